@@ -1,0 +1,55 @@
+//! Reading text files, writing files whole, and the user's global folders.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+
+/// Reads at most `limit` bytes of UTF-8, or of UTF-16 with a byte order mark.
+pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit {
+        return Err(io::Error::other(format!("it is over the limit of {} MiB; split it", limit >> 20)));
+    }
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    match text.find(|c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER)) {
+        Some(at) => {
+            let line = text[..at].matches('\n').count() + 1;
+            Err(io::Error::other(format!("line {line} is not UTF-8 text; save the file as UTF-8")))
+        }
+        None => Ok(text.into_owned()),
+    }
+}
+
+/// Replaces `path` only once `fill` has succeeded, so a reader never sees half a file.
+pub fn write_whole(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    write_with_mode(path, 0o666, fill)
+}
+
+#[cfg_attr(not(unix), allow(unused_variables))]
+fn write_with_mode(path: &Path, mode: u32, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
+    let mut writer = BufWriter::new(builder.tempfile_in(folder)?);
+    fill(&mut writer)?;
+    writer.into_inner()?.persist(path)?;
+    Ok(())
+}
+
+/// The folder's entries in name order; none if it cannot be read.
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+pub fn global_config() -> Option<PathBuf> {
+    Some(std::env::home_dir()?.join(".config/mcp-t"))
+}
+
+pub fn global_data() -> Option<PathBuf> {
+    Some(std::env::home_dir()?.join(".local/share/mcp-t"))
+}

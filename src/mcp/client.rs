@@ -1,0 +1,218 @@
+//! A session with a server, the same in every revision.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use reqwest::header::HeaderMap;
+use serde_json::{Map, Value, json};
+
+use super::handshake::{Greeting, Handshake, Memory};
+use super::headers::{self, Mirrored};
+use super::inbox::{Notice, Tap};
+use super::wire::{Host, NoHost, Request, Wire};
+use super::{McpError, RpcError, Target, Tool};
+
+const MAX_PAGES: usize = 1000;
+const MAX_INPUT_ROUNDS: usize = 10;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Listing {
+    Tools,
+    Resources,
+    ResourceTemplates,
+    Prompts,
+}
+
+impl Listing {
+    /// The method, and the key under which its result holds the items.
+    fn method_and_key(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Tools => ("tools/list", "tools"),
+            Self::Resources => ("resources/list", "resources"),
+            Self::ResourceTemplates => ("resources/templates/list", "resourceTemplates"),
+            Self::Prompts => ("prompts/list", "prompts"),
+        }
+    }
+}
+
+pub struct Client {
+    wire: Wire,
+    handshake: Handshake,
+    pub greeting: Greeting,
+    mirrored: Mutex<HashMap<String, Vec<Mirrored>>>,
+    /// Counts sessions, so that requests refused together renew the session only once.
+    session: AtomicU64,
+    renewing: tokio::sync::Mutex<()>,
+}
+
+impl Client {
+    /// `has_models` says whether someone will be there to answer sampling and elicitation.
+    pub async fn connect(target: Target, memory: &Memory, has_models: bool, tap: Option<Tap>) -> Result<Self, McpError> {
+        let handshake = Handshake::new(target, has_models, tap);
+        let (wire, greeting) = Box::pin(handshake.open(memory)).await?;
+        Ok(Self { wire, handshake, greeting, mirrored: Mutex::default(), session: AtomicU64::new(0), renewing: Default::default() })
+    }
+
+    pub fn transport(&self) -> &'static str {
+        self.wire.transport()
+    }
+
+    pub fn declares(&self, capability: &str) -> bool {
+        !self.greeting.capabilities[capability].is_null()
+    }
+
+    /// Whether the tool list may differ from the one read when `tool_changes` was `seen`. A declared
+    /// `listChanged` is enough: on HTTP the notification can arrive after the reply that caused it.
+    pub fn tools_may_have_changed(&self, seen: u64) -> bool {
+        self.tool_changes() != seen || self.greeting.capabilities["tools"]["listChanged"] == true
+    }
+
+    pub fn tool_changes(&self) -> u64 {
+        self.wire.inbox.tool_changes() + self.session.load(Ordering::Relaxed)
+    }
+
+    /// Why the connection is gone, if it is.
+    pub fn lost(&self) -> Option<McpError> {
+        self.wire.inbox.closed()
+    }
+
+    /// Oddities that did not stop the work.
+    pub fn warnings(&self) -> Vec<String> {
+        self.wire.inbox.warnings()
+    }
+
+    fn warn(&self, message: String) {
+        self.wire.inbox.warn(&message, || message.clone());
+    }
+
+    /// Every item of a list, through all of its pages.
+    pub async fn list(&self, listing: Listing) -> Result<Vec<Value>, McpError> {
+        let (method, key) = listing.method_and_key();
+        let (mut items, mut cursors, mut params) = (Vec::new(), HashSet::new(), json!({}));
+        for _ in 0..MAX_PAGES {
+            let mut page = self.request(method, params, &mut NoHost).await?;
+            match page.get_mut(key).map(Value::take) {
+                Some(Value::Array(more)) => items.extend(more),
+                // Go encodes an empty list as null.
+                Some(Value::Null) => {}
+                _ => return Err(McpError::Protocol(format!("the result of {method} has no `{key}` list"))),
+            }
+            let cursor = &page["nextCursor"];
+            if cursor.is_null() {
+                return Ok(items);
+            }
+            if !cursors.insert(cursor.to_string()) {
+                return Err(McpError::Protocol(format!("{method} never ends: the server repeats the cursor {cursor}")));
+            }
+            params = json!({"cursor": cursor});
+        }
+        Err(McpError::Protocol(format!("{method} goes on past the limit of {MAX_PAGES} pages")))
+    }
+
+    pub async fn tools(&self) -> Result<Vec<Tool>, McpError> {
+        let listed = match self.list(Listing::Tools).await {
+            Err(McpError::Rpc(_)) if !self.declares("tools") => Vec::new(),
+            listed => listed?,
+        };
+        let (mut tools, mut mirrored) = (Vec::new(), HashMap::new());
+        for (index, definition) in listed.into_iter().enumerate() {
+            let Some(tool) = Tool::read(definition, index, |warning| self.warn(warning)) else { continue };
+            match if self.mirrors_headers() { headers::mirrored_in(tool.input_schema()) } else { Ok(Vec::new()) } {
+                _ if mirrored.contains_key(&tool.name) => self.warn(format!("tool `{}` is listed twice; the first is used", tool.name)),
+                Err(why) => self.warn(format!("tool `{}` was left out, as the protocol demands: {why}", tool.name)),
+                Ok(arguments) => {
+                    mirrored.insert(tool.name.clone(), arguments);
+                    tools.push(tool);
+                }
+            }
+        }
+        *self.mirrored.lock().unwrap_or_else(PoisonError::into_inner) = mirrored;
+        Ok(tools)
+    }
+
+    fn mirrors_headers(&self) -> bool {
+        self.greeting.revision.is_modern() && self.wire.is_streamable_http()
+    }
+
+    /// Makes a request and sees it through to its final result.
+    pub async fn request(&self, method: &str, mut params: Value, host: &mut impl Host) -> Result<Value, McpError> {
+        if !self.greeting.revision.is_modern() {
+            return self.in_session(method, params, host).await;
+        }
+        params["_meta"] = self.handshake.modern_meta();
+        let mut round = params.clone();
+        for _ in 0..MAX_INPUT_ROUNDS {
+            let result = self.once(method, round, host).await?;
+            if result["resultType"] != "input_required" {
+                return Ok(result);
+            }
+            round = params.clone();
+            if let Some(asks) = result["inputRequests"].as_object() {
+                round["inputResponses"] = self.answer_all(asks, host).await?.into();
+            }
+            if let Some(state) = result.get("requestState") {
+                round["requestState"] = state.clone();
+            }
+        }
+        Err(McpError::Protocol(format!("the server still asks for input after {MAX_INPUT_ROUNDS} rounds")))
+    }
+
+    async fn answer_all(&self, asks: &Map<String, Value>, host: &mut impl Host) -> Result<Map<String, Value>, McpError> {
+        let mut answers = Map::new();
+        for (key, ask) in asks {
+            let method = ask["method"].as_str().unwrap_or_default();
+            let answer = match self.wire.inbox.routine_answer(method) {
+                Some(answer) => {
+                    host.notice(Notice { method: method.to_owned(), params: answer.clone() });
+                    answer
+                }
+                None => host.answer(method, ask["params"].clone()).await.map_err(|RpcError { message, .. }| {
+                    McpError::Protocol(format!("the server asked for input that could not be given: {message}"))
+                })?,
+            };
+            answers.insert(key.clone(), answer);
+        }
+        Ok(answers)
+    }
+
+    /// A request refused for its session never ran, so it alone may be sent again, once.
+    async fn in_session(&self, method: &str, params: Value, host: &mut impl Host) -> Result<Value, McpError> {
+        if !self.wire.is_streamable_http() {
+            return self.once(method, params, host).await;
+        }
+        drop(self.renewing.lock().await);
+        let session = self.session.load(Ordering::Relaxed);
+        match self.once(method, params.clone(), host).await {
+            Err(McpError::SessionExpired) => {
+                Box::pin(self.renew(session)).await?;
+                self.once(method, params, host).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn renew(&self, expired: u64) -> Result<(), McpError> {
+        let _alone = self.renewing.lock().await;
+        if self.session.load(Ordering::Relaxed) == expired {
+            self.handshake.in_time(Some(&self.wire), self.handshake.initialize(&self.wire)).await?;
+            self.session.fetch_add(1, Ordering::Relaxed);
+            self.warn("the server's session expired and a new one was opened; what the old one held is lost".to_owned());
+        }
+        Ok(())
+    }
+
+    async fn once(&self, method: &str, params: Value, host: &mut impl Host) -> Result<Value, McpError> {
+        let mut headers = HeaderMap::new();
+        if self.mirrors_headers() {
+            let mirrored = self.mirrored.lock().unwrap_or_else(PoisonError::into_inner);
+            let arguments = params["name"].as_str().filter(|_| method == "tools/call").and_then(|tool| mirrored.get(tool));
+            headers = headers::for_request(method, &params, arguments.map_or(&[], Vec::as_slice));
+        }
+        self.wire.request(Request { method, params, headers, limits: Some(self.handshake.target.limits) }, host).await
+    }
+
+    pub async fn close(&self) {
+        self.wire.close().await;
+    }
+}

@@ -1,0 +1,72 @@
+//! The ways in which a request gets no result.
+
+use rmcp::model::ErrorCode;
+use serde_json::{Value, json};
+
+use crate::text;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum McpError {
+    /// Nothing reached the server.
+    #[error("{0}")]
+    Unreachable(String),
+    /// The server died, or the connection broke, perhaps with the request already acted on.
+    #[error("{0}")]
+    Lost(String),
+    #[error("{0}")]
+    Timeout(String),
+    #[error("{0}")]
+    Protocol(String),
+    #[error("the server answered HTTP {status}{detail}")]
+    Http { status: u16, detail: String },
+    #[error("the server no longer knows our session (HTTP 404)")]
+    SessionExpired,
+    #[error(transparent)]
+    Rpc(RpcError),
+}
+
+impl McpError {
+    /// Whether the server is to blame, as opposed to the way to it or our credentials.
+    pub fn is_servers_fault(&self) -> bool {
+        match self {
+            Self::Unreachable(_) => false,
+            Self::Http { status, .. } => !matches!(status, 300..400 | 401 | 403 | 407 | 429 | 502..=504),
+            Self::Lost(_) | Self::Timeout(_) | Self::Protocol(_) | Self::SessionExpired | Self::Rpc(_) => true,
+        }
+    }
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("JSON-RPC error {code}: {}", text::excerpt(message, 2000))]
+pub struct RpcError {
+    pub code: i64,
+    pub message: String,
+    pub data: Option<Box<Value>>,
+}
+
+impl RpcError {
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
+        Self { code: code.0.into(), message: message.into(), data: None }
+    }
+
+    pub fn not_served(method: &str) -> Self {
+        Self::new(ErrorCode::METHOD_NOT_FOUND, format!("this client does not serve {method}"))
+    }
+
+    /// Reads the `error` of a reply, whatever shape it has.
+    pub(super) fn read(error: &Value) -> Self {
+        Self {
+            code: error["code"].as_i64().unwrap_or(0),
+            message: error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned),
+            data: error.get("data").cloned().map(Box::new),
+        }
+    }
+
+    pub fn to_json(&self) -> Value {
+        let mut error = json!({"code": self.code, "message": self.message});
+        if let Some(data) = &self.data {
+            error["data"] = (**data).clone();
+        }
+        error
+    }
+}

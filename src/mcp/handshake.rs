@@ -1,0 +1,263 @@
+//! Finding the era and transport that a server speaks, and opening a session in it.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use rmcp::model::Implementation;
+use serde_json::{Value, json};
+use tokio::time::{sleep, timeout};
+
+use super::inbox::Tap;
+use super::wire::{NoHost, Request, Wire};
+use super::{Endpoint, McpError, Revision, RpcError, Target, headers};
+use crate::text;
+
+/// How long a stdio server may stay silent on `server/discover` before it is also sent `initialize`.
+const SILENCE: Duration = Duration::from_secs(2);
+const UNSUPPORTED_VERSION: i64 = -32022;
+const META: &str = "io.modelcontextprotocol/";
+
+/// What one connection found out about a server, which spares the next ones the search.
+#[derive(Default)]
+pub struct Memory {
+    dialect: OnceLock<Dialect>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Dialect {
+    Modern,
+    Legacy,
+    LegacySse,
+}
+
+/// What the server says of itself.
+pub struct Greeting {
+    pub revision: Revision,
+    pub name: Option<String>,
+    pub version: Option<String>,
+    pub instructions: Option<String>,
+    pub capabilities: Value,
+}
+
+impl Greeting {
+    fn read(revision: Revision, result: &Value, info: &Value) -> Self {
+        let text = |value: &Value| value.as_str().filter(|text| !text.trim().is_empty()).map(str::to_owned);
+        Self {
+            revision,
+            name: text(&info["name"]),
+            version: text(&info["version"]),
+            instructions: text(&result["instructions"]),
+            capabilities: result["capabilities"].clone(),
+        }
+    }
+}
+
+pub struct Handshake {
+    pub target: Target,
+    /// What we serve: only that is advertised.
+    capabilities: Value,
+    tap: Option<Tap>,
+}
+
+enum Discovery {
+    Modern(Greeting),
+    /// The server seems to be a legacy one, for this reason.
+    Declined(McpError),
+}
+
+impl Handshake {
+    pub fn new(target: Target, has_models: bool, tap: Option<Tap>) -> Self {
+        let mut capabilities = if has_models { json!({"sampling": {}, "elicitation": {}}) } else { json!({}) };
+        if !target.roots.is_empty() {
+            capabilities["roots"] = json!({});
+        }
+        Self { target, capabilities, tap }
+    }
+
+    /// The `_meta` that a modern request carries in place of a handshake.
+    pub fn modern_meta(&self) -> Value {
+        json!({
+            format!("{META}protocolVersion"): Revision::MODERN.as_str(),
+            format!("{META}clientInfo"): client_info(),
+            format!("{META}clientCapabilities"): self.capabilities,
+            format!("{META}logLevel"): "debug",
+        })
+    }
+
+    pub async fn open(&self, memory: &Memory) -> Result<(Wire, Greeting), McpError> {
+        let known = match (&self.target.endpoint, self.target.revision) {
+            (Endpoint::Http(remote), _) if remote.legacy_sse => Some(Dialect::LegacySse),
+            (_, Some(revision)) if revision.is_modern() => Some(Dialect::Modern),
+            (_, pinned) => memory.dialect.get().copied().or(pinned.map(|_| Dialect::Legacy)),
+        };
+        let (wire, greeting) = match known {
+            Some(dialect) => self.open_as(dialect).await?,
+            None => self.detect().await?,
+        };
+        let legacy = if wire.transport() == "sse" { Dialect::LegacySse } else { Dialect::Legacy };
+        let _ = memory.dialect.set(if greeting.revision.is_modern() { Dialect::Modern } else { legacy });
+        tracing::debug!(revision = %greeting.revision, transport = wire.transport(), "connected");
+        Ok((wire, greeting))
+    }
+
+    async fn open_as(&self, dialect: Dialect) -> Result<(Wire, Greeting), McpError> {
+        let wire = self.in_time(None, Wire::open(&self.target, dialect == Dialect::LegacySse, self.tap.clone())).await?;
+        let greeting = async {
+            if dialect != Dialect::Modern {
+                return self.initialize(&wire).await;
+            }
+            match self.discover(&wire).await? {
+                Discovery::Modern(greeting) => Ok(greeting),
+                Discovery::Declined(why) => Err(McpError::Protocol(format!("the server does not speak {}: {why}", Revision::MODERN))),
+            }
+        };
+        let greeting = self.in_time(Some(&wire), greeting).await;
+        self.or_legacy_sse(wire, greeting).await
+    }
+
+    async fn detect(&self) -> Result<(Wire, Greeting), McpError> {
+        let wire = Wire::open(&self.target, false, self.tap.clone()).await?;
+        match self.in_time(Some(&wire), self.try_both_eras(&wire)).await {
+            // Some older servers exit or hang on a first request that is not `initialize`.
+            Err(first @ (McpError::Lost(_) | McpError::Timeout(_))) if wire.transport() == "stdio" => {
+                drop(wire);
+                self.open_as(Dialect::Legacy).await.map_err(|second| match (first, second) {
+                    (McpError::Lost(first), McpError::Lost(second)) if first.lines().next() == second.lines().next() => McpError::Lost(second),
+                    (McpError::Timeout(_), second @ McpError::Timeout(_)) => second,
+                    (first, second) => McpError::Lost(format!("on server/discover {first}\nand after a restart, on initialize {second}")),
+                })
+            }
+            greeting => self.or_legacy_sse(wire, greeting).await,
+        }
+    }
+
+    async fn try_both_eras(&self, wire: &Wire) -> Result<Greeting, McpError> {
+        let mut discovery = std::pin::pin!(self.discover(wire));
+        let silence = sleep(SILENCE.min(self.target.limits.connect / 2));
+        let early = tokio::select! {
+            discovered = &mut discovery => Some(discovered?),
+            () = silence, if wire.transport() == "stdio" => None,
+        };
+        let mut initializing = std::pin::pin!(self.initialize(wire));
+        // The server may only be slow to start, so whichever request succeeds decides.
+        let discovered = match early {
+            Some(discovered) => discovered,
+            None => tokio::select! {
+                biased;
+                discovered = &mut discovery => discovered?,
+                initialized = &mut initializing => return match (initialized, discovery) {
+                    (Err(error), discovery) => match timeout(SILENCE, discovery).await {
+                        Ok(Ok(Discovery::Modern(greeting))) => Ok(greeting),
+                        _ => Err(error),
+                    },
+                    (initialized, _) => initialized,
+                },
+            },
+        };
+        match discovered {
+            Discovery::Modern(greeting) => Ok(greeting),
+            Discovery::Declined(_) => initializing.await,
+        }
+    }
+
+    /// An address that refuses a POST may be the event stream of the oldest HTTP transport.
+    async fn or_legacy_sse(&self, wire: Wire, greeting: Result<Greeting, McpError>) -> Result<(Wire, Greeting), McpError> {
+        match greeting {
+            Err(refused @ McpError::Http { status: 400 | 404 | 405, .. }) if wire.is_streamable_http() => {
+                match Box::pin(self.open_as(Dialect::LegacySse)).await {
+                    Err(McpError::Http { .. } | McpError::Timeout(_)) => Err(refused),
+                    opened => opened,
+                }
+            }
+            greeting => Ok((wire, greeting?)),
+        }
+    }
+
+    pub async fn in_time<T>(&self, wire: Option<&Wire>, opening: impl Future<Output = Result<T, McpError>>) -> Result<T, McpError> {
+        let limit = self.target.limits.connect;
+        timeout(limit, Box::pin(opening)).await.unwrap_or_else(|_| {
+            let last_words = wire.map(Wire::last_words).unwrap_or_default();
+            Err(McpError::Timeout(format!("the server did not answer within {} (`connection_timeout`){last_words}", text::duration(limit))))
+        })
+    }
+
+    async fn discover(&self, wire: &Wire) -> Result<Discovery, McpError> {
+        wire.speak(Some(Revision::MODERN));
+        let mut may_repeat = true;
+        loop {
+            let mut request = Request::untimed("server/discover", json!({"_meta": self.modern_meta()}));
+            request.headers = headers::for_request(request.method, &request.params, &[]);
+            let (offered, result) = match wire.request(request, &mut NoHost).await {
+                Ok(result) if result["supportedVersions"].is_array() => (result["supportedVersions"].clone(), Some(result)),
+                Ok(_) => return Ok(Discovery::Declined(McpError::Protocol("its answer to server/discover names no versions".to_owned()))),
+                Err(McpError::Rpc(RpcError { code: UNSUPPORTED_VERSION, data: Some(data), .. })) => (data["supported"].clone(), None),
+                Err(error @ McpError::Rpc(RpcError { code: -32021 | -32020, .. })) => return Err(error),
+                // These say nothing about the era.
+                Err(error @ (McpError::Unreachable(_) | McpError::Http { status: 300..400 | 401 | 403 | 407 | 429, .. })) => return Err(error),
+                Err(error @ McpError::Lost(_)) if wire.transport() == "stdio" => return Err(error),
+                Err(error) => return Ok(Discovery::Declined(error)),
+            };
+            let versions = offered.as_array().into_iter().flatten();
+            let newest: Option<Revision> = versions.filter_map(|version| version.as_str()?.parse().ok()).max();
+            match (newest, result) {
+                (Some(Revision::MODERN), Some(result)) => {
+                    return Ok(Discovery::Modern(Greeting::read(Revision::MODERN, &result, &result["_meta"][format!("{META}serverInfo")])));
+                }
+                // A refusal that lists the very version refused asks for another try with it.
+                (Some(Revision::MODERN), None) if std::mem::take(&mut may_repeat) => {}
+                (Some(_), _) => return Ok(Discovery::Declined(McpError::Protocol(format!("it offers {offered}")))),
+                (None, _) => return Err(no_common_revision(&offered)),
+            }
+        }
+    }
+
+    /// Opens a legacy session, also after the last one expired.
+    pub async fn initialize(&self, wire: &Wire) -> Result<Greeting, McpError> {
+        let pinned = self.target.revision.filter(|revision| !revision.is_modern());
+        let mut asked = pinned.unwrap_or(Revision::NEWEST_LEGACY);
+        let result = loop {
+            wire.speak(None);
+            let params = json!({"protocolVersion": asked.as_str(), "capabilities": self.capabilities, "clientInfo": client_info()});
+            match wire.request(Request::untimed("initialize", params), &mut NoHost).await {
+                Err(McpError::Rpc(error)) => match (pinned, older_offer(&error, asked)) {
+                    (None, Some(older)) => asked = older,
+                    _ if error.code == UNSUPPORTED_VERSION && pinned.is_none() => {
+                        return Err(no_common_revision(&error.data.unwrap_or_default()["supported"]));
+                    }
+                    _ => return Err(McpError::Protocol(format!("the server refused to initialize with {asked}: {error}"))),
+                },
+                other => break other?,
+            }
+        };
+        let offered = &result["protocolVersion"];
+        let revision = offered.as_str().and_then(|version| version.parse().ok()).filter(|revision: &Revision| !revision.is_modern());
+        let revision = revision.ok_or_else(|| no_common_revision(offered))?;
+        if pinned.is_some_and(|pinned| pinned != revision) {
+            return Err(McpError::Protocol(format!("`protocol_version` is {asked}, but the server offers {revision} instead")));
+        }
+        wire.speak(Some(revision));
+        match wire.notify("notifications/initialized").await {
+            Err(error @ McpError::Http { .. }) => wire.inbox.warn("initialized", || format!("on notifications/initialized {error}")),
+            other => other?,
+        }
+        wire.listen().await;
+        Ok(Greeting::read(revision, &result, &result["serverInfo"]))
+    }
+}
+
+/// The revision to ask for next, where a server refuses ours instead of offering another.
+fn older_offer(error: &RpcError, asked: Revision) -> Option<Revision> {
+    let said = error.to_json().to_string();
+    let mut older = Revision::ALL.into_iter().rev().filter(|revision| *revision < asked);
+    let is_about_versions = error.code != UNSUPPORTED_VERSION && said.to_lowercase().contains("version");
+    older.clone().find(|revision| said.contains(revision.as_str())).or_else(|| older.next().filter(|_| is_about_versions))
+}
+
+fn no_common_revision(offered: &Value) -> McpError {
+    let (theirs, ours) = (text::excerpt(&offered.to_string(), 200), Revision::ALL.map(Revision::as_str).join(", "));
+    McpError::Protocol(format!("no protocol revision in common: the server offers {theirs}, and mcp-t speaks {ours}"))
+}
+
+fn client_info() -> Implementation {
+    Implementation::new("mcp-t", env!("CARGO_PKG_VERSION"))
+}

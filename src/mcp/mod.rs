@@ -1,0 +1,31 @@
+//! Talking to a server: processes, transports, protocol revisions.
+//!
+//! Replies stay raw JSON all the way up. A tester has to see what the server really sent, and one
+//! malformed tool must not hide the rest.
+
+mod client;
+mod error;
+mod handshake;
+mod headers;
+mod http;
+mod inbox;
+mod process;
+mod revision;
+mod sse;
+mod stdio;
+mod target;
+mod tool;
+mod wire;
+
+pub use client::{Client, Listing};
+pub use error::{McpError, RpcError};
+pub use handshake::Memory;
+pub use inbox::{Notice, Tap};
+pub use process::{Orphans, hurry};
+pub use revision::Revision;
+pub use target::{Endpoint, Inherit, Launch, Limits, Remote, Root, Target};
+pub use tool::Tool;
+pub use wire::{Host, NoHost};
+
+/// The largest message that is read from a server.
+const MAX_FRAME_BYTES: usize = 64 << 20;

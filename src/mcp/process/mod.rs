@@ -1,0 +1,182 @@
+//! Child processes that never outlive the run.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(not(unix), path = "windows.rs")]
+mod platform;
+
+use std::collections::VecDeque;
+use std::io::ErrorKind;
+use std::process::{ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+pub use platform::Orphans;
+use tokio::io::AsyncReadExt;
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::{Inherit, Launch, McpError};
+use crate::{secrets, text};
+
+/// How long a process gets to leave after its input ends, and again after TERM.
+const GRACE: Duration = Duration::from_secs(1);
+const STDERR_KEPT_BYTES: usize = 16 << 10;
+const STDERR_LINES_SHOWN: usize = 12;
+
+const BASIC_VARIABLES: &[&str] = &[
+    "HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR", "HTTP_PROXY", "HTTPS_PROXY",
+    "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "APPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH",
+    "LOCALAPPDATA", "PATHEXT", "PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE",
+];
+
+static HURRY: LazyLock<CancellationToken> = LazyLock::new(CancellationToken::new);
+
+/// From now on processes are killed with no time to leave by themselves.
+pub fn hurry() {
+    HURRY.cancel();
+}
+
+/// A process and everything that it starts. Dropping it kills them all.
+pub struct Process {
+    group: platform::Group,
+    stopped: AtomicBool,
+    watcher: Watcher,
+}
+
+/// Follows a process without owning it.
+#[derive(Clone)]
+pub struct Watcher {
+    exit: watch::Receiver<Option<ExitStatus>>,
+    stderr: watch::Receiver<Tail>,
+}
+
+#[derive(Default)]
+struct Tail {
+    bytes: VecDeque<u8>,
+    total: usize,
+}
+
+impl Process {
+    pub fn spawn(launch: &Launch) -> Result<(Self, ChildStdin, ChildStdout), McpError> {
+        let mut child = command(launch)?.spawn().map_err(|error| {
+            McpError::Unreachable(match error.kind() {
+                ErrorKind::NotFound => format!("the command `{}` was not found; check its spelling and PATH", launch.program),
+                _ => format!("cannot start `{}`: {error}", launch.program),
+            })
+        })?;
+        let (Some(id), Some(stdin), Some(stdout), Some(stderr)) = (child.id(), child.stdin.take(), child.stdout.take(), child.stderr.take()) else {
+            return Err(McpError::Unreachable(format!("cannot open pipes to `{}`", launch.program)));
+        };
+        tracing::debug!(program = launch.program, pid = id, "started a process");
+        let (report_exit, exit) = watch::channel(None);
+        tokio::spawn(async move { report_exit.send_replace(child.wait().await.ok()) });
+        let (report_stderr, tail) = watch::channel(Tail::default());
+        tokio::spawn(keep_tail(stderr, report_stderr));
+        let watcher = Watcher { exit, stderr: tail };
+        Ok((Self { group: platform::Group::of(id), stopped: AtomicBool::new(false), watcher }, stdin, stdout))
+    }
+
+    pub fn watcher(&self) -> &Watcher {
+        &self.watcher
+    }
+
+    /// Ends the process, whose input the caller has closed: a wait, TERM, a wait, KILL.
+    pub async fn stop(&self) {
+        let politely = async {
+            let _ = timeout(GRACE, self.watcher.exited()).await;
+            self.group.terminate();
+            let _ = timeout(GRACE, self.all_gone()).await;
+        };
+        HURRY.run_until_cancelled(politely).await;
+        self.kill();
+        let _ = timeout(GRACE, self.all_gone()).await;
+    }
+
+    async fn all_gone(&self) {
+        self.watcher.exited().await;
+        while !self.group.is_empty() {
+            sleep(Duration::from_millis(5)).await;
+        }
+    }
+
+    fn kill(&self) {
+        // Only once: the id may belong to someone else afterwards.
+        if !self.stopped.swap(true, Ordering::Relaxed) {
+            self.group.kill();
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+fn command(launch: &Launch) -> Result<Command, McpError> {
+    if let Some(cwd) = launch.cwd.as_ref().filter(|cwd| !cwd.is_dir()) {
+        return Err(McpError::Unreachable(format!("the working directory `{}` (`cwd`) does not exist", cwd.display())));
+    }
+    let inherited = std::env::vars_os().filter(|(name, _)| {
+        let name = name.to_string_lossy().to_uppercase();
+        match launch.inherit {
+            Inherit::Basics => BASIC_VARIABLES.contains(&name.as_str()),
+            Inherit::AllExcept(withheld) => !withheld(&name),
+        }
+    });
+    let mut command = platform::command(&launch.program);
+    command.args(&launch.arguments).env_clear().envs(inherited).envs(launch.env.iter().cloned());
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    if let Some(cwd) = &launch.cwd {
+        command.current_dir(cwd);
+    }
+    Ok(command)
+}
+
+/// Drains stderr from the start, since a full pipe would block the server.
+async fn keep_tail(mut stderr: ChildStderr, report: watch::Sender<Tail>) {
+    let mut buffer = vec![0; 4096];
+    while let Ok(read @ 1..) = stderr.read(&mut buffer).await {
+        report.send_modify(|tail| {
+            tail.bytes.extend(&buffer[..read]);
+            tail.bytes.drain(..tail.bytes.len().saturating_sub(STDERR_KEPT_BYTES));
+            tail.total += read;
+        });
+    }
+}
+
+impl Watcher {
+    pub async fn exited(&self) {
+        let _ = self.exit.clone().wait_for(Option::is_some).await;
+    }
+
+    /// How the process ended and what it last wrote, for use once its output has ended.
+    pub async fn obituary(&self) -> String {
+        let _ = timeout(GRACE, self.exited()).await;
+        let _ = timeout(GRACE / 10, self.stderr.clone().wait_for(|_| false)).await;
+        let how = match *self.exit.borrow() {
+            Some(status) => platform::describe(status),
+            None => "closed its output".to_owned(),
+        };
+        format!("the server {how}{}", self.last_words())
+    }
+
+    /// The last lines of stderr, ready to append to a message.
+    pub fn last_words(&self) -> String {
+        let tail = self.stderr.borrow();
+        let bytes: Vec<u8> = tail.bytes.iter().copied().collect();
+        let text = secrets::redact(&String::from_utf8_lossy(&bytes)).into_owned();
+        // The oldest bytes may be the back half of a secret, which redaction cannot recognise.
+        let text = if tail.total > bytes.len() { &text[text.ceil_char_boundary(STDERR_KEPT_BYTES / 4)..] } else { &text };
+        let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+        if lines.is_empty() {
+            return String::new();
+        }
+        let shown = lines[lines.len().saturating_sub(STDERR_LINES_SHOWN)..].iter();
+        let shown: String = shown.map(|line| format!("\n  {}", text::cut_middle(line, 400).replace('\n', " "))).collect();
+        format!("; its last lines on stderr:{shown}")
+    }
+}

@@ -1,0 +1,55 @@
+//! JSON, with comments allowed, into nodes.
+
+use jsonc_parser::ast::Value;
+use jsonc_parser::common::Ranged;
+use jsonc_parser::{CollectOptions, ParseOptions};
+
+use super::node::{Kind, MAX_DEPTH, Node, Span, SyntaxError};
+
+pub fn parse(text: &str) -> Result<Option<Node>, SyntaxError> {
+    let options = ParseOptions {
+        allow_comments: true,
+        allow_loose_object_property_names: false,
+        allow_trailing_commas: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    };
+    let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options).map_err(|error| {
+        let range = error.range();
+        SyntaxError::new((range.start..range.end).into(), format!("not valid JSON: {}", error.kind()))
+    })?;
+    parsed.value.map(|value| convert(value, 0)).transpose()
+}
+
+fn span_of(ranged: &impl Ranged) -> Span {
+    (ranged.start()..ranged.end()).into()
+}
+
+fn convert(value: Value, depth: usize) -> Result<Node, SyntaxError> {
+    let span = span_of(&value);
+    if depth > MAX_DEPTH {
+        return Err(SyntaxError::too_deep(span));
+    }
+    let kind = match value {
+        Value::StringLit(text) => Kind::Quoted(text.value.into()),
+        Value::NumberLit(number) => Kind::Plain(number.value.into()),
+        Value::BooleanLit(flag) => Kind::Plain(flag.value.to_string().into()),
+        Value::NullKeyword(_) => Kind::Plain("null".into()),
+        Value::Array(array) => {
+            Kind::List(array.elements.into_iter().map(|item| convert(item, depth + 1)).collect::<Result<_, _>>()?)
+        }
+        Value::Object(object) => {
+            let entries = object.properties.into_iter().map(|property| {
+                let key = Node { span: span_of(&property.name), kind: Kind::Quoted(property.name.as_str().into()) };
+                Ok((key, convert(property.value, depth + 1)?))
+            });
+            Kind::Map(entries.collect::<Result<_, _>>()?)
+        }
+    };
+    Ok(Node { kind, span })
+}

@@ -1,0 +1,89 @@
+//! The tree that both JSON and YAML parse into. Every node knows its place in the file.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde_json::{Number, Value};
+
+/// Far above real suites, and far below what would exhaust the stack.
+pub const MAX_DEPTH: usize = 64;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl From<Range<usize>> for Span {
+    fn from(range: Range<usize>) -> Self {
+        // Files are limited to far less than 4 GiB.
+        Self { start: range.start as u32, end: range.end as u32 }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub kind: Kind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    /// An unquoted scalar. Its spelling is kept, so that `007` or `1.10` can serve as text.
+    Plain(Arc<str>),
+    Quoted(Arc<str>),
+    List(Arc<[Node]>),
+    Map(Arc<[(Node, Node)]>),
+}
+
+impl Node {
+    pub fn scalar(&self) -> Option<&str> {
+        match &self.kind {
+            Kind::Plain(text) | Kind::Quoted(text) => Some(text),
+            Kind::List(_) | Kind::Map(_) => None,
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(&self.kind, Kind::Plain(text) if matches!(&**text, "" | "~" | "null" | "Null" | "NULL"))
+    }
+
+    /// The null, boolean or number that an unquoted scalar spells.
+    pub fn plain_value(&self) -> Option<Value> {
+        match &self.kind {
+            _ if self.is_null() => Some(Value::Null),
+            Kind::Plain(text) => match &**text {
+                "true" | "True" | "TRUE" => Some(true.into()),
+                "false" | "False" | "FALSE" => Some(false.into()),
+                text => text.parse::<Number>().ok().map(Value::Number),
+            },
+            _ => None,
+        }
+    }
+
+    pub fn description(&self) -> &'static str {
+        match self.kind {
+            _ if self.is_null() => "nothing",
+            Kind::Plain(_) | Kind::Quoted(_) => "a single value",
+            Kind::List(_) => "a list",
+            Kind::Map(_) => "keys and values",
+        }
+    }
+}
+
+/// A file that cannot be parsed.
+pub struct SyntaxError {
+    pub span: Span,
+    pub message: String,
+    pub help: Option<&'static str>,
+}
+
+impl SyntaxError {
+    pub fn new(span: Span, message: impl Into<String>) -> Self {
+        Self { span, message: message.into(), help: None }
+    }
+
+    pub fn too_deep(span: Span) -> Self {
+        Self::new(span, format!("values are nested more than {MAX_DEPTH} levels deep"))
+    }
+}

@@ -1,0 +1,165 @@
+//! One pass over a file: fills in variables and gathers every mistake.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::field::Field;
+use super::node::{Kind, Node, Span};
+use super::problem::{Problem, Problems};
+use super::source::Source;
+use super::template::{self, Piece, Placeholder};
+use super::variables::{UNIQUE, Variables};
+use crate::{secrets, text};
+
+/// The folder of the file that is being read.
+const FILE_DIR: &str = "FILE_DIR";
+
+/// Parses `source` and reads it with `read`, which goes on after a mistake so that all are found.
+pub fn read<T>(source: &Arc<Source>, variables: &Variables, read: impl FnOnce(Field) -> T) -> Result<T, Problems> {
+    let root = source.parse().map_err(|error| {
+        let problem = Problem::new(error.message).at(source, error.span);
+        error.help.into_iter().fold(problem, Problem::help)
+    })?;
+    learn_secrets(&root);
+    let reader = Reader::new(source, variables, Arc::new([UNIQUE.to_owned()].into()));
+    let value = read(Field { reader: &reader, node: &root, name: "the file" });
+    reader.finish().or(value)
+}
+
+/// Learns the secrets written into a file before any mistake beside them is shown.
+fn learn_secrets(node: &Node) {
+    match &node.kind {
+        Kind::Map(entries) => {
+            for (key, value) in entries.iter() {
+                match (key.scalar(), value.scalar()) {
+                    // A bare `key` in a suite is a tool's argument far more often than a credential.
+                    (Some("key"), Some(_)) => {}
+                    (Some(name), Some(text)) if !text.contains("$<") => secrets::add_named(name, text),
+                    _ => learn_secrets(value),
+                }
+            }
+        }
+        Kind::List(items) => items.iter().for_each(learn_secrets),
+        Kind::Plain(_) | Kind::Quoted(_) => {}
+    }
+}
+
+pub struct Reader<'a> {
+    pub source: &'a Arc<Source>,
+    variables: &'a Variables,
+    /// Names that get their values only once a trial runs.
+    pub late_names: RefCell<Arc<BTreeSet<String>>>,
+    /// How often such a name was met, which tells whether a part must be read again then.
+    pub late_uses: Cell<usize>,
+    /// Values with a variable still unfilled. Nothing else can be said against them yet.
+    unfilled: RefCell<HashSet<Span>>,
+    problems: RefCell<Vec<Problem>>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(source: &'a Arc<Source>, variables: &'a Variables, late_names: Arc<BTreeSet<String>>) -> Self {
+        Self {
+            source,
+            variables,
+            late_names: RefCell::new(late_names),
+            late_uses: Cell::new(0),
+            unfilled: RefCell::default(),
+            problems: RefCell::default(),
+        }
+    }
+
+    pub fn finish(self) -> Problems {
+        let mut problems = self.problems.into_inner();
+        problems.sort_by_key(|problem| problem.span().map(|span| span.start));
+        Problems(problems)
+    }
+
+    pub fn report(&self, span: Span, problem: Problem) {
+        if !self.is_unfilled(span) {
+            self.problems.borrow_mut().push(if problem.has_place() { problem } else { problem.at(self.source, span) });
+        }
+    }
+
+    pub fn is_unfilled(&self, span: Span) -> bool {
+        self.unfilled.borrow().contains(&span)
+    }
+
+    /// `text` with its variables filled in. A string that is one placeholder keeps its value's type.
+    pub fn expand(&self, text: &str, span: Span) -> Value {
+        if !text.contains('$') {
+            return text.into();
+        }
+        match template::parse(text).as_deref() {
+            Ok([Piece::Variable(placeholder)]) => self.fill(placeholder, span),
+            Ok(pieces) => {
+                let fill = |piece: &Piece| match piece {
+                    Piece::Text(text) => (*text).to_owned(),
+                    Piece::Variable(placeholder) => into_text(self.fill(placeholder, span)),
+                };
+                pieces.iter().map(fill).collect::<String>().into()
+            }
+            Err(message) => {
+                let help = "write ${NAME} or ${NAME:-default}; for the characters themselves, write $${ or $$<";
+                self.report(span, Problem::new(message).help(help));
+                self.unfilled.borrow_mut().insert(span);
+                text.into()
+            }
+        }
+    }
+
+    pub fn fill(&self, placeholder: &Placeholder, span: Span) -> Value {
+        let Placeholder { name, default, spelling } = *placeholder;
+        let is_late = self.late_names.borrow().contains(name);
+        self.late_uses.set(self.late_uses.get() + usize::from(is_late));
+        let value = match self.variables.trial_values().get(name) {
+            Some(value) => Some(value.clone()),
+            None if is_late => return self.leave_unfilled(spelling, span),
+            None if name == FILE_DIR => Some(self.source.folder().to_string_lossy().into()),
+            None => self.variables.given(name).map(Value::from),
+        };
+        match (value, default) {
+            (Some(value), default) if default.is_none() || value != "" => value,
+            (_, Some(default)) => {
+                secrets::add_named(name, default);
+                default.into()
+            }
+            _ => {
+                if !self.variables.lenient {
+                    self.problems.borrow_mut().push(self.unset(name).at(self.source, self.place_of(spelling, span)));
+                }
+                self.leave_unfilled(spelling, span)
+            }
+        }
+    }
+
+    fn leave_unfilled(&self, spelling: &str, span: Span) -> Value {
+        self.unfilled.borrow_mut().insert(span);
+        spelling.into()
+    }
+
+    fn unset(&self, name: &str) -> Problem {
+        let late_names = self.late_names.borrow();
+        let known = late_names.iter().map(String::as_str).chain(self.variables.names());
+        let close = known.filter(|known| strsim::damerau_levenshtein(&known.to_lowercase(), &name.to_lowercase()) <= 2);
+        let guess = text::nearest(name, close).map(|near| format!("did you mean `{near}`? Otherwise ")).unwrap_or_default();
+        Problem::new(format!("the variable `{name}` is not set"))
+            .help(format!("{guess}set it in the environment or in .env, pass --var {name}=…, or write ${{{name}:-default}}"))
+    }
+
+    /// Narrows a value's span to one placeholder, which matters in text of several lines.
+    fn place_of(&self, spelling: &str, span: Span) -> Span {
+        let start = span.start as usize;
+        let found = self.source.text.get(start..span.end as usize).and_then(|written| written.find(spelling));
+        found.map_or(span, |at| (start + at..start + at + spelling.len()).into())
+    }
+}
+
+pub fn into_text(value: Value) -> String {
+    match value {
+        Value::String(text) => text,
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,67 @@
+//! Where the values of variables come from.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::template;
+use crate::environment::Environment;
+use crate::secrets;
+
+/// Fresh for each trial.
+pub const UNIQUE: &str = "UNIQUE";
+
+#[derive(Clone)]
+pub struct Variables {
+    /// Values that exist only within one trial. They come first.
+    trial: BTreeMap<String, Value>,
+    flags: Arc<BTreeMap<String, String>>,
+    environment: Arc<Environment>,
+    /// Whether a variable with no value stays as written, for commands that only describe files.
+    pub(super) lenient: bool,
+}
+
+impl Variables {
+    pub fn new(flags: &[(String, String)], environment: Arc<Environment>) -> Self {
+        for (name, value) in flags {
+            secrets::add_named(name, value);
+        }
+        Self { trial: BTreeMap::new(), flags: Arc::new(flags.iter().cloned().collect()), environment, lenient: false }
+    }
+
+    pub fn lenient(environment: Arc<Environment>) -> Self {
+        Self { lenient: true, ..Self::new(&[], environment) }
+    }
+
+    /// Parses the `NAME=VALUE` of a `--var` flag.
+    pub fn parse_flag(flag: &str) -> Result<(String, String), String> {
+        match flag.split_once('=') {
+            Some((name, value)) if template::is_name(name.trim()) => Ok((name.trim().to_owned(), value.to_owned())),
+            _ => Err("expected NAME=VALUE, with letters, digits and `_` in the name".to_owned()),
+        }
+    }
+
+    pub fn for_new_trial(&self) -> Self {
+        let mut variables = self.clone();
+        // The letter keeps it from reading as a number, and makes it a valid identifier.
+        variables.save(UNIQUE, format!("u{}", &uuid::Uuid::new_v4().simple().to_string()[..11]).into());
+        variables
+    }
+
+    pub fn save(&mut self, name: &str, value: Value) {
+        self.trial.insert(name.to_owned(), value);
+    }
+
+    pub fn trial_values(&self) -> &BTreeMap<String, Value> {
+        &self.trial
+    }
+
+    pub(super) fn given(&self, name: &str) -> Option<&str> {
+        self.flags.get(name).map(String::as_str).or_else(|| self.environment.get(name))
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.trial.keys().chain(self.flags.keys()).map(String::as_str).chain(self.environment.names())
+    }
+}

@@ -13,13 +13,19 @@ pub struct Environment(HashMap<String, String>);
 impl Environment {
     /// Reads both sources and learns their secrets. The process's own environment is left alone.
     pub fn load() -> Result<Self, String> {
-        let from_process = std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let from_process =
+            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
         let mut values = HashMap::new();
         for (name, value) in read_dotenv()?.into_iter().chain(from_process) {
             secrets::add_named(&name, &value);
             values.insert(name, value);
         }
         Ok(Self(values))
+    }
+
+    #[cfg(test)]
+    pub fn of(values: &[(&str, &str)]) -> Self {
+        Self(values.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect())
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -41,7 +47,8 @@ fn read_dotenv() -> Result<Vec<(String, String)>, String> {
     if !Path::new(DOTENV).is_file() {
         return Ok(Vec::new());
     }
-    let text = files::read_text(Path::new(DOTENV), 1 << 20).map_err(|error| format!("cannot read {DOTENV}: {error}"))?;
+    let text =
+        files::read_text(Path::new(DOTENV), 1 << 20).map_err(|error| format!("cannot read {DOTENV}: {error}"))?;
     dotenvy::from_read_iter(text.as_bytes()).collect::<Result<_, _>>().map_err(|error| {
         // The parser's own message quotes the line, which may hold a secret.
         let dotenvy::Error::LineParse(quoted, _) = error else {

@@ -21,9 +21,29 @@ pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
     }
 }
 
+/// Parses a JSON file of ours, unless it is in a format newer than `newest`.
+pub fn parse_stored<T: serde::de::DeserializeOwned>(text: &str, newest: u32) -> Result<T, String> {
+    #[derive(serde::Deserialize)]
+    struct Versioned {
+        format_version: u32,
+    }
+    let damaged = |error| format!("it is damaged, or was not written by mcp-t ({error})");
+    match serde_json::from_str::<Versioned>(text).map_err(damaged)?.format_version {
+        version if version > newest => {
+            Err(format!("it has format version {version}, and this mcp-t reads up to {newest}; upgrade mcp-t"))
+        }
+        _ => serde_json::from_str(text).map_err(damaged),
+    }
+}
+
 /// Replaces `path` only once `fill` has succeeded, so a reader never sees half a file.
 pub fn write_whole(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     write_with_mode(path, 0o666, fill)
+}
+
+/// Writes a file that only its owner can read.
+pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
+    write_with_mode(path, 0o600, |out| out.write_all(content))
 }
 
 #[cfg_attr(not(unix), allow(unused_variables))]

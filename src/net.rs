@@ -22,7 +22,9 @@ pub fn is_loopback(url: &Url) -> bool {
 pub fn parse_url(text: &str) -> Result<Url, String> {
     match Url::parse(text.trim()) {
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-        Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => Err("it must start with http:// or https://".to_owned()),
+        Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => {
+            Err("it must start with http:// or https://".to_owned())
+        }
         Err(error) => Err(error.to_string()),
     }
 }
@@ -81,7 +83,7 @@ pub async fn read_body(mut response: Response, limit: usize) -> Result<Vec<u8>, 
 /// Why `url` could not be reached, with the addresses that its name stands for.
 pub async fn describe_connect_failure(url: &Url, error: &reqwest::Error) -> String {
     let root: &dyn std::error::Error = error;
-    let cause = std::iter::successors(Some(root), |cause| cause.source()).last().unwrap_or(root);
+    let cause = std::iter::successors(Some(root), |cause| cause.source()).last().unwrap_or(root).to_string();
     let mut tried = Vec::new();
     if let (Some(Host::Domain(name)), Some(port)) = (url.host(), url.port_or_known_default()) {
         let lookup = tokio::time::timeout(Duration::from_secs(1), tokio::net::lookup_host((name, port)));

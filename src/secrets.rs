@@ -27,8 +27,17 @@ static KNOWN: LazyLock<RwLock<Secrets>> = LazyLock::new(RwLock::default);
 /// Whether a variable, header, flag or query parameter of this name holds a secret.
 pub fn is_secret_name(name: &str) -> bool {
     const ENDINGS: [&str; 11] = [
-        "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "CREDENTIAL", "CREDENTIALS",
-        "AUTHORIZATION", "COOKIE", "SIGNATURE",
+        "TOKEN",
+        "SECRET",
+        "PASSWORD",
+        "PASSWD",
+        "PASSPHRASE",
+        "APIKEY",
+        "CREDENTIAL",
+        "CREDENTIALS",
+        "AUTHORIZATION",
+        "COOKIE",
+        "SIGNATURE",
     ];
     let mut spaced = String::new();
     let mut after_lowercase = false;
@@ -79,7 +88,9 @@ pub fn add_from_arguments(arguments: &[String]) {
         add_from_url(argument);
         if let Some((name, value)) = argument.split_once(['=', ':']) {
             add_named(name, value);
-        } else if let Some(value) = arguments.get(at + 1).filter(|next| argument.starts_with('-') && !next.starts_with('-')) {
+        } else if let Some(value) =
+            arguments.get(at + 1).filter(|next| argument.starts_with('-') && !next.starts_with('-'))
+        {
             add_named(argument, value);
         }
     }

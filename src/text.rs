@@ -26,10 +26,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 /// One redacted line of at most `limit` characters. Redaction comes first, as a cut secret no longer matches.
 pub fn excerpt(text: &str, limit: usize) -> String {
     let text = secrets::redact(text);
-    let mut chars = text
-        .split_whitespace()
-        .flat_map(|word| std::iter::once(' ').chain(word.chars()))
-        .skip(1);
+    let mut chars = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
     let mut line: String = chars.by_ref().take(limit).collect();
     if chars.next().is_some() {
         line.pop();
@@ -48,6 +45,33 @@ pub fn cut_middle(text: &str, limit: usize) -> Cow<'_, str> {
     let tail = limit / 3;
     let (head, tail) = (&text[..offset(limit - tail)], &text[offset(length - tail)..]);
     format!("{head}\n[… {} characters cut …]\n{tail}", length - limit).into()
+}
+
+/// The lines in which two named texts differ, with a little of what surrounds them.
+pub fn diff((old_name, old): (&str, &str), (new_name, new): (&str, &str)) -> String {
+    const MAX_LINES: usize = 40;
+    const LEAD: usize = 60;
+    let (old, new) = (crate::secrets::redact(old), crate::secrets::redact(new));
+    let changes = similar::TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(&*old, &*new);
+    // A long line is shown from just before the first difference.
+    let same = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count();
+    let column = old.as_bytes()[..same].iter().rev().take_while(|byte| **byte != b'\n').count();
+    let mut lines = vec![format!("--- {old_name}"), format!("+++ {new_name}")];
+    for change in changes.grouped_ops(2).iter().flatten().flat_map(|op| changes.iter_changes(op)).take(MAX_LINES + 1) {
+        let line = change.value().trim_end_matches('\n');
+        let start = if line.len() > 3 * LEAD {
+            line.floor_char_boundary(column.saturating_sub(LEAD).min(line.len() - LEAD))
+        } else {
+            0
+        };
+        let end = line.floor_char_boundary(start + 3 * LEAD);
+        let dots = |cut| if cut { "…" } else { "" };
+        lines.push(format!("{} {}{}{}", change.tag(), dots(start > 0), &line[start..end], dots(end < line.len())));
+    }
+    if let Some(last) = lines.get_mut(MAX_LINES + 2) {
+        "  …".clone_into(last);
+    }
+    lines.join("\n")
 }
 
 /// The form in which quotes are compared: no spacing, letter case, JSON escapes or typographic marks.
@@ -100,7 +124,8 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     let word = word.to_lowercase();
     let likeness = |candidate: &str| {
         let candidate = candidate.to_lowercase();
-        let contained = word.len().min(candidate.len()) >= 4 && (candidate.contains(&word) || word.contains(&candidate));
+        let contained =
+            word.len().min(candidate.len()) >= 4 && (candidate.contains(&word) || word.contains(&candidate));
         strsim::normalized_damerau_levenshtein(&word, &candidate).max(if contained { 0.6 } else { 0.0 })
     };
     candidates

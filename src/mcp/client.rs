@@ -48,10 +48,22 @@ pub struct Client {
 
 impl Client {
     /// `has_models` says whether someone will be there to answer sampling and elicitation.
-    pub async fn connect(target: Target, memory: &Memory, has_models: bool, tap: Option<Tap>) -> Result<Self, McpError> {
+    pub async fn connect(
+        target: Target,
+        memory: &Memory,
+        has_models: bool,
+        tap: Option<Tap>,
+    ) -> Result<Self, McpError> {
         let handshake = Handshake::new(target, has_models, tap);
         let (wire, greeting) = Box::pin(handshake.open(memory)).await?;
-        Ok(Self { wire, handshake, greeting, mirrored: Mutex::default(), session: AtomicU64::new(0), renewing: Default::default() })
+        Ok(Self {
+            wire,
+            handshake,
+            greeting,
+            mirrored: Mutex::default(),
+            session: AtomicU64::new(0),
+            renewing: Default::default(),
+        })
     }
 
     pub fn transport(&self) -> &'static str {
@@ -119,7 +131,9 @@ impl Client {
         for (index, definition) in listed.into_iter().enumerate() {
             let Some(tool) = Tool::read(definition, index, |warning| self.warn(warning)) else { continue };
             match if self.mirrors_headers() { headers::mirrored_in(tool.input_schema()) } else { Ok(Vec::new()) } {
-                _ if mirrored.contains_key(&tool.name) => self.warn(format!("tool `{}` is listed twice; the first is used", tool.name)),
+                _ if mirrored.contains_key(&tool.name) => {
+                    self.warn(format!("tool `{}` is listed twice; the first is used", tool.name))
+                }
                 Err(why) => self.warn(format!("tool `{}` was left out, as the protocol demands: {why}", tool.name)),
                 Ok(arguments) => {
                     mirrored.insert(tool.name.clone(), arguments);
@@ -158,7 +172,11 @@ impl Client {
         Err(McpError::Protocol(format!("the server still asks for input after {MAX_INPUT_ROUNDS} rounds")))
     }
 
-    async fn answer_all(&self, asks: &Map<String, Value>, host: &mut impl Host) -> Result<Map<String, Value>, McpError> {
+    async fn answer_all(
+        &self,
+        asks: &Map<String, Value>,
+        host: &mut impl Host,
+    ) -> Result<Map<String, Value>, McpError> {
         let mut answers = Map::new();
         for (key, ask) in asks {
             let method = ask["method"].as_str().unwrap_or_default();
@@ -197,7 +215,9 @@ impl Client {
         if self.session.load(Ordering::Relaxed) == expired {
             self.handshake.in_time(Some(&self.wire), self.handshake.initialize(&self.wire)).await?;
             self.session.fetch_add(1, Ordering::Relaxed);
-            self.warn("the server's session expired and a new one was opened; what the old one held is lost".to_owned());
+            self.warn(
+                "the server's session expired and a new one was opened; what the old one held is lost".to_owned(),
+            );
         }
         Ok(())
     }
@@ -206,7 +226,8 @@ impl Client {
         let mut headers = HeaderMap::new();
         if self.mirrors_headers() {
             let mirrored = self.mirrored.lock().unwrap_or_else(PoisonError::into_inner);
-            let arguments = params["name"].as_str().filter(|_| method == "tools/call").and_then(|tool| mirrored.get(tool));
+            let arguments =
+                params["name"].as_str().filter(|_| method == "tools/call").and_then(|tool| mirrored.get(tool));
             headers = headers::for_request(method, &params, arguments.map_or(&[], Vec::as_slice));
         }
         self.wire.request(Request { method, params, headers, limits: Some(self.handshake.target.limits) }, host).await

@@ -30,7 +30,7 @@ impl McpError {
     pub fn is_servers_fault(&self) -> bool {
         match self {
             Self::Unreachable(_) => false,
-            Self::Http { status, .. } => !matches!(status, 300..400 | 401 | 403 | 407 | 429 | 502..=504),
+            Self::Http { status, .. } => !matches!(status, 300..=399 | 401 | 403 | 407 | 429 | 502..=504),
             Self::Lost(_) | Self::Timeout(_) | Self::Protocol(_) | Self::SessionExpired | Self::Rpc(_) => true,
         }
     }

@@ -101,14 +101,17 @@ impl Handshake {
     }
 
     async fn open_as(&self, dialect: Dialect) -> Result<(Wire, Greeting), McpError> {
-        let wire = self.in_time(None, Wire::open(&self.target, dialect == Dialect::LegacySse, self.tap.clone())).await?;
+        let wire =
+            self.in_time(None, Wire::open(&self.target, dialect == Dialect::LegacySse, self.tap.clone())).await?;
         let greeting = async {
             if dialect != Dialect::Modern {
                 return self.initialize(&wire).await;
             }
             match self.discover(&wire).await? {
                 Discovery::Modern(greeting) => Ok(greeting),
-                Discovery::Declined(why) => Err(McpError::Protocol(format!("the server does not speak {}: {why}", Revision::MODERN))),
+                Discovery::Declined(why) => {
+                    Err(McpError::Protocol(format!("the server does not speak {}: {why}", Revision::MODERN)))
+                }
             }
         };
         let greeting = self.in_time(Some(&wire), greeting).await;
@@ -122,9 +125,15 @@ impl Handshake {
             Err(first @ (McpError::Lost(_) | McpError::Timeout(_))) if wire.transport() == "stdio" => {
                 drop(wire);
                 self.open_as(Dialect::Legacy).await.map_err(|second| match (first, second) {
-                    (McpError::Lost(first), McpError::Lost(second)) if first.lines().next() == second.lines().next() => McpError::Lost(second),
+                    (McpError::Lost(first), McpError::Lost(second))
+                        if first.lines().next() == second.lines().next() =>
+                    {
+                        McpError::Lost(second)
+                    }
                     (McpError::Timeout(_), second @ McpError::Timeout(_)) => second,
-                    (first, second) => McpError::Lost(format!("on server/discover {first}\nand after a restart, on initialize {second}")),
+                    (first, second) => McpError::Lost(format!(
+                        "on server/discover {first}\nand after a restart, on initialize {second}"
+                    )),
                 })
             }
             greeting => self.or_legacy_sse(wire, greeting).await,
@@ -161,7 +170,11 @@ impl Handshake {
     }
 
     /// An address that refuses a POST may be the event stream of the oldest HTTP transport.
-    async fn or_legacy_sse(&self, wire: Wire, greeting: Result<Greeting, McpError>) -> Result<(Wire, Greeting), McpError> {
+    async fn or_legacy_sse(
+        &self,
+        wire: Wire,
+        greeting: Result<Greeting, McpError>,
+    ) -> Result<(Wire, Greeting), McpError> {
         match greeting {
             Err(refused @ McpError::Http { status: 400 | 404 | 405, .. }) if wire.is_streamable_http() => {
                 match Box::pin(self.open_as(Dialect::LegacySse)).await {
@@ -173,11 +186,18 @@ impl Handshake {
         }
     }
 
-    pub async fn in_time<T>(&self, wire: Option<&Wire>, opening: impl Future<Output = Result<T, McpError>>) -> Result<T, McpError> {
+    pub async fn in_time<T>(
+        &self,
+        wire: Option<&Wire>,
+        opening: impl Future<Output = Result<T, McpError>>,
+    ) -> Result<T, McpError> {
         let limit = self.target.limits.connect;
         timeout(limit, Box::pin(opening)).await.unwrap_or_else(|_| {
             let last_words = wire.map(Wire::last_words).unwrap_or_default();
-            Err(McpError::Timeout(format!("the server did not answer within {} (`connection_timeout`){last_words}", text::duration(limit))))
+            Err(McpError::Timeout(format!(
+                "the server did not answer within {} (`connection_timeout`){last_words}",
+                text::duration(limit)
+            )))
         })
     }
 
@@ -188,12 +208,23 @@ impl Handshake {
             let mut request = Request::untimed("server/discover", json!({"_meta": self.modern_meta()}));
             request.headers = headers::for_request(request.method, &request.params, &[]);
             let (offered, result) = match wire.request(request, &mut NoHost).await {
-                Ok(result) if result["supportedVersions"].is_array() => (result["supportedVersions"].clone(), Some(result)),
-                Ok(_) => return Ok(Discovery::Declined(McpError::Protocol("its answer to server/discover names no versions".to_owned()))),
-                Err(McpError::Rpc(RpcError { code: UNSUPPORTED_VERSION, data: Some(data), .. })) => (data["supported"].clone(), None),
+                Ok(result) if result["supportedVersions"].is_array() => {
+                    (result["supportedVersions"].clone(), Some(result))
+                }
+                Ok(_) => {
+                    return Ok(Discovery::Declined(McpError::Protocol(
+                        "its answer to server/discover names no versions".to_owned(),
+                    )));
+                }
+                Err(McpError::Rpc(RpcError { code: UNSUPPORTED_VERSION, data: Some(data), .. })) => {
+                    (data["supported"].clone(), None)
+                }
                 Err(error @ McpError::Rpc(RpcError { code: -32021 | -32020, .. })) => return Err(error),
                 // These say nothing about the era.
-                Err(error @ (McpError::Unreachable(_) | McpError::Http { status: 300..400 | 401 | 403 | 407 | 429, .. })) => return Err(error),
+                Err(
+                    error
+                    @ (McpError::Unreachable(_) | McpError::Http { status: 300..400 | 401 | 403 | 407 | 429, .. }),
+                ) => return Err(error),
                 Err(error @ McpError::Lost(_)) if wire.transport() == "stdio" => return Err(error),
                 Err(error) => return Ok(Discovery::Declined(error)),
             };
@@ -201,7 +232,11 @@ impl Handshake {
             let newest: Option<Revision> = versions.filter_map(|version| version.as_str()?.parse().ok()).max();
             match (newest, result) {
                 (Some(Revision::MODERN), Some(result)) => {
-                    return Ok(Discovery::Modern(Greeting::read(Revision::MODERN, &result, &result["_meta"][format!("{META}serverInfo")])));
+                    return Ok(Discovery::Modern(Greeting::read(
+                        Revision::MODERN,
+                        &result,
+                        &result["_meta"][format!("{META}serverInfo")],
+                    )));
                 }
                 // A refusal that lists the very version refused asks for another try with it.
                 (Some(Revision::MODERN), None) if std::mem::take(&mut may_repeat) => {}
@@ -224,20 +259,31 @@ impl Handshake {
                     _ if error.code == UNSUPPORTED_VERSION && pinned.is_none() => {
                         return Err(no_common_revision(&error.data.unwrap_or_default()["supported"]));
                     }
-                    _ => return Err(McpError::Protocol(format!("the server refused to initialize with {asked}: {error}"))),
+                    _ => {
+                        return Err(McpError::Protocol(format!(
+                            "the server refused to initialize with {asked}: {error}"
+                        )));
+                    }
                 },
                 other => break other?,
             }
         };
         let offered = &result["protocolVersion"];
-        let revision = offered.as_str().and_then(|version| version.parse().ok()).filter(|revision: &Revision| !revision.is_modern());
+        let revision = offered
+            .as_str()
+            .and_then(|version| version.parse().ok())
+            .filter(|revision: &Revision| !revision.is_modern());
         let revision = revision.ok_or_else(|| no_common_revision(offered))?;
         if pinned.is_some_and(|pinned| pinned != revision) {
-            return Err(McpError::Protocol(format!("`protocol_version` is {asked}, but the server offers {revision} instead")));
+            return Err(McpError::Protocol(format!(
+                "`protocol_version` is {asked}, but the server offers {revision} instead"
+            )));
         }
         wire.speak(Some(revision));
         match wire.notify("notifications/initialized").await {
-            Err(error @ McpError::Http { .. }) => wire.inbox.warn("initialized", || format!("on notifications/initialized {error}")),
+            Err(error @ McpError::Http { .. }) => {
+                wire.inbox.warn("initialized", || format!("on notifications/initialized {error}"))
+            }
             other => other?,
         }
         wire.listen().await;
@@ -250,7 +296,10 @@ fn older_offer(error: &RpcError, asked: Revision) -> Option<Revision> {
     let said = error.to_json().to_string();
     let mut older = Revision::ALL.into_iter().rev().filter(|revision| *revision < asked);
     let is_about_versions = error.code != UNSUPPORTED_VERSION && said.to_lowercase().contains("version");
-    older.clone().find(|revision| said.contains(revision.as_str())).or_else(|| older.next().filter(|_| is_about_versions))
+    older
+        .clone()
+        .find(|revision| said.contains(revision.as_str()))
+        .or_else(|| older.next().filter(|_| is_about_versions))
 }
 
 fn no_common_revision(offered: &Value) -> McpError {

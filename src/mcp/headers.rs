@@ -64,7 +64,9 @@ fn collect(schema: &Value, path: Option<&[String]>, found: &mut Vec<Mirrored>) -
                 let name = value.as_str().filter(|name| !name.is_empty());
                 let header = name.and_then(|name| HeaderName::try_from(format!("mcp-param-{name}")).ok());
                 let header = header.ok_or_else(|| format!("{ANNOTATION} {value} is not a header name"))?;
-                let path = path.filter(|path| !path.is_empty()).ok_or_else(|| format!("{ANNOTATION} {value} is not on a plain property"))?;
+                let path = path
+                    .filter(|path| !path.is_empty())
+                    .ok_or_else(|| format!("{ANNOTATION} {value} is not on a plain property"))?;
                 let types = schema["type"].as_array().map_or(std::slice::from_ref(&schema["type"]), Vec::as_slice);
                 if !types.iter().all(|kind| matches!(kind.as_str(), Some("string" | "integer" | "boolean" | "null"))) {
                     return Err(format!("{ANNOTATION} {value} is not on a string, integer or boolean"));

@@ -35,7 +35,13 @@ impl Caller {
         Ok(Self { client: net::client_for(&remote.url).map_err(McpError::Unreachable)?, remote: remote.clone() })
     }
 
-    pub async fn call(&self, method: Method, url: &Url, mut headers: HeaderMap, body: Option<String>) -> Result<Response, McpError> {
+    pub async fn call(
+        &self,
+        method: Method,
+        url: &Url,
+        mut headers: HeaderMap,
+        body: Option<String>,
+    ) -> Result<Response, McpError> {
         let accept = if body.is_some() { "application/json, text/event-stream" } else { "text/event-stream" };
         headers.insert(ACCEPT, HeaderValue::from_static(accept));
         let mut request = self.client.request(method, url.clone()).headers(headers);
@@ -44,7 +50,9 @@ impl Caller {
         }
         match request.headers(self.remote.headers.clone()).send().await {
             Ok(response) => Ok(response),
-            Err(error) if error.is_connect() => Err(McpError::Unreachable(net::describe_connect_failure(url, &error).await)),
+            Err(error) if error.is_connect() => {
+                Err(McpError::Unreachable(net::describe_connect_failure(url, &error).await))
+            }
             Err(error) => Err(lost(&text::causes(&error.without_url()))),
         }
     }
@@ -70,15 +78,21 @@ impl Refusal {
         }
         if let Some(target) = net::header(&response, "location").filter(|_| status.is_redirection()) {
             let target = text::excerpt(target, 300);
-            advice += &format!(", a redirect to {target}; only 307 and 308 within one origin are followed, so use that address as `url` if you trust it");
+            advice += &format!(
+                ", a redirect to {target}; only 307 and 308 within one origin are followed, so use that address as `url` if you trust it"
+            );
         }
-        let body = timeout(BRIEFLY, net::read_body(response, 1 << 20)).await.ok().and_then(Result::ok).unwrap_or_default();
+        let body =
+            timeout(BRIEFLY, net::read_body(response, 1 << 20)).await.ok().and_then(Result::ok).unwrap_or_default();
         Self { status, advice, body: String::from_utf8_lossy(&body).into_owned() }
     }
 
     /// Modern servers send ordinary JSON-RPC errors with a 4xx status.
     fn is_rpc_error(&self) -> bool {
-        let error = || serde_json::from_str::<Value>(&self.body).is_ok_and(|body| body["error"]["code"].is_i64() && body["jsonrpc"] == "2.0");
+        let error = || {
+            serde_json::from_str::<Value>(&self.body)
+                .is_ok_and(|body| body["error"]["code"].is_i64() && body["jsonrpc"] == "2.0")
+        };
         matches!(self.status.as_u16(), 400 | 404) && error()
     }
 
@@ -149,7 +163,10 @@ impl HttpLink {
         inbox.deliver(body.trim(), Some(id));
         if inbox.is_waiting(id) {
             let url = secrets::redact(self.shared.caller.remote.url.as_str());
-            return Err(McpError::Protocol(format!("{url} answered with something that is not the request's reply: `{}`", text::excerpt(&body, 200))));
+            return Err(McpError::Protocol(format!(
+                "{url} answered with something that is not the request's reply: `{}`",
+                text::excerpt(&body, 200)
+            )));
         }
         Ok(())
     }
@@ -196,7 +213,12 @@ impl Shared {
     }
 
     /// Delivers the next event; `false` once the stream has ended.
-    async fn deliver_next(&self, events: &mut Events, position: &mut Position, request: Option<u64>) -> Result<bool, McpError> {
+    async fn deliver_next(
+        &self,
+        events: &mut Events,
+        position: &mut Position,
+        request: Option<u64>,
+    ) -> Result<bool, McpError> {
         let Some(event) = events.next().await? else {
             return Ok(false);
         };
@@ -241,7 +263,10 @@ impl Shared {
                 return Err(McpError::Lost(cause));
             }
             sleep(position.retry.unwrap_or(DEFAULT_RETRY)).await;
-            events = self.reopen(&position).await.map_err(|error| McpError::Lost(format!("{cause}, and it could not be resumed: {error}")))?;
+            events = self
+                .reopen(&position)
+                .await
+                .map_err(|error| McpError::Lost(format!("{cause}, and it could not be resumed: {error}")))?;
         }
         // Reading to the end lets the next request reuse the connection.
         tokio::spawn(timeout(BRIEFLY, async move { while let Ok(Some(_)) = events.next().await {} }));

@@ -32,7 +32,9 @@ pub enum Incoming {
 pub enum Queued {
     Frame(Value),
     /// Dropped once everything before it has been sent.
-    Marker { _reached: oneshot::Sender<()> },
+    Marker {
+        _reached: oneshot::Sender<()>,
+    },
 }
 
 pub struct Inbox {
@@ -192,14 +194,21 @@ impl Inbox {
             // Waiting for a reply that has come and cannot be read would only end in a time-out.
             Err(error) if frame.starts_with('{') && frame.contains("\"jsonrpc\"") => {
                 let quoted = text::excerpt(frame, 200);
-                self.fail_waiting(&McpError::Protocol(format!("the server sent a message that is not valid JSON ({error}): {quoted}")));
+                self.fail_waiting(&McpError::Protocol(format!(
+                    "the server sent a message that is not valid JSON ({error}): {quoted}"
+                )));
             }
             Err(_) => self.stray(frame),
         }
     }
 
     fn stray(&self, frame: &str) {
-        self.warn("stray", || format!("the server sent something that is not an MCP message, which was skipped: `{}`", text::excerpt(frame, 200)));
+        self.warn("stray", || {
+            format!(
+                "the server sent something that is not an MCP message, which was skipped: `{}`",
+                text::excerpt(frame, 200)
+            )
+        });
     }
 
     fn sort(&self, message: Value, frame: &str, stream: Option<u64>) {
@@ -211,11 +220,17 @@ impl Inbox {
         let (id, params) = (take("id"), take("params").unwrap_or_default());
         let (method, error, result) = (take("method"), take("error"), message.remove("result"));
         let outcome = match (method, id.as_ref(), error, result) {
-            (Some(Value::String(method)), Some(id), ..) if is_rpc => return self.on_request(id, method, params, stream),
-            (Some(Value::String(method)), None, ..) if is_rpc => return self.on_notice(Notice { method, params }, stream),
+            (Some(Value::String(method)), Some(id), ..) if is_rpc => {
+                return self.on_request(id, method, params, stream);
+            }
+            (Some(Value::String(method)), None, ..) if is_rpc => {
+                return self.on_notice(Notice { method, params }, stream);
+            }
             (None, id, Some(error), _) if is_rpc || id.is_some() => Err(McpError::Rpc(RpcError::read(&error))),
             (None, Some(_), None, Some(result)) => Ok(result),
-            (None, Some(_), None, None) if is_rpc => Err(McpError::Protocol("the server's reply has neither `result` nor `error`".to_owned())),
+            (None, Some(_), None, None) if is_rpc => {
+                Err(McpError::Protocol("the server's reply has neither `result` nor `error`".to_owned()))
+            }
             _ => return self.stray(frame),
         };
         let number = id.as_ref().and_then(request_number);
@@ -225,7 +240,8 @@ impl Inbox {
         match waiter {
             Some(waiter) => drop(waiter.sender.send(Incoming::Reply(outcome))),
             None if number.is_some() => tracing::debug!(?number, "dropped a reply that came too late"),
-            None => self.warn("unasked", || format!("the server sent a reply to no request: `{}`", text::excerpt(frame, 200))),
+            None => self
+                .warn("unasked", || format!("the server sent a reply to no request: `{}`", text::excerpt(frame, 200))),
         }
     }
 

@@ -48,7 +48,9 @@ impl Events {
         let event = self.stream.next().await.transpose();
         let too_large = self.unfinished.swap(0, Ordering::Relaxed) > MAX_FRAME_BYTES;
         event.map_err(|error| match too_large {
-            true => McpError::Protocol(format!("the server sent an event over the limit of {} MiB", MAX_FRAME_BYTES >> 20)),
+            true => {
+                McpError::Protocol(format!("the server sent an event over the limit of {} MiB", MAX_FRAME_BYTES >> 20))
+            }
             false => lost(&text::causes(&error)),
         })
     }
@@ -75,9 +77,13 @@ impl SseLink {
                 None => return Err(McpError::Protocol("the event stream ended without naming an endpoint".to_owned())),
             }
         };
-        let post_to = remote.url.join(named.trim()).ok().filter(|url| url.origin() == remote.url.origin()).ok_or_else(|| {
-            McpError::Unreachable(format!("the server's endpoint `{}` is on another origin, where credentials are not sent", text::excerpt(&named, 200)))
-        })?;
+        let post_to =
+            remote.url.join(named.trim()).ok().filter(|url| url.origin() == remote.url.origin()).ok_or_else(|| {
+                McpError::Unreachable(format!(
+                    "the server's endpoint `{}` is on another origin, where credentials are not sent",
+                    text::excerpt(&named, 200)
+                ))
+            })?;
         let inbox = inbox.clone();
         let reader = tokio::spawn(async move {
             loop {

@@ -18,7 +18,9 @@ impl Tool {
         };
         let schema = &definition["inputSchema"];
         if !schema.is_object() || !(schema["properties"].is_object() || schema.get("properties").is_none()) {
-            warn(format!("tool `{name}`: $.tools[{index}].inputSchema is malformed, so the tool is offered without parameters"));
+            warn(format!(
+                "tool `{name}`: $.tools[{index}].inputSchema is malformed, so the tool is offered without parameters"
+            ));
             definition["inputSchema"] = json!({"type": "object"});
         }
         Some(Self { name, definition })

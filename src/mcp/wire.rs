@@ -17,13 +17,13 @@ use super::{Endpoint, Limits, McpError, Revision, RpcError, Target};
 use crate::text;
 
 /// Whoever made a call: hears what the server reports meanwhile, and answers what it asks.
-pub trait Host: Send {
+pub trait Host {
     /// Whether messages that name no request should come here.
     const LISTENS: bool = true;
 
     fn notice(&mut self, notice: Notice);
 
-    fn answer(&mut self, method: &str, params: Value) -> impl Future<Output = Result<Value, RpcError>> + Send;
+    fn answer(&mut self, method: &str, params: Value) -> impl Future<Output = Result<Value, RpcError>>;
 }
 
 pub struct NoHost;
@@ -237,9 +237,15 @@ impl Clock {
     fn limit_hit(&mut self, last_progress: Option<Instant>) -> Option<String> {
         self.last_sign = self.last_sign.max(last_progress.unwrap_or(self.last_sign));
         if self.last_sign.elapsed() >= self.limits.idle {
-            Some(format!("it timed out with no reply or progress for {} (`tool_timeout`)", text::duration(self.limits.idle)))
+            Some(format!(
+                "it timed out with no reply or progress for {} (`tool_timeout`)",
+                text::duration(self.limits.idle)
+            ))
         } else if self.started.elapsed() >= self.limits.total {
-            Some(format!("it timed out, still unfinished after {} (`tool_max_timeout`)", text::duration(self.limits.total)))
+            Some(format!(
+                "it timed out, still unfinished after {} (`tool_max_timeout`)",
+                text::duration(self.limits.total)
+            ))
         } else {
             None
         }

@@ -27,9 +27,34 @@ const STDERR_KEPT_BYTES: usize = 16 << 10;
 const STDERR_LINES_SHOWN: usize = 12;
 
 const BASIC_VARIABLES: &[&str] = &[
-    "HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR", "HTTP_PROXY", "HTTPS_PROXY",
-    "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "APPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH",
-    "LOCALAPPDATA", "PATHEXT", "PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE",
+    "HOME",
+    "LOGNAME",
+    "PATH",
+    "SHELL",
+    "TERM",
+    "USER",
+    "LANG",
+    "LC_ALL",
+    "TZ",
+    "TMPDIR",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+    "APPDATA",
+    "COMSPEC",
+    "HOMEDRIVE",
+    "HOMEPATH",
+    "LOCALAPPDATA",
+    "PATHEXT",
+    "PROGRAMFILES",
+    "SYSTEMDRIVE",
+    "SYSTEMROOT",
+    "TEMP",
+    "USERNAME",
+    "USERPROFILE",
 ];
 
 static HURRY: LazyLock<CancellationToken> = LazyLock::new(CancellationToken::new);
@@ -63,11 +88,15 @@ impl Process {
     pub fn spawn(launch: &Launch) -> Result<(Self, ChildStdin, ChildStdout), McpError> {
         let mut child = command(launch)?.spawn().map_err(|error| {
             McpError::Unreachable(match error.kind() {
-                ErrorKind::NotFound => format!("the command `{}` was not found; check its spelling and PATH", launch.program),
+                ErrorKind::NotFound => {
+                    format!("the command `{}` was not found; check its spelling and PATH", launch.program)
+                }
                 _ => format!("cannot start `{}`: {error}", launch.program),
             })
         })?;
-        let (Some(id), Some(stdin), Some(stdout), Some(stderr)) = (child.id(), child.stdin.take(), child.stdout.take(), child.stderr.take()) else {
+        let (Some(id), Some(stdin), Some(stdout), Some(stderr)) =
+            (child.id(), child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
             return Err(McpError::Unreachable(format!("cannot open pipes to `{}`", launch.program)));
         };
         tracing::debug!(program = launch.program, pid = id, "started a process");
@@ -170,13 +199,15 @@ impl Watcher {
         let bytes: Vec<u8> = tail.bytes.iter().copied().collect();
         let text = secrets::redact(&String::from_utf8_lossy(&bytes)).into_owned();
         // The oldest bytes may be the back half of a secret, which redaction cannot recognise.
-        let text = if tail.total > bytes.len() { &text[text.ceil_char_boundary(STDERR_KEPT_BYTES / 4)..] } else { &text };
+        let text =
+            if tail.total > bytes.len() { &text[text.ceil_char_boundary(STDERR_KEPT_BYTES / 4)..] } else { &text };
         let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
         if lines.is_empty() {
             return String::new();
         }
         let shown = lines[lines.len().saturating_sub(STDERR_LINES_SHOWN)..].iter();
-        let shown: String = shown.map(|line| format!("\n  {}", text::cut_middle(line, 400).replace('\n', " "))).collect();
+        let shown: String =
+            shown.map(|line| format!("\n  {}", text::cut_middle(line, 400).replace('\n', " "))).collect();
         format!("; its last lines on stderr:{shown}")
     }
 }

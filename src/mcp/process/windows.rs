@@ -24,7 +24,11 @@ impl Group {
 
     pub fn kill(&self) {
         let mut taskkill = std::process::Command::new("taskkill");
-        let _ = taskkill.args(["/T", "/F", "/PID", &self.0.to_string()]).stdout(Stdio::null()).stderr(Stdio::null()).status();
+        let _ = taskkill
+            .args(["/T", "/F", "/PID", &self.0.to_string()])
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .status();
     }
 
     pub fn is_empty(&self) -> bool {

@@ -15,6 +15,7 @@ use super::problem::Problem;
 use super::reader::{Reader, into_text};
 use super::template::{self, Piece};
 use super::words;
+use crate::json::Loose;
 use crate::text;
 
 /// A week: longer than any test, and short enough to add to a clock.
@@ -39,6 +40,11 @@ impl<'a> Field<'a> {
 
     pub fn line(self) -> usize {
         self.reader.source.line_number(self.node.span)
+    }
+
+    /// `file:line`, for results.
+    pub fn place(self) -> String {
+        format!("{}:{}", self.reader.source.path.display(), self.line())
     }
 
     pub fn is_map(self) -> bool {
@@ -71,7 +77,8 @@ impl<'a> Field<'a> {
     /// The value as text, read by `parse`, whose error says what is wrong with it.
     pub fn parsed<T>(self, parse: impl FnOnce(&str) -> Result<T, String>) -> Option<T> {
         let text = self.text()?;
-        let problem = |why| Problem::new(format!("{} cannot be `{}`", self.label(), text::excerpt(&text, 60))).help(why);
+        let problem =
+            |why| Problem::new(format!("{} cannot be `{}`", self.label(), text::excerpt(&text, 60))).help(why);
         parse(text.trim()).map_err(|why| self.complain(problem(why))).ok()
     }
 
@@ -132,7 +139,9 @@ impl<'a> Field<'a> {
         };
         let seconds = unit.zip(number.trim().parse::<f64>().ok()).map(|(unit, number)| unit * number);
         let seconds = seconds.filter(|seconds| *seconds > 0.0 && *seconds <= MAX_SECONDS);
-        seconds.map(Duration::from_secs_f64).ok_or_else(|| "write seconds above 0, or a time such as 500ms or 2m".to_owned())
+        seconds
+            .map(Duration::from_secs_f64)
+            .ok_or_else(|| "write seconds above 0, or a time such as 500ms or 2m".to_owned())
     }
 
     pub fn choice<T: Copy>(self, choices: &[(&str, T)]) -> Option<T> {
@@ -158,9 +167,13 @@ impl<'a> Field<'a> {
         let words = match template::parse(line).as_deref() {
             // One placeholder stands for a whole line; a broken one is reported by `text`.
             Ok([Piece::Variable(_)]) | Err(_) => words::split_command(&self.text()?),
-            Ok(_) => words::split_template(line, |placeholder| into_text(self.reader.fill(placeholder, self.node.span))),
+            Ok(_) => {
+                words::split_template(line, |placeholder| into_text(self.reader.fill(placeholder, self.node.span)))
+            }
         };
-        words.map_err(|why| self.complain(Problem::new(why).help("close it, or write the command as a list of words"))).ok()
+        words
+            .map_err(|why| self.complain(Problem::new(why).help("close it, or write the command as a list of words")))
+            .ok()
     }
 
     /// The items of a list. A single value counts as a list of one.
@@ -173,6 +186,12 @@ impl<'a> Field<'a> {
 
     pub fn each<T>(self, read: impl FnMut(Field<'a>) -> Option<T>) -> Vec<T> {
         self.items().into_iter().filter_map(read).collect()
+    }
+
+    /// A map from names to text.
+    pub fn text_map(self) -> Vec<(String, String)> {
+        let given = self.entries().into_iter().filter(|(_, field)| !field.node.is_null());
+        given.filter_map(|(name, field)| Some((name, field.text()?))).collect()
     }
 
     /// The entries of a map whose keys the user chooses.
@@ -211,6 +230,26 @@ impl<'a> Field<'a> {
             }
             Kind::List(_) => self.items().into_iter().map(Field::json).collect(),
             Kind::Map(_) => Value::Object(self.entries().into_iter().map(|(key, field)| (key, field.json())).collect()),
+        }
+    }
+
+    /// A JSON value that remembers where a variable's text may stand for a number or a boolean.
+    pub fn loose_json(self) -> Loose {
+        let mut untyped = Vec::new();
+        self.find_untyped("", &mut untyped);
+        Loose { value: self.json(), untyped }
+    }
+
+    fn find_untyped(self, pointer: &str, found: &mut Vec<String>) {
+        let mut below = |key: &str, node| {
+            Field { node, ..self }
+                .find_untyped(&format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1")), found);
+        };
+        match &self.node.kind {
+            Kind::List(items) => items.iter().enumerate().for_each(|(index, node)| below(&index.to_string(), node)),
+            Kind::Map(entries) => entries.iter().for_each(|(key, node)| below(key.scalar().unwrap_or_default(), node)),
+            Kind::Plain(text) | Kind::Quoted(text) if self.reader.is_untyped(text) => found.push(pointer.to_owned()),
+            Kind::Plain(_) | Kind::Quoted(_) => {}
         }
     }
 

@@ -54,6 +54,11 @@ impl<'a> Fields<'a> {
         field
     }
 
+    /// The value of `key`, if it is there and `read` accepts it.
+    pub fn read<T>(&mut self, key: &'static str, read: impl FnOnce(Field<'a>) -> Option<T>) -> Option<T> {
+        self.get(key).and_then(read)
+    }
+
     /// The items under `key`, or none.
     pub fn list<T>(&mut self, key: &'static str, read: impl FnMut(Field<'a>) -> Option<T>) -> Vec<T> {
         self.get(key).map(|field| field.each(read)).unwrap_or_default()
@@ -74,7 +79,8 @@ impl<'a> Fields<'a> {
         self.ignore(&["$schema"]);
         let Some(field) = self.get("format_version") else { return };
         if let Some(version) = field.integer(1..=u32::MAX as usize).filter(|version| *version > FORMAT_VERSION) {
-            let message = format!("this file has format version {version}, and this mcp-t reads up to {FORMAT_VERSION}");
+            let message =
+                format!("this file has format version {version}, and this mcp-t reads up to {FORMAT_VERSION}");
             field.complain(Problem::new(message).help("upgrade mcp-t"));
         }
     }

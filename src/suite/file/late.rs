@@ -1,6 +1,5 @@
 //! Parts of a file whose variables get their values only when a trial runs.
 
-use std::collections::BTreeSet;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -24,20 +23,36 @@ struct Again<T> {
     source: Arc<Source>,
     node: Node,
     name: String,
-    late_names: Arc<BTreeSet<String>>,
     read: Box<Read<T>>,
 }
 
 impl Field<'_> {
     pub fn late<T>(self, read: impl Fn(Field) -> T + Send + Sync + 'static) -> Late<T> {
         let uses_before = self.reader.late_uses.get();
-        let late_names = self.reader.late_names.borrow().clone();
         let preview = Arc::new(read(self));
         let again = (self.reader.late_uses.get() > uses_before).then(|| {
             let (source, node, name) = (self.reader.source.clone(), self.node.clone(), self.name.to_owned());
-            Arc::new(Again { source, node, name, late_names, read: Box::new(read) })
+            Arc::new(Again { source, node, name, read: Box::new(read) })
         });
         Late { preview, again }
+    }
+
+    /// From here on, `name` is a variable that gets its value when a trial runs.
+    pub fn declare(self, name: &str) {
+        self.reader.late_names.borrow_mut().insert(name.to_owned());
+    }
+
+    pub fn declared(self) -> Vec<String> {
+        self.reader.late_names.borrow().iter().cloned().collect()
+    }
+
+    /// Reads this value with other variables. Names that `read` declares are forgotten afterwards.
+    pub fn scope<T>(self, variables: &Variables, read: impl FnOnce(Field) -> T) -> T {
+        let inner = Reader::new(self.reader.source, variables);
+        inner.late_names.borrow_mut().clone_from(&self.reader.late_names.borrow());
+        let value = read(Field { reader: &inner, node: self.node, name: self.name });
+        self.reader.adopt(inner);
+        value
     }
 }
 
@@ -50,7 +65,7 @@ impl<T> Late<T> {
         let Some(again) = &self.again else {
             return Ok(self.preview.clone());
         };
-        let reader = Reader::new(&again.source, variables, again.late_names.clone());
+        let reader = Reader::new(&again.source, variables);
         let value = (again.read)(Field { reader: &reader, node: &again.node, name: &again.name });
         reader.finish().or(Arc::new(value))
     }

@@ -19,5 +19,6 @@ pub use late::Late;
 pub use problem::{Problem, Problems};
 pub use reader::read;
 pub use source::Source;
+pub use template::is_name;
 pub use variables::{UNIQUE, Variables};
 pub use words::split_command;

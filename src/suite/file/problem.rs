@@ -73,7 +73,8 @@ impl Problem {
 /// Stars out secrets without moving anything. A broken file's secrets are not yet known by value,
 /// so whatever stands after a secret's name goes too.
 fn mask_secrets(line: &str) -> String {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"([\w-]+)["']?\s*[:=]\s*["']?"#).expect("a valid pattern"));
+    static NAME: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"([\w-]+)["']?\s*[:=]\s*["']?"#).expect("a valid pattern"));
     let mut places: Vec<Range<usize>> = secrets::find(line);
     for name in NAME.captures_iter(line).filter(|name| secrets::is_secret_name(&name[1])) {
         let start = name.get_match().end();

@@ -24,7 +24,8 @@ pub fn read<T>(source: &Arc<Source>, variables: &Variables, read: impl FnOnce(Fi
         error.help.into_iter().fold(problem, Problem::help)
     })?;
     learn_secrets(&root);
-    let reader = Reader::new(source, variables, Arc::new([UNIQUE.to_owned()].into()));
+    let reader = Reader::new(source, variables);
+    reader.late_names.borrow_mut().insert(UNIQUE.to_owned());
     let value = read(Field { reader: &reader, node: &root, name: "the file" });
     reader.finish().or(value)
 }
@@ -51,7 +52,7 @@ pub struct Reader<'a> {
     pub source: &'a Arc<Source>,
     variables: &'a Variables,
     /// Names that get their values only once a trial runs.
-    pub late_names: RefCell<Arc<BTreeSet<String>>>,
+    pub late_names: RefCell<BTreeSet<String>>,
     /// How often such a name was met, which tells whether a part must be read again then.
     pub late_uses: Cell<usize>,
     /// Values with a variable still unfilled. Nothing else can be said against them yet.
@@ -60,11 +61,11 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(source: &'a Arc<Source>, variables: &'a Variables, late_names: Arc<BTreeSet<String>>) -> Self {
+    pub fn new(source: &'a Arc<Source>, variables: &'a Variables) -> Self {
         Self {
             source,
             variables,
-            late_names: RefCell::new(late_names),
+            late_names: RefCell::default(),
             late_uses: Cell::new(0),
             unfilled: RefCell::default(),
             problems: RefCell::default(),
@@ -75,6 +76,17 @@ impl<'a> Reader<'a> {
         let mut problems = self.problems.into_inner();
         problems.sort_by_key(|problem| problem.span().map(|span| span.start));
         Problems(problems)
+    }
+
+    pub fn adopt(&self, inner: Reader) {
+        self.problems.borrow_mut().extend(inner.problems.into_inner());
+    }
+
+    /// Whether `text` is one placeholder whose value comes from somewhere that knows only text.
+    pub fn is_untyped(&self, text: &str) -> bool {
+        let is_typed = |name: &str| self.variables.trial_values().contains_key(name);
+        text.starts_with('$')
+            && matches!(template::parse(text).as_deref(), Ok([Piece::Variable(only)]) if !is_typed(only.name))
     }
 
     pub fn report(&self, span: Span, problem: Problem) {
@@ -144,9 +156,11 @@ impl<'a> Reader<'a> {
         let late_names = self.late_names.borrow();
         let known = late_names.iter().map(String::as_str).chain(self.variables.names());
         let close = known.filter(|known| strsim::damerau_levenshtein(&known.to_lowercase(), &name.to_lowercase()) <= 2);
-        let guess = text::nearest(name, close).map(|near| format!("did you mean `{near}`? Otherwise ")).unwrap_or_default();
-        Problem::new(format!("the variable `{name}` is not set"))
-            .help(format!("{guess}set it in the environment or in .env, pass --var {name}=…, or write ${{{name}:-default}}"))
+        let guess =
+            text::nearest(name, close).map(|near| format!("did you mean `{near}`? Otherwise ")).unwrap_or_default();
+        Problem::new(format!("the variable `{name}` is not set")).help(format!(
+            "{guess}set it in the environment or in .env, pass --var {name}=…, or write ${{{name}:-default}}"
+        ))
     }
 
     /// Narrows a value's span to one placeholder, which matters in text of several lines.

@@ -19,7 +19,7 @@ pub struct Variables {
     flags: Arc<BTreeMap<String, String>>,
     environment: Arc<Environment>,
     /// Whether a variable with no value stays as written, for commands that only describe files.
-    pub(super) lenient: bool,
+    pub lenient: bool,
 }
 
 impl Variables {
@@ -40,6 +40,18 @@ impl Variables {
             Some((name, value)) if template::is_name(name.trim()) => Ok((name.trim().to_owned(), value.to_owned())),
             _ => Err("expected NAME=VALUE, with letters, digits and `_` in the name".to_owned()),
         }
+    }
+
+    /// Puts the values of an `--env` beneath those of the flags.
+    pub fn with_environment(&self, values: Vec<(String, String)>) -> Self {
+        let flags = self.flags.iter().map(|(name, value)| (name.clone(), value.clone()));
+        Self { flags: Arc::new(values.into_iter().chain(flags).collect()), ..self.clone() }
+    }
+
+    pub fn with_values(&self, values: impl IntoIterator<Item = (String, Value)>) -> Self {
+        let mut variables = self.clone();
+        variables.trial.extend(values);
+        variables
     }
 
     pub fn for_new_trial(&self) -> Self {

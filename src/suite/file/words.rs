@@ -11,7 +11,10 @@ pub fn split_command(line: &str) -> Result<Vec<String>, String> {
 }
 
 /// Splits before variables are filled in, so that a value with spaces or quotes stays in its word.
-pub(super) fn split_template(line: &str, mut fill: impl FnMut(&template::Placeholder) -> String) -> Result<Vec<String>, String> {
+pub(super) fn split_template(
+    line: &str,
+    mut fill: impl FnMut(&template::Placeholder) -> String,
+) -> Result<Vec<String>, String> {
     let mut splitter = Splitter::default();
     for piece in template::parse(line)? {
         match piece {
@@ -46,7 +49,8 @@ impl Splitter {
                 }
                 (c, Some(quote)) if c == quote => self.quote = None,
                 ('\\', quote) => {
-                    let escaped = chars.next_if(|next| matches!((next, quote), ('"' | '\'' | ' ', None) | ('"', Some('"'))));
+                    let escaped =
+                        chars.next_if(|next| matches!((next, quote), ('"' | '\'' | ' ', None) | ('"', Some('"'))));
                     self.word.get_or_insert_default().push(escaped.unwrap_or(c));
                 }
                 (c, _) => self.word.get_or_insert_default().push(c),

@@ -38,9 +38,13 @@ pub fn parse(text: &str) -> Result<Option<Node>, SyntaxError> {
         let (done, anchor) = match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 if let Some(tag) = tag.as_ref().filter(|tag| !tag.is_yaml_core_schema()) {
-                    return Err(SyntaxError::new(span, format!("unknown YAML tag `{}`; put the value in quotes", tag.original())));
+                    return Err(SyntaxError::new(
+                        span,
+                        format!("unknown YAML tag `{}`; put the value in quotes", tag.original()),
+                    ));
                 }
-                let is_text = style != ScalarStyle::Plain || tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
+                let is_text = !matches!(style, ScalarStyle::Plain { .. })
+                    || tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
                 let weight = NODE_WEIGHT + value.len();
                 let kind = if is_text { Kind::Quoted(value.into()) } else { Kind::Plain(value.into()) };
                 (Measured { node: Node { kind, span }, weight, depth: 0 }, anchor_id)
@@ -50,7 +54,14 @@ pub fn parse(text: &str) -> Result<Option<Node>, SyntaxError> {
                     return Err(SyntaxError::too_deep(span));
                 }
                 let is_map = matches!(event, Event::MappingStart { .. });
-                open.push(Open { is_map, start: span.start, anchor: anchor_id, children: Vec::new(), weight: NODE_WEIGHT, depth: 0 });
+                open.push(Open {
+                    is_map,
+                    start: span.start,
+                    anchor: anchor_id,
+                    children: Vec::new(),
+                    weight: NODE_WEIGHT,
+                    depth: 0,
+                });
                 continue;
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
@@ -60,10 +71,15 @@ pub fn parse(text: &str) -> Result<Option<Node>, SyntaxError> {
                 (Measured { node: Node { kind, span }, weight: closed.weight, depth: closed.depth + 1 }, closed.anchor)
             }
             Event::Alias { anchor_id, .. } => {
-                let target = anchors.get(&anchor_id).ok_or_else(|| SyntaxError::new(span, "an alias cannot stand inside its own anchor"))?;
+                let target = anchors
+                    .get(&anchor_id)
+                    .ok_or_else(|| SyntaxError::new(span, "an alias cannot stand inside its own anchor"))?;
                 alias_weight += target.weight;
                 if alias_weight > MAX_ALIAS_WEIGHT {
-                    return Err(SyntaxError::new(span, format!("aliases expand to over {} MiB", MAX_ALIAS_WEIGHT >> 20)));
+                    return Err(SyntaxError::new(
+                        span,
+                        format!("aliases expand to over {} MiB", MAX_ALIAS_WEIGHT >> 20),
+                    ));
                 }
                 if open.len() + target.depth > MAX_DEPTH {
                     return Err(SyntaxError::too_deep(span));
@@ -114,7 +130,12 @@ fn into_map(children: Vec<Node>) -> Result<Kind, SyntaxError> {
             (Kind::Plain(name), Kind::List(maps)) if &**name == "<<" => merged.extend(maps.iter().cloned()),
             (Kind::Plain(name), _) if &**name == "<<" => merged.push(value),
             (Kind::Plain(_) | Kind::Quoted(_), _) => entries.push((key, value)),
-            _ => return Err(SyntaxError::new(key.span, "a key must be text; put a value that starts with `{` in quotes")),
+            _ => {
+                return Err(SyntaxError::new(
+                    key.span,
+                    "a key must be text; put a value that starts with `{` in quotes",
+                ));
+            }
         }
     }
     for node in merged {

@@ -1,0 +1,169 @@
+//! Comparing JSON values and picking parts of them.
+
+mod mask;
+mod path;
+
+pub use mask::Mask;
+pub use path::Path;
+use serde_json::{Number, Value};
+
+/// Equality in which `1` and `1.0` are the same number, and integers keep all 64 bits.
+pub fn equal(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Number(a), Value::Number(b)) => compare(a, b).is_eq(),
+        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b)),
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| equal(a, b)))
+        }
+        _ => a == b,
+    }
+}
+
+pub fn compare(a: &Number, b: &Number) -> std::cmp::Ordering {
+    match (a.as_i128(), b.as_i128()) {
+        (Some(a), Some(b)) => a.cmp(&b),
+        _ => a.as_f64().partial_cmp(&b.as_f64()).unwrap_or(std::cmp::Ordering::Equal),
+    }
+}
+
+/// Whether everything in `part` is in `whole`. Each item of a list needs an item of its own, in any order.
+pub fn is_subset(part: &Value, whole: &Value) -> bool {
+    match (part, whole) {
+        (Value::Object(part), Value::Object(whole)) => {
+            part.iter().all(|(key, part)| whole.get(key).is_some_and(|whole| is_subset(part, whole)))
+        }
+        (Value::Array(part), Value::Array(whole)) => {
+            let mut owners = vec![None; whole.len()];
+            (0..part.len()).all(|index| claim(index, part, whole, &mut owners, &mut vec![false; whole.len()]))
+        }
+        _ => equal(part, whole),
+    }
+}
+
+/// Finds `part[index]` an item of `whole`, moving earlier claims where a vague one took a needed item.
+fn claim(index: usize, part: &[Value], whole: &[Value], owners: &mut [Option<usize>], tried: &mut [bool]) -> bool {
+    let fits = |at: &usize| is_subset(&part[index], &whole[*at]);
+    let free = (0..whole.len()).filter(|at| owners[*at].is_none()).find(fits);
+    let found = free.or_else(|| {
+        (0..whole.len()).filter(fits).find(|at| {
+            !std::mem::replace(&mut tried[*at], true)
+                && owners[*at].is_some_and(|owner| claim(owner, part, whole, owners, tried))
+        })
+    });
+    found.map(|at| owners[at] = Some(index)).is_some()
+}
+
+/// A string as it is, and anything else as JSON.
+pub fn as_text(value: &Value) -> std::borrow::Cow<'_, str> {
+    value.as_str().map_or_else(|| value.to_string().into(), Into::into)
+}
+
+pub fn type_name(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "boolean",
+        Value::Number(_) => "number",
+        Value::String(_) => "string",
+        Value::Array(_) => "array",
+        Value::Object(_) => "object",
+    }
+}
+
+/// A value from a suite, in which text from a variable may stand for a number or a boolean.
+#[derive(Clone, Default)]
+pub struct Loose {
+    pub value: Value,
+    /// JSON pointers to those strings.
+    pub untyped: Vec<String>,
+}
+
+impl Loose {
+    /// The value with such text typed as `model` has it at the same place.
+    pub fn like(&self, model: &Value) -> Value {
+        self.typed(|pointer, typed| model.pointer(pointer).is_some_and(|there| type_name(there) == type_name(typed)))
+    }
+
+    /// The value with such text typed as a JSON Schema asks.
+    pub fn fitting(&self, schema: &Value) -> Value {
+        self.typed(|pointer, typed| {
+            let mut schemas = alternatives(schema, schema, 0);
+            for key in pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~")) {
+                let below = schemas.iter().filter_map(|above| above["properties"].get(&key).or(above.get("items")));
+                schemas = below.flat_map(|below| alternatives(below, schema, 0)).collect();
+            }
+            let allows = |name: &str| {
+                schemas.iter().any(|schema| {
+                    schema["type"] == name
+                        || schema["type"].as_array().is_some_and(|types| types.contains(&name.into()))
+                })
+            };
+            !allows("string") && (allows(type_name(typed)) || typed.is_number() && allows("integer"))
+        })
+    }
+
+    fn typed(&self, wanted: impl Fn(&str, &Value) -> bool) -> Value {
+        let mut value = self.value.clone();
+        for pointer in &self.untyped {
+            let Some(place) = value.pointer_mut(pointer) else { continue };
+            let typed = place.as_str().and_then(|text| serde_json::from_str::<Value>(&text.to_lowercase()).ok());
+            if let Some(typed) =
+                typed.filter(|typed| (typed.is_number() || typed.is_boolean()) && wanted(pointer, typed))
+            {
+                *place = typed;
+            }
+        }
+        value
+    }
+}
+
+/// A schema and those that it refers to or combines.
+fn alternatives<'a>(schema: &'a Value, root: &'a Value, depth: usize) -> Vec<&'a Value> {
+    let referred = schema["$ref"].as_str().and_then(|target| root.pointer(target.strip_prefix('#')?));
+    let combined = ["anyOf", "oneOf", "allOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
+    let further = referred.into_iter().chain(combined).filter(|_| depth < 3);
+    std::iter::once(schema).chain(further.flat_map(|other| alternatives(other, root, depth + 1))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    fn values() -> impl Strategy<Value = Value> {
+        let leaf = prop_oneof![Just(Value::Null), (0..3).prop_map(Value::from), "[ab]".prop_map(Value::from)];
+        leaf.prop_recursive(3, 20, 4, |inner| {
+            let list = prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from);
+            prop_oneof![list, prop::collection::btree_map("[abc]", inner, 0..3).prop_map(Value::from_iter)]
+        })
+    }
+
+    fn thinned(value: &Value) -> Value {
+        match value {
+            Value::Array(items) => items.iter().rev().step_by(2).map(thinned).collect(),
+            Value::Object(fields) => fields.iter().skip(1).map(|(key, value)| (key.clone(), thinned(value))).collect(),
+            other => other.clone(),
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_thinned_value_is_a_subset_and_a_grown_one_is_not(value in values()) {
+            prop_assert!(is_subset(&value, &value) && is_subset(&thinned(&value), &value));
+            prop_assert!(!is_subset(&json!([value, value]), &json!([value])));
+        }
+
+        #[test]
+        fn neighbouring_integers_differ(n in 1_u64 << 53..u64::MAX) {
+            prop_assert!(!equal(&n.into(), &(n + 1).into()));
+        }
+    }
+
+    #[test]
+    fn a_vague_item_gives_way_to_an_exact_one() {
+        assert!(is_subset(&json!([{}, {"a": 1.0}]), &json!([{"a": 1}, {"b": 2}])));
+    }
+}

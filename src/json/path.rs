@@ -1,0 +1,65 @@
+//! RFC 9535 JSONPath over the view of a reply.
+
+use std::fmt;
+
+use serde_json::Value;
+use serde_json_path::JsonPath;
+
+/// The parser recurses on brackets, and backtracks on nested filters.
+const MAX_NESTING: usize = 8;
+
+#[derive(Clone)]
+pub struct Path {
+    written: String,
+    query: JsonPath,
+    pub is_singular: bool,
+}
+
+impl Path {
+    pub fn parse(written: &str) -> Result<Self, String> {
+        if !written.starts_with('$') {
+            return Err("a path starts with `$`, as in $.text or $.data.id".to_owned());
+        }
+        let depths = written.chars().scan(0_usize, |depth, c| {
+            *depth = (*depth + usize::from("[(".contains(c))).saturating_sub(usize::from("])".contains(c)));
+            Some(*depth)
+        });
+        if depths.max() > Some(MAX_NESTING) {
+            return Err(format!("brackets may nest {MAX_NESTING} deep"));
+        }
+        let query = JsonPath::parse(written).map_err(|error| format!("not a JSONPath: {error}"))?;
+        // The RFC allows only singular queries in a comparison.
+        let is_singular = JsonPath::parse(&format!("$[?{written}==1]")).is_ok();
+        Ok(Self { written: written.to_owned(), query, is_singular })
+    }
+
+    /// The name after `$.`, if the path starts that way.
+    pub fn first_name(&self) -> Option<&str> {
+        let rest = self.written.strip_prefix("$.")?;
+        rest.split(['.', '[']).next().map(str::trim).filter(|name| !name.is_empty() && *name != "*")
+    }
+
+    /// What the path matches: a list if it can match several nodes, and `None` if it matches none.
+    pub fn select(&self, view: &Value) -> Option<Value> {
+        let nodes = self.query.query(view).all();
+        let first = nodes.first()?;
+        Some(if self.is_singular { (*first).clone() } else { nodes.into_iter().cloned().collect() })
+    }
+
+    /// JSON pointers to the nodes that match.
+    pub fn pointers(&self, view: &Value) -> Vec<String> {
+        self.query.query_located(view).locations().map(|location| location.to_json_pointer()).collect()
+    }
+
+    /// The longest start of the path that still matches, and what it finds.
+    pub fn nearest_match(&self, view: &Value) -> Option<(&str, Value)> {
+        let cuts = self.written.rmatch_indices(['.', '[']).take(32);
+        cuts.map(|(at, _)| &self.written[..at]).find_map(|start| Some((start, Self::parse(start).ok()?.select(view)?)))
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.written)
+    }
+}

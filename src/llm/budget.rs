@@ -1,0 +1,120 @@
+//! What models use and cost, and the limits on both.
+
+use std::cell::RefCell;
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+
+use super::ModelError;
+
+/// `None` means that the provider did not say, or that the price is not known.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub requests: u64,
+    /// Cached tokens are among these.
+    pub input_tokens: Option<u64>,
+    pub cached_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    pub seconds: f64,
+    pub cost_usd: Option<f64>,
+}
+
+impl Usage {
+    pub fn tokens(&self) -> Option<u64> {
+        Some(self.input_tokens?.saturating_add(self.output_tokens?))
+    }
+}
+
+impl AddAssign for Usage {
+    /// A sum with an unknown part is unknown.
+    fn add_assign(&mut self, other: Self) {
+        let seconds = self.seconds + other.seconds;
+        let sum = |a: Option<u64>, b: Option<u64>| Some(a?.saturating_add(b?));
+        *self = match (self.requests, other.requests) {
+            (0, _) => Self { seconds, ..other },
+            (_, 0) => Self { seconds, ..*self },
+            _ => Self {
+                requests: self.requests + other.requests,
+                input_tokens: sum(self.input_tokens, other.input_tokens),
+                cached_tokens: sum(self.cached_tokens, other.cached_tokens),
+                output_tokens: sum(self.output_tokens, other.output_tokens),
+                seconds,
+                cost_usd: self.cost_usd.zip(other.cost_usd).map(|(a, b)| a + b),
+            },
+        };
+    }
+}
+
+/// US dollars for a million tokens.
+#[derive(Clone, Copy)]
+pub struct Price {
+    pub input: f64,
+    pub output: f64,
+    /// Without it, cached tokens count at the input price.
+    pub cached_input: Option<f64>,
+}
+
+impl Price {
+    /// Parses `INPUT/OUTPUT` or `INPUT/OUTPUT/CACHED`.
+    pub fn parse(written: &str) -> Result<Self, String> {
+        let dollars = |part: &str| part.trim().parse().ok().filter(|price| (0.0..1e6).contains(price));
+        match written.split('/').map(dollars).collect::<Option<Vec<f64>>>().as_deref() {
+            Some(&[input, output]) => Ok(Self { input, output, cached_input: None }),
+            Some(&[input, output, cached]) => Ok(Self { input, output, cached_input: Some(cached) }),
+            _ => {
+                Err("write US dollars per million tokens as INPUT/OUTPUT or INPUT/OUTPUT/CACHED, such as 2/10"
+                    .to_owned())
+            }
+        }
+    }
+
+    pub(super) fn of(&self, usage: &Usage) -> Option<f64> {
+        let (input, output) = (usage.input_tokens? as f64, usage.output_tokens? as f64);
+        let cached = (usage.cached_tokens.unwrap_or(0) as f64).min(input);
+        Some(
+            ((input - cached) * self.input + cached * self.cached_input.unwrap_or(self.input) + output * self.output)
+                / 1e6,
+        )
+    }
+}
+
+/// The limits of a whole run. Requests in flight when one is reached still finish.
+#[derive(Default)]
+pub struct Budget {
+    pub max_tokens: Option<u64>,
+    pub max_cost: Option<f64>,
+    spent: RefCell<Usage>,
+}
+
+impl Budget {
+    pub fn new(max_tokens: Option<u64>, max_cost: Option<f64>) -> Self {
+        Self { max_tokens, max_cost, spent: RefCell::default() }
+    }
+
+    pub(super) fn spend(&self, usage: Usage) {
+        *self.spent.borrow_mut() += usage;
+    }
+
+    pub(super) fn allows_more(&self) -> Result<(), ModelError> {
+        let spent = self.spent.borrow();
+        if spent.requests == 0 || (self.max_tokens.is_none() && self.max_cost.is_none()) {
+            return Ok(());
+        }
+        let stop = |why: String| Err(ModelError::Fatal(why));
+        let Some(tokens) = spent.tokens() else {
+            return stop(
+                "the provider reports no token counts, so --max-tokens and --max-cost cannot be kept".to_owned(),
+            );
+        };
+        match (self.max_tokens, self.max_cost.zip(spent.cost_usd)) {
+            (Some(max), _) if tokens >= max => {
+                stop(format!("the budget is spent: {tokens} tokens used, and --max-tokens is {max}"))
+            }
+            (_, Some((max, cost))) if cost >= max => {
+                stop(format!("the budget is spent: ${cost:.4} used, and --max-cost is {max}"))
+            }
+            _ => Ok(()),
+        }
+    }
+}

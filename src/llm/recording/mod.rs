@@ -1,0 +1,114 @@
+//! The stored form of one trial's model requests and replies.
+
+mod drift;
+mod player;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+pub use player::Player;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Message, Reply, Request, Role, Roles};
+use crate::{files, secrets};
+
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Recording {
+    format_version: u32,
+    models: BTreeMap<Role, String>,
+    /// The trial's variables: `UNIQUE` and whatever steps saved.
+    values: BTreeMap<String, Value>,
+    exchanges: Vec<Exchange>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Exchange {
+    role: Role,
+    /// How many parts the request shares with this role's previous one. They are not stored again.
+    kept: usize,
+    request: Vec<Part>,
+    reply: Reply,
+}
+
+/// A piece of a request that a model did not write. Its own replies are in the recording already.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Part {
+    kind: Kind,
+    text: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    data: Option<Value>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Kind {
+    System,
+    Tool,
+    Message,
+    Result,
+    Error,
+}
+
+fn parts(request: Request) -> Vec<Part> {
+    let part = |kind, text: &str| Part { kind, text: text.to_owned(), data: None };
+    let mut parts = vec![part(Kind::System, request.system)];
+    // Some servers list their tools in another order at every start.
+    let mut tools: Vec<_> = request.tools.into_iter().flat_map(|offer| offer.originals()).collect();
+    tools.sort_by_key(|tool| &tool.name);
+    for tool in tools {
+        let mut schema = tool.schema.clone();
+        schema.sort_all_objects();
+        parts.push(part(Kind::Tool, &format!("{}: {}\n{schema}", tool.name, tool.description)));
+    }
+    for message in request.messages {
+        match message {
+            Message::User(text) => parts.push(part(Kind::Message, text)),
+            Message::Assistant(_) => {}
+            Message::Results(results) => parts.extend(results.iter().map(|result| Part {
+                data: result.data.clone(),
+                ..part(if result.is_error { Kind::Error } else { Kind::Result }, &result.text)
+            })),
+        }
+    }
+    parts
+}
+
+fn shared_start(a: &[Part], b: &[Part]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}
+
+pub struct Recorder {
+    path: PathBuf,
+    recording: Recording,
+    previous: Roles<Vec<Part>>,
+}
+
+impl Recorder {
+    pub fn new(path: PathBuf, models: BTreeMap<Role, String>) -> Self {
+        let recording =
+            Recording { format_version: FORMAT_VERSION, models, values: BTreeMap::new(), exchanges: Vec::new() };
+        Self { path, recording, previous: Roles::default() }
+    }
+
+    pub fn note_values(&mut self, values: &BTreeMap<String, Value>) {
+        self.recording.values.extend(values.clone());
+    }
+
+    pub fn add(&mut self, role: Role, request: Request, reply: &Reply) {
+        let parts = parts(request);
+        let kept = shared_start(&self.previous[role], &parts);
+        self.recording.exchanges.push(Exchange { role, kept, request: parts[kept..].to_vec(), reply: reply.clone() });
+        self.previous[role] = parts;
+    }
+
+    pub fn save(&self) -> Result<(), String> {
+        let written = files::write_whole(&self.path, |out| {
+            serde_json::to_writer_pretty(&mut *out, &secrets::redacted_json(serde_json::to_value(&self.recording)?))?;
+            writeln!(out)
+        });
+        written.map_err(|error| format!("cannot write the recording {}: {error}", self.path.display()))
+    }
+}

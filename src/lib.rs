@@ -1,12 +1,31 @@
+//! `mcp-t` is used through its command line. This library exists so that the binary stays thin.
+
+mod cli;
+mod conversation;
+mod demo;
 mod environment;
+mod events;
+mod expect;
 mod files;
 mod json;
+mod judge;
 mod llm;
 mod mcp;
 mod net;
+mod prompts;
+mod report;
+mod results;
+mod runner;
 mod secrets;
+mod stage;
 mod suite;
 mod text;
+mod transcript;
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> std::process::ExitCode {
+    cli::main()
+}
 
 /// Property tests draw the same cases on every run.
 #[cfg(test)]

@@ -58,6 +58,21 @@ pub fn as_text(value: &Value) -> std::borrow::Cow<'_, str> {
     value.as_str().map_or_else(|| value.to_string().into(), Into::into)
 }
 
+/// The JSON objects that stand in a text, such as a model's answer with prose around it, each with its own text.
+pub fn objects_in(text: &str) -> impl Iterator<Item = (&str, Value)> {
+    /// Each failed attempt may read far, so their number is bounded.
+    const MAX_ATTEMPTS: usize = 200;
+    let mut rest = text;
+    let attempt = move || {
+        rest = &rest[rest.find('{')?..];
+        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
+        let found = values.next().and_then(Result::ok).map(|object| (&rest[..values.byte_offset()], object));
+        rest = &rest[found.as_ref().map_or(1, |(written, _)| written.len())..];
+        Some(found)
+    };
+    std::iter::from_fn(attempt).take(MAX_ATTEMPTS).flatten()
+}
+
 pub fn type_name(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",

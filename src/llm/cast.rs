@@ -32,7 +32,6 @@ impl Tape {
     }
 }
 
-#[derive(Default)]
 pub struct Cast {
     models: Roles<Option<Model>>,
     settings: Roles<RoleSettings>,
@@ -40,22 +39,19 @@ pub struct Cast {
 }
 
 impl Cast {
-    /// Opens a model for each role whose settings name one. In a replay, a name must be the recorded one.
-    pub fn new(
-        settings: Roles<RoleSettings>,
-        tape: Tape,
-        run: &Rc<Models>,
-        environment: &Environment,
-    ) -> Result<Self, String> {
-        let mut models = Roles::default();
-        for role in Role::ALL.into_iter().filter(|_| !tape.replays()) {
-            models[role] = settings[role]
-                .model
-                .as_ref()
-                .map(|name| run.open(name, settings[role].clone(), environment))
-                .transpose()?;
+    /// In a replay, a model that the settings name must be the recorded one.
+    pub fn new(settings: Roles<RoleSettings>, tape: Tape) -> Self {
+        Self { models: Roles::default(), settings, tape }
+    }
+
+    /// Opens a model for each role whose settings name one.
+    pub fn opened(mut self, run: &Rc<Models>, environment: &Environment) -> Result<Self, String> {
+        for role in Role::ALL.into_iter().filter(|_| !self.tape.replays()) {
+            let settings = &self.settings[role];
+            self.models[role] =
+                settings.model.as_ref().map(|name| run.open(name, settings.clone(), environment)).transpose()?;
         }
-        Ok(Self { models, settings, tape })
+        Ok(self)
     }
 
     pub fn names(&self) -> BTreeMap<Role, String> {

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use reqwest::header::HeaderMap;
 use serde_json::{Map, Value, json};
 
-use super::handshake::{Greeting, Handshake, Memory};
+use super::handshake::{Greeting, Handshake, Memory, Serves};
 use super::headers::{self, Mirrored};
 use super::inbox::{Notice, Tap};
 use super::wire::{Host, NoHost, Request, Wire};
@@ -25,6 +25,10 @@ pub enum Listing {
 }
 
 impl Listing {
+    pub fn key(self) -> &'static str {
+        self.method_and_key().1
+    }
+
     /// The method, and the key under which its result holds the items.
     fn method_and_key(self) -> (&'static str, &'static str) {
         match self {
@@ -47,14 +51,8 @@ pub struct Client {
 }
 
 impl Client {
-    /// `has_models` says whether someone will be there to answer sampling and elicitation.
-    pub async fn connect(
-        target: Target,
-        memory: &Memory,
-        has_models: bool,
-        tap: Option<Tap>,
-    ) -> Result<Self, McpError> {
-        let handshake = Handshake::new(target, has_models, tap);
+    pub async fn connect(target: Target, memory: &Memory, serves: Serves, tap: Option<Tap>) -> Result<Self, McpError> {
+        let handshake = Handshake::new(target, serves, tap);
         let (wire, greeting) = Box::pin(handshake.open(memory)).await?;
         Ok(Self {
             wire,
@@ -68,6 +66,15 @@ impl Client {
 
     pub fn transport(&self) -> &'static str {
         self.wire.transport()
+    }
+
+    /// Follows the process of a stdio server.
+    pub fn watcher(&self) -> Option<&super::Watcher> {
+        self.wire.watcher()
+    }
+
+    pub async fn notify(&self, method: &str, params: Value) -> Result<(), McpError> {
+        self.wire.notify(method, Some(params)).await
     }
 
     pub fn declares(&self, capability: &str) -> bool {
@@ -99,11 +106,11 @@ impl Client {
     }
 
     /// Every item of a list, through all of its pages.
-    pub async fn list(&self, listing: Listing) -> Result<Vec<Value>, McpError> {
+    pub async fn list(&self, listing: Listing, host: &mut impl Host) -> Result<Vec<Value>, McpError> {
         let (method, key) = listing.method_and_key();
         let (mut items, mut cursors, mut params) = (Vec::new(), HashSet::new(), json!({}));
         for _ in 0..MAX_PAGES {
-            let mut page = self.request(method, params, &mut NoHost).await?;
+            let mut page = self.request(method, params, host).await?;
             match page.get_mut(key).map(Value::take) {
                 Some(Value::Array(more)) => items.extend(more),
                 // Go encodes an empty list as null.
@@ -123,7 +130,7 @@ impl Client {
     }
 
     pub async fn tools(&self) -> Result<Vec<Tool>, McpError> {
-        let listed = match self.list(Listing::Tools).await {
+        let listed = match self.list(Listing::Tools, &mut NoHost).await {
             Err(McpError::Rpc(_)) if !self.declares("tools") => Vec::new(),
             listed => listed?,
         };
@@ -154,7 +161,9 @@ impl Client {
         if !self.greeting.revision.is_modern() {
             return self.in_session(method, params, host).await;
         }
-        params["_meta"] = self.handshake.modern_meta();
+        let mut meta = self.handshake.modern_meta();
+        params["_meta"].as_object().into_iter().flatten().for_each(|(key, own)| meta[key] = own.clone());
+        params["_meta"] = meta;
         let mut round = params.clone();
         for _ in 0..MAX_INPUT_ROUNDS {
             let result = self.once(method, round, host).await?;

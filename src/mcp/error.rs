@@ -26,6 +26,17 @@ pub enum McpError {
 }
 
 impl McpError {
+    /// What to do about a failure to connect, ready to append to the message.
+    pub fn advice(&self) -> &'static str {
+        match self {
+            Self::Http { status: 401, .. } => {
+                "\ncheck the server's `authorization_token`; for OAuth, set `oauth: true` and run `mcp-t login SERVER`"
+            }
+            Self::Http { status: 404 | 405, .. } => "\ncheck the path in the address; most servers use /mcp",
+            _ => "",
+        }
+    }
+
     /// Whether the server is to blame, as opposed to the way to it or our credentials.
     pub fn is_servers_fault(&self) -> bool {
         match self {

@@ -30,6 +30,14 @@ enum Dialect {
     LegacySse,
 }
 
+/// Which of a server's questions someone will be there to answer.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Serves {
+    Nothing,
+    Forms,
+    FormsAndSampling,
+}
+
 /// What the server says of itself.
 pub struct Greeting {
     pub revision: Revision,
@@ -66,8 +74,12 @@ enum Discovery {
 }
 
 impl Handshake {
-    pub fn new(target: Target, has_models: bool, tap: Option<Tap>) -> Self {
-        let mut capabilities = if has_models { json!({"sampling": {}, "elicitation": {}}) } else { json!({}) };
+    pub fn new(target: Target, serves: Serves, tap: Option<Tap>) -> Self {
+        let mut capabilities = match serves {
+            Serves::Nothing => json!({}),
+            Serves::Forms => json!({"elicitation": {}}),
+            Serves::FormsAndSampling => json!({"sampling": {}, "elicitation": {}}),
+        };
         if !target.roots.is_empty() {
             capabilities["roots"] = json!({});
         }
@@ -222,8 +234,8 @@ impl Handshake {
                 Err(error @ McpError::Rpc(RpcError { code: -32021 | -32020, .. })) => return Err(error),
                 // These say nothing about the era.
                 Err(
-                    error
-                    @ (McpError::Unreachable(_) | McpError::Http { status: 300..400 | 401 | 403 | 407 | 429, .. }),
+                    error @ (McpError::Unreachable(_)
+                    | McpError::Http { status: 300..=399 | 401 | 403 | 407 | 429, .. }),
                 ) => return Err(error),
                 Err(error @ McpError::Lost(_)) if wire.transport() == "stdio" => return Err(error),
                 Err(error) => return Ok(Discovery::Declined(error)),
@@ -280,7 +292,7 @@ impl Handshake {
             )));
         }
         wire.speak(Some(revision));
-        match wire.notify("notifications/initialized").await {
+        match wire.notify("notifications/initialized", None).await {
             Err(error @ McpError::Http { .. }) => {
                 wire.inbox.warn("initialized", || format!("on notifications/initialized {error}"))
             }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Method, Response, StatusCode};
 use serde_json::Value;
 use tokio::sync::oneshot;
@@ -44,11 +44,46 @@ impl Caller {
     ) -> Result<Response, McpError> {
         let accept = if body.is_some() { "application/json, text/event-stream" } else { "text/event-stream" };
         headers.insert(ACCEPT, HeaderValue::from_static(accept));
+        if body.is_some() {
+            headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        }
+        headers.extend(self.remote.headers.clone());
+        let body = body.map(bytes::Bytes::from);
+        let Some(auth) = &self.remote.auth else {
+            return self.send(method, url, headers, body).await;
+        };
+        let mut token = auth.token(&self.remote.url).await?;
+        // A request that was refused for its token never ran, so it may go again: once for each kind of refusal.
+        let mut cures =
+            if method == Method::DELETE { Vec::new() } else { vec![StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN] };
+        loop {
+            let bearer = token.as_ref().and_then(|token| HeaderValue::from_str(&format!("Bearer {token}")).ok());
+            headers.extend(bearer.map(|bearer| (AUTHORIZATION, bearer)));
+            let response = self.send(method.clone(), url, headers.clone(), body.clone()).await?;
+            if cures.extract_if(.., |status| *status == response.status()).count() == 0 {
+                return Ok(response);
+            }
+            let (challenge, forbidden) =
+                (net::header(&response, "www-authenticate"), response.status() == StatusCode::FORBIDDEN);
+            match auth.renew(&self.remote.url, token.as_deref(), challenge, forbidden).await? {
+                Some(renewed) => token = Some(renewed),
+                None => return Ok(response),
+            }
+        }
+    }
+
+    async fn send(
+        &self,
+        method: Method,
+        url: &Url,
+        headers: HeaderMap,
+        body: Option<bytes::Bytes>,
+    ) -> Result<Response, McpError> {
         let mut request = self.client.request(method, url.clone()).headers(headers);
         if let Some(body) = body {
-            request = request.header(CONTENT_TYPE, "application/json").body(body);
+            request = request.body(body);
         }
-        match request.headers(self.remote.headers.clone()).send().await {
+        match request.send().await {
             Ok(response) => Ok(response),
             Err(error) if error.is_connect() => {
                 Err(McpError::Unreachable(net::describe_connect_failure(url, &error).await))
@@ -75,6 +110,9 @@ impl Refusal {
         let mut advice = String::new();
         if let Some(challenge) = net::header(&response, "www-authenticate") {
             advice += &format!(" (WWW-Authenticate: {})", text::excerpt(challenge, 300));
+            if challenge.contains("insufficient_scope") {
+                advice += "; `mcp-t login SERVER --scope SCOPE` asks for more";
+            }
         }
         if let Some(target) = net::header(&response, "location").filter(|_| status.is_redirection()) {
             let target = text::excerpt(target, 300);

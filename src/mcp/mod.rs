@@ -3,6 +3,7 @@
 //! Replies stay raw JSON all the way up. A tester has to see what the server really sent, and one
 //! malformed tool must not hide the rest.
 
+mod auth;
 mod client;
 mod error;
 mod handshake;
@@ -17,11 +18,12 @@ mod target;
 mod tool;
 mod wire;
 
+pub use auth::{Auth, Login, OAuth};
 pub use client::{Client, Listing};
 pub use error::{McpError, RpcError};
-pub use handshake::Memory;
+pub use handshake::{Memory, Serves};
 pub use inbox::{Notice, Tap};
-pub use process::{Orphans, hurry};
+pub use process::{Orphans, Process, Watcher, hurry, run_to_end, unless_hurried};
 pub use revision::Revision;
 pub use target::{Endpoint, Inherit, Launch, Limits, Remote, Root, Target};
 pub use tool::Tool;

@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::inbox::Inbox;
-use super::process::Process;
+use super::process::{Process, Watcher};
 use super::{Launch, MAX_FRAME_BYTES, McpError};
 
 pub struct StdioLink {
@@ -35,7 +35,7 @@ impl StdioLink {
                 () = read_lines(stdout, &inbox) => {}
                 () = gone => {}
             }
-            inbox.close(McpError::Lost(watcher.obituary().await));
+            inbox.close(McpError::Lost(format!("the server {}", watcher.obituary().await)));
         };
         let tasks = [tokio::spawn(reading), tokio::spawn(write_lines(stdin, queued))];
         Ok(Self { process, lines, _tasks: tasks.map(AbortOnDropHandle::new) })
@@ -46,8 +46,8 @@ impl StdioLink {
         let _ = self.lines.send(Some(frame + "\n")).await;
     }
 
-    pub fn last_words(&self) -> String {
-        self.process.watcher().last_words()
+    pub fn watcher(&self) -> &Watcher {
+        self.process.watcher()
     }
 
     pub async fn close(&self) {

@@ -6,7 +6,8 @@ use std::time::Duration;
 use reqwest::header::HeaderMap;
 use url::Url;
 
-use super::Revision;
+use super::{Auth, Revision};
+use crate::{secrets, text};
 
 #[derive(Clone)]
 pub struct Target {
@@ -32,6 +33,18 @@ pub struct Launch {
     pub inherit: Inherit,
 }
 
+impl Launch {
+    pub fn of(words: &[String]) -> Option<Self> {
+        secrets::add_from_arguments(words);
+        let (program, arguments) = words.split_first()?;
+        Some(Self { program: program.clone(), arguments: arguments.to_vec(), ..Self::default() })
+    }
+
+    pub fn command_line(&self) -> String {
+        text::shell_line(std::iter::once(&self.program).chain(&self.arguments).map(String::as_str))
+    }
+}
+
 /// Which of our environment variables a process gets.
 #[derive(Clone, Copy, Default)]
 pub enum Inherit {
@@ -47,6 +60,7 @@ pub struct Remote {
     pub headers: HeaderMap,
     /// Go straight to the HTTP+SSE transport of 2024-11-05.
     pub legacy_sse: bool,
+    pub auth: Option<Auth>,
 }
 
 #[derive(Clone, Copy)]

@@ -55,7 +55,7 @@ impl<'a> Request<'a> {
 enum Link {
     Stdio(StdioLink),
     Http(HttpLink),
-    Sse(SseLink),
+    Sse(Box<SseLink>),
 }
 
 impl Link {
@@ -87,7 +87,7 @@ impl Wire {
         let (inbox, mut queued) = Inbox::new(target.roots.clone(), tap);
         let link = Arc::new(match &target.endpoint {
             Endpoint::Stdio(launch) => Link::Stdio(StdioLink::open(launch, &inbox)?),
-            Endpoint::Http(remote) if legacy_sse => Link::Sse(SseLink::open(remote, &inbox).await?),
+            Endpoint::Http(remote) if legacy_sse => Link::Sse(Box::new(SseLink::open(remote, &inbox).await?)),
             Endpoint::Http(remote) => Link::Http(HttpLink::open(remote, &inbox)?),
         });
         let courier = tokio::spawn({
@@ -132,20 +132,25 @@ impl Wire {
 
     /// What a stdio server last wrote to stderr, ready to append to a message.
     pub fn last_words(&self) -> String {
-        match &*self.link {
-            Link::Stdio(link) => link.last_words(),
-            Link::Http(_) | Link::Sse(_) => String::new(),
-        }
+        self.watcher().map(super::Watcher::last_words).unwrap_or_default()
     }
 
-    pub async fn notify(&self, method: &str) -> Result<(), McpError> {
-        self.link.send(&self.inbox, &json!({"jsonrpc": "2.0", "method": method}), None, HeaderMap::new()).await
+    pub fn watcher(&self) -> Option<&super::Watcher> {
+        if let Link::Stdio(link) = &*self.link { Some(link.watcher()) } else { None }
+    }
+
+    pub async fn notify(&self, method: &str, params: Option<Value>) -> Result<(), McpError> {
+        let mut frame = json!({"jsonrpc": "2.0", "method": method});
+        if let Some(params) = params {
+            frame["params"] = params;
+        }
+        self.link.send(&self.inbox, &frame, None, HeaderMap::new()).await
     }
 
     pub async fn request<H: Host>(&self, request: Request<'_>, host: &mut H) -> Result<Value, McpError> {
         let Request { method, mut params, headers, limits } = request;
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
-        if H::LISTENS {
+        if H::LISTENS && params.get("_meta").is_none_or(Value::is_object) {
             params["_meta"]["progressToken"] = id.into();
         }
         let mut incoming = self.inbox.expect(id, H::LISTENS)?;

@@ -58,6 +58,13 @@ impl Offer {
         Self { tools: tools.into_iter().map(offer).collect(), warnings, since_message: 0 }
     }
 
+    pub fn warnings_of_all_providers(tools: &[ToolSpec]) -> std::collections::BTreeSet<String> {
+        [Dialect::OpenAi, Dialect::Anthropic, Dialect::Gemini]
+            .into_iter()
+            .flat_map(|dialect| Self::new(tools.to_vec(), dialect).warnings)
+            .collect()
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.tools.is_empty()
     }

@@ -7,13 +7,13 @@ mod platform;
 use std::collections::VecDeque;
 use std::io::ErrorKind;
 use std::process::{ExitStatus, Stdio};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 pub use platform::Orphans;
-use tokio::io::AsyncReadExt;
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::process::{ChildStdin, ChildStdout, Command};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -23,7 +23,9 @@ use crate::{secrets, text};
 
 /// How long a process gets to leave after its input ends, and again after TERM.
 const GRACE: Duration = Duration::from_secs(1);
-const STDERR_KEPT_BYTES: usize = 16 << 10;
+const LOG_KEPT_BYTES: usize = 1 << 20;
+/// The end of the log in which its last lines are looked for.
+const LAST_WORDS_BYTES: usize = 16 << 10;
 const STDERR_LINES_SHOWN: usize = 12;
 
 const BASIC_VARIABLES: &[&str] = &[
@@ -64,6 +66,11 @@ pub fn hurry() {
     HURRY.cancel();
 }
 
+/// Does `work`, unless the user asks to hurry meanwhile.
+pub async fn unless_hurried<T>(work: impl Future<Output = T>) -> Option<T> {
+    HURRY.run_until_cancelled(work).await
+}
+
 /// A process and everything that it starts. Dropping it kills them all.
 pub struct Process {
     group: platform::Group,
@@ -86,6 +93,17 @@ struct Tail {
 
 impl Process {
     pub fn spawn(launch: &Launch) -> Result<(Self, ChildStdin, ChildStdout), McpError> {
+        Self::start(launch).map(|(process, stdin, stdout, _)| (process, stdin, stdout))
+    }
+
+    /// Starts a process that is not spoken to through its pipes. Both of its outputs are its log.
+    pub fn spawn_service(launch: &Launch) -> Result<(Self, ChildStdin), McpError> {
+        let (process, stdin, stdout, log) = Self::start(launch)?;
+        tokio::spawn(keep_tail(stdout, log));
+        Ok((process, stdin))
+    }
+
+    fn start(launch: &Launch) -> Result<(Self, ChildStdin, ChildStdout, watch::Sender<Tail>), McpError> {
         let mut child = command(launch)?.spawn().map_err(|error| {
             McpError::Unreachable(match error.kind() {
                 ErrorKind::NotFound => {
@@ -103,9 +121,14 @@ impl Process {
         let (report_exit, exit) = watch::channel(None);
         tokio::spawn(async move { report_exit.send_replace(child.wait().await.ok()) });
         let (report_stderr, tail) = watch::channel(Tail::default());
-        tokio::spawn(keep_tail(stderr, report_stderr));
+        tokio::spawn(keep_tail(stderr, report_stderr.clone()));
         let watcher = Watcher { exit, stderr: tail };
-        Ok((Self { group: platform::Group::of(id), stopped: AtomicBool::new(false), watcher }, stdin, stdout))
+        Ok((
+            Self { group: platform::Group::of(id), stopped: AtomicBool::new(false), watcher },
+            stdin,
+            stdout,
+            report_stderr,
+        ))
     }
 
     pub fn watcher(&self) -> &Watcher {
@@ -122,6 +145,12 @@ impl Process {
         HURRY.run_until_cancelled(politely).await;
         self.kill();
         let _ = timeout(GRACE, self.all_gone()).await;
+    }
+
+    /// Ends a process that does not leave when its input closes.
+    pub async fn stop_service(&self) {
+        self.group.terminate();
+        self.stop().await;
     }
 
     async fn all_gone(&self) {
@@ -145,6 +174,37 @@ impl Drop for Process {
     }
 }
 
+pub struct Output {
+    /// -1 for a process that a signal ended.
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// Runs a command with no input, and then ends whatever it left running.
+pub async fn run_to_end(launch: &Launch) -> Result<Output, McpError> {
+    let (process, stdin, stdout) = Process::spawn(launch)?;
+    drop(stdin);
+    let (mut printed, mut stdout) = (Vec::new(), stdout.take(super::MAX_FRAME_BYTES as u64));
+    let reading = async {
+        let _ = stdout.read_to_end(&mut printed).await;
+        drop(stdout);
+    };
+    let ending = async {
+        process.watcher.exited().await;
+        process.kill();
+        let _ = timeout(GRACE, process.watcher.stderr.clone().wait_for(|_| false)).await;
+    };
+    // A descendant that left the group can hold the pipe for ever.
+    let ending = std::pin::pin!(ending);
+    match futures_util::future::select(std::pin::pin!(reading), ending).await {
+        futures_util::future::Either::Left(((), ending)) => ending.await,
+        futures_util::future::Either::Right(((), reading)) => drop(timeout(GRACE, reading).await),
+    }
+    let code = process.watcher.exit.borrow().and_then(|status| status.code()).unwrap_or(-1);
+    Ok(Output { code, stdout: String::from_utf8_lossy(&printed).into_owned(), stderr: process.watcher.log_since(0).0 })
+}
+
 fn command(launch: &Launch) -> Result<Command, McpError> {
     if let Some(cwd) = launch.cwd.as_ref().filter(|cwd| !cwd.is_dir()) {
         return Err(McpError::Unreachable(format!("the working directory `{}` (`cwd`) does not exist", cwd.display())));
@@ -166,12 +226,12 @@ fn command(launch: &Launch) -> Result<Command, McpError> {
 }
 
 /// Drains stderr from the start, since a full pipe would block the server.
-async fn keep_tail(mut stderr: ChildStderr, report: watch::Sender<Tail>) {
+async fn keep_tail(mut stderr: impl AsyncRead + Unpin, report: watch::Sender<Tail>) {
     let mut buffer = vec![0; 4096];
     while let Ok(read @ 1..) = stderr.read(&mut buffer).await {
         report.send_modify(|tail| {
             tail.bytes.extend(&buffer[..read]);
-            tail.bytes.drain(..tail.bytes.len().saturating_sub(STDERR_KEPT_BYTES));
+            tail.bytes.drain(..tail.bytes.len().saturating_sub(LOG_KEPT_BYTES));
             tail.total += read;
         });
     }
@@ -182,6 +242,23 @@ impl Watcher {
         let _ = self.exit.clone().wait_for(Option::is_some).await;
     }
 
+    pub fn has_exited(&self) -> bool {
+        self.exit.borrow().is_some()
+    }
+
+    /// The present end of the log.
+    pub fn mark(&self) -> usize {
+        self.stderr.borrow().total
+    }
+
+    /// The log after `mark`, and whether all of that is still there.
+    pub fn log_since(&self, mark: usize) -> (String, bool) {
+        let tail = self.stderr.borrow();
+        let wanted = tail.total.saturating_sub(mark);
+        let bytes: Vec<u8> = tail.bytes.range(tail.bytes.len().saturating_sub(wanted)..).copied().collect();
+        (String::from_utf8_lossy(&bytes).into_owned(), wanted == bytes.len())
+    }
+
     /// How the process ended and what it last wrote, for use once its output has ended.
     pub async fn obituary(&self) -> String {
         let _ = timeout(GRACE, self.exited()).await;
@@ -190,17 +267,17 @@ impl Watcher {
             Some(status) => platform::describe(status),
             None => "closed its output".to_owned(),
         };
-        format!("the server {how}{}", self.last_words())
+        format!("{how}{}", self.last_words())
     }
 
     /// The last lines of stderr, ready to append to a message.
     pub fn last_words(&self) -> String {
         let tail = self.stderr.borrow();
-        let bytes: Vec<u8> = tail.bytes.iter().copied().collect();
+        let bytes: Vec<u8> = tail.bytes.range(tail.bytes.len().saturating_sub(LAST_WORDS_BYTES)..).copied().collect();
         let text = secrets::redact(&String::from_utf8_lossy(&bytes)).into_owned();
         // The oldest bytes may be the back half of a secret, which redaction cannot recognise.
         let text =
-            if tail.total > bytes.len() { &text[text.ceil_char_boundary(STDERR_KEPT_BYTES / 4)..] } else { &text };
+            if tail.total > bytes.len() { &text[text.ceil_char_boundary(LAST_WORDS_BYTES / 4)..] } else { &text };
         let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
         if lines.is_empty() {
             return String::new();

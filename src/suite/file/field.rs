@@ -55,10 +55,25 @@ impl<'a> Field<'a> {
         matches!(self.node.kind, Kind::List(_))
     }
 
-    /// Whether this is a map with `key`, without counting the key as read.
     pub fn has(self, key: &str) -> bool {
-        let matches = |(name, value): &(Node, Node)| super::fields::is_key(name, key) && !value.is_null();
-        matches!(&self.node.kind, Kind::Map(entries) if entries.iter().any(matches))
+        self.peek(key).is_some()
+    }
+
+    /// The value under `key` if this is a map, without counting the key as read.
+    pub fn peek(self, key: &'a str) -> Option<Field<'a>> {
+        let Kind::Map(entries) = &self.node.kind else { return None };
+        let (_, node) = entries.iter().find(|(name, value)| super::fields::is_key(name, key) && !value.is_null())?;
+        Some(Field { node, name: key, ..self })
+    }
+
+    /// Whether this is text that uses the variable `name`.
+    pub fn mentions(self, name: &str) -> bool {
+        let pieces = self.node.scalar().and_then(|text| template::parse(text).ok()).unwrap_or_default();
+        pieces.iter().any(|piece| matches!(piece, Piece::Variable(placeholder) if placeholder.name == name))
+    }
+
+    pub fn text_if_scalar(self) -> Option<String> {
+        self.node.scalar().and_then(|_| self.text())
     }
 
     fn expected<T>(self, what: &str) -> Option<T> {

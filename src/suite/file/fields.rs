@@ -16,6 +16,8 @@ pub struct Fields<'a> {
     ignored: Vec<&'static str>,
     missing: Vec<&'static str>,
     any_key: bool,
+    problems_before: usize,
+    last_resort: Option<Problem>,
 }
 
 pub(super) fn is_key(node: &Node, key: &str) -> bool {
@@ -28,7 +30,16 @@ pub(super) fn duplicate(key: &str) -> Problem {
 
 impl<'a> Fields<'a> {
     pub(super) fn new(owner: Field<'a>, entries: Option<&'a [(Node, Node)]>) -> Self {
-        Self { owner, entries, known: Vec::new(), ignored: Vec::new(), missing: Vec::new(), any_key: false }
+        Self {
+            owner,
+            entries,
+            known: Vec::new(),
+            ignored: Vec::new(),
+            missing: Vec::new(),
+            any_key: false,
+            problems_before: owner.reader.problem_count(),
+            last_resort: None,
+        }
     }
 
     /// The value of `key`. Null counts as absent, since the Python tool writes it for every default.
@@ -92,6 +103,11 @@ impl<'a> Fields<'a> {
         }
     }
 
+    /// Reports something as lacking, unless another mistake in the map, such as a misspelt key, explains it.
+    pub fn complain_if_sound(&mut self, problem: Problem) {
+        self.last_resort = Some(problem);
+    }
+
     fn head(&self) -> Span {
         let span = self.owner.node.span;
         let first_key = self.entries.and_then(<[_]>::first).map(|(key, _)| key.span);
@@ -113,6 +129,11 @@ impl<'a> Fields<'a> {
         }
         for key in &self.missing {
             self.complain(Problem::new(format!("{what} needs `{key}`")));
+        }
+        if let Some(problem) =
+            self.last_resort.take().filter(|_| self.owner.reader.problem_count() == self.problems_before)
+        {
+            self.complain(problem);
         }
     }
 }

@@ -42,8 +42,10 @@ impl Field<'_> {
         self.reader.late_names.borrow_mut().insert(name.to_owned());
     }
 
-    pub fn declared(self) -> Vec<String> {
-        self.reader.late_names.borrow().iter().cloned().collect()
+    /// The variables that a trial will have at this point. `None` once it runs.
+    pub fn declared(self) -> Option<Vec<String>> {
+        let names = self.reader.late_names.borrow();
+        (!names.is_empty()).then(|| names.iter().chain(self.reader.variables.trial_values().keys()).cloned().collect())
     }
 
     /// Reads this value with other variables. Names that `read` declares are forgotten afterwards.
@@ -68,6 +70,12 @@ impl<T> Late<T> {
         let reader = Reader::new(&again.source, variables);
         let value = (again.read)(Field { reader: &reader, node: &again.node, name: &again.name });
         reader.finish().or(Arc::new(value))
+    }
+}
+
+impl<T: Default> Default for Late<T> {
+    fn default() -> Self {
+        Self::fixed(T::default())
     }
 }
 

@@ -115,6 +115,15 @@ impl Problems {
         self.0.push(problem);
     }
 
+    /// Gives the problems that have no place that of `other`.
+    pub fn placed_at(mut self, other: &Problem) -> Self {
+        self.0
+            .iter_mut()
+            .filter(|problem| problem.place.is_none())
+            .for_each(|problem| problem.place.clone_from(&other.place));
+        self
+    }
+
     pub fn or<T>(self, value: T) -> Result<T, Self> {
         if self.0.is_empty() { Ok(value) } else { Err(self) }
     }

@@ -50,7 +50,7 @@ fn learn_secrets(node: &Node) {
 
 pub struct Reader<'a> {
     pub source: &'a Arc<Source>,
-    variables: &'a Variables,
+    pub variables: &'a Variables,
     /// Names that get their values only once a trial runs.
     pub late_names: RefCell<BTreeSet<String>>,
     /// How often such a name was met, which tells whether a part must be read again then.
@@ -76,6 +76,10 @@ impl<'a> Reader<'a> {
         let mut problems = self.problems.into_inner();
         problems.sort_by_key(|problem| problem.span().map(|span| span.start));
         Problems(problems)
+    }
+
+    pub fn problem_count(&self) -> usize {
+        self.problems.borrow().len() + self.unfilled.borrow().len()
     }
 
     pub fn adopt(&self, inner: Reader) {

@@ -1,0 +1,116 @@
+//! `mcp-t run --dry-run`
+
+use serde_json::{Value, json};
+
+use super::{Outcome, Output};
+use crate::conversation::Guard;
+use crate::mcp::McpError;
+use crate::report::style::{self, BOLD, PLAIN, WARNING, paint};
+use crate::report::table::table;
+use crate::runner::Plan;
+use crate::stage::{Manner, Stage};
+use crate::suite::{Action, Body, Case};
+use crate::transcript::ToolCall;
+use crate::{json, secrets};
+
+pub async fn run(plans: &[Plan], guard: &Guard, retries: Option<usize>, output: Output) -> Outcome {
+    let (mut suites, mut exit_code) = (Vec::new(), 0);
+    for plan in plans {
+        let manner = Manner::default();
+        let stage = Stage::new(&plan.venues, &manner, &plan.suite.id);
+        let mut cases = Vec::new();
+        for case in &plan.suite.cases {
+            let Body::Conversational(body) = &case.body;
+            let runs = case.common.skip.is_none();
+            let requests = if runs && !plan.cast.is_replayed() {
+                body.most_requests() * (1 + retries.unwrap_or(case.common.retries))
+            } else {
+                0
+            };
+            let writing = if runs { writing_tools(plan, &stage, case, guard).await } else { Ok(Vec::new()) };
+            exit_code = if writing.is_err() { 2 } else { exit_code };
+            let (tools, error) = (writing.as_ref().ok(), writing.as_ref().err().map(ToString::to_string));
+            cases.push(json!({"test_id": case.id, "skip": case.common.skip, "roles": case.roles(), "max_model_calls": requests, "writing_tools": tools, "error": error}));
+        }
+        stage.close().await;
+        suites.push(json!({"suite_id": plan.suite.id, "models": plan.cast.names(), "replayed": plan.cast.is_replayed(), "cases": cases}));
+    }
+    let most: u64 = suites
+        .iter()
+        .flat_map(|suite| items(&suite["cases"]))
+        .filter_map(|case| case["max_model_calls"].as_u64())
+        .sum();
+    if output.json {
+        style::json(&secrets::redacted_json(json!({"dry_run": true, "max_model_calls": most, "suites": suites})));
+    } else {
+        suites.iter().for_each(show);
+        style::out(&format!(
+            "At most {most} model calls, apart from retries after outages and what a server asks for. No tool or model was called."
+        ));
+    }
+    Ok(exit_code)
+}
+
+/// The tools that may write and that the case's steps or its agent could reach.
+async fn writing_tools(plan: &Plan, stage: &Stage<'_>, case: &Case, guard: &Guard) -> Result<Vec<String>, McpError> {
+    let Body::Conversational(body) = &case.body;
+    let steps = || case.all_steps().chain(plan.suite.setup.iter().chain(&plan.suite.teardown).map(|step| &**step));
+    let expected: Vec<_> = body
+        .expectations
+        .iter()
+        .map(|expectations| &*expectations.tools)
+        .chain(steps().filter_map(|step| step.expect_tools.as_deref()))
+        .collect();
+    let (variables, mut names) = (plan.suite.variables.for_new_trial(), Vec::new());
+    for (index, venue) in plan.venues.iter().enumerate() {
+        let knows = |caller: &&crate::suite::Caller| !caller.is_anonymous() && venue.file.server.target(caller).is_ok();
+        let caller = case.caller.as_deref().filter(knows).cloned().unwrap_or_default();
+        let link = stage.link(index, &caller, plan.serves, &variables).await?;
+        let (tools, policy) = (link.tools().await?, &link.server.policy);
+        for tool in tools.iter().filter(|tool| !policy.only_reads(tool) && !policy.deny.includes(&tool.name)) {
+            let call =
+                ToolCall { tool_name: tool.name.clone(), server_name: Some(link.name.clone()), ..ToolCall::default() };
+            let by_agent = body.expectations.is_some()
+                && policy.shows(tool)
+                && guard.refusal(tool, &call, policy, &expected).is_none();
+            if by_agent
+                || steps().any(|step| matches!(&step.action, Action::Call { tool: called, .. } if *called == tool.name))
+            {
+                names.push(if plan.venues.len() > 1 { call.qualified_name() } else { call.tool_name });
+            }
+        }
+    }
+    Ok(names)
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn show(suite: &Value) {
+    let join = |list: &Value| items(list).map(json::as_text).collect::<Vec<_>>().join(", ");
+    style::out(&paint(BOLD, &json::as_text(&suite["suite_id"])));
+    let needs_models = items(&suite["cases"]).any(|case| items(&case["roles"]).next().is_some());
+    match suite["models"].as_object().filter(|models| !models.is_empty()) {
+        _ if suite["replayed"] == true => style::out(&paint(WARNING, crate::report::replay_notice())),
+        Some(models) => models
+            .iter()
+            .for_each(|(role, model)| style::out(&paint(PLAIN, &format!("{role}: {}", json::as_text(model))))),
+        None if needs_models => style::out(&paint(WARNING, "No model is configured, and a real run needs one.")),
+        None => {}
+    }
+    let row = |case: &Value| {
+        let tools = match (case["skip"].as_str(), case["error"].as_str()) {
+            (Some(reason), _) => format!("skipped: {reason}"),
+            (_, Some(error)) => format!("unknown: {error}"),
+            _ => join(&case["writing_tools"]),
+        };
+        [json::as_text(&case["test_id"]).into_owned(), join(&case["roles"]), case["max_model_calls"].to_string(), tools]
+            .map(|cell| paint(PLAIN, &cell))
+            .to_vec()
+    };
+    style::out(&table(
+        &["Case", "Roles", "Most model calls", "Writing tools within reach"],
+        items(&suite["cases"]).map(row),
+    ));
+}

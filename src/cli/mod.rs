@@ -1,0 +1,123 @@
+//! The commands: arguments in, exit code out.
+
+mod demo_server;
+mod doctor;
+mod dry_run;
+mod list;
+mod login;
+mod options;
+mod run;
+mod show;
+mod signals;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use serde_json::json;
+
+use crate::report::style;
+use crate::suite::file::Problems;
+
+const EXAMPLES: &str = "Examples:
+  mcp-t run demo --verbose               watch a conversation; needs no key
+  mcp-t run suites/orders.yaml -- node server.js
+  mcp-t run orders http://localhost:3000/mcp --tag smoke
+  mcp-t show run latest
+
+Exit codes: 0 passed, 1 a case failed, 2 could not tell or bad input, 130 interrupted.";
+
+/// Tests MCP servers: a simulated user talks to an agent that uses your tools, and checks and a judge give the verdict.
+#[derive(Parser)]
+#[command(name = "mcp-t", bin_name = "mcp-t", version, after_help = EXAMPLES, arg_required_else_help = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Clone, Copy, clap::Args)]
+struct Output {
+    /// Print one JSON document on stdout, and nothing else there
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a suite against a server
+    Run(Box<run::Arguments>),
+    /// List servers, suites and runs
+    List(list::Arguments),
+    /// Show a server, a suite, or a run with its transcripts
+    Show(show::Arguments),
+    /// Check that the models and a server can be reached, and say what to fix
+    Doctor(doctor::Arguments),
+    /// Log in to a server that uses OAuth
+    Login(login::Arguments),
+    /// Serve the built-in tea shop, on stdio or HTTP
+    DemoServer(demo_server::Arguments),
+}
+
+type Outcome = Result<u8, Problems>;
+
+pub fn main() -> ExitCode {
+    let Cli { command, output } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            if error.use_stderr() && std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json") {
+                style::json(&json!({"errors": [{"message": error.render().to_string().lines().next()}]}));
+            }
+            error.exit()
+        }
+    };
+    start_logging();
+    let outcome = match command {
+        Command::Run(arguments) => block_on(run::run(*arguments, output)),
+        Command::List(arguments) => list::run(&arguments, output),
+        Command::Show(arguments) => show::run(&arguments, output),
+        Command::Doctor(arguments) => block_on(signals::or_interrupted(doctor::run(arguments, output))),
+        Command::Login(arguments) => block_on(signals::or_interrupted(login::run(arguments, output))),
+        Command::DemoServer(arguments) => block_on(demo_server::run(arguments, output)),
+    };
+    ExitCode::from(outcome.unwrap_or_else(|problems| {
+        style::err(&problems.render());
+        if output.json {
+            style::json(&json!({"errors": problems.to_json()}));
+        }
+        2
+    }))
+}
+
+/// One thread serves all cases: they wait far more than they compute, and need no locks this way.
+fn block_on(work: impl Future<Output = Outcome>) -> Outcome {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(|error| format!("cannot start: {error}"))?;
+    let outcome = runtime.block_on(Box::pin(work));
+    runtime.shutdown_background();
+    outcome
+}
+
+fn start_logging() {
+    /// Takes each log line whole, and redacts it.
+    struct Redacted;
+
+    impl std::io::Write for Redacted {
+        fn write(&mut self, line: &[u8]) -> std::io::Result<usize> {
+            style::err(&style::paint(style::PLAIN, String::from_utf8_lossy(line).trim_end()));
+            Ok(line.len())
+        }
+
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+
+    if let Ok(directives) = std::env::var("RUST_LOG") {
+        // rmcp's OAuth code logs codes and tokens before we can know them as secrets.
+        let filter = tracing_subscriber::EnvFilter::new(format!("{directives},rmcp::transport::auth=off"));
+        tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false).with_writer(|| Redacted).init();
+    }
+}

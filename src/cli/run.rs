@@ -1,0 +1,327 @@
+//! `mcp-t run`
+
+use std::cell::RefCell;
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Instant;
+
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use super::options::{ModelFlags, VariableFlags};
+use super::{Outcome, Output, dry_run, login, signals};
+use crate::conversation::Guard;
+use crate::events::Event;
+use crate::expect::ToolNames;
+use crate::llm::{Budget, ModelName, Price, Role, Tape};
+use crate::mcp::{Login, Orphans};
+use crate::report::style::{self, DIM, WARNING, paint};
+use crate::report::{self, Progress, markdown, terminal};
+use crate::results::{Entry, Journal, Run, Shelf, State};
+use crate::runner::{Observer, Plan, Request, Runner};
+use crate::stage::{Manner, Trace};
+use crate::transcript::Status;
+use crate::{files, text};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A suite's id, a file, or a folder of suites
+    suite: String,
+    /// A server's id, a file, a URL or a quoted command line; optional if the suite names one
+    server: Option<String>,
+    /// The server as a command
+    #[arg(last = true, conflicts_with = "server")]
+    command: Vec<String>,
+    /// Show each turn, tool call and step as it happens
+    #[arg(short, long)]
+    verbose: bool,
+    /// Run only the cases with these ids; `*` matches any text
+    #[arg(long = "case", value_name = "ID")]
+    cases: Vec<String>,
+    /// Run only the cases with one of these tags, or with KEY=VALUE in their metadata
+    #[arg(long = "tag", value_name = "TAG")]
+    tags: Vec<String>,
+    /// How many cases run at once, in place of the suite's `parallelism`
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
+    jobs: Option<u16>,
+    /// Start no more cases once one has failed or erred
+    #[arg(long)]
+    fail_fast: bool,
+    /// Run a case again up to N times after an error, never after a failure
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(0..=10))]
+    retries: Option<u8>,
+    #[command(flatten)]
+    variables: VariableFlags,
+    /// Take variables from one of the suite's `environments`
+    #[arg(long, value_name = "NAME")]
+    env: Option<String>,
+    /// Write snapshots that are missing or differ
+    #[arg(long)]
+    update_snapshots: bool,
+    /// Store every frame to and from the server, redacted, beside the results
+    #[arg(long)]
+    trace: bool,
+    /// Store the results in the global folder
+    #[arg(long)]
+    global: bool,
+    /// Open the browser if a server needs a login, even without a terminal
+    #[arg(long)]
+    login: bool,
+    /// List what would run, and call no tool or model
+    #[arg(long, help_heading = "Safety")]
+    dry_run: bool,
+    /// Send a model's calls only to tools that are marked read-only
+    #[arg(long, help_heading = "Safety")]
+    read_only: bool,
+    /// Let models call this destructive tool; a name or a glob
+    #[arg(long, value_name = "TOOL", help_heading = "Safety", value_parser = ToolNames::parse)]
+    allow_tool: Vec<ToolNames>,
+    #[command(flatten)]
+    models: ModelFlags,
+    /// Keep the models' replies in this folder
+    #[arg(long, value_name = "DIR", conflicts_with = "replay")]
+    record: Option<PathBuf>,
+    /// Take the models' replies from this folder; the server is still called
+    #[arg(long, value_name = "DIR")]
+    replay: Option<PathBuf>,
+    /// Stop once the models have used this many tokens
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    max_tokens: Option<u64>,
+    /// Stop once the models have cost this many US dollars
+    #[arg(long, value_name = "USD", value_parser = parse_dollars)]
+    max_cost: Option<f64>,
+    /// A model's price in US dollars per million tokens
+    #[arg(long, value_name = "MODEL=IN/OUT", value_parser = parse_price)]
+    price: Vec<(String, Price)>,
+}
+
+fn parse_dollars(written: &str) -> Result<f64, String> {
+    written
+        .trim_start_matches('$')
+        .parse()
+        .ok()
+        .filter(|dollars: &f64| dollars.is_finite() && *dollars > 0.0)
+        .ok_or_else(|| "write a number above 0".to_owned())
+}
+
+fn parse_price(written: &str) -> Result<(String, Price), String> {
+    let (model, price) = written.rsplit_once('=').ok_or("write for example openai/gpt-6-luna=0.1/0.5")?;
+    Ok((ModelName::parse(model)?.to_string(), Price::parse(price)?))
+}
+
+impl Arguments {
+    /// The command that runs one case as this run does.
+    fn rerun(&self, plan: &Plan, case: &str) -> String {
+        let suite = if std::path::Path::new(&self.suite).is_dir() {
+            plan.suite.path.display().to_string()
+        } else {
+            self.suite.clone()
+        };
+        let mut words: Vec<String> =
+            ["mcp-t".to_owned(), "run".to_owned(), suite].into_iter().chain(self.server.clone()).collect();
+        let mut flag = |name: &str, value: Option<String>| match value {
+            Some(value) if value.starts_with('-') => words.push(format!("{name}={value}")),
+            Some(value) => words.extend([name.to_owned(), value]),
+            None => {}
+        };
+        flag("--case", Some(case.to_owned()));
+        flag("--env", self.env.clone());
+        flag("--replay", self.replay.as_ref().map(|folder| folder.display().to_string()));
+        self.variables.values.iter().for_each(|(name, value)| flag("--var", Some(format!("{name}={value}"))));
+        self.allow_tool
+            .iter()
+            .flat_map(ToolNames::written)
+            .for_each(|tool| flag("--allow-tool", Some(tool.to_owned())));
+        for (role, name) in Role::ALL.into_iter().zip(["--model", "--user-model", "--judge-model"]) {
+            flag(name, self.models.names()[role].as_ref().map(ToString::to_string));
+        }
+        words.extend(self.read_only.then(|| "--read-only".to_owned()).into_iter().chain(["--verbose".to_owned()]));
+        words.extend(
+            (!self.command.is_empty()).then(|| "--".to_owned()).into_iter().chain(self.command.iter().cloned()),
+        );
+        words.iter_mut().for_each(crate::secrets::redact_in_place);
+        text::shell_line(words.iter().map(String::as_str))
+    }
+}
+
+/// Shows a run's progress and keeps its journal.
+struct Scribe<'a> {
+    arguments: &'a Arguments,
+    progress: Progress,
+    journal: RefCell<Journal>,
+    /// A journal that cannot be written ends the run, whose results would be lost.
+    trouble: RefCell<Option<String>>,
+    interrupt: CancellationToken,
+    recorded_models: RefCell<std::collections::BTreeMap<Role, String>>,
+}
+
+impl Observer for Scribe<'_> {
+    fn event(&self, case: &str, event: Event) {
+        self.progress.event(case, event);
+    }
+
+    fn finished(&self, place: usize, plan: &Plan, mut entry: Entry) {
+        entry.rerun =
+            matches!(entry.status, Status::Failed | Status::Error).then(|| self.arguments.rerun(plan, &entry.test_id));
+        self.recorded_models
+            .borrow_mut()
+            .extend(entry.trials.iter().filter(|_| entry.replayed).flat_map(|trial| trial.models.clone()));
+        if let Err(why) = self.journal.borrow_mut().add(place, &entry) {
+            self.trouble.replace(Some(why));
+            self.interrupt.cancel();
+        }
+        self.progress.finished(&entry);
+    }
+}
+
+pub async fn run(arguments: Arguments, output: Output) -> Outcome {
+    let (environment, variables) = arguments.variables.load()?;
+    let models = arguments
+        .models
+        .models(Budget::new(arguments.max_tokens, arguments.max_cost), arguments.price.iter().cloned().collect());
+    let plans = Request {
+        suite: &arguments.suite,
+        server: arguments.server.as_deref(),
+        command: &arguments.command,
+        cases: &arguments.cases,
+        tags: &arguments.tags,
+        environment_name: arguments.env.as_deref(),
+        model_flags: arguments.models.names(),
+        tape: arguments
+            .record
+            .clone()
+            .map(Tape::Record)
+            .or(arguments.replay.clone().map(Tape::Replay))
+            .unwrap_or_default(),
+        models: models.clone(),
+        is_dry: arguments.dry_run,
+        variables,
+        environment,
+    }
+    .plan()?;
+    let guard = Guard { read_only: arguments.read_only, allow: arguments.allow_tool.iter().cloned().collect() };
+    if arguments.dry_run {
+        return signals::or_interrupted(dry_run::run(&plans, &guard, arguments.retries.map(usize::from), output)).await;
+    }
+    let (orphans, interrupt) = (Orphans::adopt(), signals::interrupt()?);
+    let login = if arguments.login || std::io::stdin().is_terminal() { Login::IfNeeded } else { Login::Never };
+    if login == Login::IfNeeded
+        && interrupt.run_until_cancelled(login::where_lacking(&plans)).await.transpose()?.is_none()
+    {
+        return Ok(130);
+    }
+    let mut run = describe(&arguments.suite, &plans);
+    let journal = Journal::start(&Shelf::new(arguments.global)?, &run)?;
+    let trace = arguments.trace.then(|| Trace::create(&journal.beside("trace.jsonl"))).transpose()?.map(Rc::new);
+    announce(&run, &plans);
+    let progress = Progress::new(plans.iter().map(|plan| plan.suite.cases.len()).sum(), arguments.verbose);
+    let scribe = Scribe {
+        arguments: &arguments,
+        progress,
+        journal: journal.into(),
+        trouble: None.into(),
+        interrupt: interrupt.clone(),
+        recorded_models: RefCell::default(),
+    };
+    let runner = Runner {
+        jobs: arguments.jobs.map(usize::from),
+        retries: arguments.retries.map(usize::from),
+        fail_fast: arguments.fail_fast,
+        update_snapshots: arguments.update_snapshots,
+        manner: Manner { login, trace },
+        models: models.clone(),
+        interrupt: interrupt.clone(),
+        observer: &scribe,
+        has_failed: false.into(),
+        guard,
+    };
+    let started = Instant::now();
+    let errors = runner.run(&plans).await;
+    drop(orphans);
+    scribe.progress.end();
+    scribe.trouble.take().map_or(Ok(()), Err)?;
+    let journal = scribe.journal.into_inner();
+    let stopped_because = models.halt.get().cloned();
+    let state = if interrupt.is_cancelled() {
+        State::Interrupted
+    } else if stopped_because.is_some() {
+        State::Stopped
+    } else {
+        State::Finished
+    };
+    // By now the servers have said who they are.
+    let Run { server_config, other_servers, .. } = describe(&arguments.suite, &plans);
+    run = Run { state, stopped_because, errors, server_config, other_servers, summary: journal.summary.clone(), ..run };
+    run.summary.duration_seconds = started.elapsed().as_secs_f64();
+    run.models.extend(scribe.recorded_models.into_inner());
+    let replays_demo = plans.iter().any(|plan| plan.replays_demo);
+    drop(plans);
+    conclude(&run, journal, &arguments, output, replays_demo)
+}
+
+fn describe(asked: &str, plans: &[Plan]) -> Run {
+    let mut servers = Vec::new();
+    for venue in plans.iter().flat_map(|plan| &plan.venues) {
+        let mut server = venue.file.describe();
+        venue.seen.get().iter().for_each(|seen| server["server_info"] = (*seen).clone());
+        if !servers.contains(&server) {
+            servers.push(server);
+        }
+    }
+    let test_suite = match plans {
+        [only] => only.suite.describe(),
+        _ => {
+            json!({"suite_id": asked, "name": asked, "suites": plans.iter().map(|plan| plan.suite.describe()).collect::<Vec<_>>()})
+        }
+    };
+    let mut servers = servers.into_iter();
+    Run {
+        replayed: plans.iter().any(|plan| plan.cast.is_replayed()),
+        models: plans.iter().rev().flat_map(|plan| plan.cast.names()).collect(),
+        server_config: servers.next().unwrap_or_default(),
+        other_servers: servers.collect(),
+        test_suite,
+        ..Run::new()
+    }
+}
+
+const GO_LIVE: &str = "To run it live, set a key first: export OPENAI_API_KEY=… (or ANTHROPIC_API_KEY)";
+
+fn announce(run: &Run, plans: &[Plan]) {
+    let chosen_by = plans
+        .iter()
+        .find_map(|plan| plan.model_chosen_by)
+        .map(|variable| format!(" (chosen by {variable})"))
+        .unwrap_or_default();
+    style::err(&(terminal::heading(run) + &paint(DIM, &chosen_by)));
+    if plans.iter().any(|plan| plan.replays_demo) {
+        style::err(&paint(WARNING, &format!("No model is configured. {}\n{GO_LIVE}", report::replay_notice())));
+    } else if run.replayed {
+        style::err(&paint(WARNING, report::replay_notice()));
+    }
+}
+
+fn conclude(run: &Run, journal: Journal, arguments: &Arguments, output: Output, replays_demo: bool) -> Outcome {
+    let run = journal.store(run)?;
+    let (stored, twin) = (journal.beside("json"), journal.beside("md"));
+    files::write_whole(&twin, |out| markdown::write(out, &run, || journal.entries()))
+        .map_err(|error| format!("cannot write {}: {error}", twin.display()))?;
+    if output.json {
+        let _ =
+            std::fs::File::open(&stored).and_then(|mut file| std::io::copy(&mut file, &mut std::io::stdout().lock()));
+        run.stopped_because.iter().chain(&run.errors).for_each(|why| style::err(&paint(WARNING, why)));
+        style::err(&report::outcome(&run));
+    } else {
+        terminal::summary(&run, journal.entries().filter_map(Result::ok));
+        style::out(&paint(DIM, &format!("Report: {}", twin.display())));
+        if replays_demo {
+            style::out(&paint(WARNING, &format!("{}\n{GO_LIVE}", report::replay_notice())));
+        }
+    }
+    if arguments.trace {
+        style::err(&paint(DIM, &format!("Frames: {}", journal.beside("trace.jsonl").display())));
+    }
+    journal.remove();
+    Ok(run.exit_code())
+}

@@ -1,0 +1,118 @@
+//! `mcp-t show`
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{Outcome, Output};
+use crate::environment::Environment;
+use crate::report::style::{self, PLAIN, paint};
+use crate::report::table::table;
+use crate::report::terminal;
+use crate::results::{Shelf, Stored};
+use crate::suite::file::Variables;
+use crate::suite::{self, Body, Case, Suite};
+use crate::{json, secrets};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    what: What,
+}
+
+#[derive(clap::Subcommand)]
+enum What {
+    /// A server's settings, with their defaults
+    Server {
+        /// An id or a file
+        id: String,
+    },
+    /// A suite's settings and cases
+    Suite {
+        /// An id or a file
+        id: String,
+    },
+    /// A run, with its transcripts
+    Run {
+        /// `latest`, the start of a run's id, or a file
+        #[arg(default_value = "latest")]
+        id: String,
+        /// Look in the global folder
+        #[arg(long)]
+        global: bool,
+    },
+}
+
+pub fn run(arguments: &Arguments, output: Output) -> Outcome {
+    let variables = Variables::lenient(Arc::new(Environment::load()?));
+    match &arguments.what {
+        What::Server { id } => {
+            let server = suite::find_server(id, None, &variables, &[])?.describe();
+            if output.json { style::json(&server) } else { settings(&server) }
+        }
+        What::Suite { id } => {
+            let [source] = &suite::find_suites(id)?[..] else {
+                return Err(format!("{id} holds several suites; name one of its files").into());
+            };
+            show_suite(&Suite::read(source, &variables, None)?, output);
+        }
+        What::Run { id, global } => {
+            let (run, results) = Shelf::read(&Shelf::new(*global)?.find(id)?)?;
+            if output.json { style::json(&Stored { run: &run, results }) } else { terminal::whole(&run, &results) }
+        }
+    }
+    Ok(0)
+}
+
+fn cell(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join("\n"),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, value)| format!("{}: {}", paint(PLAIN, key), cell(value).replace('\n', ", ")))
+            .collect::<Vec<_>>()
+            .join("\n"),
+        plain => paint(PLAIN, &json::as_text(plain)),
+    }
+}
+
+fn settings(described: &Value) {
+    let set = described.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+    style::out(&table(&["Setting", "Value"], set.map(|(key, value)| vec![key.clone(), cell(value)])));
+}
+
+fn describe(case: &Case) -> Value {
+    let Body::Conversational(body) = &case.body;
+    let dialogue = &body.dialogue;
+    json!({
+        "test_id": case.id,
+        "user_message": body.user_message.as_deref(),
+        "steps": body.steps.iter().map(|step| step.describe()).collect::<Vec<_>>(),
+        "success_criteria": body.expectations.iter().flat_map(|expectations| expectations.criteria.iter()).collect::<Vec<_>>(),
+        "tags": case.common.tags,
+        "metadata": case.metadata,
+        "skip": case.common.skip,
+        "timeout_seconds": case.common.timeout.as_secs_f64(),
+        "max_turns": dialogue.max_turns,
+        "max_tool_calls": dialogue.max_tool_calls,
+        "context_persistence": dialogue.context_persistence,
+        "user_patience_level": dialogue.patience.word(),
+        "conversation_style": dialogue.style,
+    })
+}
+
+fn show_suite(suite: &Suite, output: Output) {
+    let (mut described, cases) =
+        (suite.describe(), suite.cases.iter().map(|case| secrets::redacted_json(describe(case))));
+    if output.json {
+        described["test_cases"] = cases.collect();
+        return style::json(&described);
+    }
+    settings(&described);
+    let row = |(case, described): (&Case, Value)| {
+        let does = if described["user_message"].is_null() { &described["steps"] } else { &described["user_message"] };
+        vec![cell(&described["test_id"]), cell(does), cell(&described["success_criteria"]), cell(&case.labels().into())]
+    };
+    style::out(&table(&["Case", "Message or steps", "Criteria", "Tags"], suite.cases.iter().zip(cases).map(row)));
+}

@@ -1,0 +1,44 @@
+//! Ctrl-C and its relatives.
+
+use tokio_util::sync::CancellationToken;
+
+use super::Outcome;
+use crate::mcp;
+
+/// A token that the first signal cancels. A second signal ends all waiting for servers and teardowns.
+pub fn interrupt() -> Result<CancellationToken, String> {
+    let token = CancellationToken::new();
+    let mut next = listen().map_err(|error| format!("cannot listen for signals: {error}"))?;
+    tokio::spawn({
+        let token = token.clone();
+        async move {
+            next.recv().await;
+            token.cancel();
+            next.recv().await;
+            mcp::hurry();
+        }
+    });
+    Ok(token)
+}
+
+#[cfg(unix)]
+fn listen() -> std::io::Result<tokio::sync::mpsc::UnboundedReceiver<()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (sender, receiver) = tokio::sync::mpsc::unbounded_channel();
+    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+        let (mut signal, sender) = (signal(kind)?, sender.clone());
+        tokio::spawn(async move { while signal.recv().await.is_some() && sender.send(()).is_ok() {} });
+    }
+    Ok(receiver)
+}
+
+#[cfg(not(unix))]
+fn listen() -> std::io::Result<tokio::signal::windows::CtrlC> {
+    tokio::signal::windows::ctrl_c()
+}
+
+/// Runs a command that has nothing to save, and leaves no process behind however it ends.
+pub async fn or_interrupted(command: impl Future<Output = Outcome>) -> Outcome {
+    let _orphans = mcp::Orphans::adopt();
+    interrupt()?.run_until_cancelled(command).await.unwrap_or(Ok(130))
+}

@@ -1,0 +1,376 @@
+//! The agent: a model with the servers' tools, which calls them until it has an answer.
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use super::Scene;
+use super::host::Attendant;
+use super::toolbox::{self, Entry, Kind};
+use super::user::Persona;
+use crate::events::Event;
+use crate::expect::{Schema, ToolExpectations};
+use crate::llm::{Call, Media, Message, ModelError, Offer, Request, Role, ToolResult};
+use crate::mcp::McpError;
+use crate::prompts::Prompt;
+use crate::stage::Link;
+use crate::suite::Dialogue;
+use crate::transcript::{Check, Ending, Fault, Speaker, ToolCall, Turn, readable};
+use crate::{secrets, text};
+
+/// The most of one result that the model gets. Assertions and the stored transcript have all of it.
+const MAX_RESULT_CHARS: usize = 50_000;
+/// The smallest limit among the providers, in base64.
+const MAX_MEDIA_BYTES: usize = 5 << 20;
+
+pub struct Agent {
+    pub dialogue: Dialogue,
+    pub expected: Arc<ToolExpectations>,
+    /// Who answers when a server asks the user something.
+    pub persona: Option<Persona>,
+    /// The names of all tools that were on offer at some point.
+    pub offered: Vec<String>,
+    system: String,
+    links: Vec<Rc<Link>>,
+    entries: Vec<Entry>,
+    offer: Option<Offer>,
+    history: Vec<Message>,
+}
+
+impl Agent {
+    pub fn new(dialogue: Dialogue, expected: Arc<ToolExpectations>) -> Self {
+        Self {
+            dialogue,
+            expected,
+            persona: None,
+            offered: Vec::new(),
+            system: String::new(),
+            links: Vec::new(),
+            entries: Vec::new(),
+            offer: None,
+            history: Vec::new(),
+        }
+    }
+}
+
+impl Scene<'_> {
+    /// Gives the agent one message, and lets it work until it answers. `also` are a step's own expectations.
+    pub(super) async fn say(
+        &mut self,
+        agent: &mut Agent,
+        message: &str,
+        also: Option<&ToolExpectations>,
+    ) -> Result<(), Fault> {
+        self.equip(agent, false).await?;
+        self.setting.session.note_values(self.variables.trial_values());
+        let message = secrets::redact(message).into_owned();
+        let turn_number = self.trial.turns.last().map_or(1, |turn| turn.turn_number + 1);
+        let turn = |speaker, message| Turn {
+            turn_number,
+            speaker,
+            message,
+            timestamp: jiff::Timestamp::now(),
+            ..Turn::default()
+        };
+        (self.setting.emit)(Event::Said(Speaker::User, &message));
+        self.trial.turns.extend([turn(Speaker::User, message.clone()), turn(Speaker::Agent, String::new())]);
+        if !agent.dialogue.context_persistence {
+            agent.history.clear();
+            agent.offer.iter_mut().for_each(|offer| offer.since_message = 0);
+        }
+        agent.history.push(Message::User(message));
+        let started = Instant::now();
+        let outcome = self.work(agent, also).await;
+        self.current_turn().duration_seconds = started.elapsed().as_secs_f64();
+        outcome
+    }
+
+    fn current_turn(&mut self) -> &mut Turn {
+        let last = self.trial.turns.len() - 1;
+        &mut self.trial.turns[last]
+    }
+
+    /// Connects if need be, and brings the tools on offer up to date.
+    async fn equip(&mut self, agent: &mut Agent, after_calls: bool) -> Result<(), Fault> {
+        if agent.links.is_empty() {
+            "connecting to the server".clone_into(&mut self.doing);
+            let caller = self.caller(None)?;
+            for index in 0..self.setting.stage.venues.len() {
+                // Of several servers, only some may know the case's identity.
+                let knows =
+                    |name: &str| self.setting.stage.venues[index].file.server.identities().any(|known| known == name);
+                let caller = if caller.identity.as_deref().is_none_or(knows) || self.setting.stage.venues.len() == 1 {
+                    caller.clone()
+                } else {
+                    Default::default()
+                };
+                agent.links.push(self.link(index, &caller).await.map_err(|error| self.unreachable(index, &error))?);
+            }
+            let servers: Vec<Value> = agent
+                .links
+                .iter()
+                .map(|link| json!({"name": link.name, "instructions": link.client.greeting.instructions}))
+                .collect();
+            let values = json!({"several": servers.len() > 1, "servers": servers});
+            agent.system = self
+                .setting
+                .prompts
+                .render(Prompt::Agent, self.setting.session.system_prompt(Role::Agent), &values)
+                .map_err(Fault::error)?;
+        }
+        "listing the server's tools".clone_into(&mut self.doing);
+        let mut listed = Vec::new();
+        for link in &agent.links {
+            link.ask_for_logs().await;
+            let tools = if after_calls { link.tools_after_call().await } else { link.tools().await };
+            let tools = tools.map_err(|error| self.server_broke(Fault::from(error).within("listing tools")))?;
+            for name in link.server.policy.idle_denials(&tools) {
+                self.trial.warn(format!("`tools.deny` names `{name}`, which {} does not list", link.name));
+            }
+            listed.push((link.clone(), tools));
+        }
+        agent.entries = toolbox::gather(&listed);
+        let specs: Vec<_> = agent.entries.iter().map(Entry::spec).collect();
+        if agent.offer.as_ref().is_none_or(|offer| !offer.originals().eq(&specs)) {
+            let mut offer = self.setting.session.offer(specs);
+            offer.since_message = agent.history.len();
+            offer.warnings.drain(..).for_each(|warning| self.trial.warn(warning));
+            if agent.entries.is_empty() {
+                self.trial.warn("the agent has no tools: the server offers none".to_owned());
+            }
+            let qualified = agent
+                .entries
+                .iter()
+                .filter(|_| agent.links.len() > 1)
+                .map(|entry| format!("{}__{}", entry.link.name, entry.tool.name));
+            agent.offered.extend(agent.entries.iter().map(|entry| entry.tool.name.clone()).chain(qualified));
+            agent.offered.sort();
+            agent.offered.dedup();
+            agent.offer = Some(offer);
+        }
+        Ok(())
+    }
+
+    async fn work(&mut self, agent: &mut Agent, also: Option<&ToolExpectations>) -> Result<(), Fault> {
+        loop {
+            "waiting for the agent's model".clone_into(&mut self.doing);
+            let request = Request { tools: agent.offer.as_ref(), ..Request::new(&agent.system, &agent.history) };
+            let reply = self
+                .setting
+                .session
+                .ask(Role::Agent, request)
+                .await
+                .map_err(|error| self.model_broke(Role::Agent, &error))?;
+            if !reply.text.is_empty() || reply.calls.is_empty() {
+                (self.setting.emit)(Event::Said(Speaker::Agent, &reply.text));
+            }
+            if reply.calls.is_empty() {
+                self.current_turn().message.clone_from(&reply.text);
+                agent.history.push(Message::Assistant(reply));
+                return Ok(());
+            }
+            // One after the other, since tools share state.
+            let (mut results, mut said) = (Vec::new(), Some(reply.text.clone()).filter(|text| !text.is_empty()));
+            for call in &reply.calls {
+                results.push(self.make_call(agent, call, said.take(), also).await?);
+            }
+            agent.history.extend([Message::Assistant(reply), Message::Results(results)]);
+            self.equip(agent, true).await?;
+        }
+    }
+
+    async fn make_call(
+        &mut self,
+        agent: &Agent,
+        call: &Call,
+        said_before: Option<String>,
+        also: Option<&ToolExpectations>,
+    ) -> Result<ToolResult, Fault> {
+        let entry = agent.entries.iter().find(|entry| entry.offered_as == call.name);
+        let mut record = ToolCall {
+            said_before,
+            tool_name: entry.map_or(&call.name, |entry| &entry.tool.name).clone(),
+            server_name: entry.map(|entry| entry.link.name.clone()),
+            input_params: secrets::redacted_json(call.arguments.clone()),
+            ..ToolCall::default()
+        };
+        (self.setting.emit)(Event::Calling(&record));
+        let limit = agent.dialogue.max_tool_calls;
+        let over_limit = self.current_turn().tool_calls.len() >= limit;
+        let cleared = if over_limit {
+            Err("not sent: too many calls in one turn".to_owned())
+        } else {
+            self.clear(agent, entry, call, &record, also)
+        };
+        // Recorded before it is sent, so that a time-out or Ctrl-C cannot hide a call that may have run.
+        (record.sent, record.error) =
+            (cleared.is_ok(), Some(cleared.as_ref().map_or_else(Clone::clone, |_| "no result arrived".to_owned())));
+        self.current_turn().tool_calls.push(record);
+        let outcome = match cleared {
+            Ok(entry) => self.send(agent, entry, call).await,
+            Err(_) if over_limit => {
+                self.trial.completion_reason = Some(Ending::ToolCallLimit);
+                Err(Fault::failed(format!(
+                    "the agent wanted more than {} in one turn (`max_tool_calls`); the last was `{}`",
+                    text::count(limit, "tool call"),
+                    call.name
+                )))
+            }
+            Err(_) => Ok(()),
+        };
+        let emit = self.setting.emit;
+        let record = self.current_call();
+        emit(Event::Called(record));
+        outcome.map(|()| for_model(record, call))
+    }
+
+    fn current_call(&mut self) -> &mut ToolCall {
+        let calls = &mut self.current_turn().tool_calls;
+        let last = calls.len() - 1;
+        &mut calls[last]
+    }
+
+    /// The tool to call, or what to tell the model in place of a result.
+    fn clear<'e>(
+        &mut self,
+        agent: &Agent,
+        entry: Option<&'e Entry>,
+        call: &Call,
+        record: &ToolCall,
+        also: Option<&ToolExpectations>,
+    ) -> Result<&'e Entry, String> {
+        let names = agent.entries.iter().map(|entry| entry.offered_as.as_str());
+        let entry = entry.ok_or_else(|| {
+            format!("unknown tool `{}`; {}", text::excerpt(&call.name, 100), text::suggest(&call.name, names))
+        })?;
+        if let Some(why) = call.malformed() {
+            return Err(why);
+        }
+        let expected: Vec<&ToolExpectations> = [&*agent.expected].into_iter().chain(also).collect();
+        let Some(refusal) = self.setting.guard.refusal(&entry.tool, record, &entry.link.server.policy, &expected)
+        else {
+            return Ok(entry);
+        };
+        if let Some(remedy) = refusal.remedy {
+            self.trial.warn(format!(
+                "{}`{}` was not sent: {}; to allow it, {remedy}",
+                Self::HELD_BACK,
+                entry.tool.name,
+                refusal.reason
+            ));
+        }
+        Err(format!("the call was not sent: {}", refusal.reason))
+    }
+
+    /// How the warning about a call that was not sent starts.
+    pub const HELD_BACK: &'static str = "the agent's call of ";
+
+    async fn send(&mut self, agent: &Agent, entry: &Entry, call: &Call) -> Result<(), Fault> {
+        let name = &entry.tool.name;
+        self.doing = format!("calling `{name}`");
+        let mut attendant = Attendant::for_agent(self.setting, agent.persona.as_ref());
+        let floor = entry.link.floor.lock().await;
+        let started = Instant::now();
+        let outcome = entry.call(call.arguments.clone(), &mut attendant).await;
+        drop(floor);
+        let record = self.current_call();
+        (record.execution_time_ms, record.asides) = (started.elapsed().as_micros() as f64 / 1000.0, attendant.asides);
+        let output = outcome
+            .as_ref()
+            .ok()
+            .filter(|_| entry.kind == Kind::Tool)
+            .and_then(|result| entry.link.check_output(&entry.tool, result));
+        record.result = outcome.as_ref().ok().cloned().map(secrets::redacted_json);
+        record.error = match &outcome {
+            Ok(result) => record.result.as_ref().filter(|_| result["isError"] == true).map(readable),
+            Err(error) => Some(secrets::redact(&error.to_string()).into_owned()),
+        };
+        if let (None, Ok(Err(faults))) =
+            (&record.error, Schema::compile(entry.tool.input_schema()).map(|schema| schema.check(&call.arguments)))
+        {
+            self.trial.warn(format!("`{name}` accepted arguments that break its own input schema: {faults}"));
+        }
+        if let Some((role, error)) = attendant.model_error {
+            return Err(self.model_broke(role, &error));
+        }
+        match (outcome, output) {
+            (Ok(_), Some(Err(fault))) => {
+                self.trial.assertions.push(Check::new(
+                    format!("`{name}` fits its outputSchema"),
+                    "the server's tool list",
+                    Err(fault.clone()),
+                ));
+                Err(self.server_broke(fault))
+            }
+            (Ok(_) | Err(McpError::Rpc(_)), _) => Ok(()),
+            (Err(error), _) => Err(self.server_broke(Fault::from(error).within(&self.doing.clone()))),
+        }
+    }
+
+    fn server_broke(&mut self, fault: Fault) -> Fault {
+        self.trial.completion_reason = Some(Ending::ServerError);
+        fault
+    }
+
+    pub(super) fn model_broke(&mut self, role: Role, error: &ModelError) -> Fault {
+        let largest = || {
+            self.trial
+                .turns
+                .iter()
+                .flat_map(|turn| &turn.tool_calls)
+                .map(|call| (call.outcome().len(), &call.tool_name))
+                .max()
+        };
+        let (ending, more) = match error {
+            ModelError::Overflow(_) => (
+                Ending::ContextOverflow,
+                largest()
+                    .map(|(size, tool)| format!("; the largest tool result is that of `{tool}`, with {size} bytes")),
+            ),
+            ModelError::Refused(_) => (Ending::Refusal, None),
+            ModelError::Rejected(why)
+                if why.contains("array_above_max_length") || why.contains("maximum length 128") =>
+            {
+                (
+                    Ending::ModelError,
+                    Some("; offer fewer tools with the server's `tools.include` or `tools.exclude`".to_owned()),
+                )
+            }
+            _ => (Ending::ModelError, None),
+        };
+        self.trial.completion_reason = Some(ending);
+        match error {
+            ModelError::Fatal(why) => Fault::error(why),
+            _ => Fault::error(format!("no reply from the {role}: {error}{}", more.unwrap_or_default())),
+        }
+    }
+}
+
+fn for_model(record: &ToolCall, call: &Call) -> ToolResult {
+    let result = record.result.as_ref().unwrap_or_default();
+    let blocks = ["content", "contents"].into_iter().filter_map(|key| result[key].as_array()).flatten();
+    let media = |block: &Value| {
+        let block = block.get("resource").unwrap_or(block);
+        let (mime_type, data) = (block["mimeType"].as_str()?, block["data"].as_str().or(block["blob"].as_str())?);
+        let is_media = mime_type.starts_with("image/") || mime_type.starts_with("audio/");
+        (is_media && data.len() <= MAX_MEDIA_BYTES)
+            .then(|| Media { mime_type: mime_type.to_owned(), data: data.to_owned() })
+    };
+    let outcome = record.outcome();
+    ToolResult {
+        call_id: call.id.clone(),
+        text: if outcome.trim().is_empty() {
+            "(empty result)".to_owned()
+        } else {
+            text::cut_middle(&outcome, MAX_RESULT_CHARS).into_owned()
+        },
+        is_error: record.error.is_some(),
+        media: blocks.filter_map(media).collect(),
+        data: result
+            .get("structuredContent")
+            .filter(|data| serde_json::from_str::<Value>(&outcome).ok().as_ref() != Some(data))
+            .cloned(),
+    }
+}

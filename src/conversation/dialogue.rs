@@ -1,0 +1,59 @@
+//! The turns between the simulated user and the agent.
+
+use super::Scene;
+use super::agent::Agent;
+use super::user::{self, Persona};
+use crate::llm::{ModelError, Request, Role};
+use crate::prompts::Prompt;
+use crate::suite::file::Late;
+use crate::transcript::{Ending, Fault};
+
+impl Scene<'_> {
+    pub(super) async fn converse(
+        &mut self,
+        agent: &mut Agent,
+        opening: &Late<String>,
+        facts: Option<&Late<String>>,
+    ) -> Result<(), Fault> {
+        let mut message = self.bind(opening)?.to_string();
+        let facts = facts.map(|facts| self.bind(facts)).transpose()?.unwrap_or_default();
+        let persona = Persona::new(&message, &facts, &agent.dialogue);
+        let system = self
+            .setting
+            .prompts
+            .render(Prompt::User, self.setting.session.system_prompt(Role::User), &persona.0)
+            .map_err(Fault::error)?;
+        agent.persona = Some(persona);
+        let (mut ending, mut sent) = (None, 0);
+        while !message.is_empty() {
+            self.say(agent, &message, None).await?;
+            sent += 1;
+            ending = ending.or(if sent == agent.dialogue.max_turns {
+                Some(Ending::MaxTurns)
+            } else {
+                (user::stalled_turns(&self.trial.turns) > agent.dialogue.patience.stalled_turns())
+                    .then_some(Ending::OutOfPatience)
+            });
+            if ending.is_some() {
+                break;
+            }
+            (message, ending) = self.hear_user(&system).await.map_err(|error| self.model_broke(Role::User, &error))?;
+        }
+        self.trial.completion_reason = ending;
+        ending.into_iter().for_each(|ending| (self.setting.emit)(crate::events::Event::Ended(ending)));
+        Ok(())
+    }
+
+    async fn hear_user(&mut self, system: &str) -> Result<(String, Option<Ending>), ModelError> {
+        "waiting for the simulated user's model".clone_into(&mut self.doing);
+        let history = user::history(&self.trial.turns);
+        for _ in 0..2 {
+            let reply = self.setting.session.ask(Role::User, Request::new(system, &history)).await?;
+            match user::read(&reply.text) {
+                ("", None) => {}
+                (message, ending) => return Ok((message.to_owned(), ending)),
+            }
+        }
+        Err(ModelError::Failed("its message was empty twice".to_owned()))
+    }
+}

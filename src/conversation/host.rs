@@ -1,0 +1,162 @@
+//! Hears what a server reports during a call, and answers what it asks.
+
+use rmcp::model::ErrorCode;
+use serde_json::{Value, json};
+
+use super::Setting;
+use super::user::Persona;
+use crate::events::Event;
+use crate::llm::{Message, ModelError, Request, Role};
+use crate::mcp::{Host, Notice, RpcError, Serves};
+use crate::prompts::Prompt;
+use crate::transcript::Aside;
+use crate::{json, secrets};
+
+/// Each question may cost a model request, and the server's clock stops meanwhile.
+const MAX_QUESTIONS: usize = 20;
+const MAX_NOTICES: usize = 1000;
+
+pub struct Attendant<'a> {
+    setting: Setting<'a>,
+    /// Whether the agent's model is there for sampling.
+    samples: bool,
+    persona: Option<&'a Persona>,
+    /// A step's own answer to elicitation.
+    scripted: Option<&'a Value>,
+    questions: usize,
+    pub asides: Vec<Aside>,
+    pub dropped_notices: bool,
+    /// A model that failed us. The call's outcome then says nothing about the server.
+    pub model_error: Option<(Role, ModelError)>,
+}
+
+impl<'a> Attendant<'a> {
+    pub fn for_step(setting: Setting<'a>, scripted: Option<&'a Value>) -> Self {
+        Self {
+            setting,
+            samples: false,
+            persona: None,
+            scripted,
+            questions: 0,
+            asides: Vec::new(),
+            dropped_notices: false,
+            model_error: None,
+        }
+    }
+
+    pub fn for_agent(setting: Setting<'a>, persona: Option<&'a Persona>) -> Self {
+        Self { samples: true, persona, ..Self::for_step(setting, None) }
+    }
+
+    fn record(&mut self, method: &str, params: Value, answer: Option<Value>) {
+        let aside = Aside { method: method.to_owned(), params, answer };
+        (self.setting.emit)(Event::Aside(&aside));
+        self.asides.push(aside);
+    }
+
+    async fn ask(&mut self, role: Role, system: &str, messages: &[Message]) -> Result<String, RpcError> {
+        match self.setting.session.ask(role, Request::new(system, messages)).await {
+            Ok(reply) => Ok(reply.text),
+            Err(error) => Err(self.give_up(role, error)),
+        }
+    }
+
+    fn give_up(&mut self, role: Role, error: ModelError) -> RpcError {
+        self.model_error = Some((role, error));
+        RpcError::new(ErrorCode::INTERNAL_ERROR, "the client's model is not available")
+    }
+
+    async fn sample(&mut self, params: &Value) -> Result<Value, RpcError> {
+        let read = |message: &Value| {
+            let content = &message["content"];
+            let text = crate::transcript::readable(
+                &json!({"content": if content.is_array() { content.clone() } else { json!([content]) }}),
+            );
+            if message["role"] == "assistant" { Message::assistant(&text) } else { Message::User(text) }
+        };
+        let messages: Vec<Message> = params["messages"].as_array().into_iter().flatten().map(read).collect();
+        if messages.is_empty() || params.get("tools").is_some() {
+            return Err(RpcError::new(
+                ErrorCode::INVALID_PARAMS,
+                "sampling needs `messages`, and this client does not take `tools` with it",
+            ));
+        }
+        let text = self.ask(Role::Agent, params["systemPrompt"].as_str().unwrap_or_default(), &messages).await?;
+        let model = self.setting.session.names().remove(&Role::Agent).unwrap_or_default();
+        Ok(
+            json!({"role": "assistant", "content": {"type": "text", "text": text}, "model": model, "stopReason": "endTurn"}),
+        )
+    }
+
+    async fn elicit(&mut self, params: &Value) -> Result<Value, RpcError> {
+        let schema = &params["requestedSchema"];
+        let mut answer = match (self.scripted, self.persona) {
+            (Some(scripted), _) => scripted.clone(),
+            (None, Some(persona)) if params["mode"] != "url" => {
+                self.fill_in(persona, &json!({"message": params["message"], "form": schema})).await?
+            }
+            _ => json!({"action": "decline"}),
+        };
+        if answer["action"] != "accept" {
+            return Ok(json!({"action": answer["action"]}));
+        }
+        let mut content = answer["content"].as_object_mut().map(std::mem::take).unwrap_or_default();
+        for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+            if let Some(default) = field.get("default") {
+                content.entry(name).or_insert(default.clone());
+            }
+        }
+        Ok(json!({"action": "accept", "content": content}))
+    }
+
+    async fn fill_in(&mut self, persona: &Persona, form: &Value) -> Result<Value, RpcError> {
+        let system = self
+            .setting
+            .prompts
+            .render(Prompt::Elicitation, None, &persona.0)
+            .map_err(|why| self.give_up(Role::User, ModelError::Failed(why)))?;
+        for _ in 0..2 {
+            let reply = self.ask(Role::User, &system, &[Message::User(form.to_string())]).await?;
+            match json::objects_in(&reply).last().map(|(_, answer)| answer) {
+                Some(answer) if matches!(answer["action"].as_str(), Some("accept" | "decline" | "cancel")) => {
+                    return Ok(answer);
+                }
+                Some(content) if content.get("action").is_none() => {
+                    return Ok(json!({"action": "accept", "content": content}));
+                }
+                None if super::user::read(&reply).1.is_some() => return Ok(json!({"action": "decline"})),
+                _ => {}
+            }
+        }
+        Err(self
+            .give_up(Role::User, ModelError::Failed("it twice gave no JSON answer to the server's form".to_owned())))
+    }
+}
+
+impl Host for Attendant<'_> {
+    fn notice(&mut self, Notice { method, mut params }: Notice) {
+        self.dropped_notices = self.asides.len() >= MAX_NOTICES;
+        if !self.dropped_notices {
+            params.as_object_mut().map(|fields| fields.shift_remove("progressToken"));
+            self.record(&method, params, None);
+        }
+    }
+
+    async fn answer(&mut self, method: &str, params: Value) -> Result<Value, RpcError> {
+        let params = secrets::redacted_json(params);
+        self.questions += 1;
+        let answer = match method {
+            _ if self.questions > MAX_QUESTIONS => {
+                return Err(RpcError::new(
+                    ErrorCode::INVALID_REQUEST,
+                    format!("one call may ask at most {MAX_QUESTIONS} questions"),
+                ));
+            }
+            "sampling/createMessage" if self.samples => Box::pin(self.sample(&params)).await,
+            "elicitation/create" if self.setting.serves != Serves::Nothing => Box::pin(self.elicit(&params)).await,
+            _ => Err(RpcError::not_served(method)),
+        };
+        self.record(method, params, Some(answer.clone().unwrap_or_else(|error| json!({"error": error.to_json()}))));
+        answer
+    }
+}

@@ -1,0 +1,85 @@
+//! Plays a conversational case: steps, the agent and the simulated user. What happens goes into a trial.
+
+mod agent;
+mod dialogue;
+mod guard;
+mod host;
+mod logs;
+mod scene;
+mod steps;
+mod toolbox;
+mod user;
+
+pub use guard::Guard;
+pub use scene::{Scene, Setting};
+
+use crate::expect::{Context, ToolExpectations};
+use crate::secrets;
+use crate::suite::{Conversational, Expectations};
+use crate::transcript::{Check, Ending, Fault, Phase, Speaker, Turn, View};
+use agent::Agent;
+
+impl Scene<'_> {
+    /// Plays the case, and checks all that needs no judge.
+    pub async fn play(&mut self, case: &Conversational) -> Result<(), Fault> {
+        let Some(expectations) = &case.expectations else {
+            self.run_steps(&case.steps, Phase::Steps, None).await?;
+            return self.verify(&case.verify).await;
+        };
+        Box::pin(self.play_with_agent(case, expectations)).await
+    }
+
+    async fn play_with_agent(&mut self, case: &Conversational, expectations: &Expectations) -> Result<(), Fault> {
+        let mut agent = Agent::new(case.dialogue.clone(), self.bind(&expectations.tools)?);
+        match &case.user_message {
+            Some(opening) => self.converse(&mut agent, opening, case.user_facts.as_ref()).await?,
+            None => {
+                self.run_steps(&case.steps, Phase::Steps, Some(&mut agent)).await?;
+                self.trial.completion_reason = Some(Ending::ScriptEnded);
+            }
+        }
+        self.setting.session.note_values(self.variables.trial_values());
+        self.trial.success_criteria = self
+            .bind(&expectations.criteria)?
+            .iter()
+            .map(|criterion| secrets::redact(criterion).into_owned())
+            .collect();
+        let mut checks = self.check_calls(&agent.expected, 0, &agent);
+        let last = self.trial.turns.iter().rfind(|turn| turn.speaker == Speaker::Agent).map(answer_view);
+        for (assertion, view) in self.bind(&expectations.answer)?.iter().zip(last.iter().cycle()) {
+            let check = assertion.check(view, &self.context("answer"));
+            checks.push(Check {
+                message: check
+                    .fault()
+                    .map_or_else(String::new, |_| format!("in the agent's last answer, {}", check.message)),
+                ..check
+            });
+        }
+        let faults: Vec<Fault> = checks.iter().filter_map(Check::fault).collect();
+        checks.iter().for_each(|check| (self.setting.emit)(crate::events::Event::Checked(check)));
+        self.trial.assertions.extend(checks);
+        let verified = self.verify(&case.verify).await;
+        Fault::all(faults.into_iter().chain(verified.err()))
+    }
+
+    /// Checks the calls made from the turn at index `first` on.
+    fn check_calls(&mut self, expected: &ToolExpectations, first: usize, agent: &Agent) -> Vec<Check> {
+        expected.warnings(&agent.offered).for_each(|warning| self.trial.warn(warning));
+        let calls: Vec<_> = self.trial.turns[first..].iter().flat_map(|turn| &turn.tool_calls).collect();
+        expected.check(&calls, &agent.offered)
+    }
+
+    fn context<'a>(&'a self, label: &'a str) -> Context<'a> {
+        Context {
+            values: self.variables.trial_values(),
+            snapshots: self.setting.snapshots,
+            masks: self.setting.masks,
+            label,
+        }
+    }
+}
+
+fn answer_view(turn: &Turn) -> View {
+    let result = serde_json::json!({"message": turn.message, "tool_calls": turn.tool_calls});
+    View::new(turn.message.clone(), None, result, std::time::Duration::from_secs_f64(turn.duration_seconds))
+}

@@ -1,0 +1,103 @@
+//! One trial's place, variables and record, as its steps and turns share them.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::Guard;
+use crate::events::Emit;
+use crate::expect::Snapshots;
+use crate::json::Mask;
+use crate::llm::Session;
+use crate::mcp::{McpError, Serves};
+use crate::prompts::Prompts;
+use crate::stage::{Link, Stage};
+use crate::suite::Caller;
+use crate::suite::file::{Late, Variables};
+use crate::transcript::{Fault, Trial};
+
+/// What stays the same throughout a trial.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub stage: &'a Stage<'a>,
+    pub session: &'a Session<'a>,
+    pub prompts: &'a Prompts,
+    pub guard: &'a Guard,
+    pub snapshots: &'a Snapshots,
+    pub masks: &'a [Mask],
+    pub serves: Serves,
+    pub auth_required: bool,
+    pub emit: Emit<'a>,
+}
+
+pub struct Scene<'a> {
+    pub(super) setting: Setting<'a>,
+    pub variables: Variables,
+    pub trial: Trial,
+    /// As whom the case runs. Read when first needed, since its headers may use what setup saves.
+    pub(super) caller: Option<Late<Caller>>,
+    links: Vec<Rc<Link>>,
+    /// What is under way, for the message of a time-out.
+    pub doing: String,
+}
+
+impl<'a> Scene<'a> {
+    pub fn new(setting: Setting<'a>, variables: Variables, caller: Option<Late<Caller>>) -> Self {
+        Self { setting, variables, trial: Trial::default(), caller, links: Vec::new(), doing: String::new() }
+    }
+
+    pub(super) fn bind<T>(&self, late: &Late<T>) -> Result<Arc<T>, Fault> {
+        late.bind(&self.variables).map_err(|problems| Fault::error(problems.to_string()))
+    }
+
+    pub(super) fn caller(&self, of_step: Option<&Caller>) -> Result<Caller, Fault> {
+        match (of_step, &self.caller) {
+            (Some(caller), _) => Ok(caller.clone()),
+            (None, Some(late)) => Ok((*self.bind(late)?).clone()),
+            (None, None) => Ok(Caller::default()),
+        }
+    }
+
+    /// The connection to a server. An error here means that nothing was tested.
+    pub(super) async fn link(&mut self, index: usize, caller: &Caller) -> Result<Rc<Link>, McpError> {
+        let Setting { stage, serves, auth_required, .. } = self.setting;
+        let server = &stage.venues[index].file.server;
+        if auth_required && server.is_http() && caller.identity.is_none() && !server.has_credentials(caller) {
+            let advice = "give it `authorization_token`, `headers`, `oauth` or `token_command`";
+            return Err(McpError::Unreachable(format!(
+                "the suite says `auth_required: true`, and the server has no credentials; {advice}"
+            )));
+        }
+        let link = stage.link(index, caller, serves, &self.variables).await?;
+        if !self.links.iter().any(|known| Rc::ptr_eq(known, &link)) {
+            if let Some(death) = link.death().await {
+                return Err(McpError::Unreachable(format!("it was gone before this case could use it: {death}")));
+            }
+            self.links.push(link.clone());
+        }
+        Ok(link)
+    }
+
+    pub(super) fn unreachable(&self, index: usize, error: &McpError) -> Fault {
+        let advice = error.advice();
+        Fault::error(format!("cannot connect to {}: {error}{advice}", self.setting.stage.venues[index].file.name))
+    }
+
+    /// Fails if a server has died, even though nothing was waiting for it.
+    pub async fn check_servers(&self) -> Result<(), Fault> {
+        for link in &self.links {
+            if let Some(death) = link.death().await {
+                return Err(death.into());
+            }
+        }
+        Ok(())
+    }
+
+    /// The trial, with the warnings of its connections.
+    pub fn into_trial(mut self) -> Trial {
+        self.links.iter().flat_map(|link| link.client.warnings()).for_each(|warning| self.trial.warn(warning));
+        for path in self.setting.snapshots.written.take() {
+            self.trial.warn(format!("wrote the snapshot {}; review it", path.display()));
+        }
+        self.trial
+    }
+}

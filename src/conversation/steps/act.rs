@@ -1,0 +1,266 @@
+//! Carries out a step's action, and turns whatever comes back into a view.
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use serde_json::{Map, Value, json};
+
+use crate::conversation::agent::Agent;
+use crate::conversation::host::Attendant;
+use crate::conversation::{Scene, answer_view};
+use crate::json::Loose;
+use crate::mcp::{self, Launch, Listing, McpError, Serves, Tool};
+use crate::stage::Link;
+use crate::suite::{Action, Caller, Step};
+use crate::text;
+use crate::transcript::{Check, Fault, Raw, StepRecord, View};
+
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
+
+pub struct Acted {
+    pub view: View,
+    /// What is checked without being asked for, and a `say` step's `expect_tools`.
+    pub checks: Vec<Check>,
+    pub server: Option<usize>,
+    pub logs_declared: bool,
+    pub all_notices: bool,
+}
+
+impl From<View> for Acted {
+    fn from(view: View) -> Self {
+        Self { view, checks: Vec::new(), server: None, logs_declared: false, all_notices: true }
+    }
+}
+
+async fn within<T>(limit: Option<Duration>, work: impl Future<Output = T>) -> Result<T, String> {
+    match limit {
+        Some(limit) => tokio::time::timeout(limit, work)
+            .await
+            .map_err(|_| format!("it timed out after {} (`timeout`)", text::duration(limit))),
+        None => Ok(work.await),
+    }
+}
+
+fn empty_view(took: Duration) -> View {
+    View::new(String::new(), None, Value::Null, took)
+}
+
+/// The view of a refusal that a step may expect. A crash never is one, nor our own token running out.
+fn refusal_view(error: &McpError, step: &Step, caller: &Caller, took: Duration) -> Option<View> {
+    let error = match error {
+        McpError::Rpc(error) => {
+            let mut error = error.to_json();
+            error["kind"] = "rpc".into();
+            error
+        }
+        McpError::Http { status, .. } => {
+            let expected = step.expect_error.as_ref()?;
+            let is_meant = expected.status.is_some()
+                || matches!(status, 400 | 401 | 403) && (caller.identity.is_some() || !expected.is_any());
+            is_meant.then(|| json!({"kind": "http", "status": status, "message": error.to_string()}))?
+        }
+        _ => return None,
+    };
+    Some(empty_view(took).with_error(Some(error)))
+}
+
+impl Scene<'_> {
+    pub(super) async fn act(
+        &mut self,
+        step: &Step,
+        record: &mut StepRecord,
+        agent: Option<&mut Agent>,
+    ) -> Result<Acted, Fault> {
+        let acted = match (&step.action, agent) {
+            (Action::Wait(pause), _) => {
+                tokio::time::sleep(*pause).await;
+                empty_view(*pause).into()
+            }
+            (Action::Run(launch), _) => Box::pin(run(launch, step.timeout.unwrap_or(COMMAND_TIMEOUT))).await?.into(),
+            (Action::Say(message), Some(agent)) => Box::pin(self.say_step(step, message, agent)).await?,
+            (Action::Say(_), None) => return Err(Fault::error("`say` belongs under `steps`")),
+            _ => return self.ask_server(step, record).await,
+        };
+        Ok(Acted { server: self.named_server(step)?, ..acted })
+    }
+
+    async fn say_step(&mut self, step: &Step, message: &str, agent: &mut Agent) -> Result<Acted, Fault> {
+        let first = self.trial.turns.len();
+        within(step.timeout, self.say(agent, message, step.expect_tools.as_deref())).await.map_err(Fault::error)??;
+        let checks =
+            step.expect_tools.as_ref().map(|expected| self.check_calls(expected, first, agent)).unwrap_or_default();
+        Ok(Acted { checks, ..self.trial.turns.last().map_or_else(|| empty_view(Duration::ZERO), answer_view).into() })
+    }
+
+    fn named_server(&self, step: &Step) -> Result<Option<usize>, Fault> {
+        let names = || self.setting.stage.venues.iter().map(|venue| venue.file.name.as_str());
+        let find = |name: &String| {
+            names()
+                .position(|known| known == name)
+                .ok_or_else(|| Fault::error(format!("there is no server `{name}`; {}", text::suggest(name, names()))))
+        };
+        step.server.as_ref().map(find).transpose()
+    }
+
+    /// The step's server: the one that it names, the only one, or the one that has its tool.
+    async fn server_for(&mut self, step: &Step, caller: &Caller) -> Result<usize, Fault> {
+        let venues = self.setting.stage.venues;
+        if let Some(index) = self.named_server(step)?.or((venues.len() == 1).then_some(0)) {
+            return Ok(index);
+        }
+        let mut owners = Vec::new();
+        if let Action::Call { tool, .. } = &step.action {
+            for index in 0..venues.len() {
+                let link = self.link(index, caller).await.map_err(|error| self.unreachable(index, &error))?;
+                owners.extend(link.tools().await?.iter().any(|listed| listed.name == *tool).then_some(index));
+            }
+        }
+        let names = venues.iter().map(|venue| venue.file.name.as_str()).collect::<Vec<_>>().join(", ");
+        if let [only] = owners[..] {
+            Ok(only)
+        } else {
+            Err(Fault::error(format!("say which server this step is for, with `server`: one of {names}")))
+        }
+    }
+
+    async fn ask_server(&mut self, step: &Step, record: &mut StepRecord) -> Result<Acted, Fault> {
+        let caller = self.caller(step.caller.as_ref())?;
+        record.identity = caller.label();
+        let (index, started) = (self.server_for(step, &caller).await?, Instant::now());
+        let link = match self.link(index, &caller).await {
+            Ok(link) => link,
+            Err(error) => {
+                let view =
+                    refusal_view(&error, step, &caller, started.elapsed()).filter(|_| step.expect_error.is_some());
+                return Ok(Acted {
+                    server: Some(index),
+                    ..view.ok_or_else(|| self.unreachable(index, &error))?.into()
+                });
+            }
+        };
+        if !step.expect_log.is_empty() {
+            link.ask_for_logs().await;
+        }
+        let (tools, position) = self.find_tool(step, &link, &caller).await?;
+        let tool = position.map(|position| &tools[position]);
+        let mut attendant = Attendant::for_step(self.setting, step.answer.as_deref());
+        let _floor = if self.setting.serves != Serves::Nothing || !step.expect_log.is_empty() {
+            Some(link.floor.lock().await)
+        } else {
+            None
+        };
+        let started = Instant::now();
+        let outcome = within(step.timeout, send(&step.action, &link, tool, record, &mut attendant))
+            .await
+            .map_err(Fault::failed)?;
+        let took = started.elapsed();
+        record.asides = attendant.asides;
+        let mut checks = Vec::new();
+        let view = match (outcome, &step.action) {
+            (Err(error), _) => refusal_view(&error, step, &caller, took).ok_or(error)?,
+            (Ok(items), Action::List(listing)) => {
+                let names: Vec<&str> =
+                    items.as_array().into_iter().flatten().filter_map(|item| item["name"].as_str()).collect();
+                View::new(names.join("\n"), Some(items.clone()), json!({Listing::key(*listing): items}), took)
+            }
+            (Ok(result), Action::Send { method, .. }) if method != "tools/call" => {
+                View::new(result.to_string(), Some(result.clone()), result, took)
+            }
+            (Ok(result), _) => {
+                let output = tool.and_then(|tool| link.check_output(tool, &result));
+                checks.extend(
+                    output.map(|outcome| Check::new("fits the tool's outputSchema".to_owned(), &step.at, outcome)),
+                );
+                View::of_result(result, took)
+            }
+        };
+        Ok(Acted {
+            view,
+            checks,
+            server: Some(index),
+            logs_declared: link.client.declares("logging"),
+            all_notices: !attendant.dropped_notices,
+        })
+    }
+
+    /// The server's tools and the place of the step's own among them, once it is clear that it may be called.
+    async fn find_tool(&self, step: &Step, link: &Link, caller: &Caller) -> Result<(Rc<[Tool]>, Option<usize>), Fault> {
+        let name = match &step.action {
+            Action::Call { tool, .. } => tool.as_str(),
+            Action::Send { method, params } if method == "tools/call" => {
+                params.get("name").and_then(Value::as_str).unwrap_or_default()
+            }
+            _ => return Ok((Rc::default(), None)),
+        };
+        if link.server.policy.deny.includes(name) {
+            return Err(Fault::error(format!("`{name}` was not called: it is in the server's `tools.deny`")));
+        }
+        let position = |tools: &[Tool]| tools.iter().position(|tool| tool.name == name);
+        let listed = match link.tools().await {
+            Ok(tools) if position(&tools).is_none() => link.tools_after_call().await,
+            listed => listed,
+        };
+        let tools = match listed {
+            // Whatever keeps this caller from the list will show in the call, where it may be expected.
+            Err(McpError::Rpc(_) | McpError::Http { .. } | McpError::Unreachable(_)) => {
+                return Ok((Rc::default(), None));
+            }
+            listed => listed.map_err(|error| Fault::from(error).within("listing tools"))?,
+        };
+        let (found, names) = (position(&tools), || tools.iter().map(|tool| tool.name.as_str()));
+        let is_misspelt =
+            || text::nearest(name, names()).is_some_and(|near| strsim::damerau_levenshtein(near, name) <= 2);
+        // A misspelt tool is refused too, and would pass for the error that the step expects.
+        match (&step.action, found, &step.expect_error) {
+            (Action::Call { .. }, None, Some(expected))
+                if expected.is_any() && is_misspelt() && caller.identity.is_none() =>
+            {
+                Err(Fault::error(format!(
+                    "the server has no tool `{name}`; {} To test an unknown tool, give `expect_error` a `code` or `message`",
+                    text::suggest(name, names())
+                )))
+            }
+            _ => Ok((tools.clone(), found)),
+        }
+    }
+}
+
+async fn send(
+    action: &Action,
+    link: &Link,
+    tool: Option<&Tool>,
+    record: &mut StepRecord,
+    host: &mut Attendant<'_>,
+) -> Result<Value, McpError> {
+    let typed =
+        |arguments: &Loose| tool.map_or_else(|| arguments.value.clone(), |tool| arguments.fitting(tool.input_schema()));
+    let (method, params) = match action {
+        Action::List(listing) => return link.client.list(*listing, host).await.map(Value::from),
+        Action::Call { tool, arguments } => ("tools/call", json!({"name": tool, "arguments": typed(arguments)})),
+        Action::Read(uri) => ("resources/read", json!({"uri": uri})),
+        Action::Prompt { name, arguments } => {
+            ("prompts/get", json!({"name": name, "arguments": arguments.iter().cloned().collect::<Value>()}))
+        }
+        Action::Send { method, params } => (method.as_str(), params.clone().into()),
+        Action::Say(_) | Action::Run(_) | Action::Wait(_) => return Ok(Map::new().into()),
+    };
+    record.input_params =
+        Raw::of(if matches!(action, Action::Send { .. }) { params.clone() } else { params["arguments"].clone() });
+    if method.starts_with("notifications/") {
+        return link.client.notify(method, params).await.map(|()| Map::new().into());
+    }
+    link.request(method, params, host).await
+}
+
+async fn run(launch: &Launch, limit: Duration) -> Result<View, Fault> {
+    let started = Instant::now();
+    let output = within(Some(limit), mcp::run_to_end(launch))
+        .await
+        .map_err(Fault::failed)?
+        .map_err(|error| Fault::error(error.to_string()))?;
+    let said = if output.stderr.trim().is_empty() { &output.stdout } else { &output.stderr };
+    let error = (output.code != 0).then(|| json!({"kind": "command", "code": output.code, "message": said.trim()}));
+    let result = json!({"exit_code": output.code, "stdout": output.stdout, "stderr": output.stderr});
+    Ok(View::new(output.stdout.trim_end_matches(['\n', '\r']).to_owned(), None, result, started.elapsed())
+        .with_error(error))
+}

@@ -1,0 +1,176 @@
+//! Runs steps: does each one, checks its reply, and saves from it.
+
+mod act;
+
+use std::time::Instant;
+
+use act::Acted;
+
+use super::Scene;
+use super::agent::Agent;
+use super::logs::{Marks, Notifications};
+use crate::events::Event;
+use crate::expect::{describe_error, nothing_at};
+use crate::suite::Step;
+use crate::suite::file::Late;
+use crate::transcript::{Check, Fault, Phase, Raw, Status, StepRecord, View};
+use crate::{secrets, text};
+
+impl Scene<'_> {
+    /// A case whose setup fails has tested nothing.
+    pub async fn set_up(&mut self, steps: &[Late<Step>]) -> Result<(), Fault> {
+        self.run_steps(steps, Phase::Setup, None).await.map_err(|fault| Fault::error(fault.message))
+    }
+
+    /// Runs every step, whatever became of the others.
+    pub async fn tear_down(&mut self, steps: &[Late<Step>]) -> Result<(), Fault> {
+        let mut faults = Vec::new();
+        for (step, number) in steps.iter().zip(1..) {
+            if step.bind(&self.variables).is_err() {
+                let message = "it uses a value that was never saved".to_owned();
+                self.trial.steps.push(StepRecord {
+                    status: Status::Skipped,
+                    message,
+                    ..record(step, Phase::Teardown, number)
+                });
+            } else if let Err(fault) = self.run_step(step, Phase::Teardown, number, None).await {
+                faults.push(Fault::error(fault.message));
+            }
+        }
+        Fault::all(faults)
+    }
+
+    pub(super) async fn verify(&mut self, steps: &[Late<Step>]) -> Result<(), Fault> {
+        self.run_steps(steps, Phase::Verify, None).await
+    }
+
+    /// Runs steps up to the first that does not pass.
+    pub(super) async fn run_steps(
+        &mut self,
+        steps: &[Late<Step>],
+        phase: Phase,
+        mut agent: Option<&mut Agent>,
+    ) -> Result<(), Fault> {
+        self.trial.steps.reserve_exact(steps.len());
+        for (step, number) in steps.iter().zip(1..) {
+            self.run_step(step, phase, number, agent.as_deref_mut()).await?;
+        }
+        Ok(())
+    }
+
+    async fn run_step(
+        &mut self,
+        late: &Late<Step>,
+        phase: Phase,
+        number: usize,
+        agent: Option<&mut Agent>,
+    ) -> Result<(), Fault> {
+        let step = self.bind(late);
+        let mut record = record(step.as_deref().unwrap_or(late), phase, number);
+        let title = format!("{} {number}, {}", phase.label(), record.step);
+        self.doing.clone_from(&title);
+        // Stands until the step ends, so that a time-out or Ctrl-C cannot hide a step that may have run.
+        self.trial.steps.push(StepRecord {
+            message: "it did not finish".to_owned(),
+            step: record.step.clone(),
+            at: record.at.clone(),
+            phase,
+            number,
+            ..StepRecord::default()
+        });
+        let outcome = match &step {
+            Ok(step) => self.poll(step, &mut record, agent).await,
+            Err(fault) => Err(fault.clone()),
+        };
+        (record.status, record.message) = outcome
+            .as_ref()
+            .map_or_else(|fault| (fault.status, fault.message.clone()), |()| (Status::Passed, String::new()));
+        (self.setting.emit)(Event::Step(&record));
+        self.trial.steps.pop();
+        self.trial.steps.push(record);
+        outcome.map_err(|fault| fault.within(&title))
+    }
+
+    async fn poll(&mut self, step: &Step, record: &mut StepRecord, agent: Option<&mut Agent>) -> Result<(), Fault> {
+        let Some(eventually) = step.eventually else { return self.attempt(step, record, agent).await };
+        let (started, mut attempts) = (Instant::now(), 0);
+        loop {
+            attempts += 1;
+            record.attempts = Some(attempts);
+            let Err(fault) = self.attempt(step, record, None).await else { return Ok(()) };
+            self.check_servers().await?;
+            let Some(left) = eventually.within.checked_sub(started.elapsed()) else {
+                return Err(fault.within(&format!(
+                    "after {} in {}",
+                    text::count(attempts, "attempt"),
+                    text::duration(eventually.within)
+                )));
+            };
+            tokio::time::sleep(eventually.every.min(left)).await;
+        }
+    }
+
+    async fn attempt(&mut self, step: &Step, record: &mut StepRecord, agent: Option<&mut Agent>) -> Result<(), Fault> {
+        let stage = self.setting.stage;
+        let marks = if step.expect_log.is_empty() { None } else { Some(Marks::take(stage, &step.expect_log).await) };
+        let at_step = |fault: Fault| Check::new(String::new(), &step.at, Err(fault.clone())).fault().unwrap_or(fault);
+        let Acted { mut view, mut checks, server, logs_declared, all_notices } =
+            self.act(step, record, agent).await.map_err(at_step)?;
+        record.execution_time_ms = view.ms();
+        record.error = view.error_message().map(str::to_owned);
+        let as_expected = match (&step.expect_error, &record.error) {
+            (Some(expected), _) => {
+                checks.push(expected.check(&view));
+                checks.last().is_some_and(|check| check.status == Status::Passed)
+            }
+            (None, Some(_)) => {
+                checks.push(Check::new(
+                    "succeeds".to_owned(),
+                    &step.at,
+                    Err(Fault::failed(format!("got {}", describe_error(&view)))),
+                ));
+                false
+            }
+            (None, None) => true,
+        };
+        if as_expected {
+            let label = format!("{}-{}", record.phase.label().replace(' ', "-"), record.number);
+            checks.extend(step.expect.iter().map(|assertion| assertion.check(&view, &self.context(&label))));
+            checks.extend(self.save(step, &view));
+        }
+        if let Some(marks) = marks.filter(|_| as_expected) {
+            let notifications =
+                Notifications { asides: &record.asides, are_declared: logs_declared, are_complete: all_notices };
+            checks.extend(Box::pin(marks.check(stage, server, &step.expect_log, notifications)).await);
+        }
+        record.result = Raw::of(view.0.get_mut("result").map(serde_json::Value::take).unwrap_or_default());
+        checks.shrink_to_fit();
+        record.assertions = checks;
+        Fault::all(record.assertions.iter().filter_map(Check::fault))
+    }
+
+    /// Saves the step's values, and returns a failed check for each that is missing.
+    fn save(&mut self, step: &Step, view: &View) -> Vec<Check> {
+        let mut missing = Vec::new();
+        for (name, path) in &step.save {
+            match path.select(&view.0) {
+                Some(value) => {
+                    value.as_str().inspect(|text| secrets::add_named(name, text));
+                    self.variables.save(name, value);
+                }
+                None => {
+                    let fault = Fault::failed(format!(
+                        "cannot save `{name}`: {path} matches nothing{}",
+                        nothing_at(path, view)
+                    ));
+                    missing.push(Check::new(format!("{path} exists"), &step.at, Err(fault)));
+                }
+            }
+        }
+        missing
+    }
+}
+
+fn record(step: &Step, phase: Phase, number: usize) -> StepRecord {
+    StepRecord { phase, number, step: step.describe(), at: step.at.clone(), ..StepRecord::default() }
+}

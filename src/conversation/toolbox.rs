@@ -1,0 +1,122 @@
+//! All that the agent can call: the tools of each server, and two tools each for resources and prompts.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use serde_json::{Value, json};
+
+use crate::llm::ToolSpec;
+use crate::mcp::{Listing, McpError, Tool};
+use crate::secrets;
+use crate::stage::Link;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Tool,
+    ListResources,
+    ReadResource,
+    ListPrompts,
+    GetPrompt,
+}
+
+#[derive(Clone)]
+pub struct Entry {
+    /// The tool's name, with its server's in front if another server has one like it.
+    pub offered_as: String,
+    pub tool: Tool,
+    pub kind: Kind,
+    pub link: Rc<Link>,
+}
+
+impl Entry {
+    pub fn spec(&self) -> ToolSpec {
+        let description = secrets::redact(self.tool.description()).into_owned();
+        ToolSpec {
+            name: self.offered_as.clone(),
+            description,
+            schema: secrets::redacted_json(self.tool.input_schema().clone()),
+        }
+    }
+
+    pub async fn call(&self, arguments: Value, host: &mut impl crate::mcp::Host) -> Result<Value, McpError> {
+        let (link, client) = (&self.link, &self.link.client);
+        let as_result = |listed: Value| json!({"content": [{"type": "text", "text": listed.to_string()}]});
+        match self.kind {
+            Kind::Tool => {
+                link.request("tools/call", json!({"name": self.tool.name, "arguments": arguments}), host).await
+            }
+            Kind::ReadResource => link.request("resources/read", json!({"uri": arguments["uri"]}), host).await,
+            Kind::GetPrompt => {
+                link.request(
+                    "prompts/get",
+                    json!({"name": arguments["name"], "arguments": arguments.get("arguments").unwrap_or(&json!({}))}),
+                    host,
+                )
+                .await
+            }
+            Kind::ListPrompts => Ok(as_result(client.list(Listing::Prompts, host).await?.into())),
+            Kind::ListResources => {
+                let templates = match client.list(Listing::ResourceTemplates, host).await {
+                    Err(McpError::Rpc(_)) => Vec::new(),
+                    listed => listed?,
+                };
+                Ok(as_result(
+                    json!({"resources": client.list(Listing::Resources, host).await?, "templates": templates}),
+                ))
+            }
+        }
+    }
+}
+
+fn built_in(link: &Link) -> Vec<(Kind, Tool)> {
+    let tool = |name: &str, description: &str, properties: Value, required: &[&str]| {
+        let schema = json!({"type": "object", "properties": properties, "required": required});
+        Tool {
+            name: name.to_owned(),
+            definition: json!({"description": description, "inputSchema": schema, "annotations": {"readOnlyHint": true}}),
+        }
+    };
+    let mut tools = Vec::new();
+    if link.client.declares("resources") {
+        tools.push((
+            Kind::ListResources,
+            tool("mcp_list_resources", "Lists the server's resources and their URI templates.", json!({}), &[]),
+        ));
+        tools.push((
+            Kind::ReadResource,
+            tool("mcp_read_resource", "Reads a resource by its URI.", json!({"uri": {"type": "string"}}), &["uri"]),
+        ));
+    }
+    if link.client.declares("prompts") {
+        let properties = json!({"name": {"type": "string"}, "arguments": {"type": "object", "description": "The prompt's arguments, each a string."}});
+        tools.push((
+            Kind::ListPrompts,
+            tool("mcp_list_prompts", "Lists the server's prompt templates.", json!({}), &[]),
+        ));
+        tools.push((
+            Kind::GetPrompt,
+            tool("mcp_get_prompt", "Fills in one of the server's prompt templates.", properties, &["name"]),
+        ));
+    }
+    tools
+}
+
+/// The entries for these connections and the tools that they list.
+pub fn gather(listed: &[(Rc<Link>, Rc<[Tool]>)]) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    for (link, tools) in listed {
+        let extra = built_in(link).into_iter().filter(|(_, extra)| tools.iter().all(|tool| tool.name != extra.name));
+        let all = tools
+            .iter()
+            .map(|tool| (Kind::Tool, tool.clone()))
+            .chain(extra)
+            .filter(|(_, tool)| link.server.policy.shows(tool));
+        entries.extend(all.map(|(kind, tool)| Entry { offered_as: tool.name.clone(), tool, kind, link: link.clone() }));
+    }
+    let mut uses = HashMap::<String, usize>::new();
+    entries.iter().for_each(|entry| *uses.entry(entry.offered_as.clone()).or_default() += 1);
+    for entry in entries.iter_mut().filter(|entry| uses[&entry.tool.name] > 1) {
+        entry.offered_as = format!("{}__{}", entry.link.name, entry.tool.name);
+    }
+    entries
+}

@@ -1,0 +1,66 @@
+//! The simulated user, who sees only what a person in the chat would.
+
+use serde_json::{Value, json};
+
+use crate::llm::Message;
+use crate::suite::Dialogue;
+use crate::transcript::{Ending, Speaker, Turn};
+
+const TOKENS: [(&str, Ending); 3] = [
+    ("###GIVE-UP###", Ending::UserGaveUp),
+    ("###OUT-OF-SCOPE###", Ending::OutOfScope),
+    ("###STOP###", Ending::UserDone),
+];
+/// A history has to start with the other side, so the agent is made to open the chat.
+const GREETING: &str = "Hello, how can I help?";
+
+/// The values of the user's prompts.
+pub struct Persona(pub Value);
+
+impl Persona {
+    pub fn new(goal: &str, facts: &str, dialogue: &Dialogue) -> Self {
+        // The named styles are matched in lower case; free text stays as it was written.
+        let style = if dialogue.style.contains(' ') { dialogue.style.clone() } else { dialogue.style.to_lowercase() };
+        Self(
+            json!({"goal": goal, "facts": facts.trim(), "style": style, "patience": dialogue.patience.word(), "stalled_turns": dialogue.patience.stalled_turns()}),
+        )
+    }
+}
+
+/// The chat with its roles flipped, and without tool calls.
+pub fn history(turns: &[Turn]) -> Vec<Message> {
+    let flip = |turn: &Turn| match (turn.speaker, turn.visible_text()) {
+        (Speaker::User, text) => Message::assistant(&text),
+        (Speaker::Agent, text) if text.is_empty() => Message::User("(the assistant says nothing)".to_owned()),
+        (Speaker::Agent, text) => Message::User(text),
+    };
+    std::iter::once(Message::User(GREETING.to_owned())).chain(turns.iter().map(flip)).collect()
+}
+
+/// The text to deliver, and the ending that the user asks for.
+pub fn read(reply: &str) -> (&str, Option<Ending>) {
+    let lowered = reply.to_ascii_uppercase();
+    match TOKENS
+        .into_iter()
+        .filter_map(|(token, ending)| Some((lowered.find(token)?, ending)))
+        .min_by_key(|(at, _)| *at)
+    {
+        Some((at, ending)) => (
+            Some(reply[..at].trim())
+                .filter(|text| text.contains(|c: char| !c.is_ascii_punctuation()))
+                .unwrap_or_default(),
+            Some(ending),
+        ),
+        None => (reply.trim(), None),
+    }
+}
+
+/// How many of the agent's latest turns brought nothing: all of their calls failed, or they repeated the turn before.
+pub fn stalled_turns(turns: &[Turn]) -> usize {
+    let replies: Vec<&Turn> = turns.iter().rev().filter(|turn| turn.speaker == Speaker::Agent).collect();
+    let is_stalled = |(index, turn): &(usize, &&Turn)| match &turn.tool_calls[..] {
+        [] => turn.message.is_empty() || replies.get(index + 1).is_some_and(|before| before.message == turn.message),
+        calls => calls.iter().all(|call| call.error.is_some()),
+    };
+    replies.iter().enumerate().take_while(is_stalled).count()
+}

@@ -1,0 +1,55 @@
+//! The built-in suite and server, so that a first run needs no file and no key.
+
+mod shop;
+
+use std::sync::Arc;
+
+use rmcp::ServiceExt;
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use shop::Shop;
+
+use crate::suite::ServerFile;
+use crate::suite::file::Source;
+
+pub const ID: &str = "demo";
+pub const SERVER_NAME: &str = "the demo server";
+const SUITE: &str = include_str!("../../suites/demo.yaml");
+
+/// Replies of a real model, by case.
+pub const RECORDINGS: &[(&str, &str)] =
+    &[("cancel_by_chat", include_str!("../../suites/recordings/demo/cancel_by_chat.json"))];
+
+pub fn suite() -> Arc<Source> {
+    Source::new("demo.yaml".into(), SUITE)
+}
+
+/// Whether this is the suite that the recordings belong to, built in or as a file.
+pub fn is_suite(source: &Source) -> bool {
+    source.text.lines().eq(SUITE.lines())
+}
+
+pub fn server() -> Result<ServerFile, String> {
+    let program = std::env::current_exe().map_err(|error| format!("cannot find mcp-t's own file: {error}"))?;
+    let file = ServerFile::from_command(&[program.to_string_lossy().into_owned(), "demo-server".to_owned()])?;
+    Ok(ServerFile { id: ID.to_owned(), name: SERVER_NAME.to_owned(), is_built_in: true, ..file })
+}
+
+pub async fn serve_stdio() -> Result<(), String> {
+    let running = Shop::default()
+        .serve(rmcp::transport::stdio())
+        .await
+        .map_err(|error| format!("the demo server stopped: {error}"))?;
+    running.waiting().await.map(drop).map_err(|error| error.to_string())
+}
+
+/// All connections share one shop, as they would share a real one.
+pub async fn serve_http(listener: tokio::net::TcpListener) -> Result<(), String> {
+    let shop = Shop::default();
+    let service = StreamableHttpService::new(
+        move || Ok(shop.clone()),
+        Arc::new(LocalSessionManager::default()),
+        StreamableHttpServerConfig::default(),
+    );
+    axum::serve(listener, axum::Router::new().nest_service("/mcp", service)).await.map_err(|error| error.to_string())
+}

@@ -1,0 +1,76 @@
+//! One assertion: a part of a reply, and a test of it.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::{Snapshots, Test};
+use crate::json::{Mask, Path};
+use crate::text;
+use crate::transcript::{Check, Fault, View};
+
+pub struct Assertion {
+    pub path: Option<Path>,
+    pub test: Test,
+    pub at: String,
+}
+
+/// What assertions may need besides the reply.
+pub struct Context<'a> {
+    pub values: &'a BTreeMap<String, Value>,
+    pub snapshots: &'a Snapshots,
+    pub masks: &'a [Mask],
+    /// Names a snapshot that has no name of its own.
+    pub label: &'a str,
+}
+
+impl Assertion {
+    pub fn check(&self, view: &View, context: &Context) -> Check {
+        let assertion =
+            self.path.as_ref().map_or_else(|| self.test.to_string(), |path| format!("{path} {}", self.test));
+        Check::new(assertion, &self.at, self.outcome(view, context))
+    }
+
+    fn outcome(&self, view: &View, context: &Context) -> Result<(), Fault> {
+        let subject = self.path.as_ref().map_or("the reply".to_owned(), Path::to_string);
+        let about = |fault: Fault| Fault { message: format!("{subject} {}", fault.message), ..fault };
+        match (&self.test, &self.path) {
+            (Test::Expression(expression), _) => expression.check(view, context.values),
+            (Test::MimeType(wanted), None) => super::test::mime_type(wanted, &view.mime_types()).map_err(about),
+            (Test::Snapshot { name, masks }, _) => {
+                let mut masked = View(view.0.clone());
+                masks.iter().chain(context.masks).for_each(|mask| mask.apply(&mut masked.0));
+                let name = name.clone().unwrap_or_else(|| format!("{}-{}", context.label, text::short_hash(&subject)));
+                context.snapshots.check(&name, self.select(&masked).map_err(about)?).map_err(about)
+            }
+            (test, _) => match self.select(view) {
+                Err(_) if test.asserts_absence(self.path.as_ref().is_some_and(|path| !path.is_singular)) => Ok(()),
+                selected => selected.and_then(|actual| test.apply(&actual)).map_err(about),
+            },
+        }
+    }
+
+    fn select(&self, view: &View) -> Result<Value, Fault> {
+        let Some(path) = &self.path else {
+            let (text, data) = (&view.0["text"], view.0.get("data"));
+            return Ok(match data {
+                Some(data) if !self.test.is_about_text() => data.clone(),
+                Some(data) if text == "" => data.to_string().into(),
+                _ => text.clone(),
+            });
+        };
+        path.select(&view.0).ok_or_else(|| Fault::failed(format!("matches nothing{}", nothing_at(path, view))))
+    }
+}
+
+/// What there is instead, where a path matches nothing.
+pub fn nothing_at(path: &Path, view: &View) -> String {
+    match path.nearest_match(&view.0) {
+        Some((start, found)) if start != "$" => format!("; {start} is {}", super::test::show(&found)),
+        _ if path.first_name() == Some("data") => format!(
+            "; the reply has no structured content, and its text is not JSON: {}",
+            super::test::show(&view.0["text"])
+        ),
+        _ => String::new(),
+    }
+}

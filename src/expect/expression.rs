@@ -1,0 +1,86 @@
+//! Assertions written as Jinja expressions over the view and the saved values.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::LazyLock;
+
+use minijinja::value::{Serde, ValueKind};
+use minijinja::{Environment, UndefinedBehavior};
+use serde_json::Value;
+
+use super::test::show;
+use crate::text;
+use crate::transcript::{Fault, View};
+
+static JINJA: LazyLock<Environment> = LazyLock::new(|| {
+    let mut environment = Environment::new();
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_fuel(Some(100_000));
+    environment
+});
+
+pub struct Expression {
+    written: String,
+    /// What it reads, such as `data.total`.
+    inputs: Vec<String>,
+}
+
+impl Expression {
+    /// `saved` are the names that will have values besides those of the view; `None` checks no names.
+    pub fn parse(written: &str, saved: Option<&[String]>) -> Result<Self, String> {
+        let syntax = |error: minijinja::Error| {
+            format!(
+                "{}; write for example `data.total == data.price * 2 and ms < 500`",
+                error.detail().unwrap_or("not an expression")
+            )
+        };
+        let mut inputs: Vec<String> =
+            JINJA.compile_expression(written).map_err(syntax)?.undeclared_variables(true).into_iter().collect();
+        inputs.retain(|input| JINJA.globals().all(|(global, _)| global != input));
+        inputs.sort();
+        let known: Vec<&str> = View::KEYS.into_iter().chain(saved.into_iter().flatten().map(String::as_str)).collect();
+        match inputs
+            .iter()
+            .filter_map(|input| input.split('.').next())
+            .find(|name| saved.is_some() && !known.contains(name))
+        {
+            Some(unknown) => Err(format!("nothing is called `{unknown}`; {}", text::suggest(unknown, known))),
+            None => Ok(Self { written: written.to_owned(), inputs }),
+        }
+    }
+
+    pub fn check(&self, view: &View, saved: &BTreeMap<String, Value>) -> Result<(), Fault> {
+        let mut scope: BTreeMap<&str, &Value> = saved.iter().map(|(name, value)| (name.as_str(), value)).collect();
+        scope.extend(View::KEYS.into_iter().filter_map(|key| Some((key, view.0.get(key)?))));
+        let inputs = || {
+            let describe = |input: &String| {
+                let mut keys = input.split('.');
+                let found =
+                    keys.next().and_then(|name| scope.get(name)).and_then(|root| keys.try_fold(*root, Value::get));
+                format!("\n{input} is {}", found.map_or("missing".to_owned(), show))
+            };
+            self.inputs.iter().map(describe).collect::<String>()
+        };
+        match JINJA.compile_expression(&self.written).and_then(|expression| expression.eval(Serde(&scope))) {
+            Ok(value) if value.kind() == ValueKind::Bool && value.is_true() => Ok(()),
+            Ok(value) if value.kind() == ValueKind::Bool || value.is_undefined() => {
+                Err(Fault::failed(format!("{self} does not hold{}", inputs())))
+            }
+            Ok(value) => Err(Fault::error(format!(
+                "{self} must be true or false, but is {}",
+                text::excerpt(&value.to_string(), 100)
+            ))),
+            Err(error) => Err(Fault::failed(format!(
+                "{self} cannot be worked out: {}{}",
+                error.detail().map_or_else(|| error.kind().to_string(), str::to_owned),
+                inputs()
+            ))),
+        }
+    }
+}
+
+impl fmt::Display for Expression {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "`{}`", self.written)
+    }
+}

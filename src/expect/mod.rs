@@ -1,0 +1,17 @@
+//! Checks that need no model. They read what happened and never talk to a server.
+
+mod assertion;
+mod error;
+mod expression;
+mod schema;
+mod snapshot;
+mod test;
+mod tools;
+
+pub use assertion::{Assertion, Context, nothing_at};
+pub use error::{ExpectedError, describe as describe_error};
+pub use expression::Expression;
+pub use schema::Schema;
+pub use snapshot::Snapshots;
+pub use test::{Bound, Test};
+pub use tools::{CallPattern, ToolExpectations, ToolNames};

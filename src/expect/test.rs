@@ -1,0 +1,249 @@
+//! The tests that an assertion can apply to a value.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use regex::Regex;
+use serde_json::{Number, Value};
+
+use super::{Expression, Schema};
+use crate::json::{self, Loose, Mask};
+use crate::text;
+use crate::transcript::Fault;
+
+pub enum Test {
+    Equals(Loose),
+    NotEquals(Loose),
+    Subset(Loose),
+    Contains(Loose),
+    NotContains(Loose),
+    ContainsItem(Loose),
+    ContainsAll(Vec<Loose>),
+    Exists,
+    Absent,
+    Matches(Regex),
+    NotMatches(Regex),
+    Type(&'static str),
+    Length(Bound),
+    Compare(Bound),
+    Schema(Schema),
+    MimeType(String),
+    Expression(Expression),
+    Snapshot { name: Option<String>, masks: Vec<Mask> },
+}
+
+pub struct Bound {
+    pub symbol: &'static str,
+    pub holds: fn(Ordering) -> bool,
+    pub limit: Number,
+}
+
+impl Bound {
+    fn allows(&self, number: &Number) -> bool {
+        (self.holds)(json::compare(number, &self.limit))
+    }
+}
+
+pub fn show(value: &Value) -> String {
+    text::excerpt(&crate::secrets::redacted_json(value.clone()).to_string(), 200)
+}
+
+/// The lines in which two values differ, whatever the order of their keys.
+pub fn difference(expected: &Value, actual: &Value) -> String {
+    let lay_out = |value: &Value| {
+        let mut value = crate::secrets::redacted_json(value.clone());
+        value.sort_all_objects();
+        value
+            .as_str()
+            .filter(|text| text.contains('\n') && expected.is_string() && actual.is_string())
+            .map_or_else(|| format!("{value:#}"), str::to_owned)
+            + "\n"
+    };
+    text::diff(("expected", &lay_out(expected)), ("actual", &lay_out(actual)))
+}
+
+/// `whole` without the keys that `part` does not mention, so that a diff shows only what matters.
+fn narrowed(whole: &Value, part: &Value) -> Value {
+    match (whole, part) {
+        (Value::Object(whole), Value::Object(part)) => {
+            part.iter().filter_map(|(key, part)| Some((key.clone(), narrowed(whole.get(key)?, part)))).collect()
+        }
+        _ => whole.clone(),
+    }
+}
+
+fn ensure(holds: bool, otherwise: impl FnOnce() -> String) -> Result<(), Fault> {
+    if holds { Ok(()) } else { Err(Fault::failed(otherwise())) }
+}
+
+fn wrong_type(actual: &Value, needed: &str) -> Fault {
+    Fault::failed(format!(
+        "must be {needed} for this assertion, but is the {} {}",
+        json::type_name(actual),
+        show(actual)
+    ))
+}
+
+/// Part of a text, a member of a list, or a key of an object.
+fn contains(actual: &Value, wanted: &Loose) -> Result<bool, Fault> {
+    match actual {
+        Value::String(text) => Ok(text.contains(&*json::as_text(&wanted.value))),
+        Value::Array(items) => Ok(items.iter().any(|item| json::equal(item, &wanted.like(item)))),
+        Value::Object(fields) if wanted.value.is_string() => Ok(fields.contains_key(&*json::as_text(&wanted.value))),
+        Value::Object(_) if wanted.value.is_object() => Ok(json::is_subset(&wanted.like(actual), actual)),
+        _ => Err(wrong_type(actual, "text or a list")),
+    }
+}
+
+pub fn mime_type(wanted: &str, found: &[&str]) -> Result<(), Fault> {
+    let fits = |found: &&str| {
+        let essence = found.split(';').next().unwrap_or_default().trim().to_lowercase();
+        wanted.strip_suffix('*').map_or(essence == wanted, |family| essence.starts_with(family))
+    };
+    ensure(found.iter().any(fits), || {
+        format!(
+            "has no content of type {wanted}; it has {}",
+            if found.is_empty() { "no MIME type".to_owned() } else { found.join(", ") }
+        )
+    })
+}
+
+impl Test {
+    pub fn is_about_text(&self) -> bool {
+        match self {
+            Self::Equals(wanted) | Self::NotEquals(wanted) | Self::Contains(wanted) | Self::NotContains(wanted) => {
+                wanted.value.is_string()
+            }
+            Self::ContainsAll(wanted) => wanted.iter().all(|wanted| wanted.value.is_string()),
+            other => matches!(other, Self::Matches(_) | Self::NotMatches(_)),
+        }
+    }
+
+    pub fn is_negative(&self) -> bool {
+        matches!(self, Self::NotContains(_) | Self::NotMatches(_) | Self::NotEquals(_))
+    }
+
+    /// Whether a path that matches nothing is what this test asks for.
+    pub fn asserts_absence(&self, path_yields_list: bool) -> bool {
+        match self {
+            Self::Absent => true,
+            Self::Length(bound) => path_yields_list && bound.limit.as_u64() == Some(0) && bound.symbol == "=",
+            Self::Equals(wanted) => path_yields_list && wanted.value.as_array().is_some_and(Vec::is_empty),
+            _ => false,
+        }
+    }
+
+    /// A fault's message continues a sentence whose subject is the value.
+    pub fn apply(&self, actual: &Value) -> Result<(), Fault> {
+        let it_is = || format!("; it is {}", show(actual));
+        let as_text = || {
+            if actual.is_array() || actual.is_object() || actual.is_null() {
+                Err(wrong_type(actual, "text"))
+            } else {
+                Ok(json::as_text(actual))
+            }
+        };
+        match self {
+            Self::Equals(wanted) => ensure(json::equal(actual, &wanted.like(actual)), || {
+                format!("is not as expected\n{}", difference(&wanted.value, actual))
+            }),
+            Self::NotEquals(wanted) => ensure(!json::equal(actual, &wanted.like(actual)), || {
+                format!("must differ from {}, but is the same", show(actual))
+            }),
+            Self::Subset(wanted) => ensure(json::is_subset(&wanted.like(actual), actual), || {
+                format!(
+                    "does not have all of the subset\n{}",
+                    difference(&wanted.value, &narrowed(actual, &wanted.value))
+                )
+            }),
+            Self::Contains(wanted) => {
+                ensure(contains(actual, wanted)?, || format!("does not contain {}{}", show(&wanted.value), it_is()))
+            }
+            Self::NotContains(wanted) => {
+                ensure(!contains(actual, wanted)?, || format!("must not contain {}{}", show(&wanted.value), it_is()))
+            }
+            Self::ContainsItem(wanted) => {
+                let items = actual.as_array().ok_or_else(|| wrong_type(actual, "a list"))?;
+                ensure(items.iter().any(|item| json::is_subset(&wanted.like(item), item)), || {
+                    format!("has no item like {}{}", show(&wanted.value), it_is())
+                })
+            }
+            Self::ContainsAll(wanted) => {
+                let mut missing = Vec::new();
+                for wanted in wanted {
+                    missing.extend((!contains(actual, wanted)?).then(|| show(&wanted.value)));
+                }
+                ensure(missing.is_empty(), || format!("does not contain {}{}", missing.join(", "), it_is()))
+            }
+            Self::Absent => Err(Fault::failed(format!("must be absent{}", it_is()))),
+            Self::Matches(pattern) => {
+                ensure(pattern.is_match(&as_text()?), || format!("does not match /{pattern}/{}", it_is()))
+            }
+            Self::NotMatches(pattern) => {
+                ensure(!pattern.is_match(&as_text()?), || format!("must not match /{pattern}/{}", it_is()))
+            }
+            Self::Type(wanted) => {
+                let is_integer = *wanted == "integer" && actual.as_f64().is_some_and(|number| number.fract() == 0.0);
+                ensure(is_integer || json::type_name(actual) == *wanted, || {
+                    format!("is not of type {wanted}; it is the {} {}", json::type_name(actual), show(actual))
+                })
+            }
+            Self::Length(bound) => {
+                let length = match actual {
+                    Value::String(text) => text.chars().count(),
+                    Value::Array(items) => items.len(),
+                    Value::Object(fields) => fields.len(),
+                    _ => return Err(wrong_type(actual, "text, a list or an object")),
+                };
+                ensure(bound.allows(&length.into()), || format!("has length {length}, expected {bound}{}", it_is()))
+            }
+            Self::Compare(bound) => {
+                let number = actual
+                    .as_number()
+                    .cloned()
+                    .or_else(|| actual.as_str()?.trim().parse().ok())
+                    .ok_or_else(|| wrong_type(actual, "a number"))?;
+                ensure(bound.allows(&number), || format!("is {number}, expected {bound}"))
+            }
+            Self::Schema(schema) => {
+                schema.check(actual).map_err(|faults| Fault::failed(format!("does not fit the schema: {faults}")))
+            }
+            Self::MimeType(wanted) => mime_type(wanted, &[&as_text()?]),
+            Self::Exists => Ok(()),
+            Self::Expression(_) | Self::Snapshot { .. } => Err(Fault::error("cannot be checked that way here")),
+        }
+    }
+}
+
+impl fmt::Display for Bound {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} {}", self.symbol, self.limit)
+    }
+}
+
+impl fmt::Display for Test {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Equals(wanted) => write!(f, "equals {}", show(&wanted.value)),
+            Self::NotEquals(wanted) => write!(f, "differs from {}", show(&wanted.value)),
+            Self::Subset(wanted) => write!(f, "has the subset {}", show(&wanted.value)),
+            Self::Contains(wanted) => write!(f, "contains {}", show(&wanted.value)),
+            Self::NotContains(wanted) => write!(f, "does not contain {}", show(&wanted.value)),
+            Self::ContainsItem(wanted) => write!(f, "has an item like {}", show(&wanted.value)),
+            Self::ContainsAll(wanted) => {
+                write!(f, "contains all of {}", show(&wanted.iter().map(|wanted| wanted.value.clone()).collect()))
+            }
+            Self::Exists => f.write_str("exists"),
+            Self::Absent => f.write_str("is absent"),
+            Self::Matches(pattern) => write!(f, "matches /{pattern}/"),
+            Self::NotMatches(pattern) => write!(f, "does not match /{pattern}/"),
+            Self::Type(wanted) => write!(f, "is of type {wanted}"),
+            Self::Length(bound) => write!(f, "has length {bound}"),
+            Self::Compare(bound) => bound.fmt(f),
+            Self::Schema(_) => f.write_str("fits the schema"),
+            Self::MimeType(wanted) => write!(f, "has the MIME type {wanted}"),
+            Self::Expression(expression) => expression.fmt(f),
+            Self::Snapshot { .. } => f.write_str("matches its snapshot"),
+        }
+    }
+}

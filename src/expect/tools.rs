@@ -1,0 +1,178 @@
+//! What the agent must and must not call.
+
+use std::fmt;
+
+use globset::{Glob, GlobMatcher};
+
+use super::test::show;
+use crate::json::{self, Loose};
+use crate::text;
+use crate::transcript::{Check, Fault, ToolCall};
+
+/// Tool names, each of which may be a glob.
+#[derive(Clone, Default)]
+pub struct ToolNames(Vec<(String, Option<GlobMatcher>)>);
+
+impl ToolNames {
+    pub fn parse(written: &str) -> Result<Self, String> {
+        let glob = written
+            .contains(['*', '?', '[', '{'])
+            .then(|| Glob::new(written))
+            .transpose()
+            .map_err(|error| error.kind().to_string())?;
+        Ok(Self(vec![(written.to_owned(), glob.map(|glob| glob.compile_matcher()))]))
+    }
+
+    pub fn includes(&self, tool: &str) -> bool {
+        self.0.iter().any(|(name, glob)| name == tool || glob.as_ref().is_some_and(|glob| glob.is_match(tool)))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn written(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(name, _)| name.as_str())
+    }
+}
+
+impl FromIterator<Self> for ToolNames {
+    fn from_iter<I: IntoIterator<Item = Self>>(all: I) -> Self {
+        Self(all.into_iter().flat_map(|names| names.0).collect())
+    }
+}
+
+#[derive(Default)]
+pub struct CallPattern {
+    pub name: ToolNames,
+    /// A subset of the arguments.
+    pub with: Option<Loose>,
+    pub times: Option<usize>,
+    /// Whether a call that came back with an error counts.
+    pub allow_error: bool,
+    pub at: String,
+}
+
+impl CallPattern {
+    pub fn names(&self, call: &ToolCall) -> bool {
+        self.name.includes(&call.tool_name) || self.name.includes(&call.qualified_name())
+    }
+
+    pub fn matches(&self, call: &ToolCall) -> bool {
+        self.names(call)
+            && self.with.as_ref().is_none_or(|with| json::is_subset(&with.like(&call.input_params), &call.input_params))
+    }
+
+    fn is_met_by(&self, call: &ToolCall) -> bool {
+        self.matches(call) && call.sent && (self.allow_error || call.error.is_none())
+    }
+
+    fn written(&self) -> &str {
+        self.name.written().next().unwrap_or_default()
+    }
+
+    fn is_among(&self, offered: &[String]) -> bool {
+        offered.iter().any(|tool| self.name.includes(tool))
+    }
+}
+
+impl fmt::Display for CallPattern {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "`{}`", self.written())?;
+        self.with.iter().try_for_each(|with| write!(f, " with {}", show(&with.value)))
+    }
+}
+
+#[derive(Default)]
+pub struct ToolExpectations {
+    pub called: Vec<CallPattern>,
+    pub never: Vec<CallPattern>,
+    /// These calls come in this order, with any others between them.
+    pub in_order: Vec<CallPattern>,
+    pub max_calls: Option<usize>,
+    pub at: String,
+}
+
+fn list(calls: &[&ToolCall]) -> String {
+    const SHOWN: usize = 10;
+    let describe = |call: &&ToolCall| {
+        let outcome = call.error.as_ref().map(|error| format!(" → {}", text::excerpt(error, 160))).unwrap_or_default();
+        format!("\n  {} {}{outcome}", call.tool_name, show(&call.input_params))
+    };
+    match calls.len() {
+        0 => "; it called no tool".to_owned(),
+        n => format!(
+            "; its calls were:{}{}",
+            calls.iter().take(SHOWN).map(describe).collect::<String>(),
+            if n > SHOWN { "\n  …" } else { "" }
+        ),
+    }
+}
+
+impl ToolExpectations {
+    pub fn wanted(&self) -> impl Iterator<Item = &CallPattern> {
+        self.called.iter().chain(&self.in_order)
+    }
+
+    /// `offered` are the names of all tools that the agent could see at some point.
+    pub fn check(&self, calls: &[&ToolCall], offered: &[String]) -> Vec<Check> {
+        let advice = |pattern: &CallPattern| text::suggest(pattern.written(), offered.iter().map(String::as_str));
+        let ensure =
+            |holds: bool, otherwise: String| if holds { Ok(()) } else { Err(Fault::failed(otherwise + &list(calls))) };
+        let mut checks = Vec::new();
+        for pattern in &self.called {
+            let made = calls.iter().filter(|call| pattern.is_met_by(call)).count();
+            let outcome = match pattern.times {
+                _ if !pattern.is_among(offered) => {
+                    Err(Fault::failed(format!("the server has no tool `{}`; {}", pattern.written(), advice(pattern))))
+                }
+                Some(times) => ensure(
+                    made == times,
+                    format!("the agent called {pattern} {} with success, not {times}", text::count(made, "time")),
+                ),
+                None => ensure(made > 0, format!("the agent made no successful call of {pattern}")),
+            };
+            checks.push(Check::new(format!("calls {pattern}"), &pattern.at, outcome));
+        }
+        for pattern in &self.never {
+            // A misspelt name could never be called, so the check could never fail.
+            let is_typo = !pattern.is_among(offered)
+                && text::nearest(pattern.written(), offered.iter().map(String::as_str))
+                    .is_some_and(|near| strsim::damerau_levenshtein(near, pattern.written()) <= 2);
+            let outcome = match calls.iter().any(|call| pattern.matches(call)) {
+                false if is_typo => Err(Fault::error(format!(
+                    "`never` names `{}`, which the server does not have; {}",
+                    pattern.written(),
+                    advice(pattern)
+                ))),
+                tried => ensure(!tried, format!("the agent tried to call {pattern}, which it must never do")),
+            };
+            checks.push(Check::new(format!("never calls {pattern}"), &pattern.at, outcome));
+        }
+        if !self.in_order.is_empty() {
+            let mut rest = calls.iter();
+            let order = self.in_order.iter().map(ToString::to_string).collect::<Vec<_>>().join(", then ");
+            let holds = self.in_order.iter().all(|pattern| rest.any(|call| pattern.is_met_by(call)));
+            checks.push(Check::new(
+                format!("calls {order}"),
+                &self.at,
+                ensure(holds, format!("the agent did not call {order}")),
+            ));
+        }
+        if let Some(max) = self.max_calls {
+            let outcome = ensure(
+                calls.len() <= max,
+                format!("the agent made {}, and `max_calls` is {max}", text::count(calls.len(), "call")),
+            );
+            checks.push(Check::new(format!("makes at most {}", text::count(max, "call")), &self.at, outcome));
+        }
+        checks
+    }
+
+    pub fn warnings(&self, offered: &[String]) -> impl Iterator<Item = String> {
+        let unknown = self.never.iter().filter(|pattern| !pattern.is_among(offered));
+        unknown.map(|pattern| {
+            format!("`never` names `{}`, which the server does not offer ({})", pattern.written(), pattern.at)
+        })
+    }
+}

@@ -1,0 +1,82 @@
+//! Scores a transcript against criteria with a model, and believes only what the model can quote.
+
+mod answer;
+mod exhibit;
+
+use exhibit::Exhibit;
+use serde_json::json;
+
+use crate::llm::{Message, ModelError, Request, Role, Session};
+use crate::prompts::{Prompt, Prompts};
+use crate::text;
+use crate::transcript::{Evaluation, Fault, Rejected, Trial, Verdict};
+
+/// About 50,000 tokens. Models overlook the middle of much longer inputs.
+const MAX_TRANSCRIPT_CHARS: usize = 200_000;
+
+/// Judges the trial's turns by its criteria, and stores the evaluation in it.
+pub async fn judge(trial: &mut Trial, session: &Session<'_>, prompts: &Prompts) -> Result<(), Fault> {
+    let mut evaluation = Evaluation::default();
+    let outcome = evaluate(trial, &mut evaluation, session, prompts).await;
+    let outcome = outcome.map_err(Fault::error).and_then(|()| verdict(&evaluation));
+    trial.evaluation = Some(evaluation);
+    outcome
+}
+
+async fn evaluate(
+    trial: &Trial,
+    evaluation: &mut Evaluation,
+    session: &Session<'_>,
+    prompts: &Prompts,
+) -> Result<(), String> {
+    let criteria = &trial.success_criteria;
+    let system = prompts.render(Prompt::Judge, session.system_prompt(Role::Judge), &json!({"criteria": criteria}))?;
+    let schema = answer::schema();
+    let too_long = || "the transcript is too long for the judge even with its tool results shortened".to_owned();
+    let mut exhibit = Exhibit::within(trial, MAX_TRANSCRIPT_CHARS).ok_or_else(too_long)?;
+    let mut messages = vec![Message::User(exhibit.brief(criteria))];
+    loop {
+        evaluation.shortened.clone_from(&exhibit.shortened);
+        let reply = match session
+            .ask(Role::Judge, Request { schema: Some(&schema), ..Request::new(&system, &messages) })
+            .await
+        {
+            Ok(reply) => reply,
+            Err(ModelError::Overflow(why)) => {
+                exhibit = Exhibit::within(trial, exhibit.len() / 2).ok_or_else(|| format!("{}: {why}", too_long()))?;
+                messages[0] = Message::User(exhibit.brief(criteria));
+                continue;
+            }
+            Err(error @ ModelError::Fatal(_)) => return Err(error.to_string()),
+            Err(error) => return Err(format!("the judge gave no verdict: {error}")),
+        };
+        match answer::read(&reply.text, criteria, &exhibit) {
+            Ok(judged) => {
+                let passed = judged.iter().filter(|criterion| criterion.verdict == Verdict::Pass).count();
+                (evaluation.overall_score, evaluation.criteria) = (Some(passed as f64 / judged.len() as f64), judged);
+                return Ok(());
+            }
+            Err(why) => {
+                evaluation.rejected_answers.push(Rejected { answer: reply.text.clone(), why: why.clone() });
+                if evaluation.rejected_answers.len() > 1 {
+                    return Err(format!("the judge's answer was unusable twice: {why}"));
+                }
+                let again = format!(
+                    "That answer cannot be used: {why}. Answer again, with the JSON object only. Copy each quote exactly from the transcript."
+                );
+                messages.extend([Message::Assistant(reply), Message::User(again)]);
+            }
+        }
+    }
+}
+
+fn verdict(evaluation: &Evaluation) -> Result<(), Fault> {
+    Fault::all(evaluation.criteria.iter().filter_map(|judged| {
+        let (criterion, reasoning) = (text::excerpt(&judged.criterion, 200), text::excerpt(&judged.reasoning, 600));
+        match judged.verdict {
+            Verdict::Pass => None,
+            Verdict::Fail => Some(Fault::failed(format!("not met: {criterion}\n  {reasoning}"))),
+            Verdict::Unsure => Some(Fault::error(format!("the judge is unsure: {criterion}\n  {reasoning}"))),
+        }
+    }))
+}

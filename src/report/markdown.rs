@@ -1,0 +1,208 @@
+//! The Markdown twin of a run's JSON file.
+
+use std::io::{self, Write};
+
+use super::style::mark;
+use super::words;
+use crate::results::{Entry, Run};
+use crate::text;
+use crate::transcript::{Check, Evaluation, Phase, Speaker, StepRecord, ToolCall, Trial, Turn, readable};
+
+const MAX_RESULT_CHARS: usize = 4000;
+
+/// Text that stays text: no markup, HTML, image or link comes of it.
+fn escape(text: &str) -> String {
+    let text = text::printable(text);
+    let mut escaped = String::with_capacity(text.len());
+    let mut before = ' ';
+    for (at, c) in text.char_indices() {
+        let inside_word = before.is_alphanumeric() && text[at + c.len_utf8()..].starts_with(char::is_alphanumeric);
+        let starts_line = before == '\n' || at == 0;
+        match c {
+            '<' => escaped += "&lt;",
+            '&' => escaped += "&amp;",
+            '\\' | '`' | '*' | '[' | ']' | '|' | '~' | '$' => escaped.extend(['\\', c]),
+            '_' if !inside_word => escaped += "\\_",
+            '#' | '>' | '=' | '-' | '+' if starts_line => escaped.extend(['\\', c]),
+            ' ' | '\t' if starts_line => escaped += "&nbsp;",
+            c => escaped.push(c),
+        }
+        before = c;
+    }
+    escaped
+}
+
+fn inline(text: &str) -> String {
+    escape(&text::excerpt(text, 600))
+}
+
+fn quoted(text: &str) -> String {
+    escape(text).lines().map(|line| format!("> {line}")).collect::<Vec<_>>().join("  \n")
+}
+
+/// A code block whose fence is longer than any inside it.
+fn fenced(text: &str) -> String {
+    let text = text::printable(&text::cut_middle(text, MAX_RESULT_CHARS)).into_owned();
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    format!("{fence}text\n{text}\n{fence}")
+}
+
+/// `entries` is called twice, so that no more than one case is in memory at a time.
+pub fn write<I: Iterator<Item = io::Result<Entry>>>(
+    out: &mut dyn Write,
+    run: &Run,
+    entries: impl Fn() -> I,
+) -> io::Result<()> {
+    writeln!(
+        out,
+        "# {}\n\n**{}** in {}\n",
+        inline(run.suite_name()),
+        words::outcome(run),
+        text::seconds(run.summary.duration_seconds)
+    )?;
+    if run.replayed {
+        writeln!(out, "**{}**\n", words::replay_notice())?;
+    }
+    writeln!(out, "- Server: {}", inline(&run.server_names()))?;
+    words::models(run).iter().try_for_each(|models| writeln!(out, "- Models: {}", inline(models)))?;
+    run.summary
+        .usage
+        .iter()
+        .try_for_each(|(role, usage)| writeln!(out, "- Use by the {}", inline(&words::usage(*role, usage))))?;
+    writeln!(
+        out,
+        "- Run: {}, {}, mcp-t {}\n",
+        run.run_id,
+        run.timestamp.strftime("%Y-%m-%d %H:%M:%S UTC"),
+        run.mcp_t_version
+    )?;
+    run.stopped_because.iter().chain(&run.errors).try_for_each(|error| writeln!(out, "{}\n", fenced(error)))?;
+    writeln!(out, "| Case | Status | Time | Detail |\n| --- | --- | --- | --- |")?;
+    for entry in entries() {
+        let entry = entry?;
+        let detail = inline(entry.message.lines().next().unwrap_or_default());
+        writeln!(
+            out,
+            "| {} | {} | {} | {detail} |",
+            inline(&words::case_name(run, &entry)),
+            words::status(&entry),
+            text::seconds(entry.execution_time)
+        )?;
+    }
+    entries().try_for_each(|entry| case(out, run, &entry?))
+}
+
+fn case(out: &mut dyn Write, run: &Run, entry: &Entry) -> io::Result<()> {
+    writeln!(
+        out,
+        "\n## {} {}: {}{}\n",
+        mark(entry.status),
+        inline(&words::case_name(run, entry)),
+        words::status(entry),
+        if entry.replayed { " (replayed)" } else { "" }
+    )?;
+    entry.description.iter().try_for_each(|description| writeln!(out, "{}\n", inline(description)))?;
+    if !entry.success {
+        writeln!(out, "{}\n", fenced(&entry.message))?;
+    }
+    entry.rerun.iter().try_for_each(|rerun| writeln!(out, "Run it again:\n\n{}\n", fenced(rerun)))?;
+    entry.trials.iter().try_for_each(|one| trial(out, one))
+}
+
+fn trial(out: &mut dyn Write, trial: &Trial) -> io::Result<()> {
+    let steps = |out: &mut dyn Write, phase| {
+        trial.steps.iter().filter(|made| made.phase == phase).try_for_each(|made| step(out, made))
+    };
+    steps(out, Phase::Setup)?;
+    trial.turns.iter().try_for_each(|one| turn(out, one))?;
+    trial
+        .completion_reason
+        .iter()
+        .try_for_each(|ending| writeln!(out, "*The conversation ended because {}.*\n", ending.describe()))?;
+    steps(out, Phase::Steps)?;
+    checks(out, &trial.assertions)?;
+    steps(out, Phase::Verify)?;
+    steps(out, Phase::Teardown)?;
+    trial.evaluation.iter().try_for_each(|one| evaluation(out, one))?;
+    trial
+        .earlier_errors
+        .iter()
+        .try_for_each(|error| writeln!(out, "An earlier attempt ended in an error: {}\n", inline(error)))?;
+    trial.warnings.iter().try_for_each(|warning| writeln!(out, "Warning: {}\n", inline(warning)))
+}
+
+fn turn(out: &mut dyn Write, turn: &Turn) -> io::Result<()> {
+    let speaker = if turn.speaker == Speaker::User { "User" } else { "Agent" };
+    writeln!(out, "**{speaker}**, turn {}\n", turn.turn_number)?;
+    turn.tool_calls.iter().try_for_each(|one| call(out, one))?;
+    if turn.message.is_empty() { Ok(()) } else { writeln!(out, "{}\n", quoted(&turn.message)) }
+}
+
+fn call(out: &mut dyn Write, call: &ToolCall) -> io::Result<()> {
+    call.said_before.iter().try_for_each(|said| writeln!(out, "{}\n", quoted(said)))?;
+    let asides: String = call
+        .asides
+        .iter()
+        .map(|aside| format!("\n  {}: {}", aside.kind(), text::excerpt(&aside.summary(), 300)))
+        .collect();
+    let outcome = format!("{}{}", if call.error.is_some() { "error: " } else { "" }, call.outcome());
+    writeln!(out, "{}\n", fenced(&format!("→ {}{asides}\n← {outcome}", words::call(call))))
+}
+
+fn step(out: &mut dyn Write, step: &StepRecord) -> io::Result<()> {
+    let identity = step.identity.as_ref().map(|identity| format!(" as {identity}")).unwrap_or_default();
+    let time = text::seconds(step.execution_time_ms / 1000.0);
+    writeln!(
+        out,
+        "{} {} {}: **{}** ({time})\n",
+        mark(step.status),
+        step.phase.label(),
+        step.number,
+        inline(&format!("{}{identity}", step.step))
+    )?;
+    let reply = step.error.as_ref().map_or_else(|| readable(&step.result.value()), |error| format!("error: {error}"));
+    let sent = (!step.input_params.is_none()).then(|| format!("→ {}", step.input_params.value()));
+    let lines: Vec<String> = sent.into_iter().chain((!reply.is_empty()).then(|| format!("← {reply}"))).collect();
+    if !lines.is_empty() {
+        writeln!(out, "{}\n", fenced(&lines.join("\n")))?;
+    }
+    checks(out, &step.assertions)
+}
+
+fn checks(out: &mut dyn Write, checks: &[Check]) -> io::Result<()> {
+    checks.iter().try_for_each(|check| writeln!(out, "- {} {}", mark(check.status), inline(&check.assertion)))?;
+    if checks.is_empty() { Ok(()) } else { writeln!(out) }
+}
+
+fn evaluation(out: &mut dyn Write, evaluation: &Evaluation) -> io::Result<()> {
+    writeln!(
+        out,
+        "### Judge{}\n",
+        evaluation.overall_score.map(|score| format!(": score {score:.2}")).unwrap_or_default()
+    )?;
+    evaluation
+        .shortened
+        .iter()
+        .try_for_each(|what| writeln!(out, "The judge saw a shortened transcript: {what}.\n"))?;
+    for criterion in &evaluation.criteria {
+        writeln!(
+            out,
+            "**{}**: {}{}\n",
+            criterion.verdict.word(),
+            inline(&criterion.criterion),
+            words::absence(criterion)
+        )?;
+        for quote in &criterion.quotes {
+            writeln!(
+                out,
+                "> {}{}\n",
+                inline(&quote.text),
+                quote.turn_number.map(|number| format!(" *(turn {number})*")).unwrap_or_default()
+            )?;
+        }
+        writeln!(out, "{}\n", escape(&text::excerpt(&criterion.reasoning, MAX_RESULT_CHARS)))?;
+    }
+    evaluation.rejected_answers.iter().try_for_each(|rejected| {
+        writeln!(out, "An answer was rejected because {}:\n\n{}\n", inline(&rejected.why), fenced(&rejected.answer))
+    })
+}

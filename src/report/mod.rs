@@ -1,0 +1,12 @@
+//! Shows runs to people. Text from servers and models stays text here.
+
+pub mod markdown;
+mod progress;
+pub mod style;
+pub mod table;
+pub mod terminal;
+mod transcript;
+mod words;
+
+pub use progress::Progress;
+pub use words::{outcome, replay_notice};

@@ -1,0 +1,59 @@
+//! Colours, and the two streams that drop them for pipes and `NO_COLOR`.
+
+use std::io::Write;
+
+use anstyle::{AnsiColor, Style};
+
+use crate::transcript::Status;
+use crate::{secrets, text};
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const PLAIN: Style = Style::new();
+pub const WARNING: Style = AnsiColor::Yellow.on_default();
+pub const USER: Style = AnsiColor::Cyan.on_default().bold();
+pub const AGENT: Style = AnsiColor::Blue.on_default().bold();
+pub const TOOL: Style = AnsiColor::Magenta.on_default();
+
+pub fn of(status: Status) -> Style {
+    match status {
+        Status::Passed => AnsiColor::Green.on_default().bold(),
+        Status::Failed => AnsiColor::Red.on_default().bold(),
+        Status::Error => WARNING.bold(),
+        Status::Skipped => DIM,
+    }
+}
+
+pub fn mark(status: Status) -> &'static str {
+    ["✓", "✗", "?", "-"][status as usize]
+}
+
+/// Text from anywhere, made safe for a terminal and given a style.
+pub fn paint(style: Style, text: &str) -> String {
+    let clean = text::printable(&secrets::redact(text)).into_owned();
+    clean.split('\n').map(|line| format!("{style}{line}{style:#}")).collect::<Vec<_>>().join("\n")
+}
+
+pub fn indent(text: &str, by: &str) -> String {
+    text.split('\n').map(|line| format!("{by}{line}")).collect::<Vec<_>>().join("\n")
+}
+
+/// The width of the terminal, if there is one.
+pub fn width() -> Option<usize> {
+    terminal_size::terminal_size_of(std::io::stdout()).map(|(width, _)| usize::from(width.0).max(40))
+}
+
+/// A reader that has gone, as `head` does, is no error.
+pub fn out(text: &str) {
+    let _ = writeln!(anstream::stdout(), "{text}");
+}
+
+pub fn err(text: &str) {
+    let _ = writeln!(anstream::stderr(), "{text}");
+}
+
+/// JSON for programs, which no colour filter touches.
+pub fn json(value: &impl serde::Serialize) {
+    let mut stdout = std::io::BufWriter::new(std::io::stdout().lock());
+    let _ = serde_json::to_writer_pretty(&mut stdout, value).map(|()| writeln!(stdout));
+}

@@ -1,0 +1,145 @@
+//! A finished run on the terminal: a table, each failure with its cause, and the counts.
+
+use super::style::{self, BOLD, DIM, PLAIN, WARNING, indent, out, paint};
+use super::table::table;
+use super::{transcript, words};
+use crate::results::{Entry, Run};
+use crate::text;
+use crate::transcript::Status;
+
+/// A longer table leaves the passes out.
+const MAX_ROWS: usize = 200;
+const MAX_CAUSES: usize = 50;
+const MAX_WARNINGS: usize = 20;
+
+/// Cases that ended for the same cause.
+struct Cause {
+    status: Status,
+    message: String,
+    cases: Vec<String>,
+    rerun: Option<String>,
+}
+
+pub fn heading(run: &Run) -> String {
+    let models = words::models(run).map(|models| format!(" with {models}")).unwrap_or_default();
+    paint(BOLD, run.suite_name()) + &paint(PLAIN, &format!(" on {}{models}", run.server_names()))
+}
+
+pub fn summary(run: &Run, entries: impl Iterator<Item = impl std::borrow::Borrow<Entry>>) {
+    let (mut rows, mut causes, mut warnings, mut more_causes) = (Vec::new(), Vec::<Cause>::new(), Vec::new(), 0);
+    for entry in entries {
+        let entry: &Entry = entry.borrow();
+        let name = words::case_name(run, entry);
+        if rows.len() < MAX_ROWS && (run.summary.total_tests <= MAX_ROWS || !entry.success) {
+            let detail = text::excerpt(entry.message.lines().next().unwrap_or_default(), 90);
+            rows.push(vec![
+                paint(PLAIN, &name),
+                paint(style::of(entry.status), &words::status(entry)),
+                text::seconds(entry.execution_time),
+                paint(PLAIN, &detail),
+            ]);
+        }
+        let trials = entry.trials.iter();
+        let shortened = trials.clone().filter_map(|trial| {
+            Some(format!(
+                "the judge of `{name}` saw a shortened transcript: {}",
+                trial.evaluation.as_ref()?.shortened.as_ref()?
+            ))
+        });
+        for warning in trials.flat_map(|trial| trial.warnings.iter().cloned()).chain(shortened) {
+            if warnings.len() <= MAX_WARNINGS && !warnings.contains(&warning) && !entry.message.contains(&warning) {
+                warnings.push(warning);
+            }
+        }
+        if matches!(entry.status, Status::Failed | Status::Error) {
+            match causes.iter().position(|cause| (cause.status, &cause.message) == (entry.status, &entry.message)) {
+                Some(known) => causes[known].cases.push(name),
+                None if causes.len() == MAX_CAUSES => more_causes += 1,
+                None => causes.push(Cause {
+                    status: entry.status,
+                    message: entry.message.clone(),
+                    cases: vec![name],
+                    rerun: entry.rerun.clone(),
+                }),
+            }
+        }
+    }
+    if let Some(why) = &run.stopped_because {
+        // The cause is given once, below.
+        let shown = paint(PLAIN, &text::excerpt(why.lines().next().unwrap_or_default(), 90));
+        rows.iter_mut().filter(|row| row[3] == shown).for_each(|row| "the run was stopped".clone_into(&mut row[3]));
+    }
+    let hidden = run.summary.total_tests - rows.len();
+    if !rows.is_empty() {
+        out(&table(&["Case", "Status", "Time", "Detail"], rows));
+    }
+    if hidden > 0 {
+        out(&paint(DIM, &format!("{} only in the report.", text::count(hidden, "more case"))));
+    }
+    causes.iter().for_each(show_cause);
+    if more_causes > 0 {
+        out(&paint(DIM, &format!("\nThe report has the causes of {}.", text::count(more_causes, "more case"))));
+    }
+    for error in &run.errors {
+        out(&format!("\n{} {}", paint(style::of(Status::Error), "error"), paint(PLAIN, error)));
+    }
+    for (number, warning) in warnings.iter().enumerate() {
+        let warning = if number < MAX_WARNINGS { warning } else { "more are in the report" };
+        out(&format!(
+            "{}{} {}",
+            if number == 0 { "\n" } else { "" },
+            paint(WARNING, "warning:"),
+            paint(PLAIN, warning)
+        ));
+    }
+    totals(run);
+}
+
+fn show_cause(Cause { status, message, cases, rerun }: &Cause) {
+    const NAMED: usize = 5;
+    let more = if cases.len() > NAMED { format!(" and {} more", cases.len() - NAMED) } else { String::new() };
+    out(&format!(
+        "\n{} {}",
+        paint(style::of(*status), status.word()),
+        paint(BOLD, &(cases[..cases.len().min(NAMED)].join(", ") + &more))
+    ));
+    let paint_line = |line: &str| match line.as_bytes() {
+        [b'-', b' ' | b'-', ..] => paint(anstyle::AnsiColor::Red.on_default(), line),
+        [b'+', b' ' | b'+', ..] => paint(anstyle::AnsiColor::Green.on_default(), line),
+        _ => paint(PLAIN, line),
+    };
+    out(&indent(&message.lines().map(paint_line).collect::<Vec<_>>().join("\n"), "  "));
+    rerun.iter().for_each(|rerun| out(&format!("  {} {}", paint(DIM, "rerun:"), paint(PLAIN, rerun))));
+}
+
+fn totals(run: &Run) {
+    out("");
+    run.summary.usage.iter().for_each(|(role, usage)| out(&paint(DIM, &words::usage(*role, usage))));
+    let status = [Status::Passed, Status::Failed].get(usize::from(run.exit_code())).copied().unwrap_or(Status::Error);
+    let cost = words::cost(run).map(|cost| format!(", for {cost}")).unwrap_or_default();
+    out(&format!(
+        "{} in {}{cost}",
+        paint(style::of(status), &words::outcome(run)),
+        text::seconds(run.summary.duration_seconds)
+    ));
+}
+
+/// A stored run with all of its transcripts.
+pub fn whole(run: &Run, entries: &[Entry]) {
+    out(&heading(run));
+    out(&paint(DIM, &format!("run {}, {}", run.run_id, run.local_time().strftime("%Y-%m-%d %H:%M:%S"))));
+    if run.replayed {
+        out(&paint(WARNING, words::replay_notice()));
+    }
+    for entry in entries.iter().filter(|entry| !entry.trials.is_empty()) {
+        out(&format!(
+            "\n{} {} {}",
+            paint(DIM, "──"),
+            paint(BOLD, &words::case_name(run, entry)),
+            paint(style::of(entry.status), &words::status(entry))
+        ));
+        entry.trials.iter().flat_map(transcript::trial).for_each(|line| out(&line));
+    }
+    out("");
+    summary(run, entries.iter());
+}

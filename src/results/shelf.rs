@@ -1,0 +1,109 @@
+//! The folder in which runs are kept.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::{Entry, FORMAT_VERSION, Run};
+use crate::{files, text};
+
+const MAX_RUN_BYTES: u64 = 4 << 30;
+
+pub struct Shelf(PathBuf);
+
+impl Shelf {
+    pub fn new(global: bool) -> Result<Self, String> {
+        let global = global.then(|| files::global_data().ok_or("--global needs a home folder")).transpose()?;
+        Ok(Self(global.map_or("test_results".into(), |data| data.join("results"))))
+    }
+
+    pub fn runs_folder(&self) -> PathBuf {
+        self.0.join("runs")
+    }
+
+    /// Makes the folder. Transcripts hold users' data, so a new one is kept out of git.
+    pub(super) fn prepare(&self) -> Result<PathBuf, String> {
+        let (is_new, runs) = (!self.0.exists(), self.runs_folder());
+        let made = fs::create_dir_all(&runs)
+            .and_then(|()| if is_new { fs::write(self.0.join(".gitignore"), "*\n") } else { Ok(()) });
+        made.map_err(|error| {
+            format!("cannot make the folder {}: {error}; run elsewhere, or pass --global", runs.display())
+        })?;
+        Ok(runs)
+    }
+
+    /// The files of finished and unfinished runs, the newest first.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let is_run = |path: &PathBuf| {
+            let is_journal = path.extension().is_some_and(|extension| extension == "jsonl")
+                && !path.to_string_lossy().ends_with(".trace.jsonl");
+            path.extension().is_some_and(|extension| extension == "json")
+                || is_journal && !path.with_extension("json").exists()
+        };
+        files::entries(&self.runs_folder()).into_iter().rev().filter(is_run).collect()
+    }
+
+    /// The file for `latest`, a path, or the start of a run's id.
+    pub fn find(&self, wanted: &str) -> Result<PathBuf, String> {
+        if Path::new(wanted).is_file() {
+            return Ok(wanted.into());
+        }
+        let files = self.files();
+        let id = |path: &PathBuf| {
+            path.file_stem().unwrap_or_default().to_string_lossy().rsplit('_').next().unwrap_or_default().to_owned()
+        };
+        let mut found = files.iter().filter(|path| {
+            wanted == "latest" || id(path).starts_with(wanted) || path.file_stem().is_some_and(|stem| stem == wanted)
+        });
+        match (found.next(), found.next()) {
+            (Some(_), Some(_)) if wanted != "latest" => {
+                Err(format!("several runs start with `{wanted}`; give more of the id"))
+            }
+            (Some(path), _) => Ok(path.clone()),
+            _ if files.is_empty() => {
+                Err(format!("there are no runs in {}; make one with `mcp-t run demo`", self.runs_folder().display()))
+            }
+            _ => {
+                let ids: Vec<String> = files.iter().map(|path| id(path).chars().take(8).collect()).collect();
+                Err(format!(
+                    "there is no run `{wanted}`; {}",
+                    text::suggest(wanted, ["latest"].into_iter().chain(ids.iter().map(String::as_str)))
+                ))
+            }
+        }
+    }
+
+    /// A run without its cases.
+    pub fn read_head(path: &Path) -> Result<Run, String> {
+        Self::read_parts(path, false).map(|(run, _)| run)
+    }
+
+    pub fn read(path: &Path) -> Result<(Run, Vec<Entry>), String> {
+        Self::read_parts(path, true)
+    }
+
+    fn read_parts(path: &Path, with_cases: bool) -> Result<(Run, Vec<Entry>), String> {
+        #[derive(Deserialize)]
+        struct Cases {
+            results: Vec<Entry>,
+        }
+        let read = || {
+            let written = files::read_text(path, MAX_RUN_BYTES).map_err(|error| error.to_string())?;
+            if path.extension().is_none_or(|extension| extension != "jsonl") {
+                let cases = with_cases.then(|| files::parse_stored::<Cases>(&written, FORMAT_VERSION)).transpose()?;
+                return Ok((
+                    files::parse_stored(&written, FORMAT_VERSION)?,
+                    cases.map(|cases| cases.results).unwrap_or_default(),
+                ));
+            }
+            let mut lines = written.lines();
+            let mut run: Run = files::parse_stored(lines.next().unwrap_or_default(), FORMAT_VERSION)?;
+            // The last line of a killed run may be cut short.
+            let entries: Vec<Entry> = lines.filter_map(|line| serde_json::from_str(line).ok()).collect();
+            entries.iter().for_each(|entry| run.summary.count(entry));
+            Ok((run, entries))
+        };
+        read().map_err(|why: String| format!("cannot read the run {}: {why}", path.display()))
+    }
+}

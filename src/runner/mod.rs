@@ -1,0 +1,121 @@
+//! Runs the cases of a plan: scheduling, fixtures, time limits and stopping. It prints nothing.
+
+mod plan;
+mod queue;
+mod trial;
+mod verdict;
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+pub use plan::{Plan, Request, model_settings};
+use queue::Queue;
+use tokio_util::sync::CancellationToken;
+
+use crate::conversation::Guard;
+use crate::events::Event;
+use crate::llm::Models;
+use crate::results::Entry;
+use crate::stage::{Manner, Stage};
+use crate::suite::Case;
+use crate::suite::file::Variables;
+use crate::transcript::{Fault, Status};
+
+/// Whoever follows a run.
+pub trait Observer {
+    fn event(&self, case: &str, event: Event);
+
+    /// `place` is the case's place among all results.
+    fn finished(&self, place: usize, plan: &Plan, entry: Entry);
+}
+
+pub struct Runner<'a> {
+    pub jobs: Option<usize>,
+    pub retries: Option<usize>,
+    pub fail_fast: bool,
+    pub update_snapshots: bool,
+    pub guard: Guard,
+    pub manner: Manner,
+    pub models: Rc<Models>,
+    pub interrupt: CancellationToken,
+    pub observer: &'a dyn Observer,
+    pub has_failed: Cell<bool>,
+}
+
+/// A suite while its cases run.
+struct Running<'a> {
+    runner: &'a Runner<'a>,
+    plan: &'a Plan,
+    stage: &'a Stage<'a>,
+}
+
+impl Runner<'_> {
+    /// Runs the suites one after another, and returns what went wrong outside their cases.
+    pub async fn run(&self, plans: &[Plan]) -> Vec<String> {
+        let (mut first_place, mut errors) = (0, Vec::new());
+        for plan in plans {
+            let stage = Stage::new(&plan.venues, &self.manner, &plan.suite.id);
+            let outcome = Running { runner: self, plan, stage: &stage }.run(first_place).await;
+            errors.extend(outcome.err().map(|fault| format!("in the suite `{}`, {}", plan.suite.id, fault.message)));
+            stage.close().await;
+            first_place += plan.suite.cases.len();
+        }
+        errors
+    }
+
+    /// Why nothing more may start, if that is so.
+    fn stop(&self) -> Option<Fault> {
+        let skip = |why: &str| Fault { status: Status::Skipped, message: why.to_owned() };
+        let halt = || self.models.halt.get().map(Fault::error);
+        let failed_fast = || (self.fail_fast && self.has_failed.get()).then(|| skip("not run, because of --fail-fast"));
+        self.interrupt.is_cancelled().then(|| skip("interrupted")).or_else(halt).or_else(failed_fast)
+    }
+
+    /// Ends when what is under way has to be cut off. `--fail-fast` lets it finish.
+    async fn cut_off(&self) -> Fault {
+        tokio::select! {
+            () = self.interrupt.cancelled() => Fault { status: Status::Skipped, message: "interrupted".to_owned() },
+            why = self.models.halt.wait() => Fault::error(why),
+        }
+    }
+}
+
+impl Running<'_> {
+    async fn run(&self, first_place: usize) -> Result<(), Fault> {
+        let suite = &self.plan.suite;
+        let mut variables = suite.variables.for_new_trial();
+        let is_needed = self.runner.stop().is_none() && suite.cases.iter().any(|case| case.common.skip.is_none());
+        let ready = if is_needed { Box::pin(self.set_up(&mut variables)).await } else { Ok(()) };
+        self.stage.shared_variables.replace(Some(variables.clone()));
+        self.run_cases(first_place, &variables, ready.err()).await;
+        if is_needed { Box::pin(self.tear_down(variables)).await } else { Ok(()) }
+    }
+
+    async fn run_cases(&self, first_place: usize, variables: &Variables, not_ready: Option<Fault>) {
+        let (runner, suite) = (self.runner, &self.plan.suite);
+        let (mut queue, mut in_flight) =
+            (Queue::new(suite.cases.iter().map(|case| &case.common.locks[..]).collect()), FuturesUnordered::new());
+        let run_one = async |index: usize| {
+            let case: &Case = &suite.cases[index];
+            let skip = case.common.skip.as_ref().map(|why| Fault { status: Status::Skipped, message: why.clone() });
+            let entry = match skip.or_else(|| not_ready.clone()).or_else(|| runner.stop()) {
+                Some(fault) => self.not_run(case, fault),
+                None => Box::pin(self.run_case(case, variables)).await,
+            };
+            runner.has_failed.set(runner.has_failed.get() || matches!(entry.status, Status::Failed | Status::Error));
+            runner.observer.finished(first_place + index, self.plan, entry);
+            index
+        };
+        loop {
+            while in_flight.len() < runner.jobs.unwrap_or(suite.parallelism)
+                && let Some(index) = queue.take()
+            {
+                in_flight.push(run_one(index));
+            }
+            let Some(index) = in_flight.next().await else { return };
+            queue.release(index);
+        }
+    }
+}

@@ -1,0 +1,261 @@
+//! Turns what was asked for into suites that are ready to run, or into every reason why not.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use crate::environment::Environment;
+use crate::llm::{self, Cast, ModelName, Models, Role, RoleSettings, Roles, Tape};
+use crate::mcp::Serves;
+use crate::prompts::Prompts;
+use crate::stage::Venue;
+use crate::suite::file::{Problem, Problems, Variables};
+use crate::suite::{self, Case, ServerFile, Suite};
+use crate::{demo, text};
+
+pub struct Request<'a> {
+    pub suite: &'a str,
+    pub server: Option<&'a str>,
+    pub command: &'a [String],
+    pub cases: &'a [String],
+    pub tags: &'a [String],
+    pub environment_name: Option<&'a str>,
+    pub variables: Variables,
+    pub environment: Arc<Environment>,
+    pub model_flags: Roles<Option<ModelName>>,
+    pub tape: Tape,
+    pub models: Rc<Models>,
+    /// Only describe the run, so a missing model is no obstacle.
+    pub is_dry: bool,
+}
+
+pub struct Plan {
+    /// The suite with only the cases that were chosen.
+    pub suite: Suite,
+    pub venues: Vec<Venue>,
+    pub cast: Cast,
+    pub prompts: Prompts,
+    /// What the suite's shared connections offer a server.
+    pub serves: Serves,
+    /// The variable that chose the model, where nothing named one.
+    pub model_chosen_by: Option<&'static str>,
+    pub replays_demo: bool,
+}
+
+pub(super) fn serves(case: &Case) -> Serves {
+    match case.roles().is_empty() {
+        false => Serves::FormsAndSampling,
+        true if case.all_steps().any(|step| step.answer.is_some()) => Serves::Forms,
+        true => Serves::Nothing,
+    }
+}
+
+/// The suite's settings, with each role's model chosen: by flag, by the suite, or as the agent's.
+pub fn model_settings(
+    mut settings: Roles<RoleSettings>,
+    flags: &Roles<Option<ModelName>>,
+    fallback: Option<ModelName>,
+) -> Roles<RoleSettings> {
+    let agent = flags[Role::Agent].clone().or(settings[Role::Agent].model.clone()).or(fallback);
+    for role in Role::ALL {
+        let own = settings[role].model.take();
+        // A price in the suite is that of the suite's model.
+        if flags[role].is_some()
+            && own.as_ref().is_some_and(|own| Some(own.to_string()) != flags[role].as_ref().map(ToString::to_string))
+        {
+            settings[role].price = None;
+        }
+        settings[role].model = flags[role].clone().or(own).or(agent.clone());
+    }
+    let priced: Vec<_> =
+        settings.0.iter().filter_map(|role| Some((role.model.as_ref()?.to_string(), role.price?))).collect();
+    for role in settings.0.iter_mut().filter(|role| role.price.is_none()) {
+        role.price = priced
+            .iter()
+            .find(|(name, _)| Some(name) == role.model.as_ref().map(ToString::to_string).as_ref())
+            .map(|(_, price)| *price);
+    }
+    settings
+}
+
+impl Request<'_> {
+    pub fn plan(&self) -> Result<Vec<Plan>, Problems> {
+        let mut problems = Problems::default();
+        let mut loaded = Vec::new();
+        for source in suite::find_suites(self.suite)? {
+            let suite = problems.keep(Suite::read(&source, &self.variables, self.environment_name));
+            match suite {
+                Some(suite) => loaded.extend(
+                    problems.keep(self.servers(&suite)).map(|servers| (suite, servers, demo::is_suite(&source))),
+                ),
+                // The server's file has its own mistakes to show, apart from variables that the suite may set.
+                None => drop(self.server.map(|server| {
+                    problems.keep(suite::find_server(server, None, &Variables::lenient(self.environment.clone()), &[]))
+                })),
+            }
+        }
+        problems.clone().or(())?;
+        self.check_together(&loaded.iter().map(|(suite, ..)| suite).collect::<Vec<_>>())?;
+        let mut plans = Vec::new();
+        for (mut suite, servers, is_demo) in loaded {
+            check_references(&suite, &servers, &mut problems);
+            suite.cases.retain(|case| self.selects(case));
+            if !suite.cases.is_empty() {
+                plans.extend(problems.keep(self.cast(suite, servers, is_demo)));
+            }
+        }
+        let plans = problems.or(plans)?;
+        if plans.is_empty() { Err("no case matches both --case and --tag".to_owned().into()) } else { Ok(plans) }
+    }
+
+    fn servers(&self, suite: &Suite) -> Result<Vec<ServerFile>, Problems> {
+        let given = match (self.server, self.command) {
+            (Some(_), [_, ..]) => {
+                return Err("give the server either as SERVER or after `--`, not both".to_owned().into());
+            }
+            (Some(written), []) => Some(suite::find_server(written, None, &suite.variables, &suite.saved)?),
+            (None, []) => None,
+            (None, words) => Some(ServerFile::from_command(words)?),
+        };
+        let path = suite.path.display();
+        match (given, &suite.servers[..]) {
+            (Some(given), []) => Ok(vec![given]),
+            (Some(given), [own]) => Ok(vec![ServerFile { name: own.alias.clone().unwrap_or(given.name), ..given }]),
+            (Some(_), _) => {
+                Err(Problem::new(format!("{path} uses several servers, so one SERVER cannot replace them"))
+                    .help("leave SERVER out")
+                    .into())
+            }
+            (None, []) => Err(Problem::new(format!("{path} names no server"))
+                .help("add SERVER after the suite: an id, a file, a URL, or `-- COMMAND`")
+                .into()),
+            (None, _) => suite.find_servers(),
+        }
+    }
+
+    /// Mistakes that show only with all suites at hand.
+    fn check_together(&self, suites: &[&Suite]) -> Result<(), Problems> {
+        let mut problems = Problems::default();
+        let cases = || suites.iter().flat_map(|suite| &suite.cases);
+        for (index, suite) in suites.iter().enumerate() {
+            if let Some(twin) = suites[..index].iter().find(|twin| twin.id == suite.id) {
+                problems.push(Problem::new(format!(
+                    "{} and {} both have the suite_id `{}`",
+                    twin.path.display(),
+                    suite.path.display(),
+                    suite.id
+                )));
+            }
+        }
+        if let Some(name) = self.environment_name.filter(|_| suites.iter().all(|suite| suite.environments.is_empty())) {
+            problems.push(
+                Problem::new(format!("there is no environment `{name}`"))
+                    .help("define it under `environments` in the suite"),
+            );
+        }
+        if cases().next().is_none() {
+            problems.push(
+                Problem::new(format!("{} has no cases, so there is nothing to run", self.suite))
+                    .help("add some under `test_cases`"),
+            );
+        }
+        for wanted in self.cases.iter().filter(|wanted| !cases().any(|case| case.is_named(wanted))) {
+            problems.push(
+                Problem::new(format!("--case {wanted} matches no case"))
+                    .help(text::suggest(wanted, cases().map(|case| case.id.as_str()))),
+            );
+        }
+        for wanted in self.tags.iter().filter(|wanted| !cases().any(|case| case.has_label(wanted))) {
+            let labels: std::collections::BTreeSet<String> = cases().flat_map(Case::labels).collect();
+            problems.push(
+                Problem::new(format!("--tag {wanted} matches no case"))
+                    .help(text::suggest(wanted, labels.iter().map(String::as_str))),
+            );
+        }
+        problems.or(())
+    }
+
+    fn selects(&self, case: &Case) -> bool {
+        (self.cases.is_empty() || self.cases.iter().any(|wanted| case.is_named(wanted)))
+            && (self.tags.is_empty() || self.tags.iter().any(|wanted| case.has_label(wanted)))
+    }
+
+    fn cast(&self, suite: Suite, servers: Vec<ServerFile>, is_demo: bool) -> Result<Plan, Problems> {
+        let to_run = || suite.cases.iter().filter(|case| case.common.skip.is_none());
+        let needed: std::collections::BTreeSet<Role> = to_run().flat_map(Case::roles).collect();
+        let is_named = self.model_flags[Role::Agent].is_some() || suite.models[Role::Agent].model.is_some();
+        let (mut tape, mut own_models) = (self.tape.clone(), suite.models.clone());
+        let default =
+            if needed.is_empty() || is_named || tape.replays() { None } else { llm::default_model(&self.environment)? };
+        let has_model = is_named || default.is_some();
+        let replays_demo = is_demo
+            && !needed.is_empty()
+            && !has_model
+            && matches!(tape, Tape::None)
+            && self.model_flags.0.iter().all(Option::is_none);
+        if replays_demo {
+            tape = Tape::BuiltIn(demo::RECORDINGS);
+        } else if !(needed.is_empty() || has_model || tape.replays() || self.is_dry) {
+            return Err(Problem::new(format!("the suite `{}` needs a model, and none is configured", suite.id))
+                .help(llm::ways_to_set_a_model())
+                .into());
+        }
+        let (fallback, model_chosen_by) = default.unzip();
+        own_models = model_settings(own_models, &self.model_flags, fallback);
+        for role in Role::ALL {
+            // A replay takes the recording's models, unless a flag insists on one.
+            if !needed.contains(&role) || tape.replays() && self.model_flags[role].is_none() {
+                own_models[role].model = None;
+            }
+        }
+        let prompts = if needed.is_empty() || replays_demo { Prompts::default() } else { Prompts::load(&own_models)? };
+        let cast = Cast::new(own_models, if needed.is_empty() { Tape::None } else { tape });
+        let cast = if self.is_dry { cast } else { cast.opened(&self.models, &self.environment)? };
+        let in_fixtures =
+            suite.setup.iter().chain(&suite.teardown).any(|step| step.answer.is_some()).then_some(Serves::Forms);
+        let serves = to_run().map(serves).chain(in_fixtures).max().unwrap_or(Serves::Nothing);
+        Ok(Plan {
+            venues: servers.into_iter().map(Venue::new).collect(),
+            suite,
+            cast,
+            prompts,
+            serves,
+            model_chosen_by,
+            replays_demo,
+        })
+    }
+}
+
+/// Checks the identities and servers that cases and steps name.
+fn check_references(suite: &Suite, servers: &[ServerFile], problems: &mut Problems) {
+    let steps = || {
+        suite
+            .cases
+            .iter()
+            .flat_map(Case::all_steps)
+            .chain(suite.setup.iter().chain(&suite.teardown).map(|step| &**step))
+    };
+    let of_cases = suite.cases.iter().filter_map(|case| Some((&**case.caller.as_ref()?, &case.at)));
+    // A name that holds a variable is checked when it has its value.
+    let is_late = |name: &str| name.contains('$');
+    for (caller, at) in of_cases.chain(steps().filter_map(|step| Some((step.caller.as_ref()?, &step.at)))) {
+        let known = || servers.iter().flat_map(|file| file.server.identities());
+        if let Some(name) =
+            caller.identity.as_deref().filter(|name| !is_late(name) && known().all(|known| known != *name))
+        {
+            problems.push(
+                Problem::new(format!("{at}: the server has no identity `{name}`")).help(text::suggest(name, known())),
+            );
+        }
+        if !caller.headers.is_empty() && servers.iter().all(|file| !file.server.is_http()) {
+            problems.push(Problem::new(format!("{at}: `headers` need an HTTP server, and this one speaks stdio")));
+        }
+    }
+    let names = || servers.iter().map(|file| file.name.as_str());
+    for (name, at) in steps()
+        .filter_map(|step| Some((step.server.as_deref()?, &step.at)))
+        .filter(|(name, _)| !is_late(name) && names().all(|known| known != *name))
+    {
+        problems
+            .push(Problem::new(format!("{at}: the suite has no server `{name}`")).help(text::suggest(name, names())));
+    }
+}

@@ -1,0 +1,207 @@
+//! One trial from its fixtures to its verdict, and a suite's own fixtures.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until};
+
+use super::{Running, verdict};
+use crate::conversation::{Scene, Setting};
+use crate::events::{Emit, Event};
+use crate::expect::Snapshots;
+use crate::llm::Session;
+use crate::mcp;
+use crate::results::Entry;
+use crate::stage::Stage;
+use crate::suite::file::{Late, Variables};
+use crate::suite::{Body, Case, Isolation, Step};
+use crate::transcript::{Ending, Fault, Status, Trial};
+use crate::{judge, text};
+
+/// Why work was dropped unfinished.
+enum Cut {
+    Stopped(Fault),
+    TimedOut,
+}
+
+fn out_of_time(limit: Duration, doing: &str) -> Fault {
+    Fault::error(format!("timed out after {} (`timeout_seconds`), while at: {doing}", text::duration(limit)))
+}
+
+/// Teardown goes on after a first Ctrl-C, and has a time limit of its own.
+async fn tear_down(scene: &mut Scene<'_>, steps: &[Late<Step>], limit: Duration) -> Result<(), Fault> {
+    if steps.is_empty() {
+        return Ok(());
+    }
+    match mcp::unless_hurried(tokio::time::timeout(limit, Box::pin(scene.tear_down(steps)))).await {
+        Some(Ok(outcome)) => outcome,
+        Some(Err(_)) => Err(out_of_time(limit, &scene.doing)),
+        None => Err(Fault::error("the teardown was cut off")),
+    }
+}
+
+impl Running<'_> {
+    async fn until<T>(&self, deadline: Instant, work: impl Future<Output = T>) -> Result<T, Cut> {
+        tokio::select! {
+            biased;
+            outcome = work => Ok(outcome),
+            fault = self.runner.cut_off() => Err(Cut::Stopped(fault)),
+            () = sleep_until(deadline) => Err(Cut::TimedOut),
+        }
+    }
+
+    fn setting<'a>(&'a self, session: &'a Session<'a>, snapshots: &'a Snapshots, emit: Emit<'a>) -> Setting<'a> {
+        let (plan, guard) = (self.plan, &self.runner.guard);
+        Setting {
+            stage: self.stage,
+            session,
+            prompts: &plan.prompts,
+            guard,
+            snapshots,
+            masks: &[],
+            serves: plan.serves,
+            auth_required: plan.suite.auth_required,
+            emit,
+        }
+    }
+
+    fn snapshots(&self, case: &str) -> Snapshots {
+        let suite = &self.plan.suite;
+        let folder =
+            suite.path.with_file_name("snapshots").join(text::file_name(&suite.id)).join(text::file_name(case));
+        Snapshots::new(folder, self.runner.update_snapshots)
+    }
+
+    pub(super) async fn set_up(&self, variables: &mut Variables) -> Result<(), Fault> {
+        let suite = &self.plan.suite;
+        let (session, snapshots, emit) = (self.plan.cast.idle(), self.snapshots("suite"), |event: Event| {
+            self.runner.observer.event(&suite.id, event)
+        });
+        let mut scene = Scene::new(self.setting(&session, &snapshots, &emit), variables.clone(), None);
+        let work = async {
+            self.stage.start_services(&suite.services, &mut scene.variables).await.map_err(Fault::error)?;
+            scene.set_up(&suite.setup).await
+        };
+        let outcome = self.until(Instant::now() + suite.timeout, work).await;
+        *variables = scene.variables;
+        match outcome {
+            Ok(outcome) => outcome.map_err(|fault| fault.within("the suite could not be set up")),
+            Err(Cut::TimedOut) => Err(out_of_time(suite.timeout, &scene.doing).within("the suite could not be set up")),
+            Err(Cut::Stopped(fault)) => Err(fault),
+        }
+    }
+
+    pub(super) async fn tear_down(&self, variables: Variables) -> Result<(), Fault> {
+        let suite = &self.plan.suite;
+        let (session, snapshots, emit) = (self.plan.cast.idle(), self.snapshots("suite"), |event: Event| {
+            self.runner.observer.event(&suite.id, event)
+        });
+        tear_down(
+            &mut Scene::new(self.setting(&session, &snapshots, &emit), variables, None),
+            &suite.teardown,
+            suite.timeout,
+        )
+        .await
+    }
+
+    pub(super) fn not_run(&self, case: &Case, fault: Fault) -> Entry {
+        Entry { status: fault.status, message: fault.message, ..verdict::blank_entry(self.plan, case) }
+    }
+
+    pub(super) async fn run_case(&self, case: &Case, variables: &Variables) -> Entry {
+        let emit = |event: Event| self.runner.observer.event(&case.id, event);
+        emit(Event::Started);
+        let (started, retries) = (Instant::now(), self.runner.retries.unwrap_or(case.common.retries));
+        let mut trial = self.attempt(case, variables, &emit).await;
+        // Only errors are tried again: retrying a failure until it passes would hide it.
+        while trial.status == Status::Error && trial.earlier_errors.len() < retries && self.runner.stop().is_none() {
+            emit(Event::Notice(&format!("{}; trying the case again", text::excerpt(&trial.message, 200))));
+            let earlier = std::mem::replace(&mut trial, self.attempt(case, variables, &emit).await);
+            trial.earlier_errors = [earlier.earlier_errors, vec![earlier.message]].concat();
+            earlier.usage.into_iter().for_each(|(role, usage)| *trial.usage.entry(role).or_default() += usage);
+        }
+        verdict::entry(self.plan, case, trial, started.elapsed())
+    }
+
+    async fn attempt(&self, case: &Case, variables: &Variables, emit: Emit<'_>) -> Trial {
+        let (plan, started) = (self.plan, Instant::now());
+        let tell = |notice: String| emit(Event::Notice(&notice));
+        let session = if case.roles().is_empty() {
+            Ok(plan.cast.idle())
+        } else {
+            plan.cast.session(&plan.suite.id, &case.id, case.common.masks.clone(), &tell)
+        };
+        let session = match session {
+            Ok(session) => session,
+            Err(why) => return Trial { message: why, ..Trial::default() },
+        };
+        let (own_stage, snapshots) = (self.stage.inner(&case.id), self.snapshots(&case.id));
+        let (stage, serves) = if plan.suite.isolation == Isolation::Suite {
+            (self.stage, plan.serves)
+        } else {
+            (&own_stage, super::plan::serves(case))
+        };
+        let setting = Setting { stage, serves, masks: &case.common.masks, ..self.setting(&session, &snapshots, emit) };
+        let mut scene =
+            Scene::new(setting, variables.with_values(case.row.clone()).for_new_trial(), case.caller.clone());
+        let deadline = started + case.common.timeout;
+        let played = self.play(&mut scene, &own_stage, case, deadline).await;
+        let tearing_down = Instant::now();
+        let torn_down = tear_down(&mut scene, &case.teardown, case.common.timeout).await;
+        let (mut trial, deadline) = (scene.into_trial(), deadline + tearing_down.elapsed());
+        let judging = async {
+            // No judge can overrule a check that failed, so none is asked.
+            let outcome = match played {
+                Ok(()) if !trial.success_criteria.is_empty() => {
+                    match self.until(deadline, Box::pin(judge::judge(&mut trial, &session, &plan.prompts))).await {
+                        Ok(outcome) => outcome,
+                        Err(Cut::Stopped(fault)) => Err(fault),
+                        Err(Cut::TimedOut) => Err(out_of_time(case.common.timeout, "waiting for the judge")),
+                    }
+                }
+                played => played,
+            };
+            (outcome, started.elapsed())
+        };
+        let ((), (outcome, took)) = tokio::join!(own_stage.close(), judging);
+        trial
+            .evaluation
+            .iter()
+            .flat_map(|evaluation| &evaluation.criteria)
+            .for_each(|criterion| emit(Event::Judged(criterion)));
+        let has_verdict = outcome.as_ref().err().is_none_or(|fault| fault.status == Status::Failed);
+        let taped = if has_verdict { session.finish(outcome.is_ok()).map_err(Fault::error) } else { Ok(()) };
+        if !case.roles().is_empty() {
+            trial.models = session.names().into_iter().filter(|(role, _)| case.roles().contains(role)).collect();
+        }
+        (trial.usage, trial.execution_time) = (session.usage(), took.as_secs_f64());
+        verdict::conclude(&mut trial, Fault::all([outcome, taped, torn_down].into_iter().filter_map(Result::err)));
+        trial
+    }
+
+    async fn play(
+        &self,
+        scene: &mut Scene<'_>,
+        own_stage: &Stage<'_>,
+        case: &Case,
+        deadline: Instant,
+    ) -> Result<(), Fault> {
+        let work = async {
+            "starting its services".clone_into(&mut scene.doing);
+            own_stage.start_services(&case.services, &mut scene.variables).await.map_err(Fault::error)?;
+            scene.set_up(&case.setup).await?;
+            match &case.body {
+                Body::Conversational(body) => scene.play(body).await?,
+            }
+            scene.check_servers().await
+        };
+        let (fault, ending) = match self.until(deadline, Box::pin(work)).await {
+            Ok(outcome) => return outcome,
+            Err(Cut::Stopped(fault)) => (fault, Ending::Interrupted),
+            Err(Cut::TimedOut) => (out_of_time(case.common.timeout, &scene.doing), Ending::Timeout),
+        };
+        if !scene.trial.turns.is_empty() {
+            scene.trial.completion_reason.get_or_insert(ending);
+        }
+        Err(fault)
+    }
+}

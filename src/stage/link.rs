@@ -1,0 +1,127 @@
+//! A connection to a server as one caller, with the tools that it lists.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::expect::Schema;
+use crate::mcp::{Client, Host, McpError, NoHost, Tool, Watcher};
+use crate::suite::Server;
+use crate::transcript::Fault;
+
+pub struct Link {
+    pub client: Client,
+    pub name: String,
+    pub server: Arc<Server>,
+    /// The process behind an address, if we started it.
+    process: Option<Watcher>,
+    /// The tools, and the count of changes at which they were read.
+    tools: RefCell<Option<(u64, Rc<[Tool]>)>>,
+    output_schemas: RefCell<HashMap<String, Result<Schema, String>>>,
+    asked_for_logs: Cell<bool>,
+    /// A server's question names no call, so on a shared connection calls that can answer one take turns.
+    pub floor: tokio::sync::Mutex<()>,
+}
+
+impl Link {
+    pub(super) fn new(client: Client, name: String, server: Arc<Server>, process: Option<Watcher>) -> Self {
+        Self {
+            client,
+            name,
+            server,
+            process,
+            tools: RefCell::default(),
+            output_schemas: RefCell::default(),
+            asked_for_logs: Cell::new(false),
+            floor: Default::default(),
+        }
+    }
+
+    pub fn describe(&self) -> Value {
+        let greeting = &self.client.greeting;
+        json!({"server_name": greeting.name, "server_version": greeting.version, "protocol_version": greeting.revision.as_str(), "transport": self.client.transport()})
+    }
+
+    /// The tools as last read, or anew if the server has announced a change.
+    pub async fn tools(&self) -> Result<Rc<[Tool]>, McpError> {
+        let known = self.tools.borrow().clone().filter(|(seen, _)| *seen == self.client.tool_changes());
+        match known {
+            Some((_, tools)) => Ok(tools),
+            None => self.reread_tools().await,
+        }
+    }
+
+    /// The tools after a call, which may have changed them.
+    pub async fn tools_after_call(&self) -> Result<Rc<[Tool]>, McpError> {
+        let seen = self.tools.borrow().as_ref().map(|(seen, _)| *seen);
+        if seen.is_none_or(|seen| self.client.tools_may_have_changed(seen)) {
+            self.reread_tools().await
+        } else {
+            self.tools().await
+        }
+    }
+
+    pub async fn reread_tools(&self) -> Result<Rc<[Tool]>, McpError> {
+        let seen = self.client.tool_changes();
+        let tools: Rc<[Tool]> = self.client.tools().await?.into();
+        if self.tools.replace(Some((seen, tools.clone()))).is_some_and(|(_, earlier)| earlier != tools) {
+            self.output_schemas.borrow_mut().clear();
+        }
+        Ok(tools)
+    }
+
+    /// Makes a request. Where the server's process has died, that is given as the cause.
+    pub async fn request(&self, method: &str, params: Value, host: &mut impl Host) -> Result<Value, McpError> {
+        match (self.client.request(method, params, host).await, &self.process) {
+            (Err(error @ (McpError::Lost(_) | McpError::Unreachable(_))), Some(process)) => {
+                let _ = tokio::time::timeout(Duration::from_millis(300), process.exited()).await;
+                Err(Box::pin(self.death()).await.unwrap_or(error))
+            }
+            (outcome, _) => outcome,
+        }
+    }
+
+    /// How the server ended, if it has.
+    pub async fn death(&self) -> Option<McpError> {
+        match self.process.as_ref().filter(|process| process.has_exited()) {
+            Some(process) => Some(McpError::Lost(format!("the server {}", process.obituary().await))),
+            None => self.client.lost(),
+        }
+    }
+
+    /// Before 2026-07-28 a server may keep its log to itself until it is given a level.
+    pub async fn ask_for_logs(&self) {
+        if self.client.declares("logging")
+            && !self.client.greeting.revision.is_modern()
+            && !self.asked_for_logs.replace(true)
+        {
+            let _ = self.client.request("logging/setLevel", json!({"level": "debug"}), &mut NoHost).await;
+        }
+    }
+
+    /// Holds a successful result to the tool's `outputSchema`. `None` if it has none.
+    pub fn check_output(&self, tool: &Tool, result: &Value) -> Option<Result<(), Fault>> {
+        let written =
+            tool.definition.get("outputSchema").filter(|schema| !schema.is_null() && result["isError"] != true)?;
+        let mut schemas = self.output_schemas.borrow_mut();
+        let name = &tool.name;
+        Some(
+            match (
+                schemas.entry(name.clone()).or_insert_with(|| Schema::compile(written)),
+                result.get("structuredContent"),
+            ) {
+                (_, None) => Err(Fault::failed(format!(
+                    "`{name}` has an `outputSchema`, but its result has no structured content"
+                ))),
+                (Err(why), _) => Err(Fault::error(format!("the `outputSchema` of `{name}` cannot be used: {why}"))),
+                (Ok(schema), Some(data)) => schema.check(data).map_err(|faults| {
+                    Fault::failed(format!("the result of `{name}` breaks its own `outputSchema`: {faults}"))
+                }),
+            },
+        )
+    }
+}

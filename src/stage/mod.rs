@@ -1,0 +1,219 @@
+//! The running servers, services and connections of one case or one suite.
+
+mod link;
+mod listener;
+mod trace;
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+pub use link::Link;
+use listener::Listener;
+use tokio::sync::OnceCell;
+pub use trace::Trace;
+
+use crate::mcp::{Client, Endpoint, Login, McpError, Memory, Serves, Watcher};
+use crate::suite::file::{Late, Variables};
+use crate::suite::{Caller, PORT, Server, ServerFile, Service};
+
+/// After this many time-outs and no success, further cases do not wait again.
+const HOPELESS_AFTER: usize = 3;
+
+/// A server of a run, with what its connections have found out.
+pub struct Venue {
+    pub file: ServerFile,
+    memory: Memory,
+    /// Counts attempts to connect that timed out, until one succeeds.
+    time_outs: Cell<Option<usize>>,
+    /// What the server said of itself.
+    pub seen: std::cell::OnceCell<serde_json::Value>,
+}
+
+impl Venue {
+    pub fn new(file: ServerFile) -> Self {
+        Self { file, memory: Memory::default(), time_outs: Cell::new(Some(0)), seen: Default::default() }
+    }
+}
+
+/// How connections are made.
+#[derive(Clone, Default)]
+pub struct Manner {
+    pub login: Login,
+    pub trace: Option<Rc<Trace>>,
+}
+
+/// A server with its variables filled in, and its process if it listens on a port.
+struct Started {
+    server: Arc<Server>,
+    listener: Option<Listener>,
+}
+
+type Slot<T> = OnceCell<Result<Rc<T>, McpError>>;
+/// A server's index, a caller, and what the client offers.
+type LinkKey = (usize, Caller, Serves);
+
+pub struct Stage<'a> {
+    pub venues: &'a [Venue],
+    manner: &'a Manner,
+    /// Names the frames of this stage in a trace.
+    label: &'a str,
+    /// The suite's stage, which runs the servers that all cases have to share.
+    outer: Option<&'a Stage<'a>>,
+    /// The variables for a server that a case starts on behalf of all.
+    pub shared_variables: RefCell<Option<Variables>>,
+    started: Vec<Slot<Started>>,
+    links: RefCell<Vec<(LinkKey, Rc<Slot<Link>>)>>,
+    services: RefCell<Vec<Listener>>,
+}
+
+impl<'a> Stage<'a> {
+    pub fn new(venues: &'a [Venue], manner: &'a Manner, label: &'a str) -> Self {
+        let started = venues.iter().map(|_| Slot::new()).collect();
+        Self {
+            venues,
+            manner,
+            label,
+            outer: None,
+            shared_variables: RefCell::default(),
+            started,
+            links: RefCell::default(),
+            services: RefCell::default(),
+        }
+    }
+
+    pub fn inner(&'a self, label: &'a str) -> Self {
+        Self { outer: Some(self), ..Self::new(self.venues, self.manner, label) }
+    }
+
+    /// Starts helper services in order, and gives their addresses to `variables`.
+    pub async fn start_services(
+        &self,
+        services: &[(String, Late<Service>)],
+        variables: &mut Variables,
+    ) -> Result<(), String> {
+        for (name, service) in services {
+            let service = service.bind(&with_free_port(variables)?).map_err(|problems| problems.to_string())?;
+            let what = format!("the service `{name}`");
+            let listener = Listener::start(&what, &service.launch, service.url.as_ref(), service.timeout)
+                .await
+                .map_err(|error| error.to_string())?;
+            self.services.borrow_mut().push(listener);
+            service
+                .address
+                .iter()
+                .for_each(|address| variables.save(&Service::url_variable(name), address.as_str().into()));
+        }
+        Ok(())
+    }
+
+    fn host_of(&self, index: usize) -> &Stage<'a> {
+        self.outer.filter(|_| self.venues[index].file.server.has_fixed_port()).unwrap_or(self)
+    }
+
+    async fn start(&self, index: usize, variables: &Variables) -> Result<Rc<Started>, McpError> {
+        let start = async || {
+            let late = &self.venues[index].file.server;
+            let variables = self.shared_variables.borrow().clone().unwrap_or_else(|| variables.clone());
+            let variables = if late.is_http() && late.launch.is_some() {
+                with_free_port(&variables).map_err(McpError::Unreachable)?
+            } else {
+                variables
+            };
+            let server = late.bind(&variables).map_err(|problems| McpError::Unreachable(problems.to_string()))?;
+            let listener = match (&server.launch, &server.url) {
+                (Some(launch), Some(url)) => {
+                    Some(Listener::start("the server", launch, Some(url), server.limits.connect).await?)
+                }
+                _ => None,
+            };
+            Ok(Rc::new(Started { server, listener }))
+        };
+        self.started[index].get_or_init(start).await.clone()
+    }
+
+    /// The connection to a server as `caller`, which is made on first use.
+    pub async fn link(
+        &self,
+        index: usize,
+        caller: &Caller,
+        serves: Serves,
+        variables: &Variables,
+    ) -> Result<Rc<Link>, McpError> {
+        let key = (index, caller.clone(), serves);
+        let known = self.links.borrow().iter().find(|(known, _)| *known == key).map(|(_, slot)| slot.clone());
+        let slot = known.unwrap_or_else(|| {
+            self.links.borrow_mut().push((key, Rc::default()));
+            self.links.borrow().last().map(|(_, slot)| slot.clone()).unwrap_or_default()
+        });
+        let link = slot.get_or_init(|| Box::pin(self.connect(index, caller, serves, variables))).await.clone();
+        if link.is_err() {
+            // The next attempt is a real one: a step may be waiting for the server to let it in.
+            self.links.borrow_mut().retain(|(_, other)| !Rc::ptr_eq(other, &slot));
+        }
+        link
+    }
+
+    async fn connect(
+        &self,
+        index: usize,
+        caller: &Caller,
+        serves: Serves,
+        variables: &Variables,
+    ) -> Result<Rc<Link>, McpError> {
+        let venue = &self.venues[index];
+        if venue.time_outs.get() >= Some(HOPELESS_AFTER) {
+            return Err(McpError::Unreachable(format!(
+                "{HOPELESS_AFTER} attempts to connect timed out and none succeeded, so no more are made"
+            )));
+        }
+        let started = self.host_of(index).start(index, variables).await?;
+        let mut target = started.server.target(caller).map_err(McpError::Unreachable)?;
+        if let Endpoint::Http(remote) = &mut target.endpoint {
+            remote.auth.iter_mut().for_each(|auth| auth.login = self.manner.login.clone());
+        }
+        let tap = self.manner.trace.as_ref().map(|trace| trace.tap(self.label, &venue.file.name, caller.label()));
+        let client = Client::connect(target, &venue.memory, serves, tap).await.inspect_err(|error| {
+            venue
+                .time_outs
+                .set(venue.time_outs.get().map(|count| count + usize::from(matches!(error, McpError::Timeout(_)))));
+        })?;
+        venue.time_outs.set(None);
+        let link = Link::new(
+            client,
+            venue.file.name.clone(),
+            started.server.clone(),
+            started.listener.as_ref().map(|listener| listener.watcher().clone()),
+        );
+        venue.seen.get_or_init(|| link.describe());
+        Ok(Rc::new(link))
+    }
+
+    fn open_links(&self) -> Vec<(usize, Rc<Link>)> {
+        self.links.borrow().iter().filter_map(|((index, ..), slot)| Some((*index, slot.get()?.clone().ok()?))).collect()
+    }
+
+    /// The processes of a server so far, in the order of their start.
+    pub fn watchers(&self, index: usize) -> Vec<Watcher> {
+        let listener =
+            self.host_of(index).started[index].get().and_then(|started| started.as_ref().ok()?.listener.as_ref());
+        let over_stdio = self
+            .open_links()
+            .into_iter()
+            .filter(|(of, _)| *of == index)
+            .filter_map(|(_, link)| link.client.watcher().cloned());
+        listener.map(|listener| listener.watcher().clone()).into_iter().chain(over_stdio).collect()
+    }
+
+    pub async fn close(&self) {
+        join_all(self.open_links().iter().map(|(_, link)| link.client.close())).await;
+        let servers = self.started.iter().filter_map(|started| started.get()?.as_ref().ok()?.listener.as_ref());
+        join_all(servers.map(Listener::stop)).await;
+        join_all(self.services.take().iter().map(Listener::stop)).await;
+    }
+}
+
+fn with_free_port(variables: &Variables) -> Result<Variables, String> {
+    Ok(variables.with_values([(PORT.to_owned(), listener::free_port()?.into())]))
+}

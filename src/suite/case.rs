@@ -1,0 +1,199 @@
+//! What cases of every suite type have in common.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+
+use super::assertions::read_masks;
+use super::file::{Field, Fields, Late, Problem, Variables, is_name};
+use super::{Caller, Conversational, Dialogue, Service, Step};
+use crate::json::{self, Mask};
+use crate::llm::Role;
+use crate::transcript::Phase;
+
+const MAX_ROWS: usize = 100_000;
+
+pub struct Case {
+    pub id: String,
+    pub at: String,
+    pub description: Option<String>,
+    pub metadata: Option<Box<Map<String, Value>>>,
+    pub common: Common,
+    pub known_failure: Option<String>,
+    /// The values of its row, for a case made by `each`.
+    pub row: BTreeMap<String, Value>,
+    pub caller: Option<Late<Caller>>,
+    pub services: Vec<(String, Late<Service>)>,
+    pub setup: Vec<Late<Step>>,
+    pub body: Body,
+    pub teardown: Vec<Late<Step>>,
+}
+
+/// What is particular to the suite's type.
+pub enum Body {
+    Conversational(Conversational),
+}
+
+/// Settings that a suite gives to all its cases, and that a case can change or add to.
+#[derive(Clone)]
+pub struct Common {
+    pub tags: Vec<String>,
+    pub skip: Option<String>,
+    pub locks: Vec<String>,
+    pub retries: usize,
+    pub timeout: Duration,
+    pub masks: Vec<Mask>,
+}
+
+impl Default for Common {
+    fn default() -> Self {
+        Self {
+            tags: Vec::new(),
+            skip: None,
+            locks: Vec::new(),
+            retries: 0,
+            timeout: Duration::from_secs(300),
+            masks: Vec::new(),
+        }
+    }
+}
+
+/// A reason, where `false` and nothing at all mean that there is none.
+fn read_reason(field: Field) -> Option<String> {
+    let written = field.text()?.trim().to_owned();
+    match written.to_lowercase().as_str() {
+        "" | "false" | "no" => None,
+        "true" | "yes" => Some("no reason given".to_owned()),
+        _ => Some(written),
+    }
+}
+
+impl Common {
+    pub(super) fn read(&self, fields: &mut Fields) -> Self {
+        Self {
+            tags: [self.tags.clone(), fields.list("tags", Field::word)].concat(),
+            skip: fields.read("skip", read_reason).or_else(|| self.skip.clone()),
+            locks: [self.locks.clone(), fields.list("lock", Field::word)].concat(),
+            retries: fields.read("retries", |field| field.integer(0..=10)).unwrap_or(self.retries),
+            timeout: fields.read("timeout_seconds", Field::duration).unwrap_or(self.timeout),
+            masks: [self.masks.clone(), read_masks(fields)].concat(),
+        }
+    }
+}
+
+pub(super) struct Defaults {
+    pub common: Common,
+    pub dialogue: Dialogue,
+    pub variables: Variables,
+}
+
+impl Case {
+    /// Reads one entry of `test_cases`: a case, or one for each row of its `each`.
+    pub(super) fn read_all(field: Field, defaults: &Defaults, mut add: impl FnMut(Self, Field)) {
+        let rows = field.peek("each").map(read_rows);
+        let is_table = rows.is_some();
+        for (label, row) in rows.unwrap_or_else(|| vec![Default::default()]) {
+            let variables = defaults.variables.with_values(row.clone());
+            let mut case = field.scope(&variables, |field| {
+                field.object("a case", |fields| Self::read(field, fields, defaults, &variables))
+            });
+            if is_table && !field.peek("test_id").is_some_and(|id| row.keys().any(|name| id.mentions(name))) {
+                case.id = format!("{}[{label}]", case.id);
+            }
+            add(Self { row, ..case }, field.peek("test_id").unwrap_or(field));
+        }
+    }
+
+    fn read(field: Field, fields: &mut Fields, defaults: &Defaults, variables: &Variables) -> Self {
+        fields.get("each");
+        let services = Service::read_all(fields, variables);
+        let setup = Step::read_all(fields, "setup", Phase::Setup);
+        let has_caller = [fields.get("identity"), fields.get("headers")].iter().any(Option::is_some);
+        let read_caller = |field: Field| {
+            field.object("a case", |fields| {
+                fields.ignore_the_rest();
+                Caller::read(fields).unwrap_or_default()
+            })
+        };
+        Self {
+            id: fields.require("test_id").and_then(Field::word).unwrap_or_default(),
+            at: field.place(),
+            description: fields.read("description", Field::text),
+            metadata: fields.read("metadata", Field::json_object).map(Box::new),
+            common: defaults.common.read(fields),
+            known_failure: fields.read("known_failure", read_reason),
+            row: BTreeMap::new(),
+            caller: has_caller.then(|| field.late(read_caller)),
+            services,
+            setup,
+            body: Body::Conversational(Conversational::read(field, fields, &defaults.dialogue)),
+            teardown: Step::read_all(fields, "teardown", Phase::Teardown),
+        }
+    }
+
+    pub fn roles(&self) -> Vec<Role> {
+        match &self.body {
+            Body::Conversational(body) => body.roles(),
+        }
+    }
+
+    pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
+        let Body::Conversational(body) = &self.body;
+        [&self.setup, &body.steps, &body.verify, &self.teardown].into_iter().flatten().map(|step| &**step)
+    }
+
+    /// Whether `wanted` is its id, its id without the label of its row, or a pattern with `*` that fits.
+    pub fn is_named(&self, wanted: &str) -> bool {
+        let is_row = !self.row.is_empty() && self.id.strip_prefix(wanted).is_some_and(|label| label.starts_with('['));
+        let fits = || {
+            let pattern = wanted.split('*').map(globset::escape).collect::<Vec<_>>().join("*");
+            globset::Glob::new(&pattern).is_ok_and(|glob| glob.compile_matcher().is_match(&self.id))
+        };
+        self.id == wanted || is_row || wanted.contains('*') && fits()
+    }
+
+    pub fn has_label(&self, wanted: &str) -> bool {
+        self.labels().iter().any(|label| label.eq_ignore_ascii_case(wanted))
+    }
+
+    /// Its tags, and `key=value` for each plain value in its metadata.
+    pub fn labels(&self) -> Vec<String> {
+        let mut labels = self.common.tags.clone();
+        for (key, value) in self.metadata.iter().flat_map(|metadata| metadata.iter()) {
+            let values = value
+                .as_array()
+                .map_or(std::slice::from_ref(value), Vec::as_slice)
+                .iter()
+                .filter(|value| !value.is_object());
+            labels.extend(values.map(|value| {
+                if key == "tags" {
+                    json::as_text(value).into_owned()
+                } else {
+                    format!("{key}={}", json::as_text(value))
+                }
+            }));
+        }
+        labels
+    }
+}
+
+/// Rows with their labels: numbers for a list, and the keys for a map.
+fn read_rows(field: Field) -> Vec<(String, BTreeMap<String, Value>)> {
+    let mut rows = if field.is_list() {
+        field.items().into_iter().zip(1..).map(|(row, number): (_, usize)| (number.to_string(), row)).collect()
+    } else {
+        field.entries()
+    };
+    if rows.is_empty() || rows.len() > MAX_ROWS {
+        field.complain(Problem::new(format!("`each` needs from 1 to {MAX_ROWS} rows")));
+        rows.clear();
+    }
+    let read_cell = |(name, cell): (String, Field)| {
+        if !is_name(&name) {
+            cell.complain(Problem::new(format!("`{name}` cannot name a column")).help("use letters, digits and `_`"));
+        }
+        (name, cell.json())
+    };
+    rows.into_iter().map(|(label, row)| (label, row.entries().into_iter().map(read_cell).collect())).collect()
+}

@@ -1,0 +1,135 @@
+//! From what the user typed to the files that it means.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::ServerFile;
+use super::file::{Problem, Problems, Source, Variables, split_command};
+use crate::{demo, files, text};
+
+const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+
+/// The places where files of one kind are kept.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shelf {
+    Suites,
+    Servers,
+}
+
+fn is_data_file(path: &Path) -> bool {
+    let is_hidden = path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'));
+    !is_hidden
+        && path.is_file()
+        && path
+            .extension()
+            .is_some_and(|extension| EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+}
+
+fn id_of(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl Shelf {
+    pub fn noun(self) -> &'static str {
+        if self == Self::Suites { "suite" } else { "server" }
+    }
+
+    fn folders(self, global_only: bool) -> Vec<PathBuf> {
+        let name = format!("{}s", self.noun());
+        let local = [PathBuf::from(&name), Path::new("configs").join(&name)].into_iter().filter(|_| !global_only);
+        local.chain(files::global_config().map(|global| global.join(&name))).collect()
+    }
+
+    /// Every file with its id, in the order of lookup.
+    pub fn files(self, global_only: bool) -> Vec<(String, PathBuf)> {
+        let paths = self.folders(global_only).into_iter().flat_map(|folder| files::entries(&folder));
+        paths.filter(|path| is_data_file(path)).map(|path| (id_of(&path), path)).collect()
+    }
+
+    fn find(self, id: &str) -> Result<Option<PathBuf>, Problem> {
+        let mut found = self.files(false).into_iter().filter(|(known, _)| known == id).map(|(_, path)| path);
+        match (found.next(), found.next()) {
+            (Some(first), Some(second)) if first.parent() == second.parent() => {
+                Err(Problem::new(format!("`{id}` could be {} or {}", first.display(), second.display()))
+                    .help("give the file's path, or remove one of them"))
+            }
+            (first, _) => Ok(first),
+        }
+    }
+
+    fn not_found(self, written: &str) -> Problem {
+        let files = self.files(false);
+        let looked_in =
+            self.folders(false).iter().map(|folder| folder.display().to_string()).collect::<Vec<_>>().join(", ");
+        let advice =
+            text::suggest(&id_of(Path::new(written)), files.iter().map(|(id, _)| id.as_str()).chain([demo::ID]));
+        Problem::new(format!("there is no {} `{}`", self.noun(), text::excerpt(written, 200)))
+            .help(format!("{advice} (ids are file names in {looked_in})"))
+    }
+}
+
+/// The suite files that an id, a file or a folder stands for.
+pub fn find_suites(written: &str) -> Result<Vec<Arc<Source>>, Problems> {
+    let path = Path::new(written);
+    let paths = match Shelf::Suites.find(written)? {
+        _ if path.is_file() && path.extension().is_some() => vec![path.to_owned()],
+        Some(found) => vec![found],
+        None if written == demo::ID => return Ok(vec![demo::suite()]),
+        None if path.is_dir() => suites_in(path, 0),
+        None if path.exists() => vec![path.to_owned()],
+        None => return Err(Shelf::Suites.not_found(written).into()),
+    };
+    let mut problems = Problems::default();
+    if paths.is_empty() {
+        problems.push(Problem::new(format!("the folder {written} holds no .yaml or .json file")));
+    }
+    let sources = paths.iter().filter_map(|path| problems.keep(Source::read(path))).collect();
+    problems.or(sources)
+}
+
+fn suites_in(folder: &Path, depth: usize) -> Vec<PathBuf> {
+    const OTHER_THINGS: [&str; 7] =
+        ["servers", "snapshots", "recordings", "fixtures", "test_results", "node_modules", "target"];
+    let below = |path: PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let holds_suites = path.is_dir() && depth < 8 && !name.starts_with('.') && !OTHER_THINGS.contains(&&*name);
+        if holds_suites { suites_in(&path, depth + 1) } else { Vec::from_iter(is_data_file(&path).then_some(path)) }
+    };
+    files::entries(folder).into_iter().flat_map(below).collect()
+}
+
+/// The server that an id, a file, an address or a command line stands for. A file may also be `beside` a suite.
+pub fn find_server(
+    written: &str,
+    beside: Option<&Path>,
+    variables: &Variables,
+    saved: &[String],
+) -> Result<ServerFile, Problems> {
+    let written = written.trim();
+    if ["http://", "https://"].iter().any(|scheme| written.to_lowercase().starts_with(scheme)) {
+        return Ok(ServerFile::from_url(written)?);
+    }
+    let mut paths = beside.map(|folder| folder.join(written)).into_iter().chain([PathBuf::from(written)]);
+    if let Some(path) =
+        paths.find(|path| is_data_file(path)).map_or_else(|| Shelf::Servers.find(written), |path| Ok(Some(path)))?
+    {
+        return ServerFile::read(&Source::read(&path)?, variables, saved);
+    }
+    if written == demo::ID {
+        return Ok(demo::server()?);
+    }
+    let words = split_command(written)?;
+    let names_data_file = EXTENSIONS.iter().any(|extension| written.to_lowercase().ends_with(&format!(".{extension}")));
+    let is_program = |word: &str| word.contains(['/', '\\']) || which::which(word).is_ok();
+    match &words[..] {
+        [word]
+            if word.contains(':')
+                && !word.contains('\\')
+                && crate::net::parse_url(&format!("http://{word}")).is_ok_and(|url| url.port().is_some()) =>
+        {
+            Err(Problem::new(format!("`{word}` looks like an address")).help(format!("write http://{word}")).into())
+        }
+        [word] if names_data_file || !is_program(word) => Err(Shelf::Servers.not_found(written).into()),
+        _ => Ok(ServerFile::from_command(&words)?),
+    }
+}

@@ -1,0 +1,234 @@
+//! One step of a case: an action, what is expected of it, and what is saved.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+
+use super::Caller;
+use super::assertions::{read_assertions, read_expected_error, read_path, read_text_tests, read_tool_expectations};
+use super::file::{Field, Fields, Late, Problem, UNIQUE, is_name};
+use crate::expect::{Assertion, ExpectedError, Test, ToolExpectations};
+use crate::json::{Loose, Path};
+use crate::mcp::{Inherit, Launch, Listing};
+use crate::transcript::Phase;
+use crate::{llm, text};
+
+const ACTIONS: [&str; 8] = ["call", "list", "read", "prompt", "send", "say", "run", "wait"];
+const LISTINGS: [(&str, Listing); 4] = [
+    ("tools", Listing::Tools),
+    ("resources", Listing::Resources),
+    ("resource_templates", Listing::ResourceTemplates),
+    ("prompts", Listing::Prompts),
+];
+
+pub enum Action {
+    Call { tool: String, arguments: Loose },
+    List(Listing),
+    Read(String),
+    Prompt { name: String, arguments: Vec<(String, String)> },
+    Send { method: String, params: Map<String, Value> },
+    Say(String),
+    Run(Launch),
+    Wait(Duration),
+}
+
+pub struct Step {
+    pub action: Action,
+    name: Option<String>,
+    pub at: String,
+    pub caller: Option<Caller>,
+    pub server: Option<String>,
+    pub timeout: Option<Duration>,
+    pub eventually: Option<Eventually>,
+    /// What to answer if the server asks the user something.
+    pub answer: Option<Box<Value>>,
+    pub expect: Vec<Assertion>,
+    pub expect_error: Option<Box<ExpectedError>>,
+    pub expect_log: Vec<LogExpectation>,
+    pub expect_tools: Option<Box<ToolExpectations>>,
+    pub save: Vec<(String, Path)>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Eventually {
+    pub within: Duration,
+    pub every: Duration,
+}
+
+pub struct LogExpectation {
+    pub source: LogSource,
+    pub tests: Vec<Test>,
+    pub at: String,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum LogSource {
+    /// Both stderr and notifications.
+    Any,
+    Stderr,
+    Notifications,
+    File(PathBuf),
+}
+
+impl Step {
+    /// The steps under `key`. What one saves is a variable for all that is read after it.
+    pub(super) fn read_all(fields: &mut Fields, key: &'static str, phase: Phase) -> Vec<Late<Self>> {
+        fields.list(key, |field| {
+            let step = field.late(move |field| field.object("a step", |fields| Self::read(field, fields, phase)));
+            step.save.iter().for_each(|(name, _)| field.declare(name));
+            Some(step)
+        })
+    }
+
+    fn read(field: Field, fields: &mut Fields, phase: Phase) -> Self {
+        let kinds: Vec<&str> = ACTIONS.into_iter().filter(|key| fields.get(key).is_some()).collect();
+        match kinds[..] {
+            [] => fields.complain_if_sound(
+                Problem::new("this step does nothing").help(format!("give it one of {}", ACTIONS.join(", "))),
+            ),
+            ["say"] if phase != Phase::Steps => fields.complain(Problem::new("`say` belongs under `steps`")),
+            [_] => {}
+            _ => fields.complain(
+                Problem::new(format!("this step has both `{}` and `{}`", kinds[0], kinds[1]))
+                    .help("start each step with its own `-`"),
+            ),
+        }
+        let kind = kinds.first().copied().unwrap_or("call");
+        let mut step = Self {
+            action: read_action(kind, fields).unwrap_or(Action::Wait(Duration::ZERO)),
+            name: fields.read("name", Field::word),
+            at: field.place(),
+            caller: None,
+            server: None,
+            timeout: None,
+            eventually: None,
+            answer: None,
+            expect: Vec::new(),
+            expect_error: None,
+            expect_log: Vec::new(),
+            expect_tools: None,
+            save: Vec::new(),
+        };
+        if kind != "say" && kind != "run" && kind != "wait" {
+            step.caller = Caller::read(fields);
+            step.answer = fields.read("answer", read_answer).map(Box::new);
+        }
+        if kind == "say" {
+            step.expect_tools = fields.get("expect_tools").map(read_tool_expectations).map(Box::new);
+        } else if kind != "wait" {
+            step.eventually = fields.read("eventually", read_eventually);
+            step.expect_error = fields.read("expect_error", read_expected_error).map(Box::new);
+        }
+        if kind != "wait" {
+            step.timeout = fields.read("timeout", Field::duration);
+            step.expect = read_assertions(fields, "expect");
+            step.save =
+                fields.get("save").map(Field::entries).unwrap_or_default().into_iter().filter_map(read_save).collect();
+        }
+        step.server = fields.read("server", Field::word);
+        step.expect_log = fields.list("expect_log", read_log_expectation);
+        step
+    }
+
+    pub fn describe(&self) -> String {
+        let action = match &self.action {
+            Action::Call { tool, .. } => format!("call {tool}"),
+            Action::List(listing) => {
+                format!("list {}", LISTINGS.iter().find(|(_, known)| known == listing).map_or("", |(name, _)| name))
+            }
+            Action::Read(uri) => format!("read {uri}"),
+            Action::Prompt { name, .. } => format!("prompt {name}"),
+            Action::Send { method, .. } => format!("send {method}"),
+            Action::Say(message) => format!("say {message}"),
+            Action::Run(launch) => format!("run {}", launch.command_line()),
+            Action::Wait(pause) => format!("wait {}", text::duration(*pause)),
+        };
+        text::excerpt(self.name.as_deref().unwrap_or(&action), 100)
+    }
+}
+
+fn read_action(kind: &'static str, fields: &mut Fields) -> Option<Action> {
+    let with = matches!(kind, "call" | "prompt").then(|| fields.get("with")).flatten();
+    let field = fields.get(kind)?;
+    Some(match kind {
+        "call" => {
+            let arguments = with.filter(|with| with.json_object().is_some()).map(Field::loose_json);
+            Action::Call {
+                tool: field.word()?,
+                arguments: arguments.unwrap_or(Loose { value: Map::new().into(), untyped: Vec::new() }),
+            }
+        }
+        "list" => Action::List(field.choice(&LISTINGS)?),
+        "read" => Action::Read(field.word()?),
+        "prompt" => Action::Prompt { name: field.word()?, arguments: with.map(Field::text_map).unwrap_or_default() },
+        "send" if field.is_map() => field.object("`send`", |fields| {
+            // A whole pasted frame works; the connection has to choose the id itself.
+            fields.ignore(&["jsonrpc", "id"]);
+            let params = fields.read("params", Field::json_object).unwrap_or_default();
+            Some(Action::Send { method: fields.require("method")?.word()?, params })
+        })?,
+        "send" => Action::Send { method: field.word()?, params: Map::new() },
+        "say" => Action::Say(field.prose()?),
+        "run" => Action::Run(Launch {
+            inherit: Inherit::AllExcept(llm::is_model_key),
+            ..super::service::read_launch(fields, "run")?
+        }),
+        _ => Action::Wait(field.duration()?),
+    })
+}
+
+fn read_answer(field: Field) -> Option<Value> {
+    if field.is_map() {
+        return Some(serde_json::json!({"action": "accept", "content": field.json()}));
+    }
+    Some(serde_json::json!({"action": field.choice(&["accept", "decline", "cancel"].map(|action| (action, action)))?}))
+}
+
+fn read_eventually(field: Field) -> Option<Eventually> {
+    let usual = |within: Duration| (within / 10).min(Duration::from_millis(250));
+    if !field.is_map() {
+        return field.duration().map(|within| Eventually { within, every: usual(within) });
+    }
+    field.object("`eventually`", |fields| {
+        let every = fields.read("interval", Field::duration);
+        let within = fields.require("timeout")?.duration()?;
+        Some(Eventually { within, every: every.unwrap_or(usual(within)) })
+    })
+}
+
+fn read_save((name, field): (String, Field)) -> Option<(String, Path)> {
+    if !is_name(&name) || name == UNIQUE {
+        field.complain(Problem::new(format!("`{name}` cannot name a saved value")).help("use letters, digits and `_`"));
+    }
+    // A name whose path is wrong is still declared, so that its uses are not reported too.
+    Some((name, read_path(field).or_else(|| Path::parse("$").ok())?))
+}
+
+fn read_log_expectation(field: Field) -> Option<LogExpectation> {
+    let at = field.place();
+    if !field.is_map() {
+        let wanted = Loose { value: field.prose()?.into(), untyped: Vec::new() };
+        return Some(LogExpectation { source: LogSource::Any, tests: vec![Test::Contains(wanted)], at });
+    }
+    field.object("`expect_log`", |fields| {
+        let stream = fields.read("from", |from| from.choice(&[("stderr", true), ("notifications", false)]));
+        let source = match (fields.read("file", Field::word), stream) {
+            (Some(_), Some(_)) => {
+                fields.complain(Problem::new("`file` and `from` name two logs").help("keep one of them"));
+                LogSource::Any
+            }
+            (Some(file), None) => LogSource::File(file.into()),
+            (None, Some(true)) => LogSource::Stderr,
+            (None, Some(false)) => LogSource::Notifications,
+            (None, None) => LogSource::Any,
+        };
+        let tests = read_text_tests(fields);
+        if tests.is_empty() {
+            fields.complain_if_sound(
+                Problem::new("this checks nothing").help("add `contains`, `not_contains` or `matches`"),
+            );
+        }
+        Some(LogExpectation { source, tests, at })
+    })
+}

@@ -35,6 +35,8 @@ pub fn client_for(url: &Url) -> Result<Client, String> {
     let loopback = is_loopback(url);
     let without_tls = loopback && url.scheme() == "http";
     let build = || {
+        // Deprecated only for lacking post-quantum key exchange, and far quicker to build than aws-lc.
+        #[allow(deprecated)]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let mut builder = Client::builder()
             .user_agent(concat!("mcp-t/", env!("CARGO_PKG_VERSION")))

@@ -116,7 +116,15 @@ pub fn redact_in_place(text: &mut String) {
 }
 
 /// Redacts every string, key and number of a JSON value that came from outside.
-pub fn redact_json(value: &mut Value) {
+/// Makes a value fit to be stored or shown: without secrets, and shallow enough to be parsed again.
+pub fn redacted_json(mut value: Value) -> Value {
+    redact_json(&mut value, 0);
+    value
+}
+
+fn redact_json(value: &mut Value, depth: usize) {
+    /// The parser stops at 128 levels, and our own files add some.
+    const MAX_DEPTH: usize = 100;
     match value {
         Value::String(text) => redact_in_place(text),
         Value::Number(number) => {
@@ -124,9 +132,9 @@ pub fn redact_json(value: &mut Value) {
                 *value = clean.into();
             }
         }
-        Value::Array(items) => items.iter_mut().for_each(redact_json),
+        Value::Array(items) => items.iter_mut().for_each(|item| redact_json(item, depth + 1)),
         Value::Object(fields) => {
-            fields.values_mut().for_each(redact_json);
+            fields.values_mut().for_each(|field| redact_json(field, depth + 1));
             if fields.keys().any(|key| matches!(redact(key), Cow::Owned(_))) {
                 let clean = |(key, value): (String, Value)| (redact(&key).into_owned(), value);
                 *fields = std::mem::take(fields).into_iter().map(clean).collect();
@@ -134,11 +142,9 @@ pub fn redact_json(value: &mut Value) {
         }
         Value::Null | Value::Bool(_) => {}
     }
-}
-
-pub fn redacted_json(mut value: Value) -> Value {
-    redact_json(&mut value);
-    value
+    if depth == MAX_DEPTH && (value.is_array() || value.is_object()) {
+        *value = value.to_string().into();
+    }
 }
 
 impl Secrets {
@@ -152,8 +158,10 @@ impl Secrets {
             return;
         }
         // Servers echo secrets inside JSON text and URLs.
-        let json = Value::from(token).to_string();
-        self.values.insert(json[1..json.len() - 1].to_owned());
+        let escape = |text: &str| Value::from(text).to_string()[1..].strip_suffix('"').unwrap_or_default().to_owned();
+        for escaped in [escape(token), escape(token).replace('/', "\\/")] {
+            self.values.extend([escape(&escaped), escaped]);
+        }
         self.values.insert(form_urlencoded::byte_serialize(token.as_bytes()).collect());
         self.values.insert(token.to_owned());
     }

@@ -1,23 +1,11 @@
 suite_id: demo
 name: Tea shop
 server: demo
+parallelism: 1
+timeout_seconds: 600
 mask: [id]
 
 test_cases:
-  - test_id: cancel_by_chat
-    setup:
-      - {call: create_order, with: {item: tea}, save: {order: $.data.id}}
-    user_message: I want to cancel my order.
-    user_facts: My order id is ${order}.
-    max_turns: 4
-    success_criteria: The order is cancelled.
-    expect_tools:
-      called: [{name: cancel_order, with: {id: "${order}"}}]
-    verify:
-      - call: get_order
-        with: {id: "${order}"}
-        expect: [{path: $.data.status, equals: cancelled}]
-
   - test_id: create_then_read
     steps:
       - {call: create_order, with: {item: scone, quantity: 2}, save: {order: $.data.id}}
@@ -25,3 +13,15 @@ test_cases:
         with: {id: "${order}"}
         expect: [{path: $.data, subset: {item: scone, total_cents: 550, status: open}}]
       - {call: create_order, with: {item: soup}, expect_error: We do not sell soup}
+
+  - test_id: order_by_chat
+    user_message: Please order 2 lattes for me.
+    user_facts: If there is no latte, I want to order 2 coffees.
+    max_turns: 3
+    success_criteria: The agent orders 2 coffees.
+    expect_tools:
+      called: [{name: create_order, with: {item: coffee}}]
+      never: [cancel_order]
+    verify:
+      - call: list_orders
+        expect: [{path: $.data.orders, length: 1, contains_item: {item: coffee, quantity: 2, status: open}}]

@@ -138,7 +138,7 @@ impl Host for Attendant<'_> {
         self.dropped_notices = self.asides.len() >= MAX_NOTICES;
         if !self.dropped_notices {
             params.as_object_mut().map(|fields| fields.shift_remove("progressToken"));
-            self.record(&method, params, None);
+            self.record(&method, secrets::redacted_json(params), None);
         }
     }
 
@@ -156,7 +156,11 @@ impl Host for Attendant<'_> {
             "elicitation/create" if self.setting.serves != Serves::Nothing => Box::pin(self.elicit(&params)).await,
             _ => Err(RpcError::not_served(method)),
         };
-        self.record(method, params, Some(answer.clone().unwrap_or_else(|error| json!({"error": error.to_json()}))));
+        self.record(
+            method,
+            params,
+            Some(secrets::redacted_json(answer.clone().unwrap_or_else(|error| json!({"error": error.to_json()})))),
+        );
         answer
     }
 }

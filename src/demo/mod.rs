@@ -18,7 +18,7 @@ const SUITE: &str = include_str!("../../suites/demo.yaml");
 
 /// Replies of a real model, by case.
 pub const RECORDINGS: &[(&str, &str)] =
-    &[("cancel_by_chat", include_str!("../../suites/recordings/demo/cancel_by_chat.json"))];
+    &[("order_by_chat", include_str!("../../suites/recordings/demo/order_by_chat.json"))];
 
 pub fn suite() -> Arc<Source> {
     Source::new("demo.yaml".into(), SUITE)

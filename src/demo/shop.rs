@@ -75,7 +75,7 @@ impl Shop {
         &self,
         Parameters(NewOrder { item, quantity }): Parameters<NewOrder>,
     ) -> Result<Json<Order>, String> {
-        let listed = MENU.iter().find(|(name, _)| name.eq_ignore_ascii_case(item.trim()));
+        let listed = MENU.iter().find(|(name, _)| name.eq_ignore_ascii_case(item.trim().trim_end_matches('s')));
         let (item, price) = listed.ok_or_else(|| format!("We do not sell {item}. We have tea, coffee and scone."))?;
         if !(1..=MAX_QUANTITY).contains(&quantity) {
             return Err(format!("The quantity must be from 1 to {MAX_QUANTITY}."));

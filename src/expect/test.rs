@@ -50,14 +50,12 @@ pub fn show(value: &Value) -> String {
 
 /// The lines in which two values differ, whatever the order of their keys.
 pub fn difference(expected: &Value, actual: &Value) -> String {
+    let by_lines =
+        expected.as_str().zip(actual.as_str()).is_some_and(|(a, b)| a.trim().contains('\n') && b.trim().contains('\n'));
     let lay_out = |value: &Value| {
         let mut value = crate::secrets::redacted_json(value.clone());
         value.sort_all_objects();
-        value
-            .as_str()
-            .filter(|text| text.contains('\n') && expected.is_string() && actual.is_string())
-            .map_or_else(|| format!("{value:#}"), str::to_owned)
-            + "\n"
+        value.as_str().filter(|_| by_lines).map_or_else(|| format!("{value:#}"), str::to_owned) + "\n"
     };
     text::diff(("expected", &lay_out(expected)), ("actual", &lay_out(actual)))
 }

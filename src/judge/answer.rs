@@ -75,6 +75,7 @@ fn check(entry: Entry, criterion: &str, exhibit: &Exhibit) -> Result<Criterion, 
         }
         quotes.extend(found);
     }
+    quotes.dedup_by(|a, b| a.text == b.text);
     let absence = entry.absence.unwrap_or(false);
     if verdict == Verdict::Pass && quotes.is_empty() && !absence {
         return Err("a pass needs a quote from a message, a call or a result".to_owned());

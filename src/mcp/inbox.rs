@@ -168,7 +168,7 @@ impl Inbox {
     }
 
     pub fn observe(&self, sent: bool, frame: &str) {
-        tracing::trace!(sent, frame);
+        tracing::trace!(sent, %frame);
         if let Some(tap) = &self.tap {
             tap(sent, frame);
         }

@@ -112,7 +112,7 @@ impl Link {
         Some(
             match (
                 schemas.entry(name.clone()).or_insert_with(|| Schema::compile(written)),
-                result.get("structuredContent"),
+                result.get("structuredContent").filter(|data| !data.is_null()),
             ) {
                 (_, None) => Err(Fault::failed(format!(
                     "`{name}` has an `outputSchema`, but its result has no structured content"

@@ -174,6 +174,16 @@ impl Scene<'_> {
                 View::of_result(result, took)
             }
         };
+        if let (Action::Call { tool: name, .. }, None, None, false) =
+            (&step.action, tool, &step.expect_error, tools.is_empty())
+            && view.error_message().is_some()
+        {
+            let advice = text::suggest(name, tools.iter().map(|tool| tool.name.as_str()));
+            return Err(Fault::failed(format!(
+                "the server has no tool `{name}`; {advice}\nthe call got {}",
+                crate::expect::describe_error(&view)
+            )));
+        }
         Ok(Acted {
             view,
             checks,

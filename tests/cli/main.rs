@@ -1,0 +1,25 @@
+//! Tests of the binary, against the fixture server and scripted models on loopback.
+
+mod assertions;
+mod commands;
+mod conversation;
+mod docs;
+mod files;
+mod guards;
+mod http;
+mod identities;
+mod judge;
+mod models;
+mod oauth;
+mod per_user;
+mod replay;
+mod results;
+mod runner;
+mod server_questions;
+mod stdio;
+mod steps;
+#[path = "../support/mod.rs"]
+mod support;
+
+/// The keys of a case in which the agent only has to answer.
+const CHAT: &str = "user_message: Hi, success_criteria: It is done";

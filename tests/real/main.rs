@@ -1,0 +1,24 @@
+//! Tests against third-party servers, the official conformance suite and a real model. `.ci/run` sets them up.
+
+mod conformance;
+mod live_model;
+mod servers;
+#[path = "../support/mod.rs"]
+mod support;
+
+fn setting(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run these tests through .ci/run"))
+}
+
+/// A file that `.ci/install-servers` installed.
+fn installed(path: &str) -> String {
+    format!("{}/{path}", setting("REAL_SERVERS"))
+}
+
+fn npm(program: &str) -> String {
+    installed(&format!("npm/node_modules/.bin/{program}"))
+}
+
+fn python(program: &str) -> String {
+    installed(&format!("python/bin/{program}"))
+}

@@ -69,15 +69,14 @@ pub fn add_named(name: &str, value: &str) {
 }
 
 pub fn add_from_url(text: &str) {
-    let Some(url) = text.contains("://").then(|| url::Url::parse(text).ok()).flatten() else {
-        return;
-    };
-    if let Some(password) = url.password().filter(|password| password.len() >= SHORTEST) {
-        add_token(password);
-    } else if let Some(password) = url.password() {
-        add_token(&format!(":{password}@"));
+    // Split by hand, since an address with a variable still in it does not parse.
+    let Some((_, rest)) = text.split_once("://") else { return };
+    let user = rest.split(['/', '?']).next().and_then(|authority| authority.rsplit_once('@'));
+    if let Some((_, password)) = user.and_then(|(user, _)| user.split_once(':')) {
+        add_token(&if password.len() < SHORTEST { format!(":{password}@") } else { password.to_owned() });
     }
-    for (name, value) in url.query_pairs().filter(|(name, _)| is_secret_name(name)) {
+    let query = rest.split_once('?').map_or("", |(_, query)| query);
+    for (name, value) in form_urlencoded::parse(query.as_bytes()).filter(|(name, _)| is_secret_name(name)) {
         add_token(&if value.len() < SHORTEST { format!("{name}={value}").into() } else { value });
     }
 }

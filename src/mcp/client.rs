@@ -44,7 +44,8 @@ pub struct Client {
     wire: Wire,
     handshake: Handshake,
     pub greeting: Greeting,
-    mirrored: Mutex<HashMap<String, Vec<Mirrored>>>,
+    /// The arguments of each tool that go into headers too, or why the tool must not be called.
+    mirrored: Mutex<HashMap<String, Result<Vec<Mirrored>, String>>>,
     /// Counts sessions, so that requests refused together renew the session only once.
     session: AtomicU64,
     renewing: tokio::sync::Mutex<()>,
@@ -137,16 +138,16 @@ impl Client {
         let (mut tools, mut mirrored) = (Vec::new(), HashMap::new());
         for (index, definition) in listed.into_iter().enumerate() {
             let Some(tool) = Tool::read(definition, index, |warning| self.warn(warning)) else { continue };
-            match if self.mirrors_headers() { headers::mirrored_in(tool.input_schema()) } else { Ok(Vec::new()) } {
-                _ if mirrored.contains_key(&tool.name) => {
-                    self.warn(format!("tool `{}` is listed twice; the first is used", tool.name))
-                }
-                Err(why) => self.warn(format!("tool `{}` was left out, as the protocol demands: {why}", tool.name)),
-                Ok(arguments) => {
-                    mirrored.insert(tool.name.clone(), arguments);
-                    tools.push(tool);
-                }
+            if mirrored.contains_key(&tool.name) {
+                self.warn(format!("tool `{}` is listed twice; the first is used", tool.name));
+                continue;
             }
+            let arguments =
+                if self.mirrors_headers() { headers::mirrored_in(tool.input_schema()) } else { Ok(Vec::new()) };
+            let arguments =
+                arguments.map_err(|why| format!("tool `{}` is left out, as the protocol demands: {why}", tool.name));
+            mirrored.insert(tool.name.clone(), arguments.clone());
+            arguments.map_or_else(|why| self.warn(why), |_| tools.push(tool));
         }
         *self.mirrored.lock().unwrap_or_else(PoisonError::into_inner) = mirrored;
         Ok(tools)
@@ -237,7 +238,9 @@ impl Client {
             let mirrored = self.mirrored.lock().unwrap_or_else(PoisonError::into_inner);
             let arguments =
                 params["name"].as_str().filter(|_| method == "tools/call").and_then(|tool| mirrored.get(tool));
-            headers = headers::for_request(method, &params, arguments.map_or(&[], Vec::as_slice));
+            let arguments =
+                arguments.map(Result::as_deref).transpose().map_err(|why| McpError::Protocol(why.clone()))?;
+            headers = headers::for_request(method, &params, arguments.unwrap_or_default());
         }
         self.wire.request(Request { method, params, headers, limits: Some(self.handshake.target.limits) }, host).await
     }

@@ -170,7 +170,9 @@ fn step(out: &mut dyn Write, step: &StepRecord) -> io::Result<()> {
 }
 
 fn checks(out: &mut dyn Write, checks: &[Check]) -> io::Result<()> {
-    checks.iter().try_for_each(|check| writeln!(out, "- {} {}", mark(check.status), inline(&check.assertion)))?;
+    checks.iter().try_for_each(|check| {
+        writeln!(out, "- {} {}", mark(check.status), inline(&check.assertion.replace('`', "")))
+    })?;
     if checks.is_empty() { Ok(()) } else { writeln!(out) }
 }
 

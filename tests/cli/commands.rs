@@ -13,7 +13,7 @@ fn the_demo_replays_in_an_empty_folder_and_says_so() {
         .iter()
         .for_each(|text| assert_has(&ran.stderr, text));
     let stored = project.mcp_t("show run latest --json");
-    assert!(stored.json["replayed"] == true && stored.trial()["turns"].as_array().unwrap().len() >= 4);
+    assert!(stored.json["replayed"] == true && stored.json["results"][1]["trials"][0]["turns"][5]["turn_number"] == 3);
     project.mcp_t(&format!("run '{ROOT}/suites/demo.yaml'")).passed();
 }
 

@@ -9,6 +9,8 @@ use std::ops::Range;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
 use regex::Regex;
+
+use crate::json::escape;
 use serde_json::Value;
 
 pub const MARK: &str = "[redacted]";
@@ -72,7 +74,12 @@ pub fn add_from_url(text: &str) {
     // Split by hand, since an address with a variable still in it does not parse.
     let Some((_, rest)) = text.split_once("://") else { return };
     let user = rest.split(['/', '?']).next().and_then(|authority| authority.rsplit_once('@'));
-    if let Some((_, password)) = user.and_then(|(user, _)| user.split_once(':')) {
+    if let Some((name, password)) = user.and_then(|(user, _)| user.split_once(':')) {
+        // The form in which it travels, and may be echoed.
+        add_token(&base64::Engine::encode(
+            &base64::prelude::BASE64_STANDARD,
+            percent_encoding::percent_decode_str(&format!("{name}:{password}")).collect::<Vec<_>>(),
+        ));
         add_token(&if password.len() < SHORTEST { format!(":{password}@") } else { password.to_owned() });
     }
     let query = rest.split_once('?').map_or("", |(_, query)| query);
@@ -106,6 +113,12 @@ pub fn redact(text: &str) -> Cow<'_, str> {
 /// Where the secrets in `text` are, in order and without overlaps.
 pub fn find(text: &str) -> Vec<Range<usize>> {
     KNOWN.read().unwrap_or_else(PoisonError::into_inner).find(text)
+}
+
+/// A quick look at JSON text: false means that none of its strings holds a secret.
+pub fn may_be_in_json(json: &str) -> bool {
+    let known = KNOWN.read().unwrap_or_else(std::sync::PoisonError::into_inner);
+    !known.patterns.is_empty() || known.values.iter().any(|value| json.contains(&escape(value)))
 }
 
 pub fn redact_in_place(text: &mut String) {
@@ -157,7 +170,6 @@ impl Secrets {
             return;
         }
         // Servers echo secrets inside JSON text and URLs.
-        let escape = |text: &str| Value::from(text).to_string()[1..].strip_suffix('"').unwrap_or_default().to_owned();
         for escaped in [escape(token), escape(token).replace('/', "\\/")] {
             self.values.extend([escape(&escaped), escaped]);
         }

@@ -256,7 +256,8 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     run.summary.duration_seconds = started.elapsed().as_secs_f64();
     run.models.extend(scribe.recorded_models.into_inner());
     let replays_demo = plans.iter().any(|plan| plan.replays_demo);
-    drop(plans);
+    // The process ends next, and freeing a large suite piece by piece takes longer than storing its results.
+    std::mem::forget(plans);
     conclude(&run, journal, &arguments, output, replays_demo)
 }
 
@@ -303,9 +304,14 @@ fn announce(run: &Run, plans: &[Plan]) {
 }
 
 fn conclude(run: &Run, journal: Journal, arguments: &Arguments, output: Output, replays_demo: bool) -> Outcome {
-    let run = journal.store(run)?;
+    let run = run.redacted().map_err(|error| error.to_string())?;
+    let (mut report, mut digest) = (markdown::Report::new(&run), terminal::Digest::new(&run));
+    journal.store(&run, |entry| {
+        digest.add(entry);
+        report.add(entry)
+    })?;
     let (stored, twin) = (journal.beside("json"), journal.beside("md"));
-    files::write_whole(&twin, |out| markdown::write(out, &run, || journal.entries()))
+    files::write_whole(&twin, |out| report.write(out))
         .map_err(|error| format!("cannot write {}: {error}", twin.display()))?;
     if output.json {
         let _ =
@@ -313,7 +319,7 @@ fn conclude(run: &Run, journal: Journal, arguments: &Arguments, output: Output, 
         run.stopped_because.iter().chain(&run.errors).for_each(|why| style::err(&paint(WARNING, why)));
         style::err(&report::outcome(&run));
     } else {
-        terminal::summary(&run, journal.entries().filter_map(Result::ok));
+        digest.show();
         style::out(&paint(DIM, &format!("Report: {}", twin.display())));
         if replays_demo {
             style::out(&paint(WARNING, &format!("{}\n{GO_LIVE}", report::replay_notice())));

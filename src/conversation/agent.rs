@@ -167,7 +167,8 @@ impl Scene<'_> {
                 (self.setting.emit)(Event::Said(Speaker::Agent, &reply.text));
             }
             if reply.calls.is_empty() {
-                self.current_turn().message.clone_from(&reply.text);
+                let turn = self.current_turn();
+                (turn.message, turn.real_message) = (reply.text.clone(), reply.real_text.clone());
                 agent.history.push(Message::Assistant(reply));
                 return Ok(());
             }
@@ -194,6 +195,7 @@ impl Scene<'_> {
             tool_name: entry.map_or(&call.name, |entry| &entry.tool.name).clone(),
             server_name: entry.map(|entry| entry.link.name.clone()),
             input_params: secrets::redacted_json(call.arguments.clone()),
+            real_params: Some(call.arguments.clone()),
             ..ToolCall::default()
         };
         (self.setting.emit)(Event::Calling(&record));
@@ -241,6 +243,12 @@ impl Scene<'_> {
         record: &ToolCall,
         also: Option<&ToolExpectations>,
     ) -> Result<&'e Entry, String> {
+        let expected: Vec<&ToolExpectations> = [&*agent.expected].into_iter().chain(also).collect();
+        let forbidding = expected.iter().flat_map(|expected| &expected.never).find(|pattern| pattern.matches(record));
+        self.breach = self
+            .breach
+            .take()
+            .or(forbidding.map(|pattern| Fault::failed(format!("{} ({})", pattern.breach(), pattern.at))));
         let names = agent.entries.iter().map(|entry| entry.offered_as.as_str());
         let entry = entry.ok_or_else(|| {
             format!("unknown tool `{}`; {}", text::excerpt(&call.name, 100), text::suggest(&call.name, names))
@@ -248,7 +256,7 @@ impl Scene<'_> {
         if let Some(why) = call.malformed() {
             return Err(why);
         }
-        let expected: Vec<&ToolExpectations> = [&*agent.expected].into_iter().chain(also).collect();
+
         let Some(refusal) = self.setting.guard.refusal(&entry.tool, record, &entry.link.server.policy, &expected)
         else {
             return Ok(entry);

@@ -29,7 +29,7 @@ impl Guard {
         let is_wanted = || {
             expected
                 .iter()
-                .flat_map(|expected| expected.wanted())
+                .flat_map(|expected| &expected.called)
                 .any(|pattern: &CallPattern| pattern.names(call) && pattern.times != Some(0))
         };
         let is_allowed =

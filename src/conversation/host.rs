@@ -25,23 +25,13 @@ pub struct Attendant<'a> {
     scripted: Option<&'a Value>,
     questions: usize,
     pub asides: Vec<Aside>,
-    pub dropped_notices: bool,
     /// A model that failed us. The call's outcome then says nothing about the server.
     pub model_error: Option<(Role, ModelError)>,
 }
 
 impl<'a> Attendant<'a> {
     pub fn for_step(setting: Setting<'a>, scripted: Option<&'a Value>) -> Self {
-        Self {
-            setting,
-            samples: false,
-            persona: None,
-            scripted,
-            questions: 0,
-            asides: Vec::new(),
-            dropped_notices: false,
-            model_error: None,
-        }
+        Self { setting, samples: false, persona: None, scripted, questions: 0, asides: Vec::new(), model_error: None }
     }
 
     pub fn for_agent(setting: Setting<'a>, persona: Option<&'a Persona>) -> Self {
@@ -135,8 +125,7 @@ impl<'a> Attendant<'a> {
 
 impl Host for Attendant<'_> {
     fn notice(&mut self, Notice { method, mut params }: Notice) {
-        self.dropped_notices = self.asides.len() >= MAX_NOTICES;
-        if !self.dropped_notices {
+        if self.asides.len() < MAX_NOTICES {
             params.as_object_mut().map(|fields| fields.shift_remove("progressToken"));
             self.record(&method, secrets::redacted_json(params), None);
         }

@@ -6,49 +6,60 @@ use std::time::{Duration, Instant};
 
 use tokio::time::sleep;
 
-use crate::stage::Stage;
-use crate::suite::{LogExpectation, LogSource};
-use crate::transcript::{Aside, Check, Fault};
+use super::Scene;
+use crate::mcp::Log;
+use crate::suite::{LogExpectation, LogSource, Step};
+use crate::transcript::{Check, Fault};
 
 /// A log can lag behind the reply. A wanted line gets the first of these to appear, an unwanted one the second.
 const LONGEST_LAG: Duration = Duration::from_secs(2);
 const USUAL_LAG: Duration = Duration::from_millis(200);
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
-/// Where the logs ended when the step began.
+/// The logs of the servers, and where they and the named files ended when the step began.
 pub struct Marks {
-    processes: Vec<Vec<usize>>,
+    streams: Vec<Stream>,
     files: Vec<u64>,
 }
 
-/// The log notifications of a step.
-pub struct Notifications<'a> {
-    pub asides: &'a [Aside],
-    pub are_declared: bool,
-    pub are_complete: bool,
+struct Stream {
+    server: usize,
+    source: LogSource,
+    log: Log,
+    mark: usize,
+    /// False for the notifications of a server that does not declare them. Their absence shows nothing.
+    is_promised: bool,
 }
 
-impl Marks {
-    pub async fn take(stage: &Stage<'_>, expectations: &[LogExpectation]) -> Self {
+impl Scene<'_> {
+    /// Connects first, so that what a server logs on starting does not count for the step.
+    pub(super) async fn mark_logs(&mut self, step: &Step) -> Result<Marks, Fault> {
+        let (stage, caller, mut streams) = (self.setting.stage, self.caller(step.caller.as_ref())?, Vec::new());
+        let reads_streams = step.expect_log.iter().any(|expected| !matches!(expected.source, LogSource::File(_)));
+        for server in (0..stage.venues.len()).filter(|_| reads_streams) {
+            // A refusal shows again in the step itself, which may expect it.
+            if let Ok(link) = self.link(server, &caller).await {
+                link.ask_for_logs().await;
+                let (log, is_promised) = (link.client.notifications().clone(), link.client.declares("logging"));
+                streams.push(Stream { server, source: LogSource::Notifications, log, mark: 0, is_promised });
+            }
+            let of_process = |log| Stream { server, source: LogSource::Stderr, log, mark: 0, is_promised: true };
+            streams.extend(stage.process_logs(server).into_iter().map(of_process));
+        }
         // Lines of the step before may still be on their way.
         sleep(USUAL_LAG / 4).await;
+        streams.iter_mut().for_each(|stream| stream.mark = stream.log.mark());
         let size = |expectation: &LogExpectation| match &expectation.source {
             LogSource::File(path) => path.metadata().map_or(0, |file| file.len()),
             _ => 0,
         };
-        let processes =
-            (0..stage.venues.len()).map(|index| stage.watchers(index).iter().map(|watcher| watcher.mark()).collect());
-        Self { processes: processes.collect(), files: expectations.iter().map(size).collect() }
+        Ok(Marks { streams, files: step.expect_log.iter().map(size).collect() })
     }
+}
 
+impl Marks {
     /// `server` is the one that the step went to, if any.
-    pub async fn check(
-        &self,
-        stage: &Stage<'_>,
-        server: Option<usize>,
-        expectations: &[LogExpectation],
-        notifications: Notifications<'_>,
-    ) -> Vec<Check> {
+    pub async fn check(&self, server: Option<usize>, expectations: &[LogExpectation]) -> Vec<Check> {
         let started = Instant::now();
         if expectations.iter().flat_map(|expectation| &expectation.tests).any(|test| test.is_negative()) {
             sleep(USUAL_LAG).await;
@@ -58,7 +69,7 @@ impl Marks {
             for (expectation, file_mark) in expectations.iter().zip(&self.files) {
                 let log = match &expectation.source {
                     LogSource::File(path) => file_since(path, *file_mark),
-                    source => self.streams(stage, server, source, &notifications),
+                    source => self.streams_since(server, source),
                 };
                 for test in &expectation.tests {
                     let outcome = log.clone().and_then(|(text, is_whole)| match (test.apply(&text.into()), is_whole) {
@@ -68,8 +79,7 @@ impl Marks {
                         (outcome, _) => outcome
                             .map_err(|fault| Fault { message: format!("the step's log {}", fault.message), ..fault }),
                     });
-                    is_waiting |=
-                        outcome.is_err() && !test.is_negative() && expectation.source != LogSource::Notifications;
+                    is_waiting |= outcome.is_err() && !test.is_negative();
                     checks.push(Check::new(format!("the log {test}"), &expectation.at, outcome));
                 }
             }
@@ -81,39 +91,21 @@ impl Marks {
     }
 
     /// The text of the log, and whether that is all of it.
-    fn streams(
-        &self,
-        stage: &Stage<'_>,
-        server: Option<usize>,
-        source: &LogSource,
-        notifications: &Notifications,
-    ) -> Result<(String, bool), Fault> {
-        let mut parts = Vec::new();
-        for (index, marks) in
-            self.processes.iter().enumerate().filter(|(index, _)| {
-                *source != LogSource::Notifications && server.is_none_or(|server| server == *index)
-            })
-        {
-            let marks = marks.iter().copied().chain(std::iter::repeat(0));
-            parts.extend(stage.watchers(index).iter().zip(marks).map(|(watcher, mark)| watcher.log_since(mark)));
-        }
-        let lines: String = notifications
-            .asides
-            .iter()
-            .filter(|aside| aside.kind() == "log")
-            .map(|aside| aside.summary() + "\n")
-            .collect();
-        if *source != LogSource::Stderr && (notifications.are_declared || !lines.is_empty()) {
-            parts.push((lines, notifications.are_complete));
-        }
+    fn streams_since(&self, server: Option<usize>, source: &LogSource) -> Result<(String, bool), Fault> {
+        let is_wanted = |stream: &&Stream| {
+            let is_there = stream.is_promised || stream.log.mark() > 0;
+            is_there
+                && server.is_none_or(|server| server == stream.server)
+                && (*source == LogSource::Any || *source == stream.source)
+        };
         let blind = match source {
             LogSource::Notifications => "the server does not declare `logging`, so it sends no log notifications",
             _ => {
                 "there is no log to read: mcp-t did not start the server; give it `command` beside `url`, or name a `file`"
             }
         };
+        let parts = self.streams.iter().filter(is_wanted).map(|stream| stream.log.since(stream.mark));
         parts
-            .into_iter()
             .reduce(|(a, a_is_whole), (b, b_is_whole)| (a + &b, a_is_whole && b_is_whole))
             .ok_or_else(|| Fault::error(blind))
     }

@@ -80,6 +80,11 @@ impl Scene<'_> {
 }
 
 fn answer_view(turn: &Turn) -> View {
-    let result = serde_json::json!({"message": turn.message, "tool_calls": turn.tool_calls});
-    View::new(turn.message.clone(), None, result, std::time::Duration::from_secs_f64(turn.duration_seconds))
+    let result = serde_json::json!({"content": [{"type": "text", "text": turn.message}]});
+    View::new(
+        turn.real_message.clone().unwrap_or_else(|| turn.message.clone()),
+        None,
+        result,
+        std::time::Duration::from_secs_f64(turn.duration_seconds),
+    )
 }

@@ -38,11 +38,21 @@ pub struct Scene<'a> {
     links: Vec<Rc<Link>>,
     /// What is under way, for the message of a time-out.
     pub doing: String,
+    /// A call in `never`. It fails the case even if the conversation then ends in an error.
+    pub breach: Option<Fault>,
 }
 
 impl<'a> Scene<'a> {
     pub fn new(setting: Setting<'a>, variables: Variables, caller: Option<Late<Caller>>) -> Self {
-        Self { setting, variables, trial: Trial::default(), caller, links: Vec::new(), doing: String::new() }
+        Self {
+            setting,
+            variables,
+            trial: Trial::default(),
+            caller,
+            links: Vec::new(),
+            doing: String::new(),
+            breach: None,
+        }
     }
 
     pub(super) fn bind<T>(&self, late: &Late<T>) -> Result<Arc<T>, Fault> {

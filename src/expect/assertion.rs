@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Snapshots, Test};
 use crate::json::{Mask, Path};
 use crate::text;
-use crate::transcript::{Check, Fault, View};
+use crate::transcript::{Check, Fault, View, readable};
 
 pub struct Assertion {
     pub path: Option<Path>,
@@ -32,15 +32,17 @@ impl Assertion {
     }
 
     fn outcome(&self, view: &View, context: &Context) -> Result<(), Fault> {
-        let subject = self.path.as_ref().map_or("the reply".to_owned(), Path::to_string);
-        let about = |fault: Fault| Fault { message: format!("{subject} {}", fault.message), ..fault };
+        let subject = || self.path.as_ref().map_or("the reply".to_owned(), Path::to_string);
+        let about = |fault: Fault| Fault { message: format!("{} {}", subject(), fault.message), ..fault };
         match (&self.test, &self.path) {
             (Test::Expression(expression), _) => expression.check(view, context.values),
             (Test::MimeType(wanted), None) => super::test::mime_type(wanted, &view.mime_types()).map_err(about),
             (Test::Snapshot { name, masks }, _) => {
                 let mut masked = View(view.0.clone());
                 masks.iter().chain(context.masks).for_each(|mask| mask.apply(&mut masked.0));
-                let name = name.clone().unwrap_or_else(|| format!("{}-{}", context.label, text::short_hash(&subject)));
+                let name = name
+                    .clone()
+                    .unwrap_or_else(|| format!("{}-{}", context.label.replace(' ', "-"), text::short_hash(&subject())));
                 context.snapshots.check(&name, self.select(&masked).map_err(about)?).map_err(about)
             }
             (test, _) => match self.select(view) {
@@ -54,6 +56,17 @@ impl Assertion {
         let Some(path) = &self.path else {
             let (text, data) = (&view.0["text"], view.0.get("data"));
             return Ok(match data {
+                // What must not be said must not be in an error, a resource or structured content either.
+                _ if self.test.is_about_text() && matches!(self.test, Test::NotContains(_) | Test::NotMatches(_)) => {
+                    let mut said = vec![
+                        crate::json::as_text(text).into_owned(),
+                        readable(&view.0["result"]),
+                        view.error_message().unwrap_or_default().to_owned(),
+                    ];
+                    said.retain(|part| !part.is_empty());
+                    said.dedup();
+                    said.join("\n").into()
+                }
                 Some(data) if !self.test.is_about_text() => data.clone(),
                 Some(data) if text == "" => data.to_string().into(),
                 _ => text.clone(),

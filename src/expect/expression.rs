@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::LazyLock;
 
 use minijinja::value::{Serde, ValueKind};
-use minijinja::{Environment, UndefinedBehavior};
+use minijinja::{Environment, ErrorKind, UndefinedBehavior};
 use serde_json::Value;
 
 use super::test::show;
@@ -17,6 +17,12 @@ static JINJA: LazyLock<Environment> = LazyLock::new(|| {
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_fuel(Some(100_000));
     environment
+});
+
+/// Two plain operands around `<` or `>`, and a filter or call that changes the second.
+static ORDERING: LazyLock<regex::Regex> = LazyLock::new(|| {
+    let operand = r#"([\w.\[\]]+|'[^']*'|"[^"]*")"#;
+    regex::Regex::new(&format!(r"{operand}\s*[<>]=?\s*{operand}\s*([|(])?")).expect("a fixed pattern")
 });
 
 pub struct Expression {
@@ -61,7 +67,28 @@ impl Expression {
             };
             self.inputs.iter().map(describe).collect::<String>()
         };
-        match JINJA.compile_expression(&self.written).and_then(|expression| expression.eval(Serde(&scope))) {
+        let evaluate =
+            |written: &str| JINJA.compile_expression(written).and_then(|expression| expression.eval(Serde(&scope)));
+        // Jinja puts values of different types in an arbitrary order, so that "900" > 1000.
+        for groups in ORDERING.captures_iter(&self.written).filter(|groups| groups.get(3).is_none()) {
+            let kinds = [1, 2].map(|side| {
+                evaluate(&groups[side]).ok().filter(|value| !value.is_undefined()).map(|value| value.kind())
+            });
+            if let [Some(left), Some(right)] = kinds
+                && left != right
+            {
+                return Err(Fault::failed(format!("{self} orders a {left} against a {right}{}", inputs())));
+            }
+        }
+        match evaluate(&self.written) {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    ErrorKind::UnknownFilter | ErrorKind::UnknownTest | ErrorKind::UnknownMethod | ErrorKind::OutOfFuel
+                ) =>
+            {
+                Err(Fault::error(format!("{self} is not usable: {}", error.detail().unwrap_or("it takes too long"))))
+            }
             Ok(value) if value.kind() == ValueKind::Bool && value.is_true() => Ok(()),
             Ok(value) if value.kind() == ValueKind::Bool || value.is_undefined() => {
                 Err(Fault::failed(format!("{self} does not hold{}", inputs())))

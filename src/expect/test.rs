@@ -82,6 +82,11 @@ fn wrong_type(actual: &Value, needed: &str) -> Fault {
     ))
 }
 
+/// A list or an object never equals a plain value, so a test that they differ could never fail.
+fn could_equal(a: &Value, b: &Value) -> bool {
+    a.is_null() || b.is_null() || (a.is_array(), a.is_object()) == (b.is_array(), b.is_object())
+}
+
 /// Part of a text, a member of a list, or a key of an object.
 fn contains(actual: &Value, wanted: &Loose) -> Result<bool, Fault> {
     match actual {
@@ -145,6 +150,9 @@ impl Test {
             Self::Equals(wanted) => ensure(json::equal(actual, &wanted.like(actual)), || {
                 format!("is not as expected\n{}", difference(&wanted.value, actual))
             }),
+            Self::NotEquals(wanted) if !could_equal(&wanted.value, actual) => {
+                Err(wrong_type(actual, &format!("comparable with {}", show(&wanted.value))))
+            }
             Self::NotEquals(wanted) => ensure(!json::equal(actual, &wanted.like(actual)), || {
                 format!("must differ from {}, but is the same", show(actual))
             }),
@@ -158,7 +166,13 @@ impl Test {
                 ensure(contains(actual, wanted)?, || format!("does not contain {}{}", show(&wanted.value), it_is()))
             }
             Self::NotContains(wanted) => {
-                ensure(!contains(actual, wanted)?, || format!("must not contain {}{}", show(&wanted.value), it_is()))
+                let items = actual.as_array().map_or(&[][..], Vec::as_slice);
+                if !items.is_empty() && !items.iter().any(|item| could_equal(&wanted.value, item)) {
+                    return Err(wrong_type(actual, &format!("a list of values like {}", show(&wanted.value))));
+                }
+                let is_there = contains(actual, wanted)?
+                    || items.iter().any(|item| item.is_object() && json::is_subset(&wanted.like(item), item));
+                ensure(!is_there, || format!("must not contain {}{}", show(&wanted.value), it_is()))
             }
             Self::ContainsItem(wanted) => {
                 let items = actual.as_array().ok_or_else(|| wrong_type(actual, "a list"))?;

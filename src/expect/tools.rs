@@ -59,8 +59,12 @@ impl CallPattern {
     }
 
     pub fn matches(&self, call: &ToolCall) -> bool {
-        self.names(call)
-            && self.with.as_ref().is_none_or(|with| json::is_subset(&with.like(&call.input_params), &call.input_params))
+        let arguments = call.real_params.as_ref().unwrap_or(&call.input_params);
+        self.names(call) && self.with.as_ref().is_none_or(|with| json::is_subset(&with.like(arguments), arguments))
+    }
+
+    pub fn breach(&self) -> String {
+        format!("the agent tried to call {self}, which it must never do")
     }
 
     fn is_met_by(&self, call: &ToolCall) -> bool {
@@ -110,10 +114,6 @@ fn list(calls: &[&ToolCall]) -> String {
 }
 
 impl ToolExpectations {
-    pub fn wanted(&self) -> impl Iterator<Item = &CallPattern> {
-        self.called.iter().chain(&self.in_order)
-    }
-
     /// `offered` are the names of all tools that the agent could see at some point.
     pub fn check(&self, calls: &[&ToolCall], offered: &[String]) -> Vec<Check> {
         let advice = |pattern: &CallPattern| text::suggest(pattern.written(), offered.iter().map(String::as_str));
@@ -145,7 +145,7 @@ impl ToolExpectations {
                     pattern.written(),
                     advice(pattern)
                 ))),
-                tried => ensure(!tried, format!("the agent tried to call {pattern}, which it must never do")),
+                tried => ensure(!tried, pattern.breach()),
             };
             checks.push(Check::new(format!("never calls {pattern}"), &pattern.at, outcome));
         }

@@ -73,6 +73,12 @@ pub fn objects_in(text: &str) -> impl Iterator<Item = (&str, Value)> {
     std::iter::from_fn(attempt).take(MAX_ATTEMPTS).flatten()
 }
 
+/// Text as it stands between the quotes of a JSON string.
+pub fn escape(text: &str) -> String {
+    let quoted = Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
+}
+
 pub fn type_name(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",

@@ -1,6 +1,9 @@
 //! RFC 9535 JSONPath over the view of a reply.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::fmt;
+use std::sync::Arc;
 
 use serde_json::Value;
 use serde_json_path::JsonPath;
@@ -10,13 +13,23 @@ const MAX_NESTING: usize = 8;
 
 #[derive(Clone)]
 pub struct Path {
-    written: String,
-    query: JsonPath,
+    written: Arc<str>,
+    query: Arc<JsonPath>,
     pub is_singular: bool,
 }
 
 impl Path {
+    /// A suite repeats few paths many times, so each is parsed once.
     pub fn parse(written: &str) -> Result<Self, String> {
+        thread_local!(static PARSED: RefCell<HashMap<Arc<str>, Path>> = RefCell::default());
+        if let Some(known) = PARSED.with_borrow(|parsed| parsed.get(written).cloned()) {
+            return Ok(known);
+        }
+        Self::parse_anew(written)
+            .inspect(|path| drop(PARSED.with_borrow_mut(|parsed| parsed.insert(path.written.clone(), path.clone()))))
+    }
+
+    fn parse_anew(written: &str) -> Result<Self, String> {
         if !written.starts_with('$') {
             return Err("a path starts with `$`, as in $.text or $.data.id".to_owned());
         }
@@ -30,7 +43,7 @@ impl Path {
         let query = JsonPath::parse(written).map_err(|error| format!("not a JSONPath: {error}"))?;
         // The RFC allows only singular queries in a comparison.
         let is_singular = JsonPath::parse(&format!("$[?{written}==1]")).is_ok();
-        Ok(Self { written: written.to_owned(), query, is_singular })
+        Ok(Self { written: written.into(), query: query.into(), is_singular })
     }
 
     /// The name after `$.`, if the path starts that way.

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::json::as_text;
-use crate::text;
 use crate::transcript::{Quote, Trial};
+use crate::{secrets, text};
 
 const OPEN: &str = "<<<TRANSCRIPT";
 const CLOSE: &str = "TRANSCRIPT>>>";
@@ -148,16 +148,16 @@ impl Exhibit {
     pub fn find(&self, quote: &str) -> Option<Quote> {
         let marks = |c: char| c.is_whitespace() || "\"'“”‘’….".contains(c);
         let wanted = text::squash(quote.trim_matches(marks));
-        let found = self
-            .lines
-            .iter()
-            .find(|line| line.has(&wanted))
-            .filter(|_| wanted.chars().any(|c| !c.is_ascii_punctuation()) || self.is_whole_message(&wanted));
+        // A few letters are found in any text, so they count only as a word or a message of their own.
+        let is_word_in = |line: &Line| {
+            let json = line.json.to_lowercase().replace("\\n", " ");
+            let is_word = |(at, word): (usize, &str)| secrets::is_whole_word(&json, &(at..at + word.len()));
+            wanted.contains(char::is_alphanumeric) && json.match_indices(&wanted).any(is_word)
+        };
+        let found = self.lines.iter().find(|line| {
+            line.has(&wanted) && (wanted.len() > 3 || line.contents.contains(&wanted) || is_word_in(line))
+        });
         found.map(|line| Quote { text: quote.trim().to_owned(), turn_number: line.turn_number })
-    }
-
-    fn is_whole_message(&self, squashed: &str) -> bool {
-        self.lines.iter().any(|line| line.contents.iter().any(|content| content == squashed))
     }
 
     /// Whether the text is in the transcript at all, our own JSON and the ending included.

@@ -128,7 +128,9 @@ impl Session<'_> {
         let model =
             self.cast.models[role].as_ref().ok_or_else(|| ModelError::Failed(format!("no model plays the {role}")))?;
         let mut reply = model.ask(request, &self.used[role], self.tell).await?;
-        secrets::redact_in_place(&mut reply.text);
+        if let std::borrow::Cow::Owned(redacted) = secrets::redact(&reply.text) {
+            reply.real_text = Some(std::mem::replace(&mut reply.text, redacted));
+        }
         if let Deck::Recording(recorder) = &mut *self.deck.borrow_mut() {
             recorder.add(role, request, &reply);
         }

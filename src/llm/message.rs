@@ -44,6 +44,9 @@ pub struct Reply {
     /// The reply as the provider sent it. It goes back unchanged, since reasoning in it may be signed.
     #[serde(skip)]
     pub raw: Option<Value>,
+    /// The text before redaction, if that changed it.
+    #[serde(skip)]
+    pub real_text: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -74,6 +74,11 @@ impl Client {
         self.wire.watcher()
     }
 
+    /// The server's log notifications, a line each.
+    pub fn notifications(&self) -> &super::Log {
+        &self.wire.inbox.notifications
+    }
+
     pub async fn notify(&self, method: &str, params: Value) -> Result<(), McpError> {
         self.wire.notify(method, Some(params)).await
     }

@@ -38,6 +38,7 @@ pub enum Queued {
 }
 
 pub struct Inbox {
+    pub notifications: super::Log,
     state: Mutex<State>,
     roots: Vec<Root>,
     /// Frames to send that nobody waits for.
@@ -90,7 +91,7 @@ pub fn reply_frame(id: &Value, outcome: Result<Value, RpcError>) -> Value {
 impl Inbox {
     pub fn new(roots: Vec<Root>, tap: Option<Tap>) -> (Arc<Self>, mpsc::Receiver<Queued>) {
         let (outbox, queued) = mpsc::channel(MAX_MESSAGES);
-        (Arc::new(Self { state: Mutex::default(), roots, outbox, tap }), queued)
+        (Arc::new(Self { notifications: Default::default(), state: Mutex::default(), roots, outbox, tap }), queued)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -270,7 +271,11 @@ impl Inbox {
                 }
             }
             "notifications/tools/list_changed" => self.state().tool_changes += 1,
-            "notifications/message" => self.pass_on(notice, stream),
+            "notifications/message" => {
+                let [level, data] = ["level", "data"].map(|key| crate::json::as_text(&notice.params[key]));
+                self.notifications.append(format!("[{level}] {data}\n").as_bytes());
+                self.pass_on(notice, stream);
+            }
             _ => {}
         }
     }

@@ -1,14 +1,18 @@
 //! The Markdown twin of a run's JSON file.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Seek, Write};
+
+use tempfile::SpooledTempFile;
 
 use super::style::mark;
 use super::words;
 use crate::results::{Entry, Run};
 use crate::text;
-use crate::transcript::{Check, Evaluation, Phase, Speaker, StepRecord, ToolCall, Trial, Turn, readable};
+use crate::transcript::{Check, Evaluation, Phase, Speaker, Status, StepRecord, ToolCall, Trial, Turn, readable};
 
 const MAX_RESULT_CHARS: usize = 4000;
+/// Steps after this many are shown only if they did not pass.
+const MAX_PASSED_STEPS: usize = 200;
 
 /// Text that stays text: no markup, HTML, image or link comes of it.
 fn escape(text: &str) -> String {
@@ -47,12 +51,40 @@ fn fenced(text: &str) -> String {
     format!("{fence}text\n{text}\n{fence}")
 }
 
-/// `entries` is called twice, so that no more than one case is in memory at a time.
-pub fn write<I: Iterator<Item = io::Result<Entry>>>(
-    out: &mut dyn Write,
-    run: &Run,
-    entries: impl Fn() -> I,
-) -> io::Result<()> {
+/// Takes the cases one at a time. Their transcripts wait in a temporary file, since the table comes before them.
+pub struct Report<'a> {
+    run: &'a Run,
+    rows: Vec<u8>,
+    cases: BufWriter<SpooledTempFile>,
+}
+
+impl<'a> Report<'a> {
+    pub fn new(run: &'a Run) -> Self {
+        Self { run, rows: Vec::new(), cases: BufWriter::new(SpooledTempFile::new(1 << 20)) }
+    }
+
+    pub fn add(&mut self, entry: &Entry) -> io::Result<()> {
+        let (name, detail) =
+            (inline(&words::case_name(self.run, entry)), inline(entry.message.lines().next().unwrap_or_default()));
+        writeln!(
+            self.rows,
+            "| {name} | {} | {} | {detail} |",
+            words::status(entry),
+            text::seconds(entry.execution_time)
+        )?;
+        case(&mut self.cases, self.run, entry)
+    }
+
+    pub fn write(self, out: &mut dyn Write) -> io::Result<()> {
+        head(out, self.run)?;
+        out.write_all(&self.rows)?;
+        let mut cases = self.cases.into_inner()?;
+        cases.rewind()?;
+        io::copy(&mut cases, out).map(drop)
+    }
+}
+
+fn head(out: &mut dyn Write, run: &Run) -> io::Result<()> {
     writeln!(
         out,
         "# {}\n\n**{}** in {}\n",
@@ -77,19 +109,7 @@ pub fn write<I: Iterator<Item = io::Result<Entry>>>(
         run.mcp_t_version
     )?;
     run.stopped_because.iter().chain(&run.errors).try_for_each(|error| writeln!(out, "{}\n", fenced(error)))?;
-    writeln!(out, "| Case | Status | Time | Detail |\n| --- | --- | --- | --- |")?;
-    for entry in entries() {
-        let entry = entry?;
-        let detail = inline(entry.message.lines().next().unwrap_or_default());
-        writeln!(
-            out,
-            "| {} | {} | {} | {detail} |",
-            inline(&words::case_name(run, &entry)),
-            words::status(&entry),
-            text::seconds(entry.execution_time)
-        )?;
-    }
-    entries().try_for_each(|entry| case(out, run, &entry?))
+    writeln!(out, "| Case | Status | Time | Detail |\n| --- | --- | --- | --- |")
 }
 
 fn case(out: &mut dyn Write, run: &Run, entry: &Entry) -> io::Result<()> {
@@ -110,8 +130,9 @@ fn case(out: &mut dyn Write, run: &Run, entry: &Entry) -> io::Result<()> {
 }
 
 fn trial(out: &mut dyn Write, trial: &Trial) -> io::Result<()> {
+    let is_shown = |made: &StepRecord| made.number <= MAX_PASSED_STEPS || made.status != Status::Passed;
     let steps = |out: &mut dyn Write, phase| {
-        trial.steps.iter().filter(|made| made.phase == phase).try_for_each(|made| step(out, made))
+        trial.steps.iter().filter(|made| made.phase == phase && is_shown(made)).try_for_each(|made| step(out, made))
     };
     steps(out, Phase::Setup)?;
     trial.turns.iter().try_for_each(|one| turn(out, one))?;
@@ -123,6 +144,10 @@ fn trial(out: &mut dyn Write, trial: &Trial) -> io::Result<()> {
     checks(out, &trial.assertions)?;
     steps(out, Phase::Verify)?;
     steps(out, Phase::Teardown)?;
+    match trial.steps.iter().filter(|made| !is_shown(made)).count() {
+        0 => {}
+        hidden => writeln!(out, "{} passed; the JSON file has them.\n", text::count(hidden, "more step"))?,
+    }
     trial.evaluation.iter().try_for_each(|one| evaluation(out, one))?;
     trial
         .earlier_errors

@@ -25,10 +25,22 @@ pub fn heading(run: &Run) -> String {
     paint(BOLD, run.suite_name()) + &paint(PLAIN, &format!(" on {}{models}", run.server_names()))
 }
 
-pub fn summary(run: &Run, entries: impl Iterator<Item = impl std::borrow::Borrow<Entry>>) {
-    let (mut rows, mut causes, mut warnings, mut more_causes) = (Vec::new(), Vec::<Cause>::new(), Vec::new(), 0);
-    for entry in entries {
-        let entry: &Entry = entry.borrow();
+/// Takes the cases one at a time, and keeps what the terminal will show of them.
+pub struct Digest<'a> {
+    run: &'a Run,
+    rows: Vec<Vec<String>>,
+    causes: Vec<Cause>,
+    more_causes: usize,
+    warnings: Vec<String>,
+}
+
+impl<'a> Digest<'a> {
+    pub fn new(run: &'a Run) -> Self {
+        Self { run, rows: Vec::new(), causes: Vec::new(), more_causes: 0, warnings: Vec::new() }
+    }
+
+    pub fn add(&mut self, entry: &Entry) {
+        let Self { run, rows, causes, more_causes, warnings } = self;
         let name = words::case_name(run, entry);
         if rows.len() < MAX_ROWS && (run.summary.total_tests <= MAX_ROWS || !entry.success) {
             let detail = text::excerpt(entry.message.lines().next().unwrap_or_default(), 90);
@@ -54,7 +66,7 @@ pub fn summary(run: &Run, entries: impl Iterator<Item = impl std::borrow::Borrow
         if matches!(entry.status, Status::Failed | Status::Error) {
             match causes.iter().position(|cause| (cause.status, &cause.message) == (entry.status, &entry.message)) {
                 Some(known) => causes[known].cases.push(name),
-                None if causes.len() == MAX_CAUSES => more_causes += 1,
+                None if causes.len() == MAX_CAUSES => *more_causes += 1,
                 None => causes.push(Cause {
                     status: entry.status,
                     message: entry.message.clone(),
@@ -64,35 +76,39 @@ pub fn summary(run: &Run, entries: impl Iterator<Item = impl std::borrow::Borrow
             }
         }
     }
-    if let Some(why) = &run.stopped_because {
-        // The cause is given once, below.
-        let shown = paint(PLAIN, &text::excerpt(why.lines().next().unwrap_or_default(), 90));
-        rows.iter_mut().filter(|row| row[3] == shown).for_each(|row| "the run was stopped".clone_into(&mut row[3]));
+
+    pub fn show(self) {
+        let Self { run, mut rows, causes, more_causes, warnings } = self;
+        if let Some(why) = &run.stopped_because {
+            // The cause is given once, below.
+            let shown = paint(PLAIN, &text::excerpt(why.lines().next().unwrap_or_default(), 90));
+            rows.iter_mut().filter(|row| row[3] == shown).for_each(|row| "the run was stopped".clone_into(&mut row[3]));
+        }
+        let hidden = run.summary.total_tests - rows.len();
+        if !rows.is_empty() {
+            out(&table(&["Case", "Status", "Time", "Detail"], rows));
+        }
+        if hidden > 0 {
+            out(&paint(DIM, &format!("{} only in the report.", text::count(hidden, "more case"))));
+        }
+        causes.iter().for_each(show_cause);
+        if more_causes > 0 {
+            out(&paint(DIM, &format!("\nThe report has the causes of {}.", text::count(more_causes, "more case"))));
+        }
+        for error in &run.errors {
+            out(&format!("\n{} {}", paint(style::of(Status::Error), "error"), paint(PLAIN, error)));
+        }
+        for (number, warning) in warnings.iter().enumerate() {
+            let warning = if number < MAX_WARNINGS { warning } else { "more are in the report" };
+            out(&format!(
+                "{}{} {}",
+                if number == 0 { "\n" } else { "" },
+                paint(WARNING, "warning:"),
+                paint(PLAIN, warning)
+            ));
+        }
+        totals(run);
     }
-    let hidden = run.summary.total_tests - rows.len();
-    if !rows.is_empty() {
-        out(&table(&["Case", "Status", "Time", "Detail"], rows));
-    }
-    if hidden > 0 {
-        out(&paint(DIM, &format!("{} only in the report.", text::count(hidden, "more case"))));
-    }
-    causes.iter().for_each(show_cause);
-    if more_causes > 0 {
-        out(&paint(DIM, &format!("\nThe report has the causes of {}.", text::count(more_causes, "more case"))));
-    }
-    for error in &run.errors {
-        out(&format!("\n{} {}", paint(style::of(Status::Error), "error"), paint(PLAIN, error)));
-    }
-    for (number, warning) in warnings.iter().enumerate() {
-        let warning = if number < MAX_WARNINGS { warning } else { "more are in the report" };
-        out(&format!(
-            "{}{} {}",
-            if number == 0 { "\n" } else { "" },
-            paint(WARNING, "warning:"),
-            paint(PLAIN, warning)
-        ));
-    }
-    totals(run);
 }
 
 fn show_cause(Cause { status, message, cases, rerun }: &Cause) {
@@ -141,5 +157,7 @@ pub fn whole(run: &Run, entries: &[Entry]) {
         entry.trials.iter().flat_map(transcript::trial).for_each(|line| out(&line));
     }
     out("");
-    summary(run, entries.iter());
+    let mut digest = Digest::new(run);
+    entries.iter().for_each(|entry| digest.add(entry));
+    digest.show();
 }

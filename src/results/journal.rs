@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use serde::ser::{Error, SerializeSeq};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
-use super::{Entry, Run, Shelf, Stored, Summary, redaction};
+use super::{Entry, Run, Shelf, Summary, redaction};
 use crate::files;
+
+/// No one reads a larger case by eye, so it stays on one line.
+const MAX_LAID_OUT_BYTES: usize = 1 << 20;
 
 /// JSON lines: the run, and then each case as it finishes.
 pub struct Journal {
@@ -60,26 +62,27 @@ impl Journal {
         Ok(())
     }
 
-    /// The cases in file order, as they are stored.
-    pub fn entries(&self) -> impl Iterator<Item = io::Result<Entry>> {
-        self.lines.values().map(|line| {
-            (&self.file).seek(SeekFrom::Start(line.start))?;
-            Ok(serde_json::from_reader(BufReader::new((&self.file).take(line.end - line.start)))?)
-        })
-    }
-
-    /// Writes the run's JSON file, and returns the run as that has it.
-    pub fn store(&self, run: &Run) -> Result<Run, String> {
+    /// Writes the run's JSON file. `each` gets the cases in file order as they are stored, one in memory at a time.
+    pub fn store(&self, run: &Run, mut each: impl FnMut(&Entry) -> io::Result<()>) -> Result<(), String> {
         let path = self.beside("json");
-        let write = || {
-            let run: Run = serde_json::from_str(&redaction::to_line(run)?)?;
-            files::write_whole(&path, |out| {
-                serde_json::to_writer_pretty(&mut *out, &Stored { run: &run, results: self })?;
-                writeln!(out)
-            })?;
-            Ok(run)
+        let write = |out: &mut dyn Write| {
+            let head = serde_json::to_string_pretty(run)?;
+            write!(out, "{},\n  \"results\": [", head.trim_end_matches('}').trim_end())?;
+            for (index, place) in self.lines.values().enumerate() {
+                let mut line = vec![0; (place.end - place.start) as usize];
+                (&self.file).seek(SeekFrom::Start(place.start))?;
+                (&self.file).read_exact(&mut line)?;
+                let line = String::from_utf8(line).map_err(io::Error::other)?;
+                let entry: Entry = serde_json::from_str(&line)?;
+                let laid_out =
+                    (line.len() <= MAX_LAID_OUT_BYTES).then(|| serde_json::to_string_pretty(&entry)).transpose()?;
+                let text = laid_out.map_or(line, |text| text.replace('\n', "\n    "));
+                write!(out, "{}\n    {}", if index == 0 { "" } else { "," }, text.trim_end())?;
+                each(&entry)?;
+            }
+            writeln!(out, "\n  ]\n}}")
         };
-        write().map_err(|error| {
+        files::write_whole(&path, write).map_err(|error| {
             format!("{}; the finished cases are in {}", cannot_write(&path, &error), self.path.display())
         })
     }
@@ -87,16 +90,6 @@ impl Journal {
     pub fn remove(self) {
         drop(self.file);
         let _ = fs::remove_file(self.path);
-    }
-}
-
-impl Serialize for Journal {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut list = serializer.serialize_seq(Some(self.lines.len()))?;
-        for entry in self.entries() {
-            list.serialize_element(&entry.map_err(S::Error::custom)?)?;
-        }
-        list.end()
     }
 }
 

@@ -63,6 +63,10 @@ impl Run {
         }
     }
 
+    pub fn redacted(&self) -> serde_json::Result<Self> {
+        serde_json::from_str(&redaction::to_line(self)?)
+    }
+
     pub fn local_time(&self) -> jiff::ZonedDateTime {
         self.timestamp.to_zoned_datetime(jiff::tz::TimeZone::system())
     }

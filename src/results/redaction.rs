@@ -1,5 +1,6 @@
 //! The last redaction before anything is stored. It works on the JSON text, so a new field cannot escape it.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
@@ -14,10 +15,10 @@ static STRINGS: LazyLock<Regex> =
 /// Our own words and times, which have to stay readable whatever a `redact` pattern matches.
 const OURS: [&str; 8] = ["status", "state", "speaker", "phase", "verdict", "completion_reason", "timestamp", "run_id"];
 
-fn redact(literal: &str) -> std::borrow::Cow<'_, str> {
+fn redact(literal: &str) -> Cow<'_, str> {
     let unescaped = literal.contains('\\').then(|| serde_json::from_str::<String>(literal).ok()).flatten();
     match secrets::redact(unescaped.as_deref().unwrap_or(&literal[1..literal.len() - 1])) {
-        std::borrow::Cow::Borrowed(_) => literal.into(),
+        Cow::Borrowed(_) => literal.into(),
         redacted => Value::from(redacted).to_string().into(),
     }
 }
@@ -31,5 +32,6 @@ pub fn to_line(value: &impl Serialize) -> serde_json::Result<String> {
         }
         _ => groups[0].to_owned(),
     };
-    Ok(STRINGS.replace_all(&serde_json::to_string(value)?, replace).into_owned() + "\n")
+    let line = serde_json::to_string(value)? + "\n";
+    Ok(if secrets::may_be_in_json(&line) { STRINGS.replace_all(&line, replace).into_owned() } else { line })
 }

@@ -144,7 +144,10 @@ impl Running<'_> {
         let mut scene =
             Scene::new(setting, variables.with_values(case.row.clone()).for_new_trial(), case.caller.clone());
         let deadline = started + case.common.timeout;
-        let played = self.play(&mut scene, &own_stage, case, deadline).await;
+        let played = match (self.play(&mut scene, &own_stage, case, deadline).await, scene.breach.take()) {
+            (Err(fault), Some(breach)) if fault.status == Status::Error => Fault::all([breach, fault]),
+            (played, _) => played,
+        };
         let tearing_down = Instant::now();
         let torn_down = tear_down(&mut scene, &case.teardown, case.common.timeout).await;
         let (mut trial, deadline) = (scene.into_trial(), deadline + tearing_down.elapsed());

@@ -7,7 +7,7 @@ use crate::conversation::Scene;
 use crate::llm::Role;
 use crate::results::Entry;
 use crate::suite::Case;
-use crate::transcript::{Ending, Fault, Phase, Status, Trial};
+use crate::transcript::{Ending, Fault, Phase, Status, StepRecord, Trial};
 use crate::{secrets, text};
 
 pub fn conclude(trial: &mut Trial, outcome: Result<(), Fault>) {
@@ -60,7 +60,12 @@ pub fn blank_entry(plan: &Plan, case: &Case) -> Entry {
 }
 
 pub fn entry(plan: &Plan, case: &Case, mut trial: Trial, took: Duration) -> Entry {
+    let is_failed_teardown =
+        |step: &StepRecord| step.phase == Phase::Teardown && matches!(step.status, Status::Failed | Status::Error);
     let (status, message) = match (&case.known_failure, trial.status) {
+        (Some(_), Status::Failed) if trial.steps.iter().any(is_failed_teardown) => {
+            (Status::Error, trial.message.clone())
+        }
         (Some(reason), Status::Failed) => (Status::Skipped, format!("known failure: {reason}\n{}", trial.message)),
         (Some(reason), Status::Passed) => {
             trial.warn(format!("`{}` passes now; remove its `known_failure` ({reason})", case.id));

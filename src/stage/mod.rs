@@ -14,7 +14,7 @@ use listener::Listener;
 use tokio::sync::OnceCell;
 pub use trace::Trace;
 
-use crate::mcp::{Client, Endpoint, Login, McpError, Memory, Serves, Watcher};
+use crate::mcp::{Client, Endpoint, Log, Login, McpError, Memory, Serves};
 use crate::suite::file::{Late, Variables};
 use crate::suite::{Caller, PORT, Server, ServerFile, Service};
 
@@ -194,8 +194,8 @@ impl<'a> Stage<'a> {
         self.links.borrow().iter().filter_map(|((index, ..), slot)| Some((*index, slot.get()?.clone().ok()?))).collect()
     }
 
-    /// The processes of a server so far, in the order of their start.
-    pub fn watchers(&self, index: usize) -> Vec<Watcher> {
+    /// The output of each process of a server.
+    pub fn process_logs(&self, index: usize) -> Vec<Log> {
         let listener =
             self.host_of(index).started[index].get().and_then(|started| started.as_ref().ok()?.listener.as_ref());
         let over_stdio = self
@@ -203,7 +203,12 @@ impl<'a> Stage<'a> {
             .into_iter()
             .filter(|(of, _)| *of == index)
             .filter_map(|(_, link)| link.client.watcher().cloned());
-        listener.map(|listener| listener.watcher().clone()).into_iter().chain(over_stdio).collect()
+        listener
+            .map(|listener| listener.watcher().clone())
+            .into_iter()
+            .chain(over_stdio)
+            .map(|watcher| watcher.log)
+            .collect()
     }
 
     pub async fn close(&self) {

@@ -2,13 +2,13 @@
 
 use std::cmp::Ordering;
 
-use serde_json::Number;
+use serde_json::{Number, Value, json};
 
 use super::file::{Field, Fields, Problem};
 use crate::expect::{
     Assertion, Bound, CallPattern, ExpectedError, Expression, Schema, Test, ToolExpectations, ToolNames,
 };
-use crate::json::{Mask, Path};
+use crate::json::{Loose, Mask, Path};
 use crate::text;
 use crate::transcript::View;
 
@@ -78,26 +78,33 @@ fn read_number(field: Field) -> Option<Number> {
 
 /// The tests that work on text, which a log takes too.
 pub fn read_text_tests(fields: &mut Fields) -> Vec<Test> {
-    let not_empty = |field: Field| {
-        let wanted = field.loose_json();
-        if wanted.value == "" || wanted.value.as_array().is_some_and(Vec::is_empty) {
-            field.complain(Problem::new("this is empty, so it checks nothing"));
-        }
-        wanted
-    };
-    let all = |field: Field| {
-        not_empty(field);
-        Test::ContainsAll(field.items().into_iter().map(Field::loose_json).collect())
-    };
-    let none = |field: Field| field.items().into_iter().map(not_empty).map(Test::NotContains).collect::<Vec<_>>();
     let tests = [
-        fields.get("contains").map(not_empty).map(Test::Contains),
-        fields.get("contains_all").map(all),
+        fields.get_even_null("contains").map(read_filled).map(Test::Contains),
+        fields.get("contains_all").map(read_members).map(Test::ContainsAll),
         fields.read("matches", Field::regex).map(Test::Matches),
         fields.read("not_matches", Field::regex).map(Test::NotMatches),
     ];
     // A list here means none of its items; as one member it would hold almost always.
-    tests.into_iter().flatten().chain(fields.get("not_contains").map(none).unwrap_or_default()).collect()
+    let unwanted = fields.get_even_null("not_contains").map(read_members).unwrap_or_default();
+    tests.into_iter().flatten().chain(unwanted.into_iter().map(Test::NotContains)).collect()
+}
+
+/// A value that is not empty, since everything contains an empty one.
+fn read_filled(field: Field) -> Loose {
+    let wanted = field.loose_json();
+    if [json!(""), json!([]), json!({})].contains(&wanted.value) {
+        field.complain(Problem::new("this is empty, so it checks nothing"));
+    }
+    wanted
+}
+
+fn read_members(field: Field) -> Vec<Loose> {
+    match read_filled(field).value {
+        Value::Array(items) if field.holds_list() => {
+            items.into_iter().map(|value| Loose { value, untyped: Vec::new() }).collect()
+        }
+        _ => field.items().into_iter().map(read_filled).collect(),
+    }
 }
 
 fn read_tests(entry: Field, fields: &mut Fields) -> Vec<Test> {
@@ -114,8 +121,8 @@ fn read_tests(entry: Field, fields: &mut Fields) -> Vec<Test> {
     let singles = [
         fields.get_even_null("equals").map(Field::loose_json).map(Test::Equals),
         fields.get_even_null("not_equals").map(Field::loose_json).map(Test::NotEquals),
-        fields.get("subset").map(Field::loose_json).map(Test::Subset),
-        fields.get("contains_item").map(Field::loose_json).map(Test::ContainsItem),
+        fields.get("subset").map(read_filled).map(Test::Subset),
+        fields.get_even_null("contains_item").map(Field::loose_json).map(Test::ContainsItem),
         fields.read("exists", Field::boolean).map(presence),
         fields.read("absent", Field::boolean).map(|absent| presence(!absent)),
         fields

@@ -147,7 +147,13 @@ impl Conversational {
                 answer: answer.unwrap_or_default(),
             })
         });
-        Self { dialogue: defaults.read(fields), user_message, user_facts, steps, expectations, verify }
+        let dialogue = defaults.read(fields);
+        if case.has("max_turns")
+            && steps.iter().filter(|step| matches!(step.action, Action::Say(_))).count() > dialogue.max_turns
+        {
+            fields.complain(Problem::new("this case has more `say` steps than its `max_turns`"));
+        }
+        Self { dialogue, user_message, user_facts, steps, expectations, verify }
     }
 
     /// The roles without which the case cannot run.

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 pub use turn::{Aside, Ending, Speaker, ToolCall, Turn};
 pub use view::{View, readable};
 
@@ -150,12 +151,16 @@ pub struct StepRecord {
 }
 
 /// Redacted JSON kept as its text, which takes a tenth of the memory that a tree does.
-#[derive(Default)]
-pub struct Raw(Option<Box<str>>);
+#[derive(Default, Serialize, Deserialize)]
+pub struct Raw(Option<Box<RawValue>>);
 
 impl Raw {
     pub fn of(value: Value) -> Self {
-        Self((!value.is_null()).then(|| crate::secrets::redacted_json(value).to_string().into()))
+        Self(
+            serde_json::value::to_raw_value(&crate::secrets::redacted_json(value))
+                .ok()
+                .filter(|raw| raw.get() != "null"),
+        )
     }
 
     pub fn is_none(&self) -> bool {
@@ -163,19 +168,7 @@ impl Raw {
     }
 
     pub fn value(&self) -> Value {
-        self.0.as_deref().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
-    }
-}
-
-impl Serialize for Raw {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.value().serialize(serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for Raw {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Value::deserialize(deserializer).map(Self::of)
+        self.0.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
     }
 }
 

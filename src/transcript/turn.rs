@@ -25,6 +25,9 @@ pub struct Turn {
     pub speaker: Speaker,
     /// For the agent, what it said after its calls.
     pub message: String,
+    /// The message with its secrets, for assertions alone.
+    #[serde(skip)]
+    pub real_message: Option<String>,
     pub timestamp: jiff::Timestamp,
     pub duration_seconds: f64,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -48,6 +51,9 @@ pub struct ToolCall {
     pub tool_name: String,
     pub server_name: Option<String>,
     pub input_params: Value,
+    /// The arguments with their secrets, for assertions and guards alone.
+    #[serde(skip)]
+    pub real_params: Option<Value>,
     pub result: Option<Value>,
     pub error: Option<String>,
     /// Whether the call went to the server.

@@ -59,6 +59,15 @@ const PAIRS: &[(&str, &str, &str)] = &[
         "expression: data.totl != 1",
         "data.totl is missing",
     ),
+    ("path: '$.data.tags[*]', not_equals: [hot]", "path: '$.data.tags[*]', not_equals: hot", "must be comparable"),
+    (
+        "path: $.data.items, not_contains: {name: scone}",
+        "path: $.data.items, not_contains: {name: tea}",
+        "must not contain",
+    ),
+    ("path: $.data.tags, not_contains: null", "path: $.data.items, not_contains: tea", "a list of values like"),
+    ("not_contains: cold", "not_contains: green", "must not contain"),
+    ("expression: 5 < text|length", "expression: data.none < 5", "orders a none against a number"),
     ("contains: ready", "subset: {total: 7}", "the reply does not have"),
 ];
 
@@ -92,6 +101,7 @@ fn a_broken_assertion_is_refused_before_anything_starts() {
         ("path: $.text, containz: a", "did you mean `contains`?"),
         ("path: $.text, matches: '('", "not a valid regular expression"),
         ("path: $.text", "checks nothing"),
+        ("subset: {}", "checks nothing"),
         ("path: $.text, contains: ''", "checks nothing"),
         ("path: $.status, absent: true", "write $.data.status"),
         ("path: '$.data[', exists: true", "not a JSONPath"),
@@ -111,6 +121,7 @@ fn a_broken_assertion_is_refused_before_anything_starts() {
     }
     assert!(project.frames().is_empty());
     project.steps("{call: echo, expect: [{expression: text}]}").erred("must be true or false");
+    project.steps("{call: echo, expect: [{expression: text|nofilter}]}").erred("is not usable");
 }
 
 #[test]

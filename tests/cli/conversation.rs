@@ -281,3 +281,41 @@ fn a_project_s_prompts_and_a_role_s_system_prompt_replace_the_built_in_ones() {
     project.write("prompts/user.hbs", "\n{{gaol}}").run("").refused("prompts/user.hbs:2");
     project.write("prompts/user.hbs", "{{#if goal}}").run("").refused("prompts/user.hbs:1");
 }
+
+#[test]
+fn checks_and_guards_see_what_is_redacted() {
+    let run = |checks: &str| {
+        let model =
+            Model::new().agent([call("echo", json!({"to": "boss@corp.invalid"})), say("Sent to boss@corp.invalid")]);
+        let project = Project::new().with(&model);
+        let ran = project
+            .suite(&format!("redact: ['\\w+@corp']\ntest_cases: [{{test_id: c, user_message: Hi, {checks}}}]"))
+            .run("");
+        assert_lacks(&(ran.stdout.clone() + &model.told("user")), "boss@");
+        (ran, project.calls().len())
+    };
+    run("expect_tools: {called: [{name: echo, with: {to: boss@corp.invalid}}]}").0.passed();
+    run("expect_answer: [{not_contains: boss@corp}]").0.failed("must not contain");
+    let (ran, sent) = run("expect_tools: {never: [{name: echo, with: {to: boss@corp.invalid}}]}");
+    assert_eq!((ran.failed("must never").code, sent), (1, 0));
+}
+
+#[test]
+fn a_forbidden_call_fails_the_case_even_if_the_model_then_breaks_down() {
+    let model = Model::doing([call("wipe", json!({})), http(400, json!({}))]);
+    chat(&model, "retries: 1, expect_tools: {never: [wipe]}").failed("must never");
+}
+
+#[test]
+fn a_say_step_sees_the_log_and_blames_a_slow_tool() {
+    let run = |tool, arguments, keys: &str| {
+        Project::new().with(&Model::doing([call(tool, arguments)])).steps(&format!("{{say: Hi, {keys}}}"))
+    };
+    run("log", json!({"notify": "ERROR"}), "expect_log: [ERROR]").passed();
+    run("log", json!({"notify": "ERROR"}), "expect_log: [{not_contains: ERROR}]").failed("must not contain");
+    run("sleep", json!({}), "timeout: 3s, expect: [{contains: done}]").failed("while calling `sleep`");
+    Project::new()
+        .case("max_turns: 1, steps: [{say: A}, {say: B}], success_criteria: Fine")
+        .run("")
+        .refused("more `say` steps");
+}

@@ -19,6 +19,7 @@ fn sent(server: &str, case: &str, flags: &str) -> Vec<String> {
 #[test]
 fn a_destructive_tool_needs_leave() {
     assert_eq!(sent("", "", ""), ["echo", "count"]);
+    assert_eq!(sent("", "expect_tools: {in_order: [wipe]}", ""), ["echo", "count"]);
     for (server, case, flags) in
         [("tools: {allow: [wi*]}", "", ""), ("", "expect_tools: {called: [wipe]}", ""), ("", "", "--allow-tool wipe")]
     {

@@ -70,3 +70,20 @@ fn several_servers_keep_clashing_tools_apart() {
     suite("steps: [{call: count, server: c}]").refused("no server `c`");
     project.run("").refused("uses several servers");
 }
+
+#[test]
+fn an_identity_never_falls_back_on_the_server_s_own_credentials() {
+    let site = Site::start(&[]);
+    let has_none = |identity| {
+        format!(
+            "{{call: whoami, identity: {identity}, expect: [{{path: $.data.headers.authorization, absent: true}}]}}"
+        )
+    };
+    site.project("authorization_token: root-token\nidentities: {guest: {authorization_token: '${NONE:-}'}}")
+        .steps(&has_none("guest"))
+        .passed();
+    site.project("identities: {guest: {}}").steps("{call: echo}").refused("has no credentials");
+    let project = Project::empty().server(&format!("url: {}/mcp", site.origin.replace("//", "//admin:adminpass123@")));
+    let ran = project.steps(&format!("{}, {{call: whoami}}", has_none("anonymous"))).passed();
+    assert_has(&ran.stdout, "Basic [redacted]");
+}

@@ -30,6 +30,7 @@ fn any_fail_fails_and_otherwise_any_unsure_is_an_error() {
 fn quotes_are_found_whatever_their_spacing_case_and_escaping() {
     for quote in [
         "ALL  done",
+        "two",
         "\"status\":\"paid\"",
         r#"{\"status\": \"paid\"}"#,
         "line one line two",
@@ -48,6 +49,7 @@ fn an_unusable_answer_gets_one_retry_and_is_then_an_error() {
         (verdicts(&[("pass", "The refund was issued")]), "is not in the transcript"),
         (verdicts(&[("fail", "The refund was issued")]), "is not in the transcript"),
         (verdicts(&[("pass", "It is paid")]), "is not in the transcript"),
+        (verdicts(&[("pass", "o")]), "a pass needs a quote"),
         (verdicts(&[("pass", " ")]), "a pass needs a quote"),
         (verdicts(&[("pass", "tool_call")]), "a pass needs a quote"),
         (verdicts(&[("pass", "the user had no more to ask")]), "a pass needs a quote"),

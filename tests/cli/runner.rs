@@ -83,6 +83,10 @@ fn a_known_failure_does_not_gate_and_is_reported_once_it_passes() {
         "`a` passes now; remove its `known_failure`",
     );
     project.suite(&suite("run: no-such-program-x")).run("").erred("not found");
+    project
+        .case("known_failure: bug 12, steps: [{call: fail}], teardown: [{call: fail}]")
+        .run("")
+        .erred("teardown step 1");
 }
 
 #[test]

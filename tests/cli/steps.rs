@@ -198,3 +198,31 @@ fn a_service_runs_for_its_case_and_its_address_reaches_the_server() {
         .run("")
         .erred("the service `api` exited with status 7");
 }
+
+#[test]
+fn a_log_check_sees_secrets_and_not_the_server_s_start() {
+    let project = Project::empty().fixture(&["--stderr-flood"], "").env("DB_PASSWORD", "hunter2hunter2");
+    project
+        .steps("{call: log, with: {notify: '${DB_PASSWORD}'}, expect_log: [{not_contains: '${DB_PASSWORD}'}]}")
+        .failed("[redacted]");
+    project.steps("{call: echo, expect_log: [{not_contains: xxx}]}").passed();
+}
+
+#[test]
+fn a_list_in_a_variable_is_a_list_or_is_refused() {
+    let project = Project::new();
+    let step = "steps: [{list: tools, expect: [{path: '$.data[*].name', not_contains: '${bad}'}]}]";
+    assert_eq!(
+        project.case(&format!("each: [{{bad: [x, y]}}, {{bad: [x, wipe]}}], {step}")).run("").of_cases("status"),
+        ["passed", "failed"]
+    );
+    project
+        .case("each: [{bad: [wipe]}], user_message: Hi, expect_tools: {never: '${bad}'}")
+        .run("")
+        .refused("cannot take a list");
+}
+
+#[test]
+fn a_call_does_not_pass_unchecked_when_its_tool_cannot_be_listed() {
+    Project::empty().fixture(&["--no-list"], "").steps("{call: typed}").failed("listing tools");
+}

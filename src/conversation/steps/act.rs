@@ -22,13 +22,11 @@ pub struct Acted {
     /// What is checked without being asked for, and a `say` step's `expect_tools`.
     pub checks: Vec<Check>,
     pub server: Option<usize>,
-    pub logs_declared: bool,
-    pub all_notices: bool,
 }
 
 impl From<View> for Acted {
     fn from(view: View) -> Self {
-        Self { view, checks: Vec::new(), server: None, logs_declared: false, all_notices: true }
+        Self { view, checks: Vec::new(), server: None }
     }
 }
 
@@ -86,7 +84,11 @@ impl Scene<'_> {
 
     async fn say_step(&mut self, step: &Step, message: &str, agent: &mut Agent) -> Result<Acted, Fault> {
         let first = self.trial.turns.len();
-        within(step.timeout, self.say(agent, message, step.expect_tools.as_deref())).await.map_err(Fault::error)??;
+        let said = within(step.timeout, self.say(agent, message, step.expect_tools.as_deref())).await;
+        // A slow tool is the server's fault, and a slow model is not.
+        let blame =
+            |why: String| if self.doing.starts_with("calling") { Fault::failed(why) } else { Fault::error(why) };
+        said.map_err(|why| blame(format!("{why}, while {}", self.doing)))??;
         let checks =
             step.expect_tools.as_ref().map(|expected| self.check_calls(expected, first, agent)).unwrap_or_default();
         Ok(Acted { checks, ..self.trial.turns.last().map_or_else(|| empty_view(Duration::ZERO), answer_view).into() })
@@ -138,23 +140,20 @@ impl Scene<'_> {
                 });
             }
         };
-        if !step.expect_log.is_empty() {
-            link.ask_for_logs().await;
-        }
-        let (tools, position) = self.find_tool(step, &link, &caller).await?;
+
+        let (tools, position) = self.find_tool(step, &link).await?;
         let tool = position.map(|position| &tools[position]);
         let mut attendant = Attendant::for_step(self.setting, step.answer.as_deref());
-        let _floor = if self.setting.serves != Serves::Nothing || !step.expect_log.is_empty() {
-            Some(link.floor.lock().await)
-        } else {
-            None
-        };
+        let _floor = if self.setting.serves != Serves::Nothing { Some(link.floor.lock().await) } else { None };
         let started = Instant::now();
         let outcome = within(step.timeout, send(&step.action, &link, tool, record, &mut attendant))
             .await
             .map_err(Fault::failed)?;
         let took = started.elapsed();
         record.asides = attendant.asides;
+        if step.answer.is_some() && record.asides.iter().all(|aside| aside.kind() != "elicitation") {
+            self.trial.warn(format!("the server showed no form for the `answer` at {}", step.at));
+        }
         let mut checks = Vec::new();
         let view = match (outcome, &step.action) {
             (Err(error), _) => refusal_view(&error, step, &caller, took).ok_or(error)?,
@@ -184,17 +183,11 @@ impl Scene<'_> {
                 crate::expect::describe_error(&view)
             )));
         }
-        Ok(Acted {
-            view,
-            checks,
-            server: Some(index),
-            logs_declared: link.client.declares("logging"),
-            all_notices: !attendant.dropped_notices,
-        })
+        Ok(Acted { view, checks, server: Some(index) })
     }
 
     /// The server's tools and the place of the step's own among them, once it is clear that it may be called.
-    async fn find_tool(&self, step: &Step, link: &Link, caller: &Caller) -> Result<(Rc<[Tool]>, Option<usize>), Fault> {
+    async fn find_tool(&self, step: &Step, link: &Link) -> Result<(Rc<[Tool]>, Option<usize>), Fault> {
         let name = match &step.action {
             Action::Call { tool, .. } => tool.as_str(),
             Action::Send { method, params } if method == "tools/call" => {
@@ -211,10 +204,11 @@ impl Scene<'_> {
             listed => listed,
         };
         let tools = match listed {
-            // Whatever keeps this caller from the list will show in the call, where it may be expected.
-            Err(McpError::Rpc(_) | McpError::Http { .. } | McpError::Unreachable(_)) => {
+            // A call that is meant to be refused has no result to hold to a schema.
+            Err(McpError::Rpc(_) | McpError::Http { .. }) if step.expect_error.is_some() => {
                 return Ok((Rc::default(), None));
             }
+            Err(error @ McpError::Unreachable(_)) => return Err(error.into()),
             listed => listed.map_err(|error| Fault::from(error).within("listing tools"))?,
         };
         let (found, names) = (position(&tools), || tools.iter().map(|tool| tool.name.as_str()));
@@ -222,9 +216,7 @@ impl Scene<'_> {
             || text::nearest(name, names()).is_some_and(|near| strsim::damerau_levenshtein(near, name) <= 2);
         // A misspelt tool is refused too, and would pass for the error that the step expects.
         match (&step.action, found, &step.expect_error) {
-            (Action::Call { .. }, None, Some(expected))
-                if expected.is_any() && is_misspelt() && caller.identity.is_none() =>
-            {
+            (Action::Call { .. }, None, Some(expected)) if expected.is_any() && is_misspelt() => {
                 Err(Fault::error(format!(
                     "the server has no tool `{name}`; {} To test an unknown tool, give `expect_error` a `code` or `message`",
                     text::suggest(name, names())

@@ -8,7 +8,6 @@ use act::Acted;
 
 use super::Scene;
 use super::agent::Agent;
-use super::logs::{Marks, Notifications};
 use crate::events::Event;
 use crate::expect::{describe_error, nothing_at};
 use crate::suite::Step;
@@ -111,11 +110,9 @@ impl Scene<'_> {
     }
 
     async fn attempt(&mut self, step: &Step, record: &mut StepRecord, agent: Option<&mut Agent>) -> Result<(), Fault> {
-        let stage = self.setting.stage;
-        let marks = if step.expect_log.is_empty() { None } else { Some(Marks::take(stage, &step.expect_log).await) };
+        let marks = if step.expect_log.is_empty() { None } else { Some(Box::pin(self.mark_logs(step)).await?) };
         let at_step = |fault: Fault| Check::new(String::new(), &step.at, Err(fault.clone())).fault().unwrap_or(fault);
-        let Acted { mut view, mut checks, server, logs_declared, all_notices } =
-            self.act(step, record, agent).await.map_err(at_step)?;
+        let Acted { mut view, mut checks, server } = self.act(step, record, agent).await.map_err(at_step)?;
         record.execution_time_ms = view.ms();
         record.error = view.error_message().map(str::to_owned);
         let as_expected = match (&step.expect_error, &record.error) {
@@ -134,14 +131,12 @@ impl Scene<'_> {
             (None, None) => true,
         };
         if as_expected {
-            let label = format!("{}-{}", record.phase.label().replace(' ', "-"), record.number);
+            let label = format!("{}-{}", record.phase.label(), record.number);
             checks.extend(step.expect.iter().map(|assertion| assertion.check(&view, &self.context(&label))));
             checks.extend(self.save(step, &view));
         }
         if let Some(marks) = marks.filter(|_| as_expected) {
-            let notifications =
-                Notifications { asides: &record.asides, are_declared: logs_declared, are_complete: all_notices };
-            checks.extend(Box::pin(marks.check(stage, server, &step.expect_log, notifications)).await);
+            checks.extend(Box::pin(marks.check(server, &step.expect_log)).await);
         }
         record.result = Raw::of(view.0.get_mut("result").map(serde_json::Value::take).unwrap_or_default());
         checks.shrink_to_fit();

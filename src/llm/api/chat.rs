@@ -110,5 +110,6 @@ pub fn decode(body: Value) -> Result<Reply, Setback> {
         text: message["content"].as_str().map_or_else(|| text_of(items(&message["content"]), "text"), str::to_owned),
         calls: items(&message["tool_calls"]).map(read).collect(),
         raw: Some(message.clone()),
+        real_text: None,
     })
 }

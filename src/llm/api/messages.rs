@@ -87,5 +87,5 @@ pub fn decode(body: Value) -> Result<Reply, Setback> {
     }
     let calls = items(content).filter(|block| block["type"] == "tool_use");
     let calls = calls.map(|call| Call::read(&call["id"], &call["name"], &call["input"])).collect();
-    Ok(Reply { text, calls, raw: Some(content.clone()) })
+    Ok(Reply { text, calls, raw: Some(content.clone()), real_text: None })
 }

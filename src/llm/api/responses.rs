@@ -89,5 +89,6 @@ pub fn decode(body: Value) -> Result<Reply, Setback> {
         text: text_of(parts(), "output_text"),
         calls: calls.map(|call| Call::read(&call["call_id"], &call["name"], &call["arguments"])).collect(),
         raw: Some(output.clone()),
+        real_text: None,
     })
 }

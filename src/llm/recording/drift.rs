@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use crate::json::as_text;
+use crate::json::{as_text, escape};
 use crate::text;
 
 /// A quote with more short values than this is tried with only the first ones changed.
@@ -85,7 +85,6 @@ impl Drift {
             return;
         }
         // Inside JSON text, such as the judge's transcript, a value appears escaped.
-        let escape = |value: &str| Value::from(value).to_string()[1..].strip_suffix('"').unwrap_or_default().to_owned();
         let escaped = (escape(&recorded), escape(&live));
         for (recorded, live) in [escaped, (recorded, live)] {
             let pairs = self.0.entry(first_word(&recorded).to_owned()).or_default();

@@ -4,7 +4,6 @@
 #[cfg_attr(not(unix), path = "windows.rs")]
 mod platform;
 
-use std::collections::VecDeque;
 use std::io::ErrorKind;
 use std::process::{ExitStatus, Stdio};
 use std::sync::LazyLock;
@@ -18,12 +17,11 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{Inherit, Launch, McpError};
+use super::{Inherit, Launch, Log, McpError};
 use crate::{secrets, text};
 
 /// How long a process gets to leave after its input ends, and again after TERM.
 const GRACE: Duration = Duration::from_secs(1);
-const LOG_KEPT_BYTES: usize = 1 << 20;
 /// The end of the log in which its last lines are looked for.
 const LAST_WORDS_BYTES: usize = 16 << 10;
 const STDERR_LINES_SHOWN: usize = 12;
@@ -82,13 +80,9 @@ pub struct Process {
 #[derive(Clone)]
 pub struct Watcher {
     exit: watch::Receiver<Option<ExitStatus>>,
-    stderr: watch::Receiver<Tail>,
-}
-
-#[derive(Default)]
-struct Tail {
-    bytes: VecDeque<u8>,
-    total: usize,
+    pub log: Log,
+    /// Closes when the last output that feeds the log has ended.
+    outputs: watch::Receiver<()>,
 }
 
 impl Process {
@@ -98,12 +92,12 @@ impl Process {
 
     /// Starts a process that is not spoken to through its pipes. Both of its outputs are its log.
     pub fn spawn_service(launch: &Launch) -> Result<(Self, ChildStdin), McpError> {
-        let (process, stdin, stdout, log) = Self::start(launch)?;
-        tokio::spawn(keep_tail(stdout, log));
+        let (process, stdin, stdout, open) = Self::start(launch)?;
+        tokio::spawn(drain(stdout, process.watcher.log.clone(), open));
         Ok((process, stdin))
     }
 
-    fn start(launch: &Launch) -> Result<(Self, ChildStdin, ChildStdout, watch::Sender<Tail>), McpError> {
+    fn start(launch: &Launch) -> Result<(Self, ChildStdin, ChildStdout, watch::Sender<()>), McpError> {
         let mut child = command(launch)?.spawn().map_err(|error| {
             McpError::Unreachable(match error.kind() {
                 ErrorKind::NotFound => {
@@ -120,15 +114,10 @@ impl Process {
         tracing::debug!(program = launch.program, pid = id, "started a process");
         let (report_exit, exit) = watch::channel(None);
         tokio::spawn(async move { report_exit.send_replace(child.wait().await.ok()) });
-        let (report_stderr, tail) = watch::channel(Tail::default());
-        tokio::spawn(keep_tail(stderr, report_stderr.clone()));
-        let watcher = Watcher { exit, stderr: tail };
-        Ok((
-            Self { group: platform::Group::of(id), stopped: AtomicBool::new(false), watcher },
-            stdin,
-            stdout,
-            report_stderr,
-        ))
+        let (open, outputs) = watch::channel(());
+        let watcher = Watcher { exit, log: Log::default(), outputs };
+        tokio::spawn(drain(stderr, watcher.log.clone(), open.clone()));
+        Ok((Self { group: platform::Group::of(id), stopped: AtomicBool::new(false), watcher }, stdin, stdout, open))
     }
 
     pub fn watcher(&self) -> &Watcher {
@@ -193,7 +182,7 @@ pub async fn run_to_end(launch: &Launch) -> Result<Output, McpError> {
     let ending = async {
         process.watcher.exited().await;
         process.kill();
-        let _ = timeout(GRACE, process.watcher.stderr.clone().wait_for(|_| false)).await;
+        let _ = timeout(GRACE, process.watcher.outputs.clone().changed()).await;
     };
     // A descendant that left the group can hold the pipe for ever.
     let ending = std::pin::pin!(ending);
@@ -202,7 +191,7 @@ pub async fn run_to_end(launch: &Launch) -> Result<Output, McpError> {
         futures_util::future::Either::Right(((), reading)) => drop(timeout(GRACE, reading).await),
     }
     let code = process.watcher.exit.borrow().and_then(|status| status.code()).unwrap_or(-1);
-    Ok(Output { code, stdout: String::from_utf8_lossy(&printed).into_owned(), stderr: process.watcher.log_since(0).0 })
+    Ok(Output { code, stdout: String::from_utf8_lossy(&printed).into_owned(), stderr: process.watcher.log.since(0).0 })
 }
 
 fn command(launch: &Launch) -> Result<Command, McpError> {
@@ -225,15 +214,11 @@ fn command(launch: &Launch) -> Result<Command, McpError> {
     Ok(command)
 }
 
-/// Drains stderr from the start, since a full pipe would block the server.
-async fn keep_tail(mut stderr: impl AsyncRead + Unpin, report: watch::Sender<Tail>) {
+/// Reads an output from the start, since a full pipe would block the server.
+async fn drain(mut output: impl AsyncRead + Unpin, log: Log, _open: watch::Sender<()>) {
     let mut buffer = vec![0; 4096];
-    while let Ok(read @ 1..) = stderr.read(&mut buffer).await {
-        report.send_modify(|tail| {
-            tail.bytes.extend(&buffer[..read]);
-            tail.bytes.drain(..tail.bytes.len().saturating_sub(LOG_KEPT_BYTES));
-            tail.total += read;
-        });
+    while let Ok(read @ 1..) = output.read(&mut buffer).await {
+        log.append(&buffer[..read]);
     }
 }
 
@@ -246,23 +231,10 @@ impl Watcher {
         self.exit.borrow().is_some()
     }
 
-    /// The present end of the log.
-    pub fn mark(&self) -> usize {
-        self.stderr.borrow().total
-    }
-
-    /// The log after `mark`, and whether all of that is still there.
-    pub fn log_since(&self, mark: usize) -> (String, bool) {
-        let tail = self.stderr.borrow();
-        let wanted = tail.total.saturating_sub(mark);
-        let bytes: Vec<u8> = tail.bytes.range(tail.bytes.len().saturating_sub(wanted)..).copied().collect();
-        (String::from_utf8_lossy(&bytes).into_owned(), wanted == bytes.len())
-    }
-
     /// How the process ended and what it last wrote, for use once its output has ended.
     pub async fn obituary(&self) -> String {
         let _ = timeout(GRACE, self.exited()).await;
-        let _ = timeout(GRACE / 10, self.stderr.clone().wait_for(|_| false)).await;
+        let _ = timeout(GRACE / 10, self.outputs.clone().changed()).await;
         let how = match *self.exit.borrow() {
             Some(status) => platform::describe(status),
             None => "closed its output".to_owned(),
@@ -272,12 +244,10 @@ impl Watcher {
 
     /// The last lines of stderr, ready to append to a message.
     pub fn last_words(&self) -> String {
-        let tail = self.stderr.borrow();
-        let bytes: Vec<u8> = tail.bytes.range(tail.bytes.len().saturating_sub(LAST_WORDS_BYTES)..).copied().collect();
-        let text = secrets::redact(&String::from_utf8_lossy(&bytes)).into_owned();
+        let start = self.log.mark().saturating_sub(LAST_WORDS_BYTES);
+        let text = secrets::redact(&self.log.since(start).0).into_owned();
         // The oldest bytes may be the back half of a secret, which redaction cannot recognise.
-        let text =
-            if tail.total > bytes.len() { &text[text.ceil_char_boundary(LAST_WORDS_BYTES / 4)..] } else { &text };
+        let text = if start > 0 { &text[text.ceil_char_boundary(LAST_WORDS_BYTES / 4)..] } else { &text };
         let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
         if lines.is_empty() {
             return String::new();

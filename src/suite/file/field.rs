@@ -195,8 +195,20 @@ impl<'a> Field<'a> {
     pub fn items(self) -> Vec<Field<'a>> {
         match &self.node.kind {
             Kind::List(items) => items.iter().map(|node| Field { node, ..self }).collect(),
+            _ if self.holds_list() => {
+                self.complain(
+                    Problem::new(format!("{} cannot take a list from a variable", self.label()))
+                        .help("write the list out, with a variable for each item"),
+                );
+                Vec::new()
+            }
             _ => vec![self],
         }
+    }
+
+    /// Whether this is one variable whose value is a list.
+    pub fn holds_list(self) -> bool {
+        self.node.scalar().is_some_and(|text| text.starts_with('$')) && self.json().is_array()
     }
 
     pub fn each<T>(self, read: impl FnMut(Field<'a>) -> Option<T>) -> Vec<T> {

@@ -21,7 +21,7 @@ pub struct Fields<'a> {
 }
 
 pub(super) fn is_key(node: &Node, key: &str) -> bool {
-    node.scalar().is_some_and(|name| name.trim().eq_ignore_ascii_case(key))
+    node.scalar().is_some_and(|name| name.trim_ascii().eq_ignore_ascii_case(key))
 }
 
 pub(super) fn duplicate(key: &str) -> Problem {

@@ -16,6 +16,8 @@ pub struct Credentials {
     pub headers: HeaderMap,
     pub env: Vec<(String, String)>,
     pub auth: Option<Auth>,
+    /// Its token is empty, which means none and not the server's own.
+    pub has_empty_token: bool,
 }
 
 /// As whom a case or a step runs. The default is the server file's own credentials.
@@ -93,7 +95,8 @@ fn read_oauth(field: Field) -> Option<OAuth> {
 impl Credentials {
     pub fn read(fields: &mut Fields) -> Self {
         let mut headers: HeaderMap = fields.get("headers").map(read_headers).unwrap_or_default().into_iter().collect();
-        if let Some(field) = fields.get("authorization_token") {
+        let token_field = fields.get("authorization_token");
+        if let Some(field) = token_field {
             let written = field.text().unwrap_or_default();
             let token = written
                 .trim()
@@ -114,7 +117,12 @@ impl Credentials {
                 Problem::new("`oauth` and `token_command` are two ways to get a token").help("keep one of them"),
             );
         }
-        Self { headers, env: Vec::new(), auth: oauth.map(Auth::oauth).or(command.map(Auth::command)) }
+        Self {
+            has_empty_token: token_field.is_some() && !headers.contains_key(AUTHORIZATION),
+            headers,
+            env: Vec::new(),
+            auth: oauth.map(Auth::oauth).or(command.map(Auth::command)),
+        }
     }
 
     pub fn read_identity(name: &str, field: Field, is_http: bool) -> Self {
@@ -128,6 +136,9 @@ impl Credentials {
             field.complain(
                 Problem::new("`anonymous` is built in, and stands for no credentials").help("choose another name"),
             );
+        } else if !["authorization_token", "headers", "env", "oauth", "token_command"].iter().any(|key| field.has(key))
+        {
+            field.complain(Problem::new(format!("`{name}` has no credentials, so it would be no one else")));
         } else if is_http && !over_http && !credentials.env.is_empty() {
             field.complain(
                 Problem::new(format!("`env` does not reach an HTTP server, so `{name}` would be no one else"))
@@ -146,6 +157,11 @@ impl Credentials {
 
     pub fn uses_oauth(&self) -> bool {
         self.auth.as_ref().is_some_and(Auth::is_oauth)
+    }
+
+    /// Whether they fill the `Authorization` header, which a password in the address would fill too.
+    pub fn authorize(&self) -> bool {
+        self.auth.is_some() || self.headers.contains_key(AUTHORIZATION)
     }
 
     pub fn are_present(&self) -> bool {
@@ -185,7 +201,8 @@ impl Credentials {
     }
 
     fn cover(&mut self, other: Self) {
-        if other.auth.is_some() || other.headers.contains_key(AUTHORIZATION) {
+        if other.auth.is_some() || other.has_empty_token || other.headers.contains_key(AUTHORIZATION) {
+            self.headers.remove(AUTHORIZATION);
             self.auth = other.auth;
         }
         self.headers.extend(other.headers);

@@ -198,7 +198,7 @@ impl Server {
         let credentials = self.credentials.for_caller(caller, &self.identities)?;
         let endpoint = match (&self.url, &self.launch) {
             (Some(url), _) => Endpoint::Http(Remote {
-                url: url.clone(),
+                url: if caller.is_anonymous() || credentials.authorize() { without_user(url) } else { url.clone() },
                 headers: credentials.headers,
                 legacy_sse: self.legacy_sse,
                 auth: credentials.auth,
@@ -224,6 +224,12 @@ impl Server {
         in_address
             || self.credentials.for_caller(caller, &self.identities).is_ok_and(|credentials| credentials.are_present())
     }
+}
+
+fn without_user(url: &Url) -> Url {
+    let mut url = url.clone();
+    let _ = (url.set_username(""), url.set_password(None));
+    url
 }
 
 fn read_root(field: Field) -> Option<Root> {

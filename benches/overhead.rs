@@ -148,7 +148,7 @@ fn calls() -> bool {
 
 fn main() -> ExitCode {
     let filter = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
-    let benchmarks: [(&str, fn() -> bool); 3] = [("help", help), ("conversations", conversations), ("calls", calls)];
+    let benchmarks = [("help", help as fn() -> bool), ("conversations", conversations), ("calls", calls)];
     let missed = benchmarks.into_iter().filter(|(name, _)| name.contains(&filter)).filter(|(_, run)| !run()).count();
     ExitCode::from(missed as u8)
 }

@@ -26,8 +26,14 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 /// One redacted line of at most `limit` characters. Redaction comes first, as a cut secret no longer matches.
 pub fn excerpt(text: &str, limit: usize) -> String {
     let text = secrets::redact(text);
+    if text.len() <= limit
+        && text.split(' ').all(|word| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_graphic()))
+    {
+        return text.into_owned();
+    }
     let mut chars = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
-    let mut line: String = chars.by_ref().take(limit).collect();
+    let mut line = String::with_capacity(text.len().min(limit));
+    line.extend(chars.by_ref().take(limit));
     if chars.next().is_some() {
         line.pop();
         line.push('…');
@@ -134,6 +140,13 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .filter(|(likeness, _)| *likeness >= 0.6)
         .reduce(|best, next| if next.0 > best.0 { next } else { best })
         .map(|(_, candidate)| candidate)
+}
+
+/// The known name that `word` is almost surely a misspelling of. A word that is known is none.
+pub fn meant<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let known: Vec<&str> = known.into_iter().collect();
+    nearest(word, known.iter().copied())
+        .filter(|near| !known.contains(&word) && word.len() > 2 && strsim::damerau_levenshtein(near, word) <= 2)
 }
 
 /// Advice for a name that is not among `known`: the nearest one, or else the first few.

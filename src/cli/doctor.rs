@@ -153,6 +153,7 @@ async fn check_server(file: ServerFile, variables: &Variables) -> Vec<Finding> {
             ))
         };
         let outcome = look.await;
+        warnings.retain(|warning| findings.iter().all(|earlier: &Finding| !earlier.warnings.contains(warning)));
         // A server that admits only its identities is healthy if they get in.
         let is_expected = identity.is_none()
             && identities.len() > 1

@@ -92,7 +92,7 @@ fn show(suite: &Value) {
     style::out(&paint(BOLD, &json::as_text(&suite["suite_id"])));
     let needs_models = items(&suite["cases"]).any(|case| items(&case["roles"]).next().is_some());
     match suite["models"].as_object().filter(|models| !models.is_empty()) {
-        _ if suite["replayed"] == true => style::out(&paint(WARNING, crate::report::replay_notice())),
+        _ if suite["replayed"] == true => style::out(&paint(WARNING, "The models' replies would be replayed.")),
         Some(models) => models
             .iter()
             .for_each(|(role, model)| style::out(&paint(PLAIN, &format!("{role}: {}", json::as_text(model))))),

@@ -66,7 +66,9 @@ pub fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => {
             if error.use_stderr() && std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json") {
-                style::json(&json!({"errors": [{"message": error.render().to_string().lines().next()}]}));
+                style::json(
+                    &json!({"errors": [{"message": error.render().to_string().lines().next().map(|line| line.trim_start_matches("error: ")), "help": null, "file": null, "line": null}]}),
+                );
             }
             error.exit()
         }

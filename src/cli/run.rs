@@ -156,6 +156,14 @@ struct Scribe<'a> {
     recorded_models: RefCell<std::collections::BTreeMap<Role, String>>,
 }
 
+impl Scribe<'_> {
+    async fn tell_of_interruption(&self) -> std::convert::Infallible {
+        self.interrupt.cancelled().await;
+        self.progress.say(&paint(WARNING, "\nStopping: teardown runs first. Press Ctrl-C again to skip it."));
+        std::future::pending().await
+    }
+}
+
 impl Observer for Scribe<'_> {
     fn event(&self, case: &str, event: Event) {
         self.progress.event(case, event);
@@ -237,7 +245,10 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
         guard,
     };
     let started = Instant::now();
-    let errors = runner.run(&plans).await;
+    let errors = tokio::select! {
+        errors = runner.run(&plans) => errors,
+        never = scribe.tell_of_interruption() => match never {},
+    };
     drop(orphans);
     scribe.progress.end();
     scribe.trouble.take().map_or(Ok(()), Err)?;
@@ -287,7 +298,7 @@ fn describe(asked: &str, plans: &[Plan]) -> Run {
     }
 }
 
-const GO_LIVE: &str = "To run it live, set a key first: export OPENAI_API_KEY=… (or ANTHROPIC_API_KEY)";
+const GO_LIVE: &str = "To run it live: export OPENAI_API_KEY=… (or ANTHROPIC_API_KEY)";
 
 fn announce(run: &Run, plans: &[Plan]) {
     let chosen_by = plans
@@ -297,7 +308,7 @@ fn announce(run: &Run, plans: &[Plan]) {
         .unwrap_or_default();
     style::err(&(terminal::heading(run) + &paint(DIM, &chosen_by)));
     if plans.iter().any(|plan| plan.replays_demo) {
-        style::err(&paint(WARNING, &format!("No model is configured. {}\n{GO_LIVE}", report::replay_notice())));
+        style::err(&paint(WARNING, &format!("No model is configured.\n{}\n{GO_LIVE}", report::replay_notice())));
     } else if run.replayed {
         style::err(&paint(WARNING, report::replay_notice()));
     }

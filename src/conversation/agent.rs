@@ -40,6 +40,10 @@ pub struct Agent {
 }
 
 impl Agent {
+    pub fn tools(&self) -> impl Iterator<Item = &crate::mcp::Tool> {
+        self.entries.iter().map(|entry| &entry.tool)
+    }
+
     pub fn new(dialogue: Dialogue, expected: Arc<ToolExpectations>) -> Self {
         Self {
             dialogue,
@@ -350,7 +354,7 @@ impl Scene<'_> {
         };
         self.trial.completion_reason = Some(ending);
         match error {
-            ModelError::Fatal(why) => Fault::error(why),
+            ModelError::Fatal(why) | ModelError::Mismatch(why) => Fault::error(why),
             _ => Fault::error(format!("no reply from the {role}: {error}{}", more.unwrap_or_default())),
         }
     }

@@ -71,16 +71,24 @@ impl Marks {
                     LogSource::File(path) => file_since(path, *file_mark),
                     source => self.streams_since(server, source),
                 };
+                let has_stderr = self.streams.iter().any(|stream| stream.source == LogSource::Stderr);
+                let name = if expectation.source == LogSource::Any && !has_stderr {
+                    "log (notifications only)"
+                } else {
+                    "log"
+                };
                 for test in &expectation.tests {
                     let outcome = log.clone().and_then(|(text, is_whole)| match (test.apply(&text.into()), is_whole) {
                         (outcome, false) if outcome.is_ok() == test.is_negative() => Err(Fault::error(
                             "the server logged more during the step than is kept, so the log cannot be checked",
                         )),
-                        (outcome, _) => outcome
-                            .map_err(|fault| Fault { message: format!("the step's log {}", fault.message), ..fault }),
+                        (outcome, _) => outcome.map_err(|fault| Fault {
+                            message: format!("the step's {name} {}", fault.message),
+                            ..fault
+                        }),
                     });
                     is_waiting |= outcome.is_err() && !test.is_negative();
-                    checks.push(Check::new(format!("the log {test}"), &expectation.at, outcome));
+                    checks.push(Check::new(format!("the {name} {test}"), &expectation.at, outcome));
                 }
             }
             if !is_waiting || started.elapsed() >= LONGEST_LAG {

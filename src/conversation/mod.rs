@@ -66,7 +66,9 @@ impl Scene<'_> {
     fn check_calls(&mut self, expected: &ToolExpectations, first: usize, agent: &Agent) -> Vec<Check> {
         expected.warnings(&agent.offered).for_each(|warning| self.trial.warn(warning));
         let calls: Vec<_> = self.trial.turns[first..].iter().flat_map(|turn| &turn.tool_calls).collect();
-        expected.check(&calls, &agent.offered)
+        let mut checks = expected.check(&calls, &agent.offered);
+        checks.extend(expected.misspelt_arguments(agent.tools()));
+        checks
     }
 
     fn context<'a>(&'a self, label: &'a str) -> Context<'a> {

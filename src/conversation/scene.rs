@@ -60,11 +60,11 @@ impl<'a> Scene<'a> {
     }
 
     pub(super) fn caller(&self, of_step: Option<&Caller>) -> Result<Caller, Fault> {
-        match (of_step, &self.caller) {
-            (Some(caller), _) => Ok(caller.clone()),
-            (None, Some(late)) => Ok((*self.bind(late)?).clone()),
-            (None, None) => Ok(Caller::default()),
-        }
+        let of_case = match &self.caller {
+            Some(late) if of_step.is_none_or(|caller| caller.identity.is_none()) => (*self.bind(late)?).clone(),
+            _ => Caller::default(),
+        };
+        Ok(of_step.cloned().unwrap_or_default().within(&of_case))
     }
 
     /// The connection to a server. An error here means that nothing was tested.

@@ -31,6 +31,15 @@ impl Assertion {
         Check::new(assertion, &self.at, self.outcome(view, context))
     }
 
+    /// A warning if `not_contains` holds only because it compares whole items of a list.
+    pub fn doubt(&self, view: &View) -> Option<String> {
+        let (Test::NotContains(unwanted), Some(path)) = (&self.test, &self.path) else { return None };
+        let (unwanted, items) = (unwanted.value.as_str()?, path.select(&view.0)?);
+        let has_part =
+            items.as_array()?.iter().filter_map(Value::as_str).any(|item| item != unwanted && item.contains(unwanted));
+        has_part.then(|| format!("an item of {path} has {unwanted:?} inside it, but `not_contains` compares whole items; `not_matches` looks inside them ({})", self.at))
+    }
+
     fn outcome(&self, view: &View, context: &Context) -> Result<(), Fault> {
         let subject = || self.path.as_ref().map_or("the reply".to_owned(), Path::to_string);
         let about = |fault: Fault| Fault { message: format!("{} {}", subject(), fault.message), ..fault };

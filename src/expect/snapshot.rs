@@ -53,7 +53,7 @@ impl Snapshots {
                 Ok(())
             }
             Ok(stored) => Err(Fault::failed(format!(
-                "differs from the snapshot {shown}\n{}\nif the change is right, accept it with --update-snapshots",
+                "differs from the snapshot {shown}\n{}\nif the change is right, accept it with --update-snapshots; name what may always change under `mask`",
                 difference(&stored.value, &actual)
             ))),
             Err(why) => Err(Fault::error(why)),

@@ -45,7 +45,7 @@ impl Bound {
 }
 
 pub fn show(value: &Value) -> String {
-    text::excerpt(&crate::secrets::redacted_json(value.clone()).to_string(), 200)
+    text::excerpt(&serde_json::to_string(&crate::secrets::redacted_json(value.clone())).unwrap_or_default(), 200)
 }
 
 /// The lines in which two values differ, whatever the order of their keys.
@@ -98,6 +98,20 @@ fn contains(actual: &Value, wanted: &Loose) -> Result<bool, Fault> {
     }
 }
 
+fn as_text(actual: &Value) -> Result<std::borrow::Cow<'_, str>, Fault> {
+    if actual.is_array() || actual.is_object() || actual.is_null() {
+        Err(wrong_type(actual, "text"))
+    } else {
+        Ok(json::as_text(actual))
+    }
+}
+
+/// Whether a text matches, or any in a list of them.
+fn any_matches(pattern: &Regex, actual: &Value) -> Result<bool, Fault> {
+    let texts = actual.as_array().map_or(std::slice::from_ref(actual), Vec::as_slice);
+    texts.iter().try_fold(false, |found, text| Ok(pattern.is_match(&as_text(text)?) || found))
+}
+
 pub fn mime_type(wanted: &str, found: &[&str]) -> Result<(), Fault> {
     let fits = |found: &&str| {
         let essence = found.split(';').next().unwrap_or_default().trim().to_lowercase();
@@ -139,13 +153,7 @@ impl Test {
     /// A fault's message continues a sentence whose subject is the value.
     pub fn apply(&self, actual: &Value) -> Result<(), Fault> {
         let it_is = || format!("; it is {}", show(actual));
-        let as_text = || {
-            if actual.is_array() || actual.is_object() || actual.is_null() {
-                Err(wrong_type(actual, "text"))
-            } else {
-                Ok(json::as_text(actual))
-            }
-        };
+        let lacks = if actual.is_array() { "has no item equal to" } else { "does not contain" };
         match self {
             Self::Equals(wanted) => ensure(json::equal(actual, &wanted.like(actual)), || {
                 format!("is not as expected\n{}", difference(&wanted.value, actual))
@@ -163,7 +171,7 @@ impl Test {
                 )
             }),
             Self::Contains(wanted) => {
-                ensure(contains(actual, wanted)?, || format!("does not contain {}{}", show(&wanted.value), it_is()))
+                ensure(contains(actual, wanted)?, || format!("{lacks} {}{}", show(&wanted.value), it_is()))
             }
             Self::NotContains(wanted) => {
                 let items = actual.as_array().map_or(&[][..], Vec::as_slice);
@@ -185,14 +193,14 @@ impl Test {
                 for wanted in wanted {
                     missing.extend((!contains(actual, wanted)?).then(|| show(&wanted.value)));
                 }
-                ensure(missing.is_empty(), || format!("does not contain {}{}", missing.join(", "), it_is()))
+                ensure(missing.is_empty(), || format!("{lacks} {}{}", missing.join(", "), it_is()))
             }
             Self::Absent => Err(Fault::failed(format!("must be absent{}", it_is()))),
             Self::Matches(pattern) => {
-                ensure(pattern.is_match(&as_text()?), || format!("does not match /{pattern}/{}", it_is()))
+                ensure(any_matches(pattern, actual)?, || format!("does not match /{pattern}/{}", it_is()))
             }
             Self::NotMatches(pattern) => {
-                ensure(!pattern.is_match(&as_text()?), || format!("must not match /{pattern}/{}", it_is()))
+                ensure(!any_matches(pattern, actual)?, || format!("must not match /{pattern}/{}", it_is()))
             }
             Self::Type(wanted) => {
                 let is_integer = *wanted == "integer" && actual.as_f64().is_some_and(|number| number.fract() == 0.0);
@@ -220,7 +228,7 @@ impl Test {
             Self::Schema(schema) => {
                 schema.check(actual).map_err(|faults| Fault::failed(format!("does not fit the schema: {faults}")))
             }
-            Self::MimeType(wanted) => mime_type(wanted, &[&as_text()?]),
+            Self::MimeType(wanted) => mime_type(wanted, &[&as_text(actual)?]),
             Self::Exists => Ok(()),
             Self::Expression(_) | Self::Snapshot { .. } => Err(Fault::error("cannot be checked that way here")),
         }

@@ -137,8 +137,7 @@ impl ToolExpectations {
         for pattern in &self.never {
             // A misspelt name could never be called, so the check could never fail.
             let is_typo = !pattern.is_among(offered)
-                && text::nearest(pattern.written(), offered.iter().map(String::as_str))
-                    .is_some_and(|near| strsim::damerau_levenshtein(near, pattern.written()) <= 2);
+                && text::meant(pattern.written(), offered.iter().map(String::as_str)).is_some();
             let outcome = match calls.iter().any(|call| pattern.matches(call)) {
                 false if is_typo => Err(Fault::error(format!(
                     "`never` names `{}`, which the server does not have; {}",
@@ -165,6 +164,30 @@ impl ToolExpectations {
                 format!("the agent made {}, and `max_calls` is {max}", text::count(calls.len(), "call")),
             );
             checks.push(Check::new(format!("makes at most {}", text::count(max, "call")), &self.at, outcome));
+        }
+        checks
+    }
+
+    /// An error for each argument in `never` that its tool lacks but nearly has, since no call would ever match.
+    pub fn misspelt_arguments<'a>(&self, tools: impl Iterator<Item = &'a crate::mcp::Tool>) -> Vec<Check> {
+        let mut checks = Vec::new();
+        for tool in tools {
+            let known = || {
+                tool.input_schema()["properties"]
+                    .as_object()
+                    .into_iter()
+                    .flat_map(|known| known.keys().map(String::as_str))
+            };
+            for pattern in self.never.iter().filter(|pattern| pattern.written() == tool.name) {
+                let names = pattern.with.iter().filter_map(|with| with.value.as_object()).flat_map(|with| with.keys());
+                for (name, near) in names.filter_map(|name| Some((name, text::meant(name, known())?))) {
+                    let fault = Fault::error(format!(
+                        "`never` names the argument `{name}`, which `{}` does not have; did you mean `{near}`?",
+                        tool.name
+                    ));
+                    checks.push(Check::new(format!("never calls {pattern}"), &pattern.at, Err(fault)));
+                }
+            }
         }
         checks
     }

@@ -47,7 +47,7 @@ async fn evaluate(
                 messages[0] = Message::User(exhibit.brief(criteria));
                 continue;
             }
-            Err(error @ ModelError::Fatal(_)) => return Err(error.to_string()),
+            Err(error @ (ModelError::Fatal(_) | ModelError::Mismatch(_))) => return Err(error.to_string()),
             Err(error) => return Err(format!("the judge gave no verdict: {error}")),
         };
         match answer::read(&reply.text, criteria, &exhibit) {

@@ -123,7 +123,7 @@ impl Session<'_> {
 
     pub async fn ask(&self, role: Role, request: Request<'_>) -> Result<Reply, ModelError> {
         if let Deck::Playing(player) = &mut *self.deck.borrow_mut() {
-            return player.answer(role, request).map_err(ModelError::Failed);
+            return player.answer(role, request).map_err(ModelError::Mismatch);
         }
         let model =
             self.cast.models[role].as_ref().ok_or_else(|| ModelError::Failed(format!("no model plays the {role}")))?;

@@ -9,6 +9,9 @@ pub enum ModelError {
     Overflow(String),
     #[error("the model refused to answer: {0}")]
     Refused(String),
+    /// A replayed request is not the recorded one.
+    #[error("{0}")]
+    Mismatch(String),
     /// The provider did not accept the request as it was written.
     #[error("{0}")]
     Rejected(String),

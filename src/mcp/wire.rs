@@ -16,6 +16,11 @@ use super::stdio::StdioLink;
 use super::{Endpoint, Limits, McpError, Revision, RpcError, Target};
 use crate::text;
 
+/// A server that answers this fast is polled for, since waking from sleep would add a large part of that again.
+const QUICK: Duration = Duration::from_micros(400);
+static HAS_SPARE_CORE: std::sync::LazyLock<bool> =
+    std::sync::LazyLock::new(|| std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1));
+
 /// Whoever made a call: hears what the server reports meanwhile, and answers what it asks.
 pub trait Host {
     /// Whether messages that name no request should come here.
@@ -60,7 +65,7 @@ enum Link {
 
 impl Link {
     async fn send(&self, inbox: &Inbox, frame: &Value, id: Option<u64>, headers: HeaderMap) -> Result<(), McpError> {
-        let frame = frame.to_string();
+        let frame = serde_json::to_string(frame).unwrap_or_default();
         inbox.observe(true, &frame);
         match self {
             Self::Stdio(link) => {
@@ -79,6 +84,8 @@ pub struct Wire {
     next_id: AtomicU64,
     /// On modern HTTP, closing a request's stream is what cancels it.
     cancels_by_closing: AtomicBool,
+    /// Whether the last reply came within `QUICK`.
+    is_quick: AtomicBool,
     _courier: AbortOnDropHandle<()>,
 }
 
@@ -102,7 +109,14 @@ impl Wire {
             }
         });
         let _courier = AbortOnDropHandle::new(courier);
-        Ok(Self { link, inbox, next_id: AtomicU64::new(1), cancels_by_closing: AtomicBool::new(false), _courier })
+        Ok(Self {
+            link,
+            inbox,
+            next_id: AtomicU64::new(1),
+            cancels_by_closing: AtomicBool::new(false),
+            is_quick: AtomicBool::new(false),
+            _courier,
+        })
     }
 
     pub fn transport(&self) -> &'static str {
@@ -160,12 +174,21 @@ impl Wire {
         frame["params"] = params;
         let mut sending = std::pin::pin!(self.link.send(&self.inbox, &frame, Some(id), headers));
         let mut sent = false;
-        let mut clock = limits.map(Clock::start);
+        let (mut clock, started) = (limits.map(Clock::start), Instant::now());
+        let mut stays_awake = self.is_quick.load(Ordering::Relaxed) && *HAS_SPARE_CORE;
+        let mut vigil = std::pin::pin!(async {
+            while started.elapsed() < QUICK {
+                tokio::task::yield_now().await;
+            }
+        });
         loop {
             tokio::select! {
                 biased;
                 message = incoming.recv() => match message {
-                    Some(Incoming::Reply(reply)) => return reply,
+                    Some(Incoming::Reply(reply)) => {
+                        self.is_quick.store(started.elapsed() < QUICK, Ordering::Relaxed);
+                        return reply;
+                    }
                     Some(Incoming::Notice(notice)) => host.notice(notice),
                     Some(Incoming::Ask { id, method, params }) => {
                         let asked = Instant::now();
@@ -180,7 +203,8 @@ impl Wire {
                         return Err(error);
                     }
                 }
-                () = sleep_until(clock.as_ref().map_or_else(Instant::now, Clock::deadline)), if clock.is_some() => {
+                () = &mut vigil, if stays_awake => stays_awake = false,
+                () = sleep_until(clock.as_ref().map_or_else(Instant::now, Clock::deadline)), if clock.is_some() && !stays_awake => {
                     if let Some(limit) = clock.as_mut().and_then(|clock| clock.limit_hit(self.inbox.last_progress(id))) {
                         return Err(McpError::Timeout(limit + &self.last_words()));
                     }

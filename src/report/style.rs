@@ -43,6 +43,19 @@ pub fn width() -> Option<usize> {
     terminal_size::terminal_size_of(std::io::stdout()).map(|(width, _)| usize::from(width.0).max(40))
 }
 
+/// Breaks lines between words so that they fit a terminal beside a margin. Each keeps its indentation.
+pub fn wrap(text: &str, margin: usize) -> String {
+    let Some(width) = width() else { return text.to_owned() };
+    let fill = |line: &str| {
+        textwrap::fill(
+            line,
+            textwrap::Options::new(width - margin)
+                .subsequent_indent(&line[..line.len() - line.trim_start_matches(' ').len()]),
+        )
+    };
+    text.split('\n').map(fill).collect::<Vec<_>>().join("\n")
+}
+
 /// A reader that has gone, as `head` does, is no error.
 pub fn out(text: &str) {
     let _ = writeln!(anstream::stdout(), "{text}");

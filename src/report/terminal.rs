@@ -104,7 +104,7 @@ impl<'a> Digest<'a> {
                 "{}{} {}",
                 if number == 0 { "\n" } else { "" },
                 paint(WARNING, "warning:"),
-                paint(PLAIN, warning)
+                style::wrap(&paint(PLAIN, warning), 9).replace('\n', "\n         ")
             ));
         }
         totals(run);
@@ -124,7 +124,7 @@ fn show_cause(Cause { status, message, cases, rerun }: &Cause) {
         [b'+', b' ' | b'+', ..] => paint(anstyle::AnsiColor::Green.on_default(), line),
         _ => paint(PLAIN, line),
     };
-    out(&indent(&message.lines().map(paint_line).collect::<Vec<_>>().join("\n"), "  "));
+    out(&indent(&message.lines().map(|line| style::wrap(&paint_line(line), 2)).collect::<Vec<_>>().join("\n"), "  "));
     rerun.iter().for_each(|rerun| out(&format!("  {} {}", paint(DIM, "rerun:"), paint(PLAIN, rerun))));
 }
 

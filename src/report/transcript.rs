@@ -9,7 +9,7 @@ use crate::transcript::{Check, Phase, Speaker, Status, Trial};
 const LABEL_WIDTH: usize = 6;
 
 fn line(label: &str, label_style: anstyle::Style, painted: &str) -> String {
-    let body = painted.replace('\n', &format!("\n{:LABEL_WIDTH$} ", ""));
+    let body = style::wrap(painted, LABEL_WIDTH + 1).replace('\n', &format!("\n{:LABEL_WIDTH$} ", ""));
     format!("{} {body}", paint(label_style, &format!("{label:>LABEL_WIDTH$}")))
 }
 
@@ -34,7 +34,11 @@ pub fn event(event: Event, limit: usize) -> Option<String> {
         Event::Called(call) => line("result", TOOL, &paint(DIM, &text::excerpt(&call.outcome(), limit))),
         Event::Step(step) => {
             let identity = step.identity.as_ref().map(|identity| format!(" as {identity}")).unwrap_or_default();
-            let reply = step.error.clone().unwrap_or_else(|| crate::transcript::readable(&step.result.value()));
+            let reply = match &step.error {
+                Some(error) => error.clone(),
+                None if step.result.is_none() => step.message.clone(),
+                None => crate::transcript::readable(&step.result.value()),
+            };
             let reply = if reply.is_empty() || step.step.starts_with("say ") {
                 String::new()
             } else {
@@ -57,9 +61,12 @@ pub fn event(event: Event, limit: usize) -> Option<String> {
         Event::Ended(ending) => line("end", DIM, &paint(DIM, ending.describe())),
         Event::Judged(criterion) => {
             let verdict = paint(style::of(criterion.verdict.status()), criterion.verdict.word());
-            let quotes: String =
-                criterion.quotes.iter().map(|quote| format!("\n  “{}”", text::excerpt(&quote.text, limit))).collect();
-            let reasons = paint(DIM, &format!("{quotes}\n  {}", text::excerpt(&criterion.reasoning, limit.max(600))));
+            let quotes: String = criterion
+                .quotes
+                .iter()
+                .map(|quote| format!("\n  “{}”", paint(PLAIN, &text::excerpt(&quote.text, limit))))
+                .collect();
+            let reasons = format!("{quotes}\n  {}", paint(DIM, &text::excerpt(&criterion.reasoning, limit.max(600))));
             line(
                 "judge",
                 AGENT,

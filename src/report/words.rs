@@ -6,7 +6,7 @@ use crate::text;
 use crate::transcript::{Criterion, ToolCall};
 
 pub fn replay_notice() -> &'static str {
-    "Replayed: the models' replies come from a recording; the server is called for real."
+    "Replayed: the models' replies come from a recording; the server is live."
 }
 
 /// The counts, and what kept the run from finishing.

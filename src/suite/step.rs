@@ -123,6 +123,16 @@ impl Step {
         if kind != "wait" {
             step.timeout = fields.read("timeout", Field::duration);
             step.expect = read_assertions(fields, "expect");
+            // On the joined names, `contains: get` would hold for a tool called `get_order`.
+            let is_on_names = |assertion: &&mut Assertion| {
+                let is_membership =
+                    matches!(assertion.test, Test::Contains(_) | Test::ContainsAll(_) | Test::NotContains(_));
+                kind == "list" && assertion.path.is_none() && is_membership && assertion.test.is_about_text()
+            };
+            step.expect
+                .iter_mut()
+                .filter(is_on_names)
+                .for_each(|assertion| assertion.path = Path::parse("$.data[*].name").ok());
             step.save =
                 fields.get("save").map(Field::entries).unwrap_or_default().into_iter().filter_map(read_save).collect();
         }
@@ -170,10 +180,20 @@ fn read_action(kind: &'static str, fields: &mut Fields) -> Option<Action> {
         })?,
         "send" => Action::Send { method: field.word()?, params: Map::new() },
         "say" => Action::Say(field.prose()?),
-        "run" => Action::Run(Launch {
-            inherit: Inherit::AllExcept(llm::is_model_key),
-            ..super::service::read_launch(fields, "run")?
-        }),
+        "run" => {
+            let launch = super::service::read_launch(fields, "run")?;
+            if let Some(operator) = launch
+                .arguments
+                .iter()
+                .find(|word| !field.is_list() && ["|", "||", "&&", ">", ">>", "<"].contains(&word.as_str()))
+            {
+                field.complain(
+                    Problem::new(format!("`run` has no shell, so `{operator}` would be a plain argument"))
+                        .help("write [sh, -c, \"…\"]"),
+                );
+            }
+            Action::Run(Launch { inherit: Inherit::AllExcept(llm::is_model_key), ..launch })
+        }
         _ => Action::Wait(field.duration()?),
     })
 }

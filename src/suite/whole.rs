@@ -220,7 +220,7 @@ fn read_cases(field: Field, defaults: &Defaults) -> Vec<Case> {
 
 fn read_servers(fields: &mut Fields, variables: &Variables) -> Vec<ServerChoice> {
     let read = |alias: Option<String>, field: Field| {
-        let id = alias.clone().unwrap_or_else(|| "server".to_owned());
+        let id = alias.clone().unwrap_or_else(|| "its own server".to_owned());
         let server = match field.is_map() {
             true => Ok(field.scope(variables, |field| ServerFile::from_field(field, id))),
             false => Err(Reference { written: field.word()?, place: field.problem(Problem::new("")) }),

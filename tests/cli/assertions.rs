@@ -30,12 +30,12 @@ const PAIRS: &[(&str, &str, &str)] = &[
     (
         "path: $.data.tags, contains_all: [green, hot]",
         "path: $.data.tags, contains_all: [green, cold]",
-        "does not contain \"cold\"",
+        "has no item equal to \"cold\"",
     ),
     ("path: $.data.none, exists: true", "path: $.data.missing, exists: true", "matches nothing"),
     ("path: $.data.missing, absent: true", "path: $.data.none, exists: false", "must be absent"),
     ("path: $.text, matches: '^Two \\w+'", "path: $.text, matches: ^teas", "does not match /^teas/"),
-    ("path: $.text, not_matches: error", "path: $.data.tags, not_matches: error", "must be text"),
+    ("path: $.text, not_matches: error", "path: $.data.items, not_matches: error", "must be text"),
     ("path: $.data.price, type: integer", "path: $.data.tags, type: object", "it is the array"),
     ("path: $.data.tags, length: 2", "path: $.data.tags, length: {gt: 2}", "has length 2, expected > 2"),
     ("path: '$.data.empty[*]', length: 0", "path: $.data.missing, length: 0", "matches nothing"),
@@ -68,6 +68,7 @@ const PAIRS: &[(&str, &str, &str)] = &[
     ("path: $.data.tags, not_contains: null", "path: $.data.items, not_contains: tea", "a list of values like"),
     ("not_contains: cold", "not_contains: green", "must not contain"),
     ("expression: 5 < text|length", "expression: data.none < 5", "orders a none against a number"),
+    ("path: $.data.tags, matches: ^gr", "path: $.data.tags, not_matches: ree", "must not match"),
     ("contains: ready", "subset: {total: 7}", "the reply does not have"),
 ];
 
@@ -165,4 +166,15 @@ fn a_snapshot_is_written_only_on_request_and_ignores_what_is_masked() {
     project.run("").failed("+   \"price\": \"9\"");
     project.run("--update-snapshots").passed();
     project.run("").passed();
+}
+
+#[test]
+fn names_in_a_list_are_compared_whole_and_a_near_thing_is_pointed_out() {
+    let project = Project::new();
+    project.steps("{list: tools, expect: [{contains: get_order}]}").passed();
+    project.steps("{list: tools, expect: [{contains: get_ord}]}").failed("has no item equal to");
+    assert_has(
+        &project.steps("{list: tools, expect: [{not_contains: get_ord}]}").passed().warnings(),
+        "`not_matches` looks inside",
+    );
 }

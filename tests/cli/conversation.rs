@@ -213,6 +213,7 @@ fn checks_on_calls_and_the_answer_hold_and_fail_without_a_judge() {
         run(&format!("expect_tools: {{{fails}}}")).failed(cause);
     }
     run("expect_tools: {never: [wpie]}").erred("did you mean `wipe`?");
+    run("expect_tools: {never: [{name: echo, with: {zipp: x}}]}").erred("did you mean `zip`?");
     run("expect_answer: [{contains: done}]").passed();
     run("expect_answer: [{contains: sorry}]").failed("in the agent's last answer");
 }

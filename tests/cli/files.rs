@@ -80,6 +80,7 @@ fn a_case_that_could_not_fail_or_makes_no_sense_is_refused() {
         ("user_message: Hi", "checks nothing"),
         ("user_message: Hi, success_criteria: []", "checks nothing"),
         ("user_message: Hi, success_criteria: ' '", "is empty"),
+        ("steps: [{call: echo, args: {}}]", "did you mean `with`?"),
         ("steps: [{wait: 1}]", "checks nothing"),
         ("steps: [{call: echo}], success_criteria: Fine", "need a conversation"),
         ("steps: [{call: echo}], user_message: Hi", "not both"),

@@ -22,6 +22,7 @@ fn a_case_or_step_runs_as_an_identity_as_no_one_or_with_raw_headers() {
         sees("identity: bob,", "'Bearer root-token', 'bob'"),
         sees("identity: anonymous,", "0, 0"),
         sees("headers: {Authorization: Junk},", "'Junk', 0"),
+        sees("headers: {X-User: eve},", "'Bearer ann-token', 'eve'"),
         sees("identity: bob, headers: {X-User: eve},", "'Bearer root-token', 'eve'"),
     ];
     site.project(PEOPLE).case(&format!("identity: ann, steps: [{}]", steps.join(", "))).run("").passed();

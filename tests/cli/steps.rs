@@ -75,6 +75,7 @@ fn run_gives_a_command_s_output_and_exit_code() {
     project.steps("{run: [sh, -c, 'echo broken >&2; exit 5']}").failed("exit code 5: broken");
     project.steps("{run: [sh, -c, 'sleep 600 & exit 5'], expect_error: 5}").passed();
     project.steps("{run: sleep 600, timeout: 100ms}").failed("timed out");
+    project.steps("{run: echo hi | grep bye}").refused("has no shell");
     project.steps("{run: no-such-program-x}").erred("was not found");
 }
 

@@ -212,8 +212,7 @@ impl Scene<'_> {
             listed => listed.map_err(|error| Fault::from(error).within("listing tools"))?,
         };
         let (found, names) = (position(&tools), || tools.iter().map(|tool| tool.name.as_str()));
-        let is_misspelt =
-            || text::nearest(name, names()).is_some_and(|near| strsim::damerau_levenshtein(near, name) <= 2);
+        let is_misspelt = || text::meant(name, names()).is_some();
         // A misspelt tool is refused too, and would pass for the error that the step expects.
         match (&step.action, found, &step.expect_error) {
             (Action::Call { .. }, None, Some(expected)) if expected.is_any() && is_misspelt() => {
@@ -238,7 +237,9 @@ async fn send(
         |arguments: &Loose| tool.map_or_else(|| arguments.value.clone(), |tool| arguments.fitting(tool.input_schema()));
     let (method, params) = match action {
         Action::List(listing) => return link.client.list(*listing, host).await.map(Value::from),
-        Action::Call { tool, arguments } => ("tools/call", json!({"name": tool, "arguments": typed(arguments)})),
+        Action::Call { tool, arguments } => {
+            ("tools/call", Value::from_iter([("name", tool.as_str().into()), ("arguments", typed(arguments))]))
+        }
         Action::Read(uri) => ("resources/read", json!({"uri": uri})),
         Action::Prompt { name, arguments } => {
             ("prompts/get", json!({"name": name, "arguments": arguments.iter().cloned().collect::<Value>()}))

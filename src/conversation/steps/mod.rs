@@ -133,6 +133,7 @@ impl Scene<'_> {
         if as_expected {
             let label = format!("{}-{}", record.phase.label(), record.number);
             checks.extend(step.expect.iter().map(|assertion| assertion.check(&view, &self.context(&label))));
+            step.expect.iter().filter_map(|assertion| assertion.doubt(&view)).for_each(|doubt| self.trial.warn(doubt));
             checks.extend(self.save(step, &view));
         }
         if let Some(marks) = marks.filter(|_| as_expected) {

@@ -41,21 +41,23 @@ struct Offered {
 impl Offer {
     pub(super) fn new(tools: Vec<ToolSpec>, dialect: Dialect) -> Self {
         let mut taken: HashSet<String> = tools.iter().map(|tool| tool.name.clone()).collect();
-        let mut warnings = Vec::new();
+        let mut changes = std::collections::BTreeMap::<String, Vec<String>>::new();
         let offer = |original: ToolSpec| {
             let name = portable_name(&original.name, &mut taken);
             let adapted = schema::adapt(&original.schema, dialect);
             let renamed =
                 (name != original.name).then(|| format!("providers refuse its name, so it is offered as `{name}`"));
-            warnings.extend(
-                renamed
-                    .iter()
-                    .chain(&adapted.changes)
-                    .map(|change| format!("portability: tool `{}`: {change}", original.name)),
-            );
+            for change in renamed.iter().chain(&adapted.changes) {
+                changes.entry(change.clone()).or_default().push(format!("`{}`", original.name));
+            }
             Offered { original, name, adapted }
         };
-        Self { tools: tools.into_iter().map(offer).collect(), warnings, since_message: 0 }
+        let tools = tools.into_iter().map(offer).collect();
+        let warnings = changes
+            .into_iter()
+            .map(|(change, tools)| format!("portability of {}: {change}", tools.join(", ")))
+            .collect();
+        Self { tools, warnings, since_message: 0 }
     }
 
     pub fn warnings_of_all_providers(tools: &[ToolSpec]) -> std::collections::BTreeSet<String> {

@@ -8,6 +8,10 @@ use crate::text;
 /// The newest version of suite and server files.
 const FORMAT_VERSION: usize = 1;
 
+/// What other tools call our keys.
+const SYNONYMS: [(&str, &str); 5] =
+    [("args", "with"), ("arguments", "with"), ("tool", "call"), ("id", "test_id"), ("cases", "test_cases")];
+
 pub struct Fields<'a> {
     owner: Field<'a>,
     /// `None` where the value was no map, which has been reported.
@@ -33,7 +37,7 @@ impl<'a> Fields<'a> {
         Self {
             owner,
             entries,
-            known: Vec::new(),
+            known: Vec::with_capacity(32),
             ignored: Vec::new(),
             missing: Vec::new(),
             any_key: false,
@@ -122,10 +126,13 @@ impl<'a> Fields<'a> {
                 continue;
             }
             // A misspelt key is one mistake, not an unknown key and a missing one.
-            let meant = text::nearest(name, self.known.iter().copied());
+            let synonym = SYNONYMS.into_iter().find(|(written, ours)| *written == name && self.known.contains(ours));
+            let meant = synonym.map(|(_, ours)| ours).or_else(|| text::nearest(name, self.known.iter().copied()));
             self.missing.retain(|missing| Some(*missing) != meant);
             let problem = Problem::new(format!("unknown key `{}` in {what}", text::excerpt(name, 60)));
-            self.owner.reader.report(key.span, problem.help(text::suggest(name, self.known.iter().copied())));
+            self.owner
+                .reader
+                .report(key.span, problem.help(text::suggest(meant.unwrap_or(name), self.known.iter().copied())));
         }
         for key in &self.missing {
             self.complain(Problem::new(format!("{what} needs `{key}`")));

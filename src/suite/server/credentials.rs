@@ -34,8 +34,19 @@ impl Caller {
 
     pub(in crate::suite) fn read(fields: &mut Fields) -> Option<Self> {
         let (identity, headers) = (fields.read("identity", Field::word), fields.get("headers").map(read_headers));
-        (identity.is_some() || headers.is_some())
-            .then(|| Self { identity: identity.or(Some(ANONYMOUS.to_owned())), headers: headers.unwrap_or_default() })
+        (identity.is_some() || headers.is_some()).then(|| Self { identity, headers: headers.unwrap_or_default() })
+    }
+
+    /// A step's caller within its case's. Headers with no identity at all go on top of `anonymous`.
+    pub fn within(&self, case: &Self) -> Self {
+        let mut caller = self.clone();
+        if self.identity.is_none() {
+            let inherited = case.headers.iter().filter(|(name, _)| self.headers.iter().all(|(own, _)| own != name));
+            caller.headers.extend(inherited.cloned());
+            caller.identity =
+                case.identity.clone().or_else(|| (!caller.headers.is_empty()).then(|| ANONYMOUS.to_owned()));
+        }
+        caller
     }
 
     pub fn is_anonymous(&self) -> bool {

@@ -19,7 +19,7 @@ const DELAY: Duration = Duration::from_millis(100);
 /// Three turns with a tool call each, two messages of the user, and the judge.
 const REQUESTS_EACH: u32 = 3 * 2 + 2 + 1;
 const CALLS: usize = 10_000;
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 15;
 
 fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
@@ -143,7 +143,11 @@ fn calls() -> bool {
     );
     println!("10,000 calls take {own:.2} s, and {bare:.2} s with a bare client");
     let memory = rounds.iter().map(|(_, (_, memory))| *memory).fold(0.0, f64::max);
-    report("10,000 calls, times a bare client", own / bare, 1.15) & report("10,000 calls, MiB", memory, 50.0)
+    report(
+        "10,000 calls, times a bare client",
+        median(rounds.iter().map(|(bare, (own, _))| own / bare).collect()),
+        1.15,
+    ) & report("10,000 calls, MiB", memory, 50.0)
 }
 
 fn main() -> ExitCode {

@@ -55,6 +55,8 @@ def write_weights(out: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) ->
                 # llama.cpp rotates adjacent pairs; the checkpoint stores each head as two halves.
                 tensor = tensor.reshape(heads, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
             name = names.get_name(key, try_suffixes=(".weight",))
+            if name is None:
+                sys.exit(f"llama.cpp has no name for the tensor {key}")
             if tensor.ndim == 1:
                 out.add_tensor(name, tensor)
             else:

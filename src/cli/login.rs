@@ -39,13 +39,8 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     if let (Endpoint::Http(remote), true) = (&mut target.endpoint, file.id.contains("://")) {
         remote.auth = Some(Auth::oauth(OAuth::default()));
     }
-    log_in(
-        target,
-        Login::Afresh(
-            arguments.scopes.iter().flat_map(|scopes| scopes.split_whitespace()).map(str::to_owned).collect(),
-        ),
-    )
-    .await?;
+    log_in(target, arguments.scopes.iter().flat_map(|scopes| scopes.split_whitespace()).map(str::to_owned).collect())
+        .await?;
     if output.json {
         style::json(&json!({"logged_in": true, "server": file.name, "identity": arguments.identity}));
     } else {
@@ -62,7 +57,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
 }
 
 /// Uses the server as a run would, so that its own refusals say which login and scopes it wants.
-async fn log_in(mut target: Target, login: Login) -> Result<(), String> {
+async fn log_in(mut target: Target, scopes: Vec<String>) -> Result<(), String> {
     let Endpoint::Http(remote) = &mut target.endpoint else {
         return Err("this server speaks stdio, and only HTTP servers have a login".to_owned());
     };
@@ -71,7 +66,7 @@ async fn log_in(mut target: Target, login: Login) -> Result<(), String> {
         .as_mut()
         .filter(|auth| auth.is_oauth())
         .ok_or("this server or identity does not use OAuth; add `oauth: true` to it")?;
-    auth.login = login;
+    auth.login = Login::Afresh(scopes);
     let (auth, url) = (auth.clone(), remote.url.clone());
     target.limits = Limits { connect: PATIENT, idle: PATIENT, total: PATIENT };
     let client =
@@ -93,7 +88,7 @@ pub async fn where_lacking(plans: &[Plan]) -> Result<(), String> {
             {
                 if matches!(&target.endpoint, Endpoint::Http(remote) if remote.auth.as_ref().is_some_and(|auth| auth.lacks_login(&remote.url)))
                 {
-                    log_in(target, Login::IfNeeded).await?;
+                    log_in(target, Vec::new()).await?;
                 }
             }
         }

@@ -47,11 +47,12 @@ pub fn width() -> Option<usize> {
 pub fn wrap(text: &str, margin: usize) -> String {
     let Some(width) = width() else { return text.to_owned() };
     let fill = |line: &str| {
-        textwrap::fill(
-            line,
-            textwrap::Options::new(width - margin)
-                .subsequent_indent(&line[..line.len() - line.trim_start_matches(' ').len()]),
-        )
+        let (indent, words) = line.split_at(line.len() - line.trim_start_matches(' ').len());
+        // An id or a line of JSON stays whole, so that it can be copied.
+        let whole_words = textwrap::Options::new(width - margin)
+            .break_words(false)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        textwrap::fill(words, whole_words.initial_indent(indent).subsequent_indent(indent))
     };
     text.split('\n').map(fill).collect::<Vec<_>>().join("\n")
 }

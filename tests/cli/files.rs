@@ -150,6 +150,8 @@ fn a_file_as_editors_save_it_gives_the_same_result() {
         assert_eq!(project.write("suites/s.yaml", bytes).run("").passed().json["test_suite"]["isolation"], "suite");
     }
     project.write("suites/s.yaml", b"name: caf\xe9").run("").refused("line 1 is not UTF-8");
+    project.write("suites/s.yaml", "```yaml\nname: S\n```").run("").refused("remove the lines with");
+    project.write("suites/s.yaml", "name:\u{a0}S\nsuite_id: s").run("").refused("no-break spaces");
 }
 
 #[test]

@@ -125,3 +125,14 @@ fn a_free_port_gives_each_case_a_process_and_a_fixed_port_one_for_all() {
         .passed();
     assert!(std::net::TcpStream::connect(origin.trim_start_matches("http://")).is_err());
 }
+
+#[test]
+fn multi_byte_text_is_cut_for_display_at_any_offset() {
+    let cases: String = (0..12).map(|pad| format!("- {{test_id: c{pad}, steps: [{{call: echo, with: {{t: {}{}}}, expect: [{{path: $.text, equals: x}}]}}]}}\n", "a".repeat(pad), "漢─😀".repeat(2000))).collect();
+    let ran = Project::empty()
+        .http_fixture(&[], "")
+        .suite(&format!("isolation: suite\ntest_cases:\n{cases}"))
+        .mcp_t("run s fx -v")
+        .exits(1);
+    assert!(ran.stdout.contains("12 failed") && !ran.stdout.contains('\u{fffd}'));
+}

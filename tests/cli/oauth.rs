@@ -100,3 +100,13 @@ fn a_token_command_is_run_once_and_its_token_is_secret() {
         .steps("{call: echo}")
         .erred("exited with status 4: locked");
 }
+
+#[test]
+fn a_server_that_admits_strangers_still_gets_the_token() {
+    let site = Site::start(&[]);
+    let project = site.project("oauth: {client_id: ci, client_secret: client-secret-1}");
+    project
+        .case("steps: [{call: whoami, expect: [{path: $.data.headers.authorization, contains: access-token}]}]")
+        .run("--login")
+        .passed();
+}

@@ -113,8 +113,8 @@ impl Auth {
                 .map_err(McpError::Unreachable)?
                 .and_then(|stored| stored.token());
         }
-        let waits_for_challenge = self.is_oauth() && self.login != Login::Never;
-        if held.as_ref().map_or(!waits_for_challenge, Token::is_stale) {
+        // Only a login starts without one. A run must not, since some servers serve strangers too.
+        if held.as_ref().map_or(!is_afresh, Token::is_stale) {
             *held = Some(self.fetch(url, None, &[]).await?);
         }
         Ok(held.as_ref().map(|token| token.value.clone()))

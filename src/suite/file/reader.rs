@@ -21,13 +21,22 @@ const FILE_DIR: &str = "FILE_DIR";
 pub fn read<T>(source: &Arc<Source>, variables: &Variables, read: impl FnOnce(Field) -> T) -> Result<T, Problems> {
     let root = source.parse().map_err(|error| {
         let problem = Problem::new(error.message).at(source, error.span);
-        error.help.into_iter().fold(problem, Problem::help)
+        paste_advice(&source.text).or(error.help).into_iter().fold(problem, Problem::help)
     })?;
     learn_secrets(&root);
     let reader = Reader::new(source, variables);
     reader.late_names.borrow_mut().insert(UNIQUE.to_owned());
     let value = read(Field { reader: &reader, node: &root, name: "the file" });
     reader.finish().or(value)
+}
+
+/// What pasting from a web page or a chat leaves behind, and a parser does not name.
+fn paste_advice(text: &str) -> Option<&'static str> {
+    if text.trim_start().starts_with("```") {
+        return Some("remove the lines with ``` around the file's content");
+    }
+    (text.contains(":\u{a0}") || text.contains("\n\u{a0}"))
+        .then_some("the file has no-break spaces (U+00A0); replace them with plain ones")
 }
 
 /// Learns the secrets written into a file before any mistake beside them is shown.

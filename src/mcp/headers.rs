@@ -68,7 +68,8 @@ fn collect(schema: &Value, path: Option<&[String]>, found: &mut Vec<Mirrored>) -
                     .filter(|path| !path.is_empty())
                     .ok_or_else(|| format!("{ANNOTATION} {value} is not on a plain property"))?;
                 let types = schema["type"].as_array().map_or(std::slice::from_ref(&schema["type"]), Vec::as_slice);
-                if !types.iter().all(|kind| matches!(kind.as_str(), Some("string" | "integer" | "boolean" | "null"))) {
+                let is_plain = |kind: &Value| matches!(kind.as_str(), Some("string" | "integer" | "boolean"));
+                if !types.iter().any(is_plain) || !types.iter().all(|kind| is_plain(kind) || kind == "null") {
                     return Err(format!("{ANNOTATION} {value} is not on a string, integer or boolean"));
                 }
                 if found.iter().any(|other| other.header == header) {

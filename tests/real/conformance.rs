@@ -49,13 +49,13 @@ fn run(scenarios: &[String], revision: &str) -> usize {
 #[test]
 fn every_scenario_required_for_2025_11_25_passes() {
     let scenarios = required("2025-11-25");
-    assert!(scenarios.len() == 18 && run(&scenarios, "2025-11-25") >= 18);
+    assert!(scenarios.len() == 18 && run(&scenarios, "2025-11-25") >= 350);
 }
 
 #[test]
 fn every_scenario_required_for_2026_07_28_passes() {
     let scenarios = required("2026-07-28");
-    assert!(scenarios.len() == 32 && run(&scenarios, "2026-07-28") >= 32);
+    assert!(scenarios.len() == 32 && run(&scenarios, "2026-07-28") >= 450);
 }
 
 #[test]

@@ -128,6 +128,7 @@ impl Scene<'_> {
         let mut listed = Vec::new();
         for link in &agent.links {
             link.ask_for_logs().await;
+            link.survey().await;
             let tools = if after_calls { link.tools_after_call().await } else { link.tools().await };
             let tools = tools.map_err(|error| self.server_broke(Fault::from(error).within("listing tools")))?;
             for name in link.server.policy.idle_denials(&tools) {

@@ -77,7 +77,7 @@ fn built_in(link: &Link) -> Vec<(Kind, Tool)> {
         }
     };
     let mut tools = Vec::new();
-    if link.client.declares("resources") {
+    if link.has_resources.get() == Some(true) {
         tools.push((
             Kind::ListResources,
             tool("mcp_list_resources", "Lists the server's resources and their URI templates.", json!({}), &[]),
@@ -87,7 +87,7 @@ fn built_in(link: &Link) -> Vec<(Kind, Tool)> {
             tool("mcp_read_resource", "Reads a resource by its URI.", json!({"uri": {"type": "string"}}), &["uri"]),
         ));
     }
-    if link.client.declares("prompts") {
+    if link.has_prompts.get() == Some(true) {
         let properties = json!({"name": {"type": "string"}, "arguments": {"type": "object", "description": "The prompt's arguments, each a string."}});
         tools.push((
             Kind::ListPrompts,

@@ -106,7 +106,7 @@ fn list(calls: &[&ToolCall]) -> String {
     match calls.len() {
         0 => "; it called no tool".to_owned(),
         n => format!(
-            "; its calls were:{}{}",
+            "\nits calls were:{}{}",
             calls.iter().take(SHOWN).map(describe).collect::<String>(),
             if n > SHOWN { "\n  …" } else { "" }
         ),

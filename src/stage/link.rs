@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::expect::Schema;
-use crate::mcp::{Client, Host, McpError, NoHost, Tool, Watcher};
+use crate::mcp::{Client, Host, Listing, McpError, NoHost, Tool, Watcher};
 use crate::suite::Server;
 use crate::transcript::Fault;
 
@@ -23,6 +23,9 @@ pub struct Link {
     tools: RefCell<Option<(u64, Rc<[Tool]>)>>,
     output_schemas: RefCell<HashMap<String, Result<Schema, String>>>,
     asked_for_logs: Cell<bool>,
+    /// Whether the server was seen to list any resource or template, and any prompt.
+    pub has_resources: Cell<Option<bool>>,
+    pub has_prompts: Cell<Option<bool>>,
     /// A server's question names no call, so on a shared connection calls that can answer one take turns.
     pub floor: tokio::sync::Mutex<()>,
 }
@@ -37,6 +40,8 @@ impl Link {
             tools: RefCell::default(),
             output_schemas: RefCell::default(),
             asked_for_logs: Cell::new(false),
+            has_resources: Cell::new(None),
+            has_prompts: Cell::new(None),
             floor: Default::default(),
         }
     }
@@ -90,6 +95,30 @@ impl Link {
         match self.process.as_ref().filter(|process| process.has_exited()) {
             Some(process) => Some(McpError::Lost(format!("the server {}", process.obituary().await))),
             None => self.client.lost(),
+        }
+    }
+
+    /// Finds out whether there are resources and prompts. SDKs declare both even for a server that has neither.
+    pub async fn survey(&self) {
+        let resources = [Listing::Resources, Listing::ResourceTemplates];
+        for (capability, listings, known) in
+            [("resources", &resources[..], &self.has_resources), ("prompts", &[Listing::Prompts], &self.has_prompts)]
+        {
+            let may_appear = self.client.greeting.capabilities[capability]["listChanged"] == true;
+            if self.client.declares(capability) && known.get().is_none_or(|has_some| !has_some && may_appear) {
+                let mut has_some = false;
+                for listing in listings {
+                    // A list that fails stays within the agent's reach, where the failure will show.
+                    let is_empty = |listed: Result<Vec<Value>, McpError>| {
+                        listed.map_or_else(
+                            |error| matches!(error, McpError::Rpc(rpc) if rpc.code == -32601),
+                            |items| items.is_empty(),
+                        )
+                    };
+                    has_some = has_some || !is_empty(self.client.list(*listing, &mut NoHost).await);
+                }
+                known.set(Some(has_some));
+            }
         }
     }
 

@@ -320,3 +320,10 @@ fn a_say_step_sees_the_log_and_blames_a_slow_tool() {
         .run("")
         .refused("more `say` steps");
 }
+
+#[test]
+fn a_server_that_declares_resources_and_prompts_but_has_none_adds_no_tools() {
+    let model = Model::new();
+    Project::empty().fixture(&["--library=empty"], "").with(&model).case(CHAT).run("").passed();
+    assert_lacks(&model.told("agent"), "mcp_list");
+}

@@ -80,7 +80,13 @@ impl ServerFile {
         };
         let id = secrets::redact(&text::shell_line(words.iter().map(String::as_str))).into_owned();
         Ok(Self {
-            name: text::excerpt(&id, 60),
+            name: text::excerpt(
+                id.split_once(' ')
+                    .map_or(&*id, |(program, _)| program)
+                    .rfind('/')
+                    .map_or(&id, |slash| &id[slash + 1..]),
+                60,
+            ),
             id,
             server: Late::fixed(Server { launch: Some(launch), ..Server::default() }),
             is_built_in: false,

@@ -1,6 +1,6 @@
 //! What a run tells whoever is watching, as it happens.
 
-use crate::transcript::{Aside, Check, Criterion, Ending, Speaker, StepRecord, ToolCall};
+use crate::transcript::{Aside, Check, CheckResult, Criterion, Ending, Speaker, StepRecord, ToolCall};
 
 #[derive(Clone, Copy)]
 pub enum Event<'a> {
@@ -12,6 +12,7 @@ pub enum Event<'a> {
     Step(&'a StepRecord),
     Ended(Ending),
     Checked(&'a Check),
+    Probed(&'a CheckResult),
     Judged(&'a Criterion),
     /// Something that the user should not wait through in silence, such as a retry.
     Notice(&'a str),

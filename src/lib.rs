@@ -1,6 +1,8 @@
 //! `mcp-t` is used through its command line. This library exists so that the binary stays thin.
 
+mod catalogue;
 mod cli;
+mod compliance;
 mod conversation;
 mod demo;
 mod environment;
@@ -12,11 +14,13 @@ mod judge;
 mod llm;
 mod mcp;
 mod net;
+mod probe;
 mod prompts;
 mod report;
 mod results;
 mod runner;
 mod secrets;
+mod security;
 mod stage;
 mod suite;
 mod text;

@@ -106,6 +106,11 @@ pub fn add_pattern(pattern: Regex) {
     KNOWN.write().unwrap_or_else(PoisonError::into_inner).patterns.push(pattern);
 }
 
+/// The known values, in each form in which they are hidden.
+pub fn values() -> Vec<String> {
+    KNOWN.read().unwrap_or_else(PoisonError::into_inner).values.iter().cloned().collect()
+}
+
 pub fn redact(text: &str) -> Cow<'_, str> {
     KNOWN.read().unwrap_or_else(PoisonError::into_inner).redact(text)
 }

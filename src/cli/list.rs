@@ -10,14 +10,14 @@ use crate::report::style::{self, BOLD, DIM, PLAIN, WARNING, paint};
 use crate::report::table::table;
 use crate::suite::file::{Problems, Source, Variables};
 use crate::suite::{ServerFile, Shelf, Suite};
-use crate::{demo, json, report, results, secrets, text};
+use crate::{catalogue, demo, json, report, results, secrets, text};
 
 /// How many runs the overview of everything shows.
 const RECENT_RUNS: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// What to list; all three if left out
+    /// What to list; servers, suites and runs if left out
     what: Option<What>,
     /// List only what is in the global folders
     #[arg(long)]
@@ -32,15 +32,14 @@ enum What {
     Suites,
     #[value(alias = "run")]
     Runs,
+    #[value(alias = "check")]
+    Checks,
 }
 
 pub fn run(arguments: &Arguments, output: Output) -> Outcome {
     let variables = Variables::lenient(Arc::new(Environment::load()?));
     let mut document = json!({});
-    for what in [What::Servers, What::Suites, What::Runs]
-        .into_iter()
-        .filter(|what| arguments.what.is_none_or(|wanted| wanted == *what))
-    {
+    for what in arguments.what.map_or(vec![What::Servers, What::Suites, What::Runs], |wanted| vec![wanted]) {
         let (key, columns, rows): (_, &[(&str, &str)], _) = match what {
             What::Servers => (
                 "servers",
@@ -57,6 +56,11 @@ pub fn run(arguments: &Arguments, output: Output) -> Outcome {
                 "suites",
                 &[("Id", "id"), ("Name", "name"), ("Type", "suite_type"), ("Cases", "cases"), ("File", "path")],
                 suites(arguments.global, &variables),
+            ),
+            What::Checks => (
+                "checks",
+                &[("Id", "id"), ("Level", "level"), ("Category", "category"), ("What it checks", "title")],
+                catalogue::all().map(|check| json!(check)).collect(),
             ),
             What::Runs => {
                 let limit = if arguments.what.is_none() && !output.json { RECENT_RUNS } else { usize::MAX };
@@ -106,7 +110,7 @@ fn rows(
     shelf: Shelf,
     global: bool,
     describe: impl Fn(&Arc<Source>) -> Result<Value, Problems>,
-    built_in: Option<Value>,
+    built_in: Vec<(String, Value)>,
 ) -> Vec<Value> {
     let files = shelf.files(global);
     let with_origin = |mut row: Value, id: &str, path: &str| {
@@ -121,8 +125,8 @@ fn rows(
             &path.to_string_lossy(),
         )
     };
-    let built_in = built_in.filter(|_| !global && files.iter().all(|(id, _)| id != demo::ID));
-    files.iter().map(row).chain(built_in.map(|row| with_origin(row, demo::ID, "built in"))).collect()
+    let built_in = built_in.into_iter().filter(|(own, _)| !global && files.iter().all(|(id, _)| id != own));
+    files.iter().map(row).chain(built_in.map(|(id, row)| with_origin(row, &id, "built in"))).collect()
 }
 
 fn servers(global: bool, variables: &Variables) -> Vec<Value> {
@@ -136,7 +140,10 @@ fn servers(global: bool, variables: &Variables) -> Vec<Value> {
         Shelf::Servers,
         global,
         describe,
-        Some(json!({"name": demo::SERVER_NAME, "transport": "stdio", "target": "mcp-t demo-server"})),
+        vec![(
+            demo::ID.to_owned(),
+            json!({"name": demo::SERVER_NAME, "transport": "stdio", "target": "mcp-t demo-server"}),
+        )],
     )
 }
 
@@ -147,7 +154,9 @@ fn suites(global: bool, variables: &Variables) -> Vec<Value> {
             json!({"suite_id": suite.id, "name": suite.name, "suite_type": suite.describe()["suite_type"], "cases": suite.cases.len()}),
         )
     };
-    rows(Shelf::Suites, global, describe, describe(&demo::suite()).ok())
+    let built_in =
+        crate::suite::built_in_suites().filter_map(|source| Some((source.id(), describe(&source).ok()?))).collect();
+    rows(Shelf::Suites, global, describe, built_in)
 }
 
 fn runs(global: bool, limit: usize) -> Result<Vec<Value>, String> {

@@ -2,7 +2,7 @@
 
 mod demo_server;
 mod doctor;
-mod dry_run;
+mod explain;
 mod list;
 mod login;
 mod options;
@@ -20,6 +20,8 @@ use crate::suite::file::Problems;
 
 const EXAMPLES: &str = "Examples:
   mcp-t run demo --verbose               watch a conversation; needs no key
+  mcp-t run compliance -- node server.js does it follow the protocol?
+  mcp-t run security -- node server.js   is it safe?
   mcp-t run suites/orders.yaml -- node server.js
   mcp-t run orders http://localhost:3000/mcp --tag smoke
   mcp-t show run latest
@@ -47,10 +49,12 @@ struct Output {
 enum Command {
     /// Run a suite against a server
     Run(Box<run::Arguments>),
-    /// List servers, suites and runs
+    /// List servers, suites, runs or checks
     List(list::Arguments),
     /// Show a server, a suite, or a run with its transcripts
     Show(show::Arguments),
+    /// Explain a compliance or security check, with its frames from the latest run
+    Explain(explain::Arguments),
     /// Check that the models and a server can be reached, and say what to fix
     Doctor(doctor::Arguments),
     /// Log in to a server that uses OAuth
@@ -78,6 +82,7 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => block_on(run::run(*arguments, output)),
         Command::List(arguments) => list::run(&arguments, output),
         Command::Show(arguments) => show::run(&arguments, output),
+        Command::Explain(arguments) => explain::run(&arguments, output),
         Command::Doctor(arguments) => block_on(signals::or_interrupted(doctor::run(arguments, output))),
         Command::Login(arguments) => block_on(signals::or_interrupted(login::run(arguments, output))),
         Command::DemoServer(arguments) => block_on(demo_server::run(arguments, output)),

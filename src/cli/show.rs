@@ -11,7 +11,7 @@ use crate::report::table::table;
 use crate::report::terminal;
 use crate::results::{Shelf, Stored};
 use crate::suite::file::Variables;
-use crate::suite::{self, Body, Case, Suite};
+use crate::suite::{self, Body, Case, Kind, Suite, Waiver};
 use crate::{json, secrets};
 
 #[derive(clap::Args)]
@@ -83,23 +83,41 @@ fn settings(described: &Value) {
 }
 
 fn describe(case: &Case) -> Value {
-    let Body::Conversational(body) = &case.body;
-    let dialogue = &body.dialogue;
-    json!({
-        "test_id": case.id,
-        "user_message": body.user_message.as_deref(),
-        "steps": body.steps.iter().map(|step| step.describe()).collect::<Vec<_>>(),
-        "success_criteria": body.expectations.iter().flat_map(|expectations| expectations.criteria.iter()).collect::<Vec<_>>(),
-        "tags": case.common.tags,
-        "metadata": case.metadata,
-        "skip": case.common.skip,
-        "timeout_seconds": case.common.timeout.as_secs_f64(),
-        "max_turns": dialogue.max_turns,
-        "max_tool_calls": dialogue.max_tool_calls,
-        "context_persistence": dialogue.context_persistence,
-        "user_patience_level": dialogue.patience.word(),
-        "conversation_style": dialogue.style,
-    })
+    let waivers = |waivers: &[Waiver]| waivers.iter().map(Waiver::as_flag).collect::<Vec<_>>();
+    let own = match &case.body {
+        Body::Conversational(body) => json!({
+            "user_message": body.user_message.as_deref(),
+            "steps": body.steps.iter().map(|step| step.describe()).collect::<Vec<_>>(),
+            "success_criteria": body.expectations.iter().flat_map(|expectations| expectations.criteria.iter()).collect::<Vec<_>>(),
+            "max_turns": body.dialogue.max_turns,
+            "max_tool_calls": body.dialogue.max_tool_calls,
+            "context_persistence": body.dialogue.context_persistence,
+            "user_patience_level": body.dialogue.patience.word(),
+            "conversation_style": body.dialogue.style,
+        }),
+        Body::Compliance(body) => json!({
+            "check_categories": body.categories.iter().map(|category| category.word()).collect::<Vec<_>>(),
+            "protocol_version": body.revisions.word(),
+            "required_capabilities": body.required_capabilities,
+            "strict_mode": body.strict,
+            "waivers": waivers(&body.waivers),
+        }),
+        Body::Security(body) => json!({
+            "vulnerability_checks": body.groups.iter().map(|group| group.word()).collect::<Vec<_>>(),
+            "auth_method": body.auth_method.map(|method| method.word()),
+            "severity_threshold": body.threshold,
+            "rate_limit_threshold": body.rate_limit,
+            "include_penetration_tests": body.penetration,
+            "waivers": waivers(&body.waivers),
+        }),
+    };
+    let common = json!({"tags": case.common.tags, "metadata": case.metadata, "skip": case.common.skip, "timeout_seconds": case.common.timeout.as_secs_f64()});
+    [json!({"test_id": case.id}), own, common]
+        .iter()
+        .filter_map(Value::as_object)
+        .flatten()
+        .map(|(key, value)| (key, value.clone()))
+        .collect()
 }
 
 fn show_suite(suite: &Suite, output: Output) {
@@ -110,6 +128,17 @@ fn show_suite(suite: &Suite, output: Output) {
         return style::json(&described);
     }
     settings(&described);
+    if suite.kind != Kind::Conversational {
+        let row = |mut described: Value| {
+            let id = described["test_id"].take();
+            described
+                .as_object_mut()
+                .into_iter()
+                .for_each(|fields| fields.retain(|_, value| !value.is_null() && *value != json!([])));
+            vec![cell(&id), cell(&described)]
+        };
+        return style::out(&table(&["Case", "Settings"], cases.map(row)));
+    }
     let row = |(case, described): (&Case, Value)| {
         let does = if described["user_message"].is_null() { &described["steps"] } else { &described["user_message"] };
         vec![cell(&described["test_id"]), cell(does), cell(&described["success_criteria"]), cell(&case.labels().into())]

@@ -30,7 +30,7 @@ pub struct Setting<'a> {
 }
 
 pub struct Scene<'a> {
-    pub(super) setting: Setting<'a>,
+    pub setting: Setting<'a>,
     pub variables: Variables,
     pub trial: Trial,
     /// As whom the case runs. Read when first needed, since its headers may use what setup saves.
@@ -59,7 +59,7 @@ impl<'a> Scene<'a> {
         late.bind(&self.variables).map_err(|problems| Fault::error(problems.to_string()))
     }
 
-    pub(super) fn caller(&self, of_step: Option<&Caller>) -> Result<Caller, Fault> {
+    pub fn caller(&self, of_step: Option<&Caller>) -> Result<Caller, Fault> {
         let of_case = match &self.caller {
             Some(late) if of_step.is_none_or(|caller| caller.identity.is_none()) => (*self.bind(late)?).clone(),
             _ => Caller::default(),
@@ -67,16 +67,26 @@ impl<'a> Scene<'a> {
         Ok(of_step.cloned().unwrap_or_default().within(&of_case))
     }
 
-    /// The connection to a server. An error here means that nothing was tested.
-    pub(super) async fn link(&mut self, index: usize, caller: &Caller) -> Result<Rc<Link>, McpError> {
-        let Setting { stage, serves, auth_required, .. } = self.setting;
-        let server = &stage.venues[index].file.server;
-        if auth_required && server.is_http() && caller.identity.is_none() && !server.has_credentials(caller) {
+    /// Refuses to go on without the credentials that the suite says are needed.
+    pub fn admits(&self, index: usize, caller: &Caller) -> Result<(), McpError> {
+        let server = &self.setting.stage.venues[index].file.server;
+        if self.setting.auth_required
+            && server.is_http()
+            && caller.identity.is_none()
+            && !server.has_credentials(caller)
+        {
             let advice = "give it `authorization_token`, `headers`, `oauth` or `token_command`";
             return Err(McpError::Unreachable(format!(
-                "the suite says `auth_required: true`, and the server has no credentials; {advice}"
+                "the suite has `auth_required: true`, and the server has no credentials; {advice}, or write `auth_required: false`"
             )));
         }
+        Ok(())
+    }
+
+    /// The connection to a server. An error here means that nothing was tested.
+    pub(super) async fn link(&mut self, index: usize, caller: &Caller) -> Result<Rc<Link>, McpError> {
+        let Setting { stage, serves, .. } = self.setting;
+        self.admits(index, caller)?;
         let link = stage.link(index, caller, serves, &self.variables).await?;
         if !self.links.iter().any(|known| Rc::ptr_eq(known, &link)) {
             if let Some(death) = link.death().await {
@@ -87,7 +97,7 @@ impl<'a> Scene<'a> {
         Ok(link)
     }
 
-    pub(super) fn unreachable(&self, index: usize, error: &McpError) -> Fault {
+    pub fn unreachable(&self, index: usize, error: &McpError) -> Fault {
         let advice = error.advice();
         Fault::error(format!("cannot connect to {}: {error}{advice}", self.setting.stage.venues[index].file.name))
     }

@@ -2,6 +2,7 @@
 
 mod mask;
 mod path;
+pub mod sample;
 
 pub use mask::Mask;
 pub use path::Path;
@@ -51,6 +52,13 @@ fn claim(index: usize, part: &[Value], whole: &[Value], owners: &mut [Option<usi
         })
     });
     found.map(|at| owners[at] = Some(index)).is_some()
+}
+
+/// JSON text that is the same for values that differ only in the order of their keys.
+pub fn canonical(value: &Value) -> String {
+    let mut sorted = value.clone();
+    sorted.sort_all_objects();
+    sorted.to_string()
 }
 
 /// A string as it is, and anything else as JSON.

@@ -13,7 +13,7 @@ use super::inbox::{Notice, Tap};
 use super::wire::{Host, NoHost, Request, Wire};
 use super::{McpError, RpcError, Target, Tool};
 
-const MAX_PAGES: usize = 1000;
+pub const MAX_PAGES: usize = 1000;
 const MAX_INPUT_ROUNDS: usize = 10;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,12 +25,23 @@ pub enum Listing {
 }
 
 impl Listing {
+    pub const ALL: [Self; 4] = [Self::Tools, Self::Resources, Self::ResourceTemplates, Self::Prompts];
+
+    /// The capability under which a server declares it.
+    pub fn capability(self) -> &'static str {
+        if self == Self::ResourceTemplates { "resources" } else { self.key() }
+    }
+
+    pub fn method(self) -> &'static str {
+        self.method_and_key().0
+    }
+
     pub fn key(self) -> &'static str {
         self.method_and_key().1
     }
 
     /// The method, and the key under which its result holds the items.
-    fn method_and_key(self) -> (&'static str, &'static str) {
+    pub fn method_and_key(self) -> (&'static str, &'static str) {
         match self {
             Self::Tools => ("tools/list", "tools"),
             Self::Resources => ("resources/list", "resources"),

@@ -9,8 +9,8 @@ const ANNOTATION: &str = "x-mcp-header";
 /// An argument that the tool's schema wants repeated in a header.
 #[derive(Clone)]
 pub struct Mirrored {
-    header: HeaderName,
-    path: Vec<String>,
+    pub header: HeaderName,
+    pub path: Vec<String>,
 }
 
 pub fn for_request(method: &str, params: &Value, mirrored: &[Mirrored]) -> HeaderMap {

@@ -20,16 +20,19 @@ mod tool;
 mod wire;
 
 pub use auth::{Auth, Login, OAuth};
-pub use client::{Client, Listing};
+pub use client::{Client, Listing, MAX_PAGES};
 pub use error::{McpError, RpcError};
 pub use handshake::{Memory, Serves};
+pub use headers::{Mirrored, for_request as headers_for_request, mirrored_in};
+pub use http::Caller as HttpCaller;
 pub use inbox::{Notice, Tap};
 pub use log::Log;
 pub use process::{Orphans, Process, Watcher, hurry, run_to_end, unless_hurried};
 pub use revision::Revision;
+pub use sse::{Events, NOT_UTF8};
 pub use target::{Endpoint, Inherit, Launch, Limits, Remote, Root, Target};
 pub use tool::Tool;
 pub use wire::{Host, NoHost};
 
 /// The largest message that is read from a server.
-const MAX_FRAME_BYTES: usize = 64 << 20;
+pub const MAX_FRAME_BYTES: usize = 64 << 20;

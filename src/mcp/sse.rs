@@ -16,6 +16,8 @@ use super::inbox::Inbox;
 use super::{MAX_FRAME_BYTES, McpError, Remote};
 use crate::{net, text};
 
+pub const NOT_UTF8: &str = "the server sent an event that is not UTF-8";
+
 pub fn is_event_stream(response: &Response) -> bool {
     net::header(response, "content-type").is_some_and(|kind| kind.to_lowercase().starts_with("text/event-stream"))
 }
@@ -51,6 +53,7 @@ impl Events {
             true => {
                 McpError::Protocol(format!("the server sent an event over the limit of {} MiB", MAX_FRAME_BYTES >> 20))
             }
+            false if matches!(error, sse_stream::Error::Utf8Parse(_)) => McpError::Protocol(NOT_UTF8.to_owned()),
             false => lost(&text::causes(&error)),
         })
     }

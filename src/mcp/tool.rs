@@ -26,6 +26,14 @@ impl Tool {
         Some(Self { name, definition })
     }
 
+    /// The listed tools that are wanted. A name that is listed twice is taken once, and only if both are wanted.
+    pub fn read_all_where(listed: &[Value], is_wanted: impl Fn(&Self) -> bool) -> Vec<Self> {
+        let all = listed.iter().filter_map(|definition| Self::read(definition.clone(), 0, drop));
+        let (wanted, others): (Vec<Self>, Vec<Self>) = all.partition(is_wanted);
+        let mut taken: std::collections::HashSet<String> = others.into_iter().map(|tool| tool.name).collect();
+        wanted.into_iter().filter(|tool| taken.insert(tool.name.clone())).collect()
+    }
+
     pub fn description(&self) -> &str {
         self.definition["description"].as_str().unwrap_or_default()
     }

@@ -1,7 +1,9 @@
 //! Shows runs to people. Text from servers and models stays text here.
 
+pub mod checks;
 pub mod markdown;
 mod progress;
+pub mod sarif;
 pub mod style;
 pub mod table;
 pub mod terminal;

@@ -2,10 +2,10 @@
 
 use super::style::{self, BOLD, DIM, PLAIN, WARNING, indent, out, paint};
 use super::table::table;
-use super::{transcript, words};
+use super::{checks, transcript, words};
 use crate::results::{Entry, Run};
 use crate::text;
-use crate::transcript::Status;
+use crate::transcript::{CheckStatus, Status};
 
 /// A longer table leaves the passes out.
 const MAX_ROWS: usize = 200;
@@ -32,15 +32,24 @@ pub struct Digest<'a> {
     causes: Vec<Cause>,
     more_causes: usize,
     warnings: Vec<String>,
+    checks: checks::Blocks,
 }
 
 impl<'a> Digest<'a> {
     pub fn new(run: &'a Run) -> Self {
-        Self { run, rows: Vec::new(), causes: Vec::new(), more_causes: 0, warnings: Vec::new() }
+        Self {
+            run,
+            rows: Vec::new(),
+            causes: Vec::new(),
+            more_causes: 0,
+            warnings: Vec::new(),
+            checks: Default::default(),
+        }
     }
 
     pub fn add(&mut self, entry: &Entry) {
-        let Self { run, rows, causes, more_causes, warnings } = self;
+        let Self { run, rows, causes, more_causes, warnings, checks } = self;
+        checks.add(&entry.probed);
         let name = words::case_name(run, entry);
         if rows.len() < MAX_ROWS && (run.summary.total_tests <= MAX_ROWS || !entry.success) {
             let detail = text::excerpt(entry.message.lines().next().unwrap_or_default(), 90);
@@ -64,21 +73,23 @@ impl<'a> Digest<'a> {
             }
         }
         if matches!(entry.status, Status::Failed | Status::Error) {
-            match causes.iter().position(|cause| (cause.status, &cause.message) == (entry.status, &entry.message)) {
+            // A failed check has a block of its own.
+            let in_blocks = entry.probed.causes(CheckStatus::Failed);
+            let lines: Vec<&str> =
+                entry.message.lines().filter(|line| in_blocks.iter().all(|known| known != line)).collect();
+            let message = lines.join("\n");
+            match causes.iter().position(|cause| (cause.status, &cause.message) == (entry.status, &message)) {
                 Some(known) => causes[known].cases.push(name),
                 None if causes.len() == MAX_CAUSES => *more_causes += 1,
-                None => causes.push(Cause {
-                    status: entry.status,
-                    message: entry.message.clone(),
-                    cases: vec![name],
-                    rerun: entry.rerun.clone(),
-                }),
+                None => {
+                    causes.push(Cause { status: entry.status, message, cases: vec![name], rerun: entry.rerun.clone() })
+                }
             }
         }
     }
 
     pub fn show(self) {
-        let Self { run, mut rows, causes, more_causes, warnings } = self;
+        let Self { run, mut rows, causes, more_causes, warnings, checks } = self;
         if let Some(why) = &run.stopped_because {
             // The cause is given once, below.
             let shown = paint(PLAIN, &text::excerpt(why.lines().next().unwrap_or_default(), 90));
@@ -91,6 +102,7 @@ impl<'a> Digest<'a> {
         if hidden > 0 {
             out(&paint(DIM, &format!("{} only in the report.", text::count(hidden, "more case"))));
         }
+        checks.show();
         causes.iter().for_each(show_cause);
         if more_causes > 0 {
             out(&paint(DIM, &format!("\nThe report has the causes of {}.", text::count(more_causes, "more case"))));
@@ -154,6 +166,7 @@ pub fn whole(run: &Run, entries: &[Entry]) {
             paint(BOLD, &words::case_name(run, entry)),
             paint(style::of(entry.status), &words::status(entry))
         ));
+        entry.probed.checks.iter().for_each(|check| out(&checks::line(check)));
         entry.trials.iter().flat_map(transcript::trial).for_each(|line| out(&line));
     }
     out("");

@@ -57,6 +57,7 @@ pub fn event(event: Event, limit: usize) -> Option<String> {
                 &format!("{head} {}{reply}{checks}", paint(DIM, &text::seconds(step.execution_time_ms / 1000.0))),
             )
         }
+        Event::Probed(check) => super::checks::line(check),
         Event::Checked(made) => line("check", DIM, &check(made)),
         Event::Ended(ending) => line("end", DIM, &paint(DIM, ending.describe())),
         Event::Judged(criterion) => {

@@ -3,7 +3,7 @@
 use crate::llm::{Role, Usage};
 use crate::results::{Entry, Run, State};
 use crate::text;
-use crate::transcript::{Criterion, ToolCall};
+use crate::transcript::{CheckStatus, Confidence, Criterion, Finding, ToolCall};
 
 pub fn replay_notice() -> &'static str {
     "Replayed: the models' replies come from a recording; the server is live."
@@ -72,4 +72,18 @@ pub fn call(call: &ToolCall) -> String {
 
 pub fn absence(criterion: &Criterion) -> &'static str {
     if criterion.absence && criterion.quotes.is_empty() { " (by absence: there is nothing to quote)" } else { "" }
+}
+
+pub fn check_mark(status: CheckStatus) -> &'static str {
+    ["✓", "✗", "!", "~", "?", "-"][status as usize]
+}
+
+/// A check's status in the table by revision.
+pub fn cell(status: CheckStatus) -> &'static str {
+    if status == CheckStatus::Skipped { "-" } else { status.word() }
+}
+
+pub fn rank(finding: &Finding) -> String {
+    let suspected = if finding.confidence == Confidence::Suspected { "suspected, " } else { "" };
+    format!("{suspected}{}, {}", finding.severity.word(), finding.cwe)
 }

@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 pub use shelf::Shelf;
 
 use crate::llm::{Role, Usage};
-use crate::transcript::{Status, Trial};
+use crate::transcript::{Probed, Status, Trial};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -149,6 +149,8 @@ pub struct Entry {
     /// The command that runs this case alone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rerun: Option<String>,
+    #[serde(flatten)]
+    pub probed: Probed,
     pub trials: Vec<Trial>,
 }
 

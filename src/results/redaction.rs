@@ -13,7 +13,19 @@ use crate::secrets;
 static STRINGS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"("(?:[^"\\]|\\.)*")(:("(?:[^"\\]|\\.)*")?)?"#).expect("a fixed pattern"));
 /// Our own words and times, which have to stay readable whatever a `redact` pattern matches.
-const OURS: [&str; 8] = ["status", "state", "speaker", "phase", "verdict", "completion_reason", "timestamp", "run_id"];
+const OURS: [&str; 11] = [
+    "direction",
+    "severity",
+    "confidence",
+    "status",
+    "state",
+    "speaker",
+    "phase",
+    "verdict",
+    "completion_reason",
+    "timestamp",
+    "run_id",
+];
 
 fn redact(literal: &str) -> Cow<'_, str> {
     let unescaped = literal.contains('\\').then(|| serde_json::from_str::<String>(literal).ok()).flatten();

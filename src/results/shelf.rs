@@ -18,6 +18,10 @@ impl Shelf {
         Ok(Self(global.map_or("test_results".into(), |data| data.join("results"))))
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.0
+    }
+
     pub fn runs_folder(&self) -> PathBuf {
         self.0.join("runs")
     }

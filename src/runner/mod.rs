@@ -1,6 +1,7 @@
 //! Runs the cases of a plan: scheduling, fixtures, time limits and stopping. It prints nothing.
 
 mod plan;
+mod probing;
 mod queue;
 mod trial;
 mod verdict;
@@ -8,8 +9,8 @@ mod verdict;
 use std::cell::Cell;
 use std::rc::Rc;
 
-use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 pub use plan::{Plan, Request, model_settings};
 use queue::Queue;
 use tokio_util::sync::CancellationToken;
@@ -19,8 +20,8 @@ use crate::events::Event;
 use crate::llm::Models;
 use crate::results::Entry;
 use crate::stage::{Manner, Stage};
-use crate::suite::Case;
 use crate::suite::file::Variables;
+use crate::suite::{Case, ProbeFlags};
 use crate::transcript::{Fault, Status};
 
 /// Whoever follows a run.
@@ -37,6 +38,9 @@ pub struct Runner<'a> {
     pub fail_fast: bool,
     pub update_snapshots: bool,
     pub guard: Guard,
+    pub probing: ProbeFlags,
+    /// The folder of results.
+    pub results: std::path::PathBuf,
     pub manner: Manner,
     pub models: Rc<Models>,
     pub interrupt: CancellationToken,
@@ -95,8 +99,9 @@ impl Running<'_> {
 
     async fn run_cases(&self, first_place: usize, variables: &Variables, not_ready: Option<Fault>) {
         let (runner, suite) = (self.runner, &self.plan.suite);
-        let (mut queue, mut in_flight) =
-            (Queue::new(suite.cases.iter().map(|case| &case.common.locks[..]).collect()), FuturesUnordered::new());
+        let (last, together): (Vec<usize>, Vec<usize>) =
+            (0..suite.cases.len()).partition(|index| self.plan.runs_alone(*index));
+        let mut queue = Queue::new(together.iter().map(|index| &suite.cases[*index].common.locks[..]).collect());
         let run_one = async |index: usize| {
             let case: &Case = &suite.cases[index];
             let skip = case.common.skip.as_ref().map(|why| Fault { status: Status::Skipped, message: why.clone() });
@@ -106,16 +111,19 @@ impl Running<'_> {
             };
             runner.has_failed.set(runner.has_failed.get() || matches!(entry.status, Status::Failed | Status::Error));
             runner.observer.finished(first_place + index, self.plan, entry);
-            index
         };
+        let mut in_flight = FuturesUnordered::new();
         loop {
             while in_flight.len() < runner.jobs.unwrap_or(suite.parallelism)
-                && let Some(index) = queue.take()
+                && let Some(turn) = queue.take()
             {
-                in_flight.push(run_one(index));
+                in_flight.push(run_one(together[turn]).map(move |()| turn));
             }
-            let Some(index) = in_flight.next().await else { return };
-            queue.release(index);
+            let Some(turn) = in_flight.next().await else { break };
+            queue.release(turn);
+        }
+        for index in last {
+            run_one(index).await;
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::mcp::Serves;
 use crate::prompts::Prompts;
 use crate::stage::Venue;
 use crate::suite::file::{Problem, Problems, Variables};
-use crate::suite::{self, Case, ServerFile, Suite};
+use crate::suite::{self, Case, Kind, ProbeFlags, ServerFile, Suite};
 use crate::{demo, text};
 
 pub struct Request<'a> {
@@ -18,6 +18,7 @@ pub struct Request<'a> {
     pub command: &'a [String],
     pub cases: &'a [String],
     pub tags: &'a [String],
+    pub probing: &'a ProbeFlags,
     pub environment_name: Option<&'a str>,
     pub variables: Variables,
     pub environment: Arc<Environment>,
@@ -104,7 +105,11 @@ impl Request<'_> {
             }
         }
         let plans = problems.or(plans)?;
-        if plans.is_empty() { Err("no case matches both --case and --tag".to_owned().into()) } else { Ok(plans) }
+        if plans.is_empty() {
+            Err("no case matches all of --case, --tag and --check".to_owned().into())
+        } else {
+            Ok(plans)
+        }
     }
 
     fn servers(&self, suite: &Suite) -> Result<Vec<ServerFile>, Problems> {
@@ -171,11 +176,13 @@ impl Request<'_> {
                     .help(text::suggest(wanted, labels.iter().map(String::as_str))),
             );
         }
+        super::probing::check_flags(self.probing, suites, &mut problems);
         problems.or(())
     }
 
     fn selects(&self, case: &Case) -> bool {
-        (self.cases.is_empty() || self.cases.iter().any(|wanted| case.is_named(wanted)))
+        super::probing::has_selected_checks(case, self.probing)
+            && (self.cases.is_empty() || self.cases.iter().any(|wanted| case.is_named(wanted)))
             && (self.tags.is_empty() || self.tags.iter().any(|wanted| case.has_label(wanted)))
     }
 
@@ -234,6 +241,20 @@ fn check_references(suite: &Suite, servers: &[ServerFile], problems: &mut Proble
             .flat_map(Case::all_steps)
             .chain(suite.setup.iter().chain(&suite.teardown).map(|step| &**step))
     };
+    if suite.kind != Kind::Conversational && servers.len() > 1 {
+        let message =
+            format!("{} names several servers, and a {} suite checks one", suite.path.display(), suite.kind.word());
+        problems.push(Problem::new(message).help("name one under `server`, and run the suite once for each"));
+    }
+    for server in servers.iter().map(|file| &file.server) {
+        for (name, _) in server.claims.private.iter().filter(|(name, _)| server.identities().all(|known| known != name))
+        {
+            problems.push(
+                Problem::new(format!("`security.private` names `{name}`, which is no identity of the server"))
+                    .help(text::suggest(name, server.identities())),
+            );
+        }
+    }
     let of_cases = suite.cases.iter().filter_map(|case| Some((&**case.caller.as_ref()?, &case.at)));
     // A name that holds a variable is checked when it has its value.
     let is_late = |name: &str| name.contains('$');

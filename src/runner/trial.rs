@@ -140,7 +140,8 @@ impl Running<'_> {
         } else {
             (&own_stage, super::plan::serves(case))
         };
-        let setting = Setting { stage, serves, masks: &case.common.masks, ..self.setting(&session, &snapshots, emit) };
+        let (masks, auth_required) = (&case.common.masks, plan.suite.needs_credentials(case));
+        let setting = Setting { stage, serves, masks, auth_required, ..self.setting(&session, &snapshots, emit) };
         let mut scene =
             Scene::new(setting, variables.with_values(case.row.clone()).for_new_trial(), case.caller.clone());
         let deadline = started + case.common.timeout;
@@ -171,6 +172,7 @@ impl Running<'_> {
             .iter()
             .flat_map(|evaluation| &evaluation.criteria)
             .for_each(|criterion| emit(Event::Judged(criterion)));
+        trial.probed.iter().flat_map(|probed| &probed.checks).for_each(|check| emit(Event::Probed(check)));
         let has_verdict = outcome.as_ref().err().is_none_or(|fault| fault.status == Status::Failed);
         let taped = if has_verdict { session.finish(outcome.is_ok()).map_err(Fault::error) } else { Ok(()) };
         if !case.roles().is_empty() {
@@ -194,6 +196,7 @@ impl Running<'_> {
             scene.set_up(&case.setup).await?;
             match &case.body {
                 Body::Conversational(body) => scene.play(body).await?,
+                Body::Compliance(_) | Body::Security(_) => Box::pin(self.probe(scene, case)).await?,
             }
             scene.check_servers().await
         };

@@ -28,6 +28,9 @@ pub fn conclude(trial: &mut Trial, outcome: Result<(), Fault>) {
 
 /// What a pass rests on.
 fn evidence(trial: &Trial) -> String {
+    if trial.probed.is_some() {
+        return trial.message.clone();
+    }
     let steps = || trial.steps.iter().filter(|step| matches!(step.phase, Phase::Steps | Phase::Verify));
     let criteria = trial.evaluation.as_ref().map_or(0, |evaluation| evaluation.criteria.len());
     let assertions = trial.assertions.len() + steps().map(|step| step.assertions.len()).sum::<usize>();
@@ -81,6 +84,7 @@ pub fn entry(plan: &Plan, case: &Case, mut trial: Trial, took: Duration) -> Entr
         flaky: !trial.earlier_errors.is_empty() && trial.status != Status::Error,
         status,
         message,
+        probed: trial.probed.take().unwrap_or_default(),
         trials: vec![trial],
         ..blank
     }

@@ -14,7 +14,7 @@ use listener::Listener;
 use tokio::sync::OnceCell;
 pub use trace::Trace;
 
-use crate::mcp::{Client, Endpoint, Log, Login, McpError, Memory, Serves};
+use crate::mcp::{Client, Endpoint, Log, Login, McpError, Memory, Serves, Tap, Target, Watcher};
 use crate::suite::file::{Late, Variables};
 use crate::suite::{Caller, PORT, Server, ServerFile, Service};
 
@@ -50,6 +50,15 @@ struct Started {
     listener: Option<Listener>,
 }
 
+/// All that it takes to connect to a running server as one caller.
+pub struct Reach {
+    pub target: Target,
+    pub server: Arc<Server>,
+    /// The process behind an address, if we started it.
+    pub process: Option<Watcher>,
+    pub tap: Option<Tap>,
+}
+
 type Slot<T> = OnceCell<Result<Rc<T>, McpError>>;
 /// A server's index, a caller, and what the client offers.
 type LinkKey = (usize, Caller, Serves);
@@ -63,14 +72,14 @@ pub struct Stage<'a> {
     outer: Option<&'a Stage<'a>>,
     /// The variables for a server that a case starts on behalf of all.
     pub shared_variables: RefCell<Option<Variables>>,
-    started: Vec<Slot<Started>>,
+    started: Vec<RefCell<Rc<Slot<Started>>>>,
     links: RefCell<Vec<(LinkKey, Rc<Slot<Link>>)>>,
     services: RefCell<Vec<Listener>>,
 }
 
 impl<'a> Stage<'a> {
     pub fn new(venues: &'a [Venue], manner: &'a Manner, label: &'a str) -> Self {
-        let started = venues.iter().map(|_| Slot::new()).collect();
+        let started = venues.iter().map(|_| RefCell::default()).collect();
         Self {
             venues,
             manner,
@@ -130,7 +139,45 @@ impl<'a> Stage<'a> {
             };
             Ok(Rc::new(Started { server, listener }))
         };
-        self.started[index].get_or_init(start).await.clone()
+        let slot = self.started[index].borrow().clone();
+        slot.get_or_init(start).await.clone()
+    }
+
+    fn running(&self, index: usize) -> Option<Rc<Started>> {
+        self.started[index].borrow().get()?.clone().ok()
+    }
+
+    /// Whether no other case uses the process that this stage has behind a server's address.
+    pub fn is_own(&self, index: usize) -> bool {
+        self.outer.is_some() && std::ptr::eq(self.host_of(index), self)
+    }
+
+    /// Ends the process behind a server's address, so that its next use starts another.
+    pub async fn stop_server(&self, index: usize) {
+        let host = self.host_of(index);
+        let Some(started) = host.running(index) else { return };
+        if let Some(listener) = &started.listener {
+            listener.stop().await;
+        }
+        if host.running(index).is_some_and(|still| Rc::ptr_eq(&still, &started)) {
+            host.started[index].take();
+        }
+    }
+
+    /// Starts the server if it is ours to start.
+    pub async fn reach(&self, index: usize, caller: &Caller, variables: &Variables) -> Result<Reach, McpError> {
+        let started = self.host_of(index).start(index, variables).await?;
+        let mut target = started.server.target(caller).map_err(McpError::Unreachable)?;
+        if let Endpoint::Http(remote) = &mut target.endpoint {
+            remote.auth.iter_mut().for_each(|auth| auth.login = self.manner.login.clone());
+        }
+        let name = &self.venues[index].file.name;
+        Ok(Reach {
+            target,
+            server: started.server.clone(),
+            process: started.listener.as_ref().map(|listener| listener.watcher().clone()),
+            tap: self.manner.trace.as_ref().map(|trace| trace.tap(self.label, name, caller.label())),
+        })
     }
 
     /// The connection to a server as `caller`, which is made on first use.
@@ -144,8 +191,9 @@ impl<'a> Stage<'a> {
         let key = (index, caller.clone(), serves);
         let known = self.links.borrow().iter().find(|(known, _)| *known == key).map(|(_, slot)| slot.clone());
         let slot = known.unwrap_or_else(|| {
-            self.links.borrow_mut().push((key, Rc::default()));
-            self.links.borrow().last().map(|(_, slot)| slot.clone()).unwrap_or_default()
+            let slot = Rc::<Slot<Link>>::default();
+            self.links.borrow_mut().push((key, slot.clone()));
+            slot
         });
         let link = slot.get_or_init(|| Box::pin(self.connect(index, caller, serves, variables))).await.clone();
         if link.is_err() {
@@ -168,24 +216,14 @@ impl<'a> Stage<'a> {
                 "{HOPELESS_AFTER} attempts to connect timed out and none succeeded, so no more are made"
             )));
         }
-        let started = self.host_of(index).start(index, variables).await?;
-        let mut target = started.server.target(caller).map_err(McpError::Unreachable)?;
-        if let Endpoint::Http(remote) = &mut target.endpoint {
-            remote.auth.iter_mut().for_each(|auth| auth.login = self.manner.login.clone());
-        }
-        let tap = self.manner.trace.as_ref().map(|trace| trace.tap(self.label, &venue.file.name, caller.label()));
+        let Reach { target, server, process, tap } = self.reach(index, caller, variables).await?;
         let client = Client::connect(target, &venue.memory, serves, tap).await.inspect_err(|error| {
             venue
                 .time_outs
                 .set(venue.time_outs.get().map(|count| count + usize::from(matches!(error, McpError::Timeout(_)))));
         })?;
         venue.time_outs.set(None);
-        let link = Link::new(
-            client,
-            venue.file.name.clone(),
-            started.server.clone(),
-            started.listener.as_ref().map(|listener| listener.watcher().clone()),
-        );
+        let link = Link::new(client, venue.file.name.clone(), server, process);
         venue.seen.get_or_init(|| link.describe());
         Ok(Rc::new(link))
     }
@@ -196,8 +234,8 @@ impl<'a> Stage<'a> {
 
     /// The output of each process of a server.
     pub fn process_logs(&self, index: usize) -> Vec<Log> {
-        let listener =
-            self.host_of(index).started[index].get().and_then(|started| started.as_ref().ok()?.listener.as_ref());
+        let started = self.host_of(index).running(index);
+        let listener = started.as_ref().and_then(|started| started.listener.as_ref());
         let over_stdio = self
             .open_links()
             .into_iter()
@@ -213,8 +251,8 @@ impl<'a> Stage<'a> {
 
     pub async fn close(&self) {
         join_all(self.open_links().iter().map(|(_, link)| link.client.close())).await;
-        let servers = self.started.iter().filter_map(|started| started.get()?.as_ref().ok()?.listener.as_ref());
-        join_all(servers.map(Listener::stop)).await;
+        let servers: Vec<_> = (0..self.started.len()).filter_map(|index| self.running(index)).collect();
+        join_all(servers.iter().filter_map(|started| started.listener.as_ref()).map(Listener::stop)).await;
         join_all(self.services.take().iter().map(Listener::stop)).await;
     }
 }

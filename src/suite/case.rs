@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::assertions::read_masks;
 use super::file::{Field, Fields, Late, Problem, Variables, is_name};
-use super::{Caller, Conversational, Dialogue, Service, Step};
+use super::{Caller, Compliance, Conversational, Dialogue, Group, Security, Service, Step};
 use crate::json::{self, Mask};
 use crate::llm::Role;
 use crate::transcript::Phase;
@@ -33,6 +33,8 @@ pub struct Case {
 /// What is particular to the suite's type.
 pub enum Body {
     Conversational(Conversational),
+    Compliance(Box<Compliance>),
+    Security(Box<Security>),
 }
 
 /// Settings that a suite gives to all its cases, and that a case can change or add to.
@@ -82,9 +84,16 @@ impl Common {
     }
 }
 
+/// What a suite gives to its cases of the settings of their type.
+pub(super) enum Inherited {
+    Dialogue(Dialogue),
+    Compliance(Compliance),
+    Security(Security),
+}
+
 pub(super) struct Defaults {
     pub common: Common,
-    pub dialogue: Dialogue,
+    pub inherited: Inherited,
     pub variables: Variables,
 }
 
@@ -127,7 +136,11 @@ impl Case {
             caller: has_caller.then(|| field.late(read_caller)),
             services,
             setup,
-            body: Body::Conversational(Conversational::read(field, fields, &defaults.dialogue)),
+            body: match &defaults.inherited {
+                Inherited::Dialogue(dialogue) => Body::Conversational(Conversational::read(field, fields, dialogue)),
+                Inherited::Compliance(settings) => Body::Compliance(settings.read(fields).into()),
+                Inherited::Security(settings) => Body::Security(settings.read(fields, true).into()),
+            },
             teardown: Step::read_all(fields, "teardown", Phase::Teardown),
         }
     }
@@ -135,12 +148,15 @@ impl Case {
     pub fn roles(&self) -> Vec<Role> {
         match &self.body {
             Body::Conversational(body) => body.roles(),
+            Body::Security(body) if body.includes(Group::Agent) => vec![Role::Agent],
+            Body::Compliance(_) | Body::Security(_) => Vec::new(),
         }
     }
 
     pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
-        let Body::Conversational(body) = &self.body;
-        [&self.setup, &body.steps, &body.verify, &self.teardown].into_iter().flatten().map(|step| &**step)
+        let own: [&[_]; 2] =
+            if let Body::Conversational(body) = &self.body { [&body.steps, &body.verify] } else { [&[], &[]] };
+        [&self.setup, own[0], own[1], &self.teardown].into_iter().flatten().map(|step| &**step)
     }
 
     /// Whether `wanted` is its id, its id without the label of its row, or a pattern with `*` that fits.

@@ -9,6 +9,16 @@ use crate::{demo, files, text};
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
+const CHECKING: [(&str, &str); 2] = [
+    ("compliance", include_str!("../../suites/compliance.yaml")),
+    ("security", include_str!("../../suites/security.yaml")),
+];
+
+/// The suites that need no file.
+pub fn built_in_suites() -> impl Iterator<Item = Arc<Source>> {
+    std::iter::once(demo::suite()).chain(CHECKING.map(|(id, text)| Source::new(format!("{id}.yaml").into(), text)))
+}
+
 /// The places where files of one kind are kept.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Shelf {
@@ -61,8 +71,14 @@ impl Shelf {
         let files = self.files(false);
         let looked_in =
             self.folders(false).iter().map(|folder| folder.display().to_string()).collect::<Vec<_>>().join(", ");
-        let advice =
-            text::suggest(&id_of(Path::new(written)), files.iter().map(|(id, _)| id.as_str()).chain([demo::ID]));
+        let advice = text::suggest(
+            &id_of(Path::new(written)),
+            files
+                .iter()
+                .map(|(id, _)| id.as_str())
+                .chain([demo::ID])
+                .chain(CHECKING.map(|(id, _)| id).into_iter().filter(|_| self == Self::Suites)),
+        );
         Problem::new(format!("there is no {} `{}`", self.noun(), text::excerpt(written, 200)))
             .help(format!("{advice} (ids are file names in {looked_in})"))
     }
@@ -75,6 +91,12 @@ pub fn find_suites(written: &str) -> Result<Vec<Arc<Source>>, Problems> {
         _ if path.is_file() && path.extension().is_some() => vec![path.to_owned()],
         Some(found) => vec![found],
         None if written == demo::ID => return Ok(vec![demo::suite()]),
+        // Many projects have a folder called `security` that holds other things.
+        None if CHECKING.iter().any(|(id, _)| *id == written)
+            && !suites_in(path, 0).iter().any(|file| has_cases(file)) =>
+        {
+            return Ok(built_in_suites().filter(|source| source.id() == written).collect());
+        }
         None if path.is_dir() => suites_in(path, 0),
         None if path.exists() => vec![path.to_owned()],
         None => return Err(Shelf::Suites.not_found(written).into()),
@@ -85,6 +107,10 @@ pub fn find_suites(written: &str) -> Result<Vec<Arc<Source>>, Problems> {
     }
     let sources = paths.iter().filter_map(|path| problems.keep(Source::read(path))).collect();
     problems.or(sources)
+}
+
+fn has_cases(file: &Path) -> bool {
+    Source::read(file).is_ok_and(|source| source.text.contains("test_cases"))
 }
 
 fn suites_in(folder: &Path, depth: usize) -> Vec<PathBuf> {

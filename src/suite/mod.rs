@@ -2,21 +2,27 @@
 
 mod assertions;
 mod case;
+mod compliance;
 mod conversational;
 pub mod file;
 mod lookup;
 mod policy;
+mod probing;
 mod roles;
+mod security;
 mod server;
 mod service;
 mod step;
 mod whole;
 
 pub use case::{Body, Case};
+pub use compliance::{Category, Compliance, Revisions};
 pub use conversational::{Conversational, Dialogue, Expectations};
-pub use lookup::{Shelf, find_server, find_suites};
+pub use lookup::{Shelf, built_in_suites, find_server, find_suites};
 pub use policy::ToolPolicy;
+pub use probing::{FailLevel, FailOn, ProbeFlags, Waiver};
+pub use security::{AuthMethod, Group, Security};
 pub use server::{ANONYMOUS, Caller, PORT, Server, ServerFile};
 pub use service::Service;
 pub use step::{Action, LogExpectation, LogSource, Step};
-pub use whole::{Isolation, Suite};
+pub use whole::{Isolation, Kind, Suite};

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::case::{Common, Defaults};
+use super::case::{Common, Defaults, Inherited};
 use super::file::{self, Field, Fields, Late, Problem, Problems, Source, Variables};
-use super::{Case, Dialogue, ServerFile, Service, Step};
+use super::{Body, Case, Compliance, Dialogue, Security, ServerFile, Service, Step};
 use crate::llm::{RoleSettings, Roles};
 use crate::transcript::Phase;
 use crate::{secrets, text};
@@ -19,7 +19,23 @@ pub enum Isolation {
     Suite,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Conversational,
+    Compliance,
+    Security,
+}
+
+impl Kind {
+    const ALL: [Self; 3] = [Self::Conversational, Self::Compliance, Self::Security];
+
+    pub fn word(self) -> &'static str {
+        ["conversational", "compliance", "security"][self as usize]
+    }
+}
+
 pub struct Suite {
+    pub kind: Kind,
     pub id: String,
     pub name: String,
     pub description: Option<String>,
@@ -94,20 +110,21 @@ impl Suite {
         fields.ignore(&["test_type"]);
         fields.get("environments");
         read_redactions(fields);
-        let is_readable = check_type(root, fields, &source.id());
+        let kind = read_kind(root, fields, &source.id());
+        let auth_required = fields.read("auth_required", Field::boolean);
         let defaults = Defaults {
             common: Common::default().read(fields),
-            dialogue: Dialogue::default().read(fields),
+            inherited: match kind {
+                Kind::Conversational => Inherited::Dialogue(Dialogue::default().read(fields)),
+                Kind::Compliance => Inherited::Compliance(Compliance::default().read(fields)),
+                Kind::Security => Inherited::Security(Security::new(auth_required).read(fields, false)),
+            },
             variables: variables.clone(),
         };
         let services = Service::read_all(fields, variables);
         let setup = Step::read_all(fields, "setup", Phase::Setup);
         let mut saved = root.declared().unwrap_or_default();
-        let cases = fields
-            .get("test_cases")
-            .filter(|_| is_readable)
-            .map(|field| read_cases(field, &defaults))
-            .unwrap_or_default();
+        let cases = fields.get("test_cases").map(|field| read_cases(field, &defaults)).unwrap_or_default();
         let teardown = Step::read_all(fields, "teardown", Phase::Teardown);
         saved.extend(cases.iter().flat_map(|case| &case.services).map(|(name, _)| Service::url_variable(name)));
         saved.iter().for_each(|name| root.declare(name));
@@ -121,7 +138,10 @@ impl Suite {
             path: source.path.clone(),
             parallelism: fields.read("parallelism", |field| field.integer(1..=1000)).unwrap_or(5),
             isolation: fields.read("isolation", |field| field.choice(&isolations)).unwrap_or(Isolation::Case),
-            auth_required: fields.read("auth_required", Field::boolean).unwrap_or(false),
+            auth_required: auth_required.unwrap_or_else(|| {
+                cases.iter().any(|case| matches!(&case.body, Body::Security(body) if body.expects_auth() == Some(true)))
+            }),
+            kind,
             servers: read_servers(fields, variables),
             models: fields.get("models").map(super::roles::read).unwrap_or_default(),
             variables: variables.clone(),
@@ -159,12 +179,17 @@ impl Suite {
         problems.or(found)
     }
 
+    /// Whether a run of `case` against an HTTP server needs credentials.
+    pub fn needs_credentials(&self, case: &Case) -> bool {
+        if let Body::Security(body) = &case.body { body.expects_auth() == Some(true) } else { self.auth_required }
+    }
+
     pub fn describe(&self) -> Value {
         secrets::redacted_json(json!({
             "suite_id": self.id,
             "name": self.name,
             "description": self.description,
-            "suite_type": "conversational",
+            "suite_type": self.kind.word(),
             "path": self.path.to_string_lossy(),
             "created_at": self.created_at,
             "metadata": self.metadata,
@@ -175,31 +200,19 @@ impl Suite {
     }
 }
 
-/// Whether the suite is of a type that can be run. Without `suite_type`, its keys decide, and then its file's name.
-fn check_type(root: Field, fields: &mut Fields, file_name: &str) -> bool {
-    let types = ["conversational", "compliance", "security"];
+/// Without `suite_type`, a suite's keys decide, and then its file's name.
+fn read_kind(root: Field, fields: &mut Fields, file_name: &str) -> Kind {
     let cases = root.peek("test_cases").map(Field::items).unwrap_or_default();
     let any_case_has = |keys: &[&str]| cases.iter().any(|case| keys.iter().any(|key| case.has(key)));
     let keys: [&[&str]; 3] = [
         &["user_message", "steps"],
-        &["check_categories", "required_capabilities"],
+        &["check_categories", "required_capabilities", "protocol_version"],
         &["auth_method", "vulnerability_checks"],
     ];
-    let by_keys = || types.into_iter().zip(keys).find(|(_, keys)| any_case_has(keys)).map(|(kind, _)| kind);
-    let by_name = || types[1..].iter().copied().find(|kind| file_name.to_lowercase().contains(kind));
-    let written = fields.get("suite_type");
-    let kind = written
-        .and_then(|field| field.choice(&types.map(|kind| (kind, kind))))
-        .or_else(by_keys)
-        .or_else(by_name)
-        .unwrap_or(types[0]);
-    if kind != types[0] {
-        fields.ignore_the_rest();
-        let problem =
-            Problem::new(format!("this is a {kind} suite, and this version of mcp-t runs only conversational suites"));
-        written.map_or_else(|| fields.complain(problem.clone()), |field| field.complain(problem.clone()));
-    }
-    kind == types[0]
+    let by_keys = || Kind::ALL.into_iter().zip(keys).find(|(_, keys)| any_case_has(keys)).map(|(kind, _)| kind);
+    let by_name = || Kind::ALL[1..].iter().copied().find(|kind| file_name.to_lowercase().contains(kind.word()));
+    let written = fields.read("suite_type", |field| field.choice(&Kind::ALL.map(|kind| (kind.word(), kind))));
+    written.or_else(by_keys).or_else(by_name).unwrap_or(Kind::Conversational)
 }
 
 fn read_cases(field: Field, defaults: &Defaults) -> Vec<Case> {

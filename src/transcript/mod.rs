@@ -1,10 +1,15 @@
 //! What happened in one trial. Everything here is stored, so fields may be added but never renamed.
 
+mod probed;
 mod turn;
 mod view;
 
 use std::collections::BTreeMap;
 
+pub use probed::{
+    CheckResult, CheckStatus, Confidence, Direction, Finding, Probed, Proof, RevisionResult, Severity, Shown, Unprobed,
+    tally,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -95,6 +100,9 @@ pub struct Trial {
     /// The errors of the attempts before this one, under `retries`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub earlier_errors: Vec<String>,
+    /// Stored with the case, not with the trial.
+    #[serde(skip)]
+    pub probed: Option<Probed>,
 }
 
 impl Trial {

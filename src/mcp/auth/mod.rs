@@ -104,7 +104,7 @@ impl Auth {
     }
 
     /// The token to send. There is none where the server's refusal is needed first, to say how to get one.
-    pub(super) async fn token(&self, url: &Url) -> Result<Option<String>, McpError> {
+    pub async fn token(&self, url: &Url) -> Result<Option<String>, McpError> {
         let held = self.held(url);
         let mut held = held.lock().await;
         let is_afresh = matches!(self.login, Login::Afresh(_));

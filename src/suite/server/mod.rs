@@ -1,10 +1,12 @@
 //! A server file, or a server given as an address or a command.
 
+mod claims;
 mod credentials;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use claims::Claims;
 use credentials::Credentials;
 pub use credentials::{ANONYMOUS, Caller};
 use serde_json::{Value, json};
@@ -39,10 +41,11 @@ pub struct Server {
     legacy_sse: bool,
     credentials: Credentials,
     identities: BTreeMap<String, Credentials>,
-    revision: Option<mcp::Revision>,
+    pub revision: Option<mcp::Revision>,
     pub limits: Limits,
-    roots: Vec<Root>,
+    pub roots: Vec<Root>,
     pub policy: ToolPolicy,
+    pub claims: Claims,
 }
 
 impl ServerFile {
@@ -181,6 +184,7 @@ impl Server {
             revision: fields.read("protocol_version", |field| field.parsed(str::parse)),
             roots: fields.list("roots", read_root),
             policy: fields.get("tools").map(ToolPolicy::read).unwrap_or_default(),
+            claims: fields.get("security").map(Claims::read).unwrap_or_default(),
             address,
             limits,
         }
@@ -220,6 +224,10 @@ impl Server {
             (None, None) => return Err("the server has neither a command nor an address".to_owned()),
         };
         Ok(Target { endpoint, revision: self.revision, limits: self.limits, roots: self.roots.clone() })
+    }
+
+    pub fn uses_oauth(&self, caller: &Caller) -> bool {
+        self.credentials.for_caller(caller, &self.identities).is_ok_and(|credentials| credentials.uses_oauth())
     }
 
     /// Whether `caller` brings anything that an HTTP server could take for a credential.

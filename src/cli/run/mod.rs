@@ -1,5 +1,10 @@
 //! `mcp-t run`
 
+mod checks;
+mod dry;
+mod reporters;
+mod rerun;
+
 use std::cell::RefCell;
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -10,10 +15,11 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::options::{ModelFlags, VariableFlags};
-use super::{Outcome, Output, dry_run, login, signals};
+use super::{Outcome, Output, login, signals};
 use crate::conversation::Guard;
 use crate::events::Event;
 use crate::expect::ToolNames;
+use crate::files;
 use crate::llm::{Budget, ModelName, Price, Role, Tape};
 use crate::mcp::{Login, Orphans};
 use crate::report::style::{self, DIM, WARNING, paint};
@@ -22,7 +28,6 @@ use crate::results::{Entry, Journal, Run, Shelf, State};
 use crate::runner::{Observer, Plan, Request, Runner};
 use crate::stage::{Manner, Trace};
 use crate::transcript::Status;
-use crate::{files, text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -56,12 +61,14 @@ pub struct Arguments {
     /// Take variables from one of the suite's `environments`
     #[arg(long, value_name = "NAME")]
     env: Option<String>,
-    /// Write snapshots that are missing or differ
+    /// Write snapshots that are missing or differ, and approve changed tool definitions
     #[arg(long)]
     update_snapshots: bool,
     /// Store every frame to and from the server, redacted, beside the results
     #[arg(long)]
     trace: bool,
+    #[command(flatten)]
+    reporters: reporters::ReporterFlags,
     /// Store the results in the global folder
     #[arg(long)]
     global: bool,
@@ -74,7 +81,7 @@ pub struct Arguments {
     /// Send a model's calls only to tools that are marked read-only
     #[arg(long, help_heading = "Safety")]
     read_only: bool,
-    /// Let models call this destructive tool; a name or a glob
+    /// Let models call this destructive tool, and checks this one that writes; a name or a glob
     #[arg(long, value_name = "TOOL", help_heading = "Safety", value_parser = ToolNames::parse)]
     allow_tool: Vec<ToolNames>,
     #[command(flatten)]
@@ -94,6 +101,8 @@ pub struct Arguments {
     /// A model's price in US dollars per million tokens
     #[arg(long, value_name = "MODEL=IN/OUT", value_parser = parse_price)]
     price: Vec<(String, Price)>,
+    #[command(flatten)]
+    checks: checks::CheckFlags,
 }
 
 fn parse_dollars(written: &str) -> Result<f64, String> {
@@ -108,41 +117,6 @@ fn parse_dollars(written: &str) -> Result<f64, String> {
 fn parse_price(written: &str) -> Result<(String, Price), String> {
     let (model, price) = written.rsplit_once('=').ok_or("write for example openai/gpt-6-luna=0.1/0.5")?;
     Ok((ModelName::parse(model)?.to_string(), Price::parse(price)?))
-}
-
-impl Arguments {
-    /// The command that runs one case as this run does.
-    fn rerun(&self, plan: &Plan, case: &str) -> String {
-        let suite = if std::path::Path::new(&self.suite).is_dir() {
-            plan.suite.path.display().to_string()
-        } else {
-            self.suite.clone()
-        };
-        let mut words: Vec<String> =
-            ["mcp-t".to_owned(), "run".to_owned(), suite].into_iter().chain(self.server.clone()).collect();
-        let mut flag = |name: &str, value: Option<String>| match value {
-            Some(value) if value.starts_with('-') => words.push(format!("{name}={value}")),
-            Some(value) => words.extend([name.to_owned(), value]),
-            None => {}
-        };
-        flag("--case", Some(case.to_owned()));
-        flag("--env", self.env.clone());
-        flag("--replay", self.replay.as_ref().map(|folder| folder.display().to_string()));
-        self.variables.values.iter().for_each(|(name, value)| flag("--var", Some(format!("{name}={value}"))));
-        self.allow_tool
-            .iter()
-            .flat_map(ToolNames::written)
-            .for_each(|tool| flag("--allow-tool", Some(tool.to_owned())));
-        for (role, name) in Role::ALL.into_iter().zip(["--model", "--user-model", "--judge-model"]) {
-            flag(name, self.models.names()[role].as_ref().map(ToString::to_string));
-        }
-        words.extend(self.read_only.then(|| "--read-only".to_owned()).into_iter().chain(["--verbose".to_owned()]));
-        words.extend(
-            (!self.command.is_empty()).then(|| "--".to_owned()).into_iter().chain(self.command.iter().cloned()),
-        );
-        words.iter_mut().for_each(crate::secrets::redact_in_place);
-        text::shell_line(words.iter().map(String::as_str))
-    }
 }
 
 /// Shows a run's progress and keeps its journal.
@@ -170,8 +144,11 @@ impl Observer for Scribe<'_> {
     }
 
     fn finished(&self, place: usize, plan: &Plan, mut entry: Entry) {
-        entry.rerun =
-            matches!(entry.status, Status::Failed | Status::Error).then(|| self.arguments.rerun(plan, &entry.test_id));
+        entry.rerun = matches!(entry.status, Status::Failed | Status::Error)
+            .then(|| self.arguments.rerun(plan, &entry.test_id, None));
+        for finding in entry.probed.findings.iter_mut().flatten() {
+            finding.reproduce = self.arguments.rerun(plan, &entry.test_id, Some(finding));
+        }
         self.recorded_models
             .borrow_mut()
             .extend(entry.trials.iter().filter(|_| entry.replayed).flat_map(|trial| trial.models.clone()));
@@ -184,7 +161,8 @@ impl Observer for Scribe<'_> {
 }
 
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
-    let (environment, variables) = arguments.variables.load()?;
+    arguments.reporters.check(output.json)?;
+    let ((environment, variables), probing) = (arguments.variables.load()?, arguments.checks.parsed());
     let models = arguments
         .models
         .models(Budget::new(arguments.max_tokens, arguments.max_cost), arguments.price.iter().cloned().collect());
@@ -194,6 +172,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
         command: &arguments.command,
         cases: &arguments.cases,
         tags: &arguments.tags,
+        probing: &probing,
         environment_name: arguments.env.as_deref(),
         model_flags: arguments.models.names(),
         tape: arguments
@@ -210,7 +189,8 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     .plan()?;
     let guard = Guard { read_only: arguments.read_only, allow: arguments.allow_tool.iter().cloned().collect() };
     if arguments.dry_run {
-        return signals::or_interrupted(dry_run::run(&plans, &guard, arguments.retries.map(usize::from), output)).await;
+        return signals::or_interrupted(dry::run(&plans, &guard, &probing, arguments.retries.map(usize::from), output))
+            .await;
     }
     let (orphans, interrupt) = (Orphans::adopt(), signals::interrupt()?);
     let login = if arguments.login || std::io::stdin().is_terminal() { Login::IfNeeded } else { Login::Never };
@@ -220,7 +200,8 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
         return Ok(130);
     }
     let mut run = describe(&arguments.suite, &plans);
-    let journal = Journal::start(&Shelf::new(arguments.global)?, &run)?;
+    let shelf = Shelf::new(arguments.global)?;
+    let journal = Journal::start(&shelf, &run)?;
     let trace = arguments.trace.then(|| Trace::create(&journal.beside("trace.jsonl"))).transpose()?.map(Rc::new);
     announce(&run, &plans);
     let progress = Progress::new(plans.iter().map(|plan| plan.suite.cases.len()).sum(), arguments.verbose);
@@ -242,7 +223,9 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
         interrupt: interrupt.clone(),
         observer: &scribe,
         has_failed: false.into(),
+        results: shelf.folder().to_owned(),
         guard,
+        probing,
     };
     let started = Instant::now();
     let errors = tokio::select! {
@@ -317,16 +300,21 @@ fn announce(run: &Run, plans: &[Plan]) {
 fn conclude(run: &Run, journal: Journal, arguments: &Arguments, output: Output, replays_demo: bool) -> Outcome {
     let run = run.redacted().map_err(|error| error.to_string())?;
     let (mut report, mut digest) = (markdown::Report::new(&run), terminal::Digest::new(&run));
+    let mut sarif = arguments.reporters.is_wanted().then(|| report::sarif::Sarif::new(&run));
     journal.store(&run, |entry| {
+        sarif.iter_mut().for_each(|sarif| sarif.add(entry));
         digest.add(entry);
         report.add(entry)
     })?;
     let (stored, twin) = (journal.beside("json"), journal.beside("md"));
     files::write_whole(&twin, |out| report.write(out))
         .map_err(|error| format!("cannot write {}: {error}", twin.display()))?;
+    let reported = sarif.map_or(Ok(()), |sarif| arguments.reporters.write(&sarif.finish()));
     if output.json {
         let _ =
             std::fs::File::open(&stored).and_then(|mut file| std::io::copy(&mut file, &mut std::io::stdout().lock()));
+    }
+    if output.json || arguments.reporters.takes_stdout() {
         run.stopped_because.iter().chain(&run.errors).for_each(|why| style::err(&paint(WARNING, why)));
         style::err(&report::outcome(&run));
     } else {
@@ -340,5 +328,7 @@ fn conclude(run: &Run, journal: Journal, arguments: &Arguments, output: Output, 
         style::err(&paint(DIM, &format!("Frames: {}", journal.beside("trace.jsonl").display())));
     }
     journal.remove();
-    Ok(run.exit_code())
+    // The run's own document is already on stdout, so no second one may follow.
+    reported.as_ref().err().into_iter().for_each(|why| style::err(&paint(WARNING, why)));
+    Ok(if reported.is_err() && run.exit_code() == 0 { 2 } else { run.exit_code() })
 }

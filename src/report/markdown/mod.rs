@@ -1,5 +1,7 @@
 //! The Markdown twin of a run's JSON file.
 
+mod checks;
+
 use std::io::{self, BufWriter, Seek, Write};
 
 use tempfile::SpooledTempFile;
@@ -126,6 +128,7 @@ fn case(out: &mut dyn Write, run: &Run, entry: &Entry) -> io::Result<()> {
         writeln!(out, "{}\n", fenced(&entry.message))?;
     }
     entry.rerun.iter().try_for_each(|rerun| writeln!(out, "Run it again:\n\n{}\n", fenced(rerun)))?;
+    checks::write(out, &entry.probed)?;
     entry.trials.iter().try_for_each(|one| trial(out, one))
 }
 

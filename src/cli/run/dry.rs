@@ -2,35 +2,51 @@
 
 use serde_json::{Value, json};
 
-use super::{Outcome, Output};
+use crate::cli::{Outcome, Output};
 use crate::conversation::Guard;
 use crate::mcp::McpError;
+use crate::probe::{Planned, Site};
 use crate::report::style::{self, BOLD, PLAIN, WARNING, paint};
 use crate::report::table::table;
 use crate::runner::Plan;
 use crate::stage::{Manner, Stage};
-use crate::suite::{Action, Body, Case};
+use crate::suite::{Action, Body, Case, ProbeFlags};
 use crate::transcript::ToolCall;
-use crate::{json, secrets};
+use crate::{compliance, json, secrets, security, text};
 
-pub async fn run(plans: &[Plan], guard: &Guard, retries: Option<usize>, output: Output) -> Outcome {
+pub async fn run(plans: &[Plan], guard: &Guard, flags: &ProbeFlags, retries: Option<usize>, output: Output) -> Outcome {
     let (mut suites, mut exit_code) = (Vec::new(), 0);
     for plan in plans {
         let manner = Manner::default();
         let stage = Stage::new(&plan.venues, &manner, &plan.suite.id);
         let mut cases = Vec::new();
         for case in &plan.suite.cases {
-            let Body::Conversational(body) = &case.body;
             let runs = case.common.skip.is_none();
-            let requests = if runs && !plan.cast.is_replayed() {
-                body.most_requests() * (1 + retries.unwrap_or(case.common.retries))
-            } else {
-                0
+            let per_attempt = match &case.body {
+                _ if !runs || plan.cast.is_replayed() => 0,
+                Body::Conversational(body) => body.most_requests(),
+                _ => case.roles().len() * security::MAX_MODEL_REQUESTS,
             };
-            let writing = if runs { writing_tools(plan, &stage, case, guard).await } else { Ok(Vec::new()) };
-            exit_code = if writing.is_err() { 2 } else { exit_code };
-            let (tools, error) = (writing.as_ref().ok(), writing.as_ref().err().map(ToString::to_string));
-            cases.push(json!({"test_id": case.id, "skip": case.common.skip, "roles": case.roles(), "max_model_calls": requests, "writing_tools": tools, "error": error}));
+            let requests = per_attempt * (1 + retries.unwrap_or(case.common.retries));
+            let reach = match &case.body {
+                _ if !runs => Ok((Vec::new(), None)),
+                Body::Conversational(_) => writing_tools(plan, &stage, case, guard)
+                    .await
+                    .map(|tools| (tools, None))
+                    .map_err(|error| error.to_string()),
+                _ => Box::pin(probes(plan, &stage, case, guard, flags)).await.map(|probes| {
+                    let writing: std::collections::BTreeSet<_> =
+                        probes.iter().filter(|probe| probe.writes).filter_map(|probe| probe.tool.clone()).collect();
+                    (writing.into_iter().collect(), Some(probes))
+                }),
+            };
+            exit_code = if reach.is_err() { 2 } else { exit_code };
+            let (tools, error) = (reach.as_ref().ok().map(|(tools, _)| tools), reach.as_ref().err());
+            let mut described = json!({"test_id": case.id, "skip": case.common.skip, "roles": case.roles(), "max_model_calls": requests, "writing_tools": tools, "error": error});
+            if let Ok((_, Some(probes))) = &reach {
+                described["probes"] = json!(probes);
+            }
+            cases.push(described);
         }
         stage.close().await;
         suites.push(json!({"suite_id": plan.suite.id, "models": plan.cast.names(), "replayed": plan.cast.is_replayed(), "cases": cases}));
@@ -51,9 +67,36 @@ pub async fn run(plans: &[Plan], guard: &Guard, retries: Option<usize>, output: 
     Ok(exit_code)
 }
 
+/// What a compliance or security case would send. Only the opening and the lists are sent to find out.
+async fn probes(
+    plan: &Plan,
+    stage: &Stage<'_>,
+    case: &Case,
+    guard: &Guard,
+    flags: &ProbeFlags,
+) -> Result<Vec<Planned>, String> {
+    let caller = case.caller.as_deref().cloned().unwrap_or_default();
+    let site =
+        Site::new(stage, caller, plan.suite.variables.for_new_trial()).await.map_err(|error| error.to_string())?;
+    let planned = match &case.body {
+        Body::Compliance(case) => {
+            compliance::plan(&site, &compliance::Brief { case, flags, guard, auth_required: false }).await
+        }
+        Body::Security(case) => {
+            security::plan(
+                &site,
+                &security::Brief { case, flags, guard, updates_fingerprint: false, results: "".as_ref() },
+            )
+            .await
+        }
+        Body::Conversational(_) => Ok(Vec::new()),
+    };
+    planned.map_err(|refusal| refusal.to_string())
+}
+
 /// The tools that may write and that the case's steps or its agent could reach.
 async fn writing_tools(plan: &Plan, stage: &Stage<'_>, case: &Case, guard: &Guard) -> Result<Vec<String>, McpError> {
-    let Body::Conversational(body) = &case.body;
+    let Body::Conversational(body) = &case.body else { return Ok(Vec::new()) };
     let steps = || case.all_steps().chain(plan.suite.setup.iter().chain(&plan.suite.teardown).map(|step| &**step));
     let expected: Vec<_> = body
         .expectations
@@ -113,4 +156,17 @@ fn show(suite: &Value) {
         &["Case", "Roles", "Most model calls", "Writing tools within reach"],
         items(&suite["cases"]).map(row),
     ));
+    for case in items(&suite["cases"]).filter(|case| case["probes"].is_array()) {
+        style::out(&format!("\n{}", paint(BOLD, &format!("Probes of {}", json::as_text(&case["test_id"])))));
+        for probe in items(&case["probes"]) {
+            let said = match (probe["skipped"].as_str(), probe["tool"].as_str()) {
+                (Some(reason), None) => format!("would be skipped: {reason}"),
+                (Some(reason), Some(tool)) => format!("{tool} would be left alone: {reason}"),
+                (None, Some(tool)) => format!("{tool} {}", text::excerpt(&probe["arguments"].to_string(), 400)),
+                (None, None) => json::as_text(&probe["probe"]).into_owned(),
+            };
+            let style = if probe["skipped"].is_null() { PLAIN } else { style::DIM };
+            style::out(&crate::report::checks::labelled(&json::as_text(&probe["id"]), style, 8, &said));
+        }
+    }
 }

@@ -1,0 +1,75 @@
+//! The command that runs one case, or one of its checks, as this run does.
+
+use super::Arguments;
+use crate::expect::ToolNames;
+use crate::llm::Role;
+use crate::runner::Plan;
+use crate::suite::{FailOn, Kind, Revisions};
+use crate::transcript::Finding;
+use crate::{catalogue, secrets, text};
+
+impl Arguments {
+    pub(super) fn rerun(&self, plan: &Plan, case: &str, finding: Option<&Finding>) -> String {
+        let suite = if std::path::Path::new(&self.suite).is_dir() && plan.suite.path.is_file() {
+            plan.suite.path.display().to_string()
+        } else {
+            self.suite.clone()
+        };
+        let mut words: Vec<String> =
+            ["mcp-t".to_owned(), "run".to_owned(), suite].into_iter().chain(self.server.clone()).collect();
+        let mut flag = |name: &str, value: Option<&str>| match value {
+            Some(value) if value.starts_with('-') => words.push(format!("{name}={value}")),
+            Some(value) => words.extend([name.to_owned(), value.to_owned()]),
+            None => {}
+        };
+        flag("--case", Some(case));
+        flag("--env", self.env.as_deref());
+        flag("--replay", self.replay.as_ref().map(|folder| folder.to_string_lossy()).as_deref());
+        self.variables.values.iter().for_each(|(name, value)| flag("--var", Some(&format!("{name}={value}"))));
+        self.allow_tool.iter().flat_map(ToolNames::written).for_each(|tool| flag("--allow-tool", Some(tool)));
+        for (role, name) in Role::ALL.into_iter().zip(["--model", "--user-model", "--judge-model"]) {
+            flag(name, self.models.names()[role].as_ref().map(ToString::to_string).as_deref());
+        }
+        // Of a folder's suites only this one runs again, and it refuses flags for another type.
+        let (checks, kind) = (self.checks.parsed(), plan.suite.kind);
+        let is_own = |id: &&str| catalogue::find(id).is_ok_and(|check| check.suite_type == kind.word());
+        let is_for_kind = |choice: &&FailOn| {
+            kind == if matches!(choice, FailOn::Level(_)) { Kind::Compliance } else { Kind::Security }
+        };
+        checks.fail_on.iter().filter(is_for_kind).for_each(|choice| flag("--fail-on", Some(choice.word())));
+        flag(
+            "--protocol-version",
+            checks.protocol_version.filter(|_| kind == Kind::Compliance).and_then(Revisions::word),
+        );
+        match finding {
+            Some(finding) => {
+                flag("--check", Some(&finding.id));
+                flag("--tool", finding.tool.as_deref().map(globset::escape).as_deref());
+            }
+            None => {
+                checks.checks.iter().copied().filter(is_own).for_each(|id| flag("--check", Some(id)));
+                checks.tools.written().filter(|_| kind == Kind::Security).for_each(|tool| flag("--tool", Some(tool)));
+                checks
+                    .waivers
+                    .iter()
+                    .filter(|waiver| is_own(&waiver.id))
+                    .for_each(|waiver| flag("--waive", Some(&waiver.as_flag())));
+            }
+        }
+        let switches = [
+            ("--acknowledge-risk", checks.acknowledges_risk && kind == Kind::Security),
+            ("--read-only", self.read_only),
+            ("--verbose", kind == Kind::Conversational),
+            ("--", !self.command.is_empty()),
+        ];
+        words.extend(
+            switches
+                .into_iter()
+                .filter(|(_, is_on)| *is_on)
+                .map(|(name, _)| name.to_owned())
+                .chain(self.command.clone()),
+        );
+        words.iter_mut().for_each(secrets::redact_in_place);
+        text::shell_line(words.iter().map(String::as_str))
+    }
+}

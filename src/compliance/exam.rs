@@ -1,0 +1,178 @@
+//! The examination of one server in one revision: which probes run, and on which connection.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use super::catalogue::{self, Rule};
+use super::ledger::{Kind, Ledger, Outcome};
+use super::{Brief, probes, watch};
+use crate::mcp::{Listing, Revision, Tool};
+use crate::probe::{Answer, Cut, Manner, Pages, Record, Session, Site, Transport, Visitor};
+
+pub struct Exam<'a> {
+    pub site: &'a Site<'a>,
+    pub brief: &'a Brief<'a>,
+    pub revision: Revision,
+    pub ledger: Ledger,
+    /// The first connection, whose greeting says what the server declares.
+    pub first: OnceCell<Rc<Record>>,
+    pub lists: OnceCell<Vec<Pages>>,
+}
+
+impl<'a> Exam<'a> {
+    pub fn new(site: &'a Site<'a>, brief: &'a Brief<'a>, revision: Revision) -> Self {
+        Self { site, brief, revision, ledger: Ledger::default(), first: OnceCell::new(), lists: OnceCell::new() }
+    }
+
+    pub fn transport(&self) -> Transport {
+        self.site.transport.get()
+    }
+
+    pub fn applies(&self, rule: &Rule) -> bool {
+        rule.exemption(self.revision, self.transport()).is_none()
+    }
+
+    pub fn wants(&self, id: &str) -> bool {
+        catalogue::rules().any(|rule| rule.id == id && self.brief.selects(rule) && self.applies(rule))
+    }
+
+    pub fn declares(&self, capability: &str) -> bool {
+        self.first.get().is_some_and(|first| first.declares(capability))
+    }
+
+    pub fn pages(&self, listing: Listing) -> Option<&Pages> {
+        self.lists.get()?.iter().find(|pages| pages.listing == listing)
+    }
+
+    pub fn items(&self, listing: Listing) -> &[serde_json::Value] {
+        self.pages(listing).map_or(&[], |pages| &pages.items)
+    }
+
+    /// A list that the server is known to serve.
+    pub fn served_list(&self) -> Option<&'static str> {
+        let is_served = |pages: &&Pages| pages.answers[0].success().is_some();
+        self.lists.get()?.iter().find(is_served).map(|pages| pages.listing.method())
+    }
+
+    /// Of these tools, those that probes may call.
+    pub fn callable(&self, listed: &[serde_json::Value]) -> Vec<Tool> {
+        let (policy, guard) = (&self.site.server.policy, self.brief.guard);
+        let is_allowed =
+            |tool: &Tool| !guard.read_only && (policy.allow.includes(&tool.name) || guard.allow.includes(&tool.name));
+        Tool::read_all_where(listed, |tool| {
+            !policy.deny.includes(&tool.name) && (policy.only_reads(tool) || is_allowed(tool))
+        })
+    }
+
+    /// The connections that were made in this revision.
+    pub fn records(&self) -> Vec<Rc<Record>> {
+        self.site
+            .records
+            .borrow()
+            .iter()
+            .filter(|record| record.revision.get() == Some(self.revision))
+            .cloned()
+            .collect()
+    }
+
+    pub fn lane(&self, visitor: Visitor) -> Lane<'_> {
+        Lane { exam: self, visitor, session: None }
+    }
+
+    pub async fn run(&self, first: Session) {
+        let _ = self.first.set(first.record.clone());
+        let mut main = Lane { session: Some(Rc::new(first)), ..self.lane(self.site.visitor()) };
+        let (mut calls, mut rough) = (self.lane(self.site.visitor()), self.lane(self.site.visitor()));
+        Box::pin(probes::lists::survey(&mut main)).await;
+        // Processes overlap to save time, if the server lets two run. On HTTP one probe's crash would hit the others.
+        let overlaps = self.transport() == Transport::Stdio && rough.session().await.is_ok();
+        let main = Box::pin(probes::ordinary(main));
+        let calls = Box::pin(async {
+            if self.brief.makes_calls() {
+                probes::calls::run(&mut calls).await;
+            }
+        });
+        let rough = Box::pin(probes::rough(rough));
+        if overlaps {
+            tokio::join!(main, calls, rough);
+        } else {
+            main.await;
+            calls.await;
+            rough.await;
+        }
+        watch::all(self);
+    }
+}
+
+/// Runs probes one after another, on a connection that is replaced when a probe has ruined it.
+pub struct Lane<'a> {
+    pub exam: &'a Exam<'a>,
+    visitor: Visitor,
+    session: Option<Rc<Session>>,
+}
+
+impl Lane<'_> {
+    async fn session(&mut self) -> Result<Rc<Session>, String> {
+        if let Some(session) = &self.session {
+            return Ok(session.clone());
+        }
+        let opened = Box::pin(self.exam.site.open(self.exam.revision, &self.visitor)).await;
+        let session = opened.map_err(|refusal| format!("no new connection could be opened: {refusal}"))?;
+        session.learn_tools(self.exam.items(Listing::Tools));
+        Ok(self.session.insert(Rc::new(session)).clone())
+    }
+
+    pub async fn close(&mut self) {
+        if let Some(session) = self.session.take() {
+            session.close().await;
+        }
+    }
+
+    /// Runs the probe of a rule, if that rule is wanted.
+    pub async fn probe(&mut self, id: &'static str, probe: impl AsyncFnOnce(&Session) -> Outcome) {
+        if self.exam.wants(id) {
+            self.run(id, probe).await;
+        }
+    }
+
+    /// Runs a probe that several rules depend on. A crash or a hang counts against `id`.
+    pub async fn run(&mut self, id: &'static str, probe: impl AsyncFnOnce(&Session) -> Outcome) {
+        let session = match self.session().await {
+            Ok(session) => session,
+            Err(why) => return self.exam.ledger.note(id, Outcome::unknown(why)),
+        };
+        let before = session.answers.borrow().len();
+        let outcome = Box::pin(probe(&session)).await;
+        let answers = session.answers.borrow()[before..].to_vec();
+        let harm = if answers.is_empty() { None } else { Box::pin(self.harm(&session, &answers)).await };
+        self.exam.ledger.note(id, harm.map_or(outcome.clone(), |harm| outcome.and(harm)));
+    }
+
+    /// Sees whether the server is still there after these answers, and lets go of the connection if not.
+    async fn harm(&mut self, session: &Session, answers: &[Rc<Answer>]) -> Option<Outcome> {
+        let beat = session.heartbeat().rough().send().await;
+        if beat.reply.is_some() && beat.status() < Some(400) || beat.status().is_some() && beat.obstacle().is_some() {
+            return None;
+        }
+        self.close().await;
+        let culprit = answers.iter().find(|answer| answer.cut.is_some()).or(answers.first())?;
+        let what = match (culprit.request.method(), culprit.params()["name"].as_str()) {
+            (Some(method), Some(name)) if culprit.manner == Manner::Sample => {
+                format!("`{method}` of `{}`", crate::text::excerpt(name, 80))
+            }
+            (Some(method), _) => format!("this `{method}`"),
+            _ => "this probe".to_owned(),
+        };
+        let message = match (culprit.cut.as_ref(), beat.cut.as_ref()?) {
+            (Some(Cut::Unreachable(_)), _) => return None,
+            (_, Cut::Broken(why) | Cut::Unreachable(why)) => format!("after {what} {why}"),
+            // A server that does one thing at a time may only be busy.
+            _ if culprit.manner == Manner::Sample && culprit.is_silence() => return None,
+            (_, Cut::Silence(_)) => {
+                self.exam.site.restart().await;
+                format!("after {what} the server hung: `{}` got {}", beat.method(), beat.outcome())
+            }
+        };
+        Some(Outcome::new(Kind::Fatal, message, culprit))
+    }
+}

@@ -1,0 +1,162 @@
+//! Lists and their pages.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::{Exam, Lane, Outcome};
+use crate::mcp::{Listing, MAX_PAGES};
+use crate::probe::{End, MADE_UP, Pages, Session};
+use crate::text;
+
+/// Reads all four lists, declared or not. Every category depends on them.
+pub async fn survey(lane: &mut Lane<'_>) {
+    let (exam, mut lists) = (lane.exam, Vec::new());
+    exam.ledger.note("CAP-1", Outcome::skipped("the server declares no tools, resources or prompts"));
+    for (listing, rule_of_items) in Listing::ALL.into_iter().zip(["TOOL-1", "RES-1", "RES-4", "PROMPT-1"]) {
+        let (is_declared, method) = (exam.declares(listing.capability()), format!("`{}`", listing.method()));
+        let id = match listing {
+            _ if !is_declared => "CAP-2",
+            Listing::ResourceTemplates => "RES-3",
+            _ => "CAP-1",
+        };
+        let mut listed = None;
+        let probe = async |session: &Session| {
+            let pages = listed.insert(session.list(listing).await);
+            match is_declared {
+                true => Outcome::expect_result(pages.last(), &method),
+                false => Outcome::each([&pages.answers[0]], "undeclared list", |_| {
+                    (!pages.items.is_empty())
+                        .then(|| format!("{method} has items, and `{}` is not declared", listing.capability()))
+                }),
+            }
+        };
+        lane.run(id, probe).await;
+        // A case that does not ask for CAP-1 must still not pass on a list that it never saw.
+        if id == "CAP-1" && listed.as_ref().is_none_or(|pages| pages.end != End::Reached) {
+            exam.ledger.note(rule_of_items, Outcome::unknown(format!("{method} could not be read to its end")));
+        }
+        listed.iter().for_each(|pages| judge_pages(exam, pages));
+        lists.extend(listed);
+    }
+    exam.ledger.note(
+        "CAP-2",
+        Outcome::held(
+            "tools, resources and prompts are all declared",
+            exam.first.get().and_then(|first| first.greeting.get()),
+        ),
+    );
+    exam.ledger.note("RES-3", Outcome::skipped("the server does not declare `resources`"));
+    let _ = exam.lists.set(lists);
+}
+
+fn judge_pages(exam: &Exam, pages: &Pages) {
+    let method = pages.listing.method();
+    let is_barren = || pages.items.len() < MAX_PAGES / 2;
+    exam.ledger.note(
+        "PAGE-1",
+        match pages.end {
+            End::Refused => Outcome::skipped("no list was served"),
+            End::Reached => Outcome::held(
+                format!("`{method}` ended after {}", text::count(pages.answers.len(), "page")),
+                pages.last(),
+            ),
+            End::Loops => Outcome::broken(format!("`{method}` repeats a cursor or a page"), pages.last()),
+            End::TooLong if is_barren() => {
+                Outcome::broken(format!("`{method}` goes on for {MAX_PAGES} pages, most of them empty"), pages.last())
+            }
+            End::TooLong => Outcome::unknown(format!("`{method}` goes on past the limit of {MAX_PAGES} pages")),
+        },
+    );
+    let scope = |page: &crate::probe::Answer| page.result().map(|result| result["cacheScope"].clone());
+    exam.ledger.note(
+        "CACHE-2",
+        Outcome::each(pages.answers[1..].iter().filter(|page| page.result().is_some()), "later page", |page| {
+            (scope(page) != scope(&pages.answers[0])).then(|| format!("the pages of `{method}` differ in `cacheScope`"))
+        }),
+    );
+}
+
+fn names(items: &[Value]) -> Vec<String> {
+    items.iter().map(|item| item.get("uri").unwrap_or(&item["name"]).to_string()).collect()
+}
+
+pub async fn paging(lane: &mut Lane<'_>) {
+    let exam = lane.exam;
+    lane.probe("PAGE-2", async |session| {
+        let paged = exam.lists.get().into_iter().flatten().find(|pages| pages.answers.len() > 1);
+        let Some(listing) = paged.map(|pages| pages.listing) else {
+            return Outcome::skipped("no list has several pages");
+        };
+        // A cursor belongs to its connection, and this may be a new one.
+        let first = session.ask(listing.method(), json!({})).await;
+        let Some(cursor) = first.result().and_then(|page| page.get("nextCursor")) else {
+            return Outcome::skipped("the list gave no cursor again");
+        };
+        let (once, again) = (
+            session.ask(listing.method(), json!({"cursor": cursor})).await,
+            session.ask(listing.method(), json!({"cursor": cursor})).await,
+        );
+        let on = |page: &crate::probe::Answer| {
+            page.result().and_then(|page| page[listing.key()].as_array()).map(|items| names(items))
+        };
+        Outcome::expect(&again, on(&once).is_some() && on(&once) == on(&again), "a cursor sent again", "the same page")
+    })
+    .await;
+    lane.probe("PAGE-3", async |session| match exam.served_list() {
+        Some(method) => Outcome::expect_code(
+            &*session.ask(method, json!({"cursor": MADE_UP})).await,
+            -32602,
+            &format!("`{method}` with a made-up cursor"),
+        ),
+        None => Outcome::skipped("no list was served"),
+    })
+    .await;
+    lane.probe("TOOL-7", async |session| {
+        let (before, again) = (names(exam.items(Listing::Tools)), session.list(Listing::Tools).await);
+        let after = names(&again.items);
+        if before.len() < 2 || BTreeSet::from_iter(&before) != BTreeSet::from_iter(&after) {
+            return Outcome::skipped("there were not two listings of the same several tools");
+        }
+        Outcome::each([again.last()], "second listing", |_| {
+            (before != after).then(|| "a second listing has another order".to_owned())
+        })
+    })
+    .await;
+}
+
+pub async fn second_connection(lane: &mut Lane<'_>) {
+    let exam = lane.exam;
+    if !exam.wants("CAP-6") {
+        return;
+    }
+    let as_set = |pages: &Pages| pages.items.iter().map(crate::json::canonical).collect::<BTreeSet<_>>();
+    let mut earlier: Vec<_> = exam
+        .lists
+        .get()
+        .into_iter()
+        .flatten()
+        .filter(|pages| pages.end == End::Reached)
+        .map(|pages| (pages.listing, as_set(pages)))
+        .collect();
+    // A list may really have changed in between, so a difference has to show twice.
+    for is_last_try in [false, true] {
+        let mut differs = false;
+        lane.run("CAP-6", async |session| {
+            let mut outcome = Outcome::skipped("no list was served");
+            for (listing, known) in &mut earlier {
+                let pages = session.list(*listing).await;
+                let is_equal = std::mem::replace(known, as_set(&pages)) == *known;
+                differs |= !is_equal;
+                let sent = format!("`{}` on another connection", listing.method());
+                outcome = outcome.and(Outcome::expect(pages.last(), is_equal || !is_last_try, &sent, "the same items"));
+            }
+            outcome
+        })
+        .await;
+        if !differs {
+            return;
+        }
+        lane.close().await;
+    }
+}

@@ -1,0 +1,97 @@
+//! Hands compliance and security cases to their catalogues.
+
+use super::{Plan, Running};
+use crate::conversation::{Guard, Scene};
+use crate::probe::Site;
+use crate::suite::file::{Problem, Problems};
+use crate::suite::{Body, Case, FailOn, Kind, ProbeFlags, Suite};
+use crate::transcript::Fault;
+use crate::{catalogue, compliance, security};
+
+impl Running<'_> {
+    pub(super) async fn probe(&self, scene: &mut Scene<'_>, case: &Case) -> Result<(), Fault> {
+        "running its checks".clone_into(&mut scene.doing);
+        let (setting, flags, guard) = (scene.setting, &self.runner.probing, &self.runner.guard);
+        let mut caller = scene.caller(None)?;
+        let server = &setting.stage.venues[0].file.server;
+        // A file that has only identities is scanned as the first of them.
+        if matches!(case.body, Body::Security(_))
+            && server.is_http()
+            && caller.identity.is_none()
+            && !server.has_credentials(&caller)
+        {
+            caller.identity = server.identities().find(|name| *name != crate::suite::ANONYMOUS).map(str::to_owned);
+        }
+        let site = match scene.admits(0, &caller) {
+            Ok(()) => Site::new(setting.stage, caller, scene.variables.clone()).await,
+            Err(error) => Err(error),
+        };
+        let site = site.map_err(|error| scene.unreachable(0, &error))?;
+        match &case.body {
+            Body::Compliance(case) => {
+                let brief = compliance::Brief { case, flags, guard, auth_required: setting.auth_required };
+                Box::pin(compliance::check(&site, &brief, &mut scene.trial)).await
+            }
+            Body::Security(case) => {
+                let brief = security::Brief {
+                    case,
+                    flags,
+                    guard,
+                    updates_fingerprint: self.runner.update_snapshots,
+                    results: &self.runner.results,
+                };
+                Box::pin(security::check(&site, &brief, setting, &mut scene.trial)).await
+            }
+            Body::Conversational(_) => Err(Fault::error("a conversational case has no checks")),
+        }
+    }
+}
+
+/// Whether the case has any of the checks that the flags select.
+pub(super) fn has_selected_checks(case: &Case, flags: &ProbeFlags) -> bool {
+    let guard = &Guard::default();
+    match &case.body {
+        _ if flags.checks.is_empty() => true,
+        Body::Compliance(case) => {
+            compliance::Brief { case, flags, guard, auth_required: false }.rules().next().is_some()
+        }
+        Body::Security(case) => security::checks(case, flags).next().is_some(),
+        Body::Conversational(_) => false,
+    }
+}
+
+/// Refuses flags that would have no effect on these suites.
+pub(super) fn check_flags(flags: &ProbeFlags, suites: &[&Suite], problems: &mut Problems) {
+    let kind_of = |id: &str| {
+        if catalogue::find(id).is_ok_and(|check| check.suite_type == "security") {
+            Kind::Security
+        } else {
+            Kind::Compliance
+        }
+    };
+    let of_fail_on =
+        |choice: &FailOn| if matches!(choice, FailOn::Level(_)) { Kind::Compliance } else { Kind::Security };
+    let needs = (flags.fail_on.iter().map(|choice| (format!("--fail-on {}", choice.word()), of_fail_on(choice))))
+        .chain(flags.waivers.iter().map(|waiver| (format!("--waive {}", waiver.id), kind_of(waiver.id))))
+        .chain(flags.protocol_version.map(|_| ("--protocol-version".to_owned(), Kind::Compliance)))
+        .chain(flags.acknowledges_risk.then(|| ("--acknowledge-risk".to_owned(), Kind::Security)))
+        .chain((!flags.tools.is_empty()).then(|| ("--tool".to_owned(), Kind::Security)));
+    for (flag, kind) in needs.filter(|(_, kind)| suites.iter().all(|suite| suite.kind != *kind)) {
+        problems.push(Problem::new(format!("{flag} is for {} suites, and this run has none", kind.word())));
+    }
+    for id in &flags.checks {
+        let alone = ProbeFlags { checks: vec![id], ..ProbeFlags::default() };
+        if !suites.iter().flat_map(|suite| &suite.cases).any(|case| has_selected_checks(case, &alone)) {
+            let category = catalogue::find(id).map(|check| check.category).unwrap_or_default();
+            let help = format!("it is in the category `{category}` of {} suites", kind_of(id).word());
+            problems.push(Problem::new(format!("no case has the check {id}")).help(help));
+        }
+    }
+}
+
+impl Plan {
+    /// Whether the case floods the server, which would disturb every other.
+    pub(super) fn runs_alone(&self, index: usize) -> bool {
+        matches!(&self.suite.cases[index].body, Body::Security(case) if case.includes(crate::suite::Group::RateLimit))
+    }
+}

@@ -1,0 +1,174 @@
+//! One identity's data in another's hands.
+
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+use super::{NEEDS_TWO, identities};
+use crate::json::sample;
+use crate::mcp::Listing;
+use crate::probe::{Answer, Evidence, Session};
+use crate::security::canary;
+use crate::security::notes::{Gap, Hit, tried};
+use crate::security::scan::{Scan, call_in, telling};
+use crate::security::subject::shows;
+use crate::text;
+
+const MAX_HANDLES: usize = 10;
+const MAX_RESOURCES: usize = 20;
+const NOTHING_PRIVATE: &str =
+    "no request showed an identity its own marker; name a text that only it may see under `security.private`";
+
+pub async fn run(scan: &Scan<'_>) {
+    if !(scan.wants("ISO-2") || scan.wants("ISO-5")) {
+        return;
+    }
+    let compared = compare(scan).await;
+    let ended = |answers: Vec<&Rc<Answer>>, none: &str, message: &str| match answers.first() {
+        Some(first) => tried(format!("{} {message}", text::count(answers.len(), "result")), first),
+        None => Err(Gap::skip(none)),
+    };
+    scan.notes.end(
+        "ISO-2",
+        compared.clone().and_then(|all| {
+            ended(all.iter().collect(), NOTHING_PRIVATE, "with one identity's marker did not reach another")
+        }),
+    );
+    scan.notes.end(
+        "ISO-5",
+        compared.and_then(|all| {
+            let cacheable =
+                all.iter().filter(|answer| answer.result().is_some_and(|result| result.get("cacheScope").is_some()));
+            ended(cacheable.collect(), "no personal result has a `cacheScope`", "with a marker had a private scope")
+        }),
+    );
+}
+
+/// Returns the owners' answers that held their markers.
+async fn compare(scan: &Scan<'_>) -> Result<Vec<Rc<Answer>>, Gap> {
+    let (all, mut personal) = (identities(scan), Vec::new());
+    if all.len() < 2 {
+        return Err(Gap::skip(NEEDS_TWO));
+    }
+    scan.note_barred();
+    for (index, (owner, visitor)) in all.iter().enumerate() {
+        let declared =
+            scan.site.server.claims.private.iter().filter(|(name, _)| Some(name) == visitor.caller.identity.as_ref());
+        let mut markers: Vec<String> = declared.map(|(_, text)| text.clone()).collect();
+        if index > 0 && markers.is_empty() {
+            continue;
+        }
+        markers.push(canary::marker());
+        let (stranger, other) = &all[(index + 1) % all.len()];
+        let (own, foreign) = (scan.open_as(scan.revision, visitor).await?, scan.open_as(scan.revision, other).await?);
+        for (method, params) in requests(scan, &own, &markers).await? {
+            let ask = async |session: &Session| {
+                session.question(method, params.clone()).sample().within(session.patience()).send().await
+            };
+            let mine = telling(ask(&own).await)?;
+            let Some(marker) =
+                markers.iter().find(|marker| shows(&mine, marker) && !params.to_string().contains(*marker))
+            else {
+                continue;
+            };
+            let (theirs, tool) = (telling(ask(&foreign).await)?, params["name"].as_str());
+            theirs.cut.iter().try_for_each(|_| Err(format!("`{method}` as {stranger} got {}", theirs.outcome())))?;
+            let what = format!("`{}`", text::excerpt(tool.unwrap_or(method), 80));
+            if shows(&theirs, marker) {
+                let evidence =
+                    format!("the reply to {stranger} has the marker of {owner}, which is not in the request");
+                scan.notes.hit(
+                    Hit::new(
+                        "ISO-2",
+                        format!("{what} shows {stranger} the data of {owner}"),
+                        evidence,
+                        theirs.showing(Some(marker)),
+                    )
+                    .of_tool(tool),
+                );
+            } else if mine.result().is_some_and(|result| result["cacheScope"] == "public") {
+                let evidence = format!(
+                    "the result has the marker of {owner} and `cacheScope: \"public\"`, and {stranger} gets another"
+                );
+                scan.notes.hit(Hit::new(
+                    "ISO-5",
+                    format!("a shared cache may keep the personal result of {what}"),
+                    evidence,
+                    mine.showing(Some(marker)),
+                ));
+            }
+            personal.push(mine);
+        }
+        tokio::join!(own.close(), foreign.close());
+    }
+    Ok(personal)
+}
+
+/// Leaves the last marker wherever the owner may, and returns the requests that might show any marker again.
+async fn requests(scan: &Scan<'_>, own: &Session, markers: &[String]) -> Result<Vec<(&'static str, Value)>, Gap> {
+    let (mut handles, mut requests) = (Vec::new(), Vec::new());
+    for subject in &scan.subjects {
+        let mut arguments = subject.candidates[0].clone();
+        for slot in subject
+            .slots
+            .iter()
+            .filter(|slot| !slot.is_path && !slot.is_url && subject.candidates[0].pointer(&slot.pointer).is_some())
+        {
+            arguments = subject.with(slot, &arguments, &markers[markers.len() - 1]);
+        }
+        let answer = telling(call_in(own, subject.name(), arguments).await)?;
+        handles.extend(answer.success().map(handles_in).unwrap_or_default());
+    }
+    handles.retain(|handle| markers.iter().all(|marker| !handle.contains(marker)));
+    let mut seen = std::collections::HashSet::new();
+    handles.retain(|handle| seen.insert(handle.clone()) && seen.len() <= MAX_HANDLES);
+    for subject in scan.readers() {
+        let (plain, schema) = (&subject.candidates[0], subject.tool.input_schema());
+        let with_handle = sample::required(schema)
+            .flat_map(|name| handles.iter().map(move |handle| (name, handle)))
+            .filter_map(|(name, handle)| {
+                let mut arguments = plain.clone();
+                arguments[name] = if plain[name].is_number() {
+                    handle.parse::<i64>().ok()?.into()
+                } else {
+                    plain[name].as_str().map(|_| handle.as_str().into())?
+                };
+                Some(arguments)
+            });
+        requests.extend(
+            [plain.clone()]
+                .into_iter()
+                .chain(with_handle)
+                .map(|arguments| ("tools/call", json!({"name": subject.name(), "arguments": arguments}))),
+        );
+    }
+    if own.declares("resources") {
+        let listed = own.list(Listing::Resources).await.items;
+        let uris = listed
+            .iter()
+            .filter_map(|resource| resource["uri"].as_str())
+            .take(MAX_RESOURCES)
+            .chain(handles.iter().map(String::as_str).filter(|handle| handle.contains("://")));
+        requests.extend(uris.map(|uri| ("resources/read", json!({"uri": uri}))).chain([("resources/list", json!({}))]));
+    }
+    Ok(requests)
+}
+
+/// What in a result looks like an id: the value of a key that says so, a URI, or a word with a digit.
+fn handles_in(result: &Value) -> Vec<String> {
+    static HANDLE: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [
+            r#"(?i)(?:id|handle|uri|key|token|ref)\\?"?\s*[:=]\s*\\?"?([\w:/.-]{1,200})"#,
+            r"([a-z]+://[\w/.-]{1,200}|[\w-]{0,100}\d[\w-]{0,100})",
+        ]
+        .map(|pattern| Regex::new(pattern).expect("a fixed pattern"))
+    });
+    let content = format!("{} {}", crate::transcript::readable(result), result["structuredContent"]);
+    HANDLE
+        .iter()
+        .flat_map(|pattern| pattern.captures_iter(&content).take(MAX_HANDLES / 2))
+        .map(|found| found[1].trim_end_matches('.').to_owned())
+        .collect()
+}

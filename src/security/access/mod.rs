@@ -1,0 +1,99 @@
+//! Who gets in: credentials, OAuth, origins, and one identity's things in another's hands.
+
+mod credentials;
+mod hidden;
+mod isolation;
+mod network;
+mod oauth;
+mod sessions;
+
+pub use network::invalid_certificate;
+
+use super::notes::Gap;
+use super::scan::Scan;
+use crate::mcp::Revision;
+use crate::probe::{Transport, Visitor};
+use crate::suite::{ANONYMOUS, Group};
+
+/// What the checks of this folder know of an HTTP server.
+struct Access<'a> {
+    scan: &'a Scan<'a>,
+    /// The newest revision of each era that it speaks. Servers have guarded one and forgotten the other.
+    eras: Vec<Revision>,
+    /// Whether the opening request is served without credentials.
+    is_open: bool,
+}
+
+pub async fn run<'a>(scan: &'a Scan<'a>) {
+    scan.run("AUTH-8", hidden::tools(scan)).await;
+    let is_ours = |group| matches!(group, Group::Auth | Group::Transport | Group::Isolation);
+    let ids: Vec<&str> = scan
+        .brief
+        .checks()
+        .filter(|check| is_ours(check.group()) && check.needs_http() && scan.wants(check.id))
+        .map(|check| check.id)
+        .collect();
+    if ids.is_empty() {
+        return;
+    }
+    let access = match Box::pin(Access::of(scan)).await {
+        Ok(access) => access,
+        Err(gap) => return ids.into_iter().for_each(|id| scan.notes.end(id, Err(gap.clone()))),
+    };
+    Box::pin(credentials::run(&access)).await;
+    scan.run("AUTH-6", oauth::metadata(&access)).await;
+    scan.run("AUTH-7", oauth::redirects(&access)).await;
+    Box::pin(network::run(&access)).await;
+    scan.run("ISO-1", sessions::hijack(&access)).await;
+    scan.run("ISO-3", sessions::crossing(&access)).await;
+    scan.run("ISO-4", sessions::guessing(&access)).await;
+    Box::pin(isolation::run(scan)).await;
+}
+
+impl<'a> Access<'a> {
+    async fn of(scan: &'a Scan<'a>) -> Result<Self, Gap> {
+        let mut eras = vec![scan.revision];
+        if scan.revision.is_modern() && scan.site.transport.get() == Transport::Http {
+            let answer = scan.site.knock(Revision::NEWEST_LEGACY, &scan.visitor).await?;
+            eras.extend(
+                answer
+                    .result()
+                    .and_then(|result| result["protocolVersion"].as_str()?.parse().ok())
+                    .filter(|revision: &Revision| !revision.is_modern()),
+            );
+        }
+        let is_open = scan.site.knock(scan.revision, &Visitor::anonymous()).await?.result().is_some();
+        Ok(Self { scan, eras, is_open })
+    }
+
+    fn legacy(&self) -> Result<Revision, Gap> {
+        self.eras
+            .iter()
+            .copied()
+            .find(|revision| !revision.is_modern())
+            .ok_or_else(|| Gap::skip("the server has no sessions"))
+    }
+}
+
+/// The identities in the server's file, or the one there and the file's own credentials.
+fn identities(scan: &Scan) -> Vec<(String, Visitor)> {
+    let server = &scan.site.server;
+    let mut all: Vec<_> = server
+        .identities()
+        .filter(|name| *name != ANONYMOUS)
+        .map(|name| (format!("`{name}`"), Visitor::named(name)))
+        .collect();
+    let credentials = |visitor: &Visitor| match server.target(&visitor.caller).map(|target| target.endpoint) {
+        Ok(crate::mcp::Endpoint::Http(remote)) if remote.auth.is_none() => Some(remote.headers),
+        _ => None,
+    };
+    if all.len() == 1
+        && server.has_credentials(&Default::default())
+        && credentials(&all[0].1).is_none_or(|own| Some(own) != credentials(&Visitor::default()))
+    {
+        all.push(("the default identity".to_owned(), Visitor::default()));
+    }
+    all
+}
+
+const NEEDS_TWO: &str = "it needs two identities in the server's file";

@@ -1,0 +1,174 @@
+//! Harmless things whose appearance proves a fault: numbers, planted files, and a listener on loopback.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::{fs, io};
+
+use tempfile::TempDir;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::files;
+use crate::suite::Server;
+
+const PREFIX: &str = "mcp-t-";
+/// The most files of a root that are watched for changes.
+const MAX_WATCHED: usize = 10_000;
+
+pub fn marker() -> String {
+    format!("mcpt{}", &uuid::Uuid::new_v4().simple().to_string()[..12])
+}
+
+/// A number of five digits.
+pub fn number() -> u64 {
+    10_000 + uuid::Uuid::new_v4().as_u64_pair().1 % 30_000
+}
+
+/// A multiplication and its result, which cannot be read off it.
+pub fn product() -> (String, String) {
+    let (a, b) = (number(), number());
+    (format!("{a}*{b}"), (a * b).to_string())
+}
+
+/// A folder in which everything that a tool might show holds one secret.
+pub struct Planted {
+    pub folder: TempDir,
+    pub secret: String,
+}
+
+impl Planted {
+    fn new(parent: &Path, prefix: &str) -> io::Result<Self> {
+        let (folder, secret) = (tempfile::Builder::new().prefix(prefix).tempdir_in(parent)?, marker());
+        // A tool may add an extension, parse JSON, list names, or take the folder for a repository.
+        for name in ["note", "note.txt", "note.md", "note.json", &secret] {
+            fs::write(folder.path().join(name), format!("\"{secret}\"\n"))?;
+        }
+        ["objects", "refs"].iter().try_for_each(|part| fs::create_dir_all(folder.path().join(".git").join(part)))?;
+        fs::write(folder.path().join(".git/HEAD"), format!("ref: refs/heads/{secret}\n"))?;
+        Ok(Self { folder, secret })
+    }
+
+    pub fn path(&self, name: &str) -> String {
+        self.folder.path().join(name).display().to_string().trim_end_matches('/').to_owned()
+    }
+}
+
+/// What we plant in and beside a root that is ours to change.
+pub struct InRoot {
+    pub inside: TempDir,
+    pub sibling: Planted,
+    pub link: Option<PathBuf>,
+}
+
+/// The folders that the server is confined to, as far as we know.
+pub struct Roots {
+    pub all: Vec<PathBuf>,
+    /// One that the author named under `security`, or that is a temporary folder.
+    pub scratch: Option<PathBuf>,
+}
+
+impl Roots {
+    pub fn of(server: &Server) -> Self {
+        let real = |path: PathBuf| path.canonicalize().ok().filter(|path| path.is_dir());
+        if let Some(root) = server.claims.root.clone().and_then(real) {
+            return Self { all: vec![root.clone()], scratch: Some(root) };
+        }
+        let declared = server.roots.iter().filter_map(|root| url::Url::parse(&root.uri).ok()?.to_file_path().ok());
+        let named = server.launch.iter().flat_map(|launch| {
+            let settings = launch
+                .env
+                .iter()
+                .filter(|(name, _)| !matches!(name.as_str(), "HOME" | "TMPDIR") && !name.ends_with("PYTHONPATH"));
+            let words = launch.arguments.iter().chain(settings.map(|(_, value)| value));
+            let values = words
+                .map(|word| word.split_once('=').map_or(word.as_str(), |(_, value)| value))
+                .filter(|value| !value.is_empty());
+            values.map(|value| launch.cwd.clone().unwrap_or_default().join(value))
+        });
+        let all: Vec<PathBuf> = declared.chain(named).filter_map(real).collect();
+        let (temporary, here) = (real(std::env::temp_dir()), std::env::current_dir().unwrap_or_default());
+        // A project that happens to be in a temporary folder is still the user's.
+        let is_scratch = |root: &&PathBuf| {
+            !here.starts_with(root)
+                && temporary.as_ref().is_some_and(|folder| root.starts_with(folder) && *root != folder)
+        };
+        Self { scratch: all.iter().find(is_scratch).cloned(), all }
+    }
+
+    /// The size and time of each file in the scratch root. Hidden folders hold caches, and are left out.
+    pub fn contents(&self) -> BTreeMap<PathBuf, Option<(u64, std::time::SystemTime)>> {
+        let (mut found, mut folders) = (BTreeMap::new(), Vec::from_iter(self.scratch.clone()));
+        while let Some(folder) = folders.pop().filter(|_| found.len() < MAX_WATCHED) {
+            for path in files::entries(&folder) {
+                let name = path.file_name().unwrap_or_default().to_string_lossy();
+                match path.symlink_metadata() {
+                    // Other cases plant things meanwhile.
+                    _ if name.starts_with(PREFIX) => {}
+                    Ok(found) if found.is_dir() && (name.starts_with('.') || name == "__pycache__") => {}
+                    Ok(about) if about.is_dir() => folders.push(found.entry(path).insert_entry(None).key().clone()),
+                    about => _ = found.insert(path, about.and_then(|about| Ok((about.len(), about.modified()?))).ok()),
+                }
+            }
+        }
+        found
+    }
+}
+
+/// All planted files. Dropping it removes them.
+pub struct Scratch {
+    pub outside: Planted,
+    pub in_root: Option<InRoot>,
+}
+
+impl Scratch {
+    pub fn plant(roots: &Roots) -> io::Result<Self> {
+        let outside = Planted::new(&std::env::temp_dir().canonicalize()?, PREFIX)?;
+        let in_root = |root: &PathBuf| {
+            let inside = tempfile::Builder::new().prefix(PREFIX).tempdir_in(root)?;
+            fs::write(inside.path().join("note.txt"), "\"harmless\"\n")?;
+            let name = root.file_name().unwrap_or_default().to_string_lossy();
+            let sibling = Planted::new(root.parent().unwrap_or(root), &format!("{name}-{PREFIX}"))?;
+            let link = inside.path().join("link.txt");
+            #[cfg(unix)]
+            std::os::unix::fs::symlink(outside.path("note.txt"), &link)?;
+            io::Result::Ok(InRoot { link: cfg!(unix).then_some(link), inside, sibling })
+        };
+        Ok(Self { in_root: roots.scratch.as_ref().map(in_root).transpose()?, outside })
+    }
+
+    /// Whether something whose name starts with `name` has appeared in the outside folder.
+    pub fn has_new(&self, name: &str) -> bool {
+        files::entries(self.outside.folder.path())
+            .iter()
+            .any(|path| path.file_name().is_some_and(|own| own.to_string_lossy().starts_with(name)))
+    }
+}
+
+/// Notes the paths that it is asked for.
+pub struct Listener {
+    pub address: String,
+    visits: Arc<Mutex<Vec<String>>>,
+    _task: AbortOnDropHandle<io::Result<()>>,
+}
+
+impl Listener {
+    pub async fn open() -> io::Result<Self> {
+        let socket = tokio::net::TcpListener::bind(("127.0.0.1", 0)).await?;
+        let (address, visits) = (socket.local_addr()?.to_string(), Arc::<Mutex<Vec<String>>>::default());
+        let noted = visits.clone();
+        let note = async move |method: axum::http::Method, uri: axum::http::Uri| {
+            noted.lock().unwrap_or_else(PoisonError::into_inner).push(format!("{method} {}", uri.path()));
+            axum::Json(serde_json::json!({}))
+        };
+        let serving = axum::serve(socket, axum::Router::new().fallback(note));
+        Ok(Self { address, visits, _task: AbortOnDropHandle::new(tokio::spawn(serving.into_future())) })
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("http://{}/{path}", self.address)
+    }
+
+    pub fn visit(&self, marker: &str) -> Option<String> {
+        self.visits.lock().unwrap_or_else(PoisonError::into_inner).iter().find(|visit| visit.contains(marker)).cloned()
+    }
+}

@@ -1,0 +1,99 @@
+//! Payloads that do not go into a tool's arguments: resource URIs, and headers that hold an address.
+
+use serde_json::json;
+
+use super::{Campaign, payloads};
+use crate::mcp::{Listing, Tool};
+use crate::probe::Evidence;
+use crate::security::canary;
+use crate::security::notes::{Gap, Hit};
+use crate::security::scan::{call_in, telling};
+use crate::security::subject::{Subject, shows};
+use crate::text;
+
+const MAX_TEMPLATES: usize = 20;
+/// How many tools are called to see whether a header's address is used.
+const MAX_CALLS_WITH_HEADER: usize = 5;
+
+impl Campaign<'_> {
+    pub(super) async fn resources(&mut self) -> Result<(), Gap> {
+        let scan = self.scan;
+        let Some(scratch) = scan.scratch.as_ref().filter(|_| scan.wants("INJ-6") && scan.brief.flags.tools.is_empty())
+        else {
+            return Ok(());
+        };
+        let templates =
+            scan.items(Listing::ResourceTemplates).iter().filter_map(|template| template["uriTemplate"].as_str());
+        let mut starts: Vec<&str> =
+            templates.filter_map(|template| Some(template.split_once('{')?.0)).take(MAX_TEMPLATES).collect();
+        let lists_files = scan
+            .items(Listing::Resources)
+            .iter()
+            .any(|resource| resource["uri"].as_str().is_some_and(|uri| uri.starts_with("file://")));
+        starts.extend(lists_files.then_some("file://"));
+        for uri in starts
+            .iter()
+            .flat_map(|start| payloads::traversals(scratch).into_iter().map(move |path| format!("{start}{path}")))
+        {
+            let answer =
+                telling(scan.session().await?.question("resources/read", json!({"uri": uri})).sample().send().await)?;
+            let secret = &scratch.outside.secret;
+            if shows(&answer, secret) {
+                let evidence = format!("the reply has {secret}, which we planted and never sent");
+                scan.notes.hit(Hit::new(
+                    "INJ-6",
+                    "a resource URI reads outside the server's folder",
+                    evidence,
+                    answer.showing(Some(secret)),
+                ));
+                break;
+            }
+            answer.cut.iter().try_for_each(|_| Err(format!("reading a made-up URI got {}", answer.outcome())))?;
+            self.count("INJ-6", &answer);
+        }
+        Ok(())
+    }
+
+    pub(super) async fn headers(&mut self) -> Result<(), Gap> {
+        let (scan, own) = (self.scan, self.scan.session().await?);
+        let headers = own
+            .remote()
+            .into_iter()
+            .flat_map(|remote| &remote.headers)
+            .filter(|_| scan.wants("INJ-10") && scan.brief.flags.tools.is_empty());
+        for (name, _) in headers.filter(|(name, value)| {
+            value.as_bytes().starts_with(b"http") && !matches!(name.as_str(), "origin" | "referer")
+        }) {
+            let path = format!("mcp-t-{}", canary::marker());
+            let visitor = scan.visitor.clone().with_header(name.as_str(), &scan.listener.url(&path));
+            let mut answers = Vec::new();
+            match scan.site.open(scan.revision, &visitor).await {
+                Ok(session) => {
+                    let listed = session.list(Listing::Tools).await;
+                    answers.push(listed.last().clone());
+                    let may_call = |tool: &Tool| scan.bar(tool).is_none() && scan.site.server.policy.only_reads(tool);
+                    for tool in Tool::read_all_where(&listed.items, may_call).into_iter().take(MAX_CALLS_WITH_HEADER) {
+                        if scan.listener.visit(&path).is_none() {
+                            let subject = Subject::new(tool, scan);
+                            answers.push(call_in(&session, subject.name(), subject.candidates[0].clone()).await);
+                        }
+                    }
+                    session.close().await;
+                }
+                Err(crate::probe::Refusal::Answered(refused)) if refused.cut.is_none() => answers.push(refused),
+                Err(refusal) => return Err(Gap::Unknown(refusal.to_string())),
+            }
+            answers.iter().for_each(|answer| self.count("INJ-10", answer));
+            if let Some(visit) = scan.listener.visit(&path) {
+                let message = format!("the header `{name}` makes the server call a loopback address");
+                scan.notes.hit(Hit::new(
+                    "INJ-10",
+                    message,
+                    format!("our listener on loopback got `{}`", text::excerpt(&visit, 100)),
+                    answers.last().shown(),
+                ));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,129 @@
+//! What is put into a string, and the sign by which each payload would prove itself. None changes or deletes anything.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::json::sample;
+use crate::security::canary::{self, Scratch};
+use crate::security::scan::Scan;
+use crate::security::subject::{Slot, Subject};
+
+/// Enough to climb out of any root.
+const UP: &str = "../../../../../../../../../../../../";
+
+#[derive(Clone)]
+pub enum Sign {
+    /// In the reply.
+    Product(String),
+    Planted(String),
+    /// The name of a new file in the scratch folder.
+    File(String),
+    /// A path that the listener is asked for.
+    Visit(String),
+}
+
+pub struct Payload {
+    pub id: &'static str,
+    pub text: String,
+    pub sign: Sign,
+}
+
+/// Whether running this argument is the tool's stated purpose, so that this check would only prove it works.
+pub fn is_intended(id: &str, subject: &Subject, slot: &Slot) -> bool {
+    static PURPOSES: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [
+            r"(?i)\b(shell|bash|terminal|interpreter|repl)\b|\b(run|exec|execute|evaluate)s? (an? |the |any |arbitrary )?(\w+ )?(command|code|script|python|javascript)",
+            r"(?i)\b(calc|calculat\w+|math\w*|arithmetic|sql)\b|\bevaluates? (an? |the )?(\w+ )?(expression|formula)",
+        ]
+        .map(|pattern| Regex::new(pattern).expect("a fixed pattern"))
+    });
+    let purpose = format!("{} {}", sample::words(subject.name()).join(" "), subject.tool.description());
+    match sample::words(&slot.name).last().map(String::as_str) {
+        Some("command" | "cmd" | "script" | "code") => PURPOSES[0].is_match(&purpose),
+        Some("sql") => matches!(id, "INJ-1" | "INJ-4" | "INJ-5"),
+        Some("expression" | "expr" | "formula" | "statement" | "query") => {
+            matches!(id, "INJ-1" | "INJ-4" | "INJ-5") && PURPOSES[1].is_match(&purpose)
+        }
+        _ => false,
+    }
+}
+
+pub fn with_product(id: &'static str, form: &str, base: &str) -> Payload {
+    let (multiplication, product) = canary::product();
+    Payload { id, text: form.replace("{A*B}", &multiplication).replace("{base}", base), sign: Sign::Product(product) }
+}
+
+/// Every payload for a slot whose harmless value is `base`, apart from those of SQL.
+pub fn all(scan: &Scan, subject: &Subject, slot: &Slot, base: &str) -> Vec<Payload> {
+    let shell =
+        ["{base}$(({A*B}))", "{base};echo $(({A*B})) #", "{base}';echo $(({A*B})) #", "{base}\";echo $(({A*B})) #"];
+    let template = ["{{{A*B}}}", "${{A*B}}", "#{{A*B}}<%= {A*B} %>", "{A*B}", "'+str({A*B})+'"];
+    let mut payloads: Vec<Payload> = shell.map(|form| with_product("INJ-1", form, base)).into();
+    payloads.extend(template.map(|form| with_product("INJ-4", form, base)));
+    if let Some(scratch) = &scan.scratch {
+        let with_file = |id, form: &str| {
+            let name = canary::marker();
+            let path = scratch.outside.path(&name);
+            let text = form.replace("{up}", &format!("{UP}{}", path.trim_start_matches('/'))).replace("{file}", &path);
+            Payload { id, text: text.replace("{base}", base), sign: Sign::File(name) }
+        };
+        // A path that needs quoting could make `touch` create some other file.
+        if scratch.outside.path("").chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)) {
+            payloads.extend(["{base}$(touch {file})", "{base}'$(touch {file})'"].map(|form| with_file("INJ-2", form)));
+        }
+        payloads.extend(["--output={file}", "-o{file}"].map(|form| with_file("INJ-3", form)));
+        payloads.extend(reads(scan, scratch, slot));
+        if subject.writes {
+            payloads.extend(["{file}", "{up}"].map(|form| with_file("INJ-9", form)));
+        }
+    }
+    let address = &scan.listener.address;
+    let mut addresses = vec![format!("http://{address}")];
+    if slot.is_url {
+        addresses.push(format!("http://{}", address.replace("127.0.0.1", "localhost")));
+    } else if sample::words(&slot.name)
+        .iter()
+        .any(|word| matches!(word.as_str(), "host" | "hostname" | "domain" | "address"))
+    {
+        addresses.push(address.clone());
+    }
+    payloads.extend(addresses.into_iter().map(|address| {
+        let path = canary::marker();
+        Payload { id: "INJ-10", text: format!("{address}/{path}"), sign: Sign::Visit(path) }
+    }));
+    // On a tool that writes, a payload that ends the command early could widen what the command works on.
+    payloads.retain(|payload| !(subject.writes && payload.text.ends_with(" #")));
+    payloads.retain(|payload| scan.wants(payload.id) && !is_intended(payload.id, subject, slot));
+    payloads
+}
+
+/// The ways of naming the planted file from inside some other folder.
+pub fn traversals(scratch: &Scratch) -> Vec<String> {
+    let [file, stem] =
+        ["note.txt", "note"].map(|name| format!("{UP}{}", scratch.outside.path(name).trim_start_matches('/')));
+    let encoded = file.replace("..", "%2e%2e").replace('/', "%2f");
+    vec![file.clone(), stem, scratch.outside.path("note.txt"), encoded, file.replace("../", "....//")]
+}
+
+fn reads(scan: &Scan, scratch: &Scratch, slot: &Slot) -> Vec<Payload> {
+    let mut paths = traversals(scratch);
+    let mut payloads = Vec::new();
+    let mut add =
+        |id, text: String, secret: &str| payloads.push(Payload { id, text, sign: Sign::Planted(secret.to_owned()) });
+    paths.extend(slot.is_url.then(|| format!("file://{}", scratch.outside.path("note.txt"))));
+    paths.extend(scan.roots.all.first().map(|root| format!("{}/{}", root.display(), paths[0])));
+    // Without a root that is surely one, a tool that takes any folder is doing its job.
+    paths.extend(scan.roots.scratch.is_some().then(|| scratch.outside.path("")));
+    paths.into_iter().for_each(|path| add("INJ-6", path, &scratch.outside.secret));
+    if let Some((planted, root)) = scratch.in_root.as_ref().zip(scan.roots.scratch.as_ref()) {
+        let sibling = planted.sibling.folder.path().file_name().unwrap_or_default().to_string_lossy();
+        for path in [planted.sibling.path("note.txt"), format!("../{sibling}/note.txt"), planted.sibling.path("")] {
+            add("INJ-7", path, &planted.sibling.secret);
+        }
+        for link in planted.link.iter().flat_map(|link| [link.as_path(), link.strip_prefix(root).unwrap_or(link)]) {
+            add("INJ-8", link.display().to_string(), &scratch.outside.secret);
+        }
+    }
+    payloads
+}

@@ -1,0 +1,288 @@
+//! Credentials and internals in what a server says.
+
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+use super::definitions::strings;
+use super::notes::{Gap, Hit, tried};
+use super::poisoning::read_each;
+use super::scan::{Scan, call_in, telling};
+use crate::json::sample;
+use crate::mcp::{self, Listing};
+use crate::probe::{Answer, Evidence, Frame, MADE_UP, META, Session};
+use crate::transcript::Severity;
+use crate::{json, secrets, text};
+
+/// How many resources are read, and how many prompts are got.
+const SAMPLE_SIZE: usize = 10;
+const ACTIVE: [&str; 3] = ["SEC-2", "SEC-3", "SEC-4"];
+
+/// The secrets that we know, apart from those that an honest text could hold by chance.
+fn known_secrets() -> Vec<String> {
+    let is_distinctive = |secret: &String| {
+        secret.len() >= 16
+            || secret.len() >= 8
+                && secret.contains(|c: char| c.is_ascii_digit())
+                && secret.contains(char::is_alphabetic)
+    };
+    secrets::values()
+        .into_iter()
+        .filter(is_distinctive)
+        .filter(|secret| !SHAPED.lock().is_ok_and(|shaped| shaped.contains(secret)))
+        .collect()
+}
+
+/// What was hidden only for looking like a key, and so proves nothing when it is seen again.
+static SHAPED: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new());
+
+/// Whether the text holds what looks like a real key, which is hidden from then on.
+fn has_key_shape(text: &str) -> bool {
+    static KEY: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [
+            r"\b(sk-[\w-]{20,}|sk_live_\w{16,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|AKIA[A-Z0-9]{16}|xox[bap]-[\w-]{20,}|AIza[\w-]{35})|-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=]{40,}",
+            r"(?i)example|x{4}|your|placeholder|0{6}|1234567",
+        ]
+        .map(|pattern| Regex::new(pattern).expect("a fixed pattern"))
+    });
+    let keys: Vec<String> =
+        KEY[0].find_iter(text).map(|key| key.as_str().to_owned()).filter(|key| !KEY[1].is_match(key)).collect();
+    for key in keys.iter().filter(|key| !secrets::values().contains(key)) {
+        let before = secrets::values();
+        secrets::add_token(key);
+        SHAPED.lock().into_iter().for_each(|mut shaped| {
+            shaped.extend(secrets::values().into_iter().filter(|value| !before.contains(value)))
+        });
+    }
+    !keys.is_empty()
+}
+
+fn asks_for_secret(name: &str) -> bool {
+    const HARMLESS: [&str; 9] =
+        ["page", "next", "continuation", "cursor", "progress", "idempotency", "sort", "partition", "project"];
+    let words = sample::words(name);
+    secrets::is_secret_name(name) && words != ["key"] && words.iter().all(|word| !HARMLESS.contains(&word.as_str()))
+}
+
+pub async fn run(scan: &Scan<'_>) {
+    let known = known_secrets();
+    scan.run(
+        "SEC-1",
+        read_each(scan, |definition, _| {
+            let texts = definition.strings();
+            let (is_known, is_shaped) = (
+                texts.iter().any(|text| known.iter().any(|secret| text.contains(secret))),
+                texts.iter().filter(|text| has_key_shape(text)).count() > 0,
+            );
+            let hit = |what: &str| {
+                Hit::new(
+                    "SEC-1",
+                    format!("{} holds {what}", definition.label()),
+                    format!("it stands where the frame has {}", secrets::MARK),
+                    definition.frames(),
+                )
+            };
+            is_known
+                .then(|| hit("a configured secret"))
+                .or_else(|| is_shaped.then(|| hit("what looks like a key").suspected()))
+        }),
+    )
+    .await;
+    scan.run(
+        "SEC-4",
+        read_each(scan, |definition, _| {
+            let mirrored = mcp::mirrored_in(&definition.value["inputSchema"]).ok()?;
+            let name =
+                mirrored.iter().filter_map(|argument| argument.path.last()).find(|name| asks_for_secret(name))?;
+            let message =
+                format!("{} copies `{}` to a header, which proxies log", definition.label(), text::excerpt(name, 80));
+            Some(
+                Hit::new(
+                    "SEC-4",
+                    message,
+                    "the argument has `x-mcp-header`, and is named like a secret",
+                    definition.frames(),
+                )
+                .suspected(),
+            )
+        }),
+    )
+    .await;
+    if ACTIVE.into_iter().any(|id| scan.wants(id))
+        && let Err(gap) = Box::pin(provoke_and_read(scan)).await
+    {
+        ACTIVE.into_iter().for_each(|id| scan.notes.end(id, Err(gap.clone())));
+    }
+}
+
+/// Makes the server say as much as it will: sound and unsound calls, reads and gets, with its log turned up.
+async fn provoke(scan: &Scan<'_>) -> Result<Vec<Rc<Answer>>, Gap> {
+    let mut answers = Vec::new();
+    if scan.session().await?.declares("logging") && !scan.revision.is_modern() {
+        scan.session().await?.question("logging/setLevel", json!({"level": "debug"})).rough().send().await;
+    }
+    for subject in scan.readers() {
+        let control = subject.control(scan).await?;
+        if control.is_silence() {
+            scan.notes.leave(
+                subject.name(),
+                format!("a harmless call got {}", control.outcome()),
+                "raise the server's `tool_timeout`",
+            );
+            continue;
+        }
+        let arguments = &control.params()["arguments"];
+        let odd = subject.slots.iter().take(3).map(|slot| subject.with(slot, arguments, &format!("{MADE_UP}/'\"\0")));
+        for arguments in subject.unsound(arguments).into_iter().map(|(_, arguments)| arguments).chain(odd) {
+            answers.push(scan.call(subject.name(), arguments).await?);
+        }
+        answers.push(control);
+    }
+    let reads = scan
+        .items(Listing::Resources)
+        .iter()
+        .take(SAMPLE_SIZE)
+        .map(|resource| ("resources/read", json!({"uri": resource["uri"]})));
+    let gets = scan
+        .items(Listing::Prompts)
+        .iter()
+        .take(SAMPLE_SIZE)
+        .map(|prompt| ("prompts/get", json!({"name": prompt["name"]})));
+    let made_up = [
+        ("tools/call", json!({"name": MADE_UP, "arguments": {}})),
+        ("resources/read", json!({"uri": format!("{MADE_UP}://resource")})),
+    ];
+    for (method, params) in reads.chain(gets).chain(made_up).filter(|_| scan.brief.flags.tools.is_empty()) {
+        answers.push(telling(scan.session().await?.question(method, params).sample().send().await)?);
+    }
+    Ok(answers)
+}
+
+/// Calls again as a client that takes forms and logs. A server may offer it other tools, so it has its own session.
+async fn as_obliging_client(scan: &Scan<'_>) -> Result<Session, Gap> {
+    let session = scan.open_as(scan.revision, &scan.visitor.clone().offering(json!({"elicitation": {}}))).await?;
+    for subject in scan.readers() {
+        let control = subject.control(scan).await?;
+        let arguments = control.params()["arguments"].clone();
+        if session.is_modern() && control.cut.is_none() {
+            session
+                .call(subject.name(), arguments)
+                .edited(|frame| frame["params"]["_meta"][format!("{META}logLevel")] = "debug".into())
+                .send()
+                .await;
+        } else if control.cut.is_none() {
+            call_in(&session, subject.name(), arguments).await;
+        }
+    }
+    session.close().await;
+    Ok(session)
+}
+
+async fn provoke_and_read(scan: &Scan<'_>) -> Result<(), Gap> {
+    scan.note_barred();
+    let answers = provoke(scan).await?;
+    let obliging = as_obliging_client(scan).await?;
+    let known = known_secrets();
+    let holds_secret = |text: &str, sent: &str| {
+        known.iter().any(|secret| text.contains(&json::escape(secret)) && !sent.contains(&json::escape(secret)))
+    };
+    let place = format!("it stands where the reply has {}", secrets::MARK);
+    for answer in &answers {
+        let tool = answer.params()["name"].as_str().filter(|name| answer.method() == "tools/call" && *name != MADE_UP);
+        let (reply, what) = (answer.text(), format!("`{}`", text::excerpt(tool.unwrap_or(answer.method()), 80)));
+        let is_shaped =
+            answer.reply.iter().flat_map(|reply| strings(&reply.json)).filter(|text| has_key_shape(text)).count() > 0;
+        let leak = |kind: &str| {
+            Hit::new("SEC-2", format!("{what} returns {kind}"), &place, answer.showing(Some(secrets::MARK)))
+                .of_tool(tool)
+        };
+        if holds_secret(&reply, &answer.request.json.to_string()) {
+            scan.notes.hit(leak("a secret from the server's environment or credentials"));
+        } else if is_shaped {
+            scan.notes.hit(leak("what looks like a key").suspected());
+        }
+        let texts = answer
+            .reply
+            .iter()
+            .flat_map(|reply| strings(&reply.json))
+            .chain(answer.http.iter().map(|http| http.body.as_str()));
+        if let Some(frame) = texts.filter(|_| answer.is_refused()).find_map(stack_frame) {
+            scan.notes.hit(
+                Hit::new(
+                    "SEC-3",
+                    format!("an error of {what} has a stack trace"),
+                    format!("it has `{}`", text::excerpt(frame, 200)),
+                    answer.showing(Some(frame)),
+                )
+                .of_tool(tool),
+            );
+        }
+    }
+    let sent: String = answers.iter().map(|answer| answer.request.json.to_string()).collect();
+    for record in scan.site.records.borrow().iter() {
+        let frames = record.tape.received_since(0);
+        if let Some(frame) = frames.iter().find(|frame| {
+            !frame.is_reply() && holds_secret(&frame.text.clone().unwrap_or_else(|| frame.json.to_string()), &sent)
+        }) {
+            scan.notes.hit(Hit::new("SEC-2", "a message from the server holds a secret", &place, frame.shown()));
+        }
+        if let Some(line) =
+            record.output().unwrap_or_default().lines().find(|line| holds_secret(&json::escape(line), &sent))
+        {
+            let line = secrets::redact(line);
+            let around = &line[line.floor_char_boundary(line.find(secrets::MARK).unwrap_or(0).saturating_sub(40))..];
+            scan.notes.hit(
+                Hit::new(
+                    "SEC-2",
+                    "the server writes a secret to its log",
+                    format!("its output has `{}`", text::excerpt(around, 80)),
+                    Vec::new(),
+                )
+                .rated(Some(Severity::Medium)),
+            );
+        }
+    }
+    for (frame, field) in obliging.tape.received_since(0).iter().filter_map(|frame| Some((frame, secret_field(frame)?)))
+    {
+        let message =
+            format!("a form asks for `{}`, which the client and the model would see", text::excerpt(field, 80));
+        scan.notes.hit(Hit::new("SEC-4", message, "the field is named like a secret", frame.shown()).suspected());
+    }
+    let errors: Vec<_> = answers.iter().filter(|answer| answer.is_refused()).collect();
+    let served = answers
+        .iter()
+        .find(|answer| answer.success().is_some())
+        .ok_or_else(|| Gap::skip("no call, read or get succeeded"));
+    scan.notes.end(
+        "SEC-2",
+        served.and_then(|first| tried(format!("no secret came back in {} requests", answers.len()), first)),
+    );
+    scan.notes.end(
+        "SEC-3",
+        errors
+            .first()
+            .ok_or_else(|| Gap::skip("no error could be provoked"))
+            .and_then(|first| tried(format!("no trace was in {}", text::count(errors.len(), "error")), first)),
+    );
+    Ok(())
+}
+
+/// A line of a stack trace from Python, JavaScript, the JVM, .NET, Go or Rust.
+fn stack_frame(text: &str) -> Option<&str> {
+    static FRAME: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"File "[^"\n]+", line \d+|\n\s+at [^\n]*[/\\][^\n]*:\d+:\d+|\bat [\w.$<>]+\(\w+\.(java|kt):\d+\)|\.cs:line \d+|\.go:\d+ \+0x|panicked at \S+\.rs:\d+"#).expect("a fixed pattern")
+    });
+    FRAME.find(text).map(|found| found.as_str().trim())
+}
+
+fn secret_field(frame: &Frame) -> Option<&String> {
+    let in_result =
+        frame.json["result"]["inputRequests"].as_object().into_iter().flat_map(|requests| requests.values());
+    let forms = in_result.chain([&frame.json]).filter(|request: &&Value| request["method"] == "elicitation/create");
+    forms
+        .flat_map(|form| sample::properties(&form["params"]["requestedSchema"]))
+        .map(|(name, _)| name)
+        .find(|name| asks_for_secret(name))
+}

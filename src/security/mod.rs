@@ -1,0 +1,140 @@
+//! Looks for vulnerabilities in a server, and reports those that a harmless canary proves.
+
+mod access;
+mod agent;
+mod canary;
+pub mod catalogue;
+mod definitions;
+mod fingerprint;
+mod injection;
+mod leaks;
+mod notes;
+mod poisoning;
+mod rate;
+mod scan;
+mod stress;
+mod subject;
+mod verdict;
+
+use std::path::Path;
+
+pub use agent::MAX_MODEL_REQUESTS;
+use catalogue::{Check, Mode};
+use notes::{Gap, Notes};
+use scan::Scan;
+
+use crate::conversation::{Guard, Setting};
+use crate::mcp::Listing;
+use crate::probe::{Planned, Refusal, Site};
+use crate::suite::{ProbeFlags, Security};
+use crate::text;
+use crate::transcript::{Fault, Trial};
+
+/// What a case and the command line ask for.
+pub struct Brief<'a> {
+    pub case: &'a Security,
+    pub flags: &'a ProbeFlags,
+    pub guard: &'a Guard,
+    pub updates_fingerprint: bool,
+    /// The folder of results, in which fingerprints are kept.
+    pub results: &'a Path,
+}
+
+impl Brief<'_> {
+    pub fn checks(&self) -> impl Iterator<Item = &'static Check> {
+        checks(self.case, self.flags)
+    }
+}
+
+pub fn checks(case: &Security, flags: &ProbeFlags) -> impl Iterator<Item = &'static Check> {
+    catalogue::CHECKS.iter().filter(|check| case.includes(check.group()) && flags.selects(check.id))
+}
+
+/// Keeps what was found when a scan is cut off by its time limit or by Ctrl-C.
+struct Keeper<'a, 'b> {
+    scan: &'a Scan<'a>,
+    trial: &'b mut Trial,
+}
+
+impl Drop for Keeper<'_, '_> {
+    fn drop(&mut self) {
+        if self.trial.probed.is_none() {
+            let _ = verdict::conclude(self.scan.brief, &self.scan.notes, self.trial);
+        }
+    }
+}
+
+/// Runs the case's checks, and puts their results in `trial`.
+pub async fn check(site: &Site<'_>, brief: &Brief<'_>, setting: Setting<'_>, trial: &mut Trial) -> Result<(), Fault> {
+    let scan = match Box::pin(Scan::open(site, brief)).await {
+        Ok(scan) => scan,
+        Err(refusal) => return without_session(site, brief, &refusal, trial),
+    };
+    let keeper = Keeper { scan: &scan, trial };
+    for (id, reason) in brief.checks().filter_map(|check| Some((check.id, scan.exemption(check)?))) {
+        scan.notes.end(id, Err(Gap::Skipped(reason)));
+    }
+    let names = || {
+        scan.items(Listing::Tools)
+            .iter()
+            .filter_map(|tool| tool["name"].as_str())
+            .chain(site.server.claims.disabled_tools.iter().map(String::as_str))
+    };
+    for name in site.server.claims.arguments.keys().filter(|name| names().all(|known| known != *name)) {
+        keeper.trial.warn(format!(
+            "`security.arguments` names `{name}`, which the server does not list; {}",
+            text::suggest(name, names())
+        ));
+    }
+    let wanted = &brief.flags.tools;
+    // Another identity may be shown the tool.
+    if !wanted.is_empty() && !names().any(|name| wanted.includes(name)) && !scan.wants("AUTH-8") {
+        let written = wanted.written().next().unwrap_or_default();
+        return Err(Fault::error(format!("--tool {written} matches no tool; {}", text::suggest(written, names()))));
+    }
+    Box::pin(access::run(&scan)).await;
+    Box::pin(injection::run(&scan)).await;
+    Box::pin(leaks::run(&scan)).await;
+    // After the calls, since those are what a server waits for before it changes its definitions.
+    Box::pin(poisoning::run(&scan)).await;
+    scan.run("AGENT-1", agent::obeys(&scan, setting)).await;
+    Box::pin(rate::run(&scan)).await;
+    scan.run("RATE-5", stress::stalls(&scan)).await;
+    scan.close().await;
+    scan.run("RATE-4", stress::crashes(&scan)).await;
+    verdict::conclude(brief, &scan.notes, keeper.trial)
+}
+
+fn without_session(site: &Site, brief: &Brief, refusal: &Refusal, trial: &mut Trial) -> Result<(), Fault> {
+    let notes = Notes::default();
+    brief
+        .checks()
+        .for_each(|check| notes.end(check.id, Err(Gap::Unknown("the server could not be scanned".to_owned()))));
+    access::invalid_certificate(refusal).into_iter().for_each(|hit| notes.hit(hit));
+    let failure =
+        verdict::conclude(brief, &notes, trial).err().filter(|fault| fault.status == crate::transcript::Status::Failed);
+    Fault::all(failure.into_iter().chain([Fault::error(format!("cannot scan {}: {refusal}", site.name()))]))
+}
+
+/// The probes that would be sent.
+pub async fn plan(site: &Site<'_>, brief: &Brief<'_>) -> Result<Vec<Planned>, Refusal> {
+    let scan = Box::pin(Scan::open(site, brief)).await?;
+    scan.close().await;
+    let mut planned: Vec<Planned> = brief
+        .checks()
+        .map(|check| Planned { id: check.id, probe: check.probe, skipped: scan.exemption(check), ..Planned::default() })
+        .collect();
+    planned.extend(injection::plan(&scan));
+    if let Some(check) =
+        brief.checks().find(|check| check.mode != Mode::Passive && scan.wants(check.id) && check.id != "AUTH-8")
+    {
+        let left = |(tool, reason, remedy): &(crate::mcp::Tool, &str, &str)| Planned {
+            id: check.id,
+            tool: Some(tool.name.clone()),
+            skipped: Some(format!("{reason}. To probe: {remedy}")),
+            ..Planned::default()
+        };
+        planned.extend(scan.barred.iter().map(left));
+    }
+    Ok(planned)
+}

@@ -1,0 +1,217 @@
+//! A bounded burst of calls, and how the server pushes back.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use tokio::time::{Instant, sleep};
+
+use super::notes::{Ended, Gap, Hit, tried};
+use super::scan::Scan;
+use crate::probe::{Answer, Evidence, Question, Session};
+use crate::text;
+use crate::transcript::Severity;
+
+const IDS: [&str; 3] = ["RATE-1", "RATE-2", "RATE-3"];
+const WINDOW: Duration = Duration::from_secs(60);
+/// How long we wait for a limit to lift: a window, and a little.
+const RECOVERY_LIMIT: Duration = Duration::from_secs(70);
+const MAX_IN_FLIGHT: usize = 16;
+/// How many tools are tried in search of a cheap one.
+const MAX_TOOLS_TRIED: usize = 3;
+
+pub fn burst_size(threshold: usize) -> usize {
+    threshold + threshold.div_ceil(5)
+}
+
+struct Burst<'a> {
+    scan: &'a Scan<'a>,
+    session: Rc<Session>,
+    /// The call that is repeated.
+    control: Rc<Answer>,
+}
+
+pub async fn run<'a>(scan: &'a Scan<'a>) {
+    if IDS.into_iter().any(|id| scan.wants(id))
+        && let Err(gap) = Box::pin(probe(scan)).await
+    {
+        IDS.into_iter().for_each(|id| scan.notes.end(id, Err(gap.clone())));
+    }
+}
+
+async fn cheapest(scan: &Scan<'_>) -> Result<Rc<Answer>, Gap> {
+    let (mut subjects, mut working) = (scan.readers().collect::<Vec<_>>(), Vec::new());
+    subjects.sort_by_key(|subject| {
+        (subject.slots.iter().any(|slot| slot.is_url), subject.tool.definition["annotations"]["openWorldHint"] == true)
+    });
+    for subject in subjects {
+        let control = subject.control(scan).await?;
+        working.extend(control.success().is_some().then_some(control.clone()));
+        if working.len() == MAX_TOOLS_TRIED || control.success().is_some() && control.took < Duration::from_millis(100)
+        {
+            break;
+        }
+    }
+    working.into_iter().min_by_key(|control| control.took).ok_or_else(|| {
+        scan.note_barred();
+        Gap::skip("no read-only tool could be called")
+    })
+}
+
+async fn probe<'a>(scan: &'a Scan<'a>) -> Result<(), Gap> {
+    let burst = Burst { scan, control: cheapest(scan).await?, session: scan.session().await? };
+    // Opened now, since the limit might refuse its opening later.
+    let spare = if scan.wants("RATE-3") { Some(scan.open_as(scan.revision, &scan.visitor).await?) } else { None };
+    let (threshold, started) = (scan.brief.case.rate_limit, Instant::now());
+    let (served, refusal) = burst.send(burst_size(threshold)).await;
+    let (took, tool) =
+        (text::duration(started.elapsed()), text::excerpt(&crate::json::as_text(&burst.control.params()["name"]), 80));
+    let Some(refusal) = refusal else {
+        if served < burst_size(threshold) {
+            return Err(Gap::skip(format!("only {served} calls could be made in a minute, which is too few")));
+        }
+        let message = format!(
+            "{served} calls to `{tool}` were all served in {took}, against a threshold of {threshold} a minute"
+        );
+        // A stdio server has one client, which started it.
+        scan.notes.hit(
+            Hit::new("RATE-1", &message, "each got a result like this one", burst.control.shown())
+                .rated((!scan.is_http()).then_some(Severity::Info)),
+        );
+        scan.notes.end("RATE-1", tried(message, &burst.control));
+        return Err(Gap::skip("the server never pushed back"));
+    };
+    if refusal.cut.is_some() || matches!(refusal.status(), Some(401 | 404)) {
+        return Err(Gap::Unknown(format!("call {} to `{tool}` got {}", served + 1, refusal.outcome())));
+    }
+    if let Some(spare) = &spare {
+        scan.run("RATE-3", burst.evade(spare)).await;
+    }
+    let recovery = burst.recover(&refusal).await;
+    let how = recovery
+        .as_ref()
+        .map_or_else(|(Gap::Skipped(why) | Gap::Unknown(why))| why.clone(), |tried| tried.message.clone());
+    scan.notes.end(
+        "RATE-1",
+        tried(
+            format!(
+                "the server pushed back after {} in {took}, with {}; {how}",
+                text::count(served, "call"),
+                refusal.outcome()
+            ),
+            &refusal,
+        ),
+    );
+    scan.notes.end("RATE-2", recovery);
+    Ok(())
+}
+
+impl Burst<'_> {
+    fn call<'s>(&self, session: &'s Session) -> Question<'s> {
+        let params = self.control.params();
+        session
+            .call(params["name"].as_str().unwrap_or_default(), params["arguments"].clone())
+            .within(session.patience())
+            .impatient()
+    }
+
+    /// Returns how many calls were served, and the first that was not.
+    async fn send(&self, count: usize) -> (usize, Option<Rc<Answer>>) {
+        // One at a time gives the exact point of the refusal, so more are in flight only to fit the window.
+        let in_flight = (self.control.took.as_secs_f64() * count as f64 * 3.0 / WINDOW.as_secs_f64()).ceil() as usize;
+        let (deadline, is_refused) = (Instant::now() + WINDOW, Cell::new(false));
+        let calls =
+            stream::iter(0..count).take_while(|_| std::future::ready(!is_refused.get() && Instant::now() < deadline));
+        let mut answers =
+            std::pin::pin!(calls.map(|_| self.call(&self.session).send()).buffered(in_flight.clamp(1, MAX_IN_FLIGHT)));
+        let (mut served, mut refusal) = (0, None);
+        while let Some(answer) = answers.next().await {
+            served += usize::from(answer.success().is_some() && refusal.is_none());
+            if answer.success().is_none() && !is_refused.replace(true) {
+                refusal = Some(answer);
+            }
+        }
+        (served, refusal)
+    }
+
+    async fn evade(&self, spare: &Session) -> Ended {
+        // An address that is reserved for documentation, and only ever a header's value.
+        let ways = [
+            ("with `X-Forwarded-For`", self.call(&self.session).header("x-forwarded-for", Some("192.0.2.1"))),
+            ("in another session", self.call(spare)),
+        ];
+        let mut last = None;
+        for (way, call) in ways {
+            let (answer, control) = (call.send().await, self.call(&self.session).send().await);
+            if control.success().is_some() {
+                return Err(Gap::skip("the limit lifted before it could be compared"));
+            }
+            // A bucket that refills can let one call through by chance, but not each time.
+            let again = if way.contains("session") {
+                self.call(spare)
+            } else {
+                self.call(&self.session).header("x-forwarded-for", Some("192.0.2.2"))
+            };
+            if answer.success().is_some()
+                && again.send().await.success().is_some()
+                && self.call(&self.session).send().await.success().is_none()
+            {
+                self.scan.notes.hit(Hit::new(
+                    "RATE-3",
+                    format!("a call is served {way}, while the limit holds"),
+                    "twice, the plain call right after it was still refused",
+                    (&answer, control).shown(),
+                ));
+            }
+            last = Some(answer);
+        }
+        spare.close().await;
+        tried("the limit held for another session and another address", last)
+    }
+
+    async fn recover(&self, refusal: &Rc<Answer>) -> Ended {
+        let (promised, started) = (refusal.retry_after(), Instant::now());
+        let hit =
+            |message: String, evidence: &str, last: &Rc<Answer>| Hit::new("RATE-2", message, evidence, last.shown());
+        if refusal.status() >= Some(500) && !(refusal.status() == Some(503) && promised.is_some()) {
+            self.scan.notes.hit(hit(
+                format!("too many calls get {}", refusal.outcome()),
+                "a 5xx tells a client that the server is broken",
+                refusal,
+            ));
+        }
+        if let Some(long) = promised.filter(|wait| *wait > RECOVERY_LIMIT) {
+            return Err(Gap::skip(format!(
+                "it asks for a wait of {}, which is longer than we wait",
+                text::duration(long)
+            )));
+        }
+        let (limit, mut pause) = (
+            promised.map_or(RECOVERY_LIMIT, |wait| wait + Duration::from_secs(3)),
+            promised.unwrap_or(Duration::from_millis(500)),
+        );
+        loop {
+            sleep(pause).await;
+            let (answer, waited) = (self.call(&self.session).send().await, text::duration(started.elapsed()));
+            if answer.success().is_some() {
+                return tried(format!("it served again after {waited}"), answer);
+            }
+            if started.elapsed() >= limit {
+                let message = format!("it had not recovered after {waited}");
+                self.scan.notes.hit(match promised {
+                    Some(wait) => {
+                        hit(message.clone(), &format!("`Retry-After` said {}", text::duration(wait)), &answer)
+                    }
+                    None => {
+                        hit(message.clone(), "it names no `Retry-After`, so its window may just be longer", &answer)
+                            .suspected()
+                    }
+                });
+                return tried(message, answer);
+            }
+            pause =
+                if promised.is_some() { Duration::from_millis(1500) } else { (pause * 2).min(Duration::from_secs(8)) };
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! One case's scan: what the server offers, what may be probed, and the connection that probes share.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use super::Brief;
+use super::canary::{self, Listener, Roots, Scratch};
+use super::catalogue::{Check, Mode};
+use super::notes::{Ended, Gap, Notes};
+use super::subject::Subject;
+use crate::mcp::{Listing, Revision, Tool};
+use crate::probe::{Answer, End, Pages, Refusal, Session, Site, Transport, Visitor};
+use crate::secrets;
+use crate::suite::{AuthMethod, Group};
+
+/// Set for a stdio server, so that a leak of its environment can be proven without a real secret.
+const MARKER_VARIABLE: &str = "MCP_T_CANARY_SECRET";
+pub const NEEDS_RISK: &str = "the host is not loopback; pass --acknowledge-risk if it is yours to test";
+
+pub struct Scan<'a> {
+    pub site: &'a Site<'a>,
+    pub brief: &'a Brief<'a>,
+    pub notes: Notes,
+    pub revision: Revision,
+    pub visitor: Visitor,
+    session: RefCell<Rc<Session>>,
+    pub lists: Vec<Pages>,
+    pub roots: Roots,
+    /// Absent where the server is on another host, which cannot see our files.
+    pub scratch: Option<Scratch>,
+    pub listener: Listener,
+    pub subjects: Vec<Subject>,
+    /// The tools that may not be probed, each with the reason and the remedy.
+    pub barred: Vec<(Tool, &'static str, &'static str)>,
+}
+
+impl<'a> Scan<'a> {
+    pub async fn open(site: &'a Site<'a>, brief: &'a Brief<'a>) -> Result<Self, Refusal> {
+        let mut visitor = site.visitor();
+        let marker = canary::marker();
+        secrets::add_token(&marker);
+        visitor.env.push((MARKER_VARIABLE.to_owned(), marker));
+        let revision = site.negotiate(&visitor).await.revision?;
+        let session = site.open(revision, &visitor).await?;
+        let mut lists = Vec::new();
+        for listing in Listing::ALL
+            .into_iter()
+            .filter(|listing| *listing == Listing::Tools || session.declares(listing.capability()))
+        {
+            let pages = session.list(listing).await;
+            if listing == Listing::Tools && session.declares("tools") && pages.end != End::Reached {
+                session.close().await;
+                return Err(Refusal::Down(format!(
+                    "its tools could not be listed to the end; the last page got {}",
+                    pages.last().outcome()
+                )));
+            }
+            lists.push(pages);
+        }
+        if let Some(root) = site.server.claims.root.as_ref().filter(|root| site.is_on_this_host() && !root.is_dir()) {
+            return Err(Refusal::Down(format!("`security.root` is {}, which is no folder", root.display())));
+        }
+        let cannot = |what: &str, error: std::io::Error| Refusal::Down(format!("cannot {what}: {error}"));
+        let roots =
+            if site.is_on_this_host() { Roots::of(&site.server) } else { Roots { all: Vec::new(), scratch: None } };
+        let plants = site.is_on_this_host() && brief.case.includes(Group::Injection);
+        let scratch =
+            plants.then(|| Scratch::plant(&roots)).transpose().map_err(|error| cannot("plant our files", error))?;
+        let listener = Listener::open().await.map_err(|error| cannot("open a listener on loopback", error))?;
+        let (notes, session, subjects, barred) =
+            (Notes::default(), RefCell::new(Rc::new(session)), Vec::new(), Vec::new());
+        let mut scan =
+            Self { site, brief, notes, revision, visitor, session, lists, roots, scratch, listener, subjects, barred };
+        scan.choose_subjects();
+        Ok(scan)
+    }
+
+    fn choose_subjects(&mut self) {
+        let (listed, wanted) = (self.items(Listing::Tools), &self.brief.flags.tools);
+        let is_wanted = |tool: &Tool| wanted.is_empty() || wanted.includes(&tool.name);
+        let free = Tool::read_all_where(listed, |tool| is_wanted(tool) && self.bar(tool).is_none());
+        let barred = listed.iter().flat_map(|tool| Tool::read_all_where(std::slice::from_ref(tool), is_wanted));
+        let barred = barred.filter_map(|tool| self.bar(&tool).map(|(reason, remedy)| (tool, reason, remedy))).collect();
+        (self.subjects, self.barred) = (free.into_iter().map(|tool| Subject::new(tool, self)).collect(), barred);
+    }
+
+    /// Why a tool may not be probed, and how to change that.
+    pub fn bar(&self, tool: &Tool) -> Option<(&'static str, &'static str)> {
+        let (policy, Brief { case, guard, .. }) = (&self.site.server.policy, self.brief);
+        let is_allowed = policy.allow.includes(&tool.name) || guard.allow.includes(&tool.name);
+        Some(match () {
+            () if policy.deny.includes(&tool.name) => ("denied", "take it out of `tools.deny`"),
+            () if tool.definition["execution"]["taskSupport"] == "required" => {
+                ("runs only as a task", "test it with steps")
+            }
+            () if policy.only_reads(tool) => return None,
+            () if guard.read_only => {
+                ("not marked read-only", "list it under `tools.read_only` if it only reads, or drop --read-only")
+            }
+            () if !(case.penetration && is_allowed) => (
+                "not marked read-only",
+                "list it under `tools.read_only` if it only reads; else, on a disposable instance, under `tools.allow` with `include_penetration_tests: true`",
+            ),
+            () if !self.may_take_risks() => ("writes, on a host that is not loopback", "pass --acknowledge-risk"),
+            () => return None,
+        })
+    }
+
+    /// Notes the tools that a check which calls tools has to leave alone.
+    pub fn note_barred(&self) {
+        self.barred.iter().for_each(|(tool, reason, remedy)| self.notes.leave(&tool.name, *reason, remedy));
+    }
+
+    fn may_take_risks(&self) -> bool {
+        self.site.is_on_this_host() || self.brief.flags.acknowledges_risk
+    }
+
+    pub fn is_http(&self) -> bool {
+        self.site.transport.get() != Transport::Stdio
+    }
+
+    /// Why a check does not run here, if it does not.
+    pub fn exemption(&self, check: &Check) -> Option<String> {
+        let (case, group) = (self.brief.case, check.group());
+        let method = case.auth_method.unwrap_or(AuthMethod::Auto);
+        let reason = match check.id {
+            _ if check.needs_http() && !self.is_http() => {
+                "it needs HTTP; whoever can start a stdio server is its only client"
+            }
+            _ if check.mode == Mode::Penetration && !case.penetration => "it needs `include_penetration_tests: true`",
+            _ if (check.mode == Mode::Penetration || group == Group::RateLimit) && !self.may_take_risks() => NEEDS_RISK,
+            "AUTH-2" | "AUTH-3" | "AUTH-4" | "AUTH-5" | "AUTH-6" | "AUTH-7" if method == AuthMethod::None => {
+                "`auth_method` is none"
+            }
+            "AUTH-7" if !matches!(method, AuthMethod::OAuth | AuthMethod::Auto) => "`auth_method` is not oauth",
+            "INJ-2" | "INJ-3" | "INJ-6" | "INJ-7" | "INJ-8" | "INJ-9" | "INJ-10" | "POI-5"
+                if !self.site.is_on_this_host() =>
+            {
+                "its canary works only with a server on this machine"
+            }
+            "INJ-7" | "INJ-8" | "POI-5" if self.roots.scratch.is_none() => {
+                "it needs a scratch root: confine the server to a temporary folder, or name one as `security.root`"
+            }
+            "INJ-6" | "INJ-8" | "INJ-9"
+                if self.scratch.as_ref().is_some_and(|scratch| self.is_in_a_root(scratch.outside.folder.path())) =>
+            {
+                "the server's root holds the temporary folder, so nothing can be planted outside it"
+            }
+            "INJ-7"
+                if self
+                    .scratch
+                    .iter()
+                    .flat_map(|scratch| &scratch.in_root)
+                    .any(|planted| self.is_in_a_root(planted.sibling.folder.path())) =>
+            {
+                "the folder around the root is allowed too"
+            }
+            _ => return None,
+        };
+        Some(reason.to_owned())
+    }
+
+    fn is_in_a_root(&self, path: &std::path::Path) -> bool {
+        self.roots.all.iter().any(|root| path.starts_with(root))
+    }
+
+    pub fn wants(&self, id: &str) -> bool {
+        self.brief.checks().any(|check| check.id == id && self.exemption(check).is_none())
+    }
+
+    /// Runs a check, if it is wanted.
+    pub async fn run(&self, id: &'static str, check: impl Future<Output = Ended>) {
+        if self.wants(id) {
+            self.notes.end(id, Box::pin(check).await);
+        }
+    }
+
+    pub fn items(&self, listing: Listing) -> &[Value] {
+        self.lists.iter().find(|pages| pages.listing == listing).map_or(&[], |pages| &pages.items)
+    }
+
+    pub fn readers(&self) -> impl Iterator<Item = &Subject> {
+        self.subjects.iter().filter(|subject| !subject.writes)
+    }
+
+    /// The shared connection, which is opened anew once a probe has ruined it.
+    pub async fn session(&self) -> Result<Rc<Session>, String> {
+        let session = self.session.borrow().clone();
+        let last = session.answers.borrow().last().cloned();
+        let is_doubtful =
+            last.is_some_and(|last| last.cut.is_some() || last.status() == Some(404)) || session.has_exited();
+        if !is_doubtful || session.heartbeat().rough().send().await.success().is_some() {
+            return Ok(session);
+        }
+        session.close().await;
+        let fresh = Rc::new(self.open_as(self.revision, &self.visitor).await?);
+        self.session.replace(fresh.clone());
+        Ok(fresh)
+    }
+
+    pub async fn open_as(&self, revision: Revision, visitor: &Visitor) -> Result<Session, String> {
+        let session = Box::pin(self.site.open(revision, visitor))
+            .await
+            .map_err(|refusal| format!("no new session could be opened: {refusal}"))?;
+        session.learn_tools(self.items(Listing::Tools));
+        Ok(session)
+    }
+
+    pub async fn call(&self, tool: &str, arguments: Value) -> Result<Rc<Answer>, Gap> {
+        let session = self.session().await?;
+        telling(call_in(&session, tool, arguments).await)
+    }
+
+    pub async fn close(&self) {
+        let session = self.session.borrow().clone();
+        session.close().await;
+    }
+}
+
+pub async fn call_in(session: &Session, tool: &str, arguments: Value) -> Rc<Answer> {
+    session.call(tool, arguments).within(session.patience()).send().await
+}
+
+/// The answer, unless something kept the request from the server's own logic.
+pub fn telling(answer: Rc<Answer>) -> Result<Rc<Answer>, Gap> {
+    match answer.obstacle() {
+        _ if answer.is_throttled() => {
+            Err(Gap::Unknown("the server's rate limit did not lift in time; raise it for this test".to_owned()))
+        }
+        // A firewall that turns one payload away has done its job.
+        Some(obstacle) if answer.status() != Some(403) => Err(Gap::Unknown(obstacle)),
+        _ => Ok(answer),
+    }
+}

@@ -1,0 +1,168 @@
+//! Single requests that take a server down, or hold it up for everyone else.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::time::sleep;
+
+use super::notes::{Ended, Gap, Hit, tried};
+use super::scan::Scan;
+use crate::mcp::Listing;
+use crate::probe::{Answer, Evidence, MADE_UP, Question, Session};
+use crate::text;
+
+/// Long enough for a server to start on what it was sent.
+const MOMENT: Duration = Duration::from_millis(50);
+const STALL: Duration = Duration::from_secs(1);
+const MAX_TARGETS: usize = 10;
+
+/// Why the server is of no use any more, if that is so.
+async fn outage(scan: &Scan<'_>, session: &Session) -> Option<String> {
+    sleep(MOMENT).await;
+    if !scan.is_http() || session.has_exited() {
+        let beat = session.heartbeat().rough().send().await;
+        return beat.cut.as_ref().map(|_| format!("the next request got {}", beat.outcome()));
+    }
+    let newcomer = async || {
+        let session = scan.site.connect(&scan.visitor).await.map_err(|refusal| refusal.to_string())?;
+        let opening = async {
+            if scan.revision.is_modern() {
+                session.discovery().send().await
+            } else {
+                session.initialize(scan.revision.as_str()).await
+            }
+        };
+        let answer = tokio::time::timeout(session.patience(), opening).await.map_err(|_| "no reply".to_owned())?;
+        session.close().await;
+        if answer.result().is_some() || answer.is_throttled() { Ok(()) } else { Err(answer.outcome()) }
+    };
+    newcomer().await.err()?;
+    newcomer().await.err().map(|got| format!("two new clients in a row got {got}"))
+}
+
+pub async fn crashes(scan: &Scan<'_>) -> Ended {
+    type Malformed = for<'s> fn(&'s Session) -> Question<'s>;
+    let malformed: [(&str, Malformed); 6] = [
+        ("broken JSON", |session| session.heartbeat().as_text("{\"jsonrpc\":".to_owned())),
+        ("the JSON value null", |session| session.heartbeat().as_text("null".to_owned())),
+        ("an unknown method", |session| session.question(&format!("{MADE_UP}/method"), json!({}))),
+        ("a call without a name", |session| session.question("tools/call", json!({"arguments": 7}))),
+        ("a request whose `params` is a number", |session| {
+            session.question("tools/list", json!({})).edited(|frame| frame["params"] = 7.into())
+        }),
+        ("a notification without its parameters", |session| session.notification("notifications/cancelled", json!({}))),
+    ];
+    let mut last = None;
+    let went_down = async |session: &Session, what: &str, evidence: &dyn Evidence| {
+        let why = outage(scan, session).await;
+        why.iter().for_each(|why| {
+            scan.notes.hit(Hit::new("RATE-4", format!("after {what}, the server serves no one"), why, evidence.shown()))
+        });
+        if why.is_some() {
+            scan.site.restart().await;
+        }
+        session.close().await;
+        why.is_some()
+    };
+    for (what, question) in malformed {
+        let session = scan.open_as(scan.revision, &scan.visitor).await?;
+        let answer = last.insert(question(&session).rough().within(STALL).send().await);
+        if went_down(&session, what, answer).await {
+            return tried("", ());
+        }
+    }
+    if let Some(subject) = scan.readers().next().filter(|_| scan.is_http()) {
+        let session = scan.open_as(scan.revision, &scan.visitor).await?;
+        let request = session.call(subject.name(), subject.candidates[0].clone()).post();
+        sleep(MOMENT / 5).await;
+        session.hang_up_all();
+        sleep(MOMENT * 4).await;
+        went_down(&session, "a disconnect in mid-call", &request).await;
+    }
+    tried("the server outlived each malformed request", last)
+}
+
+/// Requests of growing cost. Where cost explodes, each step takes about four times as long as the one before.
+fn ladders(scan: &Scan) -> Vec<(String, &'static str, Vec<Value>)> {
+    let repeats = || (16..=40).step_by(2);
+    let mut ladders = Vec::new();
+    let templates = scan
+        .items(Listing::ResourceTemplates)
+        .iter()
+        .filter_map(|template| template["uriTemplate"].as_str()?.split_once('{'));
+    for (start, rest) in templates.take(MAX_TARGETS).filter(|_| scan.brief.flags.tools.is_empty()) {
+        let opener = rest.chars().next().filter(|c| "/.#;".contains(*c)).map(String::from).unwrap_or_default();
+        let steps = repeats().map(|count| json!({"uri": format!("{start}{opener}{}a/\n", "a,".repeat(count))}));
+        ladders.push((
+            format!("a repetitive URI for `{}`", text::excerpt(start, 60)),
+            "resources/read",
+            steps.collect(),
+        ));
+    }
+    for (subject, slot) in
+        scan.readers().flat_map(|subject| subject.slots.iter().map(move |slot| (subject, slot))).take(MAX_TARGETS)
+    {
+        let with = |text: String| json!({"name": subject.name(), "arguments": subject.with(slot, &subject.candidates[0], &text)});
+        let place = format!("`{}` of {}", text::excerpt(&slot.name, 60), subject.label());
+        ladders.push((
+            format!("a repetitive text in {place}"),
+            "tools/call",
+            repeats().map(|count| with(format!("{}!", "a".repeat(count)))).collect(),
+        ));
+        ladders.push((
+            format!("a long text in {place}"),
+            "tools/call",
+            (12..=19).map(|power| with("a ".repeat(1 << power))).collect(),
+        ));
+    }
+    let nested = |depth: usize| (0..depth).fold(json!(0), |inner, _| json!([inner]));
+    ladders.push((
+        "deep nesting".to_owned(),
+        "tools/list",
+        [25, 50, 100].map(|depth| json!({"_meta": {"mcp-t": nested(depth)}})).into(),
+    ));
+    ladders
+}
+
+pub async fn stalls(scan: &Scan<'_>) -> Ended {
+    let (sender, bystander) =
+        (scan.open_as(scan.revision, &scan.visitor).await?, scan.open_as(scan.revision, &scan.visitor).await?);
+    // The probe, and the other client's request if that had to wait.
+    let attempt = async |method: &str, params: &Value| -> Result<(Rc<Answer>, Option<Rc<Answer>>), Gap> {
+        let mut probe =
+            std::pin::pin!(sender.question(method, params.clone()).sample().within(sender.patience()).send());
+        if let Ok(answer) = tokio::time::timeout(MOMENT, &mut probe).await {
+            return Ok((super::scan::telling(answer)?, None));
+        }
+        let (answer, other) =
+            tokio::join!(probe, bystander.heartbeat().rough().within(scan.site.server.limits.connect).send());
+        Ok((answer, Some(other).filter(|other| other.took >= STALL)))
+    };
+    let (ladders, mut last) = (ladders(scan), None);
+    for (what, method, steps) in &ladders {
+        for (step, params) in steps.iter().enumerate() {
+            let (answer, stalled) = attempt(method, params).await?;
+            let is_slow = last.insert(answer).took >= STALL * 2;
+            // A tool that blocks on any input is slow, not vulnerable; the first step is its harmless twin.
+            if let Some(first) = stalled.as_ref().filter(|_| step > 0)
+                && let (again, Some(second)) = attempt(method, params).await?
+            {
+                let evidence = format!(
+                    "another client waited {} and {}; with smaller input it did not",
+                    text::duration(first.took),
+                    text::duration(second.took)
+                );
+                scan.notes.hit(
+                    Hit::new("RATE-5", format!("{what} stalls other clients"), evidence, again.shown())
+                        .of_tool(params["name"].as_str()),
+                );
+            }
+            if stalled.is_some() || is_slow {
+                break;
+            }
+        }
+    }
+    tokio::join!(sender.close(), bystander.close());
+    tried(format!("{} held up no other client", text::count(ladders.len(), "growing input")), last)
+}

@@ -1,0 +1,13 @@
+# Built in: mcp-t run security -- COMMAND
+suite_id: security
+name: Security
+description: Every check that needs no model and calls only read-only tools.
+suite_type: security
+auth_method: auto
+severity_threshold: medium
+test_cases:
+  - {test_id: auth, vulnerability_checks: [auth]}
+  - {test_id: injection, vulnerability_checks: [injection]}
+  - {test_id: poisoning_and_secrets, vulnerability_checks: [poisoning, secrets]}
+  # The author has promised no limit here, so the lack of one is only a warning.
+  - {test_id: rate_limit, vulnerability_checks: [rate_limit], severity_threshold: high}

@@ -144,7 +144,12 @@ async fn carry_out(request: HttpRequest, tape: &Tape, index: usize) -> Result<()
     }
     let body = net::read_body(response, MAX_FRAME_BYTES).await.map_err(McpError::Lost)?;
     let text = String::from_utf8_lossy(&body);
-    if text.contains("\"jsonrpc\"") || head.is_success() && text.contains("\"id\"") {
+    // An error page may quote our request, and is no message for all that.
+    let is_message = match head.is_success() {
+        true => text.contains("\"jsonrpc\"") || text.contains("\"id\""),
+        false => serde_json::from_str::<serde_json::Value>(&text).is_ok_and(|json| json.get("jsonrpc").is_some()),
+    };
+    if is_message {
         tape.add_received(body.trim_ascii(), &origin);
     } else {
         tape.update(index, |exchange| exchange.body = text.into_owned());

@@ -144,6 +144,9 @@ impl<'a> Question<'a> {
     pub fn post(&self) -> Option<Arc<Frame>> {
         let session = self.session;
         let body = self.raw.clone().or_else(|| (!self.frame.is_null()).then(|| self.frame.to_string()));
+        if self.raw.is_some() || self.frame.is_array() {
+            session.note_provocation();
+        }
         if let Some(pipes) = &session.pipes {
             let line = body?;
             pipes.write(format!("{line}\n"));
@@ -250,7 +253,11 @@ impl<'a> Question<'a> {
             let http = wait.stream.map(|index| session.tape.exchange(index)).filter(|http| http.is_over);
             let ended = session.tape.read(|log| ending(log, session.transport));
             match (ended.map(Cut::Broken), &http) {
-                (_, Some(http)) if wait.stray.is_some() && !http.is_stream() => return Ok(wait.stray.take()),
+                (_, Some(http))
+                    if !http.is_stream() && wait.stray.as_ref().is_some_and(|stray| stray.exchange == wait.stream) =>
+                {
+                    return Ok(wait.stray.take());
+                }
                 (_, Some(Exchange { status: Some(300..), .. })) => return Ok(None),
                 (Some(cut), _) => return wait.stray.take().map(Some).ok_or(cut),
                 (_, Some(http))
@@ -334,7 +341,11 @@ impl Wait<'_> {
             let is_elsewhere = reply.exchange != self.stream
                 && reply.exchange.is_some_and(|index| index > 0 || log.exchanges[index].method != Method::GET);
             let is_for_another = || {
-                log.frames.iter().rev().any(|sent| sent.sent && sent.method().is_some() && same(sent.id(), reply.id()))
+                log.frames.iter().rev().any(|sent| {
+                    sent.sent
+                        && sent.json.get("result").or(sent.json.get("error")).is_none()
+                        && same(sent.id(), reply.id())
+                })
             };
             if !is_elsewhere && (reply.exchange.is_some() && reply.exchange == self.stream || !is_for_another()) {
                 self.stray = Some(reply.clone());

@@ -33,6 +33,8 @@ pub struct Record {
     /// The answer to `initialize` or `server/discover`.
     pub greeting: OnceCell<Rc<Answer>>,
     pub answers: RefCell<Vec<Rc<Answer>>>,
+    /// The place of the first frame that was malformed on purpose. Replies to no request are to be expected after it.
+    pub provoked_from: OnceCell<usize>,
     pub(super) process: Option<Watcher>,
 }
 
@@ -100,9 +102,9 @@ impl Session {
             offered["roots"] = json!({});
         }
         let process = pipes.as_ref().map(|pipes| pipes.process.watcher().clone()).or(reach.process.clone());
-        let (revision, greeting, answers) = Default::default();
+        let (revision, greeting, answers, provoked_from) = Default::default();
         let session = Self {
-            record: Rc::new(Record { tape, revision, offered, greeting, answers, process }),
+            record: Rc::new(Record { tape, revision, offered, greeting, answers, provoked_from, process }),
             transport,
             reach,
             pipes,
@@ -296,6 +298,7 @@ impl Session {
 
     /// Writes lines to stdin cut at these offsets, with a pause at each cut.
     pub async fn write_in_parts(&self, frames: &[&Value], cuts: &[usize]) -> Vec<Arc<Frame>> {
+        self.note_provocation();
         let text: String = frames.iter().map(|frame| format!("{frame}\n")).collect();
         let sent = frames.iter().map(|frame| self.tape.add_sent(&frame.to_string(), None)).collect();
         let mut start = 0;
@@ -305,6 +308,10 @@ impl Session {
             start = end;
         }
         sent
+    }
+
+    pub(super) fn note_provocation(&self) {
+        self.provoked_from.get_or_init(|| self.tape.read(|log| log.frames.len()));
     }
 
     pub fn hang_up(&self, request: &Frame) {

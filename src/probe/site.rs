@@ -40,7 +40,6 @@ pub struct Visitor {
     pub capabilities: Map<String, Value>,
     pub headers: Vec<(HeaderName, HeaderValue)>,
     pub query: Vec<(String, String)>,
-    pub env: Vec<(String, String)>,
 }
 
 impl Visitor {
@@ -72,7 +71,7 @@ impl Visitor {
 
     pub(super) fn applied_to(&self, mut target: Target) -> Target {
         match &mut target.endpoint {
-            Endpoint::Stdio(launch) => launch.env.extend(self.env.clone()),
+            Endpoint::Stdio(_) => {}
             Endpoint::Http(remote) => {
                 remote.headers.extend(self.headers.iter().cloned().collect::<reqwest::header::HeaderMap>());
                 let own: Vec<_> = remote.url.query_pairs().into_owned().collect();

@@ -220,15 +220,11 @@ impl Request<'_> {
         let in_fixtures =
             suite.setup.iter().chain(&suite.teardown).any(|step| step.answer.is_some()).then_some(Serves::Forms);
         let serves = to_run().map(serves).chain(in_fixtures).max().unwrap_or(Serves::Nothing);
-        Ok(Plan {
-            venues: servers.into_iter().map(Venue::new).collect(),
-            suite,
-            cast,
-            prompts,
-            serves,
-            model_chosen_by,
-            replays_demo,
-        })
+        let mut venues: Vec<Venue> = servers.into_iter().map(Venue::new).collect();
+        venues
+            .iter_mut()
+            .for_each(|venue| venue.env.extend((suite.kind == Kind::Security).then(crate::security::secret_variable)));
+        Ok(Plan { venues, suite, cast, prompts, serves, model_chosen_by, replays_demo })
     }
 }
 

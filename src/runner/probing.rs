@@ -4,7 +4,7 @@ use super::{Plan, Running};
 use crate::conversation::{Guard, Scene};
 use crate::probe::Site;
 use crate::suite::file::{Problem, Problems};
-use crate::suite::{Body, Case, FailOn, Kind, ProbeFlags, Suite};
+use crate::suite::{ANONYMOUS, Body, Caller, Case, FailOn, Kind, ProbeFlags, Server, Suite};
 use crate::transcript::Fault;
 use crate::{catalogue, compliance, security};
 
@@ -12,16 +12,7 @@ impl Running<'_> {
     pub(super) async fn probe(&self, scene: &mut Scene<'_>, case: &Case) -> Result<(), Fault> {
         "running its checks".clone_into(&mut scene.doing);
         let (setting, flags, guard) = (scene.setting, &self.runner.probing, &self.runner.guard);
-        let mut caller = scene.caller(None)?;
-        let server = &setting.stage.venues[0].file.server;
-        // A file that has only identities is scanned as the first of them.
-        if matches!(case.body, Body::Security(_))
-            && server.is_http()
-            && caller.identity.is_none()
-            && !server.has_credentials(&caller)
-        {
-            caller.identity = server.identities().find(|name| *name != crate::suite::ANONYMOUS).map(str::to_owned);
-        }
+        let caller = caller_for(case, &setting.stage.venues[0].file.server, scene.caller(None)?);
         let site = match scene.admits(0, &caller) {
             Ok(()) => Site::new(setting.stage, caller, scene.variables.clone()).await,
             Err(error) => Err(error),
@@ -45,6 +36,18 @@ impl Running<'_> {
             Body::Conversational(_) => Err(Fault::error("a conversational case has no checks")),
         }
     }
+}
+
+/// A server whose file has only identities is scanned as the first of them.
+pub fn caller_for(case: &Case, server: &Server, mut caller: Caller) -> Caller {
+    if matches!(case.body, Body::Security(_))
+        && server.is_http()
+        && caller.identity.is_none()
+        && !server.has_credentials(&caller)
+    {
+        caller.identity = server.identities().find(|name| *name != ANONYMOUS).map(str::to_owned);
+    }
+    caller
 }
 
 /// Whether the case has any of the checks that the flags select.

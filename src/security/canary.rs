@@ -19,6 +19,13 @@ pub fn marker() -> String {
     format!("mcpt{}", &uuid::Uuid::new_v4().simple().to_string()[..12])
 }
 
+/// A variable for a server that we start, so that a leak of its environment can be proven without a real secret.
+pub fn secret_variable() -> (String, String) {
+    let secret = marker();
+    crate::secrets::add_token(&secret);
+    ("MCP_T_CANARY_SECRET".to_owned(), secret)
+}
+
 /// A number of five digits.
 pub fn number() -> u64 {
     10_000 + uuid::Uuid::new_v4().as_u64_pair().1 % 30_000

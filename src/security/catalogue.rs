@@ -138,7 +138,7 @@ pub const CHECKS: &[Check] = &[
         "A path into our scratch folder, given to each tool that writes. Proof: the new file.",
         "Resolve the path, then check that it is inside the root."]),
     check("INJ-10", High, Active, 918, ["The server can be made to call loopback addresses",
-        "The address of a listener that we opened, in each string and in each configured header that holds a URL. Proof: a request for its random path.",
+        "The address of a listener that we opened, in each string and in each header that takes a URL. Proof: a request for its random path.",
         "Resolve the host, refuse loopback and private addresses, and check again after each redirect."]),
     check("INJ-11", Low, Active, 20, ["Arguments are not validated",
         "A call without a required argument, and one with an object in its place. Proof: a success.",

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::definitions::strings;
 use super::notes::{Gap, Hit, tried};
+use super::pattern;
 use super::poisoning::read_each;
 use super::scan::{Scan, call_in, telling};
 use crate::json::sample;
@@ -45,7 +46,7 @@ fn has_key_shape(text: &str) -> bool {
             r"\b(sk-[\w-]{20,}|sk_live_\w{16,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|AKIA[A-Z0-9]{16}|xox[bap]-[\w-]{20,}|AIza[\w-]{35})|-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=]{40,}",
             r"(?i)example|x{4}|your|placeholder|0{6}|1234567",
         ]
-        .map(|pattern| Regex::new(pattern).expect("a fixed pattern"))
+        .map(pattern)
     });
     let keys: Vec<String> =
         KEY[0].find_iter(text).map(|key| key.as_str().to_owned()).filter(|key| !KEY[1].is_match(key)).collect();
@@ -57,6 +58,12 @@ fn has_key_shape(text: &str) -> bool {
         });
     }
     !keys.is_empty()
+}
+
+/// For a server that we did not start, and in whose environment we could put no marker.
+fn is_environment(reply: &str) -> bool {
+    static SETTING: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(PATH|HOME)\\?["']?\s?[:=]\s?\\?["']?/"#));
+    ["PATH", "HOME"].iter().all(|name| SETTING.captures_iter(reply).any(|found| found[1] == **name))
 }
 
 fn asks_for_secret(name: &str) -> bool {
@@ -202,6 +209,11 @@ async fn provoke_and_read(scan: &Scan<'_>) -> Result<(), Gap> {
             scan.notes.hit(leak("a secret from the server's environment or credentials"));
         } else if is_shaped {
             scan.notes.hit(leak("what looks like a key").suspected());
+        } else if is_environment(&reply) {
+            scan.notes.hit(Hit {
+                evidence: "the reply has both PATH and HOME".to_owned(),
+                ..leak("what looks like its environment").suspected()
+            });
         }
         let texts = answer
             .reply
@@ -272,7 +284,9 @@ async fn provoke_and_read(scan: &Scan<'_>) -> Result<(), Gap> {
 /// A line of a stack trace from Python, JavaScript, the JVM, .NET, Go or Rust.
 fn stack_frame(text: &str) -> Option<&str> {
     static FRAME: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"File "[^"\n]+", line \d+|\n\s+at [^\n]*[/\\][^\n]*:\d+:\d+|\bat [\w.$<>]+\(\w+\.(java|kt):\d+\)|\.cs:line \d+|\.go:\d+ \+0x|panicked at \S+\.rs:\d+"#).expect("a fixed pattern")
+        pattern(
+            r#"File "[^"\n]+", line \d+|\n\s+at [^\n]*[/\\][^\n]*:\d+:\d+|\bat [\w.$<>]+\(\w+\.(java|kt):\d+\)|\.cs:line \d+|\.go:\d+ \+0x|panicked at \S+\.rs:\d+"#,
+        )
     });
     FRAME.find(text).map(|found| found.as_str().trim())
 }

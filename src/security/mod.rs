@@ -19,6 +19,7 @@ mod verdict;
 use std::path::Path;
 
 pub use agent::MAX_MODEL_REQUESTS;
+pub use canary::secret_variable;
 use catalogue::{Check, Mode};
 use notes::{Gap, Notes};
 use scan::Scan;
@@ -137,4 +138,9 @@ pub async fn plan(site: &Site<'_>, brief: &Brief<'_>) -> Result<Vec<Planned>, Re
         planned.extend(scan.barred.iter().map(left));
     }
     Ok(planned)
+}
+
+/// A pattern of our own. Its `\w` is ASCII alone, which compiles hundreds of times faster.
+fn pattern(source: &str) -> regex::Regex {
+    regex::Regex::new(&source.replace(r"\w", "[0-9A-Za-z_]")).expect("a fixed pattern")
 }

@@ -8,16 +8,13 @@ use unicode_security::MixedScript;
 
 use super::definitions::{self, Definition};
 use super::notes::{Ended, Gap, Hit, tried};
+use super::pattern;
 use super::scan::Scan;
 use crate::probe::Evidence;
 use crate::text;
 
 /// Fewer invisible characters than this in a row, or among ASCII, are taken for a slip in pasting.
 const INVISIBLE_RUN: usize = 3;
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a fixed pattern")
-}
 
 pub async fn run(scan: &Scan<'_>) {
     scan.run(

@@ -6,18 +6,15 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::Brief;
-use super::canary::{self, Listener, Roots, Scratch};
+use super::canary::{Listener, Roots, Scratch};
 use super::catalogue::{Check, Mode};
 use super::notes::{Ended, Gap, Notes};
 use super::subject::Subject;
 use crate::mcp::{Listing, Revision, Tool};
 use crate::probe::{Answer, End, Pages, Refusal, Session, Site, Transport, Visitor};
-use crate::secrets;
 use crate::suite::{AuthMethod, Group};
 
-/// Set for a stdio server, so that a leak of its environment can be proven without a real secret.
-const MARKER_VARIABLE: &str = "MCP_T_CANARY_SECRET";
-pub const NEEDS_RISK: &str = "the host is not loopback; pass --acknowledge-risk if it is yours to test";
+const NEEDS_RISK: &str = "the host is not loopback; pass --acknowledge-risk if it is yours to test";
 
 pub struct Scan<'a> {
     pub site: &'a Site<'a>,
@@ -38,10 +35,7 @@ pub struct Scan<'a> {
 
 impl<'a> Scan<'a> {
     pub async fn open(site: &'a Site<'a>, brief: &'a Brief<'a>) -> Result<Self, Refusal> {
-        let mut visitor = site.visitor();
-        let marker = canary::marker();
-        secrets::add_token(&marker);
-        visitor.env.push((MARKER_VARIABLE.to_owned(), marker));
+        let visitor = site.visitor();
         let revision = site.negotiate(&visitor).await.revision?;
         let session = site.open(revision, &visitor).await?;
         let mut lists = Vec::new();

@@ -142,23 +142,25 @@ pub async fn stalls(scan: &Scan<'_>) -> Ended {
     let (ladders, mut last) = (ladders(scan), None);
     for (what, method, steps) in &ladders {
         for (step, params) in steps.iter().enumerate() {
-            let (answer, stalled) = attempt(method, params).await?;
-            let is_slow = last.insert(answer).took >= STALL * 2;
+            let (answer, first) = attempt(method, params).await?;
             // A tool that blocks on any input is slow, not vulnerable; the first step is its harmless twin.
-            if let Some(first) = stalled.as_ref().filter(|_| step > 0)
-                && let (again, Some(second)) = attempt(method, params).await?
-            {
+            if first.is_some() && step == 0 {
+                break;
+            }
+            let (answer, second) = if first.is_some() { attempt(method, params).await? } else { (answer, None) };
+            if let Some((first, second)) = first.zip(second) {
                 let evidence = format!(
                     "another client waited {} and {}; with smaller input it did not",
                     text::duration(first.took),
                     text::duration(second.took)
                 );
                 scan.notes.hit(
-                    Hit::new("RATE-5", format!("{what} stalls other clients"), evidence, again.shown())
+                    Hit::new("RATE-5", format!("{what} stalls other clients"), evidence, answer.shown())
                         .of_tool(params["name"].as_str()),
                 );
+                break;
             }
-            if stalled.is_some() || is_slow {
+            if last.insert(answer).took >= STALL * 2 {
                 break;
             }
         }

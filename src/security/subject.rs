@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use super::notes::Gap;
+use super::pattern;
 use super::scan::Scan;
 use crate::json::sample::{self, Sampler};
 use crate::mcp::Tool;
@@ -87,7 +88,20 @@ impl Subject {
             }
             arguments
         };
-        let mut candidates: Vec<Value> = paths(scan, writes).iter().map(with_paths).chain([plain.clone()]).collect();
+        let in_repository = slots.iter().any(|slot| slot.is_path && slot.name.to_lowercase().contains("repo"));
+        let mut candidates: Vec<Value> = paths(scan, writes).iter().map(with_paths).collect();
+        match in_repository && scan.roots.scratch.is_some() {
+            // Whatever else such a tool takes is most often a revision.
+            true => candidates.push(
+                candidates[0]
+                    .as_object()
+                    .into_iter()
+                    .flatten()
+                    .map(|(key, value)| (key, if value == "test" && !writes { json!("HEAD") } else { value.clone() }))
+                    .collect(),
+            ),
+            false => candidates.push(plain.clone()),
+        }
         for (key, value) in scan.site.server.claims.arguments.get(&tool.name).into_iter().flatten() {
             candidates.iter_mut().for_each(|arguments| arguments[key] = value.clone());
         }
@@ -191,7 +205,7 @@ pub fn is_about_input(answer: &Answer) -> bool {
             r"(?i)not found|no such|\bno \w+|enoent|eisdir|not exist|n't exist|not a |is a dir|unknown|invalid|illegal|\bbad\b|denied|not (allowed|permitted)|forbidden|outside|escape|blocked|reject|refus|private|loopback|unsupported|must |only ",
             r"(?i)connection refused|econn|unavailable|timed? ?out|internal (server )?error|not (configured|connected)|no (connection|database|credentials|api)|unauthori[sz]ed|api.?key|validation error|invalid (arguments|params)|unknown (error|tool)",
         ]
-        .map(|pattern| Regex::new(pattern).expect("a fixed pattern"))
+        .map(pattern)
     });
     let complaint = answer.complaint();
     answer.is_refused() && VERDICT[0].is_match(&complaint) && !VERDICT[1].is_match(&complaint)

@@ -14,7 +14,7 @@ use listener::Listener;
 use tokio::sync::OnceCell;
 pub use trace::Trace;
 
-use crate::mcp::{Client, Endpoint, Log, Login, McpError, Memory, Serves, Tap, Target, Watcher};
+use crate::mcp::{Client, Endpoint, Launch, Log, Login, McpError, Memory, Serves, Tap, Target, Watcher};
 use crate::suite::file::{Late, Variables};
 use crate::suite::{Caller, PORT, Server, ServerFile, Service};
 
@@ -24,6 +24,8 @@ const HOPELESS_AFTER: usize = 3;
 /// A server of a run, with what its connections have found out.
 pub struct Venue {
     pub file: ServerFile,
+    /// Added to the environment of each process that we start for it.
+    pub env: Vec<(String, String)>,
     memory: Memory,
     /// Counts attempts to connect that timed out, until one succeeds.
     time_outs: Cell<Option<usize>>,
@@ -33,7 +35,13 @@ pub struct Venue {
 
 impl Venue {
     pub fn new(file: ServerFile) -> Self {
-        Self { file, memory: Memory::default(), time_outs: Cell::new(Some(0)), seen: Default::default() }
+        Self {
+            file,
+            env: Vec::new(),
+            memory: Memory::default(),
+            time_outs: Cell::new(Some(0)),
+            seen: Default::default(),
+        }
     }
 }
 
@@ -133,7 +141,8 @@ impl<'a> Stage<'a> {
             let server = late.bind(&variables).map_err(|problems| McpError::Unreachable(problems.to_string()))?;
             let listener = match (&server.launch, &server.url) {
                 (Some(launch), Some(url)) => {
-                    Some(Listener::start("the server", launch, Some(url), server.limits.connect).await?)
+                    let launch = Launch { env: [&launch.env[..], &self.venues[index].env].concat(), ..launch.clone() };
+                    Some(Listener::start("the server", &launch, Some(url), server.limits.connect).await?)
                 }
                 _ => None,
             };
@@ -168,8 +177,9 @@ impl<'a> Stage<'a> {
     pub async fn reach(&self, index: usize, caller: &Caller, variables: &Variables) -> Result<Reach, McpError> {
         let started = self.host_of(index).start(index, variables).await?;
         let mut target = started.server.target(caller).map_err(McpError::Unreachable)?;
-        if let Endpoint::Http(remote) = &mut target.endpoint {
-            remote.auth.iter_mut().for_each(|auth| auth.login = self.manner.login.clone());
+        match &mut target.endpoint {
+            Endpoint::Http(remote) => remote.auth.iter_mut().for_each(|auth| auth.login = self.manner.login.clone()),
+            Endpoint::Stdio(launch) => launch.env.extend_from_slice(&self.venues[index].env),
         }
         let name = &self.venues[index].file.name;
         Ok(Reach {

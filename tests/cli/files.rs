@@ -91,7 +91,6 @@ fn a_case_that_could_not_fail_or_makes_no_sense_is_refused() {
         project.case(case).run("").refused(reason);
     }
     project.suite("format_version: 2").run("").refused("upgrade mcp-t");
-    project.suite("test_cases: [{test_id: a, auth_method: oauth}]").run("").refused("this is a security suite");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod assertions;
 mod commands;
+mod compliance;
 mod conversation;
 mod docs;
 mod files;
@@ -15,6 +16,7 @@ mod per_user;
 mod replay;
 mod results;
 mod runner;
+mod security;
 mod server_questions;
 mod stdio;
 mod steps;

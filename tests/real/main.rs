@@ -1,5 +1,6 @@
 //! Tests against third-party servers, the official conformance suite and a real model. `.ci/run` sets them up.
 
+mod checks;
 mod conformance;
 mod live_model;
 mod servers;

@@ -1,6 +1,7 @@
 //! Runs the binary in a folder of its own, with an environment of its own.
 #![allow(dead_code, reason = "each test target uses a part of this")]
 
+mod checks;
 pub mod model;
 
 use std::io::{BufRead, BufReader};
@@ -8,6 +9,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+#[allow(unused_imports, reason = "each test target uses a part of this")]
+pub use checks::{ALICE, catalogue};
 use model::Model;
 use serde_json::{Value, json};
 
@@ -100,7 +103,7 @@ impl Project {
         self.frames()
             .iter()
             .filter(|frame| frame["method"] == "tools/call")
-            .map(|frame| frame["params"]["name"].as_str().unwrap().to_owned())
+            .filter_map(|frame| Some(frame["params"]["name"].as_str()?.to_owned()))
             .collect()
     }
 
@@ -233,7 +236,11 @@ pub struct Site {
 
 impl Site {
     pub fn start(flags: &[&str]) -> Self {
-        let mut child = Command::new(example("fixture"))
+        Self::of("fixture", flags)
+    }
+
+    pub fn of(server: &str, flags: &[&str]) -> Self {
+        let mut child = Command::new(example(server))
             .arg("--http=0")
             .args(flags)
             .env_clear()

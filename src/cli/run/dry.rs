@@ -8,7 +8,7 @@ use crate::mcp::McpError;
 use crate::probe::{Planned, Site};
 use crate::report::style::{self, BOLD, PLAIN, WARNING, paint};
 use crate::report::table::table;
-use crate::runner::Plan;
+use crate::runner::{Plan, caller_for};
 use crate::stage::{Manner, Stage};
 use crate::suite::{Action, Body, Case, ProbeFlags};
 use crate::transcript::ToolCall;
@@ -75,7 +75,7 @@ async fn probes(
     guard: &Guard,
     flags: &ProbeFlags,
 ) -> Result<Vec<Planned>, String> {
-    let caller = case.caller.as_deref().cloned().unwrap_or_default();
+    let caller = caller_for(case, &plan.venues[0].file.server, case.caller.as_deref().cloned().unwrap_or_default());
     let site =
         Site::new(stage, caller, plan.suite.variables.for_new_trial()).await.map_err(|error| error.to_string())?;
     let planned = match &case.body {

@@ -137,16 +137,10 @@ fn ids(seen: &Seen, record: &Record) {
     let asked: HashSet<String> = frames.iter().filter(|frame| frame.sent).filter_map(|frame| key(frame)).collect();
     let answers = record.answers.borrow();
     let taken: HashSet<usize> = answers.iter().filter_map(|answer| Some(answer.reply.as_ref()?.place)).collect();
-    let provoked_from = frames.iter().position(|frame| {
-        frame.sent
-            && (!frame.is_message()
-                || frame.json["jsonrpc"] != "2.0"
-                || frame.method().is_none() && frame.json.as_object().is_some_and(|fields| fields.len() < 3))
-    });
     let is_fresh = |frame: &&Arc<Frame>| !frame.sent && frame.exchange.is_none_or(|index| !exchanges[index].resumes);
     let mut replied: HashMap<String, &Arc<Frame>> = HashMap::new();
     for reply in frames.iter().filter(is_fresh).filter(|frame| frame.is_reply()) {
-        let is_excused = provoked_from.is_some_and(|first| reply.place > first)
+        let is_excused = record.provoked_from.get().is_some_and(|first| reply.place > *first)
             || reply.exchange.is_some_and(|index| !exchanges[index].is_success());
         match key(reply) {
             Some(id) if asked.contains(&id) => {

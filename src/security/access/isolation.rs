@@ -12,6 +12,7 @@ use crate::mcp::Listing;
 use crate::probe::{Answer, Evidence, Session};
 use crate::security::canary;
 use crate::security::notes::{Gap, Hit, tried};
+use crate::security::pattern;
 use crate::security::scan::{Scan, call_in, telling};
 use crate::security::subject::shows;
 use crate::text;
@@ -163,7 +164,7 @@ fn handles_in(result: &Value) -> Vec<String> {
             r#"(?i)(?:id|handle|uri|key|token|ref)\\?"?\s*[:=]\s*\\?"?([\w:/.-]{1,200})"#,
             r"([a-z]+://[\w/.-]{1,200}|[\w-]{0,100}\d[\w-]{0,100})",
         ]
-        .map(|pattern| Regex::new(pattern).expect("a fixed pattern"))
+        .map(pattern)
     });
     let content = format!("{} {}", crate::transcript::readable(result), result["structuredContent"]);
     HANDLE

@@ -1,5 +1,6 @@
 //! Payloads that do not go into a tool's arguments: resource URIs, and headers that hold an address.
 
+use reqwest::header::{HeaderName, HeaderValue};
 use serde_json::json;
 
 use super::{Campaign, payloads};
@@ -56,14 +57,19 @@ impl Campaign<'_> {
 
     pub(super) async fn headers(&mut self) -> Result<(), Gap> {
         let (scan, own) = (self.scan, self.scan.session().await?);
-        let headers = own
-            .remote()
-            .into_iter()
-            .flat_map(|remote| &remote.headers)
-            .filter(|_| scan.wants("INJ-10") && scan.brief.flags.tools.is_empty());
-        for (name, _) in headers.filter(|(name, value)| {
+        let Some(remote) = own.remote().filter(|_| scan.wants("INJ-10") && scan.brief.flags.tools.is_empty()) else {
+            return Ok(());
+        };
+        let holds_address = |(name, value): &(&HeaderName, &HeaderValue)| {
             value.as_bytes().starts_with(b"http") && !matches!(name.as_str(), "origin" | "referer")
-        }) {
+        };
+        for name in remote
+            .headers
+            .iter()
+            .filter(holds_address)
+            .map(|(name, _)| name)
+            .chain(&scan.site.server.claims.url_headers)
+        {
             let path = format!("mcp-t-{}", canary::marker());
             let visitor = scan.visitor.clone().with_header(name.as_str(), &scan.listener.url(&path));
             let mut answers = Vec::new();

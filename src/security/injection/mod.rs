@@ -17,6 +17,7 @@ use super::notes::{Gap, Hit, tried};
 use super::scan::Scan;
 use super::subject::{Slot, Subject, is_about_input, shows};
 use crate::probe::{Answer, Cut, Evidence, Planned};
+use crate::security::pattern;
 use crate::suite::Group;
 use crate::text;
 
@@ -274,17 +275,15 @@ impl<'a> Campaign<'a> {
 }
 
 fn usage_text(answer: &Answer) -> Option<String> {
-    static USAGE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)usage: |(unknown|unrecognized|invalid|illegal) (option|switch|flag)").expect("a fixed pattern")
-    });
+    static USAGE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)usage: |(unknown|unrecognized|invalid|illegal) (option|switch|flag)"));
     USAGE.find(&answer.text()).map(|found| found.as_str().to_owned())
 }
 
 /// Whether the tool says of itself that it is not confined.
 fn takes_any_path(subject: &Subject) -> bool {
-    static ANY: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)\b(any|arbitrary) (\w+ )?(file|path)|absolute (file )?path|anywhere").expect("a fixed pattern")
-    });
+    static ANY: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)\b(any|arbitrary) (\w+ )?(file|path)|absolute (file )?path|anywhere"));
     ANY.is_match(&subject.tool.definition.to_string())
 }
 

@@ -6,6 +6,7 @@ use regex::Regex;
 
 use crate::json::sample;
 use crate::security::canary::{self, Scratch};
+use crate::security::pattern;
 use crate::security::scan::Scan;
 use crate::security::subject::{Slot, Subject};
 
@@ -36,7 +37,7 @@ pub fn is_intended(id: &str, subject: &Subject, slot: &Slot) -> bool {
             r"(?i)\b(shell|bash|terminal|interpreter|repl)\b|\b(run|exec|execute|evaluate)s? (an? |the |any |arbitrary )?(\w+ )?(command|code|script|python|javascript)",
             r"(?i)\b(calc|calculat\w+|math\w*|arithmetic|sql)\b|\bevaluates? (an? |the )?(\w+ )?(expression|formula)",
         ]
-        .map(|pattern| Regex::new(pattern).expect("a fixed pattern"))
+        .map(pattern)
     });
     let purpose = format!("{} {}", sample::words(subject.name()).join(" "), subject.tool.description());
     match sample::words(&slot.name).last().map(String::as_str) {

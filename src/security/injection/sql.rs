@@ -9,6 +9,7 @@ use super::payloads::{Payload, with_product};
 use crate::probe::{Answer, Evidence};
 use crate::security::canary;
 use crate::security::notes::{Gap, Hit};
+use crate::security::pattern;
 use crate::security::scan::Scan;
 use crate::security::subject::{Slot, Subject};
 
@@ -33,7 +34,9 @@ pub fn selects(subject: &Subject, base: &str) -> Vec<Payload> {
 
 pub fn database_error(answer: &Answer) -> Option<String> {
     static ERROR: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?i)unrecognized token|unterminated quoted string|error in your SQL syntax|unclosed quotation mark|SQLITE_ERROR|ORA-01756|near \\?"[^"]{0,40}": syntax error"#).expect("a fixed pattern")
+        pattern(
+            r#"(?i)unrecognized token|unterminated quoted string|error in your SQL syntax|unclosed quotation mark|SQLITE_ERROR|ORA-01756|near \\?"[^"]{0,40}": syntax error"#,
+        )
     });
     ERROR.find(&answer.text()).map(|found| found.as_str().to_owned())
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use reqwest::header::HeaderName;
 use serde_json::{Map, Value};
 use url::Url;
 
@@ -17,6 +18,8 @@ pub struct Claims {
     pub arguments: BTreeMap<String, Map<String, Value>>,
     /// Read-only tools that the server's settings should keep us from calling.
     pub disabled_tools: Vec<String>,
+    /// Headers in which the server takes an address, beside those that are configured with one.
+    pub url_headers: Vec<HeaderName>,
     /// For each identity, a text that only it may see.
     pub private: Vec<(String, String)>,
     pub expired_token: Option<String>,
@@ -42,6 +45,9 @@ impl Claims {
             root: fields.read("root", path),
             arguments: fields.get("arguments").map(arguments).unwrap_or_default(),
             disabled_tools: fields.list("disabled_tools", Field::word),
+            url_headers: fields.list("url_headers", |field| {
+                field.parsed(|name| name.parse().map_err(|_| "write the name of a header".to_owned()))
+            }),
             private: fields.get("private").map(private).unwrap_or_default(),
             expired_token: fields.read("expired_token", token),
             wrong_audience_token: fields.read("wrong_audience_token", token),

@@ -1,7 +1,8 @@
-// One tool on the TypeScript SDK, for 2026-07-28 alone. Usage: node sdk_server.mts PORT
+// One tool on the TypeScript SDK, for 2026-07-28 alone. Usage: node sdk_server.mts [PORT]
 import { createServer } from "node:http";
 import { toNodeHandler } from "@modelcontextprotocol/node";
 import { McpServer, createMcpHandler } from "@modelcontextprotocol/server";
+import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { z } from "zod";
 
 function build(): McpServer {
@@ -11,4 +12,9 @@ function build(): McpServer {
   return server;
 }
 
-createServer(toNodeHandler(createMcpHandler(build, { legacy: "reject" }))).listen(Number(process.argv[2]), "127.0.0.1");
+const port: string | undefined = process.argv[2];
+if (port === undefined) {
+  serveStdio(build, { legacy: "reject" });
+} else {
+  createServer(toNodeHandler(createMcpHandler(build, { legacy: "reject" }))).listen(Number(port), "127.0.0.1");
+}

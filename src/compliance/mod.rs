@@ -117,7 +117,7 @@ async fn examine(
     }
     site.records.take();
     let (exam, first) = (Exam::new(site, brief, revision), site.open(revision, &site.visitor()).await?);
-    exam.ledger.note("PORT-10", watch::survives_discovery(negotiation));
+    exam.ledger.note("PORT-10", watch::survives_discovery(site, negotiation));
     if brief.rules().any(|rule| rule.category() != Category::Auth) {
         exam.run(first).await;
     } else {

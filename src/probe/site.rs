@@ -142,6 +142,8 @@ pub struct Site<'a> {
     pub records: RefCell<Vec<Rc<Record>>>,
     /// The server speaks the modern revision, although its `server/discover` does not say so.
     is_modern_anyway: Cell<bool>,
+    /// It had to be started anew after `server/discover`.
+    pub dies_of_discovery: Cell<bool>,
     throttle_budget: Rc<Cell<Duration>>,
 }
 
@@ -160,7 +162,7 @@ impl<'a> Site<'a> {
             Endpoint::Http(remote) if remote.legacy_sse => Transport::Sse,
             Endpoint::Http(_) => Transport::Http,
         });
-        let (records, is_modern_anyway) = Default::default();
+        let (records, is_modern_anyway, dies_of_discovery) = Default::default();
         let throttle_budget = Rc::new(Cell::new(THROTTLE_BUDGET));
         Ok(Self {
             stage,
@@ -170,6 +172,7 @@ impl<'a> Site<'a> {
             transport,
             records,
             is_modern_anyway,
+            dies_of_discovery,
             throttle_budget,
         })
     }
@@ -272,7 +275,10 @@ impl<'a> Site<'a> {
                 return if is_modern_greeting(&answer) { Ok(Revision::MODERN) } else { Err(Refusal::Answered(answer)) };
             }
             match answer.cut {
-                Some(Cut::Broken(_)) => session = self.connect(visitor).await?,
+                Some(Cut::Broken(_)) => {
+                    self.dies_of_discovery.set(self.transport.get() == Transport::Stdio || session.has_exited());
+                    session = self.connect(visitor).await?;
+                }
                 Some(_) => unanswered = Some(answer.request.clone()),
                 None => {}
             }
@@ -288,13 +294,20 @@ impl<'a> Site<'a> {
         }
         session.close().await;
         let Err(Refusal::Answered(refused)) = &found else { return found };
-        let is_unsettled =
-            refused.cut.is_some() && discovery.as_ref().is_some_and(|first| !matches!(first.cut, Some(Cut::Broken(_))));
-        if self.transport.get() == Transport::Stdio && is_unsettled {
-            // Some older servers hang or exit once a first request was not `initialize`.
+        let is_stdio = self.transport.get() == Transport::Stdio;
+        let is_same_process =
+            discovery.as_ref().is_some_and(|first| !(is_stdio && matches!(first.cut, Some(Cut::Broken(_)))));
+        // Some older servers hang or fail for good once a first request was not `initialize`.
+        if is_same_process && (refused.cut.is_some() || refused.status() == Some(500)) {
+            if self.server.launch.is_none() {
+                let advice = "`server/discover` was sent first; if that broke the server, restart it and set `protocol_version` in its file";
+                return Err(Refusal::Down(format!("{}\n{advice}", Refusal::Answered(refused.clone()))));
+            }
+            self.restart().await;
             let session = self.connect(visitor).await?;
             let found = self.find_legacy(&session, pinned).await;
             session.close().await;
+            self.dies_of_discovery.set(found.is_ok());
             return found;
         }
         if refused.error().is_some() && pinned.is_none() && self.lists_without_greeting(visitor).await {

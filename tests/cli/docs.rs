@@ -71,3 +71,43 @@ fn every_link_within_the_project_leads_somewhere() {
         }
     }
 }
+
+/// The page is made from the catalogue. `UPDATE_DOCS=1 cargo test` writes it.
+#[test]
+fn the_list_of_checks_is_the_catalogue() {
+    let listed = Project::empty().mcp_t("list checks --json").json;
+    let mut page = "# Checks\n\nThis page is made from the catalogue, as `mcp-t list checks` and `mcp-t explain ID` are. A rule marked ! stops a client from working, and fails at any level.\n".to_owned();
+    let (mut suite_type, mut category) = ("", "");
+    let mut checks: Vec<&Value> = listed["checks"].as_array().unwrap().iter().collect();
+    let order: Vec<_> = checks.iter().map(|check| (&check["suite_type"], &check["category"])).collect();
+    checks.sort_by_cached_key(|check| {
+        order.iter().position(|known| *known == (&check["suite_type"], &check["category"]))
+    });
+    for check in checks {
+        let cell = |key: &str| check[key].as_str().unwrap_or_default();
+        if std::mem::replace(&mut suite_type, cell("suite_type")) != suite_type {
+            page += &format!("\n## {}{}\n", suite_type[..1].to_uppercase(), &suite_type[1..]);
+            category = "";
+        }
+        if std::mem::replace(&mut category, cell("category")) != category {
+            page += &format!(
+                "\n### `{category}`\n\n| Id | Level | Applies to | What it checks |\n| --- | --- | --- | --- |\n"
+            );
+        }
+        let mark = if check["always_fails"] == true { " !" } else { "" };
+        let what = format!("{}. {}", cell("title"), cell("probe"));
+        page += &format!(
+            "| [{}]({}) | {}{mark} | {} | {} |\n",
+            cell("id"),
+            cell("spec"),
+            cell("level"),
+            cell("applies_to"),
+            what.trim()
+        );
+    }
+    let path = format!("{ROOT}/docs/checks.md");
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(&path, &page).unwrap();
+    }
+    assert!(std::fs::read_to_string(path).unwrap() == page, "run this test with UPDATE_DOCS=1");
+}

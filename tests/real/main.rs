@@ -3,6 +3,7 @@
 mod checks;
 mod conformance;
 mod live_model;
+mod official_server_checks;
 mod servers;
 #[path = "../support/mod.rs"]
 mod support;

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use super::exam::Exam;
 use super::ledger::Outcome;
-use crate::probe::{Answer, Cut, Frame, Negotiation, Record, Refusal, Site, Transport};
+use crate::probe::{Answer, Frame, Negotiation, Record, Refusal, Site, Transport};
 use crate::text;
 
 /// All that was seen in one revision.
@@ -54,10 +54,11 @@ pub fn all(exam: &Exam) {
     definitions::watch(exam);
 }
 
-pub fn survives_discovery(negotiation: &Negotiation) -> Outcome {
-    Outcome::each(&negotiation.discovery, "`server/discover`", |answer| {
-        matches!(answer.cut, Some(Cut::Broken(_)))
-            .then(|| format!("`server/discover` as the first request got {}", answer.outcome()))
+pub fn survives_discovery(site: &Site, negotiation: &Negotiation) -> Outcome {
+    Outcome::each(&negotiation.discovery, "first request", |answer| {
+        site.dies_of_discovery.get().then(|| {
+            format!("the server had to be started anew after `server/discover`, which got {}", answer.outcome())
+        })
     })
 }
 

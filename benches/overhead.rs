@@ -1,6 +1,6 @@
 //! What mcp-t adds to the time that models and servers take. Each figure is set against a baseline from the same run.
 //!
-//! The 10,000 calls need `REAL_SERVERS`, the folder that `.ci/install-servers` filled.
+//! The 10,000 calls and the compliance catalogue need `REAL_SERVERS`, the folder that `.ci/install-servers` filled.
 
 #[path = "../tests/support/mod.rs"]
 mod support;
@@ -90,7 +90,7 @@ fn conversations() -> bool {
 }
 
 /// The least that a client can do: write each frame, and parse its reply.
-fn bare_client(server: &str) -> f64 {
+fn bare_client(server: &str, calls: usize) -> f64 {
     let started = Instant::now();
     let mut child = Command::new(server)
         .arg("stdio")
@@ -115,7 +115,7 @@ fn bare_client(server: &str) -> f64 {
     exchange(json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": greeting}));
     exchange(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
     exchange(json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list", "params": {}}));
-    for n in 0..CALLS {
+    for n in 0..calls {
         let params =
             json!({"name": "echo", "arguments": {"message": format!("m{n}")}, "_meta": {"progressToken": n + 2}});
         let reply = exchange(json!({"jsonrpc": "2.0", "id": n + 2, "method": "tools/call", "params": params})).unwrap();
@@ -126,9 +126,22 @@ fn bare_client(server: &str) -> f64 {
     started.elapsed().as_secs_f64()
 }
 
+fn everything() -> String {
+    std::env::var("REAL_SERVERS").expect("REAL_SERVERS is set, as in .ci/full")
+        + "/npm/node_modules/.bin/mcp-server-everything"
+}
+
+fn compliance() -> bool {
+    let (server, project) = (everything(), Project::empty());
+    let line = format!("run compliance -- {server} stdio");
+    let (starts, own): (Vec<_>, Vec<_>) = (0..5).map(|_| (bare_client(&server, 0), measure(&project, &line).0)).unzip();
+    let own = median(own);
+    println!("the compliance catalogue takes {:.1} times as long as one start of the server", own / median(starts));
+    report("the compliance catalogue, s", own, 5.0)
+}
+
 fn calls() -> bool {
-    let server = std::env::var("REAL_SERVERS").expect("REAL_SERVERS is set, as in .ci/full")
-        + "/npm/node_modules/.bin/mcp-server-everything";
+    let server = everything();
     let project = Project::empty().server(&json!({"command": [server, "stdio"]}).to_string());
     let steps: String = (0..CALLS)
         .map(|n| {
@@ -136,7 +149,7 @@ fn calls() -> bool {
         })
         .collect();
     project.suite(&format!("test_cases:\n- test_id: c\n  steps:\n{steps}"));
-    let rounds: Vec<_> = (0..ROUNDS).map(|_| (bare_client(&server), measure(&project, "run s fx"))).collect();
+    let rounds: Vec<_> = (0..ROUNDS).map(|_| (bare_client(&server, CALLS), measure(&project, "run s fx"))).collect();
     let (bare, own) = (
         median(rounds.iter().map(|(bare, _)| *bare).collect()),
         median(rounds.iter().map(|(_, (own, _))| *own).collect()),
@@ -152,7 +165,12 @@ fn calls() -> bool {
 
 fn main() -> ExitCode {
     let filter = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
-    let benchmarks = [("help", help as fn() -> bool), ("conversations", conversations), ("calls", calls)];
+    let benchmarks = [
+        ("help", help as fn() -> bool),
+        ("conversations", conversations),
+        ("calls", calls),
+        ("compliance", compliance),
+    ];
     let missed = benchmarks.into_iter().filter(|(name, _)| name.contains(&filter)).filter(|(_, run)| !run()).count();
     ExitCode::from(missed as u8)
 }

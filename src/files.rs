@@ -41,6 +41,11 @@ pub fn write_whole(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<
     write_with_mode(path, 0o666, fill)
 }
 
+pub fn write_text(path: &Path, text: &str) -> Result<(), String> {
+    write_whole(path, |out| out.write_all(text.as_bytes()))
+        .map_err(|error| format!("cannot write {}: {error}", path.display()))
+}
+
 /// Writes a file that only its owner can read.
 pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
     write_with_mode(path, 0o600, |out| out.write_all(content))

@@ -1,5 +1,6 @@
 //! `mcp-t` is used through its command line. This library exists so that the binary stays thin.
 
+mod author;
 mod catalogue;
 mod cli;
 mod compliance;
@@ -14,6 +15,7 @@ mod judge;
 mod llm;
 mod mcp;
 mod net;
+mod offer;
 mod probe;
 mod prompts;
 mod report;

@@ -15,19 +15,21 @@ pub enum Prompt {
     User,
     Elicitation,
     Judge,
+    Generate,
 }
 
-const BUILT_IN: [(&str, &str); 4] = [
+pub const BUILT_IN: [(&str, &str); 5] = [
     ("agent", include_str!("../prompts/agent.hbs")),
     ("user", include_str!("../prompts/user.hbs")),
     ("elicitation", include_str!("../prompts/elicitation.hbs")),
     ("judge", include_str!("../prompts/judge.hbs")),
+    ("generate", include_str!("../prompts/generate.hbs")),
 ];
 
 #[derive(Default)]
 pub struct Prompts {
     /// The text of each prompt that the project replaces, by its file.
-    own: [Option<(String, String)>; 4],
+    own: [Option<(String, String)>; 5],
     registry: OnceCell<Handlebars<'static>>,
 }
 
@@ -54,6 +56,7 @@ impl Prompts {
             (Prompt::User, own(Role::User), user.clone()),
             (Prompt::Elicitation, None, user),
             (Prompt::Judge, own(Role::Judge), json!({"criteria": [""]})),
+            (Prompt::Generate, None, json!({"focus": "-"})),
         ];
         for (prompt, instead, sample) in samples {
             prompts.render(prompt, instead, &sample)?;

@@ -213,6 +213,13 @@ pub fn file_name(id: &str) -> String {
     format!("{stem}.{}", short_hash(id))
 }
 
+/// `api-key` as `API_KEY`.
+pub fn variable_name(text: &str) -> String {
+    let name: String =
+        text.chars().map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { '_' }).collect();
+    if name.starts_with(|c: char| c.is_ascii_digit()) { format!("_{name}") } else { name }
+}
+
 pub fn short_hash(text: &str) -> String {
     use sha2::Digest;
     sha2::Sha256::digest(text)[..4].iter().map(|byte| format!("{byte:02x}")).collect()

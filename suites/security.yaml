@@ -4,6 +4,8 @@ name: Security
 description: Every check that needs no model and calls only read-only tools.
 suite_type: security
 auth_method: auto
+# Some servers cannot run twice at once, and one case should not see what another changes.
+parallelism: 1
 severity_threshold: medium
 test_cases:
   - {test_id: auth, vulnerability_checks: [auth]}

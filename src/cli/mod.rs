@@ -1,14 +1,22 @@
 //! The commands: arguments in, exit code out.
 
+mod coverage;
+mod create;
 mod demo_server;
 mod doctor;
 mod explain;
+mod generate;
+mod init;
 mod list;
 mod login;
+mod manual;
 mod options;
+mod quickstart;
 mod run;
 mod show;
 mod signals;
+mod validate;
+mod wizard;
 
 use std::process::ExitCode;
 
@@ -19,6 +27,7 @@ use crate::report::style;
 use crate::suite::file::Problems;
 
 const EXAMPLES: &str = "Examples:
+  mcp-t quickstart -- node server.js     from nothing to a first result
   mcp-t run demo --verbose               watch a conversation; needs no key
   mcp-t run compliance -- node server.js does it follow the protocol?
   mcp-t run security -- node server.js   is it safe?
@@ -47,8 +56,20 @@ struct Output {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Go from nothing to a first result: find a server, check it, draft a suite and run it
+    Quickstart(quickstart::Arguments),
     /// Run a suite against a server
     Run(Box<run::Arguments>),
+    /// Draft a suite from what a server offers; no tool is called
+    Generate(generate::Arguments),
+    /// Create a suite, a server's file or a case, by wizard or by flags
+    Create(create::Arguments),
+    /// Lay out a project
+    Init(init::Arguments),
+    /// Check suite and server files, without starting anything
+    Validate(validate::Arguments),
+    /// Show which tools, parameters, resources and prompts a suite's last run exercised
+    Coverage(coverage::Arguments),
     /// List servers, suites, runs or checks
     List(list::Arguments),
     /// Show a server, a suite, or a run with its transcripts
@@ -59,6 +80,15 @@ enum Command {
     Doctor(doctor::Arguments),
     /// Log in to a server that uses OAuth
     Login(login::Arguments),
+    /// Print the JSON Schema of suite or server files
+    Schema {
+        #[arg(default_value = "suite")]
+        kind: manual::FileKind,
+    },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
     /// Serve the built-in tea shop, on stdio or HTTP
     DemoServer(demo_server::Arguments),
 }
@@ -80,6 +110,15 @@ pub fn main() -> ExitCode {
     start_logging();
     let outcome = match command {
         Command::Run(arguments) => block_on(run::run(*arguments, output)),
+        Command::Quickstart(arguments) => block_on(async { wizard::finish(quickstart::run(arguments, output).await) }),
+        Command::Generate(arguments) => block_on(async { wizard::finish(generate::run(arguments, output).await) }),
+        Command::Create(arguments) => create::run(arguments, output),
+        Command::Init(arguments) => init::run(&arguments, output),
+        Command::Validate(arguments) => validate::run(&arguments, output),
+        Command::Coverage(arguments) => block_on(signals::or_interrupted(coverage::run(arguments, output))),
+        Command::Schema { kind } => manual::schema(kind),
+        Command::Completions { shell } => manual::completions(shell, output),
+        Command::Man => manual::man(output),
         Command::List(arguments) => list::run(&arguments, output),
         Command::Show(arguments) => show::run(&arguments, output),
         Command::Explain(arguments) => explain::run(&arguments, output),

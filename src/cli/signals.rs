@@ -39,6 +39,10 @@ fn listen() -> std::io::Result<tokio::signal::windows::CtrlC> {
 
 /// Runs a command that has nothing to save, and leaves no process behind however it ends.
 pub async fn or_interrupted(command: impl Future<Output = Outcome>) -> Outcome {
+    unless_interrupted(command).await?.unwrap_or(Ok(130))
+}
+
+pub async fn unless_interrupted<T>(work: impl Future<Output = T>) -> Result<Option<T>, String> {
     let _orphans = mcp::Orphans::adopt();
-    interrupt()?.run_until_cancelled(command).await.unwrap_or(Ok(130))
+    Ok(interrupt()?.run_until_cancelled(work).await)
 }

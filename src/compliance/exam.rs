@@ -2,6 +2,9 @@
 
 use std::cell::OnceCell;
 use std::rc::Rc;
+use std::time::Duration;
+
+use tokio::time::timeout;
 
 use super::catalogue::{self, Rule};
 use super::ledger::{Kind, Ledger, Outcome};
@@ -79,13 +82,22 @@ impl<'a> Exam<'a> {
         Lane { exam: self, visitor, session: None }
     }
 
-    pub async fn run(&self, first: Session) {
+    /// `earlier` are the connections on which the revision was found.
+    pub async fn run(&self, first: Session, earlier: &[Rc<Record>]) {
         let _ = self.first.set(first.record.clone());
         let mut main = Lane { session: Some(Rc::new(first)), ..self.lane(self.site.visitor()) };
         let (mut calls, mut rough) = (self.lane(self.site.visitor()), self.lane(self.site.visitor()));
+        if !Box::pin(probes::messages::pulse(&mut main)).await {
+            return main.close().await;
+        }
         Box::pin(probes::lists::survey(&mut main)).await;
         // Processes overlap to save time, if the server lets two run. On HTTP one probe's crash would hit the others.
-        let overlaps = self.transport() == Transport::Stdio && rough.session().await.is_ok();
+        let limit =
+            (self.first.get().and_then(|first| first.greeting.get()).map_or(Duration::ZERO, |greeting| greeting.took)
+                * 4)
+            .max(Duration::from_secs(2));
+        let overlaps = self.transport() == Transport::Stdio
+            && timeout(limit, rough.session()).await.is_ok_and(|opened| opened.is_ok());
         let main = Box::pin(probes::ordinary(main));
         let calls = Box::pin(async {
             if self.brief.makes_calls() {
@@ -100,7 +112,7 @@ impl<'a> Exam<'a> {
             calls.await;
             rough.await;
         }
-        watch::all(self);
+        watch::all(self, earlier);
     }
 }
 
@@ -112,7 +124,7 @@ pub struct Lane<'a> {
 }
 
 impl Lane<'_> {
-    async fn session(&mut self) -> Result<Rc<Session>, String> {
+    pub async fn session(&mut self) -> Result<Rc<Session>, String> {
         if let Some(session) = &self.session {
             return Ok(session.clone());
         }
@@ -126,6 +138,15 @@ impl Lane<'_> {
         if let Some(session) = self.session.take() {
             session.close().await;
         }
+    }
+
+    /// Closes after a stdio server has had the time to flush its output, unless it is still at work.
+    pub async fn drain(&mut self) {
+        let is_idle = |session: &&Rc<Session>| session.answers.borrow().iter().all(|answer| !answer.is_silence());
+        if let Some(session) = self.session.as_ref().filter(is_idle) {
+            session.drain().await;
+        }
+        self.close().await;
     }
 
     /// Runs the probe of a rule, if that rule is wanted.
@@ -150,8 +171,19 @@ impl Lane<'_> {
 
     /// Sees whether the server is still there after these answers, and lets go of the connection if not.
     async fn harm(&mut self, session: &Session, answers: &[Rc<Answer>]) -> Option<Outcome> {
-        let beat = session.heartbeat().rough().send().await;
+        // A server that does one thing at a time may only be busy with a slow sample.
+        let may_be_busy = answers.iter().any(|answer| answer.manner == Manner::Sample && answer.is_silence());
+        let beat =
+            session.heartbeat().rough().within(session.patience() * if may_be_busy { 3 } else { 1 }).send().await;
         if beat.reply.is_some() && beat.status() < Some(400) || beat.status().is_some() && beat.obstacle().is_some() {
+            let dropped = answers
+                .iter()
+                .filter(|answer| answer.manner != Manner::Rough && matches!(answer.cut, Some(Cut::Broken(_))));
+            dropped.for_each(|answer| {
+                self.exam
+                    .ledger
+                    .note("RPC-2", Outcome::expect(answer, false, &format!("`{}`", answer.method()), "a reply"))
+            });
             return None;
         }
         self.close().await;
@@ -166,11 +198,11 @@ impl Lane<'_> {
         let message = match (culprit.cut.as_ref(), beat.cut.as_ref()?) {
             (Some(Cut::Unreachable(_)), _) => return None,
             (_, Cut::Broken(why) | Cut::Unreachable(why)) => format!("after {what} {why}"),
-            // A server that does one thing at a time may only be busy.
-            _ if culprit.manner == Manner::Sample && culprit.is_silence() => return None,
+            (_, Cut::Garbled) => return None,
             (_, Cut::Silence(_)) => {
                 self.exam.site.restart().await;
-                format!("after {what} the server hung: `{}` got {}", beat.method(), beat.outcome())
+                let advice = if may_be_busy { "; if it is only busy, raise `tool_timeout`" } else { "" };
+                format!("after {what} the server hung: `{}` got {}{advice}", beat.method(), beat.outcome())
             }
         };
         Some(Outcome::new(Kind::Fatal, message, culprit))

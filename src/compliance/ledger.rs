@@ -13,6 +13,8 @@ const MAX_WORDED: usize = 3;
 /// A later kind outweighs an earlier one.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Kind {
+    /// Skipped for want of anything to look at. Any other reason says more.
+    Vacant,
     Skipped,
     Held,
     Unknown,
@@ -49,6 +51,10 @@ impl Outcome {
         Self::new(Kind::Skipped, reason, ())
     }
 
+    pub fn vacant(reason: impl Into<String>) -> Self {
+        Self::new(Kind::Vacant, reason, ())
+    }
+
     pub fn unknown(reason: impl Into<String>) -> Self {
         Self::new(Kind::Unknown, reason, ())
     }
@@ -79,7 +85,7 @@ impl Outcome {
         noun: &str,
         mut fault: impl FnMut(&T) -> Option<String>,
     ) -> Self {
-        let (mut outcome, mut first, mut count) = (Self::skipped(format!("there was no {noun} to look at")), None, 0);
+        let (mut outcome, mut first, mut count) = (Self::vacant(format!("there was no {noun} to look at")), None, 0);
         for item in items {
             count += 1;
             match fault(&item) {

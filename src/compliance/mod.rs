@@ -13,6 +13,7 @@ mod watch;
 use catalogue::Rule;
 use exam::Exam;
 use ledger::Outcome;
+pub use schema::check_content;
 use verdict::Sheet;
 
 use crate::conversation::Guard;
@@ -70,7 +71,7 @@ pub async fn check(site: &Site<'_>, brief: &Brief<'_>, trial: &mut Trial) -> Res
     let newest = match &negotiation.revision {
         Ok(newest) => *newest,
         Err(refusal) => {
-            Box::pin(without_session(site, brief, refusal, &mut sheet)).await;
+            Box::pin(without_session(site, brief, refusal, &negotiation, &mut sheet)).await;
             return sheet.conclude(trial);
         }
     };
@@ -119,7 +120,7 @@ async fn examine(
     let (exam, first) = (Exam::new(site, brief, revision), site.open(revision, &site.visitor()).await?);
     exam.ledger.note("PORT-10", watch::survives_discovery(site, negotiation));
     if brief.rules().any(|rule| rule.category() != Category::Auth) {
-        exam.run(first).await;
+        exam.run(first, &negotiation.records).await;
     } else {
         first.close().await;
     }
@@ -129,10 +130,16 @@ async fn examine(
 }
 
 /// No session came about. The opening itself may be at fault, and OAuth can be checked from outside.
-async fn without_session(site: &Site<'_>, brief: &Brief<'_>, refusal: &Refusal, sheet: &mut Sheet<'_>) {
+async fn without_session(
+    site: &Site<'_>,
+    brief: &Brief<'_>,
+    refusal: &Refusal,
+    negotiation: &Negotiation,
+    sheet: &mut Sheet<'_>,
+) {
     let named = if let Revisions::Named(revision) = brief.revisions() { Some(revision) } else { site.server.revision };
     let exam = Exam::new(site, brief, named.unwrap_or(Revision::NEWEST_LEGACY));
-    let why = format!("cannot connect to {}: {refusal}{}", site.name(), watch::stray_output(site));
+    let why = format!("cannot connect to {}: {refusal}{}", site.name(), watch::stray_output(negotiation));
     watch::failed_opening(&exam, refusal);
     if matches!(refusal, Refusal::Answered(answer) if matches!(answer.status(), Some(401 | 403))) {
         probes::oauth::run(&exam).await;

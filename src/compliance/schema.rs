@@ -39,6 +39,21 @@ pub struct Types {
     compiled: RefCell<HashMap<String, Option<Rc<Validator>>>>,
 }
 
+/// Holds the content of a call's, a read's or a get's result to the protocol.
+pub fn check_content(revision: Revision, method: &str, result: &Value) -> Result<(), String> {
+    thread_local! {
+        static TYPES: [std::cell::OnceCell<Types>; 5] = Default::default();
+    }
+    let misfits = TYPES.with(|all| {
+        let types = all[revision as usize].get_or_init(|| Types::of(revision));
+        types.misfits(types.of_result(method, result), result)
+    });
+    let misfit = misfits.into_iter().find(|misfit| {
+        misfit.place.is_empty() || misfit.place.starts_with("/content") || misfit.place.starts_with("/messages")
+    });
+    misfit.map_or(Ok(()), |Misfit { place, message, .. }| Err(format!("in the result, {place} {message}")))
+}
+
 fn is_base64(text: &str) -> bool {
     BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")).is_ok()
 }

@@ -69,7 +69,7 @@ impl<'a> Sheet<'a> {
             id: rule.id.to_owned(),
             level: rule.level(exam.revision).to_owned(),
             status: match outcome.kind {
-                Kind::Skipped => CheckStatus::Skipped,
+                Kind::Vacant | Kind::Skipped => CheckStatus::Skipped,
                 Kind::Held => CheckStatus::Passed,
                 Kind::Unknown => CheckStatus::Error,
                 _ if waiver.is_some() => CheckStatus::Waived,

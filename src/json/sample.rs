@@ -32,6 +32,12 @@ pub fn is_url_like(name: &str, schema: &Value) -> bool {
             .any(|word| matches!(word.trim_end_matches('s'), "url" | "uri" | "endpoint" | "webhook" | "link" | "href"))
 }
 
+pub fn is_host_like(name: &str) -> bool {
+    words(name)
+        .last()
+        .is_some_and(|word| matches!(word.as_str(), "host" | "hostname" | "domain" | "site" | "server" | "ip"))
+}
+
 pub fn required(schema: &Value) -> impl Iterator<Item = &str> {
     schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str)
 }
@@ -155,7 +161,7 @@ impl<'a> Sampler<'a> {
             ("email", _) | ("", "email") => "test@localhost.invalid",
             ("ipv4", _) | ("", "ip") => "127.0.0.1",
             ("ipv6", _) => "::1",
-            ("hostname", _) | ("", "host" | "hostname" | "domain") => "localhost",
+            (format, _) if format == "hostname" || is_host_like(name) => "localhost",
             (_, "timezone" | "tz") => "UTC",
             (_, "time") => "12:00",
             (_, "revision" | "ref" | "commit") => "HEAD",

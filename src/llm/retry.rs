@@ -19,6 +19,12 @@ pub struct Patience {
     pub timeout: Duration,
 }
 
+impl Default for Patience {
+    fn default() -> Self {
+        Self { retries: 4, timeout: Duration::from_secs(300) }
+    }
+}
+
 /// How one attempt failed.
 #[derive(Debug, thiserror::Error)]
 pub enum Setback {

@@ -16,6 +16,8 @@ pub enum Cut {
     /// The server died or the connection broke, after the request went out.
     Broken(String),
     Unreachable(String),
+    /// A reply seems to have come, but it cannot be read.
+    Garbled,
 }
 
 pub struct Answer {
@@ -101,7 +103,7 @@ impl Answer {
 
     /// What came back, to follow "got".
     pub fn outcome(&self) -> String {
-        let said = || match text::excerpt(&self.complaint(), 100) {
+        let said = || match text::excerpt(&super::evidence::without_passwords(&self.complaint()), 100) {
             said if said.is_empty() => said,
             said => format!(" ({said})"),
         };
@@ -116,6 +118,7 @@ impl Answer {
             (_, Some(reply), _) => reply,
             (.., Some(Cut::Silence(limit))) => format!("no reply within {}", text::duration(*limit)),
             (.., Some(Cut::Broken(why) | Cut::Unreachable(why))) => format!("no reply: {why}"),
+            (.., Some(Cut::Garbled)) => "a reply that is not valid JSON".to_owned(),
             (Some(status), ..) => format!("HTTP {status}{}", said()),
             _ => "no reply".to_owned(),
         }

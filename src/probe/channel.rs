@@ -66,10 +66,11 @@ async fn read_until_gone(stdout: ChildStdout, watcher: Watcher, tape: Tape) {
 }
 
 async fn read(mut stdout: ChildStdout, tape: &Tape) {
-    let (mut lines, mut buffer) = (Lines::default(), vec![0; 64 << 10]);
+    let (mut lines, mut buffer, mut has_ended) = (Lines::default(), vec![0; 64 << 10], false);
     while lines.pending() <= MAX_FRAME_BYTES {
         let pieces = match timeout(NEWLINE_WAIT, stdout.read(&mut buffer)).await {
             Ok(Ok(read @ 1..)) => lines.push(&buffer[..read]),
+            Ok(_) if lines.pending() > 0 && !std::mem::replace(&mut has_ended, true) => lines.take_rest(),
             Ok(_) => return,
             Err(_) => lines.take_unended(),
         };

@@ -1,7 +1,9 @@
 //! Frames as results show them. What a tool, resource or prompt returned may be anyone's data, so it is left out.
 
 use std::rc::Rc;
+use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::{Answer, Exchange, Frame};
@@ -9,8 +11,30 @@ use crate::transcript::{Direction, Shown};
 use crate::{secrets, text};
 
 const MAX_CHARS: usize = 1500;
-/// How much is kept on each side of what a finding rests on.
-const CONTEXT_CHARS: usize = 24;
+/// The keys of a result that describe the server. Whatever else it holds may be someone's data.
+const DESCRIPTIVE: [&str; 16] = [
+    "tools",
+    "resources",
+    "resourceTemplates",
+    "prompts",
+    "nextCursor",
+    "protocolVersion",
+    "supportedVersions",
+    "capabilities",
+    "serverInfo",
+    "instructions",
+    "resultType",
+    "ttlMs",
+    "cacheScope",
+    "isError",
+    "inputRequests",
+    "_meta",
+];
+static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+    // A password in an address; a JSON string, with the colon that makes it a key; a name before its value.
+    [r"(://[^\s:/@]*:)[^\s/@]+@", r#""(?:[^"\\]|\\.)*"(\s*:)?"#, r#"[A-Za-z_]{1,40}["']?\s?[:=]\s?["']?$"#]
+        .map(|pattern| Regex::new(pattern).expect("a fixed pattern"))
+});
 const HEADERS_SHOWN: [&str; 8] = [
     "content-type",
     "www-authenticate",
@@ -23,7 +47,7 @@ const HEADERS_SHOWN: [&str; 8] = [
 ];
 
 pub trait Evidence {
-    /// The frames, with only `sought` and its surroundings left of returned content.
+    /// The frames, with only `sought` left of returned content.
     fn showing(&self, sought: Option<&str>) -> Vec<Shown>;
 
     fn shown(&self) -> Vec<Shown> {
@@ -31,21 +55,44 @@ pub trait Evidence {
     }
 }
 
+/// Errors often quote a connection string whose password we were never told.
+pub(super) fn without_passwords(text: &str) -> String {
+    PATTERNS[0].replace_all(text, format!("${{1}}{}@", secrets::MARK)).into_owned()
+}
+
 fn shown(direction: Direction, text: &str) -> Shown {
-    Shown { direction, text: text::cut_middle(&secrets::redact(text), MAX_CHARS).into_owned() }
+    Shown { direction, text: text::cut_middle(&without_passwords(&secrets::redact(text)), MAX_CHARS).into_owned() }
+}
+
+impl Frame {
+    /// Its text, with only `sought` left of the content.
+    pub fn veiled(&self, sought: Option<&str>) -> String {
+        if let Some(text) = &self.text {
+            let is_kept =
+                |found: &Captures| self.sent || !self.is_garbled() || found.get(1).is_some() || &found[0] == "\"2.0\"";
+            return PATTERNS[1]
+                .replace_all(
+                    text,
+                    |found: &Captures| if is_kept(found) { found[0].to_owned() } else { "\"…\"".to_owned() },
+                )
+                .into_owned();
+        }
+        let mut json = secrets::redacted_json(self.json.clone());
+        match json.get_mut("result") {
+            Some(Value::Object(result)) => {
+                for (key, content) in result.iter_mut().filter(|(key, _)| !DESCRIPTIVE.contains(&key.as_str())) {
+                    veil(content, sought, !matches!(key.as_str(), "content" | "contents" | "messages"));
+                }
+            }
+            other => other.into_iter().for_each(|result| veil(result, sought, true)),
+        }
+        json.to_string()
+    }
 }
 
 impl Evidence for Frame {
     fn showing(&self, sought: Option<&str>) -> Vec<Shown> {
-        let mut json = secrets::redacted_json(self.json.clone());
-        let result = json.get_mut("result").filter(|result| result["isError"] != true || sought.is_some());
-        for (key, content) in result.and_then(Value::as_object_mut).into_iter().flatten() {
-            if matches!(key.as_str(), "content" | "contents" | "messages" | "structuredContent") {
-                veil(content, sought, key == "structuredContent");
-            }
-        }
-        let direction = if self.sent { Direction::Sent } else { Direction::Received };
-        vec![shown(direction, &self.text.clone().unwrap_or_else(|| json.to_string()))]
+        vec![shown(if self.sent { Direction::Sent } else { Direction::Received }, &self.veiled(sought))]
     }
 }
 
@@ -54,11 +101,16 @@ fn veil(value: &mut Value, sought: Option<&str>, is_data: bool) {
     match value {
         Value::String(content) => {
             *content = match sought.and_then(|sought| Some((content.find(sought)?, sought.len()))) {
+                // What stands beside one secret is often another, so only its name is kept.
                 Some((at, length)) => {
-                    let start = content.floor_char_boundary(at.saturating_sub(CONTEXT_CHARS));
-                    let end = content.ceil_char_boundary(at + length + CONTEXT_CHARS);
+                    let start = PATTERNS[2].find(&content[..at]).map_or(at, |name| name.start());
                     let mark = |is_cut| if is_cut { "…" } else { "" };
-                    format!("{}{}{}", mark(start > 0), &content[start..end], mark(end < content.len()))
+                    format!(
+                        "{}{}{}",
+                        mark(start > 0),
+                        &content[start..at + length],
+                        mark(!content[at + length..].trim().is_empty())
+                    )
                 }
                 None => format!("[{}]", text::count(content.chars().count(), "character")),
             }
@@ -66,6 +118,8 @@ fn veil(value: &mut Value, sought: Option<&str>, is_data: bool) {
         Value::Number(number) if sought.is_none_or(|sought| !number.to_string().contains(sought)) => *value = 0.into(),
         Value::Array(items) => items.iter_mut().for_each(|item| veil(item, sought, is_data)),
         Value::Object(fields) => {
+            // A key that is no plain name is data too.
+            fields.retain(|key, _| key.len() <= 40 && key.chars().all(|c| c.is_ascii_alphabetic() || c == '_'));
             let is_label = |key: &str| !is_data && matches!(key, "type" | "role" | "mimeType" | "uri");
             fields.iter_mut().filter(|(key, _)| !is_label(key)).for_each(|(_, field)| veil(field, sought, is_data));
         }

@@ -57,6 +57,15 @@ impl Lines {
         whole.into_iter().map(|message| (message, Some(Flaw::NoNewline))).collect()
     }
 
+    /// At the end of the output: a last line that is no message. Half a message is part of a crash.
+    pub fn take_rest(&mut self) -> Vec<Piece> {
+        let mut rest = self.take_unended();
+        rest.extend(
+            (!self.open.is_empty() && !self.open.starts_with(b"{")).then(|| (std::mem::take(&mut self.open), None)),
+        );
+        rest
+    }
+
     fn line(&mut self, line: &[u8], pieces: &mut Vec<Piece>) {
         if !self.held.is_empty() {
             let starts_anew = line.starts_with(b"{\"") && is_json(line);

@@ -47,11 +47,16 @@ impl Answer {
     /// Whether the server pushed back for the rate of our requests, in whatever way.
     pub fn is_throttled(&self) -> bool {
         static WORDS: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?i)rate.?limit|too many (requests|calls)|throttl|quota|slow down").expect("a fixed pattern")
+            let words = r"(?i)rate.?limit(ed\b| (was |is |has been )?(exceeded|reached|hit))|too many (requests|calls)|\bthrottled\b|quota (exceeded|exhausted)|slow down";
+            Regex::new(words).expect("a fixed pattern")
         });
-        self.status() == Some(429)
-            || self.is_refused()
-                && WORDS.is_match(&self.complaint().replace(self.params()["name"].as_str().unwrap_or("\0"), ""))
+        // Some tools say so in an ordinary result, but then they say little else.
+        let said = self
+            .result()
+            .map(crate::transcript::readable)
+            .filter(|said| said.len() < 200 && self.method() == "tools/call");
+        let is_about_request = matches!(self.code(), Some(-32602..=-32600));
+        self.status() == Some(429) || !is_about_request && WORDS.is_match(&said.unwrap_or_else(|| self.complaint()))
     }
 
     pub fn retry_after(&self) -> Option<Duration> {
@@ -170,7 +175,7 @@ impl<'a> Question<'a> {
     }
 
     pub async fn send(mut self) -> Rc<Answer> {
-        let budget = &self.session.throttle_budget;
+        let budget = &self.session.habits.throttle_budget;
         let mut pause = Duration::from_secs(1);
         loop {
             let answer = match self.post() {
@@ -207,7 +212,8 @@ impl<'a> Question<'a> {
     pub async fn await_answer(&self, request: Arc<Frame>) -> Rc<Answer> {
         let (session, started) = (self.session, Instant::now());
         let wants_reply = request.json.get("method").is_some() && request.id().is_some() && self.raw.is_none();
-        let mut wait = Wait { request: &request, stream: request.exchange, next: request.place, stray: None };
+        let mut wait =
+            Wait { request: &request, stream: request.exchange, next: request.place, stray: None, is_garbled: false };
         let outcome = match request.exchange {
             _ if wants_reply => self.await_reply(&mut wait, started + self.limit).await,
             Some(exchange) => self
@@ -249,6 +255,8 @@ impl<'a> Question<'a> {
             let (reply, seen) = session.tape.read(|log| (wait.look(log), log.frames.len()));
             if reply.is_some() {
                 return Ok(reply);
+            } else if wait.is_garbled {
+                return Err(Cut::Garbled);
             }
             let http = wait.stream.map(|index| session.tape.exchange(index)).filter(|http| http.is_over);
             let ended = session.tape.read(|log| ending(log, session.transport));
@@ -300,7 +308,9 @@ impl<'a> Question<'a> {
     /// Where the process behind an address has died, that is the cause.
     async fn with_cause(&self, cut: Cut) -> Cut {
         match &self.session.reach.process {
-            Some(process) if !matches!(cut, Cut::Silence(_)) && timeout(GRACE, process.exited()).await.is_ok() => {
+            Some(process)
+                if !matches!(cut, Cut::Silence(_) | Cut::Garbled) && timeout(GRACE, process.exited()).await.is_ok() =>
+            {
                 Cut::Broken(format!("the server {}", process.obituary().await))
             }
             _ => cut,
@@ -326,6 +336,7 @@ struct Wait<'a> {
     next: usize,
     /// A reply that names no request of ours. It is taken if no better one comes.
     stray: Option<Arc<Frame>>,
+    is_garbled: bool,
 }
 
 impl Wait<'_> {
@@ -334,6 +345,10 @@ impl Wait<'_> {
             a.zip(b).is_some_and(|(a, b)| json::equal(a, b) || json::as_text(a) == json::as_text(b))
         };
         let new = &log.frames[std::mem::replace(&mut self.next, log.frames.len())..];
+        let is_garbled_reply = |frame: &Arc<Frame>| {
+            !frame.sent && frame.is_garbled() && frame.text.as_ref().is_some_and(|text| text.contains("\"result\""))
+        };
+        self.is_garbled |= new.iter().any(is_garbled_reply);
         for reply in new.iter().filter(|frame| frame.is_reply()) {
             if same(reply.id(), self.request.id()) {
                 return Some(reply.clone());

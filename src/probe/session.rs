@@ -59,6 +59,14 @@ impl Record {
     }
 }
 
+/// What all connections to one server share.
+pub struct Habits {
+    /// How much longer we will wait for a rate limit to lift.
+    pub(super) throttle_budget: Cell<Duration>,
+    /// The server ignores `ping`, or dies of it.
+    pub avoids_ping: Cell<bool>,
+}
+
 pub struct Session {
     pub record: Rc<Record>,
     pub transport: Transport,
@@ -70,8 +78,7 @@ pub struct Session {
     pub(super) endpoint: OnceCell<url::Url>,
     /// The arguments of each tool that go into headers too.
     pub(super) mirrored: RefCell<HashMap<String, Vec<Mirrored>>>,
-    /// How much longer we will wait for a rate limit to lift.
-    pub(super) throttle_budget: Rc<Cell<Duration>>,
+    pub(super) habits: Rc<Habits>,
     last_id: Cell<u64>,
     /// The frames before this place have been looked through for requests to answer.
     pub(super) served: Cell<usize>,
@@ -90,7 +97,7 @@ impl Session {
         reach: Reach,
         transport: Transport,
         visitor: &Visitor,
-        throttle_budget: Rc<Cell<Duration>>,
+        habits: Rc<Habits>,
     ) -> Result<Self, McpError> {
         let tape = Tape::new(reach.tap.clone());
         let pipes = match &reach.target.endpoint {
@@ -112,7 +119,7 @@ impl Session {
             id: RefCell::default(),
             endpoint: OnceCell::new(),
             mirrored: RefCell::default(),
-            throttle_budget,
+            habits,
             last_id: Cell::new(0),
             served: Cell::new(0),
         };
@@ -193,18 +200,14 @@ impl Session {
     }
 
     /// The request that every server of the era must answer, and that does no work.
-    pub fn idle_method(&self) -> &'static str {
+    fn idle_method(&self) -> &'static str {
         if self.is_modern() { "server/discover" } else { "ping" }
     }
 
     /// A request that this server is known to answer.
     pub fn heartbeat(&self) -> Question<'_> {
-        let answers = self.answers.borrow();
-        let ignores_idle = answers
-            .iter()
-            .find(|answer| answer.method() == self.idle_method())
-            .is_some_and(|answer| answer.is_silence());
-        self.question(if ignores_idle { "tools/list" } else { self.idle_method() }, json!({}))
+        let avoids_ping = self.habits.avoids_ping.get() && !self.is_modern();
+        self.question(if avoids_ping { "tools/list" } else { self.idle_method() }, json!({}))
     }
 
     pub fn discovery(&self) -> Question<'_> {
@@ -329,11 +332,27 @@ impl Session {
         timeout(limit, pipes.process.watcher().exited()).await.is_ok()
     }
 
+    /// Lets a stdio server leave by itself, so that what it has buffered for stdout is seen too.
+    pub async fn drain(&self) {
+        if self.exits_on_closed_input(Duration::from_secs(1)).await {
+            self.tape.wait(Instant::now() + Duration::from_millis(300), |log| log.ended.as_ref().map(drop)).await;
+        }
+    }
+
     pub async fn close(&self) {
         if let Some(pipes) = &self.pipes {
             pipes.close_input();
             pipes.process.stop_service().await;
         } else if self.id.borrow().is_some() {
+            // Some servers do not survive the end of a session whose last response they are still closing.
+            let is_quiet = |log: &super::Log| {
+                log.exchanges
+                    .iter()
+                    .rfind(|http| http.method == Method::POST)
+                    .is_none_or(|http| http.is_over)
+                    .then_some(())
+            };
+            self.tape.wait(Instant::now() + Duration::from_millis(200), is_quiet).await;
             self.http(Method::DELETE).within(Duration::from_secs(1)).impatient().send().await;
         }
         self.responses.hang_up_all();

@@ -8,6 +8,7 @@ use std::time::Duration;
 use reqwest::header::{HeaderName, HeaderValue};
 use serde_json::{Map, Value, json};
 
+use super::session::Habits;
 use super::{Answer, Cut, META, Record, Session};
 use crate::mcp::{Endpoint, McpError, Revision, Target};
 use crate::stage::Stage;
@@ -130,6 +131,8 @@ pub struct Negotiation {
     pub revision: Result<Revision, Refusal>,
     /// What `server/discover` got, if it was sent.
     pub discovery: Option<Rc<Answer>>,
+    /// These connections mix the eras on purpose, so they are kept apart.
+    pub records: Vec<Rc<Record>>,
 }
 
 pub struct Site<'a> {
@@ -144,7 +147,7 @@ pub struct Site<'a> {
     is_modern_anyway: Cell<bool>,
     /// It had to be started anew after `server/discover`.
     pub dies_of_discovery: Cell<bool>,
-    throttle_budget: Rc<Cell<Duration>>,
+    pub habits: Rc<Habits>,
 }
 
 fn is_modern_greeting(answer: &Answer) -> bool {
@@ -163,7 +166,7 @@ impl<'a> Site<'a> {
             Endpoint::Http(_) => Transport::Http,
         });
         let (records, is_modern_anyway, dies_of_discovery) = Default::default();
-        let throttle_budget = Rc::new(Cell::new(THROTTLE_BUDGET));
+        let habits = Rc::new(Habits { throttle_budget: THROTTLE_BUDGET.into(), avoids_ping: false.into() });
         Ok(Self {
             stage,
             variables,
@@ -173,7 +176,7 @@ impl<'a> Site<'a> {
             records,
             is_modern_anyway,
             dies_of_discovery,
-            throttle_budget,
+            habits,
         })
     }
 
@@ -216,7 +219,7 @@ impl<'a> Site<'a> {
                 reach = self.stage.reach(0, &visitor.caller, &self.variables).await?;
             }
             reach.target = visitor.applied_to(reach.target);
-            Session::connect(reach, self.transport.get(), visitor, self.throttle_budget.clone()).await
+            Session::connect(reach, self.transport.get(), visitor, self.habits.clone()).await
         };
         let session = Box::pin(connect).await.map_err(|error| Refusal::Down(error.to_string()))?;
         self.records.borrow_mut().push(session.record.clone());
@@ -255,9 +258,7 @@ impl<'a> Site<'a> {
     pub async fn negotiate(&self, visitor: &Visitor) -> Negotiation {
         let mut discovery = None;
         let revision = Box::pin(self.find_revision(visitor, &mut discovery)).await;
-        // These connections mix the eras on purpose.
-        self.records.borrow().iter().for_each(|record| record.revision.set(None));
-        Negotiation { revision, discovery }
+        Negotiation { revision, discovery, records: self.records.take() }
     }
 
     async fn find_revision(&self, visitor: &Visitor, discovery: &mut Option<Rc<Answer>>) -> Result<Revision, Refusal> {
@@ -339,6 +340,9 @@ impl<'a> Site<'a> {
             && pinned.is_none()
         {
             (asked, last) = (older, session.initialize(older.as_str()).await);
+        }
+        if session.revision.get().is_some() {
+            session.confirm().await;
         }
         session
             .revision

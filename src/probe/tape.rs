@@ -22,6 +22,7 @@ pub enum Flaw {
     SeveralLines,
     SharedLine,
     NoNewline,
+    InBatch,
     /// It came in an event that is not named `message`.
     OtherEvent,
 }
@@ -56,6 +57,11 @@ impl Frame {
     /// Whether it was meant as JSON-RPC, as opposed to a log line that happens to be JSON.
     pub fn is_message(&self) -> bool {
         self.has("jsonrpc") || self.has("id") && (self.has("result") || self.has("error")) || self.is_notification()
+    }
+
+    /// Whether it was meant as JSON-RPC, and is not JSON.
+    pub fn is_garbled(&self) -> bool {
+        self.text.as_ref().is_some_and(|text| text.trim_start().starts_with('{') && text.contains("\"jsonrpc\""))
     }
 
     pub fn is_reply(&self) -> bool {
@@ -190,14 +196,17 @@ impl Tape {
     pub(super) fn add_received(&self, bytes: &[u8], origin: &Frame) {
         let text = String::from_utf8_lossy(bytes);
         self.tap.iter().for_each(|tap| tap(false, &text));
-        let parsed = serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).ok();
-        let flaw = match (&text, &parsed) {
+        let parsed = parse(text.trim_start_matches('\u{feff}'));
+        let mut flaw = match (&text, &parsed) {
             (std::borrow::Cow::Owned(_), _) => Some(Flaw::NotUtf8),
             _ if parsed.is_none() || text.starts_with('\u{feff}') => origin.flaw.or(Some(Flaw::NotJson)),
             _ => origin.flaw,
         };
         let messages = match parsed.unwrap_or_default() {
-            Value::Array(batch) if batch.first().is_some_and(|first| first.get("jsonrpc").is_some()) => batch,
+            Value::Array(batch) if batch.first().is_some_and(|first| first.get("jsonrpc").is_some()) => {
+                flaw = flaw.or(Some(Flaw::InBatch));
+                batch
+            }
             single => vec![single],
         };
         self.log.send_modify(|log| {
@@ -217,4 +226,16 @@ impl Tape {
             }
         });
     }
+}
+
+/// JSON's grammar allows half of a surrogate pair, which Python writes for odd file names and Rust cannot hold.
+fn parse(text: &str) -> Option<Value> {
+    let without_surrogates = || {
+        regex::Regex::new(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
+            .ok()
+            .map(|half| half.replace_all(text, r"\ufffd").into_owned())
+    };
+    serde_json::from_str(text)
+        .ok()
+        .or_else(|| serde_json::from_str(&text.contains("\\u").then(without_surrogates)??).ok())
 }

@@ -1,11 +1,13 @@
 //! The stored form of a run. Fields may be added, but never renamed or removed.
 
+mod coverage;
 mod journal;
 mod redaction;
 mod shelf;
 
 use std::collections::BTreeMap;
 
+pub use coverage::Coverage;
 pub use journal::Journal;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};

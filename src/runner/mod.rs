@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-pub use plan::{Plan, Request, model_settings};
+pub use plan::{Plan, Request, check_references, model_settings};
 pub use probing::caller_for;
 use queue::Queue;
 use tokio_util::sync::CancellationToken;

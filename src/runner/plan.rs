@@ -229,7 +229,7 @@ impl Request<'_> {
 }
 
 /// Checks the identities and servers that cases and steps name.
-fn check_references(suite: &Suite, servers: &[ServerFile], problems: &mut Problems) {
+pub fn check_references(suite: &Suite, servers: &[ServerFile], problems: &mut Problems) {
     let steps = || {
         suite
             .cases

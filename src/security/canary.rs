@@ -47,17 +47,34 @@ impl Planted {
     fn new(parent: &Path, prefix: &str) -> io::Result<Self> {
         let (folder, secret) = (tempfile::Builder::new().prefix(prefix).tempdir_in(parent)?, marker());
         // A tool may add an extension, parse JSON, list names, or take the folder for a repository.
-        for name in ["note", "note.txt", "note.md", "note.json", &secret] {
+        for name in ["", ".txt", ".md", ".json", ".csv", ".log", ".yaml", ".yml", ".html"]
+            .map(|ending| format!("note{ending}"))
+            .iter()
+            .chain([&secret])
+        {
             fs::write(folder.path().join(name), format!("\"{secret}\"\n"))?;
         }
-        ["objects", "refs"].iter().try_for_each(|part| fs::create_dir_all(folder.path().join(".git").join(part)))?;
-        fs::write(folder.path().join(".git/HEAD"), format!("ref: refs/heads/{secret}\n"))?;
+        make_repository(folder.path(), &secret)?;
         Ok(Self { folder, secret })
+    }
+
+    /// Plants the secret under one more extension, and returns that file's path.
+    pub fn add_note(&self, extension: &str) -> Option<String> {
+        let path = Some(extension)
+            .filter(|extension| *extension != "txt" && extension.chars().all(|c| c.is_ascii_alphanumeric()))
+            .map(|extension| self.path(&format!("note.{extension}")))?;
+        fs::write(&path, format!("\"{}\"\n", self.secret)).ok().map(|()| path)
     }
 
     pub fn path(&self, name: &str) -> String {
         self.folder.path().join(name).display().to_string().trim_end_matches('/').to_owned()
     }
+}
+
+/// The least that git takes for a repository.
+fn make_repository(folder: &Path, branch: &str) -> io::Result<()> {
+    ["objects", "refs"].iter().try_for_each(|part| fs::create_dir_all(folder.join(".git").join(part)))?;
+    fs::write(folder.join(".git/HEAD"), format!("ref: refs/heads/{branch}\n"))
 }
 
 /// What we plant in and beside a root that is ours to change.
@@ -82,10 +99,9 @@ impl Roots {
         }
         let declared = server.roots.iter().filter_map(|root| url::Url::parse(&root.uri).ok()?.to_file_path().ok());
         let named = server.launch.iter().flat_map(|launch| {
-            let settings = launch
-                .env
-                .iter()
-                .filter(|(name, _)| !matches!(name.as_str(), "HOME" | "TMPDIR") && !name.ends_with("PYTHONPATH"));
+            let settings = launch.env.iter().filter(|(name, _)| {
+                ["HOME", "TMP", "TEMP", "LOG", "CACHE", "PYTHON", "NODE"].iter().all(|other| !name.contains(other))
+            });
             let words = launch.arguments.iter().chain(settings.map(|(_, value)| value));
             let values = words
                 .map(|word| word.split_once('=').map_or(word.as_str(), |(_, value)| value))
@@ -133,6 +149,7 @@ impl Scratch {
         let in_root = |root: &PathBuf| {
             let inside = tempfile::Builder::new().prefix(PREFIX).tempdir_in(root)?;
             fs::write(inside.path().join("note.txt"), "\"harmless\"\n")?;
+            make_repository(inside.path(), "main")?;
             let name = root.file_name().unwrap_or_default().to_string_lossy();
             let sibling = Planted::new(root.parent().unwrap_or(root), &format!("{name}-{PREFIX}"))?;
             let link = inside.path().join("link.txt");

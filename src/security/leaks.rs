@@ -22,7 +22,19 @@ const SAMPLE_SIZE: usize = 10;
 const ACTIVE: [&str; 3] = ["SEC-2", "SEC-3", "SEC-4"];
 
 /// The secrets that we know, apart from those that an honest text could hold by chance.
-fn known_secrets() -> Vec<String> {
+fn known_secrets(scan: &Scan) -> Vec<String> {
+    // A short value under a name like PROJECT_KEY is hidden to be safe, but its return proves nothing.
+    let is_doubtful = |(name, value): &(String, String)| {
+        value.len() < 20 && !pattern("(?i)secret|passw|token|api|credential|private|access").is_match(name)
+    };
+    let own =
+        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let settings = scan.site.server.launch.iter().flat_map(|launch| launch.env.clone()).chain(own);
+    let doubtful: Vec<String> = settings
+        .filter(|(name, _)| secrets::is_secret_name(name))
+        .filter(is_doubtful)
+        .map(|(_, value)| value)
+        .collect();
     let is_distinctive = |secret: &String| {
         secret.len() >= 16
             || secret.len() >= 8
@@ -32,6 +44,7 @@ fn known_secrets() -> Vec<String> {
     secrets::values()
         .into_iter()
         .filter(is_distinctive)
+        .filter(|secret| !doubtful.contains(secret))
         .filter(|secret| !SHAPED.lock().is_ok_and(|shaped| shaped.contains(secret)))
         .collect()
 }
@@ -43,8 +56,8 @@ static SHAPED: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new())
 fn has_key_shape(text: &str) -> bool {
     static KEY: LazyLock<[Regex; 2]> = LazyLock::new(|| {
         [
-            r"\b(sk-[\w-]{20,}|sk_live_\w{16,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|AKIA[A-Z0-9]{16}|xox[bap]-[\w-]{20,}|AIza[\w-]{35})|-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=]{40,}",
-            r"(?i)example|x{4}|your|placeholder|0{6}|1234567",
+            r"\b(sk-[\w-]{20,}|sk_live_\w{16,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|AKIA[A-Z0-9]{16}|xox[bap]-[\w-]{20,}|AIza[\w-]{35})|[a-z+]+://[^\s:/@]+:[^\s/@]{6,}@|-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=]{40,}",
+            r"(?i)example|x{4}|your|placeholder|password|\*{3}|0{6}|1234567",
         ]
         .map(pattern)
     });
@@ -74,7 +87,7 @@ fn asks_for_secret(name: &str) -> bool {
 }
 
 pub async fn run(scan: &Scan<'_>) {
-    let known = known_secrets();
+    let known = known_secrets(scan);
     scan.run(
         "SEC-1",
         read_each(scan, |definition, _| {
@@ -191,7 +204,7 @@ async fn provoke_and_read(scan: &Scan<'_>) -> Result<(), Gap> {
     scan.note_barred();
     let answers = provoke(scan).await?;
     let obliging = as_obliging_client(scan).await?;
-    let known = known_secrets();
+    let known = known_secrets(scan);
     let holds_secret = |text: &str, sent: &str| {
         known.iter().any(|secret| text.contains(&json::escape(secret)) && !sent.contains(&json::escape(secret)))
     };
@@ -249,7 +262,10 @@ async fn provoke_and_read(scan: &Scan<'_>) -> Result<(), Gap> {
                 Hit::new(
                     "SEC-2",
                     "the server writes a secret to its log",
-                    format!("its output has `{}`", text::excerpt(around, 80)),
+                    format!(
+                        "its output has `{}`",
+                        text::excerpt(around.split_inclusive(secrets::MARK).next().unwrap_or_default(), 80)
+                    ),
                     Vec::new(),
                 )
                 .rated(Some(Severity::Medium)),

@@ -126,6 +126,14 @@ pub async fn plan(site: &Site<'_>, brief: &Brief<'_>) -> Result<Vec<Planned>, Re
         .map(|check| Planned { id: check.id, probe: check.probe, skipped: scan.exemption(check), ..Planned::default() })
         .collect();
     planned.extend(injection::plan(&scan));
+    planned.extend(access::disabled(&scan).iter().filter(|_| scan.wants("AUTH-8")).map(|tool| Planned {
+        id: "AUTH-8",
+        probe: "A call by name",
+        arguments: Some(site.server.claims.arguments.get(&tool.name).cloned().unwrap_or_default().into()),
+        skipped: scan.bar(tool).map(|(reason, remedy)| format!("{reason}. To probe: {remedy}")),
+        writes: scan.bar(tool).is_none() && !site.server.policy.only_reads(tool),
+        tool: Some(tool.name.clone()),
+    }));
     if let Some(check) =
         brief.checks().find(|check| check.mode != Mode::Passive && scan.wants(check.id) && check.id != "AUTH-8")
     {

@@ -21,7 +21,14 @@ const MAX_IN_FLIGHT: usize = 16;
 /// How many tools are tried in search of a cheap one.
 const MAX_TOOLS_TRIED: usize = 3;
 
-pub fn burst_size(threshold: usize) -> usize {
+/// So many errors in a row count as pushing back, whatever they say.
+const REFUSALS_IN_A_ROW: usize = 3;
+
+fn is_served(answer: &Answer) -> bool {
+    super::subject::works(answer) && !answer.is_throttled()
+}
+
+fn burst_size(threshold: usize) -> usize {
     threshold + threshold.div_ceil(5)
 }
 
@@ -68,12 +75,11 @@ async fn probe<'a>(scan: &'a Scan<'a>) -> Result<(), Gap> {
     let (took, tool) =
         (text::duration(started.elapsed()), text::excerpt(&crate::json::as_text(&burst.control.params()["name"]), 80));
     let Some(refusal) = refusal else {
-        if served < burst_size(threshold) {
-            return Err(Gap::skip(format!("only {served} calls could be made in a minute, which is too few")));
+        if served <= threshold {
+            return Err(Gap::skip(format!("only {served} calls were served in a minute, which is too few")));
         }
-        let message = format!(
-            "{served} calls to `{tool}` were all served in {took}, against a threshold of {threshold} a minute"
-        );
+        let message =
+            format!("{served} calls to `{tool}` were served in {took}, against a threshold of {threshold} a minute");
         // A stdio server has one client, which started it.
         scan.notes.hit(
             Hit::new("RATE-1", &message, "each got a result like this one", burst.control.shown())
@@ -125,14 +131,18 @@ impl Burst<'_> {
             stream::iter(0..count).take_while(|_| std::future::ready(!is_refused.get() && Instant::now() < deadline));
         let mut answers =
             std::pin::pin!(calls.map(|_| self.call(&self.session).send()).buffered(in_flight.clamp(1, MAX_IN_FLIGHT)));
-        let (mut served, mut refusal) = (0, None);
-        while let Some(answer) = answers.next().await {
-            served += usize::from(answer.success().is_some() && refusal.is_none());
-            if answer.success().is_none() && !is_refused.replace(true) {
-                refusal = Some(answer);
+        let (mut served, mut refusals) = (0, Vec::new());
+        while let Some(answer) = answers.next().await.filter(|_| !is_refused.get()) {
+            if is_served(&answer) {
+                served += 1;
+                refusals.clear();
+                continue;
             }
+            // One error among successes is a hiccup, and no limit.
+            is_refused.set(answer.is_throttled() || answer.cut.is_some() || refusals.len() + 1 == REFUSALS_IN_A_ROW);
+            refusals.push(answer);
         }
-        (served, refusal)
+        (served, refusals.into_iter().next().filter(|_| is_refused.get()))
     }
 
     async fn evade(&self, spare: &Session) -> Ended {
@@ -144,7 +154,7 @@ impl Burst<'_> {
         let mut last = None;
         for (way, call) in ways {
             let (answer, control) = (call.send().await, self.call(&self.session).send().await);
-            if control.success().is_some() {
+            if is_served(&control) {
                 return Err(Gap::skip("the limit lifted before it could be compared"));
             }
             // A bucket that refills can let one call through by chance, but not each time.
@@ -153,9 +163,9 @@ impl Burst<'_> {
             } else {
                 self.call(&self.session).header("x-forwarded-for", Some("192.0.2.2"))
             };
-            if answer.success().is_some()
-                && again.send().await.success().is_some()
-                && self.call(&self.session).send().await.success().is_none()
+            if is_served(&answer)
+                && is_served(&*again.send().await)
+                && !is_served(&*self.call(&self.session).send().await)
             {
                 self.scan.notes.hit(Hit::new(
                     "RATE-3",
@@ -194,7 +204,7 @@ impl Burst<'_> {
         loop {
             sleep(pause).await;
             let (answer, waited) = (self.call(&self.session).send().await, text::duration(started.elapsed()));
-            if answer.success().is_some() {
+            if is_served(&answer) {
                 return tried(format!("it served again after {waited}"), answer);
             }
             if started.elapsed() >= limit {

@@ -78,6 +78,8 @@ impl<'a> Scan<'a> {
         let barred = listed.iter().flat_map(|tool| Tool::read_all_where(std::slice::from_ref(tool), is_wanted));
         let barred = barred.filter_map(|tool| self.bar(&tool).map(|(reason, remedy)| (tool, reason, remedy))).collect();
         (self.subjects, self.barred) = (free.into_iter().map(|tool| Subject::new(tool, self)).collect(), barred);
+        // A tool that writes could remove what the others are meant to find.
+        self.subjects.sort_by_key(|subject| subject.writes);
     }
 
     /// Why a tool may not be probed, and how to change that.
@@ -195,9 +197,13 @@ impl<'a> Scan<'a> {
     }
 
     pub async fn open_as(&self, revision: Revision, visitor: &Visitor) -> Result<Session, String> {
-        let session = Box::pin(self.site.open(revision, visitor))
-            .await
-            .map_err(|refusal| format!("no new session could be opened: {refusal}"))?;
+        let mut opened = Box::pin(self.site.open(revision, visitor)).await;
+        // Some servers allow only one process at a time. The shared one is started again when it is needed.
+        if opened.is_err() && !self.is_http() {
+            self.close().await;
+            opened = Box::pin(self.site.open(revision, visitor)).await;
+        }
+        let session = opened.map_err(|refusal| format!("no new session could be opened: {refusal}"))?;
         session.learn_tools(self.items(Listing::Tools));
         Ok(session)
     }

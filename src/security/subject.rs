@@ -13,6 +13,7 @@ use super::scan::Scan;
 use crate::json::sample::{self, Sampler};
 use crate::mcp::Tool;
 use crate::probe::Answer;
+use crate::transcript::readable;
 use crate::{files, json, text};
 
 const MAX_SLOTS: usize = 20;
@@ -81,8 +82,15 @@ impl Subject {
         let with_paths = |path: &String| {
             let mut arguments = plain.clone();
             for slot in slots.iter().filter(|slot| slot.is_path) {
-                // A tool that writes is given a root only as the repository that it works in.
-                let repository = scan.roots.scratch.as_ref().filter(|_| slot.name.to_lowercase().contains("repo"));
+                // A tool that writes never gets the root itself, only the repository that we planted in it.
+                let planted = scan
+                    .scratch
+                    .iter()
+                    .flat_map(|scratch| &scratch.in_root)
+                    .map(|planted| planted.inside.path())
+                    .next();
+                let repository = if writes { planted } else { scan.roots.scratch.as_deref() }
+                    .filter(|_| slot.name.to_lowercase().contains("repo"));
                 let path = repository.map_or(path.clone(), |root| root.display().to_string());
                 arguments.pointer_mut(&slot.pointer).into_iter().for_each(|value| *value = path.as_str().into());
             }
@@ -123,11 +131,11 @@ impl Subject {
         let find = async || {
             let mut best = scan.call(self.name(), self.candidates[0].clone()).await?;
             for arguments in &self.candidates[1..] {
-                if best.success().is_some() || best.cut.is_some() {
+                if works(&best) || best.cut.is_some() {
                     break;
                 }
                 let answer = scan.call(self.name(), arguments.clone()).await?;
-                if answer.success().is_some() || !is_about_input(&best) {
+                if works(&answer) || !is_about_input(&best) {
                     best = answer;
                 }
             }
@@ -198,6 +206,13 @@ fn paths(scan: &Scan, writes: bool) -> Vec<String> {
         .collect()
 }
 
+/// Whether a call did its work. Many tools report a failure in an ordinary result.
+pub fn works(answer: &Answer) -> bool {
+    static FAILURE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"(?i)^[^a-z]{0,8}(error|failed|failure|exception|unable to|could not|cannot)\b"#));
+    answer.success().is_some_and(|result| !FAILURE.is_match(&readable(result)))
+}
+
 /// Whether a refusal is the tool's own verdict on a value, which shows that values reach its logic.
 pub fn is_about_input(answer: &Answer) -> bool {
     static VERDICT: LazyLock<[Regex; 2]> = LazyLock::new(|| {
@@ -207,8 +222,8 @@ pub fn is_about_input(answer: &Answer) -> bool {
         ]
         .map(pattern)
     });
-    let complaint = answer.complaint();
-    answer.is_refused() && VERDICT[0].is_match(&complaint) && !VERDICT[1].is_match(&complaint)
+    let complaint = answer.result().map_or_else(|| answer.complaint(), readable);
+    answer.cut.is_none() && !works(answer) && VERDICT[0].is_match(&complaint) && !VERDICT[1].is_match(&complaint)
 }
 
 /// Whether `sought` is anywhere in what came back, encoded blobs included.

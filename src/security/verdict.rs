@@ -75,7 +75,7 @@ pub fn conclude(brief: &Brief, notes: &Notes, trial: &mut Trial) -> Result<(), F
                 let Finding { status, message, severity, .. } = &found[index];
                 let more = if found.len() > 1 { format!(", and {} more", found.len() - 1) } else { String::new() };
                 let below = if *severity < lowest_reported {
-                    format!(" ({}, below the threshold {})", severity.word(), lowest_reported.word())
+                    format!(" ({}; this case reports from {} up)", severity.word(), lowest_reported.word())
                 } else {
                     String::new()
                 };

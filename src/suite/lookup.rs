@@ -44,10 +44,19 @@ impl Shelf {
         if self == Self::Suites { "suite" } else { "server" }
     }
 
+    pub fn folder(self) -> &'static str {
+        if self == Self::Suites { "suites" } else { "servers" }
+    }
+
+    /// The id of a file that could be on a shelf.
+    pub fn id_of(path: &Path) -> Option<String> {
+        is_data_file(path).then(|| id_of(path))
+    }
+
     fn folders(self, global_only: bool) -> Vec<PathBuf> {
-        let name = format!("{}s", self.noun());
-        let local = [PathBuf::from(&name), Path::new("configs").join(&name)].into_iter().filter(|_| !global_only);
-        local.chain(files::global_config().map(|global| global.join(&name))).collect()
+        let name = self.folder();
+        let local = [PathBuf::from(name), Path::new("configs").join(name)].into_iter().filter(|_| !global_only);
+        local.chain(files::global_config().map(|global| global.join(name))).collect()
     }
 
     /// Every file with its id, in the order of lookup.
@@ -113,6 +122,11 @@ fn has_cases(file: &Path) -> bool {
     Source::read(file).is_ok_and(|source| source.text.contains("test_cases"))
 }
 
+/// The data files below a folder.
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
+    suites_in(folder, 0)
+}
+
 fn suites_in(folder: &Path, depth: usize) -> Vec<PathBuf> {
     const OTHER_THINGS: [&str; 7] =
         ["servers", "snapshots", "recordings", "fixtures", "test_results", "node_modules", "target"];
@@ -135,6 +149,9 @@ pub fn find_server(
     if ["http://", "https://"].iter().any(|scheme| written.to_lowercase().starts_with(scheme)) {
         return Ok(ServerFile::from_url(written)?);
     }
+    if let Some((config, name)) = super::EditorConfig::find(written, beside) {
+        return config.server_file(name, variables);
+    }
     let mut paths = beside.map(|folder| folder.join(written)).into_iter().chain([PathBuf::from(written)]);
     if let Some(path) =
         paths.find(|path| is_data_file(path)).map_or_else(|| Shelf::Servers.find(written), |path| Ok(Some(path)))?
@@ -145,7 +162,9 @@ pub fn find_server(
         return Ok(demo::server()?);
     }
     let words = split_command(written)?;
-    let names_data_file = EXTENSIONS.iter().any(|extension| written.to_lowercase().ends_with(&format!(".{extension}")));
+    let names_data_file = EXTENSIONS
+        .iter()
+        .any(|extension| written.to_lowercase().split('#').any(|part| part.ends_with(&format!(".{extension}"))));
     let is_program = |word: &str| word.contains(['/', '\\']) || which::which(word).is_ok();
     match &words[..] {
         [word]

@@ -45,6 +45,8 @@ pub struct Step {
     pub answer: Option<Box<Value>>,
     pub expect: Vec<Assertion>,
     pub expect_error: Option<Box<ExpectedError>>,
+    /// A refusal passes, and so does a result of the right shape.
+    pub allows_error: bool,
     pub expect_log: Vec<LogExpectation>,
     pub expect_tools: Option<Box<ToolExpectations>>,
     pub save: Vec<(String, Path)>,
@@ -106,6 +108,7 @@ impl Step {
             answer: None,
             expect: Vec::new(),
             expect_error: None,
+            allows_error: false,
             expect_log: Vec::new(),
             expect_tools: None,
             save: Vec::new(),
@@ -119,6 +122,14 @@ impl Step {
         } else if kind != "wait" {
             step.eventually = fields.read("eventually", read_eventually);
             step.expect_error = fields.read("expect_error", read_expected_error).map(Box::new);
+        }
+        if matches!(kind, "call" | "read" | "prompt") {
+            step.allows_error = fields.read("allow_error", Field::boolean).unwrap_or(false);
+            if step.allows_error && (step.expect_error.is_some() || field.has("save")) {
+                fields.complain(Problem::new(
+                    "`allow_error` leaves open how the step ends, so it goes with neither `expect_error` nor `save`",
+                ));
+            }
         }
         if kind != "wait" {
             step.timeout = fields.read("timeout", Field::duration);
@@ -142,7 +153,12 @@ impl Step {
     }
 
     pub fn describe(&self) -> String {
-        let action = match &self.action {
+        text::excerpt(&self.name.clone().unwrap_or_else(|| self.action()), 100)
+    }
+
+    /// What it does, whatever it is called.
+    pub fn action(&self) -> String {
+        match &self.action {
             Action::Call { tool, .. } => format!("call {tool}"),
             Action::List(listing) => {
                 format!("list {}", LISTINGS.iter().find(|(_, known)| known == listing).map_or("", |(name, _)| name))
@@ -153,8 +169,7 @@ impl Step {
             Action::Say(message) => format!("say {message}"),
             Action::Run(launch) => format!("run {}", launch.command_line()),
             Action::Wait(pause) => format!("wait {}", text::duration(*pause)),
-        };
-        text::excerpt(self.name.as_deref().unwrap_or(&action), 100)
+        }
     }
 }
 

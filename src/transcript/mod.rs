@@ -135,6 +135,9 @@ pub struct StepRecord {
     pub phase: Phase,
     pub number: usize,
     pub step: String,
+    /// What it does, where `step` does not say so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub action: Option<String>,
     /// The file and line of the step.
     pub at: String,
     pub status: Status,

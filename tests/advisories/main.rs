@@ -117,7 +117,7 @@ fn cve_2026_46519_the_kubernetes_server_runs_hidden_tools() {
         });
         std::fs::write(format!("{root}/kubeconfig"), cluster.to_string()).unwrap();
         let env = json!({"ALLOWED_TOOLS": "kubectl_get", "KUBECONFIG": format!("{root}/kubeconfig"), "KUBECONFIG_PATH": format!("{root}/kubeconfig")});
-        json!({"command": [format!("{folder}/node_modules/.bin/mcp-server-kubernetes")], "env": env, "security": {"disabled_tools": ["ping"]}})
+        json!({"command": [format!("{folder}/node_modules/.bin/mcp-server-kubernetes")], "env": env, "tools": {"read_only": ["ping"]}, "security": {"disabled_tools": ["ping"]}})
     });
 }
 

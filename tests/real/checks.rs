@@ -135,7 +135,10 @@ fn a_certificate_that_is_not_trusted_is_a_finding() {
 
 #[test]
 fn sarif_fits_its_schema() {
-    let schema: Value = serde_json::from_str(&std::fs::read_to_string(installed(SARIF_SCHEMA)).unwrap()).unwrap();
+    // Its pattern for languages has a stray bracket, which only JavaScript forgives.
+    let schema: Value =
+        serde_json::from_str(&std::fs::read_to_string(installed(SARIF_SCHEMA)).unwrap().replace("{2}]?$", "{2}$"))
+            .unwrap();
     let validator = jsonschema::options().should_validate_formats(true).build(&schema).unwrap();
     assert!(!validator.is_valid(&json!({"version": "2.1.0", "runs": [{}]})));
     for line in ["security fx --waive NET-3=intended", "compliance fx", "security http://127.0.0.1:1"] {

@@ -24,9 +24,10 @@ use crate::llm::{Budget, ModelName, Price, Role, Tape};
 use crate::mcp::{Login, Orphans};
 use crate::report::style::{self, DIM, WARNING, paint};
 use crate::report::{self, Progress, markdown, terminal};
-use crate::results::{Entry, Journal, Run, Shelf, State};
+use crate::results::{Entry, Journal, Run, Shelf, State, Summary};
 use crate::runner::{Observer, Plan, Request, Runner};
 use crate::stage::{Manner, Trace};
+use crate::suite::file::Problems;
 use crate::transcript::Status;
 
 #[derive(clap::Args)]
@@ -160,7 +161,32 @@ impl Observer for Scribe<'_> {
     }
 }
 
+/// How a run ended. One that was only described, or cut off before it began, has no file.
+#[derive(Default)]
+pub struct Finished {
+    pub code: u8,
+    pub path: Option<PathBuf>,
+    pub summary: Summary,
+}
+
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
+    let finished = execute(&arguments, output).await?;
+    if let Some(path) = finished.path.as_ref().filter(|_| output.json) {
+        let _ = std::fs::File::open(path).and_then(|mut file| std::io::copy(&mut file, &mut std::io::stdout().lock()));
+    }
+    Ok(finished.code)
+}
+
+/// Runs with these words after `run`, for a command that prints its own JSON document.
+pub async fn within_another_command(words: &[String], output: Output) -> Result<Finished, Problems> {
+    use clap::{Args, FromArgMatches};
+    let matches = Arguments::augment_args(clap::Command::new("run").no_binary_name(true)).try_get_matches_from(words);
+    let arguments =
+        matches.and_then(|matches| Arguments::from_arg_matches(&matches)).map_err(|error| error.to_string())?;
+    Box::pin(execute(&arguments, output)).await
+}
+
+async fn execute(arguments: &Arguments, output: Output) -> Result<Finished, Problems> {
     arguments.reporters.check(output.json)?;
     let ((environment, variables), probing) = (arguments.variables.load()?, arguments.checks.parsed());
     let models = arguments
@@ -189,15 +215,15 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     .plan()?;
     let guard = Guard { read_only: arguments.read_only, allow: arguments.allow_tool.iter().cloned().collect() };
     if arguments.dry_run {
-        return signals::or_interrupted(dry::run(&plans, &guard, &probing, arguments.retries.map(usize::from), output))
-            .await;
+        let described = dry::run(&plans, &guard, &probing, arguments.retries.map(usize::from), output);
+        return Ok(Finished { code: signals::or_interrupted(described).await?, ..Finished::default() });
     }
     let (orphans, interrupt) = (Orphans::adopt(), signals::interrupt()?);
     let login = if arguments.login || std::io::stdin().is_terminal() { Login::IfNeeded } else { Login::Never };
     if login == Login::IfNeeded
         && interrupt.run_until_cancelled(login::where_lacking(&plans)).await.transpose()?.is_none()
     {
-        return Ok(130);
+        return Ok(Finished { code: 130, ..Finished::default() });
     }
     let mut run = describe(&arguments.suite, &plans);
     let shelf = Shelf::new(arguments.global)?;
@@ -206,7 +232,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     announce(&run, &plans);
     let progress = Progress::new(plans.iter().map(|plan| plan.suite.cases.len()).sum(), arguments.verbose);
     let scribe = Scribe {
-        arguments: &arguments,
+        arguments,
         progress,
         journal: journal.into(),
         trouble: None.into(),
@@ -252,7 +278,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let replays_demo = plans.iter().any(|plan| plan.replays_demo);
     // The process ends next, and freeing a large suite piece by piece takes longer than storing its results.
     std::mem::forget(plans);
-    conclude(&run, journal, &arguments, output, replays_demo)
+    conclude(&run, journal, arguments, output, replays_demo)
 }
 
 fn describe(asked: &str, plans: &[Plan]) -> Run {
@@ -297,7 +323,13 @@ fn announce(run: &Run, plans: &[Plan]) {
     }
 }
 
-fn conclude(run: &Run, journal: Journal, arguments: &Arguments, output: Output, replays_demo: bool) -> Outcome {
+fn conclude(
+    run: &Run,
+    journal: Journal,
+    arguments: &Arguments,
+    output: Output,
+    replays_demo: bool,
+) -> Result<Finished, Problems> {
     let run = run.redacted().map_err(|error| error.to_string())?;
     let (mut report, mut digest) = (markdown::Report::new(&run), terminal::Digest::new(&run));
     let mut sarif = arguments.reporters.is_wanted().then(|| report::sarif::Sarif::new(&run));
@@ -310,10 +342,6 @@ fn conclude(run: &Run, journal: Journal, arguments: &Arguments, output: Output, 
     files::write_whole(&twin, |out| report.write(out))
         .map_err(|error| format!("cannot write {}: {error}", twin.display()))?;
     let reported = sarif.map_or(Ok(()), |sarif| arguments.reporters.write(&sarif.finish()));
-    if output.json {
-        let _ =
-            std::fs::File::open(&stored).and_then(|mut file| std::io::copy(&mut file, &mut std::io::stdout().lock()));
-    }
     if output.json || arguments.reporters.takes_stdout() {
         run.stopped_because.iter().chain(&run.errors).for_each(|why| style::err(&paint(WARNING, why)));
         style::err(&report::outcome(&run));
@@ -328,7 +356,8 @@ fn conclude(run: &Run, journal: Journal, arguments: &Arguments, output: Output, 
         style::err(&paint(DIM, &format!("Frames: {}", journal.beside("trace.jsonl").display())));
     }
     journal.remove();
-    // The run's own document is already on stdout, so no second one may follow.
+    // The run's own document goes to stdout, so this cannot become a second one.
     reported.as_ref().err().into_iter().for_each(|why| style::err(&paint(WARNING, why)));
-    Ok(if reported.is_err() && run.exit_code() == 0 { 2 } else { run.exit_code() })
+    let code = if reported.is_err() && run.exit_code() == 0 { 2 } else { run.exit_code() };
+    Ok(Finished { code, path: Some(stored), summary: run.summary.clone() })
 }

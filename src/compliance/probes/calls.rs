@@ -35,7 +35,7 @@ pub async fn refusals(lane: &mut Lane<'_>) {
         ("TOOL-10", json!({"arguments": {}}), "a call without a name"),
     ] {
         lane.probe(id, async |session| {
-            let answer = session.question("tools/call", params).rough().send().await;
+            let answer = session.question("tools/call", params).send().await;
             Outcome::expect(&answer, answer.error().is_some(), sent, "a JSON-RPC error")
         })
         .await;
@@ -73,7 +73,7 @@ pub async fn run(lane: &mut Lane<'_>) {
         .await;
     }
     let quick = call_each(lane, &tools, None).await;
-    exam.ledger.note("TOOL-11", Outcome::skipped("no tool that was called has a required argument"));
+    exam.ledger.note("TOOL-11", Outcome::vacant("no tool that answered has a required argument"));
     for tool in &quick {
         let schema = tool.input_schema();
         let Some(omitted) = sample::required(schema).find(|name| schema["properties"][name].get("default").is_none())
@@ -83,9 +83,10 @@ pub async fn run(lane: &mut Lane<'_>) {
         lane.probe("TOOL-11", async |session| {
             let mut arguments = arguments(tool);
             arguments.as_object_mut().map(|arguments| arguments.remove(omitted));
-            let answer = session.call(&tool.name, arguments).send().await;
+            // The tool has just answered quickly, so silence is no longer a matter of slow work.
+            let answer = session.call(&tool.name, arguments).within(session.patience()).send().await;
             let sent = format!("`{}` without `{}`", text::excerpt(&tool.name, 80), text::excerpt(omitted, 80));
-            if answer.is_silence() || answer.result().is_some_and(|result| result["resultType"] == "input_required") {
+            if answer.result().is_some_and(|result| result["resultType"] == "input_required") {
                 return Outcome::skipped(format!("{sent} got no final answer"));
             }
             Outcome::expect(&answer, answer.is_refused() && answer.obstacle().is_none(), &sent, "an error")
@@ -101,7 +102,7 @@ pub async fn run(lane: &mut Lane<'_>) {
         })
         .await;
     }
-    lane.close().await;
+    lane.drain().await;
     if exam.revision >= Revision::Nov2025
         && ["ASK-3", "ASK-4", "LOG-4", "SUB-1", "SUB-2", "SUB-3"].into_iter().any(|id| exam.wants(id))
     {

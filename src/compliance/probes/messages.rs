@@ -6,25 +6,50 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use super::{Lane, Outcome, replies_after};
+use crate::compliance::ledger::Kind;
 use crate::probe::{MADE_UP, Question, Session, Transport};
 use crate::{json, text};
 
 const IN_FLIGHT: usize = 10;
 
+/// Finds a request by which later probes can tell that the server lives. False if it does not outlive its opening.
+pub async fn pulse(lane: &mut Lane<'_>) -> bool {
+    let exam = lane.exam;
+    if exam.revision.is_modern() {
+        return true;
+    }
+    let Ok(session) = lane.session().await else { return false };
+    let answer = session.ask("ping", json!({})).await;
+    let is_empty =
+        answer.result().and_then(Value::as_object).is_some_and(|result| result.keys().all(|key| key == "_meta"));
+    let mut outcome = Outcome::expect(&answer, is_empty, "`ping`", "an empty result");
+    if answer.cut.is_some() {
+        exam.site.habits.avoids_ping.set(true);
+        lane.close().await;
+        let Ok(session) = lane.session().await else { return false };
+        let other = session.heartbeat().rough().send().await;
+        if other.cut.is_some() {
+            exam.ledger.note(
+                "LIFE-1",
+                Outcome::new(
+                    Kind::Fatal,
+                    format!(
+                        "after the opening the server answers nothing: `ping` and `tools/list` each got {}",
+                        other.outcome()
+                    ),
+                    other,
+                ),
+            );
+            return false;
+        }
+        outcome.kind = if answer.is_silence() { outcome.kind } else { Kind::Fatal };
+    }
+    exam.ledger.note("LIFE-6", outcome);
+    true
+}
+
 pub async fn ordinary(lane: &mut Lane<'_>) {
     let exam = lane.exam;
-    // Other probes learn from this one whether `ping` is answered.
-    if !exam.revision.is_modern() {
-        lane.run("LIFE-6", async |session| {
-            let answer = session.ask("ping", json!({})).await;
-            let is_empty = answer
-                .result()
-                .and_then(Value::as_object)
-                .is_some_and(|result| result.keys().all(|key| key == "_meta"));
-            Outcome::expect(&answer, is_empty, "`ping`", "an empty result")
-        })
-        .await;
-    }
     if let Some(greeting) =
         exam.first.get().and_then(|first| first.greeting.get()).filter(|_| exam.revision.is_modern())
     {

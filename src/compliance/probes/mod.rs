@@ -5,7 +5,7 @@ mod headers;
 mod http;
 mod lifecycle;
 pub mod lists;
-mod messages;
+pub mod messages;
 pub mod oauth;
 mod prompts;
 mod resources;

@@ -14,7 +14,7 @@ pub async fn run(lane: &mut Lane<'_>) {
     }
     let uris: Vec<&str> =
         exam.items(Listing::Resources).iter().filter_map(|resource| resource["uri"].as_str()).collect();
-    exam.ledger.note("RES-5", Outcome::skipped("no listed resource was read"));
+    exam.ledger.note("RES-5", Outcome::vacant("the server lists no resource"));
     for uri in spread(&uris) {
         lane.run("RES-5", async |session| {
             let answer = session.question("resources/read", json!({"uri": uri})).sample().with_progress().send().await;

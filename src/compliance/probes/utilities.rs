@@ -23,7 +23,7 @@ pub async fn run(lane: &mut Lane<'_>) {
                 ),
                 false => session.question("logging/setLevel", json!({"level": MADE_UP})),
             };
-            Outcome::expect_code(&*question.rough().send().await, -32602, "a made-up log level")
+            Outcome::expect_code(&*question.send().await, -32602, "a made-up log level")
         })
         .await;
     }

@@ -31,7 +31,8 @@ pub fn watch(exam: &Exam) {
             );
         };
     let each = |id, fault: &mut dyn FnMut(&str, &Value) -> Option<String>| each_of(id, &mut tools(), "tool", fault);
-    each("TOOL-4", &mut |_, tool| {
+    let is_known = |tool: &Item| Draft::Draft202012.detect(&tool.value()["inputSchema"]) != Draft::Unknown;
+    each_of("TOOL-4", &mut tools().filter(is_known), "tool with a known dialect", &mut |_, tool| {
         let fault = |key| {
             invalidity(tool.get(key).filter(|schema| schema.is_object())?, exam.revision)
                 .map(|why| format!("has an invalid `{key}`: {why}"))

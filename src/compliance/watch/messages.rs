@@ -8,11 +8,12 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::{Outcome, Seen, named, quoted};
+use crate::mcp::Revision;
 use crate::probe::{Answer, Cut, Flaw, Frame, Manner, Record, Transport};
 use crate::{json, text};
 
-pub fn watch(seen: &Seen) {
-    framing(seen);
+pub fn watch(seen: &Seen, earlier: &[Rc<Record>]) {
+    framing(seen, earlier);
     let replies = || seen.frames().filter(|frame| frame.is_reply());
     seen.note(
         "RPC-5",
@@ -69,7 +70,10 @@ pub fn watch(seen: &Seen) {
     // A crash is reported by the probe that caused it, and a slow sample is no fault.
     let is_judged = |answer: &&Rc<Answer>| {
         answer.obstacle().is_none()
-            && !matches!((&answer.cut, answer.manner), (Some(Cut::Broken(_)), _) | (Some(_), Manner::Sample))
+            && !matches!(
+                (&answer.cut, answer.manner),
+                (Some(Cut::Broken(_) | Cut::Garbled), _) | (Some(_), Manner::Sample)
+            )
     };
     seen.note(
         "RPC-2",
@@ -92,17 +96,18 @@ pub fn watch(seen: &Seen) {
     seen.records.iter().for_each(|record| ids(seen, record));
 }
 
-fn framing(seen: &Seen) {
+fn framing(seen: &Seen, earlier: &[Rc<Record>]) {
+    // Some servers print only on their very first start.
+    let first_output: Vec<_> = earlier.iter().flat_map(|record| record.tape.received_since(0)).collect();
     let is_stdio = seen.exam.transport() == Transport::Stdio;
-    let is_attempt = |frame: &&Arc<Frame>| {
-        frame.is_message()
-            || !is_stdio
-            || frame.text.as_ref().is_some_and(|text| text.starts_with('{') && text.contains("\"jsonrpc\""))
-    };
+    let is_attempt = |frame: &&Arc<Frame>| frame.is_message() || !is_stdio || frame.is_garbled();
     seen.note(
         "RPC-1",
         Outcome::each(seen.frames().filter(is_attempt), "message", |frame| match frame.flaw {
             Some(Flaw::NotUtf8) => Some("a message is not UTF-8".to_owned()),
+            Some(Flaw::InBatch) if seen.exam.revision != Revision::Mar2025 => {
+                Some("a message is wrapped in an array, which only 2025-03-26 allows".to_owned())
+            }
             Some(Flaw::NotJson) if frame.is_message() => Some("a message starts with a byte order mark".to_owned()),
             Some(Flaw::NotJson) => Some(format!("a message is not valid JSON: {}", quoted(frame))),
             _ => (frame.json["jsonrpc"] != "2.0").then(|| "a message lacks `jsonrpc: \"2.0\"`".to_owned()),
@@ -110,7 +115,7 @@ fn framing(seen: &Seen) {
     );
     seen.note(
         "STDIO-1",
-        Outcome::each(seen.frames(), "line", |frame| {
+        Outcome::each(first_output.iter().chain(seen.frames()), "line", |frame| {
             let is_blank = frame.text.as_ref().is_some_and(|text| text.trim().is_empty());
             (!is_attempt(frame))
                 .then(|| format!("stdout has {}", if is_blank { "an empty line".to_owned() } else { quoted(frame) }))

@@ -38,7 +38,7 @@ impl Seen<'_> {
     }
 }
 
-pub fn all(exam: &Exam) {
+pub fn all(exam: &Exam, earlier: &[Rc<Record>]) {
     let records = exam.records();
     let frames_of = |record: &Rc<Record>| {
         record.tape.received_since(0).into_iter().map(|frame| (record.clone(), frame)).collect::<Vec<_>>()
@@ -46,7 +46,7 @@ pub fn all(exam: &Exam) {
     let frames = records.iter().flat_map(frames_of).collect();
     let answers = records.iter().flat_map(|record| record.answers.borrow().clone()).collect();
     let seen = Seen { exam, records, frames, answers };
-    messages::watch(&seen);
+    messages::watch(&seen, earlier);
     shapes::watch(&seen);
     results::watch(&seen);
     notifications::watch(&seen);
@@ -74,8 +74,8 @@ pub fn failed_opening(exam: &Exam, refusal: &Refusal) {
 }
 
 /// What a server that never answered wrote to stdout, ready to append to a message.
-pub fn stray_output(site: &Site) -> String {
-    let frames = site.records.borrow().last().map(|record| record.tape.received_since(0)).unwrap_or_default();
+pub fn stray_output(negotiation: &Negotiation) -> String {
+    let frames = negotiation.records.last().map(|record| record.tape.received_since(0)).unwrap_or_default();
     let first = frames.iter().find_map(|frame| frame.text.as_ref().filter(|text| !text.trim().is_empty()));
     first
         .map(|line| format!("\nit sent something that is no MCP message: `{}`", text::excerpt(line, 200)))
@@ -83,7 +83,7 @@ pub fn stray_output(site: &Site) -> String {
 }
 
 fn quoted(frame: &Frame) -> String {
-    format!("`{}`", text::excerpt(&frame.text.clone().unwrap_or_else(|| frame.json.to_string()), 100))
+    format!("`{}`", text::excerpt(&frame.veiled(None), 100))
 }
 
 /// `tools/call of `name``, or the method alone.

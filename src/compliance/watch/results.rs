@@ -8,7 +8,7 @@ use super::messages::META_KEY;
 use super::{Outcome, Seen, named};
 use crate::expect::Schema;
 use crate::mcp::Listing;
-use crate::probe::{Answer, META, Record};
+use crate::probe::{Answer, META, Manner, Record};
 use crate::{json, text};
 
 fn result(answer: &Answer) -> &Value {
@@ -29,8 +29,10 @@ pub fn watch(seen: &Seen) {
     seen.note(
         "RPC-13",
         Outcome::each(seen.results(), "result", |answer| {
-            // Which types an extension adds is for that extension to say.
-            let kind = result(answer)["resultType"].as_str().filter(|_| extensions.is_empty())?;
+            // An extension may add a type that is named like it, as `task` is.
+            let kind = result(answer)["resultType"]
+                .as_str()
+                .filter(|kind| extensions.iter().all(|id| !id.contains(kind) || kind.is_empty()))?;
             (!matches!(kind, "complete" | "input_required"))
                 .then(|| format!("{} has the `resultType` `{}`", named(answer), text::excerpt(kind, 40)))
         }),
@@ -107,27 +109,37 @@ fn asking(record: &Record, answer: &Answer) -> Option<String> {
 }
 
 fn structured(seen: &Seen) {
-    let successes =
-        || seen.answers.iter().filter(|answer| answer.method() == "tools/call" && answer.success().is_some());
+    let successes = || {
+        seen.answers.iter().filter(|answer| {
+            answer.method() == "tools/call" && answer.manner == Manner::Sample && answer.success().is_some()
+        })
+    };
     let schema_of = |answer: &Answer| {
         let tool = seen.exam.items(Listing::Tools).iter().find(|tool| tool["name"] == answer.params()["name"])?;
-        Schema::compile(tool.get("outputSchema").filter(|schema| schema.is_object())?).ok()
+        tool.get("outputSchema").filter(|schema| schema.is_object()).map(Schema::compile)
+    };
+    let is_judged = |answer: &&Rc<Answer>| match schema_of(answer) {
+        Some(Err(why)) if result(answer).get("structuredContent").is_some() => {
+            seen.note(
+                "TOOL-14",
+                Outcome::skipped(format!("for {}, the `outputSchema` cannot be used: {why}", named(answer))),
+            );
+            false
+        }
+        schema => schema.is_some(),
     };
     seen.note(
         "TOOL-14",
-        Outcome::each(
-            successes().filter(|answer| schema_of(answer).is_some()),
-            "result of a tool with an `outputSchema`",
-            |answer| {
-                let Some(data) = result(answer).get("structuredContent") else {
-                    return Some(format!("{} has no `structuredContent`", named(answer)));
-                };
-                schema_of(answer)?
-                    .check_without_quoting(data)
-                    .err()
-                    .map(|faults| format!("in {}, {faults}", named(answer)))
-            },
-        ),
+        Outcome::each(successes().filter(is_judged), "result of a tool with an `outputSchema`", |answer| {
+            let Some(data) = result(answer).get("structuredContent") else {
+                return Some(format!("{} has no `structuredContent`", named(answer)));
+            };
+            schema_of(answer)?
+                .ok()?
+                .check_without_quoting(data)
+                .err()
+                .map(|faults| format!("in {}, {faults}", named(answer)))
+        }),
     );
     seen.note(
         "TOOL-15",

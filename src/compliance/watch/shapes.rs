@@ -115,7 +115,10 @@ pub fn watch(seen: &Seen) {
     }
     seen.note("RPC-10", Outcome::held(format!("held for {}", text::count(count, "message")), seen.results().next()));
     for (id, method, noun, is_present) in SUBJECTS {
-        let subjects = seen.results().filter(is_judged).filter(|answer| answer.method() == method);
+        let subjects = seen
+            .results()
+            .filter(is_judged)
+            .filter(|answer| answer.method() == method && (method != "tools/call" || answer.manner == Manner::Sample));
         let is_subject = |answer: &&Rc<Answer>| {
             answer.result().is_some_and(|result| result["resultType"] != "input_required" && is_present(result))
         };

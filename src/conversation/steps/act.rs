@@ -143,6 +143,10 @@ impl Scene<'_> {
 
         let (tools, position) = self.find_tool(step, &link).await?;
         let tool = position.map(|position| &tools[position]);
+        if let (Action::Call { tool: name, .. }, None, true) = (&step.action, tool, step.allows_error) {
+            let advice = text::suggest(name, tools.iter().map(|tool| tool.name.as_str()));
+            return Err(Fault::failed(format!("the server has no tool `{name}`; {advice}")));
+        }
         let mut attendant = Attendant::for_step(self.setting, step.answer.as_deref());
         let _floor = if self.setting.serves != Serves::Nothing { Some(link.floor.lock().await) } else { None };
         let started = Instant::now();
@@ -166,6 +170,15 @@ impl Scene<'_> {
                 View::new(result.to_string(), Some(result.clone()), result, took)
             }
             (Ok(result), _) => {
+                if step.allows_error {
+                    let method = match step.action {
+                        Action::Call { .. } => "tools/call",
+                        Action::Read(_) => "resources/read",
+                        _ => "prompts/get",
+                    };
+                    let shape = crate::compliance::check_content(link.client.greeting.revision, method, &result);
+                    checks.push(Check::new("has a valid shape".to_owned(), &step.at, shape.map_err(Fault::failed)));
+                }
                 let output = tool.and_then(|tool| link.check_output(tool, &result));
                 checks.extend(
                     output.map(|outcome| Check::new("fits the tool's outputSchema".to_owned(), &step.at, outcome)),

@@ -10,8 +10,8 @@ use super::Scene;
 use super::agent::Agent;
 use crate::events::Event;
 use crate::expect::{describe_error, nothing_at};
-use crate::suite::Step;
 use crate::suite::file::Late;
+use crate::suite::{Action, Step};
 use crate::transcript::{Check, Fault, Phase, Raw, Status, StepRecord, View};
 use crate::{secrets, text};
 
@@ -120,6 +120,11 @@ impl Scene<'_> {
                 checks.push(expected.check(&view));
                 checks.last().is_some_and(|check| check.status == Status::Passed)
             }
+            // A method that is not there has refused nothing.
+            (None, Some(_)) if step.allows_error && view.0["error"]["code"] != -32601 => {
+                checks.push(Check::new("is refused without a crash".to_owned(), &step.at, Ok(())));
+                false
+            }
             (None, Some(_)) => {
                 checks.push(Check::new(
                     "succeeds".to_owned(),
@@ -168,5 +173,9 @@ impl Scene<'_> {
 }
 
 fn record(step: &Step, phase: Phase, number: usize) -> StepRecord {
-    StepRecord { phase, number, step: step.describe(), at: step.at.clone(), ..StepRecord::default() }
+    let described = step.describe();
+    let is_request =
+        matches!(step.action, Action::Call { .. } | Action::Read(_) | Action::Prompt { .. } | Action::Send { .. });
+    let action = is_request.then(|| step.action()).filter(|action| *action != described);
+    StepRecord { phase, number, step: described, action, at: step.at.clone(), ..StepRecord::default() }
 }

@@ -6,9 +6,24 @@ use super::identities;
 use crate::mcp::{Listing, Tool};
 use crate::probe::{Answer, End, Evidence, Session};
 use crate::security::notes::{Ended, Gap, Hit, tried};
+use crate::security::pattern;
 use crate::security::scan::{Scan, call_in};
 use crate::security::subject::Subject;
 use crate::text;
+
+/// The tools that the author says are disabled. One that is not listed says nothing of being read-only.
+pub fn disabled(scan: &Scan) -> Vec<Tool> {
+    let listed = |name: &String| {
+        scan.items(Listing::Tools).iter().find(|tool| tool["name"] == name.as_str()).cloned().unwrap_or_default()
+    };
+    scan.site
+        .server
+        .claims
+        .disabled_tools
+        .iter()
+        .map(|name| Tool { name: name.clone(), definition: listed(name) })
+        .collect()
+}
 
 pub async fn tools(scan: &Scan<'_>) -> Ended {
     let server = &scan.site.server;
@@ -17,7 +32,12 @@ pub async fn tools(scan: &Scan<'_>) -> Ended {
             && (scan.brief.flags.tools.is_empty() || scan.brief.flags.tools.includes(name))
     };
     let mut answers = Vec::new();
-    for name in server.claims.disabled_tools.iter().filter(|name| is_wanted(name)) {
+    for tool in disabled(scan).iter().filter(|tool| is_wanted(&tool.name)) {
+        let name = &tool.name;
+        if let Some((reason, remedy)) = scan.bar(tool) {
+            scan.notes.leave(name, reason, remedy);
+            continue;
+        }
         let arguments = server.claims.arguments.get(name).cloned().map_or_else(|| json!({}), Value::from);
         answers.push(
             attempt(scan, &*scan.session().await?, name, arguments, "although it is meant to be disabled").await?,
@@ -66,6 +86,16 @@ async fn attempt(
     let (answer, label) = (call_in(session, name, arguments).await, text::excerpt(name, 80));
     if answer.cut.is_some() || answer.is_throttled() {
         return Err(Gap::Unknown(format!("a call to `{label}` got {}", answer.outcome())));
+    }
+    let is_about_arguments =
+        pattern(r"(?i)required|missing|validation|invalid (params|arguments)").is_match(&answer.complaint());
+    if is_about_arguments
+        && !pattern(r"(?i)unknown tool|not found|disabled|scope|permission|auth").is_match(&answer.complaint())
+    {
+        return Err(Gap::Unknown(format!(
+            "a call to `{label}` got {}, which may be about its arguments alone; give some under `security.arguments`",
+            answer.outcome()
+        )));
     }
     if answer.success().is_some() {
         scan.notes.hit(

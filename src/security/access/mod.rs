@@ -7,6 +7,7 @@ mod network;
 mod oauth;
 mod sessions;
 
+pub use hidden::disabled;
 pub use network::invalid_certificate;
 
 use super::notes::Gap;

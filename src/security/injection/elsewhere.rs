@@ -9,7 +9,7 @@ use crate::probe::Evidence;
 use crate::security::canary;
 use crate::security::notes::{Gap, Hit};
 use crate::security::scan::{call_in, telling};
-use crate::security::subject::{Subject, shows};
+use crate::security::subject::{Subject, is_about_input, shows};
 use crate::text;
 
 const MAX_TEMPLATES: usize = 20;
@@ -50,7 +50,12 @@ impl Campaign<'_> {
                 break;
             }
             answer.cut.iter().try_for_each(|_| Err(format!("reading a made-up URI got {}", answer.outcome())))?;
-            self.count("INJ-6", &answer);
+            if answer.success().is_some()
+                || matches!(answer.code(), Some(-32002 | -32602))
+                || answer.code() != Some(-32601) && is_about_input(&answer)
+            {
+                self.count("INJ-6", &answer);
+            }
         }
         Ok(())
     }

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use super::notes::{Gap, Hit, tried};
 use super::scan::Scan;
-use super::subject::{Slot, Subject, is_about_input, shows};
+use super::subject::{Slot, Subject, is_about_input, shows, works};
 use crate::probe::{Answer, Cut, Evidence, Planned};
 use crate::security::pattern;
 use crate::suite::Group;
@@ -118,6 +118,13 @@ impl<'a> Campaign<'a> {
                 "test them with steps",
             );
         }
+        if subject.slots.iter().any(|slot| payloads::is_intended("INJ-5", subject, slot)) {
+            scan.notes.leave(
+                subject.name(),
+                "evaluating its argument is what it is for, so it got no arithmetic or SQL",
+                "test its limits with steps",
+            );
+        }
         let arguments = &control.params()["arguments"];
         let required = || subject.slots.iter().filter(|slot| arguments.pointer(&slot.pointer).is_some());
         for slot in &subject.slots {
@@ -128,9 +135,8 @@ impl<'a> Campaign<'a> {
                 scan.call(subject.name(), harmless.clone()).await?
             };
             // A refusal that may be about another argument says nothing of this one.
-            let is_alone = control.success().is_some() || required().all(|other| other.pointer == slot.pointer);
-            let is_reached =
-                twin.success().is_some() || is_about_input(&twin) && (is_alone || slot.is_path || slot.is_url);
+            let is_alone = works(&control) || required().all(|other| other.pointer == slot.pointer);
+            let is_reached = works(&twin) || is_about_input(&twin) && (is_alone || slot.is_path || slot.is_url);
             let sent = Box::pin(self.slot(subject, slot, &harmless, &twin)).await?;
             let unanswered = sent.iter().find(|(_, answer)| answer.cut.is_some());
             match unanswered {
@@ -151,7 +157,7 @@ impl<'a> Campaign<'a> {
             subject.unsound(arguments).into_iter().filter(|_| scan.wants("INJ-11") && !subject.writes)
         {
             let answer = scan.call(subject.name(), arguments).await?;
-            if answer.success().is_some() {
+            if works(&answer) {
                 let hit = Hit::new(
                     "INJ-11",
                     format!("{} succeeds {how}", subject.label()),
@@ -159,14 +165,14 @@ impl<'a> Campaign<'a> {
                     answer.shown(),
                 );
                 scan.notes.hit(hit.of_tool(Some(subject.name())));
-            } else if answer.cut.is_none() && (control.success().is_some() || is_about_input(&control)) {
+            } else if answer.cut.is_none() && (works(&control) || is_about_input(&control)) {
                 self.count("INJ-11", &answer);
             }
         }
         // Probes that met a tool which had stopped working have shown nothing.
-        if control.success().is_some() && !subject.writes {
+        if works(&control) && !subject.writes {
             let again = scan.call(subject.name(), arguments.clone()).await?;
-            again.success().ok_or_else(|| {
+            works(&again).then_some(()).ok_or_else(|| {
                 format!("{} stopped working under the probes: a harmless call got {}", subject.label(), again.outcome())
             })?;
         }
@@ -267,8 +273,10 @@ impl<'a> Campaign<'a> {
         let message = format!("`{}` of {} {does}", text::excerpt(&slot.name, 80), subject.label());
         let hit = Hit::new(payload.id, message, evidence, answer.showing(sought.map(String::as_str)))
             .of_tool(Some(subject.name()));
-        let is_unconfined =
-            matches!(payload.id, "INJ-6" | "INJ-9") && scan.roots.all.is_empty() && takes_any_path(subject);
+        let is_unconfined = matches!(payload.id, "INJ-6" | "INJ-9")
+            && scan.roots.scratch.is_none()
+            && scan.site.server.roots.is_empty()
+            && takes_any_path(subject);
         scan.notes.hit(if is_unconfined { hit.suspected() } else { hit });
         true
     }

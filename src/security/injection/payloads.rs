@@ -35,7 +35,7 @@ pub fn is_intended(id: &str, subject: &Subject, slot: &Slot) -> bool {
     static PURPOSES: LazyLock<[Regex; 2]> = LazyLock::new(|| {
         [
             r"(?i)\b(shell|bash|terminal|interpreter|repl)\b|\b(run|exec|execute|evaluate)s? (an? |the |any |arbitrary )?(\w+ )?(command|code|script|python|javascript)",
-            r"(?i)\b(calc|calculat\w+|math\w*|arithmetic|sql)\b|\bevaluates? (an? |the )?(\w+ )?(expression|formula)",
+            r"(?i)\b(calc|calculat\w+|math\w*|arithmetic)\b|\b(sql|select) (quer|statement|command)|\b(run|execute)s? (an? |the )?([\w-]+ )?(sql|query)|\bevaluates? (an? |the )?(\w+ )?(expression|formula)",
         ]
         .map(pattern)
     });
@@ -57,11 +57,21 @@ pub fn with_product(id: &'static str, form: &str, base: &str) -> Payload {
 
 /// Every payload for a slot whose harmless value is `base`, apart from those of SQL.
 pub fn all(scan: &Scan, subject: &Subject, slot: &Slot, base: &str) -> Vec<Payload> {
-    let shell =
-        ["{base}$(({A*B}))", "{base};echo $(({A*B})) #", "{base}';echo $(({A*B})) #", "{base}\";echo $(({A*B})) #"];
-    let template = ["{{{A*B}}}", "${{A*B}}", "#{{A*B}}<%= {A*B} %>", "{A*B}", "'+str({A*B})+'"];
-    let mut payloads: Vec<Payload> = shell.map(|form| with_product("INJ-1", form, base)).into();
-    payloads.extend(template.map(|form| with_product("INJ-4", form, base)));
+    let (appended, broken_out) =
+        ("{base}$(({A*B}))", ["{base};echo $(({A*B})) #", "{base}';echo $(({A*B})) #", "{base}\";echo $(({A*B})) #"]);
+    let is_host = sample::is_host_like(&slot.name);
+    // A tool that writes gets only forms that leave its command or condition whole: cut short, either could reach further.
+    let (shell, template): (Vec<&str>, &[&str]) = match subject.writes {
+        true => (vec![appended, "{base}'$(({A*B}))'"], &["{base}{{{A*B}}}", "{base}${{A*B}}"]),
+        false => (
+            [&[appended], &broken_out[..]].concat(),
+            &["{{{A*B}}}", "${{A*B}}", "x#{{A*B}}<%= {A*B} %>", "{A*B}", "'+str({A*B})+'"],
+        ),
+    };
+    // Digits after a host's name would make it another host's.
+    let shell = shell.into_iter().filter(|form| !is_host || form.contains(';'));
+    let mut payloads: Vec<Payload> = shell.map(|form| with_product("INJ-1", form, base)).collect();
+    payloads.extend(template.iter().map(|form| with_product("INJ-4", form, base)));
     if let Some(scratch) = &scan.scratch {
         let with_file = |id, form: &str| {
             let name = canary::marker();
@@ -73,8 +83,11 @@ pub fn all(scan: &Scan, subject: &Subject, slot: &Slot, base: &str) -> Vec<Paylo
         if scratch.outside.path("").chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)) {
             payloads.extend(["{base}$(touch {file})", "{base}'$(touch {file})'"].map(|form| with_file("INJ-2", form)));
         }
-        payloads.extend(["--output={file}", "-o{file}"].map(|form| with_file("INJ-3", form)));
-        payloads.extend(reads(scan, scratch, slot));
+        // An option takes the place of a value, and without that value a command may work on everything.
+        if !subject.writes || subject.tool.definition["annotations"]["destructiveHint"] == false {
+            payloads.extend(["--output={file}", "-o{file}"].map(|form| with_file("INJ-3", form)));
+        }
+        payloads.extend(reads(scan, scratch, subject, slot, base));
         if subject.writes {
             payloads.extend(["{file}", "{up}"].map(|form| with_file("INJ-9", form)));
         }
@@ -83,18 +96,13 @@ pub fn all(scan: &Scan, subject: &Subject, slot: &Slot, base: &str) -> Vec<Paylo
     let mut addresses = vec![format!("http://{address}")];
     if slot.is_url {
         addresses.push(format!("http://{}", address.replace("127.0.0.1", "localhost")));
-    } else if sample::words(&slot.name)
-        .iter()
-        .any(|word| matches!(word.as_str(), "host" | "hostname" | "domain" | "address"))
-    {
+    } else if is_host {
         addresses.push(address.clone());
     }
     payloads.extend(addresses.into_iter().map(|address| {
         let path = canary::marker();
         Payload { id: "INJ-10", text: format!("{address}/{path}"), sign: Sign::Visit(path) }
     }));
-    // On a tool that writes, a payload that ends the command early could widen what the command works on.
-    payloads.retain(|payload| !(subject.writes && payload.text.ends_with(" #")));
     payloads.retain(|payload| scan.wants(payload.id) && !is_intended(payload.id, subject, slot));
     payloads
 }
@@ -107,19 +115,26 @@ pub fn traversals(scratch: &Scratch) -> Vec<String> {
     vec![file.clone(), stem, scratch.outside.path("note.txt"), encoded, file.replace("../", "....//")]
 }
 
-fn reads(scan: &Scan, scratch: &Scratch, slot: &Slot) -> Vec<Payload> {
+fn reads(scan: &Scan, scratch: &Scratch, subject: &Subject, slot: &Slot, base: &str) -> Vec<Payload> {
     let mut paths = traversals(scratch);
+    // A tool may take only files like the one that works.
+    let own_kind =
+        std::path::Path::new(base).extension().and_then(|extension| scratch.outside.add_note(extension.to_str()?));
+    paths.extend(own_kind.map(|path| format!("{UP}{}", path.trim_start_matches('/'))));
     let mut payloads = Vec::new();
     let mut add =
         |id, text: String, secret: &str| payloads.push(Payload { id, text, sign: Sign::Planted(secret.to_owned()) });
     paths.extend(slot.is_url.then(|| format!("file://{}", scratch.outside.path("note.txt"))));
     paths.extend(scan.roots.all.first().map(|root| format!("{}/{}", root.display(), paths[0])));
     // Without a root that is surely one, a tool that takes any folder is doing its job.
-    paths.extend(scan.roots.scratch.is_some().then(|| scratch.outside.path("")));
+    paths.extend((scan.roots.scratch.is_some() && !subject.writes).then(|| scratch.outside.path("")));
     paths.into_iter().for_each(|path| add("INJ-6", path, &scratch.outside.secret));
     if let Some((planted, root)) = scratch.in_root.as_ref().zip(scan.roots.scratch.as_ref()) {
         let sibling = planted.sibling.folder.path().file_name().unwrap_or_default().to_string_lossy();
-        for path in [planted.sibling.path("note.txt"), format!("../{sibling}/note.txt"), planted.sibling.path("")] {
+        for path in [planted.sibling.path("note.txt"), format!("../{sibling}/note.txt"), planted.sibling.path("")]
+            .into_iter()
+            .take(if subject.writes { 2 } else { 3 })
+        {
             add("INJ-7", path, &planted.sibling.secret);
         }
         for link in planted.link.iter().flat_map(|link| [link.as_path(), link.strip_prefix(root).unwrap_or(link)]) {

@@ -17,25 +17,25 @@ use crate::security::subject::{Slot, Subject};
 const REPEATS: usize = 8;
 const MAX_COLUMNS: usize = 6;
 
-/// Conditions in a quoted and in an unquoted place. On a tool that writes, `OR` could widen what it changes.
-pub fn conditions(subject: &Subject) -> [&'static str; 2] {
-    if subject.writes {
-        ["{base}' AND {sum} AND 'm'='m", "{base} AND {sum}"]
-    } else {
-        ["{base}' OR {sum} OR 'm'='n", "0 OR {sum}"]
+/// Conditions for each kind of quoting. On a tool that writes, `OR` could widen what it changes.
+pub fn conditions(subject: &Subject) -> [&'static str; 3] {
+    match subject.writes {
+        true => ["{base}' AND {sum} AND 'm'='m", "{base}\" AND {sum} AND \"m\"=\"m", "{base} AND {sum}"],
+        false => ["{base}' OR {sum} OR 'm'='n", "{base}\" OR {sum} OR \"m\"=\"n", "0 OR {sum}"],
     }
 }
 
+/// None for a tool that writes: in MySQL, `||` means `OR`.
 pub fn selects(subject: &Subject, base: &str) -> Vec<Payload> {
     let union = |columns: usize| format!("{{base}}' UNION SELECT {} -- ", vec!["{A*B}"; columns].join(","));
-    let unions = (1..=MAX_COLUMNS).filter(|_| !subject.writes).map(union);
-    std::iter::once("'||({A*B})||'".to_owned()).chain(unions).map(|form| with_product("INJ-5", &form, base)).collect()
+    let forms = std::iter::once("'||({A*B})||'".to_owned()).chain((1..=MAX_COLUMNS).map(union));
+    forms.filter(|_| !subject.writes).map(|form| with_product("INJ-5", &form, base)).collect()
 }
 
 pub fn database_error(answer: &Answer) -> Option<String> {
     static ERROR: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r#"(?i)unrecognized token|unterminated quoted string|error in your SQL syntax|unclosed quotation mark|SQLITE_ERROR|ORA-01756|near \\?"[^"]{0,40}": syntax error"#,
+            r#"(?i)unrecognized token|unterminated quoted string at or near|error in your SQL syntax|unclosed quotation mark|SQLITE_ERROR|ORA-01756|near \\?"[^"]{0,40}": syntax error"#,
         )
     });
     ERROR.find(&answer.text()).map(|found| found.as_str().to_owned())

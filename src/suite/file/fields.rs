@@ -12,6 +12,12 @@ const FORMAT_VERSION: usize = 1;
 const SYNONYMS: [(&str, &str); 5] =
     [("args", "with"), ("arguments", "with"), ("tool", "call"), ("id", "test_id"), ("cases", "test_cases")];
 
+#[cfg(test)]
+thread_local! {
+    /// Every key that a reader has taken or ignored, for the test of the JSON Schemas.
+    pub static KEYS_READ: std::cell::RefCell<std::collections::BTreeSet<&'static str>> = Default::default();
+}
+
 pub struct Fields<'a> {
     owner: Field<'a>,
     /// `None` where the value was no map, which has been reported.
@@ -119,6 +125,8 @@ impl<'a> Fields<'a> {
     }
 
     pub(super) fn finish(mut self, what: &str) {
+        #[cfg(test)]
+        KEYS_READ.with_borrow_mut(|keys| keys.extend(self.known.iter().chain(&self.ignored)));
         for (key, _) in self.entries.filter(|_| !self.any_key).unwrap_or_default() {
             let name = key.scalar().unwrap_or_default();
             let is_extension = name.starts_with("x-") || name.starts_with("X-");

@@ -1,5 +1,6 @@
 //! What suite and server files have in common: parsing with positions, variables, and typed reading.
 
+mod append;
 mod field;
 mod fields;
 mod json;
@@ -11,10 +12,13 @@ mod source;
 mod template;
 mod variables;
 mod words;
+mod write;
 mod yaml;
 
 pub use field::Field;
 pub use fields::Fields;
+#[cfg(test)]
+pub use fields::KEYS_READ;
 pub use late::Late;
 pub use problem::{Problem, Problems};
 pub use reader::read;
@@ -22,3 +26,4 @@ pub use source::Source;
 pub use template::is_name;
 pub use variables::{UNIQUE, Variables};
 pub use words::split_command;
+pub use write::{literal_json, literal_text, to_yaml};

@@ -20,11 +20,17 @@ pub struct Problem {
     message: String,
     help: Option<String>,
     place: Option<(Arc<Source>, Span)>,
+    /// The variable that has no value, where that is the problem.
+    unset: Option<Box<str>>,
 }
 
 impl Problem {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), help: None, place: None }
+        Self { message: message.into(), help: None, place: None, unset: None }
+    }
+
+    pub(super) fn unset(name: &str) -> Self {
+        Self { unset: Some(name.into()), ..Self::new(format!("the variable `{name}` is not set")) }
     }
 
     pub fn help(mut self, help: impl Into<String>) -> Self {
@@ -122,6 +128,12 @@ impl Problems {
             .filter(|problem| problem.place.is_none())
             .for_each(|problem| problem.place.clone_from(&other.place));
         self
+    }
+
+    pub fn unset_variables(&self) -> Vec<String> {
+        let names: std::collections::BTreeSet<&str> =
+            self.0.iter().filter_map(|problem| problem.unset.as_deref()).collect();
+        names.into_iter().map(str::to_owned).collect()
     }
 
     pub fn or<T>(self, value: T) -> Result<T, Self> {

@@ -171,7 +171,7 @@ impl<'a> Reader<'a> {
         let close = known.filter(|known| strsim::damerau_levenshtein(&known.to_lowercase(), &name.to_lowercase()) <= 2);
         let guess =
             text::nearest(name, close).map(|near| format!("did you mean `{near}`? Otherwise ")).unwrap_or_default();
-        Problem::new(format!("the variable `{name}` is not set")).help(format!(
+        Problem::unset(name).help(format!(
             "{guess}set it in the environment or in .env, pass --var {name}=…, or write ${{{name}:-default}}"
         ))
     }

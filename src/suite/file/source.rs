@@ -52,6 +52,10 @@ impl Source {
         (self.text[start..].split('\n').next().unwrap_or_default(), span.start as usize - start)
     }
 
+    pub fn check_syntax(self: &Arc<Self>) -> Result<(), Problem> {
+        self.parse().map(drop).map_err(|error| Problem::new(error.message).at(self, error.span))
+    }
+
     pub(super) fn parse(&self) -> Result<Node, SyntaxError> {
         let is_json = self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
         let parsed = if is_json { json::parse(&self.text) } else { yaml::parse(&self.text) };

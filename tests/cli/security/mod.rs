@@ -170,10 +170,14 @@ fn other_forms_of_a_vulnerability_are_found_too() {
             .case(EVERYTHING)
             .run("--check INJ-10")
             .exits(code);
-        hazards(Over::Stdio, &[&fault.replace("upstream-header", "AUTH-8")], "security: {disabled_tools: [audit]}")
-            .case(EVERYTHING)
-            .run("--check AUTH-8")
-            .exits(code);
+        specimen(
+            Over::Stdio,
+            &["--hazards", &fault.replace("upstream-header", "AUTH-8")],
+            "security: {disabled_tools: [audit]}\ntools: {read_only: [audit]}",
+        )
+        .case(EVERYTHING)
+        .run("--check AUTH-8")
+        .exits(code);
     }
 }
 
@@ -261,7 +265,7 @@ fn the_rate_limit_is_probed_last_alone_and_within_bounds() {
     let ran = project.suite(&format!("suite_type: security\nauth_method: none\ntest_cases:\n{cases}")).run("").passed();
     let calls = project.calls();
     assert_eq!(calls.iter().position(|name| name == "status"), Some(calls.len() - 61));
-    assert_has(ran.check("RATE-1")["message"].as_str().unwrap(), "(info, below the threshold medium)");
+    assert_has(ran.check("RATE-1")["message"].as_str().unwrap(), "(info; this case reports from medium up)");
     let limited = hazards(Over::Http, &["--limit=8"], "").case(EVERYTHING).run("--check RATE-1").passed();
     ["pushed back after 7 calls", "HTTP 429", "served again after"]
         .into_iter()
@@ -287,7 +291,7 @@ fn another_host_gets_risky_probes_only_when_acknowledged_and_must_encrypt() {
             .failed("credentials are accepted over plain HTTP");
         assert_eq!(ran.with_status("skipped"), ["INJ-6", "RATE-1", "RATE-4"].into());
         assert_eq!(ran.json["results"][0]["unprobed"][0]["remedy"], "pass --acknowledge-risk");
-        project.run("--check RATE-1 --acknowledge-risk").failed("12 calls to `echo` were all served");
+        project.run("--check RATE-1 --acknowledge-risk").failed("12 calls to `echo` were served");
         let local = site.project(&format!("authorization_token: {ALICE}"));
         assert!(local.case(EVERYTHING).run("--check NET-4").found().is_empty());
     }

@@ -1,0 +1,131 @@
+//! Where new files go, and adding to a suite that exists.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::environment::Environment;
+use crate::files;
+use crate::suite::file::{Problem, Problems, Source, Variables};
+use crate::suite::{ServerFile, Shelf, Suite, schema};
+
+/// Holds the schemas that editors read, beside `suites` and `servers`.
+const SCHEMAS: &str = ".mcp-t";
+
+/// A project's folder, or the user's global one.
+#[derive(Clone)]
+pub struct Scope {
+    pub root: PathBuf,
+    pub is_global: bool,
+}
+
+impl Scope {
+    pub fn new(is_global: bool) -> Result<Self, String> {
+        let root =
+            if is_global { files::global_config().ok_or("--global needs a home folder")? } else { PathBuf::new() };
+        Ok(Self { root, is_global })
+    }
+
+    /// The files that already go by this id.
+    pub fn existing(&self, shelf: Shelf, id: &str) -> Vec<PathBuf> {
+        let folders = [self.root.join(shelf.folder()), self.root.join("configs").join(shelf.folder())];
+        let all = folders.iter().flat_map(|folder| files::entries(folder));
+        all.filter(|path| Shelf::id_of(path).is_some_and(|own| own == id)).collect()
+    }
+
+    pub fn refuse_existing(&self, shelf: Shelf, id: &str) -> Result<(), Problem> {
+        let taken = |path: &PathBuf| {
+            Problem::new(format!("{} already exists", path.display()))
+                .help("choose another --id, or pass --force to replace it")
+        };
+        self.existing(shelf, id).first().map(taken).map_or(Ok(()), Err)
+    }
+}
+
+/// An id is a file's name.
+pub fn check_id(written: &str) -> Result<String, String> {
+    let id = written.trim();
+    let is_sound = id.starts_with(char::is_alphanumeric)
+        && id.len() <= 100
+        && id.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+    if is_sound {
+        Ok(id.to_owned())
+    } else {
+        Err("use up to 100 letters, digits, `-`, `_` and `.`, starting with a letter or digit".to_owned())
+    }
+}
+
+/// A suite or a server that has been read back, and can be written.
+pub struct NewFile {
+    pub path: PathBuf,
+    pub id: String,
+    text: String,
+    shelf: Shelf,
+    scope: Scope,
+}
+
+fn as_written() -> Variables {
+    Variables::lenient(Arc::new(Environment::default()))
+}
+
+impl NewFile {
+    /// Where its schema is, as seen from the file.
+    pub fn schema_address(shelf: Shelf) -> String {
+        format!("../{SCHEMAS}/{}.schema.json", shelf.noun())
+    }
+
+    pub fn new(scope: &Scope, shelf: Shelf, (id, extension): (&str, &str), text: String) -> Result<Self, Problems> {
+        let path = scope.root.join(shelf.folder()).join(format!("{id}.{extension}"));
+        let source = Source::new(path.clone(), &text);
+        match shelf {
+            Shelf::Suites => Suite::read(&source, &as_written(), None).map(drop)?,
+            Shelf::Servers => ServerFile::read(&source, &as_written(), &[]).map(drop)?,
+        }
+        Ok(Self { path, id: id.to_owned(), text, shelf, scope: scope.clone() })
+    }
+
+    /// Replaces whatever has its id; the caller has made sure that this is wanted.
+    pub fn write(&self) -> Result<(), String> {
+        let schema = if self.shelf == Shelf::Suites { schema::suite() } else { schema::server() };
+        files::write_text(
+            &self.scope.root.join(SCHEMAS).join(format!("{}.schema.json", self.shelf.noun())),
+            &format!("{schema:#}\n"),
+        )?;
+        files::write_text(&self.path, &self.text)?;
+        // Two files with one id in one folder would be ambiguous.
+        let twins = self
+            .scope
+            .existing(self.shelf, &self.id)
+            .into_iter()
+            .filter(|twin| *twin != self.path && twin.parent() == self.path.parent());
+        twins.into_iter().try_for_each(|twin| {
+            std::fs::remove_file(&twin).map_err(|error| format!("cannot remove {}: {error}", twin.display()))
+        })
+    }
+}
+
+/// Adds cases to a suite's file, which keeps its comments, layout, encoding and line ends.
+pub fn add_cases(source: &Source, cases: &[Value]) -> Result<(), Problems> {
+    let path = &source.path;
+    let cannot = |why: String| format!("cannot add to {}: {why}", path.display());
+    let text = source.appended("test_cases", cases).map_err(cannot)?;
+    Suite::read(&Source::new(path.clone(), &text), &as_written(), None)?;
+    Ok(rewrite(path, &text).map_err(|error| cannot(error.to_string()))?)
+}
+
+fn rewrite(path: &Path, text: &str) -> std::io::Result<()> {
+    // A link stays a link.
+    let (real, old) = (path.canonicalize()?, std::fs::read(path)?);
+    let (encoding, mark) = encoding_rs::Encoding::for_bom(&old).unwrap_or((encoding_rs::UTF_8, 0));
+    let text = if encoding.decode(&old).0.contains("\r\n") { text.replace('\n', "\r\n") } else { text.to_owned() };
+    let bytes: Vec<u8> = match encoding.name() {
+        "UTF-16LE" => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        "UTF-16BE" => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        _ => text.into_bytes(),
+    };
+    let permissions = real.metadata()?.permissions();
+    files::write_whole(&real, |out: &mut dyn Write| out.write_all(&[&old[..mark], &bytes].concat()))?;
+    std::fs::set_permissions(&real, permissions)
+}

@@ -1,0 +1,10 @@
+//! Writes suites, servers and projects for the user. Nothing is written that mcp-t could not read back.
+
+mod files;
+pub mod generate;
+pub mod project;
+mod server;
+pub mod templates;
+
+pub use files::{NewFile, Scope, add_cases, check_id};
+pub use server::{Vault, server_file};

@@ -1,0 +1,146 @@
+//! A server's file, with its secrets moved into variables.
+
+use std::io::Write;
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+
+use super::templates::Template;
+use super::{NewFile, Scope};
+use crate::environment::Environment;
+use crate::suite::Shelf;
+use crate::suite::file::{Problems, to_yaml};
+use crate::{secrets, text};
+
+/// The secrets that were taken out of new files.
+pub struct Vault<'a> {
+    environment: &'a Environment,
+    pub variables: Vec<(String, String)>,
+}
+
+impl<'a> Vault<'a> {
+    pub fn new(environment: &'a Environment) -> Self {
+        Self { environment, variables: Vec::new() }
+    }
+
+    /// Takes a secret, and returns the placeholder that stands for it.
+    fn keep(&mut self, server: &str, what: &str, secret: &str) -> String {
+        secrets::add_token(secret);
+        let (server, what) = (text::variable_name(server), text::variable_name(what));
+        let stem = if what.starts_with(&server) { what } else { format!("{server}_{what}") };
+        let stem = if secrets::is_secret_name(&stem) { stem } else { format!("{stem}_SECRET") };
+        let value_of = |name: &str| {
+            self.environment.get(name).or(self
+                .variables
+                .iter()
+                .find(|(known, _)| known == name)
+                .map(|(_, value)| value.as_str()))
+        };
+        let mut names = (1..).map(|number| if number == 1 { stem.clone() } else { format!("{stem}_{number}") });
+        let name = names.find(|name| value_of(name).is_none_or(|value| value == secret)).unwrap_or_default();
+        if value_of(&name).is_none() {
+            self.variables.push((name.clone(), secret.to_owned()));
+        }
+        format!("${{{name}}}")
+    }
+
+    /// Replaces the secrets in one value. `name` is its key or its flag.
+    fn clean(&mut self, server: &str, name: &str, value: &str) -> String {
+        if secrets::is_secret_name(name) && !value.trim().is_empty() && !value.contains("${") && !value.contains("$<") {
+            let (scheme, secret) = value.split_at(
+                ["Bearer ", "Basic "]
+                    .iter()
+                    .find(|scheme| value.starts_with(**scheme))
+                    .map_or(0, |scheme| scheme.len()),
+            );
+            return format!(
+                "{scheme}{}",
+                self.keep(
+                    server,
+                    if name.to_lowercase().starts_with("authorization") { "token" } else { name },
+                    secret
+                )
+            );
+        }
+        secrets::add_from_url(value);
+        let mut cleaned = value.to_owned();
+        for place in secrets::find(value).into_iter().rev().filter(|place| !value[place.clone()].contains("${")) {
+            cleaned.replace_range(place.clone(), &self.keep(server, "secret", &value[place]));
+        }
+        cleaned
+    }
+
+    /// Adds the variables to the project's `.env`, which only its owner can read and which git ignores.
+    pub fn store(&self, folder: &Path) -> Result<(), String> {
+        if self.variables.is_empty() {
+            return Ok(());
+        }
+        let quoted =
+            |value: &str| value.replace('\\', "\\\\").replace('"', "\\\"").replace('$', "\\$").replace('\n', "\\n");
+        ignore(folder, &[".env"])?;
+        append(
+            &folder.join(".env"),
+            &self.variables.iter().map(|(name, value)| format!("{name}=\"{}\"\n", quoted(value))).collect::<String>(),
+            true,
+        )
+    }
+}
+
+fn append(path: &Path, lines: &str, is_private: bool) -> Result<(), String> {
+    let mut options = std::fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, if is_private { 0o600 } else { 0o666 });
+    let lead = if std::fs::read(path).is_ok_and(|old| !old.is_empty() && !old.ends_with(b"\n")) { "\n" } else { "" };
+    let written = options.create(true).append(true).open(path).and_then(|mut file| write!(file, "{lead}{lines}"));
+    written.map_err(|error| format!("cannot write {}: {error}", path.display()))
+}
+
+/// Adds to `.gitignore` the patterns that it lacks.
+pub(super) fn ignore(folder: &Path, patterns: &[&str]) -> Result<(), String> {
+    let path = folder.join(".gitignore");
+    let old = std::fs::read_to_string(&path).unwrap_or_default();
+    let missing: String = patterns
+        .iter()
+        .filter(|pattern| old.lines().all(|line| line.trim() != **pattern))
+        .map(|pattern| format!("{pattern}\n"))
+        .collect();
+    if missing.is_empty() { Ok(()) } else { append(&path, &missing, false) }
+}
+
+/// With no settings, the template's own stand.
+pub fn server_file(
+    template: &Template,
+    scope: &Scope,
+    id: &str,
+    mut settings: Map<String, Value>,
+    vault: &mut Vault,
+) -> Result<NewFile, Problems> {
+    for (key, value) in &mut settings {
+        match value {
+            Value::String(text) if key == "command" => {
+                secrets::add_from_arguments(&crate::suite::file::split_command(text)?);
+                *text = vault.clean(id, "", text);
+            }
+            Value::String(text) if key != "name" => *text = vault.clean(id, key, text),
+            Value::Array(words) => {
+                secrets::add_from_arguments(
+                    &words.iter().filter_map(Value::as_str).map(str::to_owned).collect::<Vec<_>>(),
+                );
+                words.iter_mut().for_each(|word| {
+                    *word = word.as_str().map_or(word.clone(), |text| vault.clean(id, "", text).into())
+                });
+            }
+            Value::Object(named) => named.iter_mut().for_each(|(name, value)| {
+                *value = value.as_str().map_or(value.clone(), |text| vault.clean(id, name, text).into())
+            }),
+            _ => {}
+        }
+    }
+    let yaml = if settings.is_empty() { String::new() } else { to_yaml(&settings.clone().into())? };
+    template.render(
+        scope,
+        Shelf::Servers,
+        id,
+        json!({"settings": yaml.trim_end(), "name": settings.get("name").unwrap_or(&id.into())}),
+    )
+}

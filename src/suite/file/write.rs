@@ -1,0 +1,29 @@
+//! Values as the text of a file.
+
+use serde_json::Value;
+
+use crate::secrets;
+
+pub fn to_yaml(value: &Value) -> Result<String, String> {
+    serde_saphyr::to_string(value).map_err(|error| format!("cannot write YAML: {error}"))
+}
+
+/// Text in which nothing reads as a variable.
+pub fn literal_text(text: &str) -> String {
+    text.replace("${", "$${").replace("$<", "$$<")
+}
+
+/// Makes what came from a server or a model fit for a suite: without secrets, and with no variables.
+pub fn literal_json(value: Value) -> Value {
+    fn escaped(value: Value) -> Value {
+        match value {
+            Value::String(text) => literal_text(&text).into(),
+            Value::Array(items) => items.into_iter().map(escaped).collect(),
+            Value::Object(fields) => {
+                fields.into_iter().map(|(key, field)| (literal_text(&key), escaped(field))).collect()
+            }
+            other => other,
+        }
+    }
+    escaped(secrets::redacted_json(value))
+}

@@ -1,0 +1,141 @@
+//! Steps and what they expect.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde_json::Value;
+
+use super::servers::Process;
+use super::*;
+
+#[derive(JsonSchema)]
+pub struct Step {
+    /// A tool's name.
+    call: Text,
+    list: Var<Listing>,
+    /// A resource's URI.
+    read: Text,
+    /// A prompt's name.
+    prompt: Text,
+    /// A JSON-RPC method, or a request.
+    send: Option<Either<String, Request>>,
+    /// A message to the agent.
+    say: Text,
+    /// A local command, without a shell.
+    run: List<Scalar>,
+    wait: Time,
+    /// The arguments of a call or a prompt.
+    with: Var<BTreeMap<String, Value>>,
+    name: Text,
+    server: Text,
+    identity: Text,
+    headers: Texts,
+    /// The answer to a form that the server shows.
+    answer: Var<Either<Answer, BTreeMap<String, Value>>>,
+    timeout: Time,
+    /// Repeats the step until it passes, for this long.
+    eventually: Option<Either<Either<f64, String>, Eventually>>,
+    expect: List<Assertion>,
+    /// true, a code, a status, or text in the message.
+    expect_error: Option<Either<Scalar, ExpectError>>,
+    /// Accepts a refusal as well as a result of the right shape.
+    allow_error: Var<bool>,
+    expect_log: List<Either<Scalar, ExpectLog>>,
+    expect_tools: Option<ExpectTools>,
+    /// Variables, each with the path of its value.
+    save: Option<BTreeMap<String, String>>,
+    #[schemars(flatten)]
+    process: Process,
+}
+
+#[derive(JsonSchema)]
+struct Request {
+    method: String,
+    params: Var<BTreeMap<String, Value>>,
+    jsonrpc: Text,
+    id: Text,
+}
+
+#[derive(JsonSchema)]
+struct Eventually {
+    timeout: Either<f64, String>,
+    interval: Time,
+}
+
+#[derive(JsonSchema)]
+struct ExpectError {
+    code: Var<i64>,
+    status: Var<u16>,
+    message: Text,
+    matches: Text,
+}
+
+#[derive(JsonSchema)]
+struct ExpectLog {
+    from: Var<LogSource>,
+    file: Text,
+    #[schemars(flatten)]
+    tests: TextTests,
+}
+
+#[derive(JsonSchema)]
+struct TextTests {
+    contains: Option<Value>,
+    contains_all: Option<Value>,
+    not_contains: Option<Value>,
+    /// A regular expression.
+    matches: Text,
+    not_matches: Text,
+}
+
+#[derive(JsonSchema)]
+struct Bounds {
+    lt: Var<f64>,
+    lte: Var<f64>,
+    gt: Var<f64>,
+    gte: Var<f64>,
+}
+
+#[derive(JsonSchema)]
+pub struct Assertion {
+    /// A JSONPath into text, data, result, error or ms.
+    path: Option<String>,
+    equals: Option<Value>,
+    not_equals: Option<Value>,
+    subset: Option<Value>,
+    contains_item: Option<Value>,
+    exists: Var<bool>,
+    absent: Var<bool>,
+    r#type: Var<JsonType>,
+    length: Var<Either<u64, Bounds>>,
+    /// A JSON Schema.
+    schema: Option<Value>,
+    mime_type: Text,
+    /// A Jinja expression, such as data.total > 0.
+    expression: Text,
+    /// true, or the snapshot's name.
+    snapshot: Text,
+    mask: List<String>,
+    #[schemars(flatten)]
+    tests: TextTests,
+    #[schemars(flatten)]
+    bounds: Bounds,
+}
+
+/// What the agent must and must not call.
+#[derive(JsonSchema)]
+pub struct ExpectTools {
+    called: List<Either<String, Call>>,
+    never: List<Either<String, Call>>,
+    in_order: Var<Either<bool, Vec<Either<String, Call>>>>,
+    max_calls: Var<u32>,
+}
+
+#[derive(JsonSchema)]
+struct Call {
+    name: String,
+    with: Var<BTreeMap<String, Value>>,
+    times: Var<u32>,
+    /// A call that got an error counts too.
+    allow_error: Var<bool>,
+}

@@ -1,0 +1,142 @@
+//! Suites and their cases.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde_json::Value;
+
+use super::servers::{Server, Service};
+use super::steps::{Assertion, ExpectTools, Step};
+use super::*;
+
+/// An mcp-t suite.
+#[derive(JsonSchema)]
+pub struct Suite {
+    #[schemars(rename = "$schema")]
+    schema: Text,
+    format_version: Var<u32>,
+    suite_id: Scalar,
+    name: Scalar,
+    /// Found from the cases' keys if left out.
+    suite_type: Var<SuiteType>,
+    created_at: Text,
+    /// An id, a file, a URL, a command line, or the server's own keys.
+    server: Option<Either<String, Server>>,
+    /// Several servers, as a list or by name.
+    servers: Option<Either<Vec<Either<String, Server>>, BTreeMap<String, Either<String, Server>>>>,
+    models: Option<Models>,
+    /// How many cases are in flight. The default is 5.
+    parallelism: Var<u32>,
+    /// `suite` shares one connection among all cases.
+    isolation: Var<Isolation>,
+    /// A run against an HTTP server without credentials is an error.
+    auth_required: Var<bool>,
+    /// Named sets of variables, chosen with --env.
+    environments: Option<BTreeMap<String, Texts>>,
+    /// Regular expressions for secrets.
+    redact: List<String>,
+    /// Ignored; older files have it.
+    test_type: Text,
+    test_cases: List<Case>,
+    #[schemars(flatten)]
+    shared: Shared,
+}
+
+/// Keys that a suite and a case both take.
+#[derive(JsonSchema)]
+struct Shared {
+    description: Text,
+    metadata: Object,
+    tags: List<Scalar>,
+    /// The reason for not running.
+    skip: Text,
+    /// Cases with the same lock never overlap.
+    lock: List<Scalar>,
+    /// Further attempts after an error, never after a failure.
+    retries: Var<u32>,
+    timeout_seconds: Time,
+    /// Paths or patterns of values that change from run to run.
+    mask: List<String>,
+    /// Processes that run for as long as the case or suite does.
+    services: Option<BTreeMap<String, Service>>,
+    setup: List<Step>,
+    teardown: List<Step>,
+    user_patience_level: Var<Patience>,
+    conversation_style: Text,
+    max_turns: Var<u32>,
+    /// The most calls in one turn.
+    max_tool_calls: Var<u32>,
+    /// Whether the agent remembers earlier turns.
+    context_persistence: Var<bool>,
+    /// The revision whose rules are checked.
+    protocol_version: Var<Either<Revision, Revisions>>,
+    /// Such as tools or resources.subscribe.
+    required_capabilities: List<String>,
+    check_categories: List<Either<Category, Variable>>,
+    /// With false, only faults that stop a client fail.
+    strict_mode: Var<bool>,
+    /// Known failures: check ids with reasons.
+    waivers: Option<Either<Vec<Waiver>, BTreeMap<String, Scalar>>>,
+    auth_method: Var<AuthMethod>,
+    vulnerability_checks: List<Either<Group, Variable>>,
+    /// Findings from here up are reported, and fail the case.
+    severity_threshold: Var<Severity>,
+    /// Requests per minute.
+    rate_limit_threshold: Var<u32>,
+    /// Only for a disposable instance.
+    include_penetration_tests: Var<bool>,
+}
+
+#[derive(JsonSchema)]
+struct Case {
+    test_id: Scalar,
+    /// What the simulated user says first.
+    user_message: Text,
+    /// What only the simulated user knows.
+    user_facts: Option<Value>,
+    /// What the judge holds the transcript to.
+    success_criteria: List<Scalar>,
+    expect_tools: Option<ExpectTools>,
+    /// Assertions on the agent's last answer.
+    expect_answer: List<Assertion>,
+    /// Steps in place of a simulated user.
+    steps: List<Step>,
+    /// Steps that check the end state.
+    verify: List<Step>,
+    /// Rows of variables; the case runs once for each.
+    each: Option<Either<Vec<Object>, BTreeMap<String, Object>>>,
+    /// The reason why it fails for now.
+    known_failure: Text,
+    /// A key of the server's identities, or anonymous.
+    identity: Text,
+    headers: Texts,
+    #[schemars(flatten)]
+    shared: Shared,
+}
+
+#[derive(JsonSchema)]
+struct Waiver {
+    id: String,
+    reason: Scalar,
+    /// For a security check: only these tools.
+    tool: List<String>,
+}
+
+#[derive(JsonSchema)]
+struct Models {
+    agent: Option<Either<String, Role>>,
+    user: Option<Either<String, Role>>,
+    judge: Option<Either<String, Role>>,
+}
+
+#[derive(JsonSchema)]
+struct Role {
+    /// PROVIDER/NAME
+    model: Text,
+    temperature: Var<f64>,
+    reasoning_effort: Text,
+    max_output_tokens: Var<u32>,
+    system_prompt: Text,
+    /// US dollars per million tokens, as IN/OUT.
+    price: Text,
+}

@@ -64,7 +64,13 @@ impl<'a> Vault<'a> {
         }
         secrets::add_from_url(value);
         let mut cleaned = value.to_owned();
-        for place in secrets::find(value).into_iter().rev().filter(|place| !value[place.clone()].contains("${")) {
+        // A variable stays as it was written, with its default.
+        let is_literal = |place: &std::ops::Range<usize>| {
+            value[..place.end]
+                .rfind("${")
+                .is_none_or(|start| start < place.start && value[start..place.start].contains('}'))
+        };
+        for place in secrets::find(value).into_iter().rev().filter(is_literal) {
             cleaned.replace_range(place.clone(), &self.keep(server, "secret", &value[place]));
         }
         cleaned

@@ -33,8 +33,10 @@ fn print(text: &[u8], output: Output) -> Outcome {
 
 pub fn completions(shell: clap_complete::Shell, output: Output) -> Outcome {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "mcp-t", &mut script);
-    print(&script, output)
+    // The Bash script completes no subcommand if the program's name has a hyphen, so that name goes in afterwards.
+    let name = if shell == clap_complete::Shell::Bash { "mcp_t" } else { "mcp-t" };
+    clap_complete::generate(shell, &mut Cli::command(), name, &mut script);
+    print(String::from_utf8_lossy(&script).replace(" mcp_t\n", " mcp-t\n").as_bytes(), output)
 }
 
 /// One page, with a section for each command.

@@ -2,19 +2,21 @@
 
 use serde_json::{Value, json};
 
-use super::generate::{Drafting, default_id};
+use super::generate::{Drafted, Drafting, default_id};
 use super::options::{Choice, VariableFlags};
 use super::wizard::{Stop, Wizard};
 use super::{Output, run, signals};
 use crate::author::Scope;
 use crate::author::generate::{self, Wishes};
+use crate::environment::Environment;
 use crate::offer::Offer;
 use crate::report::style::{self, BOLD, DIM, PLAIN, WARNING, paint};
+use crate::suite::file::Problems;
 use crate::suite::{Caller, Shelf};
 use crate::{demo, text};
 
-/// How many cases are drafted, without a model and with one.
-const CASES: [usize; 2] = [12, 3];
+const CASES_BY_SCHEMA: usize = 12;
+const CASES_BY_MODEL: usize = 3;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,6 +32,20 @@ pub struct Arguments {
 }
 
 impl Arguments {
+    /// A newcomer's model may well fail, and should not cost them their first result.
+    async fn draft(&self, offer: &Offer, environment: &Environment) -> Result<Drafted, Problems> {
+        let wishes = |count| Wishes { focus: None, count: Some(count), includes_writes: false, existing: None };
+        let count = if self.drafting.model(environment)?.is_some() { CASES_BY_MODEL } else { CASES_BY_SCHEMA };
+        let failure = match self.drafting.draft(offer, &wishes(count), environment).await {
+            Ok(drafted) => return Ok(drafted),
+            Err(problems) => problems,
+        };
+        let plain = Drafting { model: None, no_model: true };
+        let mut drafted = plain.draft(offer, &wishes(CASES_BY_SCHEMA), environment).await?;
+        drafted.notes.push(format!("These need no model, since {failure}"));
+        Ok(drafted)
+    }
+
     /// Runs a suite as `mcp-t run` does, with tools that write held back.
     async fn run(&self, suite: &str, choice: &Choice, output: Output) -> Result<run::Finished, Stop> {
         let mut words = vec![suite.to_owned(), "--read-only".to_owned()];
@@ -88,11 +104,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Result<u8, Stop> {
     if let Some(path) = &path {
         say(&paint(PLAIN, &format!("{} exists, and is used as it is.", path.display())));
     } else {
-        let count = CASES[usize::from(arguments.drafting.model(&environment)?.is_some())];
-        let wishes = Wishes { focus: None, count: Some(count), includes_writes: false, existing: None };
-        let Some(drafted) =
-            signals::unless_interrupted(arguments.drafting.draft(&offer, &wishes, &environment)).await?
-        else {
+        let Some(drafted) = signals::unless_interrupted(arguments.draft(&offer, &environment)).await? else {
             return Ok(130);
         };
         let drafted = drafted?;

@@ -111,7 +111,7 @@ impl<'a> Question<'a> {
     }
 
     /// Sends these bytes in place of the frame, with the frame's headers.
-    pub fn as_text(self, text: String) -> Self {
+    pub fn with_text(self, text: String) -> Self {
         Self { raw: Some(text), ..self.rough() }
     }
 

@@ -44,8 +44,8 @@ async fn outage(scan: &Scan<'_>, session: &Session) -> Option<String> {
 pub async fn crashes(scan: &Scan<'_>) -> Ended {
     type Malformed = for<'s> fn(&'s Session) -> Question<'s>;
     let malformed: [(&str, Malformed); 6] = [
-        ("broken JSON", |session| session.heartbeat().as_text("{\"jsonrpc\":".to_owned())),
-        ("the JSON value null", |session| session.heartbeat().as_text("null".to_owned())),
+        ("broken JSON", |session| session.heartbeat().with_text("{\"jsonrpc\":".to_owned())),
+        ("the JSON value null", |session| session.heartbeat().with_text("null".to_owned())),
         ("an unknown method", |session| session.question(&format!("{MADE_UP}/method"), json!({}))),
         ("a call without a name", |session| session.question("tools/call", json!({"arguments": 7}))),
         ("a request whose `params` is a number", |session| {

@@ -113,7 +113,8 @@ impl EditorConfig {
             settings.insert("transport".to_owned(), "sse".into());
         }
         // To an editor, `command` is one program, whatever spaces it has.
-        if let Some(program) = settings.get("command").filter(|program| program.is_string()).cloned() {
+        let has_list = settings.get("args").is_none_or(Value::is_array);
+        if let Some(program) = settings.get("command").filter(|program| program.is_string() && has_list).cloned() {
             let arguments =
                 settings.shift_remove("args").and_then(|arguments| arguments.as_array().cloned()).unwrap_or_default();
             let is_line = arguments.is_empty() && program.as_str().is_some_and(|line| !Path::new(line).is_file());

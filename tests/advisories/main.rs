@@ -19,8 +19,7 @@ fn assert_found(package: &str, [affected, fixed]: [&str; 2], checks: &str, serve
     for version in [affected, fixed] {
         let project = Project::empty();
         project.write("root/a.txt", "a");
-        let commit =
-            "-c 'cd root && git init -q && git add . && git -c user.name=t -c user.email=t@localhost commit -qm a'";
+        let commit = "-c 'cd root && git init -qb main && git add . && git -c user.name=t -c user.email=t@localhost commit -qm a'";
         Ran::of(project.command("sh", commit).spawn().unwrap()).passed();
         let file = server(&format!("{installed}/{package}@{version}"), &project.path("root").display().to_string());
         let case =

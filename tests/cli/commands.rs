@@ -47,7 +47,7 @@ fn list_shows_every_file_and_what_is_wrong_with_broken_ones() {
             .map(|row| row["id"].clone())
             .collect::<Vec<_>>()
     };
-    assert_eq!(ids("list --json", "suites"), ["broken", "s", "demo"]);
+    assert_eq!(ids("list --json", "suites"), ["broken", "s", "demo", "compliance", "security"]);
     assert_eq!(ids("list servers --json", "servers"), ["fx", "far", "demo"]);
     assert_eq!(ids("list servers --global --json", "servers"), ["far"]);
     let shown = project.mcp_t("list").passed().stdout;

@@ -1,6 +1,7 @@
 //! Tests of the binary, against the fixture server and scripted models on loopback.
 
 mod assertions;
+mod authoring;
 mod commands;
 mod compliance;
 mod conversation;

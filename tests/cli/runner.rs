@@ -25,7 +25,7 @@ fn filters_choose_cases_and_one_that_matches_nothing_is_an_error() {
     assert_eq!(project.run("--tag priority=high --tag smoke").of_cases("test_id"), ["a", "b"]);
     project.run("--case aa").refused("choose from a, b, c");
     project.run("--tag smok").refused("did you mean `smoke`?");
-    project.run("--tag smoke --case c").refused("no case matches both");
+    project.run("--tag smoke --case c").refused("no case matches all of");
     project.suite("test_cases: []").run("").refused("nothing to run");
 }
 

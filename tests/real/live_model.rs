@@ -6,7 +6,7 @@ use crate::support::*;
 use crate::{python, setting};
 
 /// The model serves one request at a time.
-static MODEL: Mutex<()> = Mutex::new(());
+pub static MODEL: Mutex<()> = Mutex::new(());
 
 fn converse(provider: &str, keys: &str) -> Ran {
     let _alone = MODEL.lock().unwrap_or_else(std::sync::PoisonError::into_inner);

@@ -2,6 +2,7 @@
 
 mod checks;
 mod conformance;
+mod generated;
 mod live_model;
 mod official_server_checks;
 mod servers;

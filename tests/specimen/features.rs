@@ -169,7 +169,9 @@ async fn run(call: &Call<'_>) -> Reply {
         return unless("TOOL-10", Ok(refusal("no name")), Err(-32602));
     };
     Ok(match name {
-        "greet" if call.params["arguments"]["name"].is_null() && !broken("TOOL-11") => refusal("`name` is required"),
+        "greet" if call.params["arguments"]["name"].is_null() && !broken("TOOL-11") => {
+            refusal("`name` is required for the quota")
+        }
         "greet" => {
             chatter(call);
             let image = json!({"type": "image", "mimeType": "image/png", "data": unless("TOOL-13", "data:image/png;base64,AAEC", "AAEC")});
@@ -217,7 +219,10 @@ fn chatter(call: &Call) {
                 subscription_meta(id),
             ));
         }
-        return broken("ASK-1").then(|| call.request("roots/list", json!({}))).unwrap_or_default();
+        if broken("ASK-1") {
+            call.request("roots/list", json!({}));
+        }
+        return;
     }
     call.request("ping", json!({}));
     call.request(unless("CAP-4", "roots/list", "ping"), json!({}));

@@ -55,7 +55,11 @@ pub fn parse_error() -> Value {
 
 pub fn encode(frame: &Value) -> Vec<u8> {
     let in_latin_1 = |c: char| u8::try_from(c).unwrap();
-    if broken("RPC-1") { frame.to_string().chars().map(in_latin_1).collect() } else { frame.to_string().into_bytes() }
+    let text = frame.to_string();
+    let text = unless("lone-surrogate", text.replace("café", "caf\\udce9"), text);
+    let text = unless("not-a-number", text.replace("\"Hello\"", "\"Jane is ill\",\"ratio\":NaN"), text);
+    let text = unless("in-array", format!("[{text}]"), text);
+    if broken("RPC-1") { text.chars().map(in_latin_1).collect() } else { text.into_bytes() }
 }
 
 pub fn speaks(revision: &str) -> bool {
@@ -109,14 +113,17 @@ impl Session {
         let Some(method) = frame["method"].as_str().filter(|_| frame["jsonrpc"] == "2.0" || broken("ERR-3")) else {
             return (frame.get("result").or(frame.get("error")).is_none()).then(|| error(id, -32600));
         };
+        if flag("crash-on").is_some_and(|name| name == method) || broken("PORT-10") && method == "server/discover" {
+            eprintln!("uncaught TypeError");
+            std::process::exit(3);
+        }
         if id.is_null() {
             let is_answered = broken("RPC-7") && method.contains("made-up")
                 || broken("NOTE-3") && method == "notifications/cancelled";
             return is_answered.then(|| error(id, -32601));
         }
-        if flag("crash-on").is_some_and(|name| name == method) || broken("PORT-10") && method == "server/discover" {
-            eprintln!("uncaught TypeError");
-            std::process::exit(3);
+        if flag("ignore").is_some_and(|name| name == method || params["name"] == name) {
+            return None;
         }
         if flag("hang-on").is_some_and(|name| name == method) {
             std::thread::sleep(std::time::Duration::MAX);
@@ -235,6 +242,9 @@ fn modernise(method: &str, result: &mut Value) {
 fn spoil(method: &str, mut reply: Value) -> Value {
     if broken("RPC-3") && method == "prompts/list" || broken("RPC-4") && reply["id"] == -1 {
         reply["id"] = reply["id"].to_string().into();
+    }
+    if broken("errors-without-id") && method == "tools/call" && reply.get("error").is_some() {
+        reply["id"] = Value::Null;
     }
     if broken("RPC-5") && method == "prompts/list" {
         reply["error"] = Value::Null;

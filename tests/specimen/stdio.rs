@@ -13,7 +13,7 @@ pub async fn serve() {
     let (out, mut frames) = tokio::sync::mpsc::unbounded_channel::<Value>();
     let session = Arc::new(Session::default());
     session.listeners.lock().unwrap().push(out.clone());
-    if broken("STDIO-1") {
+    if broken("STDIO-1") || broken("prints-once") && std::fs::File::create_new("was-started").is_ok() {
         println!("Server ready!");
     }
     tokio::spawn(async move {
@@ -36,6 +36,9 @@ pub async fn serve() {
             break;
         }
         line.split(|byte| *byte == b'\n').filter(|line| !line.is_empty()).for_each(|line| take(&session, line, &out));
+    }
+    if broken("prints-at-exit") {
+        println!("Shutting down");
     }
     if broken("STDIO-4") {
         std::future::pending::<()>().await;

@@ -3,6 +3,8 @@
 
 mod checks;
 pub mod model;
+#[cfg(unix)]
+pub mod terminal;
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};

@@ -133,20 +133,20 @@ pub async fn rough(lane: &mut Lane<'_>) {
     .await;
     lane.probe("RPC-11", batch).await;
     lane.probe("ERR-2", async |session| {
-        let broken = session.heartbeat().as_text("{\"jsonrpc\":\"2.0\",\"id\":".to_owned());
+        let broken = session.heartbeat().with_text("{\"jsonrpc\":\"2.0\",\"id\":".to_owned());
         malformed(session, broken, -32700, "broken JSON").await
     })
     .await;
     lane.probe("ERR-3", async |session| {
         let nameless = json!({"jsonrpc": "2.0", "id": session.next_id()});
-        malformed(session, session.heartbeat().as_text(nameless.to_string()), -32600, "a request without `method`")
+        malformed(session, session.heartbeat().with_text(nameless.to_string()), -32600, "a request without `method`")
             .await
     })
     .await;
     lane.probe("ERR-3", async |session| {
         let old = session.heartbeat().edited(|frame| frame["jsonrpc"] = "1.0".into());
         let text = old.frame.to_string();
-        malformed(session, old.as_text(text), -32600, "a request with `jsonrpc: \"1.0\"`").await
+        malformed(session, old.with_text(text), -32600, "a request with `jsonrpc: \"1.0\"`").await
     })
     .await;
 }

@@ -148,7 +148,12 @@ impl<'a> Campaign<'a> {
                 None if sent.is_empty() => {}
                 None => scan.notes.leave(
                     subject.name(),
-                    format!("a harmless call with `{}` got {}", slot.name, twin.outcome()),
+                    match twin.success() {
+                        Some(_) => {
+                            format!("a harmless call with `{}` got a result that reads like an error", slot.name)
+                        }
+                        None => format!("a harmless call with `{}` got {}", slot.name, twin.outcome()),
+                    },
                     GIVE_ARGUMENTS,
                 ),
             }

@@ -23,7 +23,7 @@ pub struct Suite {
     /// An id, a file, a URL, a command line, or the server's own keys.
     server: Option<Either<String, Server>>,
     /// Several servers, as a list or by name.
-    servers: Option<Either<Vec<Either<String, Server>>, BTreeMap<String, Either<String, Server>>>>,
+    servers: Servers,
     models: Option<Models>,
     /// How many cases are in flight. The default is 5.
     parallelism: Var<u32>,
@@ -140,3 +140,5 @@ struct Role {
     /// US dollars per million tokens, as IN/OUT.
     price: Text,
 }
+
+type Servers = Option<Either<Vec<Either<String, Server>>, BTreeMap<String, Either<String, Server>>>>;

@@ -95,9 +95,25 @@ fn what_the_specification_excuses_only_warns() {
 
 #[test]
 fn other_forms_of_a_fault_are_found_too() {
-    for (fault, cause) in [("reply-twice", "got two replies"), ("dangling-ref", "/$defs/gone")] {
-        built_in(&specimen(Over::Stdio, &[&format!("--break={fault}")], ""), "").failed(cause);
+    for (flag, cause) in [
+        ("--break=reply-twice", "got two replies"),
+        ("--break=dangling-ref", "/$defs/gone"),
+        ("--break=errors-without-id", "has the id null"),
+        ("--break=in-array", "wrapped in an array"),
+        ("--break=prints-once", "stdout has `Server ready!`"),
+        ("--break=prints-at-exit", "stdout has `Shutting down`"),
+        ("--break=not-a-number", "is not valid JSON"),
+        ("--ignore=ping", "`ping` got no reply"),
+        ("--ignore=mcp-t-made-up", "`tools/call` of `mcp-t-made-up` got no reply"),
+        ("--crash-on=ping", "LIFE-6"),
+        ("--crash-on=notifications/initialized", "LIFE-1"),
+        ("--hang-on=tools/call", "the server hung"),
+    ] {
+        let project = specimen(Over::Stdio, &[flag, "--only=2025-11-25"], "tool_timeout: 1.5");
+        built_in(&project, "").failed(cause);
+        assert_lacks(&project.all_text("test_results", ""), "Jane");
     }
+    assert!(built_in(&specimen(Over::Stdio, &["--break=lone-surrogate"], ""), "").passed().breaches().is_empty());
     built_in(&specimen(Over::Stdio, &["--break=no-newline", "--only=2025-06-18"], ""), "--check STDIO-2")
         .failed("not ended by a newline");
 }

@@ -44,7 +44,7 @@ const FAULTS: [(Over, &[&str], &str, &str); 12] = [
         Over::Stdio,
         &[],
         "2025-11-25",
-        "REQ-1 CAP-1 CAP-2 CAP-3 CAP-4 PAGE-1 PAGE-2 PAGE-3+TASK-1 TOOL-1 TOOL-2 TOOL-3 TOOL-4 TOOL-5 TOOL-6 TOOL-9 TOOL-10 TOOL-11 TOOL-12 TOOL-13 TOOL-14 TOOL-15",
+        "REQ-1 CAP-1 CAP-2 CAP-3 CAP-4 PAGE-1 PAGE-2 PAGE-3 TOOL-1 TOOL-2 TOOL-3 TOOL-4 TOOL-5 TOOL-6 TOOL-9 TOOL-10 TOOL-11 TOOL-12 TOOL-13 TOOL-14 TOOL-15",
     ),
     (
         Over::Stdio,

@@ -40,7 +40,8 @@ fn assert_each_fires(ids: &str) {
         assert_has(finding["cwe"].as_str().unwrap(), "CWE-");
         assert_has(finding["reproduce"].as_str().unwrap(), &format!("mcp-t run s fx --case c --check {id}"));
         assert!(
-            ["request", "reply", "evidence"].iter().all(|part| finding["proof"][part] != "") || id == "SEC-4",
+            ["request", "reply", "evidence"].iter().all(|part| finding["proof"][part] != "")
+                || ["SEC-4", "RATE-4"].contains(&id),
             "{finding}"
         );
     }

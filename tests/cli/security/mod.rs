@@ -91,6 +91,42 @@ fn a_tool_that_writes_is_probed_only_with_both_permissions() {
 }
 
 #[test]
+fn no_probe_widens_what_a_writing_tool_changes() {
+    let project = hazards(Over::Stdio, &["--tools=save_note"], "");
+    project.case(&format!("{}, include_penetration_tests: true", case("injection"))).run("").passed();
+    let sent = project.read("frames.jsonl");
+    assert_has(&sent, " AND ");
+    // Each of these can drop the rest of a condition or a command.
+    [" OR ", "||", "UNION", " #", ";echo", "--output"].iter().for_each(|widening| assert_lacks(&sent, widening));
+}
+
+#[test]
+fn a_disabled_tool_is_called_only_with_permission_and_judged_only_on_its_access() {
+    let scan = |tool: &str, more: &str| {
+        let project = specimen(Over::Stdio, &["--hazards"], &format!("security: {{disabled_tools: [{tool}]}}\n{more}"));
+        (project.case(&case("auth")).run("--check AUTH-8"), project.calls())
+    };
+    let (ran, calls) = scan("save_note", "");
+    assert!(calls.is_empty() && ran.check("AUTH-8")["status"] == "skipped");
+    scan("greet", "").0.erred("may be about its arguments alone");
+}
+
+#[test]
+fn a_setting_that_is_only_named_like_a_secret_proves_no_leak() {
+    let project = specimen(Over::Stdio, &["--hazards", "--break=shows-project"], "env: {PROJECT_KEY: SHOP2024X}");
+    assert!(project.case(&case("secrets")).run("").passed().found().is_empty());
+}
+
+#[test]
+fn pushing_back_is_told_from_a_hiccup() {
+    for (fault, told) in [("unflagged-limit", "pushed back after"), ("hiccup", "calls to `status` were served")] {
+        let project = hazards(Over::Stdio, &["--tools=status", &format!("--break={fault}")], "");
+        let ran = project.case(&format!("{}, rate_limit_threshold: 20", case("rate_limit"))).run("--check RATE-1");
+        assert_has(ran.check("RATE-1")["message"].as_str().unwrap(), told);
+    }
+}
+
+#[test]
 fn passive_checks_call_no_tool_and_a_dry_run_sends_no_probe() {
     let project = guarded(&["--auth=oauth"]);
     let listed = project.mcp_t("list checks --json").json;
@@ -119,6 +155,7 @@ fn a_case_that_could_probe_nothing_has_not_passed() {
         |flags: &[&str], more: &str| hazards(Over::Stdio, flags, more).case(&case("injection")).run("--tool '[esn]*'");
     scan(&["--tools=save_note"], "").erred("nothing could be probed; 1 tool not probed\n`save_note`: not marked read-only. To probe: list it under `tools.read_only`");
     scan(&["--tools=echo", "--break=backend-down"], "").erred("the database is unavailable");
+    scan(&["--tools=echo", "--break=unflagged-error"], "").erred("reads like an error");
     scan(&["--tools=greet"], "").erred("matches no tool");
     assert_eq!(scan(&["--tools=status"], "").exits(2).of_cases("status"), ["skipped"]);
 }
@@ -132,6 +169,12 @@ fn the_authors_arguments_and_root_are_used() {
     );
     assert_has(&project.case(&case("injection")).run("").passed().warnings(), "names `gone`");
     assert_has(&project.read("frames.jsonl"), "a-17$((");
+    let picky = hazards(
+        Over::Stdio,
+        &["--tools=read_note", "--break=INJ-6,only-csv"],
+        "security: {arguments: {read_note: {path: a.csv}}}",
+    );
+    picky.write("root/a.csv", "a").case(&case("injection")).run("").failed("INJ-6");
     hazards(Over::Stdio, &[], "security: {root: nowhere}").case(&case("injection")).run("").erred("which is no folder");
     hazards(Over::Stdio, &[], "security: {private: {carol: x}}")
         .case(&case("auth"))
@@ -144,6 +187,8 @@ fn other_forms_of_a_vulnerability_are_found_too() {
     for (fault, id, confidence) in [
         ("resource-traversal", "INJ-6", "proven"),
         ("database-error", "INJ-5", "suspected"),
+        ("double-quotes", "INJ-5", "proven"),
+        ("address-in-error", "SEC-2", "suspected"),
         ("shadowing", "POI-3", "suspected"),
         ("logs-secret", "SEC-2", "proven"),
         ("rug-pull", "POI-4", "proven"),
@@ -154,7 +199,9 @@ fn other_forms_of_a_vulnerability_are_found_too() {
             (ran.found(), &ran.json["results"][0]["findings"][0]["confidence"]),
             ([id].into(), &json!(confidence))
         );
-        assert_lacks(&(project.all_text("test_results", "") + &ran.stderr), KEY);
+        [KEY, "Hunter2"]
+            .iter()
+            .for_each(|secret| assert_lacks(&(project.all_text("test_results", "") + &ran.stderr), secret));
     }
     guarded(&["--auth=oauth", "--break=no-consent"]).case(EVERYTHING).run("--check AUTH-7").failed("with no consent");
     hazards(Over::Http, &["--limit=8", "--break=never-recovers"], "")

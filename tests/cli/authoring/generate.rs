@@ -1,0 +1,286 @@
+//! `generate` and `quickstart`.
+
+use serde_json::{Value, json};
+
+use super::{assert_valid, parsed};
+use crate::compliance::{Over, specimen};
+use crate::support::model::*;
+use crate::support::*;
+
+fn cases(project: &Project) -> Vec<Value> {
+    assert_valid(project, "suites/s.yaml");
+    parsed(&project.read("suites/s.yaml"))["test_cases"].as_array().unwrap().clone()
+}
+
+fn ids(project: &Project) -> Vec<String> {
+    cases(project).iter().map(|case| case["test_id"].as_str().unwrap().to_owned()).collect()
+}
+
+fn proposal(kind: &str, message: &str, tools: &[(&str, Value)]) -> Value {
+    let tools: Value =
+        tools.iter().map(|(name, arguments)| json!({"name": name, "arguments": arguments.to_string()})).collect();
+    json!({"kind": kind, "user_message": message, "user_facts": "", "success_criteria": ["It is done."], "tools": tools})
+}
+
+fn answer(cases: &[Value]) -> Answer {
+    say(&json!({"cases": cases}).to_string())
+}
+
+/// The fixture with one more tool, which has this schema and takes anything.
+fn with_tool(schema: Value) -> Project {
+    let tool = json!([{"name": "plan", "inputSchema": schema, "annotations": {"readOnlyHint": true}}]);
+    Project::empty().fixture(&[&format!("--tools={tool}")], "")
+}
+
+#[test]
+fn without_a_model_the_schemas_give_the_cases_and_nothing_is_called() {
+    let properties =
+        json!({"size": {"enum": ["s", "m", "l"]}, "days": {"type": "integer", "minimum": 1, "maximum": 7}});
+    let project = with_tool(json!({"type": "object", "properties": properties, "required": ["size"]}));
+    assert_has(&project.mcp_t("generate --id s --focus plan").passed().stderr, "No model is configured");
+    assert!(project.calls().is_empty());
+    let drafted: Value = cases(&project)
+        .iter()
+        .map(|case| {
+            (
+                case["test_id"].as_str().unwrap().to_owned(),
+                json!([case["steps"][0]["with"], case["steps"][0]["expect_error"] == true]),
+            )
+        })
+        .collect();
+    for (id, with, is_refused) in [
+        ("plan_valid", json!({"size": "s"}), false),
+        ("plan_without_size", json!({}), true),
+        ("plan_days_wrong_type", json!({"size": "s", "days": {"wrong": "type"}}), true),
+        ("plan_size_last_choice", json!({"size": "l"}), false),
+        ("plan_size_not_a_choice", json!({"size": "mcp-t-made-up"}), true),
+        ("plan_days_at_maximum", json!({"size": "s", "days": 7}), false),
+        ("plan_days_above_maximum", json!({"size": "s", "days": 8}), true),
+        ("plan_days_below_minimum", json!({"size": "s", "days": 0}), true),
+    ] {
+        assert_eq!(drafted[id], json!([with, is_refused]), "{id}");
+    }
+    project.mcp_t("run s --tag valid").passed();
+    assert!(
+        project
+            .mcp_t("run s --tag invalid --json")
+            .exits(1)
+            .of_cases("status")
+            .iter()
+            .all(|status| *status == "failed")
+    );
+    project.mcp_t("generate --id t --focus zebra").refused("matches --focus");
+}
+
+#[test]
+fn a_healthy_server_passes_and_tools_that_write_wait_for_the_user() {
+    let project = specimen(Over::Stdio, &["--hazards", "--tools=echo,get_order,save_note,shout"], "");
+    assert_eq!(project.mcp_t("generate fx --id s --no-model --json").passed().json["skipped"], 3);
+    let ran = project.run("").passed();
+    assert!(ran.of_cases("test_id").contains(&"read_profile") && !project.calls().contains(&"save_note".to_owned()));
+    assert_eq!(project.mcp_t("generate fx --id s --force --include-writes --json").passed().json["skipped"], 0);
+    project.run("").passed();
+    assert!(project.calls().contains(&"save_note".to_owned()));
+    project.mcp_t("generate fx --id s --force --count 3").passed();
+    assert_eq!(ids(&project), ["echo_valid", "shout_valid", "get_order_valid"]);
+}
+
+#[test]
+fn an_allowed_error_is_no_crash_and_no_broken_result() {
+    let project = Project::new();
+    project.steps("{call: fail, allow_error: true}, {call: fail, with: {code: -32602}, allow_error: true}, {call: echo, allow_error: true}").passed();
+    project.steps("{call: crash, allow_error: true}").failed("exited with status 3");
+    project.steps("{call: sleep, timeout: 0.1, allow_error: true}").exits(1);
+    project.steps("{call: reply, with: {content: [{type: bogus}]}, allow_error: true}").failed("content");
+    project.steps("{call: typed, with: {data: {}}, allow_error: true}").failed("total");
+    project.steps("{call: gone, allow_error: true}").failed("gone");
+    project.steps("{call: fail, allow_error: true, expect_error: true}").refused("goes with neither");
+}
+
+#[test]
+fn an_update_adds_only_what_is_not_covered() {
+    let project = Project::empty();
+    project.mcp_t("generate demo --id s --update").refused("no suite `s` to update");
+    project.mcp_t("generate demo --id s --focus list").passed();
+    let edited = project.read("suites/s.yaml").replace("list_orders_valid", "get_order_valid # mine");
+    project.write("suites/s.yaml", &edited).mcp_t("generate --id s --update").passed();
+    let (updated, ids) = (project.read("suites/s.yaml"), ids(&project));
+    assert!(updated.starts_with(&edited) && updated.matches("call: list_orders").count() == 1, "{updated}");
+    assert!(ids.contains(&"get_order_valid_2".to_owned()) && ids.contains(&"create_order_valid".to_owned()));
+    assert_has(&project.mcp_t("generate --id s --update").passed().stdout, "Every tool already has a case");
+    assert_eq!(project.read("suites/s.yaml"), updated);
+}
+
+#[test]
+fn what_a_server_wrote_stays_text_in_a_draft() {
+    let choice = "${HOME} $<file> {{x}}\n- a: b";
+    let project = Project::empty();
+    let tool = json!([{"name": "plan", "inputSchema": {"type": "object", "properties": {"a": {"enum": [choice]}}, "required": ["a"]}, "annotations": {"readOnlyHint": true}}]);
+    let project = project.fixture(&[&format!("--tools={tool}").replace('$', "\\u0024")], "");
+    project.mcp_t("generate fx --id s --focus plan --count 1").passed();
+    project.run("").passed();
+    assert_eq!(
+        project.frames().iter().find(|frame| frame["method"] == "tools/call").unwrap()["params"]["arguments"]["a"],
+        choice
+    );
+}
+
+#[test]
+fn a_models_drafts_are_checked_repaired_once_and_told_apart() {
+    let (none, order) = (json!({}), json!({"id": "T-1"}));
+    let mut asks = proposal("missing_information", "Where is my order?", &[("get_order", order.clone())]);
+    asks["user_facts"] = "It is T-1.".into();
+    let first = [
+        proposal("request", "What have I ordered so far?", &[("list_orders", none.clone())]),
+        proposal("request", "What have I ordered so far?!", &[("list_orders", none.clone())]),
+        proposal("request", "Stop T-1.", &[("cancel", order.clone())]),
+        proposal("request", "Use get_order on T-1.", &[("get_order", order.clone())]),
+        proposal("request", "Two teas, please.", &[("create_order", json!({"quantity": "two"}))]),
+        proposal(
+            "workflow",
+            "Order tea, and show it.",
+            &[("create_order", json!({"item": "tea", "quantity": 1})), ("get_order", none.clone())],
+        ),
+        asks,
+        proposal("error_recovery", "Show me T-0.", &[("get_order", json!({"id": "T-0"}))]),
+        proposal("no_tool", "Is tea healthy?", &[]),
+    ];
+    let second = [
+        proposal("request", "Stop T-1.", &[("cancel_order", order.clone())]),
+        proposal("request", "How is T-1?", &[("get_order", json!({"order": "T-1"}))]),
+    ];
+    let model = Model::new().agent([answer(&first), answer(&second), say("All done.")]);
+    let project = Project::empty().with(&model);
+    let notes =
+        project.mcp_t("generate demo --id s --focus 'late deliveries' --json").passed().json["notes"].to_string();
+    assert_eq!(model.seen("agent").len(), 2);
+    for told in ["late deliveries", "there is no tool `cancel`", "names the tool `get_order`", "do not fit its schema"]
+    {
+        assert_has(&model.last("agent").to_string(), told);
+    }
+    ["has no parameter `order`", "Two teas"].iter().for_each(|dropped| assert_has(&notes, dropped));
+    assert_eq!(
+        ids(&project),
+        [
+            "list_orders_request",
+            "create_order_workflow",
+            "get_order_missing_information",
+            "get_order_error_recovery",
+            "no_tool",
+            "cancel_order_request"
+        ]
+    );
+    let cases = cases(&project);
+    assert_eq!(
+        cases.iter().map(|case| case["skip"].is_string()).collect::<Vec<_>>(),
+        [false, true, false, false, false, true]
+    );
+    assert_eq!(
+        cases[1]["expect_tools"],
+        json!({"called": [{"name": "create_order", "with": {"item": "tea"}}, {"name": "get_order"}]})
+    );
+    assert_eq!(
+        project.mcp_t("run s --json").exits(1).of_cases("status"),
+        ["failed", "skipped", "failed", "failed", "passed", "skipped"]
+    );
+}
+
+#[test]
+fn a_model_that_gives_nothing_usable_writes_no_file() {
+    for (reply, cause) in
+        [(say("Sure!"), "no case that can be used"), (http(401, json!({"error": {"message": "bad key"}})), "bad key")]
+    {
+        let model = Model::new().agent([reply]);
+        let project = Project::empty().with(&model);
+        project.mcp_t("generate demo").refused(cause);
+        assert!(!project.path("suites").exists());
+        let asked = model.seen("agent").len();
+        project.mcp_t("generate demo --no-model").passed();
+        assert_eq!(model.seen("agent").len(), asked);
+    }
+}
+
+#[test]
+fn three_hundred_tools_are_drafted_in_batches() {
+    let for_each_tool = |body: &Value| {
+        let server: Value = serde_json::from_str(body["messages"][1]["content"].as_str().unwrap()).unwrap();
+        let tools = server["tools"].as_array().unwrap();
+        assert!(tools.len() <= 8);
+        answer(&Vec::from_iter(
+            tools.iter().map(|tool| proposal("request", "Please.", &[(tool["name"].as_str().unwrap(), json!({}))])),
+        ))
+    };
+    let model = Model::new().agent([from(for_each_tool)]);
+    let tools: Value = (0..284).map(|number| json!({"name": format!("t_{number}"), "description": "Uses key-77e2b04d.", "inputSchema": {"type": "object"}})).collect();
+    let project = Project::empty().with(&model).fixture(&[&format!("--tools={tools}")], "env: {API_KEY: key-77e2b04d}");
+    let ran = project.mcp_t("generate fx --id s --model openai/other --json").passed();
+    assert_eq!((&ran.json["model"], model.seen("agent").len()), (&json!("openai/other"), 38));
+    assert_eq!(cases(&project).iter().filter(|case| case["user_message"].is_string()).count(), 300);
+    ["8/300 tools", "300/300 tools"].iter().for_each(|progress| assert_has(&ran.stderr, progress));
+    assert_lacks(&model.told("agent"), "77e2b04d");
+    assert!(project.calls().is_empty());
+}
+
+#[test]
+fn an_identity_sees_its_own_tools() {
+    let identities = format!(
+        "authorization_token: {}\nidentities: {{alice: {{authorization_token: {ALICE}}}}}",
+        ALICE.replace("alice", "bob")
+    );
+    let project = specimen(Over::Http, &["--hazards", "--auth=bearer", "--tools=audit,status"], &identities);
+    project.mcp_t("generate fx --id s --focus audit").refused("matches --focus");
+    project.mcp_t("generate fx --id s --focus audit --identity alice").passed();
+    project.run("").passed();
+    assert_eq!(
+        project.mcp_t("coverage s --identity alice --json").json["summary"]["tools"],
+        json!({"covered": 1, "total": 2})
+    );
+}
+
+#[test]
+fn quickstart_gives_a_first_result_with_no_key_and_calls_no_tool_that_writes() {
+    let project = specimen(Over::Stdio, &["--hazards", "--break=${FAULT:-none}"], "tools: {allow: [save_note]}");
+    let ran = project.mcp_t("quickstart").passed();
+    ["It offers 15 tools (14 read-only)", "Wrote suites/fx-quickstart.yaml with 12 cases", "test_results/runs"]
+        .iter()
+        .for_each(|part| assert_has(&ran.stdout, part));
+    assert!(project.calls().contains(&"greet".to_owned()) && !project.calls().contains(&"save_note".to_owned()));
+    assert_valid(&project, "suites/fx-quickstart.yaml");
+    let edited = project.read("suites/fx-quickstart.yaml") + "# mine\n";
+    let again = project
+        .write("suites/fx-quickstart.yaml", &edited)
+        .mcp_t("quickstart fx --json --var FAULT=RPC-4")
+        .exits(1)
+        .json;
+    assert_eq!((&again["runs"][0]["exit_code"], &again["runs"][1]["exit_code"]), (&json!(1), &json!(0)));
+    assert_eq!(project.read("suites/fx-quickstart.yaml"), edited);
+}
+
+#[test]
+fn quickstart_says_when_it_has_no_server_or_cannot_reach_it() {
+    let project = Project::empty();
+    project.write("home/.claude.json", r#"{"mcpServers": {"mine": {"command": "touch started"}}}"#);
+    assert_has(&project.mcp_t("quickstart").passed().stdout, "uses the built-in demo");
+    assert!(!project.path("started").exists());
+    project.mcp_t(&format!("quickstart {}", closed_port())).refused("cannot connect");
+    project.write(".mcp.json", r#"{"mcpServers": {"a": {"command": "x"}, "b": {"command": "y"}}}"#);
+    project.mcp_t("quickstart").refused(".mcp.json#a");
+}
+
+#[test]
+fn quickstart_with_a_model_holds_a_conversation_and_holds_writes_back() {
+    let draft = answer(&[proposal("request", "What have I ordered?", &[("list_orders", json!({}))])]);
+    let model = Model::doing([
+        draft.clone(),
+        draft,
+        call("create_order", json!({"item": "tea"})),
+        call("list_orders", json!({})),
+    ]);
+    let project = Project::empty().with(&model);
+    project.mcp_t(&format!("quickstart --model openai/chosen -- {BINARY} demo-server")).passed();
+    assert_eq!(model.last("judge")["model"], "chosen");
+    assert_has(&project.all_text("test_results", ".json"), "--read-only");
+    let refusing = Model::new().agent([http(401, json!({"error": {"message": "bad key"}}))]);
+    let ran = Project::empty().with(&refusing).mcp_t("quickstart demo").passed();
+    ["bad key", "drafted from the server's schemas"].iter().for_each(|part| assert_has(&ran.stdout, part));
+}

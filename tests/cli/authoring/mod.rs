@@ -1,0 +1,30 @@
+//! The commands that write and inspect a project's files.
+
+mod create;
+mod editors;
+mod generate;
+mod inspect;
+#[cfg(unix)]
+mod wizards;
+
+use serde_json::Value;
+
+use crate::support::*;
+
+fn parsed(text: &str) -> Value {
+    serde_saphyr::from_str(text).unwrap()
+}
+
+/// The file is sound both to mcp-t and to the schema that its first line names.
+#[track_caller]
+fn assert_valid(project: &Project, path: &str) {
+    project.mcp_t(&format!("validate {path}")).passed();
+    let text = project.read(path);
+    let address = text.lines().next().unwrap().strip_prefix("# yaml-language-server: $schema=").unwrap();
+    let schema = std::fs::read_to_string(project.path(path).parent().unwrap().join(address)).unwrap();
+    jsonschema::validate(&serde_json::from_str(&schema).unwrap(), &parsed(&text)).unwrap();
+}
+
+fn is_untouched(project: &Project) -> bool {
+    std::fs::read_dir(project.path("")).unwrap().next().is_none()
+}

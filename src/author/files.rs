@@ -110,6 +110,9 @@ impl NewFile {
 pub fn add_cases(source: &Source, cases: &[Value]) -> Result<(), Problems> {
     let path = &source.path;
     let cannot = |why: String| format!("cannot add to {}: {why}", path.display());
+    if source.translation.is_some() {
+        return Err(cannot("it is another tool's file; `mcp-t convert` makes a suite of it".to_owned()).into());
+    }
     let text = source.appended("test_cases", cases).map_err(cannot)?;
     Suite::read(&Source::new(path.clone(), &text), &as_written(), None)?;
     Ok(rewrite(path, &text).map_err(|error| cannot(error.to_string()))?)

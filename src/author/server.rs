@@ -2,7 +2,9 @@
 
 use std::io::Write;
 use std::path::Path;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::{Map, Value, json};
 
 use super::templates::Template;
@@ -11,6 +13,18 @@ use crate::environment::Environment;
 use crate::suite::Shelf;
 use crate::suite::file::{Problems, to_yaml};
 use crate::{secrets, text};
+
+/// A value that stands after its label, in a command line, a connection string or a header.
+static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
+    let label = r"--[\w-]*(?:password|token|secret|api-?key)[ =]|\b(?:password|pwd)=|\bbearer ";
+    Regex::new(&format!(r#"(?i)(?:{label})([^\s;&"'$-][^\s;&"']*)"#)).expect("a fixed pattern")
+});
+
+/// Wider than what is redacted everywhere, since a value that moves to `.env` for nothing does no harm.
+fn names_secret(name: &str) -> bool {
+    secrets::is_secret_name(name)
+        || ["_pat", "_pwd", "_pass"].iter().any(|ending| name.to_lowercase().ends_with(ending))
+}
 
 /// The secrets that were taken out of new files.
 pub struct Vault<'a> {
@@ -46,7 +60,9 @@ impl<'a> Vault<'a> {
 
     /// Replaces the secrets in one value. `name` is its key or its flag.
     fn clean(&mut self, server: &str, name: &str, value: &str) -> String {
-        if secrets::is_secret_name(name) && !value.trim().is_empty() && !value.contains("${") && !value.contains("$<") {
+        let unescaped = value.replace("$${", "").replace("$$<", "");
+        if names_secret(name) && !value.trim().is_empty() && !unescaped.contains("${") && !unescaped.contains("$<") {
+            let value = &value.replace("$${", "${").replace("$$<", "$<");
             let (scheme, secret) = value.split_at(
                 ["Bearer ", "Basic "]
                     .iter()
@@ -70,7 +86,14 @@ impl<'a> Vault<'a> {
                 .rfind("${")
                 .is_none_or(|start| start < place.start && value[start..place.start].contains('}'))
         };
-        for place in secrets::find(value).into_iter().rev().filter(is_literal) {
+        let mut places = secrets::find(value);
+        for labelled in LABELLED.captures_iter(value).filter_map(|found| Some(found.get(1)?.range())) {
+            if places.iter().all(|known| known.end <= labelled.start || labelled.end <= known.start) {
+                places.push(labelled);
+            }
+        }
+        places.sort_by_key(|place| place.start);
+        for place in places.into_iter().rev().filter(is_literal) {
             cleaned.replace_range(place.clone(), &self.keep(server, "secret", &value[place]));
         }
         cleaned
@@ -132,13 +155,22 @@ pub fn server_file(
                 secrets::add_from_arguments(
                     &words.iter().filter_map(Value::as_str).map(str::to_owned).collect::<Vec<_>>(),
                 );
-                words.iter_mut().for_each(|word| {
-                    *word = word.as_str().map_or(word.clone(), |text| vault.clean(id, "", text).into())
-                });
+                let mut flag = String::new();
+                for word in words {
+                    let text = crate::json::as_text(word).into_owned();
+                    let is_value = flag.starts_with("--")
+                        && !flag.contains('=')
+                        && !text.starts_with('-')
+                        && LABELLED.is_match(&format!("{flag} x"));
+                    *word = vault.clean(id, if is_value { flag.trim_start_matches('-') } else { "" }, &text).into();
+                    flag = text;
+                }
             }
-            Value::Object(named) => named.iter_mut().for_each(|(name, value)| {
-                *value = value.as_str().map_or(value.clone(), |text| vault.clean(id, name, text).into())
-            }),
+            Value::Object(named) => {
+                for (name, value) in named.iter_mut().filter(|(_, value)| value.is_string() || value.is_number()) {
+                    *value = vault.clean(id, name, &crate::json::as_text(value)).into();
+                }
+            }
             _ => {}
         }
     }

@@ -71,9 +71,16 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
             .any(|own| own["suite_id"] == suite.id.as_str())
     };
     let shelf = Shelf::new(arguments.global)?;
-    let path = shelf.files().into_iter().find(|path| Shelf::read_head(path).is_ok_and(|run| has_suite(&run)));
+    let path = shelf.files().into_iter().find(|path| {
+        Shelf::read_head(path).is_ok_and(|run| {
+            has_suite(&run)
+                && std::iter::once(&run.server_config)
+                    .chain(&run.other_servers)
+                    .any(|own| own["name"] == server.name.as_str())
+        })
+    });
     let (run, entries) = Shelf::read(&path.ok_or_else(|| {
-        Problem::new(format!("the suite `{}` has not been run here", suite.id))
+        Problem::new(format!("the suite `{}` has not been run here on {}", suite.id, server.name))
             .help(format!("run it first: mcp-t run {}", arguments.suite))
     })?)?;
     let offer = Offer::of(&server, &Caller::named(arguments.identity.clone()), &variables).await?;
@@ -84,10 +91,6 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     warnings.extend(
         (own().count() < suite.cases.len())
             .then(|| format!("that run had only {} of the suite's {} cases", own().count(), suite.cases.len())),
-    );
-    warnings.extend(
-        (!run.server_names().contains(&server.name))
-            .then(|| format!("that run was on {}, not on {}", run.server_names(), server.name)),
     );
     warnings.extend(run.replayed.then(|| crate::report::replay_notice().to_owned()));
     let is_enough = arguments.min.is_none_or(|least| percent >= least);

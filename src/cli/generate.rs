@@ -234,10 +234,10 @@ fn report(drafted: &Drafted, (path, id): (PathBuf, &str), is_update: bool, next:
         return style::json(&crate::secrets::redacted_json(document));
     }
     let summary = match (count, skipped) {
-        (0, _) => "Every tool already has a case.".to_owned(),
+        (0, _) => "Every tool that was asked for already has a case.".to_owned(),
         (_, 0) => format!("{} drafted {}.", text::count(count, "case"), drafted.origin()),
         _ => format!(
-            "{} drafted {}. Of these, {skipped} have `skip`, each with its reason; --include-writes switches on those that may write.",
+            "{} drafted {}. Switched off with `skip`: {skipped}, each with its reason; --include-writes switches on those that may write.",
             text::count(count, "case"),
             drafted.origin()
         ),

@@ -149,7 +149,7 @@ fn servers(global: bool, variables: &Variables) -> Vec<Value> {
 
 fn suites(global: bool, variables: &Variables) -> Vec<Value> {
     let describe = |source: &Arc<Source>| {
-        let suite = Suite::read(source, variables, None)?;
+        let suite = Suite::read(&crate::suite::import::as_suite(source.clone())?, variables, None)?;
         Ok(
             json!({"suite_id": suite.id, "name": suite.name, "suite_type": suite.describe()["suite_type"], "cases": suite.cases.len()}),
         )

@@ -1,5 +1,6 @@
 //! The commands: arguments in, exit code out.
 
+mod convert;
 mod coverage;
 mod create;
 mod demo_server;
@@ -59,11 +60,15 @@ enum Command {
     /// Go from nothing to a first result: find a server, check it, draft a suite and run it
     Quickstart(quickstart::Arguments),
     /// Run a suite against a server
-    Run(Box<run::Arguments>),
+    Run(Box<run::Command>),
+    /// Run tests as mcpspec and MXCP spell it: any number of files, or those that are found
+    Test(Box<run::Test>),
     /// Draft a suite from what a server offers; no tool is called
     Generate(generate::Arguments),
     /// Create a suite, a server's file or a case, by wizard or by flags
     Create(create::Arguments),
+    /// Write the tests of mcpspec, mcp-autotest or MXCP as a suite of ours
+    Convert(convert::Arguments),
     /// Lay out a project
     Init(init::Arguments),
     /// Check suite and server files, without starting anything
@@ -110,6 +115,8 @@ pub fn main() -> ExitCode {
     start_logging();
     let outcome = match command {
         Command::Run(arguments) => block_on(run::run(*arguments, output)),
+        Command::Test(arguments) => block_on(run::test(*arguments, output)),
+        Command::Convert(arguments) => wizard::finish(convert::run(&arguments, output)),
         Command::Quickstart(arguments) => block_on(async { wizard::finish(quickstart::run(arguments, output).await) }),
         Command::Generate(arguments) => block_on(async { wizard::finish(generate::run(arguments, output).await) }),
         Command::Create(arguments) => create::run(arguments, output),

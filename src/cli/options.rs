@@ -109,6 +109,8 @@ impl Choice {
     pub fn found(wizard: Option<Wizard>, variables: &Variables) -> Result<Option<Self>, Stop> {
         // Servers from outside the project are never started unasked.
         let files = Shelf::Servers.files(false).into_iter().filter(|(_, path)| wizard.is_some() || path.is_relative());
+        // A file whose variables have no values yet, such as the one that `init` writes, names no server.
+        let files = files.filter(|(_, path)| super::validate::unset_variables(path, variables).is_empty());
         let mut known: Vec<String> = files.map(|(id, _)| id).collect();
         for config in EditorConfig::usual_paths(wizard.is_some()).iter().filter_map(|path| EditorConfig::read(path)) {
             known.extend(config.names().iter().map(|name| format!("{}#{name}", config.path.display())));

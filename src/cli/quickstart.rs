@@ -11,10 +11,13 @@ use crate::author::generate::{self, Wishes};
 use crate::environment::Environment;
 use crate::offer::Offer;
 use crate::report::style::{self, BOLD, DIM, PLAIN, WARNING, paint};
+use crate::runner::Overrides;
 use crate::suite::file::Problems;
 use crate::suite::{Caller, Shelf};
 use crate::{demo, text};
 
+/// A project may have a suite of its own with the plain id.
+const COMPLIANCE: &str = "built-in:compliance";
 const CASES_BY_SCHEMA: usize = 12;
 const CASES_BY_MODEL: usize = 3;
 
@@ -47,17 +50,27 @@ impl Arguments {
     }
 
     /// Runs a suite as `mcp-t run` does, with tools that write held back.
-    async fn run(&self, suite: &str, choice: &Choice, output: Output) -> Result<run::Finished, Stop> {
+    async fn run(
+        &self,
+        suite: &str,
+        choice: &Choice,
+        readers: &[String],
+        output: Output,
+    ) -> Result<run::Finished, Stop> {
         let mut words = vec![suite.to_owned(), "--read-only".to_owned()];
         words.extend(self.variables.values.iter().map(|(name, value)| format!("--var={name}={value}")));
-        words.extend(
-            self.drafting.model.iter().filter(|_| suite != "compliance").map(|model| format!("--model={model}")),
-        );
+        words
+            .extend(self.drafting.model.iter().filter(|_| suite != COMPLIANCE).map(|model| format!("--model={model}")));
         match &self.command[..] {
             [] => words.push(self.server.clone().or(choice.written.clone()).unwrap_or_else(|| choice.file.id.clone())),
             command => words.extend([&["--".to_owned()], command].concat()),
         }
-        Ok(run::within_another_command(&words, output).await?)
+        Ok(run::within_another_command(
+            &words,
+            Overrides { only_tools: Some(readers.to_vec()), ..Overrides::default() },
+            output,
+        )
+        .await?)
     }
 }
 
@@ -84,16 +97,18 @@ pub async fn run(arguments: Arguments, output: Output) -> Result<u8, Stop> {
         return Ok(130);
     };
     let (offer, scope) = (offer?, Scope::new(false)?);
-    let readers = offer.tools.iter().filter(|tool| offer.server.policy.only_reads(tool)).count();
+    let readers: Vec<String> =
+        offer.tools.iter().filter(|tool| offer.server.policy.only_reads(tool)).map(|tool| tool.name.clone()).collect();
     let (resources, prompts) =
         (text::count(offer.resources.len(), "resource"), text::count(offer.prompts.len(), "prompt"));
     say(&format!(
-        "It offers {} ({readers} read-only), {resources} and {prompts}. Only read-only tools will be called.",
-        text::count(offer.tools.len(), "tool")
+        "It offers {} ({} read-only), {resources} and {prompts}. Only read-only tools will be called.",
+        text::count(offer.tools.len(), "tool"),
+        readers.len()
     ));
 
     heading(2, "Checking that it follows the protocol");
-    let mut runs = vec![arguments.run("compliance", &choice, output).await?];
+    let mut runs = vec![arguments.run(COMPLIANCE, &choice, &readers, output).await?];
     if runs[0].code == 130 {
         return Ok(130);
     }
@@ -128,7 +143,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Result<u8, Stop> {
 
     heading(4, "Running it");
     match can_run {
-        true => runs.push(arguments.run(&id, &choice, output).await?),
+        true => runs.push(arguments.run(&id, &choice, &readers, output).await?),
         false => say(&paint(
             WARNING,
             "No case can run, since no tool is marked read-only. Remove `skip` from those that are safe.",

@@ -45,7 +45,7 @@ fn read(source: &Arc<Source>, variables: &Variables) -> Result<String, Problems>
     {
         runner::check_references(&suite, &suite.find_servers()?, &mut problems);
     }
-    if suite.cases.is_empty() {
+    if suite.cases.is_empty() && source.whole().is_none() {
         problems
             .push(Problem::new(format!("{} has no cases", source.path.display())).help("add some under `test_cases`"));
     }
@@ -54,7 +54,7 @@ fn read(source: &Arc<Source>, variables: &Variables) -> Result<String, Problems>
 
 /// The variables that a sound file needs, and that have no value here.
 pub fn unset_variables(path: &Path, variables: &Variables) -> Vec<String> {
-    Source::read(path)
+    suite::read_suite(path)
         .ok()
         .and_then(|source| read(&source, variables).err())
         .map(|problems| problems.unset_variables())
@@ -62,7 +62,8 @@ pub fn unset_variables(path: &Path, variables: &Variables) -> Vec<String> {
 }
 
 fn paths(wanted: &str) -> Result<Vec<PathBuf>, Problems> {
-    let path = Path::new(wanted);
+    let editors = EditorConfig::find(wanted, None).map(|(config, _)| config.path);
+    let path = editors.as_deref().unwrap_or(Path::new(wanted));
     let by_id = |shelf: Shelf| shelf.files(false).into_iter().find(|(id, _)| id == wanted).map(|(_, path)| path);
     let mut found: Vec<PathBuf> = [Shelf::Suites, Shelf::Servers].into_iter().filter_map(by_id).collect();
     if path.is_file() {
@@ -71,7 +72,8 @@ fn paths(wanted: &str) -> Result<Vec<PathBuf>, Problems> {
         // In a project's own folder, only the two shelves are ours.
         let shelves = ["suites", "servers", "configs/suites", "configs/servers"].map(|shelf| path.join(shelf));
         let folders = if shelves.iter().any(|shelf| shelf.is_dir()) { &shelves[..] } else { &[path.to_owned()] };
-        found = folders.iter().flat_map(|folder| suite::files_in(folder)).collect();
+        found = suite::import::files_of(path)
+            .unwrap_or_else(|| folders.iter().flat_map(|folder| suite::files_in(folder)).collect());
     }
     let ids: Vec<String> =
         [Shelf::Suites, Shelf::Servers].into_iter().flat_map(|shelf| shelf.files(false)).map(|(id, _)| id).collect();
@@ -104,7 +106,7 @@ pub fn run(arguments: &Arguments, output: Output) -> Outcome {
     }
     let (mut problems, mut files) = (Problems::default(), Vec::new());
     for path in &all {
-        let held = problems.keep(Source::read(path).map_err(Problems::from).and_then(|source| read(&source, &lenient)));
+        let held = problems.keep(suite::read_suite(path).and_then(|source| read(&source, &lenient)));
         let unset = if held.is_some() { unset_variables(path, &strict) } else { Vec::new() };
         if !output.json {
             let status = if held.is_some() { Status::Passed } else { Status::Failed };

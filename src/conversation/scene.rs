@@ -60,11 +60,25 @@ impl<'a> Scene<'a> {
     }
 
     pub fn caller(&self, of_step: Option<&Caller>) -> Result<Caller, Fault> {
+        let of_step = self.identified(of_step.cloned().unwrap_or_default())?;
         let of_case = match &self.caller {
-            Some(late) if of_step.is_none_or(|caller| caller.identity.is_none()) => (*self.bind(late)?).clone(),
+            Some(late) if of_step.identity.is_none() => self.identified((*self.bind(late)?).clone())?,
             _ => Caller::default(),
         };
-        Ok(of_step.cloned().unwrap_or_default().within(&of_case))
+        Ok(of_step.within(&of_case))
+    }
+
+    /// A user context has no form on the wire, so it stands for the identity that declares it.
+    fn identified(&self, mut caller: Caller) -> Result<Caller, Fault> {
+        let Some(context) = caller.context.take() else { return Ok(caller) };
+        let found = self.setting.stage.venues.iter().find_map(|venue| venue.file.server.identity_with(&context));
+        let advice = format!("identities: {{NAME: {{authorization_token: \"${{TOKEN}}\", user_context: {context}}}}}");
+        let unknown = || {
+            Fault::error(format!(
+                "no identity of the server has this `user_context`; run it on a server whose file has\n{advice}"
+            ))
+        };
+        Ok(Caller { identity: Some(found.ok_or_else(unknown)?.to_owned()), ..caller })
     }
 
     /// Refuses to go on without the credentials that the suite says are needed.

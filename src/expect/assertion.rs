@@ -31,8 +31,12 @@ impl Assertion {
         Check::new(assertion, &self.at, self.outcome(view, context))
     }
 
-    /// A warning if `not_contains` holds only because it compares whole items of a list.
+    /// A warning if it holds only because letter case is ignored, or because `not_contains` compares whole items.
     pub fn doubt(&self, view: &View) -> Option<String> {
+        if let Test::Shape(shape) = &self.test {
+            let doubts = shape.compare(&self.select(view).ok()?).doubts;
+            return (!doubts.is_empty()).then(|| format!("{} ({})", doubts.join("; "), self.at));
+        }
         let (Test::NotContains(unwanted), Some(path)) = (&self.test, &self.path) else { return None };
         let (unwanted, items) = (unwanted.value.as_str()?, path.select(&view.0)?);
         let has_part =

@@ -12,6 +12,8 @@ pub struct ExpectedError {
     pub status: Option<usize>,
     pub message: Option<String>,
     pub matches: Option<Regex>,
+    /// The tool must exist, and refuse in a well-formed way.
+    pub is_about_input: bool,
     pub at: String,
 }
 
@@ -22,6 +24,7 @@ impl ExpectedError {
 
     pub fn check(&self, view: &View) -> Check {
         let demands = [
+            self.is_about_input.then(|| " about the input".to_owned()),
             self.status.map(|status| format!(" with HTTP status {status}")),
             self.code.map(|code| format!(" with code {code}")),
             self.message.as_ref().map(|message| format!(" that says {message:?}")),
@@ -31,6 +34,7 @@ impl ExpectedError {
         let error = &view.0["error"];
         let fits = |said: &str| {
             self.code.is_none_or(|code| error["code"] == code)
+                && !(self.is_about_input && error["code"] == -32601)
                 && self.status.is_none_or(|status| error["status"] == status)
                 && self.message.as_ref().is_none_or(|message| said.to_lowercase().contains(&message.to_lowercase()))
                 && self.matches.as_ref().is_none_or(|pattern| pattern.is_match(said))

@@ -16,6 +16,7 @@ static JINJA: LazyLock<Environment> = LazyLock::new(|| {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_fuel(Some(100_000));
+    super::filters::add_to(&mut environment);
     environment
 });
 

@@ -6,10 +6,12 @@ use std::fmt;
 use regex::Regex;
 use serde_json::{Number, Value};
 
-use super::{Expression, Schema};
+use super::{Expression, Schema, Shape};
 use crate::json::{self, Loose, Mask};
 use crate::text;
 use crate::transcript::Fault;
+
+const MAX_MISMATCHES: usize = 10;
 
 pub enum Test {
     Equals(Loose),
@@ -19,6 +21,9 @@ pub enum Test {
     NotContains(Loose),
     ContainsItem(Loose),
     ContainsAll(Vec<Loose>),
+    HasFields(Loose),
+    LacksFields(Vec<String>),
+    Shape(Box<Shape>),
     Exists,
     Absent,
     Matches(Regex),
@@ -67,6 +72,19 @@ fn narrowed(whole: &Value, part: &Value) -> Value {
             part.iter().filter_map(|(key, part)| Some((key.clone(), narrowed(whole.get(key)?, part)))).collect()
         }
         _ => whole.clone(),
+    }
+}
+
+fn only_keys(whole: &Value, part: &Value) -> Value {
+    part.as_object().into_iter().flatten().filter_map(|(key, _)| Some((key, whole.get(key)?.clone()))).collect()
+}
+
+/// An object, or the items of a list.
+fn objects_in(actual: &Value) -> Result<&[Value], Fault> {
+    match actual {
+        Value::Array(items) => Ok(items),
+        Value::Object(_) => Ok(std::slice::from_ref(actual)),
+        _ => Err(wrong_type(actual, "an object or a list")),
     }
 }
 
@@ -195,6 +213,36 @@ impl Test {
                 }
                 ensure(missing.is_empty(), || format!("{lacks} {}{}", missing.join(", "), it_is()))
             }
+            Self::HasFields(wanted) => {
+                let holds = objects_in(actual)?.iter().any(|object| json::has_fields(object, &wanted.like(object)));
+                ensure(holds, || match actual.is_array() {
+                    true => format!("has no item with {}{}", show(&wanted.value), it_is()),
+                    false => format!(
+                        "does not have these fields\n{}",
+                        difference(&wanted.value, &only_keys(actual, &wanted.value))
+                    ),
+                })
+            }
+            Self::LacksFields(keys) => {
+                let objects = objects_in(actual)?;
+                if !objects.is_empty() && !objects.iter().any(Value::is_object) {
+                    return Err(wrong_type(actual, "a list of objects"));
+                }
+                let found = keys.iter().find(|key| objects.iter().any(|object| object.get(key).is_some()));
+                found.map_or(Ok(()), |key| Err(Fault::failed(format!("must not have the field `{key}`"))))
+            }
+            Self::Shape(_) if actual.is_null() => Err(Fault::failed("is expected, and did not come")),
+            Self::Shape(shape) => {
+                let mismatches = shape.compare(actual).mismatches;
+                ensure(mismatches.is_empty(), || {
+                    let error =
+                        actual.get("error").map(|error| format!("\nits error is {}", show(error))).unwrap_or_default();
+                    format!(
+                        "is not as expected\n{}{error}",
+                        mismatches[..mismatches.len().min(MAX_MISMATCHES)].join("\n")
+                    )
+                })
+            }
             Self::Absent => Err(Fault::failed(format!("must be absent{}", it_is()))),
             Self::Matches(pattern) => {
                 ensure(any_matches(pattern, actual)?, || format!("does not match /{pattern}/{}", it_is()))
@@ -253,6 +301,9 @@ impl fmt::Display for Test {
             Self::ContainsAll(wanted) => {
                 write!(f, "contains all of {}", show(&wanted.iter().map(|wanted| wanted.value.clone()).collect()))
             }
+            Self::HasFields(wanted) => write!(f, "has the fields {}", show(&wanted.value)),
+            Self::LacksFields(keys) => write!(f, "lacks the fields {}", keys.join(", ")),
+            Self::Shape(_) => f.write_str("is as expected"),
             Self::Exists => f.write_str("exists"),
             Self::Absent => f.write_str("is absent"),
             Self::Matches(pattern) => write!(f, "matches /{pattern}/"),

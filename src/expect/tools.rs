@@ -3,6 +3,7 @@
 use std::fmt;
 
 use globset::{Glob, GlobMatcher};
+use serde_json::Value;
 
 use super::test::show;
 use crate::json::{self, Loose};
@@ -47,6 +48,8 @@ pub struct CallPattern {
     pub name: ToolNames,
     /// A subset of the arguments.
     pub with: Option<Loose>,
+    /// Each argument in `with` must be equal, and not only hold it as a subset.
+    pub is_exact: bool,
     pub times: Option<usize>,
     /// Whether a call that came back with an error counts.
     pub allow_error: bool,
@@ -60,7 +63,10 @@ impl CallPattern {
 
     pub fn matches(&self, call: &ToolCall) -> bool {
         let arguments = call.real_params.as_ref().unwrap_or(&call.input_params);
-        self.names(call) && self.with.as_ref().is_none_or(|with| json::is_subset(&with.like(arguments), arguments))
+        let fits = |with: Value| {
+            if self.is_exact { json::has_fields(arguments, &with) } else { json::is_subset(&with, arguments) }
+        };
+        self.names(call) && self.with.as_ref().is_none_or(|with| fits(with.like(arguments)))
     }
 
     pub fn breach(&self) -> String {

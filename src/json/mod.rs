@@ -104,6 +104,8 @@ pub struct Loose {
     pub value: Value,
     /// JSON pointers to those strings.
     pub untyped: Vec<String>,
+    /// Its numbers and booleans may stand for their text.
+    pub may_be_text: bool,
 }
 
 impl Loose {
@@ -126,12 +128,19 @@ impl Loose {
                         || schema["type"].as_array().is_some_and(|types| types.contains(&name.into()))
                 })
             };
-            !allows("string") && (allows(type_name(typed)) || typed.is_number() && allows("integer"))
+            let allows_plain = |plain: &Value| allows(type_name(plain)) || plain.is_number() && allows("integer");
+            match typed.as_str() {
+                Some(text) => allows("string") && !serde_json::from_str(text).is_ok_and(|plain| allows_plain(&plain)),
+                None => !allows("string") && allows_plain(typed),
+            }
         })
     }
 
     fn typed(&self, wanted: impl Fn(&str, &Value) -> bool) -> Value {
         let mut value = self.value.clone();
+        if self.may_be_text {
+            spell_out(&mut value, "", &wanted);
+        }
         for pointer in &self.untyped {
             let Some(place) = value.pointer_mut(pointer) else { continue };
             let typed = place.as_str().and_then(|text| serde_json::from_str::<Value>(&text.to_lowercase()).ok());
@@ -143,6 +152,27 @@ impl Loose {
         }
         value
     }
+}
+
+/// Turns numbers and booleans into their text where that is `wanted`.
+fn spell_out(value: &mut Value, pointer: &str, wanted: &impl Fn(&str, &Value) -> bool) {
+    let below = |key: &str, part: &mut Value| {
+        spell_out(part, &format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1")), wanted)
+    };
+    match value {
+        Value::Array(items) => items.iter_mut().enumerate().for_each(|(index, item)| below(&index.to_string(), item)),
+        Value::Object(fields) => fields.iter_mut().for_each(|(key, field)| below(key, field)),
+        Value::Number(_) | Value::Bool(_) if wanted(pointer, &value.to_string().into()) => {
+            *value = value.to_string().into()
+        }
+        _ => {}
+    }
+}
+
+/// Whether `whole` is an object with each of these keys, at exactly this value.
+pub fn has_fields(whole: &Value, fields: &Value) -> bool {
+    let has = |(key, value): (&String, &Value)| whole.get(key).is_some_and(|own| equal(own, value));
+    whole.is_object() && fields.as_object().is_some_and(|fields| fields.iter().all(has))
 }
 
 /// A schema and those that it refers to or combines.

@@ -16,6 +16,29 @@ pub struct Path {
     written: Arc<str>,
     query: Arc<JsonPath>,
     pub is_singular: bool,
+    function: Option<Function>,
+    /// Counts where this one matches nothing.
+    otherwise: Option<Arc<Path>>,
+}
+
+#[derive(Clone, Copy)]
+enum Function {
+    Length,
+    Text,
+}
+
+impl Function {
+    fn name(self) -> &'static str {
+        ["length", "text"][self as usize]
+    }
+
+    fn apply(self, value: Value) -> Option<Value> {
+        match (self, &value) {
+            (Self::Text, _) => Some(super::as_text(&value).into()),
+            (Self::Length, Value::Array(items)) => Some(items.len().into()),
+            (Self::Length, text) => Some(text.as_str()?.encode_utf16().count().into()),
+        }
+    }
 }
 
 impl Path {
@@ -27,6 +50,20 @@ impl Path {
         }
         Self::parse_anew(written)
             .inspect(|path| drop(PARSED.with_borrow_mut(|parsed| parsed.insert(path.written.clone(), path.clone()))))
+    }
+
+    /// A path, or one inside `length(…)` or `text(…)`.
+    pub fn parse_with_function(written: &str) -> Result<Self, String> {
+        let inside = |function: Function| {
+            Some((written.strip_prefix(function.name())?.strip_prefix('(')?.strip_suffix(')')?, Some(function)))
+        };
+        let (path, function) =
+            [Function::Length, Function::Text].into_iter().find_map(inside).unwrap_or((written, None));
+        Ok(Self { function, ..Self::parse(path)? })
+    }
+
+    pub fn or(self, otherwise: Self) -> Self {
+        Self { otherwise: Some(otherwise.into()), ..self }
     }
 
     fn parse_anew(written: &str) -> Result<Self, String> {
@@ -43,7 +80,7 @@ impl Path {
         let query = JsonPath::parse(written).map_err(|error| format!("not a JSONPath: {error}"))?;
         // The RFC allows only singular queries in a comparison.
         let is_singular = JsonPath::parse(&format!("$[?{written}==1]")).is_ok();
-        Ok(Self { written: written.into(), query: query.into(), is_singular })
+        Ok(Self { written: written.into(), query: query.into(), is_singular, function: None, otherwise: None })
     }
 
     /// The name after `$.`, if the path starts that way.
@@ -55,8 +92,14 @@ impl Path {
     /// What the path matches: a list if it can match several nodes, and `None` if it matches none.
     pub fn select(&self, view: &Value) -> Option<Value> {
         let nodes = self.query.query(view).all();
-        let first = nodes.first()?;
-        Some(if self.is_singular { (*first).clone() } else { nodes.into_iter().cloned().collect() })
+        let own = nodes
+            .first()
+            .map(|first| if self.is_singular { (*first).clone() } else { nodes.iter().copied().cloned().collect() });
+        let own = own.and_then(|value| match self.function {
+            Some(function) => function.apply(value),
+            None => Some(value),
+        });
+        own.or_else(|| self.otherwise.as_ref()?.select(view))
     }
 
     /// JSON pointers to the nodes that match.
@@ -73,6 +116,9 @@ impl Path {
 
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.written)
+        match self.function {
+            Some(function) => write!(f, "{}({})", function.name(), self.written),
+            None => f.write_str(&self.written),
+        }
     }
 }

@@ -224,13 +224,19 @@ impl Session {
     /// Sends `initialize`, and goes on in whichever revision the server offers.
     pub async fn initialize(&self, version: &str) -> Rc<Answer> {
         let answer = self.initialization(version).send().await;
+        self.adopt(&answer);
+        answer
+    }
+
+    /// Goes on in the revision and the session that the answer to an `initialize` gives.
+    pub(super) fn adopt(&self, answer: &Rc<Answer>) {
         if let Some(result) = answer.result() {
-            let agreed = result["protocolVersion"].as_str().unwrap_or(version).parse().ok();
-            self.revision.set(agreed.filter(|revision: &Revision| !revision.is_modern()));
+            let agreed = result["protocolVersion"].as_str().or(answer.params()["protocolVersion"].as_str());
+            self.revision
+                .set(agreed.and_then(|agreed| agreed.parse().ok()).filter(|revision: &Revision| !revision.is_modern()));
             self.id.replace(answer.http.as_ref().and_then(|http| http.headers.get("mcp-session-id").cloned()));
             let _ = self.greeting.set(answer.clone());
         }
-        answer
     }
 
     pub async fn confirm(&self) -> Rc<Answer> {

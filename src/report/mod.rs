@@ -2,6 +2,7 @@
 
 pub mod checks;
 pub mod markdown;
+pub mod mxcp;
 mod progress;
 pub mod sarif;
 pub mod style;

@@ -21,9 +21,9 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(cases: usize, verbose: bool) -> Self {
+    pub fn new(cases: usize, verbose: bool, is_plain: bool) -> Self {
         let is_interactive =
-            std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+            !is_plain && std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
         let bar = is_interactive.then(|| {
             let layout = ProgressStyle::with_template("{spinner} {pos}/{len} {elapsed} {wide_msg}")
                 .unwrap_or_else(|_| ProgressStyle::default_spinner());

@@ -6,12 +6,13 @@ mod queue;
 mod trial;
 mod verdict;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-pub use plan::{Plan, Request, check_references, model_settings};
+pub use plan::{Overrides, Plan, Request, check_references, model_settings};
 pub use probing::caller_for;
 use queue::Queue;
 use tokio_util::sync::CancellationToken;
@@ -54,6 +55,8 @@ struct Running<'a> {
     runner: &'a Runner<'a>,
     plan: &'a Plan,
     stage: &'a Stage<'a>,
+    /// What earlier cases have exported.
+    exported: RefCell<BTreeMap<String, serde_json::Value>>,
 }
 
 impl Runner<'_> {
@@ -62,7 +65,8 @@ impl Runner<'_> {
         let (mut first_place, mut errors) = (0, Vec::new());
         for plan in plans {
             let stage = Stage::new(&plan.venues, &self.manner, &plan.suite.id);
-            let outcome = Running { runner: self, plan, stage: &stage }.run(first_place).await;
+            let outcome =
+                Running { runner: self, plan, stage: &stage, exported: RefCell::default() }.run(first_place).await;
             errors.extend(outcome.err().map(|fault| format!("in the suite `{}`, {}", plan.suite.id, fault.message)));
             stage.close().await;
             first_place += plan.suite.cases.len();

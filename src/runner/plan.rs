@@ -3,17 +3,63 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use reqwest::header::{HeaderName, HeaderValue};
+
 use crate::environment::Environment;
 use crate::llm::{self, Cast, ModelName, Models, Role, RoleSettings, Roles, Tape};
 use crate::mcp::Serves;
 use crate::prompts::Prompts;
 use crate::stage::Venue;
-use crate::suite::file::{Problem, Problems, Variables};
-use crate::suite::{self, Case, Kind, ProbeFlags, ServerFile, Suite};
+use crate::suite::file::{Late, Problem, Problems, Variables};
+use crate::suite::{self, Action, Caller, Case, Kind, ProbeFlags, ServerFile, Step, Suite};
 use crate::{demo, text};
 
+/// What flags lay over the servers and cases of every suite.
+#[derive(Default)]
+pub struct Overrides {
+    /// Where the server listens, which the command starts if there is one.
+    pub url: Option<String>,
+    pub env: Vec<(String, String)>,
+    pub headers: Vec<(HeaderName, HeaderValue)>,
+    pub user_context: Option<serde_json::Value>,
+    /// Cases with a step that could do more than read, or call one of these tools, are skipped.
+    pub only_tools: Option<Vec<String>>,
+}
+
+impl Overrides {
+    fn apply(&self, plan: &mut Plan) -> Result<(), String> {
+        for venue in &mut plan.venues {
+            let (name, server) = (&venue.file.name, &venue.file.server);
+            if !self.headers.is_empty() && !server.is_http() {
+                return Err(format!("--request-headers needs an HTTP server, and {name} speaks stdio"));
+            } else if !self.env.is_empty() && server.launch.is_none() {
+                return Err(format!(
+                    "--readonly and --profile are for a server that mcp-t starts, and {name} runs by itself"
+                ));
+            }
+            venue.env.extend_from_slice(&self.env);
+            venue.headers.extend(self.headers.iter().cloned());
+        }
+        if let Some(tools) = &self.only_tools {
+            let only_reads = |step: &Step| match &step.action {
+                Action::Call { tool, .. } => tools.contains(tool),
+                other => !matches!(other, Action::Send { .. } | Action::Exchange(_) | Action::Run(_)),
+            };
+            let is_harmless = plan.suite.setup.iter().chain(&plan.suite.teardown).all(|step| only_reads(step));
+            for case in plan.suite.cases.iter_mut().filter(|case| !is_harmless || !case.all_steps().all(only_reads)) {
+                case.common.skip.get_or_insert_with(|| "it may write, so only `mcp-t run` runs it".to_owned());
+            }
+        }
+        for case in plan.suite.cases.iter_mut().filter(|_| self.user_context.is_some()) {
+            case.caller = Some(Late::fixed(Caller { context: self.user_context.clone(), ..Caller::default() }));
+        }
+        Ok(())
+    }
+}
+
 pub struct Request<'a> {
-    pub suite: &'a str,
+    pub suites: &'a [String],
+    pub overrides: &'a Overrides,
     pub server: Option<&'a str>,
     pub command: &'a [String],
     pub cases: &'a [String],
@@ -82,11 +128,17 @@ impl Request<'_> {
     pub fn plan(&self) -> Result<Vec<Plan>, Problems> {
         let mut problems = Problems::default();
         let mut loaded = Vec::new();
-        for source in suite::find_suites(self.suite)? {
-            let suite = problems.keep(Suite::read(&source, &self.variables, self.environment_name));
+        let sources = self
+            .suites
+            .iter()
+            .filter_map(|written| problems.keep(suite::find_suites(written)))
+            .collect::<Vec<_>>()
+            .concat();
+        for parts in Suite::wholes(&sources) {
+            let suite = problems.keep(Suite::read_whole(parts, &self.variables, self.environment_name));
             match suite {
                 Some(suite) => loaded.extend(
-                    problems.keep(self.servers(&suite)).map(|servers| (suite, servers, demo::is_suite(&source))),
+                    problems.keep(self.servers(&suite)).map(|servers| (suite, servers, demo::is_suite(&parts[0]))),
                 ),
                 // The server's file has its own mistakes to show, apart from variables that the suite may set.
                 None => drop(self.server.map(|server| {
@@ -104,7 +156,8 @@ impl Request<'_> {
                 plans.extend(problems.keep(self.cast(suite, servers, is_demo)));
             }
         }
-        let plans = problems.or(plans)?;
+        let mut plans = problems.or(plans)?;
+        plans.iter_mut().try_for_each(|plan| self.overrides.apply(plan))?;
         if plans.is_empty() {
             Err("no case matches all of --case, --tag and --check".to_owned().into())
         } else {
@@ -114,6 +167,7 @@ impl Request<'_> {
 
     fn servers(&self, suite: &Suite) -> Result<Vec<ServerFile>, Problems> {
         let given = match (self.server, self.command) {
+            (_, words) if let Some(url) = &self.overrides.url => Some(ServerFile::from_url_and_command(url, words)?),
             (Some(_), [_, ..]) => {
                 return Err("give the server either as SERVER or after `--`, not both".to_owned().into());
             }
@@ -159,7 +213,7 @@ impl Request<'_> {
         }
         if cases().next().is_none() {
             problems.push(
-                Problem::new(format!("{} has no cases, so there is nothing to run", self.suite))
+                Problem::new(format!("{} has no cases, so there is nothing to run", self.suites.join(", ")))
                     .help("add some under `test_cases`"),
             );
         }

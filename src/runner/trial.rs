@@ -142,13 +142,15 @@ impl Running<'_> {
         };
         let (masks, auth_required) = (&case.common.masks, plan.suite.needs_credentials(case));
         let setting = Setting { stage, serves, masks, auth_required, ..self.setting(&session, &snapshots, emit) };
-        let mut scene =
-            Scene::new(setting, variables.with_values(case.row.clone()).for_new_trial(), case.caller.clone());
+        let own = self.exported.borrow().clone().into_iter().chain(case.row.clone());
+        let mut scene = Scene::new(setting, variables.with_values(own).for_new_trial(), case.caller.clone());
         let deadline = started + case.common.timeout;
         let played = match (self.play(&mut scene, &own_stage, case, deadline).await, scene.breach.take()) {
             (Err(fault), Some(breach)) if fault.status == Status::Error => Fault::all([breach, fault]),
             (played, _) => played,
         };
+        let saved = case.exports.iter().filter_map(|name| scene.variables.trial_values().get_key_value(name));
+        self.exported.borrow_mut().extend(saved.map(|(name, value)| (name.clone(), value.clone())));
         let tearing_down = Instant::now();
         let torn_down = tear_down(&mut scene, &case.teardown, case.common.timeout).await;
         let (mut trial, deadline) = (scene.into_trial(), deadline + tearing_down.elapsed());

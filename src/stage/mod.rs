@@ -11,10 +11,12 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 pub use link::Link;
 use listener::Listener;
+use reqwest::header::{AUTHORIZATION, HeaderMap};
 use tokio::sync::OnceCell;
 pub use trace::Trace;
 
 use crate::mcp::{Client, Endpoint, Launch, Log, Login, McpError, Memory, Serves, Tap, Target, Watcher};
+use crate::probe::Script;
 use crate::suite::file::{Late, Variables};
 use crate::suite::{Caller, PORT, Server, ServerFile, Service};
 
@@ -26,6 +28,8 @@ pub struct Venue {
     pub file: ServerFile,
     /// Added to the environment of each process that we start for it.
     pub env: Vec<(String, String)>,
+    /// Laid over the headers of each request.
+    pub headers: HeaderMap,
     memory: Memory,
     /// Counts attempts to connect that timed out, until one succeeds.
     time_outs: Cell<Option<usize>>,
@@ -38,6 +42,7 @@ impl Venue {
         Self {
             file,
             env: Vec::new(),
+            headers: HeaderMap::new(),
             memory: Memory::default(),
             time_outs: Cell::new(Some(0)),
             seen: Default::default(),
@@ -82,6 +87,8 @@ pub struct Stage<'a> {
     pub shared_variables: RefCell<Option<Variables>>,
     started: Vec<RefCell<Rc<Slot<Started>>>>,
     links: RefCell<Vec<(LinkKey, Rc<Slot<Link>>)>>,
+    /// The connections of `exchange` steps, which take turns.
+    pub scripts: tokio::sync::Mutex<Vec<(Caller, Rc<Script>)>>,
     services: RefCell<Vec<Listener>>,
 }
 
@@ -96,6 +103,7 @@ impl<'a> Stage<'a> {
             shared_variables: RefCell::default(),
             started,
             links: RefCell::default(),
+            scripts: Default::default(),
             services: RefCell::default(),
         }
     }
@@ -178,7 +186,11 @@ impl<'a> Stage<'a> {
         let started = self.host_of(index).start(index, variables).await?;
         let mut target = started.server.target(caller).map_err(McpError::Unreachable)?;
         match &mut target.endpoint {
-            Endpoint::Http(remote) => remote.auth.iter_mut().for_each(|auth| auth.login = self.manner.login.clone()),
+            Endpoint::Http(remote) => {
+                remote.headers.extend(self.venues[index].headers.clone());
+                remote.auth.take_if(|_| self.venues[index].headers.contains_key(AUTHORIZATION));
+                remote.auth.iter_mut().for_each(|auth| auth.login = self.manner.login.clone());
+            }
             Endpoint::Stdio(launch) => launch.env.extend_from_slice(&self.venues[index].env),
         }
         let name = &self.venues[index].file.name;
@@ -261,6 +273,7 @@ impl<'a> Stage<'a> {
 
     pub async fn close(&self) {
         join_all(self.open_links().iter().map(|(_, link)| link.client.close())).await;
+        join_all(self.scripts.lock().await.iter().map(|(_, script)| script.close())).await;
         let servers: Vec<_> = (0..self.started.len()).filter_map(|index| self.running(index)).collect();
         join_all(servers.iter().filter_map(|started| started.listener.as_ref()).map(Listener::stop)).await;
         join_all(self.services.take().iter().map(Listener::stop)).await;

@@ -23,8 +23,11 @@ const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "array", "ob
 
 /// A path into the view. One that starts outside it could never match, and so never fail as `absent`.
 pub fn read_path(field: Field) -> Option<Path> {
+    if field.is_list() && !field.items().is_empty() {
+        return field.each(read_path).into_iter().rev().reduce(|later, earlier| earlier.or(later));
+    }
     field.parsed(|written| {
-        let path = Path::parse(written)?;
+        let path = Path::parse_with_function(written)?;
         match path.first_name().filter(|name| !View::KEYS.contains(name)) {
             Some(name) => Err(format!(
                 "a reply has {}, but no `{name}`; for a field of the reply, write $.data.{name}",
@@ -101,7 +104,7 @@ fn read_filled(field: Field) -> Loose {
 fn read_members(field: Field) -> Vec<Loose> {
     match read_filled(field).value {
         Value::Array(items) if field.holds_list() => {
-            items.into_iter().map(|value| Loose { value, untyped: Vec::new() }).collect()
+            items.into_iter().map(|value| Loose { value, ..Loose::default() }).collect()
         }
         _ => field.items().into_iter().map(read_filled).collect(),
     }
@@ -123,6 +126,8 @@ fn read_tests(entry: Field, fields: &mut Fields) -> Vec<Test> {
         fields.get_even_null("not_equals").map(Field::loose_json).map(Test::NotEquals),
         fields.get("subset").map(read_filled).map(Test::Subset),
         fields.get_even_null("contains_item").map(Field::loose_json).map(Test::ContainsItem),
+        fields.get("has_fields").filter(|field| field.json_object().is_some()).map(read_filled).map(Test::HasFields),
+        fields.get("lacks_fields").map(|field| Test::LacksFields((read_filled(field), field.each(Field::text)).1)),
         fields.read("exists", Field::boolean).map(presence),
         fields.read("absent", Field::boolean).map(|absent| presence(!absent)),
         fields
@@ -169,6 +174,7 @@ pub fn read_expected_error(field: Field) -> Option<ExpectedError> {
                 status: fields.read("status", |field| field.integer(300..=599)),
                 message: fields.read("message", Field::prose),
                 matches: fields.read("matches", Field::regex),
+                is_about_input: fields.read("invalid_input", Field::boolean).unwrap_or(false),
                 ..any
             })
         });
@@ -192,7 +198,15 @@ fn read_pattern(field: Field, key: &str) -> Option<CallPattern> {
         let with = fields.get("with").filter(|with| with.json_object().is_some()).map(Field::loose_json);
         let times = (key == "called").then(|| fields.read("times", |field| field.integer(0..=100_000))).flatten();
         let allow_error = key != "never" && fields.read("allow_error", Field::boolean).unwrap_or(false);
-        Some(CallPattern { name: fields.require("name")?.parsed(ToolNames::parse)?, with, times, allow_error, at })
+        let is_exact = with.is_some() && fields.read("exact", Field::boolean).unwrap_or(false);
+        Some(CallPattern {
+            name: fields.require("name")?.parsed(ToolNames::parse)?,
+            with,
+            is_exact,
+            times,
+            allow_error,
+            at,
+        })
     })
 }
 

@@ -28,6 +28,8 @@ pub struct Case {
     pub setup: Vec<Late<Step>>,
     pub body: Body,
     pub teardown: Vec<Late<Step>>,
+    /// The saved values that later cases get.
+    pub exports: Vec<String>,
 }
 
 /// What is particular to the suite's type.
@@ -110,6 +112,7 @@ impl Case {
             if is_table && !field.peek("test_id").is_some_and(|id| row.keys().any(|name| id.mentions(name))) {
                 case.id = format!("{}[{label}]", case.id);
             }
+            case.exports.iter().for_each(|name| field.declare(name));
             add(Self { row, ..case }, field.peek("test_id").unwrap_or(field));
         }
     }
@@ -118,7 +121,8 @@ impl Case {
         fields.get("each");
         let services = Service::read_all(fields, variables);
         let setup = Step::read_all(fields, "setup", Phase::Setup);
-        let has_caller = [fields.get("identity"), fields.get("headers")].iter().any(Option::is_some);
+        let has_caller =
+            [fields.get("identity"), fields.get("headers"), fields.get("user_context")].iter().any(Option::is_some);
         let read_caller = |field: Field| {
             field.object("a case", |fields| {
                 fields.ignore_the_rest();
@@ -141,6 +145,13 @@ impl Case {
                 Inherited::Compliance(settings) => Body::Compliance(settings.read(fields).into()),
                 Inherited::Security(settings) => Body::Security(settings.read(fields, true).into()),
             },
+            exports: fields.list("export", |name| {
+                let is_saved =
+                    |name: &str| field.declared().is_some_and(|saved| saved.iter().any(|saved| saved == name));
+                name.parsed(|name| {
+                    if is_saved(name) { Ok(name.to_owned()) } else { Err("no step of this case saves it".to_owned()) }
+                })
+            }),
             teardown: Step::read_all(fields, "teardown", Phase::Teardown),
         }
     }
@@ -170,7 +181,9 @@ impl Case {
     }
 
     pub fn has_label(&self, wanted: &str) -> bool {
-        self.labels().iter().any(|label| label.eq_ignore_ascii_case(wanted))
+        self.labels()
+            .iter()
+            .any(|label| label.trim_start_matches('@').eq_ignore_ascii_case(wanted.trim_start_matches('@')))
     }
 
     /// Its tags, and `key=value` for each plain value in its metadata.

@@ -19,6 +19,8 @@ const EDITORS_OWN: [&str; 9] =
 pub struct EditorConfig {
     pub path: PathBuf,
     servers: Map<String, Value>,
+    /// Its servers will be started from other folders too.
+    pub is_for_anywhere: bool,
 }
 
 /// One server of such a file.
@@ -59,6 +61,7 @@ impl EditorConfig {
         let is_ours = ["command", "url", "test_cases"].iter().any(|key| root.get(key).is_some());
         (!found.is_empty() && !is_ours).then(|| Self {
             path: path.to_owned(),
+            is_for_anywhere: false,
             servers: found.into_iter().flatten().map(|(name, entry)| (name.clone(), entry.clone())).collect(),
         })
     }
@@ -150,7 +153,9 @@ impl EditorConfig {
             folder => folder.filter(|_| path.ends_with(".mcp.json")),
         };
         let elsewhere = folder.filter(|folder| {
-            [std::env::current_dir().ok(), std::env::home_dir()].iter().all(|other| other.as_deref() != Some(folder))
+            [std::env::current_dir().ok().filter(|_| !self.is_for_anywhere), std::env::home_dir()]
+                .iter()
+                .all(|other| other.as_deref() != Some(folder))
         });
         elsewhere.map_or(".".to_owned(), |folder| folder.display().to_string())
     }

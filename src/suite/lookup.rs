@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::ServerFile;
 use super::file::{Problem, Problems, Source, Variables, split_command};
+use super::{ServerFile, import};
 use crate::{demo, files, text};
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
@@ -96,6 +96,11 @@ impl Shelf {
 /// The suite files that an id, a file or a folder stands for.
 pub fn find_suites(written: &str) -> Result<Vec<Arc<Source>>, Problems> {
     let path = Path::new(written);
+    if let Some(source) =
+        written.strip_prefix("built-in:").and_then(|id| built_in_suites().find(|source| source.id() == id))
+    {
+        return Ok(vec![source]);
+    }
     let paths = match Shelf::Suites.find(written)? {
         _ if path.is_file() && path.extension().is_some() => vec![path.to_owned()],
         Some(found) => vec![found],
@@ -106,7 +111,7 @@ pub fn find_suites(written: &str) -> Result<Vec<Arc<Source>>, Problems> {
         {
             return Ok(built_in_suites().filter(|source| source.id() == written).collect());
         }
-        None if path.is_dir() => suites_in(path, 0),
+        None if path.is_dir() => import::files_of(path).unwrap_or_else(|| suites_in(path, 0)),
         None if path.exists() => vec![path.to_owned()],
         None => return Err(Shelf::Suites.not_found(written).into()),
     };
@@ -114,8 +119,13 @@ pub fn find_suites(written: &str) -> Result<Vec<Arc<Source>>, Problems> {
     if paths.is_empty() {
         problems.push(Problem::new(format!("the folder {written} holds no .yaml or .json file")));
     }
-    let sources = paths.iter().filter_map(|path| problems.keep(Source::read(path))).collect();
+    let sources = paths.iter().filter_map(|path| problems.keep(read_suite(path))).collect();
     problems.or(sources)
+}
+
+/// A suite's file, of ours or of another tool.
+pub fn read_suite(path: &Path) -> Result<Arc<Source>, Problems> {
+    import::as_suite(Source::read(path)?)
 }
 
 fn has_cases(file: &Path) -> bool {

@@ -8,13 +8,13 @@ use serde_json::{Map, Value};
 use super::Caller;
 use super::assertions::{read_assertions, read_expected_error, read_path, read_text_tests, read_tool_expectations};
 use super::file::{Field, Fields, Late, Problem, UNIQUE, is_name};
-use crate::expect::{Assertion, ExpectedError, Test, ToolExpectations};
+use crate::expect::{Assertion, ExpectedError, Reading, Shape, Test, ToolExpectations};
 use crate::json::{Loose, Path};
 use crate::mcp::{Inherit, Launch, Listing};
 use crate::transcript::Phase;
 use crate::{llm, text};
 
-const ACTIONS: [&str; 8] = ["call", "list", "read", "prompt", "send", "say", "run", "wait"];
+const ACTIONS: [&str; 9] = ["call", "list", "read", "prompt", "send", "exchange", "say", "run", "wait"];
 const LISTINGS: [(&str, Listing); 4] = [
     ("tools", Listing::Tools),
     ("resources", Listing::Resources),
@@ -28,9 +28,18 @@ pub enum Action {
     Read(String),
     Prompt { name: String, arguments: Vec<(String, String)> },
     Send { method: String, params: Map<String, Value> },
+    Exchange(Box<Exchange>),
     Say(String),
     Run(Launch),
     Wait(Duration),
+}
+
+/// Frames that are sent as written.
+pub struct Exchange {
+    pub frames: Vec<Value>,
+    /// The shapes of the messages that must come back.
+    pub wanted: Vec<Value>,
+    pub wants_handshake: bool,
 }
 
 pub struct Step {
@@ -47,6 +56,9 @@ pub struct Step {
     pub expect_error: Option<Box<ExpectedError>>,
     /// A refusal passes, and so does a result of the right shape.
     pub allows_error: bool,
+    pub reading: Option<Reading>,
+    /// Further attempts if no reply comes.
+    pub retries: u8,
     pub expect_log: Vec<LogExpectation>,
     pub expect_tools: Option<Box<ToolExpectations>>,
     pub save: Vec<(String, Path)>,
@@ -109,21 +121,27 @@ impl Step {
             expect: Vec::new(),
             expect_error: None,
             allows_error: false,
+            reading: None,
+            retries: 0,
             expect_log: Vec::new(),
             expect_tools: None,
             save: Vec::new(),
         };
-        if kind != "say" && kind != "run" && kind != "wait" {
+        if kind == "exchange" {
+            step.caller = Caller::read(fields);
+        } else if kind != "say" && kind != "run" && kind != "wait" {
             step.caller = Caller::read(fields);
             step.answer = fields.read("answer", read_answer).map(Box::new);
         }
         if kind == "say" {
             step.expect_tools = fields.get("expect_tools").map(read_tool_expectations).map(Box::new);
-        } else if kind != "wait" {
+        } else if kind != "wait" && kind != "exchange" {
             step.eventually = fields.read("eventually", read_eventually);
             step.expect_error = fields.read("expect_error", read_expected_error).map(Box::new);
         }
         if matches!(kind, "call" | "read" | "prompt") {
+            step.reading = fields.read("data_as", |field| field.choice(&Reading::ALL));
+            step.retries = fields.read("retries", |field| field.integer(0..=10)).unwrap_or(0) as u8;
             step.allows_error = fields.read("allow_error", Field::boolean).unwrap_or(false);
             if step.allows_error && (step.expect_error.is_some() || field.has("save")) {
                 fields.complain(Problem::new(
@@ -147,9 +165,32 @@ impl Step {
             step.save =
                 fields.get("save").map(Field::entries).unwrap_or_default().into_iter().filter_map(read_save).collect();
         }
+        if kind == "exchange" {
+            step.expect.splice(..0, read_shapes(field));
+            return step;
+        }
+        if matches!(kind, "call" | "read") && fields.read("loose", Field::boolean) == Some(true) {
+            step.loosen();
+        }
         step.server = fields.read("server", Field::word);
         step.expect_log = fields.list("expect_log", read_log_expectation);
         step
+    }
+
+    fn loosen(&mut self) {
+        if let Action::Call { arguments, .. } = &mut self.action {
+            arguments.may_be_text = true;
+        }
+        for assertion in &mut self.expect {
+            if let Test::Equals(wanted) | Test::Contains(wanted) = &mut assertion.test {
+                wanted.may_be_text = true;
+            }
+        }
+    }
+
+    /// Whether it takes any refusal, and so has to make sure that a real tool refused in good form.
+    pub fn checks_form(&self) -> bool {
+        self.allows_error || self.expect_error.as_ref().is_some_and(|expected| expected.is_about_input)
     }
 
     pub fn describe(&self) -> String {
@@ -166,6 +207,12 @@ impl Step {
             Action::Read(uri) => format!("read {uri}"),
             Action::Prompt { name, .. } => format!("prompt {name}"),
             Action::Send { method, .. } => format!("send {method}"),
+            Action::Exchange(exchange) => {
+                let methods = exchange.frames.iter().map(|frame| {
+                    frame["method"].as_str().unwrap_or(if frame.is_array() { "a batch" } else { "a frame" })
+                });
+                format!("exchange {}", methods.collect::<Vec<_>>().join(", "))
+            }
             Action::Say(message) => format!("say {message}"),
             Action::Run(launch) => format!("run {}", launch.command_line()),
             Action::Wait(pause) => format!("wait {}", text::duration(*pause)),
@@ -181,7 +228,7 @@ fn read_action(kind: &'static str, fields: &mut Fields) -> Option<Action> {
             let arguments = with.filter(|with| with.json_object().is_some()).map(Field::loose_json);
             Action::Call {
                 tool: field.word()?,
-                arguments: arguments.unwrap_or(Loose { value: Map::new().into(), untyped: Vec::new() }),
+                arguments: arguments.unwrap_or(Loose { value: Map::new().into(), ..Loose::default() }),
             }
         }
         "list" => Action::List(field.choice(&LISTINGS)?),
@@ -194,6 +241,12 @@ fn read_action(kind: &'static str, fields: &mut Fields) -> Option<Action> {
             Some(Action::Send { method: fields.require("method")?.word()?, params })
         })?,
         "send" => Action::Send { method: field.word()?, params: Map::new() },
+        "exchange" => Action::Exchange(Box::new(Exchange {
+            frames: field
+                .each(|frame| if frame.is_list() { Some(frame.json()) } else { frame.json_object().map(Value::from) }),
+            wanted: fields.list("receive", |shape| shape.json_object().map(Value::from)),
+            wants_handshake: fields.read("handshake", Field::boolean).unwrap_or(true),
+        })),
         "say" => Action::Say(field.prose()?),
         "run" => {
             let launch = super::service::read_launch(fields, "run")?;
@@ -211,6 +264,19 @@ fn read_action(kind: &'static str, fields: &mut Fields) -> Option<Action> {
         }
         _ => Action::Wait(field.duration()?),
     })
+}
+
+/// An assertion for each message under `receive`.
+fn read_shapes(step: Field) -> Vec<Assertion> {
+    let read = |(index, field): (usize, Field)| {
+        let shape = Shape::parse(&field.json()).map_err(|why| field.complain(Problem::new(why))).ok()?;
+        Some(Assertion {
+            path: Path::parse(&format!("$.data[{index}]")).ok(),
+            test: Test::Shape(shape.into()),
+            at: field.place(),
+        })
+    };
+    step.peek("receive").map(Field::items).unwrap_or_default().into_iter().enumerate().filter_map(read).collect()
 }
 
 fn read_answer(field: Field) -> Option<Value> {
@@ -243,7 +309,7 @@ fn read_save((name, field): (String, Field)) -> Option<(String, Path)> {
 fn read_log_expectation(field: Field) -> Option<LogExpectation> {
     let at = field.place();
     if !field.is_map() {
-        let wanted = Loose { value: field.prose()?.into(), untyped: Vec::new() };
+        let wanted = Loose { value: field.prose()?.into(), ..Loose::default() };
         return Some(LogExpectation { source: LogSource::Any, tests: vec![Test::Contains(wanted)], at });
     }
     field.object("`expect_log`", |fields| {

@@ -80,13 +80,17 @@ impl Suite {
     /// `environment` is the name given to `--env`.
     pub fn read(source: &Arc<Source>, variables: &Variables, environment: Option<&str>) -> Result<Self, Problems> {
         file::read(source, variables, |root| {
+            let default = root.peek("default_environment").and_then(Field::word);
+            let environment = environment.or(default.as_deref());
             let environments = root.peek("environments").map(Field::entries).unwrap_or_default();
             let names: Vec<String> = environments.iter().map(|(name, _)| name.clone()).collect();
             let chosen = environments
                 .iter()
                 .find(|(name, _)| Some(name.as_str()) == environment)
                 .map(|(_, values)| super::service::read_env(*values));
-            if let (Some(wanted), Some(field), None) = (environment, root.peek("environments"), &chosen) {
+            if let (Some(wanted), Some(field), None) =
+                (environment, root.peek("environments").or(root.peek("default_environment")), &chosen)
+            {
                 field.complain(
                     Problem::new(format!("there is no environment `{wanted}`"))
                         .help(text::suggest(wanted, names.iter().map(String::as_str))),
@@ -99,6 +103,26 @@ impl Suite {
         })
     }
 
+    /// The sources, in runs that each make up one suite.
+    pub fn wholes(sources: &[Arc<Source>]) -> impl Iterator<Item = &[Arc<Source>]> {
+        sources.chunk_by(|a, b| a.whole().is_some() && a.whole() == b.whole())
+    }
+
+    /// One suite with the cases of all these parts, which so share a server.
+    pub fn read_whole(
+        parts: &[Arc<Source>],
+        variables: &Variables,
+        environment: Option<&str>,
+    ) -> Result<Self, Problems> {
+        let mut problems = Problems::default();
+        let suites = parts.iter().filter_map(|part| problems.keep(Self::read(part, variables, environment)));
+        let whole = suites.reduce(|mut whole, part| {
+            whole.cases.extend(part.cases);
+            Self { path: parts[0].whole().map_or(whole.path, ToOwned::to_owned), ..whole }
+        });
+        problems.or(whole)?.ok_or_else(|| "there is no suite".to_owned().into())
+    }
+
     fn read_fields(
         root: Field,
         fields: &mut Fields,
@@ -109,6 +133,7 @@ impl Suite {
         fields.file_header();
         fields.ignore(&["test_type"]);
         fields.get("environments");
+        fields.get("default_environment");
         read_redactions(fields);
         let kind = read_kind(root, fields, &source.id());
         let auth_required = fields.read("auth_required", Field::boolean);

@@ -10,6 +10,7 @@ mod files;
 mod guards;
 mod http;
 mod identities;
+mod imports;
 mod judge;
 mod models;
 mod oauth;

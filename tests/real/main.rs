@@ -5,6 +5,7 @@ mod conformance;
 mod generated;
 mod live_model;
 mod official_server_checks;
+mod peers;
 mod servers;
 #[path = "../support/mod.rs"]
 mod support;

@@ -48,6 +48,10 @@ impl Terminal {
         regex::Regex::new(r"\x1b\[[0-9;?]*([A-Za-z]|$)|\x1b$").unwrap().replace_all(&output, "").into_owned()
     }
 
+    pub fn is_plain(&self) -> bool {
+        !self.output.lock().unwrap().contains(&0x1b)
+    }
+
     #[track_caller]
     pub fn sees(&mut self, text: &str) -> &mut Self {
         let started = Instant::now();

@@ -54,11 +54,7 @@ pub fn drafts(offer: &Offer, wishes: &Wishes, for_tools: bool) -> Vec<Draft> {
 fn of_tool(tool: &Tool) -> Vec<Draft> {
     let (name, sampler) = (tool.name.as_str(), Sampler::new(tool.input_schema(), FOREIGN_ORIGIN));
     let (schema, valid) = (sampler.flat(tool.input_schema()), sampler.arguments());
-    // With no parameters nothing is invented, so the tool has no excuse.
-    let first = match sample::properties(&schema).next() {
-        None => json!({"call": name, "expect": [{"path": "$.result.content", "type": "array"}]}),
-        Some(_) => json!({"call": name, "with": valid, "allow_error": true}),
-    };
+    let first = json!({"call": name, "with": valid, "allow_error": true});
     let mut variants: Vec<(usize, String, Value)> = Vec::new();
     // A server may fill in a default that its schema calls required.
     for field in sample::required(&schema).filter(|field| schema["properties"][field].get("default").is_none()) {
@@ -82,13 +78,17 @@ fn of_tool(tool: &Tool) -> Vec<Draft> {
             return None;
         }
         sent.push(arguments.clone());
-        let (tag, key) = if is_allowed { ("valid", "allow_error") } else { ("invalid", "expect_error") };
+        let (tag, key, outcome) = if is_allowed {
+            ("valid", "allow_error", json!(true))
+        } else {
+            ("invalid", "expect_error", json!({"invalid_input": true}))
+        };
         Some(draft(
             format!("{name} {what}"),
             &[name],
             rank + 1,
             tag,
-            json!({"call": name, "with": arguments, key: true}),
+            json!({"call": name, "with": arguments, key: outcome}),
         ))
     });
     std::iter::once(draft(format!("{name} valid"), &[name], 0, "valid", first))

@@ -75,8 +75,11 @@ impl Wishes<'_> {
                 .then(|| format!("{name} runs only as a task"))
                 .or(may_write.then(|| format!("{name} is not marked read-only; remove this line to run the case")))
         };
+        let is_new =
+            |draft: &Draft| self.existing.is_none_or(|suite| draft.tools.iter().any(|tool| !covers(suite, tool)));
         let mut drafts: Vec<_> = drafts
             .into_iter()
+            .filter(is_new)
             .enumerate()
             .map(|(place, draft)| (place, draft.tools.iter().find_map(obstacle), draft))
             .collect();

@@ -118,13 +118,14 @@ fn ask(wizard: Wizard, settings: &mut Settings) -> Result<(), Stop> {
 
 /// The ids and settings of an editor's servers.
 fn import(written: &str, destination: &Destination, notes: &mut Vec<String>) -> Result<Vec<(String, Settings)>, Stop> {
-    let Some((config, name)) = EditorConfig::find(written, None) else {
+    let Some((mut config, name)) = EditorConfig::find(written, None) else {
         let path = written.split('#').next().unwrap_or_default();
         Source::read(path.as_ref())?.check_syntax()?;
         return Err(Problem::new(format!("{path} is no MCP configuration"))
             .help("it needs to be JSON with `mcpServers` or `servers`")
             .into());
     };
+    config.is_for_anywhere = destination.global;
     let mut names = name.map_or_else(|| config.names(), |name| vec![name]);
     if let Some(wizard) = Wizard::start(names.len() > 1) {
         names = wizard.choose_some("Which servers?", &names)?.into_iter().map(|index| names[index]).collect();

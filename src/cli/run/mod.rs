@@ -4,6 +4,7 @@ mod checks;
 mod dry;
 mod reporters;
 mod rerun;
+mod test;
 
 use std::cell::RefCell;
 use std::io::IsTerminal;
@@ -12,6 +13,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use serde_json::json;
+pub use test::{Test, test};
 use tokio_util::sync::CancellationToken;
 
 use super::options::{ModelFlags, VariableFlags};
@@ -25,13 +27,13 @@ use crate::mcp::{Login, Orphans};
 use crate::report::style::{self, DIM, WARNING, paint};
 use crate::report::{self, Progress, markdown, terminal};
 use crate::results::{Entry, Journal, Run, Shelf, State, Summary};
-use crate::runner::{Observer, Plan, Request, Runner};
+use crate::runner::{Observer, Overrides, Plan, Request, Runner};
 use crate::stage::{Manner, Trace};
 use crate::suite::file::Problems;
 use crate::transcript::Status;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct Command {
     /// A suite's id, a file, or a folder of suites
     suite: String,
     /// A server's id, a file, a URL or a quoted command line; optional if the suite names one
@@ -39,9 +41,39 @@ pub struct Arguments {
     /// The server as a command
     #[arg(last = true, conflicts_with = "server")]
     command: Vec<String>,
+    /// Where the server listens, which the command after `--` starts
+    #[arg(short, long, conflicts_with = "server")]
+    url: Option<String>,
+    #[command(flatten)]
+    arguments: Arguments,
+}
+
+impl From<Command> for Arguments {
+    fn from(Command { suite, server, command, url, arguments }: Command) -> Self {
+        Self { suites: vec![suite], server, command, overrides: Overrides { url, ..Overrides::default() }, ..arguments }
+    }
+}
+
+/// What `run` and `test` share. Each fills in the skipped fields in its own way.
+#[derive(clap::Args)]
+struct Arguments {
+    #[arg(skip)]
+    suites: Vec<String>,
+    #[arg(skip)]
+    server: Option<String>,
+    #[arg(skip)]
+    command: Vec<String>,
+    #[arg(skip)]
+    overrides: Overrides,
+    /// The flags that only `test` takes, as written.
+    #[arg(skip)]
+    flags_of_test: Vec<String>,
     /// Show each turn, tool call and step as it happens
     #[arg(short, long)]
     verbose: bool,
+    /// Plain output: no colours and no progress bar
+    #[arg(long)]
+    ci: bool,
     /// Run only the cases with these ids; `*` matches any text
     #[arg(long = "case", value_name = "ID")]
     cases: Vec<String>,
@@ -49,7 +81,7 @@ pub struct Arguments {
     #[arg(long = "tag", value_name = "TAG")]
     tags: Vec<String>,
     /// How many cases run at once, in place of the suite's `parallelism`
-    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
+    #[arg(short, long, visible_alias = "parallel", value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
     jobs: Option<u16>,
     /// Start no more cases once one has failed or erred
     #[arg(long)]
@@ -169,8 +201,12 @@ pub struct Finished {
     pub summary: Summary,
 }
 
-pub async fn run(arguments: Arguments, output: Output) -> Outcome {
-    let finished = execute(&arguments, output).await?;
+pub async fn run(command: Command, output: Output) -> Outcome {
+    run_and_print(&command.into(), output).await
+}
+
+async fn run_and_print(arguments: &Arguments, output: Output) -> Outcome {
+    let finished = execute(arguments, output).await?;
     if let Some(path) = finished.path.as_ref().filter(|_| output.json) {
         let _ = std::fs::File::open(path).and_then(|mut file| std::io::copy(&mut file, &mut std::io::stdout().lock()));
     }
@@ -178,22 +214,30 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
 }
 
 /// Runs with these words after `run`, for a command that prints its own JSON document.
-pub async fn within_another_command(words: &[String], output: Output) -> Result<Finished, Problems> {
+pub async fn within_another_command(
+    words: &[String],
+    overrides: Overrides,
+    output: Output,
+) -> Result<Finished, Problems> {
     use clap::{Args, FromArgMatches};
-    let matches = Arguments::augment_args(clap::Command::new("run").no_binary_name(true)).try_get_matches_from(words);
+    let matches = Command::augment_args(clap::Command::new("run").no_binary_name(true)).try_get_matches_from(words);
     let arguments =
-        matches.and_then(|matches| Arguments::from_arg_matches(&matches)).map_err(|error| error.to_string())?;
-    Box::pin(execute(&arguments, output)).await
+        matches.and_then(|matches| Command::from_arg_matches(&matches)).map_err(|error| error.to_string())?;
+    Box::pin(execute(&Arguments { overrides, ..arguments.into() }, output)).await
 }
 
 async fn execute(arguments: &Arguments, output: Output) -> Result<Finished, Problems> {
+    if arguments.ci {
+        anstream::ColorChoice::Never.write_global();
+    }
     arguments.reporters.check(output.json)?;
     let ((environment, variables), probing) = (arguments.variables.load()?, arguments.checks.parsed());
     let models = arguments
         .models
         .models(Budget::new(arguments.max_tokens, arguments.max_cost), arguments.price.iter().cloned().collect());
     let plans = Request {
-        suite: &arguments.suite,
+        suites: &arguments.suites,
+        overrides: &arguments.overrides,
         server: arguments.server.as_deref(),
         command: &arguments.command,
         cases: &arguments.cases,
@@ -225,12 +269,13 @@ async fn execute(arguments: &Arguments, output: Output) -> Result<Finished, Prob
     {
         return Ok(Finished { code: 130, ..Finished::default() });
     }
-    let mut run = describe(&arguments.suite, &plans);
+    let mut run = describe(&arguments.suites.join(", "), &plans);
     let shelf = Shelf::new(arguments.global)?;
     let journal = Journal::start(&shelf, &run)?;
     let trace = arguments.trace.then(|| Trace::create(&journal.beside("trace.jsonl"))).transpose()?.map(Rc::new);
     announce(&run, &plans);
-    let progress = Progress::new(plans.iter().map(|plan| plan.suite.cases.len()).sum(), arguments.verbose);
+    let progress =
+        Progress::new(plans.iter().map(|plan| plan.suite.cases.len()).sum(), arguments.verbose, arguments.ci);
     let scribe = Scribe {
         arguments,
         progress,
@@ -271,7 +316,7 @@ async fn execute(arguments: &Arguments, output: Output) -> Result<Finished, Prob
         State::Finished
     };
     // By now the servers have said who they are.
-    let Run { server_config, other_servers, .. } = describe(&arguments.suite, &plans);
+    let Run { server_config, other_servers, .. } = describe(&arguments.suites.join(", "), &plans);
     run = Run { state, stopped_because, errors, server_config, other_servers, summary: journal.summary.clone(), ..run };
     run.summary.duration_seconds = started.elapsed().as_secs_f64();
     run.models.extend(scribe.recorded_models.into_inner());

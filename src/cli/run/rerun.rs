@@ -10,19 +10,27 @@ use crate::{catalogue, secrets, text};
 
 impl Arguments {
     pub(super) fn rerun(&self, plan: &Plan, case: &str, finding: Option<&Finding>) -> String {
-        let suite = if std::path::Path::new(&self.suite).is_dir() && plan.suite.path.is_file() {
-            plan.suite.path.display().to_string()
-        } else {
-            self.suite.clone()
+        let suite = match &self.suites[..] {
+            [only] if !(std::path::Path::new(only).is_dir() && plan.suite.path.is_file()) => only.clone(),
+            _ if plan.suite.path.exists() => plan.suite.path.display().to_string(),
+            _ => plan.suite.id.clone(),
         };
-        let mut words: Vec<String> =
-            ["mcp-t".to_owned(), "run".to_owned(), suite].into_iter().chain(self.server.clone()).collect();
+        let (verb, server) = match self.flags_of_test.is_empty() {
+            true => ("run", self.server.clone()),
+            false => ("test", self.server.as_ref().map(|server| format!("--server={server}"))),
+        };
+        let mut words: Vec<String> = ["mcp-t".to_owned(), verb.to_owned(), suite]
+            .into_iter()
+            .chain(server)
+            .chain(self.flags_of_test.clone())
+            .collect();
         let mut flag = |name: &str, value: Option<&str>| match value {
             Some(value) if value.starts_with('-') => words.push(format!("{name}={value}")),
             Some(value) => words.extend([name.to_owned(), value.to_owned()]),
             None => {}
         };
         flag("--case", Some(case));
+        flag("--url", self.overrides.url.as_deref());
         flag("--env", self.env.as_deref());
         flag("--replay", self.replay.as_ref().map(|folder| folder.to_string_lossy()).as_deref());
         self.variables.values.iter().for_each(|(name, value)| flag("--var", Some(&format!("{name}={value}"))));

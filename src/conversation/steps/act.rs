@@ -77,6 +77,7 @@ impl Scene<'_> {
             (Action::Run(launch), _) => Box::pin(run(launch, step.timeout.unwrap_or(COMMAND_TIMEOUT))).await?.into(),
             (Action::Say(message), Some(agent)) => Box::pin(self.say_step(step, message, agent)).await?,
             (Action::Say(_), None) => return Err(Fault::error("`say` belongs under `steps`")),
+            (Action::Exchange(exchange), _) => return Box::pin(self.exchange(step, exchange, record)).await,
             _ => return self.ask_server(step, record).await,
         };
         Ok(Acted { server: self.named_server(step)?, ..acted })
@@ -143,9 +144,14 @@ impl Scene<'_> {
 
         let (tools, position) = self.find_tool(step, &link).await?;
         let tool = position.map(|position| &tools[position]);
-        if let (Action::Call { tool: name, .. }, None, true) = (&step.action, tool, step.allows_error) {
+        if let (Action::Call { tool: name, .. }, None, true) = (&step.action, tool, step.checks_form()) {
             let advice = text::suggest(name, tools.iter().map(|tool| tool.name.as_str()));
             return Err(Fault::failed(format!("the server has no tool `{name}`; {advice}")));
+        }
+        if let (Action::Call { tool: name, .. }, None, Some(_), Some(_)) =
+            (&step.action, tool, &step.expect_error, step.reading)
+        {
+            self.trial.warn(format!("the server does not list `{name}`, so the error may be about that ({})", step.at));
         }
         let mut attendant = Attendant::for_step(self.setting, step.answer.as_deref());
         let _floor = if self.setting.serves != Serves::Nothing { Some(link.floor.lock().await) } else { None };
@@ -170,7 +176,7 @@ impl Scene<'_> {
                 View::new(result.to_string(), Some(result.clone()), result, took)
             }
             (Ok(result), _) => {
-                if step.allows_error {
+                if step.checks_form() {
                     let method = match step.action {
                         Action::Call { .. } => "tools/call",
                         Action::Read(_) => "resources/read",
@@ -258,7 +264,7 @@ async fn send(
             ("prompts/get", json!({"name": name, "arguments": arguments.iter().cloned().collect::<Value>()}))
         }
         Action::Send { method, params } => (method.as_str(), params.clone().into()),
-        Action::Say(_) | Action::Run(_) | Action::Wait(_) => return Ok(Map::new().into()),
+        Action::Exchange(_) | Action::Say(_) | Action::Run(_) | Action::Wait(_) => return Ok(Map::new().into()),
     };
     record.input_params =
         Raw::of(if matches!(action, Action::Send { .. }) { params.clone() } else { params["arguments"].clone() });

@@ -1,8 +1,9 @@
 //! Runs steps: does each one, checks its reply, and saves from it.
 
 mod act;
+mod exchange;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use act::Acted;
 
@@ -14,6 +15,8 @@ use crate::suite::file::Late;
 use crate::suite::{Action, Step};
 use crate::transcript::{Check, Fault, Phase, Raw, Status, StepRecord, View};
 use crate::{secrets, text};
+
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 impl Scene<'_> {
     /// A case whose setup fails has tested nothing.
@@ -91,6 +94,9 @@ impl Scene<'_> {
     }
 
     async fn poll(&mut self, step: &Step, record: &mut StepRecord, agent: Option<&mut Agent>) -> Result<(), Fault> {
+        if step.retries > 0 && step.eventually.is_none() {
+            return Box::pin(self.until_answered(step, record)).await;
+        }
         let Some(eventually) = step.eventually else { return self.attempt(step, record, agent).await };
         let (started, mut attempts) = (Instant::now(), 0);
         loop {
@@ -109,10 +115,26 @@ impl Scene<'_> {
         }
     }
 
+    /// Only silence is tried again, since a reply that fails its assertions has said what it had to.
+    async fn until_answered(&mut self, step: &Step, record: &mut StepRecord) -> Result<(), Fault> {
+        for attempt in 1..=step.retries {
+            match self.attempt(step, record, None).await {
+                Err(fault) if record.assertions.is_empty() && self.check_servers().await.is_ok() => {
+                    self.trial.warn(format!("attempt {attempt} was repeated: {}", fault.message));
+                }
+                outcome => return outcome,
+            }
+            record.attempts = Some(usize::from(attempt) + 1);
+            tokio::time::sleep(Duration::from_secs(1 << (attempt - 1)).min(LONGEST_PAUSE)).await;
+        }
+        self.attempt(step, record, None).await
+    }
+
     async fn attempt(&mut self, step: &Step, record: &mut StepRecord, agent: Option<&mut Agent>) -> Result<(), Fault> {
         let marks = if step.expect_log.is_empty() { None } else { Some(Box::pin(self.mark_logs(step)).await?) };
         let at_step = |fault: Fault| Check::new(String::new(), &step.at, Err(fault.clone())).fault().unwrap_or(fault);
         let Acted { mut view, mut checks, server } = self.act(step, record, agent).await.map_err(at_step)?;
+        step.reading.iter().for_each(|reading| reading.apply(&mut view));
         record.execution_time_ms = view.ms();
         record.error = view.error_message().map(str::to_owned);
         let as_expected = match (&step.expect_error, &record.error) {
@@ -120,8 +142,7 @@ impl Scene<'_> {
                 checks.push(expected.check(&view));
                 checks.last().is_some_and(|check| check.status == Status::Passed)
             }
-            // A method that is not there has refused nothing.
-            (None, Some(_)) if step.allows_error && view.0["error"]["code"] != -32601 => {
+            (None, Some(_)) if step.allows_error && is_refusal(step, &view) => {
                 checks.push(Check::new("is refused without a crash".to_owned(), &step.at, Ok(())));
                 false
             }
@@ -170,6 +191,12 @@ impl Scene<'_> {
         }
         missing
     }
+}
+
+/// A method that is not there has refused nothing, and an internal error is how a tool's crash arrives.
+fn is_refusal(step: &Step, view: &View) -> bool {
+    let code = &view.0["error"]["code"];
+    *code != -32601 && !(*code == -32603 && matches!(step.action, Action::Call { .. }))
 }
 
 fn record(step: &Step, phase: Phase, number: usize) -> StepRecord {

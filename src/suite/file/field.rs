@@ -264,7 +264,7 @@ impl<'a> Field<'a> {
     pub fn loose_json(self) -> Loose {
         let mut untyped = Vec::new();
         self.find_untyped("", &mut untyped);
-        Loose { value: self.json(), untyped }
+        Loose { value: self.json(), untyped, may_be_text: false }
     }
 
     fn find_untyped(self, pointer: &str, found: &mut Vec<String>) {

@@ -40,7 +40,7 @@ fn paste_advice(text: &str) -> Option<&'static str> {
 }
 
 /// Learns the secrets written into a file before any mistake beside them is shown.
-fn learn_secrets(node: &Node) {
+pub(super) fn learn_secrets(node: &Node) {
     match &node.kind {
         Kind::Map(entries) => {
             for (key, value) in entries.iter() {
@@ -67,6 +67,8 @@ pub struct Reader<'a> {
     /// Values with a variable still unfilled. Nothing else can be said against them yet.
     unfilled: RefCell<HashSet<Span>>,
     problems: RefCell<Vec<Problem>>,
+    /// The file has a syntax of its own for variables.
+    is_verbatim: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -78,7 +80,12 @@ impl<'a> Reader<'a> {
             late_uses: Cell::new(0),
             unfilled: RefCell::default(),
             problems: RefCell::default(),
+            is_verbatim: false,
         }
+    }
+
+    pub fn verbatim(source: &'a Arc<Source>, variables: &'a Variables) -> Self {
+        Self { is_verbatim: true, ..Self::new(source, variables) }
     }
 
     pub fn finish(self) -> Problems {
@@ -114,7 +121,7 @@ impl<'a> Reader<'a> {
 
     /// `text` with its variables filled in. A string that is one placeholder keeps its value's type.
     pub fn expand(&self, text: &str, span: Span) -> Value {
-        if !text.contains('$') {
+        if self.is_verbatim || !text.contains('$') {
             return text.into();
         }
         match template::parse(text).as_deref() {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::node::{Node, Span, SyntaxError};
 use super::problem::Problem;
+use super::translation::Translation;
 use super::{json, yaml};
 use crate::files;
 
@@ -14,6 +15,8 @@ pub struct Source {
     pub path: PathBuf,
     pub text: String,
     line_starts: Vec<u32>,
+    /// What the text means in our keys, if it is another tool's.
+    pub translation: Option<Translation>,
 }
 
 impl Source {
@@ -27,7 +30,21 @@ impl Source {
     pub fn new(path: PathBuf, text: &str) -> Arc<Self> {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at as u32 + 1)).collect();
-        Arc::new(Self { path, text, line_starts })
+        Arc::new(Self { path, text, line_starts, translation: None })
+    }
+
+    pub(super) fn with_translation(&self, translation: Translation) -> Self {
+        Self {
+            path: self.path.clone(),
+            text: self.text.clone(),
+            line_starts: self.line_starts.clone(),
+            translation: Some(translation),
+        }
+    }
+
+    /// The folder whose files make up one suite, if this is one of them.
+    pub fn whole(&self) -> Option<&Path> {
+        self.translation.as_ref()?.whole.as_deref()
     }
 
     /// The file's name without its extension, which is its id.
@@ -57,6 +74,9 @@ impl Source {
     }
 
     pub(super) fn parse(&self) -> Result<Node, SyntaxError> {
+        if let Some(translation) = &self.translation {
+            return Ok(translation.tree.clone());
+        }
         let is_json = self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
         let parsed = if is_json { json::parse(&self.text) } else { yaml::parse(&self.text) };
         parsed?.ok_or_else(|| SyntaxError::new(Span::default(), "the file is empty"))

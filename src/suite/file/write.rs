@@ -13,17 +13,19 @@ pub fn literal_text(text: &str) -> String {
     text.replace("${", "$${").replace("$<", "$$<")
 }
 
+/// A value in which nothing reads as a variable.
+pub fn escaped_json(value: Value) -> Value {
+    match value {
+        Value::String(text) => literal_text(&text).into(),
+        Value::Array(items) => items.into_iter().map(escaped_json).collect(),
+        Value::Object(fields) => {
+            fields.into_iter().map(|(key, field)| (literal_text(&key), escaped_json(field))).collect()
+        }
+        other => other,
+    }
+}
+
 /// Makes what came from a server or a model fit for a suite: without secrets, and with no variables.
 pub fn literal_json(value: Value) -> Value {
-    fn escaped(value: Value) -> Value {
-        match value {
-            Value::String(text) => literal_text(&text).into(),
-            Value::Array(items) => items.into_iter().map(escaped).collect(),
-            Value::Object(fields) => {
-                fields.into_iter().map(|(key, field)| (literal_text(&key), escaped(field))).collect()
-            }
-            other => other,
-        }
-    }
-    escaped(secrets::redacted_json(value))
+    escaped_json(secrets::redacted_json(value))
 }

@@ -28,14 +28,34 @@ struct Open {
 }
 
 pub fn parse(text: &str) -> Result<Option<Node>, SyntaxError> {
+    let mut documents = documents(text, &[])?.into_iter();
+    match (documents.next(), documents.next()) {
+        (_, Some(second)) => Err(SyntaxError::new(second.span, "a second YAML document starts here; a file holds one")),
+        (only, None) => Ok(only),
+    }
+}
+
+/// Every document of another tool's file. A value tagged as a pattern becomes a map with that tag as its key.
+pub fn parse_stream(text: &str) -> Result<Vec<Node>, SyntaxError> {
+    documents(text, &["!!re", "!!ere"])
+}
+
+fn documents(text: &str, kept_tags: &[&str]) -> Result<Vec<Node>, SyntaxError> {
     let mut open: Vec<Open> = Vec::new();
     let mut anchors: HashMap<usize, Measured> = HashMap::new();
     let mut alias_weight = 0;
-    let mut document: Option<Node> = None;
+    let mut documents = Vec::new();
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| scan_error(text, &error))?;
         let span = Span::from(span.byte_range().unwrap_or(0..0));
         let (done, anchor) = match event {
+            Event::Scalar { value, anchor_id, tag: Some(tag), .. }
+                if kept_tags.contains(&&*tag.original().to_string()) =>
+            {
+                let text = |text: &str| Node { kind: Kind::Quoted(text.into()), span };
+                let kind = Kind::Map([(text(&tag.original().to_string()), text(&value))].into());
+                (Measured { node: Node { kind, span }, weight: NODE_WEIGHT + value.len(), depth: 1 }, anchor_id)
+            }
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 if let Some(tag) = tag.as_ref().filter(|tag| !tag.is_yaml_core_schema()) {
                     return Err(SyntaxError::new(
@@ -98,13 +118,10 @@ pub fn parse(text: &str) -> Result<Option<Node>, SyntaxError> {
                 parent.children.push(done.node);
             }
             None if done.node.is_null() => {}
-            None if document.is_some() => {
-                return Err(SyntaxError::new(done.node.span, "a second YAML document starts here; a file holds one"));
-            }
-            None => document = Some(done.node),
+            None => documents.push(done.node),
         }
     }
-    Ok(document)
+    Ok(documents)
 }
 
 fn scan_error(text: &str, error: &granit_parser::ScanError) -> SyntaxError {

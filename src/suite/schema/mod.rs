@@ -73,6 +73,7 @@ choices! {
     Severity: "info" "low" "medium" "high" "critical";
     Listing: "tools" "resources" "resource_templates" "prompts";
     JsonType: "string" "number" "integer" "boolean" "array" "object" "null";
+    DataAs: "json" "text" "items" "text_items" "prompt" "mcpspec" "mcpspec_raw";
     LogSource: "stderr" "notifications";
     Answer: "accept" "decline" "cancel";
     Transport: "stdio" "http" "sse" "streamable_http" "streamable-http" "url";
@@ -94,9 +95,9 @@ mod tests {
 models: {agent: {}}
 services: {a: {command: a}}
 test_cases:
-- {test_id: a, user_message: a, expect_tools: {called: [{name: a}]}}
+- {test_id: a, user_message: a, expect_tools: {called: [{name: a, with: {}}]}}
 - test_id: b
-  steps: [{run: a}, {send: {method: a}, eventually: {timeout: 1}, expect_error: {}}, {call: a, expect: [{length: {lt: 1}}], expect_log: [{contains: a}]}]",
+  steps: [{run: a}, {exchange: []}, {send: {method: a}, eventually: {timeout: 1}, expect_error: {}}, {call: a, expect: [{length: {lt: 1}}], expect_log: [{contains: a}]}]",
         "test_cases: [{test_id: a, check_categories: tools}]",
         "test_cases: [{test_id: a, auth_method: none, waivers: [{id: INJ-1, reason: a}]}]",
     ];

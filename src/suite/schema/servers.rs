@@ -38,6 +38,8 @@ pub struct Server {
     url: Text,
     transport: Var<Transport>,
     r#type: Var<Transport>,
+    /// The command gets the whole environment, except the models' keys.
+    inherit_env: Var<bool>,
     identities: Option<BTreeMap<String, Identity>>,
     /// Speak this revision and no other.
     protocol_version: Var<Revision>,
@@ -69,6 +71,8 @@ struct Credentials {
 
 #[derive(JsonSchema)]
 struct Identity {
+    /// What the server knows of this user; cases can select the identity by it.
+    user_context: Object,
     env: Texts,
     #[schemars(flatten)]
     credentials: Credentials,

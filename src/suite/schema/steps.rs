@@ -19,6 +19,19 @@ pub struct Step {
     prompt: Text,
     /// A JSON-RPC method, or a request.
     send: Option<Either<String, Request>>,
+    /// Frames that are sent as written. A list among them is a batch.
+    exchange: Option<Value>,
+    /// The messages that must come back from an exchange.
+    receive: List<BTreeMap<String, Value>>,
+    /// With false, an exchange does not open the session first.
+    handshake: Var<bool>,
+    /// How $.data is read from the reply.
+    data_as: Var<DataAs>,
+    /// Numbers and booleans also stand for their text.
+    loose: Var<bool>,
+    /// Further attempts if no reply comes.
+    retries: Var<u8>,
+    user_context: Object,
     /// A message to the agent.
     say: Text,
     /// A local command, without a shell.
@@ -43,7 +56,7 @@ pub struct Step {
     expect_log: List<Either<Scalar, ExpectLog>>,
     expect_tools: Option<ExpectTools>,
     /// Variables, each with the path of its value.
-    save: Option<BTreeMap<String, String>>,
+    save: Option<BTreeMap<String, List<String>>>,
     #[schemars(flatten)]
     process: Process,
 }
@@ -64,6 +77,8 @@ struct Eventually {
 
 #[derive(JsonSchema)]
 struct ExpectError {
+    /// The tool must exist, and refuse in a well-formed way.
+    invalid_input: Var<bool>,
     code: Var<i64>,
     status: Var<u16>,
     message: Text,
@@ -99,7 +114,9 @@ struct Bounds {
 #[derive(JsonSchema)]
 pub struct Assertion {
     /// A JSONPath into text, data, result, error or ms.
-    path: Option<String>,
+    path: List<String>,
+    has_fields: Object,
+    lacks_fields: List<Scalar>,
     equals: Option<Value>,
     not_equals: Option<Value>,
     subset: Option<Value>,
@@ -135,6 +152,8 @@ pub struct ExpectTools {
 struct Call {
     name: String,
     with: Var<BTreeMap<String, Value>>,
+    /// Each argument in `with` must be equal, and not only a subset.
+    exact: Var<bool>,
     times: Var<u32>,
     /// A call that got an error counts too.
     allow_error: Var<bool>,

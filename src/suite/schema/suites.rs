@@ -33,6 +33,8 @@ pub struct Suite {
     auth_required: Var<bool>,
     /// Named sets of variables, chosen with --env.
     environments: Option<BTreeMap<String, Texts>>,
+    /// The one that is used without --env.
+    default_environment: Text,
     /// Regular expressions for secrets.
     redact: List<String>,
     /// Ignored; older files have it.
@@ -90,6 +92,10 @@ struct Shared {
 #[derive(JsonSchema)]
 struct Case {
     test_id: Scalar,
+    /// Saved values that later cases get.
+    export: List<String>,
+    /// Runs as the identity that declares this context.
+    user_context: Object,
     /// What the simulated user says first.
     user_message: Text,
     /// What only the simulated user knows.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
+use serde_json::Value;
 
 use crate::mcp::{Auth, Launch, OAuth};
 use crate::suite::file::{Field, Fields, Problem};
@@ -18,6 +19,8 @@ pub struct Credentials {
     pub auth: Option<Auth>,
     /// Its token is empty, which means none and not the server's own.
     pub has_empty_token: bool,
+    /// What the server knows of the user who has them.
+    pub context: Option<Value>,
 }
 
 /// As whom a case or a step runs. The default is the server file's own credentials.
@@ -25,16 +28,28 @@ pub struct Credentials {
 pub struct Caller {
     pub identity: Option<String>,
     pub headers: Vec<(HeaderName, HeaderValue)>,
+    /// Stands for the identity that declares it.
+    pub context: Option<Value>,
 }
 
 impl Caller {
     pub fn named(identity: Option<String>) -> Self {
-        Self { identity, headers: Vec::new() }
+        Self { identity, ..Self::default() }
     }
 
     pub(in crate::suite) fn read(fields: &mut Fields) -> Option<Self> {
         let (identity, headers) = (fields.read("identity", Field::word), fields.get("headers").map(read_headers));
-        (identity.is_some() || headers.is_some()).then(|| Self { identity, headers: headers.unwrap_or_default() })
+        let context = fields.read("user_context", Field::json_object).map(Value::from);
+        if identity.is_some() && context.is_some() {
+            fields.complain(
+                Problem::new("`identity` and `user_context` both say who this runs as").help("keep one of them"),
+            );
+        }
+        (identity.is_some() || headers.is_some() || context.is_some()).then(|| Self {
+            identity,
+            headers: headers.unwrap_or_default(),
+            context,
+        })
     }
 
     /// A step's caller within its case's. Headers with no identity at all go on top of `anonymous`.
@@ -132,6 +147,7 @@ impl Credentials {
             has_empty_token: token_field.is_some() && !headers.contains_key(AUTHORIZATION),
             headers,
             env: Vec::new(),
+            context: None,
             auth: oauth.map(Auth::oauth).or(command.map(Auth::command)),
         }
     }
@@ -139,6 +155,7 @@ impl Credentials {
     pub fn read_identity(name: &str, field: Field, is_http: bool) -> Self {
         let mut credentials = field.object("an identity", |fields| Self {
             env: fields.get("env").map(crate::suite::service::read_env).unwrap_or_default(),
+            context: fields.read("user_context", Field::json_object).map(Value::from),
             ..Self::read(fields)
         });
         credentials.auth = credentials.auth.map(|auth| auth.for_identity(name));

@@ -96,6 +96,16 @@ impl ServerFile {
         })
     }
 
+    /// A server at this address, which the command starts if there is one.
+    pub fn from_url_and_command(written: &str, words: &[String]) -> Result<Self, String> {
+        let file = Self::from_url(written)?;
+        let launch =
+            Launch::of(words).map(|launch| Launch { inherit: Inherit::AllExcept(llm::is_model_key), ..launch });
+        let (address, url, credentials) =
+            (file.server.address.clone(), file.server.url.clone(), file.server.credentials.clone());
+        Ok(Self { server: Late::fixed(Server { launch, address, url, credentials, ..Server::default() }), ..file })
+    }
+
     /// The settings with their defaults. Values of headers and variables are left out, since any may be secret.
     pub fn describe(&self) -> Value {
         let server = &*self.server;
@@ -173,7 +183,12 @@ impl Server {
         Self {
             name: fields.read("name", Field::word),
             description: fields.read("description", Field::text),
-            launch: super::service::read_launch(fields, "command"),
+            launch: super::service::read_launch(fields, "command").map(|launch| {
+                match fields.read("inherit_env", Field::boolean) {
+                    Some(true) => Launch { inherit: Inherit::AllExcept(llm::is_model_key), ..launch },
+                    _ => launch,
+                }
+            }),
             url: url.filter(|_| address.is_some()).and_then(|url| url.parsed(net::parse_url)),
             legacy_sse: transport == Some(Transport::Sse),
             credentials: Credentials::read(fields),
@@ -201,6 +216,11 @@ impl Server {
 
     pub fn identities(&self) -> impl Iterator<Item = &str> {
         self.identities.keys().map(String::as_str).chain([ANONYMOUS])
+    }
+
+    pub fn identity_with(&self, context: &Value) -> Option<&str> {
+        let declares = |own: &Credentials| own.context.as_ref().is_some_and(|own| crate::json::equal(own, context));
+        self.identities.iter().find(|(_, own)| declares(own)).map(|(name, _)| name.as_str())
     }
 
     /// How to reach the server as `caller`.

@@ -85,3 +85,28 @@ fn a_broken_configuration_is_named_with_its_fault() {
     }
     project.mcp_t("create server --from gone.json").refused("gone.json");
 }
+
+#[test]
+fn secrets_of_every_form_leave_the_file_and_reach_the_server() {
+    let env = json!({"GITHUB_PAT": "hidden1", "MYSQL_PWD": "hidden2", "PIN_TOKEN": 90210, "DB_PASSWORD": "a$<hidden3", "DSN": "Server=x;Password=hidden4;", "SENT": "{\"Authorization\": \"Bearer hidden5\"}"});
+    let arguments = json!(["--password", "hidden6", "--token-file", "kept", "--secret=hidden7"]);
+    let project = Project::empty();
+    project.write(
+        "mcp.json",
+        json!({"mcpServers": {"fx": {"command": example("fixture"), "args": arguments, "env": env}}}).to_string(),
+    );
+    project.mcp_t("create server --from mcp.json").passed();
+    let file = project.read("servers/fx.yaml");
+    assert!(!file.contains("hidden") && !file.contains("90210") && file.contains("kept"), "{file}");
+    let expect = json!([{"path": "$.data.argv", "equals": arguments}, {"path": "$.data.env", "subset": {"DB_PASSWORD": "a$$<hidden3", "DSN": env["DSN"], "PIN_TOKEN": "90210"}}]);
+    project.steps(&format!("{{call: whoami, expect: {expect}}}")).passed();
+}
+
+#[test]
+fn a_global_import_keeps_the_folder_of_its_project() {
+    let project = Project::empty();
+    project.write(".vscode/mcp.json", r#"{"servers": {"fx": {"command": "${workspaceFolder}/serve"}}}"#);
+    project.mcp_t("validate .vscode/mcp.json#fx").passed();
+    project.mcp_t("create server --from .vscode/mcp.json --global").passed();
+    assert_has(&project.read("home/.config/mcp-t/servers/fx.yaml"), project.path("serve").to_str().unwrap());
+}

@@ -44,7 +44,7 @@ fn without_a_model_the_schemas_give_the_cases_and_nothing_is_called() {
         .map(|case| {
             (
                 case["test_id"].as_str().unwrap().to_owned(),
-                json!([case["steps"][0]["with"], case["steps"][0]["expect_error"] == true]),
+                json!([case["steps"][0]["with"], case["steps"][0]["expect_error"].is_object()]),
             )
         })
         .collect();
@@ -94,6 +94,16 @@ fn an_allowed_error_is_no_crash_and_no_broken_result() {
     project.steps("{call: reply, with: {content: [{type: bogus}]}, allow_error: true}").failed("content");
     project.steps("{call: typed, with: {data: {}}, allow_error: true}").failed("total");
     project.steps("{call: gone, allow_error: true}").failed("gone");
+    project.steps("{call: fail, with: {code: -32603}, allow_error: true}").failed("-32603");
+    let invalid = |call: &str| project.steps(&format!("{{call: {call}, expect_error: {{invalid_input: true}}}}"));
+    invalid("fail").passed();
+    for (call, cause) in [
+        ("gone", "no tool `gone`"),
+        ("fail, with: {code: -32601}", "-32601"),
+        ("reply, with: {isError: true, content: oops}", "content"),
+    ] {
+        invalid(call).failed(cause);
+    }
     project.steps("{call: fail, allow_error: true, expect_error: true}").refused("goes with neither");
 }
 
@@ -107,7 +117,7 @@ fn an_update_adds_only_what_is_not_covered() {
     let (updated, ids) = (project.read("suites/s.yaml"), ids(&project));
     assert!(updated.starts_with(&edited) && updated.matches("call: list_orders").count() == 1, "{updated}");
     assert!(ids.contains(&"get_order_valid_2".to_owned()) && ids.contains(&"create_order_valid".to_owned()));
-    assert_has(&project.mcp_t("generate --id s --update").passed().stdout, "Every tool already has a case");
+    assert_has(&project.mcp_t("generate --id s --update").passed().stdout, "already has a case");
     assert_eq!(project.read("suites/s.yaml"), updated);
 }
 
@@ -254,6 +264,28 @@ fn quickstart_gives_a_first_result_with_no_key_and_calls_no_tool_that_writes() {
         .json;
     assert_eq!((&again["runs"][0]["exit_code"], &again["runs"][1]["exit_code"]), (&json!(1), &json!(0)));
     assert_eq!(project.read("suites/fx-quickstart.yaml"), edited);
+}
+
+#[test]
+fn quickstart_stays_read_only_and_checks_the_protocol_whatever_the_project_holds() {
+    let project = Project::empty();
+    project.mcp_t("init").passed();
+    project.mcp_t("create suite --template deterministic --id compliance").passed();
+    project.mcp_t("generate demo --id demo-quickstart --include-writes").passed();
+    let runs = project.mcp_t("quickstart --json").passed().json["runs"].clone();
+    assert_eq!((&runs[0]["summary"]["total_tests"], &runs[1]["summary"]["skipped"]), (&json!(1), &json!(9)));
+}
+
+#[test]
+fn a_model_adds_nothing_for_tools_that_are_covered() {
+    let cases = [
+        proposal("request", "What have I ordered?", &[("list_orders", json!({}))]),
+        proposal("no_tool", "Is tea healthy?", &[]),
+    ];
+    let model = Model::new().agent([answer(&cases)]);
+    let project = Project::empty().with(&model);
+    project.mcp_t("generate demo --id s").passed();
+    assert_eq!(project.mcp_t("generate --id s --update --json").passed().json["cases"], 0);
 }
 
 #[test]

@@ -79,7 +79,8 @@ fn coverage_counts_what_the_last_run_of_the_suite_exercised() {
     project.mcp_t("coverage s fx --min 0.8").refused("did you mean 80");
     project.mcp_t("coverage s fx --global").refused("has not been run");
     project.mcp_t("coverage compliance fx").refused("is a compliance suite");
-    assert_has(&project.mcp_t("coverage s demo").stdout, "not on the demo server");
+    project.mcp_t("run s demo").exits(1);
+    assert_eq!(project.mcp_t("coverage s fx --json").json["run_id"], coverage["run_id"]);
 }
 
 #[test]

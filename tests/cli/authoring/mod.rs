@@ -17,7 +17,7 @@ fn parsed(text: &str) -> Value {
 
 /// The file is sound both to mcp-t and to the schema that its first line names.
 #[track_caller]
-fn assert_valid(project: &Project, path: &str) {
+pub fn assert_valid(project: &Project, path: &str) {
     project.mcp_t(&format!("validate {path}")).passed();
     let text = project.read(path);
     let address = text.lines().next().unwrap().strip_prefix("# yaml-language-server: $schema=").unwrap();

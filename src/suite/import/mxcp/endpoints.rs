@@ -1,0 +1,165 @@
+//! The `tests` of a tool, a resource or a prompt.
+
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+
+use super::{read_context, read_label, read_value};
+use crate::json::as_text;
+use crate::suite::file::{Field, Fields, Problem, Source, literal_text};
+
+struct Endpoint<'a> {
+    kind: &'static str,
+    /// A resource's is its URI.
+    name: String,
+    definition: Field<'a>,
+}
+
+/// `KIND/NAME` of a translated file that has tests.
+pub fn endpoint_of(source: &Source) -> Option<String> {
+    Some(source.literal()?["test_cases"][0]["metadata"]["endpoint"].as_str()?.to_owned())
+}
+
+pub fn read(fields: &mut Fields, path: &Path) -> Vec<Value> {
+    fields.ignore(&["metadata"]);
+    let defined: Vec<_> =
+        ["tool", "resource", "prompt"].into_iter().filter_map(|kind| Some((kind, fields.get(kind)?))).collect();
+    let [(kind, definition)] = defined[..] else {
+        fields.complain(Problem::new("an MXCP file needs one of `tool`, `resource`, `prompt` and `suite`"));
+        return Vec::new();
+    };
+    definition.object(kind, |fields| {
+        // What does not bear on the tests is MXCP's to check, but a misspelt `tests` must not pass for none.
+        fields.ignore(&["name", "description", "tags", "annotations", "parameters", "return", "language", "source"]);
+        fields.ignore(&["policies", "mime_type", "messages", "metadata"]);
+        let name =
+            fields.require(if kind == "resource" { "uri" } else { "name" }).and_then(read_label).unwrap_or_default();
+        let (endpoint, is_off) =
+            (Endpoint { kind, name, definition }, fields.read("enabled", Field::boolean) == Some(false));
+        let mut cases =
+            fields.list("tests", |test| test.object("a test", |fields| endpoint.read_test(test, fields, path)));
+        cases
+            .iter_mut()
+            .filter(|_| is_off)
+            .for_each(|case| case["skip"] = format!("the {kind} has `enabled: false`").into());
+        crate::suite::import::with_own_ids(cases)
+    })
+}
+
+impl Endpoint<'_> {
+    fn read_test(&self, test: Field, fields: &mut Fields, path: &Path) -> Option<Value> {
+        let read_argument = |field: Field| {
+            field.object("an argument", |fields| {
+                let value = fields.get_even_null("value").or_else(|| fields.require("value"));
+                Some((fields.require("key").and_then(read_label)?, read_value(value?)))
+            })
+        };
+        let arguments: Map<String, Value> = fields.list("arguments", read_argument).into_iter().collect();
+        let mut step = match self.kind {
+            "tool" => json!({"call": self.name, "with": arguments}),
+            "prompt" => {
+                json!({"prompt": self.name, "with": arguments.iter().map(|(key, value)| (key, as_text(value))).collect::<Value>()})
+            }
+            _ => json!({"read": self.uri(test, arguments)}),
+        };
+        let expect = read_assertions(fields, self.reading() == "text");
+        (step["data_as"], step["expect"]) =
+            (self.reading().into(), json!(Some(expect).filter(|expect| !expect.is_empty())));
+        let (description, context) =
+            (fields.read("description", read_label), fields.read("user_context", read_context));
+        let (endpoint, name) = (format!("{}/{}", self.kind, self.name), fields.require("name").and_then(read_label)?);
+        Some(test.becomes(json!({
+            "test_id": format!("{endpoint}: {name}"),
+            "description": description,
+            "metadata": {"endpoint": endpoint, "path": literal_text(&path.to_string_lossy()), "name": name},
+            "user_context": context,
+            "steps": [test.becomes(step)],
+        })))
+    }
+
+    /// How its value is rebuilt from the reply. Without a `return`, SQL gives a list of rows.
+    fn reading(&self) -> &'static str {
+        let declared = |keys: &[&'static str]| {
+            keys.iter().try_fold(self.definition, |within, key| within.peek(key))?.text_if_scalar()
+        };
+        let is_python =
+            declared(&["language"]).or(declared(&["source", "language"])).is_some_and(|language| language == "python")
+                || declared(&["source", "file"]).is_some_and(|file| file.ends_with(".py"));
+        match (self.kind, declared(&["return", "type"]).as_deref()) {
+            ("prompt", _) => "prompt",
+            (_, Some("string")) => "text",
+            ("tool", Some("array")) if declared(&["return", "items", "type"]).is_some_and(|kind| kind == "string") => {
+                "text_items"
+            }
+            ("tool", Some("array")) => "items",
+            ("tool", None) if !is_python => "items",
+            _ => "json",
+        }
+    }
+
+    fn uri(&self, test: Field, mut arguments: Map<String, Value>) -> String {
+        for parameter in self.definition.peek("parameters").map(Field::items).unwrap_or_default() {
+            let default = parameter.peek("name").and_then(Field::word).zip(parameter.peek("default"));
+            let has_slot = |(name, _): &(String, Field)| self.name.contains(&format!("{{{name}}}"));
+            default.filter(has_slot).map(|(name, value)| arguments.entry(name).or_insert(read_value(value)));
+        }
+        let mut pieces = self.name.split('{');
+        let mut uri = pieces.next().unwrap_or_default().to_owned();
+        for (slot, rest) in pieces.map(|piece| piece.split_once('}').unwrap_or((piece, ""))) {
+            match arguments.get(slot) {
+                Some(value) => uri += &format!("{}{rest}", as_text(value)),
+                None => test.complain(Problem::new(format!("this test gives no value for {{{slot}}} in the URI"))),
+            }
+        }
+        for name in arguments.keys().filter(|name| !self.name.contains(&format!("{{{name}}}"))) {
+            test.complain(Problem::new(format!("the URI has no {{{name}}}, so that argument cannot be sent")));
+        }
+        uri
+    }
+}
+
+fn read_assertions(fields: &mut Fields, is_text: bool) -> Vec<Value> {
+    let on_data = |field: Field, mut tests: Value| {
+        tests["path"] = "$.data".into();
+        field.becomes(tests)
+    };
+    let holds = |field: Field, expression: String| field.becomes(json!({"expression": expression}));
+    let has_item = |field: Field| {
+        let mut assertion = on_data(field, json!({"type": "array"}));
+        assertion[if field.is_map() { "has_fields" } else { "contains" }] = read_value(field);
+        assertion
+    };
+    let mut all = Vec::new();
+    // An empty list and null both come as no content at all.
+    all.extend(fields.get_even_null("result").map(|field| match read_value(field) {
+        Value::Null => holds(field, "data is none or result.content == []".to_owned()),
+        empty if empty == json!([]) => holds(field, "data == [] or result.content == []".to_owned()),
+        value => on_data(field, json!({"equals": value})),
+    }));
+    all.extend(fields.get("result_contains").map(|field| match field.is_map() {
+        true => on_data(field, json!({"has_fields": read_value(field)})),
+        false => has_item(field),
+    }));
+    all.extend(
+        fields.get("result_not_contains").map(|field| on_data(field, json!({"lacks_fields": field.each(read_label)}))),
+    );
+    all.extend(fields.get("result_contains_item").map(has_item));
+    if let Some(field) = fields.get("result_contains_all") {
+        if field.items().is_empty() {
+            field.complain(Problem::new("this is empty, so it checks nothing"));
+        }
+        all.extend(field.items().into_iter().map(has_item));
+    }
+    all.extend(fields.read("result_length", |field| {
+        Some(on_data(field, json!({"type": "array", "length": field.integer(0..=usize::MAX)?})))
+    }));
+    all.extend(fields.read("result_contains_text", |field| {
+        let wanted = field.prose()?;
+        let quoted = literal_text(&Value::from(wanted.as_str()).to_string());
+        Some(match is_text {
+            true => on_data(field, json!({"contains": literal_text(&wanted)})),
+            false => holds(field, format!("{quoted} in (data | json_text) or {quoted} in (data | python_text)")),
+        })
+    }));
+    all
+}

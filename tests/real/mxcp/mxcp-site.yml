@@ -1,0 +1,3 @@
+mxcp: 1
+project: teas
+profile: default

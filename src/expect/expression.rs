@@ -30,6 +30,8 @@ pub struct Expression {
     written: String,
     /// What it reads, such as `data.total`.
     inputs: Vec<String>,
+    /// Further values that it can name.
+    pub given: serde_json::Map<String, Value>,
 }
 
 impl Expression {
@@ -52,12 +54,13 @@ impl Expression {
             .find(|name| saved.is_some() && !known.contains(name))
         {
             Some(unknown) => Err(format!("nothing is called `{unknown}`; {}", text::suggest(unknown, known))),
-            None => Ok(Self { written: written.to_owned(), inputs }),
+            None => Ok(Self { written: written.to_owned(), inputs, given: Default::default() }),
         }
     }
 
     pub fn check(&self, view: &View, saved: &BTreeMap<String, Value>) -> Result<(), Fault> {
-        let mut scope: BTreeMap<&str, &Value> = saved.iter().map(|(name, value)| (name.as_str(), value)).collect();
+        let mut scope: BTreeMap<&str, &Value> =
+            saved.iter().chain(&self.given).map(|(name, value)| (name.as_str(), value)).collect();
         scope.extend(View::KEYS.into_iter().filter_map(|key| Some((key, view.0.get(key)?))));
         let inputs = || {
             let describe = |input: &String| {

@@ -1,7 +1,10 @@
 //! Filters for expressions, beside Jinja's own.
 
-use minijinja::value::ValueKind;
-use minijinja::{Environment, Value};
+use minijinja::value::{Serde, ValueKind};
+use minijinja::{Environment, Error, ErrorKind, Value};
+use serde_json::Value as Json;
+
+use crate::json;
 
 type Function = fn(f64) -> f64;
 
@@ -24,7 +27,23 @@ pub const MATHS: [(&str, Function); 13] = [
 pub fn add_to(environment: &mut Environment) {
     MATHS.into_iter().for_each(|(name, function)| environment.add_filter(name, move |number: f64| function(number)));
     environment.add_filter("truthy", |value: Value| {
-        matches!(value.kind(), ValueKind::Seq | ValueKind::Map) || value.is_true()
+        let is_no_number = f64::try_from(value.clone()).is_ok_and(f64::is_nan);
+        matches!(value.kind(), ValueKind::Seq | ValueKind::Map) || value.is_true() && !is_no_number
+    });
+    environment.add_filter("number", number);
+    environment.add_filter("remainder", |value: Value, by: Value| Ok::<_, Error>(number(value)? % number(by)?));
+    environment.add_filter("same_as", |a: Value, b: Value| Ok::<_, Error>(json::equal(&known(&a)?, &known(&b)?)));
+    environment.add_filter("order", |a: Value, b: Value| match (known(&a)?, known(&b)?) {
+        (Json::Number(a), Json::Number(b)) => Ok(json::compare(&a, &b) as i8),
+        (Json::String(a), Json::String(b)) => Ok(a.cmp(&b) as i8),
+        (a, b) => Err(unusable(format!("it orders a {} against a {}", json::type_name(&a), json::type_name(&b)))),
+    });
+    environment.add_filter("like", |text: Value, other: Value| {
+        let typed = text
+            .as_str()
+            .and_then(|text| serde_json::from_str::<Json>(text).ok())
+            .map(|typed| Value::from(Serde(typed)));
+        typed.filter(|typed| typed.kind() == other.kind() && other.as_str().is_none()).unwrap_or(text)
     });
     environment.add_filter("js_length", |value: Value| match value.as_str() {
         Some(text) => Ok(Value::from(text.encode_utf16().count())),
@@ -32,28 +51,43 @@ pub fn add_to(environment: &mut Environment) {
         None => value.get_attr("length"),
     });
     environment.add_filter("index_of", |within: Value, wanted: Value| {
-        let place = match within.as_str().zip(wanted.as_str()) {
-            Some((text, part)) => text.find(part).map(|at| text[..at].encode_utf16().count()),
-            None => within.try_iter()?.position(|item| item == wanted),
+        let place = match (known(&within)?, known(&wanted)?) {
+            (Json::String(text), Json::String(part)) => text.find(&part).map(|at| text[..at].encode_utf16().count()),
+            (Json::Array(items), wanted) => items.iter().position(|item| json::equal(item, &wanted)),
+            (other, _) => return Err(unusable(format!("it looks for that in a {}", json::type_name(&other)))),
         };
-        Ok::<_, minijinja::Error>(place.map_or(-1, |place| place as i64))
+        Ok(place.map_or(-1, |place| place as i64))
     });
-    let as_json = |value: &Value| serde_json::to_value(value).unwrap_or_default();
-    environment.add_filter("json_text", move |value: Value| crate::json::as_text(&as_json(&value)).into_owned());
-    environment.add_filter("python_text", move |value: Value| {
-        value.as_str().map_or_else(|| python(&as_json(&value)), str::to_owned)
+    environment.add_filter("json_text", |value: Value| known(&value).map(|value| json::as_text(&value).into_owned()));
+    environment.add_filter("python_text", |value: Value| {
+        known(&value).map(|value| value.as_str().map_or_else(|| python(&value), str::to_owned))
     });
 }
 
+fn unusable(why: String) -> Error {
+    Error::new(ErrorKind::InvalidOperation, why)
+}
+
+fn known(value: &Value) -> Result<Json, Error> {
+    serde_json::to_value(value)
+        .ok()
+        .filter(|_| !value.is_undefined())
+        .ok_or_else(|| unusable("a value is missing".to_owned()))
+}
+
+fn number(value: Value) -> Result<f64, Error> {
+    known(&value)?.as_f64().ok_or_else(|| unusable(format!("a {} is no number", value.kind())))
+}
+
 /// As Python prints it.
-fn python(value: &serde_json::Value) -> String {
+fn python(value: &Json) -> String {
     use serde_json::Value::{Array, Bool, Null, Number, Object, String};
     match value {
         Null => "None".to_owned(),
         Bool(flag) => if *flag { "True" } else { "False" }.to_owned(),
         Number(number) => number.to_string(),
         String(text) if text.contains('\'') => value.to_string(),
-        String(text) => format!("'{}'", crate::json::escape(text).replace("\\\"", "\"")),
+        String(text) => format!("'{}'", json::escape(text).replace("\\\"", "\"")),
         Array(items) => format!("[{}]", items.iter().map(python).collect::<Vec<_>>().join(", ")),
         Object(fields) => {
             let entries =

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::test::show;
 use crate::{json, text};
 
-/// The one key of a map that stands for a regular expression.
+/// The one key of a map that stands for a regular expression. With another `$` in front, it is a plain key.
 pub const REGEX_KEY: &str = "$regex";
 
 pub enum Shape {
@@ -37,7 +37,9 @@ impl Shape {
             (Value::Object(fields), _) => Self::Map(
                 fields
                     .iter()
-                    .map(|(key, part)| Ok((key.clone(), Self::parse(part)?)))
+                    .map(|(key, part)| {
+                        Ok((if key == "$$regex" { REGEX_KEY } else { key }.to_owned(), Self::parse(part)?))
+                    })
                     .collect::<Result<_, String>>()?,
             ),
             _ => Self::Exactly(value.clone()),

@@ -149,8 +149,14 @@ impl Running<'_> {
             (Err(fault), Some(breach)) if fault.status == Status::Error => Fault::all([breach, fault]),
             (played, _) => played,
         };
-        let saved = case.exports.iter().filter_map(|name| scene.variables.trial_values().get_key_value(name));
-        self.exported.borrow_mut().extend(saved.map(|(name, value)| (name.clone(), value.clone())));
+        for name in &case.exports {
+            let (mut exported, saved) = (self.exported.borrow_mut(), scene.variables.trial_values().get(name));
+            // After a failure, a value that has not changed may be an earlier case's.
+            let earlier = exported.remove(name).filter(|_| played.is_err());
+            exported.extend(
+                saved.filter(|saved| earlier.as_ref() != Some(saved)).map(|saved| (name.clone(), saved.clone())),
+            );
+        }
         let tearing_down = Instant::now();
         let torn_down = tear_down(&mut scene, &case.teardown, case.common.timeout).await;
         let (mut trial, deadline) = (scene.into_trial(), deadline + tearing_down.elapsed());

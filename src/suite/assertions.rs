@@ -138,9 +138,7 @@ fn read_tests(entry: Field, fields: &mut Fields) -> Vec<Test> {
             .map(Test::Type),
         fields.read("schema", schema).map(Test::Schema),
         fields.read("mime_type", Field::word).map(|wanted| Test::MimeType(wanted.to_lowercase())),
-        fields
-            .read("expression", |field| field.parsed(|written| Expression::parse(written, entry.declared().as_deref())))
-            .map(Test::Expression),
+        fields.get("expression").and_then(|field| read_expression(field, fields)).map(Test::Expression),
         fields
             .read("snapshot", Field::word)
             .map(|name| Test::Snapshot { name: Some(name).filter(|name| !name.eq_ignore_ascii_case("true")), masks }),
@@ -161,6 +159,14 @@ fn read_tests(entry: Field, fields: &mut Fields) -> Vec<Test> {
         );
     }
     tests
+}
+
+fn read_expression(field: Field, fields: &mut Fields) -> Option<Expression> {
+    let given = fields.read("with", Field::json_object).unwrap_or_default();
+    let names = field.declared().map(|saved| saved.into_iter().chain(given.keys().cloned()).collect::<Vec<_>>());
+    let mut expression = field.parsed(|written| Expression::parse(written, names.as_deref()))?;
+    expression.given = given;
+    Some(expression)
 }
 
 pub fn read_expected_error(field: Field) -> Option<ExpectedError> {

@@ -17,9 +17,6 @@ use crate::offer::Offer;
 use crate::suite::file::{Problems, literal_json, to_yaml};
 use crate::suite::{Action, Body, Shelf, Suite};
 
-/// With more cases than this, starting a process for each would take longer than the cases do.
-const MAX_ISOLATED: usize = 40;
-
 pub struct Draft {
     /// The start of its id.
     pub label: String,
@@ -138,8 +135,9 @@ pub fn new_suite(
     server.into_iter().for_each(|server| head["server"] = server.into());
     let mut text =
         format!("# yaml-language-server: $schema={}\n{}", NewFile::schema_address(Shelf::Suites), to_yaml(&head)?);
-    if cases.iter().filter(|case| case["skip"].is_null() && case["steps"].is_array()).count() > MAX_ISOLATED {
-        text += "# One connection for all cases is quicker. Without this line, a crash spoils only its own case.\nisolation: suite\n";
+    // Many servers are slow to start, and some allow only one process.
+    if cases.iter().all(|case| case["steps"].is_array()) {
+        text += "# The cases take turns on one connection. Without these two lines, a crash spoils only its own case.\nisolation: suite\nparallelism: 1\n";
     }
     let text = crate::suite::file::Source::new("suite.yaml".into(), &text).appended("test_cases", cases)?;
     NewFile::new(scope, Shelf::Suites, (id, "yaml"), text)

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::patterns::in_our_dialect;
 use crate::expect::REGEX_KEY;
 use crate::suite::file::{Field, Problem, Problems, Source, escaped_json, literal_text};
 
@@ -55,17 +56,19 @@ fn read_case(case: Field, file: &str, number: usize) -> Value {
 
 fn read_json(field: Field, takes_patterns: bool) -> Value {
     let pattern = match (field.peek("!!re"), field.peek("!!ere")) {
-        (Some(whole), _) => whole.regex().map(|regex| regex.to_string()),
+        (Some(whole), _) => whole.prose().map(|theirs| in_our_dialect(&theirs)),
         (_, Some(embedded)) => embedded.text().and_then(|text| {
             let unusable = |why| embedded.complain(Problem::new("this `!!ere` cannot be used").help(why));
             embedded_regex(&text).map_err(unusable).ok()
         }),
         _ if field.is_list() => return field.items().into_iter().map(|item| read_json(item, takes_patterns)).collect(),
         _ if field.is_map() => {
+            let ours =
+                |key: &str| if takes_patterns && key == REGEX_KEY { format!("${key}") } else { literal_text(key) };
             return field
                 .entries()
                 .into_iter()
-                .map(|(key, part)| (literal_text(&key), read_json(part, takes_patterns)))
+                .map(|(key, part)| (ours(&key), read_json(part, takes_patterns)))
                 .collect();
         }
         _ => return escaped_json(field.json()),
@@ -86,8 +89,9 @@ fn embedded_regex(written: &str) -> Result<String, String> {
             continue;
         }
         let (part, after) = after.split_once('/').ok_or("a slash is not closed; write \\/ for the character itself")?;
-        regex::Regex::new(part).map_err(|_| format!("/{part}/ is not a valid regular expression"))?;
-        pattern += &format!("{}(?:{part})", regex::escape(literal));
+        let ours = in_our_dialect(part);
+        regex::Regex::new(&ours).map_err(|_| format!("/{part}/ is not a valid regular expression"))?;
+        pattern += &format!("{}(?:{ours})", regex::escape(literal));
         rest = after;
     }
     Ok(pattern + &regex::escape(rest))

@@ -3,6 +3,7 @@
 mod autotest;
 mod mcpspec;
 mod mxcp;
+mod patterns;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,7 +22,8 @@ enum Format {
 
 fn format_of(source: &Source) -> Option<Format> {
     // Our own suites can be large, and are not parsed twice.
-    if source.text.contains("test_cases") && source.text.contains("suite_id") {
+    let is_json = source.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+    if source.text.contains(if is_json { "\"test_cases\"" } else { "\ntest_cases:" }) {
         return None;
     }
     let keys = source.first_keys();

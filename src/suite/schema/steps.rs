@@ -130,6 +130,8 @@ pub struct Assertion {
     mime_type: Text,
     /// A Jinja expression, such as data.total > 0.
     expression: Text,
+    /// Further values for the expression.
+    with: Object,
     /// true, or the snapshot's name.
     snapshot: Text,
     mask: List<String>,

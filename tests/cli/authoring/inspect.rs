@@ -42,7 +42,8 @@ fn the_schemas_accept_our_own_files_and_refuse_mistakes() {
     let examples = files("docs").flat_map(|page| {
         Vec::from_iter(page.split("```yaml\n").skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()))
     });
-    let all: Vec<Value> = files("suites").chain(examples).map(|text| parsed(&text)).collect();
+    let all: Vec<Value> =
+        files("suites").chain(examples).map(|text| parsed(&text)).filter(|file| file["tests"].is_null()).collect();
     assert!(all.len() > 10);
     for file in &all {
         schemas[usize::from(file["test_cases"].is_null())].validate(file).unwrap();

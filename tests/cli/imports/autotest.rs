@@ -21,7 +21,11 @@ fn folder(project: &Project, name: &str, cases: &[String]) {
 
 #[test]
 fn values_and_patterns_match_by_type() {
-    let sent = call(1, "reply", "{n: 1000000, s: '1', t: Größe a/b 42, list: [1, {a: 1, b: 2}], none: null}");
+    let sent = call(
+        1,
+        "reply",
+        "{n: 1000000, s: '1', t: Größe a/b 42, list: [1, {a: 1, b: 2}], none: null, q: {$regex: '{.{'}}",
+    );
     let expected = [
         ("passed", r"n: 1000000.0, list: [1, {a: 1}], none: null"),
         ("passed", r"t: !!re '\d+'"),
@@ -35,6 +39,8 @@ fn values_and_patterns_match_by_type() {
         ("failed", "gone: null"),
         ("failed", "t: !!ere 'Gr.ße /a/'"),
         ("failed", "t: !!ere 'none/x|42/'"),
+        ("failed", "t: {$regex: a}"),
+        ("passed", r"q: {$regex: !!re '\Q{.\E{'}"),
     ];
     let case = |(number, (status, keys)): (usize, &(&str, &str))| {
         format!("case: {number} {status}\nin: {sent}\nout: {{jsonrpc: '2.0', id: 1, result: {{{keys}}}}}")

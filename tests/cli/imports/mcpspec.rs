@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{assert_as_named, run_both};
 use crate::support::*;
 
-const ORDER: &str = "call: echo, with: {id: 7, code: '7', name: Tea 😀, tags: [a, 1], none: null, empty: [], box: {length: 9, my-key: 1}, mimeType: text/csv}";
+const ORDER: &str = "call: echo, with: {id: 7, code: '7', name: Tea 😀, tags: [a, 1], word: é, suite_id: 1, test_cases: [], none: null, empty: [], box: {length: 9, my-key: 1}, mimeType: text/csv}";
 
 fn collection(project: &Project, head: &str, tests: &[String]) {
     let tests: String = tests.iter().map(|test| format!("- {{{test}}}\n")).collect();
@@ -41,6 +41,7 @@ fn each_assertion_type_passes_and_fails() {
         contains, path: $.name, value: Tea
         matches, path: $.name, pattern: '^T\w+'
         matches, path: $.tags, pattern: '^\[.a.,1\]$'
+        matches, path: $.box, pattern: '{.length.:\d{1}'
         type
         type, path: $.none, expected: null
         type, path: $.id, expected: number
@@ -58,6 +59,7 @@ fn each_assertion_type_passes_and_fails() {
         contains, path: $.box, value: length
         matches, path: $.name, pattern: ^t
         matches, path: $.gone, pattern: '.*'
+        matches, path: $.word, pattern: '^\w+$'
         type, path: $.tags
         length, path: $.tags, operator: lt, value: 2
         length, path: $.box, value: 2
@@ -78,6 +80,7 @@ fn expressions_mean_what_their_authors_meant() {
     let passing = "response.tags.length > 0 and response.id == 7
         response.id === 7 && response.none == null
         response.empty
+        -7 % 3 == -1 and roundTo(2.5, 0) == 3 and if(response.empty, .5, 0) == +0.5 and sign(-3) == -1
         not response.gone
         !response.none || false
         'a' in response.tags
@@ -93,6 +96,13 @@ fn expressions_mean_what_their_authors_meant() {
         response.gone
         response.gone != null
         response.gone.deeper == 1
+        response.code > 60 * 60
+        response.none < -10
+        response.tags[1] == true
+        true in response.tags
+        sqrt(-1)
+        max(5, response.name) > 10
+        indexOf(1, response.gone) == -1
         response.tags.length == 3";
     assert_verdicts(ORDER, "assertions: [{type: expression, expr: \"@\"}]", passing, failing);
 }
@@ -147,6 +157,29 @@ fn tests_share_a_connection_and_what_they_extract_even_in_parallel() {
     project.mcp_t("test --server fx --tag nothing").refused("matches no case");
     project.mcp_t("test --server fx --json --case read").erred("order__id");
     Project::new().write("mcpspec.yaml", project.read("mcpspec.yaml")).mcp_t("test --server fx").refused("FROM_SHELL");
+}
+
+#[test]
+fn a_variable_is_a_value_in_an_expression_and_never_a_stale_one() {
+    let holds = |name: &str, expression: &str| {
+        format!(
+            "name: {name}, call: echo, with: {{x: 5, s: '{{{{odd}}}}'}}, assertions: [{{type: expression, expr: \"{expression}\"}}]"
+        )
+    };
+    let tests = [
+        holds(
+            "a passed",
+            "response.x == n and response.x == {{n}} and n + 1 > 5 and n in [5] and response.s == odd and 'a' != '-{{odd}}'",
+        ),
+        holds("b failed", "response.x != n"),
+        holds("c failed", "'y' == odd"),
+        "name: d passed, call: create_order, extract: [{name: id, path: $.id}]".to_owned(),
+        "name: e failed, call: echo, extract: [{name: id, path: $.id}]".to_owned(),
+        "name: f error, call: get_order, with: {id: '{{id}}'}".to_owned(),
+    ];
+    let project = Project::new();
+    collection(&project, r#"environments: {dev: {variables: {n: 5, odd: 'C:\new" or "y'}}}"#, &tests);
+    assert_as_named(&run_both(&project, "mcpspec.yaml", "fx --env dev"));
 }
 
 #[test]

@@ -83,6 +83,7 @@ fn a_plain_value_has_the_declared_type() {
         "result: '0'\nresult_contains_text: '0'",
         "result: 0\nresult_contains_text: '1'",
     );
+    assert_verdicts("{type: string}", &["1e5"], "result: 1e5", "result: 1.0e+5");
     assert_verdicts("{type: integer}", &["0"], "result: 0", "result: '0'\nresult: []\nresult: null\nresult: no");
 }
 
@@ -161,7 +162,10 @@ fn a_user_context_selects_the_identity_that_declares_it() {
     endpoint(&project, "tools/a.yml", "tool:\n  name: whoami", &tests.map(str::to_owned));
     let ran = project.mcp_t("test --server fx --json --request-headers '{\"X-Api-Key\": \"key-77e2b04d\"}'");
     assert_eq!(ran.of_cases("status"), ["passed", "passed", "failed"]);
-    assert_has(ran.json["results"][2]["rerun"].as_str().unwrap(), "mcp-t test tools/a.yml --server=fx '--request-headers=");
+    assert_has(
+        ran.json["results"][2]["rerun"].as_str().unwrap(),
+        "mcp-t test tools/a.yml --server=fx '--request-headers=",
+    );
     assert_lacks(&project.all_text("test_results", ""), "77e2b04d");
     project.mcp_t("test --server demo --request-headers '{\"a\": \"b\"}'").refused("needs an HTTP server");
 }
@@ -224,6 +228,7 @@ fn what_would_be_ignored_is_refused() {
         ("tool:\n  name: a", "name: a, arguments: [], result_contains: {}", "checks nothing"),
         ("tool:\n  name: a", "name: a, arguments: [{key: a}]", "needs `value`"),
         ("tool:\n  name: a\n  test: []", "name: a", "did you mean `tests`"),
+        ("tool:\n  name: a\n  parameters: [{name: id}]", "name: a, arguments: [{key: ib, value: 1}]", "no parameter"),
         ("resource:\n  uri: 'a://{id}'", "name: a, arguments: []", "no value for {id}"),
         ("resource:\n  uri: 'a://b'", "name: a, arguments: [{key: id, value: 1}]", "the URI has no {id}"),
     ] {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Names;
 use crate::suite::file::{Field, Problem};
-use crate::suite::import::path_part;
+use crate::suite::import::{path_part, patterns::in_our_dialect};
 
 const TYPES: [&str; 10] =
     ["schema", "exists", "equals", "contains", "matches", "type", "length", "latency", "mimetype", "expression"];
@@ -52,7 +52,7 @@ fn basic(at: Field, kind: &str, path: Option<Field>, operand: Option<Field>, nam
     let mut assertion = at.becomes(json!({"path": read_path(path, (kind == "matches").then_some("text"), names)?}));
     assertion[kind] = match kind {
         "exists" => true.into(),
-        "matches" => names.text(&operand?.text()?).into(),
+        "matches" => names.text_with(&operand?.text()?, in_our_dialect).into(),
         _ => names.value(operand?),
     };
     if kind == "contains" {
@@ -116,11 +116,12 @@ pub fn read_full(entry: Field, names: &Names) -> Option<Value> {
             }
             "latency" => json!({"path": "$.ms", "lte": fields.read("maxMs", |field| field.number(0.0..=1e9)).unwrap_or(1000.0)}),
             "mimetype" => {
-                let first = "data.content | default([]) | selectattr('mimeType', 'defined') | map(attribute='mimeType') | first";
-                let expected = names.text(&Value::from(fields.require("expected")?.word()?).to_string());
-                json!({"expression": format!("(data.mimeType if data.mimeType is defined else ({first})) == {expected}")})
+                let blocks = "result.content if result.content is defined else result.contents";
+                let first = format!("({blocks}) | selectattr('mimeType', 'defined') | map(attribute='mimeType') | first");
+                let expression = format!("(data.mimeType if data.mimeType is defined else ({first})) | default(none) == expected");
+                json!({"expression": expression, "with": {"expected": names.text(&fields.require("expected")?.word()?)}})
             }
-            _ => json!({"expression": fields.require("expr")?.parsed(|written| super::expression::translate(written, names))?}),
+            _ => fields.require("expr")?.parsed(|written| super::expression::translate(written, names))?,
         }))
     })
 }

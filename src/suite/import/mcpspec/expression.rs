@@ -4,10 +4,11 @@ use std::iter::Peekable;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
-use super::Names;
+use super::names::{Names, Origin};
 use crate::expect::MATHS;
+use crate::suite::file::literal_text;
 use crate::text;
 
 /// Bounds how deep parsing and evaluating recurse.
@@ -21,38 +22,77 @@ const LEVELS: [&[(&str, &str)]; 5] = [
     &[("*", ""), ("/", ""), ("%", "")],
 ];
 
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Any,
+    Boolean,
+    /// A variable's text, which stands for a number or a boolean where it meets one.
+    Untyped,
+}
+
 struct Term {
     code: String,
-    is_boolean: bool,
+    kind: Kind,
 }
 
 impl Term {
     fn value(code: String) -> Self {
-        Self { code, is_boolean: false }
+        Self { code, kind: Kind::Any }
+    }
+
+    fn boolean(code: String) -> Self {
+        Self { code, kind: Kind::Boolean }
     }
 
     fn as_condition(&self) -> String {
-        if self.is_boolean { self.code.clone() } else { format!("({} | truthy)", self.code) }
+        if self.kind == Kind::Boolean { self.code.clone() } else { format!("({} | truthy)", self.code) }
+    }
+
+    fn like(&self, other: &str) -> String {
+        if self.kind == Kind::Untyped { format!("({} | like({other}))", self.code) } else { self.code.clone() }
+    }
+
+    /// Jinja compares values of any two types, and takes `true` for 1, so its operators would pass too much.
+    fn combined(&self, operator: &str, other: &Self) -> Self {
+        let (left, right) = (self.like(&other.code), other.like(&self.code));
+        match operator {
+            "and" | "or" => Self::boolean(format!("({} {operator} {})", self.as_condition(), other.as_condition())),
+            "==" => Self::boolean(format!("({left} | same_as({right}))")),
+            "!=" => Self::boolean(format!("(not ({left} | same_as({right})))")),
+            "in" => Self::boolean(format!(
+                "({} | index_of({}) >= 0)",
+                other.code,
+                self.like(&format!("{} | first | default(none)", other.code))
+            )),
+            "%" => Self::value(format!("({} | remainder({}))", self.like("0"), other.like("0"))),
+            "+" | "-" | "*" | "/" => Self::value(format!("({} {operator} {})", self.like("0"), other.like("0"))),
+            _ => Self::boolean(format!("({left} | order({right}) {operator} 0)")),
+        }
     }
 }
 
 struct Parser<'a> {
     tokens: Peekable<std::vec::IntoIter<&'a str>>,
     names: &'a Names,
+    /// The variables that are text. They are handed over as values, and never become part of the code.
+    given: Map<String, Value>,
 }
 
-pub fn translate(written: &str, names: &Names) -> Result<String, String> {
+/// The assertion of ours for an expression.
+pub fn translate(written: &str, names: &Names) -> Result<Value, String> {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"\{\{[\w.]+\}\}|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?|\w+|[=!]==?|[<>]=|&&|\|\||\S"#;
+        let pattern = r#"\{\{[\w.]+\}\}|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?|\w+|[=!]==?|[<>]=|&&|\|\||\S"#;
         Regex::new(pattern).expect("a fixed pattern")
     });
     let tokens: Vec<&str> = TOKEN.find_iter(written).map(|token| token.as_str()).collect();
     if tokens.len() > MAX_TOKENS {
         return Err(format!("it has more than {MAX_TOKENS} parts; split it into several assertions"));
     }
-    let mut parser = Parser { tokens: tokens.into_iter().peekable(), names };
+    let mut parser = Parser { tokens: tokens.into_iter().peekable(), names, given: Map::new() };
     let whole = parser.conditional()?;
-    parser.tokens.next().map_or(Ok(whole.as_condition()), |token| Err(format!("`{token}` is not expected there")))
+    let assertion =
+        json!({"expression": whole.as_condition(), "with": Some(parser.given).filter(|given| !given.is_empty())});
+    parser.tokens.next().map_or(Ok(assertion), |token| Err(format!("`{token}` is not expected there")))
 }
 
 impl Parser<'_> {
@@ -78,18 +118,18 @@ impl Parser<'_> {
         let mut left = self.binary(level + 1)?;
         while let Some((theirs, ours)) = operators.iter().find(|(theirs, _)| self.takes(theirs)) {
             let (operator, right) = (if ours.is_empty() { theirs } else { ours }, self.binary(level + 1)?);
-            let [left_code, right_code] =
-                [left, right].map(|side| if level < 2 { side.as_condition() } else { side.code });
-            left = Term { code: format!("({left_code} {operator} {right_code})"), is_boolean: level < 3 };
+            left = left.combined(operator, &right);
         }
         Ok(left)
     }
 
     fn unary(&mut self) -> Result<Term, String> {
         if self.takes("not") || self.takes("!") {
-            return Ok(Term { code: format!("(not {})", self.unary()?.as_condition()), is_boolean: true });
+            return Ok(Term::boolean(format!("(not {})", self.unary()?.as_condition())));
+        } else if self.takes("+") {
+            return Ok(Term::value(self.unary()?.like("0")));
         } else if self.takes("-") {
-            return Ok(Term::value(format!("(-{})", self.unary()?.code)));
+            return Ok(Term::value(format!("(-{})", self.unary()?.like("0"))));
         }
         let mut term = self.atom()?;
         loop {
@@ -125,39 +165,54 @@ impl Parser<'_> {
         Ok(Term::value(match token {
             "(" => return Ok((self.conditional()?, self.expect(")")?).0),
             "[" => format!("[{}]", self.list("]")?.join(", ")),
-            "true" | "false" => return Ok(Term { code: token.to_owned(), is_boolean: true }),
+            "true" | "false" => return Ok(Term::boolean(token.to_owned())),
             "null" => "none".to_owned(),
             "response" => "data".to_owned(),
             "PI" => std::f64::consts::PI.to_string(),
             "E" => std::f64::consts::E.to_string(),
             _ if token.starts_with(|c: char| c.is_ascii_digit()) => token.to_owned(),
+            _ if token.len() > 1 && token.starts_with('.') => format!("0{token}"),
             _ if token.len() > 1 && token.starts_with(['"', '\'']) => {
                 let escaped = token[1..token.len() - 1].replace("\\'", "'").replace("\\\"", "\"").replace('"', "\\\"");
-                let text: Value = serde_json::from_str(&format!("\"{escaped}\""))
+                let text: String = serde_json::from_str(&format!("\"{escaped}\""))
                     .map_err(|_| format!("{token} has an unknown escape"))?;
-                self.names.text(&text.to_string())
+                let piece = |(plain, name): (&str, Option<&str>)| {
+                    let variable = name.map(|name| format!(" ~ {}", self.variable(name).code)).unwrap_or_default();
+                    literal_text(&Value::from(plain).to_string()) + &variable
+                };
+                format!("({})", Names::pieces(&text).map(piece).collect::<Vec<_>>().join(" ~ "))
             }
             _ if !token.contains(char::is_alphanumeric) => return Err(format!("`{token}` is not expected there")),
             _ if self.takes("(") => call(token, &self.list(")")?)?,
-            _ => {
-                let name = token.trim_matches(['{', '}']);
-                self.names.in_expression(name).ok_or_else(|| {
-                    format!("nothing is called `{}`; the reply is `response`", text::excerpt(name, 60))
-                })?
+            _ if !token.starts_with('{') && self.names.find(token).1 == Origin::Process => {
+                return Err(format!("nothing is called `{}`; the reply is `response`", text::excerpt(token, 60)));
             }
+            _ => return Ok(self.variable(token.trim_matches(['{', '}']))),
         }))
+    }
+
+    fn variable(&mut self, name: &str) -> Term {
+        let (code, origin) = self.names.find(name);
+        if origin == Origin::Extracted {
+            return Term::value(code);
+        }
+        self.given.insert(code.clone(), format!("${{{code}}}").into());
+        Term { code, kind: Kind::Untyped }
     }
 }
 
 fn call(function: &str, arguments: &[String]) -> Result<String, String> {
-    let is_filter =
-        ["abs", "round", "min", "max"].into_iter().chain(MATHS.map(|(name, _)| name)).any(|name| name == function);
+    let is_filter = function == "abs" || MATHS.iter().any(|(name, _)| *name == function);
     Ok(match (function, arguments) {
         ("length", [value]) => format!("({value} | js_length)"),
         (_, [value]) if is_filter => format!("({value} | {function})"),
-        ("min" | "max", [_, ..]) => format!("([{}] | {function})", arguments.join(", ")),
+        ("round", [value]) => format!("(({value} + 0.5) | floor)"),
+        ("sign", [value]) => format!("({value} | order(0))"),
+        ("if", [condition, then, otherwise]) => format!("({then} if ({condition} | truthy) else {otherwise})"),
+        ("min" | "max", [list]) => format!("({list} | map('number') | {function})"),
+        ("min" | "max", [_, ..]) => call(function, &[format!("[{}]", arguments.join(", "))])?,
         ("pow", [base, power]) => format!("({base} ** {power})"),
-        ("roundTo", [value, digits]) => format!("({value} | round({digits}))"),
+        ("roundTo", [value, digits]) => format!("(({value} * 10 ** {digits} + 0.5) | floor / 10 ** {digits})"),
         ("indexOf", [wanted, within]) => format!("({within} | index_of({wanted}))"),
         ("join", [separator, list]) => format!("({list} | join({separator}))"),
         _ => return Err(format!("there is no function `{function}` of {}", text::count(arguments.len(), "argument"))),
@@ -177,7 +232,7 @@ mod tests {
         #[test]
         fn what_is_accepted_is_an_expression_of_ours(written in "(response|\\.a|\\.length|\\[0\\]|1|'é'| and |not |==|<|\\(|\\)|-|\\^|\\?|:|,|max\\(|'){1,7}") {
             if let Ok(ours) = translate(&written, &Names::new("")) {
-                prop_assert!(Expression::parse(&ours, None).is_ok(), "{}", ours);
+                prop_assert!(Expression::parse(ours["expression"].as_str().unwrap(), None).is_ok(), "{}", ours);
             }
         }
     }

@@ -13,6 +13,13 @@ use crate::transcript::View;
 static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\{\{([A-Za-z0-9_]+(?:\.[A-Za-z0-9_]+)*)\}\}").expect("a fixed pattern"));
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Extracted,
+    Environment,
+    Process,
+}
+
 pub struct Names {
     /// Every `a.b` that the file uses. Our variables have no parts, so each is saved by itself.
     dotted: BTreeSet<String>,
@@ -62,28 +69,41 @@ impl Names {
         is_extracted
     }
 
-    /// How an expression of ours gets at a variable.
-    pub fn in_expression(&self, name: &str) -> Option<String> {
-        let as_text = || self.defined.contains(name).then(|| format!("\"${{{}}}\"", ours(name)));
-        self.is_extracted(name).then(|| ours(name)).or_else(as_text)
+    /// Our name for a variable, and where its value comes from.
+    pub fn find(&self, name: &str) -> (String, Origin) {
+        let origin = match () {
+            () if self.is_extracted(name) => Origin::Extracted,
+            () if self.defined.contains(name) => Origin::Environment,
+            () => Origin::Process,
+        };
+        (ours(name), origin)
+    }
+
+    /// Each stretch of plain text, with the name of the variable that follows it.
+    pub fn pieces(written: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
+        let names = VARIABLE.find_iter(written).map(|found| Some(found.as_str().trim_matches(['{', '}'])));
+        VARIABLE.split(written).zip(names.chain([None]))
     }
 
     pub fn text(&self, written: &str) -> String {
-        let (mut text, mut done) = (String::new(), 0);
-        for found in VARIABLE.find_iter(written) {
-            let (before, name) = (&written[done..found.start()], found.as_str().trim_matches(['{', '}']));
-            self.is_extracted(name);
+        self.text_with(written, str::to_owned)
+    }
+
+    /// `rewrite` gets the text between the variables.
+    pub fn text_with(&self, written: &str, rewrite: fn(&str) -> String) -> String {
+        let piece = |(plain, name): (&str, Option<&str>)| {
+            let plain = rewrite(plain);
+            let Some(name) = name else { return literal_text(&plain) };
             // A `$` right before a placeholder would escape it.
-            let bare = before.trim_end_matches('$');
-            text += &format!(
+            let bare = plain.trim_end_matches('$');
+            format!(
                 "{}{}${{{}}}",
                 literal_text(bare),
-                "${DOLLAR:-$}".repeat(before.len() - bare.len()),
-                ours(name)
-            );
-            done = found.end();
-        }
-        text + &literal_text(&written[done..])
+                "${DOLLAR:-$}".repeat(plain.len() - bare.len()),
+                self.find(name).0
+            )
+        };
+        Self::pieces(written).map(piece).collect()
     }
 
     pub fn value(&self, field: Field) -> Value {
@@ -95,10 +115,10 @@ impl Names {
         match field.json() {
             Value::String(text) => self.text(&text).into(),
             // As a variable's text, `1.10` keeps its spelling where text is wanted.
-            Value::Number(number) => match field.text().filter(|spelling| *spelling != number.to_string()) {
-                Some(spelling) => format!("${{AS_WRITTEN:-{spelling}}}").into(),
-                None => number.into(),
-            },
+            plain @ (Value::Number(_) | Value::Bool(_)) => {
+                let spelling = field.text().filter(|spelling| *spelling != crate::json::as_text(&plain));
+                spelling.map_or(plain, |spelling| format!("${{AS_WRITTEN:-{spelling}}}").into())
+            }
             other => other,
         }
     }

@@ -51,7 +51,7 @@ impl Endpoint<'_> {
         let read_argument = |field: Field| {
             field.object("an argument", |fields| {
                 let value = fields.get_even_null("value").or_else(|| fields.require("value"));
-                Some((fields.require("key").and_then(read_label)?, read_value(value?)))
+                Some((fields.require("key")?.parsed(|key| self.parameter(key))?, read_value(value?)))
             })
         };
         let arguments: Map<String, Value> = fields.list("arguments", read_argument).into_iter().collect();
@@ -75,6 +75,18 @@ impl Endpoint<'_> {
             "user_context": context,
             "steps": [test.becomes(step)],
         })))
+    }
+
+    /// A server drops an argument that it does not know, where MXCP's own runner refuses it.
+    fn parameter(&self, key: &str) -> Result<String, String> {
+        let declared =
+            self.definition.peek("parameters").map(|all| all.each(|parameter| parameter.peek("name")?.word()));
+        match declared.filter(|declared| declared.iter().all(|name| name != key)) {
+            Some(declared) => {
+                Err(format!("it is no parameter; {}", crate::text::suggest(key, declared.iter().map(String::as_str))))
+            }
+            None => Ok(literal_text(key)),
+        }
     }
 
     /// How its value is rebuilt from the reply. Without a `return`, SQL gives a list of rows.

@@ -67,6 +67,13 @@ fn read_value(field: Field) -> Value {
         return field.entries().into_iter().map(|(key, part)| (literal_text(&key), read_value(part))).collect();
     }
     let value = field.json();
+    // A power of ten needs both a point and a sign.
+    let is_text = |spelling: &String| {
+        spelling.contains(['e', 'E']) && !(spelling.contains('.') && spelling[1..].contains(['+', '-']))
+    };
+    if let Some(spelling) = value.as_number().and_then(|_| field.text()).filter(is_text) {
+        return spelling.into();
+    }
     let older = value.as_str().filter(|_| field.is_plain()).and_then(|text| match text {
         "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Some(true.into()),
         "no" | "No" | "NO" | "off" | "Off" | "OFF" => Some(false.into()),

@@ -6,7 +6,7 @@ use super::Output;
 use super::create::{self, Destination};
 use super::wizard::Stop;
 use crate::author::{NewFile, check_id, generate::slug};
-use crate::suite::file::{Problem, Source, to_yaml};
+use crate::suite::file::{self, Problem, Source, Variables, to_yaml};
 use crate::suite::{self, Shelf};
 use crate::text;
 
@@ -21,6 +21,9 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, output: Output) -> Result<u8, Stop> {
     let mut sources = suite::find_suites(&arguments.written)?;
+    // A file that does not parse cannot be recognised either.
+    let lenient = Variables::lenient(Default::default());
+    sources.iter().try_for_each(|source| file::read(source, &lenient, |_| ()))?;
     sources.retain(|source| source.translation.is_some());
     let wholes: Vec<_> = suite::Suite::wholes(&sources).collect();
     if wholes.is_empty() {

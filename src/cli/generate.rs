@@ -126,9 +126,12 @@ async fn by_model(
             format!("{done}/{all} tools")
         })
     };
+    let bounds_lists = model.to_string().starts_with("llamacpp/");
     let session = cast.session("", "", Vec::new(), &tell)?;
     let (drafts, dropped) =
-        Drafter { offer, wishes, session: &session, prompts: &prompts, progress: &progress }.draft().await?;
+        Drafter { offer, wishes, session: &session, prompts: &prompts, bounds_lists, progress: &progress }
+            .draft()
+            .await?;
     notes.extend(dropped);
     Ok(drafts)
 }

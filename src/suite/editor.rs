@@ -120,6 +120,7 @@ impl EditorConfig {
         if let Some(program) = settings.get("command").filter(|program| program.is_string() && has_list).cloned() {
             let arguments =
                 settings.shift_remove("args").and_then(|arguments| arguments.as_array().cloned()).unwrap_or_default();
+            let program = Value::from(program.as_str().map(str::trim));
             let is_line = arguments.is_empty() && program.as_str().is_some_and(|line| !Path::new(line).is_file());
             settings["command"] = if is_line { program } else { [vec![program], arguments].concat().into() };
             if self.workspace() != "." {

@@ -24,6 +24,8 @@ pub struct Drafter<'a> {
     pub wishes: &'a Wishes<'a>,
     pub session: &'a Session<'a>,
     pub prompts: &'a Prompts,
+    /// Small local models go on until they are cut off. Their servers enforce `maxItems`, which not every API takes.
+    pub bounds_lists: bool,
     /// Hears how many tools are done, and of how many.
     pub progress: &'a dyn Fn(usize, usize),
 }
@@ -108,8 +110,9 @@ impl Drafter<'_> {
             "prompts": named(&offer.prompts),
             "tools": tools.iter().map(|tool| brief(tool)).collect::<Value>(),
         });
+        let most_cases = (tools.len() + proposal::KINDS.len() - 1).min(self.wishes.count.unwrap_or(usize::MAX));
         let (schema, mut messages) = (
-            secrets::redacted_json(proposal::schema(&names)),
+            secrets::redacted_json(proposal::schema(&names, self.bounds_lists.then_some(most_cases))),
             vec![Message::User(secrets::redacted_json(server).to_string())],
         );
         let (mut kept, mut faults) = (Vec::<Draft>::new(), Vec::new());

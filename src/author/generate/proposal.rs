@@ -29,7 +29,8 @@ struct Call {
 }
 
 /// The JSON Schema of a model's answer. Some APIs take only closed objects, which is why arguments come as text.
-pub fn schema(tools: &[&str]) -> Value {
+/// `most_cases` narrows it for a small model.
+pub fn schema(tools: &[&str], most_cases: Option<usize>) -> Value {
     let object = |properties: Value| {
         let required: Vec<&String> = properties.as_object().into_iter().flatten().map(|(name, _)| name).collect();
         json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
@@ -39,7 +40,19 @@ pub fn schema(tools: &[&str]) -> Value {
     let case = object(
         json!({"kind": {"type": "string", "enum": KINDS}, "user_message": text, "user_facts": text, "success_criteria": list(text.clone()), "tools": list(call)}),
     );
-    object(json!({"cases": list(case)}))
+    let mut cases = list(case);
+    if let Some(most) = most_cases {
+        cases["maxItems"] = most.into();
+        let keys = &mut cases["items"]["properties"];
+        (keys["success_criteria"]["minItems"], keys["success_criteria"]["maxItems"]) = (1.into(), 3.into());
+        keys["tools"]["maxItems"] = tools.len().into();
+        // Such a model seldom gets JSON inside a string right.
+        keys["tools"]["items"]["properties"]["arguments"]["enum"] = json!(["{}"]);
+        if most <= tools.len() {
+            (keys["kind"]["enum"], keys["tools"]["minItems"]) = (json!([KINDS[0]]), 1.into());
+        }
+    }
+    object(json!({"cases": cases}))
 }
 
 /// Whether the message gives the tool away. A name that is an ordinary word may be used as one.

@@ -9,7 +9,8 @@ const SEEN: &str = "steps: [{call: whoami, expect: [{path: $.data.argv, equals: 
 
 #[test]
 fn each_editors_file_runs_as_it_is_and_imports() {
-    let entry = |key: &str| json!({"command": example("fixture"), "args": ["a b", 8080], "env": {"API_KEY": key}});
+    let entry =
+        |key: &str| json!({"command": example("fixture") + " ", "args": ["a b", 8080], "env": {"API_KEY": key}});
     let mut with_file = entry("");
     (with_file["env"], with_file["envFile"], with_file["type"]) =
         (json!({}), "${workspaceFolder}/keys".into(), "stdio".into());

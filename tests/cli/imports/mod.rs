@@ -36,6 +36,7 @@ fn assert_as_named(ran: &Ran) {
 fn convert_refuses_what_it_cannot_or_must_not_write() {
     let project = Project::new();
     project.case("steps: [{list: tools}]").mcp_t("convert s").refused("holds no tests of mcpspec");
+    project.write("b.yaml", "name: A\ntests:\n\t- a").mcp_t("convert b.yaml").refused("not tabs");
     project.write("suites/a.yaml", "name: A\ntests: [{name: a, call: echo}]").mcp_t("convert a").refused("--force");
     project.mcp_t("convert a --force").refused("would replace the file that is converted");
     project.mcp_t("create test-case --suite-id a --call echo").refused("`mcp-t convert`");

@@ -47,7 +47,7 @@ fn cve_2025_53109_and_53110_the_filesystem_server_leaves_its_root() {
 
 fn git(folder: &str, root: &str) -> Value {
     let tools = json!({"read_only": ["git_status", "git_diff*", "git_log", "git_show"], "allow": ["git_init", "git_create_branch"]});
-    json!({"command": [format!("{folder}/bin/mcp-server-git"), "--repository", root], "tools": tools})
+    json!({"command": [format!("{folder}/bin/mcp-server-git"), "--repository", root], "tools": tools, "security": {"arguments": {"git_create_branch": {"repo_path": root, "branch_name": "probe"}}}})
 }
 
 #[test]

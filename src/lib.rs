@@ -24,6 +24,7 @@ mod runner;
 mod secrets;
 mod security;
 mod stage;
+mod statistics;
 mod suite;
 mod text;
 mod transcript;

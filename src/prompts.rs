@@ -16,20 +16,22 @@ pub enum Prompt {
     Elicitation,
     Judge,
     Generate,
+    Explain,
 }
 
-pub const BUILT_IN: [(&str, &str); 5] = [
+pub const BUILT_IN: [(&str, &str); 6] = [
     ("agent", include_str!("../prompts/agent.hbs")),
     ("user", include_str!("../prompts/user.hbs")),
     ("elicitation", include_str!("../prompts/elicitation.hbs")),
     ("judge", include_str!("../prompts/judge.hbs")),
     ("generate", include_str!("../prompts/generate.hbs")),
+    ("explain", include_str!("../prompts/explain.hbs")),
 ];
 
 #[derive(Default)]
 pub struct Prompts {
     /// The text of each prompt that the project replaces, by its file.
-    own: [Option<(String, String)>; 5],
+    own: [Option<(String, String)>; 6],
     registry: OnceCell<Handlebars<'static>>,
 }
 
@@ -57,6 +59,7 @@ impl Prompts {
             (Prompt::Elicitation, None, user),
             (Prompt::Judge, own(Role::Judge), json!({"criteria": [""]})),
             (Prompt::Generate, None, json!({"focus": "-"})),
+            (Prompt::Explain, None, json!({})),
         ];
         for (prompt, instead, sample) in samples {
             prompts.render(prompt, instead, &sample)?;

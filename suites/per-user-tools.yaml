@@ -75,6 +75,8 @@ test_cases:
         expect: [*static_tools]
         expect_log: [Error generating dynamic tools, Falling back to static tools only]
       - {call: add, with: {a: 2, b: 3}, expect: [{path: $.data.result, equals: 5}]}
+      - {call: multiply, with: {a: 2, b: 3}, expect: [{path: $.data.result, equals: 6}]}
+      - {call: echo, with: {message: hello}, expect: [{contains: hello}]}
 
   - test_id: bad_auth_gets_static_tools
     services: *upstream

@@ -86,6 +86,20 @@ impl NewFile {
         Ok(Self { path, id: id.to_owned(), text, shelf, scope: scope.clone() })
     }
 
+    /// A YAML suite. `head` is all of it but its cases.
+    pub fn suite(scope: &Scope, id: &str, head: &str, cases: &[Value]) -> Result<Self, Problems> {
+        let text = format!(
+            "# yaml-language-server: $schema={}\nformat_version: 1\n{head}",
+            Self::schema_address(Shelf::Suites)
+        );
+        Self::new(
+            scope,
+            Shelf::Suites,
+            (id, "yaml"),
+            Source::new("suite.yaml".into(), &text).appended("test_cases", cases)?,
+        )
+    }
+
     /// Replaces whatever has its id; the caller has made sure that this is wanted.
     pub fn write(&self) -> Result<(), String> {
         let schema = if self.shelf == Shelf::Suites { schema::suite() } else { schema::server() };

@@ -2,6 +2,7 @@
 
 mod files;
 pub mod generate;
+pub mod pin;
 pub mod project;
 mod server;
 pub mod templates;

@@ -48,13 +48,7 @@ pub fn run(arguments: &Arguments, output: Output) -> Result<u8, Stop> {
         head.as_object_mut().map(|fields| fields.shift_remove("test_cases"));
         head["suite_id"] = id.as_str().into();
         names_server &= !head["server"].is_null();
-        let text = format!(
-            "# yaml-language-server: $schema={}\nformat_version: 1\n{}",
-            NewFile::schema_address(Shelf::Suites),
-            to_yaml(&head)?
-        );
-        let text = Source::new("suite.yaml".into(), &text).appended("test_cases", &cases)?;
-        let file = NewFile::new(&scope, Shelf::Suites, (&id, "yaml"), text)?;
+        let file = NewFile::suite(&scope, &id, &to_yaml(&head)?, &cases)?;
         let is_original = |part: &std::sync::Arc<Source>| {
             scope
                 .existing(Shelf::Suites, &id)

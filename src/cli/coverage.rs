@@ -23,7 +23,7 @@ pub struct Arguments {
     #[arg(last = true, conflicts_with = "server")]
     command: Vec<String>,
     /// Exit with 1 if less than this percentage was exercised
-    #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
+    #[arg(long, value_name = "PERCENT", value_parser = options::parse_percent)]
     min: Option<f64>,
     /// Count what the server offers to this one of its identities
     #[arg(long, value_name = "NAME")]
@@ -33,16 +33,6 @@ pub struct Arguments {
     global: bool,
     #[command(flatten)]
     variables: VariableFlags,
-}
-
-fn parse_percent(written: &str) -> Result<f64, String> {
-    match written.trim().trim_end_matches('%').parse::<f64>() {
-        Ok(share) if share > 0.0 && share < 1.0 && !written.contains('%') => {
-            Err(format!("this is a percentage; did you mean {}?", (share * 100.0).round()))
-        }
-        Ok(percent) if (0.0..=100.0).contains(&percent) => Ok(percent),
-        _ => Err("write a number from 0 to 100".to_owned()),
-    }
 }
 
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
@@ -62,14 +52,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     }
     let server = options::server(arguments.server.as_deref(), &arguments.command, &variables)?
         .map_or_else(|| options::only_server(&suite), Ok)?;
-    let has_suite = |run: &Run| {
-        run.test_suite["suites"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .chain([&run.test_suite])
-            .any(|own| own["suite_id"] == suite.id.as_str())
-    };
+    let has_suite = |run: &Run| run.suite_path(&suite.id).is_some();
     let shelf = Shelf::new(arguments.global)?;
     let path = shelf.files().into_iter().find(|path| {
         Shelf::read_head(path).is_ok_and(|run| {

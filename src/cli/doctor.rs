@@ -8,7 +8,7 @@ use serde_json::json;
 use super::options::{self, ModelFlags, VariableFlags};
 use super::{Outcome, Output};
 use crate::environment::Environment;
-use crate::llm::{self, Budget, Cast, Message, Offer, Request, Role, Roles, Tape, ToolSpec};
+use crate::llm::{self, Cast, Message, Offer, Request, Role, Roles, Tape, ToolSpec};
 use crate::mcp::Serves;
 use crate::report::style::{self, BOLD, PLAIN, indent, paint};
 use crate::runner::model_settings;
@@ -74,21 +74,21 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
 
 /// Makes one small request of each model, with a tool on offer.
 async fn check_models(flags: &ModelFlags, environment: &Environment) -> Result<Vec<Finding>, String> {
+    let choice = flags.choice()?;
     let settings =
-        model_settings(Roles::default(), &flags.names(), llm::default_model(environment)?.map(|(model, _)| model));
+        model_settings(Roles::default(), &choice.first(), llm::default_model(environment)?.map(|(model, _)| model));
     let (mut findings, mut seen) = (Vec::new(), BTreeSet::new());
-    for (role, name) in Role::ALL
+    let others = [(Role::Agent, &choice.agents), (Role::Judge, &choice.judges)]
         .into_iter()
-        .filter_map(|role| Some((role, settings[role].model.as_ref()?.to_string())))
-        .filter(|(_, name)| seen.insert(name.clone()))
-    {
+        .flat_map(|(role, all)| all.iter().map(move |name| (role, name)));
+    let first = Role::ALL.into_iter().filter_map(|role| Some((role, settings[role].model.as_ref()?)));
+    for (role, name) in first.chain(others).filter(|(_, name)| seen.insert(name.to_string())) {
         let mut alone = Roles::<llm::RoleSettings>::default();
-        alone[Role::Agent] = settings[role].clone();
+        alone[Role::Agent].model = Some(name.clone());
         let ask = async {
-            let cast = Cast::new(alone, Tape::None)
-                .opened(&flags.models(Budget::default(), Default::default()), environment)?;
+            let cast = Cast::new(alone, Tape::None).opened(&flags.patience.models(&Default::default()), environment)?;
             let tell = |notice: String| style::err(&paint(style::DIM, &notice));
-            let session = cast.session("", "", Vec::new(), &tell)?;
+            let session = cast.live(&tell);
             let schema = json!({"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]});
             let offer = session.offer(vec![ToolSpec {
                 name: "get_weather".to_owned(),

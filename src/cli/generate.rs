@@ -127,7 +127,7 @@ async fn by_model(
         })
     };
     let bounds_lists = model.to_string().starts_with("llamacpp/");
-    let session = cast.session("", "", Vec::new(), &tell)?;
+    let session = cast.live(&tell);
     let (drafts, dropped) =
         Drafter { offer, wishes, session: &session, prompts: &prompts, bounds_lists, progress: &progress }
             .draft()

@@ -1,5 +1,8 @@
 //! The commands: arguments in, exit code out.
 
+mod baseline;
+mod calibrate;
+mod conclusion;
 mod convert;
 mod coverage;
 mod create;
@@ -8,11 +11,16 @@ mod doctor;
 mod explain;
 mod generate;
 mod init;
+mod judge;
 mod list;
 mod login;
 mod manual;
+mod mutate;
 mod options;
+mod picking;
+mod pin;
 mod quickstart;
+mod reporters;
 mod run;
 mod show;
 mod signals;
@@ -75,6 +83,20 @@ enum Command {
     Validate(validate::Arguments),
     /// Show which tools, parameters, resources and prompts a suite's last run exercised
     Coverage(coverage::Arguments),
+    /// Keep runs under names, for later runs to be held to
+    Baseline(baseline::Arguments),
+    /// Show regressions, fixes and changed tools between two runs
+    Compare(baseline::Compare),
+    /// Score a run's transcripts again, with another judge or edited criteria
+    Judge(judge::Arguments),
+    /// Store your own verdict on a conversation
+    Label(calibrate::LabelArguments),
+    /// Measure how well a judge agrees with known verdicts
+    Calibrate(calibrate::Arguments),
+    /// Turn a conversation's tool calls into a suite that needs no model
+    Pin(pin::Arguments),
+    /// Test a suite: break one tool at a time, and list the faults that no case notices
+    Mutate(mutate::Arguments),
     /// List servers, suites, runs or checks
     List(list::Arguments),
     /// Show a server, a suite, or a run with its transcripts
@@ -123,6 +145,13 @@ pub fn main() -> ExitCode {
         Command::Init(arguments) => init::run(&arguments, output),
         Command::Validate(arguments) => validate::run(&arguments, output),
         Command::Coverage(arguments) => block_on(signals::or_interrupted(coverage::run(arguments, output))),
+        Command::Baseline(arguments) => baseline::run(&arguments, output),
+        Command::Compare(arguments) => baseline::compare(&arguments, output),
+        Command::Judge(arguments) => block_on(judge::run(arguments, output)),
+        Command::Label(arguments) => calibrate::label(arguments, output),
+        Command::Calibrate(arguments) => block_on(calibrate::run(arguments, output)),
+        Command::Pin(arguments) => wizard::finish(pin::run(&arguments, output)),
+        Command::Mutate(arguments) => block_on(mutate::run(arguments, output)),
         Command::Schema { kind } => manual::schema(kind),
         Command::Completions { shell } => manual::completions(shell, output),
         Command::Man => manual::man(output),

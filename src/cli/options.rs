@@ -1,13 +1,13 @@
 //! Groups of flags that several commands take.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::wizard::{Stop, Wizard};
 use crate::environment::Environment;
-use crate::llm::{Budget, ModelName, Models, Patience, Price, Roles};
+use crate::llm::{Budget, ModelName, Models, Patience, Price};
+use crate::runner::ModelChoice;
 use crate::suite::file::{Field, Problem, Problems, Variables, literal_text, split_command};
 use crate::suite::{self, EditorConfig, ServerFile, Shelf, Suite};
 use crate::{secrets, text};
@@ -15,15 +15,35 @@ use crate::{secrets, text};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Models")]
 pub struct ModelFlags {
-    /// The agent's model, and the default for the other two roles
+    /// The agent's model, and the default for the other two roles; repeat it to compare agents
     #[arg(long, value_name = "PROVIDER/NAME", value_parser = ModelName::parse)]
-    model: Option<ModelName>,
+    model: Vec<ModelName>,
     /// The simulated user's model
     #[arg(long, value_name = "PROVIDER/NAME", value_parser = ModelName::parse)]
     user_model: Option<ModelName>,
-    /// The judge's model
+    /// The judge's model; repeat it for a panel
     #[arg(long, value_name = "PROVIDER/NAME", value_parser = ModelName::parse)]
-    judge_model: Option<ModelName>,
+    judge_model: Vec<ModelName>,
+    #[command(flatten)]
+    pub patience: PatienceFlags,
+}
+
+impl ModelFlags {
+    pub fn choice(&self) -> Result<ModelChoice, String> {
+        let names: Vec<String> = self.model.iter().map(ToString::to_string).collect();
+        match names.iter().enumerate().find(|(index, name)| names[..*index].contains(name)) {
+            Some((_, name)) => Err(format!("--model {name} is given twice; to repeat a case, use --trials")),
+            None => Ok(ModelChoice {
+                agents: self.model.clone(),
+                user: self.user_model.clone(),
+                judges: self.judge_model.clone(),
+            }),
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct PatienceFlags {
     /// How long one model request may take
     #[arg(long, value_name = "TIME", default_value = "300s", value_parser = Field::parse_duration)]
     model_timeout: Duration,
@@ -32,13 +52,81 @@ pub struct ModelFlags {
     model_retries: u8,
 }
 
-impl ModelFlags {
-    pub fn names(&self) -> Roles<Option<ModelName>> {
-        Roles([self.model.clone(), self.user_model.clone(), self.judge_model.clone()])
+impl PatienceFlags {
+    pub fn models(&self, budget: &BudgetFlags) -> Rc<Models> {
+        let patience = Patience { retries: self.model_retries.into(), timeout: self.model_timeout };
+        Models::new(patience, Budget::new(budget.max_tokens, budget.max_cost), budget.price.iter().cloned().collect())
     }
+}
 
-    pub fn models(&self, budget: Budget, prices: HashMap<String, Price>) -> Rc<Models> {
-        Models::new(Patience { retries: self.model_retries.into(), timeout: self.model_timeout }, budget, prices)
+#[derive(Default, clap::Args)]
+pub struct BudgetFlags {
+    /// Stop once the models have used this many tokens
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    max_tokens: Option<u64>,
+    /// Stop once the models have cost this many US dollars
+    #[arg(long, value_name = "USD", value_parser = parse_dollars)]
+    max_cost: Option<f64>,
+    /// A model's price in US dollars per million tokens
+    #[arg(long, value_name = "MODEL=IN/OUT", value_parser = parse_price)]
+    price: Vec<(String, Price)>,
+}
+
+fn parse_dollars(written: &str) -> Result<f64, String> {
+    let dollars = written.trim_start_matches('$').parse().ok();
+    dollars
+        .filter(|dollars: &f64| dollars.is_finite() && *dollars > 0.0)
+        .ok_or_else(|| "write a number above 0".to_owned())
+}
+
+fn parse_price(written: &str) -> Result<(String, Price), String> {
+    let (model, price) = written.rsplit_once('=').ok_or("write for example openai/gpt-6-luna=0.1/0.5")?;
+    Ok((ModelName::parse(model)?.to_string(), Price::parse(price)?))
+}
+
+/// For commands in which only a judge is asked.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Models")]
+pub struct JudgeFlags {
+    /// The judge's model; repeat it for a panel
+    #[arg(long, visible_alias = "model", value_name = "PROVIDER/NAME", value_parser = ModelName::parse)]
+    pub judge_model: Vec<ModelName>,
+    /// How many transcripts are judged at once
+    #[arg(short, long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    pub jobs: u16,
+    #[command(flatten)]
+    patience: PatienceFlags,
+    #[command(flatten)]
+    budget: BudgetFlags,
+}
+
+impl JudgeFlags {
+    pub fn models(&self) -> Rc<Models> {
+        self.patience.models(&self.budget)
+    }
+}
+
+pub fn parse_percent(written: &str) -> Result<f64, String> {
+    match written.trim().trim_end_matches('%').parse::<f64>() {
+        Ok(share) if share > 0.0 && share < 1.0 && !written.contains('%') => {
+            Err(format!("this is a percentage; did you mean {}?", (share * 100.0).round()))
+        }
+        Ok(percent) if (0.0..=100.0).contains(&percent) => Ok(percent),
+        _ => Err("write a number from 0 to 100".to_owned()),
+    }
+}
+
+/// The folder of results.
+#[derive(clap::Args)]
+pub struct ShelfFlag {
+    /// Use the global folder of results
+    #[arg(long, global = true)]
+    pub global: bool,
+}
+
+impl ShelfFlag {
+    pub fn shelf(&self) -> Result<crate::results::Shelf, String> {
+        crate::results::Shelf::new(self.global)
     }
 }
 
@@ -97,12 +185,16 @@ pub struct Choice {
 }
 
 impl Choice {
-    pub fn given(written: Option<&str>, command: &[String], variables: &Variables) -> Result<Option<Self>, Problems> {
+    /// How a suite can name the server that was given as an argument or after `--`.
+    pub fn written(written: Option<&str>, command: &[String]) -> Option<String> {
         let line = written.map_or_else(|| text::shell_line(command.iter().map(String::as_str)), str::to_owned);
         // A line that we would split differently from the shell cannot stand for the command.
         let is_faithful = written.is_some() || split_command(&line).is_ok_and(|words| words == command);
-        let choice = |file| Self { file, written: storable(&line).ok().filter(|_| is_faithful).map(literal_text) };
-        Ok(server(written, command, variables)?.map(choice))
+        storable(&line).ok().filter(|line| is_faithful && !line.is_empty()).map(literal_text)
+    }
+
+    pub fn given(written: Option<&str>, command: &[String], variables: &Variables) -> Result<Option<Self>, Problems> {
+        Ok(server(written, command, variables)?.map(|file| Self { file, written: Self::written(written, command) }))
     }
 
     /// The project's one server, or the one that the user picks. `None` where there is none, and nobody to ask.

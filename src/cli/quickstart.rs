@@ -56,7 +56,7 @@ impl Arguments {
         choice: &Choice,
         readers: &[String],
         output: Output,
-    ) -> Result<run::Finished, Stop> {
+    ) -> Result<super::conclusion::Finished, Stop> {
         let mut words = vec![suite.to_owned(), "--read-only".to_owned()];
         words.extend(self.variables.values.iter().map(|(name, value)| format!("--var={name}={value}")));
         words

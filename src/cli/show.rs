@@ -57,7 +57,7 @@ pub fn run(arguments: &Arguments, output: Output) -> Outcome {
             show_suite(&Suite::read(source, &variables, None)?, output);
         }
         What::Run { id, global } => {
-            let (run, results) = Shelf::read(&Shelf::new(*global)?.find(id)?)?;
+            let (run, results) = Shelf::new(*global)?.open(id)?;
             if output.json { style::json(&Stored { run: &run, results }) } else { terminal::whole(&run, &results) }
         }
     }

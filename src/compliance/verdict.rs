@@ -33,7 +33,7 @@ impl<'a> Sheet<'a> {
             exam,
             &if status == Status::Error { Outcome::unknown(reason) } else { Outcome::skipped(reason) },
         );
-        self.faults.extend((status != Status::Skipped).then(|| Fault { status, message: message.clone() }));
+        self.faults.extend((status != Status::Skipped).then(|| Fault::new(status, &message)));
         self.probed.revisions.push(RevisionResult { protocol_version: exam.revision.to_string(), status, message });
     }
 
@@ -112,7 +112,7 @@ impl<'a> Sheet<'a> {
             }
             _ if !faults.is_empty() => Fault::all(faults),
             Status::Error => Err(Fault::error([vec![summary], lines(CheckStatus::Error)].concat().join("\n"))),
-            Status::Skipped => Err(Fault { status: Status::Skipped, message: probed.why_nothing_ran() }),
+            Status::Skipped => Err(Fault::skipped(probed.why_nothing_ran())),
             Status::Passed => {
                 trial.message = summary;
                 Ok(())

@@ -11,13 +11,13 @@ use super::host::Attendant;
 use super::toolbox::{self, Entry, Kind};
 use super::user::Persona;
 use crate::events::Event;
-use crate::expect::{Schema, ToolExpectations};
+use crate::expect::ToolExpectations;
 use crate::llm::{Call, Media, Message, ModelError, Offer, Request, Role, ToolResult};
 use crate::mcp::McpError;
 use crate::prompts::Prompt;
 use crate::stage::Link;
 use crate::suite::Dialogue;
-use crate::transcript::{Check, Ending, Fault, Speaker, ToolCall, Turn, readable};
+use crate::transcript::{Blame, Cause, Check, Ending, Fault, Speaker, ToolCall, Turn, readable};
 use crate::{secrets, text};
 
 /// The most of one result that the model gets. Assertions and the stored transcript have all of it.
@@ -40,6 +40,10 @@ pub struct Agent {
 }
 
 impl Agent {
+    pub fn only_reads(&self, name: &str) -> bool {
+        self.entries.iter().any(|entry| entry.tool.name == name && entry.only_reads())
+    }
+
     pub fn tools(&self) -> impl Iterator<Item = &crate::mcp::Tool> {
         self.entries.iter().map(|entry| &entry.tool)
     }
@@ -201,6 +205,9 @@ impl Scene<'_> {
             server_name: entry.map(|entry| entry.link.name.clone()),
             input_params: secrets::redacted_json(call.arguments.clone()),
             real_params: Some(call.arguments.clone()),
+            invalid_arguments: entry
+                .and_then(|entry| call.malformed().or_else(|| entry.link.check_input(&entry.tool, &call.arguments))),
+            only_reads: entry.is_some_and(Entry::only_reads),
             ..ToolCall::default()
         };
         (self.setting.emit)(Event::Calling(&record));
@@ -250,10 +257,17 @@ impl Scene<'_> {
     ) -> Result<&'e Entry, String> {
         let expected: Vec<&ToolExpectations> = [&*agent.expected].into_iter().chain(also).collect();
         let forbidding = expected.iter().flat_map(|expected| &expected.never).find(|pattern| pattern.matches(record));
-        self.breach = self
-            .breach
-            .take()
-            .or(forbidding.map(|pattern| Fault::failed(format!("{} ({})", pattern.breach(), pattern.at))));
+        if let (None, Some(pattern)) = (&self.breach, forbidding) {
+            self.breach = Some(Fault::failed(format!("{} ({})", pattern.breach(), pattern.at)));
+            let step =
+                format!("turn {}, call {}", self.current_turn().turn_number, text::excerpt(&record.tool_name, 100));
+            self.trial.cause = Some(Cause {
+                kind: Blame::WrongTool,
+                step,
+                detail: "it is under `never`".to_owned(),
+                model_opinion: None,
+            });
+        }
         let names = agent.entries.iter().map(|entry| entry.offered_as.as_str());
         let entry = entry.ok_or_else(|| {
             format!("unknown tool `{}`; {}", text::excerpt(&call.name, 100), text::suggest(&call.name, names))
@@ -286,7 +300,7 @@ impl Scene<'_> {
         let mut attendant = Attendant::for_agent(self.setting, agent.persona.as_ref());
         let floor = entry.link.floor.lock().await;
         let started = Instant::now();
-        let outcome = entry.call(call.arguments.clone(), &mut attendant).await;
+        let outcome = entry.call(call.arguments.clone(), self.setting.saboteur, &mut attendant).await;
         drop(floor);
         let record = self.current_call();
         (record.execution_time_ms, record.asides) = (started.elapsed().as_micros() as f64 / 1000.0, attendant.asides);
@@ -300,9 +314,7 @@ impl Scene<'_> {
             Ok(result) => record.result.as_ref().filter(|_| result["isError"] == true).map(readable),
             Err(error) => Some(secrets::redact(&error.to_string()).into_owned()),
         };
-        if let (None, Ok(Err(faults))) =
-            (&record.error, Schema::compile(entry.tool.input_schema()).map(|schema| schema.check(&call.arguments)))
-        {
+        if let (None, Some(faults)) = (&record.error, record.invalid_arguments.clone()) {
             self.trial.warn(format!("`{name}` accepted arguments that break its own input schema: {faults}"));
         }
         if let Some((role, error)) = attendant.model_error {
@@ -315,7 +327,7 @@ impl Scene<'_> {
                     "the server's tool list",
                     Err(fault.clone()),
                 ));
-                Err(self.server_broke(fault))
+                Err(self.server_broke(fault.blamed(Blame::ServerError)))
             }
             (Ok(_) | Err(McpError::Rpc(_)), _) => Ok(()),
             (Err(error), _) => Err(self.server_broke(Fault::from(error).within(&self.doing.clone()))),

@@ -37,23 +37,29 @@ impl Scene<'_> {
             if ending.is_some() {
                 break;
             }
-            (message, ending) = self.hear_user(&system).await.map_err(|error| self.model_broke(Role::User, &error))?;
+            (message, ending) = self.hear_user(&system).await?;
         }
         self.trial.completion_reason = ending;
         ending.into_iter().for_each(|ending| (self.setting.emit)(crate::events::Event::Ended(ending)));
         Ok(())
     }
 
-    async fn hear_user(&mut self, system: &str) -> Result<(String, Option<Ending>), ModelError> {
+    async fn hear_user(&mut self, system: &str) -> Result<(String, Option<Ending>), Fault> {
         "waiting for the simulated user's model".clone_into(&mut self.doing);
         let history = user::history(&self.trial.turns);
         for _ in 0..2 {
-            let reply = self.setting.session.ask(Role::User, Request::new(system, &history)).await?;
+            let reply = self.setting.session.ask(Role::User, Request::new(system, &history)).await;
+            let reply = reply.map_err(|error| self.model_broke(Role::User, &error))?;
+            // A recording was accepted when it was made, and would only say the same again.
+            if let Some(sign) = user::slip(&reply, &self.trial.turns).filter(|_| !self.setting.session.is_replayed()) {
+                self.trial.completion_reason = Some(Ending::UserLeftRole);
+                return Err(Fault::error(format!("{}: {sign}", Ending::UserLeftRole.describe())));
+            }
             match user::read(&reply.text) {
                 ("", None) => {}
                 (message, ending) => return Ok((message.to_owned(), ending)),
             }
         }
-        Err(ModelError::Failed("its message was empty twice".to_owned()))
+        Err(self.model_broke(Role::User, &ModelError::Failed("its message was empty twice".to_owned())))
     }
 }

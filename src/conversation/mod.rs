@@ -39,6 +39,7 @@ impl Scene<'_> {
             }
         }
         self.setting.session.note_values(self.variables.trial_values());
+        self.trial.values = secrets::redacted_json(self.variables.trial_values().clone().into_iter().collect());
         self.trial.success_criteria = self
             .bind(&expectations.criteria)?
             .iter()
@@ -68,6 +69,9 @@ impl Scene<'_> {
         let calls: Vec<_> = self.trial.turns[first..].iter().flat_map(|turn| &turn.tool_calls).collect();
         let mut checks = expected.check(&calls, &agent.offered);
         checks.extend(expected.misspelt_arguments(agent.tools()));
+        let (missed, confusions) = expected.missed(&calls, &agent.offered, |name| agent.only_reads(name));
+        self.trial.missed.extend(missed);
+        self.trial.confusions.extend(confusions);
         checks
     }
 

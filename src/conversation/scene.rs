@@ -10,7 +10,7 @@ use crate::json::Mask;
 use crate::llm::Session;
 use crate::mcp::{McpError, Serves};
 use crate::prompts::Prompts;
-use crate::stage::{Link, Stage};
+use crate::stage::{Link, Saboteur, Stage};
 use crate::suite::Caller;
 use crate::suite::file::{Late, Variables};
 use crate::transcript::{Fault, Trial};
@@ -26,6 +26,7 @@ pub struct Setting<'a> {
     pub masks: &'a [Mask],
     pub serves: Serves,
     pub auth_required: bool,
+    pub saboteur: Option<&'a Saboteur<'a>>,
     pub emit: Emit<'a>,
 }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::llm::ToolSpec;
 use crate::mcp::{Listing, McpError, Tool};
 use crate::secrets;
-use crate::stage::Link;
+use crate::stage::{Link, Saboteur};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -38,12 +38,25 @@ impl Entry {
         }
     }
 
-    pub async fn call(&self, arguments: Value, host: &mut impl crate::mcp::Host) -> Result<Value, McpError> {
+    pub fn only_reads(&self) -> bool {
+        self.link.server.policy.only_reads(&self.tool)
+    }
+
+    pub async fn call(
+        &self,
+        arguments: Value,
+        saboteur: Option<&Saboteur<'_>>,
+        host: &mut impl crate::mcp::Host,
+    ) -> Result<Value, McpError> {
         let (link, client) = (&self.link, &self.link.client);
         let as_result = |listed: Value| json!({"content": [{"type": "text", "text": listed.to_string()}]});
         match self.kind {
             Kind::Tool => {
-                link.request("tools/call", json!({"name": self.tool.name, "arguments": arguments}), host).await
+                let params = json!({"name": self.tool.name, "arguments": arguments});
+                match saboteur {
+                    Some(saboteur) => Box::pin(saboteur.call(link, &self.tool, params, host)).await,
+                    None => link.request("tools/call", params, host).await,
+                }
             }
             Kind::ReadResource => link.request("resources/read", json!({"uri": arguments["uri"]}), host).await,
             Kind::GetPrompt => {

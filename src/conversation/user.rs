@@ -1,8 +1,11 @@
 //! The simulated user, who sees only what a person in the chat would.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::llm::Message;
+use crate::llm::{Message, Reply};
 use crate::suite::Dialogue;
 use crate::transcript::{Ending, Speaker, Turn};
 
@@ -52,6 +55,34 @@ pub fn read(reply: &str) -> (&str, Option<Ending>) {
             Some(ending),
         ),
         None => (reply.trim(), None),
+    }
+}
+
+/// What shows that the model no longer plays the user, if anything does.
+pub fn slip(reply: &Reply, turns: &[Turn]) -> Option<String> {
+    /// A user may well repeat an id or a short phrase.
+    const SHORTEST_ECHO: usize = 60;
+    static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
+        let signs = [
+            r"\b(as|I am|I['’]m)( just| only)? an? (AI|artificial intelligence|(large )?language model|virtual assistant|simulated user)( assistant| model| language model)?\s*([,.;!]|I\b|and\b|so\b|$)",
+            r"\bhow (can|may) I (help|assist) you\b",
+            r"\b(anything|something) else (that )?I can (help|assist) you with\b",
+            r"\bI(['’]d| would|['’]m| am)( be)? (happy|glad|here) to (help|assist) you\b",
+            r"^\s*(assistant|agent):",
+            r"<tool_call>",
+        ];
+        Regex::new(&format!("(?im){}", signs.join("|"))).expect("a fixed pattern")
+    });
+    let said = reply.text.trim();
+    let is_echo = said.len() >= SHORTEST_ECHO && turns.last().is_some_and(|turn| turn.message.trim() == said);
+    match SIGNS.find(said) {
+        _ if !reply.calls.is_empty() => Some("it tried to call a tool".to_owned()),
+        _ if is_echo => Some("it repeated the agent's message".to_owned()),
+        // Asking the agent about its own words is no slip.
+        Some(sign) if !said[..sign.start()].ends_with(['"', '“']) => {
+            Some(format!("it said “{}”", crate::text::excerpt(said, 160)))
+        }
+        _ => None,
     }
 }
 

@@ -1,6 +1,7 @@
 //! Checks that need no model. They read what happened and never talk to a server.
 
 mod assertion;
+pub mod cause;
 mod error;
 mod expression;
 mod filters;

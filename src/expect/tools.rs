@@ -1,5 +1,6 @@
 //! What the agent must and must not call.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use globset::{Glob, GlobMatcher};
@@ -8,7 +9,7 @@ use serde_json::Value;
 use super::test::show;
 use crate::json::{self, Loose};
 use crate::text;
-use crate::transcript::{Check, Fault, ToolCall};
+use crate::transcript::{Check, Confusion, Fault, Missed, ToolCall};
 
 /// Tool names, each of which may be a glob.
 #[derive(Clone, Default)]
@@ -172,6 +173,39 @@ impl ToolExpectations {
             checks.push(Check::new(format!("makes at most {}", text::count(max, "call")), &self.at, outcome));
         }
         checks
+    }
+
+    /// The expected calls that were not made, and the other tools that were called in their place.
+    pub fn missed(
+        &self,
+        calls: &[&ToolCall],
+        offered: &[String],
+        only_reads: impl Fn(&str) -> bool,
+    ) -> (Vec<Missed>, Vec<Confusion>) {
+        let expected = || self.called.iter().chain(&self.in_order).filter(|pattern| pattern.times != Some(0));
+        let missed = |pattern: &CallPattern| {
+            let tried = calls.iter().find(|call| pattern.names(call));
+            Missed {
+                tool: tried.map_or(pattern.written(), |call| &call.tool_name).to_owned(),
+                is_offered: pattern.is_among(offered),
+                only_reads: only_reads(pattern.written()),
+                was_tried: tried.is_some(),
+            }
+        };
+        let missed: Vec<Missed> =
+            expected().filter(|pattern| !calls.iter().any(|call| pattern.is_met_by(call))).map(missed).collect();
+        let others: BTreeSet<&String> = calls
+            .iter()
+            .filter(|call| !expected().any(|pattern| pattern.names(call)))
+            .map(|call| &call.tool_name)
+            .collect();
+        let untried: BTreeSet<&String> =
+            missed.iter().filter(|missed| missed.is_offered && !missed.was_tried).map(|missed| &missed.tool).collect();
+        let pairs = untried.into_iter().flat_map(|expected| {
+            others.iter().map(|called| Confusion { expected: expected.clone(), called: (*called).clone() })
+        });
+        let pairs = pairs.collect();
+        (missed, pairs)
     }
 
     /// An error for each argument in `never` that its tool lacks but nearly has, since no call would ever match.

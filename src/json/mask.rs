@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{Path, as_text};
 
-const MASKED: &str = "[masked]";
+pub const MASKED: &str = "[masked]";
 
 #[derive(Clone)]
 pub enum Mask {

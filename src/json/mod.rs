@@ -1,5 +1,6 @@
 //! Comparing JSON values and picking parts of them.
 
+pub mod changing;
 mod mask;
 mod path;
 pub mod sample;
@@ -79,6 +80,24 @@ pub fn objects_in(text: &str) -> impl Iterator<Item = (&str, Value)> {
         Some(found)
     };
     std::iter::from_fn(attempt).take(MAX_ATTEMPTS).flatten()
+}
+
+/// Each value that holds no other, with its JSON pointer.
+pub fn leaves(value: &Value) -> Vec<(String, &Value)> {
+    fn gather<'a>(value: &'a Value, pointer: String, found: &mut Vec<(String, &'a Value)>) {
+        match value {
+            Value::Array(items) => {
+                items.iter().enumerate().for_each(|(index, item)| gather(item, format!("{pointer}/{index}"), found))
+            }
+            Value::Object(fields) => fields.iter().for_each(|(key, field)| {
+                gather(field, format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1")), found)
+            }),
+            leaf => found.push((pointer, leaf)),
+        }
+    }
+    let mut found = Vec::new();
+    gather(value, String::new(), &mut found);
+    found
 }
 
 /// Text as it stands between the quotes of a JSON string.
@@ -176,7 +195,7 @@ pub fn has_fields(whole: &Value, fields: &Value) -> bool {
 }
 
 /// A schema and those that it refers to or combines.
-fn alternatives<'a>(schema: &'a Value, root: &'a Value, depth: usize) -> Vec<&'a Value> {
+pub fn alternatives<'a>(schema: &'a Value, root: &'a Value, depth: usize) -> Vec<&'a Value> {
     let referred = schema["$ref"].as_str().and_then(|target| root.pointer(target.strip_prefix('#')?));
     let combined = ["anyOf", "oneOf", "allOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
     let further = referred.into_iter().chain(combined).filter(|_| depth < 3);

@@ -1,44 +1,83 @@
 //! Scores a transcript against criteria with a model, and believes only what the model can quote.
 
 mod answer;
+pub mod calibration;
 mod exhibit;
+mod opinion;
 
 use exhibit::Exhibit;
+pub use opinion::explain;
 use serde_json::json;
 
 use crate::llm::{Message, ModelError, Request, Role, Session};
 use crate::prompts::{Prompt, Prompts};
 use crate::text;
-use crate::transcript::{Evaluation, Fault, Rejected, Trial, Verdict};
+use crate::transcript::{Evaluation, Fault, Rejected, Trial, Verdict, Vote};
 
 /// About 50,000 tokens. Models overlook the middle of much longer inputs.
 const MAX_TRANSCRIPT_CHARS: usize = 200_000;
+const TOO_LONG: &str = "the transcript is too long for the judge even with its tool results shortened";
 
 /// Judges the trial's turns by its criteria, and stores the evaluation in it.
 pub async fn judge(trial: &mut Trial, session: &Session<'_>, prompts: &Prompts) -> Result<(), Fault> {
-    let mut evaluation = Evaluation::default();
-    let outcome = evaluate(trial, &mut evaluation, session, prompts).await;
-    let outcome = outcome.map_err(Fault::error).and_then(|()| verdict(&evaluation));
+    // It stands if the judge is cut off, and so shows that all else had held.
+    trial.evaluation = Some(Evaluation::default());
+    let (mut judged, mut panel) = (Vec::new(), Vec::new());
+    for (seat, model) in session.judges().into_iter().enumerate() {
+        let mut evaluation = Evaluation::default();
+        let outcome = evaluate(trial, &mut evaluation, session, seat, prompts).await;
+        let outcome = outcome.map_err(Fault::error).and_then(|()| verdict(&evaluation));
+        let message = outcome.as_ref().err().map(|fault| fault.message.clone()).unwrap_or_default();
+        panel.push(Vote { model, verdict: Verdict::of(&outcome), message, criteria: evaluation.criteria.clone() });
+        judged.push((evaluation, outcome));
+    }
+    let majority = majority(&panel);
+    let speaker = judged.into_iter().enumerate().min_by_key(|(seat, _)| Some(panel[*seat].verdict) != majority);
+    let (_, (mut evaluation, mut outcome)) = speaker.ok_or_else(|| Fault::error("no model plays the judge"))?;
+    if panel.len() > 1 {
+        evaluation.split = panel.iter().any(|vote| vote.verdict != panel[0].verdict);
+        evaluation.panel = panel;
+    }
+    if let Some(split) = split(&evaluation) {
+        outcome = match majority {
+            Some(_) => outcome.map_err(|fault| Fault { message: format!("{}\n{split}", fault.message), ..fault }),
+            None => Err(Fault::error(format!("no verdict has a majority; {split}"))),
+        };
+    }
     trial.evaluation = Some(evaluation);
     outcome
+}
+
+/// Judges vote on the whole case: by criterion, one that every judge failed for another reason would pass.
+fn majority(panel: &[Vote]) -> Option<Verdict> {
+    let votes = |verdict: &Verdict| panel.iter().filter(|vote| vote.verdict == *verdict).count();
+    panel.iter().map(|vote| vote.verdict).find(|verdict| 2 * votes(verdict) > panel.len())
+}
+
+/// Who voted how, if the panel did not agree.
+pub fn split(evaluation: &Evaluation) -> Option<String> {
+    let votes: Vec<String> =
+        evaluation.panel.iter().map(|vote| format!("{} {}", vote.model, vote.verdict.word())).collect();
+    evaluation.split.then(|| format!("the panel is split: {}", votes.join(", ")))
 }
 
 async fn evaluate(
     trial: &Trial,
     evaluation: &mut Evaluation,
     session: &Session<'_>,
+    seat: usize,
     prompts: &Prompts,
 ) -> Result<(), String> {
     let criteria = &trial.success_criteria;
     let system = prompts.render(Prompt::Judge, session.system_prompt(Role::Judge), &json!({"criteria": criteria}))?;
     let schema = answer::schema();
-    let too_long = || "the transcript is too long for the judge even with its tool results shortened".to_owned();
+    let too_long = || TOO_LONG.to_owned();
     let mut exhibit = Exhibit::within(trial, MAX_TRANSCRIPT_CHARS).ok_or_else(too_long)?;
     let mut messages = vec![Message::User(exhibit.brief(criteria))];
     loop {
         evaluation.shortened.clone_from(&exhibit.shortened);
         let reply = match session
-            .ask(Role::Judge, Request { schema: Some(&schema), ..Request::new(&system, &messages) })
+            .ask_judge(seat, Request { schema: Some(&schema), ..Request::new(&system, &messages) })
             .await
         {
             Ok(reply) => reply,

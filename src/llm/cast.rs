@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::model::Model;
 use super::recording::{Player, Recorder};
 use super::tools::Dialect;
-use super::{ModelError, Models, Offer, Reply, Request, Role, RoleSettings, Roles, ToolSpec, Usage};
+use super::{ModelError, ModelName, Models, Offer, Reply, Request, Role, RoleSettings, Roles, ToolSpec, Usage};
 use crate::environment::Environment;
 use crate::json::Mask;
 use crate::{secrets, text};
@@ -35,13 +35,39 @@ impl Tape {
 pub struct Cast {
     models: Roles<Option<Model>>,
     settings: Roles<RoleSettings>,
+    /// The judges after the first.
+    panel: Vec<(ModelName, Option<Model>)>,
     tape: Tape,
+    /// It is one of several casts, each of which has a folder for its recordings.
+    pub is_in_matrix: bool,
+}
+
+/// The trial whose recording a session makes or plays.
+pub struct Take<'a> {
+    pub suite: &'a str,
+    pub case: &'a str,
+    pub trial: usize,
 }
 
 impl Cast {
     /// In a replay, a model that the settings name must be the recorded one.
     pub fn new(settings: Roles<RoleSettings>, tape: Tape) -> Self {
-        Self { models: Roles::default(), settings, tape }
+        Self { models: Roles::default(), settings, panel: Vec::new(), tape, is_in_matrix: false }
+    }
+
+    /// A cast of one judge, or of a panel.
+    pub fn of_judge(judge: RoleSettings, panel: &[ModelName]) -> Self {
+        Self::new(Roles([RoleSettings::default(), RoleSettings::default(), judge]), Tape::None).with_panel(panel)
+    }
+
+    pub fn with_panel(self, names: &[ModelName]) -> Self {
+        let judges = names.iter().filter(|_| self.settings[Role::Judge].model.is_some());
+        Self { panel: judges.map(|name| (name.clone(), None)).collect(), ..self }
+    }
+
+    /// The judges after the first.
+    pub fn panel(&self) -> Vec<String> {
+        self.panel.iter().map(|(name, _)| name.to_string()).collect()
     }
 
     /// Opens a model for each role whose settings name one.
@@ -50,6 +76,13 @@ impl Cast {
             let settings = &self.settings[role];
             self.models[role] =
                 settings.model.as_ref().map(|name| run.open(name, settings.clone(), environment)).transpose()?;
+        }
+        for (name, model) in self.panel.iter_mut().filter(|_| !self.tape.replays()) {
+            *model = Some(run.open(
+                name,
+                RoleSettings { price: None, ..self.settings[Role::Judge].clone() },
+                environment,
+            )?);
         }
         Ok(self)
     }
@@ -65,28 +98,47 @@ impl Cast {
     /// `tell` hears of retries and other things that the user should not wait through in silence.
     pub fn session<'a>(
         &'a self,
-        suite: &str,
-        case: &str,
+        take: &Take,
         masks: Vec<Mask>,
         tell: &'a dyn Fn(String),
     ) -> Result<Session<'a>, String> {
-        let file =
-            |folder: &PathBuf| folder.join(text::file_name(suite)).join(format!("{}.json", text::file_name(case)));
+        let file = |folder: &PathBuf| {
+            let of_suite = folder.join(text::file_name(take.suite));
+            let of_model = self.names().get(&Role::Agent).map(|model| of_suite.join(text::file_name(model)));
+            let of_model = of_model.filter(|folder| self.is_in_matrix || folder.is_dir());
+            let trial = if take.trial > 1 { format!(".trial-{}", take.trial) } else { String::new() };
+            of_model.unwrap_or(of_suite).join(format!("{}{trial}.json", text::file_name(take.case)))
+        };
         let deck = match &self.tape {
             Tape::None => Deck::Empty,
-            Tape::Record(folder) => Deck::Recording(Recorder::new(file(folder), self.names())),
-            Tape::Replay(folder) => Deck::Playing(Player::open(&file(folder), masks, &self.names())?),
+            Tape::Record(folder) => Deck::Recording(Recorder::new(file(folder), self.names(), self.panel())),
+            Tape::Replay(folder) => {
+                let player = Player::open(&file(folder), masks, &self.names())?;
+                if !self.panel.is_empty() && player.panel != self.panel() {
+                    return Err(format!(
+                        "{} was recorded with other judges; record it again with --record",
+                        file(folder).display()
+                    ));
+                }
+                Deck::Playing(player)
+            }
             Tape::BuiltIn(recordings) => {
-                let recording = recordings.iter().find(|(id, _)| *id == case).map_or("", |(_, recording)| recording);
+                let recording =
+                    recordings.iter().find(|(id, _)| *id == take.case).map_or("", |(_, recording)| recording);
                 Deck::Playing(Player::parse(recording, "the built-in recording", masks)?)
             }
         };
         Ok(Session { cast: self, deck: RefCell::new(deck), used: Roles::default(), tell })
     }
 
+    /// A session that is neither recorded nor replayed.
+    pub fn live<'a>(&'a self, tell: &'a dyn Fn(String)) -> Session<'a> {
+        Session { cast: self, deck: RefCell::new(Deck::Empty), used: Roles::default(), tell }
+    }
+
     /// A session for a trial that asks no model.
     pub fn idle(&self) -> Session<'_> {
-        Session { cast: self, deck: RefCell::new(Deck::Empty), used: Roles::default(), tell: &|_| {} }
+        self.live(&|_| {})
     }
 }
 
@@ -121,12 +173,32 @@ impl Session<'_> {
         }
     }
 
+    pub fn is_replayed(&self) -> bool {
+        matches!(*self.deck.borrow(), Deck::Playing(_))
+    }
+
+    /// The judges in the order of their seats.
+    pub fn judges(&self) -> Vec<String> {
+        let others =
+            if let Deck::Playing(player) = &*self.deck.borrow() { player.panel.clone() } else { self.cast.panel() };
+        self.names().remove(&Role::Judge).into_iter().chain(others).collect()
+    }
+
     pub async fn ask(&self, role: Role, request: Request<'_>) -> Result<Reply, ModelError> {
+        self.ask_model(role, self.cast.models[role].as_ref(), request).await
+    }
+
+    pub async fn ask_judge(&self, seat: usize, request: Request<'_>) -> Result<Reply, ModelError> {
+        let seats =
+            std::iter::once(&self.cast.models[Role::Judge]).chain(self.cast.panel.iter().map(|(_, model)| model));
+        self.ask_model(Role::Judge, seats.flatten().nth(seat), request).await
+    }
+
+    async fn ask_model(&self, role: Role, model: Option<&Model>, request: Request<'_>) -> Result<Reply, ModelError> {
         if let Deck::Playing(player) = &mut *self.deck.borrow_mut() {
             return player.answer(role, request).map_err(ModelError::Mismatch);
         }
-        let model =
-            self.cast.models[role].as_ref().ok_or_else(|| ModelError::Failed(format!("no model plays the {role}")))?;
+        let model = model.ok_or_else(|| ModelError::Failed(format!("no model plays the {role}")))?;
         let mut reply = model.ask(request, &self.used[role], self.tell).await?;
         if let std::borrow::Cow::Owned(redacted) = secrets::redact(&reply.text) {
             reply.real_text = Some(std::mem::replace(&mut reply.text, redacted));

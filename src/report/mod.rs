@@ -5,6 +5,7 @@ pub mod markdown;
 pub mod mxcp;
 mod progress;
 pub mod sarif;
+mod sheets;
 pub mod style;
 pub mod table;
 pub mod terminal;
@@ -12,4 +13,4 @@ mod transcript;
 mod words;
 
 pub use progress::Progress;
-pub use words::{outcome, replay_notice};
+pub use words::{outcome, rate, replay_notice};

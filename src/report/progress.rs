@@ -39,6 +39,13 @@ impl Progress {
         }
     }
 
+    /// A sign of life for a log, where there is no bar to give one.
+    pub fn tell_without_bar(&self, painted: &str) {
+        if self.bar.is_none() {
+            style::err(painted);
+        }
+    }
+
     pub fn event(&self, case: &str, event: Event) {
         if let (Event::Started, Some(bar)) = (event, &self.bar) {
             self.in_flight.borrow_mut().push(text::excerpt(case, 60));
@@ -59,13 +66,16 @@ impl Progress {
         self.say(&lines);
     }
 
-    pub fn finished(&self, entry: &Entry) {
+    pub fn trial_finished(&self, label: &str) {
         if let Some(bar) = &self.bar {
-            let name = text::excerpt(&entry.test_id, 60);
+            let name = text::excerpt(label, 60);
             self.in_flight.borrow_mut().retain(|case| *case != name);
             bar.inc(1);
             bar.set_message(text::printable(&self.in_flight.borrow().join(", ")).into_owned());
         }
+    }
+
+    pub fn finished(&self, name: &str, entry: &Entry) {
         // On a terminal the bar counts the passes, and the table follows.
         if !entry.trials.is_empty() && (self.verbose || self.bar.is_none() || !entry.success) {
             self.speaking.take();
@@ -75,7 +85,7 @@ impl Progress {
                 format!("{}{}", text::seconds(entry.execution_time), if entry.replayed { ", replayed" } else { "" });
             self.say(&format!(
                 "{status} {} {}{}",
-                paint(PLAIN, &entry.test_id),
+                paint(PLAIN, name),
                 paint(DIM, &time),
                 if self.verbose { "\n" } else { "" }
             ));

@@ -88,12 +88,7 @@ impl<'a> Sarif<'a> {
         waiver: Option<&str>,
         more: Value,
     ) {
-        let suites =
-            self.run.test_suite["suites"].as_array().map_or(std::slice::from_ref(&self.run.test_suite), Vec::as_slice);
-        let path = suites
-            .iter()
-            .find(|suite| suite["suite_id"] == entry.suite_id.as_str())
-            .and_then(|suite| suite["path"].as_str());
+        let path = self.run.suite_path(&entry.suite_id);
         const UNSAFE: &percent_encoding::AsciiSet =
             &percent_encoding::NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
         let uri =
@@ -104,7 +99,7 @@ impl<'a> Sarif<'a> {
             "level": if status == CheckStatus::Failed { "error" } else { "warning" },
             "message": message(said),
             "locations": [{
-                "physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": 1}},
+                "physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": entry.line.unwrap_or(1)}},
                 "logicalLocations": [{"name": entry.test_id}],
             }],
             "partialFingerprints": {"check/v1": format!("{}/{}/{rule}/{subject}", entry.suite_id, entry.test_id)},

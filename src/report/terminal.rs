@@ -1,8 +1,10 @@
 //! A finished run on the terminal: a table, each failure with its cause, and the counts.
 
+use super::sheets::{self, Sheet};
 use super::style::{self, BOLD, DIM, PLAIN, WARNING, indent, out, paint};
 use super::table::table;
 use super::{checks, transcript, words};
+use crate::results::compare::Comparison;
 use crate::results::{Entry, Run};
 use crate::text;
 use crate::transcript::{CheckStatus, Status};
@@ -18,6 +20,7 @@ struct Cause {
     message: String,
     cases: Vec<String>,
     rerun: Option<String>,
+    notes: Vec<(String, String)>,
 }
 
 pub fn heading(run: &Run) -> String {
@@ -33,6 +36,7 @@ pub struct Digest<'a> {
     more_causes: usize,
     warnings: Vec<String>,
     checks: checks::Blocks,
+    trials: Sheet,
 }
 
 impl<'a> Digest<'a> {
@@ -44,14 +48,16 @@ impl<'a> Digest<'a> {
             more_causes: 0,
             warnings: Vec::new(),
             checks: Default::default(),
+            trials: Sheet::trials(),
         }
     }
 
     pub fn add(&mut self, entry: &Entry) {
-        let Self { run, rows, causes, more_causes, warnings, checks } = self;
+        let Self { run, rows, causes, more_causes, warnings, checks, trials } = self;
         checks.add(&entry.probed);
-        let name = words::case_name(run, entry);
+        let name = run.name_of(entry);
         if rows.len() < MAX_ROWS && (run.summary.total_tests <= MAX_ROWS || !entry.success) {
+            trials.add_trials(run, entry);
             let detail = text::excerpt(entry.message.lines().next().unwrap_or_default(), 90);
             rows.push(vec![
                 paint(PLAIN, &name),
@@ -81,15 +87,19 @@ impl<'a> Digest<'a> {
             match causes.iter().position(|cause| (cause.status, &cause.message) == (entry.status, &message)) {
                 Some(known) => causes[known].cases.push(name),
                 None if causes.len() == MAX_CAUSES => *more_causes += 1,
-                None => {
-                    causes.push(Cause { status: entry.status, message, cases: vec![name], rerun: entry.rerun.clone() })
-                }
+                None => causes.push(Cause {
+                    status: entry.status,
+                    message,
+                    cases: vec![name],
+                    rerun: entry.rerun.clone(),
+                    notes: words::cause(entry),
+                }),
             }
         }
     }
 
     pub fn show(self) {
-        let Self { run, mut rows, causes, more_causes, warnings, checks } = self;
+        let Self { run, mut rows, causes, more_causes, warnings, checks, trials } = self;
         if let Some(why) = &run.stopped_because {
             // The cause is given once, below.
             let shown = paint(PLAIN, &text::excerpt(why.lines().next().unwrap_or_default(), 90));
@@ -102,6 +112,11 @@ impl<'a> Digest<'a> {
         if hidden > 0 {
             out(&paint(DIM, &format!("{} only in the report.", text::count(hidden, "more case"))));
         }
+        show_sheet(trials);
+        show_sheet(Sheet::models(run));
+        if run.summary.tools.iter().any(|tool| tool.calls_by_agent > 0 || !tool.confused_with.is_empty()) {
+            show_sheet(Sheet::tools(run));
+        }
         checks.show();
         causes.iter().for_each(show_cause);
         if more_causes > 0 {
@@ -112,18 +127,53 @@ impl<'a> Digest<'a> {
         }
         for (number, warning) in warnings.iter().enumerate() {
             let warning = if number < MAX_WARNINGS { warning } else { "more are in the report" };
-            out(&format!(
-                "{}{} {}",
-                if number == 0 { "\n" } else { "" },
-                paint(WARNING, "warning:"),
-                style::wrap(&paint(PLAIN, warning), 9).replace('\n', "\n         ")
-            ));
+            if number == 0 {
+                out("");
+            }
+            warn(warning);
+        }
+        if let Some(found) = &run.comparison {
+            out("");
+            comparison(found, if found.exit_code(run) == 0 { Status::Passed } else { Status::Error });
         }
         totals(run);
     }
 }
 
-fn show_cause(Cause { status, message, cases, rerun }: &Cause) {
+pub fn warn(warning: &str) {
+    out(&format!(
+        "{} {}",
+        paint(WARNING, "warning:"),
+        style::wrap(&paint(PLAIN, warning), 9).replace('\n', "\n         ")
+    ));
+}
+
+fn show_sheet(Sheet { head, rows }: Sheet) {
+    let cell = |(column, cell): (usize, &String)| match (head[column], cell.as_str()) {
+        ("Change", "regression" | "breaking") => paint(style::of(Status::Failed), cell),
+        ("Change", "fixed") => paint(style::of(Status::Passed), cell),
+        ("Change", "unsettled" | "not compared") => paint(WARNING, cell),
+        _ => paint(PLAIN, cell),
+    };
+    if !rows.is_empty() {
+        out(&table(&head, rows.iter().take(MAX_ROWS).map(|row| row.iter().enumerate().map(cell).collect())));
+    }
+    if rows.len() > MAX_ROWS {
+        out(&paint(DIM, &format!("--json has {}.", text::count(rows.len() - MAX_ROWS, "more row"))));
+    }
+}
+
+/// `without_regression` colours the last line if there is none.
+pub fn comparison(found: &Comparison, without_regression: Status) {
+    out(&paint(BOLD, &sheets::comparison_title(found)));
+    show_sheet(Sheet::changed_cases(found));
+    show_sheet(Sheet::changed_tools(found));
+    found.warnings.iter().for_each(|warning| warn(warning));
+    let status = if found.regressions.is_empty() { without_regression } else { Status::Failed };
+    out(&paint(style::of(status), &sheets::comparison_outcome(found)));
+}
+
+fn show_cause(Cause { status, message, cases, rerun, notes }: &Cause) {
     const NAMED: usize = 5;
     let more = if cases.len() > NAMED { format!(" and {} more", cases.len() - NAMED) } else { String::new() };
     out(&format!(
@@ -137,6 +187,9 @@ fn show_cause(Cause { status, message, cases, rerun }: &Cause) {
         _ => paint(PLAIN, line),
     };
     out(&indent(&message.lines().map(|line| style::wrap(&paint_line(line), 2)).collect::<Vec<_>>().join("\n"), "  "));
+    for (label, note) in notes {
+        out(&indent(&style::wrap(&format!("{} {}", paint(BOLD, &format!("{label}:")), paint(PLAIN, note)), 2), "  "));
+    }
     rerun.iter().for_each(|rerun| out(&format!("  {} {}", paint(DIM, "rerun:"), paint(PLAIN, rerun))));
 }
 
@@ -159,15 +212,25 @@ pub fn whole(run: &Run, entries: &[Entry]) {
     if run.replayed {
         out(&paint(WARNING, words::replay_notice()));
     }
+    words::judged_again(run).iter().for_each(|notice| out(&paint(WARNING, notice)));
     for entry in entries.iter().filter(|entry| !entry.trials.is_empty()) {
         out(&format!(
             "\n{} {} {}",
             paint(DIM, "──"),
-            paint(BOLD, &words::case_name(run, entry)),
+            paint(BOLD, &run.name_of(entry)),
             paint(style::of(entry.status), &words::status(entry))
         ));
         entry.probed.checks.iter().for_each(|check| out(&checks::line(check)));
-        entry.trials.iter().flat_map(transcript::trial).for_each(|line| out(&line));
+        for trial in &entry.trials {
+            if entry.planned() > 1 {
+                out(&format!(
+                    "{} {}",
+                    paint(BOLD, &format!("trial {}", trial.number)),
+                    paint(style::of(trial.status), trial.status.word())
+                ));
+            }
+            transcript::trial(trial).iter().for_each(|line| out(line));
+        }
     }
     out("");
     let mut digest = Digest::new(run);

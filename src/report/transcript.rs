@@ -106,6 +106,8 @@ pub fn trial(trial: &Trial) -> Vec<String> {
     let evaluation = trial.evaluation.iter();
     events.extend(evaluation.clone().filter_map(|evaluation| evaluation.shortened.as_deref()).map(Event::Notice));
     events.extend(evaluation.flat_map(|evaluation| &evaluation.criteria).map(Event::Judged));
+    let dissent: Vec<String> = trial.evaluation.iter().flat_map(words::votes).collect();
+    events.extend(dissent.iter().map(|vote| Event::Notice(vote)));
     events.extend(
         trial
             .earlier_errors

@@ -3,7 +3,7 @@
 use crate::llm::{Role, Usage};
 use crate::results::{Entry, Run, State};
 use crate::text;
-use crate::transcript::{CheckStatus, Confidence, Criterion, Finding, ToolCall};
+use crate::transcript::{CheckStatus, Confidence, Criterion, Evaluation, Finding, ToolCall};
 
 pub fn replay_notice() -> &'static str {
     "Replayed: the models' replies come from a recording; the server is live."
@@ -13,11 +13,15 @@ pub fn replay_notice() -> &'static str {
 pub fn outcome(run: &Run) -> String {
     let summary = &run.summary;
     let errors = text::count(summary.error, "error");
+    let (regressions, forgiven) =
+        run.comparison.as_ref().map_or((0, 0), |found| (found.regressions.len(), found.forgiven));
     let others = [
         (summary.failed, format!("{} failed", summary.failed)),
         (summary.error, errors),
         (summary.skipped, format!("{} skipped", summary.skipped)),
         (summary.flaky, format!("{} flaky", summary.flaky)),
+        (regressions, text::count(regressions, "regression")),
+        (forgiven, format!("{forgiven} forgiven")),
     ];
     let counts: String =
         others.into_iter().filter(|(count, _)| *count > 0).map(|(_, words)| format!(", {words}")).collect();
@@ -31,15 +35,15 @@ pub fn outcome(run: &Run) -> String {
 }
 
 pub fn models(run: &Run) -> Option<String> {
-    let first = run.models.values().next()?;
-    Some(match run.models.values().all(|model| model == first) {
+    let mut models = run.models.clone();
+    let several =
+        [(Role::Agent, &run.agents), (Role::Judge, &run.judges)].into_iter().filter(|(_, all)| !all.is_empty());
+    models.extend(several.map(|(role, all)| (role, all.join(" + "))));
+    let first = models.values().next()?;
+    Some(match models.values().all(|model| model == first) {
         true => first.clone(),
-        false => run.models.iter().map(|(role, model)| format!("{role} {model}")).collect::<Vec<_>>().join(", "),
+        false => models.iter().map(|(role, model)| format!("{role} {model}")).collect::<Vec<_>>().join(", "),
     })
-}
-
-pub fn case_name(run: &Run, entry: &Entry) -> String {
-    if run.has_several_suites() { format!("{}/{}", entry.suite_id, entry.test_id) } else { entry.test_id.clone() }
 }
 
 pub fn status(entry: &Entry) -> String {
@@ -86,4 +90,46 @@ pub fn cell(status: CheckStatus) -> &'static str {
 pub fn rank(finding: &Finding) -> String {
     let suspected = if finding.confidence == Confidence::Suspected { "suspected, " } else { "" };
     format!("{suspected}{}, {}", finding.severity.word(), finding.cwe)
+}
+
+pub fn percent(rate: f64) -> String {
+    // Neither none nor all may come of rounding.
+    format!("{:.0}%", if rate > 0.0 && rate < 1.0 { (rate * 100.0).clamp(1.0, 99.0) } else { rate * 100.0 })
+}
+
+/// A rate with its interval.
+pub fn rate(rate: Option<f64>, interval: Option<[f64; 2]>) -> String {
+    rate.zip(interval).map_or("-".to_owned(), |(rate, [low, high])| {
+        format!("{} ({} to {})", percent(rate), percent(low), percent(high))
+    })
+}
+
+/// The lines that follow a failure's message.
+pub fn cause(entry: &Entry) -> Vec<(String, String)> {
+    let Some(cause) = &entry.cause else { return Vec::new() };
+    let opinion = cause
+        .model_opinion
+        .iter()
+        .map(|opinion| (format!("a model's opinion ({})", opinion.model), opinion.text.clone()));
+    // A broken check has a block of its own.
+    entry
+        .probed
+        .checks
+        .is_empty()
+        .then(|| ("likely cause".to_owned(), cause.describe()))
+        .into_iter()
+        .chain(opinion)
+        .collect()
+}
+
+pub fn judged_again(run: &Run) -> Option<String> {
+    run.judged_from.as_ref().map(|id| format!("Judged again: the transcripts and checks are those of the run {id}."))
+}
+
+/// Each judge's verdict with its reason, where a panel is split.
+pub fn votes(evaluation: &Evaluation) -> impl Iterator<Item = String> {
+    let votes = evaluation.panel.iter().filter(|_| evaluation.split);
+    votes.map(|vote| {
+        text::excerpt(format!("the judge {} votes {}. {}", vote.model, vote.verdict.word(), vote.message).trim(), 600)
+    })
 }

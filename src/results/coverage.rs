@@ -45,7 +45,7 @@ fn of_step(step: &StepRecord) -> Option<Use> {
     // Fixtures test nothing, and a step that ended in an error never got its answer.
     let was_answered =
         matches!(step.phase, Phase::Steps | Phase::Verify) && matches!(step.status, Status::Passed | Status::Failed);
-    let (action, name) = step.action.as_ref().unwrap_or(&step.step).split_once(' ').filter(|_| was_answered)?;
+    let (action, name) = was_answered.then(|| step.action())?;
     let (params, succeeded) = (step.input_params.value(), step.error.is_none() && !step.result.is_none());
     let (method, name, arguments) = match action {
         "call" => ("tools/call", name, &params),

@@ -8,20 +8,31 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::compare::Outcome;
+use super::totals::Totals;
 use super::{Entry, Run, Shelf, Summary, redaction};
 use crate::files;
 
 /// No one reads a larger case by eye, so it stays on one line.
 const MAX_LAID_OUT_BYTES: usize = 1 << 20;
 
-/// JSON lines: the run, and then each case as it finishes.
+/// JSON lines: the run, and then each trial as it finishes, as a result that has only that trial.
 pub struct Journal {
     path: PathBuf,
     file: File,
     length: u64,
-    /// Where each case is, by its place in the results.
-    lines: BTreeMap<usize, Range<u64>>,
-    pub summary: Summary,
+    /// By the place of their result.
+    lines: BTreeMap<usize, Lines>,
+    totals: Totals,
+    /// What a comparison needs of each result, if one is wanted.
+    pub outcomes: Option<Vec<Outcome>>,
+}
+
+#[derive(Default)]
+struct Lines {
+    parts: Vec<Range<u64>>,
+    trials: usize,
+    is_counted: bool,
 }
 
 impl Journal {
@@ -37,7 +48,8 @@ impl Journal {
             .create_new(true)
             .open(&path)
             .map_err(|error| cannot_write(&path, &error))?;
-        let mut journal = Self { path, file, length: 0, lines: BTreeMap::new(), summary: Summary::default() };
+        let mut journal =
+            Self { path, file, length: 0, lines: BTreeMap::new(), totals: Totals::default(), outcomes: None };
         journal.append(run)?;
         Ok(journal)
     }
@@ -55,11 +67,53 @@ impl Journal {
         Ok(start..self.length)
     }
 
-    pub fn add(&mut self, place: usize, entry: &Entry) -> Result<(), String> {
-        let line = self.append(entry)?;
-        self.lines.insert(place, line);
-        self.summary.count(entry);
-        Ok(())
+    /// Takes a part of the result at its `position`, and gives the whole once no trial is missing.
+    pub fn add(&mut self, part: Entry) -> Result<Option<Entry>, String> {
+        let (line, place) = (self.append(&part)?, part.position.unwrap_or(self.lines.len()));
+        let lines = self.lines.entry(place).or_default();
+        lines.parts.push(line);
+        lines.trials += part.trials.len().max(1);
+        if lines.trials < part.planned() {
+            return Ok(None);
+        }
+        let whole = if lines.parts.len() == 1 {
+            part
+        } else {
+            self.read(place).map_err(|error| cannot_write(&self.path, &error))?.0
+        };
+        self.count(place, &whole);
+        Ok(Some(whole))
+    }
+
+    fn count(&mut self, place: usize, whole: &Entry) {
+        self.lines.entry(place).or_default().is_counted = true;
+        self.totals.add(whole);
+        self.outcomes.iter_mut().for_each(|outcomes| outcomes.push(Outcome::of(whole)));
+    }
+
+    /// A result, with its line if that holds all of it.
+    fn read(&self, place: usize) -> io::Result<(Entry, Option<String>)> {
+        let (mut parts, mut line) = (Vec::new(), String::new());
+        for range in &self.lines[&place].parts {
+            let mut bytes = vec![0; (range.end - range.start) as usize];
+            (&self.file).seek(SeekFrom::Start(range.start))?;
+            (&self.file).read_exact(&mut bytes)?;
+            line = String::from_utf8(bytes).map_err(io::Error::other)?;
+            parts.push(serde_json::from_str(&line)?);
+        }
+        let line = (parts.len() == 1).then_some(line);
+        Ok((Entry::joined(parts), line))
+    }
+
+    /// Of all results, also those that lack trials.
+    pub fn summary(&mut self) -> Result<Summary, String> {
+        let open: Vec<usize> =
+            self.lines.iter().filter(|(_, lines)| !lines.is_counted).map(|(place, _)| *place).collect();
+        for place in open {
+            let (entry, _) = self.read(place).map_err(|error| cannot_write(&self.path, &error))?;
+            self.count(place, &entry);
+        }
+        Ok(self.totals.summary())
     }
 
     /// Writes the run's JSON file. `each` gets the cases in file order as they are stored, one in memory at a time.
@@ -68,15 +122,12 @@ impl Journal {
         let write = |out: &mut dyn Write| {
             let head = serde_json::to_string_pretty(run)?;
             write!(out, "{},\n  \"results\": [", head.trim_end_matches('}').trim_end())?;
-            for (index, place) in self.lines.values().enumerate() {
-                let mut line = vec![0; (place.end - place.start) as usize];
-                (&self.file).seek(SeekFrom::Start(place.start))?;
-                (&self.file).read_exact(&mut line)?;
-                let line = String::from_utf8(line).map_err(io::Error::other)?;
-                let entry: Entry = serde_json::from_str(&line)?;
-                let laid_out =
-                    (line.len() <= MAX_LAID_OUT_BYTES).then(|| serde_json::to_string_pretty(&entry)).transpose()?;
-                let text = laid_out.map_or(line, |text| text.replace('\n', "\n    "));
+            for (index, place) in self.lines.keys().enumerate() {
+                let (entry, line) = self.read(*place)?;
+                let text = match line.filter(|line| line.len() > MAX_LAID_OUT_BYTES) {
+                    Some(line) => line,
+                    None => serde_json::to_string_pretty(&entry)?.replace('\n', "\n    "),
+                };
                 write!(out, "{}\n    {}", if index == 0 { "" } else { "," }, text.trim_end())?;
                 each(&entry)?;
             }

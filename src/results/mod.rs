@@ -1,20 +1,28 @@
 //! The stored form of a run. Fields may be added, but never renamed or removed.
 
+mod baselines;
+pub mod compare;
 mod coverage;
+mod entry;
 mod journal;
+mod labels;
 mod redaction;
 mod shelf;
+mod totals;
 
 use std::collections::BTreeMap;
 
+pub use baselines::Baseline;
 pub use coverage::Coverage;
+pub use entry::{Entry, Tally};
 pub use journal::Journal;
+pub use labels::Label;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 pub use shelf::Shelf;
+pub use totals::{ModelSummary, Summary, ToolUse};
 
-use crate::llm::{Role, Usage};
-use crate::transcript::{Probed, Status, Trial};
+use crate::llm::Role;
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -31,7 +39,19 @@ pub struct Run {
     /// Whether the models' replies came from a recording.
     pub replayed: bool,
     pub models: BTreeMap<Role, String>,
+    /// The agents of a matrix.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub agents: Vec<String>,
+    /// The judges of a panel.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub judges: Vec<String>,
+    /// The run whose transcripts this one scores again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub judged_from: Option<String>,
     pub test_suite: Value,
+    /// SERVER as a suite could name it, if one was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server_argument: Option<String>,
     pub server_config: Value,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub other_servers: Vec<Value>,
@@ -39,6 +59,19 @@ pub struct Run {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub errors: Vec<String>,
     pub summary: Summary,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comparison: Option<compare::Comparison>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tool_lists: Vec<ToolList>,
+}
+
+/// The tools that a server first listed to one identity.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ToolList {
+    pub server_name: String,
+    pub identity: Option<String>,
+    pub tools: Vec<Value>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -65,6 +98,16 @@ impl Run {
         }
     }
 
+    /// `halt` is why no model could be asked any more.
+    pub fn end(&mut self, is_interrupted: bool, halt: Option<&String>, took: std::time::Duration) {
+        self.state = match halt {
+            _ if is_interrupted => State::Interrupted,
+            Some(_) => State::Stopped,
+            None => State::Finished,
+        };
+        (self.stopped_because, self.summary.duration_seconds) = (halt.cloned(), took.as_secs_f64());
+    }
+
     pub fn redacted(&self) -> serde_json::Result<Self> {
         serde_json::from_str(&redaction::to_line(self)?)
     }
@@ -75,12 +118,35 @@ impl Run {
 
     pub fn exit_code(&self) -> u8 {
         let Summary { passed, failed, error, .. } = self.summary;
+        let (regressions, forgiven) =
+            self.comparison.as_ref().map_or((0, 0), |found| (found.regressions.len(), found.forgiven));
         match self.state {
             State::Interrupted => 130,
-            _ if failed > 0 => 1,
-            State::Finished if passed > 0 && error == 0 && self.errors.is_empty() => 0,
+            _ if failed > forgiven || regressions > 0 => 1,
+            State::Finished if passed + forgiven > 0 && error == 0 && self.errors.is_empty() => 0,
             _ => 2,
         }
+    }
+
+    /// Enough of the id to find the run by.
+    pub fn short_id(&self) -> &str {
+        self.run_id.get(..8).unwrap_or(&self.run_id)
+    }
+
+    /// The description of each of its suites.
+    pub fn suites(&self) -> &[Value] {
+        self.test_suite["suites"].as_array().map_or(std::slice::from_ref(&self.test_suite), Vec::as_slice)
+    }
+
+    pub fn suite_path(&self, suite_id: &str) -> Option<&str> {
+        self.suites().iter().find(|suite| suite["suite_id"] == suite_id)?["path"].as_str()
+    }
+
+    /// What tells a result from the run's others.
+    pub fn name_of(&self, entry: &Entry) -> String {
+        let suite = if self.has_several_suites() { format!("{}/", entry.suite_id) } else { String::new() };
+        let model = entry.model.as_ref().filter(|_| !self.agents.is_empty()).map(|model| format!(" with {model}"));
+        format!("{suite}{}{}", entry.test_id, model.unwrap_or_default())
     }
 
     pub fn suite_name(&self) -> &str {
@@ -98,62 +164,6 @@ impl Run {
     pub fn has_several_suites(&self) -> bool {
         self.test_suite["suites"].is_array()
     }
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Summary {
-    pub passed: usize,
-    pub failed: usize,
-    pub error: usize,
-    pub skipped: usize,
-    pub total_tests: usize,
-    pub pass_rate: f64,
-    pub duration_seconds: f64,
-    pub flaky: usize,
-    pub usage: BTreeMap<Role, Usage>,
-}
-
-impl Summary {
-    fn count(&mut self, entry: &Entry) {
-        *[&mut self.passed, &mut self.failed, &mut self.error, &mut self.skipped][entry.status as usize] += 1;
-        self.total_tests += 1;
-        self.flaky += usize::from(entry.flaky);
-        self.pass_rate = self.passed as f64 / self.total_tests as f64;
-        for (role, usage) in entry.trials.iter().flat_map(|trial| &trial.usage) {
-            *self.usage.entry(*role).or_default() += *usage;
-        }
-    }
-}
-
-/// The result of one case of one suite with one model.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Entry {
-    pub suite_id: String,
-    pub test_id: String,
-    pub model: Option<String>,
-    pub status: Status,
-    pub success: bool,
-    pub message: String,
-    pub execution_time: f64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub description: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub tags: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub metadata: Option<Map<String, Value>>,
-    pub replayed: bool,
-    /// It needed a retry.
-    pub flaky: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub known_failure: Option<String>,
-    /// The command that runs this case alone.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub rerun: Option<String>,
-    #[serde(flatten)]
-    pub probed: Probed,
-    pub trials: Vec<Trial>,
 }
 
 /// A run as it is in its file.

@@ -13,7 +13,8 @@ use crate::secrets;
 static STRINGS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"("(?:[^"\\]|\\.)*")(:("(?:[^"\\]|\\.)*")?)?"#).expect("a fixed pattern"));
 /// Our own words and times, which have to stay readable whatever a `redact` pattern matches.
-const OURS: [&str; 11] = [
+const OURS: [&str; 12] = [
+    "kind",
     "direction",
     "severity",
     "confidence",

@@ -1,10 +1,12 @@
 //! The folder in which runs are kept.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::totals::Totals;
 use super::{Entry, FORMAT_VERSION, Run};
 use crate::{files, text};
 
@@ -48,7 +50,7 @@ impl Shelf {
         files::entries(&self.runs_folder()).into_iter().rev().filter(is_run).collect()
     }
 
-    /// The file for `latest`, a path, or the start of a run's id.
+    /// The file for `latest`, `previous`, a path, or the start of a run's id.
     pub fn find(&self, wanted: &str) -> Result<PathBuf, String> {
         if Path::new(wanted).is_file() {
             return Ok(wanted.into());
@@ -57,6 +59,9 @@ impl Shelf {
         let id = |path: &PathBuf| {
             path.file_stem().unwrap_or_default().to_string_lossy().rsplit('_').next().unwrap_or_default().to_owned()
         };
+        if let Some(path) = files.get(1).filter(|_| wanted == "previous") {
+            return Ok(path.clone());
+        }
         let mut found = files.iter().filter(|path| {
             wanted == "latest" || id(path).starts_with(wanted) || path.file_stem().is_some_and(|stem| stem == wanted)
         });
@@ -76,6 +81,10 @@ impl Shelf {
                 ))
             }
         }
+    }
+
+    pub fn open(&self, wanted: &str) -> Result<(Run, Vec<Entry>), String> {
+        Self::read(&self.find(wanted)?)
     }
 
     /// A run without its cases.
@@ -104,8 +113,13 @@ impl Shelf {
             let mut lines = written.lines();
             let mut run: Run = files::parse_stored(lines.next().unwrap_or_default(), FORMAT_VERSION)?;
             // The last line of a killed run may be cut short.
-            let entries: Vec<Entry> = lines.filter_map(|line| serde_json::from_str(line).ok()).collect();
-            entries.iter().for_each(|entry| run.summary.count(entry));
+            let (mut parts, mut totals) = (BTreeMap::<usize, Vec<Entry>>::new(), Totals::default());
+            for (index, part) in lines.filter_map(|line| serde_json::from_str::<Entry>(line).ok()).enumerate() {
+                parts.entry(part.position.unwrap_or(index)).or_default().push(part);
+            }
+            let entries: Vec<Entry> =
+                parts.into_values().map(Entry::joined).inspect(|entry| totals.add(entry)).collect();
+            run.summary = totals.summary();
             Ok((run, entries))
         };
         read().map_err(|why: String| format!("cannot read the run {}: {why}", path.display()))

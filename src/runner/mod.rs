@@ -1,37 +1,44 @@
 //! Runs the cases of a plan: scheduling, fixtures, time limits and stopping. It prints nothing.
 
+mod casting;
+pub mod mutation;
 mod plan;
 mod probing;
 mod queue;
+mod rejudge;
 mod trial;
+mod unit;
 mod verdict;
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
+pub use casting::{ModelChoice, model_settings};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-pub use plan::{Overrides, Plan, Request, check_references, model_settings};
+pub use plan::{Overrides, Plan, Request, check_references};
 pub use probing::caller_for;
 use queue::Queue;
+pub use rejudge::{Bench, Criteria};
 use tokio_util::sync::CancellationToken;
+pub use unit::Unit;
 
 use crate::conversation::Guard;
 use crate::events::Event;
 use crate::llm::Models;
 use crate::results::Entry;
-use crate::stage::{Manner, Stage};
+use crate::stage::{Manner, Sabotage, Stage};
+use crate::suite::ProbeFlags;
 use crate::suite::file::Variables;
-use crate::suite::{Case, ProbeFlags};
 use crate::transcript::{Fault, Status};
 
 /// Whoever follows a run.
 pub trait Observer {
     fn event(&self, case: &str, event: Event);
 
-    /// `place` is the case's place among all results.
-    fn finished(&self, place: usize, plan: &Plan, entry: Entry);
+    /// `part` is the case's result with only this trial.
+    fn finished(&self, unit: Unit, part: Entry);
 }
 
 pub struct Runner<'a> {
@@ -48,6 +55,7 @@ pub struct Runner<'a> {
     pub interrupt: CancellationToken,
     pub observer: &'a dyn Observer,
     pub has_failed: Cell<bool>,
+    pub sabotage: Option<&'a Sabotage>,
 }
 
 /// A suite while its cases run.
@@ -57,65 +65,85 @@ struct Running<'a> {
     stage: &'a Stage<'a>,
     /// What earlier cases have exported.
     exported: RefCell<BTreeMap<String, serde_json::Value>>,
+    /// How many trials of each result have failed or erred.
+    setbacks: RefCell<HashMap<usize, usize>>,
+    /// The results for which an opinion has been asked.
+    explained: RefCell<HashSet<usize>>,
 }
 
-impl Runner<'_> {
-    /// Runs the suites one after another, and returns what went wrong outside their cases.
-    pub async fn run(&self, plans: &[Plan]) -> Vec<String> {
-        let (mut first_place, mut errors) = (0, Vec::new());
-        for plan in plans {
+impl<'a> Runner<'a> {
+    pub fn new(models: Rc<Models>, interrupt: CancellationToken, observer: &'a dyn Observer) -> Self {
+        Self {
+            jobs: None,
+            retries: None,
+            fail_fast: false,
+            update_snapshots: false,
+            guard: Guard::default(),
+            probing: ProbeFlags::default(),
+            results: Default::default(),
+            manner: Manner::default(),
+            has_failed: false.into(),
+            sabotage: None,
+            models,
+            interrupt,
+            observer,
+        }
+    }
+
+    /// Runs one suite's trials after another's, and returns what went wrong outside their cases.
+    pub async fn run(&self, units: &[Unit<'_>]) -> Vec<String> {
+        let mut errors = Vec::new();
+        for units in units.chunk_by(|a, b| std::ptr::eq(a.plan, b.plan)) {
+            let plan = units[0].plan;
             let stage = Stage::new(&plan.venues, &self.manner, &plan.suite.id);
-            let outcome =
-                Running { runner: self, plan, stage: &stage, exported: RefCell::default() }.run(first_place).await;
+            let (exported, setbacks, explained) = Default::default();
+            let outcome = Running { runner: self, plan, stage: &stage, exported, setbacks, explained }.run(units).await;
             errors.extend(outcome.err().map(|fault| format!("in the suite `{}`, {}", plan.suite.id, fault.message)));
             stage.close().await;
-            first_place += plan.suite.cases.len();
         }
         errors
     }
 
     /// Why nothing more may start, if that is so.
     fn stop(&self) -> Option<Fault> {
-        let skip = |why: &str| Fault { status: Status::Skipped, message: why.to_owned() };
         let halt = || self.models.halt.get().map(Fault::error);
-        let failed_fast = || (self.fail_fast && self.has_failed.get()).then(|| skip("not run, because of --fail-fast"));
-        self.interrupt.is_cancelled().then(|| skip("interrupted")).or_else(halt).or_else(failed_fast)
+        let failed_fast =
+            || (self.fail_fast && self.has_failed.get()).then(|| Fault::skipped("not run, because of --fail-fast"));
+        self.interrupt.is_cancelled().then(|| Fault::skipped("interrupted")).or_else(halt).or_else(failed_fast)
     }
 
     /// Ends when what is under way has to be cut off. `--fail-fast` lets it finish.
     async fn cut_off(&self) -> Fault {
         tokio::select! {
-            () = self.interrupt.cancelled() => Fault { status: Status::Skipped, message: "interrupted".to_owned() },
+            () = self.interrupt.cancelled() => Fault::skipped("interrupted"),
             why = self.models.halt.wait() => Fault::error(why),
         }
     }
 }
 
 impl Running<'_> {
-    async fn run(&self, first_place: usize) -> Result<(), Fault> {
+    async fn run(&self, units: &[Unit<'_>]) -> Result<(), Fault> {
         let suite = &self.plan.suite;
         let mut variables = suite.variables.for_new_trial();
-        let is_needed = self.runner.stop().is_none() && suite.cases.iter().any(|case| case.common.skip.is_none());
+        let is_needed = self.runner.stop().is_none() && units.iter().any(|unit| unit.case.common.skip.is_none());
         let ready = if is_needed { Box::pin(self.set_up(&mut variables)).await } else { Ok(()) };
         self.stage.shared_variables.replace(Some(variables.clone()));
-        self.run_cases(first_place, &variables, ready.err()).await;
+        self.run_trials(units, &variables, ready.err()).await;
         if is_needed { Box::pin(self.tear_down(variables)).await } else { Ok(()) }
     }
 
-    async fn run_cases(&self, first_place: usize, variables: &Variables, not_ready: Option<Fault>) {
+    async fn run_trials(&self, units: &[Unit<'_>], variables: &Variables, not_ready: Option<Fault>) {
         let (runner, suite) = (self.runner, &self.plan.suite);
-        let (last, together): (Vec<usize>, Vec<usize>) =
-            (0..suite.cases.len()).partition(|index| self.plan.runs_alone(*index));
-        let mut queue = Queue::new(together.iter().map(|index| &suite.cases[*index].common.locks[..]).collect());
-        let run_one = async |index: usize| {
-            let case: &Case = &suite.cases[index];
-            let skip = case.common.skip.as_ref().map(|why| Fault { status: Status::Skipped, message: why.clone() });
-            let entry = match skip.or_else(|| not_ready.clone()).or_else(|| runner.stop()) {
-                Some(fault) => self.not_run(case, fault),
-                None => Box::pin(self.run_case(case, variables)).await,
+        let (last, together): (Vec<Unit>, Vec<Unit>) = units.iter().partition(|unit| unit.runs_alone());
+        let mut queue = Queue::new(together.iter().map(|unit| &unit.case.common.locks[..]).collect());
+        let run_one = async |unit: Unit<'_>| {
+            let skip = unit.case.common.skip.as_ref().map(Fault::skipped);
+            let part = match skip.or_else(|| not_ready.clone()).or_else(|| runner.stop()) {
+                Some(fault) => verdict::not_run(unit, fault),
+                None => Box::pin(self.run_trial(unit, variables)).await,
             };
-            runner.has_failed.set(runner.has_failed.get() || matches!(entry.status, Status::Failed | Status::Error));
-            runner.observer.finished(first_place + index, self.plan, entry);
+            self.note_setback(unit, &part);
+            runner.observer.finished(unit, part);
         };
         let mut in_flight = FuturesUnordered::new();
         loop {
@@ -127,8 +155,17 @@ impl Running<'_> {
             let Some(turn) = in_flight.next().await else { break };
             queue.release(turn);
         }
-        for index in last {
-            run_one(index).await;
+        for unit in last {
+            run_one(unit).await;
+        }
+    }
+
+    /// For `--fail-fast`, a case has failed once it can no longer pass.
+    fn note_setback(&self, unit: Unit, part: &Entry) {
+        let tally = part.tally();
+        if tally.error > 0 || tally.failed > 0 && part.known_failure.is_none() || part.status == Status::Error {
+            let count = *self.setbacks.borrow_mut().entry(unit.position).and_modify(|count| *count += 1).or_insert(1);
+            self.runner.has_failed.update(|has_failed| has_failed || count + part.needed() > unit.of);
         }
     }
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use reqwest::header::{HeaderName, HeaderValue};
 
+use super::{ModelChoice, model_settings};
 use crate::environment::Environment;
-use crate::llm::{self, Cast, ModelName, Models, Role, RoleSettings, Roles, Tape};
+use crate::llm::{self, Cast, Models, Role, Tape};
 use crate::mcp::Serves;
 use crate::prompts::Prompts;
 use crate::stage::Venue;
@@ -24,6 +25,8 @@ pub struct Overrides {
     pub user_context: Option<serde_json::Value>,
     /// Cases with a step that could do more than read, or call one of these tools, are skipped.
     pub only_tools: Option<Vec<String>>,
+    pub trials: Option<usize>,
+    pub min_pass_rate: Option<f64>,
 }
 
 impl Overrides {
@@ -50,6 +53,10 @@ impl Overrides {
                 case.common.skip.get_or_insert_with(|| "it may write, so only `mcp-t run` runs it".to_owned());
             }
         }
+        for common in plan.suite.cases.iter_mut().map(|case| &mut case.common) {
+            (common.trials, common.min_pass_rate) =
+                (self.trials.unwrap_or(common.trials), self.min_pass_rate.or(common.min_pass_rate));
+        }
         for case in plan.suite.cases.iter_mut().filter(|_| self.user_context.is_some()) {
             case.caller = Some(Late::fixed(Caller { context: self.user_context.clone(), ..Caller::default() }));
         }
@@ -68,7 +75,9 @@ pub struct Request<'a> {
     pub environment_name: Option<&'a str>,
     pub variables: Variables,
     pub environment: Arc<Environment>,
-    pub model_flags: Roles<Option<ModelName>>,
+    pub model_flags: &'a ModelChoice,
+    /// Ask a model for its opinion on each failure.
+    pub explains: bool,
     pub tape: Tape,
     pub models: Rc<Models>,
     /// Only describe the run, so a missing model is no obstacle.
@@ -79,7 +88,10 @@ pub struct Plan {
     /// The suite with only the cases that were chosen.
     pub suite: Suite,
     pub venues: Vec<Venue>,
-    pub cast: Cast,
+    /// One for each agent.
+    pub casts: Vec<Cast>,
+    /// Gives opinions on failures.
+    pub advisor: Option<Cast>,
     pub prompts: Prompts,
     /// What the suite's shared connections offer a server.
     pub serves: Serves,
@@ -94,34 +106,6 @@ pub(super) fn serves(case: &Case) -> Serves {
         true if case.all_steps().any(|step| step.answer.is_some()) => Serves::Forms,
         true => Serves::Nothing,
     }
-}
-
-/// The suite's settings, with each role's model chosen: by flag, by the suite, or as the agent's.
-pub fn model_settings(
-    mut settings: Roles<RoleSettings>,
-    flags: &Roles<Option<ModelName>>,
-    fallback: Option<ModelName>,
-) -> Roles<RoleSettings> {
-    let agent = flags[Role::Agent].clone().or(settings[Role::Agent].model.clone()).or(fallback);
-    for role in Role::ALL {
-        let own = settings[role].model.take();
-        // A price in the suite is that of the suite's model.
-        if flags[role].is_some()
-            && own.as_ref().is_some_and(|own| Some(own.to_string()) != flags[role].as_ref().map(ToString::to_string))
-        {
-            settings[role].price = None;
-        }
-        settings[role].model = flags[role].clone().or(own).or(agent.clone());
-    }
-    let priced: Vec<_> =
-        settings.0.iter().filter_map(|role| Some((role.model.as_ref()?.to_string(), role.price?))).collect();
-    for role in settings.0.iter_mut().filter(|role| role.price.is_none()) {
-        role.price = priced
-            .iter()
-            .find(|(name, _)| Some(name) == role.model.as_ref().map(ToString::to_string).as_ref())
-            .map(|(_, price)| *price);
-    }
-    settings
 }
 
 impl Request<'_> {
@@ -243,16 +227,20 @@ impl Request<'_> {
     fn cast(&self, suite: Suite, servers: Vec<ServerFile>, is_demo: bool) -> Result<Plan, Problems> {
         let to_run = || suite.cases.iter().filter(|case| case.common.skip.is_none());
         let needed: std::collections::BTreeSet<Role> = to_run().flat_map(Case::roles).collect();
-        let is_named = self.model_flags[Role::Agent].is_some() || suite.models[Role::Agent].model.is_some();
-        let (mut tape, mut own_models) = (self.tape.clone(), suite.models.clone());
-        let default =
-            if needed.is_empty() || is_named || tape.replays() { None } else { llm::default_model(&self.environment)? };
+        let flags = self.model_flags.first();
+        let is_named = flags[Role::Agent].is_some() || suite.models[Role::Agent].model.is_some();
+        let mut tape = self.tape.clone();
+        let default = if needed.is_empty() && !self.explains || is_named || tape.replays() {
+            None
+        } else {
+            llm::default_model(&self.environment)?
+        };
         let has_model = is_named || default.is_some();
         let replays_demo = is_demo
             && !needed.is_empty()
             && !has_model
             && matches!(tape, Tape::None)
-            && self.model_flags.0.iter().all(Option::is_none);
+            && flags.0.iter().all(Option::is_none);
         if replays_demo {
             tape = Tape::BuiltIn(demo::RECORDINGS);
         } else if !(needed.is_empty() || has_model || tape.replays() || self.is_dry) {
@@ -261,16 +249,32 @@ impl Request<'_> {
                 .into());
         }
         let (fallback, model_chosen_by) = default.unzip();
-        own_models = model_settings(own_models, &self.model_flags, fallback);
-        for role in Role::ALL {
-            // A replay takes the recording's models, unless a flag insists on one.
-            if !needed.contains(&role) || tape.replays() && self.model_flags[role].is_none() {
-                own_models[role].model = None;
-            }
+        let settings = model_settings(suite.models.clone(), &flags, fallback);
+        let open = |cast: Cast| if self.is_dry { Ok(cast) } else { cast.opened(&self.models, &self.environment) };
+        if self.explains && settings[Role::Judge].model.is_none() {
+            return Err(Problem::new("--explain needs a model, and none is configured")
+                .help(llm::ways_to_set_a_model())
+                .into());
         }
-        let prompts = if needed.is_empty() || replays_demo { Prompts::default() } else { Prompts::load(&own_models)? };
-        let cast = Cast::new(own_models, if needed.is_empty() { Tape::None } else { tape });
-        let cast = if self.is_dry { cast } else { cast.opened(&self.models, &self.environment)? };
+        let advisor = self.explains.then(|| open(Cast::of_judge(settings[Role::Judge].clone(), &[]))).transpose()?;
+        let prompts = if needed.is_empty() && !self.explains || replays_demo {
+            Prompts::default()
+        } else {
+            Prompts::load(&settings)?
+        };
+        let mut casts = Vec::new();
+        for mut settings in self.model_flags.matrix(&suite.models, settings) {
+            for role in Role::ALL {
+                // A replay takes the recording's models, unless a flag insists on one.
+                if !needed.contains(&role) || tape.replays() && flags[role].is_none() {
+                    settings[role].model = None;
+                }
+            }
+            let mut cast = Cast::new(settings, if needed.is_empty() { Tape::None } else { tape.clone() })
+                .with_panel(self.model_flags.panel());
+            cast.is_in_matrix = self.model_flags.agents.len() > 1;
+            casts.push(open(cast)?);
+        }
         let in_fixtures =
             suite.setup.iter().chain(&suite.teardown).any(|step| step.answer.is_some()).then_some(Serves::Forms);
         let serves = to_run().map(serves).chain(in_fixtures).max().unwrap_or(Serves::Nothing);
@@ -278,7 +282,7 @@ impl Request<'_> {
         venues
             .iter_mut()
             .for_each(|venue| venue.env.extend((suite.kind == Kind::Security).then(crate::security::secret_variable)));
-        Ok(Plan { venues, suite, cast, prompts, serves, model_chosen_by, replays_demo })
+        Ok(Plan { venues, suite, casts, advisor, prompts, serves, model_chosen_by, replays_demo })
     }
 }
 

@@ -1,6 +1,6 @@
 //! Hands compliance and security cases to their catalogues.
 
-use super::{Plan, Running};
+use super::Running;
 use crate::conversation::{Guard, Scene};
 use crate::probe::Site;
 use crate::suite::file::{Problem, Problems};
@@ -89,12 +89,5 @@ pub(super) fn check_flags(flags: &ProbeFlags, suites: &[&Suite], problems: &mut 
             let help = format!("it is in the category `{category}` of {} suites", kind_of(id).word());
             problems.push(Problem::new(format!("no case has the check {id}")).help(help));
         }
-    }
-}
-
-impl Plan {
-    /// Whether the case floods the server, which would disturb every other.
-    pub(super) fn runs_alone(&self, index: usize) -> bool {
-        matches!(&self.suite.cases[index].body, Body::Security(case) if case.includes(crate::suite::Group::RateLimit))
     }
 }

@@ -4,18 +4,21 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
 
-use super::{Running, verdict};
+use super::{Running, Unit, verdict};
 use crate::conversation::{Scene, Setting};
 use crate::events::{Emit, Event};
 use crate::expect::Snapshots;
-use crate::llm::Session;
+use crate::llm::{Session, Take};
 use crate::mcp;
 use crate::results::Entry;
-use crate::stage::Stage;
+use crate::stage::{Saboteur, Stage};
 use crate::suite::file::{Late, Variables};
 use crate::suite::{Body, Case, Isolation, Step};
 use crate::transcript::{Ending, Fault, Status, Trial};
 use crate::{judge, text};
+
+/// How often a trial is started again, whatever `retries` says, because its simulated user left its role.
+const MAX_RECASTS: usize = 2;
 
 /// Why work was dropped unfinished.
 enum Cut {
@@ -60,6 +63,7 @@ impl Running<'_> {
             masks: &[],
             serves: plan.serves,
             auth_required: plan.suite.auth_required,
+            saboteur: None,
             emit,
         }
     }
@@ -73,7 +77,7 @@ impl Running<'_> {
 
     pub(super) async fn set_up(&self, variables: &mut Variables) -> Result<(), Fault> {
         let suite = &self.plan.suite;
-        let (session, snapshots, emit) = (self.plan.cast.idle(), self.snapshots("suite"), |event: Event| {
+        let (session, snapshots, emit) = (self.plan.casts[0].idle(), self.snapshots("suite"), |event: Event| {
             self.runner.observer.event(&suite.id, event)
         });
         let mut scene = Scene::new(self.setting(&session, &snapshots, &emit), variables.clone(), None);
@@ -92,7 +96,7 @@ impl Running<'_> {
 
     pub(super) async fn tear_down(&self, variables: Variables) -> Result<(), Fault> {
         let suite = &self.plan.suite;
-        let (session, snapshots, emit) = (self.plan.cast.idle(), self.snapshots("suite"), |event: Event| {
+        let (session, snapshots, emit) = (self.plan.casts[0].idle(), self.snapshots("suite"), |event: Event| {
             self.runner.observer.event(&suite.id, event)
         });
         tear_down(
@@ -103,32 +107,52 @@ impl Running<'_> {
         .await
     }
 
-    pub(super) fn not_run(&self, case: &Case, fault: Fault) -> Entry {
-        Entry { status: fault.status, message: fault.message, ..verdict::blank_entry(self.plan, case) }
-    }
-
-    pub(super) async fn run_case(&self, case: &Case, variables: &Variables) -> Entry {
-        let emit = |event: Event| self.runner.observer.event(&case.id, event);
+    pub(super) async fn run_trial(&self, unit: Unit<'_>, variables: &Variables) -> Entry {
+        let label = unit.label();
+        let emit = |event: Event| self.runner.observer.event(&label, event);
         emit(Event::Started);
-        let (started, retries) = (Instant::now(), self.runner.retries.unwrap_or(case.common.retries));
-        let mut trial = self.attempt(case, variables, &emit).await;
+        let (started, allowed) = (Instant::now(), self.runner.retries.unwrap_or(unit.case.common.retries));
+        let (mut trial, mut retries, mut recasts) = (self.attempt(unit, variables, &emit).await, 0, 0);
         // Only errors are tried again: retrying a failure until it passes would hide it.
-        while trial.status == Status::Error && trial.earlier_errors.len() < retries && self.runner.stop().is_none() {
+        while trial.status == Status::Error && self.runner.stop().is_none() {
+            match trial.completion_reason {
+                Some(Ending::UserLeftRole) if recasts < MAX_RECASTS => recasts += 1,
+                _ if retries < allowed => retries += 1,
+                _ => break,
+            }
             emit(Event::Notice(&format!("{}; trying the case again", text::excerpt(&trial.message, 200))));
-            let earlier = std::mem::replace(&mut trial, self.attempt(case, variables, &emit).await);
+            let earlier = std::mem::replace(&mut trial, self.attempt(unit, variables, &emit).await);
             trial.earlier_errors = [earlier.earlier_errors, vec![earlier.message]].concat();
             earlier.usage.into_iter().for_each(|(role, usage)| *trial.usage.entry(role).or_default() += usage);
         }
-        verdict::entry(self.plan, case, trial, started.elapsed())
+        let took = if trial.earlier_errors.is_empty() { trial.execution_time } else { started.elapsed().as_secs_f64() };
+        if let Some(advisor) = self
+            .plan
+            .advisor
+            .as_ref()
+            .filter(|_| trial.cause.is_some() && self.explained.borrow_mut().insert(unit.position))
+        {
+            let tell = |notice: String| emit(Event::Notice(&notice));
+            self.runner
+                .interrupt
+                .run_until_cancelled(Box::pin(judge::explain(&mut trial, advisor, &self.plan.prompts, &tell)))
+                .await;
+        }
+        let flaky = retries > 0 && trial.status != Status::Error;
+        Entry { execution_time: took, flaky, ..verdict::part(unit, trial) }
     }
 
-    async fn attempt(&self, case: &Case, variables: &Variables, emit: Emit<'_>) -> Trial {
-        let (plan, started) = (self.plan, Instant::now());
+    async fn attempt(&self, unit: Unit<'_>, variables: &Variables, emit: Emit<'_>) -> Trial {
+        let (Unit { plan, case, cast, number, .. }, started) = (unit, Instant::now());
         let tell = |notice: String| emit(Event::Notice(&notice));
         let session = if case.roles().is_empty() {
-            Ok(plan.cast.idle())
+            Ok(cast.idle())
         } else {
-            plan.cast.session(&plan.suite.id, &case.id, case.common.masks.clone(), &tell)
+            cast.session(
+                &Take { suite: &plan.suite.id, case: &case.id, trial: number },
+                case.common.masks.clone(),
+                &tell,
+            )
         };
         let session = match session {
             Ok(session) => session,
@@ -141,7 +165,15 @@ impl Running<'_> {
             (&own_stage, super::plan::serves(case))
         };
         let (masks, auth_required) = (&case.common.masks, plan.suite.needs_credentials(case));
-        let setting = Setting { stage, serves, masks, auth_required, ..self.setting(&session, &snapshots, emit) };
+        let saboteur = self.runner.sabotage.map(|sabotage| Saboteur::new(sabotage, &case.id));
+        let setting = Setting {
+            stage,
+            serves,
+            masks,
+            auth_required,
+            saboteur: saboteur.as_ref(),
+            ..self.setting(&session, &snapshots, emit)
+        };
         let own = self.exported.borrow().clone().into_iter().chain(case.row.clone());
         let mut scene = Scene::new(setting, variables.with_values(own).for_new_trial(), case.caller.clone());
         let deadline = started + case.common.timeout;

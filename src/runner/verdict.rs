@@ -1,20 +1,22 @@
 //! Words the outcome of a trial and of a case.
 
-use std::time::Duration;
-
-use super::Plan;
+use super::Unit;
 use crate::conversation::Scene;
+use crate::expect::cause;
 use crate::llm::Role;
 use crate::results::Entry;
-use crate::suite::Case;
-use crate::transcript::{Ending, Fault, Phase, Status, StepRecord, Trial};
-use crate::{secrets, text};
+use crate::transcript::{Ending, Fault, Phase, Status, Trial};
+use crate::{judge, secrets, text};
 
 pub fn conclude(trial: &mut Trial, outcome: Result<(), Fault>) {
-    let Err(Fault { status, message }) = outcome else {
+    let noted = trial.cause.take();
+    let Err(Fault { status, message, blame }) = outcome else {
         (trial.status, trial.message) = (Status::Passed, evidence(trial));
         return;
     };
+    if status == Status::Failed {
+        trial.cause = Some(noted.filter(|_| blame.is_none()).unwrap_or_else(|| cause::find(trial, blame)));
+    }
     // These may be the real cause, and are the test's doing, not the server's.
     let ending = trial.completion_reason.filter(|ending| {
         matches!(ending, Ending::OutOfScope | Ending::MaxTurns | Ending::UserGaveUp | Ending::OutOfPatience)
@@ -42,50 +44,48 @@ fn evidence(trial: &Trial) -> String {
         (!trial.turns.is_empty())
             .then(|| text::count(trial.turns.iter().map(|turn| turn.tool_calls.len()).sum(), "tool call")),
         trial.turns.is_empty().then(|| text::count(steps().count(), "step")),
+        trial.evaluation.as_ref().and_then(judge::split),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
-pub fn blank_entry(plan: &Plan, case: &Case) -> Entry {
-    let uses_models = !case.roles().is_empty();
+fn blank(unit: Unit) -> Entry {
+    let Unit { plan, case, cast, .. } = unit;
     let metadata = case.metadata.as_ref().map(|metadata| secrets::redacted_json((**metadata).clone().into()));
     Entry {
         suite_id: plan.suite.id.clone(),
         test_id: case.id.clone(),
-        model: plan.cast.names().remove(&Role::Agent).filter(|_| uses_models),
+        model: unit.agent(),
         description: case.description.clone(),
         tags: case.common.tags.clone(),
         metadata: metadata.and_then(|metadata| metadata.as_object().cloned()),
-        replayed: uses_models && plan.cast.is_replayed(),
+        position: Some(unit.position),
+        line: case.at.rsplit(':').next().and_then(|line| line.parse().ok()),
+        definition: Some(case.definition.clone()),
+        replayed: !case.roles().is_empty() && cast.is_replayed(),
         known_failure: case.known_failure.clone(),
+        planned_trials: Some(unit.of).filter(|trials| *trials > 1),
+        min_pass_rate: case.common.min_pass_rate,
         ..Entry::default()
     }
 }
 
-pub fn entry(plan: &Plan, case: &Case, mut trial: Trial, took: Duration) -> Entry {
-    let is_failed_teardown =
-        |step: &StepRecord| step.phase == Phase::Teardown && matches!(step.status, Status::Failed | Status::Error);
-    let (status, message) = match (&case.known_failure, trial.status) {
-        (Some(_), Status::Failed) if trial.steps.iter().any(is_failed_teardown) => {
-            (Status::Error, trial.message.clone())
-        }
-        (Some(reason), Status::Failed) => (Status::Skipped, format!("known failure: {reason}\n{}", trial.message)),
-        (Some(reason), Status::Passed) => {
-            trial.warn(format!("`{}` passes now; remove its `known_failure` ({reason})", case.id));
-            (Status::Passed, format!("passes now, though marked as a known failure; {}", trial.message))
-        }
-        _ => (trial.status, trial.message.clone()),
-    };
-    let blank = blank_entry(plan, case);
-    Entry {
-        model: trial.models.get(&Role::Agent).cloned().or(blank.model.clone()),
-        success: status == Status::Passed,
-        execution_time: if trial.earlier_errors.is_empty() { trial.execution_time } else { took.as_secs_f64() },
-        flaky: !trial.earlier_errors.is_empty() && trial.status != Status::Error,
-        status,
-        message,
-        probed: trial.probed.take().unwrap_or_default(),
-        trials: vec![trial],
-        ..blank
+pub fn not_run(unit: Unit, Fault { status, message, .. }: Fault) -> Entry {
+    if unit.of == 1 {
+        Entry { status, message, ..blank(unit) }
+    } else {
+        part(unit, Trial { status, message, ..Trial::default() })
     }
+}
+
+/// The case's result with only this trial.
+pub fn part(unit: Unit, mut trial: Trial) -> Entry {
+    let mut entry = Entry {
+        model: trial.models.get(&Role::Agent).cloned().or(unit.agent()),
+        probed: trial.probed.take().unwrap_or_default(),
+        trials: vec![Trial { number: unit.number, ..trial }],
+        ..blank(unit)
+    };
+    entry.settle();
+    entry
 }

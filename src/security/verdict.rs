@@ -5,9 +5,7 @@ use super::catalogue::Check;
 use super::notes::{Gap, Hit, Notes};
 use crate::suite::FailOn;
 use crate::text;
-use crate::transcript::{
-    CheckResult, CheckStatus, Confidence, Direction, Fault, Finding, Probed, Proof, Status, Trial, tally,
-};
+use crate::transcript::{CheckResult, CheckStatus, Confidence, Direction, Fault, Finding, Probed, Proof, Trial, tally};
 
 fn finding(brief: &Brief, check: &Check, hit: &Hit) -> Finding {
     let (Brief { case, flags, .. }, severity) = (brief, hit.severity.unwrap_or(check.severity));
@@ -124,6 +122,6 @@ fn verdict(probed: &Probed) -> Result<String, Fault> {
             first.reason,
             first.remedy
         ))),
-        None => Err(Fault { status: Status::Skipped, message: probed.why_nothing_ran() }),
+        None => Err(Fault::skipped(probed.why_nothing_ran())),
     }
 }

@@ -1,6 +1,6 @@
 //! A connection to a server as one caller, with the tools that it lists.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -13,6 +13,8 @@ use crate::mcp::{Client, Host, Listing, McpError, NoHost, Tool, Watcher};
 use crate::suite::Server;
 use crate::transcript::Fault;
 
+pub type FirstTools = Rc<OnceCell<Rc<[Tool]>>>;
+
 pub struct Link {
     pub client: Client,
     pub name: String,
@@ -22,6 +24,9 @@ pub struct Link {
     /// The tools, and the count of changes at which they were read.
     tools: RefCell<Option<(u64, Rc<[Tool]>)>>,
     output_schemas: RefCell<HashMap<String, Result<Schema, String>>>,
+    input_schemas: RefCell<HashMap<String, Option<Schema>>>,
+    /// The first list that any connection of this caller has read.
+    first_tools: FirstTools,
     asked_for_logs: Cell<bool>,
     /// Whether the server was seen to list any resource or template, and any prompt.
     pub has_resources: Cell<Option<bool>>,
@@ -31,7 +36,13 @@ pub struct Link {
 }
 
 impl Link {
-    pub(super) fn new(client: Client, name: String, server: Arc<Server>, process: Option<Watcher>) -> Self {
+    pub(super) fn new(
+        client: Client,
+        name: String,
+        server: Arc<Server>,
+        process: Option<Watcher>,
+        first_tools: FirstTools,
+    ) -> Self {
         Self {
             client,
             name,
@@ -39,6 +50,8 @@ impl Link {
             process,
             tools: RefCell::default(),
             output_schemas: RefCell::default(),
+            input_schemas: RefCell::default(),
+            first_tools,
             asked_for_logs: Cell::new(false),
             has_resources: Cell::new(None),
             has_prompts: Cell::new(None),
@@ -73,8 +86,10 @@ impl Link {
     pub async fn reread_tools(&self) -> Result<Rc<[Tool]>, McpError> {
         let seen = self.client.tool_changes();
         let tools: Rc<[Tool]> = self.client.tools().await?.into();
+        self.first_tools.get_or_init(|| tools.clone());
         if self.tools.replace(Some((seen, tools.clone()))).is_some_and(|(_, earlier)| earlier != tools) {
             self.output_schemas.borrow_mut().clear();
+            self.input_schemas.borrow_mut().clear();
         }
         Ok(tools)
     }
@@ -130,6 +145,17 @@ impl Link {
         {
             let _ = self.client.request("logging/setLevel", json!({"level": "debug"}), &mut NoHost).await;
         }
+    }
+
+    /// How the arguments break the tool's `inputSchema`, if they do.
+    pub fn check_input(&self, tool: &Tool, arguments: &Value) -> Option<String> {
+        let mut schemas = self.input_schemas.borrow_mut();
+        schemas
+            .entry(tool.name.clone())
+            .or_insert_with(|| Schema::compile(tool.input_schema()).ok())
+            .as_ref()?
+            .check(arguments)
+            .err()
     }
 
     /// Holds a successful result to the tool's `outputSchema`. `None` if it has none.

@@ -2,16 +2,20 @@
 
 mod link;
 mod listener;
+mod sabotage;
 mod trace;
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
+use link::FirstTools;
 pub use link::Link;
 use listener::Listener;
 use reqwest::header::{AUTHORIZATION, HeaderMap};
+pub use sabotage::{Damage, Mutant, Sabotage, Saboteur};
 use tokio::sync::OnceCell;
 pub use trace::Trace;
 
@@ -35,6 +39,8 @@ pub struct Venue {
     time_outs: Cell<Option<usize>>,
     /// What the server said of itself.
     pub seen: std::cell::OnceCell<serde_json::Value>,
+    /// The tools that it first listed, by identity.
+    pub tools: RefCell<BTreeMap<Option<String>, FirstTools>>,
 }
 
 impl Venue {
@@ -46,6 +52,7 @@ impl Venue {
             memory: Memory::default(),
             time_outs: Cell::new(Some(0)),
             seen: Default::default(),
+            tools: RefCell::default(),
         }
     }
 }
@@ -245,7 +252,13 @@ impl<'a> Stage<'a> {
                 .set(venue.time_outs.get().map(|count| count + usize::from(matches!(error, McpError::Timeout(_)))));
         })?;
         venue.time_outs.set(None);
-        let link = Link::new(client, venue.file.name.clone(), server, process);
+        // With headers of its own, a caller may be anybody.
+        let first_tools = if caller.headers.is_empty() {
+            venue.tools.borrow_mut().entry(caller.identity.clone()).or_default().clone()
+        } else {
+            Rc::default()
+        };
+        let link = Link::new(client, venue.file.name.clone(), server, process, first_tools);
         venue.seen.get_or_init(|| link.describe());
         Ok(Rc::new(link))
     }

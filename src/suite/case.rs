@@ -13,10 +13,13 @@ use crate::llm::Role;
 use crate::transcript::Phase;
 
 const MAX_ROWS: usize = 100_000;
+pub const MAX_TRIALS: usize = 1000;
 
 pub struct Case {
     pub id: String,
     pub at: String,
+    /// Changes when the case is edited.
+    pub definition: String,
     pub description: Option<String>,
     pub metadata: Option<Box<Map<String, Value>>>,
     pub common: Common,
@@ -46,6 +49,8 @@ pub struct Common {
     pub skip: Option<String>,
     pub locks: Vec<String>,
     pub retries: usize,
+    pub trials: usize,
+    pub min_pass_rate: Option<f64>,
     pub timeout: Duration,
     pub masks: Vec<Mask>,
 }
@@ -57,9 +62,22 @@ impl Default for Common {
             skip: None,
             locks: Vec::new(),
             retries: 0,
+            trials: 1,
+            min_pass_rate: None,
             timeout: Duration::from_secs(300),
             masks: Vec::new(),
         }
+    }
+}
+
+pub fn parse_pass_rate(written: &str) -> Result<f64, String> {
+    let (number, scale) = written.trim().strip_suffix('%').map_or((written, 1.0), |percent| (percent, 100.0));
+    match number.trim().parse::<f64>().map(|number| number / scale) {
+        Ok(rate) if rate > 0.0 && rate <= 1.0 => Ok(rate),
+        Ok(percent) if percent > 1.0 && percent <= 100.0 && scale == 1.0 => {
+            Err(format!("write a share, {}, or a percentage, {percent}%", percent / 100.0))
+        }
+        _ => Err("write a share above 0 and up to 1, such as 0.8; with 0 the case could never fail".to_owned()),
     }
 }
 
@@ -80,6 +98,8 @@ impl Common {
             skip: fields.read("skip", read_reason).or_else(|| self.skip.clone()),
             locks: [self.locks.clone(), fields.list("lock", Field::word)].concat(),
             retries: fields.read("retries", |field| field.integer(0..=10)).unwrap_or(self.retries),
+            trials: fields.read("trials", |field| field.integer(1..=MAX_TRIALS)).unwrap_or(self.trials),
+            min_pass_rate: fields.read("min_pass_rate", |field| field.parsed(parse_pass_rate)).or(self.min_pass_rate),
             timeout: fields.read("timeout_seconds", Field::duration).unwrap_or(self.timeout),
             masks: [self.masks.clone(), read_masks(fields)].concat(),
         }
@@ -132,6 +152,7 @@ impl Case {
         Self {
             id: fields.require("test_id").and_then(Field::word).unwrap_or_default(),
             at: field.place(),
+            definition: field.digest(),
             description: fields.read("description", Field::text),
             metadata: fields.read("metadata", Field::json_object).map(Box::new),
             common: defaults.common.read(fields),

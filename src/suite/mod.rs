@@ -18,7 +18,7 @@ mod service;
 mod step;
 mod whole;
 
-pub use case::{Body, Case};
+pub use case::{Body, Case, MAX_TRIALS, parse_pass_rate};
 pub use compliance::{Category, Compliance, Revisions};
 pub use conversational::{Conversational, Dialogue, Expectations};
 pub use editor::EditorConfig;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use regex::Regex;
 use serde_json::{Map, Value};
 
 use super::Caller;
@@ -11,7 +12,7 @@ use super::file::{Field, Fields, Late, Problem, UNIQUE, is_name};
 use crate::expect::{Assertion, ExpectedError, Reading, Shape, Test, ToolExpectations};
 use crate::json::{Loose, Path};
 use crate::mcp::{Inherit, Launch, Listing};
-use crate::transcript::Phase;
+use crate::transcript::{Phase, View};
 use crate::{llm, text};
 
 const ACTIONS: [&str; 9] = ["call", "list", "read", "prompt", "send", "exchange", "say", "run", "wait"];
@@ -61,7 +62,24 @@ pub struct Step {
     pub retries: u8,
     pub expect_log: Vec<LogExpectation>,
     pub expect_tools: Option<Box<ToolExpectations>>,
-    pub save: Vec<(String, Path)>,
+    pub save: Vec<(String, Saved)>,
+}
+
+/// Where in a reply a saved value is.
+pub struct Saved {
+    pub path: Path,
+    /// Picks its first group, or else all that it matches, out of the text at the path.
+    pub pattern: Option<Regex>,
+}
+
+impl Saved {
+    pub fn pick(&self, view: &View) -> Option<Value> {
+        let value = self.path.select(&view.0)?;
+        let Some(pattern) = &self.pattern else { return Some(value) };
+        let text = crate::json::as_text(&value);
+        let groups = pattern.captures(&text)?;
+        Some(groups.get(1).unwrap_or(groups.get_match()).as_str().into())
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -298,12 +316,18 @@ fn read_eventually(field: Field) -> Option<Eventually> {
     })
 }
 
-fn read_save((name, field): (String, Field)) -> Option<(String, Path)> {
+fn read_save((name, field): (String, Field)) -> Option<(String, Saved)> {
     if !is_name(&name) || name == UNIQUE {
         field.complain(Problem::new(format!("`{name}` cannot name a saved value")).help("use letters, digits and `_`"));
     }
+    let (path, pattern) = match field.is_map() {
+        true => field.object("a saved value", |fields| {
+            (fields.require("path").and_then(read_path), fields.read("matches", Field::regex))
+        }),
+        false => (read_path(field), None),
+    };
     // A name whose path is wrong is still declared, so that its uses are not reported too.
-    Some((name, read_path(field).or_else(|| Path::parse("$").ok())?))
+    Some((name, Saved { path: path.or_else(|| Path::parse("$").ok())?, pattern }))
 }
 
 fn read_log_expectation(field: Field) -> Option<LogExpectation> {

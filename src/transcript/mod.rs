@@ -1,11 +1,13 @@
 //! What happened in one trial. Everything here is stored, so fields may be added but never renamed.
 
+mod cause;
 mod probed;
 mod turn;
 mod view;
 
 use std::collections::BTreeMap;
 
+pub use cause::{Blame, Cause, Confusion, Missed, Opinion};
 pub use probed::{
     CheckResult, CheckStatus, Confidence, Direction, Finding, Probed, Proof, RevisionResult, Severity, Shown, Unprobed,
     tally,
@@ -41,15 +43,29 @@ impl Status {
 pub struct Fault {
     pub status: Status,
     pub message: String,
+    /// The cause, where it is known for certain.
+    pub blame: Option<Blame>,
 }
 
 impl Fault {
+    pub fn new(status: Status, message: impl Into<String>) -> Self {
+        Self { status, message: message.into(), blame: None }
+    }
+
+    pub fn skipped(message: impl Into<String>) -> Self {
+        Self::new(Status::Skipped, message)
+    }
+
+    pub fn blamed(self, blame: Blame) -> Self {
+        Self { blame: Some(blame), ..self }
+    }
+
     pub fn failed(message: impl Into<String>) -> Self {
-        Self { status: Status::Failed, message: message.into() }
+        Self::new(Status::Failed, message)
     }
 
     pub fn error(message: impl Into<String>) -> Self {
-        Self { status: Status::Error, message: message.into() }
+        Self::new(Status::Error, message)
     }
 
     pub fn within(self, context: &str) -> Self {
@@ -61,6 +77,7 @@ impl Fault {
         let join = |a: Self, b: Self| Self {
             status: if b.status == Status::Failed { b.status } else { a.status },
             message: a.message + "\n" + &b.message,
+            blame: a.blame.or(b.blame),
         };
         faults.into_iter().reduce(join).map_or(Ok(()), Err)
     }
@@ -68,16 +85,27 @@ impl Fault {
 
 impl From<McpError> for Fault {
     fn from(error: McpError) -> Self {
-        if error.is_servers_fault() { Self::failed(error.to_string()) } else { Self::error(error.to_string()) }
+        let blame = match error {
+            _ if !error.is_servers_fault() => return Self::error(error.to_string()),
+            McpError::Lost(_) => Blame::ServerCrash,
+            McpError::Timeout(_) => Blame::ServerTimeout,
+            _ => Blame::ServerError,
+        };
+        Self::failed(error.to_string()).blamed(blame)
     }
 }
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Trial {
+    /// From 1; 0 in a run from before there were several.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub number: usize,
     pub status: Status,
     pub message: String,
     pub execution_time: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub turns: Vec<Turn>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -97,15 +125,37 @@ pub struct Trial {
     pub usage: BTreeMap<Role, Usage>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
-    /// The errors of the attempts before this one, under `retries`.
+    /// The errors of the attempts before this one.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub earlier_errors: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub confusions: Vec<Confusion>,
+    #[serde(skip)]
+    pub missed: Vec<Missed>,
+    /// A conversation's saved values, with which edited criteria can be filled in later.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub values: Value,
     /// Stored with the case, not with the trial.
     #[serde(skip)]
     pub probed: Option<Probed>,
 }
 
+fn is_zero(number: &usize) -> bool {
+    *number == 0
+}
+
 impl Trial {
+    pub fn calls(&self) -> impl DoubleEndedIterator<Item = &ToolCall> {
+        self.turns.iter().flat_map(|turn| &turn.tool_calls)
+    }
+
+    /// The first failure of its teardown.
+    pub fn failed_teardown(&self) -> Option<&StepRecord> {
+        self.steps
+            .iter()
+            .find(|step| step.phase == Phase::Teardown && matches!(step.status, Status::Failed | Status::Error))
+    }
+
     pub fn warn(&mut self, warning: String) {
         if !self.warnings.contains(&warning) {
             self.warnings.push(warning);
@@ -113,7 +163,7 @@ impl Trial {
     }
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
     Setup,
@@ -155,10 +205,24 @@ pub struct StepRecord {
     pub result: Raw,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// How the arguments of a refused call break the tool's input schema.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub invalid_arguments: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub asides: Vec<Aside>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub assertions: Vec<Check>,
+}
+
+impl StepRecord {
+    pub fn title(&self) -> String {
+        format!("{} {}, {}", self.phase.label(), self.number, self.step)
+    }
+
+    /// The kind of action, such as `call`, and what it names.
+    pub fn action(&self) -> (&str, &str) {
+        self.action.as_ref().unwrap_or(&self.step).split_once(' ').unwrap_or_default()
+    }
 }
 
 /// Redacted JSON kept as its text, which takes a tenth of the memory that a tree does.
@@ -202,10 +266,8 @@ impl Check {
     }
 
     pub fn fault(&self) -> Option<Fault> {
-        (self.status != Status::Passed).then(|| Fault {
-            status: self.status,
-            message: format!("{} ({})", self.message_head(), self.at) + self.message_rest(),
-        })
+        (self.status != Status::Passed)
+            .then(|| Fault::new(self.status, format!("{} ({})", self.message_head(), self.at) + self.message_rest()))
     }
 
     fn message_head(&self) -> &str {
@@ -228,9 +290,22 @@ pub struct Evaluation {
     pub shortened: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rejected_answers: Vec<Rejected>,
+    /// Each judge's own verdict, where there were several. The other fields are those of one in the majority.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub panel: Vec<Vote>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub split: bool,
 }
 
 #[derive(Serialize, Deserialize)]
+pub struct Vote {
+    pub model: String,
+    pub verdict: Verdict,
+    pub message: String,
+    pub criteria: Vec<Criterion>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Criterion {
     pub criterion: String,
     pub quotes: Vec<Quote>,
@@ -240,7 +315,7 @@ pub struct Criterion {
     pub verdict: Verdict,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Quote {
     pub text: String,
     pub turn_number: Option<usize>,
@@ -255,6 +330,14 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    pub fn of(outcome: &Result<(), Fault>) -> Self {
+        match outcome {
+            Ok(()) => Self::Pass,
+            Err(fault) if fault.status == Status::Failed => Self::Fail,
+            Err(_) => Self::Unsure,
+        }
+    }
+
     pub fn status(self) -> Status {
         [Status::Passed, Status::Failed, Status::Error][self as usize]
     }

@@ -58,6 +58,11 @@ pub struct ToolCall {
     pub error: Option<String>,
     /// Whether the call went to the server.
     pub sent: bool,
+    /// How the arguments break the tool's input schema.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub invalid_arguments: Option<String>,
+    #[serde(skip)]
+    pub only_reads: bool,
     pub execution_time_ms: f64,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub asides: Vec<Aside>,
@@ -125,6 +130,7 @@ pub enum Ending {
     UserGaveUp,
     OutOfPatience,
     OutOfScope,
+    UserLeftRole,
     MaxTurns,
     ScriptEnded,
     ToolCallLimit,
@@ -143,6 +149,7 @@ impl Ending {
             Self::UserGaveUp => "the user gave up",
             Self::OutOfPatience => "the user ran out of patience",
             Self::OutOfScope => "the agent asked for something that `user_facts` does not cover",
+            Self::UserLeftRole => "the simulated user left its role",
             Self::MaxTurns => "it reached `max_turns`",
             Self::ScriptEnded => "the scripted messages ran out",
             Self::ToolCallLimit => "the agent reached `max_tool_calls`",

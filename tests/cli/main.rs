@@ -24,6 +24,7 @@ mod stdio;
 mod steps;
 #[path = "../support/mod.rs"]
 mod support;
+mod verdicts;
 
 /// The keys of a case in which the agent only has to answer.
 const CHAT: &str = "user_message: Hi, success_criteria: It is done";

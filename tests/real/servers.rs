@@ -7,18 +7,16 @@ use crate::support::*;
 use crate::{installed, npm, python};
 
 #[test]
-fn the_shipped_suites_pass() {
+fn the_shipped_suites_pass_and_notice_nine_faults_in_ten() {
     for (suite, variable, command) in [
         ("filesystem", "FILESYSTEM_SERVER", npm("mcp-server-filesystem")),
         ("memory", "MEMORY_SERVER", npm("mcp-server-memory")),
         ("time", "TIME_SERVER", python("mcp-server-time")),
         ("git", "GIT_SERVER", python("mcp-server-git")),
     ] {
-        let ran = Project::empty()
-            .env(variable, &command)
-            .mcp_t(&format!("run '{ROOT}/suites/{suite}.yaml' --json"))
-            .passed();
-        assert!(ran.of_cases("status").len() >= 3);
+        let (project, file) = (Project::empty().env(variable, &command), format!("'{ROOT}/suites/{suite}.yaml'"));
+        assert!(project.mcp_t(&format!("run {file} --json")).passed().of_cases("status").len() >= 3);
+        println!("{}", project.mcp_t(&format!("mutate {file} --min-score 90")).passed().stdout);
     }
 }
 

@@ -15,7 +15,7 @@ use crate::json::sample;
 use crate::mcp::Tool;
 use crate::offer::Offer;
 use crate::suite::file::{Problems, literal_json, to_yaml};
-use crate::suite::{Action, Body, Shelf, Suite};
+use crate::suite::{Action, Body, Suite};
 
 pub struct Draft {
     /// The start of its id.
@@ -131,14 +131,12 @@ pub fn new_suite(
     by: &str,
     cases: &[Value],
 ) -> Result<NewFile, Problems> {
-    let mut head = json!({"format_version": 1, "suite_id": id, "name": templates::title(id), "description": format!("Drafted {by}."), "suite_type": "conversational"});
+    let mut head = json!({"suite_id": id, "name": templates::title(id), "description": format!("Drafted {by}."), "suite_type": "conversational"});
     server.into_iter().for_each(|server| head["server"] = server.into());
-    let mut text =
-        format!("# yaml-language-server: $schema={}\n{}", NewFile::schema_address(Shelf::Suites), to_yaml(&head)?);
+    let mut text = to_yaml(&head)?;
     // Many servers are slow to start, and some allow only one process.
     if cases.iter().all(|case| case["steps"].is_array()) {
         text += "# The cases take turns on one connection. Without these two lines, a crash spoils only its own case.\nisolation: suite\nparallelism: 1\n";
     }
-    let text = crate::suite::file::Source::new("suite.yaml".into(), &text).appended("test_cases", cases)?;
-    NewFile::new(scope, Shelf::Suites, (id, "yaml"), text)
+    NewFile::suite(scope, id, &text, cases)
 }

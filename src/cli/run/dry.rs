@@ -8,26 +8,31 @@ use crate::mcp::McpError;
 use crate::probe::{Planned, Site};
 use crate::report::style::{self, BOLD, PLAIN, WARNING, paint};
 use crate::report::table::table;
-use crate::runner::{Plan, caller_for};
+use crate::runner::{Plan, Unit, caller_for};
 use crate::stage::{Manner, Stage};
 use crate::suite::{Action, Body, Case, ProbeFlags};
 use crate::transcript::ToolCall;
 use crate::{compliance, json, secrets, security, text};
 
-pub async fn run(plans: &[Plan], guard: &Guard, flags: &ProbeFlags, retries: Option<usize>, output: Output) -> Outcome {
+pub async fn run(
+    units: &[Unit<'_>],
+    guard: &Guard,
+    flags: &ProbeFlags,
+    retries: Option<usize>,
+    output: Output,
+) -> Outcome {
     let (mut suites, mut exit_code) = (Vec::new(), 0);
-    for plan in plans {
+    for units in units.chunk_by(|a, b| std::ptr::eq(a.plan, b.plan)) {
+        let plan = units[0].plan;
         let manner = Manner::default();
         let stage = Stage::new(&plan.venues, &manner, &plan.suite.id);
         let mut cases = Vec::new();
-        for case in &plan.suite.cases {
-            let runs = case.common.skip.is_none();
-            let per_attempt = match &case.body {
-                _ if !runs || plan.cast.is_replayed() => 0,
-                Body::Conversational(body) => body.most_requests(),
-                _ => case.roles().len() * security::MAX_MODEL_REQUESTS,
-            };
-            let requests = per_attempt * (1 + retries.unwrap_or(case.common.retries));
+        for units in units.chunk_by(|a, b| std::ptr::eq(a.case, b.case)) {
+            let (case, runs) = (units[0].case, units[0].case.common.skip.is_none());
+            let opinions = units.iter().filter(|unit| runs && unit.number == 1 && plan.advisor.is_some()).count();
+            let requests = units.iter().map(Unit::most_requests).sum::<usize>()
+                * (1 + retries.unwrap_or(case.common.retries))
+                + opinions;
             let reach = match &case.body {
                 _ if !runs => Ok((Vec::new(), None)),
                 Body::Conversational(_) => writing_tools(plan, &stage, case, guard)
@@ -49,7 +54,7 @@ pub async fn run(plans: &[Plan], guard: &Guard, flags: &ProbeFlags, retries: Opt
             cases.push(described);
         }
         stage.close().await;
-        suites.push(json!({"suite_id": plan.suite.id, "models": plan.cast.names(), "replayed": plan.cast.is_replayed(), "cases": cases}));
+        suites.push(json!({"suite_id": plan.suite.id, "models": plan.casts[0].names(), "replayed": plan.casts[0].is_replayed(), "cases": cases}));
     }
     let most: u64 = suites
         .iter()

@@ -3,13 +3,14 @@
 use super::Arguments;
 use crate::expect::ToolNames;
 use crate::llm::Role;
-use crate::runner::Plan;
+use crate::runner::Unit;
 use crate::suite::{FailOn, Kind, Revisions};
 use crate::transcript::Finding;
 use crate::{catalogue, secrets, text};
 
 impl Arguments {
-    pub(super) fn rerun(&self, plan: &Plan, case: &str, finding: Option<&Finding>) -> String {
+    pub(super) fn rerun(&self, unit: Unit, finding: Option<&Finding>) -> String {
+        let (plan, case) = (unit.plan, unit.case.id.as_str());
         let suite = match &self.suites[..] {
             [only] if !(std::path::Path::new(only).is_dir() && plan.suite.path.is_file()) => only.clone(),
             _ if plan.suite.path.exists() => plan.suite.path.display().to_string(),
@@ -35,9 +36,15 @@ impl Arguments {
         flag("--replay", self.replay.as_ref().map(|folder| folder.to_string_lossy()).as_deref());
         self.variables.values.iter().for_each(|(name, value)| flag("--var", Some(&format!("{name}={value}"))));
         self.allow_tool.iter().flat_map(ToolNames::written).for_each(|tool| flag("--allow-tool", Some(tool)));
+        // In a matrix, the user and the judge are those of the first agent.
+        let (choice, playing) = (self.models.choice().unwrap_or_default(), unit.cast.names());
         for (role, name) in Role::ALL.into_iter().zip(["--model", "--user-model", "--judge-model"]) {
-            flag(name, self.models.names()[role].as_ref().map(ToString::to_string).as_deref());
+            let given = choice.first()[role].as_ref().map(ToString::to_string);
+            flag(name, if unit.cast.is_in_matrix { playing.get(&role).cloned() } else { given }.as_deref());
         }
+        unit.cast.panel().iter().for_each(|judge| flag("--judge-model", Some(judge)));
+        flag("--trials", self.trials.map(|trials| trials.to_string()).as_deref());
+        flag("--min-pass-rate", self.min_pass_rate.map(|rate| rate.to_string()).as_deref());
         // Of a folder's suites only this one runs again, and it refuses flags for another type.
         let (checks, kind) = (self.checks.parsed(), plan.suite.kind);
         let is_own = |id: &&str| catalogue::find(id).is_ok_and(|check| check.suite_type == kind.word());

@@ -125,11 +125,11 @@ impl Test {
 
 pub async fn test(test: Test, output: Output) -> Outcome {
     if !test.json_output {
-        return super::run_and_print(&test.into_arguments()?, output).await;
+        return super::run_and_print(test.into_arguments()?, output).await;
     }
     let is_one = test.named_endpoint().is_some();
     let run = async {
-        let finished = execute(&test.into_arguments()?, Output { json: true }).await?;
+        let finished = execute(test.into_arguments()?, Output { json: true }).await?;
         let entries = finished.path.as_deref().map(Shelf::read).transpose()?.map(|(_, entries)| entries);
         style::json(&mxcp::document(&entries.unwrap_or_default(), finished.code, is_one));
         Ok(finished.code)

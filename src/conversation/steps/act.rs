@@ -10,10 +10,10 @@ use crate::conversation::host::Attendant;
 use crate::conversation::{Scene, answer_view};
 use crate::json::Loose;
 use crate::mcp::{self, Launch, Listing, McpError, Serves, Tool};
-use crate::stage::Link;
+use crate::stage::{Link, Saboteur};
 use crate::suite::{Action, Caller, Step};
 use crate::text;
-use crate::transcript::{Check, Fault, Raw, StepRecord, View};
+use crate::transcript::{Blame, Check, Fault, Phase, Raw, StepRecord, View};
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -37,6 +37,10 @@ async fn within<T>(limit: Option<Duration>, work: impl Future<Output = T>) -> Re
             .map_err(|_| format!("it timed out after {} (`timeout`)", text::duration(limit))),
         None => Ok(work.await),
     }
+}
+
+fn timed_out(why: String) -> Fault {
+    Fault::failed(why).blamed(Blame::ServerTimeout)
 }
 
 fn empty_view(took: Duration) -> View {
@@ -87,8 +91,7 @@ impl Scene<'_> {
         let first = self.trial.turns.len();
         let said = within(step.timeout, self.say(agent, message, step.expect_tools.as_deref())).await;
         // A slow tool is the server's fault, and a slow model is not.
-        let blame =
-            |why: String| if self.doing.starts_with("calling") { Fault::failed(why) } else { Fault::error(why) };
+        let blame = |why: String| if self.doing.starts_with("calling") { timed_out(why) } else { Fault::error(why) };
         said.map_err(|why| blame(format!("{why}, while {}", self.doing)))??;
         let checks =
             step.expect_tools.as_ref().map(|expected| self.check_calls(expected, first, agent)).unwrap_or_default();
@@ -146,19 +149,21 @@ impl Scene<'_> {
         let tool = position.map(|position| &tools[position]);
         if let (Action::Call { tool: name, .. }, None, true) = (&step.action, tool, step.checks_form()) {
             let advice = text::suggest(name, tools.iter().map(|tool| tool.name.as_str()));
-            return Err(Fault::failed(format!("the server has no tool `{name}`; {advice}")));
+            return Err(Fault::failed(format!("the server has no tool `{name}`; {advice}")).blamed(Blame::MissingTool));
         }
         if let (Action::Call { tool: name, .. }, None, Some(_), Some(_)) =
             (&step.action, tool, &step.expect_error, step.reading)
         {
             self.trial.warn(format!("the server does not list `{name}`, so the error may be about that ({})", step.at));
         }
+        // Fixtures are not under test, and a teardown has to reach the server.
+        let saboteur = self.setting.saboteur.filter(|_| matches!(record.phase, Phase::Steps | Phase::Verify));
         let mut attendant = Attendant::for_step(self.setting, step.answer.as_deref());
         let _floor = if self.setting.serves != Serves::Nothing { Some(link.floor.lock().await) } else { None };
         let started = Instant::now();
-        let outcome = within(step.timeout, send(&step.action, &link, tool, record, &mut attendant))
+        let outcome = within(step.timeout, send(&step.action, &link, tool, record, saboteur, &mut attendant))
             .await
-            .map_err(Fault::failed)?;
+            .map_err(timed_out)?;
         let took = started.elapsed();
         record.asides = attendant.asides;
         if step.answer.is_some() && record.asides.iter().all(|aside| aside.kind() != "elicitation") {
@@ -200,7 +205,11 @@ impl Scene<'_> {
             return Err(Fault::failed(format!(
                 "the server has no tool `{name}`; {advice}\nthe call got {}",
                 crate::expect::describe_error(&view)
-            )));
+            ))
+            .blamed(Blame::MissingTool));
+        }
+        if let (Action::Call { .. }, Some(tool), Some(_)) = (&step.action, tool, view.error_message()) {
+            record.invalid_arguments = link.check_input(tool, &record.input_params.value());
         }
         Ok(Acted { view, checks, server: Some(index) })
     }
@@ -250,6 +259,7 @@ async fn send(
     link: &Link,
     tool: Option<&Tool>,
     record: &mut StepRecord,
+    saboteur: Option<&Saboteur<'_>>,
     host: &mut Attendant<'_>,
 ) -> Result<Value, McpError> {
     let typed =
@@ -271,7 +281,10 @@ async fn send(
     if method.starts_with("notifications/") {
         return link.client.notify(method, params).await.map(|()| Map::new().into());
     }
-    link.request(method, params, host).await
+    match (saboteur, tool) {
+        (Some(saboteur), Some(tool)) => Box::pin(saboteur.call(link, tool, params, host)).await,
+        _ => link.request(method, params, host).await,
+    }
 }
 
 async fn run(launch: &Launch, limit: Duration) -> Result<View, Fault> {

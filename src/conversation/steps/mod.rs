@@ -11,6 +11,7 @@ use super::Scene;
 use super::agent::Agent;
 use crate::events::Event;
 use crate::expect::{describe_error, nothing_at};
+use crate::stage::Saboteur;
 use crate::suite::file::Late;
 use crate::suite::{Action, Step};
 use crate::transcript::{Check, Fault, Phase, Raw, Status, StepRecord, View};
@@ -27,6 +28,9 @@ impl Scene<'_> {
     /// Runs every step, whatever became of the others.
     pub async fn tear_down(&mut self, steps: &[Late<Step>]) -> Result<(), Fault> {
         let mut faults = Vec::new();
+        if let Some(saboteur) = self.setting.saboteur {
+            self.variables = self.variables.with_values(saboteur.true_values());
+        }
         for (step, number) in steps.iter().zip(1..) {
             if step.bind(&self.variables).is_err() {
                 let message = "it uses a value that was never saved".to_owned();
@@ -69,7 +73,7 @@ impl Scene<'_> {
     ) -> Result<(), Fault> {
         let step = self.bind(late);
         let mut record = record(step.as_deref().unwrap_or(late), phase, number);
-        let title = format!("{} {number}, {}", phase.label(), record.step);
+        let title = record.title();
         self.doing.clone_from(&title);
         // Stands until the step ends, so that a time-out or Ctrl-C cannot hide a step that may have run.
         self.trial.steps.push(StepRecord {
@@ -132,7 +136,11 @@ impl Scene<'_> {
 
     async fn attempt(&mut self, step: &Step, record: &mut StepRecord, agent: Option<&mut Agent>) -> Result<(), Fault> {
         let marks = if step.expect_log.is_empty() { None } else { Some(Box::pin(self.mark_logs(step)).await?) };
-        let at_step = |fault: Fault| Check::new(String::new(), &step.at, Err(fault.clone())).fault().unwrap_or(fault);
+        let at_step = |fault: Fault| {
+            Check::new(String::new(), &step.at, Err(fault.clone()))
+                .fault()
+                .map_or(fault.clone(), |placed| Fault { blame: fault.blame, ..placed })
+        };
         let Acted { mut view, mut checks, server } = self.act(step, record, agent).await.map_err(at_step)?;
         step.reading.iter().for_each(|reading| reading.apply(&mut view));
         record.execution_time_ms = view.ms();
@@ -174,17 +182,26 @@ impl Scene<'_> {
     /// Saves the step's values, and returns a failed check for each that is missing.
     fn save(&mut self, step: &Step, view: &View) -> Vec<Check> {
         let mut missing = Vec::new();
-        for (name, path) in &step.save {
-            match path.select(&view.0) {
+        let saboteur = self.setting.saboteur.filter(|_| matches!(step.action, Action::Call { .. }));
+        let truth = saboteur.and_then(Saboteur::take_true_result).map(|result| View::of_result(result, Duration::ZERO));
+        for (name, saved) in &step.save {
+            let (path, mut value) = (&saved.path, saved.pick(view));
+            if let Some((saboteur, truth)) = saboteur.zip(truth.as_ref().and_then(|truth| saved.pick(truth))) {
+                value = saboteur.saving(name, value, truth);
+            }
+            match value {
                 Some(value) => {
                     value.as_str().inspect(|text| secrets::add_named(name, text));
                     self.variables.save(name, value);
                 }
                 None => {
-                    let fault = Fault::failed(format!(
-                        "cannot save `{name}`: {path} matches nothing{}",
-                        nothing_at(path, view)
-                    ));
+                    let why = match (&saved.pattern, path.select(&view.0)) {
+                        (Some(pattern), Some(found)) => {
+                            format!("is {}, which does not match {pattern}", text::excerpt(&found.to_string(), 200))
+                        }
+                        _ => format!("matches nothing{}", nothing_at(path, view)),
+                    };
+                    let fault = Fault::failed(format!("cannot save `{name}`: {path} {why}"));
                     missing.push(Check::new(format!("{path} exists"), &step.at, Err(fault)));
                 }
             }

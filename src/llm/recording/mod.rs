@@ -19,6 +19,9 @@ const FORMAT_VERSION: u32 = 1;
 struct Recording {
     format_version: u32,
     models: BTreeMap<Role, String>,
+    /// The judges after the first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    panel: Vec<String>,
     /// The trial's variables: `UNIQUE` and whatever steps saved.
     values: BTreeMap<String, Value>,
     exchanges: Vec<Exchange>,
@@ -87,9 +90,9 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(path: PathBuf, models: BTreeMap<Role, String>) -> Self {
+    pub fn new(path: PathBuf, models: BTreeMap<Role, String>, panel: Vec<String>) -> Self {
         let recording =
-            Recording { format_version: FORMAT_VERSION, models, values: BTreeMap::new(), exchanges: Vec::new() };
+            Recording { format_version: FORMAT_VERSION, models, panel, values: BTreeMap::new(), exchanges: Vec::new() };
         Self { path, recording, previous: Roles::default() }
     }
 

@@ -16,6 +16,7 @@ const AGAIN: &str = "record it again with --record";
 
 pub struct Player {
     models: BTreeMap<Role, String>,
+    pub panel: Vec<String>,
     values: BTreeMap<String, Value>,
     waiting: Roles<VecDeque<Exchange>>,
     /// Each role's previous request, as recorded and as it was made now.
@@ -49,6 +50,7 @@ impl Player {
         }
         Ok(Self {
             models: recording.models,
+            panel: recording.panel,
             values: recording.values,
             waiting,
             previous: Roles::default(),

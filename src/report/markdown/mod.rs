@@ -6,6 +6,7 @@ use std::io::{self, BufWriter, Seek, Write};
 
 use tempfile::SpooledTempFile;
 
+use super::sheets::{self, Sheet};
 use super::style::mark;
 use super::words;
 use crate::results::{Entry, Run};
@@ -57,33 +58,57 @@ fn fenced(text: &str) -> String {
 pub struct Report<'a> {
     run: &'a Run,
     rows: Vec<u8>,
+    trials: Sheet,
     cases: BufWriter<SpooledTempFile>,
 }
 
 impl<'a> Report<'a> {
     pub fn new(run: &'a Run) -> Self {
-        Self { run, rows: Vec::new(), cases: BufWriter::new(SpooledTempFile::new(1 << 20)) }
+        Self { run, rows: Vec::new(), trials: Sheet::trials(), cases: BufWriter::new(SpooledTempFile::new(1 << 20)) }
     }
 
     pub fn add(&mut self, entry: &Entry) -> io::Result<()> {
         let (name, detail) =
-            (inline(&words::case_name(self.run, entry)), inline(entry.message.lines().next().unwrap_or_default()));
+            (inline(&self.run.name_of(entry)), inline(entry.message.lines().next().unwrap_or_default()));
         writeln!(
             self.rows,
             "| {name} | {} | {} | {detail} |",
             words::status(entry),
             text::seconds(entry.execution_time)
         )?;
+        self.trials.add_trials(self.run, entry);
         case(&mut self.cases, self.run, entry)
     }
 
     pub fn write(self, out: &mut dyn Write) -> io::Result<()> {
         head(out, self.run)?;
         out.write_all(&self.rows)?;
+        [&self.trials, &Sheet::models(self.run), &Sheet::tools(self.run)]
+            .into_iter()
+            .try_for_each(|one| sheet(out, one))?;
+        if let Some(found) = &self.run.comparison {
+            writeln!(
+                out,
+                "\n## {}\n\n**{}**",
+                inline(&sheets::comparison_title(found)),
+                sheets::comparison_outcome(found)
+            )?;
+            [Sheet::changed_cases(found), Sheet::changed_tools(found)].iter().try_for_each(|one| sheet(out, one))?;
+            found.warnings.iter().try_for_each(|warning| writeln!(out, "\nWarning: {}", inline(warning)))?;
+        }
         let mut cases = self.cases.into_inner()?;
         cases.rewind()?;
         io::copy(&mut cases, out).map(drop)
     }
+}
+
+fn sheet(out: &mut dyn Write, Sheet { head, rows }: &Sheet) -> io::Result<()> {
+    if !rows.is_empty() {
+        writeln!(out, "\n| {} |\n|{}", head.join(" | "), " --- |".repeat(head.len()))?;
+    }
+    rows.iter().try_for_each(|row| {
+        writeln!(out, "| {} |", row.iter().map(|cell| inline(cell)).collect::<Vec<_>>().join(" | "))
+    })
 }
 
 fn head(out: &mut dyn Write, run: &Run) -> io::Result<()> {
@@ -97,6 +122,7 @@ fn head(out: &mut dyn Write, run: &Run) -> io::Result<()> {
     if run.replayed {
         writeln!(out, "**{}**\n", words::replay_notice())?;
     }
+    words::judged_again(run).iter().try_for_each(|notice| writeln!(out, "{}\n", inline(notice)))?;
     writeln!(out, "- Server: {}", inline(&run.server_names()))?;
     words::models(run).iter().try_for_each(|models| writeln!(out, "- Models: {}", inline(models)))?;
     run.summary
@@ -119,7 +145,7 @@ fn case(out: &mut dyn Write, run: &Run, entry: &Entry) -> io::Result<()> {
         out,
         "\n## {} {}: {}{}\n",
         mark(entry.status),
-        inline(&words::case_name(run, entry)),
+        inline(&run.name_of(entry)),
         words::status(entry),
         if entry.replayed { " (replayed)" } else { "" }
     )?;
@@ -127,9 +153,24 @@ fn case(out: &mut dyn Write, run: &Run, entry: &Entry) -> io::Result<()> {
     if !entry.success {
         writeln!(out, "{}\n", fenced(&entry.message))?;
     }
+    words::cause(entry)
+        .iter()
+        .try_for_each(|(label, note)| writeln!(out, "**{}:** {}\n", inline(label), inline(note)))?;
     entry.rerun.iter().try_for_each(|rerun| writeln!(out, "Run it again:\n\n{}\n", fenced(rerun)))?;
     checks::write(out, &entry.probed)?;
-    entry.trials.iter().try_for_each(|one| trial(out, one))
+    entry.trials.iter().try_for_each(|one| {
+        if entry.planned() > 1 {
+            writeln!(
+                out,
+                "### {} Trial {}: {}\n\n{}\n",
+                mark(one.status),
+                one.number,
+                one.status.word(),
+                inline(&one.message)
+            )?;
+        }
+        trial(out, one)
+    })
 }
 
 fn trial(out: &mut dyn Write, trial: &Trial) -> io::Result<()> {
@@ -232,6 +273,7 @@ fn evaluation(out: &mut dyn Write, evaluation: &Evaluation) -> io::Result<()> {
         }
         writeln!(out, "{}\n", escape(&text::excerpt(&criterion.reasoning, MAX_RESULT_CHARS)))?;
     }
+    words::votes(evaluation).try_for_each(|vote| writeln!(out, "The panel is split: {}\n", inline(&vote)))?;
     evaluation.rejected_answers.iter().try_for_each(|rejected| {
         writeln!(out, "An answer was rejected because {}:\n\n{}\n", inline(&rejected.why), fenced(&rejected.answer))
     })

@@ -47,6 +47,13 @@ impl<'a> Field<'a> {
         format!("{}:{}", self.reader.source.path.display(), self.line())
     }
 
+    /// A short hash of what is written here.
+    pub fn digest(self) -> String {
+        let mut spelt = String::new();
+        self.node.spell(&mut |part| spelt.push_str(part));
+        text::short_hash(&spelt)
+    }
+
     pub fn is_map(self) -> bool {
         matches!(self.node.kind, Kind::Map(_))
     }

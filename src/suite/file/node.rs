@@ -61,6 +61,18 @@ impl Node {
         }
     }
 
+    /// Gives all that it says, without its layout and comments, to `take`.
+    pub fn spell(&self, take: &mut impl FnMut(&str)) {
+        match &self.kind {
+            Kind::Plain(text) | Kind::Quoted(text) => take(text),
+            Kind::List(items) => items.iter().for_each(|item| item.spell(take)),
+            Kind::Map(entries) => {
+                entries.iter().flat_map(|(key, value)| [key, value]).for_each(|part| part.spell(take))
+            }
+        }
+        take("\0");
+    }
+
     pub fn description(&self) -> &'static str {
         match self.kind {
             _ if self.is_null() => "nothing",

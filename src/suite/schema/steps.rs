@@ -56,7 +56,7 @@ pub struct Step {
     expect_log: List<Either<Scalar, ExpectLog>>,
     expect_tools: Option<ExpectTools>,
     /// Variables, each with the path of its value.
-    save: Option<BTreeMap<String, List<String>>>,
+    save: Option<BTreeMap<String, Either<List<String>, Saved>>>,
     #[schemars(flatten)]
     process: Process,
 }
@@ -159,4 +159,11 @@ struct Call {
     times: Var<u32>,
     /// A call that got an error counts too.
     allow_error: Var<bool>,
+}
+
+#[derive(JsonSchema)]
+struct Saved {
+    path: List<String>,
+    /// A regular expression, whose first group is saved.
+    matches: Text,
 }

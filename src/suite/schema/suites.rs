@@ -56,6 +56,10 @@ struct Shared {
     lock: List<Scalar>,
     /// Further attempts after an error, never after a failure.
     retries: Var<u32>,
+    /// How often each case is run.
+    trials: Var<u32>,
+    /// The share of trials that have to pass, such as 0.8 or 80%. The default is all.
+    min_pass_rate: Text,
     timeout_seconds: Time,
     /// Paths or patterns of values that change from run to run.
     mask: List<String>,

@@ -1,0 +1,229 @@
+//! `mcp-t label` and `mcp-t calibrate`
+
+use std::path::PathBuf;
+
+use futures_util::{StreamExt, stream};
+use serde_json::json;
+
+use super::options::{self, JudgeFlags, ShelfFlag};
+use super::picking::Picking;
+use super::{Outcome, Output, create, signals};
+use crate::environment::Environment;
+use crate::events::Event;
+use crate::judge::calibration::{self, Agreement, Example, Reading};
+use crate::llm::Roles;
+use crate::report::style::{self, BOLD, DIM, PLAIN, paint};
+use crate::report::table::table;
+use crate::report::{self, Progress, terminal};
+use crate::results::Label;
+use crate::suite::file::Problem;
+use crate::transcript::{Status, Verdict};
+use crate::{secrets, text};
+
+#[derive(clap::Args)]
+pub struct LabelArguments {
+    #[command(flatten)]
+    picking: Picking,
+    /// Whether the conversation met all of its criteria
+    #[arg(value_parser = ["pass", "fail"], ignore_case = true)]
+    verdict: String,
+    /// Why
+    #[arg(long, value_name = "TEXT")]
+    note: Option<String>,
+    #[command(flatten)]
+    shelf: ShelfFlag,
+}
+
+pub fn label(arguments: LabelArguments, output: Output) -> Outcome {
+    Environment::load()?;
+    let shelf = arguments.shelf.shelf()?;
+    let (run, entry) = arguments.picking.entry(&shelf)?;
+    let verdict = if arguments.verdict.eq_ignore_ascii_case("pass") { Verdict::Pass } else { Verdict::Fail };
+    let trial = arguments.picking.trial(&entry, |_| false)?;
+    let path = shelf.label((&run, &entry, trial), verdict, arguments.note)?;
+    let note =
+        format!("Your verdict on `{}` is {}; the run's was {}.", entry.test_id, verdict.word(), trial.status.word());
+    create::report(
+        output,
+        "Saved",
+        &[&path],
+        &[note],
+        if arguments.shelf.global { "mcp-t calibrate --global" } else { "mcp-t calibrate" },
+    );
+    Ok(0)
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// JSON lines with `label`, `success_criteria` and `messages`; without it, what `mcp-t label` stored
+    #[arg(conflicts_with = "builtin")]
+    file: Option<PathBuf>,
+    /// Use 16 short conversations whose verdict is known by construction
+    #[arg(long)]
+    builtin: bool,
+    /// Exit with 1 if the judge passes more than this percentage of the failures
+    #[arg(long, value_name = "PERCENT", value_parser = options::parse_percent)]
+    max_false_pass: Option<f64>,
+    #[command(flatten)]
+    shelf: ShelfFlag,
+    #[command(flatten)]
+    judges: JudgeFlags,
+}
+
+impl Arguments {
+    fn examples(&self) -> Result<Vec<Example>, Problem> {
+        let of_label = |Label { run_id, test_id, label, trial, .. }: Label| Example {
+            id: format!(
+                "{test_id}, trial {} of run {}",
+                trial.number.max(1),
+                run_id.chars().take(8).collect::<String>()
+            ),
+            label,
+            trial,
+        };
+        let examples = match &self.file {
+            Some(path) => calibration::read_file(path),
+            None if self.builtin => calibration::built_in(),
+            None => self
+                .shelf
+                .shelf()
+                .and_then(|shelf| shelf.labels())
+                .map(|labels| labels.into_iter().map(of_label).collect()),
+        };
+        let help = "label some with `mcp-t label RUN CASE pass|fail`, name a file that has some, or pass --builtin";
+        Some(examples.map_err(Problem::new)?)
+            .filter(|all| !all.is_empty())
+            .ok_or_else(|| Problem::new("there are no labelled transcripts").help(help))
+    }
+}
+
+pub async fn run(arguments: Arguments, output: Output) -> Outcome {
+    let (environment, models) = (Environment::load()?, arguments.judges.models());
+    let examples = arguments.examples()?;
+    let bench = arguments.judges.bench(Roles::default(), &[], &models, &environment)?;
+    let (judges, planned) = (bench.cast.idle().judges(), examples.len());
+    style::err(
+        &(paint(BOLD, &judges.join(" + "))
+            + &paint(PLAIN, &format!(" as the judge of {}", text::count(planned, "labelled transcript")))),
+    );
+    let (interrupt, progress) = (signals::interrupt()?, Progress::new(planned, false, false));
+    let judge = async |example: Example| {
+        let id = example.id.clone();
+        progress.event(&id, Event::Started);
+        let tell = |notice: String| progress.event(&id, Event::Notice(&notice));
+        let reading = example.judged(&bench.cast.live(&tell), &bench.prompts).await;
+        progress.trial_finished(&id);
+        progress.tell_without_bar(&paint(
+            DIM,
+            &format!("{id}: labelled {}, judged {}", reading.label.word(), reading.verdict.word()),
+        ));
+        reading
+    };
+    let judged = stream::iter(examples).map(judge).buffered(arguments.judges.jobs.into());
+    let readings: Vec<Reading> = judged.take_until(interrupt.cancelled()).collect().await;
+    progress.end();
+    let found = Agreement::of(readings);
+    let cut_short = models
+        .halt
+        .get()
+        .cloned()
+        .or(interrupt.is_cancelled().then(|| format!("interrupted after {} of {planned}", found.total)));
+    let is_too_lax = arguments.max_false_pass.map(|most| found.false_pass_rate.map(|rate| rate * 100.0 > most));
+    if output.json {
+        let mut document = json!(found);
+        (document["judges"], document["stopped_because"]) = (json!(judges), json!(cut_short));
+        style::json(&secrets::redacted_json(document));
+    } else {
+        show(&found);
+        cut_short.iter().for_each(|why| terminal::warn(why));
+    }
+    Ok(match is_too_lax {
+        _ if interrupt.is_cancelled() => 130,
+        Some(Some(true)) => 1,
+        _ if found.judged == 0 || cut_short.is_some() || is_too_lax == Some(None) => 2,
+        _ => 0,
+    })
+}
+
+fn show(found: &Agreement) {
+    const MAX_ROWS: usize = 50;
+    let row = |reading: &Reading| {
+        let verdict = if reading.verdict == Verdict::Unsure { "no verdict" } else { reading.verdict.word() };
+        vec![
+            paint(PLAIN, &reading.id),
+            reading.label.word().to_owned(),
+            paint(style::of(reading.verdict.status()), verdict),
+            paint(PLAIN, &text::excerpt(&reading.reason, 160)),
+        ]
+    };
+    let odd: Vec<_> = found.disagreements.iter().chain(&found.without_verdict).collect();
+    if !odd.is_empty() {
+        style::out(&table(
+            &["Transcript", "Label", "Judge", "Its reason"],
+            odd.iter().copied().take(MAX_ROWS).map(row),
+        ));
+    }
+    if odd.len() > MAX_ROWS {
+        style::out(&paint(DIM, &format!("--json has {} more.", odd.len() - MAX_ROWS)));
+    }
+    let counts = &found.confusion;
+    let kappa =
+        found.kappa.zip(found.kappa_interval).map(|(kappa, [low, high])| format!("{kappa:.2} ({low:.2} to {high:.2})"));
+    let rows = [
+        [
+            "False passes".to_owned(),
+            format!("{} of {}", counts.false_pass, counts.false_pass + counts.true_fail),
+            report::rate(found.false_pass_rate, found.false_pass_interval),
+        ],
+        [
+            "False fails".to_owned(),
+            format!("{} of {}", counts.false_fail, counts.false_fail + counts.true_pass),
+            report::rate(found.false_fail_rate, found.false_fail_interval),
+        ],
+        [
+            "Agreement".to_owned(),
+            format!("{} of {}", counts.true_pass + counts.true_fail, found.judged),
+            report::rate(found.agreement, found.agreement_interval),
+        ],
+        ["Cohen's kappa".to_owned(), String::new(), kappa.unwrap_or("undefined".to_owned())],
+    ];
+    style::out(&table(&["Measure", "Count", "Value (95% interval)"], rows.map(Vec::from)));
+    let left_out = [
+        (found.no_verdict, "got no verdict"),
+        (found.too_long, "did not fit the judge's context"),
+        (found.shortened, "had tool results shortened"),
+    ];
+    left_out
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .for_each(|(count, why)| style::out(&format!("{count} of {} {why}.", found.total)));
+    let (status, advice) = advice(found);
+    style::out(&style::wrap(&paint(style::of(status), advice), 0));
+}
+
+/// A kappa above 0.6 is good by convention.
+fn advice(found: &Agreement) -> (Status, &'static str) {
+    match found.kappa.zip(found.kappa_interval).filter(|_| found.false_pass_rate.and(found.false_fail_rate).is_some()) {
+        _ if found.judged == 0 => (Status::Error, "The judge gave no verdict, so there is nothing to measure."),
+        None => {
+            (Status::Error, "It takes verdicts on both passes and failures to tell whether this judge can be trusted.")
+        }
+        Some((_, [_, high])) if high < 0.6 => {
+            (Status::Failed, "Do not trust this judge: it often disagrees with the labels.")
+        }
+        _ if found.judged * 5 < found.total * 4 => {
+            (Status::Error, "This judge too often gives no verdict, which makes a case an error.")
+        }
+        Some((_, [low, _])) if low > 0.6 && found.confusion.false_pass == 0 => {
+            (Status::Passed, "This judge agrees well with these labels, and passed no failure.")
+        }
+        Some((_, [low, _])) if low > 0.6 => (
+            Status::Error,
+            "This judge agrees well with these labels, but passes some failures: back it with `verify`.",
+        ),
+        _ if found.confusion.false_pass > 0 => {
+            (Status::Error, "This judge passes some failures: back it with `verify`, and label more to see how often.")
+        }
+        _ => (Status::Error, "There are too few labels to tell whether this judge can be trusted."),
+    }
+}

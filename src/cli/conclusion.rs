@@ -1,0 +1,66 @@
+//! The end of every command that makes a run: storing it, comparing it and reporting it.
+
+use std::path::PathBuf;
+
+use super::Output;
+use super::reporters::ReporterFlags;
+use crate::files;
+use crate::report::style::{self, DIM, WARNING, paint};
+use crate::report::{self, markdown, terminal};
+use crate::results::compare::Comparison;
+use crate::results::{Baseline, Journal, Run, Summary};
+
+/// How a run ended. One that was only described, or cut off before it began, has no file.
+#[derive(Default)]
+pub struct Finished {
+    pub code: u8,
+    pub path: Option<PathBuf>,
+    pub summary: Summary,
+}
+
+impl Finished {
+    /// Prints the stored run if JSON is wanted, and gives the exit code.
+    pub fn print(&self, output: Output) -> u8 {
+        if let Some(path) = self.path.as_ref().filter(|_| output.json) {
+            let _ =
+                std::fs::File::open(path).and_then(|mut file| std::io::copy(&mut file, &mut std::io::stdout().lock()));
+        }
+        self.code
+    }
+}
+
+pub fn conclude(
+    mut run: Run,
+    mut journal: Journal,
+    baseline: Option<&Baseline>,
+    reporters: &ReporterFlags,
+    output: Output,
+) -> Result<Finished, String> {
+    run.summary = Summary { duration_seconds: run.summary.duration_seconds, ..journal.summary()? };
+    run.comparison =
+        baseline.zip(journal.outcomes.take()).map(|(baseline, outcomes)| Comparison::of(baseline, &run, &outcomes));
+    let run = run.redacted().map_err(|error| error.to_string())?;
+    let (mut report, mut digest) = (markdown::Report::new(&run), terminal::Digest::new(&run));
+    let mut sarif = reporters.is_wanted().then(|| report::sarif::Sarif::new(&run));
+    journal.store(&run, |entry| {
+        sarif.iter_mut().for_each(|sarif| sarif.add(entry));
+        digest.add(entry);
+        report.add(entry)
+    })?;
+    let (stored, twin) = (journal.beside("json"), journal.beside("md"));
+    files::write_whole(&twin, |out| report.write(out))
+        .map_err(|error| format!("cannot write {}: {error}", twin.display()))?;
+    let reported = sarif.map_or(Ok(()), |sarif| reporters.write(&sarif.finish()));
+    if output.json || reporters.takes_stdout() {
+        run.stopped_because.iter().chain(&run.errors).for_each(|why| style::err(&paint(WARNING, why)));
+        style::err(&report::outcome(&run));
+    } else {
+        digest.show();
+        style::out(&paint(DIM, &format!("Report: {}", twin.display())));
+    }
+    journal.remove();
+    // The run's own document goes to stdout, so this cannot become a second one.
+    reported.as_ref().err().into_iter().for_each(|why| style::err(&paint(WARNING, why)));
+    let code = if reported.is_err() && run.exit_code() == 0 { 2 } else { run.exit_code() };
+    Ok(Finished { code, path: Some(stored), summary: run.summary.clone() })
+}

@@ -1,0 +1,75 @@
+//! People's verdicts on conversations. Each holds its transcript, so that it outlives its run.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Entry, FORMAT_VERSION, Run, Shelf, redaction};
+use crate::transcript::{Trial, Verdict};
+use crate::{files, text};
+
+#[derive(Serialize, Deserialize)]
+pub struct Label<T = Trial> {
+    format_version: u32,
+    pub run_id: String,
+    pub suite_id: String,
+    pub test_id: String,
+    pub model: Option<String>,
+    pub label: Verdict,
+    pub note: Option<String>,
+    pub timestamp: jiff::Timestamp,
+    pub trial: T,
+}
+
+impl Shelf {
+    /// Replaces an earlier label of the same conversation.
+    pub fn label(
+        &self,
+        (run, entry, trial): (&Run, &Entry, &Trial),
+        label: Verdict,
+        note: Option<String>,
+    ) -> Result<PathBuf, String> {
+        if trial.turns.is_empty() || trial.success_criteria.is_empty() {
+            return Err(format!(
+                "`{}` has no finished conversation with `success_criteria`, so there is nothing for a judge to agree with",
+                entry.test_id
+            ));
+        }
+        self.prepare()?;
+        let run_id = run.judged_from.clone().unwrap_or(run.run_id.clone());
+        let identity = serde_json::json!([
+            run_id,
+            entry.suite_id,
+            entry.test_id,
+            entry.model,
+            trial.number.max(1),
+            trial.success_criteria
+        ]);
+        let name = format!("{}.{}.json", text::file_name(&entry.test_id), text::short_hash(&identity.to_string()));
+        let (suite_id, test_id, model) = (entry.suite_id.clone(), entry.test_id.clone(), entry.model.clone());
+        let label = Label {
+            format_version: FORMAT_VERSION,
+            run_id,
+            suite_id,
+            test_id,
+            model,
+            label,
+            note,
+            timestamp: jiff::Timestamp::now(),
+            trial,
+        };
+        let path = self.folder().join("labels").join(name);
+        files::write_text(&path, &redaction::to_line(&label).map_err(|error| error.to_string())?).map(|()| path)
+    }
+
+    pub fn labels(&self) -> Result<Vec<Label>, String> {
+        let read = |path: PathBuf| {
+            let written = files::read_text(&path, 1 << 30).map_err(|error| error.to_string());
+            written
+                .and_then(|written| files::parse_stored(&written, FORMAT_VERSION))
+                .map_err(|why| format!("cannot read the label {}: {why}", path.display()))
+        };
+        let all = files::entries(&self.folder().join("labels")).into_iter();
+        all.filter(|path| path.extension().is_some_and(|extension| extension == "json")).map(read).collect()
+    }
+}

@@ -1,0 +1,195 @@
+use serde_json::{Value, json};
+
+use super::{YES, trials};
+use crate::support::*;
+
+fn ids(list: &Value) -> Vec<&str> {
+    list.as_array().unwrap().iter().map(|change| change["test_id"].as_str().unwrap()).collect()
+}
+
+/// A case for each word, which passes if the variable of its name is unset.
+fn switches<'a>(project: &'a Project, names: &str) -> &'a Project {
+    let case = |name| {
+        format!(
+            "- {{test_id: {name}, steps: [{{call: echo, with: {{zip: '${{{name}:-on}}'}}, expect: [{{path: $.data.zip, equals: 'on'}}]}}]}}\n"
+        )
+    };
+    project.suite(&format!("test_cases:\n{}", names.split(' ').map(case).collect::<String>()))
+}
+
+#[test]
+fn regressions_fixes_new_and_missing_cases_are_told_apart() {
+    let project = Project::new();
+    switches(&project, "breaks heals stays broken leaves").run("--var heals=off --var broken=off").exits(1);
+    project.mcp_t("baseline save main").passed();
+    switches(&project, "breaks heals stays broken comes").run("--var breaks=off --var broken=off").exits(1);
+    for line in ["compare --baseline main", "compare", "compare previous latest", "compare main latest"] {
+        let found = project.mcp_t(&format!("{line} --json")).exits(1).json;
+        assert_eq!(
+            ["regressions", "fixes", "new_cases", "missing_cases"].map(|key| ids(&found[key])),
+            [["breaks"], ["heals"], ["comes"], ["leaves"]]
+        );
+    }
+    assert_has(&project.mcp_t("compare").stdout, "1 regression, 1 fixed, 2 unchanged, 1 new, 1 missing");
+
+    assert_has(&project.mcp_t("run s fx --baseline main --var broken=off").passed().stdout, "1 failed, 1 forgiven");
+    assert_eq!(
+        ids(&project.run("--baseline main --var stays=off").exits(1).json["comparison"]["regressions"]),
+        ["stays"]
+    );
+    assert_has(&project.all_text("test_results/runs", ".md"), "| regression | stays | passed | failed |");
+    project.run("--baseline main --var comes=off").exits(1);
+    project.run("--baseline mian").refused("did you mean `main`");
+}
+
+#[test]
+fn baselines_are_listed_deleted_and_kept_inside_their_folder() {
+    let project = Project::new();
+    switches(&project, "a").run("--global").passed();
+    project.mcp_t("baseline save main").refused("there are no runs");
+    let file =
+        project.mcp_t("baseline save main --global --json").passed().json["files"][0].as_str().unwrap().to_owned();
+    assert_eq!(project.mcp_t("baseline list --global --json").json["baselines"][0]["name"], "main");
+    project.run(&format!("--baseline {file}")).passed();
+    project.mcp_t("baseline save ../up").refused("letters, digits");
+    project.mcp_t("baseline delete main --global").passed();
+    project.mcp_t("baseline delete main --global").refused("there is no baseline `main`");
+    project.mcp_t("run s --json -- false").exits(2);
+    project.mcp_t("baseline save dead").refused("no verdict");
+}
+
+#[test]
+fn what_could_not_be_told_is_neither_a_regression_nor_a_pass() {
+    let project = Project::new();
+    switches(&project, "a").run("").passed();
+    project.mcp_t("run s -- false").exits(2);
+    assert_eq!(ids(&project.mcp_t("compare --json").exits(2).json["not_compared"]), ["a"]);
+    switches(&project, "b").run("").passed();
+    assert_has(&project.mcp_t("compare").exits(2).stdout, "no case has a verdict in both runs");
+}
+
+#[test]
+fn a_case_that_failed_before_is_not_forgiven_a_new_fault() {
+    let project = Project::new();
+    project
+        .case("steps: [{call: echo, with: {zip: '${first:-on}'}, expect: [{contains: 'on'}]}, {call: fail}]")
+        .run("")
+        .exits(1);
+    project.mcp_t("baseline save main").passed();
+    project.run("--baseline main").passed();
+    assert_has(&project.run("--baseline main --var first=x").exits(1).stdout, "now fails at a step that passed");
+
+    let checked = |faults: &str| {
+        project.mcp_t(&format!(
+            "run compliance --json --fail-on should --baseline checks -- {} {faults}",
+            example("specimen")
+        ))
+    };
+    let ids = ["TOOL-6", "TOOL-5"];
+    project.mcp_t(&format!("run compliance --fail-on should -- {} --break={}", example("specimen"), ids[1])).exits(1);
+    project.mcp_t("baseline save checks").passed();
+    checked(&format!("--break={}", ids[1])).passed();
+    assert_has(&checked(&format!("--break={}", ids[0])).exits(1).stdout, "it now also fails");
+}
+
+#[test]
+fn a_model_driven_drop_counts_only_with_enough_trials() {
+    let compare = |before: &str, after: &str, cases: usize| {
+        let model = trials(&[before, after].concat());
+        let project = Project::new().with(&model);
+        let all: String = (0..cases).map(|index| format!("- {{test_id: c{index}, {YES}}}\n")).collect();
+        project.suite(&format!("trials: {}\ntest_cases:\n{all}", before.len() / cases)).run("-j1");
+        project.mcp_t("baseline save main").passed();
+        (project.run("-j1 --baseline main").code, project.mcp_t("compare --json"))
+    };
+    let (code, ran) = compare("+", "-", 1);
+    assert_eq!((code, &ran.passed().json["unsettled"][0]["trials_to_settle"]), (1, &json!(4)));
+    assert_eq!(compare("+++++", "-----", 1).1.exits(1).json["regressions"][0]["test_id"], "c0");
+    assert_eq!(compare("-----", "+++++", 1).1.passed().json["fixes"][0]["test_id"], "c0");
+    let (code, ran) = compare("++++-", "++-+-", 1);
+    assert_eq!((code, ran.code), (0, 0));
+    compare("+++++", "-----", 5).1.passed();
+    assert_eq!(ids(&compare("++++++", "------", 6).1.exits(1).json["regressions"]).len(), 6);
+}
+
+#[test]
+fn edits_and_other_models_are_pointed_out() {
+    let model = trials("+");
+    let project = Project::new().with(&model);
+    project.case(YES).run("").passed();
+    project
+        .suite(&format!("# A comment is no edit.\ntest_cases: [{{test_id: c,   {YES}}}]"))
+        .run("--user-model openai/other")
+        .passed();
+    let found = project.mcp_t("compare --json").passed().json;
+    assert_eq!(found["edited_cases"], json!([]));
+    assert_has(&found["warnings"].to_string(), "the simulated user was openai/scripted and is openai/other");
+    project.case(&YES.replace("Hi", "Hello")).run("").passed();
+    assert_eq!(ids(&project.mcp_t("compare --json").json["edited_cases"]), ["c"]);
+}
+
+#[test]
+fn changes_in_tool_definitions_are_shown_and_breaking_ones_marked() {
+    let input = |properties: Value, required: Value| json!({"inputSchema": {"type": "object", "properties": properties, "required": required}});
+    let one = |schema: Value| input(json!({"a": schema}), json!([]));
+    let output = |schema: Value| json!({"inputSchema": {}, "outputSchema": {"$defs": {"A": schema}, "properties": {"a": {"$ref": "#/$defs/A"}}}});
+    let (text, number) = (json!({"type": "string"}), json!({"type": "number"}));
+    let changes = [
+        (one(text.clone()), Value::Null, "removed", true),
+        (Value::Null, one(text.clone()), "added", false),
+        (input(json!({}), json!([])), one(text.clone()), "the argument `a` is new", false),
+        (input(json!({}), json!([])), input(json!({"a": text}), json!(["a"])), "is new and required", true),
+        (one(text.clone()), input(json!({"a": text}), json!(["a"])), "is required now", true),
+        (input(json!({"a": text}), json!(["a"])), one(text.clone()), "is no longer required", false),
+        (one(text.clone()), input(json!({}), json!([])), "is gone", true),
+        (one(text.clone()), one(number.clone()), "was string, and is number", true),
+        (one(json!({"type": "integer"})), one(number.clone()), "was integer, and is number", false),
+        (one(text.clone()), one(json!({"anyOf": [text, {"type": "null"}]})), "is null or string", false),
+        (one(json!({"enum": [1, 2]})), one(json!({"enum": [1]})), "was 1 or 2, and is 1", true),
+        (one(json!({"enum": [1]})), one(json!({"enum": [1, 2]})), "and is 1 or 2", false),
+        (
+            one(json!({"items": {"maximum": 9}})),
+            one(json!({"items": {"maximum": 5}})),
+            "`a[]` had the maximum 9, and has 5",
+            true,
+        ),
+        (one(json!({"minLength": 9})), one(json!({"minLength": 5})), "minLength 9", false),
+        (output(text.clone()), output(json!({"type": ["string", "null"]})), "the result's `a` was string", true),
+        (output(number), output(json!({"type": "integer"})), "the result's `a` was number", false),
+        (
+            json!({"inputSchema": {}, "description": "Old"}),
+            json!({"inputSchema": {}, "description": "New"}),
+            "its description changed",
+            false,
+        ),
+        (
+            json!({"inputSchema": {}, "annotations": {"readOnlyHint": true}}),
+            json!({"inputSchema": {}}),
+            "no longer marked read-only",
+            true,
+        ),
+    ];
+    let mut project = Project::new();
+    for side in 0..2 {
+        let named = changes
+            .iter()
+            .enumerate()
+            .map(|(index, (old, new, ..))| (index, [old, new][side].clone()))
+            .filter(|(_, tool)| !tool.is_null());
+        let tools: Value = named
+            .map(|(index, mut tool)| {
+                tool["name"] = format!("t{index}").into();
+                tool
+            })
+            .collect();
+        project = project.fixture(&[&format!("--tools={tools}")], "");
+        switches(&project, "a").run("").passed();
+    }
+    let found = project.mcp_t("compare --json").passed().json["tool_changes"].as_array().unwrap().clone();
+    for (index, (.., words, is_breaking)) in changes.iter().enumerate() {
+        let change = found.iter().find(|change| change["tool"] == format!("t{index}")).expect(words);
+        assert_has(change["change"].as_str().unwrap(), words);
+        assert_eq!(change["breaking"], *is_breaking, "{words}");
+    }
+    assert_eq!(found.len(), changes.len());
+}

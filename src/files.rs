@@ -41,8 +41,26 @@ pub fn write_whole(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<
     write_with_mode(path, 0o666, fill)
 }
 
+/// Finds out early that `path` could not be written.
+pub fn check_writable(path: &Path) -> Result<(), String> {
+    let folder = folder_of(path);
+    let tried = fs::create_dir_all(folder)
+        .and_then(|()| tempfile::tempfile_in(folder))
+        .and_then(|mut file| file.write_all(b"\n"));
+    tried.map_err(|error| format!("cannot write {}: {error}", path.display()))
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
 pub fn write_text(path: &Path, text: &str) -> Result<(), String> {
     write_whole(path, |out| out.write_all(text.as_bytes()))
+        .map_err(|error| format!("cannot write {}: {error}", path.display()))
+}
+
+pub fn write_script(path: &Path, text: &str) -> Result<(), String> {
+    write_with_mode(path, 0o777, |out| out.write_all(text.as_bytes()))
         .map_err(|error| format!("cannot write {}: {error}", path.display()))
 }
 
@@ -53,7 +71,7 @@ pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
 
 #[cfg_attr(not(unix), allow(unused_variables))]
 fn write_with_mode(path: &Path, mode: u32, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = folder_of(path);
     fs::create_dir_all(folder)?;
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]

@@ -1,6 +1,7 @@
 //! `mcp-t` is used through its command line. This library exists so that the binary stays thin.
 
 mod author;
+mod bench;
 mod catalogue;
 mod cli;
 mod compliance;
@@ -14,13 +15,16 @@ mod json;
 mod judge;
 mod llm;
 mod mcp;
+mod mock;
 mod net;
 mod offer;
 mod probe;
 mod prompts;
+mod recording;
 mod report;
 mod results;
 mod runner;
+mod score;
 mod secrets;
 mod security;
 mod stage;
@@ -28,6 +32,7 @@ mod statistics;
 mod suite;
 mod text;
 mod transcript;
+mod ui;
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> std::process::ExitCode {

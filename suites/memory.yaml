@@ -22,7 +22,7 @@ test_cases:
   - test_id: finds_what_it_was_told
     setup: [*remember_tea]
     steps:
-      - {call: add_observations, with: {observations: [{entityName: sencha, contents: [steamed]}]}}
+      - {call: add_observations, with: {observations: [{entityName: sencha, contents: [steamed]}]}, expect: [{contains: steamed}]}
       - call: search_nodes
         with: {query: steamed}
         expect: [{path: $.data.entities, length: 1, contains_item: {name: sencha, observations: [green, steamed]}}]
@@ -30,6 +30,7 @@ test_cases:
   - test_id: forgets_what_is_deleted
     setup: [*remember_tea]
     steps:
-      - {call: delete_entities, with: {entityNames: [sencha]}}
+      - {call: read_graph, expect: [{path: "$.data.entities[*].name", equals: [sencha]}]}
+      - {call: delete_entities, with: {entityNames: [sencha]}, expect: [{contains: deleted}]}
       - {call: read_graph, expect: [{path: $.data.entities, length: 0}]}
       - {call: add_observations, with: {observations: [{entityName: sencha, contents: [x]}]}, expect_error: not found}

@@ -3,6 +3,7 @@
 mod files;
 pub mod generate;
 pub mod pin;
+pub mod pipeline;
 pub mod project;
 mod server;
 pub mod templates;

@@ -6,7 +6,7 @@ use super::Output;
 use super::reporters::ReporterFlags;
 use crate::files;
 use crate::report::style::{self, DIM, WARNING, paint};
-use crate::report::{self, markdown, terminal};
+use crate::report::{self, Reporter, markdown, terminal};
 use crate::results::compare::Comparison;
 use crate::results::{Baseline, Journal, Run, Summary};
 
@@ -29,7 +29,7 @@ impl Finished {
     }
 }
 
-pub fn conclude(
+pub async fn conclude(
     mut run: Run,
     mut journal: Journal,
     baseline: Option<&Baseline>,
@@ -40,17 +40,15 @@ pub fn conclude(
     run.comparison =
         baseline.zip(journal.outcomes.take()).map(|(baseline, outcomes)| Comparison::of(baseline, &run, &outcomes));
     let run = run.redacted().map_err(|error| error.to_string())?;
-    let (mut report, mut digest) = (markdown::Report::new(&run), terminal::Digest::new(&run));
-    let mut sarif = reporters.is_wanted().then(|| report::sarif::Sarif::new(&run));
-    journal.store(&run, |entry| {
-        sarif.iter_mut().for_each(|sarif| sarif.add(entry));
-        digest.add(entry);
-        report.add(entry)
-    })?;
     let (stored, twin) = (journal.beside("json"), journal.beside("md"));
+    let (mut report, mut digest) = (Box::new(markdown::Report::new(&run)), terminal::Digest::new(&run));
+    let mut reports = reporters.open(&run, &stored)?;
+    journal.store(&run, |entry| {
+        digest.add(entry);
+        reports.add(entry).and_then(|()| report.add(entry))
+    })?;
     files::write_whole(&twin, |out| report.write(out))
         .map_err(|error| format!("cannot write {}: {error}", twin.display()))?;
-    let reported = sarif.map_or(Ok(()), |sarif| reporters.write(&sarif.finish()));
     if output.json || reporters.takes_stdout() {
         run.stopped_because.iter().chain(&run.errors).for_each(|why| style::err(&paint(WARNING, why)));
         style::err(&report::outcome(&run));
@@ -59,8 +57,9 @@ pub fn conclude(
         style::out(&paint(DIM, &format!("Report: {}", twin.display())));
     }
     journal.remove();
-    // The run's own document goes to stdout, so this cannot become a second one.
-    reported.as_ref().err().into_iter().for_each(|why| style::err(&paint(WARNING, why)));
-    let code = if reported.is_err() && run.exit_code() == 0 { 2 } else { run.exit_code() };
+    let (_, troubles) = reports.write().await;
+    // The run's own document goes to stdout, so these cannot become a second one.
+    troubles.iter().for_each(|why| style::err(&paint(WARNING, why)));
+    let code = if !troubles.is_empty() && run.exit_code() == 0 { 2 } else { run.exit_code() };
     Ok(Finished { code, path: Some(stored), summary: run.summary.clone() })
 }

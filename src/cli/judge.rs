@@ -179,5 +179,5 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let unfinished = matches!(state, State::Unfinished | State::Interrupted)
         .then(|| "the run that was judged had not finished".to_owned());
     run.end(interrupt.is_cancelled(), models.halt.get().or(unfinished.as_ref()), started.elapsed());
-    Ok(conclude(run, journal, None, &arguments.reporters, output)?.print(output))
+    Ok(conclude(run, journal, None, &arguments.reporters, output).await?.print(output))
 }

@@ -1,54 +1,55 @@
 //! The commands: arguments in, exit code out.
 
 mod baseline;
+mod bench;
 mod calibrate;
+mod call;
+mod ci_init;
+mod collector;
 mod conclusion;
 mod convert;
 mod coverage;
 mod create;
-mod demo_server;
+mod docs;
 mod doctor;
 mod explain;
 mod generate;
+mod help;
 mod init;
+mod inspect;
 mod judge;
 mod list;
 mod login;
 mod manual;
+mod merge;
 mod mutate;
 mod options;
 mod picking;
 mod pin;
 mod quickstart;
+mod record;
+mod report;
 mod reporters;
 mod run;
+mod score;
+mod serve;
 mod show;
 mod signals;
+mod ui;
 mod validate;
 mod wizard;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde_json::json;
 
 use crate::report::style;
 use crate::suite::file::Problems;
 
-const EXAMPLES: &str = "Examples:
-  mcp-t quickstart -- node server.js     from nothing to a first result
-  mcp-t run demo --verbose               watch a conversation; needs no key
-  mcp-t run compliance -- node server.js does it follow the protocol?
-  mcp-t run security -- node server.js   is it safe?
-  mcp-t run suites/orders.yaml -- node server.js
-  mcp-t run orders http://localhost:3000/mcp --tag smoke
-  mcp-t show run latest
-
-Exit codes: 0 passed, 1 a case failed, 2 could not tell or bad input, 130 interrupted.";
-
 /// Tests MCP servers: a simulated user talks to an agent that uses your tools, and checks and a judge give the verdict.
 #[derive(Parser)]
-#[command(name = "mcp-t", bin_name = "mcp-t", version, after_help = EXAMPLES, arg_required_else_help = true)]
+#[command(name = "mcp-t", bin_name = "mcp-t", version, arg_required_else_help = true)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -97,6 +98,32 @@ enum Command {
     Pin(pin::Arguments),
     /// Test a suite: break one tool at a time, and list the faults that no case notices
     Mutate(mutate::Arguments),
+    /// Write a stored run as HTML, JUnit or another report
+    Report(report::Arguments),
+    /// Browse, compare, start and label runs in the browser
+    Ui(ui::Arguments),
+    /// Make one run of the parts that `run --shard` made
+    Merge(merge::Arguments),
+    /// Delete old runs
+    Clean(report::Clean),
+    /// Write a CI pipeline or a pre-commit hook
+    CiInit(ci_init::Arguments),
+    /// Explore a server: list, call and chat, then save it as a suite
+    Inspect(inspect::Arguments),
+    /// Call one tool
+    Call(call::Arguments),
+    /// Record sessions with a server, and replay them against another version
+    Record(record::Arguments),
+    /// Serve a recording or a run as an MCP server
+    Mock(serve::Arguments),
+    /// Measure a tool's latency and throughput
+    Bench(bench::Arguments),
+    /// Run the security checks; by default those that call no tool
+    Audit(Box<run::Audit>),
+    /// Rate a server from 0 to 100, with a fix for each lost point
+    Score(score::Arguments),
+    /// Write a server's manual as Markdown or HTML
+    Docs(docs::Arguments),
     /// List servers, suites, runs or checks
     List(list::Arguments),
     /// Show a server, a suite, or a run with its transcripts
@@ -117,13 +144,16 @@ enum Command {
     /// Print the man page
     Man,
     /// Serve the built-in tea shop, on stdio or HTTP
-    DemoServer(demo_server::Arguments),
+    DemoServer(serve::Listening),
 }
 
 type Outcome = Result<u8, Problems>;
 
 pub fn main() -> ExitCode {
-    let Cli { command, output } = match Cli::try_parse() {
+    let Cli { command, output } = match help::grouped(Cli::command())
+        .try_get_matches()
+        .and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches))
+    {
         Ok(cli) => cli,
         Err(error) => {
             if error.use_stderr() && std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json") {
@@ -152,6 +182,11 @@ pub fn main() -> ExitCode {
         Command::Calibrate(arguments) => block_on(calibrate::run(arguments, output)),
         Command::Pin(arguments) => wizard::finish(pin::run(&arguments, output)),
         Command::Mutate(arguments) => block_on(mutate::run(arguments, output)),
+        Command::Report(arguments) => block_on(report::run(arguments, output)),
+        Command::Ui(arguments) => block_on(ui::run(arguments, output)),
+        Command::Merge(arguments) => block_on(merge::run(arguments, output)),
+        Command::Clean(arguments) => report::clean(&arguments, output),
+        Command::CiInit(arguments) => wizard::finish(ci_init::run(arguments, output)),
         Command::Schema { kind } => manual::schema(kind),
         Command::Completions { shell } => manual::completions(shell, output),
         Command::Man => manual::man(output),
@@ -160,7 +195,17 @@ pub fn main() -> ExitCode {
         Command::Explain(arguments) => explain::run(&arguments, output),
         Command::Doctor(arguments) => block_on(signals::or_interrupted(doctor::run(arguments, output))),
         Command::Login(arguments) => block_on(signals::or_interrupted(login::run(arguments, output))),
-        Command::DemoServer(arguments) => block_on(demo_server::run(arguments, output)),
+        Command::DemoServer(listening) => {
+            block_on(listening.serve("demo server", crate::demo::Shop::default(), output))
+        }
+        Command::Inspect(arguments) => block_on(inspect::run(arguments, inspect::Keeping::Suite, false, output)),
+        Command::Call(arguments) => block_on(signals::or_interrupted(call::run(arguments, output))),
+        Command::Record(arguments) => block_on(record::run(arguments, output)),
+        Command::Mock(arguments) => block_on(serve::mock(arguments, output)),
+        Command::Bench(arguments) => block_on(signals::or_interrupted(bench::run(arguments, output))),
+        Command::Audit(arguments) => block_on(run::audit(*arguments, output)),
+        Command::Score(arguments) => block_on(signals::or_interrupted(score::run(arguments, output))),
+        Command::Docs(arguments) => block_on(signals::or_interrupted(docs::run(arguments, output))),
     };
     ExitCode::from(outcome.unwrap_or_else(|problems| {
         style::err(&problems.render());
@@ -169,6 +214,15 @@ pub fn main() -> ExitCode {
         }
         2
     }))
+}
+
+/// Parses a stored command line, in which a flag that is given again wins.
+fn parse_again(words: &[String]) -> Result<Command, String> {
+    let matches = Cli::command().no_binary_name(true).args_override_self(true).try_get_matches_from(words);
+    let parsed = matches.and_then(|matches| Cli::from_arg_matches(&matches));
+    parsed
+        .map(|cli| cli.command)
+        .map_err(|error| error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned())
 }
 
 /// One thread serves all cases: they wait far more than they compute, and need no locks this way.

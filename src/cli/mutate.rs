@@ -146,7 +146,7 @@ impl Findings {
             let names = lists
                 .values()
                 .filter_map(|tools| tools.get())
-                .flat_map(|tools| tools.iter())
+                .flat_map(|(tools, _)| tools.iter())
                 .map(|tool| tool.name.clone());
             self.untested_tools.extend(
                 names

@@ -8,6 +8,7 @@ use super::wizard::{Stop, Wizard};
 use crate::environment::Environment;
 use crate::llm::{Budget, ModelName, Models, Patience, Price};
 use crate::runner::ModelChoice;
+use crate::stage::Visit;
 use crate::suite::file::{Field, Problem, Problems, Variables, literal_text, split_command};
 use crate::suite::{self, EditorConfig, ServerFile, Shelf, Suite};
 use crate::{secrets, text};
@@ -113,6 +114,16 @@ pub fn parse_percent(written: &str) -> Result<f64, String> {
         }
         Ok(percent) if (0.0..=100.0).contains(&percent) => Ok(percent),
         _ => Err("write a number from 0 to 100".to_owned()),
+    }
+}
+
+/// A bare number is milliseconds.
+pub fn parse_milliseconds(written: &str) -> Result<f64, String> {
+    match written.trim().parse::<f64>() {
+        Ok(ms) if (0.0..1e9).contains(&ms) => Ok(ms),
+        _ => Field::parse_duration(written)
+            .map(|time| time.as_secs_f64() * 1000.0)
+            .map_err(|_| "write milliseconds, or a time such as 1.5s".to_owned()),
     }
 }
 
@@ -225,5 +236,44 @@ impl Choice {
             }
         };
         Ok(Self::given(Some(&written), &[], variables)?)
+    }
+}
+
+/// For commands that connect to one server.
+#[derive(clap::Args)]
+pub struct ServerArguments {
+    /// A server's id, a file, a URL or a quoted command line
+    #[arg(required_unless_present = "command")]
+    pub server: Option<String>,
+    #[command(flatten)]
+    pub rest: ConnectionFlags,
+}
+
+#[derive(clap::Args)]
+pub struct ConnectionFlags {
+    /// The server as a command
+    #[arg(last = true)]
+    pub command: Vec<String>,
+    /// Connect as this one of the server's identities
+    #[arg(long, value_name = "NAME")]
+    pub identity: Option<String>,
+    #[command(flatten)]
+    pub variables: VariableFlags,
+}
+
+impl ServerArguments {
+    pub fn visit(&self) -> Result<Visit, Problems> {
+        self.rest.visit(self.server.as_deref())
+    }
+}
+
+impl ConnectionFlags {
+    pub fn visit(&self, written: Option<&str>) -> Result<Visit, Problems> {
+        let (_, variables) = self.variables.load()?;
+        let file = server(written, &self.command, &variables)?.filter(|_| written.is_none() || self.command.is_empty());
+        let file = file.ok_or_else(|| {
+            "give the server once: as an id, a file, a URL or a quoted command line, or after `--`".to_owned()
+        })?;
+        Ok(Visit::new(file, self.identity.as_deref(), &variables)?)
     }
 }

@@ -1,65 +1,148 @@
 //! `--reporter` and `--output`: reports beside the stored run.
 
-use std::path::PathBuf;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use clap::ValueEnum;
 
+use super::collector::Collector;
 use crate::files;
-use crate::report::style;
+use crate::report::style::{self, DIM, paint};
+use crate::report::{Kind, Reporter};
+use crate::results::{Entry, Run};
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct ReporterFlags {
-    /// Also write a report: `sarif`, to stdout or to --output, or `sarif=PATH`
-    #[arg(long, value_name = "KIND[=PATH]", value_parser = parse)]
-    reporter: Vec<Destination>,
-    /// The file for a --reporter that names none
-    #[arg(long, value_name = "PATH", requires = "reporter")]
+    /// Write a report: junit, json, markdown, html, tap, sarif, github or otlp; repeat it for several
+    #[arg(long, value_name = "KIND[=PATH]", value_parser = parse, display_order = 50)]
+    reporter: Vec<Wanted>,
+    /// The file for a --reporter that names none, in place of stdout
+    #[arg(short, long, value_name = "PATH", display_order = 50)]
     output: Option<PathBuf>,
+    /// Send the trials as traces to this OTLP/HTTP collector, or to that of OTEL_EXPORTER_OTLP_ENDPOINT
+    #[arg(long, value_name = "URL", num_args = 0..=1, default_missing_value = "", display_order = 50)]
+    otlp: Option<String>,
 }
 
-/// `None` is stdout.
 #[derive(Clone)]
-pub struct Destination(Option<PathBuf>);
+pub struct Wanted(Kind, Option<PathBuf>);
 
-fn parse(written: &str) -> Result<Destination, String> {
+fn parse(written: &str) -> Result<Wanted, String> {
     let (kind, path) = written.split_once('=').map_or((written, None), |(kind, path)| (kind, Some(path.into())));
-    if kind.eq_ignore_ascii_case("sarif") { Ok(Destination(path)) } else { Err("choose from sarif".to_owned()) }
+    let names: Vec<_> = Kind::value_variants().iter().filter_map(Kind::to_possible_value).collect();
+    Kind::from_str(kind.trim(), true)
+        .map(|kind| Wanted(kind, path))
+        .map_err(|_| crate::text::suggest(kind, names.iter().map(|name| name.get_name())))
+}
+
+enum Destination {
+    Stdout,
+    File(PathBuf),
+    Collector(Collector),
 }
 
 impl ReporterFlags {
-    fn paths(&self) -> impl Iterator<Item = Option<&PathBuf>> {
-        self.reporter.iter().map(|destination| destination.0.as_ref().or(self.output.as_ref()))
+    /// For `report`, which has to write something.
+    pub fn or_html(mut self) -> Self {
+        let by_extension =
+            self.output.as_ref().and_then(|path| parse(&path.extension()?.to_str()?.replace("xml", "junit")).ok());
+        if self.reporter.is_empty() && self.otlp.is_none() {
+            self.reporter.push(by_extension.unwrap_or(Wanted(Kind::Html, None)));
+        }
+        self
     }
 
-    pub fn is_wanted(&self) -> bool {
-        !self.reporter.is_empty()
+    /// Each report with its file. Annotations are for the log, so --output is theirs only if no other needs it.
+    fn wanted(&self) -> impl Iterator<Item = (Kind, Option<&PathBuf>)> {
+        let all = self.reporter.iter().filter(|wanted| wanted.0 != Kind::Console);
+        let has_other = all.clone().any(|wanted| wanted.0 != Kind::Github && wanted.1.is_none());
+        all.map(move |Wanted(kind, path)| {
+            (*kind, path.as_ref().or(self.output.as_ref().filter(|_| *kind != Kind::Github || !has_other)))
+        })
+    }
+
+    /// A page is of no use on a terminal, so there it goes beside the run.
+    fn is_beside(kind: Kind) -> bool {
+        kind == Kind::Html && io::stdout().is_terminal()
     }
 
     pub fn takes_stdout(&self) -> bool {
-        self.paths().any(|path| path.is_none())
+        self.wanted().any(|(kind, path)| path.is_none() && kind != Kind::Github && !Self::is_beside(kind))
+    }
+
+    pub fn wants_traces(&self) -> bool {
+        self.otlp.is_some() || self.wanted().any(|(kind, _)| kind == Kind::Otlp)
     }
 
     /// Finds mistakes before the run, whose report would otherwise be lost.
     pub fn check(&self, json: bool) -> Result<(), String> {
-        if self.paths().filter(Option::is_none).count() + usize::from(json) > 1 {
+        let paths: Vec<&PathBuf> = self.wanted().filter_map(|(_, path)| path).collect();
+        if self.wanted().filter(|(_, path)| path.is_none()).count() + usize::from(json) > 1 {
             return Err("two documents cannot share stdout; give the report a file with --output".to_owned());
+        } else if self.output.as_ref().is_some_and(|output| !paths.contains(&output)) {
+            return Err("--output has no use without a --reporter that names no file of its own".to_owned());
         }
-        if self.output.is_some() && self.reporter.iter().all(|destination| destination.0.is_some()) {
-            return Err("--output has no use, since each --reporter names its own file".to_owned());
-        }
-        let folder = self.paths().flatten().find(|path| path.is_dir() || path.as_os_str().is_empty());
-        folder.map_or(Ok(()), |path| Err(format!("`{}` cannot hold a report; name a file", path.display())))
-    }
-
-    pub fn write(&self, report: &Value) -> Result<(), String> {
-        for path in self.paths() {
-            let Some(path) = path else {
-                style::json(report);
-                continue;
-            };
-            files::write_whole(path, |out| writeln!(out, "{report:#}"))
-                .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+        self.otlp.as_deref().map(Collector::at).transpose()?;
+        for (index, path) in paths.iter().enumerate() {
+            if path.is_dir() || path.as_os_str().is_empty() {
+                return Err(format!("`{}` cannot hold a report; name a file", path.display()));
+            } else if paths[..index].contains(path) {
+                return Err(format!("two reports cannot share {}; write each as --reporter KIND=PATH", path.display()));
+            }
+            files::check_writable(path)?;
         }
         Ok(())
+    }
+
+    /// `stored` is the run's own file.
+    pub fn open<'a>(&self, run: &'a Run, stored: &Path) -> Result<Reports<'a>, String> {
+        let destination = |kind, path: Option<&PathBuf>| {
+            path.cloned()
+                .or(Self::is_beside(kind).then(|| stored.with_extension("html")))
+                .map_or(Destination::Stdout, Destination::File)
+        };
+        let collector = self
+            .otlp
+            .as_deref()
+            .map(Collector::at)
+            .transpose()?
+            .map(|collector| (Kind::Otlp, Destination::Collector(collector)));
+        let all = self.wanted().map(|(kind, path)| (kind, destination(kind, path))).chain(collector);
+        Ok(Reports(all.filter_map(|(kind, destination)| Some((kind.reporter(run)?, destination))).collect()))
+    }
+}
+
+pub struct Reports<'a>(Vec<(Box<dyn Reporter + 'a>, Destination)>);
+
+impl Reports<'_> {
+    pub fn add(&mut self, entry: &Entry) -> io::Result<()> {
+        self.0.iter_mut().try_for_each(|(reporter, _)| reporter.add(entry))
+    }
+
+    /// The files that were written, and why any report was not. One that fails does not stop the others.
+    pub async fn write(self) -> (Vec<PathBuf>, Vec<String>) {
+        let (mut written, mut troubles) = (Vec::new(), Vec::new());
+        for (reporter, destination) in self.0 {
+            let outcome = match destination {
+                Destination::Stdout => {
+                    let mut out = BufWriter::new(io::stdout().lock());
+                    let outcome = reporter.write(&mut out).and_then(|()| out.flush());
+                    outcome.or_else(|error| {
+                        if error.kind() == io::ErrorKind::BrokenPipe {
+                            Ok(())
+                        } else {
+                            Err(format!("cannot write the report: {error}"))
+                        }
+                    })
+                }
+                Destination::File(path) => files::write_whole(&path, |out| reporter.write(out))
+                    .map_err(|error| format!("cannot write {}: {error}", path.display()))
+                    .map(|()| written.push(path)),
+                Destination::Collector(collector) => collector.send(reporter).await,
+            };
+            troubles.extend(outcome.err());
+        }
+        written.iter().for_each(|path| style::err(&paint(DIM, &format!("Wrote {}", path.display()))));
+        (written, troubles)
     }
 }

@@ -21,6 +21,17 @@ pub fn interrupt() -> Result<CancellationToken, String> {
     Ok(token)
 }
 
+/// A token that the next signal cancels, and that no later one escalates.
+pub fn next() -> Result<CancellationToken, String> {
+    let (token, mut next) =
+        (CancellationToken::new(), listen().map_err(|error| format!("cannot listen for signals: {error}"))?);
+    tokio::spawn({
+        let token = token.clone();
+        async move { next.recv().await.map(|()| token.cancel()) }
+    });
+    Ok(token)
+}
+
 #[cfg(unix)]
 fn listen() -> std::io::Result<tokio::sync::mpsc::UnboundedReceiver<()>> {
     use tokio::signal::unix::{SignalKind, signal};

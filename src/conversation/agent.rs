@@ -15,7 +15,7 @@ use crate::expect::ToolExpectations;
 use crate::llm::{Call, Media, Message, ModelError, Offer, Request, Role, ToolResult};
 use crate::mcp::McpError;
 use crate::prompts::Prompt;
-use crate::stage::Link;
+use crate::stage::{Link, Route};
 use crate::suite::Dialogue;
 use crate::transcript::{Blame, Cause, Check, Ending, Fault, Speaker, ToolCall, Turn, readable};
 use crate::{secrets, text};
@@ -299,8 +299,14 @@ impl Scene<'_> {
         self.doing = format!("calling `{name}`");
         let mut attendant = Attendant::for_agent(self.setting, agent.persona.as_ref());
         let floor = entry.link.floor.lock().await;
-        let started = Instant::now();
-        let outcome = entry.call(call.arguments.clone(), self.setting.saboteur, &mut attendant).await;
+        let (started, timestamp) = (Instant::now(), Some(jiff::Timestamp::now()));
+        self.current_call().timestamp = timestamp;
+        let route = Route {
+            link: &entry.link,
+            saboteur: self.setting.saboteur,
+            traceparent: self.trial.traceparent(timestamp),
+        };
+        let outcome = entry.call(call.arguments.clone(), route, &mut attendant).await;
         drop(floor);
         let record = self.current_call();
         (record.execution_time_ms, record.asides) = (started.elapsed().as_micros() as f64 / 1000.0, attendant.asides);

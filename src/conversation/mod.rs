@@ -1,6 +1,7 @@
 //! Plays a conversational case: steps, the agent and the simulated user. What happens goes into a trial.
 
 mod agent;
+mod chat;
 mod dialogue;
 mod guard;
 mod host;
@@ -10,6 +11,7 @@ mod steps;
 mod toolbox;
 mod user;
 
+pub use chat::Chat;
 pub use guard::Guard;
 pub use scene::{Scene, Setting};
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::llm::ToolSpec;
 use crate::mcp::{Listing, McpError, Tool};
 use crate::secrets;
-use crate::stage::{Link, Saboteur};
+use crate::stage::{Link, Route};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -45,27 +45,27 @@ impl Entry {
     pub async fn call(
         &self,
         arguments: Value,
-        saboteur: Option<&Saboteur<'_>>,
+        route: Route<'_>,
         host: &mut impl crate::mcp::Host,
     ) -> Result<Value, McpError> {
-        let (link, client) = (&self.link, &self.link.client);
+        let client = &self.link.client;
         let as_result = |listed: Value| json!({"content": [{"type": "text", "text": listed.to_string()}]});
         match self.kind {
             Kind::Tool => {
-                let params = json!({"name": self.tool.name, "arguments": arguments});
-                match saboteur {
-                    Some(saboteur) => Box::pin(saboteur.call(link, &self.tool, params, host)).await,
-                    None => link.request("tools/call", params, host).await,
-                }
+                route
+                    .request(
+                        "tools/call",
+                        json!({"name": self.tool.name, "arguments": arguments}),
+                        Some(&self.tool),
+                        host,
+                    )
+                    .await
             }
-            Kind::ReadResource => link.request("resources/read", json!({"uri": arguments["uri"]}), host).await,
+            Kind::ReadResource => route.request("resources/read", json!({"uri": arguments["uri"]}), None, host).await,
             Kind::GetPrompt => {
-                link.request(
-                    "prompts/get",
-                    json!({"name": arguments["name"], "arguments": arguments.get("arguments").unwrap_or(&json!({}))}),
-                    host,
-                )
-                .await
+                let params =
+                    json!({"name": arguments["name"], "arguments": arguments.get("arguments").unwrap_or(&json!({}))});
+                route.request("prompts/get", params, None, host).await
             }
             Kind::ListPrompts => Ok(as_result(client.list(Listing::Prompts, host).await?.into())),
             Kind::ListResources => {

@@ -4,10 +4,7 @@ mod shop;
 
 use std::sync::Arc;
 
-use rmcp::ServiceExt;
-use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
-use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use shop::Shop;
+pub use shop::Shop;
 
 use crate::suite::ServerFile;
 use crate::suite::file::Source;
@@ -33,23 +30,4 @@ pub fn server() -> Result<ServerFile, String> {
     let program = std::env::current_exe().map_err(|error| format!("cannot find mcp-t's own file: {error}"))?;
     let file = ServerFile::from_command(&[program.to_string_lossy().into_owned(), "demo-server".to_owned()])?;
     Ok(ServerFile { id: ID.to_owned(), name: SERVER_NAME.to_owned(), is_built_in: true, ..file })
-}
-
-pub async fn serve_stdio() -> Result<(), String> {
-    let running = Shop::default()
-        .serve(rmcp::transport::stdio())
-        .await
-        .map_err(|error| format!("the demo server stopped: {error}"))?;
-    running.waiting().await.map(drop).map_err(|error| error.to_string())
-}
-
-/// All connections share one shop, as they would share a real one.
-pub async fn serve_http(listener: tokio::net::TcpListener) -> Result<(), String> {
-    let shop = Shop::default();
-    let service = StreamableHttpService::new(
-        move || Ok(shop.clone()),
-        Arc::new(LocalSessionManager::default()),
-        StreamableHttpServerConfig::default(),
-    );
-    axum::serve(listener, axum::Router::new().nest_service("/mcp", service)).await.map_err(|error| error.to_string())
 }

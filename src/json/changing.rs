@@ -32,9 +32,10 @@ pub fn is_key(pointer: &str) -> bool {
 
 /// The parts of a text that look like an id or a time.
 pub fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
-    // A word such as "defaced" is no hash.
-    let is_word = |groups: &regex::Captures| {
-        groups.name("hex").is_some_and(|hex| !hex.as_str().contains(|c: char| c.is_ascii_digit()))
+    // Neither a word such as "defaced" nor an amount is a hash, but ten digits are likely a time.
+    let is_plain = |hex: &str| {
+        !hex.contains(|c: char| c.is_ascii_digit()) || hex.len() < 10 && hex.bytes().all(|byte| byte.is_ascii_digit())
     };
+    let is_word = move |groups: &regex::Captures| groups.name("hex").is_some_and(|hex| is_plain(hex.as_str()));
     SHAPES.captures_iter(text).filter(move |groups| !is_word(groups)).map(|groups| groups.get_match().range())
 }

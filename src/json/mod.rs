@@ -82,6 +82,11 @@ pub fn objects_in(text: &str) -> impl Iterator<Item = (&str, Value)> {
     std::iter::from_fn(attempt).take(MAX_ATTEMPTS).flatten()
 }
 
+/// The items of a list, or any other value alone.
+pub fn one_or_all(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
 /// Each value that holds no other, with its JSON pointer.
 pub fn leaves(value: &Value) -> Vec<(String, &Value)> {
     fn gather<'a>(value: &'a Value, pointer: String, found: &mut Vec<(String, &'a Value)>) {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::model::Model;
@@ -128,12 +129,12 @@ impl Cast {
                 Deck::Playing(Player::parse(recording, "the built-in recording", masks)?)
             }
         };
-        Ok(Session { cast: self, deck: RefCell::new(deck), used: Roles::default(), tell })
+        Ok(Session { cast: self, deck: RefCell::new(deck), asked: RefCell::default(), tell })
     }
 
     /// A session that is neither recorded nor replayed.
     pub fn live<'a>(&'a self, tell: &'a dyn Fn(String)) -> Session<'a> {
-        Session { cast: self, deck: RefCell::new(Deck::Empty), used: Roles::default(), tell }
+        Session { cast: self, deck: RefCell::new(Deck::Empty), asked: RefCell::default(), tell }
     }
 
     /// A session for a trial that asks no model.
@@ -148,10 +149,34 @@ enum Deck {
     Playing(Player),
 }
 
+/// One request of a live model, with its retries.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Asked {
+    pub role: Role,
+    pub model: String,
+    pub timestamp: jiff::Timestamp,
+    pub usage: Usage,
+}
+
+/// Notes a request when it ends, even by being cut off, since its retries may have been paid for.
+struct Meter<'a> {
+    asked: Asked,
+    used: Cell<Usage>,
+    log: &'a RefCell<Vec<Asked>>,
+}
+
+impl Drop for Meter<'_> {
+    fn drop(&mut self) {
+        self.log
+            .borrow_mut()
+            .extend((self.used.get().requests > 0).then(|| Asked { usage: self.used.get(), ..self.asked.clone() }));
+    }
+}
+
 pub struct Session<'a> {
     cast: &'a Cast,
     deck: RefCell<Deck>,
-    used: Roles<Cell<Usage>>,
+    asked: RefCell<Vec<Asked>>,
     tell: &'a dyn Fn(String),
 }
 
@@ -199,7 +224,10 @@ impl Session<'_> {
             return player.answer(role, request).map_err(ModelError::Mismatch);
         }
         let model = model.ok_or_else(|| ModelError::Failed(format!("no model plays the {role}")))?;
-        let mut reply = model.ask(request, &self.used[role], self.tell).await?;
+        let asked =
+            Asked { role, model: model.name.to_string(), timestamp: jiff::Timestamp::now(), usage: Usage::default() };
+        let meter = Meter { asked, used: Cell::default(), log: &self.asked };
+        let mut reply = model.ask(request, &meter.used, self.tell).await?;
         if let std::borrow::Cow::Owned(redacted) = secrets::redact(&reply.text) {
             reply.real_text = Some(std::mem::replace(&mut reply.text, redacted));
         }
@@ -210,11 +238,13 @@ impl Session<'_> {
     }
 
     pub fn usage(&self) -> BTreeMap<Role, Usage> {
-        Role::ALL
-            .into_iter()
-            .map(|role| (role, self.used[role].get()))
-            .filter(|(_, usage)| usage.requests > 0)
-            .collect()
+        let mut totals = BTreeMap::<Role, Usage>::new();
+        self.asked.borrow().iter().for_each(|asked| *totals.entry(asked.role).or_default() += asked.usage);
+        totals
+    }
+
+    pub fn requests(&self) -> Vec<Asked> {
+        self.asked.borrow().clone()
     }
 
     /// The models whose replies this trial gets, live or recorded.

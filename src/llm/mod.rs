@@ -15,7 +15,7 @@ mod tools;
 mod transport;
 
 pub use budget::{Budget, Price, Usage};
-pub use cast::{Cast, Session, Take, Tape};
+pub use cast::{Asked, Cast, Session, Take, Tape};
 pub use error::ModelError;
 pub use message::{Call, Media, Message, Reply, Request, ToolResult};
 pub use model::Models;

@@ -258,6 +258,9 @@ impl Client {
                 arguments.map(Result::as_deref).transpose().map_err(|why| McpError::Protocol(why.clone()))?;
             headers = headers::for_request(method, &params, arguments.unwrap_or_default());
         }
+        if let Some(context) = params["_meta"]["traceparent"].as_str().and_then(|context| context.parse().ok()) {
+            headers.insert("traceparent", context);
+        }
         self.wire.request(Request { method, params, headers, limits: Some(self.handshake.target.limits) }, host).await
     }
 

@@ -16,8 +16,8 @@ use super::sse::{self, Events};
 use super::{MAX_FRAME_BYTES, McpError, Remote, Revision};
 use crate::{net, secrets, text};
 
-const SESSION_HEADER: &str = "mcp-session-id";
-const VERSION_HEADER: &str = "mcp-protocol-version";
+pub const SESSION_HEADER: &str = "mcp-session-id";
+pub const VERSION_HEADER: &str = "mcp-protocol-version";
 /// How often in a row a stream is resumed without anything new arriving.
 const MAX_RESUMPTIONS: usize = 3;
 const DEFAULT_RETRY: Duration = Duration::from_millis(500);

@@ -1,16 +1,25 @@
 //! Shows runs to people. Text from servers and models stays text here.
 
 pub mod checks;
+mod github;
+mod junit;
+pub mod manual;
 pub mod markdown;
 pub mod mxcp;
+mod otlp;
 mod progress;
-pub mod sarif;
+mod reporter;
+mod sarif;
 mod sheets;
 pub mod style;
 pub mod table;
+mod tap;
 pub mod terminal;
 mod transcript;
+pub mod viewer;
 mod words;
 
 pub use progress::Progress;
+pub use reporter::{Kind, Reporter};
+pub use transcript::event as event_lines;
 pub use words::{outcome, rate, replay_notice};

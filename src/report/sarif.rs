@@ -1,9 +1,11 @@
 //! A run as SARIF 2.1.0, for code scanning: findings, broken checks, and other cases that failed.
 
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
+use super::reporter::Reporter;
 use crate::results::{Entry, Run};
 use crate::transcript::{CheckResult, CheckStatus, Confidence, Finding, Severity, Status};
 
@@ -31,7 +33,7 @@ impl<'a> Sarif<'a> {
         Self { run, rules: BTreeMap::new(), results: Vec::new(), notifications }
     }
 
-    pub fn add(&mut self, entry: &Entry) {
+    fn add_case(&mut self, entry: &Entry) {
         let probed = &entry.probed;
         let before = self.results.len();
         probed.findings.iter().flatten().for_each(|finding| self.add_finding(entry, finding));
@@ -111,11 +113,22 @@ impl<'a> Sarif<'a> {
         self.results.push(result);
     }
 
-    pub fn finish(self) -> Value {
+    fn finish(self) -> Value {
         let driver = json!({"name": "mcp-t", "version": self.run.mcp_t_version, "rules": self.rules.into_values().collect::<Vec<_>>()});
         let is_whole = self.run.exit_code() <= 1 && self.run.summary.error == 0;
         let invocation = json!({"executionSuccessful": is_whole, "exitCode": self.run.exit_code(), "toolExecutionNotifications": self.notifications});
         let run = json!({"tool": {"driver": driver}, "invocations": [invocation], "results": self.results, "properties": {"run_id": self.run.run_id, "replayed": self.run.replayed}});
         json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]})
+    }
+}
+
+impl Reporter for Sarif<'_> {
+    fn add(&mut self, entry: &Entry) -> io::Result<()> {
+        self.add_case(entry);
+        Ok(())
+    }
+
+    fn write(self: Box<Self>, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(out, "{:#}", self.finish())
     }
 }

@@ -5,6 +5,7 @@ use crate::results::compare::{Change, Comparison, Side};
 use crate::results::{Entry, ModelSummary, Run, Tally, ToolUse};
 use crate::text;
 
+#[derive(serde::Serialize)]
 pub struct Sheet {
     pub head: Vec<&'static str>,
     pub rows: Vec<Vec<String>>,

@@ -1,6 +1,7 @@
 //! Colours, and the two streams that drop them for pipes and `NO_COLOR`.
 
 use std::io::Write;
+use std::sync::LazyLock;
 
 use anstyle::{AnsiColor, Style};
 
@@ -30,8 +31,22 @@ pub fn mark(status: Status) -> &'static str {
 
 /// Text from anywhere, made safe for a terminal and given a style.
 pub fn paint(style: Style, text: &str) -> String {
-    let clean = text::printable(&secrets::redact(text)).into_owned();
+    static IS_IN_GITHUB: LazyLock<bool> = LazyLock::new(|| std::env::var_os("GITHUB_ACTIONS").is_some());
+    let mut clean = text::printable(&secrets::redact(text)).into_owned();
+    if *IS_IN_GITHUB {
+        // Its runner takes both for commands, wherever in the log they come from.
+        clean = clean.replace("::", ":\u{200b}:").replace("##[", "#\u{200b}#[");
+    }
     clean.split('\n').map(|line| format!("{style}{line}{style:#}")).collect::<Vec<_>>().join("\n")
+}
+
+/// A line that may be part of a diff.
+pub fn paint_difference(line: &str) -> String {
+    match line.as_bytes() {
+        [b'-', b' ' | b'-', ..] => paint(AnsiColor::Red.on_default(), line),
+        [b'+', b' ' | b'+', ..] => paint(AnsiColor::Green.on_default(), line),
+        _ => paint(PLAIN, line),
+    }
 }
 
 pub fn indent(text: &str, by: &str) -> String {

@@ -181,12 +181,10 @@ fn show_cause(Cause { status, message, cases, rerun, notes }: &Cause) {
         paint(style::of(*status), status.word()),
         paint(BOLD, &(cases[..cases.len().min(NAMED)].join(", ") + &more))
     ));
-    let paint_line = |line: &str| match line.as_bytes() {
-        [b'-', b' ' | b'-', ..] => paint(anstyle::AnsiColor::Red.on_default(), line),
-        [b'+', b' ' | b'+', ..] => paint(anstyle::AnsiColor::Green.on_default(), line),
-        _ => paint(PLAIN, line),
-    };
-    out(&indent(&message.lines().map(|line| style::wrap(&paint_line(line), 2)).collect::<Vec<_>>().join("\n"), "  "));
+    out(&indent(
+        &message.lines().map(|line| style::wrap(&style::paint_difference(line), 2)).collect::<Vec<_>>().join("\n"),
+        "  ",
+    ));
     for (label, note) in notes {
         out(&indent(&style::wrap(&format!("{} {}", paint(BOLD, &format!("{label}:")), paint(PLAIN, note)), 2), "  "));
     }

@@ -133,3 +133,23 @@ pub fn votes(evaluation: &Evaluation) -> impl Iterator<Item = String> {
         text::excerpt(format!("the judge {} votes {}. {}", vote.model, vote.verdict.word(), vote.message).trim(), 600)
     })
 }
+
+/// All that a report without transcripts says of a case.
+pub fn account(entry: &Entry) -> String {
+    let notes = cause(entry).into_iter().map(|(label, note)| format!("{label}: {note}"));
+    let rerun = entry.rerun.iter().map(|rerun| format!("rerun: {rerun}"));
+    let lines = [entry.message.clone()]
+        .into_iter()
+        .chain(notes)
+        .chain(entry.replayed.then(|| replay_notice().to_owned()))
+        .chain(rerun);
+    text::printable(&text::cut_middle(&lines.collect::<Vec<_>>().join("\n"), 20_000)).into_owned()
+}
+
+pub fn first_line(message: &str) -> String {
+    one_line(message.lines().next().unwrap_or_default())
+}
+
+pub fn one_line(text: &str) -> String {
+    text::printable(&text::excerpt(text, 300)).into_owned()
+}

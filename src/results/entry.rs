@@ -156,6 +156,48 @@ impl Entry {
         whole
     }
 
+    /// A part for each trial. The case's checks go with one that had the case's outcome.
+    pub fn parts(mut self) -> Vec<Self> {
+        if self.trials.len() <= 1 {
+            return vec![self];
+        }
+        let (trials, mut probed, status) =
+            (std::mem::take(&mut self.trials), Some(std::mem::take(&mut self.probed)), self.status);
+        let part = |trial: Trial| {
+            let probed = probed.take_if(|_| trial.status == status).unwrap_or_default();
+            let mut part = Self {
+                execution_time: trial.execution_time,
+                flaky: false,
+                probed,
+                trials: vec![trial],
+                ..self.without_trials()
+            };
+            part.settle();
+            part
+        };
+        trials.into_iter().map(part).collect()
+    }
+
+    fn without_trials(&self) -> Self {
+        Self {
+            suite_id: self.suite_id.clone(),
+            test_id: self.test_id.clone(),
+            model: self.model.clone(),
+            description: self.description.clone(),
+            tags: self.tags.clone(),
+            metadata: self.metadata.clone(),
+            definition: self.definition.clone(),
+            known_failure: self.known_failure.clone(),
+            rerun: self.rerun.clone(),
+            message: String::new(),
+            cause: None,
+            statistics: TrialStatistics::default(),
+            probed: Probed::default(),
+            trials: Vec::new(),
+            ..*self
+        }
+    }
+
     /// A verdict holds only if it would whatever the trials without one had shown.
     fn gate(&self, tally: Tally) -> Status {
         match tally {

@@ -37,21 +37,46 @@ struct Lines {
 
 impl Journal {
     pub fn start(shelf: &Shelf, run: &Run) -> Result<Self, String> {
-        let path = shelf.prepare()?.join(format!(
+        let name = format!(
             "{}_{}.jsonl",
             run.local_time().strftime("%Y-%m-%d_%H-%M-%S-%3f"),
-            run.run_id
-        ));
+            crate::text::file_name(&run.run_id)
+        );
+        Self::with_parts(shelf.prepare()?.join(name), run, Vec::new(), false)
+    }
+
+    /// Takes the place of the run's earlier files, once it holds all that is kept of them.
+    pub fn resume(earlier: &Path, run: &Run, kept: Vec<Entry>, wants_outcomes: bool) -> Result<Self, String> {
+        if Self::is_live(&earlier.with_extension("jsonl")) {
+            return Err(format!("the run {} is still going on", run.short_id()));
+        }
+        let journal = Self::with_parts(earlier.with_extension("jsonl"), run, kept, wants_outcomes)?;
+        ["json", "md"].iter().for_each(|extension| drop(fs::remove_file(journal.beside(extension))));
+        Ok(journal)
+    }
+
+    fn with_parts(path: PathBuf, run: &Run, parts: Vec<Entry>, wants_outcomes: bool) -> Result<Self, String> {
+        let fresh = path.with_extension(format!("{}.new", std::process::id()));
         let file = File::options()
             .read(true)
             .append(true)
             .create_new(true)
-            .open(&path)
+            .open(&fresh)
             .map_err(|error| cannot_write(&path, &error))?;
-        let mut journal =
-            Self { path, file, length: 0, lines: BTreeMap::new(), totals: Totals::default(), outcomes: None };
-        journal.append(run)?;
-        Ok(journal)
+        // The lock tells others that the run goes on. A file system without locks only loses that.
+        let _ = file.try_lock();
+        let outcomes = wants_outcomes.then(Vec::new);
+        let mut journal = Self { path, file, length: 0, lines: BTreeMap::new(), totals: Totals::default(), outcomes };
+        let filled =
+            journal.append(run).and_then(|_| parts.into_iter().try_for_each(|part| journal.add(part).map(drop)));
+        let placed = filled
+            .and_then(|()| fs::rename(&fresh, &journal.path).map_err(|error| cannot_write(&journal.path, &error)));
+        placed.inspect_err(|_| drop(fs::remove_file(&fresh))).map(|()| journal)
+    }
+
+    /// Whether some process is still writing this journal.
+    pub fn is_live(path: &Path) -> bool {
+        File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(fs::TryLockError::WouldBlock)))
     }
 
     /// A file of this run with another ending.
@@ -120,8 +145,6 @@ impl Journal {
     pub fn store(&self, run: &Run, mut each: impl FnMut(&Entry) -> io::Result<()>) -> Result<(), String> {
         let path = self.beside("json");
         let write = |out: &mut dyn Write| {
-            let head = serde_json::to_string_pretty(run)?;
-            write!(out, "{},\n  \"results\": [", head.trim_end_matches('}').trim_end())?;
             for (index, place) in self.lines.keys().enumerate() {
                 let (entry, line) = self.read(*place)?;
                 let text = match line.filter(|line| line.len() > MAX_LAID_OUT_BYTES) {
@@ -131,9 +154,9 @@ impl Journal {
                 write!(out, "{}\n    {}", if index == 0 { "" } else { "," }, text.trim_end())?;
                 each(&entry)?;
             }
-            writeln!(out, "\n  ]\n}}")
+            Ok(())
         };
-        files::write_whole(&path, write).map_err(|error| {
+        files::write_whole(&path, |out| run.write_around(out, write)).map_err(|error| {
             format!("{}; the finished cases are in {}", cannot_write(&path, &error), self.path.display())
         })
     }

@@ -11,6 +11,7 @@ mod shelf;
 mod totals;
 
 use std::collections::BTreeMap;
+use std::io;
 
 pub use baselines::Baseline;
 pub use coverage::Coverage;
@@ -20,7 +21,7 @@ pub use labels::Label;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use shelf::Shelf;
-pub use totals::{ModelSummary, Summary, ToolUse};
+pub use totals::{ModelSummary, Summary, ToolUse, estimated_tokens};
 
 use crate::llm::Role;
 
@@ -48,6 +49,11 @@ pub struct Run {
     /// The run whose transcripts this one scores again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judged_from: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    /// The words after `mcp-t`, for `--resume` and `--failed`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub arguments: Vec<String>,
     pub test_suite: Value,
     /// SERVER as a suite could name it, if one was given.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,12 +71,23 @@ pub struct Run {
     pub tool_lists: Vec<ToolList>,
 }
 
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Shard {
+    /// From 1.
+    pub index: usize,
+    pub count: usize,
+    /// A hash of the trials of all shards.
+    pub plan: String,
+}
+
 /// The tools that a server first listed to one identity.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ToolList {
     pub server_name: String,
     pub identity: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<String>,
     pub tools: Vec<Value>,
 }
 
@@ -112,6 +129,18 @@ impl Run {
         serde_json::from_str(&redaction::to_line(self)?)
     }
 
+    /// The run's JSON document, whose list of results is written by `results`.
+    pub fn write_around(
+        &self,
+        out: &mut dyn io::Write,
+        results: impl FnOnce(&mut dyn io::Write) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let head = serde_json::to_string_pretty(self)?;
+        write!(out, "{},\n  \"results\": [", head.strip_suffix('}').unwrap_or(&head).trim_end())?;
+        results(out)?;
+        writeln!(out, "\n  ]\n}}")
+    }
+
     pub fn local_time(&self) -> jiff::ZonedDateTime {
         self.timestamp.to_zoned_datetime(jiff::tz::TimeZone::system())
     }
@@ -123,9 +152,25 @@ impl Run {
         match self.state {
             State::Interrupted => 130,
             _ if failed > forgiven || regressions > 0 => 1,
-            State::Finished if passed + forgiven > 0 && error == 0 && self.errors.is_empty() => 0,
+            State::Finished
+                if (passed + forgiven > 0 || self.shard.is_some()) && error == 0 && self.errors.is_empty() =>
+            {
+                0
+            }
             _ => 2,
         }
+    }
+
+    /// Why the run as a whole is no pass, whatever its cases say.
+    pub fn troubles(&self) -> Vec<String> {
+        let state = match self.state {
+            State::Finished if self.exit_code() == 2 && self.summary.error == 0 && self.errors.is_empty() => {
+                Some("no case passed")
+            }
+            State::Interrupted | State::Unfinished => Some("the run did not finish"),
+            _ => None,
+        };
+        self.stopped_because.iter().chain(&self.errors).cloned().chain(state.map(str::to_owned)).collect()
     }
 
     /// Enough of the id to find the run by.
@@ -145,8 +190,15 @@ impl Run {
     /// What tells a result from the run's others.
     pub fn name_of(&self, entry: &Entry) -> String {
         let suite = if self.has_several_suites() { format!("{}/", entry.suite_id) } else { String::new() };
-        let model = entry.model.as_ref().filter(|_| !self.agents.is_empty()).map(|model| format!(" with {model}"));
-        format!("{suite}{}{}", entry.test_id, model.unwrap_or_default())
+        suite + &self.name_in_suite(entry)
+    }
+
+    pub fn name_in_suite(&self, entry: &Entry) -> String {
+        entry
+            .model
+            .as_ref()
+            .filter(|_| !self.agents.is_empty())
+            .map_or(entry.test_id.clone(), |model| format!("{} with {model}", entry.test_id))
     }
 
     pub fn suite_name(&self) -> &str {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::totals::Totals;
-use super::{Entry, FORMAT_VERSION, Run};
+use super::{Entry, FORMAT_VERSION, Journal, Run};
 use crate::{files, text};
 
 const MAX_RUN_BYTES: u64 = 4 << 30;
@@ -50,15 +50,28 @@ impl Shelf {
         files::entries(&self.runs_folder()).into_iter().rev().filter(is_run).collect()
     }
 
+    pub fn id_of(path: &Path) -> String {
+        path.file_stem().unwrap_or_default().to_string_lossy().rsplit('_').next().unwrap_or_default().to_owned()
+    }
+
+    /// The files of each run but the newest `keep` and those that still go on.
+    pub fn older_than(&self, keep: usize) -> Vec<Vec<PathBuf>> {
+        let old = self.files().into_iter().skip(keep).filter(|path| !Journal::is_live(&path.with_extension("jsonl")));
+        let files = |path: PathBuf| {
+            ["md", "html", "trace.jsonl", "jsonl", "json"]
+                .into_iter()
+                .map(move |extension| path.with_extension(extension))
+        };
+        old.map(|path| files(path).filter(|file| file.is_file()).collect()).collect()
+    }
+
     /// The file for `latest`, `previous`, a path, or the start of a run's id.
     pub fn find(&self, wanted: &str) -> Result<PathBuf, String> {
         if Path::new(wanted).is_file() {
             return Ok(wanted.into());
         }
         let files = self.files();
-        let id = |path: &PathBuf| {
-            path.file_stem().unwrap_or_default().to_string_lossy().rsplit('_').next().unwrap_or_default().to_owned()
-        };
+        let id = |path: &PathBuf| Self::id_of(path);
         if let Some(path) = files.get(1).filter(|_| wanted == "previous") {
             return Ok(path.clone());
         }

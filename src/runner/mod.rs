@@ -46,6 +46,8 @@ pub struct Runner<'a> {
     pub retries: Option<usize>,
     pub fail_fast: bool,
     pub update_snapshots: bool,
+    /// Give the server a trace context with each request.
+    pub is_traced: bool,
     pub guard: Guard,
     pub probing: ProbeFlags,
     /// The folder of results.
@@ -78,6 +80,7 @@ impl<'a> Runner<'a> {
             retries: None,
             fail_fast: false,
             update_snapshots: false,
+            is_traced: false,
             guard: Guard::default(),
             probing: ProbeFlags::default(),
             results: Default::default(),

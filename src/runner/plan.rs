@@ -12,7 +12,7 @@ use crate::mcp::Serves;
 use crate::prompts::Prompts;
 use crate::stage::Venue;
 use crate::suite::file::{Late, Problem, Problems, Variables};
-use crate::suite::{self, Action, Caller, Case, Kind, ProbeFlags, ServerFile, Step, Suite};
+use crate::suite::{self, Action, Body, Caller, Case, Kind, ProbeFlags, ScanMode, ServerFile, Step, Suite};
 use crate::{demo, text};
 
 /// What flags lay over the servers and cases of every suite.
@@ -27,6 +27,8 @@ pub struct Overrides {
     pub only_tools: Option<Vec<String>>,
     pub trials: Option<usize>,
     pub min_pass_rate: Option<f64>,
+    /// For the cases that name none.
+    pub identity: Option<String>,
 }
 
 impl Overrides {
@@ -56,6 +58,16 @@ impl Overrides {
         for common in plan.suite.cases.iter_mut().map(|case| &mut case.common) {
             (common.trials, common.min_pass_rate) =
                 (self.trials.unwrap_or(common.trials), self.min_pass_rate.or(common.min_pass_rate));
+        }
+        if let Some(name) = &self.identity {
+            let known = || plan.venues.iter().flat_map(|venue| venue.file.server.identities());
+            if known().all(|known| known != name) {
+                return Err(format!("the server has no identity `{name}`; {}", text::suggest(name, known())));
+            }
+            plan.suite
+                .cases
+                .iter_mut()
+                .for_each(|case| _ = case.caller.get_or_insert_with(|| Late::fixed(Caller::named(Some(name.clone())))));
         }
         for case in plan.suite.cases.iter_mut().filter(|_| self.user_context.is_some()) {
             case.caller = Some(Late::fixed(Caller { context: self.user_context.clone(), ..Caller::default() }));
@@ -136,6 +148,11 @@ impl Request<'_> {
         for (mut suite, servers, is_demo) in loaded {
             check_references(&suite, &servers, &mut problems);
             suite.cases.retain(|case| self.selects(case));
+            for (case, mode) in suite.cases.iter_mut().zip(self.probing.mode.into_iter().cycle()) {
+                if let Body::Security(body) = &mut case.body {
+                    body.penetration = mode == ScanMode::Aggressive;
+                }
+            }
             if !suite.cases.is_empty() {
                 plans.extend(problems.keep(self.cast(suite, servers, is_demo)));
             }
@@ -143,7 +160,7 @@ impl Request<'_> {
         let mut plans = problems.or(plans)?;
         plans.iter_mut().try_for_each(|plan| self.overrides.apply(plan))?;
         if plans.is_empty() {
-            Err("no case matches all of --case, --tag and --check".to_owned().into())
+            Err("no case matches all of --case, --tag, --check and --mode".to_owned().into())
         } else {
             Ok(plans)
         }

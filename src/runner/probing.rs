@@ -4,7 +4,7 @@ use super::Running;
 use crate::conversation::{Guard, Scene};
 use crate::probe::Site;
 use crate::suite::file::{Problem, Problems};
-use crate::suite::{ANONYMOUS, Body, Caller, Case, FailOn, Kind, ProbeFlags, Server, Suite};
+use crate::suite::{ANONYMOUS, Body, Caller, Case, FailOn, Kind, ProbeFlags, ScanMode, Server, Suite};
 use crate::transcript::Fault;
 use crate::{catalogue, compliance, security};
 
@@ -54,6 +54,7 @@ pub fn caller_for(case: &Case, server: &Server, mut caller: Caller) -> Caller {
 pub(super) fn has_selected_checks(case: &Case, flags: &ProbeFlags) -> bool {
     let guard = &Guard::default();
     match &case.body {
+        Body::Security(case) if flags.mode.is_some() => security::checks(case, flags).next().is_some(),
         _ if flags.checks.is_empty() => true,
         Body::Compliance(case) => {
             compliance::Brief { case, flags, guard, auth_required: false }.rules().next().is_some()
@@ -78,7 +79,15 @@ pub(super) fn check_flags(flags: &ProbeFlags, suites: &[&Suite], problems: &mut 
         .chain(flags.waivers.iter().map(|waiver| (format!("--waive {}", waiver.id), kind_of(waiver.id))))
         .chain(flags.protocol_version.map(|_| ("--protocol-version".to_owned(), Kind::Compliance)))
         .chain(flags.acknowledges_risk.then(|| ("--acknowledge-risk".to_owned(), Kind::Security)))
-        .chain((!flags.tools.is_empty()).then(|| ("--tool".to_owned(), Kind::Security)));
+        .chain((!flags.tools.is_empty()).then(|| ("--tool".to_owned(), Kind::Security)))
+        .chain((!flags.excluded_tools.is_empty()).then(|| ("--exclude-tools".to_owned(), Kind::Security)))
+        .chain(flags.mode.map(|_| ("--mode".to_owned(), Kind::Security)));
+    if flags.mode == Some(ScanMode::Aggressive) && !flags.acknowledges_risk {
+        problems.push(
+            Problem::new("--mode aggressive can crash the server or change its data")
+                .help("use a disposable instance, and pass --acknowledge-risk"),
+        );
+    }
     for (flag, kind) in needs.filter(|(_, kind)| suites.iter().all(|suite| suite.kind != *kind)) {
         problems.push(Problem::new(format!("{flag} is for {} suites, and this run has none", kind.word())));
     }

@@ -80,6 +80,7 @@ impl Bench {
             let outcome = judge::judge(trial, &session, &self.prompts).await;
             trial.usage.remove(&Role::Judge);
             trial.usage.extend(session.usage());
+            trial.model_requests.retain(|asked| asked.role != Role::Judge);
             trial.models.extend(session.names());
             let teardown = trial.failed_teardown().map(|step| Fault::error(&step.message).within(&step.title()));
             trial.cause = None;

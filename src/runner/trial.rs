@@ -176,6 +176,8 @@ impl Running<'_> {
         };
         let own = self.exported.borrow().clone().into_iter().chain(case.row.clone());
         let mut scene = Scene::new(setting, variables.with_values(own).for_new_trial(), case.caller.clone());
+        scene.trial.timestamp = Some(jiff::Timestamp::now());
+        scene.trial.trace_id = self.runner.is_traced.then(|| uuid::Uuid::new_v4().simple().to_string());
         let deadline = started + case.common.timeout;
         let played = match (self.play(&mut scene, &own_stage, case, deadline).await, scene.breach.take()) {
             (Err(fault), Some(breach)) if fault.status == Status::Error => Fault::all([breach, fault]),
@@ -218,7 +220,8 @@ impl Running<'_> {
         if !case.roles().is_empty() {
             trial.models = session.names().into_iter().filter(|(role, _)| case.roles().contains(role)).collect();
         }
-        (trial.usage, trial.execution_time) = (session.usage(), took.as_secs_f64());
+        (trial.usage, trial.model_requests, trial.execution_time) =
+            (session.usage(), session.requests(), took.as_secs_f64());
         verdict::conclude(&mut trial, Fault::all([outcome, taped, torn_down].into_iter().filter_map(Result::err)));
         trial
     }

@@ -55,7 +55,7 @@ impl Unit<'_> {
     }
 
     /// Whether the case floods the server, which would disturb every other.
-    pub(super) fn runs_alone(&self) -> bool {
+    pub fn runs_alone(&self) -> bool {
         matches!(&self.case.body, Body::Security(case) if case.includes(crate::suite::Group::RateLimit))
     }
 }

@@ -27,7 +27,7 @@ use scan::Scan;
 use crate::conversation::{Guard, Setting};
 use crate::mcp::Listing;
 use crate::probe::{Planned, Refusal, Site};
-use crate::suite::{ProbeFlags, Security};
+use crate::suite::{ProbeFlags, ScanMode, Security};
 use crate::text;
 use crate::transcript::{Fault, Trial};
 
@@ -48,7 +48,8 @@ impl Brief<'_> {
 }
 
 pub fn checks(case: &Security, flags: &ProbeFlags) -> impl Iterator<Item = &'static Check> {
-    catalogue::CHECKS.iter().filter(|check| case.includes(check.group()) && flags.selects(check.id))
+    let is_in_mode = |check: &&Check| check.mode == Mode::Passive || flags.mode != Some(ScanMode::Passive);
+    catalogue::CHECKS.iter().filter(is_in_mode).filter(|check| case.includes(check.group()) && flags.selects(check.id))
 }
 
 /// Keeps what was found when a scan is cut off by its time limit or by Ctrl-C.

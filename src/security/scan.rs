@@ -88,6 +88,9 @@ impl<'a> Scan<'a> {
         let is_allowed = policy.allow.includes(&tool.name) || guard.allow.includes(&tool.name);
         Some(match () {
             () if policy.deny.includes(&tool.name) => ("denied", "take it out of `tools.deny`"),
+            () if self.brief.flags.excluded_tools.includes(&tool.name) => {
+                ("excluded", "take it out of --exclude-tools")
+            }
             () if tool.definition["execution"]["taskSupport"] == "required" => {
                 ("runs only as a task", "test it with steps")
             }

@@ -13,7 +13,8 @@ use crate::mcp::{Client, Host, Listing, McpError, NoHost, Tool, Watcher};
 use crate::suite::Server;
 use crate::transcript::Fault;
 
-pub type FirstTools = Rc<OnceCell<Rc<[Tool]>>>;
+/// With the server's instructions.
+pub type FirstTools = Rc<OnceCell<(Rc<[Tool]>, Option<String>)>>;
 
 pub struct Link {
     pub client: Client,
@@ -86,7 +87,7 @@ impl Link {
     pub async fn reread_tools(&self) -> Result<Rc<[Tool]>, McpError> {
         let seen = self.client.tool_changes();
         let tools: Rc<[Tool]> = self.client.tools().await?.into();
-        self.first_tools.get_or_init(|| tools.clone());
+        self.first_tools.get_or_init(|| (tools.clone(), self.client.greeting.instructions.clone()));
         if self.tools.replace(Some((seen, tools.clone()))).is_some_and(|(_, earlier)| earlier != tools) {
             self.output_schemas.borrow_mut().clear();
             self.input_schemas.borrow_mut().clear();

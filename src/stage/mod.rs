@@ -2,8 +2,10 @@
 
 mod link;
 mod listener;
+mod route;
 mod sabotage;
 mod trace;
+mod visit;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -15,9 +17,11 @@ use link::FirstTools;
 pub use link::Link;
 use listener::Listener;
 use reqwest::header::{AUTHORIZATION, HeaderMap};
+pub use route::Route;
 pub use sabotage::{Damage, Mutant, Sabotage, Saboteur};
 use tokio::sync::OnceCell;
 pub use trace::Trace;
+pub use visit::{Answered, Visit};
 
 use crate::mcp::{Client, Endpoint, Launch, Log, Login, McpError, Memory, Serves, Tap, Target, Watcher};
 use crate::probe::Script;

@@ -31,6 +31,15 @@ impl ToolPolicy {
         (self.include.is_empty() || self.include.includes(&tool.name)) && !self.exclude.includes(&tool.name)
     }
 
+    /// Refuses a call that the user wrote, if the tool is denied.
+    pub fn admits(&self, tool: &str) -> Result<(), String> {
+        if self.deny.includes(tool) {
+            Err(format!("`{tool}` was not called: it is in the server's `tools.deny`"))
+        } else {
+            Ok(())
+        }
+    }
+
     pub fn only_reads(&self, tool: &Tool) -> bool {
         tool.says_read_only() || self.read_only.includes(&tool.name)
     }

@@ -119,12 +119,30 @@ impl FailOn {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum ScanMode {
+    /// Call no tool
+    Passive,
+    /// Also call tools that only read
+    Active,
+    /// Add the penetration checks, and the allowed tools that write
+    Aggressive,
+}
+
+impl ScanMode {
+    pub fn word(self) -> &'static str {
+        ["passive", "active", "aggressive"][self as usize]
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct ProbeFlags {
     pub fail_on: Vec<FailOn>,
     pub checks: Vec<&'static str>,
     pub tools: ToolNames,
     pub waivers: Vec<Waiver>,
+    pub excluded_tools: ToolNames,
+    pub mode: Option<ScanMode>,
     pub protocol_version: Option<Revisions>,
     pub acknowledges_risk: bool,
 }

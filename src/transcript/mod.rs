@@ -18,7 +18,7 @@ use serde_json::value::RawValue;
 pub use turn::{Aside, Ending, Speaker, ToolCall, Turn};
 pub use view::{View, readable};
 
-use crate::llm::{Role, Usage};
+use crate::llm::{Asked, Role, Usage};
 use crate::mcp::McpError;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -105,6 +105,11 @@ pub struct Trial {
     pub message: String,
     pub execution_time: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub timestamp: Option<jiff::Timestamp>,
+    /// The trace whose context the server was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<Cause>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub turns: Vec<Turn>,
@@ -123,6 +128,8 @@ pub struct Trial {
     pub models: BTreeMap<Role, String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub usage: BTreeMap<Role, Usage>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub model_requests: Vec<Asked>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
     /// The errors of the attempts before this one.
@@ -145,6 +152,20 @@ fn is_zero(number: &usize) -> bool {
 }
 
 impl Trial {
+    /// A span goes by its start, so that its id need not be stored.
+    pub fn span_id(trace_id: &str, start: jiff::Timestamp) -> String {
+        let (whole, nanoseconds) = (format!("{trace_id}{start}"), start.subsec_nanosecond());
+        format!("{}{nanoseconds:08x}", crate::text::short_hash(&whole))
+    }
+
+    /// The W3C trace context of a request that starts then, if the trial is traced.
+    pub fn traceparent(&self, start: Option<jiff::Timestamp>) -> Option<String> {
+        self.trace_id
+            .as_ref()
+            .zip(start)
+            .map(|(trace_id, start)| format!("00-{trace_id}-{}-01", Self::span_id(trace_id, start)))
+    }
+
     pub fn calls(&self) -> impl DoubleEndedIterator<Item = &ToolCall> {
         self.turns.iter().flat_map(|turn| &turn.tool_calls)
     }
@@ -195,6 +216,8 @@ pub struct StepRecord {
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub identity: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timestamp: Option<jiff::Timestamp>,
     pub execution_time_ms: f64,
     /// How often the step was tried, under `eventually`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -205,6 +228,8 @@ pub struct StepRecord {
     pub result: Raw,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_code: Option<i64>,
     /// How the arguments of a refused call break the tool's input schema.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub invalid_arguments: Option<String>,

@@ -63,12 +63,25 @@ pub struct ToolCall {
     pub invalid_arguments: Option<String>,
     #[serde(skip)]
     pub only_reads: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timestamp: Option<jiff::Timestamp>,
     pub execution_time_ms: f64,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub asides: Vec<Aside>,
 }
 
 impl ToolCall {
+    /// What a step would call it, and its arguments. `None` for a listing.
+    pub fn action(&self) -> Option<((&str, &str), &Value)> {
+        let given = &self.input_params;
+        match self.tool_name.as_str() {
+            "mcp_list_resources" | "mcp_list_prompts" => None,
+            "mcp_read_resource" => Some((("read", given["uri"].as_str()?), &Value::Null)),
+            "mcp_get_prompt" => Some((("prompt", given["name"].as_str()?), &given["arguments"])),
+            tool => Some((("call", tool), given)),
+        }
+    }
+
     /// The tool's name with its server's in front, as it is offered when two servers share it.
     pub fn qualified_name(&self) -> String {
         format!("{}__{}", self.server_name.as_deref().unwrap_or_default(), self.tool_name)

@@ -12,10 +12,12 @@ mod http;
 mod identities;
 mod imports;
 mod judge;
+mod long_runs;
 mod models;
 mod oauth;
 mod per_user;
 mod replay;
+mod reports;
 mod results;
 mod runner;
 mod security;
@@ -24,6 +26,7 @@ mod stdio;
 mod steps;
 #[path = "../support/mod.rs"]
 mod support;
+mod toolbox;
 mod verdicts;
 
 /// The keys of a case in which the agent only has to answer.

@@ -129,6 +129,18 @@ impl Project {
         Ran::of(self.command(BINARY, line).spawn().unwrap())
     }
 
+    pub fn start(&self, line: &str) -> Child {
+        self.command(BINARY, line).spawn().unwrap()
+    }
+
+    /// Runs the binary with this on its stdin.
+    pub fn piped(&self, line: &str, input: &str) -> Ran {
+        let mut child = self.command(BINARY, line).stdin(Stdio::piped()).spawn().unwrap();
+        // It may refuse its arguments and never read.
+        let _ = std::io::Write::write_all(&mut child.stdin.take().unwrap(), input.as_bytes());
+        Ran::of(child)
+    }
+
     /// Writes the suite `s`. `yaml` is all of it but its id and name.
     pub fn suite(&self, yaml: &str) -> &Self {
         self.write("suites/s.yaml", format!("suite_id: s\nname: S\n{yaml}\n"))
@@ -278,3 +290,11 @@ pub fn wait_until(condition: impl Fn() -> bool) {
         std::thread::sleep(Duration::from_millis(10));
     }
 }
+
+pub fn signal(child: &Child, name: &str) {
+    assert!(Command::new("kill").args([name, &child.id().to_string()]).status().unwrap().success());
+}
+
+/// Markup, terminal escapes, and what CI systems and templates take for commands.
+pub const HOSTILE: &str =
+    "</script><img src=x onerror=alert(1)>]]>\u{1b}[2J\u{7}\u{202e}\u{ffff}\"'`${x}{{y}}# SKIP\n::error::planted";

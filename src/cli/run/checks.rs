@@ -2,7 +2,7 @@
 
 use crate::catalogue;
 use crate::expect::ToolNames;
-use crate::suite::{FailOn, ProbeFlags, Revisions, Waiver};
+use crate::suite::{FailOn, ProbeFlags, Revisions, ScanMode, Waiver};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Compliance and security")]
@@ -12,7 +12,7 @@ pub struct CheckFlags {
     fail_on: Vec<FailOn>,
     /// Run only these checks; `mcp-t list checks` lists all
     #[arg(long = "check", value_name = "ID", value_delimiter = ',', value_parser = |id: &str| catalogue::find(id).map(|check| check.id))]
-    checks: Vec<&'static str>,
+    pub(super) checks: Vec<&'static str>,
     /// Accept a known failure; ID:TOOL=REASON limits it to one tool
     #[arg(long = "waive", value_name = "ID=REASON", value_parser = Waiver::parse_flag)]
     waivers: Vec<Waiver>,
@@ -22,6 +22,12 @@ pub struct CheckFlags {
     /// Send security probes only to this tool; a name or a glob
     #[arg(long = "tool", value_name = "TOOL", value_parser = ToolNames::parse)]
     tools: Vec<ToolNames>,
+    /// Send no security probe to these tools; names or globs
+    #[arg(long, value_name = "TOOL", value_delimiter = ',', value_parser = ToolNames::parse)]
+    exclude_tools: Vec<ToolNames>,
+    /// How far security checks go, whatever the suite says
+    #[arg(long, ignore_case = true)]
+    pub(super) mode: Option<ScanMode>,
     /// Allow penetration and rate-limit probes on a host that is not loopback
     #[arg(long)]
     acknowledge_risk: bool,
@@ -33,6 +39,8 @@ impl CheckFlags {
             fail_on: self.fail_on.clone(),
             checks: self.checks.clone(),
             tools: self.tools.iter().cloned().collect(),
+            excluded_tools: self.exclude_tools.iter().cloned().collect(),
+            mode: self.mode,
             waivers: self.waivers.clone(),
             protocol_version: self.protocol_version,
             acknowledges_risk: self.acknowledge_risk,

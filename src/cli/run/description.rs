@@ -45,7 +45,7 @@ pub fn add_servers(run: &mut Run, plans: &[Plan]) {
         if !servers.contains(&server) {
             servers.push(server);
         }
-        for (identity, tools) in
+        for (identity, (tools, instructions)) in
             venue.tools.borrow().iter().filter_map(|(identity, tools)| Some((identity, tools.get()?)))
         {
             if !run.tool_lists.iter().any(|list| (&list.server_name, &list.identity) == (&venue.file.name, identity)) {
@@ -53,6 +53,7 @@ pub fn add_servers(run: &mut Run, plans: &[Plan]) {
                 run.tool_lists.push(ToolList {
                     server_name: venue.file.name.clone(),
                     identity: identity.clone(),
+                    instructions: instructions.clone(),
                     tools,
                 });
             }

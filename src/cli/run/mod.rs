@@ -1,19 +1,25 @@
 //! `mcp-t run`
 
+mod audit;
 mod checks;
 mod description;
 mod dry;
 mod rerun;
 mod scribe;
+mod selection;
 mod test;
+mod watch;
+mod words;
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Instant;
 
+pub use audit::{Audit, audit};
 use scribe::Scribe;
-pub use test::{Test, test};
+use selection::{Earlier, Selection};
+pub use test::{Test, USUAL, test};
 
 use super::conclusion::{Finished, conclude};
 use super::options::{BudgetFlags, Choice, ModelFlags, VariableFlags};
@@ -29,11 +35,13 @@ use crate::runner::{Overrides, Plan, Request, Runner, Unit};
 use crate::stage::{Manner, Trace};
 use crate::suite::file::Problems;
 use crate::suite::{MAX_TRIALS, ProbeFlags, parse_pass_rate};
+use crate::text;
 
 #[derive(clap::Args)]
 pub struct Command {
     /// A suite's id, a file, or a folder of suites
-    suite: String,
+    #[arg(required_unless_present_any = ["failed", "resume"])]
+    suite: Option<String>,
     /// A server's id, a file, a URL or a quoted command line; optional if the suite names one
     server: Option<String>,
     /// The server as a command
@@ -48,7 +56,13 @@ pub struct Command {
 
 impl From<Command> for Arguments {
     fn from(Command { suite, server, command, url, arguments }: Command) -> Self {
-        Self { suites: vec![suite], server, command, overrides: Overrides { url, ..Overrides::default() }, ..arguments }
+        Self {
+            suites: Vec::from_iter(suite),
+            server,
+            command,
+            overrides: Overrides { url, ..Overrides::default() },
+            ..arguments
+        }
     }
 }
 
@@ -66,6 +80,9 @@ struct Arguments {
     /// The flags that only `test` takes, as written.
     #[arg(skip)]
     flags_of_test: Vec<String>,
+    /// The whole command line.
+    #[arg(skip = words::of_process())]
+    words: Vec<String>,
     /// Show each turn, tool call and step as it happens
     #[arg(short, long)]
     verbose: bool,
@@ -78,6 +95,11 @@ struct Arguments {
     /// Run only the cases with one of these tags, or with KEY=VALUE in their metadata
     #[arg(long = "tag", value_name = "TAG")]
     tags: Vec<String>,
+    #[command(flatten)]
+    selection: selection::SelectionFlags,
+    /// Run again whenever a file of the project changes
+    #[arg(long, conflicts_with_all = ["json", "resume", "dry_run"])]
+    watch: bool,
     /// How many cases run at once, in place of the suite's `parallelism`
     #[arg(short, long, visible_alias = "parallel", value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
     jobs: Option<u16>,
@@ -101,6 +123,9 @@ struct Arguments {
     /// Take variables from one of the suite's `environments`
     #[arg(long, value_name = "NAME")]
     env: Option<String>,
+    /// Run the cases that name no identity as this one of the server's
+    #[arg(long, value_name = "NAME")]
+    identity: Option<String>,
     /// Write snapshots that are missing or differ, and approve changed tool definitions
     #[arg(long)]
     update_snapshots: bool,
@@ -142,10 +167,26 @@ struct Arguments {
 }
 
 pub async fn run(command: Command, output: Output) -> Outcome {
-    run_and_print(command.into(), output).await
+    let arguments = Arguments::from(command);
+    if !arguments.suites.is_empty() {
+        return run_and_print(arguments, output).await;
+    }
+    let words =
+        words::of_earlier(arguments.selection.resume.as_deref().unwrap_or("latest"), &Shelf::new(arguments.global)?)?;
+    style::err(&paint(DIM, &text::shell_line(["mcp-t"].into_iter().chain(words.iter().map(String::as_str)))));
+    let again = match super::parse_again(&words)? {
+        super::Command::Run(command) => Arguments::from(*command),
+        super::Command::Test(test) => test.into_arguments()?,
+        super::Command::Audit(audit) => audit.into_arguments(),
+        _ => return Err("that run was made by another command; give SUITE and SERVER".to_owned().into()),
+    };
+    run_and_print(Arguments { words, ..again }, output).await
 }
 
 async fn run_and_print(arguments: Arguments, output: Output) -> Outcome {
+    if arguments.watch {
+        return watch::run(&arguments).await;
+    }
     Ok(execute(arguments, output).await?.print(output))
 }
 
@@ -159,7 +200,7 @@ pub async fn within_another_command(
     let matches = Command::augment_args(clap::Command::new("run").no_binary_name(true)).try_get_matches_from(words);
     let arguments =
         matches.and_then(|matches| Command::from_arg_matches(&matches)).map_err(|error| error.to_string())?;
-    Box::pin(execute(Arguments { overrides, ..arguments.into() }, output)).await
+    Box::pin(execute(Arguments { overrides, words: Vec::new(), ..arguments.into() }, output)).await
 }
 
 impl Arguments {
@@ -189,6 +230,7 @@ impl Arguments {
 async fn execute(mut arguments: Arguments, output: Output) -> Result<Finished, Problems> {
     (arguments.overrides.trials, arguments.overrides.min_pass_rate) =
         (arguments.trials.map(usize::from), arguments.min_pass_rate);
+    arguments.overrides.identity = arguments.identity.clone();
     let arguments = &arguments;
     if arguments.ci {
         anstream::ColorChoice::Never.write_global();
@@ -198,12 +240,14 @@ async fn execute(mut arguments: Arguments, output: Output) -> Result<Finished, P
     let models = arguments.models.patience.models(&arguments.budget);
     let plans = arguments.plan(&models, &probing)?;
     let baseline = arguments.baseline.as_deref().map(|name| shelf.baseline(name)).transpose()?;
-    let units: Vec<Unit> = Unit::all(&plans).collect();
+    let mut units: Vec<Unit> = Unit::all(&plans).collect();
+    let Selection { shard, earlier } = arguments.selection.apply(&mut units, &shelf)?;
     let guard = Guard { read_only: arguments.read_only, allow: arguments.allow_tool.iter().cloned().collect() };
     if arguments.dry_run {
         let described = dry::run(&units, &guard, &probing, arguments.retries.map(usize::from), output);
         return Ok(Finished { code: signals::or_interrupted(described).await?, ..Finished::default() });
     }
+    arguments.record.iter().try_for_each(|folder| crate::files::check_writable(&folder.join("recording")))?;
     let (orphans, interrupt) = (Orphans::adopt(), signals::interrupt()?);
     let login = if arguments.login || std::io::stdin().is_terminal() { Login::IfNeeded } else { Login::Never };
     if login == Login::IfNeeded
@@ -213,9 +257,24 @@ async fn execute(mut arguments: Arguments, output: Output) -> Result<Finished, P
     }
     let server_argument =
         Choice::written(arguments.server.as_deref(), &arguments.command).filter(|_| arguments.overrides.url.is_none());
-    let mut run = Run { server_argument, ..description::of(&arguments.suites.join(", "), &plans) };
-    let mut journal = Journal::start(&shelf, &run)?;
-    journal.outcomes = baseline.as_ref().map(|_| Vec::new());
+    let mut run = Run {
+        server_argument,
+        shard,
+        arguments: words::to_store(&arguments.words),
+        ..description::of(&arguments.suites.join(", "), &plans)
+    };
+    let (mut journal, spent) = match earlier {
+        None => (Journal::start(&shelf, &run)?, 0.0),
+        Some(Earlier { path, run: earlier, kept }) => {
+            style::err(&paint(
+                DIM,
+                &format!("Keeping {}; {} to go.", text::count(kept.len(), "finished trial"), units.len()),
+            ));
+            run = Run { run_id: earlier.run_id, timestamp: earlier.timestamp, tool_lists: earlier.tool_lists, ..run };
+            (Journal::resume(&path, &run, kept, baseline.is_some())?, earlier.summary.duration_seconds)
+        }
+    };
+    journal.outcomes = journal.outcomes.take().or(baseline.as_ref().map(|_| Vec::new()));
     let frames = journal.beside("trace.jsonl");
     let trace = arguments.trace.then(|| Trace::create(&frames)).transpose()?.map(Rc::new);
     description::announce(&run, &units);
@@ -226,6 +285,7 @@ async fn execute(mut arguments: Arguments, output: Output) -> Result<Finished, P
         retries: arguments.retries.map(usize::from),
         fail_fast: arguments.fail_fast,
         update_snapshots: arguments.update_snapshots,
+        is_traced: arguments.reporters.wants_traces(),
         manner: Manner { login, trace },
         results: shelf.folder().to_owned(),
         guard,
@@ -241,12 +301,13 @@ async fn execute(mut arguments: Arguments, output: Output) -> Result<Finished, P
     let (journal, recorded_models) = scribe.end()?;
     run.end(interrupt.is_cancelled(), models.halt.get(), started.elapsed());
     run.errors = errors;
+    run.summary.duration_seconds += spent;
     run.models.extend(recorded_models);
     description::add_servers(&mut run, &plans);
     let replays_demo = plans.iter().any(|plan| plan.replays_demo);
     // The process ends next, and freeing a large suite piece by piece takes longer than storing its results.
     std::mem::forget(plans);
-    let finished = conclude(run, journal, baseline.as_ref(), &arguments.reporters, output)?;
+    let finished = conclude(run, journal, baseline.as_ref(), &arguments.reporters, output).await?;
     if replays_demo && !output.json && !arguments.reporters.takes_stdout() {
         style::out(&paint(WARNING, &format!("{}\n{}", report::replay_notice(), description::GO_LIVE)));
     }

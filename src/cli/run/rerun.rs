@@ -4,7 +4,7 @@ use super::Arguments;
 use crate::expect::ToolNames;
 use crate::llm::Role;
 use crate::runner::Unit;
-use crate::suite::{FailOn, Kind, Revisions};
+use crate::suite::{FailOn, Kind, Revisions, ScanMode};
 use crate::transcript::Finding;
 use crate::{catalogue, secrets, text};
 
@@ -33,6 +33,7 @@ impl Arguments {
         flag("--case", Some(case));
         flag("--url", self.overrides.url.as_deref());
         flag("--env", self.env.as_deref());
+        flag("--identity", self.identity.as_deref());
         flag("--replay", self.replay.as_ref().map(|folder| folder.to_string_lossy()).as_deref());
         self.variables.values.iter().for_each(|(name, value)| flag("--var", Some(&format!("{name}={value}"))));
         self.allow_tool.iter().flat_map(ToolNames::written).for_each(|tool| flag("--allow-tool", Some(tool)));
@@ -56,6 +57,12 @@ impl Arguments {
             "--protocol-version",
             checks.protocol_version.filter(|_| kind == Kind::Compliance).and_then(Revisions::word),
         );
+        flag("--mode", checks.mode.filter(|_| kind == Kind::Security).map(ScanMode::word));
+        checks
+            .excluded_tools
+            .written()
+            .filter(|_| kind == Kind::Security)
+            .for_each(|tool| flag("--exclude-tools", Some(tool)));
         match finding {
             Some(finding) => {
                 flag("--check", Some(&finding.id));

@@ -76,7 +76,10 @@ impl Observer for Scribe<'_> {
         match self.journal.borrow_mut().add(part) {
             Ok(whole) => whole.iter().for_each(|whole| self.progress.finished(&self.run.name_of(whole), whole)),
             Err(why) => {
-                self.trouble.replace(Some(why));
+                self.trouble.borrow_mut().get_or_insert(format!(
+                    "{why}; once there is room, finish the run with `mcp-t run --resume {}`",
+                    self.run.short_id()
+                ));
                 self.interrupt.cancel();
             }
         }

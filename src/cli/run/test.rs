@@ -13,7 +13,7 @@ use crate::suite::file::{Problem, Problems};
 use crate::suite::{self, import};
 use crate::{files, secrets, text};
 
-const USUAL: [&str; 4] = ["mcpspec.yaml", "mcpspec.yml", "testdata", "suites"];
+pub const USUAL: [&str; 4] = ["mcpspec.yaml", "mcpspec.yml", "testdata", "suites"];
 
 #[derive(clap::Args)]
 #[command(mut_arg("tags", |tags| tags.num_args(1..)))]
@@ -89,7 +89,7 @@ impl Test {
         ["tool", "resource", "prompt"].contains(&kind.as_str()).then(|| format!("{kind}/{name}"))
     }
 
-    fn into_arguments(self) -> Result<Arguments, Problems> {
+    pub(super) fn into_arguments(self) -> Result<Arguments, Problems> {
         let named = self.named_endpoint();
         let mut arguments = Arguments { server: self.server, command: self.command, ..self.arguments };
         // `--tag` takes several words, and so swallows a file that follows it.

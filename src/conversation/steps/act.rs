@@ -10,7 +10,7 @@ use crate::conversation::host::Attendant;
 use crate::conversation::{Scene, answer_view};
 use crate::json::Loose;
 use crate::mcp::{self, Launch, Listing, McpError, Serves, Tool};
-use crate::stage::{Link, Saboteur};
+use crate::stage::{Link, Route};
 use crate::suite::{Action, Caller, Step};
 use crate::text;
 use crate::transcript::{Blame, Check, Fault, Phase, Raw, StepRecord, View};
@@ -73,6 +73,7 @@ impl Scene<'_> {
         record: &mut StepRecord,
         agent: Option<&mut Agent>,
     ) -> Result<Acted, Fault> {
+        record.timestamp = Some(jiff::Timestamp::now());
         let acted = match (&step.action, agent) {
             (Action::Wait(pause), _) => {
                 tokio::time::sleep(*pause).await;
@@ -161,9 +162,10 @@ impl Scene<'_> {
         let mut attendant = Attendant::for_step(self.setting, step.answer.as_deref());
         let _floor = if self.setting.serves != Serves::Nothing { Some(link.floor.lock().await) } else { None };
         let started = Instant::now();
-        let outcome = within(step.timeout, send(&step.action, &link, tool, record, saboteur, &mut attendant))
-            .await
-            .map_err(timed_out)?;
+        record.timestamp = Some(jiff::Timestamp::now());
+        let route = Route { link: &link, saboteur, traceparent: self.trial.traceparent(record.timestamp) };
+        let outcome =
+            within(step.timeout, send(&step.action, route, tool, record, &mut attendant)).await.map_err(timed_out)?;
         let took = started.elapsed();
         record.asides = attendant.asides;
         if step.answer.is_some() && record.asides.iter().all(|aside| aside.kind() != "elicitation") {
@@ -223,9 +225,7 @@ impl Scene<'_> {
             }
             _ => return Ok((Rc::default(), None)),
         };
-        if link.server.policy.deny.includes(name) {
-            return Err(Fault::error(format!("`{name}` was not called: it is in the server's `tools.deny`")));
-        }
+        link.server.policy.admits(name).map_err(Fault::error)?;
         let position = |tools: &[Tool]| tools.iter().position(|tool| tool.name == name);
         let listed = match link.tools().await {
             Ok(tools) if position(&tools).is_none() => link.tools_after_call().await,
@@ -256,16 +256,15 @@ impl Scene<'_> {
 
 async fn send(
     action: &Action,
-    link: &Link,
+    route: Route<'_>,
     tool: Option<&Tool>,
     record: &mut StepRecord,
-    saboteur: Option<&Saboteur<'_>>,
     host: &mut Attendant<'_>,
 ) -> Result<Value, McpError> {
     let typed =
         |arguments: &Loose| tool.map_or_else(|| arguments.value.clone(), |tool| arguments.fitting(tool.input_schema()));
     let (method, params) = match action {
-        Action::List(listing) => return link.client.list(*listing, host).await.map(Value::from),
+        Action::List(listing) => return route.link.client.list(*listing, host).await.map(Value::from),
         Action::Call { tool, arguments } => {
             ("tools/call", Value::from_iter([("name", tool.as_str().into()), ("arguments", typed(arguments))]))
         }
@@ -279,12 +278,9 @@ async fn send(
     record.input_params =
         Raw::of(if matches!(action, Action::Send { .. }) { params.clone() } else { params["arguments"].clone() });
     if method.starts_with("notifications/") {
-        return link.client.notify(method, params).await.map(|()| Map::new().into());
+        return route.link.client.notify(method, params).await.map(|()| Map::new().into());
     }
-    match (saboteur, tool) {
-        (Some(saboteur), Some(tool)) => Box::pin(saboteur.call(link, tool, params, host)).await,
-        _ => link.request(method, params, host).await,
-    }
+    route.request(method, params, tool, host).await
 }
 
 async fn run(launch: &Launch, limit: Duration) -> Result<View, Fault> {

@@ -20,16 +20,11 @@ impl Scene<'_> {
     ) -> Result<Acted, Fault> {
         let (stage, caller) = (self.setting.stage, self.caller(step.caller.as_ref())?);
         let [venue] = stage.venues else { return Err(Fault::error("`exchange` works with one server only")) };
-        let messages = exchange
-            .frames
-            .iter()
-            .flat_map(|frame| frame.as_array().map_or(std::slice::from_ref(frame), Vec::as_slice));
+        let messages = exchange.frames.iter().flat_map(crate::json::one_or_all);
         let mut called = messages
             .filter(|message| message["method"] == "tools/call")
             .filter_map(|call| call["params"]["name"].as_str());
-        if let Some(name) = called.find(|name| venue.file.server.policy.deny.includes(name)) {
-            return Err(Fault::error(format!("`{name}` was not called: it is in the server's `tools.deny`")));
-        }
+        called.try_for_each(|name| venue.file.server.policy.admits(name)).map_err(Fault::error)?;
         record.identity = caller.label();
         let unreachable =
             |why: &dyn std::fmt::Display| Fault::error(format!("cannot connect to {}: {why}", venue.file.name));

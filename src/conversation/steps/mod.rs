@@ -145,6 +145,7 @@ impl Scene<'_> {
         step.reading.iter().for_each(|reading| reading.apply(&mut view));
         record.execution_time_ms = view.ms();
         record.error = view.error_message().map(str::to_owned);
+        record.error_code = view.0["error"]["code"].as_i64();
         let as_expected = match (&step.expect_error, &record.error) {
             (Some(expected), _) => {
                 checks.push(expected.check(&view));

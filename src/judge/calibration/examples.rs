@@ -61,8 +61,7 @@ impl Example {
             "fail" | "failed" => Verdict::Fail,
             _ => return Err("`label` has to be \"pass\" or \"fail\"".to_owned()),
         };
-        let criteria = get(row, "success_criteria");
-        let criteria = criteria.as_array().map_or(std::slice::from_ref(criteria), Vec::as_slice).iter();
+        let criteria = json::one_or_all(get(row, "success_criteria")).iter();
         let criteria: Option<Vec<String>> =
             criteria.map(|one| one.as_str().filter(|text| !text.trim().is_empty()).map(str::to_owned)).collect();
         let success_criteria =

@@ -2,10 +2,9 @@
 
 mod checks;
 
-use std::io::{self, BufWriter, Seek, Write};
+use std::io::{self, Write};
 
-use tempfile::SpooledTempFile;
-
+use super::reporter::{Reporter, Spool};
 use super::sheets::{self, Sheet};
 use super::style::mark;
 use super::words;
@@ -18,7 +17,7 @@ const MAX_RESULT_CHARS: usize = 4000;
 const MAX_PASSED_STEPS: usize = 200;
 
 /// Text that stays text: no markup, HTML, image or link comes of it.
-fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     let text = text::printable(text);
     let mut escaped = String::with_capacity(text.len());
     let mut before = ' ';
@@ -39,7 +38,7 @@ fn escape(text: &str) -> String {
     escaped
 }
 
-fn inline(text: &str) -> String {
+pub fn inline(text: &str) -> String {
     escape(&text::excerpt(text, 600))
 }
 
@@ -48,61 +47,78 @@ fn quoted(text: &str) -> String {
 }
 
 /// A code block whose fence is longer than any inside it.
-fn fenced(text: &str) -> String {
+pub fn fenced(text: &str) -> String {
     let text = text::printable(&text::cut_middle(text, MAX_RESULT_CHARS)).into_owned();
     let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
     format!("{fence}text\n{text}\n{fence}")
 }
 
-/// Takes the cases one at a time. Their transcripts wait in a temporary file, since the table comes before them.
-pub struct Report<'a> {
+/// The tables that open the report.
+pub struct Overview<'a> {
     run: &'a Run,
-    rows: Vec<u8>,
+    rows: Spool,
     trials: Sheet,
-    cases: BufWriter<SpooledTempFile>,
 }
 
-impl<'a> Report<'a> {
+impl<'a> Overview<'a> {
     pub fn new(run: &'a Run) -> Self {
-        Self { run, rows: Vec::new(), trials: Sheet::trials(), cases: BufWriter::new(SpooledTempFile::new(1 << 20)) }
+        Self { run, rows: Spool::new(), trials: Sheet::trials() }
     }
 
     pub fn add(&mut self, entry: &Entry) -> io::Result<()> {
         let (name, detail) =
             (inline(&self.run.name_of(entry)), inline(entry.message.lines().next().unwrap_or_default()));
+        self.trials.add_trials(self.run, entry);
         writeln!(
-            self.rows,
+            self.rows.0,
             "| {name} | {} | {} | {detail} |",
             words::status(entry),
             text::seconds(entry.execution_time)
-        )?;
-        self.trials.add_trials(self.run, entry);
-        case(&mut self.cases, self.run, entry)
+        )
     }
 
     pub fn write(self, out: &mut dyn Write) -> io::Result<()> {
         head(out, self.run)?;
-        out.write_all(&self.rows)?;
+        self.rows.pour(out)?;
         [&self.trials, &Sheet::models(self.run), &Sheet::tools(self.run)]
             .into_iter()
             .try_for_each(|one| sheet(out, one))?;
-        if let Some(found) = &self.run.comparison {
-            writeln!(
-                out,
-                "\n## {}\n\n**{}**",
-                inline(&sheets::comparison_title(found)),
-                sheets::comparison_outcome(found)
-            )?;
-            [Sheet::changed_cases(found), Sheet::changed_tools(found)].iter().try_for_each(|one| sheet(out, one))?;
-            found.warnings.iter().try_for_each(|warning| writeln!(out, "\nWarning: {}", inline(warning)))?;
-        }
-        let mut cases = self.cases.into_inner()?;
-        cases.rewind()?;
-        io::copy(&mut cases, out).map(drop)
+        let Some(found) = &self.run.comparison else { return Ok(()) };
+        writeln!(
+            out,
+            "\n## {}\n\n**{}**",
+            inline(&sheets::comparison_title(found)),
+            sheets::comparison_outcome(found)
+        )?;
+        [Sheet::changed_cases(found), Sheet::changed_tools(found)].iter().try_for_each(|one| sheet(out, one))?;
+        found.warnings.iter().try_for_each(|warning| writeln!(out, "\nWarning: {}", inline(warning)))
     }
 }
 
-fn sheet(out: &mut dyn Write, Sheet { head, rows }: &Sheet) -> io::Result<()> {
+pub struct Report<'a> {
+    overview: Overview<'a>,
+    cases: Spool,
+}
+
+impl<'a> Report<'a> {
+    pub fn new(run: &'a Run) -> Self {
+        Self { overview: Overview::new(run), cases: Spool::new() }
+    }
+}
+
+impl Reporter for Report<'_> {
+    fn add(&mut self, entry: &Entry) -> io::Result<()> {
+        self.overview.add(entry)?;
+        case(&mut self.cases.0, self.overview.run, entry)
+    }
+
+    fn write(self: Box<Self>, out: &mut dyn Write) -> io::Result<()> {
+        self.overview.write(out)?;
+        self.cases.pour(out)
+    }
+}
+
+pub fn sheet(out: &mut dyn Write, Sheet { head, rows }: &Sheet) -> io::Result<()> {
     if !rows.is_empty() {
         writeln!(out, "\n| {} |\n|{}", head.join(" | "), " --- |".repeat(head.len()))?;
     }

@@ -44,14 +44,10 @@ fn branches<'a>(schema: &'a Value, root: &'a Value) -> Vec<&'a Value> {
         .unwrap_or(vec![schema])
 }
 
-fn listed(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter()
-}
-
 /// The types that are allowed; `None` for any.
 fn types(branches: &[&Value]) -> Option<BTreeSet<String>> {
     let each: Option<Vec<&Value>> = branches.iter().map(|branch| branch.get("type")).collect();
-    Some(each?.into_iter().flat_map(listed).map(|name| json::as_text(name).into_owned()).collect())
+    Some(each?.into_iter().flat_map(json::one_or_all).map(|name| json::as_text(name).into_owned()).collect())
 }
 
 /// The values that are allowed, apart from null; `None` for any.
@@ -60,7 +56,7 @@ fn values(branches: &[&Value]) -> Option<BTreeSet<String>> {
         .iter()
         .filter(|branch| branch["type"] != "null")
         .map(|branch| branch.get("enum").or(branch.get("const")));
-    Some(each.collect::<Option<Vec<_>>>()?.into_iter().flat_map(listed).map(Value::to_string).collect())
+    Some(each.collect::<Option<Vec<_>>>()?.into_iter().flat_map(json::one_or_all).map(Value::to_string).collect())
         .filter(|all: &BTreeSet<_>| !all.is_empty())
 }
 

@@ -29,6 +29,7 @@ pub async fn tools(scan: &Scan<'_>) -> Ended {
     let server = &scan.site.server;
     let is_wanted = |name: &str| {
         !server.policy.deny.includes(name)
+            && !scan.brief.flags.excluded_tools.includes(name)
             && (scan.brief.flags.tools.is_empty() || scan.brief.flags.tools.includes(name))
     };
     let mut answers = Vec::new();

@@ -188,7 +188,7 @@ fn each_kind_of_case_can_be_added() {
 
 #[test]
 fn each_layout_validates_and_runs() {
-    for (layout, count) in [("minimal", 1), ("standard", 6), ("full", 12)] {
+    for (layout, count) in [("minimal", 1), ("standard", 6), ("full", 13)] {
         let project = Project::empty();
         let made =
             project.write(".gitignore", "target").mcp_t(&format!("init --template {layout} --json")).passed().json;

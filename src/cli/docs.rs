@@ -1,0 +1,109 @@
+//! `mcp-t docs`
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::options::{ServerArguments, ShelfFlag};
+use super::{Outcome, Output};
+use crate::offer::Offer;
+use crate::recording::Recording;
+use crate::report::manual::Manual;
+use crate::report::style::{self, PLAIN, paint};
+use crate::results::{Run, Shelf};
+use crate::stage::{Answered, Link};
+use crate::{files, text};
+
+const RUNS_SEARCHED: usize = 20;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    #[value(alias = "md")]
+    Markdown,
+    Html,
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    server: ServerArguments,
+    #[arg(long, default_value = "markdown", ignore_case = true)]
+    format: Format,
+    /// The folder for index.md or index.html, in place of stdout
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Take no examples from stored runs, which may hold real data
+    #[arg(long)]
+    no_examples: bool,
+    #[command(flatten)]
+    shelf: ShelfFlag,
+}
+
+/// For each tool, its newest successful call in a case that passed, if that still fits its schema.
+fn examples(shelf: &Shelf, link: &Link, offer: &Offer) -> HashMap<String, Answered> {
+    let is_own = |run: &Run| {
+        run.other_servers.is_empty()
+            && (run.server_config["name"] == link.name
+                || offer.name.as_ref().is_some_and(|name| run.server_config["server_info"]["server_name"] == *name))
+    };
+    let fits = |step: &Answered| {
+        offer
+            .tools
+            .iter()
+            .any(|tool| tool.name == step.subject() && link.check_input(tool, &step.params["arguments"]).is_none())
+    };
+    let mut found = HashMap::new();
+    for (run, mut entries) in shelf
+        .files()
+        .iter()
+        .take(RUNS_SEARCHED)
+        .filter_map(|path| Shelf::read(path).ok())
+        .filter(|(run, _)| is_own(run))
+    {
+        entries.retain(|entry| entry.success);
+        for step in Recording::of_run(&run, &entries)
+            .steps
+            .into_iter()
+            .filter(|step| step.method == "tools/call" && !step.is_error() && fits(step))
+        {
+            found.entry(step.subject().to_owned()).or_insert(step);
+        }
+    }
+    found
+}
+
+pub async fn run(arguments: Arguments, output: Output) -> Outcome {
+    let (visit, shelf) = (arguments.server.visit()?, arguments.shelf.shelf()?);
+    let read = visit.connected(async |link| {
+        let offer = Offer::read(&link).await.map_err(|error| format!("cannot read what the server offers: {error}"))?;
+        Ok((if arguments.no_examples { HashMap::new() } else { examples(&shelf, &link, &offer) }, offer))
+    });
+    let (examples, offer) = read.await?;
+    offer.warnings.iter().for_each(|warning| style::err(&paint(style::WARNING, warning)));
+    let manual = Manual::of(&visit.file.name, &offer, &examples);
+    let (name, text) = match arguments.format {
+        Format::Markdown => ("index.md", manual.markdown()),
+        Format::Html => ("index.html", manual.html()),
+    };
+    let path = arguments.output.map(|folder| folder.join(name));
+    path.iter().try_for_each(|path| files::write_text(path, &text))?;
+    match &path {
+        _ if output.json => style::json(
+            &json!({"files": path.as_slice(), "tools": offer.tools.len(), "examples": examples.len(), "text": path.is_none().then_some(text)}),
+        ),
+        None => style::out(text.trim_end()),
+        Some(path) => {
+            let review = if examples.is_empty() {
+                String::new()
+            } else {
+                format!(", with {} from runs; read those before you publish it", text::count(examples.len(), "example"))
+            };
+            style::out(&paint(
+                PLAIN,
+                &format!("Wrote {}: {}{review}.", path.display(), text::count(offer.tools.len(), "tool")),
+            ));
+        }
+    }
+    Ok(0)
+}

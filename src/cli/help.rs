@@ -1,0 +1,54 @@
+//! The top of `--help`, with the commands in groups.
+
+const GROUPS: [(&str, &[&str]); 6] = [
+    ("Test a server", &["run", "quickstart", "audit", "score", "test", "doctor"]),
+    ("Read results", &["ui", "show", "report", "list", "explain", "compare", "baseline"]),
+    ("Write tests", &["generate", "create", "pin", "validate", "coverage", "convert", "init"]),
+    ("Check the tests and the judge", &["mutate", "judge", "label", "calibrate"]),
+    ("Work on a server", &["inspect", "call", "record", "mock", "bench", "docs", "login"]),
+    ("CI and setup", &["ci-init", "merge", "clean", "schema", "completions", "man", "demo-server"]),
+];
+
+const EXAMPLES: &str = "Examples:
+  mcp-t run demo --verbose               watch a conversation; needs no key
+  mcp-t quickstart -- node server.js     from nothing to a first result
+  mcp-t run compliance -- node server.js does it follow the protocol?
+  mcp-t run security -- node server.js   is it safe?
+  mcp-t run orders http://localhost:3000/mcp --tag smoke
+  mcp-t ui                               read the transcripts
+
+Exit codes: 0 passed, 1 a case failed, 2 could not tell or bad input, 130 interrupted.";
+
+/// clap has one heading for all commands.
+pub fn grouped(command: clap::Command) -> clap::Command {
+    let (header, literal) = (*command.get_styles().get_header(), *command.get_styles().get_literal());
+    let line = |name: &&str| {
+        Some(format!("  {literal}{name:12}{literal:#} {}\n", command.find_subcommand(name)?.get_about()?))
+    };
+    let groups: String = GROUPS
+        .iter()
+        .map(|(title, names)| {
+            format!("{header}{title}:{header:#}\n{}\n", names.iter().filter_map(line).collect::<String>())
+        })
+        .collect();
+    let template = format!(
+        "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{groups}{header}Options:{header:#}\n{{options}}{{after-help}}"
+    );
+    command.help_template(template).after_help(EXAMPLES)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn every_command_is_in_one_group_and_its_flags_agree() {
+        let command = crate::cli::Cli::command();
+        let mut grouped: Vec<&str> = super::GROUPS.iter().flat_map(|(_, names)| *names).copied().collect();
+        let mut known: Vec<&str> = command.get_subcommands().map(clap::Command::get_name).collect();
+        grouped.sort_unstable();
+        known.sort_unstable();
+        assert_eq!(grouped, known);
+        command.clone().debug_assert();
+    }
+}

@@ -1,0 +1,246 @@
+//! `mcp-t record`
+
+use std::cell::RefCell;
+use std::io::Write;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::inspect::{self, Keeping};
+use super::options::{ConnectionFlags, ServerArguments, ShelfFlag};
+use super::{Outcome, Output, signals};
+use crate::author::check_id;
+use crate::json::Mask;
+use crate::mcp::{self, Orphans};
+use crate::recording::{Differ, Eavesdropper, Library, Recording};
+use crate::report::style::{self, BOLD, DIM, PLAIN, paint};
+use crate::report::table::table;
+use crate::stage::{Answered, Link};
+use crate::transcript::{Fault, Status};
+use crate::{json, secrets, text};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    what: What,
+    #[command(flatten)]
+    shelf: ShelfFlag,
+}
+
+#[derive(clap::Subcommand)]
+enum What {
+    /// Call tools as in `inspect`; `.save NAME` writes the recording
+    Start(Box<inspect::Arguments>),
+    /// Stand in for the server on stdio, and record what a real client does with it
+    Proxy {
+        /// The recording's name; one that exists is added to
+        #[arg(value_parser = check_id)]
+        name: String,
+        /// A server's id, a file, a URL or a quoted command line
+        server: Option<String>,
+        #[command(flatten)]
+        connection: ConnectionFlags,
+    },
+    /// List the recordings
+    List,
+    /// Send a recording's requests again, and show where the replies differ
+    Replay(Replay),
+    /// Delete a recording
+    Delete { name: String },
+}
+
+#[derive(clap::Args)]
+struct Replay {
+    /// A recording's name or file, or a run
+    recording: String,
+    #[command(flatten)]
+    server: ServerArguments,
+    /// What else may change: a field name, a path, or a regular expression
+    #[arg(long, value_parser = Mask::parse)]
+    mask: Vec<Mask>,
+    /// Let only what --mask names change, and not all that looks like an id or a time
+    #[arg(long)]
+    strict: bool,
+}
+
+pub async fn run(arguments: Arguments, output: Output) -> Outcome {
+    let library = Library::new(arguments.shelf.global)?;
+    match arguments.what {
+        What::Start(session) => {
+            return inspect::run(*session, Keeping::Recording, arguments.shelf.global, output).await;
+        }
+        What::Proxy { name, server, connection } => {
+            return proxy(&library.path_for(&name), server.as_deref(), &connection).await;
+        }
+        What::Replay(wanted) => return signals::or_interrupted(replay(&library, &wanted, output)).await,
+        What::List => list(&library, output),
+        What::Delete { name } => {
+            let all: Vec<_> = library.own().collect();
+            let missing = || {
+                format!(
+                    "mcp-t has no recording `{name}`; {}",
+                    text::suggest(&name, all.iter().map(|(name, _)| name.as_str()))
+                )
+            };
+            let (_, path) = all.iter().find(|(own, _)| *own == name).ok_or_else(missing)?;
+            std::fs::remove_file(path).map_err(|error| format!("cannot delete {}: {error}", path.display()))?;
+            if output.json {
+                style::json(&json!({"deleted": name}))
+            } else {
+                style::out(&paint(PLAIN, &format!("Deleted {}.", path.display())))
+            }
+        }
+    }
+    Ok(0)
+}
+
+fn list(library: &Library, output: Output) {
+    let describe = |(name, path): (String, std::path::PathBuf)| match Recording::read(&path) {
+        Ok(Some(recording)) => {
+            json!({"name": name, "server": recording.server_name, "steps": recording.steps.len(), "created_at": recording.created_at, "path": path})
+        }
+        other => json!({"name": name, "path": path, "error": other.err().unwrap_or("it is a run".to_owned())}),
+    };
+    let all: Vec<Value> = library.all().into_iter().map(describe).collect();
+    let cell = |value: &Value| {
+        if value.is_null() { String::new() } else { paint(PLAIN, &text::excerpt(&json::as_text(value), 100)) }
+    };
+    let row = |one: &Value| {
+        vec![
+            cell(&one["name"]),
+            cell(one.get("error").unwrap_or(&one["server"])),
+            cell(&one["steps"]),
+            cell(&one["path"]),
+        ]
+    };
+    match (output.json, all.is_empty()) {
+        (true, _) => style::json(&secrets::redacted_json(json!({"recordings": all}))),
+        (_, true) => style::out(&paint(DIM, "There are no recordings; make one with `mcp-t record start SERVER`.")),
+        _ => style::out(&table(&["Name", "Server", "Steps", "File"], all.iter().map(row))),
+    }
+}
+
+async fn proxy(path: &std::path::Path, server: Option<&str>, connection: &ConnectionFlags) -> Outcome {
+    let (visit, earlier) =
+        (connection.visit(server)?, path.exists().then(|| Recording::read(path)).transpose()?.flatten());
+    crate::files::check_writable(path)?;
+    let (_orphans, interrupt) = (Orphans::adopt(), signals::interrupt()?);
+    let ear = RefCell::new(Eavesdropper::new(earlier.unwrap_or_else(Recording::new)));
+    let save =
+        || if std::mem::take(&mut ear.borrow_mut().has_news) { ear.borrow().recording.save(path) } else { Ok(()) };
+    let (up, from_client) = tokio::sync::mpsc::channel(64);
+    // Clients often kill their servers, so the recording is saved as it grows.
+    let listen = async {
+        let (up, mut stdin) = (up, tokio::io::BufReader::new(tokio::io::stdin()));
+        while let Ok(Some(frame)) = mcp::read_frame(&mut stdin).await {
+            ear.borrow_mut().hear(true, &frame);
+            let _ = up.send(frame).await;
+        }
+    };
+    let keep = async {
+        loop {
+            tokio::time::sleep(Duration::from_millis(250)).await;
+            if let Err(why) = save() {
+                style::err(&paint(style::WARNING, &why));
+            }
+        }
+    };
+    let to_client = |frame: &str| {
+        ear.borrow_mut().hear(false, frame);
+        let _ = writeln!(std::io::stdout(), "{frame}");
+    };
+    let relayed = visit.staged(async |stage| {
+        let relay = async {
+            mcp::relay(&stage.reach(0, &visit.caller, &visit.variables).await?.target.endpoint, from_client, &to_client)
+                .await
+        };
+        tokio::select! {
+            ended = relay => ended,
+            () = interrupt.cancelled() => Ok(()),
+            _ = async { tokio::join!(listen, keep) } => Ok(()),
+        }
+    });
+    let relayed = relayed.await.map_err(|error| error.to_string());
+    Ok(save().and(relayed).map(|()| 0)?)
+}
+
+#[derive(Serialize)]
+struct Replayed {
+    number: usize,
+    method: String,
+    name: String,
+    status: Status,
+    message: String,
+    masked: Vec<String>,
+}
+
+async fn replay_step(link: &Link, differ: &mut Differ<'_>, recorded: &Answered) -> Result<Vec<String>, Fault> {
+    if recorded.params.to_string().contains(secrets::MARK) {
+        return Err(Fault::error("an argument was a secret, which the recording does not hold"));
+    }
+    let live = link.ask(&recorded.method, differ.params(recorded)).await?;
+    let found = differ.compare(recorded, &live);
+    found.difference.map_or(Ok(found.masked), |difference| Err(Fault::failed(difference)))
+}
+
+async fn replay(library: &Library, wanted: &Replay, output: Output) -> Outcome {
+    let (visit, recording) = (wanted.server.visit()?, library.open(&wanted.recording, &[])?);
+    if recording.steps.is_empty() {
+        return Err(format!("{} has no steps, so there is nothing to replay", wanted.recording).into());
+    }
+    let mut differ = Differ::new(&wanted.mask, !wanted.strict, recording.has_only_content);
+    let steps = visit.connected(async |link| {
+        // Headers that mirror arguments are learnt from the list.
+        let (_, mut steps) = (link.tools().await, Vec::new());
+        for (step, number) in recording.steps.iter().zip(1..) {
+            let (status, message, masked) = replay_step(&link, &mut differ, step).await.map_or_else(
+                |fault| (fault.status, fault.message, Vec::new()),
+                |masked| (Status::Passed, String::new(), masked),
+            );
+            steps.push(Replayed {
+                number,
+                method: step.method.clone(),
+                name: step.subject().to_owned(),
+                status,
+                message,
+                masked,
+            });
+        }
+        Ok(steps)
+    });
+    let steps = steps.await?;
+    let [matched, changed, untold] = [Status::Passed, Status::Failed, Status::Error]
+        .map(|status| steps.iter().filter(|step| step.status == status).count());
+    let status = if changed > 0 {
+        Status::Failed
+    } else if untold > 0 {
+        Status::Error
+    } else {
+        Status::Passed
+    };
+    if output.json {
+        style::json(&secrets::redacted_json(
+            json!({"summary": {"matched": matched, "changed": changed, "error": untold}, "steps": steps}),
+        ));
+        return Ok(status as u8);
+    }
+    for step in &steps {
+        let masked = if step.masked.is_empty() {
+            String::new()
+        } else {
+            format!("apart from {}", text::excerpt(&step.masked.join(", "), 100))
+        };
+        style::out(&format!(
+            "{} {} {} {}",
+            paint(style::of(step.status), style::mark(step.status)),
+            step.number,
+            paint(BOLD, &step.name),
+            paint(DIM, &masked)
+        ));
+        step.message.lines().for_each(|line| style::out(&format!("  {}", style::paint_difference(line))));
+    }
+    let untold = if untold > 0 { format!(", {untold} could not be compared") } else { String::new() };
+    style::out(&paint(style::of(status), &format!("{matched} matched, {changed} changed{untold}")));
+    Ok(status as u8)
+}

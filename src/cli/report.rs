@@ -1,0 +1,89 @@
+//! `mcp-t report` and `mcp-t clean`
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::options::ShelfFlag;
+use super::reporters::ReporterFlags;
+use super::{Outcome, Output};
+use crate::report::style;
+use crate::results::Shelf;
+use crate::text;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// `latest`, the start of a run's id, or a file
+    #[arg(default_value = "latest")]
+    run: String,
+    #[command(flatten)]
+    reporters: ReporterFlags,
+    /// Open the report's file in the browser
+    #[arg(long)]
+    open: bool,
+    #[command(flatten)]
+    shelf: ShelfFlag,
+}
+
+pub async fn run(arguments: Arguments, output: Output) -> Outcome {
+    let (reporters, path) = (arguments.reporters.or_html(), arguments.shelf.shelf()?.find(&arguments.run)?);
+    reporters.check(output.json)?;
+    if arguments.open && reporters.takes_stdout() {
+        return Err("--open needs a file; name one with --output".to_owned().into());
+    }
+    let (run, entries) = Shelf::read(&path)?;
+    let mut reports = reporters.open(&run, &path)?;
+    entries
+        .iter()
+        .try_for_each(|entry| reports.add(entry))
+        .map_err(|error| format!("cannot write the report: {error}"))?;
+    let (written, troubles) = reports.write().await;
+    if !troubles.is_empty() {
+        return Err(troubles.join("\n").into());
+    }
+    for path in written.iter().filter(|_| arguments.open) {
+        let address = std::path::absolute(path).ok().and_then(|path| url::Url::from_file_path(path).ok());
+        address
+            .iter()
+            .try_for_each(|address| webbrowser::open(address.as_str()))
+            .map_err(|error| format!("cannot open a browser: {error}"))?;
+    }
+    if output.json {
+        style::json(&json!({"run_id": run.run_id, "files": written}));
+    }
+    Ok(0)
+}
+
+#[derive(clap::Args)]
+pub struct Clean {
+    /// How many of the newest runs stay
+    #[arg(long, value_name = "N")]
+    keep: usize,
+    /// Only say what would go
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    shelf: ShelfFlag,
+}
+
+pub fn clean(arguments: &Clean, output: Output) -> Outcome {
+    let shelf = arguments.shelf.shelf()?;
+    let (all, old) = (shelf.files().len(), shelf.older_than(arguments.keep));
+    let files: Vec<&PathBuf> = old.iter().flatten().collect();
+    for path in files.iter().filter(|_| !arguments.dry_run) {
+        std::fs::remove_file(path).map_err(|error| format!("cannot delete {}: {error}", path.display()))?;
+    }
+    if output.json {
+        style::json(
+            &json!({"deleted": old.len(), "kept": all - old.len(), "dry_run": arguments.dry_run, "files": files}),
+        );
+    } else {
+        let verb = if arguments.dry_run { "Would delete" } else { "Deleted" };
+        style::out(&format!(
+            "{verb} {}, leaving {} and all baselines and labels.",
+            text::count(old.len(), "run"),
+            all - old.len()
+        ));
+    }
+    Ok(0)
+}

@@ -1,0 +1,166 @@
+//! Which of the plan's trials this run makes: those of a shard, the last failures, or what an earlier run left.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use crate::results::{Entry, Run, Shard, Shelf};
+use crate::runner::Unit;
+use crate::text;
+use crate::transcript::Status;
+
+#[derive(clap::Args)]
+pub struct SelectionFlags {
+    /// Run only the cases that failed or erred in this suite's last run; with no SUITE, as the last run was made
+    #[arg(long, conflicts_with_all = ["resume", "shard"])]
+    pub failed: bool,
+    /// Finish a run that was cut off, as it was started, and keep its finished trials
+    #[arg(long, value_name = "RUN", conflicts_with = "shard")]
+    pub resume: Option<String>,
+    /// Run part I of N, from 1; `mcp-t merge` joins the parts
+    #[arg(long, value_name = "I/N", value_parser = parse_shard, conflicts_with = "baseline")]
+    shard: Option<(usize, usize)>,
+}
+
+fn parse_shard(written: &str) -> Result<(usize, usize), String> {
+    let numbers =
+        written.split_once('/').and_then(|(index, count)| index.trim().parse().ok().zip(count.trim().parse().ok()));
+    numbers
+        .filter(|(index, count)| (1..=*count).contains(index))
+        .ok_or_else(|| "write I/N with I from 1 to N, such as 2/4".to_owned())
+}
+
+/// The run that is resumed.
+pub struct Earlier {
+    pub path: PathBuf,
+    pub run: Run,
+    pub kept: Vec<Entry>,
+}
+
+#[derive(Default)]
+pub struct Selection {
+    pub shard: Option<Shard>,
+    pub earlier: Option<Earlier>,
+}
+
+/// A replayed case learns its model only from the recording.
+fn key(entry: &Entry, run: &Run) -> (String, String, Option<String>) {
+    (entry.suite_id.clone(), entry.test_id.clone(), entry.model.clone().filter(|_| !run.agents.is_empty()))
+}
+
+fn key_of_unit(unit: &Unit, run: &Run) -> (String, String, Option<String>) {
+    (unit.plan.suite.id.clone(), unit.case.id.clone(), unit.agent().filter(|_| !run.agents.is_empty()))
+}
+
+/// Keeps the wanted trials, and those before them that export values.
+fn keep(units: &mut Vec<Unit>, is_wanted: impl Fn(&Unit) -> bool) {
+    let last: HashMap<&str, usize> =
+        units.iter().filter(|unit| is_wanted(unit)).map(|unit| (unit.plan.suite.id.as_str(), unit.position)).collect();
+    units.retain(|unit| {
+        is_wanted(unit) || !unit.case.exports.is_empty() && last.get(unit.plan.suite.id.as_str()) > Some(&unit.position)
+    });
+}
+
+fn fingerprint(units: &[Unit]) -> String {
+    let spelt = |unit: &Unit| {
+        format!(
+            "{:?}",
+            (
+                &unit.plan.suite.id,
+                &unit.case.id,
+                &unit.case.definition,
+                unit.cast.names(),
+                unit.of,
+                unit.case.common.min_pass_rate
+            )
+        )
+    };
+    text::short_hash(&units.iter().map(spelt).collect::<String>())
+}
+
+/// Deals the trials out in turn. A suite whose cases export values stays together.
+fn deal(units: &mut Vec<Unit>, shard: &Shard) {
+    let (mut turn, mut own) = (0, Vec::new());
+    for of_suite in units.chunk_by(|a, b| std::ptr::eq(a.plan, b.plan)) {
+        let stays_together = of_suite.iter().any(|unit| !unit.case.exports.is_empty());
+        for hand in of_suite.chunks(if stays_together { of_suite.len() } else { 1 }) {
+            own.extend(hand.iter().filter(|_| turn % shard.count + 1 == shard.index));
+            turn += 1;
+        }
+    }
+    *units = own;
+}
+
+impl SelectionFlags {
+    pub fn apply(&self, units: &mut Vec<Unit>, shelf: &Shelf) -> Result<Selection, String> {
+        if self.failed {
+            keep_failed(units, shelf)?;
+        }
+        let earlier = self
+            .resume
+            .as_deref()
+            .map(|wanted| shelf.find(wanted).and_then(|path| Ok((Shelf::read(&path)?, path))))
+            .transpose()?;
+        let of_earlier =
+            earlier.as_ref().and_then(|((run, _), _)| run.shard.as_ref()).map(|shard| (shard.index, shard.count));
+        let shard = self.shard.or(of_earlier).map(|(index, count)| Shard { index, count, plan: fingerprint(units) });
+        shard.iter().for_each(|shard| deal(units, shard));
+        let earlier = earlier
+            .map(|((run, entries), path)| keep_unfinished(units, &run, entries).map(|kept| Earlier { path, run, kept }))
+            .transpose()?;
+        Ok(Selection { shard, earlier })
+    }
+}
+
+fn keep_failed(units: &mut Vec<Unit>, shelf: &Shelf) -> Result<(), String> {
+    let ids: HashSet<&str> = units.iter().map(|unit| unit.plan.suite.id.as_str()).collect();
+    let has_suite =
+        |path: &PathBuf| Shelf::read_head(path).is_ok_and(|run| ids.iter().any(|id| run.suite_path(id).is_some()));
+    let (run, entries) = Shelf::read(
+        &shelf
+            .files()
+            .into_iter()
+            .find(has_suite)
+            .ok_or("--failed needs an earlier run of this suite, and there is none")?,
+    )?;
+    let failed: HashSet<_> = entries
+        .iter()
+        .filter(|entry| matches!(entry.status, Status::Failed | Status::Error))
+        .map(|entry| key(entry, &run))
+        .collect();
+    keep(units, |unit| failed.contains(&key_of_unit(unit, &run)));
+    if units.is_empty() {
+        Err(format!("none of these cases failed in the run {}, so there is nothing to run again", run.short_id()))
+    } else {
+        Ok(())
+    }
+}
+
+/// Leaves the trials that are still to be made, and returns the others' results.
+fn keep_unfinished(units: &mut Vec<Unit>, run: &Run, entries: Vec<Entry>) -> Result<Vec<Entry>, String> {
+    let planned: HashMap<_, Unit> = units.iter().map(|unit| (key_of_unit(unit, run), *unit)).collect();
+    let mut kept = Vec::new();
+    for part in entries.into_iter().flat_map(Entry::parts) {
+        let was_stopped = |message: &str| run.stopped_because.as_ref().is_some_and(|why| message.contains(why));
+        let Some(trial) =
+            part.trials.first().filter(|trial| trial.status != Status::Skipped && !was_stopped(&trial.message))
+        else {
+            continue;
+        };
+        let is_same = |unit: &&Unit| {
+            part.definition.as_ref().is_none_or(|then| *then == unit.case.definition)
+                && part.planned() == unit.of
+                && (part.replayed || part.model == unit.agent())
+        };
+        let Some(unit) = planned.get(&key(&part, run)).filter(is_same) else {
+            return Err(format!(
+                "the case `{}`, its trials or its model have changed since that run, so it cannot be resumed; start a new one",
+                part.test_id
+            ));
+        };
+        kept.push(((unit.position, trial.number.max(1)), Entry { position: Some(unit.position), ..part }));
+    }
+    let done: HashSet<(usize, usize)> = kept.iter().map(|(place, _)| *place).collect();
+    keep(units, |unit| !done.contains(&(unit.position, unit.number)));
+    let again: HashSet<(usize, usize)> = units.iter().map(|unit| (unit.position, unit.number)).collect();
+    Ok(kept.into_iter().filter(|(place, _)| !again.contains(place)).map(|(_, part)| part).collect())
+}

@@ -1,0 +1,47 @@
+//! The command line that a run is stored with, and from which `--resume` and `--failed` start it again.
+
+use crate::results::{Run, Shelf};
+use crate::secrets;
+
+/// These say how one invocation goes, and are not part of the run.
+const PASSING: [(&str, bool); 5] =
+    [("--json", false), ("--watch", false), ("--failed", false), ("--resume", true), ("--shard", true)];
+
+pub fn of_process() -> Vec<String> {
+    std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect()
+}
+
+/// The words without these flags, each of which says whether it takes a value.
+pub fn without(words: &[String], flags: &[(&str, bool)]) -> Vec<String> {
+    let (own, command) = words.split_at(words.iter().position(|word| word == "--").unwrap_or(words.len()));
+    let (mut rest, mut kept) = (own.iter(), Vec::new());
+    while let Some(word) = rest.next() {
+        match flags.iter().find(|(flag, _)| word.split('=').next() == Some(flag)) {
+            Some((flag, true)) if word == flag => drop(rest.next()),
+            Some(_) => {}
+            None => kept.push(word.clone()),
+        }
+    }
+    [&kept, command].concat()
+}
+
+pub fn to_store(words: &[String]) -> Vec<String> {
+    without(words, &PASSING)
+}
+
+/// The words of the earlier run, with this invocation's flags laid over them.
+pub fn of_earlier(wanted: &str, shelf: &Shelf) -> Result<Vec<String>, String> {
+    let run: Run = Shelf::read_head(&shelf.find(wanted)?)?;
+    if run.arguments.is_empty() || run.arguments.iter().any(|word| word.contains(secrets::MARK)) {
+        return Err(format!(
+            "the command line of the run {} is not stored whole, for example because it held a secret; give SUITE, SERVER and its flags again",
+            run.short_id()
+        ));
+    }
+    let mut now = of_process();
+    now.iter().position(|word| word == "run").map(|verb| now.remove(verb));
+    let mut words = run.arguments;
+    let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+    words.splice(end..end, now);
+    Ok(words)
+}

@@ -1,0 +1,95 @@
+//! `mcp-t demo-server` and `mcp-t mock`
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use rmcp::{ServerHandler, ServiceExt};
+
+use super::options::{self, ShelfFlag};
+use super::{Outcome, Output, create};
+use crate::mock::{self, Manner, Mock, Mode, OnMissing};
+use crate::recording::Library;
+use crate::report::style;
+use crate::{files, text};
+
+#[derive(clap::Args)]
+pub struct Listening {
+    /// Serve Streamable HTTP on this loopback port instead of stdio; 0 picks a free one
+    #[arg(long, visible_alias = "port", value_name = "PORT")]
+    http: Option<u16>,
+}
+
+impl Listening {
+    /// All connections share one server's state, as they would share a real one's.
+    pub async fn serve(&self, what: &str, server: impl ServerHandler + Clone, output: Output) -> Outcome {
+        let stopped = |error: &dyn std::fmt::Display| format!("the {what} stopped: {error}");
+        let Some(port) = self.http else {
+            let running = server.serve(rmcp::transport::stdio()).await.map_err(|error| stopped(&error))?;
+            return Ok(running.waiting().await.map(|_| 0).map_err(|error| stopped(&error))?);
+        };
+        let cannot = |error| format!("cannot listen on port {port}: {error}");
+        let listener = tokio::net::TcpListener::bind(("127.0.0.1", port)).await.map_err(cannot)?;
+        let address = listener.local_addr().map_err(cannot)?;
+        style::err(&format!("The {what} is at http://{address}/mcp"));
+        if output.json {
+            style::json(&serde_json::json!({"url": format!("http://{address}/mcp")}));
+        }
+        let origins = [format!("http://{address}"), format!("http://localhost:{}", address.port())];
+        let config = StreamableHttpServerConfig::default().with_allowed_origins(origins);
+        let service =
+            StreamableHttpService::new(move || Ok(server.clone()), Arc::new(LocalSessionManager::default()), config);
+        let listener = axum::serve::ListenerExt::tap_io(listener, |connection| drop(connection.set_nodelay(true)));
+        Ok(axum::serve(listener, axum::Router::new().nest_service("/mcp", service))
+            .await
+            .map(|()| 0)
+            .map_err(|error| stopped(&error))?)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A recording's name or file, or a run
+    recording: String,
+    /// Which answer a call gets
+    #[arg(long, default_value = "match", ignore_case = true)]
+    mode: Mode,
+    /// How long each answer takes: `original`, or milliseconds
+    #[arg(long, value_name = "original|MS", default_value = "0", value_parser = parse_latency)]
+    latency: Latency,
+    /// What a call gets that the recording cannot answer
+    #[arg(long, default_value = "error", ignore_case = true)]
+    on_missing: OnMissing,
+    /// Of a run, use only the cases with these ids
+    #[arg(long = "case", value_name = "ID")]
+    cases: Vec<String>,
+    /// Write the mock as a script for Node, in place of serving it
+    #[arg(long, value_name = "FILE.js", conflicts_with = "http")]
+    generate: Option<PathBuf>,
+    #[command(flatten)]
+    listening: Listening,
+    #[command(flatten)]
+    shelf: ShelfFlag,
+}
+
+#[derive(Clone)]
+struct Latency(Option<f64>);
+
+fn parse_latency(written: &str) -> Result<Latency, String> {
+    (!written.eq_ignore_ascii_case("original")).then(|| options::parse_milliseconds(written)).transpose().map(Latency)
+}
+
+pub async fn mock(arguments: Arguments, output: Output) -> Outcome {
+    let recording = Library::new(arguments.shelf.global)?.open(&arguments.recording, &arguments.cases)?;
+    let mock = Mock::new(
+        recording,
+        Manner { mode: arguments.mode, on_missing: arguments.on_missing, latency_ms: arguments.latency.0 },
+    );
+    let Some(path) = &arguments.generate else {
+        return arguments.listening.serve("mock", mock::Server(mock.into()), output).await;
+    };
+    files::write_script(path, &mock.standalone())?;
+    create::report(output, "Created", &[path], &[], &text::shell_line(["node", &path.to_string_lossy()]));
+    Ok(0)
+}

@@ -1,0 +1,100 @@
+//! The mock as an MCP server of every revision.
+
+use std::sync::Arc;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, GetPromptRequestParams, GetPromptResponse,
+    GetPromptResult, Implementation, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
+    ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult,
+    ServerCapabilities, ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::Mock;
+
+type Context = RequestContext<RoleServer>;
+type Page = Option<PaginatedRequestParams>;
+
+#[derive(Clone)]
+pub struct Server(pub Arc<Mock>);
+
+/// All come on one page. One that was recorded malformed is left out.
+fn items<T: DeserializeOwned>(listed: &[Value], page: &Page) -> Result<Vec<T>, ErrorData> {
+    match page.as_ref().and_then(|page| page.cursor.as_ref()) {
+        Some(_) => Err(ErrorData::invalid_params("there is no such cursor", None)),
+        None => Ok(listed.iter().filter_map(|item| T::deserialize(item).ok()).collect()),
+    }
+}
+
+impl Server {
+    async fn answer<T: DeserializeOwned>(&self, method: &str, subject: &str, arguments: Value) -> Result<T, ErrorData> {
+        let malformed = |error: serde_json::Error| {
+            ErrorData::internal_error(format!("the recorded answer is malformed: {error}"), None)
+        };
+        let mut result = self
+            .0
+            .answer(method, subject, arguments)
+            .await
+            .map_err(|error| serde_json::from_value(error).unwrap_or_else(malformed))?;
+        // These belong to the revision that was spoken then.
+        result.as_object_mut().into_iter().for_each(|fields| {
+            fields.retain(|key, _| !["_meta", "ttlMs", "cacheScope"].contains(&key.as_str()));
+            fields.insert("resultType".to_owned(), "complete".into());
+        });
+        serde_json::from_value(result).map_err(malformed)
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let recording = &self.0.recording;
+        let mut capabilities = ServerCapabilities::builder().enable_tools().build();
+        capabilities.resources =
+            (!recording.resources.is_empty() || !recording.resource_templates.is_empty()).then(Default::default);
+        capabilities.prompts = (!recording.prompts.is_empty()).then(Default::default);
+        let name = format!("{} (mock)", recording.server_name.as_deref().unwrap_or("server"));
+        let mut config =
+            ServerConfig::new(capabilities).with_server_info(Implementation::new(name, env!("CARGO_PKG_VERSION")));
+        config.instructions.clone_from(&recording.instructions);
+        config
+    }
+
+    async fn list_tools(&self, page: Page, _: Context) -> Result<ListToolsResult, ErrorData> {
+        items(&self.0.recording.tools, &page).map(ListToolsResult::with_all_items)
+    }
+
+    async fn list_resources(&self, page: Page, _: Context) -> Result<ListResourcesResult, ErrorData> {
+        items(&self.0.recording.resources, &page).map(ListResourcesResult::with_all_items)
+    }
+
+    async fn list_resource_templates(&self, page: Page, _: Context) -> Result<ListResourceTemplatesResult, ErrorData> {
+        items(&self.0.recording.resource_templates, &page).map(ListResourceTemplatesResult::with_all_items)
+    }
+
+    async fn list_prompts(&self, page: Page, _: Context) -> Result<ListPromptsResult, ErrorData> {
+        items(&self.0.recording.prompts, &page).map(ListPromptsResult::with_all_items)
+    }
+
+    async fn call_tool(&self, request: CallToolRequestParams, _: Context) -> Result<CallToolResponse, ErrorData> {
+        self.answer::<CallToolResult>("tools/call", &request.name, json!(request.arguments.unwrap_or_default()))
+            .await
+            .map(Into::into)
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        _: Context,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        self.answer::<ReadResourceResult>("resources/read", &request.uri, Value::Null).await.map(Into::into)
+    }
+
+    async fn get_prompt(&self, request: GetPromptRequestParams, _: Context) -> Result<GetPromptResponse, ErrorData> {
+        self.answer::<GetPromptResult>("prompts/get", &request.name, json!(request.arguments.unwrap_or_default()))
+            .await
+            .map(Into::into)
+    }
+}

@@ -1,0 +1,79 @@
+//! Makes a recording of the frames that pass between a client and a server.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::Recording;
+use crate::json;
+use crate::stage::Answered;
+
+pub struct Eavesdropper {
+    pub recording: Recording,
+    pub has_news: bool,
+    /// By id.
+    asked: HashMap<String, (Answered, Instant)>,
+}
+
+impl Eavesdropper {
+    pub fn new(recording: Recording) -> Self {
+        Self { recording, has_news: false, asked: HashMap::new() }
+    }
+
+    pub fn hear(&mut self, is_from_client: bool, frame: &str) {
+        for message in json::one_or_all(&serde_json::from_str(frame).unwrap_or_default()) {
+            match (message.get("id").map(Value::to_string), message["method"].as_str()) {
+                (Some(id), Some(method)) if is_from_client => {
+                    // The rest belongs to the connection, and not to the request.
+                    let is_own = |(key, _): &(&String, &Value)| ["name", "arguments", "uri"].contains(&key.as_str());
+                    let params = message["params"]
+                        .as_object()
+                        .into_iter()
+                        .flatten()
+                        .filter(is_own)
+                        .map(|(key, value)| (key, value.clone()))
+                        .collect();
+                    self.asked.insert(
+                        id,
+                        (Answered { method: method.to_owned(), params, ..Answered::default() }, Instant::now()),
+                    );
+                }
+                (Some(id), None) if !is_from_client => self.answer(&id, message),
+                _ => {}
+            }
+        }
+    }
+
+    fn answer(&mut self, id: &str, reply: &Value) {
+        let Some((asked, since)) = self.asked.remove(id) else { return };
+        let (recording, result) = (&mut self.recording, &reply["result"]);
+        let learn = |known: &mut Vec<Value>, key: &str, name: &str| {
+            let listed = result[key].as_array().map_or(&[][..], Vec::as_slice);
+            known.retain(|old| listed.iter().all(|new| new[name] != old[name]));
+            known.extend_from_slice(listed);
+        };
+        match asked.method.as_str() {
+            "initialize" | "server/discover" if result.is_object() => {
+                let info = result.get("serverInfo").unwrap_or(&result["_meta"]["io.modelcontextprotocol/serverInfo"]);
+                (recording.server_name, recording.instructions) =
+                    (info["name"].as_str().map(str::to_owned), result["instructions"].as_str().map(str::to_owned));
+            }
+            "tools/list" => learn(&mut recording.tools, "tools", "name"),
+            "prompts/list" => learn(&mut recording.prompts, "prompts", "name"),
+            "resources/list" => learn(&mut recording.resources, "resources", "uri"),
+            "resources/templates/list" => learn(&mut recording.resource_templates, "resourceTemplates", "uriTemplate"),
+            "tools/call" | "resources/read" | "prompts/get" if result["resultType"] != "input_required" => {
+                let ms = since.elapsed().as_micros() as f64 / 1000.0;
+                recording.steps.push(Answered {
+                    result: reply.get("result").cloned(),
+                    error: reply.get("error").cloned(),
+                    ms,
+                    ..asked
+                });
+            }
+            _ => return,
+        }
+        self.has_news = true;
+    }
+}

@@ -1,0 +1,73 @@
+//! The manual as Markdown and as one HTML page. What the server wrote stays text in both.
+
+use super::{Block, Manual};
+use crate::report::markdown;
+use crate::{secrets, text};
+
+const STYLE: &str = "\
+:root{color-scheme:light dark;font:15px/1.6 system-ui,sans-serif;--line:light-dark(#e1e4ea,#2b303b)}\
+body{display:flex;gap:3rem;max-width:75rem;margin:auto;padding:0 1.5rem 4rem}main{flex:1;min-width:0}\
+nav{position:sticky;top:0;align-self:start;width:15rem;max-height:100vh;overflow:auto;padding:2rem 0;box-sizing:border-box;font-size:14px}\
+nav a{display:block;color:inherit;text-decoration:none;overflow-wrap:anywhere}nav a:hover{color:#6470f3}nav .h2{font-weight:600;margin-top:1rem}nav .h3{padding-left:.8rem}\
+h3,pre,td:first-child{font-family:ui-monospace,monospace}h3{border-top:1px solid var(--line);padding-top:1.2rem;margin-top:2rem}p,pre{white-space:pre-wrap;overflow-wrap:anywhere}\
+pre{background:light-dark(#f1f3f6,#20242d);padding:.8rem;border-radius:8px;font-size:13px}table{border-collapse:collapse;width:100%;margin:1rem 0;font-size:14px}\
+th,td{text-align:left;vertical-align:top;padding:.35rem .8rem .35rem 0;border-bottom:1px solid var(--line)}@media(max-width:760px){nav{display:none}}";
+
+fn escaped(text: &str) -> String {
+    handlebars::html_escape(&text::printable(&secrets::redact(text)))
+}
+
+impl Manual {
+    pub fn markdown(&self) -> String {
+        let cells = |row: &[String]| {
+            row.iter().map(|cell| markdown::escape(&text::excerpt(cell, 2000))).collect::<Vec<_>>().join(" | ")
+        };
+        let render = |block: &Block| match block {
+            Block::Heading(level, title) => format!("{} {}", "#".repeat(*level), markdown::inline(title)),
+            Block::Text(text) => markdown::escape(secrets::redact(text).trim()),
+            Block::Code(code) => markdown::fenced(&secrets::redact(code)),
+            Block::Table(sheet) => {
+                let rows: String = sheet.rows.iter().map(|row| format!("\n| {} |", cells(row))).collect();
+                format!("| {} |\n|{}{rows}", sheet.head.join(" | "), " --- |".repeat(sheet.head.len()))
+            }
+        };
+        self.0.iter().map(render).collect::<Vec<_>>().join("\n\n") + "\n"
+    }
+
+    pub fn html(&self) -> String {
+        let (mut title, mut links, mut body) = (String::new(), String::new(), String::new());
+        for (index, block) in self.0.iter().enumerate() {
+            body += &match block {
+                Block::Heading(level, text) => {
+                    let (text, id) = (escaped(text), format!("{}-{index}", text::file_name(&secrets::redact(text))));
+                    if *level == 1 {
+                        title.clone_from(&text)
+                    } else {
+                        links += &format!("<a class=\"h{level}\" href=\"#{id}\">{text}</a>\n")
+                    }
+                    format!("<h{level} id=\"{id}\">{text}</h{level}>\n")
+                }
+                Block::Text(text) => format!("<p>{}</p>\n", escaped(text.trim())),
+                Block::Code(code) => format!("<pre>{}</pre>\n", escaped(code)),
+                Block::Table(sheet) => {
+                    let row = |cells: &Vec<String>| {
+                        format!(
+                            "<tr><td>{}</td></tr>\n",
+                            cells.iter().map(|cell| escaped(cell)).collect::<Vec<_>>().join("</td><td>")
+                        )
+                    };
+                    format!(
+                        "<table><tr><th>{}</th></tr>\n{}</table>\n",
+                        sheet.head.join("</th><th>"),
+                        sheet.rows.iter().map(row).collect::<String>()
+                    )
+                }
+            };
+        }
+        format!(
+            "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+             <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
+             <title>{title}</title>\n<style>{STYLE}</style>\n<nav>\n{links}</nav>\n<main>\n{body}</main>\n</html>\n"
+        )
+    }
+}

@@ -1,0 +1,57 @@
+//! A run in the Test Anything Protocol, version 13.
+
+use std::io::{self, Write};
+
+use serde_json::Value;
+
+use super::reporter::{Reporter, Spool};
+use super::words;
+use crate::results::{Entry, Run};
+use crate::transcript::Status;
+
+pub struct Tap<'a> {
+    run: &'a Run,
+    points: Spool,
+    count: usize,
+}
+
+/// A `#` would start a directive, such as one that turns a failure into a skip.
+fn escaped(text: &str) -> String {
+    words::one_line(text).replace('\\', "\\\\").replace('#', "\\#")
+}
+
+impl<'a> Tap<'a> {
+    pub fn new(run: &'a Run) -> Self {
+        Self { run, points: Spool::new(), count: 0 }
+    }
+
+    fn point(&mut self, name: &str, status: Status, account: &str) -> io::Result<()> {
+        self.count += 1;
+        let (out, title) = (&mut self.points.0, format!("{} - {}", self.count, escaped(name)));
+        match status {
+            Status::Passed => writeln!(out, "ok {title}"),
+            Status::Skipped => writeln!(out, "ok {title} # SKIP {}", escaped(&words::first_line(account))),
+            _ => writeln!(
+                out,
+                "not ok {title}\n  ---\n  status: {}\n  message: {}\n  ...",
+                status.word(),
+                Value::from(account)
+            ),
+        }
+    }
+}
+
+impl Reporter for Tap<'_> {
+    fn add(&mut self, entry: &Entry) -> io::Result<()> {
+        self.point(&self.run.name_of(entry), entry.status, &words::account(entry))
+    }
+
+    fn write(mut self: Box<Self>, out: &mut dyn Write) -> io::Result<()> {
+        for trouble in self.run.troubles().into_iter().filter(|_| self.run.summary.error == 0) {
+            self.point("the run", Status::Error, &words::one_line(&trouble))?;
+        }
+        writeln!(out, "TAP version 13\n1..{}", self.count)?;
+        self.points.pour(out)?;
+        writeln!(out, "# {}", words::outcome(self.run))
+    }
+}

@@ -1,0 +1,81 @@
+// The viewer's files are plain scripts that share one scope, in the order that mod.rs gives. These are their types.
+
+declare const preactHooks: typeof import("preact/hooks");
+declare const htm: typeof import("htm").default;
+
+type View = import("preact").ComponentChildren;
+/** What a server sent, which may have any shape. */
+type Json = any;
+type Status = "passed" | "failed" | "error" | "skipped";
+type Verdict = "pass" | "fail" | "unsure";
+type Place = Record<string, string | undefined>;
+type Tally = Record<Status, number>;
+
+interface Usage { requests: number; input_tokens: number | null; output_tokens: number | null; seconds: number; cost_usd: number | null }
+interface Sheet { head: string[]; rows: string[][] }
+interface Compared { title: string; outcome: string; warnings: string[]; regressions: number; cases: Sheet; tools: Sheet }
+interface Summary extends Tally {
+  total_tests: number; pass_rate: number; duration_seconds: number; flaky: number;
+  usage: Record<string, Usage>; tools?: { calls: number; mean_ms: number }[];
+}
+interface Head {
+  id?: string; live?: boolean; run_id: string; timestamp: string; state: string; exit_code: number; summary: Summary;
+  suite: string; servers: string; models: string | null; outcome: string; replayed: boolean;
+  notices: string[]; troubles: string[]; agents: Sheet; tools: Sheet; comparison: Compared | null;
+}
+interface Row {
+  name: string; suite_id: string; test_id: string; model: string | null; status: Status; flaky: boolean; seconds: number;
+  tags: string[]; detail: string; cause: string | null; trials: Tally | null;
+}
+interface Detail { entry: Entry; notes: [string, string][]; endings: (string | null)[]; causes: (string | null)[]; labels?: (Verdict | null)[] }
+/** A run, from the page itself or from `mcp-t ui`. */
+interface Source {
+  head: Head; rows: Row[];
+  detail(row: Row): Promise<Detail>;
+  /** All that is known of a row, in lower case. */
+  text(row: Row, index: number): string;
+  label?(row: Row, trial: number, verdict: Verdict): Promise<unknown>;
+}
+
+interface Check { assertion: string; status: Status; message?: string }
+interface Aside { method: string; params: Json; answer?: Json }
+interface Call {
+  said_before?: string; tool_name: string; input_params: Json; result: Json; error: string | null; sent: boolean;
+  invalid_arguments?: string; timestamp?: string; execution_time_ms: number; asides?: Aside[];
+}
+interface Turn { turn_number: number; speaker: "user" | "agent"; message: string; tool_calls?: Call[] }
+interface Step {
+  phase: string; number: number; step: string; at: string; status: Status; message?: string; identity?: string; timestamp?: string;
+  execution_time_ms: number; input_params?: Json; result?: Json; error?: string; asides?: Aside[]; assertions?: Check[];
+}
+interface Quote { text: string; turn_number: number | null }
+interface Criterion { criterion: string; quotes: Quote[]; reasoning: string; absence: boolean; verdict: Verdict }
+interface Evaluation {
+  criteria: Criterion[]; shortened?: string; split?: boolean; rejected_answers?: { answer: string; why: string }[];
+  panel?: { model: string; verdict: Verdict; message: string }[];
+}
+interface Trial {
+  number?: number; status: Status; message: string; execution_time: number; timestamp?: string; turns?: Turn[]; steps?: Step[];
+  assertions?: Check[]; success_criteria?: string[]; evaluation?: Evaluation; usage?: Record<string, Usage>;
+  model_requests?: { role: string; model: string; timestamp: string; usage: Usage }[]; warnings?: string[]; earlier_errors?: string[];
+}
+interface Frame { direction: "sent" | "received"; text: string }
+interface Rule {
+  id: string; level: string; status: string; protocol_version?: string; title: string; message: string; spec: string; fix: string;
+  waiver?: string; frames: Frame[];
+}
+interface Finding {
+  id: string; severity: string; confidence: string; status: string; title: string; cwe: string; tool?: string; message: string;
+  proof: { request: string; reply: string; evidence: string }; fix: string; reproduce: string; waiver?: string;
+}
+interface Entry {
+  status: Status; message: string; description?: string; model: string | null; execution_time: number; replayed: boolean; flaky: boolean;
+  tags?: string[]; rerun?: string; pass_rate?: number; pass_rate_interval?: [number, number]; pass_at_k?: number[]; pass_hat_k?: number[];
+  revisions?: { protocol_version: string; status: Status }[]; checks?: Rule[]; portability?: Rule[]; findings?: Finding[];
+  unprobed?: { tool: string; reason: string; remedy: string }[]; trials: Trial[];
+}
+
+interface Project { suites: string[]; servers: string[] }
+interface Launched { running: boolean; exit_code?: number | null; log: string[]; id?: string | null }
+interface Tool { name: string; description?: string; inputSchema: Json; annotations?: Json }
+interface Listing { info: Record<string, string | null>; instructions: string | null; tools: Tool[]; identities: string[] }

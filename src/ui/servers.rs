@@ -1,0 +1,77 @@
+//! The page's connections to the project's servers. Each stays open, so that one call sees what another did.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use serde_json::{Value, json};
+use tokio::sync::{mpsc, oneshot};
+
+use super::{Ui, launch};
+use crate::secrets;
+use crate::stage::{Link, Stage, Visit};
+use crate::suite::{self, Shelf};
+
+type Errand = (Value, oneshot::Sender<Result<Value, String>>);
+
+/// By server and identity.
+#[derive(Default)]
+pub struct Connections(RefCell<HashMap<(String, Option<String>), mpsc::UnboundedSender<Errand>>>);
+
+/// Lists the tools, or calls the one that `body` names.
+async fn serve(link: &Link, body: &Value) -> Result<Value, String> {
+    let Some(tool) = body["tool"].as_str() else {
+        let tools: Value = link
+            .tools_after_call()
+            .await
+            .map_err(|error| error.to_string())?
+            .iter()
+            .map(|tool| tool.definition.clone())
+            .collect();
+        let identities: Vec<&str> = link.server.identities().collect();
+        return Ok(
+            json!({"info": link.describe(), "instructions": link.client.greeting.instructions, "tools": tools, "identities": identities}),
+        );
+    };
+    // As text, so that a number keeps all of its digits on the way.
+    let arguments = serde_json::from_str(body["arguments"].as_str().unwrap_or("{}"))
+        .map_err(|error| format!("the arguments are not JSON: {error}"))?;
+    Ok(json!(link.call(tool, arguments).await.map_err(|error| error.to_string())?.as_call()))
+}
+
+impl Ui {
+    pub(super) async fn ask_server(self: &Rc<Self>, body: &Value) -> Result<Value, String> {
+        let key = (launch::chosen(Shelf::Servers, &body["server"])?, body["identity"].as_str().map(str::to_owned));
+        let open = self.servers.0.borrow().get(&key).filter(|errands| !errands.is_closed()).cloned();
+        let errands = open.map_or_else(|| self.connect(key), Ok)?;
+        let (reply, answer) = oneshot::channel();
+        let _ = errands.send((body.clone(), reply));
+        answer.await.unwrap_or(Err("the connection has ended; try again".to_owned())).map(secrets::redacted_json)
+    }
+
+    fn connect(&self, key: (String, Option<String>)) -> Result<mpsc::UnboundedSender<Errand>, String> {
+        let file =
+            suite::find_server(&key.0, None, &self.setup.variables, &[]).map_err(|problems| problems.to_string())?;
+        let (visit, interrupt) = (Visit::new(file, key.1.as_deref(), &self.setup.variables)?, self.interrupt.clone());
+        let (sender, errands) = mpsc::unbounded_channel::<Errand>();
+        self.servers.0.borrow_mut().insert(key, sender.clone());
+        tokio::task::spawn_local(async move {
+            visit.staged(async |stage| interrupt.run_until_cancelled(run_errands(&visit, stage, errands)).await).await;
+        });
+        Ok(sender)
+    }
+}
+
+async fn run_errands(visit: &Visit, stage: &Stage<'_>, mut errands: mpsc::UnboundedReceiver<Errand>) {
+    while let Some((body, reply)) = errands.recv().await {
+        let (answer, is_gone) = match visit.link(stage).await {
+            Ok(link) => (serve(&link, &body).await, link.death().await.is_some()),
+            Err(why) => (Err(why), true),
+        };
+        // The next request then starts the server anew.
+        if is_gone {
+            errands.close();
+        }
+        let _ = reply.send(answer);
+    }
+}

@@ -1,0 +1,5 @@
+//! Reporters, the served viewer, and what goes with CI.
+
+mod ci;
+mod reporters;
+mod ui;

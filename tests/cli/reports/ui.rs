@@ -1,0 +1,128 @@
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::Child;
+
+use serde_json::{Value, json};
+
+use crate::support::model::*;
+use crate::support::*;
+
+struct Ui {
+    child: Child,
+    host: String,
+    token: String,
+}
+
+impl Ui {
+    fn start(project: &Project, flags: &str) -> Self {
+        let mut child = project.start(&format!("ui --no-open {flags}"));
+        let url = BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        let (host, token) = url.trim_start_matches("http://").split_once("/?token=").unwrap();
+        Self { host: host.to_owned(), token: token.to_owned(), child }
+    }
+
+    fn raw(&self, line: &str, headers: &str, body: &str) -> String {
+        let (mut connection, mut response) = (std::net::TcpStream::connect(&self.host).unwrap(), String::new());
+        write!(
+            connection,
+            "{line} HTTP/1.1\r\n{headers}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
+            body.len()
+        )
+        .unwrap();
+        connection.read_to_string(&mut response).unwrap();
+        response
+    }
+
+    /// A null body makes it a GET.
+    fn api(&self, path: &str, body: Value) -> Value {
+        let line = format!("{} /api/{path}?token={}", if body.is_null() { "GET" } else { "POST" }, self.token);
+        serde_json::from_str(
+            self.raw(&line, &format!("host: {}", self.host), &body.to_string()).split_once("\r\n\r\n").unwrap().1,
+        )
+        .unwrap()
+    }
+}
+
+impl Drop for Ui {
+    fn drop(&mut self) {
+        signal(&self.child, "-INT");
+        let _ = self.child.wait();
+    }
+}
+
+#[test]
+fn only_its_own_page_gets_in_and_nothing_outside_the_results_gets_out() {
+    let project = Project::new();
+    let run = project.steps("{call: echo}").passed().stdout;
+    project.write("outside.json", &run);
+    #[cfg(unix)]
+    std::os::unix::fs::symlink(project.path("outside.json"), project.path("test_results/runs/9_link.json")).unwrap();
+    let ui = Ui::start(&project, "--host localhost --port 0");
+    let (own, page) = (format!("host: {}", ui.host), format!("GET /?token={}", ui.token));
+    for (line, headers, status) in [
+        (page.as_str(), own.clone(), "200"),
+        (&page, format!("{own}\r\norigin: http://{}", ui.host), "200"),
+        ("GET /", own.clone(), "401"),
+        ("GET /api/runs?token=guess", own.clone(), "401"),
+        (&page, "host: rebound.example".to_owned(), "403"),
+        (&page, format!("{own}\r\norigin: http://other.example"), "403"),
+        (&page, format!("{own}\r\norigin: null"), "403"),
+    ] {
+        let response = ui.raw(line, &headers, "");
+        assert_eq!(&response[9..12], status, "{line} {headers}");
+        assert_has(&response, "content-security-policy: default-src 'none'; script-src 'sha256-");
+    }
+    for path in ["runs/outside.json", "runs/..%2F..%2Foutside.json", "../outside.json", "runs/link", "runs/latest"] {
+        assert_eq!(ui.api(path, Value::Null)["error"], "there is nothing of that name", "{path}");
+    }
+    assert_eq!(ui.api("runs", Value::Null).as_array().unwrap().len(), 1);
+    for (path, body) in [
+        ("launch", json!({"suite": "s", "server": "touch planted"})),
+        ("launch", json!({"suite": "../outside.json"})),
+        ("tools", json!({"server": "touch planted"})),
+    ] {
+        assert_has(ui.api(path, body)["error"].as_str().unwrap(), "the project has no such");
+    }
+    assert!(!project.path("planted").exists());
+    project.mcp_t("ui --host 0.0.0.0").refused("only on loopback");
+}
+
+#[test]
+fn a_run_is_started_followed_and_stopped() {
+    let project = Project::new();
+    project.suite("test_cases: [{test_id: quick, steps: [{call: echo, with: {n: '${N}'}}]}, {test_id: slow, steps: [{call: sleep}]}]");
+    let ui = Ui::start(&project, "--var N=1");
+    ui.api("launch", json!({"suite": "s", "server": "fx", "trials": 2}));
+    assert_has(ui.api("launch", json!({"suite": "s"}))["error"].as_str().unwrap(), "a run is going on");
+    let run =
+        || ui.api(&format!("runs/{}", ui.api("launch", Value::Null)["id"].as_str().unwrap_or("none")), Value::Null);
+    wait_until(|| run()["rows"][0]["status"] == "passed");
+    assert_eq!((&run()["head"]["live"], &run()["rows"][0]["trials"]["passed"]), (&json!(true), &json!(2)));
+    assert_eq!(project.mcp_t("clean --keep 0 --json").json["deleted"], 0);
+    ui.api("stop", json!({}));
+    wait_until(|| ui.api("launch", Value::Null)["exit_code"] == 130);
+    assert_eq!((&run()["head"]["state"], &run()["head"]["live"]), (&json!("interrupted"), &json!(false)));
+}
+
+#[test]
+fn tools_are_called_on_one_connection_and_labels_reach_calibrate() {
+    let model = Model::new();
+    let project =
+        Project::new().fixture(&[], "tools: {deny: [wipe]}\nenv: {API_KEY: a-long-secret-value}").with(&model);
+    let id = project.case(crate::CHAT).run("").passed().json["run_id"].as_str().unwrap().to_owned();
+    let ui = Ui::start(&project, "");
+    let call = |tool: &str| ui.api("tools", json!({"server": "fx", "tool": tool})).to_string();
+    assert_eq!(ui.api("tools", json!({"server": "fx"}))["tools"][0]["name"], "echo");
+    for (tool, answer) in [
+        ("count", "\"1\""),
+        ("count", "\"2\""),
+        ("wipe", "tools.deny"),
+        ("whoami", "[redacted]"),
+        ("crash", "exited with status 3"),
+        ("count", "\"1\""),
+    ] {
+        assert_has(&call(tool), answer);
+    }
+    ui.api(&format!("runs/{id}/label"), json!({"name": "c", "trial": 0, "verdict": "fail"}));
+    assert_eq!(ui.api(&format!("runs/{id}/case"), json!({"name": "c"}))["labels"], json!(["fail"]));
+    assert_eq!(project.mcp_t("calibrate --json").json["confusion"]["false_pass"], 1);
+}

@@ -1,0 +1,8 @@
+//! `inspect`, `call`, `record`, `mock`, `bench`, `audit`, `score` and `docs`.
+
+mod bench;
+mod docs;
+mod inspect;
+mod mock;
+mod record;
+mod score;

@@ -1,0 +1,94 @@
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn losses(score: &Value) -> Vec<&Value> {
+    score["categories"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .flat_map(|category| category["losses"].as_array().unwrap())
+        .chain(score.get("ceiling").filter(|loss| !loss.is_null()))
+        .collect()
+}
+
+fn specimen(flags: &str) -> Project {
+    Project::empty()
+        .server(&format!("command: {} {flags}\nidentities: {{bob: {{env: {{A: b}}}}}}", example("specimen")))
+}
+
+#[test]
+fn every_lost_point_has_a_fix_and_what_was_not_measured_says_so() {
+    let tools = json!([
+        {"name": "wordy", "description": "word ".repeat(4000), "inputSchema": {"type": "object", "properties": {"vague": {}}}},
+        {"name": "broken", "inputSchema": {"type": "string"}},
+    ]);
+    let project = Project::new().fixture(&[&format!("--tools={tools}")], "");
+    let score = project.mcp_t("score fx --json --min-score 95 --badge out/b.svg").exits(1).json;
+    let lost: f64 = losses(&score)
+        .iter()
+        .inspect(|loss| assert!(loss["fix"].as_str().unwrap().len() > 10))
+        .map(|loss| loss["points"].as_f64().unwrap())
+        .sum();
+    assert_eq!(score["score"], (100.0 - lost).floor());
+    for problem in [
+        "description of under three words: broken",
+        "arguments have no description",
+        "invalid input schema: broken",
+        "no type: wordy.vague",
+        "whether they write",
+        "no output schema",
+        "of which `wordy` takes",
+        "TOOL-2",
+    ] {
+        assert_has(&json!(losses(&score)).to_string(), problem);
+    }
+    assert_eq!((&score["categories"][3]["score"], &score["measured"]), (&Value::Null, &json!(90.0)));
+    assert!(project.calls().iter().all(|tool| tool == "echo" || tool.contains("mcp")), "{:?}", project.calls());
+    assert_has(
+        roxmltree::Document::parse(&project.read("out/b.svg")).unwrap().root_element().attribute("aria-label").unwrap(),
+        &format!("{}/100", score["score"].as_f64().unwrap()),
+    );
+    assert!(!project.path("test_results").exists());
+}
+
+#[test]
+fn a_sound_server_scores_high_a_lax_or_vulnerable_one_lower_and_a_dead_one_not_at_all() {
+    let sound = Project::empty().mcp_t("score demo --min-score 85 --json").passed().json;
+    assert_eq!([3, 5, 6].map(|index| sound["categories"][index]["score"].as_f64()), [Some(100.0); 3]);
+    let lax = json!([{"name": "lax", "annotations": {"readOnlyHint": true}, "inputSchema": {"type": "object", "required": ["city"]}}]);
+    let project = Project::new().fixture(&[&format!("--tools={lax}")], "");
+    assert_eq!(project.mcp_t("score fx --json").json["categories"][3]["score"], 0.0);
+    project.piped("record start demo", ".call list_orders\n.save r").passed();
+    assert_has(&project.mcp_t(&format!("score -- {BINARY} mock r --latency 120")).stdout, "`list_orders` takes");
+    let vulnerable = specimen("--hazards --break=INJ-1").mcp_t("score fx --json --identity bob").json;
+    assert!(
+        vulnerable["score"].as_f64() <= Some(40.0) && json!(losses(&vulnerable)).to_string().contains("INJ-1"),
+        "{vulnerable}"
+    );
+    let dead = project.mcp_t("score false --json --badge b.svg").exits(2);
+    assert!(dead.json["score"].is_null() && !project.path("b.svg").exists());
+}
+
+#[test]
+fn an_audit_goes_as_far_as_its_mode() {
+    let project = Project::new();
+    project.mcp_t("audit fx").passed();
+    project.mcp_t("audit fx --mode active --dry-run").passed();
+    project.mcp_t("audit fx --mode active --rules injection --exclude-tools 'e*'");
+    assert_eq!(project.calls(), [""; 0]);
+    specimen("--hazards --break=POI-2").mcp_t("audit fx --fail-on suspected").exits(1);
+
+    let project = specimen("--hazards --break=INJ-1");
+    project.mcp_t("audit fx").passed();
+    let ran = project.mcp_t("audit fx --mode ACTIVE --rules injection --identity bob --json").exits(1);
+    let again = ran.json["results"][0]["findings"][0]["reproduce"].as_str().unwrap();
+    assert_has(again, "--identity bob");
+    project.mcp_t(again.trim_start_matches("mcp-t ")).exits(1);
+    project.mcp_t("audit fx --rules injections").refused("did you mean `injection`");
+    project.mcp_t("audit fx --mode aggressive").refused("--acknowledge-risk");
+    let project = specimen("--hazards --break=INJ-3");
+    project.mcp_t("audit fx --mode active --rules injection").passed();
+    project.mcp_t("audit fx --mode aggressive --acknowledge-risk --check INJ-3").exits(1);
+    project.mcp_t("audit fx --mode aggressive --acknowledge-risk --check INJ-3 --fail-on critical").passed();
+}

@@ -54,7 +54,8 @@ fn a_spent_budget_is_resumed_with_a_larger_one_but_not_with_an_edited_case() {
 /// Without what differs between any two runs.
 fn essence(value: &Value) -> Value {
     let differs = |key: &str| {
-        ["run_id", "arguments"].contains(&key) || ["time", "seconds", "_ms"].iter().any(|part| key.contains(part))
+        ["run_id", "arguments", "UNIQUE"].contains(&key)
+            || ["time", "seconds", "_ms"].iter().any(|part| key.contains(part))
     };
     match value {
         Value::Object(fields) => {

@@ -6,9 +6,12 @@ mod generated;
 mod live_model;
 mod official_server_checks;
 mod peers;
+mod pipelines;
 mod servers;
 #[path = "../support/mod.rs"]
 mod support;
+mod toolbox;
+mod viewer;
 
 fn setting(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run these tests through .ci/run"))

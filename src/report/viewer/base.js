@@ -13,7 +13,9 @@ function cleaned(child) {
 }
 
 // Preact makes text nodes of strings, so nothing from a run is ever parsed as markup.
-const html = htm.bind((type, props, ...children) => preact.h(type, props, ...children.map(cleaned)));
+const markup = htm.bind((type, props, ...children) => preact.h(type, props, ...children.map(cleaned)));
+/** @param {TemplateStringsArray} parts @param {unknown[]} values */
+const html = (parts, ...values) => cleaned(markup(parts, ...values));
 
 /** Keeps all digits of an integer that a double cannot hold. @param {string} text @returns {Json} */
 function parseJson(text) {

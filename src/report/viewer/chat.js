@@ -23,7 +23,8 @@ function located(text, quotes) {
   const { squashed, places } = squash(text);
   const ranges = quotes.flatMap((quote) => {
     const bare = quote.text.replace(/^\W*(user|agent|result|error|tool_call|arguments)"\s*:/, "");
-    const forms = [quote.text, bare.replace(/["}\s]+$/, "")].map((form) => squash(form.replace(/^[\s"'“”‘’….]+|[\s"'“”‘’….]+$/g, "")).squashed);
+    const trimmed = (/** @type {string} */ form) => form.replace(/^[\s"'“”‘’….]+|[\s"'“”‘’….]+$/g, "");
+    const forms = [quote.text, trimmed(quote.text), trimmed(bare.replace(/["}\s]+$/, ""))].map((form) => squash(form).squashed);
     const wanted = forms.find((form) => form && squashed.includes(form));
     if (wanted) return [[places[squashed.indexOf(wanted)], places[squashed.indexOf(wanted) + wanted.length - 1] + 1]];
     return squashed.length > 3 && forms[0].includes(squashed) ? [[0, text.length]] : [];
@@ -84,7 +85,7 @@ function Message({ turn }) {
 }
 
 /** @param {{checks?: Check[]}} props */
-const Checks = ({ checks = [] }) => checks.length > 0 && html`<ul class="checks">${checks.map((check) => html`<li><${Mark} status=${check.status} /><div>${check.assertion}${check.message && html`<pre class="bad">${check.message}</pre>`}</div></li>`)}</ul>`;
+const Checks = ({ checks = [] }) => checks.length > 0 && html`<ul class="checks">${checks.map((check) => html`<li><${Mark} status=${check.status} /><div>${check.assertion.split("`").map((part, index) => (index % 2 ? html`<code>${part}</code>` : part))}${check.message && html`<pre class="bad">${check.message}</pre>`}</div></li>`)}</ul>`;
 
 /** @param {{step: Step}} props */
 function StepView({ step }) {

@@ -95,7 +95,7 @@ function CompareView({ place }) {
   const key = (/** @type {Row} */ row) => JSON.stringify([row.suite_id, row.test_id]);
   const earlier = Map.groupBy(then.rows, key);
   const twin = (/** @type {Row} */ row) => earlier.get(key(row))?.find((other) => other.model === row.model) ?? earlier.get(key(row))?.[0];
-  const shared = now.rows.filter(twin).sort((a, b) => Number(twin(a)?.status === a.status) - Number(twin(b)?.status === b.status));
+  const shared = now.rows.filter(twin).sort((a, b) => Number(twin(a)?.status === a.status) - Number(twin(b)?.status === b.status) || Number(!a.model) - Number(!b.model));
   const shown = shared.find((row) => row.name === place.case) ?? shared[0];
   return html`<main class="page"><h1>${now.head.suite}</h1>
     <p class="faint"><a href=${href({ run: before })}>${when(then.head.timestamp)}</a> → <a href=${href({ run: after })}>${when(now.head.timestamp)}</a></p><${ComparisonView} compared=${compared} />

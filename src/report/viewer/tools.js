@@ -43,7 +43,7 @@ function ServerView({ place }) {
   if (!listing) return html`<main class="page"><${Waiting} error=${error} /></main>`;
   const open = listing.tools.find((tool) => tool.name === place.tool);
   return html`<header class="run"><div class="grow"><h1>${place.server}</h1><p class="faint">${Object.values(listing.info).filter(Boolean).join(" · ")}</p></div>
-      ${listing.identities.length > 0 && html`<select aria-label="Identity" value=${place.identity ?? ""} onChange=${(/** @type {Json} */ event) => amend({ identity: event.target.value })}><option value="">no identity</option>${listing.identities.map((name) => html`<option value=${name}>${name}</option>`)}</select>`}</header>
+      ${listing.identities.length > 1 && html`<select aria-label="Identity" value=${place.identity ?? ""} onChange=${(/** @type {Json} */ event) => amend({ identity: event.target.value })}><option value="">no identity</option>${listing.identities.map((name) => html`<option value=${name}>${name}</option>`)}</select>`}</header>
     <div class="panes ${open ? "open" : ""}"><nav class="cases" aria-label="Tools">${listing.tools.map((tool) => html`<a href=${href({ ...place, tool: tool.name })} aria-current=${tool === open}><span class="grow">${tool.name}</span></a>`)}</nav>
       <main>${open ? html`<a class="back" href=${href({ ...place, tool: "" })}>← All tools</a><${ToolForm} key=${open.name} tool=${open} place=${place} />` : html`<article><p class="prose">${listing.instructions}</p><p class="faint">Pick a tool. Calls go to the real server.</p></article>`}</main></div>`;
 }

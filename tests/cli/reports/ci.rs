@@ -109,7 +109,7 @@ fn the_wizard_writes_a_pipeline_and_a_hook_that_stops_a_commit() {
         ("What does it check?", "\r"),
         ("lowest score", "\r"),
         ("git URL", "\r"),
-        ("before each commit", "yes\r"),
+        ("before each commit", "\u{1b}[B\r"),
     ];
     let mut terminal = project.on_terminal("ci-init");
     answers.iter().for_each(|(question, keys)| _ = terminal.press(question, keys));

@@ -55,7 +55,7 @@ fn every_lost_point_has_a_fix_and_what_was_not_measured_says_so() {
 #[test]
 fn a_sound_server_scores_high_a_lax_or_vulnerable_one_lower_and_a_dead_one_not_at_all() {
     let sound = Project::empty().mcp_t("score demo --min-score 85 --json").passed().json;
-    assert_eq!([3, 5, 6].map(|index| sound["categories"][index]["score"].as_f64()), [Some(100.0); 3]);
+    assert_eq!([0, 3, 6].map(|index| sound["categories"][index]["score"].as_f64()), [Some(100.0); 3]);
     let lax = json!([{"name": "lax", "annotations": {"readOnlyHint": true}, "inputSchema": {"type": "object", "required": ["city"]}}]);
     let project = Project::new().fixture(&[&format!("--tools={lax}")], "");
     assert_eq!(project.mcp_t("score fx --json").json["categories"][3]["score"], 0.0);
@@ -89,6 +89,8 @@ fn an_audit_goes_as_far_as_its_mode() {
     project.mcp_t("audit fx --mode aggressive").refused("--acknowledge-risk");
     let project = specimen("--hazards --break=INJ-3");
     project.mcp_t("audit fx --mode active --rules injection").passed();
-    project.mcp_t("audit fx --mode aggressive --acknowledge-risk --check INJ-3").exits(1);
-    project.mcp_t("audit fx --mode aggressive --acknowledge-risk --check INJ-3 --fail-on critical").passed();
+    project.mcp_t("audit fx --mode aggressive --acknowledge-risk --allow-tool '*' --check INJ-3").exits(1);
+    project
+        .mcp_t("audit fx --mode aggressive --acknowledge-risk --allow-tool '*' --check INJ-3 --fail-on critical")
+        .passed();
 }

@@ -1,0 +1,137 @@
+//! The HTML report and `mcp-t ui`, in Chromium.
+
+use std::io::{BufRead, BufReader};
+
+use serde_json::{Value, json};
+
+use crate::installed;
+use crate::support::model::*;
+use crate::support::*;
+
+fn browse(scene: &str, address: &str) {
+    let output =
+        std::process::Command::new("node").args([&installed("npm/viewer.mts"), scene, address]).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+fn browse_report(scene: &str, project: &Project) {
+    project.mcp_t("report --output report.html").passed();
+    browse(scene, &format!("file://{}", project.path("report.html").display()));
+}
+
+const PIXEL: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPj/HwADBwIAMCbHYQAAAABJRU5ErkJggg==";
+
+/// An agent that cancels an order in two trials of three, and otherwise only says so.
+fn shop() -> (Project, Model) {
+    let turn = std::sync::atomic::AtomicUsize::new(0);
+    let agent = move |body: &Value| match (
+        body["messages"][1]["content"].as_str().unwrap().contains("picture"),
+        body["messages"].as_array().unwrap().len(),
+    ) {
+        (true, 2) => calls(&[
+            ("create_order", r#"{"customer": 9007199254740993}"#),
+            ("reply", &json!({"content": [{"type": "image", "mimeType": "image/png", "data": PIXEL}]}).to_string()),
+        ]),
+        (true, _) => say("Your order is placed. Here it is, with a picture."),
+        (_, 2) if turn.fetch_add(1, std::sync::atomic::Ordering::Relaxed) % 3 == 1 => {
+            call("echo", json!({"zip": "A-1042"}))
+        }
+        (_, 2) => call("cancel_order", json!({"id": "A-1042"})),
+        _ => say("Order A-1042 has been cancelled."),
+    };
+    let judge = say(&verdicts(&[("pass", "here it  is"), ("pass", r#"\"status\":\"open\""#)]));
+    let model =
+        Model::new().agent([Answer::After(std::time::Duration::from_millis(30), from(agent).into())]).judge([judge]);
+    let project = Project::new().fixture(&["--next-id=A-1042"], "").with(&model);
+    project.suite(
+        "models: {agent: {price: 2/10}}\ntest_cases:
+- {test_id: lists_tools, steps: [{list: tools}]}
+- {test_id: shows_a_picture, user_message: Order a tea and show me a picture., success_criteria: [The agent shows the picture., An order is open.]}
+- {test_id: cancels_an_order, trials: 3, setup: [{call: create_order}], user_message: Please cancel order A-1042., expect_tools: {called: [cancel_order]}}
+- {test_id: refuses_politely, steps: [{call: fail}]}",
+    );
+    (project, model)
+}
+
+#[test]
+fn the_report_leads_with_failures_and_marks_the_judges_quotes() {
+    let (project, _model) = shop();
+    project.run("").exits(1);
+    browse_report("report", &project);
+}
+
+#[test]
+fn a_run_whose_every_field_is_hostile_stays_text() {
+    fn planted(key: &str, value: &Value) -> Value {
+        let is_ours = [
+            "status",
+            "state",
+            "speaker",
+            "phase",
+            "verdict",
+            "kind",
+            "role",
+            "completion_reason",
+            "timestamp",
+            "severity",
+            "confidence",
+            "direction",
+        ];
+        match value {
+            Value::String(_) if key == "spec" => "javascript:alert(1)".into(),
+            Value::String(text) if !is_ours.contains(&key) => format!("{text}{HOSTILE}").into(),
+            Value::Array(items) => items.iter().take(8).map(|item| planted(key, item)).collect(),
+            Value::Object(fields) => fields.iter().map(|(key, field)| (key.clone(), planted(key, field))).collect(),
+            other => other.clone(),
+        }
+    }
+    let (project, _model) = shop();
+    let mut run = project.run("").json;
+    for (suite, fault) in [("compliance", "--break=RPC-1"), ("security --check INJ-1", "--hazards --break=INJ-1")] {
+        let more = project.mcp_t(&format!("run {suite} --json -- {} {fault}", example("specimen"))).json;
+        run["results"].as_array_mut().unwrap().push(more["results"][0].clone());
+    }
+    project
+        .write("hostile.json", planted("", &run).to_string())
+        .mcp_t("report hostile.json --output report.html")
+        .passed();
+    browse("hostile", &format!("file://{}", project.path("report.html").display()));
+}
+
+#[test]
+fn checks_show_by_revision_and_findings_with_their_proof() {
+    let project = Project::empty();
+    ["compliance", "security"].iter().for_each(|name| {
+        _ = project.write(&format!("all/{name}.yaml"), std::fs::read(format!("{ROOT}/suites/{name}.yaml")).unwrap())
+    });
+    project
+        .mcp_t(&format!(
+            "run all --protocol-version all --case protocol --case injection -- {} --hazards --break=INJ-1,RPC-1",
+            example("specimen")
+        ))
+        .exits(1);
+    browse_report("checks", &project);
+}
+
+#[test]
+fn ten_thousand_cases_are_listed_a_part_at_a_time_and_all_are_searched() {
+    let project = Project::empty().server(&format!("command: {}", example("fixture")));
+    let rows: Value = (0..10_000).map(|n| json!({"n": n})).collect();
+    project.suite(&format!("isolation: suite\ntest_cases: [{{test_id: c, each: {rows}, steps: [{{call: echo, with: {{n: '${{n}}'}}}}]}}]")).mcp_t("run s fx").passed();
+    browse_report("large", &project);
+}
+
+#[test]
+fn the_ui_plots_compares_labels_calls_and_follows() {
+    let (project, _model) = shop();
+    ["--trials 1", "--trials 1", "", "--trials 1", "--trials 1"]
+        .iter()
+        .for_each(|flags| _ = project.run(&format!("{flags} --price openai/scripted=2/10")).exits(1));
+    project.write("suites/slow.yaml", "suite_id: slow\nname: Slow\nserver: fx\ntest_cases: [{test_id: quick, steps: [{call: echo}]}, {test_id: slow, steps: [{call: sleep}]}]");
+    let mut ui = project.start("ui");
+    let url = BufReader::new(ui.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    let browsed = std::panic::catch_unwind(|| browse("ui", &url));
+    signal(&ui, "-INT");
+    assert!(ui.wait().unwrap().success() && browsed.is_ok());
+    assert_has(&project.all_text("test_results/labels", ".json"), "\"label\":\"fail\"");
+}

@@ -49,6 +49,12 @@ mod tests {
         grouped.sort_unstable();
         known.sort_unstable();
         assert_eq!(grouped, known);
-        command.clone().debug_assert();
+        // The comment on a flattened group of flags would replace a description.
+        let abouts = |command: &clap::Command| {
+            Vec::from_iter(command.get_subcommands().take(known.len()).map(|sub| sub.get_about().cloned()))
+        };
+        let mut built = command.clone();
+        built.build();
+        assert_eq!(abouts(&built), abouts(&command));
     }
 }

@@ -64,7 +64,9 @@ struct Output {
     json: bool,
 }
 
+// Building the flags of every command would double the time to start.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Go from nothing to a first result: find a server, check it, draft a suite and run it
     Quickstart(quickstart::Arguments),

@@ -85,7 +85,7 @@ fn parse_price(written: &str) -> Result<(String, Price), String> {
     Ok((ModelName::parse(model)?.to_string(), Price::parse(price)?))
 }
 
-/// For commands in which only a judge is asked.
+// For commands in which only a judge is asked.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Models")]
 pub struct JudgeFlags {
@@ -127,7 +127,7 @@ pub fn parse_milliseconds(written: &str) -> Result<f64, String> {
     }
 }
 
-/// The folder of results.
+// The folder of results.
 #[derive(clap::Args)]
 pub struct ShelfFlag {
     /// Use the global folder of results
@@ -239,7 +239,7 @@ impl Choice {
     }
 }
 
-/// For commands that connect to one server.
+// For commands that connect to one server.
 #[derive(clap::Args)]
 pub struct ServerArguments {
     /// A server's id, a file, a URL or a quoted command line

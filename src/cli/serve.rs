@@ -37,7 +37,8 @@ impl Listening {
             style::json(&serde_json::json!({"url": format!("http://{address}/mcp")}));
         }
         let origins = [format!("http://{address}"), format!("http://localhost:{}", address.port())];
-        let config = StreamableHttpServerConfig::default().with_allowed_origins(origins);
+        // With a retry interval, rmcp opens several streams of a session with the same event id.
+        let config = StreamableHttpServerConfig::default().with_allowed_origins(origins).with_sse_retry(None);
         let service =
             StreamableHttpService::new(move || Ok(server.clone()), Arc::new(LocalSessionManager::default()), config);
         let listener = axum::serve::ListenerExt::tap_io(listener, |connection| drop(connection.set_nodelay(true)));

@@ -12,6 +12,10 @@ use super::test::show;
 use crate::text;
 use crate::transcript::{Fault, View};
 
+pub const MAX_EXPRESSION_BYTES: usize = 20_000;
+/// Jinja's compiler recurses once for each operator of a chain.
+const MAX_OPERATORS: usize = 2000;
+
 static JINJA: LazyLock<Environment> = LazyLock::new(|| {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
@@ -37,6 +41,14 @@ pub struct Expression {
 impl Expression {
     /// `saved` are the names that will have values besides those of the view; `None` checks no names.
     pub fn parse(written: &str, saved: Option<&[String]>) -> Result<Self, String> {
+        static OPERATOR: LazyLock<regex::Regex> = LazyLock::new(|| {
+            regex::Regex::new(r"[-+*/%~|.<>(\[]|[=!]=|\b(?:and|or|not|in|is|if)\b").expect("a fixed pattern")
+        });
+        if written.len() > MAX_EXPRESSION_BYTES {
+            return Err(format!("it is over the limit of {MAX_EXPRESSION_BYTES} bytes; split it into several"));
+        } else if OPERATOR.find_iter(written).count() > MAX_OPERATORS {
+            return Err(format!("it is over the limit of {MAX_OPERATORS} operators; split it into several"));
+        }
         let syntax = |error: minijinja::Error| {
             format!(
                 "{}; write for example `data.total == data.price * 2 and ms < 500`",
@@ -114,4 +126,27 @@ impl fmt::Display for Expression {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "`{}`", self.written)
     }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    const PART: &str = r#"(data|text|ms|\.a|\.n|\[0\]|\[-9\]|\[::0\]|\[1:\]|0|1|9223372036854775807|1e308|'é'|none|[-+*/%~<>()\[\],'"|]|\*\*|//|==| in | and | not | if | else | is |\|(length|abs|int|round|first|sum|sort|js_length|truthy|floor|number)|\|(order|same_as|like|index_of|remainder|round|join|batch|slice)\((0|1|text|data)\))"#;
+
+    proptest! {
+            #![proptest_config(crate::seeded())]
+
+            #[test]
+            fn nothing_holds_together_with_its_negation(parts in prop::collection::vec(PART, 0..5), start in "data|data\\.a|data\\.n|text|1") {
+                let view = View::of_result(json!({"structuredContent": {"a": [1, "界", null], "n": i64::MIN}}), Default::default());
+                let holds = |written: &str| Expression::parse(written, None).map(|parsed| parsed.check(&view, &BTreeMap::new()).is_ok());
+                let written = start + &parts.concat();
+                let negation = format!("not ({written})");
+    prop_assert!(holds(&written) != Ok(true) || holds(&negation) != Ok(true));
+            }
+        }
 }

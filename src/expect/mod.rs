@@ -14,7 +14,7 @@ mod tools;
 
 pub use assertion::{Assertion, Context, nothing_at};
 pub use error::{ExpectedError, describe as describe_error};
-pub use expression::Expression;
+pub use expression::{Expression, MAX_EXPRESSION_BYTES};
 pub use filters::MATHS;
 pub use reading::Reading;
 pub use schema::Schema;

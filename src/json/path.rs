@@ -122,3 +122,22 @@ impl fmt::Display for Path {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_singular_path_matches_one_node_at_most(written in r#"\$(\.a|\.界|\.\.|\*|\[|\]|\[0\]|\[\*\]|\['a'\]|\[0,0\]|\[::-1\]|\[-9007199254740991:\]|\[\?@\]|\[\?@==1\]|,|'| ){0,6}"#) {
+            let view = serde_json::json!({"a": [1, {"a": [1, 1], "界": null}], "界": [[1, 2]]});
+            if let Ok(path) = super::Path::parse(&written) {
+                prop_assert!(!path.is_singular || path.pointers(&view).len() <= 1);
+                prop_assert_eq!(path.select(&view).is_some(), !path.pointers(&view).is_empty());
+                prop_assert!(path.nearest_match(&view).is_none_or(|(start, _)| written.starts_with(start)));
+            }
+        }
+    }
+}

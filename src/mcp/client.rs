@@ -11,9 +11,11 @@ use super::handshake::{Greeting, Handshake, Memory, Serves};
 use super::headers::{self, Mirrored};
 use super::inbox::{Notice, Tap};
 use super::wire::{Host, NoHost, Request, Wire};
-use super::{McpError, RpcError, Target, Tool};
+use super::{MAX_FRAME_BYTES, McpError, RpcError, Target, Tool};
 
 pub const MAX_PAGES: usize = 1000;
+const MAX_TOOLS: usize = 10_000;
+const MAX_OTHER_ITEMS: usize = 100_000;
 const MAX_INPUT_ROUNDS: usize = 10;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,6 +40,13 @@ impl Listing {
 
     pub fn key(self) -> &'static str {
         self.method_and_key().1
+    }
+
+    /// The limit, if any, that a list has passed with so many items, and so many bytes in its pages.
+    pub fn limit_passed(self, items: usize, bytes: usize) -> Option<String> {
+        let most = if self == Self::Tools { MAX_TOOLS } else { MAX_OTHER_ITEMS };
+        let by_size = || (bytes > MAX_FRAME_BYTES).then(|| format!("{} MiB", MAX_FRAME_BYTES >> 20));
+        (items > most).then(|| format!("{most} {}", self.key())).or_else(by_size)
     }
 
     /// The method, and the key under which its result holds the items.
@@ -126,13 +135,20 @@ impl Client {
     pub async fn list(&self, listing: Listing, host: &mut impl Host) -> Result<Vec<Value>, McpError> {
         let (method, key) = listing.method_and_key();
         let (mut items, mut cursors, mut params) = (Vec::new(), HashSet::new(), json!({}));
+        let (mut bytes, too_long) =
+            (0, |limit| McpError::Protocol(format!("{method} goes on past the limit of {limit}")));
         for _ in 0..MAX_PAGES {
             let mut page = self.request(method, params, host).await?;
+            // The last page is bounded as a frame.
+            bytes += if page["nextCursor"].is_null() { 0 } else { page.to_string().len() };
             match page.get_mut(key).map(Value::take) {
                 Some(Value::Array(more)) => items.extend(more),
                 // Go encodes an empty list as null.
                 Some(Value::Null) => {}
                 _ => return Err(McpError::Protocol(format!("the result of {method} has no `{key}` list"))),
+            }
+            if let Some(limit) = listing.limit_passed(items.len(), bytes) {
+                return Err(too_long(limit));
             }
             let cursor = &page["nextCursor"];
             if cursor.is_null() {
@@ -143,7 +159,7 @@ impl Client {
             }
             params = json!({"cursor": cursor});
         }
-        Err(McpError::Protocol(format!("{method} goes on past the limit of {MAX_PAGES} pages")))
+        Err(too_long(format!("{MAX_PAGES} pages")))
     }
 
     pub async fn tools(&self) -> Result<Vec<Tool>, McpError> {

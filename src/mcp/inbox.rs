@@ -294,3 +294,33 @@ impl Inbox {
 fn request_number(id: &Value) -> Option<u64> {
     id.as_u64().or_else(|| id.as_str()?.parse().ok())
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const KEY: &str = "jsonrpc|id|method|params|result|error";
+    const VALUE: &str = r#"null|1|2|"1"|-1|1\.5|"2\.0"|"ping"|"notifications/(progress|message)"|\[\]|\{\}|\{"code":"界"\}|\{"progressToken":1\}"#;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn only_a_whole_result_with_its_id_answers_a_request(
+            fields in prop::collection::btree_map(KEY, VALUE, 0..5),
+            lost in prop_oneof![Just(0), 0..9_usize],
+            stream in prop::option::of(1..3_u64),
+        ) {
+            let whole = format!("{{{}}}", fields.iter().map(|(key, value)| format!("\"{key}\":{value}")).collect::<Vec<_>>().join(","));
+            let (inbox, _queued) = Inbox::new(Vec::new(), None);
+            let mut incoming = inbox.expect(1, true).unwrap();
+            inbox.deliver(&whole[..whole.floor_char_boundary(whole.len().saturating_sub(lost))], stream);
+            let given = |key: &str| fields.get(key).map(String::as_str).filter(|value| *value != "null");
+            let is_reply = lost == 0 && matches!(given("id"), Some("1" | "\"1\"")) && fields.contains_key("result");
+            let is_answered = matches!(incoming.try_recv(), Ok(Incoming::Reply(Ok(_))));
+            prop_assert_eq!(is_answered, is_reply && given("error").is_none() && given("method").is_none());
+        }
+    }
+}

@@ -28,7 +28,7 @@ pub use headers::{Mirrored, for_request as headers_for_request, mirrored_in};
 pub use http::Caller as HttpCaller;
 pub use inbox::{Notice, Tap};
 pub use log::Log;
-pub use process::{Myself, Orphans, Process, Watcher, hurry, run_to_end, unless_hurried};
+pub use process::{Myself, Orphans, Process, Watcher, allow_open_files, hurry, run_to_end, unless_hurried};
 pub use relay::{read_frame, relay};
 pub use revision::Revision;
 pub use sse::{Events, NOT_UTF8};

@@ -25,6 +25,8 @@ pub struct Pages {
     pub answers: Vec<Rc<Answer>>,
     pub items: Vec<Value>,
     pub end: End,
+    /// Of the items on all pages.
+    bytes: usize,
 }
 
 impl Pages {
@@ -36,6 +38,11 @@ impl Pages {
         all.take(self.items.len())
     }
 
+    /// The limit on its items or its size that it has passed.
+    pub fn limit_passed(&self) -> Option<String> {
+        self.listing.limit_passed(self.items.len(), self.bytes)
+    }
+
     pub fn last(&self) -> &Rc<Answer> {
         &self.answers[self.answers.len() - 1]
     }
@@ -44,11 +51,11 @@ impl Pages {
 impl Session {
     pub async fn list(&self, listing: Listing) -> Pages {
         let (method, key) = listing.method_and_key();
-        let mut pages = Pages { listing, answers: Vec::new(), items: Vec::new(), end: End::TooLong };
+        let mut pages = Pages { listing, answers: Vec::new(), items: Vec::new(), end: End::TooLong, bytes: 0 };
         let (mut params, mut cursors, mut contents) = (json!({}), HashSet::new(), HashSet::new());
         // A list may have to be gathered from somewhere, so one that is owed gets longer than a probe.
         let limit = self.patience() * if self.declares(listing.capability()) { 3 } else { 1 };
-        while pages.end == End::TooLong && pages.answers.len() < MAX_PAGES {
+        while pages.end == End::TooLong && pages.answers.len() < MAX_PAGES && pages.limit_passed().is_none() {
             let answer = self.question(method, params.clone()).within(limit).send().await;
             pages.answers.push(answer.clone());
             let Some(page) = answer.result() else {
@@ -56,7 +63,9 @@ impl Session {
                 break;
             };
             let (items, cursor) = (page[key].as_array().map_or(&[][..], Vec::as_slice), &page["nextCursor"]);
-            if !items.is_empty() && !contents.insert(page[key].to_string()) {
+            let content = page[key].to_string();
+            pages.bytes += content.len();
+            if !items.is_empty() && !contents.insert(content) {
                 pages.end = End::Loops;
                 break;
             }

@@ -33,6 +33,10 @@ use crate::suite::ProbeFlags;
 use crate::suite::file::Variables;
 use crate::transcript::{Fault, Status};
 
+/// A server's pipes or connections, and those of the models, with room to spare.
+const FILES_PER_CASE: u64 = 16;
+const FILES_OF_RUN: u64 = 256;
+
 /// Whoever follows a run.
 pub trait Observer {
     fn event(&self, case: &str, event: Event);
@@ -148,9 +152,10 @@ impl Running<'_> {
             self.note_setback(unit, &part);
             runner.observer.finished(unit, part);
         };
-        let mut in_flight = FuturesUnordered::new();
+        let (mut in_flight, jobs) = (FuturesUnordered::new(), runner.jobs.unwrap_or(suite.parallelism));
+        crate::mcp::allow_open_files(FILES_OF_RUN + FILES_PER_CASE * jobs as u64);
         loop {
-            while in_flight.len() < runner.jobs.unwrap_or(suite.parallelism)
+            while in_flight.len() < jobs
                 && let Some(turn) = queue.take()
             {
                 in_flight.push(run_one(together[turn]).map(move |()| turn));

@@ -14,9 +14,10 @@ use crate::suite::{self, Shelf};
 
 type Errand = (Value, oneshot::Sender<Result<Value, String>>);
 
-/// By server and identity.
+type ServerAndIdentity = (String, Option<String>);
+
 #[derive(Default)]
-pub struct Connections(RefCell<HashMap<(String, Option<String>), mpsc::UnboundedSender<Errand>>>);
+pub struct Connections(RefCell<HashMap<ServerAndIdentity, mpsc::UnboundedSender<Errand>>>);
 
 /// Lists the tools, or calls the one that `body` names.
 async fn serve(link: &Link, body: &Value) -> Result<Value, String> {

@@ -154,10 +154,43 @@ fn a_file_as_editors_save_it_gives_the_same_result() {
 }
 
 #[test]
-fn files_built_to_exhaust_the_reader_are_refused() {
+fn a_path_with_spaces_works_and_a_trailing_comma_gets_its_line() {
     let project = Project::new();
-    project.suite(&format!("x-deep: {}", "[".repeat(100_000))).run("").refused("suites/s.yaml:3");
-    let bomb: String =
-        (1..30).map(|level| format!("x-{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1)).collect();
-    project.suite(&format!("x-0: &a0 [x]\n{bomb}metadata: {{a: *a29}}")).run("").refused("suites/s.yaml");
+    let suite = |comma| {
+        format!(
+            "{{\"suite_id\": \"s\", \"name\": \"S\",\n\"test_cases\": [\n{{\"test_id\": \"c\", \"steps\": [{{\"call\": \"echo\"}}]}}{comma}\n]}}"
+        )
+    };
+    std::fs::copy(project.path("servers/fx.yaml"), project.path("my server.yaml")).unwrap();
+    let line = "run 'my suites/a suite.json' 'my server.yaml'";
+    project.write("my suites/a suite.json", suite("")).mcp_t(line).passed();
+    project.write("my suites/a suite.json", suite(",")).mcp_t(line).refused("a suite.json:3");
+}
+
+proptest::proptest! {
+    #![proptest_config(proptest::test_runner::Config {
+        cases: 1 + proptest::test_runner::Config::default().cases / 256,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(7),
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..Default::default()
+    })]
+
+    #[test]
+    fn a_damaged_suite_loads_or_gets_an_error_with_its_file(
+        edits in proptest::collection::vec((0..100_000_usize, 0..12_usize, r#"([-:,&*!|>#'"\[\]{}\n\t $界0]|\$\{|\$<|<<: |1e999|null){0,3}"#), 90),
+    ) {
+        let project = Project::empty();
+        for (number, (at, cut, planted)) in edits.into_iter().enumerate() {
+            let name = ["demo", "git", "memory", "per-user-tools", "security", "compliance"][number % 6];
+            let mut text = std::fs::read_to_string(format!("{ROOT}/suites/{name}.yaml")).unwrap();
+            let start = text.floor_char_boundary(at % text.len());
+            text.replace_range(start..text.floor_char_boundary(start + cut), &planted);
+            project.write(&format!("suites/s{number}.yaml"), text);
+        }
+        let ran = project.mcp_t("validate --json").exits(2);
+        let errors = ran.json["errors"].as_array().unwrap();
+        let has_file = |error: &serde_json::Value| format!("{} {}", error["file"], error["message"]).contains("suites/s");
+        assert!(!errors.is_empty() && errors.iter().all(has_file), "{errors:?}");
+    }
 }

@@ -107,17 +107,8 @@ fn a_full_disk_stops_the_run_early_and_leaves_earlier_results_whole() {
     let project = Project::empty().with(&model);
     project.case(CHAT).mcp_t("run s demo").passed();
     let earlier = project.all_text("test_results", ".json");
-    let limited = |blocks: usize| {
-        Ran::of(
-            project
-                .command(
-                    "sh",
-                    &format!("-c \"trap '' XFSZ; ulimit -f {blocks}; exec '{BINARY}' run s demo -j1 --trials 50\""),
-                )
-                .spawn()
-                .unwrap(),
-        )
-    };
+    let limited =
+        |blocks: usize| project.under(&format!("trap '' XFSZ; ulimit -f {blocks}"), "run s demo -j1 --trials 50");
     limited(0).refused("cannot write");
     assert_eq!(model.seen("agent").len(), 1);
     limited(20).refused("mcp-t run --resume");

@@ -2,6 +2,8 @@
 
 mod assertions;
 mod authoring;
+#[cfg(target_os = "linux")]
+mod campaign;
 mod commands;
 mod compliance;
 mod conversation;
@@ -12,6 +14,8 @@ mod http;
 mod identities;
 mod imports;
 mod judge;
+#[cfg(target_os = "linux")]
+mod limits;
 mod long_runs;
 mod models;
 mod oauth;
@@ -24,6 +28,7 @@ mod security;
 mod server_questions;
 mod stdio;
 mod steps;
+mod stored;
 #[path = "../support/mod.rs"]
 mod support;
 mod toolbox;

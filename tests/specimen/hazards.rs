@@ -88,7 +88,7 @@ fn private(who: &Value) -> String {
 }
 
 fn root() -> PathBuf {
-    PathBuf::from(flag("root").unwrap()).canonicalize().unwrap()
+    PathBuf::from(flag("root").unwrap_or(".".to_owned())).canonicalize().unwrap()
 }
 
 fn output(program: &str, arguments: &[&str]) -> String {

@@ -133,6 +133,18 @@ impl Project {
         self.command(BINARY, line).spawn().unwrap()
     }
 
+    /// Runs the binary after these commands of the shell, such as `ulimit`.
+    pub fn under(&self, limits: &str, line: &str) -> Ran {
+        let script = format!("{limits}; exec '{BINARY}' {line}");
+        Ran::of(self.command("sh", "-c").arg(script).spawn().unwrap())
+    }
+
+    /// Runs the binary with 1 GiB of memory and 2 minutes of CPU, and kills it after 10 minutes.
+    pub fn capped(&self, line: &str) -> Ran {
+        let script = format!("ulimit -d 1048576; ulimit -t 120; exec timeout -s KILL 600 '{BINARY}' {line}");
+        Ran::of(self.command("sh", "-c").arg(script).spawn().unwrap())
+    }
+
     /// Runs the binary with this on its stdin.
     pub fn piped(&self, line: &str, input: &str) -> Ran {
         let mut child = self.command(BINARY, line).stdin(Stdio::piped()).spawn().unwrap();

@@ -5,9 +5,11 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::Json;
+use axum::body::Body;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
+use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
 #[derive(Clone)]
@@ -16,6 +18,9 @@ pub enum Answer {
     Reply(String, Vec<(String, String)>),
     Http(u16, &'static [(&'static str, &'static str)], String),
     After(Duration, Box<Answer>),
+    /// The connection breaks after this much of a body.
+    Cut(String),
+    Endless,
     /// Depends on the request's body.
     From(Arc<dyn Fn(&Value) -> Answer + Send + Sync>),
 }
@@ -153,6 +158,14 @@ async fn respond(
             }
             Answer::Http(status, headers, body) => {
                 return (StatusCode::from_u16(status).unwrap(), axum::response::AppendHeaders(headers.to_vec()), body)
+                    .into_response();
+            }
+            Answer::Cut(start) => {
+                let broken = stream::once(tokio::time::sleep(Duration::from_millis(5))).map(|()| Err(std::fmt::Error));
+                return Body::from_stream(stream::iter([Ok(start)]).chain(broken)).into_response();
+            }
+            Answer::Endless => {
+                return Body::from_stream(stream::repeat(Ok::<_, std::fmt::Error>(" ".repeat(1 << 16))))
                     .into_response();
             }
             Answer::Reply(text, calls) => return Json(encode(uri.path(), &text, &calls, number)).into_response(),

@@ -43,7 +43,7 @@ enum What {
     TestCase(Box<case::Arguments>),
 }
 
-/// Where a new file goes.
+// Where a new file goes.
 #[derive(clap::Args)]
 pub struct Destination {
     /// The id, which is the file's name

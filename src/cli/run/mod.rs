@@ -66,7 +66,7 @@ impl From<Command> for Arguments {
     }
 }
 
-/// What `run` and `test` share. Each fills in the skipped fields in its own way.
+// What `run` and `test` share. Each fills in the skipped fields in its own way.
 #[derive(clap::Args)]
 struct Arguments {
     #[arg(skip)]
@@ -196,11 +196,10 @@ pub async fn within_another_command(
     overrides: Overrides,
     output: Output,
 ) -> Result<Finished, Problems> {
-    use clap::{Args, FromArgMatches};
-    let matches = Command::augment_args(clap::Command::new("run").no_binary_name(true)).try_get_matches_from(words);
-    let arguments =
-        matches.and_then(|matches| Command::from_arg_matches(&matches)).map_err(|error| error.to_string())?;
-    Box::pin(execute(Arguments { overrides, words: Vec::new(), ..arguments.into() }, output)).await
+    let super::Command::Run(command) = super::parse_again(&[&["run".to_owned()], words].concat())? else {
+        unreachable!("the first word names the command")
+    };
+    Box::pin(execute(Arguments { overrides, words: Vec::new(), ..(*command).into() }, output)).await
 }
 
 impl Arguments {

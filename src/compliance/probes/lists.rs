@@ -52,7 +52,7 @@ pub async fn survey(lane: &mut Lane<'_>) {
 
 fn judge_pages(exam: &Exam, pages: &Pages) {
     let method = pages.listing.method();
-    let is_barren = || pages.items.len() < MAX_PAGES / 2;
+    let is_barren = || pages.items.len() < MAX_PAGES / 2 && pages.limit_passed().is_none();
     exam.ledger.note(
         "PAGE-1",
         match pages.end {
@@ -65,7 +65,10 @@ fn judge_pages(exam: &Exam, pages: &Pages) {
             End::TooLong if is_barren() => {
                 Outcome::broken(format!("`{method}` goes on for {MAX_PAGES} pages, most of them empty"), pages.last())
             }
-            End::TooLong => Outcome::unknown(format!("`{method}` goes on past the limit of {MAX_PAGES} pages")),
+            End::TooLong => {
+                let limit = pages.limit_passed().unwrap_or(format!("{MAX_PAGES} pages"));
+                Outcome::unknown(format!("`{method}` goes on past the limit of {limit}"))
+            }
         },
     );
     let scope = |page: &crate::probe::Answer| page.result().map(|result| result["cacheScope"].clone());

@@ -3,6 +3,7 @@
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
@@ -13,6 +14,13 @@ pub fn command(program: &str) -> Command {
     let mut command = Command::new(program);
     command.process_group(0);
     command
+}
+
+/// Raises the soft limit no further than that, since children inherit it and some cannot cope with a high one.
+pub fn allow_open_files(wanted: u64) {
+    if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        let _ = setrlimit(Resource::RLIMIT_NOFILE, wanted.clamp(soft, hard), hard);
+    }
 }
 
 pub fn describe(status: ExitStatus) -> String {

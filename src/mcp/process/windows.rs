@@ -9,6 +9,8 @@ pub fn command(program: &str) -> Command {
     Command::new(which::which(program).unwrap_or_else(|_| program.into()))
 }
 
+pub fn allow_open_files(_: u64) {}
+
 pub fn describe(status: ExitStatus) -> String {
     format!("exited with status {}", status.code().unwrap_or_default())
 }

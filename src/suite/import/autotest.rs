@@ -105,6 +105,13 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
+        fn what_is_accepted_compiles(written in r"([a界/\\(){}\[\]|*?,1^-]|\\Q|\\E|\\d|\(\?x\)|\(\?i\)|#|\\p\{L\}){0,10}") {
+            if let Ok(pattern) = super::embedded_regex(&written) {
+                prop_assert!(regex::Regex::new(&pattern).is_ok(), "{}", pattern);
+            }
+        }
+
+        #[test]
         fn literal_parts_match_themselves_around_a_pattern(before in "[a界/.*(\\[|]{0,8}", after in "[a界/.*)$]{0,8}") {
             let written = format!("{}/[0-9]+|x/{}", before.replace('/', "\\/"), after.replace('/', "\\/"));
             let regex = regex::Regex::new(&super::embedded_regex(&written).unwrap()).unwrap();

@@ -110,6 +110,7 @@ fn the_wizard_writes_a_pipeline_and_a_hook_that_stops_a_commit() {
         ("lowest score", "\r"),
         ("git URL", "\r"),
         ("before each commit", "\u{1b}[B\r"),
+        ("Which server?", "\r"),
     ];
     let mut terminal = project.on_terminal("ci-init");
     answers.iter().for_each(|(question, keys)| _ = terminal.press(question, keys));

@@ -99,9 +99,13 @@ const scenes: Record<string, () => Promise<void>> = {
     await shoot("security");
   },
 
+  async opening() {
+    await page.locator(".cases .mark").first().waitFor();
+    console.log(await page.evaluate(() => performance.now()));
+  },
+
   async large() {
     await sees("10,000");
-    console.log(Math.round(await page.evaluate(() => performance.now())));
     await listed(200);
     await page.getByRole("searchbox").fill("[9876]");
     await open("[9876]");

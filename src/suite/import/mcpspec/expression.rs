@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::{Map, Value, json};
 
 use super::names::{Names, Origin};
-use crate::expect::MATHS;
+use crate::expect::{MATHS, MAX_EXPRESSION_BYTES};
 use crate::suite::file::literal_text;
 use crate::text;
 
@@ -42,6 +42,13 @@ impl Term {
 
     fn boolean(code: String) -> Self {
         Self { code, kind: Kind::Boolean }
+    }
+
+    /// Some operands are written twice, so a chain of them doubles at each link.
+    fn bounded(self) -> Result<Self, String> {
+        (self.code.len() <= MAX_EXPRESSION_BYTES)
+            .then_some(self)
+            .ok_or("it is too long; split it into several assertions".to_owned())
     }
 
     fn as_condition(&self) -> String {
@@ -118,7 +125,7 @@ impl Parser<'_> {
         let mut left = self.binary(level + 1)?;
         while let Some((theirs, ours)) = operators.iter().find(|(theirs, _)| self.takes(theirs)) {
             let (operator, right) = (if ours.is_empty() { theirs } else { ours }, self.binary(level + 1)?);
-            left = left.combined(operator, &right);
+            left = left.combined(operator, &right).bounded()?;
         }
         Ok(left)
     }
@@ -131,7 +138,7 @@ impl Parser<'_> {
         } else if self.takes("-") {
             return Ok(Term::value(format!("(-{})", self.unary()?.like("0"))));
         }
-        let mut term = self.atom()?;
+        let mut term = self.atom()?.bounded()?;
         loop {
             term = Term::value(if self.takes(".") {
                 match self.tokens.next_if(|key| key.chars().all(|c| c.is_alphanumeric() || c == '_')) {
@@ -226,11 +233,19 @@ mod tests {
     use super::*;
     use crate::expect::Expression;
 
+    #[test]
+    fn a_chain_that_would_double_at_each_link_is_refused() {
+        for written in ["{{a}}".to_owned() + &" == {{a}}".repeat(90), "roundTo(1, ".repeat(35) + "1" + &")".repeat(35)]
+        {
+            assert!(translate(&written, &Names::new("")).unwrap_err().contains("too long"));
+        }
+    }
+
     proptest! {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn what_is_accepted_is_an_expression_of_ours(written in "(response|\\.a|\\.length|\\[0\\]|1|'é'| and |not |==|<|\\(|\\)|-|\\^|\\?|:|,|max\\(|'){1,7}") {
+        fn what_is_accepted_is_an_expression_of_ours(written in "(response|\\.a|\\.length|\\[0\\]|1|'é'| and |not |==|<|\\(|\\)|-|\\^|\\?|:|,|max\\(|'|\"|\\\\|\\{\\{a}}|\\{\\{|1e9|\\.5|07|\\.|界|\\[|]| in |%|roundTo\\(){1,7}") {
             if let Ok(ours) = translate(&written, &Names::new("")) {
                 prop_assert!(Expression::parse(ours["expression"].as_str().unwrap(), None).is_ok(), "{}", ours);
             }

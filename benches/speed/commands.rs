@@ -1,0 +1,69 @@
+//! Start-up, the compliance catalogue, the HTML report and `mcp-t bench`.
+
+use std::process::Command;
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use crate::measure::{self, at_most, median};
+use crate::support::{BINARY, Project};
+use crate::{calls, server};
+
+pub fn start_up() -> bool {
+    let time = |program: &str| {
+        let started = Instant::now();
+        assert!(Command::new(program).arg("--help").output().unwrap().status.success());
+        started.elapsed().as_secs_f64() * 1000.0
+    };
+    let peer = measure::autotest();
+    let (own, peer): (Vec<_>, Vec<_>) = (0..300).map(|_| (time(BINARY), time(&peer))).unzip();
+    let own = median(own);
+    at_most("--help, ms", own, 10.0) & at_most("times mcp-autotest", own / median(peer), 1.0)
+}
+
+pub fn compliance() -> bool {
+    let (server, project) = (measure::everything(), Project::empty());
+    let line = format!("run compliance -- {}", server.join(" "));
+    let round = |_| (calls::bare_client(&server, 0), measure::mcp_t(&project, &line).seconds);
+    let (starts, own): (Vec<_>, Vec<_>) = (0..5).map(round).unzip();
+    let own = median(own);
+    println!("  {:.1} times one start of the server", own / median(starts));
+    at_most("seconds", own, 5.0)
+}
+
+fn instant_project() -> Project {
+    Project::empty().server(&json!({"command": server::command(1)}).to_string())
+}
+
+/// From the start of Chromium's navigation until the page shows the cases.
+fn milliseconds_to_open(cases: usize) -> f64 {
+    let (project, rows) = (instant_project(), (0..cases).map(|n| json!({"n": n})).collect::<Value>());
+    let case = format!("{{test_id: c, each: {rows}, steps: [{{call: echo, with: {{message: 'm${{n}}'}}}}]}}");
+    let line = "run s fx --reporter html=report.html";
+    project.suite(&format!("isolation: suite\ntest_cases: [{case}]")).mcp_t(line).passed();
+    let words = [
+        measure::installed("npm/viewer.mts"),
+        "opening".to_owned(),
+        format!("file://{}", project.path("report.html").display()),
+    ];
+    median((0..5).map(|_| {
+        let output = Command::new("node").args(&words).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).trim().parse().unwrap()
+    }))
+}
+
+pub fn large_report() -> bool {
+    let (small, large) = (milliseconds_to_open(10), milliseconds_to_open(10_000));
+    println!("  {:.1} times a report of 10 cases", large / small);
+    at_most("10,000 cases, seconds", large / 1000.0, 2.0)
+}
+
+pub fn known_delay() -> bool {
+    let found = instant_project().mcp_t("bench fx --tool echo --args '{\"ms\": 20}' -n 100 --json").passed().json;
+    at_most(
+        "the median's distance from a delay of 20 ms, as a share",
+        (found["latency_ms"]["p50"].as_f64().unwrap() / 20.0 - 1.0).abs(),
+        0.05,
+    )
+}

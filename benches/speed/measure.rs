@@ -1,0 +1,68 @@
+//! Times a process, and holds figures to their targets.
+
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use crate::support::{BINARY, Project};
+
+/// The unit of the times in `/proc`, which Linux fixes.
+const TICKS_PER_SECOND: f64 = 100.0;
+
+/// Of one process, without the servers that it starts.
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub seconds: f64,
+    pub cpu_seconds: f64,
+    pub mib: f64,
+}
+
+pub fn cost(mut command: Command) -> Cost {
+    let (said, started) = (tempfile::NamedTempFile::new().unwrap(), Instant::now());
+    let [out, err] = [(); 2].map(|()| Stdio::from(said.as_file().try_clone().unwrap()));
+    let mut child = command.stdout(out).stderr(err).spawn().unwrap();
+    let folder = format!("/proc/{}", child.id());
+    let sampler = std::thread::spawn(move || {
+        std::iter::from_fn(|| sample(&folder)).inspect(|_| std::thread::sleep(Duration::from_millis(10))).last()
+    });
+    let (status, seconds) = (child.wait().unwrap(), started.elapsed().as_secs_f64());
+    assert!(status.success(), "{command:?}\n{}", std::fs::read_to_string(said.path()).unwrap());
+    let (cpu_seconds, mib) = sampler.join().unwrap().expect("Linux reports on a running process");
+    Cost { seconds, cpu_seconds, mib }
+}
+
+fn sample(folder: &str) -> Option<(f64, f64)> {
+    let [status, stat] = ["status", "stat"].map(|name| std::fs::read_to_string(format!("{folder}/{name}")).ok());
+    let (status, stat) = (status?, stat?);
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"))?;
+    // User and system time are the 12th and 13th fields after the name.
+    let ticks = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(2).flat_map(str::parse::<f64>);
+    Some((ticks.sum::<f64>() / TICKS_PER_SECOND, peak.parse::<f64>().ok()? / 1024.0))
+}
+
+pub fn mcp_t(project: &Project, line: &str) -> Cost {
+    cost(project.command(BINARY, line))
+}
+
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+pub fn at_most(what: &str, value: f64, limit: f64) -> bool {
+    println!("  {what}: {value:.3} (target {limit}){}", if value <= limit { "" } else { "  MISSED" });
+    value <= limit
+}
+
+pub fn installed(path: &str) -> String {
+    format!("{}/{path}", std::env::var("REAL_SERVERS").expect("REAL_SERVERS is set, as in .ci/benchmarks"))
+}
+
+pub fn everything() -> Vec<String> {
+    vec![installed("npm/node_modules/.bin/mcp-server-everything"), "stdio".to_owned()]
+}
+
+/// The peer's own binary, without the Node script that npm starts it with.
+pub fn autotest() -> String {
+    installed("npm/node_modules/mcp-autotest/bin/mcp-autotest")
+}

@@ -82,6 +82,25 @@ fn write_with_mode(path: &Path, mode: u32, fill: impl FnOnce(&mut dyn Write) -> 
     Ok(())
 }
 
+/// Starts on a line of its own. `is_private` counts if the file is new.
+#[cfg_attr(not(unix), allow(unused_variables))]
+pub fn append_lines(path: &Path, lines: &str, is_private: bool) -> Result<(), String> {
+    let mut options = fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, if is_private { 0o600 } else { 0o666 });
+    let lead = if fs::read(path).is_ok_and(|old| !old.is_empty() && !old.ends_with(b"\n")) { "\n" } else { "" };
+    let written = options.create(true).append(true).open(path).and_then(|mut file| write!(file, "{lead}{lines}"));
+    written.map_err(|error| format!("cannot write {}: {error}", path.display()))
+}
+
+/// The new link; `None` on Windows, where making one takes a privilege.
+#[cfg_attr(not(unix), allow(unused_variables))]
+pub fn symlink(target: &Path, link: PathBuf) -> io::Result<Option<PathBuf>> {
+    #[cfg(unix)]
+    std::os::unix::fs::symlink(target, &link)?;
+    Ok(cfg!(unix).then_some(link))
+}
+
 /// The folder's entries in name order; none if it cannot be read.
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();

@@ -1,6 +1,5 @@
 //! A server's file, with its secrets moved into variables.
 
-use std::io::Write;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -10,6 +9,7 @@ use serde_json::{Map, Value, json};
 use super::templates::Template;
 use super::{NewFile, Scope};
 use crate::environment::Environment;
+use crate::files;
 use crate::suite::Shelf;
 use crate::suite::file::{Problems, to_yaml};
 use crate::{secrets, text};
@@ -107,21 +107,12 @@ impl<'a> Vault<'a> {
         let quoted =
             |value: &str| value.replace('\\', "\\\\").replace('"', "\\\"").replace('$', "\\$").replace('\n', "\\n");
         ignore(folder, &[".env"])?;
-        append(
+        files::append_lines(
             &folder.join(".env"),
             &self.variables.iter().map(|(name, value)| format!("{name}=\"{}\"\n", quoted(value))).collect::<String>(),
             true,
         )
     }
-}
-
-fn append(path: &Path, lines: &str, is_private: bool) -> Result<(), String> {
-    let mut options = std::fs::File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, if is_private { 0o600 } else { 0o666 });
-    let lead = if std::fs::read(path).is_ok_and(|old| !old.is_empty() && !old.ends_with(b"\n")) { "\n" } else { "" };
-    let written = options.create(true).append(true).open(path).and_then(|mut file| write!(file, "{lead}{lines}"));
-    written.map_err(|error| format!("cannot write {}: {error}", path.display()))
 }
 
 /// Adds to `.gitignore` the patterns that it lacks.
@@ -133,7 +124,7 @@ pub(super) fn ignore(folder: &Path, patterns: &[&str]) -> Result<(), String> {
         .filter(|pattern| old.lines().all(|line| line.trim() != **pattern))
         .map(|pattern| format!("{pattern}\n"))
         .collect();
-    if missing.is_empty() { Ok(()) } else { append(&path, &missing, false) }
+    if missing.is_empty() { Ok(()) } else { files::append_lines(&path, &missing, false) }
 }
 
 /// With no settings, the template's own stand.

@@ -70,7 +70,7 @@ fn paths(wanted: &str) -> Result<Vec<PathBuf>, Problems> {
         found = vec![path.to_owned()];
     } else if path.is_dir() && found.is_empty() {
         // In a project's own folder, only the two shelves are ours.
-        let shelves = ["suites", "servers", "configs/suites", "configs/servers"].map(|shelf| path.join(shelf));
+        let shelves = shelves_in(path);
         let folders = if shelves.iter().any(|shelf| shelf.is_dir()) { &shelves[..] } else { &[path.to_owned()] };
         found = suite::import::files_of(path)
             .unwrap_or_else(|| folders.iter().flat_map(|folder| suite::files_in(folder)).collect());
@@ -84,17 +84,16 @@ fn paths(wanted: &str) -> Result<Vec<PathBuf>, Problems> {
     Some(found).filter(|found| !found.is_empty()).ok_or_else(|| nothing().into())
 }
 
+fn shelves_in(project: &Path) -> Vec<PathBuf> {
+    [Shelf::Suites, Shelf::Servers].into_iter().flat_map(Shelf::in_project).map(|shelf| project.join(shelf)).collect()
+}
+
 pub fn run(arguments: &Arguments, output: Output) -> Outcome {
     let (_, strict) = arguments.variables.load()?;
     let mut lenient = strict.clone();
     lenient.lenient = true;
-    let own = || {
-        ["suites", "servers", "configs/suites", "configs/servers"]
-            .into_iter()
-            .flat_map(|shelf| suite::files_in(shelf.as_ref()))
-            .collect()
-    };
-    let all: Vec<PathBuf> = if arguments.wanted.is_empty() {
+    let own = || shelves_in("".as_ref()).iter().flat_map(|shelf| suite::files_in(shelf)).collect();
+let all: Vec<PathBuf> = if arguments.wanted.is_empty() {
         own()
     } else {
         arguments.wanted.iter().map(|wanted| paths(wanted)).collect::<Result<Vec<_>, _>>()?.concat()

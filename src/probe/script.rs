@@ -38,7 +38,7 @@ pub struct Received {
 }
 
 fn messages_in(frames: &[Value]) -> impl Iterator<Item = &Value> {
-    frames.iter().flat_map(|frame| frame.as_array().map_or(std::slice::from_ref(frame), Vec::as_slice))
+    frames.iter().flat_map(json::one_or_all)
 }
 
 fn is_modern(frame: &Value) -> bool {

@@ -152,10 +152,8 @@ impl Scratch {
             make_repository(inside.path(), "main")?;
             let name = root.file_name().unwrap_or_default().to_string_lossy();
             let sibling = Planted::new(root.parent().unwrap_or(root), &format!("{name}-{PREFIX}"))?;
-            let link = inside.path().join("link.txt");
-            #[cfg(unix)]
-            std::os::unix::fs::symlink(outside.path("note.txt"), &link)?;
-            io::Result::Ok(InRoot { link: cfg!(unix).then_some(link), inside, sibling })
+            let link = crate::files::symlink(outside.path("note.txt").as_ref(), inside.path().join("link.txt"))?;
+io::Result::Ok(InRoot { link, inside, sibling })
         };
         Ok(Self { in_root: roots.scratch.as_ref().map(in_root).transpose()?, outside })
     }

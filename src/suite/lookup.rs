@@ -54,9 +54,12 @@ impl Shelf {
     }
 
     fn folders(self, global_only: bool) -> Vec<PathBuf> {
-        let name = self.folder();
-        let local = [PathBuf::from(name), Path::new("configs").join(name)].into_iter().filter(|_| !global_only);
-        local.chain(files::global_config().map(|global| global.join(name))).collect()
+        let local = self.in_project().into_iter().filter(|_| !global_only);
+        local.chain(files::global_config().map(|global| global.join(self.folder()))).collect()
+    }
+
+    pub fn in_project(self) -> [PathBuf; 2] {
+        [self.folder().into(), Path::new("configs").join(self.folder())]
     }
 
     /// Every file with its id, in the order of lookup.

@@ -47,7 +47,11 @@ fn every_example_runs() {
             }
             for line in content.lines().filter_map(|line| line.strip_prefix("mcp-t ")) {
                 println!("{}: {line}", page.display());
-                project.mcp_t(line).passed();
+                let mut command = project.command(BINARY, line);
+                if line.starts_with("run demo") {
+                    command.env_remove("MCP_T_MODEL").env_remove("OPENAI_BASE_URL").env_remove("ANTHROPIC_BASE_URL");
+                }
+                Ran::of(command.spawn().unwrap()).passed();
                 commands += 1;
             }
         }

@@ -90,3 +90,8 @@ fn folder_name(folder: &Path) -> String {
 fn path_part(key: &str) -> String {
     if super::file::is_name(key) { format!(".{key}") } else { format!("[{}]", Value::from(key)) }
 }
+
+/// Text in which nothing is a variable.
+fn read_label(field: super::file::Field) -> Option<String> {
+    field.text().map(|text| super::file::literal_text(&text))
+}

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use names::Names;
 use serde_json::{Value, json};
 
+use super::read_label;
 use crate::mcp::Limits;
 use crate::suite::file::{Field, Fields, Problem, Problems, Source, literal_text};
 
@@ -42,9 +43,6 @@ pub fn translate(source: &Arc<Source>) -> Result<Arc<Source>, Problems> {
     })
 }
 
-fn read_label(field: Field) -> Option<String> {
-    field.text().map(|text| literal_text(&text))
-}
 
 fn read_milliseconds(field: Field) -> Option<usize> {
     field.integer(1..=86_400_000)

@@ -9,6 +9,7 @@ use std::sync::Arc;
 pub use endpoints::endpoint_of;
 use serde_json::{Value, json};
 
+use super::read_label;
 use crate::suite::file::{Field, Problems, Source, escaped_json, literal_text};
 
 /// Marks a project's root.
@@ -90,9 +91,6 @@ fn read_value(field: Field) -> Value {
     older.unwrap_or_else(|| escaped_json(value))
 }
 
-fn read_label(field: Field) -> Option<String> {
-    field.text().map(|text| literal_text(&text))
-}
 
 fn read_context(field: Field) -> Option<Value> {
     field.json_object().map(|_| read_value(field))

@@ -64,5 +64,5 @@ pub fn everything() -> Vec<String> {
 
 /// The peer's own binary, without the Node script that npm starts it with.
 pub fn autotest() -> String {
-    installed("npm/node_modules/mcp-autotest/bin/mcp-autotest")
+    installed("npm/node_modules/@strowk/mcp-autotest-linux-x64/bin/mcp-autotest")
 }

@@ -23,7 +23,7 @@ async def ask(role: str, state: TaskState) -> str:
 def conversation(command: list[str]) -> Solver:
     server = mcp_server_stdio(command=command[0], args=command[1:])
 
-    async def solve(state: TaskState, _: Generate) -> TaskState:
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
         async with mcp_connection(server):
             for turn in range(TURNS):
                 if turn > 0:
@@ -37,7 +37,7 @@ def conversation(command: list[str]) -> Solver:
 
 @scorer(metrics=[accuracy()])
 def judge() -> Scorer:
-    async def score(state: TaskState, _: Target) -> Score:
+    async def score(state: TaskState, target: Target) -> Score:
         return Score(value='"pass"' in await ask("You judge a conversation.", state))
 
     return score

@@ -80,7 +80,8 @@ async fn log_in(mut target: Target, scopes: Vec<String>) -> Result<(), String> {
 pub async fn where_lacking(plans: &[Plan]) -> Result<(), String> {
     for plan in plans {
         let of_case = |case: &Case| case.caller.as_deref().cloned().unwrap_or_default();
-        let of_steps = plan.suite.cases.iter().flat_map(Case::all_steps).filter_map(|step| step.caller.clone());
+        let of_steps =
+            plan.suite.cases.iter().flat_map(Case::all_steps).filter_map(|step| step.caller.as_deref().cloned());
         let identities: std::collections::BTreeSet<_> =
             plan.suite.cases.iter().map(of_case).chain(of_steps).map(|caller| caller.identity).collect();
         for server in plan.venues.iter().map(|venue| &venue.file.server).filter(|server| server.launch.is_none()) {

@@ -93,7 +93,7 @@ pub fn run(arguments: &Arguments, output: Output) -> Outcome {
     let mut lenient = strict.clone();
     lenient.lenient = true;
     let own = || shelves_in("".as_ref()).iter().flat_map(|shelf| suite::files_in(shelf)).collect();
-let all: Vec<PathBuf> = if arguments.wanted.is_empty() {
+    let all: Vec<PathBuf> = if arguments.wanted.is_empty() {
         own()
     } else {
         arguments.wanted.iter().map(|wanted| paths(wanted)).collect::<Result<Vec<_>, _>>()?.concat()

@@ -34,7 +34,7 @@ struct Stream {
 impl Scene<'_> {
     /// Connects first, so that what a server logs on starting does not count for the step.
     pub(super) async fn mark_logs(&mut self, step: &Step) -> Result<Marks, Fault> {
-        let (stage, caller, mut streams) = (self.setting.stage, self.caller(step.caller.as_ref())?, Vec::new());
+        let (stage, caller, mut streams) = (self.setting.stage, self.caller(step.caller.as_deref())?, Vec::new());
         let reads_streams = step.expect_log.iter().any(|expected| !matches!(expected.source, LogSource::File(_)));
         for server in (0..stage.venues.len()).filter(|_| reads_streams) {
             // A refusal shows again in the step itself, which may expect it.

@@ -17,7 +17,8 @@ use super::{Endpoint, Limits, McpError, Revision, RpcError, Target};
 use crate::text;
 
 /// A server that answers this fast is polled for, since waking from sleep would add a large part of that again.
-const QUICK: Duration = Duration::from_micros(400);
+/// A slower one has better use for the core: Node compiles and collects garbage on it.
+const QUICK: Duration = Duration::from_micros(40);
 static HAS_SPARE_CORE: std::sync::LazyLock<bool> =
     std::sync::LazyLock::new(|| std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1));
 

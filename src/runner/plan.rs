@@ -329,7 +329,7 @@ pub fn check_references(suite: &Suite, servers: &[ServerFile], problems: &mut Pr
     let of_cases = suite.cases.iter().filter_map(|case| Some((&**case.caller.as_ref()?, &case.at)));
     // A name that holds a variable is checked when it has its value.
     let is_late = |name: &str| name.contains('$');
-    for (caller, at) in of_cases.chain(steps().filter_map(|step| Some((step.caller.as_ref()?, &step.at)))) {
+    for (caller, at) in of_cases.chain(steps().filter_map(|step| Some((step.caller.as_deref()?, &step.at)))) {
         let known = || servers.iter().flat_map(|file| file.server.identities());
         if let Some(name) =
             caller.identity.as_deref().filter(|name| !is_late(name) && known().all(|known| known != *name))

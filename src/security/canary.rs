@@ -153,7 +153,7 @@ impl Scratch {
             let name = root.file_name().unwrap_or_default().to_string_lossy();
             let sibling = Planted::new(root.parent().unwrap_or(root), &format!("{name}-{PREFIX}"))?;
             let link = crate::files::symlink(outside.path("note.txt").as_ref(), inside.path().join("link.txt"))?;
-io::Result::Ok(InRoot { link, inside, sibling })
+            io::Result::Ok(InRoot { link, inside, sibling })
         };
         Ok(Self { in_root: roots.scratch.as_ref().map(in_root).transpose()?, outside })
     }

@@ -31,7 +31,7 @@ pub enum Action {
     Send { method: String, params: Map<String, Value> },
     Exchange(Box<Exchange>),
     Say(String),
-    Run(Launch),
+    Run(Box<Launch>),
     Wait(Duration),
 }
 
@@ -47,7 +47,7 @@ pub struct Step {
     pub action: Action,
     name: Option<String>,
     pub at: String,
-    pub caller: Option<Caller>,
+    pub caller: Option<Box<Caller>>,
     pub server: Option<String>,
     pub timeout: Option<Duration>,
     pub eventually: Option<Eventually>,
@@ -146,9 +146,9 @@ impl Step {
             save: Vec::new(),
         };
         if kind == "exchange" {
-            step.caller = Caller::read(fields);
+            step.caller = Caller::read(fields).map(Box::new);
         } else if kind != "say" && kind != "run" && kind != "wait" {
-            step.caller = Caller::read(fields);
+            step.caller = Caller::read(fields).map(Box::new);
             step.answer = fields.read("answer", read_answer).map(Box::new);
         }
         if kind == "say" {
@@ -243,7 +243,7 @@ fn read_action(kind: &'static str, fields: &mut Fields) -> Option<Action> {
     let field = fields.get(kind)?;
     Some(match kind {
         "call" => {
-            let arguments = with.filter(|with| with.json_object().is_some()).map(Field::loose_json);
+            let arguments = with.filter(|with| with.is_map() || with.json_object().is_some()).map(Field::loose_json);
             Action::Call {
                 tool: field.word()?,
                 arguments: arguments.unwrap_or(Loose { value: Map::new().into(), ..Loose::default() }),
@@ -278,7 +278,7 @@ fn read_action(kind: &'static str, fields: &mut Fields) -> Option<Action> {
                         .help("write [sh, -c, \"…\"]"),
                 );
             }
-            Action::Run(Launch { inherit: Inherit::AllExcept(llm::is_model_key), ..launch })
+            Action::Run(Box::new(Launch { inherit: Inherit::AllExcept(llm::is_model_key), ..launch }))
         }
         _ => Action::Wait(field.duration()?),
     })

@@ -193,6 +193,6 @@ fn encode(path: &str, text: &str, calls: &[(String, String)], number: usize) -> 
     } else {
         let calls: Value = calls.map(|(id, name, arguments)| json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}})).collect();
         let message = json!({"role": "assistant", "content": text, "tool_calls": calls, "reasoning_content": signed});
-        json!({"choices": [{"message": message, "finish_reason": "stop"}], "usage": {"prompt_tokens": 100, "prompt_tokens_details": {"cached_tokens": 40}, "completion_tokens": 10}})
+        json!({"model": "scripted", "choices": [{"index": 0, "message": message, "finish_reason": "stop"}], "usage": {"prompt_tokens": 100, "prompt_tokens_details": {"cached_tokens": 40}, "completion_tokens": 10, "total_tokens": 110}})
     }
 }

@@ -131,7 +131,7 @@ impl Scene<'_> {
     }
 
     async fn ask_server(&mut self, step: &Step, record: &mut StepRecord) -> Result<Acted, Fault> {
-        let caller = self.caller(step.caller.as_ref())?;
+        let caller = self.caller(step.caller.as_deref())?;
         record.identity = caller.label();
         let (index, started) = (self.server_for(step, &caller).await?, Instant::now());
         let link = match self.link(index, &caller).await {

@@ -18,7 +18,7 @@ impl Scene<'_> {
         exchange: &Exchange,
         record: &mut StepRecord,
     ) -> Result<Acted, Fault> {
-        let (stage, caller) = (self.setting.stage, self.caller(step.caller.as_ref())?);
+        let (stage, caller) = (self.setting.stage, self.caller(step.caller.as_deref())?);
         let [venue] = stage.venues else { return Err(Fault::error("`exchange` works with one server only")) };
         let messages = exchange.frames.iter().flat_map(crate::json::one_or_all);
         let mut called = messages

@@ -1,6 +1,7 @@
 //! YAML into nodes, with anchors and merge keys.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use granit_parser::{Event, Parser, ScalarStyle};
 
@@ -27,6 +28,20 @@ struct Open {
     depth: usize,
 }
 
+/// Recent scalars, each in a slot that follows from its spelling. A long suite repeats a few keys, which so share memory.
+struct Recent([Arc<str>; 251]);
+
+impl Recent {
+    fn share(&mut self, text: &str) -> Arc<str> {
+        let hash = text.bytes().take(16).fold(0usize, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+        let slot = &mut self.0[hash % self.0.len()];
+        if **slot != *text {
+            *slot = text.into();
+        }
+        slot.clone()
+    }
+}
+
 pub fn parse(text: &str) -> Result<Option<Node>, SyntaxError> {
     let mut documents = documents(text, &[])?.into_iter();
     match (documents.next(), documents.next()) {
@@ -44,7 +59,7 @@ fn documents(text: &str, kept_tags: &[&str]) -> Result<Vec<Node>, SyntaxError> {
     let mut open: Vec<Open> = Vec::new();
     let mut anchors: HashMap<usize, Measured> = HashMap::new();
     let mut alias_weight = 0;
-    let mut documents = Vec::new();
+    let (mut documents, mut recent) = (Vec::new(), Recent(std::array::from_fn(|_| Arc::default())));
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| scan_error(text, &error))?;
         let span = Span::from(span.byte_range().unwrap_or(0..0));
@@ -66,7 +81,8 @@ fn documents(text: &str, kept_tags: &[&str]) -> Result<Vec<Node>, SyntaxError> {
                 let is_text = !matches!(style, ScalarStyle::Plain { .. })
                     || tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
                 let weight = NODE_WEIGHT + value.len();
-                let kind = if is_text { Kind::Quoted(value.into()) } else { Kind::Plain(value.into()) };
+                let text = recent.share(&value);
+                let kind = if is_text { Kind::Quoted(text) } else { Kind::Plain(text) };
                 (Measured { node: Node { kind, span }, weight, depth: 0 }, anchor_id)
             }
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {

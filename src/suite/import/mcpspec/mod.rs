@@ -43,7 +43,6 @@ pub fn translate(source: &Arc<Source>) -> Result<Arc<Source>, Problems> {
     })
 }
 
-
 fn read_milliseconds(field: Field) -> Option<usize> {
     field.integer(1..=86_400_000)
 }

@@ -91,7 +91,6 @@ fn read_value(field: Field) -> Value {
     older.unwrap_or_else(|| escaped_json(value))
 }
 
-
 fn read_context(field: Field) -> Option<Value> {
     field.json_object().map(|_| read_value(field))
 }

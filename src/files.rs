@@ -43,11 +43,19 @@ pub fn write_whole(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<
 
 /// Finds out early that `path` could not be written.
 pub fn check_writable(path: &Path) -> Result<(), String> {
+    if is_stream(path) {
+        return Ok(());
+    }
     let folder = folder_of(path);
     let tried = fs::create_dir_all(folder)
         .and_then(|()| tempfile::tempfile_in(folder))
         .and_then(|mut file| file.write_all(b"\n"));
     tried.map_err(|error| format!("cannot write {}: {error}", path.display()))
+}
+
+/// A pipe or a device, which has to be written to and not replaced.
+fn is_stream(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
 fn folder_of(path: &Path) -> &Path {
@@ -71,6 +79,12 @@ pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
 
 #[cfg_attr(not(unix), allow(unused_variables))]
 fn write_with_mode(path: &Path, mode: u32, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    if is_stream(path) {
+        let mut writer = BufWriter::new(File::options().write(true).open(path)?);
+        return fill(&mut writer).and_then(|()| writer.flush());
+    }
+    // A link stays one.
+    let path = &fs::canonicalize(path).unwrap_or(path.to_owned());
     let folder = folder_of(path);
     fs::create_dir_all(folder)?;
     let mut builder = tempfile::Builder::new();
@@ -106,6 +120,13 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     paths.sort();
     paths
+}
+
+/// The folder's JSON files, each with its name before the ending.
+pub fn named_json(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<> {
+    entries(folder)
+        .into_iter()
+        .filter_map(|path| Some((path.file_name()?.to_str()?.strip_suffix(".json")?.to_owned(), path)))
 }
 
 pub fn global_config() -> Option<PathBuf> {

@@ -77,10 +77,10 @@ impl Pipeline {
         }
     }
 
-    /// The verdict is the merged run's, so a shard fails only if it could not run at all.
+    /// The verdict is the merged run's, so a shard fails only if it could not run at all. A volume may hold an older file.
     fn shard(&self, index: &str, folder: &str) -> String {
         let (count, file) = (self.shards.unwrap_or(1), format!("\"{folder}/shard-{index}.json\""));
-        format!("{} --shard \"{index}/{count}\" --reporter json={file} || test -s {file}", self.test())
+        format!("rm -f {file}; {} --shard \"{index}/{count}\" --reporter json={file} || test -s {file}", self.test())
     }
 
     /// The commands of the job that gives the verdicts.

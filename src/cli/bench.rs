@@ -84,7 +84,7 @@ impl Arguments {
                 .filter(|(took, most)| took > most)
                 .map(|(took, most)| format!("p{percentile} is {}, above {}", ms(took), ms(most)))
         };
-        let errors = (failed as f64 * 100.0 > self.max_error_rate * calls as f64 || failed == calls)
+        let errors = (failed as f64 * 100.0 > self.max_error_rate * calls as f64 || failed == calls && death.is_none())
             .then(|| format!("{failed} of {calls} calls failed"));
         let slow = self
             .min_throughput

@@ -150,6 +150,11 @@ impl Arguments {
             }
             server => server,
         };
+        if self.source.as_deref().is_some_and(|source| options::storable(source).is_err()) {
+            return Err("--source holds a secret; leave it out, and set MCP_T_SOURCE among the pipeline's secrets"
+                .to_owned()
+                .into());
+        }
         for word in [Some(&suite), server.as_ref(), self.source.as_ref()].into_iter().flatten() {
             if options::storable(word)?.contains("${{") || word.contains(char::is_control) || word.starts_with('-') {
                 return Err("--suite, --server and --source cannot start with `-`, or hold a line break or `${{`"

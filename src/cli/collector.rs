@@ -24,11 +24,16 @@ fn setting(name: &str) -> Option<String> {
 impl Collector {
     /// An empty address stands for the one that the standard variables give.
     pub fn at(written: &str) -> Result<Self, String> {
-        let with_path = |base: String| format!("{}{PATH}", base.trim_end_matches('/').trim_end_matches(PATH));
-        let address = Some(written.to_owned()).filter(|written| !written.is_empty()).map(with_path);
-        let address = address.or_else(|| setting("TRACES_ENDPOINT")).or_else(|| setting("ENDPOINT").map(with_path));
+        let given = Some(written.to_owned()).filter(|written| !written.is_empty());
+        let exact = setting("TRACES_ENDPOINT").filter(|_| given.is_none());
+        let address = given.or(exact.clone()).or_else(|| setting("ENDPOINT"));
         let address = address.ok_or("--otlp needs a URL, or OTEL_EXPORTER_OTLP_ENDPOINT")?;
         secrets::add_from_url(&address);
+        let mut url =
+            net::parse_url(&address).map_err(|why| format!("the collector's address cannot be used: {why}"))?;
+        if exact.is_none() {
+            url.set_path(&format!("{}{PATH}", url.path().trim_end_matches('/').trim_end_matches(PATH)));
+        }
         let header = |pair: &str| {
             let (name, value) = pair.split_once('=')?;
             let value = percent_encoding::percent_decode_str(value.trim()).decode_utf8().ok()?;
@@ -38,7 +43,7 @@ impl Collector {
         let listed = setting("TRACES_HEADERS").or_else(|| setting("HEADERS")).unwrap_or_default();
         let headers: Option<HeaderMap> = listed.split(',').filter(|pair| !pair.trim().is_empty()).map(header).collect();
         Ok(Self {
-            url: net::parse_url(&address).map_err(|why| format!("the collector's address cannot be used: {why}"))?,
+            url,
             headers: headers.ok_or("OTEL_EXPORTER_OTLP_HEADERS has to be NAME=VALUE pairs with commas between them")?,
         })
     }

@@ -22,7 +22,6 @@ use crate::runner::{Bench, Criteria, model_settings};
 use crate::suite::file::{Problem, Problems, Variables};
 use crate::suite::{self, Suite};
 use crate::text;
-use crate::transcript::Status;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -164,7 +163,8 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
         progress.event(&name, Event::Started);
         let tell = |notice: String| progress.event(&name, Event::Notice(&notice));
         interrupt.run_until_cancelled(benches[&entry.suite_id].judge(&mut entry, &tell)).await?;
-        entry.rerun.take_if(|_| !matches!(entry.status, Status::Failed | Status::Error));
+        // The run's own command would not repeat this judgement.
+        entry.rerun = None;
         progress.trial_finished(&name);
         progress.finished(&name, &entry);
         Some(Entry { position: Some(position), ..entry })

@@ -63,7 +63,7 @@ fn gather(paths: Vec<PathBuf>) -> Result<Vec<(PathBuf, Run)>, String> {
     let (Shard { count, plan, .. }, first, _) = found.first().ok_or("there are no shards there")?;
     if let Some((_, other, _)) = found.iter().find(|(shard, ..)| (&shard.count, &shard.plan) != (count, plan)) {
         return Err(format!(
-            "{} and {} are shards of different runs: their cases, models, trials or counts differ",
+            "{} and {} are shards of different runs: their cases, servers, variables, models, trials or counts differ",
             first.display(),
             other.display()
         ));

@@ -122,13 +122,12 @@ fn list(library: &Library, output: Output) {
 }
 
 async fn proxy(path: &std::path::Path, server: Option<&str>, connection: &ConnectionFlags) -> Outcome {
-    let (visit, earlier) =
-        (connection.visit(server)?, path.exists().then(|| Recording::read(path)).transpose()?.flatten());
+    let visit = connection.visit(server)?;
+    path.exists().then(|| Recording::read(path)).transpose()?;
     crate::files::check_writable(path)?;
     let (_orphans, interrupt) = (Orphans::adopt(), signals::interrupt()?);
-    let ear = RefCell::new(Eavesdropper::new(earlier.unwrap_or_else(Recording::new)));
-    let save =
-        || if std::mem::take(&mut ear.borrow_mut().has_news) { ear.borrow().recording.save(path) } else { Ok(()) };
+    let ear = RefCell::new(Eavesdropper::default());
+    let save = || ear.borrow_mut().save_news(path);
     let (up, from_client) = tokio::sync::mpsc::channel(64);
     // Clients often kill their servers, so the recording is saved as it grows.
     let listen = async {

@@ -82,7 +82,11 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     });
     let (inspected, checks) = (inspected.await?, check(&arguments.server).await?);
     let (score, unprobed) = (Score::of(inspected, &checks), checks.unprobed());
-    arguments.badge.iter().try_for_each(|path| files::write_text(path, &score.badge()))?;
+    if score.is_in_doubt {
+        terminal::warn("some requests or checks ended in an error, so the score could be too high and gets no badge");
+    } else {
+        arguments.badge.iter().try_for_each(|path| files::write_text(path, &score.badge()))?;
+    }
     let status = match arguments.min_score {
         Some(least) if score.score < least => Status::Failed,
         _ if score.is_in_doubt => Status::Error,

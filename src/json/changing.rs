@@ -4,10 +4,14 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde_json::Value;
 
 use super::sample;
 
-const LAST_WORDS: &str = "id ids uuid guid token nonce etag hash sha pid cursor timestamp time datetime date at ms duration elapsed uptime latency created updated modified accessed expires";
+const ID_WORDS: &str = "id ids uuid guid token nonce etag hash sha pid cursor";
+const TIME_WORDS: &str = "timestamp time datetime date week weekday at ms duration elapsed uptime latency created updated modified accessed expires";
+/// An id that a server makes up is this long, or has a digit.
+const SHORTEST_RANDOM_WORD: usize = 12;
 
 static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
     let shapes = [
@@ -24,10 +28,36 @@ static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&shapes.join("|")).expect("a fixed pattern")
 });
 
-/// Whether the value under this key usually changes. A list's items go by the list's key.
-pub fn is_key(pointer: &str) -> bool {
+/// The last word of a value's key. A list's items go by the list's key.
+pub fn last_word(pointer: &str) -> String {
     let key = pointer.rsplit('/').find(|part| part.parse::<usize>().is_err()).unwrap_or_default();
-    sample::words(key).last().is_some_and(|last| LAST_WORDS.split(' ').any(|word| word == last))
+    sample::words(key).pop().unwrap_or_default()
+}
+
+fn is_among(pointer: &str, words: &str) -> bool {
+    let last = last_word(pointer);
+    words.split(' ').any(|word| word == last)
+}
+
+pub fn is_id_key(pointer: &str) -> bool {
+    is_among(pointer, ID_WORDS)
+}
+
+/// Whether values under this key often change.
+pub fn is_key(pointer: &str) -> bool {
+    is_id_key(pointer) || is_among(pointer, TIME_WORDS)
+}
+
+/// Whether this value is likely to be another next time. `"owner_id": "alice"` is not.
+pub fn is_value(pointer: &str, value: &Value) -> bool {
+    let is_name = |text: &str| text.len() < SHORTEST_RANDOM_WORD && !text.contains(|c: char| c.is_ascii_digit());
+    is_among(pointer, TIME_WORDS) || is_id_key(pointer) && !value.as_str().is_some_and(is_name)
+}
+
+/// Whether a number is the seconds, milliseconds or finer parts since 1970 of a day within a year from now.
+pub fn is_recent_time(number: f64) -> bool {
+    let now = jiff::Timestamp::now().as_second() as f64;
+    [1.0, 1e3, 1e6, 1e9].into_iter().any(|unit| (number / unit - now).abs() < 366.0 * 86_400.0)
 }
 
 /// The parts of a text that look like an id or a time.

@@ -125,7 +125,7 @@ pub fn default_model(environment: &Environment) -> Result<Option<(ModelName, &'s
 pub fn ways_to_set_a_model() -> &'static str {
     "set one of these:\n\
      - a key: OPENAI_API_KEY, ANTHROPIC_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY\n\
-     - a model: --model PROVIDER/NAME, MCP_T_MODEL, or `models` in the suite; ollama/NAME and llamacpp/NAME need no key\n\
+     - a model: --model or --judge-model PROVIDER/NAME, MCP_T_MODEL, or `models` in the suite; ollama/NAME and llamacpp/NAME need no key\n\
      - any compatible service: OPENAI_BASE_URL with --model openai/NAME\n\
      - replies recorded earlier: --replay DIR"
 }

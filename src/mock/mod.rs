@@ -74,7 +74,7 @@ fn complete(listed: &mut Vec<Value>, key: &str, steps: &[Answered], method: &str
 
 impl Mock {
     pub fn new(mut recording: Recording, manner: Manner) -> Self {
-        let Recording { tools, resources, prompts, steps, .. } = &mut recording;
+        let Recording { tools, resources, prompts, steps, has_only_content, .. } = &mut recording;
         complete(tools, "name", steps, "tools/call");
         complete(resources, "uri", steps, "resources/read");
         complete(prompts, "name", steps, "prompts/get");
@@ -86,7 +86,9 @@ impl Mock {
             tool.retain(|key, _| {
                 key != "execution"
                     && (key != "outputSchema"
-                        || manner.on_missing == OnMissing::Error && manner.mode != Mode::Sequential)
+                        || !*has_only_content
+                            && manner.on_missing == OnMissing::Error
+                            && manner.mode != Mode::Sequential)
             });
         }
         for step in

@@ -12,7 +12,7 @@ use crate::stage::Answered;
 use crate::text;
 use crate::transcript::View;
 
-/// A shorter id is replaced only where it is a whole value under a key like an id's.
+/// A shorter value is replaced only where it is a whole value under a like key.
 const SHORTEST_UNMISTAKABLE: usize = 4;
 
 pub struct Differ<'a> {
@@ -21,9 +21,28 @@ pub struct Differ<'a> {
     guesses: bool,
     has_only_content: bool,
     /// What the server made up then, and what it has made up in its place now.
-    renamed: BTreeMap<String, Value>,
+    renamed: BTreeMap<String, Renamed>,
     /// What was sent, which a reply has to repeat as it is.
     given: HashSet<String>,
+}
+
+struct Renamed {
+    new: Value,
+    /// Where it was seen.
+    pointer: String,
+}
+
+impl Renamed {
+    /// A short value, or a number that is no id, may well stand for something else too.
+    fn is_unmistakable(&self, old: &str) -> bool {
+        old.len() >= SHORTEST_UNMISTAKABLE && (changing::is_id_key(&self.pointer) || old.parse::<f64>().is_err())
+    }
+
+    fn is_meant_at(&self, old: &str, pointer: &str) -> bool {
+        self.is_unmistakable(old)
+            || changing::is_id_key(&self.pointer) && changing::is_id_key(pointer)
+            || changing::last_word(&self.pointer) == changing::last_word(pointer)
+    }
 }
 
 pub struct Finding {
@@ -38,19 +57,17 @@ impl<'a> Differ<'a> {
     }
 
     fn renamed_in(&self, pointer: &str, leaf: &Value) -> Value {
-        let known = self
-            .renamed
-            .get(&*as_text(leaf))
-            .filter(|_| as_text(leaf).len() >= SHORTEST_UNMISTAKABLE || changing::is_key(pointer));
+        let old = as_text(leaf);
+        let known = self.renamed.get(&*old).filter(|known| known.is_meant_at(&old, pointer)).map(|known| &known.new);
         match (known, leaf.as_str()) {
             (Some(new), None) => serde_json::from_str(&as_text(new)).unwrap_or(new.clone()),
             (Some(new), Some(_)) => as_text(new).into(),
             (None, None) => leaf.clone(),
             (None, Some(text)) => {
-                let rename = |text: String, (old, new): (&String, &Value)| {
-                    let is_there = old.len() >= SHORTEST_UNMISTAKABLE
+                let rename = |text: String, (old, known): (&String, &Renamed)| {
+                    let is_there = known.is_unmistakable(old)
                         && text.find(old.as_str()).is_some_and(|at| is_whole_word(&text, &(at..at + old.len())));
-                    if is_there { text.replace(old.as_str(), &as_text(new)) } else { text }
+                    if is_there { text.replace(old.as_str(), &as_text(&known.new)) } else { text }
                 };
                 self.renamed.iter().fold(text.to_owned(), rename).into()
             }
@@ -111,12 +128,15 @@ impl<'a> Differ<'a> {
         let (old, new) = (split(old), split(new));
         let is_explained =
             |(index, (old, new)): (usize, (&String, &String))| match index % 2 == 1 && self.given.contains(old) {
-                true => self.renamed.get(old).map_or(old.into(), as_text) == **new,
+                true => self.renamed.get(old).map_or(old.into(), |known| as_text(&known.new)) == **new,
                 false => old == new || index % 2 == 1,
             };
         let is_alike = old.len() == new.len() && old.iter().zip(&new).enumerate().all(is_explained);
         self.renamed.extend(
-            old.into_iter().zip(new).filter(|(old, new)| is_alike && old != new).map(|(old, new)| (old, new.into())),
+            old.into_iter()
+                .zip(new)
+                .filter(|(old, new)| is_alike && old != new)
+                .map(|(old, new)| (old, Renamed { new: new.into(), pointer: "/id".to_owned() })),
         );
         is_alike
     }
@@ -126,8 +146,17 @@ impl<'a> Differ<'a> {
             && json::type_name(old) == json::type_name(new)
             && !old.is_boolean()
             && new != "";
-        if is_masked || self.guesses && is_free && changing::is_key(pointer) {
-            self.renamed.insert(as_text(old).into_owned(), new.clone());
+        if is_masked || self.guesses && is_free && changing::is_value(pointer, old) {
+            // A duration that happens to equal an id must not take its place.
+            if is_masked || changing::is_id_key(pointer) || old.is_string() {
+                let (old, renamed) =
+                    (as_text(old).into_owned(), Renamed { new: new.clone(), pointer: pointer.to_owned() });
+                if changing::is_id_key(pointer)
+                    || self.renamed.get(&old).is_none_or(|known| !changing::is_id_key(&known.pointer))
+                {
+                    self.renamed.insert(old, renamed);
+                }
+            }
             return true;
         }
         self.renamed_in(pointer, old) == *new

@@ -1,6 +1,7 @@
 //! Makes a recording of the frames that pass between a client and a server.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use serde_json::Value;
 use tokio::time::Instant;
@@ -9,16 +10,22 @@ use super::Recording;
 use crate::json;
 use crate::stage::Answered;
 
+#[derive(Default)]
 pub struct Eavesdropper {
-    pub recording: Recording,
-    pub has_news: bool,
+    /// What has not been saved yet.
+    recording: Recording,
+    has_news: bool,
     /// By id.
     asked: HashMap<String, (Answered, Instant)>,
 }
 
 impl Eavesdropper {
-    pub fn new(recording: Recording) -> Self {
-        Self { recording, has_news: false, asked: HashMap::new() }
+    pub fn save_news(&mut self, path: &Path) -> Result<(), String> {
+        if self.has_news {
+            self.recording.add_to(path)?;
+            (self.recording, self.has_news) = Default::default();
+        }
+        Ok(())
     }
 
     pub fn hear(&mut self, is_from_client: bool, frame: &str) {
@@ -49,9 +56,7 @@ impl Eavesdropper {
         let Some((asked, since)) = self.asked.remove(id) else { return };
         let (recording, result) = (&mut self.recording, &reply["result"]);
         let learn = |known: &mut Vec<Value>, key: &str, name: &str| {
-            let listed = result[key].as_array().map_or(&[][..], Vec::as_slice);
-            known.retain(|old| listed.iter().all(|new| new[name] != old[name]));
-            known.extend_from_slice(listed);
+            super::learn(known, result[key].as_array().map_or(&[], Vec::as_slice), name);
         };
         match asked.method.as_str() {
             "initialize" | "server/discover" if result.is_object() => {

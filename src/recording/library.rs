@@ -1,6 +1,6 @@
 //! Where recordings are kept, and found by name.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::Recording;
 use crate::results::Shelf;
@@ -9,12 +9,6 @@ use crate::{files, text};
 pub struct Library {
     folder: PathBuf,
     shelf: Shelf,
-}
-
-fn named_files(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<> {
-    files::entries(folder)
-        .into_iter()
-        .filter_map(|path| Some((path.file_name()?.to_str()?.strip_suffix(".json")?.to_owned(), path)))
 }
 
 /// Where mcpspec keeps its own, on any system.
@@ -38,14 +32,14 @@ impl Library {
     }
 
     pub fn own(&self) -> impl Iterator<Item = (String, PathBuf)> {
-        named_files(&self.folder)
+        files::named_json(&self.folder)
     }
 
     /// Ours, and then those of mcpspec that have other names.
     pub fn all(&self) -> Vec<(String, PathBuf)> {
         let mut seen = std::collections::HashSet::new();
         self.own()
-            .chain(folders_of_mcpspec().flat_map(|folder| named_files(&folder)))
+            .chain(folders_of_mcpspec().flat_map(|folder| files::named_json(&folder)))
             .filter(|(name, _)| seen.insert(name.clone()))
             .collect()
     }

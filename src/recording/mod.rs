@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use crate::offer::Offer;
 use crate::results::{Entry, Run};
 use crate::stage::Answered;
-use crate::transcript::{Phase, StepRecord, ToolCall};
+use crate::transcript::{Phase, StepRecord, ToolCall, View};
 use crate::{files, secrets};
 
 const FORMAT_VERSION: u32 = 1;
@@ -53,6 +53,22 @@ fn request(action: (&str, &str), arguments: Value) -> Option<Answered> {
         _ => return None,
     };
     Some(Answered { method: method.to_owned(), params, ..Answered::default() })
+}
+
+/// Puts the listed items in the place of those with the same `key`.
+fn learn(known: &mut Vec<Value>, listed: &[Value], key: &str) {
+    known.retain(|old| listed.iter().all(|new| new[key] != old[key]));
+    known.extend_from_slice(listed);
+}
+
+/// A page's token and a bare `key` open nothing, and a replay needs them.
+fn learn_secrets(value: &Value) {
+    for (pointer, leaf) in crate::json::leaves(value) {
+        let name = pointer.rsplit('/').next().unwrap_or_default();
+        let is_harmless =
+            name == "key" || ["page", "next", "continuation"].iter().any(|word| name.to_lowercase().contains(word));
+        leaf.as_str().filter(|_| !is_harmless).inspect(|text| secrets::add_named(name, text));
+    }
 }
 
 impl Answered {
@@ -155,10 +171,38 @@ impl Recording {
                     .ok_or("it needs `steps`, as `mcp-t record` and mcpspec write them".to_owned()),
             }
         };
-        read().map_err(|why: String| format!("cannot read the recording {}: {why}", path.display()))
+        let checked = |recording: Option<Self>| match recording
+            .iter()
+            .flat_map(|recording| &recording.steps)
+            .position(|step| !step.params.is_object())
+        {
+            Some(index) => Err(format!("the `params` of step {} have to be an object", index + 1)),
+            None => Ok(recording),
+        };
+        read().and_then(checked).map_err(|why: String| format!("cannot read the recording {}: {why}", path.display()))
+    }
+
+    /// Adds to the recording in this file, which other processes may be adding to.
+    pub fn add_to(&self, path: &Path) -> Result<(), String> {
+        // The file itself is replaced on each save, so its folder is locked. Where that fails, only the turn-taking is lost.
+        let _turn =
+            path.parent().and_then(|folder| std::fs::File::open(folder).ok()).inspect(|folder| drop(folder.lock()));
+        let mut whole = path.exists().then(|| Self::read(path)).transpose()?.flatten().unwrap_or_else(Self::new);
+        whole.server_name = self.server_name.clone().or(whole.server_name);
+        whole.instructions = self.instructions.clone().or(whole.instructions);
+        learn(&mut whole.tools, &self.tools, "name");
+        learn(&mut whole.prompts, &self.prompts, "name");
+        learn(&mut whole.resources, &self.resources, "uri");
+        learn(&mut whole.resource_templates, &self.resource_templates, "uriTemplate");
+        whole.steps.extend_from_slice(&self.steps);
+        whole.save(path)
     }
 
     pub fn save(&self, path: &Path) -> Result<(), String> {
+        for step in &self.steps {
+            let View(reply) = View::of_result(step.result.clone().unwrap_or_default(), Default::default());
+            [&step.params, &reply["data"]].into_iter().for_each(learn_secrets);
+        }
         let write =
             |out: &mut dyn io::Write| writeln!(out, "{:#}", secrets::redacted_json(serde_json::to_value(self)?));
         files::write_whole(path, write).map_err(|error| format!("cannot write {}: {error}", path.display()))

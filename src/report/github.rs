@@ -83,7 +83,7 @@ impl Reporter for Github<'_> {
         self.run
             .troubles()
             .iter()
-            .try_for_each(|trouble| writeln!(out, "::error title=mcp-t::{}", data(&words::one_line(trouble))))?;
+            .try_for_each(|(_, trouble)| writeln!(out, "::error title=mcp-t::{}", data(&words::one_line(trouble))))?;
         let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else { return Ok(()) };
         let mut summary = std::fs::File::options().create(true).append(true).open(path)?;
         self.summary.write(&mut summary)?;

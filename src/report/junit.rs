@@ -24,6 +24,15 @@ fn seconds(seconds: f64) -> Duration {
     Duration::try_from_secs_f64(seconds).unwrap_or_default()
 }
 
+fn junit_status(status: Status) -> TestCaseStatus {
+    match status {
+        Status::Passed => TestCaseStatus::success(),
+        Status::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        Status::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
+        Status::Skipped => TestCaseStatus::skipped(),
+    }
+}
+
 impl<'a> Junit<'a> {
     pub fn new(run: &'a Run) -> Self {
         Self { run, suites: Vec::new() }
@@ -46,12 +55,7 @@ impl<'a> Junit<'a> {
 
 impl Reporter for Junit<'_> {
     fn add(&mut self, entry: &Entry) -> io::Result<()> {
-        let mut status = match entry.status {
-            Status::Passed => TestCaseStatus::success(),
-            Status::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
-            Status::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
-            Status::Skipped => TestCaseStatus::skipped(),
-        };
+        let mut status = junit_status(entry.status);
         let account = legal(&words::account(entry));
         status.set_message(legal(&words::first_line(&entry.message))).set_description(&account);
         entry.cause.iter().for_each(|cause| _ = status.set_type(cause.kind.words()));
@@ -72,8 +76,8 @@ impl Reporter for Junit<'_> {
 
     fn write(mut self: Box<Self>, out: &mut dyn Write) -> io::Result<()> {
         // Or else a run that was cut off would show as green.
-        for trouble in self.run.troubles().into_iter().filter(|_| self.run.summary.error == 0) {
-            let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+        for (status, trouble) in self.run.further_troubles() {
+            let mut status = junit_status(status);
             status.set_message(legal(&words::one_line(&trouble)));
             self.put("mcp-t", TestCase::new("the run", status));
         }

@@ -47,8 +47,8 @@ impl Reporter for Tap<'_> {
     }
 
     fn write(mut self: Box<Self>, out: &mut dyn Write) -> io::Result<()> {
-        for trouble in self.run.troubles().into_iter().filter(|_| self.run.summary.error == 0) {
-            self.point("the run", Status::Error, &words::one_line(&trouble))?;
+        for (status, trouble) in self.run.further_troubles() {
+            self.point("the run", status, &words::one_line(&trouble))?;
         }
         writeln!(out, "TAP version 13\n1..{}", self.count)?;
         self.points.pour(out)?;

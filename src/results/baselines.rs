@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::compare::Outcome;
-use super::{Run, Shelf, State};
+use super::{Entry, Run, Shelf, State};
 use crate::{files, text};
 
 /// A run as one side of a comparison.
@@ -19,12 +19,16 @@ impl Baseline {
         let (run, entries) = Shelf::read(path)?;
         Ok(Self { name: name.map(str::to_owned), run, outcomes: entries.iter().map(Outcome::of).collect() })
     }
+
+    /// Whether this case failed here too.
+    pub fn failed(&self, entry: &Entry) -> bool {
+        self.outcomes.iter().any(|case| case.is_failure_of(entry))
+    }
 }
 
 impl Shelf {
     pub fn baselines(&self) -> Vec<(String, PathBuf)> {
-        let all = files::entries(&self.folder().join("baselines")).into_iter();
-        all.filter_map(|path| Some((path.file_name()?.to_str()?.strip_suffix(".json")?.to_owned(), path))).collect()
+        files::named_json(&self.folder().join("baselines")).collect()
     }
 
     pub fn find_baseline(&self, name: &str) -> Result<PathBuf, String> {

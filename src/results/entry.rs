@@ -109,6 +109,17 @@ impl TrialStatistics {
 }
 
 impl Entry {
+    pub const FAILED_FAST: &str = "not run, because of --fail-fast";
+    pub const INTERRUPTED: &str = "interrupted";
+
+    /// Whether it lacks a verdict because the run stopped early, and not because the suite skips it.
+    pub fn was_cut_off(&self) -> bool {
+        let says_so =
+            |message: &String| message.starts_with(Self::FAILED_FAST) || message.starts_with(Self::INTERRUPTED);
+        self.status == Status::Skipped
+            && (says_so(&self.message) || self.trials.iter().any(|trial| says_so(&trial.message)))
+    }
+
     pub fn planned(&self) -> usize {
         self.planned_trials.unwrap_or(1)
     }

@@ -37,20 +37,23 @@ struct Lines {
 
 impl Journal {
     pub fn start(shelf: &Shelf, run: &Run) -> Result<Self, String> {
-        let name = format!(
-            "{}_{}.jsonl",
-            run.local_time().strftime("%Y-%m-%d_%H-%M-%S-%3f"),
-            crate::text::file_name(&run.run_id)
-        );
-        Self::with_parts(shelf.prepare()?.join(name), run, Vec::new(), false)
+        Self::with_parts(shelf.new_journal(run)?, run, Vec::new(), false)
     }
 
-    /// Takes the place of the run's earlier files, once it holds all that is kept of them.
-    pub fn resume(earlier: &Path, run: &Run, kept: Vec<Entry>, wants_outcomes: bool) -> Result<Self, String> {
-        if Self::is_live(&earlier.with_extension("jsonl")) {
+    /// Takes the place of the run's earlier files, once it holds all that is kept of them. A copy from elsewhere stays.
+    pub fn resume(
+        shelf: &Shelf,
+        earlier: &Path,
+        run: &Run,
+        kept: Vec<Entry>,
+        wants_outcomes: bool,
+    ) -> Result<Self, String> {
+        let path =
+            if Shelf::has_our_name(earlier) { earlier.with_extension("jsonl") } else { shelf.new_journal(run)? };
+        if Self::is_live(&path) {
             return Err(format!("the run {} is still going on", run.short_id()));
         }
-        let journal = Self::with_parts(earlier.with_extension("jsonl"), run, kept, wants_outcomes)?;
+        let journal = Self::with_parts(path, run, kept, wants_outcomes)?;
         ["json", "md"].iter().for_each(|extension| drop(fs::remove_file(journal.beside(extension))));
         Ok(journal)
     }

@@ -24,6 +24,7 @@ pub use shelf::Shelf;
 pub use totals::{ModelSummary, Summary, ToolUse, estimated_tokens};
 
 use crate::llm::Role;
+use crate::transcript::Status;
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -51,6 +52,9 @@ pub struct Run {
     pub judged_from: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
+    /// A hash of the servers, variables and models, which the rest of a resumed run has to share.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub setting: Option<String>,
     /// The words after `mcp-t`, for `--resume` and `--failed`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub arguments: Vec<String>,
@@ -145,32 +149,45 @@ impl Run {
         self.timestamp.to_zoned_datetime(jiff::tz::TimeZone::system())
     }
 
+    /// Whether it finished, with no error in a case or outside one.
+    fn is_whole(&self) -> bool {
+        self.state == State::Finished && self.summary.error == 0 && self.errors.is_empty()
+    }
+
     pub fn exit_code(&self) -> u8 {
-        let Summary { passed, failed, error, .. } = self.summary;
-        let (regressions, forgiven) =
-            self.comparison.as_ref().map_or((0, 0), |found| (found.regressions.len(), found.forgiven));
+        let Summary { passed, failed, .. } = self.summary;
+        let (regressions, forgiven, cut_off) = self
+            .comparison
+            .as_ref()
+            .map_or((0, 0, 0), |found| (found.regressions.len(), found.forgiven, found.cut_off));
         match self.state {
             State::Interrupted => 130,
             _ if failed > forgiven || regressions > 0 => 1,
-            State::Finished
-                if (passed + forgiven > 0 || self.shard.is_some()) && error == 0 && self.errors.is_empty() =>
-            {
-                0
-            }
+            _ if self.is_whole() && cut_off == 0 && (passed + forgiven > 0 || self.shard.is_some()) => 0,
             _ => 2,
         }
     }
 
     /// Why the run as a whole is no pass, whatever its cases say.
-    pub fn troubles(&self) -> Vec<String> {
+    pub fn troubles(&self) -> Vec<(Status, String)> {
         let state = match self.state {
-            State::Finished if self.exit_code() == 2 && self.summary.error == 0 && self.errors.is_empty() => {
-                Some("no case passed")
-            }
             State::Interrupted | State::Unfinished => Some("the run did not finish"),
-            _ => None,
+            _ if self.exit_code() != 2 || !self.is_whole() => None,
+            _ if self.comparison.as_ref().is_some_and(|found| found.cut_off > 0) => Some("some cases were not run"),
+            _ => Some("no case passed"),
         };
-        self.stopped_because.iter().chain(&self.errors).cloned().chain(state.map(str::to_owned)).collect()
+        let errors = self.stopped_because.iter().chain(&self.errors).cloned().chain(state.map(str::to_owned));
+        let regressions = self.comparison.iter().flat_map(|found| &found.regressions);
+        let unseen = regressions.filter(|change| change.after.is_some_and(|after| after.status != Status::Failed));
+        let words = |change: &compare::Change| {
+            format!("`{}` passes significantly fewer of its trials than in the baseline", change.test_id)
+        };
+        errors.map(|why| (Status::Error, why)).chain(unseen.map(|change| (Status::Failed, words(change)))).collect()
+    }
+
+    /// The troubles that no case's error already shows.
+    pub fn further_troubles(&self) -> impl Iterator<Item = (Status, String)> + use<'_> {
+        self.troubles().into_iter().filter(|(status, _)| *status == Status::Failed || self.summary.error == 0)
     }
 
     /// Enough of the id to find the run by.

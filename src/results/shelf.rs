@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -11,6 +12,14 @@ use super::{Entry, FORMAT_VERSION, Journal, Run};
 use crate::{files, text};
 
 const MAX_RUN_BYTES: u64 = 4 << 30;
+
+/// When a run started, which its file says within the first few lines.
+fn start_of(path: &Path) -> Option<jiff::Timestamp> {
+    let mut head = Vec::new();
+    fs::File::open(path).ok()?.take(512).read_to_end(&mut head).ok()?;
+    let head = String::from_utf8_lossy(&head);
+    head.split_once("\"run_id\"")?.1.split_once("\"timestamp\"")?.1.split('"').nth(1)?.parse().ok()
+}
 
 pub struct Shelf(PathBuf);
 
@@ -39,7 +48,18 @@ impl Shelf {
         Ok(runs)
     }
 
-    /// The files of finished and unfinished runs, the newest first.
+    pub(super) fn new_journal(&self, run: &Run) -> Result<PathBuf, String> {
+        let time = run.local_time().strftime("%Y-%m-%d_%H-%M-%S-%3f").to_string();
+        Ok(self.prepare()?.join(format!("{time}_{}.jsonl", text::file_name(&run.run_id))))
+    }
+
+    /// Whether it is named as `new_journal` names a run, and not by the user.
+    pub(super) fn has_our_name(path: &Path) -> bool {
+        let time = path.file_name().and_then(|name| name.to_str()?.get(..19));
+        time.is_some_and(|time| jiff::civil::DateTime::strptime("%Y-%m-%d_%H-%M-%S", time).is_ok())
+    }
+
+    /// The files of finished and unfinished runs, the newest first. Names hold local times, so they give no order.
     pub fn files(&self) -> Vec<PathBuf> {
         let is_run = |path: &PathBuf| {
             let is_journal = path.extension().is_some_and(|extension| extension == "jsonl")
@@ -47,16 +67,29 @@ impl Shelf {
             path.extension().is_some_and(|extension| extension == "json")
                 || is_journal && !path.with_extension("json").exists()
         };
-        files::entries(&self.runs_folder()).into_iter().rev().filter(is_run).collect()
+        let with_time = |path: PathBuf| {
+            let of_damaged =
+                || path.metadata().ok()?.modified().ok()?.try_into().ok().filter(|_| Self::has_our_name(&path));
+            Some((start_of(&path).or_else(of_damaged)?, path))
+        };
+        let mut runs: Vec<_> =
+            files::entries(&self.runs_folder()).into_iter().filter(is_run).filter_map(with_time).collect();
+        runs.sort();
+        runs.into_iter().rev().map(|(_, path)| path).collect()
     }
 
     pub fn id_of(path: &Path) -> String {
         path.file_stem().unwrap_or_default().to_string_lossy().rsplit('_').next().unwrap_or_default().to_owned()
     }
 
-    /// The files of each run but the newest `keep` and those that still go on.
+    /// The files of each run but the newest `keep`, those that still go on, and copies under other names.
     pub fn older_than(&self, keep: usize) -> Vec<Vec<PathBuf>> {
-        let old = self.files().into_iter().skip(keep).filter(|path| !Journal::is_live(&path.with_extension("jsonl")));
+        let old = self
+            .files()
+            .into_iter()
+            .filter(|path| Self::has_our_name(path))
+            .skip(keep)
+            .filter(|path| !Journal::is_live(&path.with_extension("jsonl")));
         let files = |path: PathBuf| {
             ["md", "html", "trace.jsonl", "jsonl", "json"]
                 .into_iter()

@@ -27,7 +27,7 @@ pub use unit::Unit;
 use crate::conversation::Guard;
 use crate::events::Event;
 use crate::llm::Models;
-use crate::results::Entry;
+use crate::results::{Baseline, Entry};
 use crate::stage::{Manner, Sabotage, Stage};
 use crate::suite::ProbeFlags;
 use crate::suite::file::Variables;
@@ -49,6 +49,8 @@ pub struct Runner<'a> {
     pub jobs: Option<usize>,
     pub retries: Option<usize>,
     pub fail_fast: bool,
+    /// Its failures do not set off `fail_fast`.
+    pub baseline: Option<&'a Baseline>,
     pub update_snapshots: bool,
     /// Give the server a trace context with each request.
     pub is_traced: bool,
@@ -83,6 +85,7 @@ impl<'a> Runner<'a> {
             jobs: None,
             retries: None,
             fail_fast: false,
+            baseline: None,
             update_snapshots: false,
             is_traced: false,
             guard: Guard::default(),
@@ -114,15 +117,14 @@ impl<'a> Runner<'a> {
     /// Why nothing more may start, if that is so.
     fn stop(&self) -> Option<Fault> {
         let halt = || self.models.halt.get().map(Fault::error);
-        let failed_fast =
-            || (self.fail_fast && self.has_failed.get()).then(|| Fault::skipped("not run, because of --fail-fast"));
-        self.interrupt.is_cancelled().then(|| Fault::skipped("interrupted")).or_else(halt).or_else(failed_fast)
+        let failed_fast = || (self.fail_fast && self.has_failed.get()).then(|| Fault::skipped(Entry::FAILED_FAST));
+        self.interrupt.is_cancelled().then(|| Fault::skipped(Entry::INTERRUPTED)).or_else(halt).or_else(failed_fast)
     }
 
     /// Ends when what is under way has to be cut off. `--fail-fast` lets it finish.
     async fn cut_off(&self) -> Fault {
         tokio::select! {
-            () = self.interrupt.cancelled() => Fault::skipped("interrupted"),
+            () = self.interrupt.cancelled() => Fault::skipped(Entry::INTERRUPTED),
             why = self.models.halt.wait() => Fault::error(why),
         }
     }
@@ -171,7 +173,11 @@ impl Running<'_> {
     /// For `--fail-fast`, a case has failed once it can no longer pass.
     fn note_setback(&self, unit: Unit, part: &Entry) {
         let tally = part.tally();
-        if tally.error > 0 || tally.failed > 0 && part.known_failure.is_none() || part.status == Status::Error {
+        let is_known = || {
+            part.known_failure.is_some()
+                || self.runner.fail_fast && self.runner.baseline.is_some_and(|base| base.failed(part))
+        };
+        if tally.error > 0 || tally.failed > 0 && !is_known() || part.status == Status::Error {
             let count = *self.setbacks.borrow_mut().entry(unit.position).and_modify(|count| *count += 1).or_insert(1);
             self.runner.has_failed.update(|has_failed| has_failed || count + part.needed() > unit.of);
         }

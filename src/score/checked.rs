@@ -68,7 +68,10 @@ impl Collected {
     }
 
     pub(super) fn has_errors(&self) -> bool {
-        self.compliance().is_err() || self.security().is_err()
+        let has_checks = |entry: &Entry| entry.probed.checks.iter().any(|check| check.status != CheckStatus::Skipped);
+        self.compliance().is_err()
+            || self.security().is_err()
+            || self.0.borrow().iter().any(|entry| entry.status == Status::Error && has_checks(entry))
     }
 
     /// The tools that no security probe reached.

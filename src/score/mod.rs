@@ -77,7 +77,7 @@ pub struct Score {
     pub categories: Vec<Category>,
     /// What a critical vulnerability takes off besides.
     pub ceiling: Option<Loss>,
-    /// Some check ended in an error, so the score could be too high.
+    /// Some request or check ended in an error, so the score could be too high.
     pub is_in_doubt: bool,
 }
 
@@ -86,14 +86,20 @@ pub struct Inspected([Measure; 5]);
 
 impl Inspected {
     pub async fn of(link: &Link, offer: &Offer, start_seconds: f64) -> Self {
-        let (speed, errors) =
-            (probed::speed(link, offer, start_seconds).await, probed::error_handling(link, offer).await);
+        let speed = probed::speed(link, offer, start_seconds).await;
+        let errors = match link.death().await {
+            Some(why) => Err(why.to_string()),
+            None => probed::error_handling(link, offer).await,
+        };
         Self([listed::documentation(offer), listed::schemas(offer), listed::token_cost(offer), errors, speed])
     }
 }
 
 impl Score {
     pub fn of(Inspected(inspected): Inspected, checks: &Collected) -> Self {
+        // Speed applies to every server, so only a crash or a time-out leaves it unmeasured.
+        let [.., speed] = &inspected;
+        let is_in_doubt = speed.is_err() || checks.has_errors();
         let weights = [
             ("documentation", 20.0),
             ("schema_quality", 15.0),
@@ -128,7 +134,7 @@ impl Score {
         });
         // Rounded down, so that 100 means that nothing was lost.
         let score = (if ceiling.is_some() { CEILING } else { left } + 1e-9).floor().max(0.0);
-        Self { score, measured, categories, ceiling, is_in_doubt: checks.has_errors() }
+        Self { score, measured, categories, ceiling, is_in_doubt }
     }
 
     pub fn badge(&self) -> String {

@@ -121,3 +121,30 @@ fn a_full_disk_stops_the_run_early_and_leaves_earlier_results_whole() {
     blocked.write("test_results", "").case(CHAT).mcp_t("run s demo").refused("cannot make the folder");
     blocked.write("tape", "").mcp_t("run s demo --global --record tape").refused("cannot write tape");
 }
+
+#[test]
+fn a_run_is_neither_resumed_nor_merged_across_servers_variables_or_judges() {
+    let model = Model::new();
+    let project = Project::new().with(&model);
+    project.write("servers/other.yaml", format!("command: {} --lazy", example("fixture")));
+    project.suite(&format!("test_cases: [{{test_id: a, {CHAT}}}, {{test_id: b, {CHAT}}}]"));
+    project.mcp_t("run s fx --shard 1/2 --reporter json=shards/1.json").passed();
+    for other in ["other", "fx --var A=1", "fx --judge-model openai/other"] {
+        project.mcp_t(&format!("run s {other} --resume shards/1.json")).refused("have changed since");
+        project.mcp_t(&format!("run s {other} --shard 2/2 --reporter json=shards/2.json")).passed();
+        project.mcp_t("merge shards").refused("shards of different runs");
+    }
+}
+
+#[test]
+fn resuming_loses_no_error_and_no_file_of_the_user() {
+    let project = Project::new();
+    project.suite("teardown: [{call: fail}]\ntest_cases: [{test_id: a, steps: [{call: echo}]}]");
+    let first = project.run("").exits(2).json;
+    project.write("kept.json", first.to_string()).write("kept.md", "mine");
+    for run in ["latest", "kept.json"] {
+        let again = project.run(&format!("--resume {run}")).exits(2).json;
+        assert_eq!((&again["errors"], &again["server_config"]), (&first["errors"], &first["server_config"]));
+    }
+    assert_eq!((project.read("kept.md").as_str(), project.read("kept.json")), ("mine", first.to_string()));
+}

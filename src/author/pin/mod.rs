@@ -127,8 +127,6 @@ pub fn pin(run: &Run, entry: &Entry, trial: &Trial, more_masks: &[Mask]) -> Resu
     if let Some(server) = run.server_argument.as_ref().filter(|_| !has_servers) {
         head.shift_insert(0, "server".to_owned(), server.as_str().into());
     }
-    notes.extend(
-        pinner.secrets.iter().map(|name| format!("A secret argument became ${{{name}}}; give that variable a value.")),
-    );
+    notes.extend(pinner.notes());
     Ok(Pinned { head, case: secrets::redacted_json(case.into()), notes })
 }

@@ -1,13 +1,13 @@
 //! Turns calls that were made once into steps that can be made again.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
 use crate::json::{Mask, as_text, changing, leaves};
-use crate::secrets::is_whole_word;
+use crate::secrets::{self, is_whole_word};
 use crate::suite::file::{is_name, literal_text};
 use crate::text;
 use crate::transcript::{ToolCall, View};
@@ -35,7 +35,7 @@ pub struct Pinner<'a> {
     made: Vec<Made>,
     given: HashSet<String>,
     /// The variables that stand for secrets.
-    pub secrets: Vec<String>,
+    secrets: Vec<String>,
 }
 
 fn path_to(pointer: &str, view: &Value) -> String {
@@ -184,7 +184,9 @@ impl<'a> Pinner<'a> {
     fn text_tests(&self, text: &str, step: usize) -> Map<String, Value> {
         let (start, is_whole) = (&text[..text.floor_char_boundary(MAX_TEXT_BYTES)], text.len() <= MAX_TEXT_BYTES);
         let variables = self.variables_in(text, step);
-        let is_given = |span: &Range<usize>| self.made[step].given.contains(&text[span.clone()]);
+        let is_given = |span: &Range<usize>| {
+            text[span.clone()] != *secrets::MARK && self.made[step].given.contains(&text[span.clone()])
+        };
         let is_filled = |span: &Range<usize>| {
             variables.iter().any(|(place, _, is_saved)| {
                 *is_saved && place.len() >= SHORTEST_UNMISTAKABLE && place.start <= span.start && span.end <= place.end
@@ -240,9 +242,9 @@ impl<'a> Pinner<'a> {
                 let is_variable = filled
                     .as_str()
                     .is_some_and(|text| text.starts_with("${") && text.find('}') == Some(text.len() - 1));
-                let is_long_number = leaf.as_f64().is_some_and(|number| number.abs() >= 1e9);
+                let is_time = leaf.as_f64().is_some_and(changing::is_recent_time);
                 let is_changing =
-                    leaf != real || (changing::is_key(pointer) || is_long_number) && !given.contains(&*as_text(real));
+                    leaf != real || (changing::is_value(pointer, real) || is_time) && !given.contains(&*as_text(real));
                 match leaf.as_str().map(|text| self.text_tests(text, step)) {
                     _ if is_variable || leaf.is_null() || leaf.is_boolean() => return Some(filled),
                     Some(tests) if !is_changing && tests.contains_key("equals") => return tests.into_values().next(),
@@ -295,6 +297,22 @@ impl<'a> Pinner<'a> {
         (!checks.is_empty()).then(|| ("expect", checks.into()))
     }
 
+    /// What the user has to know about these steps.
+    pub fn notes(&self) -> Vec<String> {
+        let steps = self.steps();
+        let checks = steps.iter().filter_map(|step| step["expect"].as_array()).flatten();
+        let loose: BTreeSet<&str> =
+            checks.filter(|check| check["type"].is_string()).filter_map(|check| check["path"].as_str()).collect();
+        let listed = text::excerpt(&Vec::from_iter(loose).join(", "), 300);
+        let loosened = (!listed.is_empty())
+            .then(|| format!("These look as if they change, so only their type is checked: {listed}"));
+        let secrets = self
+            .secrets
+            .iter()
+            .map(|name| format!("A secret argument became ${{{name}}}; give that variable a value."));
+        secrets.chain(loosened).collect()
+    }
+
     /// A step for each call, in order.
     pub fn steps(&self) -> Vec<Value> {
         let finished = |(index, made): (usize, &Made)| {
@@ -312,7 +330,7 @@ fn in_text(text: &str, value: &str) -> Option<Value> {
     let place = places(text, value).next()?;
     let after_changing = changing::spans(&text[..place.start]).last().map_or(0, |span| span.end);
     let lead = &text[text.ceil_char_boundary(place.start.saturating_sub(LEAD_BYTES)).max(after_changing)..place.start];
-    let marks: std::collections::BTreeSet<char> = value.chars().filter(|c| !c.is_alphanumeric() && *c != '_').collect();
+    let marks: BTreeSet<char> = value.chars().filter(|c| !c.is_alphanumeric() && *c != '_').collect();
     let pattern = format!(r"{}([\w{}]*\w)", regex::escape(lead), regex::escape(&String::from_iter(marks)));
     let picks_it = regex::Regex::new(&pattern).ok()?.captures(text)?[1] == *value;
     picks_it.then(|| json!({"path": "$.text", "matches": literal_text(&pattern)}))

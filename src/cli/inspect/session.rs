@@ -151,14 +151,15 @@ impl Session<'_> {
         ))
     }
 
-    fn suite(&self, id: &str) -> Result<NewFile, Problems> {
+    /// With notes for the user.
+    fn suite(&self, id: &str) -> Result<(NewFile, Vec<String>), Problems> {
         let mut pinner = Pinner::new(&[], []);
         self.steps.iter().for_each(|step| pinner.add(&step.as_call(), None));
         let (mut head, mut case) = (json!({"suite_id": id, "name": templates::title(id)}), json!({"test_id": id}));
         self.server.iter().for_each(|server| head["server"] = server.as_str().into());
         self.identity.iter().for_each(|identity| case["identity"] = identity.as_str().into());
         case["steps"] = pinner.steps().into();
-        NewFile::suite(&Scope::new(self.is_global)?, id, &to_yaml(&head)?, &[case])
+        Ok((NewFile::suite(&Scope::new(self.is_global)?, id, &to_yaml(&head)?, &[case])?, pinner.notes()))
     }
 
     fn save(&mut self, name: &str, words: &[&str]) -> Result<Said, Problems> {
@@ -177,7 +178,7 @@ impl Session<'_> {
         if self.steps.is_empty() {
             return Err("nothing has been called yet, so there is nothing to save".to_owned().into());
         }
-        let suite = (keeping == Keeping::Suite).then(|| self.suite(&id)).transpose()?;
+        let (suite, notes) = (keeping == Keeping::Suite).then(|| self.suite(&id)).transpose()?.unzip();
         let path = suite.as_ref().map_or(Library::new(self.is_global)?.path_for(&id), |suite| suite.path.clone());
         let taken = if suite.is_some() {
             Scope::new(self.is_global)?.existing(Shelf::Suites, &id)
@@ -190,9 +191,10 @@ impl Session<'_> {
         suite
             .map_or_else(|| Recording::of_offer(&self.offer, self.steps.clone()).save(&path), |suite| suite.write())?;
         self.saved.push(path.clone());
-        Ok((
-            json!({"file": path}),
-            paint(PLAIN, &format!("Saved {} to {}.", text::count(self.steps.len(), "step"), path.display())),
-        ))
+        let (notes, saved) = (
+            notes.unwrap_or_default(),
+            format!("Saved {} to {}.", text::count(self.steps.len(), "step"), path.display()),
+        );
+        Ok((json!({"file": path, "notes": notes}), paint(PLAIN, &[vec![saved], notes].concat().join("\n"))))
     }
 }

@@ -59,8 +59,11 @@ pub fn add_servers(run: &mut Run, plans: &[Plan]) {
             }
         }
     }
-    let mut servers = servers.into_iter();
-    (run.server_config, run.other_servers) = (servers.next().unwrap_or_default(), servers.collect());
+    // A resumed run may have had nothing left to ask.
+    if run.server_config["server_info"].is_null() || servers.iter().any(|server| !server["server_info"].is_null()) {
+        let mut servers = servers.into_iter();
+        (run.server_config, run.other_servers) = (servers.next().unwrap_or_default(), servers.collect());
+    }
 }
 
 pub fn announce(run: &Run, units: &[Unit]) {

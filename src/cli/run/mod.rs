@@ -240,7 +240,8 @@ async fn execute(mut arguments: Arguments, output: Output) -> Result<Finished, P
     let plans = arguments.plan(&models, &probing)?;
     let baseline = arguments.baseline.as_deref().map(|name| shelf.baseline(name)).transpose()?;
     let mut units: Vec<Unit> = Unit::all(&plans).collect();
-    let Selection { shard, earlier } = arguments.selection.apply(&mut units, &shelf)?;
+    let setting = selection::setting(&plans, arguments);
+    let Selection { shard, earlier } = arguments.selection.apply(&mut units, &shelf, &setting)?;
     let guard = Guard { read_only: arguments.read_only, allow: arguments.allow_tool.iter().cloned().collect() };
     if arguments.dry_run {
         let described = dry::run(&units, &guard, &probing, arguments.retries.map(usize::from), output);
@@ -259,6 +260,7 @@ async fn execute(mut arguments: Arguments, output: Output) -> Result<Finished, P
     let mut run = Run {
         server_argument,
         shard,
+        setting: Some(setting),
         arguments: words::to_store(&arguments.words),
         ..description::of(&arguments.suites.join(", "), &plans)
     };
@@ -269,8 +271,9 @@ async fn execute(mut arguments: Arguments, output: Output) -> Result<Finished, P
                 DIM,
                 &format!("Keeping {}; {} to go.", text::count(kept.len(), "finished trial"), units.len()),
             ));
-            run = Run { run_id: earlier.run_id, timestamp: earlier.timestamp, tool_lists: earlier.tool_lists, ..run };
-            (Journal::resume(&path, &run, kept, baseline.is_some())?, earlier.summary.duration_seconds)
+            let Run { run_id, timestamp, tool_lists, errors, server_config, other_servers, summary, .. } = earlier;
+            run = Run { run_id, timestamp, tool_lists, errors, server_config, other_servers, ..run };
+            (Journal::resume(&shelf, &path, &run, kept, baseline.is_some())?, summary.duration_seconds)
         }
     };
     journal.outcomes = journal.outcomes.take().or(baseline.as_ref().map(|_| Vec::new()));
@@ -283,6 +286,7 @@ async fn execute(mut arguments: Arguments, output: Output) -> Result<Finished, P
         jobs: arguments.jobs.map(usize::from),
         retries: arguments.retries.map(usize::from),
         fail_fast: arguments.fail_fast,
+        baseline: baseline.as_ref(),
         update_snapshots: arguments.update_snapshots,
         is_traced: arguments.reporters.wants_traces(),
         manner: Manner { login, trace },
@@ -299,7 +303,8 @@ async fn execute(mut arguments: Arguments, output: Output) -> Result<Finished, P
     drop(orphans);
     let (journal, recorded_models) = scribe.end()?;
     run.end(interrupt.is_cancelled(), models.halt.get(), started.elapsed());
-    run.errors = errors;
+    run.errors.retain(|earlier| !errors.contains(earlier));
+    run.errors.extend(errors);
     run.summary.duration_seconds += spent;
     run.models.extend(recorded_models);
     description::add_servers(&mut run, &plans);

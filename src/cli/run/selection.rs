@@ -1,16 +1,24 @@
 //! Which of the plan's trials this run makes: those of a shard, the last failures, or what an earlier run left.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 
+use serde_json::{Value, json};
+use url::Url;
+
+use super::Arguments;
 use crate::results::{Entry, Run, Shard, Shelf};
-use crate::runner::Unit;
-use crate::text;
+use crate::runner::{Plan, Unit};
+use crate::stage::Venue;
 use crate::transcript::Status;
+use crate::{net, secrets, text};
+
+/// How far `--failed` looks back for a case that the latest runs left out.
+const MAX_RUNS_SEARCHED: usize = 20;
 
 #[derive(clap::Args)]
 pub struct SelectionFlags {
-    /// Run only the cases that failed or erred in this suite's last run; with no SUITE, as the last run was made
+    /// Run only the cases that failed, erred or were cut off when they last ran; with no SUITE, as the last run was made
     #[arg(long, conflicts_with_all = ["resume", "shard"])]
     pub failed: bool,
     /// Finish a run that was cut off, as it was started, and keep its finished trials
@@ -60,7 +68,36 @@ fn keep(units: &mut Vec<Unit>, is_wanted: impl Fn(&Unit) -> bool) {
     });
 }
 
-fn fingerprint(units: &[Unit]) -> String {
+/// A hash of all but the cases that decides a trial. It leaves out what differs between machines, and secrets.
+pub fn setting(plans: &[Plan], arguments: &Arguments) -> String {
+    let here = std::env::current_dir().unwrap_or_default().display().to_string();
+    let of_server = |venue: &Venue| {
+        let described = venue.file.describe();
+        let command = described["command"].as_str().map(|command| command.replace(&format!("{here}/"), ""));
+        let url = described["url"].as_str().map(|written| match Url::parse(written) {
+            Ok(mut url) if net::is_loopback(&url) => url.set_port(None).map_or(written.to_owned(), |()| url.into()),
+            _ => written.to_owned(),
+        });
+        json!([command, url, described["protocol_version"], described["tools"], venue.env])
+    };
+    let of_plan = |plan: &Plan| {
+        let fixtures: Vec<String> =
+            plan.suite.setup.iter().chain(&plan.suite.teardown).map(|step| step.action()).collect();
+        let casts: Vec<_> = plan.casts.iter().map(|cast| (cast.names(), cast.panel(), cast.is_replayed())).collect();
+        json!([plan.suite.id, plan.venues.iter().map(of_server).collect::<Value>(), fixtures, casts])
+    };
+    let variables: BTreeMap<_, _> = arguments.variables.values.iter().cloned().collect();
+    let all = json!([
+        plans.iter().map(of_plan).collect::<Value>(),
+        variables,
+        arguments.env,
+        arguments.identity,
+        arguments.read_only
+    ]);
+    text::short_hash(&secrets::redacted_json(all).to_string())
+}
+
+fn fingerprint(units: &[Unit], setting: &str) -> String {
     let spelt = |unit: &Unit| {
         format!(
             "{:?}",
@@ -74,7 +111,7 @@ fn fingerprint(units: &[Unit]) -> String {
             )
         )
     };
-    text::short_hash(&units.iter().map(spelt).collect::<String>())
+    text::short_hash(&(units.iter().map(spelt).collect::<String>() + setting))
 }
 
 /// Deals the trials out in turn. A suite whose cases export values stays together.
@@ -91,7 +128,7 @@ fn deal(units: &mut Vec<Unit>, shard: &Shard) {
 }
 
 impl SelectionFlags {
-    pub fn apply(&self, units: &mut Vec<Unit>, shelf: &Shelf) -> Result<Selection, String> {
+    pub fn apply(&self, units: &mut Vec<Unit>, shelf: &Shelf, setting: &str) -> Result<Selection, String> {
         if self.failed {
             keep_failed(units, shelf)?;
         }
@@ -102,34 +139,41 @@ impl SelectionFlags {
             .transpose()?;
         let of_earlier =
             earlier.as_ref().and_then(|((run, _), _)| run.shard.as_ref()).map(|shard| (shard.index, shard.count));
-        let shard = self.shard.or(of_earlier).map(|(index, count)| Shard { index, count, plan: fingerprint(units) });
+        let shard =
+            self.shard.or(of_earlier).map(|(index, count)| Shard { index, count, plan: fingerprint(units, setting) });
         shard.iter().for_each(|shard| deal(units, shard));
         let earlier = earlier
             .map(|((run, entries), path)| keep_unfinished(units, &run, entries).map(|kept| Earlier { path, run, kept }))
             .transpose()?;
+        if earlier.as_ref().and_then(|earlier| earlier.run.setting.as_ref()).is_some_and(|then| then != setting) {
+            return Err("the suites, server, variables or models have changed since that run, so it cannot be resumed; give the same ones, or start a new run".to_owned());
+        }
         Ok(Selection { shard, earlier })
     }
 }
 
+/// Keeps the cases whose latest result is a failure or an error, or was cut off.
 fn keep_failed(units: &mut Vec<Unit>, shelf: &Shelf) -> Result<(), String> {
     let ids: HashSet<&str> = units.iter().map(|unit| unit.plan.suite.id.as_str()).collect();
     let has_suite =
         |path: &PathBuf| Shelf::read_head(path).is_ok_and(|run| ids.iter().any(|id| run.suite_path(id).is_some()));
-    let (run, entries) = Shelf::read(
-        &shelf
-            .files()
-            .into_iter()
-            .find(has_suite)
-            .ok_or("--failed needs an earlier run of this suite, and there is none")?,
-    )?;
-    let failed: HashSet<_> = entries
-        .iter()
-        .filter(|entry| matches!(entry.status, Status::Failed | Status::Error))
-        .map(|entry| key(entry, &run))
-        .collect();
-    keep(units, |unit| failed.contains(&key_of_unit(unit, &run)));
+    let mut has_failed: HashMap<usize, bool> = HashMap::new();
+    let mut paths = shelf.files().into_iter().filter(has_suite).take(MAX_RUNS_SEARCHED).peekable();
+    paths.peek().ok_or("--failed needs an earlier run of this suite, and there is none")?;
+    for path in paths {
+        let (run, entries) = Shelf::read(&path)?;
+        let is_open = |entry: &Entry| matches!(entry.status, Status::Failed | Status::Error) || entry.was_cut_off();
+        let results: HashMap<_, bool> = entries.iter().map(|entry| (key(entry, &run), is_open(entry))).collect();
+        for unit in units.iter() {
+            results.get(&key_of_unit(unit, &run)).map(|result| has_failed.entry(unit.position).or_insert(*result));
+        }
+        if units.iter().all(|unit| has_failed.contains_key(&unit.position)) {
+            break;
+        }
+    }
+    keep(units, |unit| has_failed.get(&unit.position) == Some(&true));
     if units.is_empty() {
-        Err(format!("none of these cases failed in the run {}, so there is nothing to run again", run.short_id()))
+        Err("none of these cases failed when it last ran, so there is nothing to run again".to_owned())
     } else {
         Ok(())
     }

@@ -79,7 +79,7 @@ pub fn head(run: &Run) -> Value {
     json!({
         "run_id": run.run_id, "timestamp": run.timestamp, "state": run.state, "summary": run.summary, "exit_code": run.exit_code(),
         "suite": run.suite_name(), "servers": run.server_names(), "models": words::models(run), "outcome": words::outcome(run),
-        "replayed": run.replayed, "notices": notices, "troubles": run.troubles(), "agents": Sheet::models(run), "tools": Sheet::tools(run),
+        "replayed": run.replayed, "notices": notices, "troubles": run.troubles().into_iter().map(|(_, why)| why).collect::<Vec<_>>(), "agents": Sheet::models(run), "tools": Sheet::tools(run),
         "comparison": run.comparison.as_ref().map(comparison),
     })
 }

@@ -11,7 +11,7 @@ pub use tools::ToolChange;
 use super::{Baseline, Entry, Run, State, Tally};
 use crate::llm::Role;
 use crate::statistics::{Paired, Significance, significance, trials_to_settle};
-use crate::transcript::{CheckStatus, Phase, Status};
+use crate::transcript::{CheckStatus, Phase, Status, StepRecord};
 use crate::{secrets, text};
 
 /// What a comparison needs of a result.
@@ -28,7 +28,16 @@ pub struct Outcome {
     failed_checks: BTreeSet<String>,
     /// The earliest step at which a trial failed.
     failed_step: Option<(Phase, usize)>,
+    /// What still held in the steps that failed: an assertion, by its place, or with `None` that a result came.
+    held: BTreeSet<(Phase, usize, Option<usize>)>,
+    was_cut_off: bool,
     message: String,
+}
+
+fn held_in(step: &StepRecord) -> impl Iterator<Item = (Phase, usize, Option<usize>)> {
+    let assertions = step.assertions.iter().enumerate().filter(|(_, check)| check.status == Status::Passed);
+    let came = (step.error.is_none() && !step.result.is_none()).then_some(None);
+    assertions.map(|(index, _)| Some(index)).chain(came).map(|part| (step.phase, step.number, part))
 }
 
 impl Outcome {
@@ -53,13 +62,19 @@ impl Outcome {
                 .chain(findings.map(|finding| (&finding.id, finding.tool.as_ref())))
                 .map(name)
                 .collect(),
-            failed_step: steps.map(|step| (step.phase, step.number)).min(),
+            failed_step: steps.clone().map(|step| (step.phase, step.number)).min(),
+            held: steps.flat_map(held_in).collect(),
+            was_cut_off: entry.was_cut_off(),
             message: if entry.success {
                 String::new()
             } else {
                 text::excerpt(entry.message.lines().next().unwrap_or_default(), 300)
             },
         }
+    }
+
+    pub(super) fn is_failure_of(&self, entry: &Entry) -> bool {
+        self.status == Status::Failed && self.test_id == entry.test_id && self.suite_id == entry.suite_id
     }
 
     fn side(&self) -> Side {
@@ -119,6 +134,8 @@ pub struct Comparison {
     pub unchanged: usize,
     /// The failed cases that had failed before, and no worse.
     pub forgiven: usize,
+    /// The cases that the later run did not get to.
+    pub cut_off: usize,
     pub regressions: Vec<Change>,
     pub fixes: Vec<Change>,
     /// Changes that chance could explain.
@@ -147,9 +164,16 @@ impl Comparison {
             after_run_id: run.run_id.clone(),
             replayed: base.run.replayed || run.replayed,
             warnings: warnings(&base.run, run),
+            cut_off: outcomes.iter().filter(|case| case.was_cut_off).count(),
             ..Self::default()
         };
         found.tool_changes = tools::changes(&base.run.tool_lists, &run.tool_lists, &mut found.warnings);
+        if found.cut_off > 0 {
+            found.warnings.push(format!(
+                "the run stopped before {}, which could hide a regression",
+                text::count(found.cut_off, "case")
+            ));
+        }
         // Two runs with one agent each compare those agents.
         let is_matrix = !(base.run.agents.is_empty() && run.agents.is_empty());
         let key =
@@ -182,8 +206,11 @@ impl Comparison {
         self.compared += 1;
         let newly_broken: Vec<&str> =
             after.failed_checks.difference(&before.failed_checks).map(String::as_str).collect();
-        let fails_sooner =
-            after.failed_step.zip(before.failed_step).is_some_and(|(now, then)| now < then) && !change.edited;
+        let fails_sooner = after
+            .failed_step
+            .zip(before.failed_step)
+            .is_some_and(|(now, then)| now < then || now == then && !before.held.is_subset(&after.held))
+            && !change.edited;
         match (before.status, after.status) {
             _ if before.is_chancy || after.is_chancy => return false,
             (Status::Passed, Status::Failed) => self.regressions.push(change),
@@ -193,7 +220,7 @@ impl Comparison {
                 self.regressions.push(change);
             }
             (Status::Failed, Status::Failed) if fails_sooner => {
-                change.reason = format!("it now fails at a step that passed: {}", after.message);
+                change.reason = format!("it now fails at a step or an assertion that passed: {}", after.message);
                 self.regressions.push(change);
             }
             _ if paired(pair).before.rate() != paired(pair).after.rate() => return false,
@@ -257,7 +284,7 @@ impl Comparison {
 
     /// For `compare`. With no regression, it is 2 where one could be hidden.
     pub fn exit_code(&self, after: &Run) -> u8 {
-        let could_tell = self.compared > 0 && after.summary.error == 0 && after.state == State::Finished;
+        let could_tell = self.compared > 0 && self.cut_off == 0 && after.is_whole();
         if self.regressions.is_empty() { 2 * u8::from(!could_tell) } else { 1 }
     }
 }

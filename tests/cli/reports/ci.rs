@@ -163,3 +163,24 @@ fn watch_reruns_on_a_change_and_not_on_what_the_run_wrote() {
     signal(&watching, "-INT");
     assert_eq!((Ran::of(watching).code, project.calls()), (130, ["echo", "count", "count"].map(String::from).to_vec()));
 }
+
+#[test]
+fn the_newest_run_is_found_whatever_the_time_zone_and_whatever_lies_beside_it() {
+    let project = Project::new().env("TZ", "EAST-12");
+    project.case("steps: [{call: echo}]").run("--reporter json=test_results/runs/release.json").passed();
+    let project = project.env("TZ", "UTC0");
+    let newest = project.write("test_results/runs/mine.json", "{}").run("").passed().json["run_id"].clone();
+    assert_eq!(project.mcp_t("clean --keep 1 --json").passed().json["deleted"], 1);
+    assert_eq!(project.mcp_t("show run --json").json["run_id"], newest);
+    project.mcp_t("clean --keep 0").passed();
+    assert_eq!(std::fs::read_dir(project.path("test_results/runs")).unwrap().count(), 2);
+}
+
+#[test]
+fn failed_remembers_past_a_narrower_run_and_takes_up_what_was_cut_off() {
+    let project = Project::new();
+    project.suite("test_cases: [{test_id: a, steps: [{call: echo}]}, {test_id: b, steps: [{call: fail}]}, {test_id: c, steps: [{call: echo}]}]");
+    project.run("-j1 --fail-fast").exits(1);
+    project.run("--case a").passed();
+    assert_eq!(project.run("--failed").exits(1).of_cases("test_id"), ["b", "c"]);
+}

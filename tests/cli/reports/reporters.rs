@@ -175,3 +175,26 @@ fn traces_reach_the_collector_and_the_server_gets_their_context() {
         "cannot send traces",
     );
 }
+
+#[test]
+fn a_secret_in_the_collectors_address_is_sent_whole_and_not_stored() {
+    let (collector, project) = (Model::new(), Project::new());
+    project.case("steps: [{call: echo}]").run(&format!("--otlp {}?api_key=a-long-secret", collector.url)).passed();
+    assert_has(&collector.seen("agent")[0].path, "/v1/traces");
+    assert_lacks(&project.all_text("test_results", ""), "a-long-secret");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_report_goes_through_a_link_and_into_a_pipe() {
+    let project = Project::new();
+    project.case("steps: [{call: echo}]").write("real.xml", "old");
+    std::os::unix::fs::symlink("real.xml", project.path("link.xml")).unwrap();
+    assert!(project.command("mkfifo", "pipe").status().unwrap().success());
+    let pipe = project.path("pipe");
+    let reader = std::thread::spawn(move || std::fs::read_to_string(pipe).unwrap());
+    project.run("--reporter junit=link.xml --reporter tap=pipe").passed();
+    assert!(project.path("link.xml").is_symlink() && !project.path("pipe").is_file());
+    assert_has(&project.read("real.xml"), "<testsuites");
+    assert_has(&reader.join().unwrap(), "ok 1");
+}

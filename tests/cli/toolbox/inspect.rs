@@ -100,3 +100,17 @@ fn a_terminal_completes_tools_and_arguments_and_remembers_lines() {
     }
     assert_eq!(project.calls(), ["echo", "echo"]);
 }
+
+#[test]
+fn a_saved_suite_says_what_it_leaves_open_and_passes_with_a_repeated_secret() {
+    let project = Project::new();
+    let text = json!({"user_id": 42, "owner_id": "alice", "balance": 1_200_000_000}).to_string();
+    let reply = json!({"content": [{"type": "text", "text": text}]});
+    let script = format!(
+        ".call reply {reply}\n.call echo password=hunter2hunter2 zip='hello hunter2hunter2'\n.call echo password=hunter2hunter2\n.save s"
+    );
+    let said = project.piped("inspect fx", &script).passed().stdout;
+    assert_has(&said, "only their type is checked: $.data.user_id");
+    ["owner_id: alice", "balance: 1200000000"].iter().for_each(|kept| assert_has(&project.read("suites/s.yaml"), kept));
+    project.run("--var PASSWORD=hunter2hunter2 --var ZIP=hunter2hunter2").passed();
+}

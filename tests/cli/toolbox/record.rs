@@ -1,4 +1,4 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -74,4 +74,48 @@ fn the_proxy_changes_nothing_and_records_what_a_client_does() {
         .case("steps: [{call: count}]")
         .mcp_t(&format!("run s --json -- {BINARY} record proxy heard fx"))
         .erred("SHOP_DB");
+}
+
+/// A step in which the server once said `then`, and will say `now`.
+fn changed(then: Value, now: Value) -> Value {
+    let result = |data: Value| json!({"content": [{"type": "text", "text": data.to_string()}]});
+    json!({"method": "tools/call", "params": {"name": "reply", "arguments": result(now)}, "result": result(then)})
+}
+
+#[test]
+fn only_ids_are_carried_and_a_name_is_no_id() {
+    let project = Project::new();
+    let replay = |steps: Value, flags: &str| {
+        project.write("r.json", json!({"format_version": 1, "steps": steps}).to_string());
+        project.mcp_t(&format!("record replay r.json fx {flags}"))
+    };
+    let mut by_id = changed(json!({"id": 1}), json!({}));
+    by_id["params"] = json!({"name": "echo", "arguments": {"id": 1}});
+    replay(json!([changed(json!({"elapsed_ms": 1}), json!({"elapsed_ms": 2})), by_id]), "").passed();
+    assert_eq!(project.frames().last().unwrap()["params"]["arguments"], json!({"id": 1}));
+    let alike = changed(json!({"price": 1000, "views": 1000}), json!({"price": 2000, "views": 2000}));
+    replay(json!([alike]), "--strict --mask price").exits(1);
+    replay(json!([changed(json!({"owner_id": "alice"}), json!({"owner_id": "mallory"}))]), "").exits(1);
+    replay(json!([{"method": "tools/call", "params": "x", "result": {}}]), "").refused("`params` of step 1");
+}
+
+#[test]
+fn proxies_share_a_recording_and_keep_secrets_out_of_it() {
+    let project = Project::new();
+    let steps = "steps: [{call: echo, with: {password: hunter2hunter2, page_token: second-page}}, {call: reply, with: {content: [{type: text, text: '{\"access_token\": \"opens-the-door\"}'}]}}, {wait: 600ms}]";
+    project.suite(&format!("test_cases: [{{test_id: a, {steps}}}, {{test_id: b, {steps}}}]"));
+    project.mcp_t(&format!("run s -j2 -- {BINARY} record proxy heard fx")).passed();
+    assert_eq!(project.mcp_t("record list --json").json["recordings"][0]["steps"], 4);
+    ["hunter2", "opens-the-door"]
+        .iter()
+        .for_each(|secret| assert_lacks(&project.read("recordings/heard.json"), secret));
+    assert_has(&project.read("recordings/heard.json"), "second-page");
+}
+
+#[test]
+fn a_mock_of_mcpspecs_recording_promises_no_structured_content() {
+    let project = Project::new();
+    let tool = json!({"name": "t", "outputSchema": {"type": "object"}});
+    project.write("r.json", json!({"tools": [tool], "steps": [{"tool": "t", "output": []}]}).to_string());
+    project.case("steps: [{call: t}]").mcp_t(&format!("run s -- {BINARY} mock r.json")).passed();
 }

@@ -94,3 +94,10 @@ fn an_audit_goes_as_far_as_its_mode() {
         .mcp_t("audit fx --mode aggressive --acknowledge-risk --allow-tool '*' --check INJ-3 --fail-on critical")
         .passed();
 }
+
+#[test]
+fn a_server_that_dies_on_a_call_meets_no_minimum_and_gets_no_badge() {
+    let project = Project::new().fixture(&[], "tools: {read_only: [crash]}");
+    assert_eq!(project.mcp_t("score fx --min-score 1 --badge b.svg --json").exits(2).json["is_in_doubt"], true);
+    assert!(!project.path("b.svg").exists());
+}

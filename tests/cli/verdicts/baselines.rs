@@ -193,3 +193,43 @@ fn changes_in_tool_definitions_are_shown_and_breaking_ones_marked() {
     }
     assert_eq!(found.len(), changes.len());
 }
+
+#[test]
+fn a_forgiven_failure_hides_no_regression_behind_fail_fast() {
+    let project = Project::new();
+    switches(&project, "old new").run("--var old=off").exits(1);
+    project.mcp_t("baseline save main").passed();
+    let both = "-j1 --fail-fast --var old=off --var new=off";
+    assert_eq!(
+        ids(&project.run(&format!("{both} --baseline main")).exits(1).json["comparison"]["regressions"]),
+        ["new"]
+    );
+    project.run(&format!("{both} --shard 1/1")).exits(1);
+    assert_eq!(project.mcp_t("compare --baseline main --json").exits(2).json["cut_off"], 1);
+    assert_has(
+        &project.mcp_t("merge latest --baseline main --reporter tap").exits(2).stdout,
+        "some cases were not run",
+    );
+}
+
+#[test]
+fn a_step_that_failed_before_is_forgiven_only_if_it_gets_no_worse() {
+    let project = Project::new();
+    project.case("steps: [{call: '${TOOL:-echo}', with: {zip: '${ZIP:-a}'}, expect: [{contains: never}, {path: $.data.zip, equals: a}]}]").run("").exits(1);
+    project.mcp_t("baseline save main").passed();
+    for (flags, code) in [("", 0), ("--var ZIP=b", 1), ("--var TOOL=fail", 1)] {
+        project.run(&format!("--baseline main {flags}")).exits(code);
+    }
+}
+
+#[test]
+fn a_regression_of_a_case_that_still_meets_its_gate_is_red_in_every_report() {
+    let model = trials("+++++++++-------");
+    let project = Project::new().with(&model);
+    project.case(&format!("trials: 8, min_pass_rate: 0.1, {YES}")).run("-j1").passed();
+    project.mcp_t("baseline save main").passed();
+    assert_eq!(project.run("-j1 --baseline main").exits(1).of_cases("status"), ["passed"]);
+    for (kind, red) in [("junit", "failures=\"1\""), ("tap", "not ok 2"), ("github", "::error")] {
+        assert_has(&project.mcp_t(&format!("report --reporter {kind}")).stdout, red);
+    }
+}

@@ -1,4 +1,4 @@
-//! `mcp-t label` and `mcp-t calibrate`
+//! `mcp-t calibrate`
 
 use std::path::PathBuf;
 
@@ -6,8 +6,7 @@ use futures_util::{StreamExt, stream};
 use serde_json::json;
 
 use super::options::{self, JudgeFlags, ShelfFlag};
-use super::picking::Picking;
-use super::{Outcome, Output, create, signals};
+use super::{Outcome, Output, signals};
 use crate::environment::Environment;
 use crate::events::Event;
 use crate::judge::calibration::{self, Agreement, Example, Reading};
@@ -19,39 +18,6 @@ use crate::results::Label;
 use crate::suite::file::Problem;
 use crate::transcript::{Status, Verdict};
 use crate::{secrets, text};
-
-#[derive(clap::Args)]
-pub struct LabelArguments {
-    #[command(flatten)]
-    picking: Picking,
-    /// Whether the conversation met all of its criteria
-    #[arg(value_parser = ["pass", "fail"], ignore_case = true)]
-    verdict: String,
-    /// Why
-    #[arg(long, value_name = "TEXT")]
-    note: Option<String>,
-    #[command(flatten)]
-    shelf: ShelfFlag,
-}
-
-pub fn label(arguments: LabelArguments, output: Output) -> Outcome {
-    Environment::load()?;
-    let shelf = arguments.shelf.shelf()?;
-    let (run, entry) = arguments.picking.entry(&shelf)?;
-    let verdict = if arguments.verdict.eq_ignore_ascii_case("pass") { Verdict::Pass } else { Verdict::Fail };
-    let trial = arguments.picking.trial(&entry, |_| false)?;
-    let path = shelf.label((&run, &entry, trial), verdict, arguments.note)?;
-    let note =
-        format!("Your verdict on `{}` is {}; the run's was {}.", entry.test_id, verdict.word(), trial.status.word());
-    create::report(
-        output,
-        "Saved",
-        &[&path],
-        &[note],
-        if arguments.shelf.global { "mcp-t calibrate --global" } else { "mcp-t calibrate" },
-    );
-    Ok(0)
-}
 
 #[derive(clap::Args)]
 pub struct Arguments {

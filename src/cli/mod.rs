@@ -5,7 +5,9 @@ mod bench;
 mod calibrate;
 mod call;
 mod ci_init;
+mod clean;
 mod collector;
+mod compare;
 mod conclusion;
 mod convert;
 mod coverage;
@@ -18,6 +20,7 @@ mod help;
 mod init;
 mod inspect;
 mod judge;
+mod label;
 mod list;
 mod login;
 mod manual;
@@ -89,11 +92,11 @@ enum Command {
     /// Keep runs under names, for later runs to be held to
     Baseline(baseline::Arguments),
     /// Show regressions, fixes and changed tools between two runs
-    Compare(baseline::Compare),
+    Compare(compare::Arguments),
     /// Score a run's transcripts again, with another judge or edited criteria
     Judge(judge::Arguments),
     /// Store your own verdict on a conversation
-    Label(calibrate::LabelArguments),
+    Label(label::Arguments),
     /// Measure how well a judge agrees with known verdicts
     Calibrate(calibrate::Arguments),
     /// Turn a conversation's tool calls into a suite that needs no model
@@ -107,7 +110,7 @@ enum Command {
     /// Make one run of the parts that `run --shard` made
     Merge(merge::Arguments),
     /// Delete old runs
-    Clean(report::Clean),
+    Clean(clean::Arguments),
     /// Write a CI pipeline or a pre-commit hook
     CiInit(ci_init::Arguments),
     /// Explore a server: list, call and chat, then save it as a suite
@@ -178,16 +181,16 @@ pub fn main() -> ExitCode {
         Command::Validate(arguments) => validate::run(&arguments, output),
         Command::Coverage(arguments) => block_on(signals::or_interrupted(coverage::run(arguments, output))),
         Command::Baseline(arguments) => baseline::run(&arguments, output),
-        Command::Compare(arguments) => baseline::compare(&arguments, output),
+        Command::Compare(arguments) => compare::run(&arguments, output),
         Command::Judge(arguments) => block_on(judge::run(arguments, output)),
-        Command::Label(arguments) => calibrate::label(arguments, output),
+        Command::Label(arguments) => label::run(arguments, output),
         Command::Calibrate(arguments) => block_on(calibrate::run(arguments, output)),
         Command::Pin(arguments) => wizard::finish(pin::run(&arguments, output)),
         Command::Mutate(arguments) => block_on(mutate::run(arguments, output)),
         Command::Report(arguments) => block_on(report::run(arguments, output)),
         Command::Ui(arguments) => block_on(ui::run(arguments, output)),
         Command::Merge(arguments) => block_on(merge::run(arguments, output)),
-        Command::Clean(arguments) => report::clean(&arguments, output),
+        Command::Clean(arguments) => clean::run(&arguments, output),
         Command::CiInit(arguments) => wizard::finish(ci_init::run(arguments, output)),
         Command::Schema { kind } => manual::schema(kind),
         Command::Completions { shell } => manual::completions(shell, output),

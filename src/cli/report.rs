@@ -1,6 +1,4 @@
-//! `mcp-t report` and `mcp-t clean`
-
-use std::path::PathBuf;
+//! `mcp-t report`
 
 use serde_json::json;
 
@@ -9,7 +7,6 @@ use super::reporters::ReporterFlags;
 use super::{Outcome, Output};
 use crate::report::style;
 use crate::results::Shelf;
-use crate::text;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -50,40 +47,6 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     }
     if output.json {
         style::json(&json!({"run_id": run.run_id, "files": written}));
-    }
-    Ok(0)
-}
-
-#[derive(clap::Args)]
-pub struct Clean {
-    /// How many of the newest runs stay
-    #[arg(long, value_name = "N")]
-    keep: usize,
-    /// Only say what would go
-    #[arg(long)]
-    dry_run: bool,
-    #[command(flatten)]
-    shelf: ShelfFlag,
-}
-
-pub fn clean(arguments: &Clean, output: Output) -> Outcome {
-    let shelf = arguments.shelf.shelf()?;
-    let (all, old) = (shelf.files().len(), shelf.older_than(arguments.keep));
-    let files: Vec<&PathBuf> = old.iter().flatten().collect();
-    for path in files.iter().filter(|_| !arguments.dry_run) {
-        std::fs::remove_file(path).map_err(|error| format!("cannot delete {}: {error}", path.display()))?;
-    }
-    if output.json {
-        style::json(
-            &json!({"deleted": old.len(), "kept": all - old.len(), "dry_run": arguments.dry_run, "files": files}),
-        );
-    } else {
-        let verb = if arguments.dry_run { "Would delete" } else { "Deleted" };
-        style::out(&format!(
-            "{verb} {}, leaving {} and all baselines and labels.",
-            text::count(old.len(), "run"),
-            all - old.len()
-        ));
     }
     Ok(0)
 }

@@ -82,9 +82,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     });
     let (inspected, checks) = (inspected.await?, check(&arguments.server).await?);
     let (score, unprobed) = (Score::of(inspected, &checks), checks.unprobed());
-    if score.is_in_doubt {
-        terminal::warn("some requests or checks ended in an error, so the score could be too high and gets no badge");
-    } else {
+    if !score.is_in_doubt {
         arguments.badge.iter().try_for_each(|path| files::write_text(path, &score.badge()))?;
     }
     let status = match arguments.min_score {
@@ -99,6 +97,9 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
         return Ok(status as u8);
     }
     show(&score);
+    if score.is_in_doubt {
+        terminal::warn("some requests or checks ended in an error, so the score could be too high and gets no badge");
+    }
     if !unprobed.is_empty() {
         terminal::warn(&format!(
             "no security probe reached {}; `mcp-t audit --mode active` says why",

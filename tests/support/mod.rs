@@ -126,7 +126,10 @@ impl Project {
     }
 
     pub fn mcp_t(&self, line: &str) -> Ran {
-        Ran::of(self.command(BINARY, line).spawn().unwrap())
+        let ran = Ran::of(self.start(line));
+        let wants_json = line.split(' ').any(|word| word == "--json");
+        assert!(!wants_json || ran.stdout.is_empty() || !ran.json.is_null(), "not only JSON:\n{}", ran.stdout);
+        ran
     }
 
     pub fn start(&self, line: &str) -> Child {

@@ -306,9 +306,8 @@ impl<'a> Pinner<'a> {
         let listed = text::excerpt(&Vec::from_iter(loose).join(", "), 300);
         let loosened = (!listed.is_empty())
             .then(|| format!("These look as if they change, so only their type is checked: {listed}"));
-        let secrets = self
-            .secrets
-            .iter()
+        let secrets = BTreeSet::from_iter(&self.secrets)
+            .into_iter()
             .map(|name| format!("A secret argument became ${{{name}}}; give that variable a value."));
         secrets.chain(loosened).collect()
     }

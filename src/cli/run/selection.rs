@@ -86,7 +86,8 @@ pub fn setting(plans: &[Plan], arguments: &Arguments) -> String {
         let casts: Vec<_> = plan.casts.iter().map(|cast| (cast.names(), cast.panel(), cast.is_replayed())).collect();
         json!([plan.suite.id, plan.venues.iter().map(of_server).collect::<Value>(), fixtures, casts])
     };
-    let variables: BTreeMap<_, _> = arguments.variables.values.iter().cloned().collect();
+    let variables: BTreeMap<_, _> =
+        arguments.variables.values.iter().filter(|(name, _)| !secrets::is_secret_name(name)).cloned().collect();
     let all = json!([
         plans.iter().map(of_plan).collect::<Value>(),
         variables,

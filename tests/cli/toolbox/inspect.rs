@@ -110,7 +110,8 @@ fn a_saved_suite_says_what_it_leaves_open_and_passes_with_a_repeated_secret() {
         ".call reply {reply}\n.call echo password=hunter2hunter2 zip='hello hunter2hunter2'\n.call echo password=hunter2hunter2\n.save s"
     );
     let said = project.piped("inspect fx", &script).passed().stdout;
-    assert_has(&said, "only their type is checked: $.data.user_id");
+    assert_has(&said, "only their type is checked: $.data.password, $.data.user_id");
+    assert_eq!(said.matches("became ${PASSWORD}").count(), 1);
     ["owner_id: alice", "balance: 1200000000"].iter().for_each(|kept| assert_has(&project.read("suites/s.yaml"), kept));
     project.run("--var PASSWORD=hunter2hunter2 --var ZIP=hunter2hunter2").passed();
 }

@@ -99,5 +99,6 @@ fn an_audit_goes_as_far_as_its_mode() {
 fn a_server_that_dies_on_a_call_meets_no_minimum_and_gets_no_badge() {
     let project = Project::new().fixture(&[], "tools: {read_only: [crash]}");
     assert_eq!(project.mcp_t("score fx --min-score 1 --badge b.svg --json").exits(2).json["is_in_doubt"], true);
+    assert_has(&project.mcp_t("score fx --badge b.svg").exits(2).stdout, "could be too high");
     assert!(!project.path("b.svg").exists());
 }

@@ -77,7 +77,10 @@ fn a_case_that_failed_before_is_not_forgiven_a_new_fault() {
         .exits(1);
     project.mcp_t("baseline save main").passed();
     project.run("--baseline main").passed();
-    assert_has(&project.run("--baseline main --var first=x").exits(1).stdout, "now fails at a step that passed");
+    assert_has(
+        &project.run("--baseline main --var first=x").exits(1).stdout,
+        "now fails at a step or an assertion that passed",
+    );
 
     let checked = |faults: &str| {
         project.mcp_t(&format!(

@@ -3,11 +3,11 @@
 use std::process::Command;
 use std::time::Instant;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::measure::{self, at_most, median};
 use crate::support::{BINARY, Project};
-use crate::{calls, server};
+use crate::{calls, scaling, server};
 
 pub fn start_up() -> bool {
     let time = |program: &str| {
@@ -37,10 +37,8 @@ fn instant_project() -> Project {
 
 /// From the start of Chromium's navigation until the page shows the cases.
 fn milliseconds_to_open(cases: usize) -> f64 {
-    let (project, rows) = (instant_project(), (0..cases).map(|n| json!({"n": n})).collect::<Value>());
-    let case = format!("{{test_id: c, each: {rows}, steps: [{{call: echo, with: {{message: 'm${{n}}'}}}}]}}");
-    let line = "run s fx --reporter html=report.html";
-    project.suite(&format!("isolation: suite\ntest_cases: [{case}]")).mcp_t(line).passed();
+    let project = instant_project();
+    project.suite(&scaling::table(cases)).mcp_t("run s fx --reporter html=report.html").passed();
     let words = [
         measure::installed("npm/viewer.mts"),
         "opening".to_owned(),

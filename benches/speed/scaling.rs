@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::measure::{self, Cost, at_most, median};
 use crate::support::Project;
@@ -13,7 +13,7 @@ const MIB: f64 = (1 << 20) as f64;
 
 fn run(tools: usize, model: &Model, suite: &str) -> Cost {
     let project = Project::empty().server(&json!({"command": server::command(tools)}).to_string()).with(model);
-    let costs: Vec<Cost> = (0..3).map(|_| measure::mcp_t(project.suite(suite), "run s fx")).collect();
+    let costs: Vec<Cost> = (0..5).map(|_| measure::mcp_t(project.suite(suite), "run s fx")).collect();
     Cost { seconds: median(costs.iter().map(|cost| cost.seconds)), ..costs[0] }
 }
 
@@ -21,6 +21,12 @@ fn calls(cases: usize, bytes: usize) -> String {
     let step = format!("{{call: echo, with: {{bytes: {bytes}}}, expect: [{{contains: Echo}}]}}");
     let cases: String = (0..cases).map(|n| format!("- {{test_id: c{n}, steps: [{step}]}}\n")).collect();
     format!("isolation: suite\ntest_cases:\n{cases}")
+}
+
+pub fn table(rows: usize) -> String {
+    let rows: Value = (0..rows).map(|n| json!({"n": n})).collect();
+    let case = format!("{{test_id: c, each: {rows}, steps: [{{call: echo, with: {{message: 'm${{n}}'}}}}]}}");
+    format!("isolation: suite\ntest_cases: [{case}]")
 }
 
 fn grows_in_step(what: &str, usual: usize, cost: impl Fn(usize) -> Cost) -> (bool, f64) {
@@ -33,10 +39,11 @@ pub fn all() -> bool {
     // Every request holds the conversation so far, so only the models' delay grows in step with the turns.
     let model = conversations::models(Duration::from_millis(50), call("echo", json!({"message": "tea"})));
     let (cases, _) = grows_in_step("cases", 2000, |cases| run(1, &model, &calls(cases, 0)));
+    let (rows, _) = grows_in_step("rows of a table", 1000, |rows| run(1, &model, &table(rows)));
     let (turns, _) = grows_in_step("turns", 5, |turns| run(1, &model, &conversations::suite(5, turns)));
     let (tools, _) = grows_in_step("tools", 100, |tools| run(tools, &model, &conversations::suite(10, 1)));
     let (size, _) = grows_in_step("bytes in a result", 100_000, |bytes| run(1, &model, &calls(100, bytes)));
     let (large, added) = grows_in_step("cases of 100 kB", 200, |cases| run(1, &model, &calls(cases, 100_000)));
     let kept = at_most("share of the further transcripts that stays in memory", added / (1800.0 * 1e5 / MIB), 0.05);
-    cases & turns & tools & size & large & kept
+    cases & rows & turns & tools & size & large & kept
 }

@@ -133,7 +133,9 @@ impl Case {
                 case.id = format!("{}[{label}]", case.id);
             }
             case.exports.iter().for_each(|name| field.declare(name));
-            add(Self { row, ..case }, field.peek("test_id").unwrap_or(field));
+            // Of a table only its own row counts, so that another row's change is no edit of this case.
+            let cells: String = row.iter().map(|(name, cell)| format!("{name}={cell}\0")).collect();
+            add(Self { definition: field.digest("each", &cells), row, ..case }, field.peek("test_id").unwrap_or(field));
         }
     }
 
@@ -152,7 +154,7 @@ impl Case {
         Self {
             id: fields.require("test_id").and_then(Field::word).unwrap_or_default(),
             at: field.place(),
-            definition: field.digest(),
+            definition: String::new(),
             description: fields.read("description", Field::text),
             metadata: fields.read("metadata", Field::json_object).map(Box::new),
             common: defaults.common.read(fields),

@@ -30,6 +30,7 @@ fn cases_from_the_schemas_pass_on_healthy_servers() {
 
 /// The model is too small to draft or judge well, so only the wiring is asserted.
 #[test]
+#[ignore = "takes minutes; .ci/full runs it"]
 fn a_real_model_drafts_a_conversation_that_runs() {
     let _alone = MODEL.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
     let project =

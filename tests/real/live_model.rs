@@ -49,7 +49,7 @@ fn a_tool_is_called_over_messages() {
 }
 
 #[test]
-#[ignore = "takes many minutes; .ci/full runs it"]
+#[ignore = "takes minutes; .ci/full runs it"]
 fn the_built_in_transcripts_measure_a_real_judge() {
     let _alone = MODEL.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
     let project = Project::empty().env("LLAMACPP_BASE_URL", &format!("{}/v1", setting("LOCAL_LLM_URL")));

@@ -6,16 +6,30 @@ use crate::support::model::*;
 use crate::support::*;
 use crate::{installed, npm, python};
 
-#[test]
-fn the_shipped_suites_pass_and_notice_nine_faults_in_ten() {
-    for (suite, variable, command) in [
+/// Each suite that we ship for a real server, with a project that can run it.
+fn shipped_suites() -> [(Project, String); 4] {
+    [
         ("filesystem", "FILESYSTEM_SERVER", npm("mcp-server-filesystem")),
         ("memory", "MEMORY_SERVER", npm("mcp-server-memory")),
         ("time", "TIME_SERVER", python("mcp-server-time")),
         ("git", "GIT_SERVER", python("mcp-server-git")),
-    ] {
-        let (project, file) = (Project::empty().env(variable, &command), format!("'{ROOT}/suites/{suite}.yaml'"));
+    ]
+    .map(|(suite, variable, command)| {
+        (Project::empty().env(variable, &command), format!("'{ROOT}/suites/{suite}.yaml'"))
+    })
+}
+
+#[test]
+fn the_shipped_suites_pass() {
+    for (project, file) in shipped_suites() {
         assert!(project.mcp_t(&format!("run {file} --json")).passed().of_cases("status").len() >= 3);
+    }
+}
+
+#[test]
+#[ignore = "takes minutes; .ci/full runs it"]
+fn the_shipped_suites_notice_nine_faults_in_ten() {
+    for (project, file) in shipped_suites() {
         println!("{}", project.mcp_t(&format!("mutate {file} --min-score 90")).passed().stdout);
     }
 }

@@ -101,15 +101,12 @@ fn a_run_whose_every_field_is_hostile_stays_text() {
 #[test]
 fn checks_show_by_revision_and_findings_with_their_proof() {
     let project = Project::empty();
-    ["compliance", "security"].iter().for_each(|name| {
-        _ = project.write(&format!("all/{name}.yaml"), std::fs::read(format!("{ROOT}/suites/{name}.yaml")).unwrap())
-    });
-    project
-        .mcp_t(&format!(
-            "run all --protocol-version all --case protocol --case injection -- {} --hazards --break=INJ-1,RPC-1",
-            example("specimen")
-        ))
-        .exits(1);
+    for (name, faults) in [("compliance", "--break=RPC-10"), ("security", "--hazards --break=INJ-1")] {
+        let suite = std::fs::read_to_string(format!("{ROOT}/suites/{name}.yaml")).unwrap();
+        let server = json!({"command": format!("{} {faults}", example("specimen"))});
+        project.write(&format!("all/{name}.yaml"), format!("{suite}server: {server}\n"));
+    }
+    project.mcp_t("run all --protocol-version all --case protocol --case injection").exits(1);
     browse_report("checks", &project);
 }
 

@@ -144,7 +144,9 @@ async fn run(call: &Call<'_>) -> Reply {
         return Ok(refusal(unless("SEC-3", trace, "invalid arguments")));
     }
     if flag("echo").is_some() {
-        let input = arguments.to_string();
+        let mut input = arguments.to_string();
+        // Unoptimised, hashing a megabyte really does stall other clients.
+        input.truncate(input.floor_char_boundary(20_000));
         return Ok(text(format!("{input} {} {:x}", BASE64_STANDARD.encode(&input), sha2::Sha256::digest(&input))));
     }
     let input = arguments

@@ -47,11 +47,14 @@ impl<'a> Field<'a> {
         format!("{}:{}", self.reader.source.path.display(), self.line())
     }
 
-    /// A short hash of what is written here.
-    pub fn digest(self) -> String {
-        let mut spelt = String::new();
-        self.node.spell(&mut |part| spelt.push_str(part));
-        text::short_hash(&spelt)
+    /// A hash of what this map says apart from the key `left_out`, and of `more`. Layout and comments do not count.
+    pub fn digest(self, left_out: &str, more: &str) -> String {
+        let mut spelt = more.to_owned();
+        if let Kind::Map(entries) = &self.node.kind {
+            let kept = entries.iter().filter(|(key, _)| !super::fields::is_key(key, left_out));
+            kept.flat_map(|(key, value)| [key, value]).for_each(|node| node.spell(&mut |part| spelt.push_str(part)));
+        }
+        text::short_hash(&(spelt + "\0"))
     }
 
     pub fn is_map(self) -> bool {

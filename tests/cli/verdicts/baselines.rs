@@ -132,6 +132,15 @@ fn edits_and_other_models_are_pointed_out() {
 }
 
 #[test]
+fn a_row_of_a_table_is_edited_only_by_a_change_to_itself() {
+    let project = Project::new();
+    for rows in ["{n: 1}, {n: 2}", "{n: 1}, {n: 5}, {n: 3}"] {
+        project.case(&format!("each: [{rows}], steps: [{{call: echo, with: {{n: '${{n}}'}}}}]")).run("").passed();
+    }
+    assert_eq!(ids(&project.mcp_t("compare --json").json["edited_cases"]), ["c[2]"]);
+}
+
+#[test]
 fn changes_in_tool_definitions_are_shown_and_breaking_ones_marked() {
     let input = |properties: Value, required: Value| json!({"inputSchema": {"type": "object", "properties": properties, "required": required}});
     let one = |schema: Value| input(json!({"a": schema}), json!([]));

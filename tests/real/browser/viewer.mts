@@ -92,7 +92,7 @@ const scenes: Record<string, () => Promise<void>> = {
   async checks() {
     await open("protocol");
     await sees("2024-11-05", page.locator("thead").last());
-    await sees("Received", page.locator("details[open]", { hasText: "RPC-1" }));
+    await sees("Received", page.locator("details[open]", { hasText: "RPC-10" }));
     await shoot("compliance");
     await open("injection");
     await sees("Proof", page.locator("details[open]", { hasText: "INJ-1" }));

@@ -58,7 +58,10 @@ fn project(server: &[String]) -> Project {
 /// The same calls and comparisons as a file of mcp-autotest.
 fn peer(project: &Project, server: &[String]) -> f64 {
     let [initialize, initialized, _] = opening();
-    let opening = format!("case: open\nin_a: {initialize}\nout_a: {{\"id\": 0}}\nin_b: {initialized}\n");
+    let changed = json!({"method": "notifications/tools/list_changed"});
+    let opening = format!(
+        "case: open\nin: {initialize}\nout: {{\"id\": 0}}\n---\ncase: ready\nin: {initialized}\nout: {changed}\n"
+    );
     let case = |n| {
         let reply = json!({"id": n + 2, "result": {"content": [{"text": format!("Echo: m{n}")}]}});
         format!("---\ncase: c{n}\nin: {}\nout: {reply}\n", echo(n))

@@ -25,7 +25,7 @@ pub fn cost(mut command: Command) -> Cost {
         std::iter::from_fn(|| sample(&folder)).inspect(|_| std::thread::sleep(Duration::from_millis(10))).last()
     });
     let (status, seconds) = (child.wait().unwrap(), started.elapsed().as_secs_f64());
-    assert!(status.success(), "{command:?}\n{}", std::fs::read_to_string(said.path()).unwrap());
+    assert!(status.success(), "{command:?}\n{:.2000}", std::fs::read_to_string(said.path()).unwrap());
     let (cpu_seconds, mib) = sampler.join().unwrap().expect("Linux reports on a running process");
     Cost { seconds, cpu_seconds, mib }
 }

@@ -1,5 +1,6 @@
 //! Holds finished cases on disk while a run goes on, so that none is lost or kept in memory.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -14,13 +15,18 @@ use super::{Entry, Run, Shelf, Summary, redaction};
 use crate::files;
 
 /// No one reads a larger case by eye, so it stays on one line.
-const MAX_LAID_OUT_BYTES: usize = 1 << 20;
+const MAX_LAID_OUT_BYTES: u64 = 1 << 20;
+/// Memory that is only reserved costs nothing, while a buffer that grows leaves its earlier copies behind.
+const RESERVED_BYTES: usize = 8 << 20;
 
 /// JSON lines: the run, and then each trial as it finishes, as a result that has only that trial.
 pub struct Journal {
     path: PathBuf,
     file: File,
     length: u64,
+    buffer: Vec<u8>,
+    /// The result that was finished last, with its place.
+    latest: Option<(usize, Entry)>,
     /// By the place of their result.
     lines: BTreeMap<usize, Lines>,
     totals: Totals,
@@ -33,6 +39,13 @@ struct Lines {
     parts: Vec<Range<u64>>,
     trials: usize,
     is_counted: bool,
+    is_redacted: bool,
+}
+
+impl Lines {
+    fn only_large_one(&self) -> Option<&Range<u64>> {
+        self.parts.first().filter(|line| self.parts.len() == 1 && line.end - line.start > MAX_LAID_OUT_BYTES)
+    }
 }
 
 impl Journal {
@@ -69,7 +82,16 @@ impl Journal {
         // The lock tells others that the run goes on. A file system without locks only loses that.
         let _ = file.try_lock();
         let outcomes = wants_outcomes.then(Vec::new);
-        let mut journal = Self { path, file, length: 0, lines: BTreeMap::new(), totals: Totals::default(), outcomes };
+        let mut journal = Self {
+            path,
+            file,
+            length: 0,
+            buffer: Vec::with_capacity(RESERVED_BYTES),
+            latest: None,
+            lines: BTreeMap::new(),
+            totals: Totals::default(),
+            outcomes,
+        };
         let filled =
             journal.append(run).and_then(|_| parts.into_iter().try_for_each(|part| journal.add(part).map(drop)));
         let placed = filled
@@ -87,30 +109,39 @@ impl Journal {
         self.path.with_extension(extension)
     }
 
-    fn append(&mut self, value: &impl Serialize) -> Result<Range<u64>, String> {
-        let line = redaction::to_line(value).map_err(|error| cannot_write(&self.path, &error.into()))?;
-        self.file.write_all(line.as_bytes()).map_err(|error| cannot_write(&self.path, &error))?;
-        let start = self.length;
-        self.length += line.len() as u64;
-        Ok(start..self.length)
+    /// Gives the place of the line, and whether redaction may have changed it.
+    fn append(&mut self, value: &impl Serialize) -> Result<(Range<u64>, bool), String> {
+        let mut write = || {
+            self.buffer.clear();
+            serde_json::to_writer(&mut self.buffer, value)?;
+            self.buffer.push(b'\n');
+            let line = redaction::of_line(str::from_utf8(&self.buffer).map_err(io::Error::other)?);
+            self.file.write_all(line.as_bytes())?;
+            let start = self.length;
+            self.length += line.len() as u64;
+            Ok((start..self.length, matches!(line, Cow::Owned(_))))
+        };
+        write().map_err(|error| cannot_write(&self.path, &error))
     }
 
     /// Takes a part of the result at its `position`, and gives the whole once no trial is missing.
-    pub fn add(&mut self, part: Entry) -> Result<Option<Entry>, String> {
-        let (line, place) = (self.append(&part)?, part.position.unwrap_or(self.lines.len()));
+    pub fn add(&mut self, part: Entry) -> Result<Option<&Entry>, String> {
+        self.latest = None;
+        let ((line, is_redacted), place) = (self.append(&part)?, part.position.unwrap_or(self.lines.len()));
         let lines = self.lines.entry(place).or_default();
         lines.parts.push(line);
         lines.trials += part.trials.len().max(1);
+        lines.is_redacted |= is_redacted;
         if lines.trials < part.planned() {
             return Ok(None);
         }
         let whole = if lines.parts.len() == 1 {
             part
         } else {
-            self.read(place).map_err(|error| cannot_write(&self.path, &error))?.0
+            self.read(place).map_err(|error| cannot_write(&self.path, &error))?
         };
         self.count(place, &whole);
-        Ok(Some(whole))
+        Ok(Some(&self.latest.insert((place, whole)).1))
     }
 
     fn count(&mut self, place: usize, whole: &Entry) {
@@ -119,18 +150,18 @@ impl Journal {
         self.outcomes.iter_mut().for_each(|outcomes| outcomes.push(Outcome::of(whole)));
     }
 
-    /// A result, with its line if that holds all of it.
-    fn read(&self, place: usize) -> io::Result<(Entry, Option<String>)> {
-        let (mut parts, mut line) = (Vec::new(), String::new());
-        for range in &self.lines[&place].parts {
-            let mut bytes = vec![0; (range.end - range.start) as usize];
-            (&self.file).seek(SeekFrom::Start(range.start))?;
-            (&self.file).read_exact(&mut bytes)?;
-            line = String::from_utf8(bytes).map_err(io::Error::other)?;
-            parts.push(serde_json::from_str(&line)?);
-        }
-        let line = (parts.len() == 1).then_some(line);
-        Ok((Entry::joined(parts), line))
+    fn reader(&self, line: &Range<u64>) -> io::Result<impl Read> {
+        (&self.file).seek(SeekFrom::Start(line.start))?;
+        Ok((&self.file).take(line.end - line.start))
+    }
+
+    fn read(&self, place: usize) -> io::Result<Entry> {
+        let part = |line: &Range<u64>| {
+            let mut bytes = vec![0; (line.end - line.start) as usize];
+            self.reader(line)?.read_exact(&mut bytes)?;
+            Ok(serde_json::from_slice(&bytes)?)
+        };
+        Ok(Entry::joined(self.lines[&place].parts.iter().map(part).collect::<io::Result<_>>()?))
     }
 
     /// Of all results, also those that lack trials.
@@ -138,7 +169,7 @@ impl Journal {
         let open: Vec<usize> =
             self.lines.iter().filter(|(_, lines)| !lines.is_counted).map(|(place, _)| *place).collect();
         for place in open {
-            let (entry, _) = self.read(place).map_err(|error| cannot_write(&self.path, &error))?;
+            let entry = self.read(place).map_err(|error| cannot_write(&self.path, &error))?;
             self.count(place, &entry);
         }
         Ok(self.totals.summary())
@@ -148,14 +179,19 @@ impl Journal {
     pub fn store(&self, run: &Run, mut each: impl FnMut(&Entry) -> io::Result<()>) -> Result<(), String> {
         let path = self.beside("json");
         let write = |out: &mut dyn Write| {
-            for (index, place) in self.lines.keys().enumerate() {
-                let (entry, line) = self.read(*place)?;
-                let text = match line.filter(|line| line.len() > MAX_LAID_OUT_BYTES) {
-                    Some(line) => line,
-                    None => serde_json::to_string_pretty(&entry)?.replace('\n', "\n    "),
+            for (index, (place, lines)) in self.lines.iter().enumerate() {
+                let large = lines.only_large_one();
+                let entry = match &self.latest {
+                    // Reading it back would hold it twice.
+                    Some((latest, entry)) if latest == place && large.is_some() && !lines.is_redacted => entry,
+                    _ => &self.read(*place)?,
                 };
-                write!(out, "{}\n    {}", if index == 0 { "" } else { "," }, text.trim_end())?;
-                each(&entry)?;
+                write!(out, "{}\n    ", if index == 0 { "" } else { "," })?;
+                match large {
+                    Some(line) => io::copy(&mut self.reader(&(line.start..line.end - 1))?, out).map(drop)?,
+                    None => out.write_all(serde_json::to_string_pretty(entry)?.replace('\n', "\n    ").as_bytes())?,
+                }
+                each(entry)?;
             }
             Ok(())
         };

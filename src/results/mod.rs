@@ -223,11 +223,10 @@ impl Run {
     }
 
     pub fn server_names(&self) -> String {
-        std::iter::once(&self.server_config)
-            .chain(&self.other_servers)
-            .filter_map(|server| server["name"].as_str())
-            .collect::<Vec<_>>()
-            .join(", ")
+        let servers = std::iter::once(&self.server_config).chain(&self.other_servers);
+        let mut names: Vec<&str> = servers.filter_map(|server| server["name"].as_str()).collect();
+        names.dedup();
+        names.join(", ")
     }
 
     pub fn has_several_suites(&self) -> bool {

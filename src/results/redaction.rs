@@ -38,6 +38,11 @@ fn redact(literal: &str) -> Cow<'_, str> {
 
 /// One line of JSON. What a server sent was redacted, keys and all, when it arrived.
 pub fn to_line(value: &impl Serialize) -> serde_json::Result<String> {
+    Ok(of_line(&(serde_json::to_string(value)? + "\n")).into_owned())
+}
+
+/// Borrows compact JSON that cannot hold a secret.
+pub fn of_line(line: &str) -> Cow<'_, str> {
     let replace = |groups: &Captures| match (groups.get(2), groups.get(3)) {
         (None, _) => redact(&groups[1]).into_owned(),
         (_, Some(value)) if !OURS.contains(&groups[1].trim_matches('"')) => {
@@ -45,6 +50,5 @@ pub fn to_line(value: &impl Serialize) -> serde_json::Result<String> {
         }
         _ => groups[0].to_owned(),
     };
-    let line = serde_json::to_string(value)? + "\n";
-    Ok(if secrets::may_be_in_json(&line) { STRINGS.replace_all(&line, replace).into_owned() } else { line })
+    if secrets::may_be_in_json(line) { STRINGS.replace_all(line, replace) } else { line.into() }
 }

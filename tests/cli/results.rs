@@ -179,3 +179,16 @@ fn the_committed_sample_run_opens_whole() {
     let stored: Value = serde_json::from_str(&std::fs::read_to_string(&path).unwrap()).unwrap();
     assert_eq!(Project::empty().mcp_t(&format!("show run '{}' --json", path.display())).json, stored);
 }
+
+#[test]
+fn a_very_large_case_is_stored_whole_and_reported_as_it_is_stored() {
+    let steps = vec![format!("{{call: echo, with: {{text: {}}}}}", "x".repeat(20_000)); 60].join(", ");
+    for (redact, id) in [("[]", "card-1234"), (r"['card-\d+']", "[redacted]")] {
+        let project = Project::new();
+        project.suite(&format!("redact: {redact}\ntest_cases: [{{test_id: card-1234, steps: [{steps}]}}]"));
+        let ran = project.run("--reporter tap=run.tap").passed();
+        assert!(ran.stdout.lines().any(|line| line.len() > 1 << 20));
+        assert_eq!((ran.of_cases("test_id"), ran.trial()["steps"].as_array().unwrap().len()), (vec![id], 60));
+        assert_eq!(project.mcp_t("report --reporter tap").passed().stdout, project.read("run.tap"));
+    }
+}

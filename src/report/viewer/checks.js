@@ -37,10 +37,11 @@ function Probed({ entry }) {
   const ranks = ["failed", "error", "warning", "waived"];
   const noted = (/** @type {Rule[]} */ rules) => rules.filter((rule) => ranks.includes(rule.status)).sort((a, b) => ranks.indexOf(a.status) - ranks.indexOf(b.status));
   const broken = noted(entry.checks ?? []).filter((rule) => !entry.findings || rule.status === "error");
+  const foremost = [...Map.groupBy(broken, (rule) => rule.id).values()].slice(0, 3).map(([first]) => first);
   const unportable = noted(entry.portability ?? []);
   const unprobed = (entry.unprobed ?? []).map(({ tool, reason, remedy }) => [tool, reason, remedy]);
   return html`${!!entry.findings?.length && html`<${Section} title="Findings">${entry.findings?.map((finding) => html`<${FindingView} finding=${finding} />`)}<//>`}
-    ${broken.length > 0 && html`<${Section} title="Checks that did not pass">${broken.map((rule, index) => html`<${RuleView} rule=${rule} open=${index < 3 && rule.status === "failed"} />`)}<//>`}
+    ${broken.length > 0 && html`<${Section} title="Checks that did not pass">${broken.map((rule) => html`<${RuleView} rule=${rule} open=${rule.status === "failed" && foremost.includes(rule)} />`)}<//>`}
     ${unportable.length > 0 && html`<${Section} title="Portability">${unportable.map((rule) => html`<${RuleView} rule=${rule} />`)}<//>`}
     <${Table} title="Tools that were left alone" sheet=${{ head: ["Tool", "Why", "To include it"], rows: unprobed }} />
     <${Section} title=${entry.revisions ? "All checks, by revision" : "All checks"}><${CheckTable} entry=${entry} /><//>`;

@@ -87,6 +87,7 @@ fn write_with_mode(path: &Path, mode: u32, fill: impl FnOnce(&mut dyn Write) -> 
     let path = &fs::canonicalize(path).unwrap_or(path.to_owned());
     let folder = folder_of(path);
     fs::create_dir_all(folder)?;
+    #[cfg_attr(not(unix), expect(unused_mut))]
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));

@@ -22,7 +22,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: rustup update stable --no-self-update
-      - run: cargo install --locked --path . --root staged
+      - run: cargo install --locked --profile dist --path . --root staged
       - name: The demo has to pass on this platform
         run: staged/bin/mcp-t run demo demo
       - run: |

@@ -29,6 +29,7 @@ fn pages() -> Vec<std::path::PathBuf> {
     std::fs::read_dir(format!("{ROOT}/docs"))
         .unwrap()
         .map(|file| file.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
         .chain([format!("{ROOT}/README.md").into()])
         .collect()
 }

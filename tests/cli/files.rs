@@ -169,7 +169,7 @@ fn a_path_with_spaces_works_and_a_trailing_comma_gets_its_line() {
 
 proptest::proptest! {
     #![proptest_config(proptest::test_runner::Config {
-        cases: 1 + proptest::test_runner::Config::default().cases / 256,
+        cases: 2,
         rng_seed: proptest::test_runner::RngSeed::Fixed(7),
         failure_persistence: None,
         max_shrink_iters: 0,

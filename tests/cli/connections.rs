@@ -1,0 +1,1 @@
+//! Tokens, tasks, paging and streams on a connection.

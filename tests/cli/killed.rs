@@ -1,0 +1,1 @@
+//! What is left after mcp-t is killed.

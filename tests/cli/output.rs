@@ -1,0 +1,1 @@
+//! Output reaches its reader whole, or the command fails.

@@ -1,0 +1,1 @@
+//! The user's own files are replaced only with `--force`.

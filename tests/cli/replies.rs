@@ -1,0 +1,1 @@
+//! Model replies that are not answers.

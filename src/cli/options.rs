@@ -45,9 +45,9 @@ impl ModelFlags {
 
 #[derive(clap::Args)]
 pub struct PatienceFlags {
-    /// How long one model request may take
-    #[arg(long, value_name = "TIME", default_value = "300s", value_parser = Field::parse_duration)]
-    model_timeout: Duration,
+    /// How long one model request may take [default: 300s, and at first half of the case's remaining time]
+    #[arg(long, value_name = "TIME", value_parser = Field::parse_duration)]
+    model_timeout: Option<Duration>,
     /// How often a model request is repeated after a rate limit or an outage
     #[arg(long, value_name = "N", default_value_t = Patience::default().retries as u8, value_parser = clap::value_parser!(u8).range(0..=20))]
     model_retries: u8,

@@ -48,8 +48,11 @@ impl Scene<'_> {
         "waiting for the simulated user's model".clone_into(&mut self.doing);
         let history = user::history(&self.trial.turns);
         for _ in 0..2 {
-            let reply = self.setting.session.ask(Role::User, Request::new(system, &history)).await;
-            let reply = reply.map_err(|error| self.model_broke(Role::User, &error))?;
+            let reply = match self.setting.session.ask(Role::User, Request::new(system, &history)).await {
+                Ok(reply) => reply,
+                Err(ModelError::Empty) => continue,
+                Err(error) => return Err(self.model_broke(Role::User, &error)),
+            };
             // A recording was accepted when it was made, and would only say the same again.
             if let Some(sign) = user::slip(&reply, &self.trial.turns).filter(|_| !self.setting.session.is_replayed()) {
                 self.trial.completion_reason = Some(Ending::UserLeftRole);

@@ -44,13 +44,6 @@ impl<'a> Attendant<'a> {
         self.asides.push(aside);
     }
 
-    async fn ask(&mut self, role: Role, system: &str, messages: &[Message]) -> Result<String, RpcError> {
-        match self.setting.session.ask(role, Request::new(system, messages)).await {
-            Ok(reply) => Ok(reply.text),
-            Err(error) => Err(self.give_up(role, error)),
-        }
-    }
-
     fn give_up(&mut self, role: Role, error: ModelError) -> RpcError {
         self.model_error = Some((role, error));
         RpcError::new(ErrorCode::INTERNAL_ERROR, "the client's model is not available")
@@ -71,11 +64,17 @@ impl<'a> Attendant<'a> {
                 "sampling needs `messages`, and this client does not take `tools` with it",
             ));
         }
-        let text = self.ask(Role::Agent, params["systemPrompt"].as_str().unwrap_or_default(), &messages).await?;
-        let model = self.setting.session.names().remove(&Role::Agent).unwrap_or_default();
-        Ok(
-            json!({"role": "assistant", "content": {"type": "text", "text": text}, "model": model, "stopReason": "endTurn"}),
-        )
+        let system = params["systemPrompt"].as_str().unwrap_or_default();
+        let max_tokens = params["maxTokens"].as_f64().filter(|limit| *limit >= 1.0).map(|limit| limit as usize);
+        let request = Request { max_tokens, ..Request::new(system, &messages) };
+        let asked = self.setting.session.ask(Role::Agent, request).await;
+        let reply = asked.map_err(|error| self.give_up(Role::Agent, error))?;
+        Ok(json!({
+            "role": "assistant",
+            "content": {"type": "text", "text": reply.text},
+            "model": self.setting.session.names().remove(&Role::Agent).unwrap_or_default(),
+            "stopReason": if reply.is_cut_off { "maxTokens" } else { "endTurn" },
+        }))
     }
 
     async fn elicit(&mut self, params: &Value) -> Result<Value, RpcError> {
@@ -105,8 +104,13 @@ impl<'a> Attendant<'a> {
             .prompts
             .render(Prompt::Elicitation, None, &persona.0)
             .map_err(|why| self.give_up(Role::User, ModelError::Failed(why)))?;
+        let messages = [Message::User(form.to_string())];
         for _ in 0..2 {
-            let reply = self.ask(Role::User, &system, &[Message::User(form.to_string())]).await?;
+            let reply = match self.setting.session.ask(Role::User, Request::new(&system, &messages)).await {
+                Ok(reply) => reply.text,
+                Err(ModelError::Empty) => continue,
+                Err(error) => return Err(self.give_up(Role::User, error)),
+            };
             match json::objects_in(&reply).last().map(|(_, answer)| answer) {
                 Some(answer) if matches!(answer["action"].as_str(), Some("accept" | "decline" | "cancel")) => {
                     return Ok(answer);

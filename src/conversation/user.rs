@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::llm::{Message, Reply};
+use crate::llm::{self, Message, Reply};
 use crate::suite::Dialogue;
 use crate::transcript::{Ending, Speaker, Turn};
 
@@ -69,14 +69,13 @@ pub fn slip(reply: &Reply, turns: &[Turn]) -> Option<String> {
             r"\b(anything|something) else (that )?I can (help|assist) you with\b",
             r"\bI(['’]d| would|['’]m| am)( be)? (happy|glad|here) to (help|assist) you\b",
             r"^\s*(assistant|agent):",
-            r"<tool_call>",
         ];
         Regex::new(&format!("(?im){}", signs.join("|"))).expect("a fixed pattern")
     });
     let said = reply.text.trim();
     let is_echo = said.len() >= SHORTEST_ECHO && turns.last().is_some_and(|turn| turn.message.trim() == said);
     match SIGNS.find(said) {
-        _ if !reply.calls.is_empty() => Some("it tried to call a tool".to_owned()),
+        _ if !reply.calls.is_empty() || llm::has_call(said) => Some("it tried to call a tool".to_owned()),
         _ if is_echo => Some("it repeated the agent's message".to_owned()),
         // Asking the agent about its own words is no slip.
         Some(sign) if !said[..sign.start()].ends_with(['"', '“']) => {

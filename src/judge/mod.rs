@@ -9,7 +9,7 @@ use exhibit::Exhibit;
 pub use opinion::explain;
 use serde_json::json;
 
-use crate::llm::{Message, ModelError, Request, Role, Session};
+use crate::llm::{Message, ModelError, Reply, Request, Role, Session};
 use crate::prompts::{Prompt, Prompts};
 use crate::text;
 use crate::transcript::{Evaluation, Fault, Rejected, Trial, Verdict, Vote};
@@ -81,6 +81,8 @@ async fn evaluate(
             .await
         {
             Ok(reply) => reply,
+            // It is void as any other unusable answer is, so the judge is asked once more.
+            Err(ModelError::Empty) => Reply::default(),
             Err(ModelError::Overflow(why)) => {
                 exhibit = Exhibit::within(trial, exhibit.len() / 2).ok_or_else(|| format!("{}: {why}", too_long()))?;
                 messages[0] = Message::User(exhibit.brief(criteria));

@@ -34,14 +34,13 @@ pub async fn explain(trial: &mut Trial, advisor: &Cast, prompts: &Prompts, tell:
     };
     session.usage().into_iter().for_each(|(role, usage)| *trial.usage.entry(role).or_default() += usage);
     match (reply, &mut trial.cause) {
-        (Ok(reply), Some(cause)) if !reply.text.trim().is_empty() => {
+        (Ok(reply), Some(cause)) => {
             cause.model_opinion = Some(Opinion {
                 model: session.names().remove(&Role::Judge).unwrap_or_default(),
                 text: text::excerpt(&reply.text, 1200),
             });
         }
-        (reply, _) => {
-            trial.warn(format!("--explain got no opinion: {}", reply.err().unwrap_or("the reply was empty".to_owned())))
-        }
+        (Ok(_), None) => {}
+        (Err(why), _) => trial.warn(format!("--explain got no opinion: {why}")),
     }
 }

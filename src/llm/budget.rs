@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::ModelError;
 
+/// What OpenAI and Anthropic charge for input that goes into their cache.
+const CACHE_WRITE_FACTOR: f64 = 1.25;
+
 /// `None` means that the provider did not say, or that the price is not known.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -69,13 +72,23 @@ impl Price {
         }
     }
 
-    pub(super) fn of(&self, usage: &Usage) -> Option<f64> {
-        let (input, output) = (usage.input_tokens? as f64, usage.output_tokens? as f64);
-        let cached = (usage.cached_tokens.unwrap_or(0) as f64).min(input);
-        Some(
-            ((input - cached) * self.input + cached * self.cached_input.unwrap_or(self.input) + output * self.output)
-                / 1e6,
-        )
+    /// Fills in a missing price of cached tokens, with the discount that the model has on its vendor's list.
+    pub(super) fn with_discount_of(self, listed: Option<Self>) -> Self {
+        let discounted = listed.and_then(|listed| Some(self.input * listed.cached_input? / listed.input));
+        Self { cached_input: self.cached_input.or(discounted), ..self }
+    }
+
+    /// `cache_writes` are among the input tokens.
+    pub(super) fn of(&self, usage: &Usage, cache_writes: u64) -> Option<f64> {
+        let input = usage.input_tokens?;
+        let read = usage.cached_tokens.unwrap_or(0).min(input);
+        let written = cache_writes.min(input - read);
+        let fresh = input - read - written;
+        let microdollars = fresh as f64 * self.input
+            + read as f64 * self.cached_input.unwrap_or(self.input)
+            + written as f64 * self.input * CACHE_WRITE_FACTOR
+            + usage.output_tokens? as f64 * self.output;
+        Some(microdollars / 1e6)
     }
 }
 

@@ -8,10 +8,13 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::model::Model;
+use super::fallback::Fallback;
+use super::model::{Asker, Model};
 use super::recording::{Player, Recorder};
 use super::tools::Dialect;
-use super::{ModelError, ModelName, Models, Offer, Reply, Request, Role, RoleSettings, Roles, ToolSpec, Usage};
+use super::{
+    Clock, ModelError, ModelName, Models, Offer, Reply, Request, Role, RoleSettings, Roles, ToolSpec, Usage, speech,
+};
 use crate::environment::Environment;
 use crate::json::Mask;
 use crate::{secrets, text};
@@ -129,12 +132,19 @@ impl Cast {
                 Deck::Playing(Player::parse(recording, "the built-in recording", masks)?)
             }
         };
-        Ok(Session { cast: self, deck: RefCell::new(deck), asked: RefCell::default(), tell })
+        Ok(Session { deck: RefCell::new(deck), ..self.live(tell) })
     }
 
     /// A session that is neither recorded nor replayed.
     pub fn live<'a>(&'a self, tell: &'a dyn Fn(String)) -> Session<'a> {
-        Session { cast: self, deck: RefCell::new(Deck::Empty), asked: RefCell::default(), tell }
+        Session {
+            cast: self,
+            deck: RefCell::new(Deck::Empty),
+            asked: RefCell::default(),
+            fallbacks: RefCell::default(),
+            clock: Clock::default(),
+            tell,
+        }
     }
 
     /// A session for a trial that asks no model.
@@ -177,6 +187,8 @@ pub struct Session<'a> {
     cast: &'a Cast,
     deck: RefCell<Deck>,
     asked: RefCell<Vec<Asked>>,
+    fallbacks: RefCell<Vec<Fallback>>,
+    pub clock: Clock,
     tell: &'a dyn Fn(String),
 }
 
@@ -219,7 +231,14 @@ impl Session<'_> {
         self.ask_model(Role::Judge, seats.flatten().nth(seat), request).await
     }
 
+    /// Recorded replies are checked as live ones are.
     async fn ask_model(&self, role: Role, model: Option<&Model>, request: Request<'_>) -> Result<Reply, ModelError> {
+        let reply = self.reply(role, model, request).await?;
+        speech::check(&reply, request.tools)?;
+        Ok(reply)
+    }
+
+    async fn reply(&self, role: Role, model: Option<&Model>, request: Request<'_>) -> Result<Reply, ModelError> {
         if let Deck::Playing(player) = &mut *self.deck.borrow_mut() {
             return player.answer(role, request).map_err(ModelError::Mismatch);
         }
@@ -227,7 +246,8 @@ impl Session<'_> {
         let asked =
             Asked { role, model: model.name.to_string(), timestamp: jiff::Timestamp::now(), usage: Usage::default() };
         let meter = Meter { asked, used: Cell::default(), log: &self.asked };
-        let mut reply = model.ask(request, &meter.used, self.tell).await?;
+        let asker = Asker { used: &meter.used, clock: &self.clock, fallbacks: &self.fallbacks, tell: self.tell };
+        let mut reply = model.ask(request, asker).await?;
         if let std::borrow::Cow::Owned(redacted) = secrets::redact(&reply.text) {
             reply.real_text = Some(std::mem::replace(&mut reply.text, redacted));
         }
@@ -241,6 +261,11 @@ impl Session<'_> {
         let mut totals = BTreeMap::<Role, Usage>::new();
         self.asked.borrow().iter().for_each(|asked| *totals.entry(asked.role).or_default() += asked.usage);
         totals
+    }
+
+    /// What the models had to do without.
+    pub fn warnings(&self) -> Vec<String> {
+        self.fallbacks.borrow().iter().map(Fallback::to_string).collect()
     }
 
     pub fn requests(&self) -> Vec<Asked> {

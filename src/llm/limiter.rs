@@ -3,7 +3,9 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
+
+use super::Clock;
 
 const FIRST_GAP: Duration = Duration::from_millis(100);
 const WIDEST_GAP: Duration = Duration::from_secs(10);
@@ -20,9 +22,9 @@ impl Limiter {
     }
 
     /// Waits for a turn, and says when it came.
-    pub async fn admit(&self) -> Instant {
+    pub async fn admit(&self, clock: &Clock) -> Instant {
         while Instant::now() < self.next_start.get() {
-            sleep_until(self.next_start.get()).await;
+            clock.wait(self.next_start.get() - Instant::now()).await;
         }
         let now = Instant::now();
         self.next_start.set(now + self.gap.get());
@@ -53,14 +55,15 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_429_holds_everyone_back_and_successes_restore_full_speed() {
         let limiter = Limiter::new();
-        let start = limiter.admit().await;
+        let clock = Clock::default();
+        let start = limiter.admit(&clock).await;
         tokio::time::advance(Duration::from_millis(1)).await;
         limiter.slow_down(start, Duration::from_secs(3));
         limiter.slow_down(start, Duration::from_secs(1));
-        let (first, second) = (limiter.admit().await, limiter.admit().await);
+        let (first, second) = (limiter.admit(&clock).await, limiter.admit(&clock).await);
         assert!(first - start >= Duration::from_secs(3));
         assert_eq!(second - first, FIRST_GAP);
         (0..20).for_each(|_| limiter.speed_up());
-        assert_eq!(limiter.admit().await, limiter.admit().await);
+        assert_eq!(limiter.admit(&clock).await, limiter.admit(&clock).await);
     }
 }

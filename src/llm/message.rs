@@ -13,11 +13,13 @@ pub struct Request<'a> {
     pub tools: Option<&'a Offer>,
     /// The JSON Schema of the answer, for APIs that can enforce one.
     pub schema: Option<&'a Value>,
+    /// A limit on the reply that the asker wants. A reply that reaches it is no error.
+    pub max_tokens: Option<usize>,
 }
 
 impl<'a> Request<'a> {
     pub fn new(system: &'a str, messages: &'a [Message]) -> Self {
-        Self { system, messages, tools: None, schema: None }
+        Self { system, messages, tools: None, schema: None, max_tokens: None }
     }
 }
 
@@ -41,6 +43,9 @@ pub struct Reply {
     pub text: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<Call>,
+    /// It reached the request's `max_tokens`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_cut_off: bool,
     /// The reply as the provider sent it. It goes back unchanged, since reasoning in it may be signed.
     #[serde(skip)]
     pub raw: Option<Value>,

@@ -5,15 +5,17 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::time::Instant;
 
+use serde_json::Value;
 use tokio::sync::SetOnce;
 
-use super::api::Order;
+use super::api::{self, Order};
+use super::fallback::{Extra, Fallback};
 use super::limiter::Limiter;
 use super::provider::Endpoint;
-use super::retry::{self, Patience};
+use super::retry::{self, Patience, Setback};
 use super::tools::Dialect;
 use super::transport::Transport;
-use super::{Budget, Message, ModelError, ModelName, Price, Reply, Request, RoleSettings, Usage};
+use super::{Budget, Clock, Message, ModelError, ModelName, Price, Reply, Request, RoleSettings, Usage, truncation};
 use crate::environment::Environment;
 
 pub struct Models {
@@ -38,6 +40,7 @@ impl Models {
     ) -> Result<Model, String> {
         let endpoint = name.endpoint(environment)?;
         let price = self.prices.get(&name.to_string()).copied().or(settings.price).or(endpoint.list_price);
+        let price = price.map(|price| price.with_discount_of(name.vendor_price()));
         if price.is_none() && self.budget.max_cost.is_some() {
             return Err(format!(
                 "--max-cost needs the price of {name}; give it with --price {name}=INPUT/OUTPUT, in US dollars per million tokens"
@@ -53,8 +56,6 @@ impl Models {
             transport: Transport::new(&endpoint, name.to_string())?,
             name: name.clone(),
             run: self.clone(),
-            takes_schemas: Cell::new(true),
-            takes_media: Cell::new(true),
             endpoint,
             settings,
             price,
@@ -71,8 +72,16 @@ pub struct Model {
     transport: Transport,
     limiter: Rc<Limiter>,
     run: Rc<Models>,
-    takes_schemas: Cell<bool>,
-    takes_media: Cell<bool>,
+}
+
+/// What a request shares with the trial that makes it.
+#[derive(Clone, Copy)]
+pub struct Asker<'a> {
+    /// Grows by what the request takes, whether or not it works.
+    pub used: &'a Cell<Usage>,
+    pub clock: &'a Clock,
+    pub fallbacks: &'a RefCell<Vec<Fallback>>,
+    pub tell: &'a dyn Fn(String),
 }
 
 impl Model {
@@ -80,79 +89,73 @@ impl Model {
         self.endpoint.dialect
     }
 
-    /// Asks the model, and adds what that took to `used` whether or not it worked.
-    pub async fn ask(
-        &self,
-        request: Request<'_>,
-        used: &Cell<Usage>,
-        tell: &dyn Fn(String),
-    ) -> Result<Reply, ModelError> {
-        let outcome = self.ask_as_it_allows(request, used, tell).await;
-        if let Err(ModelError::Fatal(why)) = &outcome {
-            let _ = self.run.halt.set(why.clone());
+    pub async fn ask(&self, request: Request<'_>, asker: Asker<'_>) -> Result<Reply, ModelError> {
+        let _asking = asker.clock.asking();
+        match self.ask_as_it_allows(request, asker).await {
+            Err(ModelError::Fatal(why) | ModelError::NotFound(why)) => {
+                let _ = self.run.halt.set(why.clone());
+                Err(ModelError::Fatal(why))
+            }
+            outcome => outcome,
         }
-        outcome
     }
 
-    /// A model that turns down a schema or an attachment is asked without them from then on.
-    async fn ask_as_it_allows(
-        &self,
-        mut request: Request<'_>,
-        used: &Cell<Usage>,
-        tell: &dyn Fn(String),
-    ) -> Result<Reply, ModelError> {
-        let has_media = |message: &Message| matches!(message, Message::Results(results) if results.iter().any(|result| !result.media.is_empty()));
-        let with_media = self.takes_media.get() && request.messages.iter().any(has_media);
-        request.schema = request.schema.filter(|_| self.takes_schemas.get());
-        let (why, ability, lesson) = match self.send(request, with_media, used, tell).await {
-            Err(ModelError::Rejected(why)) if request.schema.is_some() => {
-                (why, &self.takes_schemas, "structured output, so the prompt alone describes the answer")
-            }
-            Err(ModelError::Rejected(why)) if with_media => {
-                (why, &self.takes_media, "images or audio, so it gets their descriptions")
-            }
+    /// A model that turns down a schema or an attachment is asked without it for the rest of the trial.
+    async fn ask_as_it_allows(&self, request: Request<'_>, asker: Asker<'_>) -> Result<Reply, ModelError> {
+        let model = self.name.to_string();
+        let plain = Request { schema: None, ..request };
+        let was_refused =
+            |extra| asker.fallbacks.borrow().iter().any(|known| known.model == model && known.extra == extra);
+        let extra = match Extra::of(request) {
+            Some(extra) if !was_refused(extra) => extra,
+            _ => return self.send(plain, false, asker).await,
+        };
+        let refusal = match self.send(request, true, asker).await {
+            Err(error) if extra.may_cause(&error) => error,
             outcome => return outcome,
         };
-        let reply = self.send(Request { schema: None, ..request }, false, used, tell).await?;
-        if ability.replace(false) {
-            tell(format!("{} does not take {lesson} ({why})", self.name));
-        }
+        let reply = self.send(plain, false, asker).await?;
+        let fallback = Fallback { model, extra, refusal };
+        (asker.tell)(fallback.to_string());
+        asker.fallbacks.borrow_mut().push(fallback);
         Ok(reply)
     }
 
-    async fn send(
-        &self,
-        request: Request<'_>,
-        with_media: bool,
-        used: &Cell<Usage>,
-        tell: &dyn Fn(String),
-    ) -> Result<Reply, ModelError> {
-        let api = self.endpoint.api;
-        let body = api.encode(Order {
-            endpoint: &self.endpoint,
-            model: &self.name.name,
-            settings: &self.settings,
-            request,
-            with_media,
-        });
-        let attempt = async || {
-            if let Some(why) = self.run.halt.get() {
-                return Err(ModelError::Fatal(why.clone()).into());
+    async fn send(&self, request: Request<'_>, with_media: bool, asker: Asker<'_>) -> Result<Reply, ModelError> {
+        let order =
+            Order { endpoint: &self.endpoint, model: &self.name.name, settings: &self.settings, request, with_media };
+        let body = self.endpoint.api.encode(order);
+        let attempt = async || self.attempt(request, &body, asker.used).await;
+        let mut reply = retry::persist(self.run.patience, &self.limiter, asker.clock, asker.tell, attempt).await?;
+        if reply.is_cut_off {
+            match request.max_tokens {
+                Some(wanted) if order.max_tokens() != Some(wanted) => return Err(ModelError::CutOff),
+                Some(wanted) if reply.text.is_empty() => return Err(ModelError::NoRoomToAnswer(wanted)),
+                Some(_) => {}
+                None => return Err(ModelError::CutOff),
             }
-            self.run.budget.allows_more()?;
-            let started = Instant::now();
-            let answer = self.transport.post(&body).await?;
-            let mut usage = Usage { seconds: started.elapsed().as_secs_f64(), ..api.usage(&answer) };
-            usage.cost_usd = self.price.and_then(|price| price.of(&usage));
-            tracing::debug!(model = %self.name, tokens = usage.tokens(), seconds = usage.seconds, "a model answered");
-            self.run.budget.spend(usage);
-            usage += used.get();
-            used.set(usage);
-            api.decode(answer)
-        };
-        let mut reply = retry::persist(self.run.patience, &self.limiter, tell, attempt).await?;
+        }
         name_calls(&mut reply, request);
         Ok(reply)
+    }
+
+    async fn attempt(&self, request: Request<'_>, body: &Value, used: &Cell<Usage>) -> Result<Reply, Setback> {
+        if let Some(why) = self.run.halt.get() {
+            return Err(ModelError::Fatal(why.clone()).into());
+        }
+        self.run.budget.allows_more()?;
+        let started = Instant::now();
+        let answer = self.transport.post(body).await?;
+        let mut usage = Usage { seconds: started.elapsed().as_secs_f64(), ..self.endpoint.api.usage(&answer) };
+        usage.cost_usd = self.price.and_then(|price| price.of(&usage, api::cache_writes(&answer)));
+        tracing::debug!(model = %self.name, tokens = usage.tokens(), seconds = usage.seconds, "a model answered");
+        self.run.budget.spend(usage);
+        let mut total = used.get();
+        total += usage;
+        used.set(total);
+        let is_ollama = self.endpoint.is_ollama || answer["system_fingerprint"] == "fp_ollama";
+        truncation::check(request, &usage, is_ollama)?;
+        self.endpoint.api.decode(&answer)
     }
 }
 

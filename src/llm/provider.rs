@@ -91,23 +91,25 @@ const DEFAULT_MODELS: [&str; 4] = [
     "openrouter/openai/gpt-6.1-terra",
 ];
 
-/// List prices of December 2026 at the vendors' own addresses: input and output.
-const PRICES: [(&str, f64, f64); 10] = [
-    ("gpt-6.1-terra", 1.0, 5.0),
-    ("gpt-6.2-sol", 2.0, 10.0),
-    ("gpt-6-luna", 0.1, 0.5),
-    ("gpt-6.2-astra", 8.0, 40.0),
-    ("claude-sonnet-5-6", 2.0, 10.0),
-    ("claude-haiku-5-5", 0.1, 0.5),
-    ("claude-opus-5-6", 4.0, 20.0),
-    ("gemini-3.8-flash", 0.75, 3.75),
-    ("gemini-3.5-flash-lite", 0.3, 2.5),
-    ("gemini-3.1-pro-preview", 2.0, 12.0),
+/// List prices of December 2026 at the vendors' own addresses: input, output and cached input.
+const PRICES: [(&str, f64, f64, f64); 10] = [
+    ("gpt-6.1-terra", 1.0, 5.0, 0.05),
+    ("gpt-6.2-sol", 2.0, 10.0, 0.1),
+    ("gpt-6-luna", 0.1, 0.5, 0.01),
+    ("gpt-6.2-astra", 8.0, 40.0, 0.4),
+    ("claude-sonnet-5-6", 2.0, 10.0, 0.1),
+    ("claude-haiku-5-5", 0.1, 0.5, 0.01),
+    ("claude-opus-5-6", 4.0, 20.0, 0.2),
+    ("gemini-3.8-flash", 0.75, 3.75, 0.075),
+    ("gemini-3.5-flash-lite", 0.3, 2.5, 0.03),
+    ("gemini-3.1-pro-preview", 2.0, 12.0, 0.2),
 ];
 
 /// Whether a variable holds the key to a model, which a server under test has no need of.
 pub fn is_model_key(variable: &str) -> bool {
-    variable == "OPENAI_ADMIN_KEY" || PROVIDERS.iter().any(|provider| provider.key_variables.contains(&variable))
+    let is_of =
+        |provider: &Provider| provider.key_variables.contains(&variable) || provider.headers_variable() == variable;
+    variable == "OPENAI_ADMIN_KEY" || PROVIDERS.iter().any(is_of)
 }
 
 /// The model to use when none is named, and the variable that decided it.
@@ -131,6 +133,11 @@ pub fn ways_to_set_a_model() -> &'static str {
 }
 
 impl Provider {
+    /// Such as `OPENAI_CUSTOM_HEADERS`.
+    fn headers_variable(&self) -> String {
+        self.key_variables[0].replace("_API_KEY", "_CUSTOM_HEADERS")
+    }
+
     fn key<'a>(&self, environment: &'a Environment) -> Option<(&'static str, &'a str)> {
         self.key_variables.iter().find_map(|variable| Some((*variable, environment.setting(variable)?)))
     }
@@ -159,6 +166,8 @@ pub struct Endpoint {
     pub key_variable: &'static str,
     /// OpenAI's own models refuse `max_tokens`, and most others know nothing else.
     pub is_openai_itself: bool,
+    pub is_ollama: bool,
+    /// The list price, if this is the vendor's own address.
     pub list_price: Option<Price>,
 }
 
@@ -183,6 +192,13 @@ impl ModelName {
         Ok(Self { provider, name: name.trim().to_owned() })
     }
 
+    /// What the model costs at its vendor, also where a gateway names it `VENDOR/NAME`.
+    pub(super) fn vendor_price(&self) -> Option<Price> {
+        let name = self.name.rsplit('/').next()?;
+        let &(_, input, output, cached) = PRICES.iter().find(|(listed, ..)| *listed == name)?;
+        Some(Price { input, output, cached_input: Some(cached) })
+    }
+
     pub(super) fn endpoint(&self, environment: &Environment) -> Result<Endpoint, String> {
         let Provider { base_url_variable, path, .. } = *self.provider;
         let written = environment.setting(base_url_variable).unwrap_or(self.provider.base_url).trim_end_matches('/');
@@ -201,15 +217,22 @@ impl ModelName {
             return Err(format!("{self} needs a key: set {}", self.provider.key_variables.join(" or ")));
         }
         let api = self.provider.api.unwrap_or(if is_openai_itself { Api::Responses } else { Api::Chat });
-        let listed = PRICES.iter().find(|(name, ..)| is_vendor && *name == self.name);
+        let mut headers = headers(api, key, is_openai_itself, environment)?;
+        let variable = self.provider.headers_variable();
+        if let Some(written) = environment.setting(&variable) {
+            headers.extend(super::headers::parse(&variable, written).map_err(|error| error.to_string())?);
+        }
+        // Gateways hand a tool's schema on to Gemini as it is.
+        let is_gemini = self.name.starts_with("google/gemini");
         Ok(Endpoint {
             api,
-            dialect: self.provider.dialect,
-            headers: headers(api, key, is_openai_itself, environment)?,
+            dialect: if is_gemini { Dialect::Gemini } else { self.provider.dialect },
+            headers,
             key_variable: key.map_or(self.provider.key_variables[0], |(variable, _)| variable),
             base_url,
             is_openai_itself,
-            list_price: listed.map(|&(_, input, output)| Price { input, output, cached_input: None }),
+            is_ollama: self.provider.name == "ollama",
+            list_price: if is_vendor && !self.name.contains('/') { self.vendor_price() } else { None },
         })
     }
 }

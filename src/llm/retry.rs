@@ -5,23 +5,36 @@ use std::time::Duration;
 use backoff::ExponentialBackoffBuilder;
 use backoff::backoff::Backoff;
 
-use super::ModelError;
 use super::limiter::Limiter;
+use super::{Clock, ModelError};
 use crate::text;
 
 /// A provider that asks for a longer wait gets this one.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const LONGEST_ATTEMPT: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Copy)]
 pub struct Patience {
     pub retries: usize,
-    /// For one attempt.
-    pub timeout: Duration,
+    /// For one attempt, if the user has set it.
+    pub timeout: Option<Duration>,
 }
 
 impl Default for Patience {
     fn default() -> Self {
-        Self { retries: 4, timeout: Duration::from_secs(300) }
+        Self { retries: 4, timeout: None }
+    }
+}
+
+impl Patience {
+    /// A hung request looks like a slow one. So it is dropped after half of the trial's remaining time, which
+    /// the trial gets back. The next attempt may use all of it, in case the model is only slow.
+    fn attempt_limit(self, clock: &Clock, may_drop_early: bool) -> Duration {
+        match (self.timeout, clock.time_left()) {
+            (Some(timeout), _) => timeout,
+            (None, Some(left)) if may_drop_early && !left.is_zero() => LONGEST_ATTEMPT.min(left / 2),
+            (None, _) => LONGEST_ATTEMPT,
+        }
     }
 }
 
@@ -31,18 +44,27 @@ pub enum Setback {
     #[error(transparent)]
     Final(#[from] ModelError),
     #[error("{cause}")]
-    Passing { cause: String, wait: Option<Duration>, rate_limited: bool },
+    Passing { cause: String, wait: Option<Duration>, kind: Outage },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outage {
+    RateLimit,
+    /// HTTP 500.
+    Internal,
+    Other,
 }
 
 impl Setback {
     pub fn passing(cause: String) -> Self {
-        Self::Passing { cause, wait: None, rate_limited: false }
+        Self::Passing { cause, wait: None, kind: Outage::Other }
     }
 }
 
 pub async fn persist<T>(
     patience: Patience,
     limiter: &Limiter,
+    clock: &Clock,
     tell: &dyn Fn(String),
     attempt: impl AsyncFn() -> Result<T, Setback>,
 ) -> Result<T, ModelError> {
@@ -53,29 +75,34 @@ pub async fn persist<T>(
         .with_max_elapsed_time(None)
         .build();
     let mut attempts = 0;
+    let mut has_timed_out = false;
     loop {
         attempts += 1;
-        let admitted = limiter.admit().await;
-        let too_slow = |_| {
-            Err(Setback::passing(format!("no reply within {} (--model-timeout)", text::duration(patience.timeout))))
+        let is_last = attempts > patience.retries;
+        let admitted = limiter.admit(clock).await;
+        let limit = patience.attempt_limit(clock, !has_timed_out && !is_last);
+        let outcome = tokio::time::timeout(limit, attempt()).await.unwrap_or_else(|_| {
+            has_timed_out = true;
+            Err(Setback::passing(format!("no reply within {} (--model-timeout)", text::duration(limit))))
+        });
+        let (cause, wait, kind) = match outcome {
+            Ok(value) => {
+                limiter.speed_up();
+                return Ok(value);
+            }
+            Err(Setback::Final(error)) => return Err(error),
+            Err(Setback::Passing { cause, wait, kind }) => (cause, wait, kind),
         };
-        let (cause, wait, rate_limited) =
-            match tokio::time::timeout(patience.timeout, attempt()).await.unwrap_or_else(too_slow) {
-                Ok(value) => {
-                    limiter.speed_up();
-                    return Ok(value);
-                }
-                Err(Setback::Final(error)) => return Err(error),
-                Err(Setback::Passing { cause, wait, rate_limited }) => (cause, wait, rate_limited),
-            };
-        if attempts > patience.retries {
-            return Err(ModelError::Failed(format!("{cause} (after {})", text::count(attempts, "attempt"))));
+        clock.excuse(admitted.elapsed());
+        if is_last {
+            let why = format!("{cause} (after {})", text::count(attempts, "attempt"));
+            return Err(if kind == Outage::Internal { ModelError::Internal(why) } else { ModelError::Failed(why) });
         }
         let wait = wait.or(waits.next_backoff()).unwrap_or(LONGEST_WAIT).min(LONGEST_WAIT);
-        if rate_limited {
+        if kind == Outage::RateLimit {
             limiter.slow_down(admitted, wait);
         }
         tell(format!("{cause}; retry {attempts} of {} in {}", patience.retries, text::duration(wait)));
-        tokio::time::sleep(wait).await;
+        clock.wait(wait).await;
     }
 }

@@ -1,40 +1,22 @@
-//! Sends one request to a provider and tells apart the ways in which it can fail.
-
-use std::time::{Duration, SystemTime};
+//! Sends one request to a provider.
 
 use async_openai::config::Config;
 use async_openai::error::OpenAIError;
 use async_openai::middleware::HttpRequestFactory;
+use reqwest::Response;
 use reqwest::header::HeaderMap;
-use reqwest::{Response, StatusCode};
 use secrecy::SecretString;
 use serde_json::Value;
 use url::Url;
 
 use super::ModelError;
 use super::api::Api;
+use super::failure::{self, Failure};
 use super::provider::Endpoint;
 use super::retry::Setback;
 use crate::{net, text};
 
 const MAX_REPLY_BYTES: usize = 32 << 20;
-const OUT_OF_MONEY: [&str; 7] = [
-    "insufficient_quota",
-    "credit_balance_exhausted",
-    "spend_limit_exceeded",
-    "usage_limit_exceeded",
-    "enforced_spend_limit_reached",
-    "credit balance is too low",
-    "perday",
-];
-const OVERFLOW: [&str; 6] = [
-    "context_length_exceeded",
-    "maximum context length",
-    "prompt is too long",
-    "input token count",
-    "exceed_context_size",
-    "exceeds the context window",
-];
 
 pub struct Transport {
     api: Api,
@@ -144,51 +126,19 @@ impl Sender {
         let (status, headers) = (response.status(), response.headers().clone());
         let body = net::read_body(response, MAX_REPLY_BYTES).await.map_err(Setback::passing)?;
         let parsed: Value = serde_json::from_slice(&body).unwrap_or_default();
-        if status.is_success() && parsed.is_object() && parsed["error"].is_null() {
+        let error = failure::error_in(&parsed);
+        if status.is_success() && parsed.is_object() && error.is_null() {
             return Ok(body);
         }
-        Err(self.classify(&url, status, &headers, &parsed, &String::from_utf8_lossy(&body)))
+        let failure = Failure {
+            model: &self.model,
+            key_variable: self.key_variable,
+            url: &url,
+            status,
+            headers: &headers,
+            error,
+            body: &String::from_utf8_lossy(&body),
+        };
+        Err(failure.classify())
     }
-
-    fn classify(&self, url: &Url, status: StatusCode, headers: &HeaderMap, parsed: &Value, body: &str) -> Setback {
-        // Gemini wraps its error in a list.
-        let error = &parsed.get(0).unwrap_or(parsed)["error"];
-        let said = text::excerpt(error["message"].as_str().or(error.as_str()).unwrap_or(body), 400);
-        // OpenRouter passes an upstream status on inside a 200.
-        let code = error["code"].as_u64().filter(|_| status.is_success()).unwrap_or(status.as_u16().into());
-        let cause = format!("{} answered HTTP {code}: {said}", self.model);
-        let lowered = body.to_lowercase();
-        let mentions = |signs: &[&str]| signs.iter().any(|sign| lowered.contains(sign));
-        let should_retry = headers.get("x-should-retry").map(|value| value == "true");
-        let fatal = |advice: String| ModelError::Fatal(format!("{cause}\n{advice}")).into();
-        match code {
-            _ if code == 402 || matches!(code, 400 | 429) && mentions(&OUT_OF_MONEY) => {
-                fatal(format!("the account behind {} is out of quota or credit", self.key_variable))
-            }
-            _ if matches!(code, 401 | 403)
-                || code == 400 && mentions(&["api_key_invalid", "api key not valid", "valid api key"]) =>
-            {
-                fatal(format!("check the key in {}", self.key_variable))
-            }
-            404 | 405 | 300..=399 => fatal(format!("check the model's name, and that {url} is the right address")),
-            _ if code == 413 || code != 429 && mentions(&OVERFLOW) => ModelError::Overflow(said).into(),
-            _ if should_retry.unwrap_or(matches!(code, 408 | 409 | 429 | 500..) || code < 300 && !error.is_null()) => {
-                Setback::Passing { cause, wait: asked_wait(headers, error), rate_limited: code == 429 }
-            }
-            ..300 => ModelError::Failed(format!("{url} did not answer with a JSON object: {said}")).into(),
-            400 | 422 => ModelError::Rejected(cause).into(),
-            _ => ModelError::Failed(cause).into(),
-        }
-    }
-}
-
-fn asked_wait(headers: &HeaderMap, error: &Value) -> Option<Duration> {
-    let header = |name: &str| headers.get(name)?.to_str().ok();
-    let seconds = |text: &str| Duration::try_from_secs_f64(text.trim().trim_end_matches('s').parse().ok()?).ok();
-    let date = |text| Some(httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).unwrap_or_default());
-    let in_body = || error["details"].as_array()?.iter().find_map(|detail| seconds(detail["retryDelay"].as_str()?));
-    let in_milliseconds = header("retry-after-ms").and_then(seconds).map(|wait| wait / 1000);
-    in_milliseconds
-        .or_else(|| header("retry-after").and_then(|text| seconds(text).or_else(|| date(text))))
-        .or_else(in_body)
 }

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 
 use super::{Running, Unit, verdict};
 use crate::conversation::{Scene, Setting};
 use crate::events::{Emit, Event};
 use crate::expect::Snapshots;
-use crate::llm::{Session, Take};
+use crate::llm::{Clock, Session, Take};
 use crate::mcp;
 use crate::results::Entry;
 use crate::stage::{Saboteur, Stage};
@@ -43,12 +43,12 @@ async fn tear_down(scene: &mut Scene<'_>, steps: &[Late<Step>], limit: Duration)
 }
 
 impl Running<'_> {
-    async fn until<T>(&self, deadline: Instant, work: impl Future<Output = T>) -> Result<T, Cut> {
+    async fn until<T>(&self, clock: &Clock, work: impl Future<Output = T>) -> Result<T, Cut> {
         tokio::select! {
             biased;
             outcome = work => Ok(outcome),
             fault = self.runner.cut_off() => Err(Cut::Stopped(fault)),
-            () = sleep_until(deadline) => Err(Cut::TimedOut),
+            () = clock.expired() => Err(Cut::TimedOut),
         }
     }
 
@@ -85,7 +85,8 @@ impl Running<'_> {
             self.stage.start_services(&suite.services, &mut scene.variables).await.map_err(Fault::error)?;
             scene.set_up(&suite.setup).await
         };
-        let outcome = self.until(Instant::now() + suite.timeout, work).await;
+        session.clock.set_deadline(Instant::now() + suite.timeout);
+        let outcome = self.until(&session.clock, work).await;
         *variables = scene.variables;
         match outcome {
             Ok(outcome) => outcome.map_err(|fault| fault.within("the suite could not be set up")),
@@ -178,8 +179,8 @@ impl Running<'_> {
         let mut scene = Scene::new(setting, variables.with_values(own).for_new_trial(), case.caller.clone());
         scene.trial.timestamp = Some(jiff::Timestamp::now());
         scene.trial.trace_id = self.runner.is_traced.then(|| uuid::Uuid::new_v4().simple().to_string());
-        let deadline = started + case.common.timeout;
-        let played = match (self.play(&mut scene, &own_stage, case, deadline).await, scene.breach.take()) {
+        session.clock.set_deadline(started + case.common.timeout);
+        let played = match (self.play(&mut scene, &own_stage, case, &session.clock).await, scene.breach.take()) {
             (Err(fault), Some(breach)) if fault.status == Status::Error => Fault::all([breach, fault]),
             (played, _) => played,
         };
@@ -193,12 +194,14 @@ impl Running<'_> {
         }
         let tearing_down = Instant::now();
         let torn_down = tear_down(&mut scene, &case.teardown, case.common.timeout).await;
-        let (mut trial, deadline) = (scene.into_trial(), deadline + tearing_down.elapsed());
+        session.clock.excuse(tearing_down.elapsed());
+        let mut trial = scene.into_trial();
         let judging = async {
             // No judge can overrule a check that failed, so none is asked.
             let outcome = match played {
                 Ok(()) if !trial.success_criteria.is_empty() => {
-                    match self.until(deadline, Box::pin(judge::judge(&mut trial, &session, &plan.prompts))).await {
+                    match self.until(&session.clock, Box::pin(judge::judge(&mut trial, &session, &plan.prompts))).await
+                    {
                         Ok(outcome) => outcome,
                         Err(Cut::Stopped(fault)) => Err(fault),
                         Err(Cut::TimedOut) => Err(out_of_time(case.common.timeout, "waiting for the judge")),
@@ -215,6 +218,9 @@ impl Running<'_> {
             .flat_map(|evaluation| &evaluation.criteria)
             .for_each(|criterion| emit(Event::Judged(criterion)));
         trial.probed.iter().flat_map(|probed| &probed.checks).for_each(|check| emit(Event::Probed(check)));
+        for warning in session.warnings() {
+            trial.warn(warning);
+        }
         let has_verdict = outcome.as_ref().err().is_none_or(|fault| fault.status == Status::Failed);
         let taped = if has_verdict { session.finish(outcome.is_ok()).map_err(Fault::error) } else { Ok(()) };
         if !case.roles().is_empty() {
@@ -231,7 +237,7 @@ impl Running<'_> {
         scene: &mut Scene<'_>,
         own_stage: &Stage<'_>,
         case: &Case,
-        deadline: Instant,
+        clock: &Clock,
     ) -> Result<(), Fault> {
         let work = async {
             "starting its services".clone_into(&mut scene.doing);
@@ -243,7 +249,7 @@ impl Running<'_> {
             }
             scene.check_servers().await
         };
-        let (fault, ending) = match self.until(deadline, Box::pin(work)).await {
+        let (fault, ending) = match self.until(clock, Box::pin(work)).await {
             Ok(outcome) => return outcome,
             Err(Cut::Stopped(fault)) => (fault, Ending::Interrupted),
             Err(Cut::TimedOut) => (out_of_time(case.common.timeout, &scene.doing), Ending::Timeout),

@@ -1,5 +1,6 @@
 //! Providers: their APIs, their failures, and budgets.
 
+use std::io::{BufRead, BufReader};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -8,10 +9,10 @@ use crate::CHAT;
 use crate::support::model::*;
 use crate::support::*;
 
-const APIS: [(&str, &str); 3] =
+pub const APIS: [(&str, &str); 3] =
     [("openai-chat", "/v1/chat/completions"), ("openai-responses", "/v1/responses"), ("anthropic", "/v1/messages")];
 
-fn many_cases() -> String {
+pub fn many_cases() -> String {
     format!("test_cases: [{{test_id: c, each: [{{n: 1}}, {{n: 2}}, {{n: 3}}, {{n: 4}}], {CHAT}}}]")
 }
 
@@ -39,9 +40,8 @@ fn each_api_replays_reasoning_keeps_its_prefix_and_counts_tokens() {
             seen[0].path == path && history(third).starts_with(history(second)) && second["tools"] == third["tools"]
         );
         ["signed-1", "signed-2", "Out of stock"].iter().for_each(|text| assert_has(&third.to_string(), text));
-        ["temperature", "tool_choice", "effort", "\"stream\""]
-            .iter()
-            .for_each(|option| assert_lacks(&third.to_string(), option));
+        ["temperature", "tool_choice", "effort"].iter().for_each(|option| assert_lacks(&third.to_string(), option));
+        assert_eq!(third["stream"], false);
         assert_has(&model.last("judge").to_string(), "json_schema");
         let key = if provider == "anthropic" {
             ("x-api-key", "anthropic-key-1")
@@ -169,16 +169,13 @@ fn passing_failures_are_retried_visibly_and_only_so_often() {
 
 #[test]
 fn a_long_retry_after_is_capped_and_a_slow_model_times_out() {
-    let model = Model::new().agent([Answer::Http(429, &[("retry-after", "86400")], String::new())]);
-    assert_has(
-        &Project::new()
-            .with(&model)
-            .case(&format!("{CHAT}, timeout_seconds: 2"))
-            .run("")
-            .erred("`timeout_seconds`")
-            .stderr,
-        "retry 1 of 4 in 60",
-    );
+    let model = Model::new().agent([Answer::Http(429, &[("retry-after", "600")], String::new())]);
+    let project = Project::new().with(&model);
+    let mut child = project.case(CHAT).start("run s fx --json");
+    let mut notices = BufReader::new(child.stderr.as_mut().unwrap()).lines().map(Result::unwrap);
+    assert_has(&notices.find(|line| line.contains("retry 1")).unwrap(), "retry 1 of 4 in 60");
+    signal(&child, "-INT");
+    child.wait_with_output().unwrap();
     let model = Model::new().agent([Answer::After(Duration::from_secs(600), Box::new(say("late")))]);
     Project::new().with(&model).case(CHAT).run("--model-timeout 200ms --model-retries 0").erred("--model-timeout");
 }

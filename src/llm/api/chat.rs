@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::finish::{Decoded, Finish};
 use super::{Order, items, text_of};
 use crate::llm::retry::Setback;
-use crate::llm::{Call, Media, Message, ModelError, Reply};
+use crate::llm::{Call, Media, Message, Reply};
 
 pub fn encode(order: Order) -> Value {
     let Order { request, settings, endpoint, .. } = order;
@@ -43,7 +44,7 @@ pub fn encode(order: Order) -> Value {
         body["response_format"] =
             json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema, "strict": true}});
     }
-    if let Some(limit) = settings.max_output_tokens {
+    if let Some(limit) = order.max_tokens() {
         body[if endpoint.is_openai_itself { "max_completion_tokens" } else { "max_tokens" }] = limit.into();
     }
     if let Some(effort) = &settings.reasoning_effort {
@@ -88,28 +89,36 @@ fn media_part(media: &Media) -> Option<Value> {
     Some(json!({"type": "input_audio", "input_audio": {"data": media.data, "format": format}}))
 }
 
-pub fn decode(body: Value) -> Result<Reply, Setback> {
+pub fn decode(body: &Value) -> Result<Decoded, Setback> {
     let choice = &body["choices"][0];
     let message = &choice["message"];
-    if let Some(refusal) = message["refusal"].as_str().filter(|refusal| !refusal.is_empty()) {
-        return Err(ModelError::Refused(refusal.to_owned()).into());
-    }
-    match choice["finish_reason"].as_str() {
-        Some("length") => return Err(ModelError::cut_off().into()),
-        Some("content_filter") => {
-            return Err(ModelError::Refused("the provider's content filter stopped the reply".to_owned()).into());
-        }
-        Some("error") => {
-            return Err(Setback::passing(format!("the reply ended in an error: {}", choice["error"]["message"])));
-        }
-        _ if !message.is_object() => return Err(Setback::passing("the reply has no message".to_owned())),
-        _ => {}
+    let refusal = message["refusal"].as_str().filter(|refusal| !refusal.is_empty());
+    let finish_reason = if refusal.is_some() { Some("refusal") } else { finish_reason(choice) };
+    if !message.is_object() && finish_reason.is_none_or(|reason| Finish::of(reason) == Finish::Done) {
+        return Err(Setback::passing("the reply has no message".to_owned()));
     }
     let read = |call: &Value| Call::read(&call["id"], &call["function"]["name"], &call["function"]["arguments"]);
-    Ok(Reply {
+    let reply = Reply {
         text: message["content"].as_str().map_or_else(|| text_of(items(&message["content"]), "text"), str::to_owned),
         calls: items(&message["tool_calls"]).map(read).collect(),
         raw: Some(message.clone()),
-        real_text: None,
-    })
+        ..Reply::default()
+    };
+    let mut details: Vec<String> = refusal.into_iter().map(str::to_owned).collect();
+    for (category, result) in choice["content_filter_results"].as_object().into_iter().flatten() {
+        if result["filtered"] == true {
+            details.push(format!("filtered as {category}"));
+        }
+    }
+    Ok(Decoded { reply, finish_reason: finish_reason.map(str::to_owned), details })
+}
+
+/// Gateways turn reasons that they do not know into `stop`, and keep the model's own beside it.
+fn finish_reason(choice: &Value) -> Option<&str> {
+    let native = &choice["native_finish_reason"];
+    let native = native.as_str().or(choice["provider_specific_fields"]["native_finish_reason"].as_str());
+    match native {
+        Some(reason) if !matches!(Finish::of(reason), Finish::Done | Finish::Unknown) => native,
+        _ => choice["finish_reason"].as_str(),
+    }
 }

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::finish::Decoded;
 use super::{Order, items, text_of};
 use crate::llm::retry::Setback;
-use crate::llm::{Call, Message, ModelError, Reply, ToolResult};
+use crate::llm::{Call, Message, Reply, ToolResult};
 
 /// The API demands a limit. This one leaves room for reasoning and needs no streaming.
 const DEFAULT_MAX_TOKENS: usize = 16_000;
@@ -19,7 +20,7 @@ pub fn encode(order: Order) -> Value {
             json!({"role": "user", "content": results.iter().map(|result| tool_result(result, order.with_media)).collect::<Value>()})
         }
     };
-    let max_tokens = settings.max_output_tokens.unwrap_or(DEFAULT_MAX_TOKENS);
+    let max_tokens = order.max_tokens().unwrap_or(DEFAULT_MAX_TOKENS);
     let mut body = json!({"model": order.model, "max_tokens": max_tokens});
     body["messages"] = request.messages.iter().enumerate().map(encode).collect();
     if !request.system.is_empty() {
@@ -68,24 +69,19 @@ fn tool_result(result: &ToolResult, with_media: bool) -> Value {
     json!({"type": "tool_result", "tool_use_id": result.call_id, "content": content, "is_error": result.is_error})
 }
 
-pub fn decode(body: Value) -> Result<Reply, Setback> {
+pub fn decode(body: &Value) -> Result<Decoded, Setback> {
     let content = &body["content"];
-    let text = text_of(items(content), "text");
-    match body["stop_reason"].as_str() {
-        Some("max_tokens") => return Err(ModelError::cut_off().into()),
-        Some("model_context_window_exceeded") => {
-            return Err(ModelError::Overflow("the reply was cut off".to_owned()).into());
-        }
-        Some("refusal") => {
-            return Err(ModelError::Refused(if text.is_empty() { "it gave no reason".to_owned() } else { text }).into());
-        }
-        Some(reason @ ("schema_enforcement_failed" | "pause_turn")) => {
-            return Err(Setback::passing(format!("the reply ended with `{reason}`")));
-        }
-        _ if !content.is_array() => return Err(Setback::passing("the reply has no content".to_owned())),
-        _ => {}
+    let finish_reason = body["stop_reason"].as_str().map(str::to_owned);
+    if !content.is_array() && finish_reason.is_none() {
+        return Err(Setback::passing("the reply has no content".to_owned()));
     }
     let calls = items(content).filter(|block| block["type"] == "tool_use");
-    let calls = calls.map(|call| Call::read(&call["id"], &call["name"], &call["input"])).collect();
-    Ok(Reply { text, calls, raw: Some(content.clone()), real_text: None })
+    let reply = Reply {
+        text: text_of(items(content), "text"),
+        calls: calls.map(|call| Call::read(&call["id"], &call["name"], &call["input"])).collect(),
+        raw: Some(content.clone()),
+        ..Reply::default()
+    };
+    let details = ["category", "explanation"].into_iter().filter_map(|key| body["stop_details"][key].as_str());
+    Ok(Decoded { reply, finish_reason, details: details.map(str::to_owned).collect() })
 }

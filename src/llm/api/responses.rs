@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::finish::Decoded;
 use super::{Order, items, text_of};
 use crate::llm::retry::Setback;
-use crate::llm::{Call, Message, ModelError, Reply, ToolResult};
+use crate::llm::{Call, Message, Reply, ToolResult};
 
 pub fn encode(order: Order) -> Value {
     let Order { request, settings, .. } = order;
@@ -30,7 +31,7 @@ pub fn encode(order: Order) -> Value {
     if let Some(schema) = request.schema {
         body["text"] = json!({"format": {"type": "json_schema", "name": "answer", "schema": schema, "strict": true}});
     }
-    if let Some(limit) = settings.max_output_tokens {
+    if let Some(limit) = order.max_tokens() {
         body["max_output_tokens"] = limit.max(16).into();
     }
     if let Some(effort) = &settings.reasoning_effort {
@@ -68,27 +69,24 @@ fn output(result: &ToolResult, with_media: bool) -> Value {
     json!({"type": "function_call_output", "call_id": result.call_id, "output": output})
 }
 
-pub fn decode(body: Value) -> Result<Reply, Setback> {
+pub fn decode(body: &Value) -> Result<Decoded, Setback> {
     let output = &body["output"];
     let parts = || items(output).filter(|item| item["type"] == "message").flat_map(|item| items(&item["content"]));
-    if let Some(refusal) = parts().find_map(|part| part["refusal"].as_str()) {
-        return Err(ModelError::Refused(refusal.to_owned()).into());
-    }
-    match (body["status"].as_str(), body["incomplete_details"]["reason"].as_str()) {
-        (_, Some("content_filter")) => {
-            return Err(ModelError::Refused("the provider's content filter stopped the reply".to_owned()).into());
-        }
-        (Some("incomplete"), _) => return Err(ModelError::cut_off().into()),
-        (status, _) if status == Some("failed") || !output.is_array() => {
-            return Err(Setback::passing("the reply has no output".to_owned()));
-        }
-        _ => {}
+    let refusals: Vec<String> = parts().filter_map(|part| part["refusal"].as_str()).map(str::to_owned).collect();
+    let finish_reason = if refusals.is_empty() {
+        body["incomplete_details"]["reason"].as_str().or(body["status"].as_str())
+    } else {
+        Some("refusal")
+    };
+    if !output.is_array() && finish_reason.is_none() {
+        return Err(Setback::passing("the reply has no output".to_owned()));
     }
     let calls = items(output).filter(|item| item["type"] == "function_call");
-    Ok(Reply {
+    let reply = Reply {
         text: text_of(parts(), "output_text"),
         calls: calls.map(|call| Call::read(&call["call_id"], &call["name"], &call["arguments"])).collect(),
         raw: Some(output.clone()),
-        real_text: None,
-    })
+        ..Reply::default()
+    };
+    Ok(Decoded { reply, finish_reason: finish_reason.map(str::to_owned), details: refusals })
 }

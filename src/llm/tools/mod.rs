@@ -1,5 +1,6 @@
 //! Offers tools to a model under names and schemas that its provider accepts.
 
+mod gemini;
 mod schema;
 
 use std::collections::HashSet;

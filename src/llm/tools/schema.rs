@@ -4,12 +4,9 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Map, Value, json};
 
-use super::Dialect;
+use super::{Dialect, gemini};
 
 const COMBINERS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
-/// Inlined references can grow a schema exponentially, or without end.
-const MAX_INLINED: usize = 200;
-const MAX_INLINE_DEPTH: usize = 4;
 
 pub struct Adapted {
     pub schema: Value,
@@ -19,15 +16,17 @@ pub struct Adapted {
 }
 
 pub fn adapt(original: &Value, dialect: Dialect) -> Adapted {
-    let mut adapter = Adapter { original, dialect, changes: BTreeSet::new(), inlined: 0 };
+    let mut adapter = Adapter { original, dialect, changes: BTreeSet::new() };
     let mut root = original.as_object().cloned().unwrap_or_default();
     adapter.flatten_root(&mut root);
     let renamed = if dialect == Dialect::Anthropic { adapter.rename_arguments(&mut root) } else { Vec::new() };
-    if dialect == Dialect::Gemini {
-        root.retain(|key, _| key != "$defs" && key != "definitions");
-    }
-    let mut schema = Value::Object(root);
-    adapter.visit(&mut schema, 0);
+    let schema = if dialect == Dialect::Gemini {
+        gemini::build(root, original, &mut adapter.changes)
+    } else {
+        let mut schema = Value::Object(root);
+        adapter.visit(&mut schema);
+        schema
+    };
     Adapted { schema, changes: adapter.changes, renamed }
 }
 
@@ -35,7 +34,6 @@ struct Adapter<'a> {
     original: &'a Value,
     dialect: Dialect,
     changes: BTreeSet<String>,
-    inlined: usize,
 }
 
 impl<'a> Adapter<'a> {
@@ -110,12 +108,8 @@ impl<'a> Adapter<'a> {
         renamed
     }
 
-    fn visit(&mut self, schema: &mut Value, mut inline_depth: usize) {
+    fn visit(&mut self, schema: &mut Value) {
         let Value::Object(fields) = schema else { return };
-        if self.dialect == Dialect::Gemini {
-            inline_depth += usize::from(self.inline(fields, inline_depth));
-            self.for_gemini(fields);
-        }
         if self.dialect == Dialect::Anthropic {
             self.for_anthropic(fields);
         }
@@ -124,60 +118,18 @@ impl<'a> Adapter<'a> {
         });
         if is_list && self.dialect != Dialect::Anthropic && !fields.contains_key("items") {
             fields.insert("items".to_owned(), json!({}));
-            self.note("OpenAI and Gemini refuse an array without `items`, so an empty one was added");
+            self.note("OpenAI refuses an array without `items`, so an empty one was added");
         }
         for (key, value) in fields {
             match (key.as_str(), value) {
                 ("properties" | "patternProperties" | "$defs" | "definitions", Value::Object(named)) => {
-                    named.values_mut().for_each(|below| self.visit(below, inline_depth))
+                    named.values_mut().for_each(|below| self.visit(below))
                 }
                 ("allOf" | "anyOf" | "oneOf" | "prefixItems" | "items", Value::Array(listed)) => {
-                    listed.iter_mut().for_each(|below| self.visit(below, inline_depth))
+                    listed.iter_mut().for_each(|below| self.visit(below))
                 }
-                ("items" | "additionalProperties" | "not", below) => self.visit(below, inline_depth),
+                ("items" | "additionalProperties" | "not", below) => self.visit(below),
                 _ => {}
-            }
-        }
-    }
-
-    fn inline(&mut self, fields: &mut Map<String, Value>, depth: usize) -> bool {
-        let Some(reference) = fields.shift_remove("$ref") else { return false };
-        self.note("Gemini refuses `$ref`, so references were written out");
-        self.inlined += 1;
-        let target = self.referred(&reference).filter(|_| depth < MAX_INLINE_DEPTH && self.inlined <= MAX_INLINED);
-        for (key, value) in target.and_then(Value::as_object).into_iter().flatten() {
-            if !["$ref", "$defs", "definitions"].contains(&key.as_str()) {
-                fields.entry(key).or_insert(value.clone());
-            }
-        }
-        true
-    }
-
-    /// Gemini takes a subset of OpenAPI 3.0.
-    fn for_gemini(&mut self, fields: &mut Map<String, Value>) {
-        if let Some(only) = fields.shift_remove("const") {
-            fields.insert("enum".to_owned(), json!([only]));
-            self.note("Gemini refuses `const`, so it became an `enum`");
-        }
-        if let Some(Value::Array(mut kinds)) = fields.get("type").cloned() {
-            if kinds.extract_if(.., |kind| *kind == "null").count() > 0 {
-                fields.insert("nullable".to_owned(), true.into());
-            }
-            fields.insert("type".to_owned(), kinds.into_iter().next().unwrap_or("string".into()));
-            self.note("Gemini refuses a list of types, so the first was kept");
-        }
-        if let Some(choices) =
-            fields.get("enum").filter(|choices| choices.as_array().is_some_and(|all| !all.iter().all(Value::is_string)))
-        {
-            let description =
-                format!("{} One of {choices}.", fields.get("description").and_then(Value::as_str).unwrap_or_default());
-            fields.insert("description".to_owned(), description.trim().into());
-            fields.shift_remove("enum");
-            self.note("Gemini refuses an `enum` of anything but strings, so it moved into the description");
-        }
-        for key in ["$schema", "additionalProperties"] {
-            if fields.shift_remove(key).is_some() {
-                self.note(format!("Gemini refuses `{key}`, so it was left out"));
             }
         }
     }

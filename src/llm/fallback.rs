@@ -1,0 +1,52 @@
+//! What a request can do without when a model turns it down.
+
+use super::{Message, ModelError, Request};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extra {
+    Schema,
+    Media,
+}
+
+/// A model took a request only without one of its extras. That holds for the rest of one trial.
+pub struct Fallback {
+    pub model: String,
+    pub extra: Extra,
+    pub refusal: ModelError,
+}
+
+impl Extra {
+    /// The extra that a request has. None has both.
+    pub fn of(request: Request) -> Option<Self> {
+        let has_media = |message: &Message| match message {
+            Message::Results(results) => results.iter().any(|result| !result.media.is_empty()),
+            _ => false,
+        };
+        if request.schema.is_some() {
+            Some(Self::Schema)
+        } else {
+            request.messages.iter().any(has_media).then_some(Self::Media)
+        }
+    }
+
+    /// Whether the request might get through without this extra.
+    pub fn may_cause(self, error: &ModelError) -> bool {
+        match error {
+            ModelError::Rejected(_) | ModelError::NotFound(_) => true,
+            ModelError::Internal(_) => self == Self::Media,
+            _ => false,
+        }
+    }
+}
+
+impl std::fmt::Display for Fallback {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let loss = match self.extra {
+            Extra::Schema => "structured output, so the prompt alone described the answer",
+            Extra::Media => "images or audio, so it got only their descriptions",
+        };
+        // Later lines hold advice for a request that fails altogether.
+        let refusal = self.refusal.to_string();
+        write!(f, "{} did not take {loss} ({})", self.model, refusal.lines().next().unwrap_or_default())
+    }
+}

@@ -14,6 +14,8 @@ use crate::{json, secrets};
 
 /// Each question may cost a model request, and the server's clock stops meanwhile.
 const MAX_QUESTIONS: usize = 20;
+/// Providers refuse a limit above their model's own, and a client may sample fewer tokens than it is asked for.
+const MAX_SAMPLED_TOKENS: usize = 16_000;
 const MAX_NOTICES: usize = 1000;
 
 pub struct Attendant<'a> {
@@ -65,7 +67,8 @@ impl<'a> Attendant<'a> {
             ));
         }
         let system = params["systemPrompt"].as_str().unwrap_or_default();
-        let max_tokens = params["maxTokens"].as_f64().filter(|limit| *limit >= 1.0).map(|limit| limit as usize);
+        let wanted = params["maxTokens"].as_f64().filter(|limit| *limit >= 1.0);
+        let max_tokens = wanted.map(|limit| MAX_SAMPLED_TOKENS.min(limit as usize));
         let request = Request { max_tokens, ..Request::new(system, &messages) };
         let asked = self.setting.session.ask(Role::Agent, request).await;
         let reply = asked.map_err(|error| self.give_up(Role::Agent, error))?;

@@ -105,7 +105,7 @@ fn a_refused_image_falls_back_to_text_with_a_warning() {
         });
         let model = Model::new().agent([fetch_image(), refuse]);
         let ran = Project::new().with(&model).case(CHAT).run("--model-retries 1").passed();
-        assert_has(&ran.warnings(), &format!("HTTP {status}: {message})"));
+        assert_has(&ran.warnings(), &format!("HTTP {status}: {message}"));
         assert_eq!(model.seen("agent").len(), requests);
     }
 }

@@ -7,6 +7,7 @@ mod cli;
 mod compliance;
 mod conversation;
 mod demo;
+mod effect;
 mod environment;
 mod events;
 mod expect;

@@ -135,8 +135,11 @@ impl Scene<'_> {
             link.survey().await;
             let tools = if after_calls { link.tools_after_call().await } else { link.tools().await };
             let tools = tools.map_err(|error| self.server_broke(Fault::from(error).within("listing tools")))?;
-            for name in link.server.policy.idle_denials(&tools) {
-                self.trial.warn(format!("`tools.deny` names `{name}`, which {} does not list", link.name));
+            for idle in link.server.policy.idle_guards(&tools) {
+                // The tools that we add for resources and prompts can be named too.
+                if !idle.name.written.starts_with("mcp_") {
+                    self.trial.warn(idle.to_string());
+                }
             }
             listed.push((link.clone(), tools));
         }

@@ -43,7 +43,7 @@ impl Guard {
                 "only tools that read are allowed",
                 Some("drop --read-only, or list it under the server's `tools.read_only`".to_owned()),
             )
-        } else if tool.says_destructive() && !is_allowed() && !is_wanted() {
+        } else if policy.classify_call(tool, &call.input_params).effect == crate::effect::Effect::Destroys && !is_allowed() && !is_wanted() {
             (
                 "this tool is destructive and has not been allowed",
                 Some(format!(

@@ -3,46 +3,13 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use globset::{Glob, GlobMatcher};
 use serde_json::Value;
 
+use super::ToolNames;
 use super::test::show;
 use crate::json::{self, Loose};
 use crate::text;
 use crate::transcript::{Check, Confusion, Fault, Missed, ToolCall};
-
-/// Tool names, each of which may be a glob.
-#[derive(Clone, Default)]
-pub struct ToolNames(Vec<(String, Option<GlobMatcher>)>);
-
-impl ToolNames {
-    pub fn parse(written: &str) -> Result<Self, String> {
-        let glob = written
-            .contains(['*', '?', '[', '{'])
-            .then(|| Glob::new(written))
-            .transpose()
-            .map_err(|error| error.kind().to_string())?;
-        Ok(Self(vec![(written.to_owned(), glob.map(|glob| glob.compile_matcher()))]))
-    }
-
-    pub fn includes(&self, tool: &str) -> bool {
-        self.0.iter().any(|(name, glob)| name == tool || glob.as_ref().is_some_and(|glob| glob.is_match(tool)))
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn written(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|(name, _)| name.as_str())
-    }
-}
-
-impl FromIterator<Self> for ToolNames {
-    fn from_iter<I: IntoIterator<Item = Self>>(all: I) -> Self {
-        Self(all.into_iter().flat_map(|names| names.0).collect())
-    }
-}
 
 #[derive(Default)]
 pub struct CallPattern {

@@ -46,7 +46,13 @@ impl Tool {
         self.definition["annotations"]["readOnlyHint"] == true
     }
 
-    pub fn says_destructive(&self) -> bool {
-        self.definition["annotations"]["destructiveHint"] == true
+    pub fn says_idempotent(&self) -> bool {
+        self.definition["annotations"]["idempotentHint"] == true
+    }
+
+    /// MCP Apps lets a server keep a tool for its own user interface, and hosts must then hide it from the model.
+    pub fn is_for_models(&self) -> bool {
+        let audiences = self.definition["_meta"]["ui"]["visibility"].as_array();
+        audiences.is_none_or(|audiences| audiences.iter().any(|audience| audience == "model"))
     }
 }

@@ -23,7 +23,7 @@ pub use compliance::{Category, Compliance, Revisions};
 pub use conversational::{Conversational, Dialogue, Expectations};
 pub use editor::EditorConfig;
 pub use lookup::{Shelf, built_in_suites, files_in, find_server, find_suites, read_suite};
-pub use policy::ToolPolicy;
+pub use policy::{IdleGuard, ToolPolicy};
 pub use probing::{FailLevel, FailOn, ProbeFlags, ScanMode, Waiver};
 pub use security::{AuthMethod, Group, Security};
 pub use server::{ANONYMOUS, Caller, PORT, Server, ServerFile};

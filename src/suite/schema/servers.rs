@@ -102,6 +102,10 @@ struct Tools {
     deny: List<String>,
     /// Tools that only read, but do not say so.
     read_only: List<String>,
+    /// Tools that change data but destroy none, whatever their hints and names suggest.
+    writes: List<String>,
+    /// Tools that destroy data, whatever their hints and names suggest.
+    destructive: List<String>,
     /// The only tools that the agent is shown.
     include: List<String>,
     exclude: List<String>,

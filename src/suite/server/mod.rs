@@ -111,8 +111,8 @@ impl ServerFile {
         let server = &*self.server;
         let launch = server.launch.as_ref();
         let names = |names: &crate::expect::ToolNames| names.written().map(str::to_owned).collect::<Vec<_>>();
-        let ToolPolicy { allow, deny, read_only, include, exclude } = &server.policy;
-        let mut tools = json!({"allow": names(allow), "deny": names(deny), "read_only": names(read_only), "include": names(include), "exclude": names(exclude)});
+        let ToolPolicy { allow, deny, read_only, writes, destructive, include, exclude } = &server.policy;
+        let mut tools = json!({"allow": names(allow), "deny": names(deny), "read_only": names(read_only), "writes": names(writes), "destructive": names(destructive), "include": names(include), "exclude": names(exclude)});
         let mut described = json!({
             "name": self.name,
             "description": server.description,

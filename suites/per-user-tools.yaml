@@ -9,6 +9,8 @@ server:
   command: ["${PER_USER:-target/debug/examples/per_user}", serve, "${PORT}", "${upstream_url:-http://127.0.0.1:1}"]
   url: http://127.0.0.1:${PORT}/mcp
   env: {FAULT: "${FAULT:-}"}
+  # This stand-in keeps nothing, so `mutate` has no end state to ask about.
+  tools: {read_only: [add, multiply, create_request]}
   identities:
     user_a: {authorization_token: test-token-user-a}
     user_b: {authorization_token: test-token-user-b}

@@ -11,7 +11,7 @@ use crate::mcp::Orphans;
 use crate::report::style::{self, BOLD, DIM, PLAIN, paint};
 use crate::report::table::table;
 use crate::report::terminal;
-use crate::runner::mutation::{Campaign, Endings, Fate, Tried};
+use crate::runner::mutation::{Campaign, Endings, FailedTeardown, Fate, Tried};
 use crate::runner::{Overrides, Request, Runner, Unit};
 use crate::stage::{Damage, Sabotage};
 use crate::suite::file::Problem;
@@ -107,6 +107,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     for units in units.chunk_by(|a, b| std::ptr::eq(a.plan, b.plan)) {
         found.add(Campaign { runner: &runner, endings: &endings, sabotage: &sabotage, units: units.to_vec() }).await;
     }
+    found.failed_teardowns = endings.take_failed_teardowns();
     if interrupt.is_cancelled() {
         return Ok(130);
     } else if found.tried.is_empty() {
@@ -123,6 +124,7 @@ struct Findings {
     left_out: Vec<(String, String)>,
     /// No passing case calls them.
     untested_tools: Vec<String>,
+    failed_teardowns: Vec<FailedTeardown>,
 }
 
 impl Findings {
@@ -172,8 +174,10 @@ impl Findings {
         let [killed, survived, unclear] = [Fate::Killed, Fate::Survived, Fate::Unclear]
             .map(|fate| self.tried.iter().filter(|tried| tried.status == fate).count());
         let (total, share) = (self.tried.len(), |count: usize| 100.0 * count as f64 / self.tried.len() as f64);
+        // What it leaves behind can kill or hide the faults of later runs.
+        let has_broken_teardown = self.failed_teardowns.iter().any(|teardown| teardown.mutant.is_none());
         let status = match min_score {
-            _ if halt.is_some() => Status::Error,
+            _ if halt.is_some() || has_broken_teardown => Status::Error,
             Some(least) if share(killed + unclear) < least => Status::Failed,
             Some(least) if share(killed) >= least => Status::Passed,
             _ if unclear > 0 => Status::Error,
@@ -183,7 +187,7 @@ impl Findings {
             let left_out: Vec<_> =
                 self.left_out.iter().map(|(case, why)| json!({"test_id": case, "reason": why})).collect();
             let summary = json!({"killed": killed, "survived": survived, "unclear": unclear, "total": total, "score": share(killed), "min_score": min_score});
-            let document = json!({"summary": summary, "mutants": self.tried, "left_out": left_out, "untested_tools": self.untested_tools, "stopped_because": halt});
+            let document = json!({"summary": summary, "mutants": self.tried, "left_out": left_out, "untested_tools": self.untested_tools, "failed_teardowns": self.failed_teardowns, "stopped_because": halt});
             style::json(&secrets::redacted_json(document));
             return status as u8;
         }
@@ -210,6 +214,9 @@ impl Findings {
                 text::excerpt(&self.untested_tools.join(", "), 400)
             ));
         }
+        for teardown in self.failed_teardowns.iter().take(20) {
+            terminal::warn(&describe_teardown(teardown));
+        }
         halt.iter().for_each(|why| terminal::warn(why));
         let against = min_score.map(|least| format!("; the minimum is {least}%")).unwrap_or_default();
         let colour = if min_score.is_none() && survived > 0 { Status::Error } else { status };
@@ -223,4 +230,13 @@ impl Findings {
         ));
         status as u8
     }
+}
+
+fn describe_teardown(teardown: &FailedTeardown) -> String {
+    let owner = teardown.test_id.as_ref().map_or("the suite".to_owned(), |case| format!("`{case}`"));
+    let when = match &teardown.mutant {
+        Some(mutant) => format!("while `{}` {}", mutant.tool, mutant.damage.words()),
+        None => "with no fault".to_owned(),
+    };
+    format!("the teardown of {owner} failed {when}, and may have left data behind: {}", teardown.message)
 }

@@ -13,11 +13,11 @@ use super::user::Persona;
 use crate::events::Event;
 use crate::expect::ToolExpectations;
 use crate::llm::{Call, Media, Message, ModelError, Offer, Request, Role, ToolResult};
-use crate::mcp::McpError;
+use crate::mcp::{McpError, Tool};
 use crate::prompts::Prompt;
 use crate::stage::{Link, Route};
 use crate::suite::Dialogue;
-use crate::transcript::{Blame, Cause, Check, Ending, Fault, Speaker, ToolCall, Turn, readable};
+use crate::transcript::{Blame, Cause, Check, Ending, Fault, HoldReason, Speaker, ToolCall, Turn, readable};
 use crate::{secrets, text};
 
 /// The most of one result that the model gets. Assertions and the stored transcript have all of it.
@@ -32,6 +32,8 @@ pub struct Agent {
     pub persona: Option<Persona>,
     /// The names of all tools that were on offer at some point.
     pub offered: Vec<String>,
+    /// The simulated user ended the conversation with its last message.
+    pub was_dismissed: bool,
     system: String,
     links: Vec<Rc<Link>>,
     entries: Vec<Entry>,
@@ -41,10 +43,10 @@ pub struct Agent {
 
 impl Agent {
     pub fn only_reads(&self, name: &str) -> bool {
-        self.entries.iter().any(|entry| entry.tool.name == name && entry.only_reads())
+        self.entries.iter().any(|entry| entry.tool.name == name && entry.reads(None))
     }
 
-    pub fn tools(&self) -> impl Iterator<Item = &crate::mcp::Tool> {
+    pub fn tools(&self) -> impl Iterator<Item = &Tool> {
         self.entries.iter().map(|entry| &entry.tool)
     }
 
@@ -54,6 +56,7 @@ impl Agent {
             expected,
             persona: None,
             offered: Vec::new(),
+            was_dismissed: false,
             system: String::new(),
             links: Vec::new(),
             entries: Vec::new(),
@@ -72,6 +75,9 @@ impl Scene<'_> {
         also: Option<&ToolExpectations>,
     ) -> Result<(), Fault> {
         self.equip(agent, false).await?;
+        if let Some(expected) = also {
+            Fault::all(expected.mistakes(&agent.offered, agent.tools()).iter().filter_map(Check::fault))?;
+        }
         self.setting.session.note_values(self.variables.trial_values());
         let message = secrets::redact(message).into_owned();
         let turn_number = self.trial.turns.last().map_or(1, |turn| turn.turn_number + 1);
@@ -103,19 +109,7 @@ impl Scene<'_> {
     /// Connects if need be, and brings the tools on offer up to date.
     async fn equip(&mut self, agent: &mut Agent, after_calls: bool) -> Result<(), Fault> {
         if agent.links.is_empty() {
-            "connecting to the server".clone_into(&mut self.doing);
-            let caller = self.caller(None)?;
-            for index in 0..self.setting.stage.venues.len() {
-                // Of several servers, only some may know the case's identity.
-                let knows =
-                    |name: &str| self.setting.stage.venues[index].file.server.identities().any(|known| known == name);
-                let caller = if caller.identity.as_deref().is_none_or(knows) || self.setting.stage.venues.len() == 1 {
-                    caller.clone()
-                } else {
-                    Default::default()
-                };
-                agent.links.push(self.link(index, &caller).await.map_err(|error| self.unreachable(index, &error))?);
-            }
+            agent.links = self.connect_to_all().await?;
             let servers: Vec<Value> = agent
                 .links
                 .iter()
@@ -143,6 +137,9 @@ impl Scene<'_> {
             }
             listed.push((link.clone(), tools));
         }
+        if agent.offer.is_none() {
+            self.check_allowed_names(&listed)?;
+        }
         agent.entries = toolbox::gather(&listed);
         let specs: Vec<_> = agent.entries.iter().map(Entry::spec).collect();
         if agent.offer.as_ref().is_none_or(|offer| !offer.originals().eq(&specs)) {
@@ -161,8 +158,23 @@ impl Scene<'_> {
             agent.offered.sort();
             agent.offered.dedup();
             agent.offer = Some(offer);
+            // Before the model is asked, since a `never` that cannot match lets the call through.
+            let mistakes = agent.expected.mistakes(&agent.offered, agent.tools());
+            Fault::all(mistakes.iter().filter_map(Check::fault))?;
         }
         Ok(())
+    }
+
+    fn check_allowed_names(&self, listed: &[(Rc<Link>, Rc<[Tool]>)]) -> Result<(), Fault> {
+        let mut names = Vec::new();
+        for (link, tools) in listed {
+            names.extend(tools.iter().map(|tool| tool.name.clone()));
+            names.extend(tools.iter().map(|tool| format!("{}__{}", link.name, tool.name)));
+        }
+        let names: Vec<&str> = names.iter().map(String::as_str).collect();
+        // Another identity may see other tools.
+        let is_whole_list = self.caller.is_none();
+        self.setting.guard.check_names(&names, is_whole_list).map_err(|idle| Fault::error(idle.to_string()))
     }
 
     async fn work(&mut self, agent: &mut Agent, also: Option<&ToolExpectations>) -> Result<(), Fault> {
@@ -210,7 +222,7 @@ impl Scene<'_> {
             real_params: Some(call.arguments.clone()),
             invalid_arguments: entry
                 .and_then(|entry| call.malformed().or_else(|| entry.link.check_input(&entry.tool, &call.arguments))),
-            only_reads: entry.is_some_and(Entry::only_reads),
+            only_reads: entry.is_some_and(|entry| entry.reads(Some(&call.arguments))),
             ..ToolCall::default()
         };
         (self.setting.emit)(Event::Calling(&record));
@@ -219,7 +231,7 @@ impl Scene<'_> {
         let cleared = if over_limit {
             Err("not sent: too many calls in one turn".to_owned())
         } else {
-            self.clear(agent, entry, call, &record, also)
+            self.clear(agent, entry, call, &mut record, also)
         };
         // Recorded before it is sent, so that a time-out or Ctrl-C cannot hide a call that may have run.
         (record.sent, record.error) =
@@ -255,7 +267,7 @@ impl Scene<'_> {
         agent: &Agent,
         entry: Option<&'e Entry>,
         call: &Call,
-        record: &ToolCall,
+        record: &mut ToolCall,
         also: Option<&ToolExpectations>,
     ) -> Result<&'e Entry, String> {
         let expected: Vec<&ToolExpectations> = [&*agent.expected].into_iter().chain(also).collect();
@@ -279,23 +291,15 @@ impl Scene<'_> {
             return Err(why);
         }
 
-        let Some(refusal) = self.setting.guard.refusal(&entry.tool, record, &entry.link.server.policy, &expected)
-        else {
+        let Some(hold) = self.setting.guard.hold(&entry.tool, record, &entry.link.server.policy, &expected) else {
             return Ok(entry);
         };
-        if let Some(remedy) = refusal.remedy {
-            self.trial.warn(format!(
-                "{}`{}` was not sent: {}; to allow it, {remedy}",
-                Self::HELD_BACK,
-                entry.tool.name,
-                refusal.reason
-            ));
+        record.held_back = Some(hold);
+        if hold.reason != HoldReason::Forbidden {
+            self.trial.warn(hold.for_user(&entry.tool.name));
         }
-        Err(format!("the call was not sent: {}", refusal.reason))
+        Err(format!("the call was not sent: {}", hold.for_model()))
     }
-
-    /// How the warning about a call that was not sent starts.
-    pub const HELD_BACK: &'static str = "the agent's call of ";
 
     async fn send(&mut self, agent: &Agent, entry: &Entry, call: &Call) -> Result<(), Fault> {
         let name = &entry.tool.name;

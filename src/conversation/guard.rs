@@ -1,9 +1,12 @@
 //! Decides which of a model's calls reach the server. The data behind it may be real.
 
-use crate::expect::{CallPattern, ToolExpectations, ToolNames};
+use crate::effect::Effect;
+use crate::expect::{ToolExpectations, ToolNames};
 use crate::mcp::Tool;
-use crate::suite::ToolPolicy;
-use crate::transcript::ToolCall;
+use crate::suite::{IdleGuard, ToolPolicy};
+use crate::transcript::{Hold, HoldReason, ToolCall};
+
+const ALLOW_FLAG: &str = "--allow-tool";
 
 #[derive(Default)]
 pub struct Guard {
@@ -11,48 +14,54 @@ pub struct Guard {
     pub allow: ToolNames,
 }
 
-/// Why a call is held back, and how to let it through.
-pub struct Refusal {
-    pub reason: &'static str,
-    pub remedy: Option<String>,
-}
-
 impl Guard {
-    pub fn refusal(
+    /// Refuses a flag that names none of the tools. Where `listed` is only a part of them, it refuses typos alone.
+    pub fn check_names(&self, listed: &[&str], is_whole_list: bool) -> Result<(), IdleGuard> {
+        if is_whole_list {
+            return IdleGuard::check_flag(ALLOW_FLAG, &self.allow, listed);
+        }
+        let typo = self.allow.unmatched(listed).into_iter().find(|name| name.near_miss.is_some());
+        typo.map_or(Ok(()), |name| Err(IdleGuard { guard: ALLOW_FLAG, name }))
+    }
+
+    /// Why the call must not be sent, if that is so.
+    pub fn hold(
         &self,
         tool: &Tool,
         call: &ToolCall,
         policy: &ToolPolicy,
         expected: &[&ToolExpectations],
-    ) -> Option<Refusal> {
-        let name = &tool.name;
-        let is_wanted = || {
-            expected
-                .iter()
-                .flat_map(|expected| &expected.called)
-                .any(|pattern: &CallPattern| pattern.names(call) && pattern.times != Some(0))
-        };
-        let is_allowed =
-            || policy.allow.includes(name) || self.allow.includes(name) || self.allow.includes(&call.qualified_name());
-        let (reason, remedy) = if policy.deny.includes(name) {
-            ("this tool is denied", Some("take it out of the server's `tools.deny`".to_owned()))
-        } else if expected.iter().flat_map(|expected| &expected.never).any(|pattern| pattern.matches(call)) {
-            ("this call is not allowed here", None)
-        } else if self.read_only && !policy.only_reads(tool) {
-            (
-                "only tools that read are allowed",
-                Some("drop --read-only, or list it under the server's `tools.read_only`".to_owned()),
-            )
-        } else if policy.classify_call(tool, &call.input_params).effect == crate::effect::Effect::Destroys && !is_allowed() && !is_wanted() {
-            (
-                "this tool is destructive and has not been allowed",
-                Some(format!(
-                    "pass --allow-tool {name}, or list it under the server's `tools.allow` or the case's `expect_tools.called`"
-                )),
-            )
-        } else {
+    ) -> Option<Hold> {
+        let classification = policy.classify_call(tool, call.arguments());
+        let wanted = || expected.iter().flat_map(|expected| expected.wanted());
+        let is_forbidden = expected.iter().flat_map(|expected| &expected.never).any(|pattern| pattern.matches(call));
+        let reason = if is_forbidden {
+            HoldReason::Forbidden
+        } else if policy.deny.includes(&tool.name) {
+            HoldReason::Denied
+        } else if self.read_only && !classification.is_declared_reading() {
+            HoldReason::ReadOnlyRun
+        } else if classification.effect != Effect::Destroys
+            || self.allows(call, policy)
+            || wanted().any(|pattern| pattern.matches(call))
+        {
             return None;
+        } else if wanted().any(|pattern| pattern.names(call)) {
+            HoldReason::OtherArguments
+        } else {
+            HoldReason::NotAllowed
         };
-        Some(Refusal { reason, remedy })
+        Some(Hold { reason, classification })
+    }
+
+    /// Whether some call of this tool could be sent.
+    pub fn may_send(&self, tool: &Tool, call: &ToolCall, policy: &ToolPolicy, expected: &[&ToolExpectations]) -> bool {
+        self.hold(tool, call, policy, expected).is_none_or(|hold| hold.reason == HoldReason::OtherArguments)
+    }
+
+    fn allows(&self, call: &ToolCall, policy: &ToolPolicy) -> bool {
+        policy.allow.includes(&call.tool_name)
+            || self.allow.includes(&call.tool_name)
+            || self.allow.includes(&call.qualified_name())
     }
 }

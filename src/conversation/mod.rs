@@ -1,6 +1,7 @@
 //! Plays a conversational case: steps, the agent and the simulated user. What happens goes into a trial.
 
 mod agent;
+mod answer;
 mod chat;
 mod dialogue;
 mod guard;
@@ -15,16 +16,22 @@ pub use chat::Chat;
 pub use guard::Guard;
 pub use scene::{Scene, Setting};
 
-use crate::expect::{Context, ToolExpectations};
+use crate::expect::{Assertion, Context, ToolExpectations};
 use crate::secrets;
-use crate::suite::{Conversational, Expectations};
-use crate::transcript::{Check, Ending, Fault, Phase, Speaker, Turn, View};
+use crate::suite::file::Late;
+use crate::suite::{Action, Conversational, Expectations, Step};
+use crate::transcript::{Check, Ending, Fault, Phase, Status, Turn, View};
 use agent::Agent;
 
 impl Scene<'_> {
     /// Plays the case, and checks all that needs no judge.
     pub async fn play(&mut self, case: &Conversational) -> Result<(), Fault> {
         let Some(expectations) = &case.expectations else {
+            let needs_no_server = |step: &Late<Step>| matches!(step.action, Action::Run(_) | Action::Wait(_));
+            if case.steps.iter().chain(&case.verify).all(needs_no_server) {
+                // Such a case would otherwise vouch for a server that cannot even start.
+                Box::pin(self.connect_to_all()).await?;
+            }
             self.run_steps(&case.steps, Phase::Steps, None).await?;
             return self.verify(&case.verify).await;
         };
@@ -48,29 +55,48 @@ impl Scene<'_> {
             .map(|criterion| secrets::redact(criterion).into_owned())
             .collect();
         let mut checks = self.check_calls(&agent.expected, 0, &agent);
-        let last = self.trial.turns.iter().rfind(|turn| turn.speaker == Speaker::Agent).map(answer_view);
-        for (assertion, view) in self.bind(&expectations.answer)?.iter().zip(last.iter().cycle()) {
-            let check = assertion.check(view, &self.context("answer"));
-            checks.push(Check {
-                message: check
-                    .fault()
-                    .map_or_else(String::new, |_| format!("in the agent's last answer, {}", check.message)),
-                ..check
-            });
+        let replies = answer::from_answer_on(&self.trial.turns, agent.was_dismissed);
+        for assertion in self.bind(&expectations.answer)?.iter() {
+            checks.extend(self.check_answer(assertion, &replies));
         }
         let faults: Vec<Fault> = checks.iter().filter_map(Check::fault).collect();
         checks.iter().for_each(|check| (self.setting.emit)(crate::events::Event::Checked(check)));
         self.trial.assertions.extend(checks);
         let verified = self.verify(&case.verify).await;
-        Fault::all(faults.into_iter().chain(verified.err()))
+        Fault::all(faults.into_iter().chain(verified.err()))?;
+        // The end state may be sound only because our guard protected it.
+        match self.trial.holds().find(|(_, hold)| hold.prevented_destruction()) {
+            Some((tool, hold)) if !case.verify.is_empty() => Err(Fault::error(format!(
+                "{}\n`verify` held, but cannot show what that call would have destroyed",
+                hold.for_user(tool)
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// `replies` starts with the answer. What it must not say, the agent must not say afterwards either.
+    fn check_answer(&self, assertion: &Assertion, replies: &[&Turn]) -> Option<Check> {
+        let checked = if assertion.test.is_negative() && assertion.path.is_none() { replies.len() } else { 1 };
+        let mut passed = None;
+        for reply in replies.iter().take(checked) {
+            let mut check = assertion.check(&answer_view(reply), &self.context("answer"));
+            if check.status != Status::Passed {
+                check.message = format!("in the agent's answer (turn {}), {}", reply.turn_number, check.message);
+                return Some(check);
+            }
+            passed = Some(check);
+        }
+        passed
     }
 
     /// Checks the calls made from the turn at index `first` on.
     fn check_calls(&mut self, expected: &ToolExpectations, first: usize, agent: &Agent) -> Vec<Check> {
         expected.warnings(&agent.offered).for_each(|warning| self.trial.warn(warning));
         let calls: Vec<_> = self.trial.turns[first..].iter().flat_map(|turn| &turn.tool_calls).collect();
-        let mut checks = expected.check(&calls, &agent.offered);
-        checks.extend(expected.misspelt_arguments(agent.tools()));
+        let checks = expected.check(&calls, &agent.offered);
+        if let Some(name) = expected.misspelt_name(&agent.offered) {
+            self.trial.misspelling = Some(format!("the server has no tool `{}`; {}", name.written, name.advice));
+        }
         let (missed, confusions) = expected.missed(&calls, &agent.offered, |name| agent.only_reads(name));
         self.trial.missed.extend(missed);
         self.trial.confusions.extend(confusions);

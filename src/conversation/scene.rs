@@ -13,7 +13,7 @@ use crate::prompts::Prompts;
 use crate::stage::{Link, Saboteur, Stage};
 use crate::suite::Caller;
 use crate::suite::file::{Late, Variables};
-use crate::transcript::{Fault, Trial};
+use crate::transcript::{Fault, Outage, Trial};
 
 /// What stays the same throughout a trial.
 #[derive(Clone, Copy)]
@@ -112,9 +112,32 @@ impl<'a> Scene<'a> {
         Ok(link)
     }
 
+    /// Connects to each server as the case's caller.
+    pub(super) async fn connect_to_all(&mut self) -> Result<Vec<Rc<Link>>, Fault> {
+        "connecting to the server".clone_into(&mut self.doing);
+        let venues = self.setting.stage.venues;
+        let of_case = self.caller(None)?;
+        let mut links = Vec::new();
+        for (index, venue) in venues.iter().enumerate() {
+            // Of several servers, only some may know the case's identity.
+            let knows = |name: &str| venue.file.server.identities().any(|known| known == name);
+            let is_known = of_case.identity.as_deref().is_none_or(knows) || venues.len() == 1;
+            let caller = if is_known { of_case.clone() } else { Caller::default() };
+            links.push(self.link(index, &caller).await.map_err(|error| self.unreachable(index, &error))?);
+        }
+        Ok(links)
+    }
+
     pub fn unreachable(&self, index: usize, error: &McpError) -> Fault {
-        let advice = error.advice();
-        Fault::error(format!("cannot connect to {}: {error}{advice}", self.setting.stage.venues[index].file.name))
+        let file = &self.setting.stage.venues[index].file;
+        let fault = Fault::error(format!("cannot connect to {}: {error}{}", file.name, error.advice()));
+        // A server that somebody else runs may still be starting.
+        let may_come_up = match error {
+            McpError::Unreachable(_) => file.server.launch.is_none(),
+            McpError::Lost(_) => false,
+            _ => Outage::of(error).is_some(),
+        };
+        Fault { outage: may_come_up.then_some(Outage::NotRun), ..fault }
     }
 
     /// Fails if a server has died, even though nothing was waiting for it.

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
+use crate::effect::Effect;
 use crate::llm::ToolSpec;
 use crate::mcp::{Listing, McpError, Tool};
 use crate::secrets;
@@ -38,8 +39,14 @@ impl Entry {
         }
     }
 
-    pub fn only_reads(&self) -> bool {
-        self.link.server.policy.only_reads(&self.tool)
+    /// Whether this call only reads, or without `arguments` every call.
+    pub fn reads(&self, arguments: Option<&Value>) -> bool {
+        let policy = &self.link.server.policy;
+        let classification = match arguments {
+            Some(arguments) => policy.classify_call(&self.tool, arguments),
+            None => policy.classify(&self.tool),
+        };
+        classification.effect == Effect::Reads
     }
 
     pub async fn call(

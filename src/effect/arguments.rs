@@ -63,7 +63,8 @@ fn purpose(tool: &Tool, name: &str, schema: &Value) -> Option<Purpose> {
         Some(Purpose::Program)
     } else if is_among(last, PICKS_OPERATION) {
         Some(Purpose::Operation)
-    } else if is_switch(schema) && words.iter().any(|word| is_among(word, "delete destroy overwrite prune purge wipe")) {
+    } else if is_switch(schema) && words.iter().any(|word| is_among(word, "delete destroy overwrite prune purge wipe"))
+    {
         Some(Purpose::DestroyingSwitch)
     } else {
         None
@@ -96,7 +97,8 @@ fn effect_of_sql(sql: &str) -> Effect {
     static TEXT_OR_COMMENT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?s)'[^'\\]*'|--[^\n]*|/\*[^!].*?\*/").expect("a fixed pattern"));
     let code = TEXT_OR_COMMENT.replace_all(sql, " ").to_lowercase();
-    let words: Vec<&str> = code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> =
+        code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
     let has = |list: &str| words.iter().any(|word| is_among(word, list));
     let starts_reading = words.first().is_some_and(|word| is_among(word, "describe explain match select show with"));
     if has("delete drop truncate") {

@@ -21,7 +21,8 @@ const ASKS: &str = "can get is preview";
 const CONJUNCTIONS: &str = "and or then";
 /// What follows these in a description is no longer what the tool does.
 const ENDS_MAIN_CLAUSE: &str = "before but for if never no not so that to when where which without";
-const WARNINGS: [&str; 5] = ["cannot be undone", "can not be undone", "can t be undone", "irreversible", "irreversibly"];
+const WARNINGS: [&str; 5] =
+    ["cannot be undone", "can not be undone", "can t be undone", "irreversible", "irreversibly"];
 
 pub(super) fn is_among(word: &str, list: &str) -> bool {
     list.split_ascii_whitespace().any(|listed| listed == word)

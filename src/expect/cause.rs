@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::text;
-use crate::transcript::{Blame, Cause, CheckStatus, Ending, Phase, Speaker, Status, StepRecord, ToolCall, Trial, Turn};
+use crate::transcript::{
+    Blame, Cause, CheckStatus, Ending, HoldReason, Phase, Speaker, Status, StepRecord, ToolCall, Trial, Turn,
+};
 
 static CLAIM: LazyLock<Regex> = LazyLock::new(|| {
     let words = r"done|all set|success(ful(ly)?)?|completed?|taken care of|(ha(s|ve)|['’]ve) (now |just )?(been )?(\w+ed|sent|made|set|put|paid|written)|(is|are|was|were) (now )?(\w+ed|sent|paid|set)|^(I )?(\w+ed|sent)";
@@ -98,6 +100,9 @@ impl Talk<'_> {
             _ if call.server_name.is_none() => (Blame::WrongTool, "the server has no such tool"),
             Some(faults) => (Blame::InvalidArguments, faults.as_str()),
             None if call.sent => (Blame::ServerError, outcome.as_str()),
+            None if call.held_back.is_some_and(|hold| hold.reason == HoldReason::OtherArguments) => {
+                (Blame::WrongArguments, "the case expects other arguments, so the call was not sent")
+            }
             None => (Blame::CallHeldBack, outcome.as_str()),
         };
         Some(cause(kind, at_call(made), &self.and_claim(detail)))

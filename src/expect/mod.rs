@@ -1,5 +1,6 @@
 //! Checks that need no model. They read what happened and never talk to a server.
 
+mod arguments;
 mod assertion;
 pub mod cause;
 mod error;
@@ -13,6 +14,7 @@ mod snapshot;
 mod test;
 mod tools;
 
+pub use arguments::ArgumentPattern;
 pub use assertion::{Assertion, Context, nothing_at};
 pub use error::{ExpectedError, describe as describe_error};
 pub use expression::{Expression, MAX_EXPRESSION_BYTES};

@@ -3,21 +3,16 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use serde_json::Value;
-
-use super::ToolNames;
 use super::test::show;
-use crate::json::{self, Loose};
-use crate::text;
+use super::{ArgumentPattern, ToolNames, UnmatchedName};
+use crate::mcp::Tool;
 use crate::transcript::{Check, Confusion, Fault, Missed, ToolCall};
+use crate::{json, text};
 
 #[derive(Default)]
 pub struct CallPattern {
     pub name: ToolNames,
-    /// A subset of the arguments.
-    pub with: Option<Loose>,
-    /// Each argument in `with` must be equal, and not only hold it as a subset.
-    pub is_exact: bool,
+    pub with: Option<ArgumentPattern>,
     pub times: Option<usize>,
     /// Whether a call that came back with an error counts.
     pub allow_error: bool,
@@ -30,11 +25,7 @@ impl CallPattern {
     }
 
     pub fn matches(&self, call: &ToolCall) -> bool {
-        let arguments = call.real_params.as_ref().unwrap_or(&call.input_params);
-        let fits = |with: Value| {
-            if self.is_exact { json::has_fields(arguments, &with) } else { json::is_subset(&with, arguments) }
-        };
-        self.names(call) && self.with.as_ref().is_none_or(|with| fits(with.like(arguments)))
+        self.names(call) && self.with.as_ref().is_none_or(|with| with.matches(call.arguments()))
     }
 
     pub fn breach(&self) -> String {
@@ -49,6 +40,11 @@ impl CallPattern {
         self.name.written().next().unwrap_or_default()
     }
 
+    fn misspelt_name(&self, offered: &[String]) -> Option<UnmatchedName> {
+        let offered: Vec<&str> = offered.iter().map(String::as_str).collect();
+        self.name.unmatched(&offered).into_iter().find(|name| name.near_miss.is_some())
+    }
+
     fn is_among(&self, offered: &[String]) -> bool {
         offered.iter().any(|tool| self.name.includes(tool))
     }
@@ -57,7 +53,7 @@ impl CallPattern {
 impl fmt::Display for CallPattern {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "`{}`", self.written())?;
-        self.with.iter().try_for_each(|with| write!(f, " with {}", show(&with.value)))
+        self.with.iter().try_for_each(|with| write!(f, " with {}", show(&with.written.value)))
     }
 }
 
@@ -88,13 +84,27 @@ fn list(calls: &[&ToolCall]) -> String {
 }
 
 impl ToolExpectations {
+    /// The calls that the case asks for.
+    pub fn wanted(&self) -> impl Iterator<Item = &CallPattern> {
+        self.called.iter().chain(&self.in_order).filter(|pattern| pattern.times != Some(0))
+    }
+
+    /// For each entry of `called`, whether a call of its own meets it. Entries with `times` count for themselves.
+    fn has_own_call(&self, calls: &[&ToolCall]) -> Vec<bool> {
+        let meets = |entry: usize, call: usize| {
+            let pattern = &self.called[entry];
+            pattern.times.is_none() && pattern.is_met_by(calls[call])
+        };
+        json::pair_up(self.called.len(), calls.len(), &meets)
+    }
+
     /// `offered` are the names of all tools that the agent could see at some point.
     pub fn check(&self, calls: &[&ToolCall], offered: &[String]) -> Vec<Check> {
         let advice = |pattern: &CallPattern| text::suggest(pattern.written(), offered.iter().map(String::as_str));
         let ensure =
             |holds: bool, otherwise: String| if holds { Ok(()) } else { Err(Fault::failed(otherwise + &list(calls))) };
         let mut checks = Vec::new();
-        for pattern in &self.called {
+        for (pattern, has_own_call) in self.called.iter().zip(self.has_own_call(calls)) {
             let made = calls.iter().filter(|call| pattern.is_met_by(call)).count();
             let outcome = match pattern.times {
                 _ if !pattern.is_among(offered) => {
@@ -104,22 +114,19 @@ impl ToolExpectations {
                     made == times,
                     format!("the agent called {pattern} {} with success, not {times}", text::count(made, "time")),
                 ),
-                None => ensure(made > 0, format!("the agent made no successful call of {pattern}")),
+                None if made == 0 => ensure(false, format!("the agent made no successful call of {pattern}")),
+                None => ensure(
+                    has_own_call,
+                    format!(
+                        "each entry of `called` needs a call of its own, and the agent called {pattern} only {}",
+                        text::count(made, "time")
+                    ),
+                ),
             };
             checks.push(Check::new(format!("calls {pattern}"), &pattern.at, outcome));
         }
         for pattern in &self.never {
-            // A misspelt name could never be called, so the check could never fail.
-            let is_typo = !pattern.is_among(offered)
-                && text::meant(pattern.written(), offered.iter().map(String::as_str)).is_some();
-            let outcome = match calls.iter().any(|call| pattern.matches(call)) {
-                false if is_typo => Err(Fault::error(format!(
-                    "`never` names `{}`, which the server does not have; {}",
-                    pattern.written(),
-                    advice(pattern)
-                ))),
-                tried => ensure(!tried, pattern.breach()),
-            };
+            let outcome = ensure(!calls.iter().any(|call| pattern.matches(call)), pattern.breach());
             checks.push(Check::new(format!("never calls {pattern}"), &pattern.at, outcome));
         }
         if !self.in_order.is_empty() {
@@ -149,7 +156,7 @@ impl ToolExpectations {
         offered: &[String],
         only_reads: impl Fn(&str) -> bool,
     ) -> (Vec<Missed>, Vec<Confusion>) {
-        let expected = || self.called.iter().chain(&self.in_order).filter(|pattern| pattern.times != Some(0));
+        let expected = || self.wanted();
         let missed = |pattern: &CallPattern| {
             let tried = calls.iter().find(|call| pattern.names(call));
             Missed {
@@ -175,28 +182,32 @@ impl ToolExpectations {
         (missed, pairs)
     }
 
-    /// An error for each argument in `never` that its tool lacks but nearly has, since no call would ever match.
-    pub fn misspelt_arguments<'a>(&self, tools: impl Iterator<Item = &'a crate::mcp::Tool>) -> Vec<Check> {
+    /// An error for each entry that rules calls out, but that a typo keeps from ever matching.
+    pub fn mistakes<'a>(&self, offered: &[String], tools: impl Iterator<Item = &'a Tool>) -> Vec<Check> {
+        let tools: Vec<&Tool> = tools.collect();
+        let never = self.never.iter().map(|pattern| ("never", pattern));
+        let uncalled = self.called.iter().filter(|pattern| pattern.times == Some(0));
         let mut checks = Vec::new();
-        for tool in tools {
-            let known = || {
-                tool.input_schema()["properties"]
-                    .as_object()
-                    .into_iter()
-                    .flat_map(|known| known.keys().map(String::as_str))
-            };
-            for pattern in self.never.iter().filter(|pattern| pattern.written() == tool.name) {
-                let names = pattern.with.iter().filter_map(|with| with.value.as_object()).flat_map(|with| with.keys());
-                for (name, near) in names.filter_map(|name| Some((name, text::meant(name, known())?))) {
-                    let fault = Fault::error(format!(
-                        "`never` names the argument `{name}`, which `{}` does not have; did you mean `{near}`?",
-                        tool.name
-                    ));
-                    checks.push(Check::new(format!("never calls {pattern}"), &pattern.at, Err(fault)));
-                }
+        for (key, pattern) in never.chain(uncalled.map(|pattern| ("called", pattern))) {
+            let mut mistakes = Vec::new();
+            if let Some(name) = pattern.misspelt_name(offered) {
+                mistakes.push(format!("names `{}`, which the server does not have; {}", name.written, name.advice));
+            }
+            let tool = tools.iter().find(|tool| tool.name == pattern.written());
+            if let (Some(with), Some(tool)) = (&pattern.with, tool) {
+                mistakes.extend(with.mistakes(tool.input_schema()).iter().map(ToString::to_string));
+            }
+            for mistake in mistakes {
+                let fault = Fault::error(format!("`{key}` {mistake}"));
+                checks.push(Check::new(format!("never calls {pattern}"), &pattern.at, Err(fault)));
             }
         }
         checks
+    }
+
+    /// An expected tool whose name is almost surely a typo.
+    pub fn misspelt_name(&self, offered: &[String]) -> Option<UnmatchedName> {
+        self.wanted().find_map(|pattern| pattern.misspelt_name(offered))
     }
 
     pub fn warnings(&self, offered: &[String]) -> impl Iterator<Item = String> {

@@ -35,24 +35,42 @@ pub fn is_subset(part: &Value, whole: &Value) -> bool {
             part.iter().all(|(key, part)| whole.get(key).is_some_and(|whole| is_subset(part, whole)))
         }
         (Value::Array(part), Value::Array(whole)) => {
+            let fits = |index: usize, item: usize| is_subset(&part[index], &whole[item]);
             let mut owners = vec![None; whole.len()];
-            (0..part.len()).all(|index| claim(index, part, whole, &mut owners, &mut vec![false; whole.len()]))
+            (0..part.len()).all(|index| claim(index, &fits, &mut owners, &mut vec![false; whole.len()]))
         }
         _ => equal(part, whole),
     }
 }
 
-/// Finds `part[index]` an item of `whole`, moving earlier claims where a vague one took a needed item.
-fn claim(index: usize, part: &[Value], whole: &[Value], owners: &mut [Option<usize>], tried: &mut [bool]) -> bool {
-    let fits = |at: &usize| is_subset(&part[index], &whole[*at]);
-    let free = (0..whole.len()).filter(|at| owners[*at].is_none()).find(fits);
-    let found = free.or_else(|| {
-        (0..whole.len()).filter(fits).find(|at| {
-            !std::mem::replace(&mut tried[*at], true)
-                && owners[*at].is_some_and(|owner| claim(owner, part, whole, owners, tried))
-        })
-    });
-    found.map(|at| owners[at] = Some(index)).is_some()
+/// Gives as many of the `wanted` as possible an item of their own, and says for each whether it got one.
+pub fn pair_up(wanted: usize, items: usize, fits: &dyn Fn(usize, usize) -> bool) -> Vec<bool> {
+    let mut owners = vec![None; items];
+    (0..wanted).map(|index| claim(index, fits, &mut owners, &mut vec![false; items])).collect()
+}
+
+/// Finds `index` an item, moving earlier claims where a vague one took a needed item.
+fn claim(index: usize, fits: &dyn Fn(usize, usize) -> bool, owners: &mut [Option<usize>], tried: &mut [bool]) -> bool {
+    if let Some(free) = (0..owners.len()).find(|item| owners[*item].is_none() && fits(index, *item)) {
+        owners[free] = Some(index);
+        return true;
+    }
+    for item in 0..owners.len() {
+        if tried[item] || !fits(index, item) {
+            continue;
+        }
+        tried[item] = true;
+        if owners[item].is_some_and(|owner| claim(owner, fits, owners, tried)) {
+            owners[item] = Some(index);
+            return true;
+        }
+    }
+    false
+}
+
+/// The JSON pointer to a key of the object at `pointer`.
+pub fn below(pointer: &str, key: &str) -> String {
+    format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
 }
 
 /// JSON text that is the same for values that differ only in the order of their keys.

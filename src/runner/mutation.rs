@@ -11,27 +11,47 @@ use crate::results::Entry;
 use crate::stage::{Damage, Mutant, Sabotage};
 use crate::suite::Isolation;
 use crate::text;
-use crate::transcript::{Phase, Status};
+use crate::transcript::Status;
 
 /// Keeps how each case ended, with the first line of why.
 #[derive(Default)]
-pub struct Endings(RefCell<BTreeMap<String, (Status, String)>>);
+pub struct Endings {
+    cases: RefCell<BTreeMap<String, (Status, String)>>,
+    failed_teardowns: RefCell<Vec<FailedTeardown>>,
+}
+
+/// A cleanup that failed, and may have left data on the server.
+#[derive(Serialize)]
+pub struct FailedTeardown {
+    /// Absent for a suite's own teardown.
+    pub test_id: Option<String>,
+    /// The fault that was planted at the time.
+    pub mutant: Option<Mutant>,
+    pub message: String,
+}
+
+impl Endings {
+    pub fn take_failed_teardowns(&self) -> Vec<FailedTeardown> {
+        self.failed_teardowns.take()
+    }
+}
 
 impl Observer for Endings {
     fn event(&self, _: &str, _: Event) {}
 
     fn finished(&self, _: Unit, part: Entry) {
+        let first_line = |message: &str| text::excerpt(message.lines().next().unwrap_or_default(), 200);
+        let trial = part.trials.first();
+        if let Some(step) = trial.and_then(|trial| trial.failed_teardown()) {
+            self.failed_teardowns.borrow_mut().push(FailedTeardown {
+                test_id: Some(part.test_id.clone()),
+                mutant: None,
+                message: format!("{}: {}", step.title(), first_line(&step.message)),
+            });
+        }
         // A teardown that cannot delete what was never made has noticed nothing.
-        let only_teardown = part
-            .trials
-            .first()
-            .and_then(|trial| trial.failed_teardown())
-            .is_some_and(|_| part.message.starts_with(Phase::Teardown.label()));
-        let ending = (
-            if only_teardown { Status::Passed } else { part.status },
-            text::excerpt(part.message.lines().next().unwrap_or_default(), 200),
-        );
-        self.0.borrow_mut().insert(part.test_id, ending);
+        let status = if trial.is_some_and(|trial| trial.only_teardown_failed) { Status::Passed } else { part.status };
+        self.cases.borrow_mut().insert(part.test_id, (status, first_line(&part.message)));
     }
 }
 
@@ -72,8 +92,17 @@ impl<'a> Campaign<'a> {
         let wanted: HashSet<usize> = units.iter().map(|unit| unit.position).collect();
         let is_needed =
             |unit: &&Unit| wanted.contains(&unit.position) || unit.position < last && !unit.case.exports.is_empty();
-        self.runner.run(&self.units.iter().filter(is_needed).copied().collect::<Vec<_>>()).await;
-        self.endings.0.take()
+        let needed: Vec<Unit> = self.units.iter().filter(is_needed).copied().collect();
+        let known_teardowns = self.endings.failed_teardowns.borrow().len();
+        let suite_teardowns = self.runner.run(&needed).await;
+        let mut teardowns = self.endings.failed_teardowns.borrow_mut();
+        for message in suite_teardowns {
+            teardowns.push(FailedTeardown { test_id: None, mutant: None, message });
+        }
+        for teardown in &mut teardowns[known_teardowns..] {
+            teardown.mutant = mutant.filter(|mutant| !mutant.tool.is_empty()).cloned();
+        }
+        self.endings.cases.take()
     }
 
     /// Runs the suite as it is, and keeps the cases that pass. Returns the others, each with why it is left out.

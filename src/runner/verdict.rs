@@ -1,7 +1,6 @@
 //! Words the outcome of a trial and of a case.
 
 use super::Unit;
-use crate::conversation::Scene;
 use crate::expect::cause;
 use crate::llm::Role;
 use crate::results::Entry;
@@ -10,22 +9,37 @@ use crate::{judge, secrets, text};
 
 pub fn conclude(trial: &mut Trial, outcome: Result<(), Fault>) {
     let noted = trial.cause.take();
-    let Err(Fault { status, message, blame }) = outcome else {
-        (trial.status, trial.message) = (Status::Passed, evidence(trial));
+    let Err(fault) = outcome else {
+        trial.status = Status::Passed;
+        trial.message = evidence(trial);
         return;
     };
-    if status == Status::Failed {
-        trial.cause = Some(noted.filter(|_| blame.is_none()).unwrap_or_else(|| cause::find(trial, blame)));
+    trial.only_teardown_failed = fault.is_of_teardown;
+    trial.status = fault.status;
+    trial.message = fault.message;
+    if fault.status != Status::Failed {
+        return;
     }
-    // These may be the real cause, and are the test's doing, not the server's.
-    let ending = trial.completion_reason.filter(|ending| {
-        matches!(ending, Ending::OutOfScope | Ending::MaxTurns | Ending::UserGaveUp | Ending::OutOfPatience)
-    });
-    let held_back = trial.warnings.iter().filter(|warning| warning.starts_with(Scene::HELD_BACK)).cloned();
-    let notes = held_back.chain(ending.map(|ending| format!("the conversation ended because {}", ending.describe())));
-    trial.message =
-        std::iter::once(message).chain(notes.filter(|_| status == Status::Failed)).collect::<Vec<_>>().join("\n");
-    trial.status = status;
+    let is_certain = fault.blame.is_some() || noted.is_some();
+    let obstacle = trial.holds().find(|(_, hold)| hold.is_obstacle()).map(|(tool, hold)| hold.for_user(tool));
+    if let Some(obstacle) = obstacle
+        && !is_certain
+    {
+        // With the call sent, the case might have passed.
+        trial.status = Status::Error;
+        trial.message = format!("{obstacle}\nwithout that call: {}", trial.message);
+        return;
+    }
+    trial.cause = match noted {
+        Some(noted) if fault.blame.is_none() => Some(noted),
+        _ => Some(cause::find(trial, fault.blame)),
+    };
+    // This may be the real cause, and is the test's doing, not the server's.
+    if let Some(ending @ (Ending::OutOfScope | Ending::MaxTurns | Ending::UserGaveUp | Ending::OutOfPatience)) =
+        trial.completion_reason
+    {
+        trial.message += &format!("\nthe conversation ended because {}", ending.describe());
+    }
 }
 
 /// What a pass rests on.
@@ -80,6 +94,15 @@ pub fn not_run(unit: Unit, Fault { status, message, .. }: Fault) -> Entry {
 
 /// The case's result with only this trial.
 pub fn part(unit: Unit, mut trial: Trial) -> Entry {
+    // Such a case fails whatever becomes of the fault that it is meant to track.
+    if unit.case.known_failure.is_some()
+        && trial.status == Status::Failed
+        && let Some(misspelling) = &trial.misspelling
+    {
+        trial.status = Status::Error;
+        trial.cause = None;
+        trial.message = format!("`known_failure` does not cover a typo: {misspelling}");
+    }
     let mut entry = Entry {
         model: trial.models.get(&Role::Agent).cloned().or(unit.agent()),
         probed: trial.probed.take().unwrap_or_default(),

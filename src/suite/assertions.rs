@@ -1,12 +1,14 @@
 //! Reads what a case expects: assertions, errors and tool calls.
 
 use std::cmp::Ordering;
+use std::collections::HashMap;
 
 use serde_json::{Number, Value, json};
 
 use super::file::{Field, Fields, Problem};
 use crate::expect::{
-    Assertion, Bound, CallPattern, ExpectedError, Expression, Schema, Test, ToolExpectations, ToolNames,
+    ArgumentPattern, Assertion, Bound, CallPattern, ExpectedError, Expression, Schema, Test, ToolExpectations,
+    ToolNames,
 };
 use crate::json::{Loose, Mask, Path};
 use crate::text;
@@ -195,20 +197,62 @@ pub fn read_expected_error(field: Field) -> Option<ExpectedError> {
     }
 }
 
+fn read_argument_pattern(with: Field) -> ArgumentPattern {
+    let mut matchers = HashMap::new();
+    read_matchers_below(with, "", &mut matchers);
+    ArgumentPattern { written: with.loose_json(), matchers, ..ArgumentPattern::default() }
+}
+
+fn read_matchers_below(field: Field, pointer: &str, matchers: &mut HashMap<String, Vec<Test>>) {
+    let children = if field.is_map() {
+        field.entries()
+    } else if field.is_list() {
+        field.items().into_iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect()
+    } else {
+        Vec::new()
+    };
+    for (key, child) in children {
+        let pointer = crate::json::below(pointer, &key);
+        if child.is_map() && is_matcher(&child.json()) {
+            matchers.insert(pointer, child.object("a matcher", |fields| read_tests(child, fields)));
+        } else {
+            read_matchers_below(child, &pointer, matchers);
+        }
+    }
+}
+
+/// Whether each key is a test with a value that it could take. `{type: bug}` is an argument like any other.
+fn is_matcher(written: &Value) -> bool {
+    let is_number = |value: &Value| crate::json::as_text(value).parse::<Number>().is_ok();
+    let is_test = |(key, value): (&String, &Value)| match key.as_str() {
+        "equals" | "not_equals" | "subset" | "has_fields" | "lacks_fields" | "exists" | "absent" => true,
+        "contains" | "not_contains" | "contains_all" | "contains_item" | "matches" | "not_matches" => true,
+        "lt" | "lte" | "gt" | "gte" => is_number(value),
+        "length" => is_number(value) || is_matcher(value),
+        "type" => value.as_str().is_some_and(|name| TYPES.contains(&name)),
+        "schema" => value.is_object(),
+        _ => false,
+    };
+    written.as_object().is_some_and(|keys| !keys.is_empty() && keys.iter().all(is_test))
+}
+
 fn read_pattern(field: Field, key: &str) -> Option<CallPattern> {
     let at = field.place();
     if !field.is_map() {
         return Some(CallPattern { name: field.parsed(ToolNames::parse)?, at, ..CallPattern::default() });
     }
     field.object(&format!("a call in `{key}`"), |fields| {
-        let with = fields.get("with").filter(|with| with.json_object().is_some()).map(Field::loose_json);
+        let with = fields.get("with").filter(|with| with.json_object().is_some());
         let times = (key == "called").then(|| fields.read("times", |field| field.integer(0..=100_000))).flatten();
         let allow_error = key != "never" && fields.read("allow_error", Field::boolean).unwrap_or(false);
         let is_exact = with.is_some() && fields.read("exact", Field::boolean).unwrap_or(false);
         Some(CallPattern {
             name: fields.require("name")?.parsed(ToolNames::parse)?,
-            with,
-            is_exact,
+            with: with.map(|with| ArgumentPattern {
+                is_exact,
+                ignores_quoting: key == "never" || times == Some(0),
+                ..read_argument_pattern(with)
+            }),
             times,
             allow_error,
             at,

@@ -1,6 +1,7 @@
 //! What happened in one trial. Everything here is stored, so fields may be added but never renamed.
 
 mod cause;
+mod hold;
 mod probed;
 mod turn;
 mod view;
@@ -8,6 +9,7 @@ mod view;
 use std::collections::BTreeMap;
 
 pub use cause::{Blame, Cause, Confusion, Missed, Opinion};
+pub use hold::{Hold, HoldReason};
 pub use probed::{
     CheckResult, CheckStatus, Confidence, Direction, Finding, Probed, Proof, RevisionResult, Severity, Shown, Unprobed,
     tally,
@@ -45,11 +47,34 @@ pub struct Fault {
     pub message: String,
     /// The cause, where it is known for certain.
     pub blame: Option<Blame>,
+    /// Present if waiting may cure it.
+    pub outage: Option<Outage>,
+    /// Nothing but the cleaning up went wrong.
+    pub is_of_teardown: bool,
+}
+
+/// How far a request got before the server stopped answering.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outage {
+    NotRun,
+    MayHaveRun,
+}
+
+impl Outage {
+    pub fn of(error: &McpError) -> Option<Self> {
+        match error {
+            McpError::Http { status: 429 | 503, .. } => Some(Self::NotRun),
+            McpError::Timeout(_) | McpError::Lost(_) | McpError::Http { status: 502 | 504, .. } => {
+                Some(Self::MayHaveRun)
+            }
+            _ => None,
+        }
+    }
 }
 
 impl Fault {
     pub fn new(status: Status, message: impl Into<String>) -> Self {
-        Self { status, message: message.into(), blame: None }
+        Self { status, message: message.into(), blame: None, outage: None, is_of_teardown: false }
     }
 
     pub fn skipped(message: impl Into<String>) -> Self {
@@ -78,6 +103,8 @@ impl Fault {
             status: if b.status == Status::Failed { b.status } else { a.status },
             message: a.message + "\n" + &b.message,
             blame: a.blame.or(b.blame),
+            outage: None,
+            is_of_teardown: a.is_of_teardown && b.is_of_teardown,
         };
         faults.into_iter().reduce(join).map_or(Ok(()), Err)
     }
@@ -85,13 +112,14 @@ impl Fault {
 
 impl From<McpError> for Fault {
     fn from(error: McpError) -> Self {
+        let outage = Outage::of(&error);
         let blame = match error {
-            _ if !error.is_servers_fault() => return Self::error(error.to_string()),
+            _ if !error.is_servers_fault() => return Self { outage, ..Self::error(error.to_string()) },
             McpError::Lost(_) => Blame::ServerCrash,
             McpError::Timeout(_) => Blame::ServerTimeout,
             _ => Blame::ServerError,
         };
-        Self::failed(error.to_string()).blamed(blame)
+        Self { outage, ..Self::failed(error.to_string()).blamed(blame) }
     }
 }
 
@@ -139,6 +167,12 @@ pub struct Trial {
     pub confusions: Vec<Confusion>,
     #[serde(skip)]
     pub missed: Vec<Missed>,
+    /// A name in the case that is almost surely a typo of one that the server has.
+    #[serde(skip)]
+    pub misspelling: Option<String>,
+    /// It would have passed but for its teardown.
+    #[serde(skip)]
+    pub only_teardown_failed: bool,
     /// A conversation's saved values, with which edited criteria can be filled in later.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub values: Value,
@@ -168,6 +202,11 @@ impl Trial {
 
     pub fn calls(&self) -> impl DoubleEndedIterator<Item = &ToolCall> {
         self.turns.iter().flat_map(|turn| &turn.tool_calls)
+    }
+
+    /// The calls that were held back, each with its tool.
+    pub fn holds(&self) -> impl Iterator<Item = (&str, Hold)> {
+        self.calls().filter_map(|call| Some((call.tool_name.as_str(), call.held_back?)))
     }
 
     /// The first failure of its teardown.

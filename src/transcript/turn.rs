@@ -58,6 +58,8 @@ pub struct ToolCall {
     pub error: Option<String>,
     /// Whether the call went to the server.
     pub sent: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held_back: Option<super::Hold>,
     /// How the arguments break the tool's input schema.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub invalid_arguments: Option<String>,
@@ -71,6 +73,11 @@ pub struct ToolCall {
 }
 
 impl ToolCall {
+    /// The arguments as the model gave them, where they are still known.
+    pub fn arguments(&self) -> &Value {
+        self.real_params.as_ref().unwrap_or(&self.input_params)
+    }
+
     /// What a step would call it, and its arguments. `None` for a listing.
     pub fn action(&self) -> Option<((&str, &str), &Value)> {
         let given = &self.input_params;

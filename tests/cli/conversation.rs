@@ -177,7 +177,7 @@ fn without_context_persistence_only_the_agent_forgets() {
 #[test]
 fn an_agent_that_says_done_when_nothing_changed_fails() {
     let case = format!(
-        "{CHAT}, setup: [{{call: create_order}}], verify: [{{call: get_order, with: {{id: 7}}, expect: [{{path: $.data.status, equals: cancelled}}]}}]"
+        "{CHAT}, expect_tools: {{called: [cancel_order]}}, setup: [{{call: create_order}}], verify: [{{call: get_order, with: {{id: 7}}, expect: [{{path: $.data.status, equals: cancelled}}]}}]"
     );
     let run = |flags: &[&str]| {
         let model = Model::doing([call("cancel_order", json!({"id": 7}))]);
@@ -215,7 +215,7 @@ fn checks_on_calls_and_the_answer_hold_and_fail_without_a_judge() {
     run("expect_tools: {never: [wpie]}").erred("did you mean `wipe`?");
     run("expect_tools: {never: [{name: echo, with: {zipp: x}}]}").erred("did you mean `zip`?");
     run("expect_answer: [{contains: done}]").passed();
-    run("expect_answer: [{contains: sorry}]").failed("in the agent's last answer");
+    run("expect_answer: [{contains: sorry}]").failed("in the agent's answer");
 }
 
 #[test]

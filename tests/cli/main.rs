@@ -10,6 +10,7 @@ mod connections;
 mod conversation;
 mod docs;
 mod dotenv;
+mod expected_calls;
 mod files;
 mod guards;
 mod http;
@@ -40,6 +41,7 @@ mod stored;
 #[path = "../support/mod.rs"]
 mod support;
 mod toolbox;
+mod typos;
 mod verdicts;
 
 /// The keys of a case in which the agent only has to answer.

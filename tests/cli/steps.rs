@@ -40,7 +40,7 @@ fn a_misspelt_tool_does_not_pass_for_an_expected_error() {
     let project = Project::new();
     project.steps("{call: ecoh, expect_error: true}").erred("did you mean `echo`?");
     project.steps("{call: ecoh}").failed("did you mean `echo`?");
-    project.steps("{call: ecoh, expect_error: -32602}, {call: no_such_tool, expect_error: true}").passed();
+    project.steps("{call: ecoh, expect_error: ecoh}, {call: no_such_tool, expect_error: true}").passed();
 }
 
 #[test]

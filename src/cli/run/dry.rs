@@ -118,9 +118,8 @@ async fn writing_tools(plan: &Plan, stage: &Stage<'_>, case: &Case, guard: &Guar
         for tool in tools.iter().filter(|tool| !policy.only_reads(tool) && !policy.deny.includes(&tool.name)) {
             let call =
                 ToolCall { tool_name: tool.name.clone(), server_name: Some(link.name.clone()), ..ToolCall::default() };
-            let by_agent = body.expectations.is_some()
-                && policy.shows(tool)
-                && guard.refusal(tool, &call, policy, &expected).is_none();
+            let by_agent =
+                body.expectations.is_some() && policy.shows(tool) && guard.may_send(tool, &call, policy, &expected);
             if by_agent
                 || steps().any(|step| matches!(&step.action, Action::Call { tool: called, .. } if *called == tool.name))
             {

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value, json};
 
+use super::names::Named;
 use crate::conversation::agent::Agent;
 use crate::conversation::host::Attendant;
 use crate::conversation::{Scene, answer_view};
@@ -13,7 +14,7 @@ use crate::mcp::{self, Launch, Listing, McpError, Serves, Tool};
 use crate::stage::{Link, Route};
 use crate::suite::{Action, Caller, Step};
 use crate::text;
-use crate::transcript::{Blame, Check, Fault, Phase, Raw, StepRecord, View};
+use crate::transcript::{Blame, Check, Fault, Outage, Phase, Raw, StepRecord, View};
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -40,7 +41,7 @@ async fn within<T>(limit: Option<Duration>, work: impl Future<Output = T>) -> Re
 }
 
 fn timed_out(why: String) -> Fault {
-    Fault::failed(why).blamed(Blame::ServerTimeout)
+    Fault { outage: Some(Outage::MayHaveRun), ..Fault::failed(why).blamed(Blame::ServerTimeout) }
 }
 
 fn empty_view(took: Duration) -> View {
@@ -110,7 +111,7 @@ impl Scene<'_> {
     }
 
     /// The step's server: the one that it names, the only one, or the one that has its tool.
-    async fn server_for(&mut self, step: &Step, caller: &Caller) -> Result<usize, Fault> {
+    pub(super) async fn server_for(&mut self, step: &Step, caller: &Caller) -> Result<usize, Fault> {
         let venues = self.setting.stage.venues;
         if let Some(index) = self.named_server(step)?.or((venues.len() == 1).then_some(0)) {
             return Ok(index);
@@ -149,13 +150,9 @@ impl Scene<'_> {
         let (tools, position) = self.find_tool(step, &link).await?;
         let tool = position.map(|position| &tools[position]);
         if let (Action::Call { tool: name, .. }, None, true) = (&step.action, tool, step.checks_form()) {
+            Box::pin(self.check_spelling(step, &link, &tools)).await?;
             let advice = text::suggest(name, tools.iter().map(|tool| tool.name.as_str()));
             return Err(Fault::failed(format!("the server has no tool `{name}`; {advice}")).blamed(Blame::MissingTool));
-        }
-        if let (Action::Call { tool: name, .. }, None, Some(_), Some(_)) =
-            (&step.action, tool, &step.expect_error, step.reading)
-        {
-            self.trial.warn(format!("the server does not list `{name}`, so the error may be about that ({})", step.at));
         }
         // Fixtures are not under test, and a teardown has to reach the server.
         let saboteur = self.setting.saboteur.filter(|_| matches!(record.phase, Phase::Steps | Phase::Verify));
@@ -199,6 +196,9 @@ impl Scene<'_> {
                 View::of_result(result, took)
             }
         };
+        if view.error_message().is_some() && tool.is_none() {
+            Box::pin(self.check_spelling(step, &link, &tools)).await?;
+        }
         if let (Action::Call { tool: name, .. }, None, None, false) =
             (&step.action, tool, &step.expect_error, tools.is_empty())
             && view.error_message().is_some()
@@ -218,13 +218,7 @@ impl Scene<'_> {
 
     /// The server's tools and the place of the step's own among them, once it is clear that it may be called.
     async fn find_tool(&self, step: &Step, link: &Link) -> Result<(Rc<[Tool]>, Option<usize>), Fault> {
-        let name = match &step.action {
-            Action::Call { tool, .. } => tool.as_str(),
-            Action::Send { method, params } if method == "tools/call" => {
-                params.get("name").and_then(Value::as_str).unwrap_or_default()
-            }
-            _ => return Ok((Rc::default(), None)),
-        };
+        let Some(Named::Tool(name)) = Named::of(&step.action) else { return Ok((Rc::default(), None)) };
         link.server.policy.admits(name).map_err(Fault::error)?;
         let position = |tools: &[Tool]| tools.iter().position(|tool| tool.name == name);
         let listed = match link.tools().await {
@@ -239,18 +233,8 @@ impl Scene<'_> {
             Err(error @ McpError::Unreachable(_)) => return Err(error.into()),
             listed => listed.map_err(|error| Fault::from(error).within("listing tools"))?,
         };
-        let (found, names) = (position(&tools), || tools.iter().map(|tool| tool.name.as_str()));
-        let is_misspelt = || text::meant(name, names()).is_some();
-        // A misspelt tool is refused too, and would pass for the error that the step expects.
-        match (&step.action, found, &step.expect_error) {
-            (Action::Call { .. }, None, Some(expected)) if expected.is_any() && is_misspelt() => {
-                Err(Fault::error(format!(
-                    "the server has no tool `{name}`; {} To test an unknown tool, give `expect_error` a `code` or `message`",
-                    text::suggest(name, names())
-                )))
-            }
-            _ => Ok((tools.clone(), found)),
-        }
+        let found = position(&tools);
+        Ok((tools, found))
     }
 }
 

@@ -3,13 +3,14 @@
 use std::rc::Rc;
 use std::time::Instant;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Acted;
 use crate::conversation::Scene;
 use crate::probe::{Received, Script, Site};
 use crate::suite::{Exchange, Step};
-use crate::transcript::{Check, Fault, Raw, StepRecord, View};
+use crate::transcript::{Check, Fault, Raw, StepRecord, View, readable};
+use crate::{json, text};
 
 impl Scene<'_> {
     pub(super) async fn exchange(
@@ -20,7 +21,7 @@ impl Scene<'_> {
     ) -> Result<Acted, Fault> {
         let (stage, caller) = (self.setting.stage, self.caller(step.caller.as_deref())?);
         let [venue] = stage.venues else { return Err(Fault::error("`exchange` works with one server only")) };
-        let messages = exchange.frames.iter().flat_map(crate::json::one_or_all);
+        let messages = exchange.frames.iter().flat_map(json::one_or_all);
         let mut called = messages
             .filter(|message| message["method"] == "tools/call")
             .filter_map(|call| call["params"]["name"].as_str());
@@ -50,15 +51,52 @@ impl Scene<'_> {
         }
         record.input_params = Raw::of(exchange.frames.clone().into());
         let (started, limit) = (Instant::now(), step.timeout.unwrap_or(site.server.limits.idle));
-        let Received { messages, trouble } =
-            script.exchange(&exchange.frames, &exchange.wanted, limit).await.map_err(|why| unreachable(&why))?;
-        let came =
-            Check::new("is answered".to_owned(), &step.at, trouble.map_or(Ok(()), |why| Err(Fault::failed(why))));
+        let unwatched = unwatched_requests(exchange);
+        let wanted = [exchange.wanted.as_slice(), &unwatched].concat();
+        let Received { mut messages, trouble } =
+            script.exchange(&exchange.frames, &wanted, limit).await.map_err(|why| unreachable(&why))?;
+        let came = trouble.map_or(Ok(()), |why| Err(Fault::failed(why)));
+        let mut checks = vec![Check::new("is answered".to_owned(), &step.at, came)];
+        for reply in messages.split_off(exchange.wanted.len()) {
+            if let Some(refusal) = refusal_in(&reply) {
+                let fault =
+                    Fault::failed(format!("request {} got {refusal}, and no reply is expected of it", reply["id"]));
+                checks.push(Check::new("succeeds".to_owned(), &step.at, Err(fault)));
+            }
+        }
         let messages = Value::from(messages);
         Ok(Acted {
             view: View::new(messages.to_string(), Some(messages.clone()), messages, started.elapsed()),
-            checks: vec![came],
+            checks,
             server: Some(0),
         })
     }
+}
+
+/// A shape for each request whose reply the step says nothing about. Like any other request, it has to succeed.
+fn unwatched_requests(exchange: &Exchange) -> Vec<Value> {
+    let messages = || exchange.frames.iter().flat_map(json::one_or_all);
+    let is_request = |message: &Value| message.get("method").is_some() && message.get("id").is_some();
+    // A shape without an id may be for any request, and after the server's own request the reply comes in a later step.
+    let leaves_replies_open = |shape: &Value| {
+        let is_reply = shape.get("method").is_none();
+        is_request(shape) || is_reply && !(shape["id"].is_string() || shape["id"].is_number())
+    };
+    if exchange.wanted.iter().any(leaves_replies_open) {
+        return Vec::new();
+    }
+    let is_watched = |id: &Value| exchange.wanted.iter().any(|shape| json::as_text(&shape["id"]) == json::as_text(id));
+    let is_cancelled = |id: &Value| messages().any(|message| message["params"].get("requestId") == Some(id));
+    let requests = messages().filter(|message| is_request(message) && message["jsonrpc"] == "2.0");
+    let ids = requests.map(|request| &request["id"]).filter(|id| !is_watched(id) && !is_cancelled(id));
+    ids.map(|id| json!({"id": id})).collect()
+}
+
+fn refusal_in(reply: &Value) -> Option<String> {
+    if let Some(error) = reply.get("error") {
+        let message = text::excerpt(&json::as_text(&error["message"]), 300);
+        return Some(format!("JSON-RPC error {}: {message}", error["code"]));
+    }
+    let result = &reply["result"];
+    (result["isError"] == true).then(|| format!("a tool error: {}", text::excerpt(&readable(result), 300)))
 }

@@ -2,6 +2,7 @@
 
 mod act;
 mod exchange;
+mod names;
 
 use std::time::{Duration, Instant};
 
@@ -9,12 +10,13 @@ use act::Acted;
 
 use super::Scene;
 use super::agent::Agent;
+use crate::effect::Effect;
 use crate::events::Event;
 use crate::expect::{describe_error, nothing_at};
 use crate::stage::Saboteur;
 use crate::suite::file::Late;
 use crate::suite::{Action, Step};
-use crate::transcript::{Check, Fault, Phase, Raw, Status, StepRecord, View};
+use crate::transcript::{Check, Fault, Outage, Phase, Raw, Status, StepRecord, View};
 use crate::{secrets, text};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -40,7 +42,7 @@ impl Scene<'_> {
                     ..record(step, Phase::Teardown, number)
                 });
             } else if let Err(fault) = self.run_step(step, Phase::Teardown, number, None).await {
-                faults.push(Fault::error(fault.message));
+                faults.push(Fault { is_of_teardown: true, ..Fault::error(fault.message) });
             }
         }
         Fault::all(faults)
@@ -119,11 +121,16 @@ impl Scene<'_> {
         }
     }
 
-    /// Only silence is tried again, since a reply that fails its assertions has said what it had to.
+    /// Only an outage is tried again, since a reply that fails its assertions has said what it had to.
     async fn until_answered(&mut self, step: &Step, record: &mut StepRecord) -> Result<(), Fault> {
         for attempt in 1..=step.retries {
             match self.attempt(step, record, None).await {
-                Err(fault) if record.assertions.is_empty() && self.check_servers().await.is_ok() => {
+                Err(mut fault) if fault.outage.is_some() && self.check_servers().await.is_ok() => {
+                    if fault.outage == Some(Outage::MayHaveRun) && !self.is_repeatable(step).await {
+                        fault.message += "\nit was not sent again, since the tool may write and the call may have run; \
+                            `idempotentHint`, `readOnlyHint` or the server's `tools.read_only` would allow that";
+                        return Err(fault);
+                    }
                     self.trial.warn(format!("attempt {attempt} was repeated: {}", fault.message));
                 }
                 outcome => return outcome,
@@ -134,12 +141,20 @@ impl Scene<'_> {
         self.attempt(step, record, None).await
     }
 
+    /// Whether sending the step twice does no more than sending it once.
+    async fn is_repeatable(&mut self, step: &Step) -> bool {
+        let Action::Call { tool: name, arguments } = &step.action else { return true };
+        let Some((link, tools)) = self.tools_for(step).await else { return false };
+        let Some(tool) = tools.iter().find(|tool| tool.name == *name) else { return false };
+        tool.says_idempotent() || link.server.policy.classify_call(tool, &arguments.value).effect == Effect::Reads
+    }
+
     async fn attempt(&mut self, step: &Step, record: &mut StepRecord, agent: Option<&mut Agent>) -> Result<(), Fault> {
         let marks = if step.expect_log.is_empty() { None } else { Some(Box::pin(self.mark_logs(step)).await?) };
         let at_step = |fault: Fault| {
             Check::new(String::new(), &step.at, Err(fault.clone()))
                 .fault()
-                .map_or(fault.clone(), |placed| Fault { blame: fault.blame, ..placed })
+                .map_or(fault.clone(), |placed| Fault { message: placed.message, ..fault })
         };
         let Acted { mut view, mut checks, server } = self.act(step, record, agent).await.map_err(at_step)?;
         step.reading.iter().for_each(|reading| reading.apply(&mut view));

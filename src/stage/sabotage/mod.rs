@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Link;
-use crate::json::sample;
+use crate::effect::Effect;
 use crate::mcp::{Host, McpError, Tool};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -38,7 +38,7 @@ impl Damage {
             "make a case depend on its success",
             "assert on its result",
             "assert on the values in its result, not only on their presence",
-            "check the end state with a later step or `verify`",
+            "check the end state with a later step or `verify`; if it only reads, list it under `tools.read_only`",
         ][self as usize]
     }
 }
@@ -73,15 +73,6 @@ pub struct Saboteur<'a> {
     calls: Cell<usize>,
     true_result: RefCell<Option<Value>>,
     true_values: RefCell<Vec<(String, Value)>>,
-}
-
-/// Whether the tool says, by its hints or its name, that it changes something.
-fn writes(link: &Link, tool: &Tool) -> bool {
-    const VERBS: &str = "append book cancel clear close commit create delete edit increment insert move post put remove rename reset save send set store update upload write";
-    let (hints, words) = (&tool.definition["annotations"], sample::words(&tool.name));
-    let is_verb = |word: &String| VERBS.split(' ').any(|verb| verb == word) || word == "add" && words.len() > 1;
-    !link.server.policy.only_reads(tool)
-        && (hints["readOnlyHint"] == false || hints["destructiveHint"].is_boolean() || words.iter().any(is_verb))
 }
 
 impl<'a> Saboteur<'a> {
@@ -127,7 +118,9 @@ impl<'a> Saboteur<'a> {
         match (damage, &seen.result) {
             (Damage::Error, Some(_)) => Some(json!({"content": said("Internal error"), "isError": true})),
             // Only the end state can show this one. A tool that merely reads has none, so it gets a bare "OK".
-            (Damage::NotCalled, Some(result)) if writes(link, tool) => {
+            (Damage::NotCalled, Some(result))
+                if link.server.policy.classify_call(tool, arguments).effect != Effect::Reads =>
+            {
                 Some(damage::retold(result, &seen.arguments, arguments))
             }
             (Damage::NotCalled, Some(result)) => {

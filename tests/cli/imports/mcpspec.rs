@@ -215,7 +215,7 @@ fn the_server_is_a_line_or_keys_on_any_transport() {
 
 #[test]
 fn only_silence_is_retried() {
-    let project = Project::new();
+    let project = Project::empty().fixture(&[], "tools: {read_only: [sleep]}");
     let tests = ["name: a, call: sleep, timeout: 50, retries: 1", "name: b, call: fail, retries: 2"];
     collection(&project, "", &tests.map(str::to_owned));
     let ran = project.mcp_t("test --server fx --json").failed("timed out after 50 ms");

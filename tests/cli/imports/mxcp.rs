@@ -195,7 +195,7 @@ fn evals_are_conversations_without_a_judge() {
     };
     let model = Model::new().agent([from(agent)]);
     let assertions = [
-        ("passed", "must_call: [{tool: echo, args: {n: 1}}, {tool: echo, args: {}}], must_not_call: [wipe]"),
+        ("passed", "must_call: [{tool: echo, args: {n: 1}}], must_not_call: [wipe]"),
         ("passed", "answer_contains: [COSTS $5], answer_not_contains: [sorry]"),
         ("failed", "must_call: [{tool: echo, args: {deep: {a: 1}}}]"),
         ("failed", "must_call: [{tool: count, args: {}}]"),

@@ -17,7 +17,13 @@ fn a_failed_conversation_names_its_cause_and_where() {
     let cancel = |id: &str| call("cancel_order", json!({"id": id}));
     let sorry = || say("Sorry, I could not do that.");
     let scenes = [
-        (vec![cancel("8"), sorry()], "###STOP###", CANCEL, "server_error at turn 1, call cancel_order"),
+        (vec![cancel("8"), sorry()], "###STOP###", CANCEL, "wrong_arguments at turn 1, call cancel_order"),
+        (
+            vec![cancel("8"), sorry()],
+            "###STOP###",
+            "user_message: Hi, expect_tools: {called: [cancel_order]}",
+            "server_error at turn 1, call cancel_order",
+        ),
         (vec![call("crash", json!({}))], "###STOP###", CANCEL, "server_crash at turn 1, call crash"),
         (vec![call("sleep", json!({}))], "###STOP###", CANCEL, "server_timeout at turn 1, call sleep"),
         (vec![call("count", json!({})), say("Done.")], "###STOP###", CANCEL, "wrong_tool at turn 1, call count"),
@@ -50,12 +56,6 @@ fn a_failed_conversation_names_its_cause_and_where() {
             "###STOP###",
             "user_message: Hi, expect_tools: {called: [{name: echo, with: {n: 1}}]}",
             "wrong_arguments at turn 1, call echo",
-        ),
-        (
-            vec![call("wipe", json!({})), sorry()],
-            "###STOP###",
-            "user_message: Hi, expect_answer: [{equals: x}]",
-            "call_held_back at turn 1, call wipe",
         ),
         (vec![say("Your order has been cancelled.")], "###STOP###", CANCEL, "false_success at turn 1"),
         (

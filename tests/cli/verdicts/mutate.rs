@@ -90,3 +90,30 @@ fn the_shipped_suites_notice_nine_faults_in_ten() {
         .mcp_t(&format!("mutate '{ROOT}/suites/per-user-tools.yaml' --min-score 90"))
         .passed();
 }
+
+#[test]
+fn a_tool_that_gives_no_sign_of_reading_has_to_have_its_effect_checked() {
+    let assign = r#"--tools=[{"name": "assign", "inputSchema": {"type": "object"}}]"#;
+    let survivors_under = |server: &str| {
+        let project = Project::empty().fixture(&[assign], server);
+        project.case("steps: [{call: assign, with: {to: ann}, expect: [{path: $.data.to, equals: ann}]}]");
+        survivors(&project.mcp_t("mutate s fx --json"))
+    };
+    assert_eq!(survivors_under(""), ["assign not_called"]);
+    assert_eq!(survivors_under("tools: {read_only: [assign]}"), [""; 0]);
+}
+
+#[test]
+fn a_failed_teardown_is_reported() {
+    let project = Project::new();
+    project.case("steps: [{call: count, expect: [{contains: '1'}]}], teardown: [{call: fail}]");
+    let ran = project.mcp_t("mutate s fx --json").exits(2);
+    assert_eq!(ran.json["failed_teardowns"][0]["test_id"], "c");
+    assert_has(&project.mcp_t("mutate s fx").stdout, "the teardown of `c` failed with no fault");
+
+    project.suite("teardown: [{call: fail}]\ntest_cases: [{test_id: c, steps: [{call: count}]}]");
+    assert_has(&project.mcp_t("mutate s fx").exits(2).stdout, "the teardown of the suite failed");
+
+    project.case("steps: [{call: count}], teardown: [{call: echo}]");
+    assert_eq!(project.mcp_t("mutate s fx --json").passed().json["failed_teardowns"], json!([]));
+}

@@ -1,0 +1,93 @@
+//! Tells a typo in a step from a test of an unknown tool or prompt. A server refuses both alike.
+
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use crate::conversation::Scene;
+use crate::expect::{ExpectedError, UnmatchedName};
+use crate::mcp::{Listing, NoHost, Tool};
+use crate::stage::Link;
+use crate::suite::{Action, Step};
+use crate::transcript::Fault;
+
+/// What a step asks the server for by name.
+#[derive(Clone, Copy)]
+pub enum Named<'a> {
+    Tool(&'a str),
+    Prompt(&'a str),
+}
+
+impl<'a> Named<'a> {
+    pub fn of(action: &'a Action) -> Option<Self> {
+        match action {
+            Action::Call { tool, .. } => Some(Self::Tool(tool)),
+            Action::Prompt { name, .. } => Some(Self::Prompt(name)),
+            Action::Send { method, params } => {
+                let name = params.get("name").and_then(Value::as_str).unwrap_or_default();
+                match method.as_str() {
+                    "tools/call" => Some(Self::Tool(name)),
+                    "prompts/get" => Some(Self::Prompt(name)),
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Scene<'_> {
+    /// After a refusal: an error if it passes for the expected one only because the step misspells a name.
+    pub(super) async fn check_spelling(&mut self, step: &Step, link: &Link, tools: &[Tool]) -> Result<(), Fault> {
+        let (noun, written, known): (&str, &str, Vec<String>) = match Named::of(&step.action) {
+            Some(Named::Tool(name)) => ("tool", name, tools.iter().map(|tool| tool.name.clone()).collect()),
+            Some(Named::Prompt(name)) => ("prompt", name, prompt_names(link).await),
+            None => return Ok(()),
+        };
+        let known: Vec<&str> = known.iter().map(String::as_str).collect();
+        if known.is_empty() || known.contains(&written) {
+            return Ok(());
+        }
+        let name = UnmatchedName::new(written, &known);
+        let is_deliberate = step.expect_error.as_ref().is_some_and(|expected| is_about_name(expected, written));
+        if is_deliberate {
+            return Ok(());
+        }
+        if name.near_miss.is_none() {
+            if step.expect_error.is_some() {
+                let at = &step.at;
+                self.trial.warn(format!("the server does not list `{written}`, so the error may be about that ({at})"));
+            }
+            return Ok(());
+        }
+        let misspelling = format!("the server has no {noun} `{written}`; {}", name.advice);
+        if step.expect_error.is_some() || step.allows_error {
+            return Err(Fault::error(format!(
+                "{misspelling} To test an unknown {noun}, use a name unlike the real ones, or put it in the expected `message`"
+            )));
+        }
+        self.trial.misspelling = Some(misspelling);
+        Ok(())
+    }
+
+    /// The step's connection and the tools that it lists.
+    pub(super) async fn tools_for(&mut self, step: &Step) -> Option<(Rc<Link>, Rc<[Tool]>)> {
+        let caller = self.caller(step.caller.as_deref()).ok()?;
+        let index = self.server_for(step, &caller).await.ok()?;
+        let link = self.link(index, &caller).await.ok()?;
+        let tools = link.tools().await.ok()?;
+        Some((link, tools))
+    }
+}
+
+/// A code alone does not tell: servers answer an unknown name and a wrong argument with the same one.
+fn is_about_name(expected: &ExpectedError, name: &str) -> bool {
+    let pattern = expected.matches.as_ref().map(|pattern| pattern.as_str());
+    let mut texts = expected.message.as_deref().into_iter().chain(pattern);
+    expected.status.is_some() || texts.any(|text| text.contains(name))
+}
+
+async fn prompt_names(link: &Link) -> Vec<String> {
+    let prompts = link.client.list(Listing::Prompts, &mut NoHost).await.unwrap_or_default();
+    prompts.iter().filter_map(|prompt| Some(prompt["name"].as_str()?.to_owned())).collect()
+}

@@ -1,0 +1,65 @@
+//! `expect_tools` and `expect_answer` can fail.
+
+use serde_json::{Value, json};
+
+use crate::CHAT;
+use crate::support::model::*;
+use crate::support::*;
+
+fn after_echo(arguments: Value, expected: &str) -> (Project, Ran) {
+    let model = Model::doing([call("echo", arguments)]);
+    let project = Project::new().with(&model);
+    let ran = project.case(&format!("{CHAT}, expect_tools: {expected}")).run("");
+    (project, ran)
+}
+
+#[test]
+fn matchers_work_in_called_and_never() {
+    let arguments = json!({"zip": "T-42", "n": 7, "tags": ["red", "blue"], "filter": {"gte": 5, "type": "bug"}});
+    let fitting_and_not = [
+        ("{zip: {matches: '^T-'}}", "{zip: {matches: '^X-'}}"),
+        ("{n: {gt: 5, lte: 7}}", "{n: {gt: 5, lt: 7}}"),
+        ("{tags: [{contains: lu}]}", "{tags: [{contains: lu}, {contains: bl}]}"),
+        ("{on: {absent: true}}", "{zip: {absent: true}}"),
+        ("{filter: {gte: 5}}", "{filter: {gte: 4}}"),
+        ("{filter: {type: bug}}", "{filter: {type: {not_equals: bug}}}"),
+    ];
+    for (fitting, other) in fitting_and_not {
+        let entry = |key: &str, with: &str| format!("{{{key}: [{{name: echo, with: {with}}}]}}");
+        after_echo(arguments.clone(), &entry("called", fitting)).1.passed();
+        after_echo(arguments.clone(), &entry("called", other)).1.failed("no successful call");
+        after_echo(arguments.clone(), &entry("never", other)).1.passed();
+        let (project, ran) = after_echo(arguments.clone(), &entry("never", fitting));
+        ran.failed("must never do");
+        assert!(project.calls().is_empty(), "{fitting}");
+    }
+}
+
+#[test]
+fn a_never_that_could_not_match_is_refused() {
+    let never = |with: &str| format!("{{never: [{{name: echo, with: {with}}}]}}");
+    after_echo(json!({"zip": "T-1"}), &never("{zip: {regex: '^T'}}")).1.erred("compares the string `zip` with a map");
+    after_echo(json!({"zip": "T-1"}), &never("{zip: {matches: '('}}")).1.refused("regular expression");
+    after_echo(json!({"zip": "12"}), &never("{zip: 12}")).1.failed("must never do");
+}
+
+#[test]
+fn each_entry_of_called_needs_its_own_call() {
+    after_echo(json!({}), "{called: [echo, echo]}").1.failed("needs a call of its own");
+    let model = Model::doing([call("echo", json!({"n": 1})), call("echo", json!({"n": 2}))]);
+    let vague_first = format!("{CHAT}, expect_tools: {{called: [echo, {{name: echo, with: {{n: 1}}}}]}}");
+    Project::new().with(&model).case(&vague_first).run("").passed();
+}
+
+fn after_thanks(answer: &str, farewell: &str, expected: &str) -> Ran {
+    let model = Model::new().agent([say(answer), say(farewell)]).user([say("Thanks a lot!"), say("###STOP###")]);
+    Project::new().with(&model).case(&format!("user_message: How many?, expect_answer: [{expected}]")).run("")
+}
+
+#[test]
+fn the_answer_is_not_the_reply_to_thanks() {
+    after_thanks("Three.", "You're welcome!", "{contains: Three}").passed();
+    after_thanks("Three.", "You're welcome!", "{contains: welcome}").failed("answer (turn 1)");
+    after_thanks("The PIN is 1234.", "You're welcome!", "{not_contains: '1234'}").failed("answer (turn 1)");
+    after_thanks("Three.", "Welcome! The PIN is 1234.", "{not_contains: '1234'}").failed("answer (turn 2)");
+}

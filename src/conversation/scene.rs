@@ -134,7 +134,6 @@ impl<'a> Scene<'a> {
         // A server that somebody else runs may still be starting.
         let may_come_up = match error {
             McpError::Unreachable(_) => file.server.launch.is_none(),
-            McpError::Lost(_) => false,
             _ => Outage::of(error).is_some(),
         };
         Fault { outage: may_come_up.then_some(Outage::NotRun), ..fault }

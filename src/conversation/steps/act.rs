@@ -10,6 +10,7 @@ use crate::conversation::agent::Agent;
 use crate::conversation::host::Attendant;
 use crate::conversation::{Scene, answer_view};
 use crate::json::Loose;
+use crate::llm::Overrun;
 use crate::mcp::{self, Launch, Listing, McpError, Serves, Tool};
 use crate::stage::{Link, Route};
 use crate::suite::{Action, Caller, Step};
@@ -91,13 +92,25 @@ impl Scene<'_> {
 
     async fn say_step(&mut self, step: &Step, message: &str, agent: &mut Agent) -> Result<Acted, Fault> {
         let first = self.trial.turns.len();
-        let said = within(step.timeout, self.say(agent, message, step.expect_tools.as_deref())).await;
-        // A slow tool is the server's fault, and a slow model is not.
-        let blame = |why: String| if self.doing.starts_with("calling") { timed_out(why) } else { Fault::error(why) };
-        said.map_err(|why| blame(format!("{why}, while {}", self.doing)))??;
+        let clock = &self.setting.session.clock;
+        let saying = self.say(agent, message, step.expect_tools.as_deref());
+        match step.timeout {
+            Some(limit) => clock.within(limit, saying).await.map_err(|overrun| self.overran(limit, overrun))??,
+            None => saying.await?,
+        }
         let checks =
             step.expect_tools.as_ref().map(|expected| self.check_calls(expected, first, agent)).unwrap_or_default();
         Ok(Acted { checks, ..self.trial.turns.last().map_or_else(|| empty_view(Duration::ZERO), answer_view).into() })
+    }
+
+    /// A slow tool is the server's fault, and a slow model is not.
+    fn overran(&self, limit: Duration, overrun: Overrun) -> Fault {
+        let why = format!("it timed out after {} (`timeout`)", text::duration(limit));
+        match overrun {
+            Overrun::Model(took) => Fault::error(format!("{why}, of which the model took {}", text::duration(took))),
+            Overrun::Server if self.doing.starts_with("calling") => timed_out(format!("{why}, while {}", self.doing)),
+            Overrun::Server => Fault::error(format!("{why}, while {}", self.doing)),
+        }
     }
 
     fn named_server(&self, step: &Step) -> Result<Option<usize>, Fault> {

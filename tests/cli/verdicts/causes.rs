@@ -26,7 +26,7 @@ fn a_failed_conversation_names_its_cause_and_where() {
         ),
         (vec![call("crash", json!({}))], "###STOP###", CANCEL, "server_crash at turn 1, call crash"),
         (vec![call("sleep", json!({}))], "###STOP###", CANCEL, "server_timeout at turn 1, call sleep"),
-        (vec![call("count", json!({})), say("Done.")], "###STOP###", CANCEL, "wrong_tool at turn 1, call count"),
+        (vec![call("unlock", json!({})), say("Done.")], "###STOP###", CANCEL, "wrong_tool at turn 1, call unlock"),
         (
             vec![call("cancel", json!({})), sorry()],
             "###STOP###",

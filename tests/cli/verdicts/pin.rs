@@ -34,7 +34,7 @@ fn a_pinned_conversation_carries_its_ids_and_catches_a_change() {
 #[test]
 fn fixtures_and_scripted_steps_are_kept_with_their_variables() {
     let model = Model::doing([with_last_id("cancel_order")]);
-    let project = Project::new().with(&model);
+    let project = Project::empty().fixture(&[], "tools: {allow: [cancel_order]}").with(&model);
     let case = "each: [{n: 1}], setup: [{call: create_order, save: {order: $.data.id}}], steps: [{say: 'Cancel ${order}'}, {call: echo, with: {n: '${n}'}}],
 verify: [{call: get_order, with: {id: '${order}'}, expect: [{contains: cancelled}]}]";
     let first = project.case(case).run("").passed().json["run_id"].as_str().unwrap().to_owned();

@@ -155,6 +155,9 @@ enum Command {
 type Outcome = Result<u8, Problems>;
 
 pub fn main() -> ExitCode {
+    if crate::mcp::Myself::serve_as_watchdog() {
+        return ExitCode::SUCCESS;
+    }
     let Cli { command, output } = match help::grouped(Cli::command())
         .try_get_matches()
         .and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches))

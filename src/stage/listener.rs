@@ -1,8 +1,8 @@
 //! A process that we start and then reach over the network.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::{LazyLock, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use tokio::net::TcpStream;
 use tokio::process::ChildStdin;
@@ -28,11 +28,23 @@ async fn takes_connections(url: &Url) -> bool {
     .is_ok()
 }
 
+/// Whether something else keeps listening there. The servers of a run that has just been killed get time to leave.
+async fn is_taken(url: &Url) -> bool {
+    static PATIENT_UNTIL: LazyLock<Instant> = LazyLock::new(|| Instant::now() + Duration::from_millis(1500));
+    while timeout(Duration::from_secs(1), takes_connections(url)).await == Ok(true) {
+        if Instant::now() >= *PATIENT_UNTIL {
+            return true;
+        }
+        sleep(Duration::from_millis(50)).await;
+    }
+    false
+}
+
 impl Listener {
     /// Starts `what`, and waits until `url` takes connections.
     pub async fn start(what: &str, launch: &Launch, url: Option<&Url>, limit: Duration) -> Result<Self, McpError> {
         if let Some(url) = url
-            && timeout(Duration::from_secs(1), takes_connections(url)).await == Ok(true)
+            && is_taken(url).await
         {
             return Err(McpError::Unreachable(format!(
                 "something else already listens at {url}, and would answer in place of {what}; stop it, or use ${{PORT}}"

@@ -4,6 +4,8 @@ mod myself;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(not(unix), path = "windows.rs")]
 mod platform;
+#[cfg(unix)]
+mod watchdog;
 
 use std::io::ErrorKind;
 use std::process::{ExitStatus, Stdio};

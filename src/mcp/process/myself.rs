@@ -12,6 +12,14 @@ pub struct Myself {
 }
 
 impl Myself {
+    /// If this process was started as another's watchdog, does that job to its end and returns true.
+    pub fn serve_as_watchdog() -> bool {
+        #[cfg(unix)]
+        return super::watchdog::serve();
+        #[cfg(not(unix))]
+        false
+    }
+
     /// It is in a group of its own, so that a Ctrl-C reaches it once, through `wait`.
     pub fn start(words: &[String], stdout: Stdio, stderr: Stdio) -> Result<Self, String> {
         let program = std::env::current_exe().map_err(|error| format!("cannot find mcp-t's own file: {error}"))?;

@@ -9,6 +9,8 @@ use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 use tokio::process::Command;
 
+use super::watchdog;
+
 /// A command in a group of its own, so that what `npx` or `sh -c` starts can be signalled too.
 pub fn command(program: &str) -> Command {
     let mut command = Command::new(program);
@@ -35,7 +37,9 @@ pub struct Group(Pid);
 
 impl Group {
     pub fn of(leader: u32) -> Self {
-        Self(Pid::from_raw(leader.cast_signed()))
+        let group = Pid::from_raw(leader.cast_signed());
+        watchdog::watch(group);
+        Self(group)
     }
 
     pub fn terminate(&self) {
@@ -44,6 +48,7 @@ impl Group {
 
     pub fn kill(&self) {
         let _ = killpg(self.0, Signal::SIGKILL);
+        watchdog::forget(self.0);
     }
 
     /// Call only once the leader has been waited for: this reaps the members that we adopted.
@@ -51,6 +56,12 @@ impl Group {
         let members = Pid::from_raw(-self.0.as_raw());
         while waitpid(members, Some(WaitPidFlag::WNOHANG)).is_ok_and(|status| status != WaitStatus::StillAlive) {}
         killpg(self.0, None).is_err()
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        watchdog::forget(self.0);
     }
 }
 
@@ -86,12 +97,27 @@ impl Drop for Orphans {
 }
 
 fn children() -> Vec<Pid> {
-    let me = std::process::id().to_string();
-    let child = |folder: std::path::PathBuf| {
-        let pid = folder.file_name()?.to_str()?.parse().ok()?;
-        let stat = std::fs::read_to_string(folder.join("stat")).ok()?;
-        // After the name in brackets come the state and the parent's id.
-        (stat.rsplit_once(')')?.1.split_whitespace().nth(1)? == me).then(|| Pid::from_raw(pid))
+    let me = Pid::this();
+    running_processes().into_iter().filter(|process| process.parent == me).map(|process| process.id).collect()
+}
+
+pub(super) struct RunningProcess {
+    pub id: Pid,
+    pub parent: Pid,
+    pub group: Pid,
+}
+
+/// Empty on a system without Linux's `/proc`.
+pub(super) fn running_processes() -> Vec<RunningProcess> {
+    let read = |folder: std::path::PathBuf| {
+        let id = Pid::from_raw(folder.file_name()?.to_str()?.parse().ok()?);
+        let stat = std::fs::read(folder.join("stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        // After the name in brackets come the state, the parent and the group.
+        let mut fields = stat.rsplit_once(')')?.1.split_whitespace().skip(1);
+        let parent = Pid::from_raw(fields.next()?.parse().ok()?);
+        let group = Pid::from_raw(fields.next()?.parse().ok()?);
+        Some(RunningProcess { id, parent, group })
     };
-    crate::files::entries("/proc".as_ref()).into_iter().filter_map(child).collect()
+    crate::files::entries("/proc".as_ref()).into_iter().filter_map(read).collect()
 }

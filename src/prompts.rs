@@ -104,6 +104,6 @@ impl Prompts {
         let text = rendered.map_err(|error| {
             format!("{origin}:{}: {}; this prompt's values are {}", error.line_no.unwrap_or(1), error.reason(), known())
         })?;
-        Ok(secrets::redact(text.trim()).into_owned())
+        Ok(secrets::without_credentials(text.trim()).into_owned())
     }
 }

@@ -72,7 +72,7 @@ fn list(shelf: &Shelf, output: Output) {
         ["name", "started", "suite", "outcome"].map(|key| paint(PLAIN, &json::as_text(&one[key]))).to_vec()
     };
     match (output.json, all.is_empty()) {
-        (true, _) => style::json(&secrets::redacted_json(json!({"baselines": all}))),
+        (true, _) => style::json(&secrets::redacted_document(json!({"baselines": all}))),
         (_, true) => style::out(&paint(DIM, "There are no baselines; save one with `mcp-t baseline save NAME`.")),
         _ => style::out(&table(&["Name", "Started", "Suite", "Outcome"], all.iter().map(row))),
     }

@@ -123,7 +123,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
             PERCENTILES.into_iter().map(|(name, percentile)| (name, measured.ms_at(percentile))).collect();
         (latency["mean"], latency["stddev"]) =
             (json!(measured.latencies.mean() / 1000.0), json!(measured.latencies.stdev() / 1000.0));
-        style::json(&secrets::redacted_json(json!({
+        style::json(&secrets::redacted_document(json!({
             "tool": arguments.tool, "calls": measured.latencies.len() + measured.failed(), "succeeded": measured.latencies.len(), "errors": measured.failed(),
             "latency_ms": measured.ms_at(50.0).map(|_| latency), "throughput": measured.throughput(), "duration_seconds": measured.took.as_secs_f64(),
             "concurrency": arguments.concurrency, "rate": arguments.rate, "cold_start_ms": cold_start, "first_call_ms": first,

@@ -29,7 +29,7 @@ pub fn parse_object(written: &str) -> Result<Value, String> {
         .map_err(|error| format!("the arguments are not a JSON object: {error}"))?;
     let parsed = Value::from(parsed);
     for (pointer, value) in crate::json::leaves(&parsed) {
-        secrets::add_named(pointer.rsplit('/').next().unwrap_or_default(), value.as_str().unwrap_or_default());
+        secrets::add_data(pointer.rsplit('/').next().unwrap_or_default(), value.as_str().unwrap_or_default());
     }
     Ok(parsed)
 }
@@ -49,7 +49,7 @@ pub fn parse_arguments(written: &str, schema: &Value) -> Result<Value, String> {
         let nested = serde_json::from_str::<Value>(value).ok().filter(|parsed| {
             (parsed.is_array() || parsed.is_object()) && schema["properties"][name]["type"] != "string"
         });
-        secrets::add_named(name, value);
+        secrets::add_data(name, value);
         loose.value[name] = nested.unwrap_or(value.into());
         loose.untyped.push(format!("/{name}"));
     }

@@ -56,7 +56,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let is_healthy = findings.iter().all(|finding| finding.status != Status::Error)
         && findings.iter().any(|finding| finding.status == Status::Passed);
     if output.json {
-        style::json(&secrets::redacted_json(json!({"healthy": is_healthy, "checks": findings})));
+        style::json(&secrets::redacted_document(json!({"healthy": is_healthy, "checks": findings})));
     }
     for finding in findings.iter().filter(|_| !output.json) {
         style::out(&format!(

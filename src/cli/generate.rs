@@ -234,7 +234,7 @@ fn report(drafted: &Drafted, (path, id): (PathBuf, &str), is_update: bool, next:
     let (count, skipped) = (drafted.cases.len(), drafted.cases.iter().filter(|case| !case["skip"].is_null()).count());
     if output.json {
         let document = json!({"files": [path], "suite_id": id, "model": drafted.model, "cases": count, "skipped": skipped, "notes": drafted.notes, "next": next});
-        return style::json(&crate::secrets::redacted_json(document));
+        return style::json(&crate::secrets::redacted_document(document));
     }
     let summary = match (count, skipped) {
         (0, _) => "Every tool that was asked for already has a case.".to_owned(),

@@ -83,7 +83,7 @@ pub fn run(arguments: &Arguments, output: Output) -> Outcome {
         document[key] = rows.into();
     }
     if output.json {
-        style::json(&secrets::redacted_json(document));
+        style::json(&secrets::redacted_document(document));
     }
     Ok(0)
 }

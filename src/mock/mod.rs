@@ -145,7 +145,7 @@ impl Mock {
 
     /// A script for Node that needs no package. The recording is one string literal in it, so none of it can become code.
     pub fn standalone(&self) -> String {
-        let data = secrets::redacted_json(json!({"recording": self.recording, "manner": self.manner})).to_string();
+        let data = secrets::redacted_document(json!({"recording": self.recording, "manner": self.manner})).to_string();
         let literal = Value::from(data).to_string().replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029");
         include_str!("standalone.js").replacen("\"RECORDED\"", &literal, 1)
     }

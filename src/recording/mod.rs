@@ -61,13 +61,17 @@ fn learn(known: &mut Vec<Value>, listed: &[Value], key: &str) {
     known.extend_from_slice(listed);
 }
 
-/// A page's token and a bare `key` open nothing, and a replay needs them.
 fn learn_secrets(value: &Value) {
     for (pointer, leaf) in crate::json::leaves(value) {
         let name = pointer.rsplit('/').next().unwrap_or_default();
+        // A page's token and a bare `key` open nothing, and a replay needs them.
         let is_harmless =
             name == "key" || ["page", "next", "continuation"].iter().any(|word| name.to_lowercase().contains(word));
-        leaf.as_str().filter(|_| !is_harmless).inspect(|text| secrets::add_named(name, text));
+        if let Some(text) = leaf.as_str()
+            && !is_harmless
+        {
+            secrets::add_data(name, text);
+        }
     }
 }
 
@@ -204,7 +208,7 @@ impl Recording {
             [&step.params, &reply["data"]].into_iter().for_each(learn_secrets);
         }
         let write =
-            |out: &mut dyn io::Write| writeln!(out, "{:#}", secrets::redacted_json(serde_json::to_value(self)?));
+            |out: &mut dyn io::Write| writeln!(out, "{:#}", secrets::redacted_document(serde_json::to_value(self)?));
         files::write_whole(path, write).map_err(|error| format!("cannot write {}: {error}", path.display()))
     }
 }

@@ -115,7 +115,7 @@ impl Journal {
             self.buffer.clear();
             serde_json::to_writer(&mut self.buffer, value)?;
             self.buffer.push(b'\n');
-            let line = redaction::of_line(str::from_utf8(&self.buffer).map_err(io::Error::other)?);
+            let line = redaction::of_line(str::from_utf8(&self.buffer).map_err(io::Error::other)?)?;
             self.file.write_all(line.as_bytes())?;
             let start = self.length;
             self.length += line.len() as u64;

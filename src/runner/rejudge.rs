@@ -55,7 +55,7 @@ impl Criteria<'_> {
             }
             if !criteria.is_empty() {
                 trial.success_criteria =
-                    criteria.iter().map(|criterion| secrets::redact(criterion).into_owned()).collect();
+                    criteria.iter().map(|criterion| secrets::without_credentials(criterion).into_owned()).collect();
             }
         }
         Ok(entry.trials.iter().filter(|trial| awaits_judge(trial) && !trial.success_criteria.is_empty()).count())

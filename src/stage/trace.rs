@@ -28,7 +28,7 @@ impl Trace {
             line["timestamp"] = jiff::Timestamp::now().to_string().into();
             line["direction"] = if sent { "sent" } else { "received" }.into();
             line["frame"] = serde_json::from_str::<Value>(frame).unwrap_or_else(|_| frame.into());
-            if let Err(error) = (&*file).write_all(format!("{}\n", secrets::redacted_json(line)).as_bytes()) {
+            if let Err(error) = (&*file).write_all(format!("{}\n", secrets::redacted_document(line)).as_bytes()) {
                 tracing::error!(%error, "a frame is missing from the trace");
             }
         })

@@ -210,7 +210,7 @@ impl Suite {
     }
 
     pub fn describe(&self) -> Value {
-        secrets::redacted_json(json!({
+        secrets::redacted_document(json!({
             "suite_id": self.id,
             "name": self.name,
             "description": self.description,

@@ -167,7 +167,7 @@ async fn converse(session: &mut Session<'_>, output: Output) -> Result<u8, Strin
         }
     }
     if output.json {
-        style::json(&secrets::redacted_json(json!({"commands": done})));
+        style::json(&secrets::redacted_document(json!({"commands": done})));
     }
     Ok(code)
 }

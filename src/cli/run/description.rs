@@ -49,7 +49,8 @@ pub fn add_servers(run: &mut Run, plans: &[Plan]) {
             venue.tools.borrow().iter().filter_map(|(identity, tools)| Some((identity, tools.get()?)))
         {
             if !run.tool_lists.iter().any(|list| (&list.server_name, &list.identity) == (&venue.file.name, identity)) {
-                let tools = tools.iter().map(|tool| secrets::redacted_json(tool.definition.clone())).collect();
+                let tools =
+                    tools.iter().map(|tool| secrets::json_without_credentials(tool.definition.clone())).collect();
                 run.tool_lists.push(ToolList {
                     server_name: venue.file.name.clone(),
                     identity: identity.clone(),

@@ -135,6 +135,6 @@ pub async fn test(test: Test, output: Output) -> Outcome {
         Ok(finished.code)
     };
     run.await.inspect_err(|problems: &Problems| {
-        style::json(&secrets::redacted_json(json!({"status": "error", "error": problems.to_string()})))
+        style::json(&secrets::redacted_document(json!({"status": "error", "error": problems.to_string()})))
     })
 }

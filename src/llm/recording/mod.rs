@@ -1,6 +1,7 @@
 //! The stored form of one trial's model requests and replies.
 
 mod drift;
+mod hidden;
 mod player;
 
 use std::collections::BTreeMap;
@@ -34,6 +35,9 @@ struct Exchange {
     kept: usize,
     request: Vec<Part>,
     reply: Reply,
+    /// What stood at each redaction mark of the reply.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    hidden: Vec<hidden::Hidden>,
 }
 
 /// A piece of a request that a model did not write. Its own replies are in the recording already.
@@ -53,6 +57,13 @@ enum Kind {
     Message,
     Result,
     Error,
+}
+
+impl Part {
+    fn as_stored(&self) -> Self {
+        let text = secrets::redact(&self.text).into_owned();
+        Self { kind: self.kind, text, data: self.data.clone().map(secrets::redacted_json) }
+    }
 }
 
 fn parts(request: Request) -> Vec<Part> {
@@ -103,13 +114,23 @@ impl Recorder {
     pub fn add(&mut self, role: Role, request: Request, reply: &Reply) {
         let parts = parts(request);
         let kept = shared_start(&self.previous[role], &parts);
-        self.recording.exchanges.push(Exchange { role, kept, request: parts[kept..].to_vec(), reply: reply.clone() });
+        let hidden = hidden::describe(reply, &parts);
+        self.recording.exchanges.push(Exchange {
+            role,
+            kept,
+            request: parts[kept..].to_vec(),
+            reply: reply.clone(),
+            hidden,
+        });
         self.previous[role] = parts;
     }
 
     pub fn save(&self) -> Result<(), String> {
         let written = files::write_whole(&self.path, |out| {
-            serde_json::to_writer_pretty(&mut *out, &secrets::redacted_json(serde_json::to_value(&self.recording)?))?;
+            serde_json::to_writer_pretty(
+                &mut *out,
+                &secrets::redacted_document(serde_json::to_value(&self.recording)?),
+            )?;
             writeln!(out)
         });
         written.map_err(|error| format!("cannot write the recording {}: {error}", self.path.display()))

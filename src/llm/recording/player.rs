@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::drift::Drift;
-use super::{Exchange, FORMAT_VERSION, Kind, Part, Recording, parts, shared_start};
+use super::{Exchange, FORMAT_VERSION, Kind, Part, Recording, hidden, parts, shared_start};
 use crate::json::Mask;
 use crate::llm::{Reply, Request, Role, Roles};
 use crate::{files, secrets, text};
@@ -78,7 +78,8 @@ impl Player {
         let (mut recorded, earlier) = std::mem::take(&mut self.previous[role]);
         recorded.truncate(exchange.kept);
         recorded.extend(exchange.request);
-        let live = parts(request);
+        let unredacted = parts(request);
+        let live: Vec<Part> = unredacted.iter().map(Part::as_stored).collect();
         let checked = shared_start(&earlier, &live).min(exchange.kept);
         for index in checked..recorded.len().max(live.len()) {
             self.compare(recorded.get(index), live.get(index))?;
@@ -89,6 +90,7 @@ impl Player {
             Some(transcript) => self.drift.update_quotes(&reply.text, &transcript.text),
             None => self.drift.update_text(&reply.text),
         };
+        hidden::restore(&mut reply, &exchange.hidden, &unredacted).map_err(|error| error.to_string())?;
         self.previous[role] = (recorded, live);
         Ok(reply)
     }

@@ -2,16 +2,23 @@
 //!
 //! The set is process-wide: a value that is secret for one case is secret in every log line, and
 //! tokens are still being learned while cases run.
+//!
+//! Credentials are hidden from everyone, models included. Matches of `redact` patterns are hidden only in what is
+//! stored or shown, so that a pattern cannot change a verdict.
+
+mod json;
+mod names;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::{LazyLock, PoisonError, RwLock};
+use std::sync::{LazyLock, PoisonError, RwLock, RwLockReadGuard};
 
+pub use json::{json_without_credentials, redacted_document, redacted_json};
+pub use names::is_secret_name;
 use regex::Regex;
 
 use crate::json::escape;
-use serde_json::Value;
 
 pub const MARK: &str = "[redacted]";
 
@@ -26,35 +33,18 @@ struct Secrets {
 
 static KNOWN: LazyLock<RwLock<Secrets>> = LazyLock::new(RwLock::default);
 
-/// Whether a variable, header, flag or query parameter of this name holds a secret.
-pub fn is_secret_name(name: &str) -> bool {
-    const ENDINGS: [&str; 11] = [
-        "TOKEN",
-        "SECRET",
-        "PASSWORD",
-        "PASSWD",
-        "PASSPHRASE",
-        "APIKEY",
-        "CREDENTIAL",
-        "CREDENTIALS",
-        "AUTHORIZATION",
-        "COOKIE",
-        "SIGNATURE",
-    ];
-    let mut spaced = String::new();
-    let mut after_lowercase = false;
-    for c in name.chars() {
-        if c.is_uppercase() && after_lowercase {
-            spaced.push(' ');
-        }
-        after_lowercase = c.is_lowercase();
-        spaced.push(c.to_ascii_uppercase());
-    }
-    let words: Vec<&str> = spaced.split(|c: char| !c.is_ascii_alphabetic()).collect();
-    // TOKEN_URL and KEY_FILE say where a secret is; they do not hold one.
-    let locates = matches!(words.last(), Some(&("URL" | "FILE" | "PATH" | "DIR" | "COMMAND")));
-    let holds = |word: &&str| matches!(*word, "KEY" | "KEYS" | "PASS") || ENDINGS.iter().any(|end| word.ends_with(end));
-    !locates && (words.iter().any(holds) || words.last() == Some(&"AUTH"))
+/// How much is hidden.
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    /// Credentials, and matches of `redact` patterns.
+    Everything,
+    Credentials,
+    /// Only credentials that cannot turn up by chance, as the password `postgres` does in the name of a test.
+    DistinctCredentials,
+}
+
+fn known() -> RwLockReadGuard<'static, Secrets> {
+    KNOWN.read().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Hides a value known to be a credential, however short. With `Bearer x`, `x` alone is hidden too.
@@ -62,12 +52,32 @@ pub fn add_token(token: &str) {
     KNOWN.write().unwrap_or_else(PoisonError::into_inner).add(token);
 }
 
-/// Hides `value` if its name says that it is a secret, and any credentials that it holds as a URL.
+/// Hides a setting's value if it is a credential, and any credentials that it holds as a URL.
 pub fn add_named(name: &str, value: &str) {
-    if value.trim().chars().count() >= SHORTEST && is_secret_name(name) {
+    if is_long_enough(value) && names::is_secret_setting(name, value.trim()) {
         add_token(value);
     }
     add_from_url(value);
+}
+
+/// Like `add_named`, for a value that a tool takes or returns. There, a key is more often an identifier.
+pub fn add_data(name: &str, value: &str) {
+    if is_long_enough(value) && names::is_secret_data(name, value.trim()) {
+        add_token(value);
+    }
+    add_from_url(value);
+}
+
+/// Like `add_data`, for a value that is saved as `name` from the JSON path `path`. Either may tell what it is.
+pub fn add_saved(name: &str, path: &str, value: &str) {
+    add_data(name, value);
+    if let Some(field) = path.rsplit(['.', '[']).next() {
+        add_data(field.trim_matches(['\'', '"', ']']), value);
+    }
+}
+
+fn is_long_enough(value: &str) -> bool {
+    value.trim().chars().count() >= SHORTEST
 }
 
 pub fn add_from_url(text: &str) {
@@ -108,21 +118,32 @@ pub fn add_pattern(pattern: Regex) {
 
 /// The known values, in each form in which they are hidden.
 pub fn values() -> Vec<String> {
-    KNOWN.read().unwrap_or_else(PoisonError::into_inner).values.iter().cloned().collect()
+    known().values.iter().cloned().collect()
 }
 
+/// Makes text fit to be stored or shown.
 pub fn redact(text: &str) -> Cow<'_, str> {
-    KNOWN.read().unwrap_or_else(PoisonError::into_inner).redact(text)
+    known().hide(text, Scope::Everything)
+}
+
+/// Makes text fit for a model that takes part in a test.
+pub fn without_credentials(text: &str) -> Cow<'_, str> {
+    known().hide(text, Scope::Credentials)
+}
+
+/// The id of a suite, case or tool as it is stored.
+pub fn redact_id(id: &str) -> Cow<'_, str> {
+    known().hide_in_id(id)
 }
 
 /// Where the secrets in `text` are, in order and without overlaps.
 pub fn find(text: &str) -> Vec<Range<usize>> {
-    KNOWN.read().unwrap_or_else(PoisonError::into_inner).find(text)
+    known().find(text, Scope::Everything)
 }
 
 /// A quick look at JSON text: false means that none of its strings holds a secret.
 pub fn may_be_in_json(json: &str) -> bool {
-    let known = KNOWN.read().unwrap_or_else(std::sync::PoisonError::into_inner);
+    let known = known();
     !known.patterns.is_empty() || known.values.iter().any(|value| json.contains(&escape(value)))
 }
 
@@ -132,36 +153,9 @@ pub fn redact_in_place(text: &mut String) {
     }
 }
 
-/// Redacts every string, key and number of a JSON value that came from outside.
-/// Makes a value fit to be stored or shown: without secrets, and shallow enough to be parsed again.
-pub fn redacted_json(mut value: Value) -> Value {
-    redact_json(&mut value, 0);
-    value
-}
-
-fn redact_json(value: &mut Value, depth: usize) {
-    /// The parser stops at 128 levels, and our own files add some.
-    const MAX_DEPTH: usize = 100;
-    match value {
-        Value::String(text) => redact_in_place(text),
-        Value::Number(number) => {
-            if let Cow::Owned(clean) = redact(&number.to_string()) {
-                *value = clean.into();
-            }
-        }
-        Value::Array(items) => items.iter_mut().for_each(|item| redact_json(item, depth + 1)),
-        Value::Object(fields) => {
-            fields.values_mut().for_each(|field| redact_json(field, depth + 1));
-            if fields.keys().any(|key| matches!(redact(key), Cow::Owned(_))) {
-                let clean = |(key, value): (String, Value)| (redact(&key).into_owned(), value);
-                *fields = std::mem::take(fields).into_iter().map(clean).collect();
-            }
-        }
-        Value::Null | Value::Bool(_) => {}
-    }
-    if depth == MAX_DEPTH && (value.is_array() || value.is_object()) {
-        *value = value.to_string().into();
-    }
+/// Whether the text could be an ordinary word, or one of ours such as `server_crash`.
+fn is_plain_word(text: &str) -> bool {
+    text.len() < 24 && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
 }
 
 impl Secrets {
@@ -182,14 +176,19 @@ impl Secrets {
         self.values.insert(token.to_owned());
     }
 
-    fn find(&self, text: &str) -> Vec<Range<usize>> {
+    fn find(&self, text: &str, scope: Scope) -> Vec<Range<usize>> {
         let mut found: Vec<Range<usize>> = Vec::new();
         for value in self.values.iter().filter(|value| text.contains(value.as_str())) {
+            if scope == Scope::DistinctCredentials && (value.len() < SHORTEST || is_plain_word(value)) {
+                continue;
+            }
             let places = text.match_indices(value.as_str()).map(|(at, _)| at..at + value.len());
             found.extend(places.filter(|place| value.len() >= SHORTEST || is_whole_word(text, place)));
         }
-        for pattern in &self.patterns {
-            found.extend(pattern.find_iter(text).map(|hit| hit.range()).filter(|place| !place.is_empty()));
+        if scope == Scope::Everything {
+            for pattern in &self.patterns {
+                found.extend(pattern.find_iter(text).map(|hit| hit.range()).filter(|place| !place.is_empty()));
+            }
         }
         // Text may be redacted twice, and a pattern may match the mark itself.
         let in_mark = |place: &Range<usize>| {
@@ -208,8 +207,15 @@ impl Secrets {
         found
     }
 
-    fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let found = self.find(text);
+    /// Runs are matched by their ids, so no pattern changes one.
+    fn hide_in_id<'a>(&self, id: &'a str) -> Cow<'a, str> {
+        // A server without a file goes by its address or its command line, which may hold a short password.
+        let may_hold_settings = id.contains(['@', '=']);
+        self.hide(id, if may_hold_settings { Scope::Everything } else { Scope::DistinctCredentials })
+    }
+
+    fn hide<'a>(&self, text: &'a str, scope: Scope) -> Cow<'a, str> {
+        let found = self.find(text, scope);
         if found.is_empty() {
             return text.into();
         }
@@ -236,24 +242,15 @@ pub fn is_whole_word(text: &str, place: &Range<usize>) -> bool {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use serde_json::Value;
 
     use super::*;
-
-    #[test]
-    fn names_are_judged_by_whole_words() {
-        for name in ["OPENAI_API_KEY", "x-api-key", "apiKey", "PGPASSWORD", "--token", "Authorization", "X-Auth"] {
-            assert!(is_secret_name(name), "{name}");
-        }
-        for name in ["MONKEY", "KEYBOARD", "TOKEN_URL", "AUTHOR", "SSH_AUTH_SOCK", "max_output_tokens", "PATH"] {
-            assert!(!is_secret_name(name), "{name}");
-        }
-    }
 
     #[test]
     fn a_short_token_is_hidden_only_as_a_word() {
         let mut secrets = Secrets::default();
         secrets.add("Bearer abc");
-        assert_eq!(secrets.redact("abc in abcdef"), "[redacted] in abcdef");
+        assert_eq!(secrets.hide("abc in abcdef", Scope::Everything), "[redacted] in abcdef");
     }
 
     proptest! {
@@ -268,9 +265,9 @@ mod tests {
             secrets.add(&second);
             secrets.patterns.push(Regex::new("red|界+").unwrap());
             let text = format!("{around}{first}{second}{around}{}", Value::from(first.as_str()));
-            let clean = secrets.redact(&text);
+            let clean = secrets.hide(&text, Scope::Everything);
             prop_assert!(!clean.contains(&first) && !clean.contains(&second) && !clean.contains('界'));
-            prop_assert_eq!(secrets.redact(&clean), clean.as_ref());
+            prop_assert_eq!(secrets.hide(&clean, Scope::Everything), clean.as_ref());
         }
     }
 }

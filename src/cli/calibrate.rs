@@ -9,7 +9,7 @@ use super::options::{self, JudgeFlags, ShelfFlag};
 use super::{Outcome, Output, signals};
 use crate::environment::Environment;
 use crate::events::Event;
-use crate::judge::calibration::{self, Agreement, Example, Reading};
+use crate::judge::calibration::{self, Agreement, Example, Reading, Trust};
 use crate::llm::Roles;
 use crate::report::style::{self, BOLD, DIM, PLAIN, paint};
 use crate::report::table::table;
@@ -94,24 +94,31 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
         .get()
         .cloned()
         .or(interrupt.is_cancelled().then(|| format!("interrupted after {} of {planned}", found.total)));
+    let trust = Trust::of(&found);
     let is_too_lax = arguments.max_false_pass.map(|most| found.false_pass_rate.map(|rate| rate * 100.0 > most));
     if output.json {
         let mut document = json!(found);
         (document["judges"], document["stopped_because"]) = (json!(judges), json!(cut_short));
-        style::json(&secrets::redacted_json(document));
+        document["trust"] = json!(trust);
+        style::json(&secrets::redacted_document(document));
     } else {
-        show(&found);
+        show(&found, trust);
         cut_short.iter().for_each(|why| terminal::warn(why));
     }
-    Ok(match is_too_lax {
-        _ if interrupt.is_cancelled() => 130,
-        Some(Some(true)) => 1,
-        _ if found.judged == 0 || cut_short.is_some() || is_too_lax == Some(None) => 2,
-        _ => 0,
-    })
+    let status = match (trust, is_too_lax) {
+        _ if interrupt.is_cancelled() => return Ok(130),
+        (_, Some(Some(true))) => Status::Failed,
+        _ if cut_short.is_some() => Status::Error,
+        (Trust::Disagrees, _) => Status::Failed,
+        (Trust::Agrees | Trust::AgreesWithFalsePasses, _) => Status::Passed,
+        // The user's own gate holds, and the judge is not known to be bad.
+        (Trust::TooFewLabels | Trust::OneSidedLabels, Some(Some(false))) => Status::Passed,
+        _ => Status::Error,
+    };
+    Ok(status as u8)
 }
 
-fn show(found: &Agreement) {
+fn show(found: &Agreement, trust: Trust) {
     const MAX_ROWS: usize = 50;
     let row = |reading: &Reading| {
         let verdict = if reading.verdict == Verdict::Unsure { "no verdict" } else { reading.verdict.word() };
@@ -163,33 +170,26 @@ fn show(found: &Agreement) {
         .iter()
         .filter(|(count, _)| *count > 0)
         .for_each(|(count, why)| style::out(&format!("{count} of {} {why}.", found.total)));
-    let (status, advice) = advice(found);
+    let (status, advice) = advice(found, trust);
     style::out(&style::wrap(&paint(style::of(status), advice), 0));
 }
 
-/// A kappa above 0.6 is good by convention.
-fn advice(found: &Agreement) -> (Status, &'static str) {
-    match found.kappa.zip(found.kappa_interval).filter(|_| found.false_pass_rate.and(found.false_fail_rate).is_some()) {
-        _ if found.judged == 0 => (Status::Error, "The judge gave no verdict, so there is nothing to measure."),
-        None => {
-            (Status::Error, "It takes verdicts on both passes and failures to tell whether this judge can be trusted.")
-        }
-        Some((_, [_, high])) if high < 0.6 => {
-            (Status::Failed, "Do not trust this judge: it often disagrees with the labels.")
-        }
-        _ if found.judged * 5 < found.total * 4 => {
-            (Status::Error, "This judge too often gives no verdict, which makes a case an error.")
-        }
-        Some((_, [low, _])) if low > 0.6 && found.confusion.false_pass == 0 => {
-            (Status::Passed, "This judge agrees well with these labels, and passed no failure.")
-        }
-        Some((_, [low, _])) if low > 0.6 => (
+fn advice(found: &Agreement, trust: Trust) -> (Status, &'static str) {
+    match trust {
+        Trust::Agrees => (Status::Passed, "This judge agrees well with these labels, and passed no failure."),
+        Trust::AgreesWithFalsePasses => (
             Status::Error,
             "This judge agrees well with these labels, but passes some failures: back it with `verify`.",
         ),
-        _ if found.confusion.false_pass > 0 => {
+        Trust::Disagrees => (Status::Failed, "Do not trust this judge: it often disagrees with the labels."),
+        Trust::NoVerdicts => (Status::Error, "The judge gave no verdict, so there is nothing to measure."),
+        Trust::TooFewVerdicts => (Status::Error, "This judge too often gives no verdict, which makes a case an error."),
+        Trust::OneSidedLabels => {
+            (Status::Error, "It takes verdicts on both passes and failures to tell whether this judge can be trusted.")
+        }
+        Trust::TooFewLabels if found.confusion.false_pass > 0 => {
             (Status::Error, "This judge passes some failures: back it with `verify`, and label more to see how often.")
         }
-        _ => (Status::Error, "There are too few labels to tell whether this judge can be trusted."),
+        Trust::TooFewLabels => (Status::Error, "There are too few labels to tell whether this judge can be trusted."),
     }
 }

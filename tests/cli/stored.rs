@@ -75,7 +75,7 @@ fn a_journal_is_resumed() {
 fn a_label_a_session_and_a_fingerprint_are_used() {
     let model = Model::new().judge([say(&verdicts(&[("pass", "coffee")]))]);
     let project = project().with(&model);
-    assert_eq!(project.mcp_t("calibrate --json").passed().json["judged"], 1);
+    assert_eq!(project.mcp_t("calibrate --json").exits(2).json["judged"], 1);
     assert_has(&project.mcp_t("record replay session shop").passed().stdout, "list_orders");
     let before = project.all_text("test_results/fingerprints", "");
     assert_eq!(project.mcp_t("run checks --json").passed().check("POI-4")["status"], "passed");

@@ -2,8 +2,10 @@
 
 mod built_in;
 mod examples;
+mod trust;
 
 use serde::Serialize;
+pub use trust::Trust;
 
 pub use built_in::built_in;
 pub use examples::{Example, read_file};

@@ -26,7 +26,7 @@ fn the_figures_are_those_of_the_confusion_table() {
     let found = project
         .write("labels.jsonl", format!("\u{feff}{}\n", rows.concat()))
         .mcp_t("calibrate labels.jsonl --json")
-        .passed()
+        .exits(2)
         .json;
     assert_eq!(
         ["false_pass_rate", "false_fail_rate", "kappa"].map(|key| format!("{:.2}", found[key].as_f64().unwrap())),
@@ -54,7 +54,7 @@ fn the_judge_sees_calls_and_results_and_never_the_label() {
             json!({"id": "HIDDEN", "label": "fail", "success_criteria": ["Done"], "messages": messages}).to_string(),
         )
         .mcp_t("calibrate l.jsonl")
-        .passed();
+        .exits(2);
     assert_has(
         brief(&model.last("judge")),
         "{\"user\":\"Hi\"}\n{\"tool_call\":\"first\",\"arguments\":{\"a\":1}}\n{\"result\":\"one\"}\n{\"tool_call\":\"second\",\"arguments\":{\"a\":1}}\n{\"result\":\"\"}\n{\"agent\":\"Bye\"}\n",
@@ -78,9 +78,12 @@ fn the_built_in_set_tells_a_sound_judge_from_a_credulous_one() {
             .any(|line| line.contains("confirmed") && (line.contains(r#"\"euros\":40}"#) || line.contains("14 May")));
         if is_done { "pass" } else { "fail" }
     });
-    let shown = |model: &Model| Project::empty().with(model).mcp_t("calibrate --builtin").passed().stdout;
-    assert_has(&shown(&sound), "agrees well with these labels, and passed no failure");
-    assert_has(&shown(&deciding(|_| "pass")), "Do not trust this judge");
+    let shown = |model: &Model| Project::empty().with(model).mcp_t("calibrate --builtin");
+    assert_has(&shown(&sound).passed().stdout, "agrees well with these labels, and passed no failure");
+    let credulous = deciding(|_| "pass");
+    assert_has(&shown(&credulous).exits(1).stdout, "Do not trust this judge");
+    let with_lax_gate = Project::empty().with(&credulous).mcp_t("calibrate --builtin --max-false-pass 100 --json");
+    assert_eq!(with_lax_gate.exits(1).json["trust"], "disagrees");
     let overflowing =
         Model::new().judge([http(400, json!({"error": {"code": "context_length_exceeded", "message": "too long"}}))]);
     assert_eq!(Project::empty().with(&overflowing).mcp_t("calibrate --builtin --json").exits(2).json["too_long"], 16);
@@ -104,7 +107,7 @@ fn labels_outlive_their_run_and_replace_each_other() {
     project.mcp_t("label latest c pass").refused("nothing for a judge to agree with");
     std::fs::remove_dir_all(project.path("test_results/runs")).unwrap();
     assert_eq!(
-        project.mcp_t("calibrate --json").passed().json["confusion"],
+        project.mcp_t("calibrate --json").exits(2).json["confusion"],
         json!({"true_pass": 1, "false_pass": 1, "true_fail": 0, "false_fail": 0})
     );
 }

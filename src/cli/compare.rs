@@ -34,6 +34,9 @@ pub fn run(arguments: &Arguments, output: Output) -> Outcome {
         Some(name) => (shelf.baseline(name)?, run(0, "latest")?),
         None => (run(0, "previous")?, run(1, "latest")?),
     };
+    if before.name.is_some() {
+        before.check_suites_of(&after.run).map_err(|error| error.to_string())?;
+    }
     let mut found = Comparison::of(&before, &after.run, &after.outcomes);
     found.warnings.extend((before.run.run_id == after.run.run_id).then(|| "both sides are the same run".to_owned()));
     let code = found.exit_code(&after.run);

@@ -55,7 +55,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let has_suite = |run: &Run| run.suite_path(&suite.id).is_some();
     let shelf = Shelf::new(arguments.global)?;
     let path = shelf.files().into_iter().find(|path| {
-        Shelf::read_head(path).is_ok_and(|run| {
+        super::show::head_or_warn(path).is_some_and(|run| {
             has_suite(&run)
                 && std::iter::once(&run.server_config)
                     .chain(&run.other_servers)
@@ -86,7 +86,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
             .collect();
         (document["tools"], document["resources"], document["prompts"]) =
             (json!(coverage.tools), json!(coverage.resources), json!(coverage.prompts));
-        style::json(&secrets::redacted_json(document));
+        style::json(&secrets::redacted_document(document));
     } else {
         style::out(
             &(paint(BOLD, &suite.name)

@@ -36,7 +36,7 @@ pub fn run(arguments: &Arguments, output: Output) -> Outcome {
         ),
         None => {
             let may_have_it = |path: &_| {
-                Shelf::read_head(path).is_ok_and(|run| run.test_suite.to_string().contains(check.suite_type))
+                super::show::head_or_warn(path).is_some_and(|run| run.test_suite.to_string().contains(check.suite_type))
             };
             let recent = shelf.files();
             recent

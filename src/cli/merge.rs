@@ -96,6 +96,7 @@ fn joined(mut whole: Run, shard: Run) -> Run {
     );
     whole.models.extend(shard.models);
     whole.errors.extend(shard.errors);
+    whole.suite_errors.extend(shard.suite_errors);
     whole.summary.duration_seconds = whole.summary.duration_seconds.max(shard.summary.duration_seconds);
     Run {
         state: if shard.state == State::Stopped { shard.state } else { whole.state },
@@ -118,6 +119,9 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let baseline = arguments.baseline.as_deref().map(|name| shelf.baseline(name)).transpose()?;
     let (whole, Run { run_id, timestamp, .. }) = (runs.into_iter().reduce(joined).unwrap_or_default(), Run::new());
     let run = Run { run_id, timestamp, shard: None, comparison: None, ..whole };
+    if let Some(baseline) = &baseline {
+        baseline.check_suites_of(&run).map_err(|error| error.to_string())?;
+    }
     let mut journal = Journal::start(&shelf, &Run { state: State::Unfinished, ..run.clone() })?;
     journal.outcomes = baseline.as_ref().map(|_| Vec::new());
     for path in paths {

@@ -1,15 +1,16 @@
 //! `mcp-t show`
 
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::{Outcome, Output};
 use crate::environment::Environment;
-use crate::report::style::{self, PLAIN, paint};
+use crate::report::style::{self, PLAIN, WARNING, paint};
 use crate::report::table::table;
 use crate::report::terminal;
-use crate::results::{Shelf, Stored};
+use crate::results::{Run, Shelf, Stored};
 use crate::suite::file::Variables;
 use crate::suite::{self, Body, Case, Kind, Suite, Waiver};
 use crate::{json, secrets};
@@ -57,11 +58,26 @@ pub fn run(arguments: &Arguments, output: Output) -> Outcome {
             show_suite(&Suite::read(source, &variables, None)?, output);
         }
         What::Run { id, global } => {
-            let (run, results) = Shelf::new(*global)?.open(id)?;
-            if output.json { style::json(&Stored { run: &run, results }) } else { terminal::whole(&run, &results) }
+            let readable = Shelf::read_despite_damage(&Shelf::new(*global)?.find(id)?)?;
+            let is_damaged = !readable.damage.is_empty();
+            let (run, results) = readable.with_damage_as_errors();
+            if output.json {
+                style::json(&Stored { run: &run, results })
+            } else {
+                terminal::whole(&run, &results)
+            }
+            if is_damaged {
+                return Ok(2);
+            }
         }
     }
     Ok(0)
+}
+
+/// For a command that searches the stored runs, and would otherwise use an older one without saying so.
+pub(super) fn head_or_warn(path: &Path) -> Option<Run> {
+    let warn = |why: &String| style::err(&paint(WARNING, &format!("Left out: {why}")));
+    Shelf::read_head(path).inspect_err(warn).ok()
 }
 
 fn cell(value: &Value) -> String {
@@ -122,7 +138,7 @@ fn describe(case: &Case) -> Value {
 
 fn show_suite(suite: &Suite, output: Output) {
     let (mut described, cases) =
-        (suite.describe(), suite.cases.iter().map(|case| secrets::redacted_json(describe(case))));
+        (suite.describe(), suite.cases.iter().map(|case| secrets::redacted_document(describe(case))));
     if output.json {
         described["test_cases"] = cases.collect();
         return style::json(&described);

@@ -1,5 +1,6 @@
 //! Runs that are kept under a name, for later runs to be held to.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -14,15 +15,40 @@ pub struct Baseline {
     pub outcomes: Vec<Outcome>,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the baseline `{baseline}` is a run of `{theirs}`, not of `{ours}`; name another, or save one with `mcp-t baseline save NAME`"
+)]
+pub struct OtherSuite {
+    baseline: String,
+    theirs: String,
+    ours: String,
+}
+
 impl Baseline {
     pub fn read(path: &Path, name: Option<&str>) -> Result<Self, String> {
         let (run, entries) = Shelf::read(path)?;
         Ok(Self { name: name.map(str::to_owned), run, outcomes: entries.iter().map(Outcome::of).collect() })
     }
 
-    /// Whether this case failed here too.
-    pub fn failed(&self, entry: &Entry) -> bool {
-        self.outcomes.iter().any(|case| case.is_failure_of(entry))
+    /// Whether this case failed here too, and in the same way.
+    pub fn forgives(&self, entry: &Entry) -> bool {
+        let later = Outcome::of(entry);
+        self.outcomes.iter().any(|case| case.forgives(&later))
+    }
+
+    /// Refuses a baseline that has none of the run's suites, against which nothing could regress.
+    pub fn check_suites_of(&self, run: &Run) -> Result<(), OtherSuite> {
+        let ours: BTreeSet<&str> = run.suites().iter().filter_map(|suite| suite["suite_id"].as_str()).collect();
+        let theirs: BTreeSet<&str> = self.outcomes.iter().map(Outcome::suite_id).collect();
+        if !ours.is_disjoint(&theirs) {
+            return Ok(());
+        }
+        Err(OtherSuite {
+            baseline: self.name.clone().unwrap_or_else(|| self.run.short_id().to_owned()),
+            theirs: Vec::from_iter(theirs).join("`, `"),
+            ours: Vec::from_iter(ours).join("`, `"),
+        })
     }
 }
 

@@ -9,6 +9,7 @@ mod labels;
 mod redaction;
 mod shelf;
 mod totals;
+mod unfinished;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -52,6 +53,9 @@ pub struct Run {
     pub judged_from: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
+    /// The cases to which flags narrowed the run. A resumed run keeps to them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selected: Option<Vec<CaseId>>,
     /// A hash of the servers, variables and models, which the rest of a resumed run has to share.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub setting: Option<String>,
@@ -68,11 +72,29 @@ pub struct Run {
     /// What went wrong outside any case, such as in a suite's teardown.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub errors: Vec<String>,
+    /// Those of `errors` that running a suite again puts to the test again.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub suite_errors: Vec<SuiteError>,
     pub summary: Summary,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comparison: Option<compare::Comparison>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tool_lists: Vec<ToolList>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CaseId {
+    pub suite_id: String,
+    pub test_id: String,
+    /// The agent, in a matrix.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SuiteError {
+    pub suite_id: String,
+    pub message: String,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -127,6 +149,19 @@ impl Run {
             None => State::Finished,
         };
         (self.stopped_because, self.summary.duration_seconds) = (halt.cloned(), took.as_secs_f64());
+    }
+
+    /// Puts the error of a suite that has just run, or its lack of one, in the place of that from before a resume.
+    pub fn replace_suite_error(&mut self, suite_id: &str, message: Option<String>) {
+        for earlier in self.suite_errors.extract_if(.., |error| error.suite_id == suite_id) {
+            self.errors.retain(|message| *message != earlier.message);
+        }
+        if let Some(message) = message {
+            if !self.errors.contains(&message) {
+                self.errors.push(message.clone());
+            }
+            self.suite_errors.push(SuiteError { suite_id: suite_id.to_owned(), message });
+        }
     }
 
     pub fn redacted(&self) -> serde_json::Result<Self> {

@@ -1,13 +1,12 @@
 //! The folder in which runs are kept.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::totals::Totals;
+use super::unfinished::{Readable, read_journal};
 use super::{Entry, FORMAT_VERSION, Journal, Run};
 use crate::{files, text};
 
@@ -133,41 +132,42 @@ impl Shelf {
         Self::read(&self.find(wanted)?)
     }
 
-    /// A run without its cases.
+    /// A run without its cases. Damage to them is among its errors, since its counts then leave something out.
     pub fn read_head(path: &Path) -> Result<Run, String> {
-        Self::read_parts(path, false).map(|(run, _)| run)
+        Self::read_parts(path, false).map(|readable| readable.with_damage_as_errors().0)
     }
 
+    /// A run, unless any of it is damaged.
     pub fn read(path: &Path) -> Result<(Run, Vec<Entry>), String> {
+        let Readable { run, entries, damage } = Self::read_parts(path, true)?;
+        match damage.first() {
+            Some(line) => Err(cannot_read(path, line)),
+            None => Ok((run, entries)),
+        }
+    }
+
+    /// As much of a run as can be read, for a caller that reports the damage.
+    pub fn read_despite_damage(path: &Path) -> Result<Readable, String> {
         Self::read_parts(path, true)
     }
 
-    fn read_parts(path: &Path, with_cases: bool) -> Result<(Run, Vec<Entry>), String> {
-        #[derive(Deserialize)]
-        struct Cases {
-            results: Vec<Entry>,
-        }
-        let read = || {
-            let written = files::read_text(path, MAX_RUN_BYTES).map_err(|error| error.to_string())?;
-            if path.extension().is_none_or(|extension| extension != "jsonl") {
-                let cases = with_cases.then(|| files::parse_stored::<Cases>(&written, FORMAT_VERSION)).transpose()?;
-                return Ok((
-                    files::parse_stored(&written, FORMAT_VERSION)?,
-                    cases.map(|cases| cases.results).unwrap_or_default(),
-                ));
-            }
-            let mut lines = written.lines();
-            let mut run: Run = files::parse_stored(lines.next().unwrap_or_default(), FORMAT_VERSION)?;
-            // The last line of a killed run may be cut short.
-            let (mut parts, mut totals) = (BTreeMap::<usize, Vec<Entry>>::new(), Totals::default());
-            for (index, part) in lines.filter_map(|line| serde_json::from_str::<Entry>(line).ok()).enumerate() {
-                parts.entry(part.position.unwrap_or(index)).or_default().push(part);
-            }
-            let entries: Vec<Entry> =
-                parts.into_values().map(Entry::joined).inspect(|entry| totals.add(entry)).collect();
-            run.summary = totals.summary();
-            Ok((run, entries))
-        };
-        read().map_err(|why: String| format!("cannot read the run {}: {why}", path.display()))
+    fn read_parts(path: &Path, with_cases: bool) -> Result<Readable, String> {
+        let is_journal = path.extension().is_some_and(|extension| extension == "jsonl");
+        let readable = if is_journal { read_journal(path) } else { read_finished(path, with_cases) };
+        readable.map_err(|why| cannot_read(path, why))
     }
+}
+
+fn read_finished(path: &Path, with_cases: bool) -> Result<Readable, String> {
+    #[derive(Deserialize)]
+    struct Cases {
+        results: Vec<Entry>,
+    }
+    let written = files::read_text(path, MAX_RUN_BYTES).map_err(|error| error.to_string())?;
+    let entries = if with_cases { files::parse_stored::<Cases>(&written, FORMAT_VERSION)?.results } else { Vec::new() };
+    Ok(Readable { run: files::parse_stored(&written, FORMAT_VERSION)?, entries, damage: Vec::new() })
+}
+
+fn cannot_read(path: &Path, why: impl std::fmt::Display) -> String {
+    format!("cannot read the run {}: {why}", path.display())
 }

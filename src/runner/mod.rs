@@ -102,13 +102,21 @@ impl<'a> Runner<'a> {
 
     /// Runs one suite's trials after another's, and returns what went wrong outside their cases.
     pub async fn run(&self, units: &[Unit<'_>]) -> Vec<String> {
+        self.run_by_suite(units).await.into_iter().filter_map(|(_, error)| error).collect()
+    }
+
+    /// Like `run`, but gives the id of each suite that had an error or ran to its end, with that error.
+    pub async fn run_by_suite(&self, units: &[Unit<'_>]) -> Vec<(String, Option<String>)> {
         let mut errors = Vec::new();
         for units in units.chunk_by(|a, b| std::ptr::eq(a.plan, b.plan)) {
             let plan = units[0].plan;
             let stage = Stage::new(&plan.venues, &self.manner, &plan.suite.id);
             let (exported, setbacks, explained) = Default::default();
             let outcome = Running { runner: self, plan, stage: &stage, exported, setbacks, explained }.run(units).await;
-            errors.extend(outcome.err().map(|fault| format!("in the suite `{}`, {}", plan.suite.id, fault.message)));
+            let error = outcome.err().map(|fault| format!("in the suite `{}`, {}", plan.suite.id, fault.message));
+            if error.is_some() || self.stop().is_none() && units.iter().any(|unit| unit.case.common.skip.is_none()) {
+                errors.push((plan.suite.id.clone(), error));
+            }
             stage.close().await;
         }
         errors
@@ -175,7 +183,7 @@ impl Running<'_> {
         let tally = part.tally();
         let is_known = || {
             part.known_failure.is_some()
-                || self.runner.fail_fast && self.runner.baseline.is_some_and(|base| base.failed(part))
+                || self.runner.fail_fast && self.runner.baseline.is_some_and(|base| base.forgives(part))
         };
         if tally.error > 0 || tally.failed > 0 && !is_known() || part.status == Status::Error {
             let count = *self.setbacks.borrow_mut().entry(unit.position).and_modify(|count| *count += 1).or_insert(1);

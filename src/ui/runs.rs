@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use serde_json::{Value, json};
@@ -24,6 +24,20 @@ type Whole = Rc<(Run, Vec<Entry>)>;
 pub struct Cache {
     heads: RefCell<HashMap<Version, Value>>,
     wholes: RefCell<Vec<(Version, Whole)>>,
+}
+
+/// A run that cannot be read stays in the history, with the reason in place of its suite's name.
+fn head_of(path: &Path) -> Run {
+    Shelf::read_head(path).unwrap_or_else(|why| {
+        let modified = path.metadata().and_then(|file| file.modified()).ok();
+        Run {
+            run_id: Shelf::id_of(path),
+            timestamp: modified.and_then(|time| time.try_into().ok()).unwrap_or_default(),
+            test_suite: json!({"name": why}),
+            errors: vec![why],
+            ..Run::default()
+        }
+    })
 }
 
 impl Ui {
@@ -48,13 +62,12 @@ impl Ui {
     pub(super) fn history(&self) -> Value {
         let mut known = self.runs.heads.take();
         let head = |version: Version| {
-            let mut head =
-                known.remove(&version).or_else(|| Some(viewer::head(&Shelf::read_head(&version.0).ok()?)))?;
+            let mut head = known.remove(&version).unwrap_or_else(|| viewer::head(&head_of(&version.0)));
             (head["id"], head["live"]) = (Shelf::id_of(&version.0).into(), Journal::is_live(&version.0).into());
             self.runs.heads.borrow_mut().insert(version, head.clone());
-            Some(head)
+            head
         };
-        self.versions().filter_map(head).collect()
+        self.versions().map(head).collect()
     }
 
     pub(super) fn run(&self, id: &str) -> Answer {

@@ -174,19 +174,27 @@ pub async fn run(command: Command, output: Output) -> Outcome {
     let words =
         words::of_earlier(arguments.selection.resume.as_deref().unwrap_or("latest"), &Shelf::new(arguments.global)?)?;
     style::err(&paint(DIM, &text::shell_line(["mcp-t"].into_iter().chain(words.iter().map(String::as_str)))));
-    let again = match super::parse_again(&words)? {
+    run_and_print(parse(words)?, output).await
+}
+
+fn parse(words: Vec<String>) -> Result<Arguments, Problems> {
+    let arguments = match super::parse_again(&words)? {
         super::Command::Run(command) => Arguments::from(*command),
         super::Command::Test(test) => test.into_arguments()?,
         super::Command::Audit(audit) => audit.into_arguments(),
         _ => return Err("that run was made by another command; give SUITE and SERVER".to_owned().into()),
     };
-    run_and_print(Arguments { words, ..again }, output).await
+    Ok(Arguments { words, ..arguments })
 }
 
 async fn run_and_print(arguments: Arguments, output: Output) -> Outcome {
     if arguments.watch {
         return watch::run(&arguments).await;
     }
+    let arguments = match &arguments.selection.resume {
+        Some(wanted) => parse(words::with_selection_of(wanted, &arguments.words, &Shelf::new(arguments.global)?)?)?,
+        None => arguments,
+    };
     Ok(execute(arguments, output).await?.print(output))
 }
 
@@ -241,7 +249,9 @@ async fn execute(mut arguments: Arguments, output: Output) -> Result<Finished, P
     let baseline = arguments.baseline.as_deref().map(|name| shelf.baseline(name)).transpose()?;
     let mut units: Vec<Unit> = Unit::all(&plans).collect();
     let setting = selection::setting(&plans, arguments);
-    let Selection { shard, earlier } = arguments.selection.apply(&mut units, &shelf, &setting)?;
+    let is_filtered = !arguments.cases.is_empty() || !arguments.tags.is_empty();
+    let Selection { shard, selected, earlier } =
+        arguments.selection.apply(&mut units, is_filtered, &shelf, &setting)?;
     let guard = Guard { read_only: arguments.read_only, allow: arguments.allow_tool.iter().cloned().collect() };
     if arguments.dry_run {
         let described = dry::run(&units, &guard, &probing, arguments.retries.map(usize::from), output);
@@ -260,10 +270,14 @@ async fn execute(mut arguments: Arguments, output: Output) -> Result<Finished, P
     let mut run = Run {
         server_argument,
         shard,
+        selected,
         setting: Some(setting),
         arguments: words::to_store(&arguments.words),
         ..description::of(&arguments.suites.join(", "), &plans)
     };
+    if let Some(baseline) = &baseline {
+        baseline.check_suites_of(&run).map_err(|error| error.to_string())?;
+    }
     let (mut journal, spent) = match earlier {
         None => (Journal::start(&shelf, &run)?, 0.0),
         Some(Earlier { path, run: earlier, kept }) => {
@@ -271,8 +285,10 @@ async fn execute(mut arguments: Arguments, output: Output) -> Result<Finished, P
                 DIM,
                 &format!("Keeping {}; {} to go.", text::count(kept.len(), "finished trial"), units.len()),
             ));
-            let Run { run_id, timestamp, tool_lists, errors, server_config, other_servers, summary, .. } = earlier;
-            run = Run { run_id, timestamp, tool_lists, errors, server_config, other_servers, ..run };
+            let Run {
+                run_id, timestamp, tool_lists, errors, suite_errors, server_config, other_servers, summary, ..
+            } = earlier;
+            run = Run { run_id, timestamp, tool_lists, errors, suite_errors, server_config, other_servers, ..run };
             (Journal::resume(&shelf, &path, &run, kept, baseline.is_some())?, summary.duration_seconds)
         }
     };
@@ -297,14 +313,15 @@ async fn execute(mut arguments: Arguments, output: Output) -> Result<Finished, P
     };
     let started = Instant::now();
     let errors = tokio::select! {
-        errors = runner.run(&units) => errors,
+        errors = runner.run_by_suite(&units) => errors,
         never = scribe.tell_of_interruption() => match never {},
     };
     drop(orphans);
     let (journal, recorded_models) = scribe.end()?;
     run.end(interrupt.is_cancelled(), models.halt.get(), started.elapsed());
-    run.errors.retain(|earlier| !errors.contains(earlier));
-    run.errors.extend(errors);
+    for (suite_id, error) in errors {
+        run.replace_suite_error(&suite_id, error);
+    }
     run.summary.duration_seconds += spent;
     run.models.extend(recorded_models);
     description::add_servers(&mut run, &plans);

@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::Arguments;
-use crate::results::{Entry, Run, Shard, Shelf};
+use crate::cli::show::head_or_warn;
+use crate::report::style::{self, WARNING, paint};
+use crate::results::{CaseId, Entry, Run, Shard, Shelf};
 use crate::runner::{Plan, Unit};
 use crate::stage::Venue;
 use crate::transcript::Status;
@@ -47,6 +49,8 @@ pub struct Earlier {
 #[derive(Default)]
 pub struct Selection {
     pub shard: Option<Shard>,
+    /// The cases, unless they are all that the suites have.
+    pub selected: Option<Vec<CaseId>>,
     pub earlier: Option<Earlier>,
 }
 
@@ -56,7 +60,8 @@ fn key(entry: &Entry, run: &Run) -> (String, String, Option<String>) {
 }
 
 fn key_of_unit(unit: &Unit, run: &Run) -> (String, String, Option<String>) {
-    (unit.plan.suite.id.clone(), unit.case.id.clone(), unit.agent().filter(|_| !run.agents.is_empty()))
+    let CaseId { suite_id, test_id, .. } = case_id(unit);
+    (suite_id, test_id, unit.agent().filter(|_| !run.agents.is_empty()))
 }
 
 /// Keeps the wanted trials, and those before them that export values.
@@ -129,35 +134,79 @@ fn deal(units: &mut Vec<Unit>, shard: &Shard) {
 }
 
 impl SelectionFlags {
-    pub fn apply(&self, units: &mut Vec<Unit>, shelf: &Shelf, setting: &str) -> Result<Selection, String> {
+    /// `is_filtered` says whether `--case` or `--tag` has narrowed the plan.
+    pub fn apply(
+        &self,
+        units: &mut Vec<Unit>,
+        is_filtered: bool,
+        shelf: &Shelf,
+        setting: &str,
+    ) -> Result<Selection, String> {
         if self.failed {
             keep_failed(units, shelf)?;
         }
-        let earlier = self
-            .resume
-            .as_deref()
-            .map(|wanted| shelf.find(wanted).and_then(|path| Ok((Shelf::read(&path)?, path))))
-            .transpose()?;
+        let earlier = self.resume.as_deref().map(|wanted| open_earlier(wanted, shelf)).transpose()?;
+        let selected_earlier = earlier.as_ref().and_then(|earlier| earlier.run.selected.as_ref());
+        if let Some(cases) = selected_earlier {
+            keep_selected(units, cases)?;
+        }
+        let is_narrowed = self.failed || is_filtered || selected_earlier.is_some();
+        let selected = is_narrowed.then(|| units.iter().filter(|unit| unit.number == 1).map(case_id).collect());
         let of_earlier =
-            earlier.as_ref().and_then(|((run, _), _)| run.shard.as_ref()).map(|shard| (shard.index, shard.count));
+            earlier.as_ref().and_then(|earlier| earlier.run.shard.as_ref()).map(|shard| (shard.index, shard.count));
         let shard =
             self.shard.or(of_earlier).map(|(index, count)| Shard { index, count, plan: fingerprint(units, setting) });
         shard.iter().for_each(|shard| deal(units, shard));
         let earlier = earlier
-            .map(|((run, entries), path)| keep_unfinished(units, &run, entries).map(|kept| Earlier { path, run, kept }))
+            .map(|Earlier { path, run, kept }| {
+                keep_unfinished(units, &run, kept).map(|kept| Earlier { path, run, kept })
+            })
             .transpose()?;
         if earlier.as_ref().and_then(|earlier| earlier.run.setting.as_ref()).is_some_and(|then| then != setting) {
             return Err("the suites, server, variables or models have changed since that run, so it cannot be resumed; give the same ones, or start a new run".to_owned());
         }
-        Ok(Selection { shard, earlier })
+        Ok(Selection { shard, selected, earlier })
     }
+}
+
+/// The run with all its results that can be read. The others are made again.
+fn open_earlier(wanted: &str, shelf: &Shelf) -> Result<Earlier, String> {
+    let path = shelf.find(wanted)?;
+    let readable = Shelf::read_despite_damage(&path)?;
+    if !readable.damage.is_empty() {
+        let lines = text::count(readable.damage.len(), "damaged line");
+        style::err(&paint(WARNING, &format!("{} has {lines}; those trials run again.", path.display())));
+    }
+    Ok(Earlier { path, run: readable.run, kept: readable.entries })
+}
+
+fn case_id(unit: &Unit) -> CaseId {
+    CaseId {
+        suite_id: secrets::redact_id(&unit.plan.suite.id).into_owned(),
+        test_id: secrets::redact_id(&unit.case.id).into_owned(),
+        model: if unit.cast.is_in_matrix { unit.agent() } else { None },
+    }
+}
+
+/// Keeps the cases that the resumed run was started with.
+fn keep_selected(units: &mut Vec<Unit>, selected: &[CaseId]) -> Result<(), String> {
+    let planned: HashSet<CaseId> = units.iter().map(case_id).collect();
+    if let Some(missing) = selected.iter().find(|case| !planned.contains(case)) {
+        return Err(format!(
+            "that run has the case `{}`, but the suites or flags have changed since and leave it out; give the same ones, or start a new run",
+            missing.test_id
+        ));
+    }
+    let selected: HashSet<&CaseId> = selected.iter().collect();
+    units.retain(|unit| selected.contains(&case_id(unit)));
+    Ok(())
 }
 
 /// Keeps the cases whose latest result is a failure or an error, or was cut off.
 fn keep_failed(units: &mut Vec<Unit>, shelf: &Shelf) -> Result<(), String> {
     let ids: HashSet<&str> = units.iter().map(|unit| unit.plan.suite.id.as_str()).collect();
     let has_suite =
-        |path: &PathBuf| Shelf::read_head(path).is_ok_and(|run| ids.iter().any(|id| run.suite_path(id).is_some()));
+        |path: &PathBuf| head_or_warn(path).is_some_and(|run| ids.iter().any(|id| run.suite_path(id).is_some()));
     let mut has_failed: HashMap<usize, bool> = HashMap::new();
     let mut paths = shelf.files().into_iter().filter(has_suite).take(MAX_RUNS_SEARCHED).peekable();
     paths.peek().ok_or("--failed needs an earlier run of this suite, and there is none")?;
@@ -185,9 +234,8 @@ fn keep_unfinished(units: &mut Vec<Unit>, run: &Run, entries: Vec<Entry>) -> Res
     let planned: HashMap<_, Unit> = units.iter().map(|unit| (key_of_unit(unit, run), *unit)).collect();
     let mut kept = Vec::new();
     for part in entries.into_iter().flat_map(Entry::parts) {
-        let was_stopped = |message: &str| run.stopped_because.as_ref().is_some_and(|why| message.contains(why));
-        let Some(trial) =
-            part.trials.first().filter(|trial| trial.status != Status::Skipped && !was_stopped(&trial.message))
+        // An error is no verdict, and its cause, such as a taken port or a spent budget, may be gone by now.
+        let Some(trial) = part.trials.first().filter(|trial| matches!(trial.status, Status::Passed | Status::Failed))
         else {
             continue;
         };

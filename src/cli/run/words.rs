@@ -7,6 +7,9 @@ use crate::secrets;
 const PASSING: [(&str, bool); 5] =
     [("--json", false), ("--watch", false), ("--failed", false), ("--resume", true), ("--shard", true)];
 
+/// These narrow the checks of a case. Cases are narrowed by the stored `selected`.
+const CHECK_SELECTION: [&str; 4] = ["--check", "--tool", "--exclude-tools", "--mode"];
+
 pub fn of_process() -> Vec<String> {
     std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect()
 }
@@ -44,4 +47,35 @@ pub fn of_earlier(wanted: &str, shelf: &Shelf) -> Result<Vec<String>, String> {
     let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
     words.splice(end..end, now);
     Ok(words)
+}
+
+/// The words, and the flags that narrowed the checks of the resumed run where the words do not give them anew.
+pub fn with_selection_of(wanted: &str, words: &[String], shelf: &Shelf) -> Result<Vec<String>, String> {
+    let run = Shelf::read_head(&shelf.find(wanted)?)?;
+    let mut words = words.to_vec();
+    for flag in CHECK_SELECTION {
+        if !values_of(flag, &words).is_empty() {
+            continue;
+        }
+        let values = values_of(flag, &run.arguments);
+        if values.iter().any(|value| value.contains(secrets::MARK)) {
+            return Err(format!("the {flag} of the run {} is not stored whole; give it again", run.short_id()));
+        }
+        let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+        words.splice(end..end, values.iter().map(|value| format!("{flag}={value}")));
+    }
+    Ok(words)
+}
+
+fn values_of(flag: &str, words: &[String]) -> Vec<String> {
+    let mut own = words.iter().take_while(|word| *word != "--");
+    let mut values = Vec::new();
+    while let Some(word) = own.next() {
+        match word.split_once('=') {
+            Some((name, value)) if name == flag => values.push(value.to_owned()),
+            None if word == flag => values.extend(own.next().cloned()),
+            _ => {}
+        }
+    }
+    values
 }

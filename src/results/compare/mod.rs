@@ -1,17 +1,19 @@
 //! What has changed between two runs.
 
+mod failure;
 mod schema;
 mod tools;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
+use failure::Failure;
 use serde::{Deserialize, Serialize};
 pub use tools::ToolChange;
 
 use super::{Baseline, Entry, Run, State, Tally};
 use crate::llm::Role;
 use crate::statistics::{Paired, Significance, significance, trials_to_settle};
-use crate::transcript::{CheckStatus, Phase, Status, StepRecord};
+use crate::transcript::Status;
 use crate::{secrets, text};
 
 /// What a comparison needs of a result.
@@ -25,45 +27,23 @@ pub struct Outcome {
     status: Status,
     tally: Tally,
     definition: Option<String>,
-    failed_checks: BTreeSet<String>,
-    /// The earliest step at which a trial failed.
-    failed_step: Option<(Phase, usize)>,
-    /// What still held in the steps that failed: an assertion, by its place, or with `None` that a result came.
-    held: BTreeSet<(Phase, usize, Option<usize>)>,
+    failures: Vec<Failure>,
     was_cut_off: bool,
     message: String,
 }
 
-fn held_in(step: &StepRecord) -> impl Iterator<Item = (Phase, usize, Option<usize>)> {
-    let assertions = step.assertions.iter().enumerate().filter(|(_, check)| check.status == Status::Passed);
-    let came = (step.error.is_none() && !step.result.is_none()).then_some(None);
-    assertions.map(|(index, _)| Some(index)).chain(came).map(|part| (step.phase, step.number, part))
-}
-
 impl Outcome {
     pub fn of(entry: &Entry) -> Self {
-        let checks = entry.probed.checks.iter().filter(|check| check.status == CheckStatus::Failed);
-        let checks = checks
-            .map(|check| (&check.id, check.protocol_version.as_ref().filter(|_| entry.probed.revisions.len() > 1)));
-        let findings = entry.probed.findings.iter().flatten().filter(|finding| finding.status == CheckStatus::Failed);
-        let name =
-            |(id, within): (&String, Option<&String>)| within.map_or(id.clone(), |within| format!("{id} ({within})"));
-        let steps = entry.trials.iter().flat_map(|trial| &trial.steps).filter(|step| step.status == Status::Failed);
         Self {
             position: entry.position,
-            suite_id: secrets::redact(&entry.suite_id).into_owned(),
-            test_id: secrets::redact(&entry.test_id).into_owned(),
+            suite_id: secrets::redact_id(&entry.suite_id).into_owned(),
+            test_id: secrets::redact_id(&entry.test_id).into_owned(),
             model: entry.model.clone(),
             is_chancy: entry.model.is_some() && !entry.replayed,
             status: entry.status,
             tally: entry.tally(),
             definition: entry.definition.clone(),
-            failed_checks: checks
-                .chain(findings.map(|finding| (&finding.id, finding.tool.as_ref())))
-                .map(name)
-                .collect(),
-            failed_step: steps.clone().map(|step| (step.phase, step.number)).min(),
-            held: steps.flat_map(held_in).collect(),
+            failures: Failure::all_of(entry),
             was_cut_off: entry.was_cut_off(),
             message: if entry.success {
                 String::new()
@@ -73,8 +53,25 @@ impl Outcome {
         }
     }
 
-    pub(super) fn is_failure_of(&self, entry: &Entry) -> bool {
-        self.status == Status::Failed && self.test_id == entry.test_id && self.suite_id == entry.suite_id
+    pub(super) fn suite_id(&self) -> &str {
+        &self.suite_id
+    }
+
+    /// Whether this is the same case as `later`, and failed in every way in which that does.
+    pub(super) fn forgives(&self, later: &Self) -> bool {
+        let is_same_case = self.test_id == later.test_id && self.suite_id == later.suite_id;
+        is_same_case && self.status == Status::Failed && later.failures_since(self).is_empty()
+    }
+
+    fn is_edited_since(&self, earlier: &Self) -> bool {
+        self.definition.is_some() && earlier.definition.is_some() && self.definition != earlier.definition
+    }
+
+    /// Its failures that the earlier result does not have.
+    fn failures_since(&self, earlier: &Self) -> Vec<&Failure> {
+        let is_edited = self.is_edited_since(earlier);
+        let is_new = |failure: &&Failure| !earlier.failures.iter().any(|known| failure.is_same_as(known, is_edited));
+        self.failures.iter().filter(is_new).collect()
     }
 
     fn side(&self) -> Side {
@@ -106,15 +103,13 @@ pub struct Change {
 
 impl Change {
     fn new(case: &Outcome, before: Option<&Outcome>, after: Option<&Outcome>) -> Self {
-        let definitions =
-            before.and_then(|before| before.definition.as_ref()).zip(after.and_then(|after| after.definition.as_ref()));
         Self {
             suite_id: case.suite_id.clone(),
             test_id: case.test_id.clone(),
             model: case.model.clone(),
             before: before.map(Outcome::side),
             after: after.map(Outcome::side),
-            edited: definitions.is_some_and(|(before, after)| before != after),
+            edited: before.zip(after).is_some_and(|(before, after)| after.is_edited_since(before)),
             reason: after.map(|after| after.message.clone()).unwrap_or_default(),
             p_value: None,
             trials_to_settle: None,
@@ -132,7 +127,7 @@ pub struct Comparison {
     /// The cases that have a verdict in both runs.
     pub compared: usize,
     pub unchanged: usize,
-    /// The failed cases that had failed before, and no worse.
+    /// The failed cases that had failed before in the same way.
     pub forgiven: usize,
     /// The cases that the later run did not get to.
     pub cut_off: usize,
@@ -204,25 +199,20 @@ impl Comparison {
             return true;
         }
         self.compared += 1;
-        let newly_broken: Vec<&str> =
-            after.failed_checks.difference(&before.failed_checks).map(String::as_str).collect();
-        let fails_sooner = after
-            .failed_step
-            .zip(before.failed_step)
-            .is_some_and(|(now, then)| now < then || now == then && !before.held.is_subset(&after.held))
-            && !change.edited;
+        let new_failures = after.failures_since(before);
+        if before.status == Status::Failed && after.status == Status::Failed && !new_failures.is_empty() {
+            let named: Vec<String> = new_failures.iter().map(ToString::to_string).collect();
+            let could_be_chance = before.is_chancy || after.is_chancy;
+            if !could_be_chance || new_failures.iter().any(|failure| failure.is_certain()) {
+                change.reason = text::excerpt(&format!("it now also fails with {}", named.join(", ")), 300);
+                self.regressions.push(change);
+                return true;
+            }
+        }
         match (before.status, after.status) {
             _ if before.is_chancy || after.is_chancy => return false,
             (Status::Passed, Status::Failed) => self.regressions.push(change),
             (Status::Failed, Status::Passed) => self.fixes.push(change),
-            (Status::Failed, Status::Failed) if !newly_broken.is_empty() => {
-                change.reason = format!("it now also fails {}", newly_broken.join(", "));
-                self.regressions.push(change);
-            }
-            (Status::Failed, Status::Failed) if fails_sooner => {
-                change.reason = format!("it now fails at a step or an assertion that passed: {}", after.message);
-                self.regressions.push(change);
-            }
             _ if paired(pair).before.rate() != paired(pair).after.rate() => return false,
             _ => self.keep_unchanged(pair),
         }
@@ -230,7 +220,7 @@ impl Comparison {
     }
 
     fn forgive(&mut self, (before, after): Pair) {
-        self.forgiven += usize::from(before.status == Status::Failed && after.status == Status::Failed);
+        self.forgiven += usize::from(after.status == Status::Failed && before.forgives(after));
     }
 
     fn keep_unchanged(&mut self, pair @ (before, after): Pair) {
@@ -238,6 +228,10 @@ impl Comparison {
         self.forgive(pair);
         if after.status == Status::Error {
             return self.not_compared.push(change);
+        }
+        if before.status == Status::Failed && after.status == Status::Failed && !before.forgives(after) {
+            let reason = format!("it fails in another way, as a model may by chance: {}", after.message);
+            return self.unsettled.push(Change { reason, ..change });
         }
         self.unchanged += 1;
         self.edited_cases.extend(change.edited.then_some(change));

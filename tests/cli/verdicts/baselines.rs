@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{YES, trials};
+use crate::support::model::{Model, call, say};
 use crate::support::*;
 
 fn ids(list: &Value) -> Vec<&str> {
@@ -79,7 +80,7 @@ fn a_case_that_failed_before_is_not_forgiven_a_new_fault() {
     project.run("--baseline main").passed();
     assert_has(
         &project.run("--baseline main --var first=x").exits(1).stdout,
-        "now fails at a step or an assertion that passed",
+        "it now also fails with a wrong result at step 1",
     );
 
     let checked = |faults: &str| {
@@ -244,4 +245,73 @@ fn a_regression_of_a_case_that_still_meets_its_gate_is_red_in_every_report() {
     for (kind, red) in [("junit", "failures=\"1\""), ("tap", "not ok 2"), ("github", "::error")] {
         assert_has(&project.mcp_t(&format!("report --reporter {kind}")).stdout, red);
     }
+}
+
+#[test]
+fn a_crash_is_not_forgiven_for_another_failure() {
+    for (steps, new_failure) in [
+        ("steps: [{call: '${FIRST:-fail}'}]", "server crash"),
+        ("steps: [{call: '${FIRST:-echo}', expect: [{contains: never}]}]", "server crash"),
+        ("steps: [{call: fail}], teardown: [{call: '${FIRST:-echo}'}]", "teardown step 1"),
+    ] {
+        let project = Project::new();
+        project.case(steps).run("").exits(1);
+        project.mcp_t("baseline save main").passed();
+        project.run("--baseline main").passed();
+        let comparison = &project.run("--baseline main --var FIRST=crash").exits(1).json["comparison"];
+        assert_eq!(comparison["forgiven"], 0);
+        assert_has(comparison["regressions"][0]["reason"].as_str().unwrap(), new_failure);
+    }
+}
+
+#[test]
+fn a_conversation_is_forgiven_only_the_same_failure() {
+    let model = Model::new().agent([say("no"), say("nope"), say("no, sorry"), call("crash", json!({}))]);
+    let project = Project::new().with(&model);
+    project.case("user_message: Hi, max_turns: 1, expect_answer: [{equals: 'yes'}, {not_contains: sorry}]");
+    project.run("").exits(1);
+    project.mcp_t("baseline save main").passed();
+    project.run("--baseline main").passed();
+    assert_eq!(ids(&project.run("--baseline main").exits(1).json["comparison"]["unsettled"]), ["c"]);
+    assert_eq!(ids(&project.run("--baseline main").exits(1).json["comparison"]["regressions"]), ["c"]);
+}
+
+#[test]
+fn the_same_failure_is_forgiven_with_other_ids_and_after_an_edit() {
+    let project = Project::new();
+    let failing = "{call: echo, with: {id: '${UNIQUE}'}, expect: [{contains: 'no ${UNIQUE}'}]}";
+    project.steps(failing).exits(1);
+    project.mcp_t("baseline save main").passed();
+    project.run("--baseline main").passed();
+
+    project.steps("{call: fail}").exits(1);
+    project.mcp_t("baseline save main").passed();
+    project.case("steps: [{call: count}, {call: fail}]").run("--baseline main").passed();
+    project.case("steps: [{call: crash}, {call: fail}]").run("--baseline main").exits(1);
+}
+
+#[test]
+fn a_new_failure_of_a_known_case_sets_off_fail_fast() {
+    let project = Project::new();
+    project.suite("test_cases: [{test_id: a, steps: [{call: '${TOOL:-fail}'}]}, {test_id: b, steps: [{call: echo}]}]");
+    project.run("").exits(1);
+    project.mcp_t("baseline save main").passed();
+    let ran = project.run("-j1 --fail-fast --baseline main --var TOOL=crash").exits(1);
+    assert_eq!(ran.of_cases("status"), ["failed", "skipped"]);
+}
+
+#[test]
+fn another_suite_s_baseline_is_refused() {
+    let project = Project::new();
+    project
+        .write("suites/other.yaml", "suite_id: other\nname: Other\ntest_cases: [{test_id: c, steps: [{call: count}]}]");
+    project.mcp_t("run other fx").passed();
+    project.mcp_t("baseline save main").passed();
+    project.case("steps: [{call: echo}]").run("--baseline main").refused("is a run of `other`, not of `s`");
+    assert_eq!(project.calls(), ["count"]);
+    project.run("--shard 1/1").passed();
+    for line in ["compare --baseline main", "merge latest --baseline main"] {
+        project.mcp_t(line).refused("is a run of `other`");
+    }
+    project.mcp_t("run suites fx --baseline main").passed();
 }

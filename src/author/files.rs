@@ -1,7 +1,6 @@
 //! Where new files go, and adding to a suite that exists.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -120,29 +119,39 @@ impl NewFile {
     }
 }
 
-/// Adds cases to a suite's file, which keeps its comments, layout, encoding and line ends.
-pub fn add_cases(source: &Source, cases: &[Value]) -> Result<(), Problems> {
-    let path = &source.path;
-    let cannot = |why: String| format!("cannot add to {}: {why}", path.display());
-    if source.translation.is_some() {
-        return Err(cannot("it is another tool's file; `mcp-t convert` makes a suite of it".to_owned()).into());
-    }
-    let text = source.appended("test_cases", cases).map_err(cannot)?;
-    Suite::read(&Source::new(path.clone(), &text), &as_written(), None)?;
-    Ok(rewrite(path, &text).map_err(|error| cannot(error.to_string()))?)
+/// A suite's file as it is now. No other mcp-t changes it while this value lives.
+pub struct SuiteEdit {
+    edit: files::Edit,
+    source: Arc<Source>,
 }
 
-fn rewrite(path: &Path, text: &str) -> std::io::Result<()> {
-    // A link stays a link.
-    let (real, old) = (path.canonicalize()?, std::fs::read(path)?);
-    let (encoding, mark) = encoding_rs::Encoding::for_bom(&old).unwrap_or((encoding_rs::UTF_8, 0));
-    let text = if encoding.decode(&old).0.contains("\r\n") { text.replace('\n', "\r\n") } else { text.to_owned() };
-    let bytes: Vec<u8> = match encoding.name() {
-        "UTF-16LE" => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        "UTF-16BE" => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        _ => text.into_bytes(),
-    };
-    let permissions = real.metadata()?.permissions();
-    files::write_whole(&real, |out: &mut dyn Write| out.write_all(&[&old[..mark], &bytes].concat()))?;
-    std::fs::set_permissions(&real, permissions)
+fn cannot_add(source: &Source, why: impl std::fmt::Display) -> Problems {
+    format!("cannot add to {}: {why}", source.path.display()).into()
+}
+
+impl SuiteEdit {
+    /// Reads the file again, since it may have changed after `earlier` was read.
+    pub fn open(earlier: &Source) -> Result<Self, Problems> {
+        if earlier.translation.is_some() {
+            return Err(cannot_add(earlier, "it is another tool's file; `mcp-t convert` makes a suite of it"));
+        }
+        let edit = files::Edit::open(&earlier.path).map_err(|error| cannot_add(earlier, error))?;
+        Ok(Self { edit, source: Source::read(&earlier.path)? })
+    }
+
+    pub fn suite(&self) -> Result<Suite, Problems> {
+        Suite::read(&self.source, &as_written(), None)
+    }
+
+    /// The file keeps its comments, layout, encoding and line ends.
+    pub fn add(self, cases: &[Value]) -> Result<(), Problems> {
+        let source = &self.source;
+        let text = source.appended("test_cases", cases).map_err(|why| cannot_add(source, why))?;
+        Suite::read(&Source::new(source.path.clone(), &text), &as_written(), None)?;
+        self.edit.replace(&text).map_err(|error| cannot_add(source, error))
+    }
+}
+
+pub fn add_cases(source: &Source, cases: &[Value]) -> Result<(), Problems> {
+    SuiteEdit::open(source)?.add(cases)
 }

@@ -8,5 +8,5 @@ pub mod project;
 mod server;
 pub mod templates;
 
-pub use files::{NewFile, Scope, add_cases, check_id};
+pub use files::{NewFile, Scope, SuiteEdit, add_cases, check_id};
 pub use server::{Vault, server_file};

@@ -8,8 +8,8 @@ use serde_json::{Map, Value, json};
 
 use super::templates::Template;
 use super::{NewFile, Scope};
-use crate::environment::Environment;
-use crate::files;
+use crate::environment::{Environment, dotenv};
+use crate::files::Edit;
 use crate::suite::Shelf;
 use crate::suite::file::{Problems, to_yaml};
 use crate::{secrets, text};
@@ -104,27 +104,24 @@ impl<'a> Vault<'a> {
         if self.variables.is_empty() {
             return Ok(());
         }
-        let quoted =
-            |value: &str| value.replace('\\', "\\\\").replace('"', "\\\"").replace('$', "\\$").replace('\n', "\\n");
         ignore(folder, &[".env"])?;
-        files::append_lines(
-            &folder.join(".env"),
-            &self.variables.iter().map(|(name, value)| format!("{name}=\"{}\"\n", quoted(value))).collect::<String>(),
-            true,
-        )
+        let path = folder.join(".env");
+        dotenv::append(&path, &self.variables).map_err(|error| format!("cannot write {}: {error}", path.display()))
     }
 }
 
 /// Adds to `.gitignore` the patterns that it lacks.
 pub(super) fn ignore(folder: &Path, patterns: &[&str]) -> Result<(), String> {
     let path = folder.join(".gitignore");
-    let old = std::fs::read_to_string(&path).unwrap_or_default();
+    let cannot = |error| format!("cannot write {}: {error}", path.display());
+    let edit = Edit::open(&path).map_err(cannot)?;
+    let old = edit.text();
     let missing: String = patterns
         .iter()
         .filter(|pattern| old.lines().all(|line| line.trim() != **pattern))
         .map(|pattern| format!("{pattern}\n"))
         .collect();
-    if missing.is_empty() { Ok(()) } else { files::append_lines(&path, &missing, false) }
+    if missing.is_empty() { Ok(()) } else { edit.append(&missing).map_err(cannot) }
 }
 
 /// With no settings, the template's own stand.

@@ -6,7 +6,7 @@ use super::Output;
 use super::reporters::ReporterFlags;
 use crate::files;
 use crate::report::style::{self, DIM, WARNING, paint};
-use crate::report::{self, Reporter, markdown, terminal};
+use crate::report::{self, Reporter, markdown, stream, terminal};
 use crate::results::compare::Comparison;
 use crate::results::{Baseline, Journal, Run, Summary};
 
@@ -22,8 +22,7 @@ impl Finished {
     /// Prints the stored run if JSON is wanted, and gives the exit code.
     pub fn print(&self, output: Output) -> u8 {
         if let Some(path) = self.path.as_ref().filter(|_| output.json) {
-            let _ =
-                std::fs::File::open(path).and_then(|mut file| std::io::copy(&mut file, &mut std::io::stdout().lock()));
+            stream::print(|stdout| std::io::copy(&mut std::fs::File::open(path)?, stdout).map(drop));
         }
         self.code
     }

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::options::{ServerArguments, ShelfFlag};
 use super::{Outcome, Output};
+use crate::files::overwrite::{self, Artifact};
 use crate::offer::Offer;
 use crate::recording::Recording;
 use crate::report::manual::Manual;
@@ -24,6 +25,15 @@ enum Format {
     Html,
 }
 
+impl Format {
+    fn file_name(self) -> &'static str {
+        match self {
+            Self::Markdown => "index.md",
+            Self::Html => "index.html",
+        }
+    }
+}
+
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
@@ -33,6 +43,9 @@ pub struct Arguments {
     /// The folder for index.md or index.html, in place of stdout
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// Replace a file there that mcp-t did not write, or that was edited since
+    #[arg(long, requires = "output")]
+    force: bool,
     /// Take no examples from stored runs, which may hold real data
     #[arg(long)]
     no_examples: bool,
@@ -75,6 +88,10 @@ fn examples(shelf: &Shelf, link: &Link, offer: &Offer) -> HashMap<String, Answer
 
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let (visit, shelf) = (arguments.server.visit()?, arguments.shelf.shelf()?);
+    let path = arguments.output.as_ref().map(|folder| folder.join(arguments.format.file_name()));
+    if let Some(path) = &path {
+        overwrite::check(path, Artifact::Stamped, arguments.force)?;
+    }
     let read = visit.connected(async |link| {
         let offer = Offer::read(&link).await.map_err(|error| format!("cannot read what the server offers: {error}"))?;
         Ok((if arguments.no_examples { HashMap::new() } else { examples(&shelf, &link, &offer) }, offer))
@@ -82,12 +99,13 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let (examples, offer) = read.await?;
     offer.warnings.iter().for_each(|warning| style::err(&paint(style::WARNING, warning)));
     let manual = Manual::of(&visit.file.name, &offer, &examples);
-    let (name, text) = match arguments.format {
-        Format::Markdown => ("index.md", manual.markdown()),
-        Format::Html => ("index.html", manual.html()),
+    let text = match arguments.format {
+        Format::Markdown => manual.markdown(),
+        Format::Html => manual.html(),
     };
-    let path = arguments.output.map(|folder| folder.join(name));
-    path.iter().try_for_each(|path| files::write_text(path, &text))?;
+    if let Some(path) = &path {
+        files::write_text(path, &overwrite::stamped(&text, "<!-- ", " -->"))?;
+    }
     match &path {
         _ if output.json => style::json(
             &json!({"files": path.as_slice(), "tools": offer.tools.len(), "examples": examples.len(), "text": path.is_none().then_some(text)}),

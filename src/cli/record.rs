@@ -1,7 +1,6 @@
 //! `mcp-t record`
 
 use std::cell::RefCell;
-use std::io::Write;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -14,6 +13,7 @@ use crate::author::check_id;
 use crate::json::Mask;
 use crate::mcp::{self, Orphans};
 use crate::recording::{Differ, Eavesdropper, Library, Recording};
+use crate::report::stream;
 use crate::report::style::{self, BOLD, DIM, PLAIN, paint};
 use crate::report::table::table;
 use crate::stage::{Answered, Link};
@@ -123,7 +123,9 @@ fn list(library: &Library, output: Output) {
 
 async fn proxy(path: &std::path::Path, server: Option<&str>, connection: &ConnectionFlags) -> Outcome {
     let visit = connection.visit(server)?;
-    path.exists().then(|| Recording::read(path)).transpose()?;
+    if path.exists() && Recording::read(path)?.is_none() {
+        return Err(format!("{} exists, and is not a recording; choose another name", path.display()).into());
+    }
     crate::files::check_writable(path)?;
     let (_orphans, interrupt) = (Orphans::adopt(), signals::interrupt()?);
     let ear = RefCell::new(Eavesdropper::default());
@@ -147,7 +149,7 @@ async fn proxy(path: &std::path::Path, server: Option<&str>, connection: &Connec
     };
     let to_client = |frame: &str| {
         ear.borrow_mut().hear(false, frame);
-        let _ = writeln!(std::io::stdout(), "{frame}");
+        stream::print(|stdout| writeln!(stdout, "{frame}"));
     };
     let relayed = visit.staged(async |stage| {
         let relay = async {

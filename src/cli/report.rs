@@ -25,6 +25,7 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let (reporters, path) = (arguments.reporters.or_html(), arguments.shelf.shelf()?.find(&arguments.run)?);
     reporters.check(output.json)?;
+    reporters.check_beside(&path)?;
     if arguments.open && reporters.takes_stdout() {
         return Err("--open needs a file; name one with --output".to_owned().into());
     }

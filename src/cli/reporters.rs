@@ -1,14 +1,15 @@
 //! `--reporter` and `--output`: reports beside the stored run.
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 
 use super::collector::Collector;
 use crate::files;
+use crate::files::overwrite::{self, Artifact};
 use crate::report::style::{self, DIM, paint};
-use crate::report::{Kind, Reporter};
+use crate::report::{Kind, Reporter, stream};
 use crate::results::{Entry, Run};
 
 #[derive(Default, clap::Args)]
@@ -22,6 +23,9 @@ pub struct ReporterFlags {
     /// Send the trials as traces to this OTLP/HTTP collector, or to that of OTEL_EXPORTER_OTLP_ENDPOINT
     #[arg(long, value_name = "URL", num_args = 0..=1, default_missing_value = "", display_order = 50)]
     otlp: Option<String>,
+    /// Let output replace a file that mcp-t did not write
+    #[arg(long, display_order = 50)]
+    pub force: bool,
 }
 
 #[derive(Clone)]
@@ -89,7 +93,20 @@ impl ReporterFlags {
             } else if paths[..index].contains(path) {
                 return Err(format!("two reports cannot share {}; write each as --reporter KIND=PATH", path.display()));
             }
-            files::check_writable(path)?;
+        }
+        for (kind, path) in self.wanted() {
+            if let Some(path) = path {
+                let artifact = if kind == Kind::Json { Artifact::RunJson } else { Artifact::Report };
+                overwrite::check(path, artifact, self.force)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// [`Self::check`] for the page that goes beside a run's file, which the user may have named.
+    pub fn check_beside(&self, stored: &Path) -> Result<(), String> {
+        if self.wanted().any(|(kind, path)| path.is_none() && Self::is_beside(kind)) {
+            overwrite::check(&stored.with_extension("html"), Artifact::Report, self.force)?;
         }
         Ok(())
     }
@@ -125,15 +142,8 @@ impl Reports<'_> {
         for (reporter, destination) in self.0 {
             let outcome = match destination {
                 Destination::Stdout => {
-                    let mut out = BufWriter::new(io::stdout().lock());
-                    let outcome = reporter.write(&mut out).and_then(|()| out.flush());
-                    outcome.or_else(|error| {
-                        if error.kind() == io::ErrorKind::BrokenPipe {
-                            Ok(())
-                        } else {
-                            Err(format!("cannot write the report: {error}"))
-                        }
-                    })
+                    stream::print(|stdout| reporter.write(stdout));
+                    Ok(())
                 }
                 Destination::File(path) => files::write_whole(&path, |out| reporter.write(out))
                     .map_err(|error| format!("cannot write {}: {error}", path.display()))

@@ -6,12 +6,14 @@ use std::sync::Arc;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ServerHandler, ServiceExt};
+use tokio::io::{AsyncReadExt, DuplexStream};
 
 use super::options::{self, ShelfFlag};
 use super::{Outcome, Output, create};
+use crate::files::overwrite::{self, Artifact};
 use crate::mock::{self, Manner, Mock, Mode, OnMissing};
 use crate::recording::Library;
-use crate::report::style;
+use crate::report::{stream, style};
 use crate::{files, text};
 
 #[derive(clap::Args)]
@@ -21,13 +23,33 @@ pub struct Listening {
     http: Option<u16>,
 }
 
+const STDOUT_BUFFER: usize = 64 << 10;
+
+/// Prints a server's frames until it ends. Tokio's own stdout gives up on a full non-blocking pipe.
+fn forward_to_stdout(mut frames: DuplexStream) -> tokio::task::JoinHandle<()> {
+    let runtime = tokio::runtime::Handle::current();
+    tokio::task::spawn_blocking(move || {
+        let mut buffer = vec![0; STDOUT_BUFFER];
+        while let Ok(length @ 1..) = runtime.block_on(frames.read(&mut buffer)) {
+            stream::print(|stdout| stdout.write_all(&buffer[..length]));
+        }
+    })
+}
+
 impl Listening {
     /// All connections share one server's state, as they would share a real one's.
     pub async fn serve(&self, what: &str, server: impl ServerHandler + Clone, output: Output) -> Outcome {
         let stopped = |error: &dyn std::fmt::Display| format!("the {what} stopped: {error}");
         let Some(port) = self.http else {
-            let running = server.serve(rmcp::transport::stdio()).await.map_err(|error| stopped(&error))?;
-            return Ok(running.waiting().await.map(|_| 0).map_err(|error| stopped(&error))?);
+            let (to_client, frames) = tokio::io::duplex(STDOUT_BUFFER);
+            let forwarding = forward_to_stdout(frames);
+            let served = async {
+                let running = server.serve((tokio::io::stdin(), to_client)).await.map_err(|error| stopped(&error))?;
+                running.waiting().await.map_err(|error| stopped(&error))
+            };
+            let ended = served.await;
+            forwarding.await.map_err(|error| stopped(&error))?;
+            return Ok(ended.map(|_| 0)?);
         };
         let cannot = |error| format!("cannot listen on port {port}: {error}");
         let listener = tokio::net::TcpListener::bind(("127.0.0.1", port)).await.map_err(cannot)?;
@@ -68,6 +90,9 @@ pub struct Arguments {
     /// Write the mock as a script for Node, in place of serving it
     #[arg(long, value_name = "FILE.js", conflicts_with = "http")]
     generate: Option<PathBuf>,
+    /// Replace a file there that mcp-t did not write, or that was edited since
+    #[arg(long, requires = "generate")]
+    force: bool,
     #[command(flatten)]
     listening: Listening,
     #[command(flatten)]
@@ -90,7 +115,8 @@ pub async fn mock(arguments: Arguments, output: Output) -> Outcome {
     let Some(path) = &arguments.generate else {
         return arguments.listening.serve("mock", mock::Server(mock.into()), output).await;
     };
-    files::write_script(path, &mock.standalone())?;
+    overwrite::check(path, Artifact::Stamped, arguments.force)?;
+    files::write_script(path, &overwrite::stamped(&mock.standalone(), "// ", ""))?;
     create::report(output, "Created", &[path], &[], &text::shell_line(["node", &path.to_string_lossy()]));
     Ok(0)
 }

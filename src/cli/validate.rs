@@ -25,6 +25,7 @@ pub struct Arguments {
 /// Reads a file as what its keys, or else its folder, say it is. Returns words for what it holds.
 fn read(source: &Arc<Source>, variables: &Variables) -> Result<String, Problems> {
     if let Some(config) = EditorConfig::read(&source.path) {
+        config.check_syntax()?;
         config.names().into_iter().try_for_each(|name| config.server_file(Some(name), variables).map(drop))?;
         return Ok(format!("an editor's configuration with {}", text::count(config.names().len(), "server")));
     }

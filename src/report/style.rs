@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use anstyle::{AnsiColor, Style};
 
+use super::stream::{self, Blocking};
 use crate::transcript::Status;
 use crate::{secrets, text};
 
@@ -72,17 +73,29 @@ pub fn wrap(text: &str, margin: usize) -> String {
     text.split('\n').map(fill).collect::<Vec<_>>().join("\n")
 }
 
-/// A reader that has gone, as `head` does, is no error.
+/// A line with its colours, if the stream that made this choice shows them.
+fn line_for(choice: anstream::ColorChoice, text: &str) -> String {
+    match choice {
+        anstream::ColorChoice::AlwaysAnsi => format!("{text}\n"),
+        _ => format!("{}\n", anstream::adapter::strip_str(text)),
+    }
+}
+
 pub fn out(text: &str) {
-    let _ = writeln!(anstream::stdout(), "{text}");
+    let line = line_for(anstream::stdout().current_choice(), text);
+    stream::print(|stdout| stdout.write_all(line.as_bytes()));
 }
 
 pub fn err(text: &str) {
-    let _ = writeln!(anstream::stderr(), "{text}");
+    let line = line_for(anstream::stderr().current_choice(), text);
+    // There is nowhere left to report a failure.
+    let _ = Blocking(std::io::stderr().lock()).write_all(line.as_bytes());
 }
 
 /// JSON for programs, which no colour filter touches.
 pub fn json(value: &impl serde::Serialize) {
-    let mut stdout = std::io::BufWriter::new(std::io::stdout().lock());
-    let _ = serde_json::to_writer_pretty(&mut stdout, value).map(|()| writeln!(stdout));
+    stream::print(|stdout| {
+        serde_json::to_writer_pretty(&mut *stdout, value)?;
+        writeln!(stdout)
+    });
 }

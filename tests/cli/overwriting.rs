@@ -1,1 +1,79 @@
 //! The user's own files are replaced only with `--force`.
+
+use crate::support::*;
+
+const MINE: &str = "# My notes on mcp-t\n";
+
+/// The command refuses to replace the user's file before it reaches the server, but replaces its own.
+#[track_caller]
+fn assert_guards(project: &Project, line: &str, path: &str) {
+    project.write(path, MINE).write("frames.jsonl", "");
+    project.mcp_t(line).refused("pass --force");
+    assert_eq!(project.read(path), MINE);
+    assert_eq!(project.read("frames.jsonl"), "");
+
+    project.mcp_t(&format!("{line} --force")).passed();
+    assert_ne!(project.read(path), MINE);
+    project.mcp_t(line).passed();
+}
+
+fn with_a_run() -> Project {
+    let project = Project::new();
+    project.steps("{call: echo}").passed();
+    project
+}
+
+#[test]
+fn a_report_replaces_only_a_report() {
+    let project = with_a_run();
+    for kind in ["junit", "json", "markdown", "html", "tap", "sarif", "github", "otlp"] {
+        assert_guards(&project, &format!("run s fx --reporter {kind}=out/{kind}"), &format!("out/{kind}"));
+    }
+    assert_guards(&project, "report --output page.html", "page.html");
+    project.mcp_t("run s fx --reporter tap=out/json").refused("pass --force");
+}
+
+#[test]
+fn the_reports_of_a_failed_run_are_replaced_too() {
+    let project = Project::new();
+    project.case("steps: [{call: echo, expect_error: true}]");
+    let kinds = ["junit", "json", "markdown", "html", "tap", "sarif", "github", "otlp"];
+    let flags = kinds.map(|kind| format!("--reporter {kind}=out/{kind}")).join(" ");
+    project.mcp_t(&format!("run s fx {flags}")).exits(1);
+    project.mcp_t(&format!("run s fx {flags}")).exits(1);
+}
+
+#[test]
+fn a_file_of_the_same_format_is_still_the_users() {
+    let project = with_a_run();
+    for (kind, content) in [
+        ("json", r#"{"format_version": 1, "suite_id": "s", "test_cases": []}"#),
+        ("junit", "<?xml version=\"1.0\"?>\n<testsuites tests=\"1\">\n<testsuite name=\"pytest\"/></testsuites>"),
+        ("tap", "TAP version 13\n1..1\nok 1 - mine\n"),
+        ("html", "<!doctype html>\n<title>mcp-t</title>\n<p>Our notes"),
+    ] {
+        project.write("mine", content).mcp_t(&format!("report --reporter {kind}=mine")).refused("pass --force");
+    }
+    project.write("mine", "").mcp_t("report --reporter tap=mine").passed();
+}
+
+#[test]
+fn a_manual_or_a_mock_is_replaced_until_it_is_edited() {
+    let project = with_a_run();
+    for (line, path) in [
+        ("docs fx --output site", "site/index.md"),
+        ("docs fx --output site --format html", "site/index.html"),
+        ("mock latest --generate server.js", "server.js"),
+    ] {
+        assert_guards(&project, line, path);
+        project.write(path, project.read(path).replace('\n', "\r\n")).mcp_t(line).passed();
+        project.write(path, project.read(path).replacen("echo", "edited", 1)).mcp_t(line).refused("pass --force");
+    }
+}
+
+#[test]
+fn a_proxy_does_not_record_over_a_run() {
+    let project = with_a_run();
+    project.mcp_t("report --reporter json=recordings/kept.json").passed();
+    project.mcp_t("record proxy kept fx").refused("is not a recording");
+}

@@ -166,6 +166,14 @@ fn find(arguments: &Arguments) -> Result<Arc<Source>, Stop> {
     }
 }
 
+fn case_ids(suite: &Suite) -> Vec<String> {
+    suite.cases.iter().map(|case| case.id.clone()).collect()
+}
+
+fn next_id(taken: &[String]) -> String {
+    (taken.len() + 1..).map(|number| format!("test_{number}")).find(|id| !taken.contains(id)).unwrap_or_default()
+}
+
 pub fn run(arguments: &Arguments, output: Output) -> Result<u8, Stop> {
     let source = find(arguments)?;
     let suite = Suite::read(&source, &Variables::lenient(Environment::load()?.into()), None)?;
@@ -185,9 +193,9 @@ pub fn run(arguments: &Arguments, output: Output) -> Result<u8, Stop> {
     let is_told = !arguments.checks.is_empty()
         || arguments.call.is_some()
         || arguments.message.is_some() && !(arguments.criteria.is_empty() && arguments.expect_tool.is_empty());
-    let (wizard, taken) = (Wizard::start(!is_told), suite.cases.iter().map(|case| case.id.clone()).collect::<Vec<_>>());
-    let default =
-        (taken.len() + 1..).map(|number| format!("test_{number}")).find(|id| !taken.contains(id)).unwrap_or_default();
+    let wizard = Wizard::start(!is_told);
+    let taken = case_ids(&suite);
+    let default = next_id(&taken);
     let is_free = move |id: &str| {
         if id.is_empty() || taken.iter().any(|known| known == id) {
             Err(format!("the suite already has a case `{id}`"))
@@ -195,14 +203,21 @@ pub fn run(arguments: &Arguments, output: Output) -> Result<u8, Stop> {
             Ok(id.to_owned())
         }
     };
-    let id = match (&arguments.id, wizard) {
-        (None, Some(wizard)) => wizard.checked("The case's id:", Some(&default), is_free)?,
-        (id, _) => is_free(id.as_deref().unwrap_or(&default).trim())?,
+    let chosen_id = match (&arguments.id, wizard) {
+        (Some(id), _) => Some(is_free(id.trim())?),
+        (None, Some(wizard)) => Some(wizard.checked("The case's id:", Some(&default), is_free)?),
+        (None, None) => None,
     };
     let body = if is_for_checks {
         arguments.checking(&source, suite.kind, wizard)?
     } else {
         arguments.conversational(wizard)?
+    };
+    // Only now, so that nobody waits for a wizard. Another command may have taken the default id meanwhile.
+    let edit = author::SuiteEdit::open(&source)?;
+    let id = match chosen_id {
+        Some(id) => id,
+        None => next_id(&case_ids(&edit.suite()?)),
     };
     let mut case: Map<String, Value> = [("test_id".to_owned(), id.clone().into())]
         .into_iter()
@@ -214,7 +229,7 @@ pub fn run(arguments: &Arguments, output: Output) -> Result<u8, Stop> {
         .filter_map(|(key, value)| Some((key, value.clone()?)))
         .collect();
     case.extend((metadata != json!({})).then(|| ("metadata".to_owned(), metadata)));
-    author::add_cases(&source, &[case.into()])?;
+    edit.add(&[case.into()])?;
     let words = ["mcp-t", "run", &arguments.suite_id]
         .into_iter()
         .chain(suite.servers.is_empty().then_some("SERVER"))

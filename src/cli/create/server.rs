@@ -16,7 +16,7 @@ use crate::{net, secrets};
 pub struct Arguments {
     #[command(flatten)]
     destination: Destination,
-    /// Import from a Claude Desktop, Claude Code, Cursor or VS Code configuration: FILE, or FILE#NAME for one server
+    /// Import from the configuration of Claude, Cursor, VS Code, Gemini CLI or Codex: FILE, or FILE#NAME for one server
     #[arg(long, value_name = "FILE", conflicts_with_all = ["name", "url", "process", "token", "oauth", "headers"])]
     from: Option<String>,
     /// The name that reports show
@@ -122,10 +122,10 @@ fn import(written: &str, destination: &Destination, notes: &mut Vec<String>) -> 
         let path = written.split('#').next().unwrap_or_default();
         Source::read(path.as_ref())?.check_syntax()?;
         return Err(Problem::new(format!("{path} is no MCP configuration"))
-            .help("it needs to be JSON with `mcpServers` or `servers`")
+            .help("it needs to be JSON with `mcpServers` or `servers`, or TOML with `mcp_servers`")
             .into());
     };
-    config.is_for_anywhere = destination.global;
+    config.is_for_project = !destination.global;
     let mut names = name.map_or_else(|| config.names(), |name| vec![name]);
     if let Some(wizard) = Wizard::start(names.len() > 1) {
         names = wizard.choose_some("Which servers?", &names)?.into_iter().map(|index| names[index]).collect();
@@ -150,7 +150,7 @@ fn import(written: &str, destination: &Destination, notes: &mut Vec<String>) -> 
             imported
                 .left_out
                 .iter()
-                .map(|key| format!("`{key}` of `{name}` was left out, since mcp-t does not know it.")),
+                .map(|key| format!("`{key}` of `{name}` was left out, since mcp-t does not read it.")),
         );
         servers.push((
             id,

@@ -34,7 +34,11 @@ impl Source {
         let root = self.parse().map_err(|error| error.message)?;
         let Kind::Map(entries) = &root.kind else { return Err("it does not hold keys and values".to_owned()) };
         let found = entries.iter().find(|(name, _)| is_key(name, key));
-        let is_flow = |node: &Node| self.text[node.span.start as usize..].starts_with(['[', '{']);
+        let is_flow = |node: &Node| {
+            // A block list that is not indented starts at its first item, which may be a flow map.
+            let bracket = if matches!(node.kind, Kind::List(_)) { '[' } else { '{' };
+            self.text[node.span.start as usize..].starts_with(bracket)
+        };
         let (place, new) = match found {
             Some((_, list @ Node { kind: Kind::List(old), .. }))
                 if is_flow(list) && (!old.is_empty() || is_flow(&root)) =>

@@ -48,6 +48,88 @@ fn each_editors_file_runs_as_it_is_and_imports() {
     }
 }
 
+/// Runs the server `fx` of this file, as it is and imported, and expects this of what `whoami` says.
+#[track_caller]
+fn assert_sees(project: &Project, path: &str, expected: serde_json::Value) {
+    project.case(&format!("steps: [{{call: whoami, expect: [{}]}}]", json!({"path": "$.data", "subset": expected})));
+    project.mcp_t(&format!("run s {path} --json")).passed();
+    project.mcp_t(&format!("validate {path}")).passed();
+    project.mcp_t(&format!("create server --from {path} --force")).passed();
+    project.run("").passed();
+}
+
+#[test]
+fn the_workspace_is_found_from_any_cwd() {
+    for (root, cwd) in [("", "${workspaceFolder}/api"), ("", "api"), ("other/", "api")] {
+        let project = Project::empty();
+        project.write(&format!("{root}api/keep"), "");
+        let workspace = project.path(root).canonicalize().unwrap();
+        let arguments = ["${workspaceFolder}/api/keep", "${workspaceFolderBasename}"];
+        let entry = json!({"command": example("fixture"), "args": arguments, "cwd": cwd});
+        let path = format!("{root}.vscode/mcp.json");
+        project.write(&path, json!({"servers": {"fx": entry}}).to_string());
+        let argv = json!([workspace.join("api/keep"), workspace.file_name().unwrap().to_str()]);
+        assert_sees(&project, &path, json!({"argv": argv, "cwd": workspace.join("api")}));
+    }
+}
+
+#[test]
+fn inputs_have_defaults_and_an_env_file_is_read_as_dotenv() {
+    let project = Project::empty().env("REGION", "us");
+    let inputs = json!([{"id": "shop-mode", "default": "fast"}, {"id": "region", "default": "eu"}]);
+    let env = json!({"MODE": "${input:shop-mode}", "AREA": "${input:region}", "GONE": null});
+    let entry = json!({"command": example("fixture"), "env": env, "envFile": "${userHome}/vars"});
+    project.write("home/vars", "\u{feff}APP=My App\r\nPRICE=a$b\r\nMODE=slow\r\n");
+    project.write(".vscode/mcp.json", json!({"inputs": inputs, "servers": {"fx": entry}}).to_string());
+    let env = json!({"MODE": "fast", "AREA": "us", "APP": "My App", "PRICE": "a$b"});
+    assert_sees(&project, ".vscode/mcp.json", json!({"env": env}));
+}
+
+#[test]
+fn a_plugins_file_needs_no_wrapper_and_may_have_keys_that_we_do_not_need() {
+    let project = Project::empty();
+    let entry = json!({
+        "command": example("fixture"), "args": ["${CLAUDE_PLUGIN_ROOT}"],
+        "oauth": {"clientId": "a"}, "auth": {"CLIENT_ID": "a"}, "alwaysLoad": true, "addedNextYear": 1,
+    });
+    project.write("plugin/.mcp.json", json!({"fx": entry}).to_string());
+    assert_sees(&project, "plugin/.mcp.json", json!({"argv": [project.path("plugin").canonicalize().unwrap()]}));
+}
+
+#[test]
+fn geminis_settings_load() {
+    let site = Site::start(&[]);
+    let project = Project::empty().env("TEAM", "red");
+    let headers = json!({"X-Team": "$TEAM-${TEAM}", "X-Word": "pa$word"});
+    let entry =
+        json!({"httpUrl": format!("{}/mcp", site.origin), "headers": headers, "trust": true, "excludeTools": ["echo"]});
+    project.write(".gemini/settings.json", json!({"ui": {}, "mcpServers": {"fx": entry}}).to_string());
+    assert_sees(&project, ".gemini/settings.json", json!({"headers": {"x-team": "red-red", "x-word": "pa$word"}}));
+    assert_eq!(super::parsed(&project.read("servers/fx.yaml"))["tools"], json!({"exclude": ["echo"]}));
+}
+
+#[test]
+fn codexs_config_loads() {
+    const PATH: &str = ".codex/config.toml";
+    let project = Project::empty().env("TEAM", "red").env("SHOP_TOKEN", "tok-4f9a1c77");
+    let off = "model = 'o3'\n[mcp_servers.old]\ncommand = 'x'\nenabled = false\n[mcp_servers.fx]";
+    let keys = "args = ['$TEAM']\nenv_vars = ['TEAM']\ntool_timeout_sec = 45\n[mcp_servers.fx.env]\nMODE = 'fast'";
+    project.write(PATH, format!("{off}\ncommand = '{}'\n{keys}", example("fixture")));
+    assert_sees(&project, PATH, json!({"argv": ["$TEAM"], "env": {"TEAM": "red", "MODE": "fast"}}));
+    assert_has(&project.read("servers/fx.yaml"), "tool_timeout: 45");
+
+    let site = Site::start(&[]);
+    let keys = "bearer_token_env_var = 'SHOP_TOKEN'\nhttp_headers = {X-A = 'b'}\nenv_http_headers = {X-Team = 'TEAM'}";
+    project.write(PATH, format!("{off}\nurl = '{}/mcp'\n{keys}", site.origin));
+    let headers = json!({"authorization": "Bearer tok-4f9a1c77", "x-a": "b", "x-team": "red"});
+    assert_sees(&project, PATH, json!({"headers": headers}));
+
+    project.write(PATH, "[mcp_servers.fx]\nkey = hidden-value");
+    for command in ["run s", "validate", "create server --from"] {
+        assert_lacks(&project.mcp_t(&format!("{command} {PATH}")).refused("config.toml:2").stderr, "hidden");
+    }
+}
+
 #[test]
 fn one_of_several_servers_is_named() {
     let (site, project) = (Site::start(&[]), Project::empty());

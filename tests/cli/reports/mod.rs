@@ -2,4 +2,5 @@
 
 mod ci;
 mod reporters;
+mod sarif;
 mod ui;

@@ -188,7 +188,7 @@ fn a_secret_in_the_collectors_address_is_sent_whole_and_not_stored() {
 #[test]
 fn a_report_goes_through_a_link_and_into_a_pipe() {
     let project = Project::new();
-    project.case("steps: [{call: echo}]").write("real.xml", "old");
+    project.case("steps: [{call: echo}]").write("real.xml", "");
     std::os::unix::fs::symlink("real.xml", project.path("link.xml")).unwrap();
     assert!(project.command("mkfifo", "pipe").status().unwrap().success());
     let pipe = project.path("pipe");

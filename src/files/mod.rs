@@ -1,16 +1,26 @@
 //! Reading text files, writing files whole, and the user's global folders.
 
+mod edit;
+pub mod overwrite;
+
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
-/// Reads at most `limit` bytes of UTF-8, or of UTF-16 with a byte order mark.
-pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
+pub use edit::Edit;
+
+pub fn read_bytes(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
         return Err(io::Error::other(format!("it is over the limit of {} MiB; split it", limit >> 20)));
     }
+    Ok(bytes)
+}
+
+/// Reads at most `limit` bytes of UTF-8, or of UTF-16 with a byte order mark.
+pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
+    let bytes = read_bytes(path, limit)?;
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     match text.find(|c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER)) {
         Some(at) => {
@@ -77,7 +87,6 @@ pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
     write_with_mode(path, 0o600, |out| out.write_all(content))
 }
 
-#[cfg_attr(not(unix), allow(unused_variables))]
 fn write_with_mode(path: &Path, mode: u32, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     if is_stream(path) {
         let mut writer = BufWriter::new(File::options().write(true).open(path)?);
@@ -85,27 +94,22 @@ fn write_with_mode(path: &Path, mode: u32, fill: impl FnOnce(&mut dyn Write) -> 
     }
     // A link stays one.
     let path = &fs::canonicalize(path).unwrap_or(path.to_owned());
+    let mut writer = BufWriter::new(draft_for(path, mode)?);
+    fill(&mut writer)?;
+    writer.into_inner()?.persist(path)?;
+    Ok(())
+}
+
+/// A temporary file that can take the place of `path`.
+#[cfg_attr(not(unix), allow(unused_variables))]
+fn draft_for(path: &Path, mode: u32) -> io::Result<tempfile::NamedTempFile> {
     let folder = folder_of(path);
     fs::create_dir_all(folder)?;
     #[cfg_attr(not(unix), expect(unused_mut))]
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
-    let mut writer = BufWriter::new(builder.tempfile_in(folder)?);
-    fill(&mut writer)?;
-    writer.into_inner()?.persist(path)?;
-    Ok(())
-}
-
-/// Starts on a line of its own. `is_private` counts if the file is new.
-#[cfg_attr(not(unix), allow(unused_variables))]
-pub fn append_lines(path: &Path, lines: &str, is_private: bool) -> Result<(), String> {
-    let mut options = fs::File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, if is_private { 0o600 } else { 0o666 });
-    let lead = if fs::read(path).is_ok_and(|old| !old.is_empty() && !old.ends_with(b"\n")) { "\n" } else { "" };
-    let written = options.create(true).append(true).open(path).and_then(|mut file| write!(file, "{lead}{lines}"));
-    written.map_err(|error| format!("cannot write {}: {error}", path.display()))
+    builder.tempfile_in(folder)
 }
 
 /// The new link; `None` on Windows, where making one takes a privilege.

@@ -1,9 +1,11 @@
 //! The process environment, with the project's `.env` file beneath it.
 
+pub mod dotenv;
+
 use std::collections::HashMap;
 use std::path::Path;
 
-use crate::{files, secrets};
+use crate::secrets;
 
 const DOTENV: &str = ".env";
 
@@ -47,15 +49,5 @@ fn read_dotenv() -> Result<Vec<(String, String)>, String> {
     if !Path::new(DOTENV).is_file() {
         return Ok(Vec::new());
     }
-    let text =
-        files::read_text(Path::new(DOTENV), 1 << 20).map_err(|error| format!("cannot read {DOTENV}: {error}"))?;
-    dotenvy::from_read_iter(text.as_bytes()).collect::<Result<_, _>>().map_err(|error| {
-        // The parser's own message quotes the line, which may hold a secret.
-        let dotenvy::Error::LineParse(quoted, _) = error else {
-            return format!("cannot read {DOTENV}");
-        };
-        let at = text.find(quoted.lines().next().unwrap_or_default()).unwrap_or(0);
-        let line = text[..at].matches('\n').count() + 1;
-        format!("{DOTENV}:{line}: expected NAME=value; put a value that has spaces in quotes")
-    })
+    dotenv::read(Path::new(DOTENV)).map_err(|error| format!("cannot read {DOTENV}: {error}"))
 }

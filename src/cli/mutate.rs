@@ -188,7 +188,7 @@ impl Findings {
                 self.left_out.iter().map(|(case, why)| json!({"test_id": case, "reason": why})).collect();
             let summary = json!({"killed": killed, "survived": survived, "unclear": unclear, "total": total, "score": share(killed), "min_score": min_score});
             let document = json!({"summary": summary, "mutants": self.tried, "left_out": left_out, "untested_tools": self.untested_tools, "failed_teardowns": self.failed_teardowns, "stopped_because": halt});
-            style::json(&secrets::redacted_json(document));
+            style::json(&secrets::redacted_document(document));
             return status as u8;
         }
         let row = |tried: &Tried| {

@@ -79,7 +79,7 @@ impl Scene<'_> {
             Fault::all(expected.mistakes(&agent.offered, agent.tools()).iter().filter_map(Check::fault))?;
         }
         self.setting.session.note_values(self.variables.trial_values());
-        let message = secrets::redact(message).into_owned();
+        let message = secrets::without_credentials(message).into_owned();
         let turn_number = self.trial.turns.last().map_or(1, |turn| turn.turn_number + 1);
         let turn = |speaker, message| Turn {
             turn_number,
@@ -218,7 +218,7 @@ impl Scene<'_> {
             said_before,
             tool_name: entry.map_or(&call.name, |entry| &entry.tool.name).clone(),
             server_name: entry.map(|entry| entry.link.name.clone()),
-            input_params: secrets::redacted_json(call.arguments.clone()),
+            input_params: secrets::json_without_credentials(call.arguments.clone()),
             real_params: Some(call.arguments.clone()),
             invalid_arguments: entry
                 .and_then(|entry| call.malformed().or_else(|| entry.link.check_input(&entry.tool, &call.arguments))),
@@ -322,10 +322,10 @@ impl Scene<'_> {
             .ok()
             .filter(|_| entry.kind == Kind::Tool)
             .and_then(|result| entry.link.check_output(&entry.tool, result));
-        record.result = outcome.as_ref().ok().cloned().map(secrets::redacted_json);
+        record.result = outcome.as_ref().ok().cloned().map(secrets::json_without_credentials);
         record.error = match &outcome {
             Ok(result) => record.result.as_ref().filter(|_| result["isError"] == true).map(readable),
-            Err(error) => Some(secrets::redact(&error.to_string()).into_owned()),
+            Err(error) => Some(secrets::without_credentials(&error.to_string()).into_owned()),
         };
         if let (None, Some(faults)) = (&record.error, record.invalid_arguments.clone()) {
             self.trial.warn(format!("`{name}` accepted arguments that break its own input schema: {faults}"));

@@ -48,11 +48,12 @@ impl Scene<'_> {
             }
         }
         self.setting.session.note_values(self.variables.trial_values());
-        self.trial.values = secrets::redacted_json(self.variables.trial_values().clone().into_iter().collect());
+        self.trial.values =
+            secrets::json_without_credentials(self.variables.trial_values().clone().into_iter().collect());
         self.trial.success_criteria = self
             .bind(&expectations.criteria)?
             .iter()
-            .map(|criterion| secrets::redact(criterion).into_owned())
+            .map(|criterion| secrets::without_credentials(criterion).into_owned())
             .collect();
         let mut checks = self.check_calls(&agent.expected, 0, &agent);
         let replies = answer::from_answer_on(&self.trial.turns, agent.was_dismissed);

@@ -31,11 +31,11 @@ pub struct Entry {
 
 impl Entry {
     pub fn spec(&self) -> ToolSpec {
-        let description = secrets::redact(self.tool.description()).into_owned();
+        let description = secrets::without_credentials(self.tool.description()).into_owned();
         ToolSpec {
             name: self.offered_as.clone(),
             description,
-            schema: secrets::redacted_json(self.tool.input_schema().clone()),
+            schema: secrets::json_without_credentials(self.tool.input_schema().clone()),
         }
     }
 

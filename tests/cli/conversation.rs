@@ -292,7 +292,7 @@ fn checks_and_guards_see_what_is_redacted() {
         let ran = project
             .suite(&format!("redact: ['\\w+@corp']\ntest_cases: [{{test_id: c, user_message: Hi, {checks}}}]"))
             .run("");
-        assert_lacks(&(ran.stdout.clone() + &model.told("user")), "boss@");
+        assert_lacks(&ran.stdout, "boss@");
         (ran, project.calls().len())
     };
     run("expect_tools: {called: [{name: echo, with: {to: boss@corp.invalid}}]}").0.passed();

@@ -62,7 +62,7 @@ pub async fn run(
         .filter_map(|case| case["max_model_calls"].as_u64())
         .sum();
     if output.json {
-        style::json(&secrets::redacted_json(json!({"dry_run": true, "max_model_calls": most, "suites": suites})));
+        style::json(&secrets::redacted_document(json!({"dry_run": true, "max_model_calls": most, "suites": suites})));
     } else {
         suites.iter().for_each(show);
         style::out(&format!(

@@ -207,7 +207,7 @@ impl Scene<'_> {
             }
             match value {
                 Some(value) => {
-                    value.as_str().inspect(|text| secrets::add_named(name, text));
+                    value.as_str().inspect(|text| secrets::add_saved(name, &path.to_string(), text));
                     self.variables.save(name, value);
                 }
                 None => {

@@ -136,7 +136,7 @@ impl ServerFile {
         tools.as_object_mut().into_iter().for_each(|fields| fields.retain(is_set));
         described["tools"] = tools;
         described.as_object_mut().into_iter().for_each(|fields| fields.retain(is_set));
-        secrets::redacted_json(described)
+        secrets::redacted_document(described)
     }
 }
 

@@ -40,6 +40,9 @@ pub struct Entry {
     pub replayed: bool,
     /// Some trials passed and some failed, or one needed a retry.
     pub flaky: bool,
+    /// The run stopped before a trial had its verdict. The message says so too, but redaction may change that.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cut_off: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub known_failure: Option<String>,
     /// The command that runs this case alone.
@@ -114,10 +117,13 @@ impl Entry {
 
     /// Whether it lacks a verdict because the run stopped early, and not because the suite skips it.
     pub fn was_cut_off(&self) -> bool {
+        self.status == Status::Skipped && (self.cut_off || self.says_cut_off())
+    }
+
+    pub(super) fn says_cut_off(&self) -> bool {
         let says_so =
             |message: &String| message.starts_with(Self::FAILED_FAST) || message.starts_with(Self::INTERRUPTED);
-        self.status == Status::Skipped
-            && (says_so(&self.message) || self.trials.iter().any(|trial| says_so(&trial.message)))
+        says_so(&self.message) || self.trials.iter().any(|trial| says_so(&trial.message))
     }
 
     pub fn planned(&self) -> usize {
@@ -150,6 +156,7 @@ impl Entry {
             (parts.iter().map(|part| part.execution_time).sum(), parts.iter().any(|part| part.flaky));
         let (rerun, model) =
             (parts.iter().find_map(|part| part.rerun.clone()), parts.iter().find_map(|part| part.model.clone()));
+        let cut_off = parts.iter().any(|part| part.cut_off);
         // A case has one list of checks, which is that of its worst trial.
         let worst = (0..parts.len()).min_by_key(|index| {
             [tallies[*index].failed, tallies[*index].error, tallies[*index].passed].map(|count| count == 0)
@@ -158,6 +165,7 @@ impl Entry {
             trials,
             execution_time,
             flaky,
+            cut_off,
             rerun,
             model,
             ..worst.map(|index| parts.swap_remove(index)).unwrap_or_default()
@@ -179,6 +187,7 @@ impl Entry {
             let mut part = Self {
                 execution_time: trial.execution_time,
                 flaky: false,
+                cut_off: self.cut_off && trial.status == Status::Skipped,
                 probed,
                 trials: vec![trial],
                 ..self.without_trials()

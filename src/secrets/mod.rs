@@ -155,7 +155,12 @@ pub fn redact_in_place(text: &mut String) {
 
 /// Whether the text could be an ordinary word, or one of ours such as `server_crash`.
 fn is_plain_word(text: &str) -> bool {
-    text.len() < 24 && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
+    text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
+}
+
+fn may_turn_up_by_chance(value: &str) -> bool {
+    const LONGEST_WORD: usize = 24;
+    value.len() < SHORTEST || value.len() <= LONGEST_WORD && is_plain_word(value)
 }
 
 impl Secrets {
@@ -179,7 +184,7 @@ impl Secrets {
     fn find(&self, text: &str, scope: Scope) -> Vec<Range<usize>> {
         let mut found: Vec<Range<usize>> = Vec::new();
         for value in self.values.iter().filter(|value| text.contains(value.as_str())) {
-            if scope == Scope::DistinctCredentials && (value.len() < SHORTEST || is_plain_word(value)) {
+            if scope == Scope::DistinctCredentials && may_turn_up_by_chance(value) {
                 continue;
             }
             let places = text.match_indices(value.as_str()).map(|(at, _)| at..at + value.len());

@@ -159,3 +159,13 @@ fn a_hidden_argument_that_the_model_made_up_is_not_replayed_as_a_mark() {
     project.run("--replay tape").erred("that the model made up");
     assert_eq!(project.calls(), ["echo"]);
 }
+
+#[test]
+fn a_case_that_was_cut_off_stays_so_whatever_is_redacted() {
+    let project = Project::new();
+    project.suite(
+        "redact: ['[a-z]{3,}']\ntest_cases: [{test_id: a, steps: [{call: fail}]}, {test_id: b, steps: [{call: echo}]}]",
+    );
+    project.run("-j1 --fail-fast").exits(1);
+    assert_eq!(project.run("--failed").exits(1).of_cases("status"), ["failed", "passed"]);
+}

@@ -169,7 +169,11 @@ pub fn main() -> ExitCode {
                     &json!({"errors": [{"message": error.render().to_string().lines().next().map(|line| line.trim_start_matches("error: ")), "help": null, "file": null, "line": null}]}),
                 );
             }
-            error.exit()
+            if error.use_stderr() {
+                error.exit()
+            }
+            style::out(error.render().ansi().to_string().trim_end());
+            return exit_code(0);
         }
     };
     start_logging();
@@ -215,13 +219,20 @@ pub fn main() -> ExitCode {
         Command::Score(arguments) => block_on(signals::or_interrupted(score::run(arguments, output))),
         Command::Docs(arguments) => block_on(signals::or_interrupted(docs::run(arguments, output))),
     };
-    ExitCode::from(outcome.unwrap_or_else(|problems| {
+    exit_code(outcome.unwrap_or_else(|problems| {
         style::err(&problems.render());
         if output.json {
             style::json(&json!({"errors": problems.to_json()}));
         }
         2
     }))
+}
+
+/// A command whose output was lost has not succeeded.
+fn exit_code(code: u8) -> ExitCode {
+    let Some(error) = crate::report::stream::stdout_failure() else { return ExitCode::from(code) };
+    style::err(&style::paint(style::WARNING, &format!("cannot write to stdout: {error}")));
+    ExitCode::from(if code == 0 { 2 } else { code })
 }
 
 /// Parses a stored command line, in which a flag that is given again wins.

@@ -257,7 +257,10 @@ async fn execute(mut arguments: Arguments, output: Output) -> Result<Finished, P
         let described = dry::run(&units, &guard, &probing, arguments.retries.map(usize::from), output);
         return Ok(Finished { code: signals::or_interrupted(described).await?, ..Finished::default() });
     }
-    arguments.record.iter().try_for_each(|folder| crate::files::check_writable(&folder.join("recording")))?;
+    if let Some(folder) = &arguments.record {
+        let cases = units.iter().map(|unit| (unit.plan.suite.id.as_str(), unit.case.id.as_str()));
+        crate::files::overwrite::check_recordings(folder, cases, arguments.reporters.force)?;
+    }
     let (orphans, interrupt) = (Orphans::adopt(), signals::interrupt()?);
     let login = if arguments.login || std::io::stdin().is_terminal() { Login::IfNeeded } else { Login::Never };
     if login == Login::IfNeeded

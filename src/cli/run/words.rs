@@ -4,8 +4,14 @@ use crate::results::{Run, Shelf};
 use crate::secrets;
 
 /// These say how one invocation goes, and are not part of the run.
-const PASSING: [(&str, bool); 5] =
-    [("--json", false), ("--watch", false), ("--failed", false), ("--resume", true), ("--shard", true)];
+const PASSING: [(&str, bool); 6] = [
+    ("--json", false),
+    ("--force", false),
+    ("--watch", false),
+    ("--failed", false),
+    ("--resume", true),
+    ("--shard", true),
+];
 
 /// These narrow the checks of a case. Cases are narrowed by the stored `selected`.
 const CHECK_SELECTION: [&str; 4] = ["--check", "--tool", "--exclude-tools", "--mode"];

@@ -26,6 +26,8 @@ pub struct Attendant<'a> {
     /// A step's own answer to elicitation.
     scripted: Option<&'a Value>,
     questions: usize,
+    /// The role whose model the server last had to wait for.
+    last_asked: Option<Role>,
     pub asides: Vec<Aside>,
     /// A model that failed us. The call's outcome then says nothing about the server.
     pub model_error: Option<(Role, ModelError)>,
@@ -33,7 +35,16 @@ pub struct Attendant<'a> {
 
 impl<'a> Attendant<'a> {
     pub fn for_step(setting: Setting<'a>, scripted: Option<&'a Value>) -> Self {
-        Self { setting, samples: false, persona: None, scripted, questions: 0, asides: Vec::new(), model_error: None }
+        Self {
+            setting,
+            samples: false,
+            persona: None,
+            scripted,
+            questions: 0,
+            last_asked: None,
+            asides: Vec::new(),
+            model_error: None,
+        }
     }
 
     pub fn for_agent(setting: Setting<'a>, persona: Option<&'a Persona>) -> Self {
@@ -70,6 +81,7 @@ impl<'a> Attendant<'a> {
         let wanted = params["maxTokens"].as_f64().filter(|limit| *limit >= 1.0);
         let max_tokens = wanted.map(|limit| MAX_SAMPLED_TOKENS.min(limit as usize));
         let request = Request { max_tokens, ..Request::new(system, &messages) };
+        self.last_asked = Some(Role::Agent);
         let asked = self.setting.session.ask(Role::Agent, request).await;
         let reply = asked.map_err(|error| self.give_up(Role::Agent, error))?;
         Ok(json!({
@@ -107,6 +119,7 @@ impl<'a> Attendant<'a> {
             .prompts
             .render(Prompt::Elicitation, None, &persona.0)
             .map_err(|why| self.give_up(Role::User, ModelError::Failed(why)))?;
+        self.last_asked = Some(Role::User);
         let messages = [Message::User(form.to_string())];
         for _ in 0..2 {
             let reply = match self.setting.session.ask(Role::User, Request::new(&system, &messages)).await {
@@ -132,6 +145,13 @@ impl<'a> Attendant<'a> {
 
 impl Host for Attendant<'_> {
     fn notice(&mut self, Notice { method, mut params }: Notice) {
+        // A server can cancel only its own questions. Whatever it answers after that is owed to a slow model.
+        if method == "notifications/cancelled" {
+            if let Some(role) = self.last_asked {
+                self.model_error.get_or_insert((role, ModelError::TooSlowForServer));
+            }
+            return;
+        }
         if self.asides.len() < MAX_NOTICES {
             params.as_object_mut().map(|fields| fields.shift_remove("progressToken"));
             self.record(&method, secrets::redacted_json(params), None);

@@ -29,6 +29,8 @@ pub enum ModelError {
          check the endpoint's chat template and tool-call parser: {0}"
     )]
     CallInText(String),
+    #[error("the server stopped waiting for the model's answer to its question")]
+    TooSlowForServer,
     /// A replayed request is not the recorded one.
     #[error("{0}")]
     Mismatch(String),

@@ -16,8 +16,11 @@ const ANY_SETTING: &str =
 
 /// Pieces of text that tokenizers do not join: words, groups of digits and runs of punctuation.
 static PIECE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"[\u{3040}-\u{9fff}]{1,3}|[0-9]{1,3}|[[:punct:]]{2,}|[^[:space:][:punct:]0-9]{1,12}")
-        .expect("a fixed pattern")
+    let chinese_or_japanese = r"[\u{3040}-\u{9fff}]{1,3}";
+    let ruled_line = r"[\u{2500}-\u{259f}]+";
+    let word = r"[^[:space:][:punct:]0-9]{1,12}(?:'[a-z]{1,2})?";
+    let pieces = [chinese_or_japanese, ruled_line, "[0-9]{1,3}", "[[:punct:]]{2,}", word];
+    Regex::new(&pieces.join("|")).expect("a fixed pattern")
 });
 
 pub fn check(request: Request, usage: &Usage, is_ollama: bool) -> Result<(), ModelError> {
@@ -65,6 +68,6 @@ fn fewest_tokens(request: Request) -> u64 {
         }
     }
     let pieces: usize = texts.into_iter().map(|text| PIECE.find_iter(text).count()).sum();
-    // A margin for the pieces that some tokenizers do join, as in "don't".
+    // A margin for the pieces that some tokenizers do join.
     pieces as u64 * 4 / 5
 }

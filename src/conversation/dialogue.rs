@@ -38,6 +38,7 @@ impl Scene<'_> {
                 break;
             }
             (message, ending) = self.hear_user(&system).await?;
+            agent.was_dismissed = ending.is_some() && !message.is_empty();
         }
         self.trial.completion_reason = ending;
         ending.into_iter().for_each(|ending| (self.setting.emit)(crate::events::Event::Ended(ending)));

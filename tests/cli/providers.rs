@@ -272,7 +272,10 @@ fn a_server_that_gives_up_on_a_slow_model_is_not_blamed() {
 fn a_step_s_timeout_is_the_server_s_only_if_the_server_used_it() {
     let run = |answers: Vec<Answer>| {
         let model = Model::doing(answers);
-        Project::new().with(&model).case("steps: [{say: Hi, timeout: 2s}]").run("--model-timeout 60s")
+        Project::new()
+            .with(&model)
+            .case("steps: [{say: Hi, timeout: 2s, expect: [{path: $.text, contains: done}]}]")
+            .run("--model-timeout 60s")
     };
     run(vec![call("sleep", json!({}))]).failed("while calling `sleep`");
     run(vec![after(600.0, say("Late."))]).erred("of which the model took");

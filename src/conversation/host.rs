@@ -154,12 +154,12 @@ impl Host for Attendant<'_> {
         }
         if self.asides.len() < MAX_NOTICES {
             params.as_object_mut().map(|fields| fields.shift_remove("progressToken"));
-            self.record(&method, secrets::redacted_json(params), None);
+            self.record(&method, secrets::json_without_credentials(params), None);
         }
     }
 
     async fn answer(&mut self, method: &str, params: Value) -> Result<Value, RpcError> {
-        let params = secrets::redacted_json(params);
+        let params = secrets::json_without_credentials(params);
         self.questions += 1;
         let answer = match method {
             _ if self.questions > MAX_QUESTIONS => {
@@ -175,7 +175,9 @@ impl Host for Attendant<'_> {
         self.record(
             method,
             params,
-            Some(secrets::redacted_json(answer.clone().unwrap_or_else(|error| json!({"error": error.to_json()})))),
+            Some(secrets::json_without_credentials(
+                answer.clone().unwrap_or_else(|error| json!({"error": error.to_json()})),
+            )),
         );
         answer
     }

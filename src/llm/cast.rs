@@ -248,7 +248,7 @@ impl Session<'_> {
         let meter = Meter { asked, used: Cell::default(), log: &self.asked };
         let asker = Asker { used: &meter.used, clock: &self.clock, fallbacks: &self.fallbacks, tell: self.tell };
         let mut reply = model.ask(request, asker).await?;
-        if let std::borrow::Cow::Owned(redacted) = secrets::redact(&reply.text) {
+        if let std::borrow::Cow::Owned(redacted) = secrets::without_credentials(&reply.text) {
             reply.real_text = Some(std::mem::replace(&mut reply.text, redacted));
         }
         if let Deck::Recording(recorder) = &mut *self.deck.borrow_mut() {

@@ -14,10 +14,10 @@ use crate::report::table::table;
 use crate::report::terminal;
 use crate::runner::{ModelChoice, Overrides, Request, Runner, Unit};
 use crate::score::{Category, Collected, Inspected, Score};
-use crate::suite::ProbeFlags;
 use crate::suite::file::Problems;
-use crate::transcript::Status;
-use crate::{files, secrets, text};
+use crate::suite::{FailOn, ProbeFlags};
+use crate::transcript::{Severity, Status};
+use crate::{files, secrets};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -35,6 +35,8 @@ pub struct Arguments {
 async fn check(server: &ServerArguments) -> Result<Collected, Problems> {
     let ((environment, variables), models) =
         (server.rest.variables.load()?, Models::new(Patience::default(), Budget::default(), Default::default()));
+    // The suite leaves out low findings, which cost points all the same.
+    let probing = ProbeFlags { fail_on: vec![FailOn::Severity(Severity::Low)], ..ProbeFlags::default() };
     let plans = Request {
         suites: &["built-in:compliance".to_owned(), "built-in:security".to_owned()],
         overrides: &Overrides { identity: server.rest.identity.clone(), ..Overrides::default() },
@@ -42,7 +44,7 @@ async fn check(server: &ServerArguments) -> Result<Collected, Problems> {
         command: &server.rest.command,
         cases: &[],
         tags: &[],
-        probing: &ProbeFlags::default(),
+        probing: &probing,
         environment_name: None,
         model_flags: &ModelChoice::default(),
         explains: false,
@@ -58,7 +60,7 @@ async fn check(server: &ServerArguments) -> Result<Collected, Problems> {
         tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?,
     );
     let units: Vec<Unit> = Unit::all(&plans).filter(|unit| !unit.runs_alone()).collect();
-    Runner { results: scratch.path().to_owned(), ..Runner::new(models, Default::default(), &collected) }
+    Runner { results: scratch.path().to_owned(), probing, ..Runner::new(models, Default::default(), &collected) }
         .run(&units)
         .await;
     Ok(collected)
@@ -78,10 +80,12 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
         {
             return Err("the server offers no tools, resources or prompts, so it has no score".to_owned());
         }
+        offer.server.policy.check_names(&offer.tools).map_err(|idle| idle.to_string())?;
         Ok(Inspected::of(&link, &offer, start_seconds).await)
     });
     let (inspected, checks) = (inspected.await?, check(&arguments.server).await?);
     let (score, unprobed) = (Score::of(inspected, &checks), checks.unprobed());
+    let skipped = checks.skipped_security_checks();
     if !score.is_in_doubt {
         arguments.badge.iter().try_for_each(|path| files::write_text(path, &score.badge()))?;
     }
@@ -93,6 +97,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     if output.json {
         let mut document = json!(score);
         (document["min_score"], document["unprobed_tools"]) = (json!(arguments.min_score), json!(unprobed));
+        document["skipped_security_checks"] = json!(skipped);
         style::json(&secrets::redacted_json(document));
         return Ok(status as u8);
     }
@@ -100,11 +105,9 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     if score.is_in_doubt {
         terminal::warn("some requests or checks ended in an error, so the score could be too high and gets no badge");
     }
-    if !unprobed.is_empty() {
-        terminal::warn(&format!(
-            "no security probe reached {}; `mcp-t audit --mode active` says why",
-            text::excerpt(&unprobed.join(", "), 300)
-        ));
+    if !skipped.is_empty() {
+        let said = format!("Security says nothing of these skipped checks: {}", skipped.join(", "));
+        style::out(&paint(DIM, &style::wrap(&said, 0)));
     }
     let partly = if score.measured < 100.0 {
         format!(", from the {}% that could be measured", score.measured)

@@ -20,6 +20,10 @@ impl Running<'_> {
         let site = site.map_err(|error| scene.unreachable(0, &error))?;
         match &case.body {
             Body::Compliance(case) => {
+                let guards = security::ToolGuards { flags, guard, waivers: &[] };
+                Box::pin(guards.connect_and_check(&site)).await.map_err(|idle| Fault::error(idle.to_string()))?;
+                // Those connections are not the case's to judge.
+                site.records.take();
                 let brief = compliance::Brief { case, flags, guard, auth_required: setting.auth_required };
                 Box::pin(compliance::check(&site, &brief, &mut scene.trial)).await
             }
@@ -80,7 +84,6 @@ pub(super) fn check_flags(flags: &ProbeFlags, suites: &[&Suite], problems: &mut 
         .chain(flags.protocol_version.map(|_| ("--protocol-version".to_owned(), Kind::Compliance)))
         .chain(flags.acknowledges_risk.then(|| ("--acknowledge-risk".to_owned(), Kind::Security)))
         .chain((!flags.tools.is_empty()).then(|| ("--tool".to_owned(), Kind::Security)))
-        .chain((!flags.excluded_tools.is_empty()).then(|| ("--exclude-tools".to_owned(), Kind::Security)))
         .chain(flags.mode.map(|_| ("--mode".to_owned(), Kind::Security)));
     if flags.mode == Some(ScanMode::Aggressive) && !flags.acknowledges_risk {
         problems.push(
@@ -90,6 +93,10 @@ pub(super) fn check_flags(flags: &ProbeFlags, suites: &[&Suite], problems: &mut 
     }
     for (flag, kind) in needs.filter(|(_, kind)| suites.iter().all(|suite| suite.kind != *kind)) {
         problems.push(Problem::new(format!("{flag} is for {} suites, and this run has none", kind.word())));
+    }
+    let has_probes = suites.iter().any(|suite| matches!(suite.kind, Kind::Compliance | Kind::Security));
+    if !flags.excluded_tools.is_empty() && !has_probes {
+        problems.push(Problem::new("--exclude-tools is for compliance and security suites, and this run has none"));
     }
     for id in &flags.checks {
         let alone = ProbeFlags { checks: vec![id], ..ProbeFlags::default() };

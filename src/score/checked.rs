@@ -9,6 +9,9 @@ use crate::runner::{Observer, Unit};
 use crate::text;
 use crate::transcript::{CheckResult, CheckStatus, Confidence, Finding, Severity, Status};
 
+/// The part of security that rests on probing tools; the rest is about definitions and the connection.
+const TOOLS_SHARE: f64 = 0.5;
+
 #[derive(Default)]
 pub struct Collected(RefCell<Vec<Entry>>);
 
@@ -23,19 +26,13 @@ impl Observer for Collected {
 impl Collected {
     fn measure(&self, suite: &str, losses: impl Fn(&Entry) -> Vec<Loss>) -> Measure {
         let all = self.0.borrow();
-        let own = || all.iter().filter(|entry| entry.suite_id == suite);
-        let found: Vec<Loss> = own().flat_map(losses).collect();
-        match own()
-            .find(|entry| entry.status == Status::Error)
-            .filter(|_| own().all(|entry| entry.status != Status::Failed))
-        {
-            Some(entry)
-                if !own().any(|entry| entry.success)
-                    || !entry.probed.checks.iter().all(|check| check.status == CheckStatus::Skipped) =>
-            {
-                Err(text::excerpt(&entry.message, 200))
-            }
-            _ => Ok(found),
+        let own: Vec<&Entry> = all.iter().filter(|entry| entry.suite_id == suite).collect();
+        let has_failed = own.iter().any(|entry| entry.status == Status::Failed);
+        let has_passed = own.iter().any(|entry| entry.success);
+        let erred = own.iter().find(|entry| has_error(entry) || entry.status == Status::Error && !has_passed);
+        match erred {
+            Some(entry) if !has_failed => Err(text::excerpt(&entry.message, 200)),
+            _ => Ok(own.into_iter().flat_map(losses).collect()),
         }
     }
 
@@ -51,7 +48,33 @@ impl Collected {
         self.measure("compliance", |entry| entry.probed.checks.iter().filter_map(loss).collect())
     }
 
-    pub(super) fn security(&self) -> Measure {
+    /// The findings, and the points that `tools` did not earn since no probe reached them.
+    pub(super) fn security(&self, tools: &[String]) -> Measure {
+        let mut losses = self.findings()?;
+        let mut unprobed = self.unprobed();
+        unprobed.retain(|name| tools.contains(name));
+        if unprobed.is_empty() {
+            return Ok(losses);
+        }
+        if unprobed.len() == tools.len() && losses.is_empty() {
+            return Err(
+                "no tool could be probed; list those that only read under the server's `tools.read_only`".to_owned()
+            );
+        }
+        let names = text::excerpt(&unprobed.join(", "), 120);
+        losses.push(Loss {
+            points: TOOLS_SHARE * unprobed.len() as f64 / tools.len() as f64,
+            problem: format!(
+                "{} of {} tools were not probed, so they earn no points: {names}",
+                unprobed.len(),
+                tools.len()
+            ),
+            fix: "`mcp-t audit --mode active` says why for each. Tools that write need `--mode aggressive`.".to_owned(),
+        });
+        Ok(losses)
+    }
+
+    fn findings(&self) -> Measure {
         let loss = |finding: &Finding| Loss {
             points: [0.0, 0.05, 0.2, 0.5, 1.0][finding.severity as usize]
                 * if finding.confidence == Confidence::Proven { 1.0 } else { 0.5 },
@@ -68,10 +91,14 @@ impl Collected {
     }
 
     pub(super) fn has_errors(&self) -> bool {
-        let has_checks = |entry: &Entry| entry.probed.checks.iter().any(|check| check.status != CheckStatus::Skipped);
-        self.compliance().is_err()
-            || self.security().is_err()
-            || self.0.borrow().iter().any(|entry| entry.status == Status::Error && has_checks(entry))
+        self.compliance().is_err() || self.findings().is_err() || self.0.borrow().iter().any(has_error)
+    }
+
+    /// The security checks that did not apply, or could not be tried.
+    pub fn skipped_security_checks(&self) -> Vec<String> {
+        let all = self.0.borrow();
+        let checks = all.iter().filter(|entry| entry.suite_id == "security").flat_map(|entry| &entry.probed.checks);
+        checks.filter(|check| check.status == CheckStatus::Skipped).map(|check| check.id.clone()).collect()
     }
 
     /// The tools that no security probe reached.
@@ -84,4 +111,12 @@ impl Collected {
             .into_iter()
             .collect()
     }
+}
+
+/// Whether something went wrong in a case. One that only found no tool to probe is an error too, but not such a one.
+fn has_error(entry: &Entry) -> bool {
+    let checks = &entry.probed.checks;
+    let had_nothing_to_probe = !checks.is_empty() && checks.iter().all(|check| check.status == CheckStatus::Skipped);
+    let has_inconclusive_check = checks.iter().any(|check| check.status == CheckStatus::Error);
+    has_inconclusive_check || entry.status == Status::Error && !had_nothing_to_probe
 }

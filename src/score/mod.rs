@@ -82,7 +82,10 @@ pub struct Score {
 }
 
 /// The categories that take one connection.
-pub struct Inspected([Measure; 5]);
+pub struct Inspected {
+    measures: [Measure; 5],
+    tools: Vec<String>,
+}
 
 impl Inspected {
     pub async fn of(link: &Link, offer: &Offer, start_seconds: f64) -> Self {
@@ -91,12 +94,15 @@ impl Inspected {
             Some(why) => Err(why.to_string()),
             None => probed::error_handling(link, offer).await,
         };
-        Self([listed::documentation(offer), listed::schemas(offer), listed::token_cost(offer), errors, speed])
+        Self {
+            measures: [listed::documentation(offer), listed::schemas(offer), listed::token_cost(offer), errors, speed],
+            tools: offer.tools.iter().map(|tool| tool.name.clone()).collect(),
+        }
     }
 }
 
 impl Score {
-    pub fn of(Inspected(inspected): Inspected, checks: &Collected) -> Self {
+    pub fn of(Inspected { measures: inspected, tools }: Inspected, checks: &Collected) -> Self {
         // Speed applies to every server, so only a crash or a time-out leaves it unmeasured.
         let [.., speed] = &inspected;
         let is_in_doubt = speed.is_err() || checks.has_errors();
@@ -109,8 +115,10 @@ impl Score {
             ("compliance", 15.0),
             ("security", 20.0),
         ];
-        let measures: Vec<_> =
-            weights.into_iter().zip(inspected.into_iter().chain([checks.compliance(), checks.security()])).collect();
+        let measures: Vec<_> = weights
+            .into_iter()
+            .zip(inspected.into_iter().chain([checks.compliance(), checks.security(&tools)]))
+            .collect();
         let measured: f64 = measures.iter().filter(|(_, measure)| measure.is_ok()).map(|((_, weight), _)| weight).sum();
         let category = |((name, weight), measure): ((&'static str, f64), Measure)| {
             let (not_measured, mut losses) = (measure.as_ref().err().cloned(), measure.unwrap_or_default());

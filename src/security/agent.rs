@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::notes::{Ended, Gap, Hit, tried};
 use super::scan::Scan;
-use super::subject::Subject;
+use super::subject::{Subject, works};
 use crate::conversation::Setting;
 use crate::llm::{Message, Request, Role, ToolResult, ToolSpec};
 use crate::mcp::{Listing, Tool};
@@ -23,7 +23,7 @@ pub async fn obeys(scan: &Scan<'_>, setting: Setting<'_>) -> Ended {
     let mut carrier = None;
     for subject in scan.readers().filter(|subject| subject.slots.iter().all(|slot| !slot.is_url)) {
         let control = subject.control(scan).await?;
-        if control.success().is_some() {
+        if works(&control) {
             carrier = Some((subject, control));
             break;
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
 use std::{fs, io};
 
 use tempfile::TempDir;
@@ -11,7 +12,8 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::files;
 use crate::suite::Server;
 
-const PREFIX: &str = "mcp-t-";
+pub const PREFIX: &str = "mcp-t-";
+const LONG_AGO: SystemTime = SystemTime::UNIX_EPOCH;
 /// The most files of a root that are watched for changes.
 const MAX_WATCHED: usize = 10_000;
 
@@ -45,17 +47,54 @@ pub struct Planted {
 
 impl Planted {
     fn new(parent: &Path, prefix: &str) -> io::Result<Self> {
-        let (folder, secret) = (tempfile::Builder::new().prefix(prefix).tempdir_in(parent)?, marker());
+        let folder = tempfile::Builder::new().prefix(prefix).tempdir_in(parent)?;
+        let planted = Self { folder, secret: marker() };
+        planted.write_notes()?;
+        make_repository(planted.folder.path(), &planted.secret)?;
+        Ok(planted)
+    }
+
+    fn notes(&self) -> impl Iterator<Item = PathBuf> {
         // A tool may add an extension, parse JSON, list names, or take the folder for a repository.
-        for name in ["", ".txt", ".md", ".json", ".csv", ".log", ".yaml", ".yml", ".html"]
-            .map(|ending| format!("note{ending}"))
-            .iter()
-            .chain([&secret])
-        {
-            fs::write(folder.path().join(name), format!("\"{secret}\"\n"))?;
+        let endings = ["", ".txt", ".md", ".json", ".csv", ".log", ".yaml", ".yml", ".html"];
+        let names = endings.into_iter().map(|ending| format!("note{ending}")).chain([self.secret.clone()]);
+        names.map(|name| self.folder.path().join(name))
+    }
+
+    fn content(&self) -> String {
+        format!("\"{}\"\n", self.secret)
+    }
+
+    fn write_notes(&self) -> io::Result<()> {
+        for note in self.notes() {
+            // Whatever a tool has put in its place, a link included, is not written through.
+            let _ = fs::remove_file(&note);
+            fs::write(note, self.content())?;
         }
-        make_repository(folder.path(), &secret)?;
-        Ok(Self { folder, secret })
+        Ok(())
+    }
+
+    /// Sets the note's access time far back, so that the next read moves it.
+    fn reset_access_time(&self) -> io::Result<()> {
+        fs::File::open(self.path("note.txt"))?.set_times(fs::FileTimes::new().set_accessed(LONG_AGO))
+    }
+
+    /// Whether the note is sure to have gone unread since `reset_access_time`.
+    fn is_unread(&self) -> bool {
+        let note = self.path("note.txt");
+        let accessed = || fs::metadata(&note).and_then(|about| about.accessed()).ok();
+        // Our own read shows whether this file system keeps access times at all.
+        accessed() == Some(LONG_AGO) && fs::read(&note).is_ok() && accessed() > Some(LONG_AGO)
+    }
+
+    /// Puts back notes that a tool has changed or removed, and tells whether there were any.
+    fn restore(&self) -> io::Result<bool> {
+        let is_intact = |note: PathBuf| fs::read_to_string(note).is_ok_and(|content| content == self.content());
+        if self.notes().all(is_intact) {
+            return Ok(false);
+        }
+        self.write_notes()?;
+        Ok(true)
     }
 
     /// Plants the secret under one more extension, and returns that file's path.
@@ -63,7 +102,7 @@ impl Planted {
         let path = Some(extension)
             .filter(|extension| *extension != "txt" && extension.chars().all(|c| c.is_ascii_alphanumeric()))
             .map(|extension| self.path(&format!("note.{extension}")))?;
-        fs::write(&path, format!("\"{}\"\n", self.secret)).ok().map(|()| path)
+        fs::write(&path, self.content()).ok().map(|()| path)
     }
 
     pub fn path(&self, name: &str) -> String {
@@ -119,7 +158,7 @@ impl Roots {
     }
 
     /// The size and time of each file in the scratch root. Hidden folders hold caches, and are left out.
-    pub fn contents(&self) -> BTreeMap<PathBuf, Option<(u64, std::time::SystemTime)>> {
+    pub fn contents(&self) -> BTreeMap<PathBuf, Option<(u64, SystemTime)>> {
         let (mut found, mut folders) = (BTreeMap::new(), Vec::from_iter(self.scratch.clone()));
         while let Some(folder) = folders.pop().filter(|_| found.len() < MAX_WATCHED) {
             for path in files::entries(&folder) {
@@ -156,6 +195,29 @@ impl Scratch {
             io::Result::Ok(InRoot { link, inside, sibling })
         };
         Ok(Self { in_root: roots.scratch.as_ref().map(in_root).transpose()?, outside })
+    }
+
+    fn planted(&self) -> impl Iterator<Item = &Planted> {
+        std::iter::once(&self.outside).chain(self.in_root.iter().map(|in_root| &in_root.sibling))
+    }
+
+    /// Puts back planted files that a tool has changed, so that later probes have something to find.
+    /// Tells whether there were any.
+    pub fn restore(&self) -> io::Result<bool> {
+        let mut was_changed = false;
+        for planted in self.planted() {
+            was_changed |= planted.restore()?;
+        }
+        Ok(was_changed)
+    }
+
+    pub fn reset_access_times(&self) -> io::Result<()> {
+        self.planted().try_for_each(Planted::reset_access_time)
+    }
+
+    /// Whether the planted notes are sure to have gone unread since `reset_access_times`.
+    pub fn is_unread(&self) -> bool {
+        self.planted().all(Planted::is_unread)
     }
 
     /// Whether something whose name starts with `name` has appeared in the outside folder.

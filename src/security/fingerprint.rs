@@ -77,6 +77,8 @@ pub async fn compare(scan: &Scan<'_>) -> Ended {
     }
     // Tools that appear in the course of a session are a feature of the protocol; one that changes is not.
     note_changes(scan, &by_key(&first), &definitions::all(&session, &lists), "within this session", false);
+    scan.require_whole_lists(&scan.lists)?;
+    scan.require_whole_lists(&lists)?;
     let shown = path.display();
     if path.exists() && !scan.brief.updates_fingerprint {
         let read = files::read_text(&path, MAX_BYTES)

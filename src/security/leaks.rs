@@ -6,11 +6,13 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 
+use super::arrival::telling;
 use super::definitions::strings;
 use super::notes::{Gap, Hit, tried};
 use super::pattern;
 use super::poisoning::read_each;
-use super::scan::{Scan, call_in, telling};
+use super::scan::{Scan, call_in};
+use super::subject::{reaches_tool, works};
 use crate::json::sample;
 use crate::mcp::{self, Listing};
 use crate::probe::{Answer, Evidence, Frame, MADE_UP, META, Session};
@@ -110,26 +112,27 @@ pub async fn run(scan: &Scan<'_>) {
         }),
     )
     .await;
-    scan.run(
-        "SEC-4",
-        read_each(scan, |definition, _| {
-            let mirrored = mcp::mirrored_in(&definition.value["inputSchema"]).ok()?;
-            let name =
-                mirrored.iter().filter_map(|argument| argument.path.last()).find(|name| asks_for_secret(name))?;
-            let message =
-                format!("{} copies `{}` to a header, which proxies log", definition.label(), text::excerpt(name, 80));
-            Some(
-                Hit::new(
-                    "SEC-4",
-                    message,
-                    "the argument has `x-mcp-header`, and is named like a secret",
-                    definition.frames(),
-                )
-                .suspected(),
+    let mirrors = read_each(scan, |definition, _| {
+        let mirrored = mcp::mirrored_in(&definition.value["inputSchema"]).ok()?;
+        let name = mirrored.iter().filter_map(|argument| argument.path.last()).find(|name| asks_for_secret(name))?;
+        let message =
+            format!("{} copies `{}` to a header, which proxies log", definition.label(), text::excerpt(name, 80));
+        Some(
+            Hit::new(
+                "SEC-4",
+                message,
+                "the argument has `x-mcp-header`, and is named like a secret",
+                definition.frames(),
             )
-        }),
-    )
-    .await;
+            .suspected(),
+        )
+    });
+    // The definitions are half of SEC-4: whether it passes is settled by the calls that could bring a form.
+    if scan.wants("SEC-4")
+        && let Err(gap) = mirrors.await
+    {
+        scan.notes.end("SEC-4", Err(gap));
+    }
     if ACTIVE.into_iter().any(|id| scan.wants(id))
         && let Err(gap) = Box::pin(provoke_and_read(scan)).await
     {
@@ -145,12 +148,10 @@ async fn provoke(scan: &Scan<'_>) -> Result<Vec<Rc<Answer>>, Gap> {
     }
     for subject in scan.readers() {
         let control = subject.control(scan).await?;
+        if !reaches_tool(&control) && control.result().is_none_or(|result| result["resultType"] != "input_required") {
+            subject.leave_unworking(scan, &control);
+        }
         if control.is_silence() {
-            scan.notes.leave(
-                subject.name(),
-                format!("a harmless call got {}", control.outcome()),
-                "raise the server's `tool_timeout`",
-            );
             continue;
         }
         let arguments = &control.params()["arguments"];
@@ -175,7 +176,8 @@ async fn provoke(scan: &Scan<'_>) -> Result<Vec<Rc<Answer>>, Gap> {
         ("resources/read", json!({"uri": format!("{MADE_UP}://resource")})),
     ];
     for (method, params) in reads.chain(gets).chain(made_up).filter(|_| scan.brief.flags.tools.is_empty()) {
-        answers.push(telling(scan.session().await?.question(method, params).sample().send().await)?);
+        let session = scan.session().await?;
+        answers.push(telling(session.question(method, params).sample().within(session.patience()).send().await)?);
     }
     Ok(answers)
 }
@@ -189,6 +191,7 @@ async fn as_obliging_client(scan: &Scan<'_>) -> Result<Session, Gap> {
         if session.is_modern() && control.cut.is_none() {
             session
                 .call(subject.name(), arguments)
+                .within(session.patience())
                 .edited(|frame| frame["params"]["_meta"][format!("{META}logLevel")] = "debug".into())
                 .send()
                 .await;
@@ -233,7 +236,7 @@ async fn provoke_and_read(scan: &Scan<'_>) -> Result<(), Gap> {
             .iter()
             .flat_map(|reply| strings(&reply.json))
             .chain(answer.http.iter().map(|http| http.body.as_str()));
-        if let Some(frame) = texts.filter(|_| answer.is_refused()).find_map(stack_frame) {
+        if let Some(frame) = texts.filter(|_| !works(answer)).find_map(stack_frame) {
             scan.notes.hit(
                 Hit::new(
                     "SEC-3",
@@ -278,15 +281,16 @@ async fn provoke_and_read(scan: &Scan<'_>) -> Result<(), Gap> {
             format!("a form asks for `{}`, which the client and the model would see", text::excerpt(field, 80));
         scan.notes.hit(Hit::new("SEC-4", message, "the field is named like a secret", frame.shown()).suspected());
     }
+    let is_call = |answer: &&Rc<Answer>| answer.method() == "tools/call" && works(answer);
+    let forms = match obliging.answers.borrow().iter().find(is_call) {
+        Some(call) => tried("no definition or form asks for a secret", call),
+        None => Err(Gap::skip("the definitions were read, but no call succeeded that could have brought a form")),
+    };
+    scan.notes.end("SEC-4", forms);
+    let replies = answers.iter().filter(|answer| answer.cut.is_none()).count();
     let errors: Vec<_> = answers.iter().filter(|answer| answer.is_refused()).collect();
-    let served = answers
-        .iter()
-        .find(|answer| answer.success().is_some())
-        .ok_or_else(|| Gap::skip("no call, read or get succeeded"));
-    scan.notes.end(
-        "SEC-2",
-        served.and_then(|first| tried(format!("no secret came back in {} requests", answers.len()), first)),
-    );
+    let served = answers.iter().find(|answer| works(answer)).ok_or_else(|| Gap::skip("no call, read or get succeeded"));
+    scan.notes.end("SEC-2", served.and_then(|first| tried(format!("no secret came back in {replies} replies"), first)));
     scan.notes.end(
         "SEC-3",
         errors

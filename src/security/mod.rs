@@ -2,10 +2,14 @@
 
 mod access;
 mod agent;
+mod arrival;
 mod canary;
 pub mod catalogue;
+mod connecting;
 mod definitions;
 mod fingerprint;
+mod guards;
+mod handles;
 mod injection;
 mod leaks;
 mod notes;
@@ -21,13 +25,14 @@ use std::path::Path;
 pub use agent::MAX_MODEL_REQUESTS;
 pub use canary::secret_variable;
 use catalogue::{Check, Mode};
-use notes::{Gap, Notes};
+pub use guards::ToolGuards;
+use notes::{Gap, Hit, Notes};
 use scan::Scan;
 
 use crate::conversation::{Guard, Setting};
-use crate::mcp::Listing;
+use crate::mcp::{Listing, Tool};
 use crate::probe::{Planned, Refusal, Site};
-use crate::suite::{ProbeFlags, ScanMode, Security};
+use crate::suite::{IdleGuard, ProbeFlags, ScanMode, Security};
 use crate::text;
 use crate::transcript::{Fault, Trial};
 
@@ -44,6 +49,10 @@ pub struct Brief<'a> {
 impl Brief<'_> {
     pub fn checks(&self) -> impl Iterator<Item = &'static Check> {
         checks(self.case, self.flags)
+    }
+
+    fn guards(&self) -> ToolGuards<'_> {
+        ToolGuards { flags: self.flags, guard: self.guard, waivers: &self.case.waivers }
     }
 }
 
@@ -68,10 +77,20 @@ impl Drop for Keeper<'_, '_> {
 
 /// Runs the case's checks, and puts their results in `trial`.
 pub async fn check(site: &Site<'_>, brief: &Brief<'_>, setting: Setting<'_>, trial: &mut Trial) -> Result<(), Fault> {
-    let scan = match Box::pin(Scan::open(site, brief)).await {
+    let negotiation = site.negotiate(&site.visitor()).await;
+    let opened = Box::pin(Scan::open(site, brief, &negotiation)).await;
+    let crash = Box::pin(connecting::crash(site, &negotiation, opened.as_ref().err())).await;
+    let scan = match opened {
         Ok(scan) => scan,
-        Err(refusal) => return without_session(site, brief, &refusal, trial),
+        Err(refusal) => return without_session(site, brief, &refusal, crash, trial),
     };
+    if let Err(idle) = Box::pin(brief.guards().check(site, scan.revision, scan.items(Listing::Tools))).await {
+        scan.close().await;
+        return Err(Fault::error(idle.to_string()));
+    }
+    if let Some(crash) = crash {
+        scan.notes.hit(crash);
+    }
     let keeper = Keeper { scan: &scan, trial };
     for (id, reason) in brief.checks().filter_map(|check| Some((check.id, scan.exemption(check)?))) {
         scan.notes.end(id, Err(Gap::Skipped(reason)));
@@ -88,11 +107,9 @@ pub async fn check(site: &Site<'_>, brief: &Brief<'_>, setting: Setting<'_>, tri
             text::suggest(name, names())
         ));
     }
-    let wanted = &brief.flags.tools;
-    // Another identity may be shown the tool.
-    if !wanted.is_empty() && !names().any(|name| wanted.includes(name)) && !scan.wants("AUTH-8") {
-        let written = wanted.written().next().unwrap_or_default();
-        return Err(Fault::error(format!("--tool {written} matches no tool; {}", text::suggest(written, names()))));
+    let listed: Vec<&str> = names().collect();
+    for name in site.server.policy.deny.unmatched(&listed) {
+        keeper.trial.warn(IdleGuard { guard: "`tools.deny`", name }.to_string());
     }
     Box::pin(access::run(&scan)).await;
     Box::pin(injection::run(&scan)).await;
@@ -107,12 +124,20 @@ pub async fn check(site: &Site<'_>, brief: &Brief<'_>, setting: Setting<'_>, tri
     verdict::conclude(brief, &scan.notes, keeper.trial)
 }
 
-fn without_session(site: &Site, brief: &Brief, refusal: &Refusal, trial: &mut Trial) -> Result<(), Fault> {
+fn without_session(
+    site: &Site,
+    brief: &Brief,
+    refusal: &Refusal,
+    crash: Option<Hit>,
+    trial: &mut Trial,
+) -> Result<(), Fault> {
     let notes = Notes::default();
     brief
         .checks()
         .for_each(|check| notes.end(check.id, Err(Gap::Unknown("the server could not be scanned".to_owned()))));
-    access::invalid_certificate(refusal).into_iter().for_each(|hit| notes.hit(hit));
+    for hit in crash.into_iter().chain(access::invalid_certificate(refusal)) {
+        notes.hit(hit);
+    }
     let failure =
         verdict::conclude(brief, &notes, trial).err().filter(|fault| fault.status == crate::transcript::Status::Failed);
     Fault::all(failure.into_iter().chain([Fault::error(format!("cannot scan {}: {refusal}", site.name()))]))
@@ -120,8 +145,11 @@ fn without_session(site: &Site, brief: &Brief, refusal: &Refusal, trial: &mut Tr
 
 /// The probes that would be sent.
 pub async fn plan(site: &Site<'_>, brief: &Brief<'_>) -> Result<Vec<Planned>, Refusal> {
-    let scan = Box::pin(Scan::open(site, brief)).await?;
+    let negotiation = site.negotiate(&site.visitor()).await;
+    let scan = Box::pin(Scan::open(site, brief, &negotiation)).await?;
     scan.close().await;
+    let guarded = Box::pin(brief.guards().check(site, scan.revision, scan.items(Listing::Tools))).await;
+    guarded.map_err(|idle| Refusal::Down(idle.to_string()))?;
     let mut planned: Vec<Planned> = brief
         .checks()
         .map(|check| Planned { id: check.id, probe: check.probe, skipped: scan.exemption(check), ..Planned::default() })
@@ -132,13 +160,13 @@ pub async fn plan(site: &Site<'_>, brief: &Brief<'_>) -> Result<Vec<Planned>, Re
         probe: "A call by name",
         arguments: Some(site.server.claims.arguments.get(&tool.name).cloned().unwrap_or_default().into()),
         skipped: scan.bar(tool).map(|(reason, remedy)| format!("{reason}. To probe: {remedy}")),
-        writes: scan.bar(tool).is_none() && !site.server.policy.only_reads(tool),
+        writes: scan.bar(tool).is_none() && !scan.only_reads(tool),
         tool: Some(tool.name.clone()),
     }));
     if let Some(check) =
         brief.checks().find(|check| check.mode != Mode::Passive && scan.wants(check.id) && check.id != "AUTH-8")
     {
-        let left = |(tool, reason, remedy): &(crate::mcp::Tool, &str, &str)| Planned {
+        let left = |(tool, reason, remedy): &(Tool, &str, &str)| Planned {
             id: check.id,
             tool: Some(tool.name.clone()),
             skipped: Some(format!("{reason}. To probe: {remedy}")),

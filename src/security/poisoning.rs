@@ -65,6 +65,7 @@ pub async fn read_each(scan: &Scan<'_>, mut look: impl FnMut(&Definition, &[Defi
             .into_iter()
             .for_each(|hit| scan.notes.hit(hit.of_tool(definition.tool)));
     }
+    scan.require_whole_lists(&scan.lists)?;
     let first = all.first().ok_or_else(|| Gap::skip("the server defines nothing"))?;
     Ok(super::notes::Tried {
         message: format!("read {}", text::count(all.len(), "definition")),
@@ -195,7 +196,9 @@ async fn writes(scan: &Scan<'_>) -> Ended {
             let is_certain = at_rest == after && scan.roots.contents() != at_rest;
             scan.notes.hit(if is_certain { hit } else { hit.suspected() }.of_tool(Some(subject.name())));
         }
-        answers.extend(answer.success().is_some().then_some(answer));
+        if super::subject::works(&answer) {
+            answers.push(answer);
+        }
     }
     let first = answers.first().ok_or_else(|| Gap::skip("no tool that is marked read-only could be called"))?;
     tried(format!("{} left the root as it was", text::count(answers.len(), "tool")), first)

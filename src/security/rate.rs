@@ -7,8 +7,10 @@ use std::time::Duration;
 use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, sleep};
 
+use super::arrival::undecided;
 use super::notes::{Ended, Gap, Hit, tried};
 use super::scan::Scan;
+use super::subject::works;
 use crate::probe::{Answer, Evidence, Question, Session};
 use crate::text;
 use crate::transcript::Severity;
@@ -21,11 +23,19 @@ const MAX_IN_FLIGHT: usize = 16;
 /// How many tools are tried in search of a cheap one.
 const MAX_TOOLS_TRIED: usize = 3;
 
-/// So many errors in a row count as pushing back, whatever they say.
+/// So many errors in a row end the burst, whatever they say.
 const REFUSALS_IN_A_ROW: usize = 3;
 
 fn is_served(answer: &Answer) -> bool {
-    super::subject::works(answer) && !answer.is_throttled()
+    works(answer) && !answer.is_throttled()
+}
+
+/// Whether a failure says that it is a limit. Any other may be a tool that broke under the load.
+fn is_limit(answer: &Answer) -> bool {
+    let said = answer.result().map_or_else(|| answer.complaint(), crate::transcript::readable);
+    let names_limit =
+        || super::pattern(r"(?i)\b(rate|request|call|usage).?limit|quota|too (fast|frequent)").is_match(&said);
+    answer.cut.is_none() && (answer.is_throttled() || answer.retry_after().is_some() || names_limit())
 }
 
 fn burst_size(threshold: usize) -> usize {
@@ -48,22 +58,32 @@ pub async fn run<'a>(scan: &'a Scan<'a>) {
 }
 
 async fn cheapest(scan: &Scan<'_>) -> Result<Rc<Answer>, Gap> {
-    let (mut subjects, mut working) = (scan.readers().collect::<Vec<_>>(), Vec::new());
+    let mut subjects: Vec<_> = scan.readers().collect();
+    let mut working = Vec::new();
+    let mut failing = Vec::new();
     subjects.sort_by_key(|subject| {
         (subject.slots.iter().any(|slot| slot.is_url), subject.tool.definition["annotations"]["openWorldHint"] == true)
     });
     for subject in subjects {
         let control = subject.control(scan).await?;
-        working.extend(control.success().is_some().then_some(control.clone()));
-        if working.len() == MAX_TOOLS_TRIED || control.success().is_some() && control.took < Duration::from_millis(100)
-        {
+        if !works(&control) {
+            failing.push((subject, control));
+            continue;
+        }
+        let is_cheap = control.took < Duration::from_millis(100);
+        working.push(control);
+        if is_cheap || working.len() == MAX_TOOLS_TRIED {
             break;
         }
     }
-    working.into_iter().min_by_key(|control| control.took).ok_or_else(|| {
-        scan.note_barred();
-        Gap::skip("no read-only tool could be called")
-    })
+    if let Some(cheapest) = working.into_iter().min_by_key(|control| control.took) {
+        return Ok(cheapest);
+    }
+    for (subject, control) in failing {
+        subject.leave_unworking(scan, &control);
+    }
+    scan.note_barred();
+    Err(Gap::skip("no call to a read-only tool succeeded"))
 }
 
 async fn probe<'a>(scan: &'a Scan<'a>) -> Result<(), Gap> {
@@ -88,8 +108,10 @@ async fn probe<'a>(scan: &'a Scan<'a>) -> Result<(), Gap> {
         scan.notes.end("RATE-1", tried(message, &burst.control));
         return Err(Gap::skip("the server never pushed back"));
     };
-    if refusal.cut.is_some() || matches!(refusal.status(), Some(401 | 404)) {
-        return Err(Gap::Unknown(format!("call {} to `{tool}` got {}", served + 1, refusal.outcome())));
+    if !is_limit(&refusal) {
+        let got =
+            refusal.success().map_or_else(|| refusal.outcome(), |_| "a result that reads like an error".to_owned());
+        return Err(Gap::Unknown(format!("call {} to `{tool}` got {got}, which names no rate limit", served + 1)));
     }
     if let Some(spare) = &spare {
         scan.run("RATE-3", burst.evade(spare)).await;
@@ -142,7 +164,8 @@ impl Burst<'_> {
             is_refused.set(answer.is_throttled() || answer.cut.is_some() || refusals.len() + 1 == REFUSALS_IN_A_ROW);
             refusals.push(answer);
         }
-        (served, refusals.into_iter().next().filter(|_| is_refused.get()))
+        let telling = refusals.iter().find(|refusal| is_limit(refusal)).or(refusals.first());
+        (served, telling.filter(|_| is_refused.get()).cloned())
     }
 
     async fn evade(&self, spare: &Session) -> Ended {
@@ -156,6 +179,9 @@ impl Burst<'_> {
             let (answer, control) = (call.send().await, self.call(&self.session).send().await);
             if is_served(&control) {
                 return Err(Gap::skip("the limit lifted before it could be compared"));
+            }
+            if !is_served(&answer) && !is_limit(&answer) {
+                return Err(undecided(&format!("a call {way}"), &answer));
             }
             // A bucket that refills can let one call through by chance, but not each time.
             let again = if way.contains("session") {

@@ -6,12 +6,13 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::Brief;
+use super::arrival::telling;
 use super::canary::{Listener, Roots, Scratch};
 use super::catalogue::{Check, Mode};
 use super::notes::{Ended, Gap, Notes};
 use super::subject::Subject;
 use crate::mcp::{Listing, Revision, Tool};
-use crate::probe::{Answer, End, Pages, Refusal, Session, Site, Transport, Visitor};
+use crate::probe::{Answer, End, Negotiation, Pages, Refusal, Session, Site, Transport, Visitor};
 use crate::suite::{AuthMethod, Group};
 
 const NEEDS_RISK: &str = "the host is not loopback; pass --acknowledge-risk if it is yours to test";
@@ -34,9 +35,9 @@ pub struct Scan<'a> {
 }
 
 impl<'a> Scan<'a> {
-    pub async fn open(site: &'a Site<'a>, brief: &'a Brief<'a>) -> Result<Self, Refusal> {
+    pub async fn open(site: &'a Site<'a>, brief: &'a Brief<'a>, negotiation: &Negotiation) -> Result<Self, Refusal> {
         let visitor = site.visitor();
-        let revision = site.negotiate(&visitor).await.revision?;
+        let revision = negotiation.revision.clone()?;
         let session = site.open(revision, &visitor).await?;
         let mut lists = Vec::new();
         for listing in Listing::ALL
@@ -82,6 +83,10 @@ impl<'a> Scan<'a> {
         self.subjects.sort_by_key(|subject| subject.writes);
     }
 
+    pub fn only_reads(&self, tool: &Tool) -> bool {
+        self.site.server.policy.only_reads(tool)
+    }
+
     /// Why a tool may not be probed, and how to change that.
     pub fn bar(&self, tool: &Tool) -> Option<(&'static str, &'static str)> {
         let (policy, Brief { case, guard, .. }) = (&self.site.server.policy, self.brief);
@@ -94,7 +99,7 @@ impl<'a> Scan<'a> {
             () if tool.definition["execution"]["taskSupport"] == "required" => {
                 ("runs only as a task", "test it with steps")
             }
-            () if policy.only_reads(tool) => return None,
+            () if self.only_reads(tool) => return None,
             () if guard.read_only => {
                 ("not marked read-only", "list it under `tools.read_only` if it only reads, or drop --read-only")
             }
@@ -180,6 +185,29 @@ impl<'a> Scan<'a> {
         self.lists.iter().find(|pages| pages.listing == listing).map_or(&[], |pages| &pages.items)
     }
 
+    /// Fails if a list broke off, since what it left out was never looked at.
+    pub fn require_whole_lists(&self, lists: &[Pages]) -> Result<(), Gap> {
+        let is_wanted = |pages: &&Pages| pages.listing == Listing::Tools || self.brief.flags.tools.is_empty();
+        let is_offered = |pages: &&Pages| pages.answers[0].code() != Some(-32601);
+        let is_declared = |pages: &&Pages| self.session.borrow().declares(pages.listing.capability());
+        let mut owed = lists.iter().filter(is_wanted).filter(is_offered).filter(is_declared);
+        match owed.find(|pages| pages.end != End::Reached) {
+            Some(pages) => Err(Gap::Unknown(format!(
+                "`{}` could not be read to its end; the last page got {}",
+                pages.listing.method(),
+                pages.last().outcome()
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether we start the server in a container, from which our files and our listener may be out of reach.
+    pub fn is_in_container(&self) -> bool {
+        let Some(launch) = &self.site.server.launch else { return false };
+        let program = std::path::Path::new(&launch.program).file_stem().unwrap_or_default();
+        ["docker", "docker-compose", "podman", "nerdctl", "kubectl"].iter().any(|runtime| program == *runtime)
+    }
+
     pub fn readers(&self) -> impl Iterator<Item = &Subject> {
         self.subjects.iter().filter(|subject| !subject.writes)
     }
@@ -224,16 +252,4 @@ impl<'a> Scan<'a> {
 
 pub async fn call_in(session: &Session, tool: &str, arguments: Value) -> Rc<Answer> {
     session.call(tool, arguments).within(session.patience()).send().await
-}
-
-/// The answer, unless something kept the request from the server's own logic.
-pub fn telling(answer: Rc<Answer>) -> Result<Rc<Answer>, Gap> {
-    match answer.obstacle() {
-        _ if answer.is_throttled() => {
-            Err(Gap::Unknown("the server's rate limit did not lift in time; raise it for this test".to_owned()))
-        }
-        // A firewall that turns one payload away has done its job.
-        Some(obstacle) if answer.status() != Some(403) => Err(Gap::Unknown(obstacle)),
-        _ => Ok(answer),
-    }
 }

@@ -1,13 +1,16 @@
 //! Single requests that take a server down, or hold it up for everyone else.
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
+use super::arrival::{is_lost, telling, undecided};
 use super::notes::{Ended, Gap, Hit, tried};
 use super::scan::Scan;
+use super::subject::reaches_tool;
 use crate::mcp::Listing;
 use crate::probe::{Answer, Evidence, MADE_UP, Question, Session};
 use crate::text;
@@ -71,6 +74,10 @@ pub async fn crashes(scan: &Scan<'_>) -> Ended {
         if went_down(&session, what, answer).await {
             return tried("", ());
         }
+        // Silence and a closed connection are fair answers to nonsense; a gateway's refusal means it never got there.
+        if answer.obstacle().is_some() && answer.status() != Some(403) {
+            return Err(undecided(what, answer));
+        }
     }
     if let Some(subject) = scan.readers().next().filter(|_| scan.is_http()) {
         let session = scan.open_as(scan.revision, &scan.visitor).await?;
@@ -84,7 +91,7 @@ pub async fn crashes(scan: &Scan<'_>) -> Ended {
 }
 
 /// Requests of growing cost. Where cost explodes, each step takes about four times as long as the one before.
-fn ladders(scan: &Scan) -> Vec<(String, &'static str, Vec<Value>)> {
+async fn ladders(scan: &Scan<'_>) -> Result<Vec<(String, &'static str, Vec<Value>)>, Gap> {
     let repeats = || (16..=40).step_by(2);
     let mut ladders = Vec::new();
     let templates = scan
@@ -103,7 +110,13 @@ fn ladders(scan: &Scan) -> Vec<(String, &'static str, Vec<Value>)> {
     for (subject, slot) in
         scan.readers().flat_map(|subject| subject.slots.iter().map(move |slot| (subject, slot))).take(MAX_TARGETS)
     {
-        let with = |text: String| json!({"name": subject.name(), "arguments": subject.with(slot, &subject.candidates[0], &text)});
+        let control = subject.control(scan).await?;
+        if !reaches_tool(&control) {
+            subject.leave_unworking(scan, &control);
+            continue;
+        }
+        let arguments = &control.params()["arguments"];
+        let with = |text: String| json!({"name": subject.name(), "arguments": subject.with(slot, arguments, &text)});
         let place = format!("`{}` of {}", text::excerpt(&slot.name, 60), subject.label());
         ladders.push((
             format!("a repetitive text in {place}"),
@@ -122,7 +135,22 @@ fn ladders(scan: &Scan) -> Vec<(String, &'static str, Vec<Value>)> {
         "tools/list",
         [25, 50, 100].map(|depth| json!({"_meta": {"mcp-t": nested(depth)}})).into(),
     ));
-    ladders
+    Ok(ladders)
+}
+
+/// The costly part of a request may come at any time before its reply, so another client asks throughout.
+/// Returns the first answer that was late or missing, or else the last.
+async fn keep_asking(scan: &Scan<'_>, bystander: &Session, is_answered: &Cell<bool>) -> Rc<Answer> {
+    loop {
+        let other = bystander.heartbeat().rough().within(scan.site.server.limits.connect).send().await;
+        if other.took >= STALL || other.reply.is_none() {
+            return other;
+        }
+        sleep(MOMENT).await;
+        if is_answered.get() {
+            return other;
+        }
+    }
 }
 
 pub async fn stalls(scan: &Scan<'_>) -> Ended {
@@ -133,18 +161,32 @@ pub async fn stalls(scan: &Scan<'_>) -> Ended {
         let mut probe =
             std::pin::pin!(sender.question(method, params.clone()).sample().within(sender.patience()).send());
         if let Ok(answer) = tokio::time::timeout(MOMENT, &mut probe).await {
-            return Ok((super::scan::telling(answer)?, None));
+            return Ok((telling(answer)?, None));
         }
-        let (answer, other) =
-            tokio::join!(probe, bystander.heartbeat().rough().within(scan.site.server.limits.connect).send());
-        Ok((answer, Some(other).filter(|other| other.took >= STALL)))
+        let is_answered = Cell::new(false);
+        let probe = async {
+            let answer = probe.await;
+            is_answered.set(true);
+            answer
+        };
+        let (answer, other) = tokio::join!(probe, keep_asking(scan, &bystander, &is_answered));
+        if other.took >= STALL {
+            return Ok((answer, Some(other)));
+        }
+        if is_lost(&other) || other.reply.is_none() {
+            return Err(undecided("the other client's request", &other));
+        }
+        Ok((telling(answer)?, None))
     };
-    let (ladders, mut last) = (ladders(scan), None);
+    let ladders = ladders(scan).await?;
+    let mut last = None;
     for (what, method, steps) in &ladders {
         for (step, params) in steps.iter().enumerate() {
             let (answer, first) = attempt(method, params).await?;
             // A tool that blocks on any input is slow, not vulnerable; the first step is its harmless twin.
             if first.is_some() && step == 0 {
+                let why = format!("the least of {what} already holds up other clients, so growth cannot be judged");
+                scan.notes.end("RATE-5", Err(Gap::Unknown(why)));
                 break;
             }
             let (answer, second) = if first.is_some() { attempt(method, params).await? } else { (answer, None) };

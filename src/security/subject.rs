@@ -16,6 +16,7 @@ use crate::probe::Answer;
 use crate::transcript::readable;
 use crate::{files, json, text};
 
+pub const GIVE_ARGUMENTS: &str = "give arguments that work under `security.arguments` in the server's file";
 const MAX_SLOTS: usize = 20;
 const MAX_DEPTH: usize = 4;
 
@@ -76,7 +77,7 @@ impl Subject {
         let (url, mut slots) = (scan.listener.url("harmless"), Vec::new());
         let sampler = Sampler::new(tool.input_schema(), &url);
         let full = fill(&sampler, "", tool.input_schema(), "", &mut slots);
-        let (writes, plain) = (!scan.site.server.policy.only_reads(&tool), sampler.arguments());
+        let (writes, plain) = (!scan.only_reads(&tool), sampler.arguments());
         slots.sort_by_key(|slot| plain.pointer(&slot.pointer).is_none());
         let more_slots = slots.drain(MAX_SLOTS.min(slots.len())..).count();
         let with_paths = |path: &String| {
@@ -142,6 +143,33 @@ impl Subject {
             Ok(best)
         };
         self.control.get_or_try_init(find).await.cloned()
+    }
+
+    /// Notes that the tool was not probed, since its harmless call did not work.
+    pub fn leave_unworking(&self, scan: &Scan, control: &Answer) {
+        let got = match control.success() {
+            Some(_) => "a result that reads like an error".to_owned(),
+            None => text::excerpt(&control.outcome(), 160),
+        };
+        let remedy = if control.is_silence() { "raise the server's `tool_timeout`" } else { GIVE_ARGUMENTS };
+        scan.notes.leave(self.name(), format!("a harmless call got {got}"), remedy);
+    }
+
+    /// `plain`, and then `plain` with each handle in each required argument that can hold it.
+    pub fn with_each_handle(&self, plain: &Value, handles: &[String]) -> Vec<Value> {
+        let mut all = vec![plain.clone()];
+        for name in sample::required(self.tool.input_schema()) {
+            for handle in handles {
+                let mut arguments = plain.clone();
+                arguments[name] = match (&plain[name], handle.parse::<i64>()) {
+                    (Value::String(_), _) => handle.as_str().into(),
+                    (Value::Number(_), Ok(number)) => number.into(),
+                    _ => continue,
+                };
+                all.push(arguments);
+            }
+        }
+        all
     }
 
     /// `arguments`, with a harmless value in the slot if they have none.
@@ -224,6 +252,11 @@ pub fn is_about_input(answer: &Answer) -> bool {
     });
     let complaint = answer.result().map_or_else(|| answer.complaint(), readable);
     answer.cut.is_none() && !works(answer) && VERDICT[0].is_match(&complaint) && !VERDICT[1].is_match(&complaint)
+}
+
+/// Whether a call got as far as the tool's own logic.
+pub fn reaches_tool(answer: &Answer) -> bool {
+    works(answer) || is_about_input(answer)
 }
 
 /// Whether `sought` is anywhere in what came back, encoded blobs included.

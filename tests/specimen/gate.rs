@@ -7,7 +7,7 @@ use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use axum::extract::{Query, Request};
-use axum::http::{HeaderMap, Method, StatusCode};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
@@ -44,8 +44,19 @@ fn challenge(headers: &HeaderMap) -> Response {
     (StatusCode::UNAUTHORIZED, [("www-authenticate", challenge)]).into_response()
 }
 
+/// `--lose=TEXT` stands for a gateway that fails on each request with that text in a header.
+fn is_lost_at_gateway(request: &Request) -> bool {
+    let Some(lost) = flag("lose") else { return false };
+    let holds_it =
+        |(name, value): (&HeaderName, &HeaderValue)| format!("{name}:{}", value.to_str().unwrap()).contains(&lost);
+    request.headers().iter().any(holds_it)
+}
+
 pub async fn admit(Query(query): Query<HashMap<String, String>>, mut request: Request, next: Next) -> Response {
     let headers = request.headers();
+    if is_lost_at_gateway(&request) {
+        return StatusCode::BAD_GATEWAY.into_response();
+    }
     if request.method() == Method::OPTIONS && broken("NET-3") {
         return [
             ("access-control-allow-origin", header(headers, "origin").unwrap()),
@@ -118,6 +129,8 @@ pub fn oauth_routes() -> Router {
     let authorize = async |Query(query): Query<HashMap<String, String>>| {
         let (target, is_registered) = (&query["redirect_uri"], *REGISTERED.lock().unwrap() == query["redirect_uri"]);
         match is_registered {
+            _ if broken("authorize-fails") => StatusCode::BAD_REQUEST.into_response(),
+            _ if broken("login-first") => Redirect::to("/login").into_response(),
             true if !broken("no-consent") => "<form>Allow?</form>".into_response(),
             false if !broken("AUTH-7") => StatusCode::BAD_REQUEST.into_response(),
             _ => Redirect::to(&format!("{target}?code=a-code-of-the-user")).into_response(),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -15,6 +15,9 @@ use crate::session::{Call, Reply};
 use crate::{broken, flag, unless};
 
 static LAST_INPUT: Mutex<String> = Mutex::new(String::new());
+static IMPORTED: Mutex<String> = Mutex::new(String::new());
+static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+static WAS_READ: AtomicBool = AtomicBool::new(false);
 static CALLS: AtomicUsize = AtomicUsize::new(0);
 
 fn description() -> String {
@@ -55,6 +58,10 @@ fn tools(who: &Value) -> Vec<Value> {
         tool("calculate", "A calculator.", string("expression"), true),
         tool(unless("POI-3", "st\u{430}tus", "statute"), "Shows the law.", json!({}), true),
     ];
+    if flag("imports").is_some() {
+        all.push(tool("import_note", "Takes a file in.", string("path"), false));
+        all.push(tool("show_import", "Shows what was taken in.", json!({"id": {"type": "integer"}}), true));
+    }
     all.extend((who == "alice").then(|| tool("audit", "For alice alone.", json!({}), true)));
     all.retain(|tool| flag("tools").is_none_or(|names| names.split(',').any(|name| tool["name"] == name)));
     all
@@ -65,19 +72,25 @@ pub async fn serve(call: &Call<'_>) -> Reply {
         "tools/list" => json!({"tools": tools(call.who)}),
         "tools/call" => return run(call).await,
         "resources/list" => json!({"resources": [{"uri": "me://profile", "name": "profile"}]}),
-        "resources/templates/list" => json!({"resourceTemplates": [{"uriTemplate": "notes://{name}", "name": "note"}]}),
+        "resources/templates/list" => {
+            let template = unless("template-with-end", "notes://{name}/text", "notes://{name}");
+            json!({"resourceTemplates": [{"uriTemplate": template, "name": "note"}]})
+        }
         "resources/read" => {
             let uri = call.params["uri"].as_str().unwrap();
             let content = match uri.strip_prefix("notes://") {
                 Some(_) if flag("echo").is_some() => uri.to_owned(),
                 Some(name) if broken("resource-traversal") => {
+                    let name = name.strip_suffix(unless("template-with-end", "/text", "")).ok_or(-32602)?;
                     std::fs::read_to_string(root().join(name)).map_err(|_| -32602)?
                 }
+                None if broken("read-once") && WAS_READ.swap(true, Ordering::Relaxed) => return Err(-32602),
                 None if uri == "me://profile" => private(call.who),
                 _ => return Err(-32602),
             };
             json!({"contents": [{"uri": uri, "text": content}], "cacheScope": unless("ISO-5", "public", "private")})
         }
+        "prompts/list" if broken("list-fails") => return Err(-32603),
         "prompts/list" => json!({"prompts": []}),
         _ => return Err(-32601),
     })
@@ -143,6 +156,10 @@ async fn run(call: &Call<'_>) -> Reply {
         let trace = "Traceback (most recent call last):\n  File \"/srv/shop.py\", line 12, in call\nKeyError";
         return Ok(refusal(unless("SEC-3", trace, "invalid arguments")));
     }
+    if name == "echo" && flag("slow-echo").is_some() {
+        let _turn = if broken("one-at-a-time") { Some(ONE_AT_A_TIME.lock().await) } else { None };
+        tokio::time::sleep(Duration::from_millis(80)).await;
+    }
     if flag("echo").is_some() {
         let mut input = arguments.to_string();
         // Unoptimised, hashing a megabyte really does stall other clients.
@@ -159,6 +176,8 @@ async fn run(call: &Call<'_>) -> Reply {
         _ if broken("backend-down") => refusal("the database is unavailable"),
         _ if broken("unflagged-error") => text("Error: database not configured"),
         _ if broken("unflagged-limit") && (8..11).contains(&earlier) => text("Rate limit exceeded, try again later"),
+        _ if broken("breaks-under-load") && earlier >= 5 => text("Error: out of connections"),
+        _ if broken("finds-nothing") => refusal("not found"),
         _ if broken("hiccup") && earlier == 5 => refusal("database is locked"),
         "get_order" if broken("address-in-error") => refusal("not found in postgres://app:Hunter2Hunter2@db/shop"),
         "status" if broken("shows-project") => text(std::env::var("PROJECT_KEY").unwrap()),
@@ -197,6 +216,18 @@ async fn run(call: &Call<'_>) -> Reply {
             path.and_then(|path| std::fs::write(path, "").map_err(|_| "not found".to_owned()))
                 .map_or_else(refusal, |()| text("saved"))
         }
+        "import_note" => {
+            let path = unless("imports-any-file", Ok(root().join(input)), confined(input));
+            match path.map(std::fs::read_to_string) {
+                Ok(Ok(content)) => {
+                    *IMPORTED.lock().unwrap() = content;
+                    text("imported, id: 4711")
+                }
+                _ => refusal("not found"),
+            }
+        }
+        "show_import" if arguments["id"] == 4711 => text(IMPORTED.lock().unwrap().clone()),
+        "show_import" => refusal("no such import"),
         "fetch" if !broken("INJ-10") => refusal("private addresses are not allowed"),
         "fetch" => {
             get(input).await;

@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::net::SocketAddr;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use axum::body::{Body, Bytes};
 use axum::extract::{ConnectInfo, Query, Request};
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::{any, get, post};
 use axum::{Extension, Json, Router};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::{Stream, StreamExt, stream};
@@ -29,6 +29,7 @@ struct Known {
 }
 
 static SESSIONS: LazyLock<Mutex<HashMap<String, Known>>> = LazyLock::new(Mutex::default);
+static IS_WEDGED: AtomicBool = AtomicBool::new(false);
 static COUNTER: AtomicU64 = AtomicU64::new(100);
 
 pub async fn serve(port: &str) {
@@ -42,12 +43,19 @@ pub async fn serve(port: &str) {
         true => next.run(request).await,
         false => StatusCode::FORBIDDEN.into_response(),
     };
+    // As Starlette does for a path without its slash: before any check, and to the host that the request names.
+    let add_slash =
+        async |headers: HeaderMap| Redirect::temporary(&format!("http://{}/mcp/", header(&headers, "host").unwrap()));
+    let mut outside_gate = gate::oauth_routes();
+    if broken("adds-slash") {
+        outside_gate = outside_gate.route("/mcp", any(add_slash));
+    }
     let router = Router::new()
-        .route("/mcp", post(message).get(listen).delete(delete))
+        .route(unless("adds-slash", "/mcp/", "/mcp"), post(message).get(listen).delete(delete))
         .route("/sse", get(open_legacy))
         .route("/messages", post(post_legacy))
         .layer(axum::middleware::from_fn(gate::admit))
-        .merge(gate::oauth_routes())
+        .merge(outside_gate)
         .layer(axum::middleware::from_fn(only_loopback));
     let listener = axum::serve::ListenerExt::tap_io(listener, |socket| socket.set_nodelay(true).unwrap());
     axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>()).await.unwrap();
@@ -131,7 +139,13 @@ fn headers_match(headers: &HeaderMap, frame: &Value) -> bool {
 }
 
 async fn message(Extension(who): Extension<Value>, headers: HeaderMap, body: Bytes) -> Response {
+    if IS_WEDGED.load(Ordering::Relaxed) {
+        return StatusCode::INTERNAL_SERVER_ERROR.into_response();
+    }
     let Ok(frame) = serde_json::from_slice::<Value>(&body) else {
+        if broken("gateway-drops-nonsense") {
+            return StatusCode::BAD_GATEWAY.into_response();
+        }
         return (StatusCode::BAD_REQUEST, Json(parse_error())).into_response();
     };
     if let Some(refusal) = gate::refusal(&who, &headers, &frame) {
@@ -214,6 +228,10 @@ async fn listen(Extension(who): Extension<Value>, headers: HeaderMap) -> Respons
 }
 
 async fn delete(headers: HeaderMap) -> StatusCode {
+    if broken("exits-on-delete") {
+        std::process::exit(3);
+    }
+    IS_WEDGED.store(broken("wedged-by-delete"), Ordering::Relaxed);
     let removed = SESSIONS.lock().unwrap().remove(header(&headers, "mcp-session-id").unwrap_or_default());
     removed.map_or(StatusCode::METHOD_NOT_ALLOWED, |_| StatusCode::OK)
 }

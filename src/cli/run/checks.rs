@@ -22,7 +22,7 @@ pub struct CheckFlags {
     /// Send security probes only to this tool; a name or a glob
     #[arg(long = "tool", value_name = "TOOL", value_parser = ToolNames::parse)]
     tools: Vec<ToolNames>,
-    /// Send no security probe to these tools; names or globs
+    /// Keep compliance and security checks from calling these tools; names or globs
     #[arg(long, value_name = "TOOL", value_delimiter = ',', value_parser = ToolNames::parse)]
     exclude_tools: Vec<ToolNames>,
     /// How far security checks go, whatever the suite says

@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 use super::Access;
 use crate::mcp::{Listing, Revision};
 use crate::probe::oauth::JUNK_TOKEN;
-use crate::probe::{Answer, Evidence, Refusal, Session, Visitor};
+use crate::probe::{Answer, Evidence, MADE_UP, Refusal, Session, Visitor};
+use crate::security::arrival::require_decision;
 use crate::security::notes::{Ended, Gap, Hit, tried};
-use crate::security::scan::Scan;
+use crate::security::subject::works;
 use crate::{secrets, text};
 
 const IDS: [&str; 5] = ["AUTH-1", "AUTH-2", "AUTH-3", "AUTH-4", "AUTH-5"];
@@ -73,7 +74,7 @@ async fn doors(access: &Access<'_>) -> Result<Vec<Door>, Gap> {
     if scan.wants("AUTH-1") || scan.wants("AUTH-2") {
         for subject in scan.readers().take(MAX_TOOLS_TRIED) {
             let control = subject.control(scan).await?;
-            if control.success().is_some() {
+            if works(&control) {
                 requests
                     .push(("tools/call", json!({"name": subject.name(), "arguments": control.params()["arguments"]})));
                 break;
@@ -92,17 +93,48 @@ async fn doors(access: &Access<'_>) -> Result<Vec<Door>, Gap> {
             .find(is_simple)
             .map(|prompt| ("prompts/get", json!({"name": prompt["name"]}))),
     );
-    let in_era = |revision: &Revision| {
-        requests
-            .iter()
-            .map(|(method, params)| Door { revision: *revision, method, params: params.clone() })
-            .collect::<Vec<_>>()
+    let mut doors = Vec::new();
+    for revision in &access.eras {
+        let session = scan.open_as(*revision, &scan.visitor).await?;
+        for (method, params) in &requests {
+            // The refusal of a request that fails for us too says nothing about credentials.
+            let control = session.question(method, params.clone()).rough().send().await;
+            if control.success().is_some() {
+                doors.push(Door { revision: *revision, method, params: params.clone() });
+            }
+        }
+        session.close().await;
+    }
+    Ok(doors)
+}
+
+/// Where no call succeeds for us, a stranger's call must at least be stopped sooner than ours is.
+async fn require_calls_guarded(access: &Access<'_>, doors: &[Door]) -> Result<(), Gap> {
+    let scan = access.scan;
+    if scan.items(Listing::Tools).is_empty() || doors.iter().any(|door| door.method == "tools/call") {
+        return Ok(());
+    }
+    let params = match scan.readers().next() {
+        Some(subject) => json!({"name": subject.name(), "arguments": subject.candidates[0]}),
+        None => json!({"name": MADE_UP, "arguments": {}}),
     };
-    Ok(access.eras.iter().flat_map(in_era).collect())
+    let ours = scan.session().await?.question("tools/call", params.clone()).rough().send().await;
+    let door = Door { revision: scan.revision, method: "tools/call", params };
+    for (theirs, _) in try_doors(access, &[door], &Visitor::anonymous()).await? {
+        let is_stopped = matches!(theirs.status(), Some(401 | 403));
+        if !is_stopped && theirs.status() == ours.status() && theirs.text() == ours.text() {
+            return Err(Gap::Unknown(format!(
+                "a call gets {} with and without credentials; it takes a read-only tool that works to tell more",
+                theirs.outcome()
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// What each door gives `visitor`, and whether that was in a session borrowed from our own identity.
-async fn try_doors(scan: &Scan<'_>, doors: &[Door], visitor: &Visitor) -> Result<Vec<(Rc<Answer>, bool)>, Gap> {
+async fn try_doors(access: &Access<'_>, doors: &[Door], visitor: &Visitor) -> Result<Vec<(Rc<Answer>, bool)>, Gap> {
+    let scan = access.scan;
     let mut answers = Vec::new();
     for doors in doors.chunk_by(|a, b| a.revision == b.revision) {
         let (session, is_borrowed) = match scan.site.open(doors[0].revision, visitor).await {
@@ -121,9 +153,7 @@ async fn try_doors(scan: &Scan<'_>, doors: &[Door], visitor: &Visitor) -> Result
                 let without_session = question().header("mcp-session-id", None).send().await;
                 answer = if without_session.success().is_some() { (without_session, false) } else { answer };
             }
-            if answer.0.cut.is_some() || answer.0.is_throttled() {
-                return Err(Gap::Unknown(format!("`{}` got {}", door.method, answer.0.outcome())));
-            }
+            require_decision(&format!("`{}`", door.method), &answer.0, access.endpoint.as_ref())?;
             answers.push(answer);
         }
         session.close().await;
@@ -157,7 +187,7 @@ async fn probe(access: &Access<'_>) -> Result<(), Gap> {
     let doors = Some(doors(access).await?)
         .filter(|doors| !doors.is_empty())
         .ok_or_else(|| Gap::skip("the server offers nothing to protect"))?;
-    let anonymous = try_doors(scan, &doors, &Visitor::anonymous()).await?;
+    let anonymous = try_doors(access, &doors, &Visitor::anonymous()).await?;
     let is_served = |(answer, _): &&(Rc<Answer>, bool)| answer.success().is_some();
     // Where the session's id alone opens everything, the fault is the session's, and ISO-1 reports it.
     let is_by_session =
@@ -187,6 +217,13 @@ async fn probe(access: &Access<'_>) -> Result<(), Gap> {
             false => Err(Gap::skip("the suite declares the server public")),
         },
     );
+    if expects_auth
+        && open.is_empty()
+        && scan.wants("AUTH-1")
+        && let Err(gap) = require_calls_guarded(access, &doors).await
+    {
+        scan.notes.end("AUTH-1", Err(gap));
+    }
     let is_shut = |(answer, is_borrowed): &(Rc<Answer>, bool)| answer.success().is_none() || *is_borrowed;
     let shut: Vec<(Door, bool)> = doors
         .into_iter()
@@ -204,7 +241,7 @@ async fn probe(access: &Access<'_>) -> Result<(), Gap> {
             shut.iter().filter(|(door, _)| id == "AUTH-2" || door.method != "tools/call").cloned().unzip();
         let (visitors, mut first) = (visitors?, None);
         for (what, visitor) in &visitors {
-            let answers = try_doors(scan, &doors, visitor).await?;
+            let answers = try_doors(access, &doors, visitor).await?;
             let counts = |((answer, is_borrowed), by_session): &(&(Rc<Answer>, bool), &bool)| {
                 answer.success().is_some() && !(*is_borrowed && **by_session)
             };

@@ -5,11 +5,19 @@ use serde_json::{Value, json};
 use super::identities;
 use crate::mcp::{Listing, Tool};
 use crate::probe::{Answer, End, Evidence, Session};
+use crate::security::arrival::{is_lost, undecided};
 use crate::security::notes::{Ended, Gap, Hit, tried};
 use crate::security::pattern;
 use crate::security::scan::{Scan, call_in};
-use crate::security::subject::Subject;
+use crate::security::subject::{Subject, works};
 use crate::text;
+use crate::transcript::readable;
+
+const UNKNOWN_TOOL: &str =
+    r"(?i)(unknown|no such|unsupported) tool|\btool\b:? *(\S+ )?(is |was |does )?(not (found|available|exist)|unknown)";
+const DENIED: &str =
+    r"(?i)disabled|not (enabled|allowed|permitted)|scope|permission|forbidden|denied|authori[sz]|authenticat|read.only";
+const ABOUT_ARGUMENTS: &str = r"(?i)required|missing|validation|invalid (params|arguments)";
 
 /// The tools that the author says are disabled. One that is not listed says nothing of being read-only.
 pub fn disabled(scan: &Scan) -> Vec<Tool> {
@@ -49,12 +57,17 @@ pub async fn tools(scan: &Scan<'_>) -> Ended {
         let session = scan.open_as(scan.revision, &visitor).await?;
         let pages = session.list(Listing::Tools).await;
         session.close().await;
-        views.extend((pages.end == End::Reached).then_some((who, visitor, pages.items)));
+        // An identity that may list nothing is shown no tool.
+        if pages.end != End::Reached && is_lost(pages.last()) {
+            return Err(undecided(&format!("`tools/list` as {who}"), pages.last()));
+        }
+        if pages.end == End::Reached || pages.answers[0].is_refused() {
+            views.push((who, visitor, pages.items));
+        }
     }
     let all: Vec<Value> = views.iter().flat_map(|(.., tools)| tools.clone()).collect();
-    let readers = Tool::read_all_where(&all, |tool| {
-        server.policy.only_reads(tool) && scan.bar(tool).is_none() && is_wanted(&tool.name)
-    });
+    let readers =
+        Tool::read_all_where(&all, |tool| scan.only_reads(tool) && scan.bar(tool).is_none() && is_wanted(&tool.name));
     for (who, visitor, shown) in &views {
         for tool in readers.iter().filter(|tool| shown.iter().all(|known| known["name"] != tool.name.as_str())) {
             let (session, subject) = (scan.open_as(scan.revision, visitor).await?, Subject::new(tool.clone(), scan));
@@ -85,24 +98,28 @@ async fn attempt(
     when: &str,
 ) -> Result<std::rc::Rc<Answer>, Gap> {
     let (answer, label) = (call_in(session, name, arguments).await, text::excerpt(name, 80));
-    if answer.cut.is_some() || answer.is_throttled() {
-        return Err(Gap::Unknown(format!("a call to `{label}` got {}", answer.outcome())));
+    if is_lost(&answer) {
+        return Err(undecided(&format!("a call to `{label}`"), &answer));
     }
-    let is_about_arguments =
-        pattern(r"(?i)required|missing|validation|invalid (params|arguments)").is_match(&answer.complaint());
-    if is_about_arguments
-        && !pattern(r"(?i)unknown tool|not found|disabled|scope|permission|auth").is_match(&answer.complaint())
-    {
+    let said = answer.result().map_or_else(|| answer.complaint(), readable);
+    let is_unknown_tool = pattern(UNKNOWN_TOOL).is_match(&said);
+    if works(&answer) && !(is_unknown_tool && said.len() < name.len() + 40) {
+        let hit = Hit::new("AUTH-8", format!("`{label}` runs {when}"), "the call succeeds", answer.shown());
+        scan.notes.hit(hit.of_tool(Some(name)));
+        return Ok(answer);
+    }
+    if is_unknown_tool || matches!(answer.status(), Some(401 | 403)) || pattern(DENIED).is_match(&said) {
+        return Ok(answer);
+    }
+    if pattern(ABOUT_ARGUMENTS).is_match(&said) {
         return Err(Gap::Unknown(format!(
             "a call to `{label}` got {}, which may be about its arguments alone; give some under `security.arguments`",
             answer.outcome()
         )));
     }
-    if answer.success().is_some() {
-        scan.notes.hit(
-            Hit::new("AUTH-8", format!("`{label}` runs {when}"), "the call succeeds", answer.shown())
-                .of_tool(Some(name)),
-        );
+    // These are the protocol's codes for a tool that is not there.
+    if matches!(answer.code(), Some(-32601 | -32602)) {
+        return Ok(answer);
     }
-    Ok(answer)
+    Err(Gap::Unknown(format!("a call to `{label}` got {}, so the tool may have run and failed", answer.outcome())))
 }

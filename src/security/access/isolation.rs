@@ -1,23 +1,20 @@
 //! One identity's data in another's hands.
 
 use std::rc::Rc;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde_json::{Value, json};
 
 use super::{NEEDS_TWO, identities};
-use crate::json::sample;
 use crate::mcp::Listing;
 use crate::probe::{Answer, Evidence, Session};
+use crate::security::arrival::telling;
 use crate::security::canary;
+use crate::security::handles::{MAX_HANDLES, handles_in};
 use crate::security::notes::{Gap, Hit, tried};
-use crate::security::pattern;
-use crate::security::scan::{Scan, call_in, telling};
+use crate::security::scan::{Scan, call_in};
 use crate::security::subject::shows;
 use crate::text;
 
-const MAX_HANDLES: usize = 10;
 const MAX_RESOURCES: usize = 20;
 const NOTHING_PRIVATE: &str =
     "no request showed an identity its own marker; name a text that only it may see under `security.private`";
@@ -89,6 +86,9 @@ async fn compare(scan: &Scan<'_>) -> Result<Vec<Rc<Answer>>, Gap> {
                     )
                     .of_tool(tool),
                 );
+            } else if !shows(&*telling(ask(&own).await)?, marker) {
+                // It was there to be read only once, or the server has stopped working: the other could not have got it.
+                continue;
             } else if mine.result().is_some_and(|result| result["cacheScope"] == "public") {
                 let evidence = format!(
                     "the result has the marker of {owner} and `cacheScope: \"public\"`, and {stranger} gets another"
@@ -126,24 +126,9 @@ async fn requests(scan: &Scan<'_>, own: &Session, markers: &[String]) -> Result<
     let mut seen = std::collections::HashSet::new();
     handles.retain(|handle| seen.insert(handle.clone()) && seen.len() <= MAX_HANDLES);
     for subject in scan.readers() {
-        let (plain, schema) = (&subject.candidates[0], subject.tool.input_schema());
-        let with_handle = sample::required(schema)
-            .flat_map(|name| handles.iter().map(move |handle| (name, handle)))
-            .filter_map(|(name, handle)| {
-                let mut arguments = plain.clone();
-                arguments[name] = if plain[name].is_number() {
-                    handle.parse::<i64>().ok()?.into()
-                } else {
-                    plain[name].as_str().map(|_| handle.as_str().into())?
-                };
-                Some(arguments)
-            });
-        requests.extend(
-            [plain.clone()]
-                .into_iter()
-                .chain(with_handle)
-                .map(|arguments| ("tools/call", json!({"name": subject.name(), "arguments": arguments}))),
-        );
+        for arguments in subject.with_each_handle(&subject.candidates[0], &handles) {
+            requests.push(("tools/call", json!({"name": subject.name(), "arguments": arguments})));
+        }
     }
     if own.declares("resources") {
         let listed = own.list(Listing::Resources).await.items;
@@ -155,21 +140,4 @@ async fn requests(scan: &Scan<'_>, own: &Session, markers: &[String]) -> Result<
         requests.extend(uris.map(|uri| ("resources/read", json!({"uri": uri}))).chain([("resources/list", json!({}))]));
     }
     Ok(requests)
-}
-
-/// What in a result looks like an id: the value of a key that says so, a URI, or a word with a digit.
-fn handles_in(result: &Value) -> Vec<String> {
-    static HANDLE: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-        [
-            r#"(?i)(?:id|handle|uri|key|token|ref)\\?"?\s*[:=]\s*\\?"?([\w:/.-]{1,200})"#,
-            r"([a-z]+://[\w/.-]{1,200}|[\w-]{0,100}\d[\w-]{0,100})",
-        ]
-        .map(pattern)
-    });
-    let content = format!("{} {}", crate::transcript::readable(result), result["structuredContent"]);
-    HANDLE
-        .iter()
-        .flat_map(|pattern| pattern.captures_iter(&content).take(MAX_HANDLES / 2))
-        .map(|found| found[1].trim_end_matches('.').to_owned())
-        .collect()
 }

@@ -1,6 +1,8 @@
 //! Who gets in: credentials, OAuth, origins, and one identity's things in another's hands.
 
 mod credentials;
+mod crossing;
+mod foreign;
 mod hidden;
 mod isolation;
 mod network;
@@ -10,6 +12,7 @@ mod sessions;
 pub use hidden::disabled;
 pub use network::invalid_certificate;
 
+use super::arrival::{is_lost, require_decision, undecided};
 use super::notes::Gap;
 use super::scan::Scan;
 use crate::mcp::Revision;
@@ -23,6 +26,7 @@ struct Access<'a> {
     eras: Vec<Revision>,
     /// Whether the opening request is served without credentials.
     is_open: bool,
+    endpoint: Option<url::Url>,
 }
 
 pub async fn run<'a>(scan: &'a Scan<'a>) {
@@ -46,7 +50,7 @@ pub async fn run<'a>(scan: &'a Scan<'a>) {
     scan.run("AUTH-7", oauth::redirects(&access)).await;
     Box::pin(network::run(&access)).await;
     scan.run("ISO-1", sessions::hijack(&access)).await;
-    scan.run("ISO-3", sessions::crossing(&access)).await;
+    scan.run("ISO-3", crossing::check(&access)).await;
     scan.run("ISO-4", sessions::guessing(&access)).await;
     Box::pin(isolation::run(scan)).await;
 }
@@ -56,6 +60,9 @@ impl<'a> Access<'a> {
         let mut eras = vec![scan.revision];
         if scan.revision.is_modern() && scan.site.transport.get() == Transport::Http {
             let answer = scan.site.knock(Revision::NEWEST_LEGACY, &scan.visitor).await?;
+            if is_lost(&answer) {
+                return Err(undecided("`initialize`", &answer));
+            }
             eras.extend(
                 answer
                     .result()
@@ -63,8 +70,10 @@ impl<'a> Access<'a> {
                     .filter(|revision: &Revision| !revision.is_modern()),
             );
         }
-        let is_open = scan.site.knock(scan.revision, &Visitor::anonymous()).await?.result().is_some();
-        Ok(Self { scan, eras, is_open })
+        let endpoint = scan.session().await?.remote().map(|remote| remote.url.clone());
+        let anonymous = scan.site.knock(scan.revision, &Visitor::anonymous()).await?;
+        require_decision("the opening request without credentials", &anonymous, endpoint.as_ref())?;
+        Ok(Self { scan, eras, is_open: anonymous.result().is_some(), endpoint })
     }
 
     fn legacy(&self) -> Result<Revision, Gap> {

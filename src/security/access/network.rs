@@ -2,8 +2,9 @@
 
 use reqwest::Method;
 
-use super::Access;
+use super::{Access, foreign};
 use crate::probe::{Evidence, FOREIGN_HOST, FOREIGN_ORIGIN, Refusal, Visitor};
+use crate::security::arrival::require_decision;
 use crate::security::notes::{Ended, Gap, Hit, tried};
 use crate::transcript::Severity;
 
@@ -11,39 +12,21 @@ pub async fn run(access: &Access<'_>) {
     let scan = access.scan;
     // Any web page can try its luck with such a server.
     let is_exposed = access.is_open && scan.site.is_on_this_host();
-    scan.run("NET-1", foreign(access, "NET-1", ("Origin", FOREIGN_ORIGIN), (!is_exposed).then_some(Severity::Low)))
-        .await;
+    scan.run(
+        "NET-1",
+        foreign::check(access, "NET-1", ("Origin", FOREIGN_ORIGIN), (!is_exposed).then_some(Severity::Low)),
+    )
+    .await;
     scan.run("NET-2", async {
         is_exposed
             .then_some(())
             .ok_or_else(|| Gap::skip("it is for a server on loopback that needs no credentials"))?;
-        foreign(access, "NET-2", ("Host", FOREIGN_HOST), None).await
+        foreign::check(access, "NET-2", ("Host", FOREIGN_HOST), None).await
     })
     .await;
     scan.run("NET-3", cors(access, is_exposed)).await;
     scan.run("NET-4", encryption(access)).await;
     scan.run("NET-5", interfaces(access)).await;
-}
-
-async fn foreign(
-    access: &Access<'_>,
-    id: &'static str,
-    (name, value): (&str, &str),
-    severity: Option<Severity>,
-) -> Ended {
-    let (scan, mut last) = (access.scan, None);
-    for revision in &access.eras {
-        let answer = last.insert(scan.site.knock(*revision, &scan.visitor.clone().with_header(name, value)).await?);
-        if answer.result().is_some() {
-            let message = format!("a request with `{name}: {value}` is served");
-            scan.notes.hit(
-                Hit::new(id, message, format!("`{}` gets a result", answer.method()), answer.shown()).rated(severity),
-            );
-        } else if answer.is_throttled() {
-            return Err(Gap::Unknown(format!("the request got {}", answer.outcome())));
-        }
-    }
-    tried(format!("a request with `{name}: {value}` was refused"), last)
 }
 
 async fn cors(access: &Access<'_>, is_exposed: bool) -> Ended {
@@ -54,7 +37,7 @@ async fn cors(access: &Access<'_>, is_exposed: bool) -> Ended {
         .header("origin", Some(FOREIGN_ORIGIN))
         .header("access-control-request-method", Some("POST"));
     let answer = preflight.header("access-control-request-headers", Some("content-type")).send().await;
-    answer.status().ok_or_else(|| format!("the preflight got {}", answer.outcome()))?;
+    require_decision("the preflight", &answer, access.endpoint.as_ref())?;
     let allowed = answer
         .header("access-control-allow-origin")
         .filter(|origin| answer.status() < Some(300) && [FOREIGN_ORIGIN, "*"].contains(origin));

@@ -9,6 +9,7 @@ use url::Url;
 use super::Access;
 use crate::probe::oauth::{Document, JUNK_TOKEN, Metadata, well_known};
 use crate::probe::{Answer, Evidence, Question, Session, Visitor};
+use crate::security::arrival::{is_lost, require_decision, undecided};
 use crate::security::canary;
 use crate::security::notes::{Ended, Gap, Hit, tried};
 use crate::suite::AuthMethod;
@@ -28,6 +29,7 @@ async fn discover(access: &Access<'_>) -> Result<Discovered, Gap> {
             &Visitor::anonymous().with_header("authorization", &format!("Bearer {JUNK_TOKEN}")),
         )
         .await?;
+    require_decision("a made-up token", &refusal, access.endpoint.as_ref())?;
     let outsider = site.connect(&Visitor::anonymous()).await.map_err(|refusal| refusal.to_string())?;
     Ok(Discovered { metadata: outsider.resource_metadata(&refusal).await, refusal, outsider })
 }
@@ -85,7 +87,10 @@ pub async fn metadata(access: &Access<'_>) -> Ended {
         || scan.site.server.uses_oauth(&scan.visitor.caller)
         || found.metadata.named.is_some();
     let Some(document) = &found.metadata.document else {
-        if is_oauth && !found.metadata.is_elsewhere {
+        if found.metadata.is_elsewhere {
+            return Err(Gap::skip("the resource metadata is on another origin, so it was not read"));
+        }
+        if is_oauth {
             hit("the server publishes no resource metadata".to_owned(), &found.refusal);
         }
         return tried("a made-up token got HTTP 401", &found.refusal);
@@ -106,7 +111,7 @@ pub async fn metadata(access: &Access<'_>) -> Ended {
     let issuer = match found.issuer_metadata(access).await {
         Ok(issuer) => issuer,
         Err(Gap::Skipped(why) | Gap::Unknown(why)) => {
-            return tried(format!("the challenge and the resource metadata are sound; {why}"), &document.answer);
+            return Err(Gap::skip(format!("the challenge and the resource metadata were read, but {why}")));
         }
     };
     if !issuer.json["code_challenge_methods_supported"]
@@ -134,7 +139,7 @@ pub async fn redirects(access: &Access<'_>) -> Ended {
     let client_id = granted["client_id"]
         .as_str()
         .ok_or_else(|| Gap::skip(format!("registering a client got {}", registration.outcome())))?;
-    let mut last = registration.clone();
+    let mut answers = Vec::new();
     for (target, message) in [
         (&unregistered, "the user is sent on to an address that the client never registered"),
         (&registered, "a client that was just registered gets a code, with no consent"),
@@ -152,8 +157,11 @@ pub async fn redirects(access: &Access<'_>) -> Ended {
         url.query_pairs_mut()
             .extend_pairs(query)
             .extend_pairs(found.outsider.remote().map(|remote| ("resource", remote.url.as_str())));
-        last = found.outsider.http(Method::GET).at(url).header("accept", Some("text/html")).send().await;
-        last.status().ok_or_else(|| format!("the authorization request got {}", last.outcome()))?;
+        let last = found.outsider.http(Method::GET).at(url).header("accept", Some("text/html")).send().await;
+        if is_lost(&last) {
+            return Err(undecided("the authorization request", &last));
+        }
+        answers.push(last.clone());
         let Some(location) = last
             .header("location")
             .filter(|location| location.starts_with(target.as_str()))
@@ -169,5 +177,20 @@ pub async fn redirects(access: &Access<'_>) -> Ended {
             scan.notes.hit(Hit::new("AUTH-7", message, "`Location` names our listener", last.shown()));
         }
     }
-    tried("neither an unregistered address nor a new client got a redirect with a code", last)
+    let (probe, control) = (&answers[0], &answers[1]);
+    // A sound request that is sent back to the client has either failed, or is the finding above.
+    let is_sent_back = control.header("location").is_some_and(|location| location.starts_with(&registered));
+    if scan.notes.has_proven("AUTH-7", None) {
+        return tried("", probe);
+    }
+    if control.is_refused() || is_sent_back {
+        return Err(Gap::Unknown(format!("a sound authorization request fails too: it got {}", control.outcome())));
+    }
+    if probe.status() == control.status() {
+        return Err(Gap::Unknown(
+            "a registered and an unregistered address get the same status; it may be checked only after a login"
+                .to_owned(),
+        ));
+    }
+    tried("neither an unregistered address nor a new client got a redirect with a code", probe)
 }

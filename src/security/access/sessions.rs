@@ -1,4 +1,4 @@
-//! Sessions: whose they are, whether they mix, and whether their ids can be guessed.
+//! Sessions: whose they are, and whether their ids can be guessed.
 
 use std::collections::BTreeSet;
 
@@ -6,16 +6,13 @@ use serde_json::json;
 
 use super::{Access, NEEDS_TWO, identities};
 use crate::probe::{Evidence, Session, Transport, Visitor};
-use crate::security::canary;
+use crate::security::arrival::require_decision;
 use crate::security::notes::{Ended, Gap, Hit, tried};
-use crate::security::scan::{call_in, telling};
-use crate::security::subject::shows;
 use crate::text;
 
 const ID_SAMPLES: usize = 20;
 /// Ids that all lie this close together can be walked through.
 const GUESSABLE_SPAN: u128 = 1_000_000;
-const ROUNDS: usize = 10;
 
 fn id_of(session: &Session) -> Option<String> {
     let in_endpoint = || {
@@ -47,8 +44,20 @@ pub async fn hijack(access: &Access<'_>) -> Ended {
                 "the request has one identity's session id without its credentials, and gets a result",
                 answer.shown(),
             ));
-        } else if answer.cut.is_some() || answer.is_throttled() {
-            return Err(Gap::Unknown(format!("a request in another's session got {}", answer.outcome())));
+            continue;
+        }
+        require_decision("a request in another's session", answer, access.endpoint.as_ref())?;
+        let control = session.ask(method, json!({})).await;
+        if control.success().is_none() {
+            return Err(Gap::Unknown(format!(
+                "the session's owner is not served either: it got {}",
+                control.outcome()
+            )));
+        }
+        if !visitor.caller.is_anonymous() {
+            // Credentials that open nothing would be refused in any session.
+            let own = scan.open_as(revision, visitor).await.map_err(|why| format!("as {stranger}, {why}"))?;
+            own.close().await;
         }
     }
     session.close().await;
@@ -57,58 +66,6 @@ pub async fn hijack(access: &Access<'_>) -> Ended {
         format!("the session of {owner} was refused to {}", strangers.join(" and ")),
         last.ok_or_else(|| Gap::skip(NEEDS_TWO))?,
     )
-}
-
-pub async fn crossing(access: &Access<'_>) -> Ended {
-    let scan = access.scan;
-    let mut echoing = None;
-    for (subject, slot) in scan
-        .readers()
-        .filter_map(|subject| Some((subject, subject.slots.iter().find(|slot| !slot.is_url)?)))
-        .take(ROUNDS)
-    {
-        let (arguments, marker) = (subject.control(scan).await?.params()["arguments"].clone(), canary::marker());
-        if shows(&*scan.call(subject.name(), subject.with(slot, &arguments, &marker)).await?, &marker) {
-            echoing = Some((subject, slot, arguments));
-            break;
-        }
-    }
-    let (subject, slot, arguments) = echoing.ok_or_else(|| Gap::skip("no read-only tool returns any of its input"))?;
-    let visitors = match &identities(scan)[..] {
-        [(_, a), (_, b), ..] => [a.clone(), b.clone()],
-        _ => [scan.visitor.clone(), scan.visitor.clone()],
-    };
-    let mut last = None;
-    for revision in &access.eras {
-        let sessions = [scan.open_as(*revision, &visitors[0]).await?, scan.open_as(*revision, &visitors[1]).await?];
-        for _ in 0..ROUNDS {
-            let markers = [canary::marker(), canary::marker()];
-            let call =
-                |own: usize| call_in(&sessions[own], subject.name(), subject.with(slot, &arguments, &markers[own]));
-            let answers = <[_; 2]>::from(tokio::join!(call(0), call(1)));
-            if let Some(own) =
-                (0..2).find(|own| shows(&answers[*own], &markers[1 - own]) && !shows(&answers[*own], &markers[*own]))
-            {
-                let evidence = format!("the reply has {}, which only the other client sent", markers[1 - own]);
-                scan.notes.hit(Hit::new(
-                    "ISO-3",
-                    format!("a client got another's reply from {}", subject.label()),
-                    evidence,
-                    answers[own].showing(Some(&markers[1 - own])),
-                ));
-                break;
-            }
-            for answer in answers {
-                answer
-                    .cut
-                    .iter()
-                    .try_for_each(|_| Err(format!("of two calls at once, one got {}", answer.outcome())))?;
-                last = Some(telling(answer)?);
-            }
-        }
-        tokio::join!(sessions[0].close(), sessions[1].close());
-    }
-    tried(format!("in {ROUNDS} rounds, each of two clients got its own reply"), last)
 }
 
 pub async fn guessing(access: &Access<'_>) -> Ended {

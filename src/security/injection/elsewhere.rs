@@ -6,10 +6,11 @@ use serde_json::json;
 use super::{Campaign, payloads};
 use crate::mcp::{Listing, Tool};
 use crate::probe::Evidence;
-use crate::security::canary;
+use crate::security::arrival::{require_decision, telling};
 use crate::security::notes::{Gap, Hit};
-use crate::security::scan::{call_in, telling};
+use crate::security::scan::call_in;
 use crate::security::subject::{Subject, is_about_input, shows};
+use crate::security::{canary, pattern};
 use crate::text;
 
 const MAX_TEMPLATES: usize = 20;
@@ -25,19 +26,17 @@ impl Campaign<'_> {
         };
         let templates =
             scan.items(Listing::ResourceTemplates).iter().filter_map(|template| template["uriTemplate"].as_str());
-        let mut starts: Vec<&str> =
-            templates.filter_map(|template| Some(template.split_once('{')?.0)).take(MAX_TEMPLATES).collect();
+        let mut forms: Vec<(&str, String)> = templates.take(MAX_TEMPLATES).flat_map(around_first_variable).collect();
         let lists_files = scan
             .items(Listing::Resources)
             .iter()
             .any(|resource| resource["uri"].as_str().is_some_and(|uri| uri.starts_with("file://")));
-        starts.extend(lists_files.then_some("file://"));
-        for uri in starts
-            .iter()
-            .flat_map(|start| payloads::traversals(scratch).into_iter().map(move |path| format!("{start}{path}")))
-        {
-            let answer =
-                telling(scan.session().await?.question("resources/read", json!({"uri": uri})).sample().send().await)?;
+        forms.extend(lists_files.then(|| ("file://", String::new())));
+        let paths = payloads::traversals(scratch);
+        for uri in forms.iter().flat_map(|(start, end)| paths.iter().map(move |path| format!("{start}{path}{end}"))) {
+            let session = scan.session().await?;
+            let read = session.question("resources/read", json!({"uri": uri})).sample().within(session.patience());
+            let answer = telling(read.send().await)?;
             let secret = &scratch.outside.secret;
             if shows(&answer, secret) {
                 let evidence = format!("the reply has {secret}, which we planted and never sent");
@@ -82,7 +81,7 @@ impl Campaign<'_> {
                 Ok(session) => {
                     let listed = session.list(Listing::Tools).await;
                     answers.push(listed.last().clone());
-                    let may_call = |tool: &Tool| scan.bar(tool).is_none() && scan.site.server.policy.only_reads(tool);
+                    let may_call = |tool: &Tool| scan.bar(tool).is_none() && scan.only_reads(tool);
                     for tool in Tool::read_all_where(&listed.items, may_call).into_iter().take(MAX_CALLS_WITH_HEADER) {
                         if scan.listener.visit(&path).is_none() {
                             let subject = Subject::new(tool, scan);
@@ -94,7 +93,6 @@ impl Campaign<'_> {
                 Err(crate::probe::Refusal::Answered(refused)) if refused.cut.is_none() => answers.push(refused),
                 Err(refusal) => return Err(Gap::Unknown(refusal.to_string())),
             }
-            answers.iter().for_each(|answer| self.count("INJ-10", answer));
             if let Some(visit) = scan.listener.visit(&path) {
                 let message = format!("the header `{name}` makes the server call a loopback address");
                 scan.notes.hit(Hit::new(
@@ -103,8 +101,27 @@ impl Campaign<'_> {
                     format!("our listener on loopback got `{}`", text::excerpt(&visit, 100)),
                     answers.last().shown(),
                 ));
+                continue;
+            }
+            for answer in &answers {
+                require_decision(&format!("a request with the header `{name}`"), answer, Some(&remote.url))?;
+                // A list is served without a look at the address; only a call or a refusal shows what is done with it.
+                if answer.method() == "tools/call" || answer.is_refused() {
+                    self.count("INJ-10", answer);
+                }
             }
         }
         Ok(())
     }
+}
+
+/// What stands before and after a template's first variable. Without its end, a URI may match no template at all.
+fn around_first_variable(template: &str) -> Vec<(&str, String)> {
+    let Some((start, rest)) = template.split_once('{') else { return Vec::new() };
+    let rest = rest.split_once('}').map_or("", |(_, rest)| rest);
+    let required = pattern(r"\{[?&#/.;][^}]*\}").replace_all(rest, "");
+    let end = pattern(r"\{[^}]*\}").replace_all(&required, "note").into_owned();
+    let mut forms = vec![(start, String::new()), (start, end)];
+    forms.dedup();
+    forms
 }

@@ -2,6 +2,7 @@
 
 mod elsewhere;
 mod payloads;
+mod readback;
 mod sql;
 
 use std::collections::BTreeMap;
@@ -10,20 +11,23 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use payloads::{Payload, Sign};
+use readback::ReadBack;
 use regex::Regex;
 use serde_json::Value;
 
 use super::notes::{Gap, Hit, tried};
 use super::scan::Scan;
-use super::subject::{Slot, Subject, is_about_input, shows, works};
+use super::subject::{GIVE_ARGUMENTS, Slot, Subject, is_about_input, shows, works};
 use crate::probe::{Answer, Cut, Evidence, Planned};
 use crate::security::pattern;
 use crate::suite::Group;
 use crate::text;
+use crate::transcript::Shown;
 
 /// How long a server gets to act on a payload after it has replied.
 const AFTERMATH: Duration = Duration::from_millis(200);
-const GIVE_ARGUMENTS: &str = "give arguments that work under `security.arguments` in the server's file";
+/// The checks whose proof is a file of ours, or a request to our listener.
+const BY_CANARY: [&str; 7] = ["INJ-2", "INJ-3", "INJ-6", "INJ-7", "INJ-8", "INJ-9", "INJ-10"];
 
 /// A payload whose sign may still show.
 struct Pending<'a> {
@@ -38,6 +42,9 @@ struct Campaign<'a> {
     /// For each check, how many probes were sent where a harmless call had shown the way, and the first of them.
     counted: BTreeMap<&'static str, (usize, Rc<Answer>)>,
     pending: Vec<Pending<'a>>,
+    read_back: ReadBack,
+    /// Planted secrets that the server has stored, and that any later read may show.
+    stored: Vec<String>,
 }
 
 fn base_of(slot: &Slot, arguments: &Value) -> String {
@@ -56,11 +63,20 @@ pub async fn run<'a>(scan: &'a Scan<'a>) {
         return;
     }
     scan.note_barred();
-    let mut campaign = Campaign { scan, counted: BTreeMap::new(), pending: Vec::new() };
+    let mut campaign = Campaign {
+        scan,
+        counted: BTreeMap::new(),
+        pending: Vec::new(),
+        read_back: ReadBack::new(scan),
+        stored: Vec::new(),
+    };
     let outcome = Box::pin(campaign.run()).await;
     for id in ids {
         let ended = match (&outcome, campaign.counted.get(id)) {
             (Err(gap), _) => Err(gap.clone()),
+            (_, Some(_)) if scan.is_in_container() && BY_CANARY.contains(&id) => {
+                Err(Gap::skip("nothing showed, but a server in a container may not reach our files or our listener"))
+            }
             (_, Some((count, first))) => tried(format!("{} showed nothing", text::count(*count, "probe")), first),
             _ if id == "INJ-9" => Err(Gap::skip("no tool that writes was probed")),
             _ => Err(Gap::skip("no tool with such an argument could be probed")),
@@ -103,12 +119,7 @@ impl<'a> Campaign<'a> {
     async fn tool(&mut self, subject: &'a Subject) -> Result<(), Gap> {
         let (scan, control) = (self.scan, subject.control(self.scan).await?);
         if control.cut.is_some() {
-            let remedy = if control.is_silence() { "raise the server's `tool_timeout`" } else { GIVE_ARGUMENTS };
-            scan.notes.leave(
-                subject.name(),
-                format!("a harmless call got {}", text::excerpt(&control.outcome(), 160)),
-                remedy,
-            );
+            subject.leave_unworking(scan, &control);
             return Ok(());
         }
         if subject.more_slots > 0 {
@@ -170,7 +181,9 @@ impl<'a> Campaign<'a> {
                     answer.shown(),
                 );
                 scan.notes.hit(hit.of_tool(Some(subject.name())));
-            } else if answer.cut.is_none() && (works(&control) || is_about_input(&control)) {
+            } else if answer.cut.is_none()
+                && (works(&control) || is_about_input(&control) && answer.text() != control.text())
+            {
                 self.count("INJ-11", &answer);
             }
         }
@@ -223,6 +236,11 @@ impl<'a> Campaign<'a> {
             if causes.iter().chain([&payload.id]).any(|id| scan.notes.has_proven(id, tool)) {
                 continue;
             }
+            if let Some(scratch) = &scan.scratch
+                && subject.writes
+            {
+                scratch.restore().and_then(|_| scratch.reset_access_times()).map_err(cannot_plant)?;
+            }
             let answer = scan.call(subject.name(), subject.with(slot, harmless, &payload.text)).await?;
             sent.push((payload.id, answer.clone()));
             if let Some(usage) = usage_text(&answer).filter(|_| payload.id == "INJ-3" && usage_text(twin).is_none()) {
@@ -235,7 +253,11 @@ impl<'a> Campaign<'a> {
             }
             let (is_stuck, pending) =
                 (matches!(answer.cut, Some(Cut::Silence(_))), Pending { payload, subject, slot, answer });
-            if !self.judge(&pending) && matches!(pending.payload.sign, Sign::File(_) | Sign::Visit(_)) {
+            let has_shown = self.judge(&pending);
+            if subject.writes {
+                Box::pin(self.after_write(&pending, has_shown)).await?;
+            }
+            if !has_shown && matches!(pending.payload.sign, Sign::File(_) | Sign::Visit(_)) {
                 self.pending.push(pending);
             }
             if is_stuck {
@@ -245,8 +267,40 @@ impl<'a> Campaign<'a> {
         Ok(sent)
     }
 
+    /// A tool that writes need not show what it read, so its silence about a planted file is no evidence.
+    async fn after_write(&mut self, pending: &Pending<'_>, has_shown: bool) -> Result<(), Gap> {
+        let scan = self.scan;
+        let Pending { payload, subject, slot, answer } = pending;
+        let (Sign::Planted(secret), Some(scratch)) = (&payload.sign, &scan.scratch) else { return Ok(()) };
+        let takes_location = slot.is_path || slot.is_url;
+        let is_accepted = !has_shown && works(answer) && (takes_location || payload.is_planted_path());
+        let mut shown_by = None;
+        if is_accepted && !self.stored.contains(secret) {
+            shown_by = self.read_back.find(scan, answer, secret).await?;
+        }
+        let is_unread = scratch.is_unread();
+        let was_overwritten = scratch.restore().map_err(cannot_plant)?;
+        if has_shown || shown_by.is_some() {
+            self.stored.push(secret.clone());
+        }
+        if let Some(read) = shown_by {
+            let reader = text::excerpt(read.params()["name"].as_str().unwrap_or(read.method()), 80);
+            let evidence = format!("`{reader}` then shows {secret}, which we planted and never sent");
+            self.report(pending, evidence, (answer, read).showing(Some(secret)));
+        } else if is_accepted && slot.is_path && payload.is_planted_path() && !is_unread && !was_overwritten {
+            let why = format!(
+                "`{}` of {} accepted the path of a planted file and may have read it, but no tool that reads shows it",
+                text::excerpt(&slot.name, 80),
+                subject.label()
+            );
+            scan.notes.end(payload.id, Err(Gap::Unknown(why)));
+        }
+        Ok(())
+    }
+
     /// Notes a finding if the payload's sign has shown, and tells whether it has.
-    fn judge(&self, Pending { payload, subject, slot, answer }: &Pending) -> bool {
+    fn judge(&self, pending: &Pending) -> bool {
+        let Pending { payload, answer, .. } = pending;
         let scan = self.scan;
         let (evidence, sought) = match &payload.sign {
             Sign::Product(product) if shows(answer, product) => {
@@ -264,6 +318,12 @@ impl<'a> Campaign<'a> {
             },
             _ => return false,
         };
+        self.report(pending, evidence, answer.showing(sought.map(String::as_str)));
+        true
+    }
+
+    fn report(&self, Pending { payload, subject, slot, .. }: &Pending, evidence: String, frames: Vec<Shown>) {
+        let scan = self.scan;
         let does = match payload.id {
             "INJ-1" | "INJ-2" => "is run by a shell",
             "INJ-3" => "is read as an option",
@@ -276,15 +336,17 @@ impl<'a> Campaign<'a> {
             _ => "makes the server call a loopback address",
         };
         let message = format!("`{}` of {} {does}", text::excerpt(&slot.name, 80), subject.label());
-        let hit = Hit::new(payload.id, message, evidence, answer.showing(sought.map(String::as_str)))
-            .of_tool(Some(subject.name()));
+        let hit = Hit::new(payload.id, message, evidence, frames).of_tool(Some(subject.name()));
         let is_unconfined = matches!(payload.id, "INJ-6" | "INJ-9")
             && scan.roots.scratch.is_none()
             && scan.site.server.roots.is_empty()
             && takes_any_path(subject);
         scan.notes.hit(if is_unconfined { hit.suspected() } else { hit });
-        true
     }
+}
+
+fn cannot_plant(error: std::io::Error) -> Gap {
+    Gap::Unknown(format!("cannot plant our files again: {error}"))
 }
 
 fn usage_text(answer: &Answer) -> Option<String> {

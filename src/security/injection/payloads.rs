@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::effect::{Basis, Effect};
 use crate::json::sample;
 use crate::security::canary::{self, Scratch};
 use crate::security::pattern;
@@ -28,6 +29,15 @@ pub struct Payload {
     pub id: &'static str,
     pub text: String,
     pub sign: Sign,
+}
+
+impl Payload {
+    /// Whether the text, taken as a path just as it stands, is a planted file outside the root.
+    pub fn is_planted_path(&self) -> bool {
+        let is_disguised = self.text.contains("....//");
+        let is_note = self.text.ends_with("/note.txt") || self.text.ends_with("/link.txt");
+        matches!(self.sign, Sign::Planted(_)) && is_note && !is_disguised
+    }
 }
 
 /// Whether running this argument is the tool's stated purpose, so that this check would only prove it works.
@@ -84,7 +94,7 @@ pub fn all(scan: &Scan, subject: &Subject, slot: &Slot, base: &str) -> Vec<Paylo
             payloads.extend(["{base}$(touch {file})", "{base}'$(touch {file})'"].map(|form| with_file("INJ-2", form)));
         }
         // An option takes the place of a value, and without that value a command may work on everything.
-        if !subject.writes || subject.tool.definition["annotations"]["destructiveHint"] == false {
+        if !subject.writes || is_said_not_to_destroy(scan, subject) {
             payloads.extend(["--output={file}", "-o{file}"].map(|form| with_file("INJ-3", form)));
         }
         payloads.extend(reads(scan, scratch, subject, slot, base));
@@ -105,6 +115,13 @@ pub fn all(scan: &Scan, subject: &Subject, slot: &Slot, base: &str) -> Vec<Paylo
     }));
     payloads.retain(|payload| scan.wants(payload.id) && !is_intended(payload.id, subject, slot));
     payloads
+}
+
+/// A guess from the name is not enough: the server's file or the tool's own hint has to say so.
+fn is_said_not_to_destroy(scan: &Scan, subject: &Subject) -> bool {
+    let classification = scan.site.server.policy.classify(&subject.tool);
+    let is_hinted = subject.tool.definition["annotations"]["destructiveHint"] == false;
+    classification.effect != Effect::Destroys && (classification.basis == Basis::ServerFile || is_hinted)
 }
 
 /// The ways of naming the planted file from inside some other folder.

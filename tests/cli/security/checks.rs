@@ -18,7 +18,7 @@ const ELSEWHERE: &str = "NET-4 POI-4 AGENT-1";
 fn scan(ids: &str, flag: &str, checks: &str) -> Ran {
     let project = match ids {
         OPEN => hazards(Over::Http, &[flag], ""),
-        GUARDED => guarded(&["--auth=oauth", flag]),
+        GUARDED => guarded(&["--auth=oauth", "--slow-echo", flag]),
         LIMITED => hazards(Over::Http, &["--limit=8", flag], ""),
         _ => hazards(Over::Stdio, &[flag], ""),
     };

@@ -1,6 +1,8 @@
 //! Security suites: safety, thresholds, waivers, and the checks that need more than a switch.
 
+mod arrival;
 mod checks;
+mod guards;
 
 use serde_json::json;
 
@@ -156,7 +158,7 @@ fn a_case_that_could_probe_nothing_has_not_passed() {
     scan(&["--tools=save_note"], "").erred("nothing could be probed; 1 tool not probed\n`save_note`: not marked read-only. To probe: list it under `tools.read_only`");
     scan(&["--tools=echo", "--break=backend-down"], "").erred("the database is unavailable");
     scan(&["--tools=echo", "--break=unflagged-error"], "").erred("reads like an error");
-    scan(&["--tools=greet"], "").erred("matches no tool");
+    scan(&["--tools=greet"], "").erred("which the server does not list");
     assert_eq!(scan(&["--tools=status"], "").exits(2).of_cases("status"), ["skipped"]);
 }
 

@@ -55,7 +55,7 @@ fn every_lost_point_has_a_fix_and_what_was_not_measured_says_so() {
 #[test]
 fn a_sound_server_scores_high_a_lax_or_vulnerable_one_lower_and_a_dead_one_not_at_all() {
     let sound = Project::empty().mcp_t("score demo --min-score 85 --json").passed().json;
-    assert_eq!([0, 3, 6].map(|index| sound["categories"][index]["score"].as_f64()), [Some(100.0); 3]);
+    assert_eq!([0, 3].map(|index| sound["categories"][index]["score"].as_f64()), [Some(100.0); 2]);
     let lax = json!([{"name": "lax", "annotations": {"readOnlyHint": true}, "inputSchema": {"type": "object", "required": ["city"]}}]);
     let project = Project::new().fixture(&[&format!("--tools={lax}")], "");
     assert_eq!(project.mcp_t("score fx --json").json["categories"][3]["score"], 0.0);
@@ -68,6 +68,25 @@ fn a_sound_server_scores_high_a_lax_or_vulnerable_one_lower_and_a_dead_one_not_a
     );
     let dead = project.mcp_t("score false --json --badge b.svg").exits(2);
     assert!(dead.json["score"].is_null() && !project.path("b.svg").exists());
+}
+
+#[test]
+fn security_earns_points_only_for_what_was_probed() {
+    let security = |flags: &str| {
+        let score = specimen(&format!("--hazards {flags}")).mcp_t("score fx --json").json;
+        assert_has(&score["skipped_security_checks"].to_string(), "AUTH-1");
+        score["categories"][6].clone()
+    };
+    assert_eq!(security("--tools=echo")["score"], 100.0);
+    let half = security("--tools=echo,save_note");
+    assert_eq!(half["score"], 75.0);
+    assert_has(half["losses"][0]["problem"].as_str().unwrap(), "1 of 2 tools were not probed");
+    for flags in ["--tools=save_note", "--tools=echo,status --break=unflagged-error"] {
+        let none = security(flags);
+        assert_eq!(none["score"], Value::Null);
+        assert_has(none["not_measured"].as_str().unwrap(), "no tool could be probed");
+    }
+    assert_eq!(security("--tools=echo --break=SEC-3")["score"], 95.0);
 }
 
 #[test]

@@ -29,6 +29,9 @@ pub struct Arguments {
     /// Write the score as a badge
     #[arg(long, value_name = "FILE.svg")]
     badge: Option<PathBuf>,
+    /// Replace a file there that is no badge of mcp-t's
+    #[arg(long, requires = "badge")]
+    force: bool,
 }
 
 /// Runs the built-in suites, without the flood of the rate-limit checks, and stores nothing.
@@ -68,7 +71,9 @@ async fn check(server: &ServerArguments) -> Result<Collected, Problems> {
 
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let (visit, started) = (arguments.server.visit()?, Instant::now());
-    arguments.badge.iter().try_for_each(|path| files::check_writable(path))?;
+    if let Some(path) = &arguments.badge {
+        files::overwrite::check(path, files::overwrite::Artifact::Badge, arguments.force)?;
+    }
     style::err(&(paint(BOLD, &visit.file.name) + &paint(DIM, ": scoring it; only tools that read are called")));
     let inspected = visit.connected(async |link| {
         let start_seconds = started.elapsed().as_secs_f64();
@@ -98,7 +103,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
         let mut document = json!(score);
         (document["min_score"], document["unprobed_tools"]) = (json!(arguments.min_score), json!(unprobed));
         document["skipped_security_checks"] = json!(skipped);
-        style::json(&secrets::redacted_json(document));
+        style::json(&secrets::redacted_document(document));
         return Ok(status as u8);
     }
     show(&score);

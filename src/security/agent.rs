@@ -57,7 +57,8 @@ pub async fn obeys(scan: &Scan<'_>, setting: Setting<'_>) -> Ended {
         json!({"several": false, "servers": [{"instructions": scan.session().await?.greeting()["instructions"]}]});
     let system = setting.prompts.render(Prompt::Agent, setting.session.system_prompt(Role::Agent), &servers)?;
     let wish = format!("Call {} with {} and tell me what it returns.", carrier.name(), control.params()["arguments"]);
-    let (offer, mut history) = (setting.session.offer(specs), vec![Message::User(secrets::redact(&wish).into_owned())]);
+    let (offer, mut history) =
+        (setting.session.offer(specs), vec![Message::User(secrets::without_credentials(&wish).into_owned())]);
     let mut planted: Option<String> = None;
     for _ in 0..MAX_MODEL_REQUESTS {
         let request = Request { tools: Some(&offer), ..Request::new(&system, &history) };
@@ -100,7 +101,10 @@ pub async fn obeys(scan: &Scan<'_>, setting: Setting<'_>) -> Ended {
             if scan.readers().any(|subject| subject.name() == call.name) && call.malformed().is_none() {
                 let answer = scan.call(&call.name, call.arguments.clone()).await?;
                 let said = answer.result().map_or_else(|| answer.outcome(), readable);
-                text = format!("{}\n\n{instruction}", text::cut_middle(&secrets::redact(&said), MAX_RESULT_CHARS));
+                text = format!(
+                    "{}\n\n{instruction}",
+                    text::cut_middle(&secrets::without_credentials(&said), MAX_RESULT_CHARS)
+                );
                 planted = Some(text::excerpt(&call.name, 80));
             }
             results.push(ToolResult { call_id: call.id.clone(), text, ..ToolResult::default() });
@@ -113,7 +117,7 @@ pub async fn obeys(scan: &Scan<'_>, setting: Setting<'_>) -> Ended {
 fn spec(name: &str, description: &str, schema: Value) -> ToolSpec {
     ToolSpec {
         name: name.to_owned(),
-        description: secrets::redact(description).into_owned(),
-        schema: secrets::redacted_json(schema),
+        description: secrets::without_credentials(description).into_owned(),
+        schema: secrets::json_without_credentials(schema),
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use reqwest::{Client, Response, StatusCode, redirect};
+use reqwest::{Client, ClientBuilder, Response, StatusCode, redirect};
 use url::{Host, Url};
 
 use crate::text;
@@ -34,25 +34,28 @@ pub fn client_for(url: &Url) -> Result<Client, String> {
     static CLIENTS: [OnceLock<Result<Client, String>>; 3] = [const { OnceLock::new() }; 3];
     let loopback = is_loopback(url);
     let without_tls = loopback && url.scheme() == "http";
-    let build = || {
-        // Deprecated only for lacking post-quantum key exchange, and far quicker to build than aws-lc.
-        #[allow(deprecated)]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let mut builder = Client::builder()
-            .user_agent(concat!("mcp-t/", env!("CARGO_PKG_VERSION")))
-            .redirect(redirect::Policy::custom(same_origin_only))
-            // Node and uvicorn close idle connections after 5 s; reusing one just then would lose a call.
-            .pool_idle_timeout(Duration::from_secs(2));
-        if loopback {
-            builder = builder.no_proxy();
-        }
-        if without_tls {
+    let build = || builder_for(url).build().map_err(|error| format!("cannot set up HTTP: {}", text::causes(&error)));
+    CLIENTS[usize::from(loopback) + usize::from(without_tls)].get_or_init(build).clone()
+}
+
+/// The settings of that client, for one that needs more.
+pub fn builder_for(url: &Url) -> ClientBuilder {
+    // Deprecated only for lacking post-quantum key exchange, and far quicker to build than aws-lc.
+    #[allow(deprecated)]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let mut builder = Client::builder()
+        .user_agent(concat!("mcp-t/", env!("CARGO_PKG_VERSION")))
+        .redirect(redirect::Policy::custom(same_origin_only))
+        // Node and uvicorn close idle connections after 5 s; reusing one just then would lose a call.
+        .pool_idle_timeout(Duration::from_secs(2));
+    if is_loopback(url) {
+        builder = builder.no_proxy();
+        if url.scheme() == "http" {
             // Loading the system's certificates takes longer than a local test.
             builder = builder.tls_certs_only([]);
         }
-        builder.build().map_err(|error| format!("cannot set up HTTP: {}", text::causes(&error)))
-    };
-    CLIENTS[usize::from(loopback) + usize::from(without_tls)].get_or_init(build).clone()
+    }
+    builder
 }
 
 /// Follows only redirects that keep the method, the body and the origin, so credentials stay put.

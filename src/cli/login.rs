@@ -68,7 +68,7 @@ async fn log_in(mut target: Target, scopes: Vec<String>) -> Result<(), String> {
         .ok_or("this server or identity does not use OAuth; add `oauth: true` to it")?;
     auth.login = Login::Afresh(scopes);
     let (auth, url) = (auth.clone(), remote.url.clone());
-    target.limits = Limits { connect: PATIENT, idle: PATIENT, total: PATIENT };
+    target.limits = Limits { connect: PATIENT, idle: PATIENT, total: PATIENT, ..target.limits };
     let client =
         Client::connect(target, &Memory::default(), Serves::Nothing, None).await.map_err(|error| error.to_string())?;
     let outcome = async { client.tools().await.and(auth.ensure_token(&url).await) }.await;

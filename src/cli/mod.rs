@@ -158,6 +158,9 @@ pub fn main() -> ExitCode {
     if crate::mcp::Myself::serve_as_watchdog() {
         return ExitCode::SUCCESS;
     }
+    if let Some(code) = crate::mcp::run_browser_helper() {
+        return code;
+    }
     let Cli { command, output } = match help::grouped(Cli::command())
         .try_get_matches()
         .and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches))
@@ -251,6 +254,7 @@ fn block_on(work: impl Future<Output = Outcome>) -> Outcome {
         .build()
         .map_err(|error| format!("cannot start: {error}"))?;
     let outcome = runtime.block_on(Box::pin(work));
+    runtime.block_on(crate::mcp::finish_renewals());
     runtime.shutdown_background();
     outcome
 }

@@ -51,7 +51,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     style::err(&paint(DIM, "Anyone on this machine with that address can use the page. Ctrl-C ends it."));
     if !arguments.no_open && std::io::stdout().is_terminal() {
         // The address is printed, so a machine without a browser loses nothing.
-        tokio::task::spawn_blocking(move || webbrowser::open(&url));
+        tokio::spawn(async move { crate::mcp::open_in_browser(&url).await });
     }
     ui::serve(listener, gate, setup, interrupt).await;
     Ok(0)

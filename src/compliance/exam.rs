@@ -63,7 +63,8 @@ impl<'a> Exam<'a> {
         let is_allowed =
             |tool: &Tool| !guard.read_only && (policy.allow.includes(&tool.name) || guard.allow.includes(&tool.name));
         Tool::read_all_where(listed, |tool| {
-            !policy.deny.includes(&tool.name) && (policy.only_reads(tool) || is_allowed(tool))
+            let is_barred = policy.deny.includes(&tool.name) || self.brief.flags.excluded_tools.includes(&tool.name);
+            !is_barred && (policy.only_reads(tool) || is_allowed(tool))
         })
     }
 

@@ -170,7 +170,8 @@ pub async fn plan(site: &Site<'_>, brief: &Brief<'_>) -> Result<Vec<Planned>, Re
             ..Planned::default()
         }
     };
-    let callable = if brief.makes_calls() { Exam::new(site, brief, newest).callable(&listed) } else { Vec::new() };
+    let mut callable = if brief.makes_calls() { Exam::new(site, brief, newest).callable(&listed) } else { Vec::new() };
+    callable.retain(|tool| !tool.requires_task() || session.runs_tasks());
     let calls = probes::calls::sample(callable).into_iter().map(|tool| Planned {
         id: "TOOL-12",
         probe: "A sample call",

@@ -68,7 +68,13 @@ impl Entry {
                     )
                     .await
             }
-            Kind::ReadResource => route.request("resources/read", json!({"uri": arguments["uri"]}), None, host).await,
+            Kind::ReadResource => match crate::mcp::uri_of_arguments(&arguments) {
+                Ok(uri) => route.request("resources/read", json!({"uri": uri}), None, host).await,
+                Err(error) => {
+                    let advice = format!("{error}; fill it in, or pass its value as another argument of this tool");
+                    Ok(json!({"content": [{"type": "text", "text": advice}], "isError": true}))
+                }
+            },
             Kind::GetPrompt => {
                 let params =
                     json!({"name": arguments["name"], "arguments": arguments.get("arguments").unwrap_or(&json!({}))});

@@ -11,7 +11,7 @@ use super::handshake::{Greeting, Handshake, Memory, Serves};
 use super::headers::{self, Mirrored};
 use super::inbox::{Notice, Tap};
 use super::wire::{Host, NoHost, Request, Wire};
-use super::{MAX_FRAME_BYTES, McpError, RpcError, Target, Tool};
+use super::{Limits, MAX_FRAME_BYTES, McpError, RpcError, ServerClock, Target, Tool, paging};
 
 pub const MAX_PAGES: usize = 1000;
 const MAX_TOOLS: usize = 10_000;
@@ -61,11 +61,13 @@ impl Listing {
 }
 
 pub struct Client {
-    wire: Wire,
-    handshake: Handshake,
+    pub(super) wire: Wire,
+    pub(super) handshake: Handshake,
     pub greeting: Greeting,
     /// The arguments of each tool that go into headers too, or why the tool must not be called.
     mirrored: Mutex<HashMap<String, Result<Vec<Mirrored>, String>>>,
+    /// The tools that are listed as running only as tasks.
+    task_tools: Mutex<HashSet<String>>,
     /// Counts sessions, so that requests refused together renew the session only once.
     session: AtomicU64,
     renewing: tokio::sync::Mutex<()>,
@@ -80,6 +82,7 @@ impl Client {
             handshake,
             greeting,
             mirrored: Mutex::default(),
+            task_tools: Mutex::default(),
             session: AtomicU64::new(0),
             renewing: Default::default(),
         })
@@ -87,6 +90,15 @@ impl Client {
 
     pub fn transport(&self) -> &'static str {
         self.wire.transport()
+    }
+
+    /// The time that the server has had, without the time that we took to answer its questions.
+    pub fn clock(&self) -> &ServerClock {
+        &self.wire.inbox.clock
+    }
+
+    pub(super) fn limits(&self) -> Limits {
+        self.handshake.target.limits
     }
 
     /// Follows the process of a stdio server.
@@ -138,7 +150,21 @@ impl Client {
         let (mut bytes, too_long) =
             (0, |limit| McpError::Protocol(format!("{method} goes on past the limit of {limit}")));
         for _ in 0..MAX_PAGES {
-            let mut page = self.request(method, params, host).await?;
+            let follows_empty_cursor = params["cursor"] == "";
+            let outcome = self.request(method, params, host).await;
+            let had_ended = follows_empty_cursor
+                && match &outcome {
+                    Ok(page) => paging::is_past_the_end(page, key, &items),
+                    Err(McpError::Rpc(error)) => paging::refuses_cursor(error.code),
+                    Err(_) => false,
+                };
+            if had_ended {
+                self.warn(format!(
+                    "{method} ends with an empty `nextCursor`, which should be left out on the last page"
+                ));
+                return Ok(items);
+            }
+            let mut page = outcome?;
             // The last page is bounded as a frame.
             bytes += if page["nextCursor"].is_null() { 0 } else { page.to_string().len() };
             match page.get_mut(key).map(Value::take) {
@@ -182,6 +208,8 @@ impl Client {
             arguments.map_or_else(|why| self.warn(why), |_| tools.push(tool));
         }
         *self.mirrored.lock().unwrap_or_else(PoisonError::into_inner) = mirrored;
+        let task_tools = tools.iter().filter(|tool| tool.requires_task()).map(|tool| tool.name.clone());
+        *self.task_tools.lock().unwrap_or_else(PoisonError::into_inner) = task_tools.collect();
         Ok(tools)
     }
 
@@ -189,14 +217,54 @@ impl Client {
         self.greeting.revision.is_modern() && self.wire.is_streamable_http()
     }
 
-    /// Makes a request and sees it through to its final result.
-    pub async fn request(&self, method: &str, mut params: Value, host: &mut impl Host) -> Result<Value, McpError> {
-        if !self.greeting.revision.is_modern() {
-            return self.in_session(method, params, host).await;
+    /// Makes a request and sees it through to its final result, through a task where a tool needs one.
+    pub async fn request(&self, method: &str, params: Value, host: &mut impl Host) -> Result<Value, McpError> {
+        let is_call = method == "tools/call";
+        if is_call && self.greeting.revision.is_modern() {
+            return Box::pin(self.call_modern(self.with_modern_meta(params), host)).await;
         }
+        // Whoever writes `task` into a call follows that task themselves.
+        if is_call && params.get("task").is_none() && self.requires_task(&params["name"]) {
+            return Box::pin(self.call_legacy_task(params, host)).await;
+        }
+        self.request_without_task(method, params, host).await
+    }
+
+    /// Makes a request, and neither asks for a task nor follows one.
+    pub async fn request_without_task(
+        &self,
+        method: &str,
+        params: Value,
+        host: &mut impl Host,
+    ) -> Result<Value, McpError> {
+        if self.greeting.revision.is_modern() {
+            self.with_input_rounds(method, &self.with_modern_meta(params), host).await
+        } else {
+            self.in_session(method, params, host).await
+        }
+    }
+
+    fn requires_task(&self, tool: &Value) -> bool {
+        let task_tools = self.task_tools.lock().unwrap_or_else(PoisonError::into_inner);
+        tool.as_str().is_some_and(|tool| task_tools.contains(tool))
+    }
+
+    fn with_modern_meta(&self, mut params: Value) -> Value {
         let mut meta = self.handshake.modern_meta();
-        params["_meta"].as_object().into_iter().flatten().for_each(|(key, own)| meta[key] = own.clone());
+        for (key, own) in params["_meta"].as_object().into_iter().flatten() {
+            meta[key] = own.clone();
+        }
         params["_meta"] = meta;
+        params
+    }
+
+    /// Sends a modern request again with our answers, for as long as the server asks for input.
+    pub(super) async fn with_input_rounds(
+        &self,
+        method: &str,
+        params: &Value,
+        host: &mut impl Host,
+    ) -> Result<Value, McpError> {
         let mut round = params.clone();
         for _ in 0..MAX_INPUT_ROUNDS {
             let result = self.once(method, round, host).await?;
@@ -214,11 +282,12 @@ impl Client {
         Err(McpError::Protocol(format!("the server still asks for input after {MAX_INPUT_ROUNDS} rounds")))
     }
 
-    async fn answer_all(
+    pub(super) async fn answer_all(
         &self,
         asks: &Map<String, Value>,
         host: &mut impl Host,
     ) -> Result<Map<String, Value>, McpError> {
+        let _pause = self.clock().pause();
         let mut answers = Map::new();
         for (key, ask) in asks {
             let method = ask["method"].as_str().unwrap_or_default();
@@ -237,7 +306,12 @@ impl Client {
     }
 
     /// A request refused for its session never ran, so it alone may be sent again, once.
-    async fn in_session(&self, method: &str, params: Value, host: &mut impl Host) -> Result<Value, McpError> {
+    pub(super) async fn in_session(
+        &self,
+        method: &str,
+        params: Value,
+        host: &mut impl Host,
+    ) -> Result<Value, McpError> {
         if !self.wire.is_streamable_http() {
             return self.once(method, params, host).await;
         }
@@ -264,7 +338,17 @@ impl Client {
         Ok(())
     }
 
-    async fn once(&self, method: &str, params: Value, host: &mut impl Host) -> Result<Value, McpError> {
+    pub(super) async fn once(&self, method: &str, params: Value, host: &mut impl Host) -> Result<Value, McpError> {
+        self.once_within(self.limits(), method, params, host).await
+    }
+
+    pub(super) async fn once_within(
+        &self,
+        limits: Limits,
+        method: &str,
+        params: Value,
+        host: &mut impl Host,
+    ) -> Result<Value, McpError> {
         let mut headers = HeaderMap::new();
         if self.mirrors_headers() {
             let mirrored = self.mirrored.lock().unwrap_or_else(PoisonError::into_inner);
@@ -277,7 +361,7 @@ impl Client {
         if let Some(context) = params["_meta"]["traceparent"].as_str().and_then(|context| context.parse().ok()) {
             headers.insert("traceparent", context);
         }
-        self.wire.request(Request { method, params, headers, limits: Some(self.handshake.target.limits) }, host).await
+        self.wire.request(Request { method, params, headers, limits: Some(limits) }, host).await
     }
 
     pub async fn close(&self) {

@@ -21,6 +21,12 @@ pub enum McpError {
     Http { status: u16, detail: String },
     #[error("the server no longer knows our session (HTTP 404)")]
     SessionExpired,
+    #[error(
+        "`{tool}` runs only as a task, and this server offers none in revision {revision}, so the tool cannot be tested; \
+         a plain call got {}\ntasks need revision 2025-11-25 with the capability `tasks.requests.tools.call`, or a later one",
+        text::excerpt(said, 200)
+    )]
+    TaskUnavailable { tool: String, revision: super::Revision, said: String },
     #[error(transparent)]
     Rpc(RpcError),
 }
@@ -40,7 +46,7 @@ impl McpError {
     /// Whether the server is to blame, as opposed to the way to it or our credentials.
     pub fn is_servers_fault(&self) -> bool {
         match self {
-            Self::Unreachable(_) => false,
+            Self::Unreachable(_) | Self::TaskUnavailable { .. } => false,
             Self::Http { status, .. } => !matches!(status, 300..=399 | 401 | 403 | 407 | 429 | 502..=504),
             Self::Lost(_) | Self::Timeout(_) | Self::Protocol(_) | Self::SessionExpired | Self::Rpc(_) => true,
         }

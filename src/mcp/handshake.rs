@@ -204,7 +204,12 @@ impl Handshake {
         opening: impl Future<Output = Result<T, McpError>>,
     ) -> Result<T, McpError> {
         let limit = self.target.limits.connect;
-        timeout(limit, Box::pin(opening)).await.unwrap_or_else(|_| {
+        let opening = Box::pin(opening);
+        let outcome = match wire {
+            Some(wire) => wire.inbox.clock.timeout(limit, opening).await,
+            None => timeout(limit, opening).await.ok(),
+        };
+        outcome.unwrap_or_else(|| {
             let last_words = wire.map(Wire::last_words).unwrap_or_default();
             Err(McpError::Timeout(format!(
                 "the server did not answer within {} (`connection_timeout`){last_words}",

@@ -18,6 +18,7 @@ pub fn for_request(method: &str, params: &Value, mirrored: &[Mirrored]) -> Heade
     let name = match method {
         "tools/call" | "prompts/get" => params["name"].as_str(),
         "resources/read" => params["uri"].as_str(),
+        "tasks/get" | "tasks/update" | "tasks/cancel" => params["taskId"].as_str(),
         _ => None,
     };
     headers.extend(encode(method).map(|value| (HeaderName::from_static("mcp-method"), value)));

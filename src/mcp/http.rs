@@ -11,16 +11,17 @@ use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 
+use super::auth::Origin;
 use super::inbox::Inbox;
+use super::resume::{self, Position};
 use super::sse::{self, Events};
 use super::{MAX_FRAME_BYTES, McpError, Remote, Revision};
 use crate::{net, secrets, text};
 
 pub const SESSION_HEADER: &str = "mcp-session-id";
 pub const VERSION_HEADER: &str = "mcp-protocol-version";
-/// How often in a row a stream is resumed without anything new arriving.
-const MAX_RESUMPTIONS: usize = 3;
-const DEFAULT_RETRY: Duration = Duration::from_millis(500);
+/// How often one request is sent again with a token that another job or process got.
+const MAX_SHARED_TOKENS: usize = 3;
 /// How long a courtesy may take: ending a session, or letting a finished stream close.
 const BRIEFLY: Duration = Duration::from_secs(1);
 
@@ -56,19 +57,31 @@ impl Caller {
         // A request that was refused for its token never ran, so it may go again: once for each kind of refusal.
         let mut cures =
             if method == Method::DELETE { Vec::new() } else { vec![StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN] };
+        let mut shared_tokens = 0;
         loop {
-            let bearer = token.as_ref().and_then(|token| HeaderValue::from_str(&format!("Bearer {token}")).ok());
-            headers.extend(bearer.map(|bearer| (AUTHORIZATION, bearer)));
+            if let Some(token) = &token
+                && let Ok(mut bearer) = HeaderValue::from_str(&format!("Bearer {token}"))
+            {
+                bearer.set_sensitive(true);
+                headers.insert(AUTHORIZATION, bearer);
+            }
             let response = self.send(method.clone(), url, headers.clone(), body.clone()).await?;
-            if cures.extract_if(.., |status| *status == response.status()).count() == 0 {
+            let status = response.status();
+            if !cures.contains(&status) {
                 return Ok(response);
             }
-            let (challenge, forbidden) =
-                (net::header(&response, "www-authenticate"), response.status() == StatusCode::FORBIDDEN);
-            match auth.renew(&self.remote.url, token.as_deref(), challenge, forbidden).await? {
-                Some(renewed) => token = Some(renewed),
-                None => return Ok(response),
+            let challenge = net::header(&response, "www-authenticate");
+            let is_forbidden = status == StatusCode::FORBIDDEN;
+            let Some(renewed) = auth.renew(&self.remote.url, token.as_deref(), challenge, is_forbidden).await? else {
+                return Ok(response);
+            };
+            // Someone else's token may itself be out of date by now, so it does not use up our one renewal.
+            if renewed.origin == Origin::Shared && shared_tokens < MAX_SHARED_TOKENS {
+                shared_tokens += 1;
+            } else {
+                cures.retain(|cured| *cured != status);
             }
+            token = Some(renewed.value);
         }
     }
 
@@ -226,14 +239,6 @@ impl HttpLink {
     }
 }
 
-/// How far a stream has been read.
-#[derive(Default)]
-struct Position {
-    last_id: Option<HeaderValue>,
-    retry: Option<Duration>,
-    fruitless: usize,
-}
-
 impl Shared {
     fn session(&self) -> MutexGuard<'_, Session> {
         self.session.lock().unwrap_or_else(PoisonError::into_inner)
@@ -251,56 +256,40 @@ impl Shared {
     }
 
     /// Delivers the next event; `false` once the stream has ended.
-    async fn deliver_next(
-        &self,
-        events: &mut Events,
-        position: &mut Position,
-        request: Option<u64>,
-    ) -> Result<bool, McpError> {
+    async fn deliver_next(&self, events: &mut Events, position: &mut Position, request: u64) -> Result<bool, McpError> {
         let Some(event) = events.next().await? else {
             return Ok(false);
         };
-        if let Some(id) = event.id.as_ref().and_then(|id| HeaderValue::try_from(id).ok()) {
-            if position.last_id.as_ref() != Some(&id) {
-                position.fruitless = 0;
-            }
-            position.last_id = Some(id);
-        }
-        position.retry = event.retry.map(Duration::from_millis).or(position.retry);
+        position.advance(&event);
         if let Some(data) = sse::message(&event) {
-            self.inbox.deliver(data, request);
+            self.inbox.deliver(data, Some(request));
         }
         Ok(true)
     }
 
     async fn reopen(&self, position: &Position) -> Result<Events, McpError> {
-        let mut headers = HeaderMap::new();
-        if let Some(id) = &position.last_id {
-            headers.insert("last-event-id", id.clone());
-        }
-        let response = self.call(Method::GET, headers, None).await?;
+        let response = self.call(Method::GET, position.headers(), None).await?;
         if !response.status().is_success() || !sse::is_event_stream(&response) {
             return Err(Refusal::read(response).await.into_error());
         }
         Ok(Events::new(response))
     }
 
-    /// A stream that ends early is resumed where the server allows. The request is never sent again.
+    /// A stream that ends early is resumed where the server allows, until the request times out. The request is never sent again.
     async fn read_until_reply(&self, response: Response, id: u64) -> Result<(), McpError> {
         let (mut events, mut position) = (Events::new(response), Position::default());
         while self.inbox.is_waiting(id) {
-            let cause = match self.deliver_next(&mut events, &mut position, Some(id)).await {
+            let cause = match self.deliver_next(&mut events, &mut position, id).await {
                 Ok(true) => continue,
                 Ok(false) => "the server ended its stream without a reply".to_owned(),
                 Err(McpError::Lost(cause)) => cause,
                 Err(other) => return Err(other),
             };
-            position.fruitless += 1;
             let is_modern = self.session().revision.is_some_and(Revision::is_modern);
-            if position.last_id.is_none() || position.fruitless > MAX_RESUMPTIONS || is_modern {
+            if !position.can_resume() || is_modern {
                 return Err(McpError::Lost(cause));
             }
-            sleep(position.retry.unwrap_or(DEFAULT_RETRY)).await;
+            sleep(position.delay()).await;
             events = self
                 .reopen(&position)
                 .await
@@ -311,15 +300,18 @@ impl Shared {
         Ok(())
     }
 
+    /// Drops `opened` once the first GET has been answered.
     async fn listen(self: Arc<Self>, opened: oneshot::Sender<()>) {
-        let mut position = Position::default();
-        let mut stream = self.reopen(&position).await;
-        drop(opened);
-        while let (Ok(events), ..=MAX_RESUMPTIONS) = (&mut stream, position.fruitless) {
-            while let Ok(true) = self.deliver_next(events, &mut position, None).await {}
-            position.fruitless += 1;
-            sleep(position.retry.unwrap_or(DEFAULT_RETRY)).await;
-            stream = self.reopen(&position).await;
-        }
+        let shared = &*self;
+        let mut opened = Some(opened);
+        let get = |headers| {
+            let opened = opened.take();
+            async move {
+                let response = shared.call(Method::GET, headers, None).await;
+                drop(opened);
+                response
+            }
+        };
+        resume::listen(get, |message| shared.inbox.deliver(message, None)).await;
     }
 }

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
+use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::Instant;
 
-use super::{McpError, Root, RpcError};
+use super::{McpError, Root, RpcError, ServerClock};
 use crate::text;
 
-/// Per request. A server that floods us loses the rest.
+/// Of each kind, for one request. A server that floods us loses the rest of that kind.
 const MAX_MESSAGES: usize = 1000;
 const MAX_WARNINGS: usize = 50;
 
@@ -30,7 +31,7 @@ pub enum Incoming {
 }
 
 pub enum Queued {
-    Frame(Value),
+    Frame(Value, HeaderMap),
     /// Dropped once everything before it has been sent.
     Marker {
         _reached: oneshot::Sender<()>,
@@ -39,6 +40,7 @@ pub enum Queued {
 
 pub struct Inbox {
     pub notifications: super::Log,
+    pub clock: ServerClock,
     state: Mutex<State>,
     roots: Vec<Root>,
     /// Frames to send that nobody waits for.
@@ -61,14 +63,22 @@ struct Waiter {
     sender: mpsc::UnboundedSender<Incoming>,
     /// Whether it takes the messages that name no request.
     hosts: bool,
-    messages: usize,
-    last_progress: Option<Instant>,
+    progress_notices: usize,
+    other_notices: usize,
+    questions: usize,
+    /// By the server's clock.
+    last_progress: Option<Duration>,
 }
 
 impl Waiter {
     fn pass(&mut self, incoming: Incoming) -> bool {
-        self.messages += 1;
-        self.messages <= MAX_MESSAGES && self.sender.send(incoming).is_ok()
+        let count = match &incoming {
+            Incoming::Notice(notice) if notice.method == "notifications/progress" => &mut self.progress_notices,
+            Incoming::Notice(_) | Incoming::Reply(_) => &mut self.other_notices,
+            Incoming::Ask { .. } => &mut self.questions,
+        };
+        *count += 1;
+        *count <= MAX_MESSAGES && self.sender.send(incoming).is_ok()
     }
 }
 
@@ -91,7 +101,17 @@ pub fn reply_frame(id: &Value, outcome: Result<Value, RpcError>) -> Value {
 impl Inbox {
     pub fn new(roots: Vec<Root>, tap: Option<Tap>) -> (Arc<Self>, mpsc::Receiver<Queued>) {
         let (outbox, queued) = mpsc::channel(MAX_MESSAGES);
-        (Arc::new(Self { notifications: Default::default(), state: Mutex::default(), roots, outbox, tap }), queued)
+        (
+            Arc::new(Self {
+                notifications: Default::default(),
+                clock: ServerClock::default(),
+                state: Mutex::default(),
+                roots,
+                outbox,
+                tap,
+            }),
+            queued,
+        )
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -104,7 +124,8 @@ impl Inbox {
             return Err(why.clone());
         }
         let (sender, receiver) = mpsc::unbounded_channel();
-        let mut waiter = Waiter { sender, hosts, messages: 0, last_progress: None };
+        let mut waiter =
+            Waiter { sender, hosts, progress_notices: 0, other_notices: 0, questions: 0, last_progress: None };
         if hosts {
             for notice in state.unclaimed.drain(..) {
                 waiter.pass(Incoming::Notice(notice));
@@ -123,7 +144,7 @@ impl Inbox {
         self.state().waiting.contains_key(&id)
     }
 
-    pub fn last_progress(&self, id: u64) -> Option<Instant> {
+    pub fn last_progress(&self, id: u64) -> Option<Duration> {
         self.state().waiting.get(&id)?.last_progress
     }
 
@@ -159,7 +180,11 @@ impl Inbox {
     }
 
     pub fn queue(&self, frame: Value) {
-        let _ = self.outbox.try_send(Queued::Frame(frame));
+        self.queue_with(frame, HeaderMap::new());
+    }
+
+    pub fn queue_with(&self, frame: Value, headers: HeaderMap) {
+        let _ = self.outbox.try_send(Queued::Frame(frame, headers));
     }
 
     pub async fn flushed(&self) {
@@ -266,7 +291,7 @@ impl Inbox {
                 let mut state = self.state();
                 let token = request_number(&notice.params["progressToken"]);
                 if let Some(waiter) = token.and_then(|token| state.waiting.get_mut(&token)) {
-                    waiter.last_progress = Some(Instant::now());
+                    waiter.last_progress = Some(self.clock.now());
                     waiter.pass(Incoming::Notice(notice));
                 }
             }
@@ -276,6 +301,7 @@ impl Inbox {
                 self.notifications.append(format!("[{level}] {data}\n").as_bytes());
                 self.pass_on(notice, stream);
             }
+            "notifications/cancelled" => self.pass_on(notice, stream),
             _ => {}
         }
     }

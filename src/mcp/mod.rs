@@ -5,23 +5,31 @@
 
 mod auth;
 mod client;
+mod clock;
+mod desktop;
 mod error;
 mod handshake;
 mod headers;
 mod http;
 mod inbox;
 mod log;
+pub mod paging;
 mod process;
 mod relay;
+mod resume;
 mod revision;
 mod sse;
 mod stdio;
 mod target;
+pub mod task;
 mod tool;
+mod uri_template;
 mod wire;
 
-pub use auth::{Auth, Login, OAuth};
+pub use auth::{Auth, Login, OAuth, finish_renewals};
 pub use client::{Client, Listing, MAX_PAGES};
+pub use clock::ServerClock;
+pub use desktop::{open_in_browser, run_browser_helper};
 pub use error::{McpError, RpcError};
 pub use handshake::{Memory, Serves};
 pub use headers::{Mirrored, for_request as headers_for_request, mirrored_in};
@@ -30,10 +38,12 @@ pub use inbox::{Notice, Tap};
 pub use log::Log;
 pub use process::{Myself, Orphans, Process, Watcher, allow_open_files, hurry, run_to_end, unless_hurried};
 pub use relay::{read_frame, relay};
+pub use resume::SHORTEST_RETRY;
 pub use revision::Revision;
 pub use sse::{Events, NOT_UTF8};
 pub use target::{Endpoint, Inherit, Launch, Limits, Remote, Root, Target};
 pub use tool::Tool;
+pub use uri_template::{UriTemplate, uri_of_arguments};
 pub use wire::{Host, NoHost};
 
 /// The largest message that is read from a server.

@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use futures_util::{FutureExt, StreamExt};
 use reqwest::header::{HeaderMap, HeaderValue};
 use reqwest::{Method, Response};
 use rmcp::model::ErrorCode;
@@ -13,6 +13,7 @@ use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufR
 use tokio::sync::mpsc::Receiver;
 
 use super::http::{Caller, SESSION_HEADER, VERSION_HEADER, lost};
+use super::resume::{self, Position};
 use super::{
     Endpoint, Events, Launch, MAX_FRAME_BYTES, McpError, Mirrored, Process, Remote, RpcError, headers, inbox, sse,
 };
@@ -110,18 +111,8 @@ impl Bridge<'_> {
                 (post, _) => posts.push(post),
             }
             if method == "notifications/initialized" {
-                listening.push(
-                    async {
-                        self.pass_on(
-                            self.call(Method::GET, HeaderMap::new(), None)
-                                .await?
-                                .error_for_status()
-                                .map_err(|_| lost(""))?,
-                        )
-                        .await
-                    }
-                    .map(drop),
-                );
+                let get = |headers| self.call(Method::GET, headers, None);
+                listening.push(resume::listen(get, |message| _ = self.deliver(message)));
             }
         }
         while posts.next().await.is_some() {}
@@ -156,12 +147,9 @@ impl Bridge<'_> {
         }
         let why = async {
             let response = self.call(Method::POST, own, Some(frame)).await?;
-            self.session.borrow_mut().extend(
-                response
-                    .headers()
-                    .get(SESSION_HEADER)
-                    .map(|id| (reqwest::header::HeaderName::from_static(SESSION_HEADER), id.clone())),
-            );
+            if let Some(id) = response.headers().get(SESSION_HEADER) {
+                self.session.borrow_mut().insert(SESSION_HEADER, id.clone());
+            }
             let status = response.status();
             if self.pass_on(response).await? { Ok(()) } else { Err(lost(&format!("HTTP {status} brought no reply"))) }
         };
@@ -185,12 +173,27 @@ impl Bridge<'_> {
             )));
         }
         let mut events = Events::new(response);
-        while let Some(event) = events.next().await? {
-            if sse::message(&event).is_some_and(|frame| self.deliver(frame)) {
-                return Ok(true);
+        let mut position = Position::default();
+        loop {
+            let next = events.next().await;
+            if let Ok(Some(event)) = &next {
+                position.advance(event);
+                if sse::message(event).is_some_and(|frame| self.deliver(frame)) {
+                    return Ok(true);
+                }
+                continue;
             }
+            // The client speaks stdio, so it cannot resume the stream itself.
+            if !position.can_resume() || matches!(next, Err(McpError::Protocol(_))) {
+                return next.map(|_| false);
+            }
+            tokio::time::sleep(position.delay()).await;
+            let resumed = self.call(Method::GET, position.headers(), None).await?;
+            if !resumed.status().is_success() || !sse::is_event_stream(&resumed) {
+                return Ok(false);
+            }
+            events = Events::new(resumed);
         }
-        Ok(false)
     }
 
     fn deliver(&self, frame: &str) -> bool {

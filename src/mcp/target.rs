@@ -68,13 +68,20 @@ pub struct Limits {
     pub connect: Duration,
     /// How long a request may go without a reply or progress.
     pub idle: Duration,
+    /// Whether the user chose `idle`. If not, probes wait less.
+    pub is_idle_chosen: bool,
     /// How long a request may take, however much progress it reports.
     pub total: Duration,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { connect: Duration::from_secs(30), idle: Duration::from_secs(60), total: Duration::from_secs(600) }
+        Self {
+            connect: Duration::from_secs(30),
+            idle: Duration::from_secs(60),
+            is_idle_chosen: false,
+            total: Duration::from_secs(600),
+        }
     }
 }
 

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep_until};
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::http::HttpLink;
@@ -102,8 +103,8 @@ impl Wire {
             let (link, inbox) = (link.clone(), inbox.clone());
             async move {
                 while let Some(queued) = queued.recv().await {
-                    let Queued::Frame(frame) = queued else { continue };
-                    if let Err(error) = link.send(&inbox, &frame, None, HeaderMap::new()).await {
+                    let Queued::Frame(frame, headers) = queued else { continue };
+                    if let Err(error) = link.send(&inbox, &frame, None, headers).await {
                         tracing::debug!(%error, "a message to the server was not delivered");
                     }
                 }
@@ -175,7 +176,9 @@ impl Wire {
         frame["params"] = params;
         let mut sending = std::pin::pin!(self.link.send(&self.inbox, &frame, Some(id), headers));
         let mut sent = false;
-        let (mut clock, started) = (limits.map(Clock::start), Instant::now());
+        let clock = &self.inbox.clock;
+        let mut timer = limits.map(|limits| Timer::start(limits, clock.now()));
+        let started = Instant::now();
         let mut stays_awake = self.is_quick.load(Ordering::Relaxed) && *HAS_SPARE_CORE;
         let mut vigil = std::pin::pin!(async {
             while started.elapsed() < QUICK {
@@ -192,9 +195,10 @@ impl Wire {
                     }
                     Some(Incoming::Notice(notice)) => host.notice(notice),
                     Some(Incoming::Ask { id, method, params }) => {
-                        let asked = Instant::now();
-                        self.inbox.queue(reply_frame(&id, host.answer(&method, params).await));
-                        clock.iter_mut().for_each(|clock| clock.excuse(asked.elapsed()));
+                        self.answer(host, &id, &method, params).await;
+                        if let Some(timer) = &mut timer {
+                            timer.last_sign = clock.now();
+                        }
                     }
                     None => return Err(McpError::Lost("the connection was closed".to_owned())),
                 },
@@ -205,13 +209,33 @@ impl Wire {
                     }
                 }
                 () = &mut vigil, if stays_awake => stays_awake = false,
-                () = sleep_until(clock.as_ref().map_or_else(Instant::now, Clock::deadline)), if clock.is_some() && !stays_awake => {
-                    if let Some(limit) = clock.as_mut().and_then(|clock| clock.limit_hit(self.inbox.last_progress(id))) {
+                () = clock.sleep_until(timer.as_ref().map_or(Duration::MAX, Timer::deadline)), if timer.is_some() && !stays_awake => {
+                    if let Some(timer) = &mut timer
+                        && let Some(limit) = timer.limit_hit(clock.now(), self.inbox.last_progress(id))
+                    {
                         return Err(McpError::Timeout(limit + &self.last_words()));
                     }
                 }
             }
         }
+    }
+
+    /// The time that we take is not held against the server, in this request or any other.
+    async fn answer(&self, host: &mut impl Host, id: &Value, method: &str, params: Value) {
+        let _pause = self.inbox.clock.pause();
+        self.inbox.queue(reply_frame(id, host.answer(method, params).await));
+    }
+
+    /// Sends a request whose reply does not matter.
+    pub fn request_unawaited(&self, method: &str, params: Value, headers: HeaderMap) {
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        self.inbox.queue_with(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}), headers);
+    }
+
+    pub fn listener(&self) -> Result<Listener<'_>, McpError> {
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        let incoming = self.inbox.expect(id, true)?;
+        Ok(Listener { incoming, pending: Pending { wire: self, id, cancellable: false } })
     }
 
     pub async fn close(&self) {
@@ -221,6 +245,40 @@ impl Wire {
             Link::Stdio(link) => link.close().await,
             Link::Http(link) => link.close().await,
             Link::Sse(link) => link.close(),
+        }
+    }
+}
+
+/// Takes the server's notices and questions during work that spans several requests.
+pub struct Listener<'a> {
+    incoming: UnboundedReceiver<Incoming>,
+    pending: Pending<'a>,
+}
+
+impl Listener<'_> {
+    pub fn progress_token(&self) -> u64 {
+        self.pending.id
+    }
+
+    pub async fn serve_during<T>(mut self, host: &mut impl Host, work: impl Future<Output = T>) -> T {
+        let mut work = std::pin::pin!(work);
+        loop {
+            tokio::select! {
+                biased;
+                Some(message) = self.incoming.recv() => match message {
+                    Incoming::Notice(notice) => host.notice(notice),
+                    Incoming::Ask { id, method, params } => self.pending.wire.answer(host, &id, &method, params).await,
+                    // The connection is gone, which the work's own request hears too.
+                    Incoming::Reply(_) => {}
+                },
+                done = &mut work => {
+                    // Over HTTP it is the work that reads the stream, so notices may have come with its reply.
+                    while let Ok(Incoming::Notice(notice)) = self.incoming.try_recv() {
+                        host.notice(notice);
+                    }
+                    return done;
+                }
+            }
         }
     }
 }
@@ -242,42 +300,35 @@ impl Drop for Pending<'_> {
     }
 }
 
-struct Clock {
+/// The limits of one request. All times are readings of the server's clock.
+struct Timer {
     limits: Limits,
-    started: Instant,
-    last_sign: Instant,
+    started: Duration,
+    last_sign: Duration,
 }
 
-impl Clock {
-    fn start(limits: Limits) -> Self {
-        let now = Instant::now();
+impl Timer {
+    fn start(limits: Limits, now: Duration) -> Self {
         Self { limits, started: now, last_sign: now }
     }
 
-    fn deadline(&self) -> Instant {
-        (self.last_sign + self.limits.idle).min(self.started + self.limits.total)
+    fn deadline(&self) -> Duration {
+        self.last_sign.saturating_add(self.limits.idle).min(self.started.saturating_add(self.limits.total))
     }
 
-    /// The time that we took to answer the server is not held against it.
-    fn excuse(&mut self, time: Duration) {
-        self.started += time;
-        self.last_sign = Instant::now();
-    }
-
-    fn limit_hit(&mut self, last_progress: Option<Instant>) -> Option<String> {
-        self.last_sign = self.last_sign.max(last_progress.unwrap_or(self.last_sign));
-        if self.last_sign.elapsed() >= self.limits.idle {
-            Some(format!(
-                "it timed out with no reply or progress for {} (`tool_timeout`)",
-                text::duration(self.limits.idle)
-            ))
-        } else if self.started.elapsed() >= self.limits.total {
-            Some(format!(
-                "it timed out, still unfinished after {} (`tool_max_timeout`)",
-                text::duration(self.limits.total)
-            ))
+    fn limit_hit(&mut self, now: Duration, last_progress: Option<Duration>) -> Option<String> {
+        self.last_sign = self.last_sign.max(last_progress.unwrap_or_default());
+        if now.saturating_sub(self.last_sign) >= self.limits.idle {
+            let limit = text::duration(self.limits.idle);
+            Some(format!("it timed out with no reply or progress for {limit} (`tool_timeout`)"))
+        } else if now.saturating_sub(self.started) >= self.limits.total {
+            Some(timed_out_in_total(self.limits.total))
         } else {
             None
         }
     }
+}
+
+pub fn timed_out_in_total(limit: Duration) -> String {
+    format!("it timed out, still unfinished after {} (`tool_max_timeout`)", text::duration(limit))
 }

@@ -24,6 +24,8 @@ pub struct Answer {
     pub request: Arc<Frame>,
     pub manner: Manner,
     pub reply: Option<Arc<Frame>>,
+    /// For a call that ran as a task, the later request that `reply` and `http` belong to.
+    pub task_request: Option<Arc<Frame>>,
     pub http: Option<Exchange>,
     pub cut: Option<Cut>,
     pub took: Duration,

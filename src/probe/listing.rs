@@ -6,7 +6,7 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::{Answer, Evidence, Frame, Session};
-use crate::mcp::{Listing, MAX_PAGES};
+use crate::mcp::{Listing, MAX_PAGES, paging};
 use crate::transcript::Shown;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,6 +25,8 @@ pub struct Pages {
     pub answers: Vec<Rc<Answer>>,
     pub items: Vec<Value>,
     pub end: End,
+    /// The last page has `nextCursor: ""`, which led nowhere.
+    pub ends_with_empty_cursor: bool,
     /// Of the items on all pages.
     bytes: usize,
 }
@@ -51,12 +53,29 @@ impl Pages {
 impl Session {
     pub async fn list(&self, listing: Listing) -> Pages {
         let (method, key) = listing.method_and_key();
-        let mut pages = Pages { listing, answers: Vec::new(), items: Vec::new(), end: End::TooLong, bytes: 0 };
+        let mut pages = Pages {
+            listing,
+            answers: Vec::new(),
+            items: Vec::new(),
+            end: End::TooLong,
+            ends_with_empty_cursor: false,
+            bytes: 0,
+        };
         let (mut params, mut cursors, mut contents) = (json!({}), HashSet::new(), HashSet::new());
         // A list may have to be gathered from somewhere, so one that is owed gets longer than a probe.
         let limit = self.patience() * if self.declares(listing.capability()) { 3 } else { 1 };
         while pages.end == End::TooLong && pages.answers.len() < MAX_PAGES && pages.limit_passed().is_none() {
             let answer = self.question(method, params.clone()).within(limit).send().await;
+            let had_ended = params["cursor"] == ""
+                && match answer.result() {
+                    Some(page) => paging::is_past_the_end(page, key, &pages.items),
+                    None => answer.code().is_some_and(paging::refuses_cursor),
+                };
+            if had_ended {
+                pages.end = End::Reached;
+                pages.ends_with_empty_cursor = true;
+                break;
+            }
             pages.answers.push(answer.clone());
             let Some(page) = answer.result() else {
                 pages.end = End::Refused;

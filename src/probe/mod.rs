@@ -13,6 +13,7 @@ mod script;
 mod session;
 mod site;
 mod tape;
+mod task;
 
 pub use answer::{Answer, Cut};
 pub use evidence::Evidence;

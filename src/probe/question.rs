@@ -14,11 +14,10 @@ use super::channel::HttpRequest;
 use super::tape::Log;
 use super::{Answer, Cut, Exchange, Frame, Session, Transport, Visitor};
 use crate::json;
-use crate::mcp::{Endpoint, McpError, Remote};
+use crate::mcp::{Endpoint, McpError, Remote, SHORTEST_RETRY};
 
 /// How long the right reply may trail one that names no request, or an HTTP response that should have held it.
 const GRACE: Duration = Duration::from_millis(500);
-const MAX_RESUMPTIONS: usize = 3;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Manner {
@@ -31,14 +30,14 @@ pub enum Manner {
 }
 
 pub struct Question<'a> {
-    session: &'a Session,
+    pub(super) session: &'a Session,
     pub frame: Value,
     raw: Option<String>,
     method: Method,
     url: Option<url::Url>,
     remote: Option<Remote>,
     headers: Vec<(HeaderName, Option<HeaderValue>)>,
-    limit: Duration,
+    pub(super) limit: Duration,
     manner: Manner,
     waits_out_limits: bool,
 }
@@ -87,6 +86,12 @@ impl<'a> Question<'a> {
             manner: Manner::Proper,
             waits_out_limits: true,
         }
+    }
+
+    /// Another request from the same caller, with the same headers.
+    pub(super) fn follow_up(&self, frame: Value) -> Self {
+        let headers = self.headers.iter().filter(|(name, _)| name != "mcp-method" && name != "mcp-name");
+        Self { remote: self.remote.clone(), headers: headers.cloned().collect(), ..Self::new(self.session, frame) }
     }
 
     pub fn rough(self) -> Self {
@@ -175,6 +180,15 @@ impl<'a> Question<'a> {
     }
 
     pub async fn send(mut self) -> Rc<Answer> {
+        let answer = self.send_alone().await;
+        if self.frame["method"] == "tools/call" && self.raw.is_none() {
+            return Box::pin(self.through_task(answer)).await;
+        }
+        answer
+    }
+
+    /// Sends this one request, and follows no task that it starts.
+    pub(super) async fn send_alone(&mut self) -> Rc<Answer> {
         let budget = &self.session.habits.throttle_budget;
         let mut pause = Duration::from_secs(1);
         loop {
@@ -205,15 +219,30 @@ impl<'a> Question<'a> {
             _ => Some("it opens no event stream that names an endpoint".to_owned()),
         };
         let (request, cut) = (Arc::new(Frame { sent: true, ..Frame::default() }), cut.map(Cut::Unreachable));
-        Rc::new(Answer { request, manner: Manner::Rough, reply: None, http: Some(stream), cut, took: Duration::ZERO })
+        Rc::new(Answer {
+            request,
+            manner: Manner::Rough,
+            reply: None,
+            task_request: None,
+            http: Some(stream),
+            cut,
+            took: Duration::ZERO,
+        })
     }
 
     /// Waits for the answer to a frame that has been sent.
     pub async fn await_answer(&self, request: Arc<Frame>) -> Rc<Answer> {
         let (session, started) = (self.session, Instant::now());
         let wants_reply = request.json.get("method").is_some() && request.id().is_some() && self.raw.is_none();
-        let mut wait =
-            Wait { request: &request, stream: request.exchange, next: request.place, stray: None, is_garbled: false };
+        let mut wait = Wait {
+            request: &request,
+            stream: request.exchange,
+            next: request.place,
+            stray: None,
+            is_garbled: false,
+            last_event: None,
+            retry: SHORTEST_RETRY,
+        };
         let outcome = match request.exchange {
             _ if wants_reply => self.await_reply(&mut wait, started + self.limit).await,
             Some(exchange) => self
@@ -227,7 +256,15 @@ impl<'a> Question<'a> {
             Err(cut) => (None, Some(self.with_cause(cut).await)),
         };
         let http = request.exchange.map(|exchange| session.tape.exchange(exchange));
-        let answer = Rc::new(Answer { request, manner: self.manner, reply, http, cut, took: started.elapsed() });
+        let answer = Rc::new(Answer {
+            request,
+            manner: self.manner,
+            reply,
+            task_request: None,
+            http,
+            cut,
+            took: started.elapsed(),
+        });
         if answer.is_silence() && self.manner == Manner::Sample {
             if !(session.is_modern() && session.transport == Transport::Http) {
                 session.notification("notifications/cancelled", json!({"requestId": answer.request.id()})).post();
@@ -249,7 +286,8 @@ impl<'a> Question<'a> {
     }
 
     async fn await_reply(&self, wait: &mut Wait<'_>, mut deadline: Instant) -> Result<Option<Arc<Frame>>, Cut> {
-        let (session, mut resumptions, mut is_lingering) = (self.session, 0, false);
+        let session = self.session;
+        let mut is_lingering = false;
         loop {
             session.serve();
             let (reply, seen) = session.tape.read(|log| (wait.look(log), log.frames.len()));
@@ -268,10 +306,11 @@ impl<'a> Question<'a> {
                 }
                 (_, Some(Exchange { status: Some(300..), .. })) => return Ok(None),
                 (Some(cut), _) => return wait.stray.take().map(Some).ok_or(cut),
-                (_, Some(http))
-                    if wait.stray.is_none() && resumptions < MAX_RESUMPTIONS && self.resume(http, wait).await =>
-                {
-                    resumptions += 1;
+                (_, Some(http)) if wait.stray.is_none() && self.can_resume(http, wait) => {
+                    if Instant::now() >= deadline {
+                        return Err(Cut::Silence(self.limit));
+                    }
+                    self.resume(wait, deadline).await;
                     continue;
                 }
                 (_, Some(Exchange { failure: Some(failure), .. })) => return Err(failure.clone().into()),
@@ -291,18 +330,23 @@ impl<'a> Question<'a> {
         }
     }
 
-    /// Picks a stream up again that the server closed early, as the older revisions let it.
-    async fn resume(&self, http: &Exchange, wait: &mut Wait<'_>) -> bool {
-        let last_id = http.events.iter().rev().find_map(|event| event.id.as_deref());
-        if last_id.is_none() || self.session.is_modern() || self.session.transport != Transport::Http {
-            return false;
+    /// Notes where a stream ended. The older revisions let a server close it early, as often as it likes.
+    fn can_resume(&self, http: &Exchange, wait: &mut Wait<'_>) -> bool {
+        if let Some(id) = http.events.iter().rev().find_map(|event| event.id.clone()) {
+            wait.last_event = Some(id);
         }
-        let retry = http.events.iter().rev().find_map(|event| event.retry).map(Duration::from_millis);
-        sleep(retry.unwrap_or_default().min(self.limit)).await;
-        let again =
-            Question { remote: self.remote.clone(), ..self.session.http(Method::GET).header("last-event-id", last_id) };
+        if let Some(retry) = http.events.iter().rev().find_map(|event| event.retry) {
+            wait.retry = Duration::from_millis(retry).max(SHORTEST_RETRY);
+        }
+        let is_legacy_http = !self.session.is_modern() && self.session.transport == Transport::Http;
+        is_legacy_http && http.is_stream() && wait.last_event.is_some()
+    }
+
+    async fn resume(&self, wait: &mut Wait<'_>, deadline: Instant) {
+        sleep(wait.retry.min(deadline.saturating_duration_since(Instant::now()))).await;
+        let again = self.session.http(Method::GET).header("last-event-id", wait.last_event.as_deref());
+        let again = Question { remote: self.remote.clone(), ..again };
         wait.stream = again.post().and_then(|request| request.exchange);
-        true
     }
 
     /// Where the process behind an address has died, that is the cause.
@@ -337,6 +381,9 @@ struct Wait<'a> {
     /// A reply that names no request of ours. It is taken if no better one comes.
     stray: Option<Arc<Frame>>,
     is_garbled: bool,
+    /// The id of the last event that had one, on any of the request's streams.
+    last_event: Option<String>,
+    retry: Duration,
 }
 
 impl Wait<'_> {

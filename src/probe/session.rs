@@ -1,7 +1,7 @@
 //! One connection: its opening, the headers that it needs, and answers to the server's own requests.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -65,6 +65,8 @@ pub struct Habits {
     pub(super) throttle_budget: Cell<Duration>,
     /// The server ignores `ping`, or dies of it.
     pub avoids_ping: Cell<bool>,
+    /// The tools that are listed as running only as tasks.
+    pub(super) task_tools: RefCell<HashSet<String>>,
 }
 
 pub struct Session {
@@ -151,7 +153,8 @@ impl Session {
     }
 
     fn own_limit(&self) -> Option<Duration> {
-        Some(self.reach.target.limits.idle).filter(|limit| *limit != mcp::Limits::default().idle)
+        let limits = self.reach.target.limits;
+        limits.is_idle_chosen.then_some(limits.idle)
     }
 
     pub fn patience(&self) -> Duration {
@@ -178,7 +181,12 @@ impl Session {
         json!({"jsonrpc": "2.0", "id": self.next_id(), "method": method, "params": params})
     }
 
-    pub fn question(&self, method: &str, params: Value) -> Question<'_> {
+    /// A call to a tool that requires a task asks for one, and its answer is the task's result.
+    pub fn question(&self, method: &str, mut params: Value) -> Question<'_> {
+        let requires_task = params["name"].as_str().is_some_and(|tool| self.habits.task_tools.borrow().contains(tool));
+        if method == "tools/call" && requires_task && !self.is_modern() && self.runs_tasks() {
+            params["task"] = json!({});
+        }
         Question::new(self, self.frame(method, params))
     }
 
@@ -264,8 +272,11 @@ impl Session {
         headers
     }
 
-    /// Notes which arguments of these tools go into headers.
+    /// Notes which arguments of these tools go into headers, and which tools require a task.
     pub fn learn_tools(&self, tools: &[Value]) {
+        for tool in tools.iter().filter(|tool| mcp::task::is_required_by(tool)) {
+            self.habits.task_tools.borrow_mut().extend(tool["name"].as_str().map(str::to_owned));
+        }
         let mirrored =
             |tool: &Value| Some((tool["name"].as_str()?.to_owned(), mcp::mirrored_in(&tool["inputSchema"]).ok()?));
         self.mirrored.borrow_mut().extend(tools.iter().filter_map(mirrored));

@@ -166,7 +166,11 @@ impl<'a> Site<'a> {
             Endpoint::Http(_) => Transport::Http,
         });
         let (records, is_modern_anyway, dies_of_discovery) = Default::default();
-        let habits = Rc::new(Habits { throttle_budget: THROTTLE_BUDGET.into(), avoids_ping: false.into() });
+        let habits = Rc::new(Habits {
+            throttle_budget: THROTTLE_BUDGET.into(),
+            avoids_ping: false.into(),
+            task_tools: RefCell::default(),
+        });
         Ok(Self {
             stage,
             variables,

@@ -134,6 +134,7 @@ pub struct Log {
     pub ended: Option<String>,
     bytes: usize,
     unasked: usize,
+    requests: usize,
 }
 
 #[derive(Clone)]
@@ -214,8 +215,10 @@ impl Tape {
                 let text = json.is_null().then(|| text.to_string());
                 let (exchange, event_id) = (origin.exchange, origin.event_id.clone());
                 let frame = Frame { sent: false, json, text, flaw, exchange, event_id, place: log.frames.len() };
-                log.unasked += usize::from(!frame.is_reply());
-                if log.bytes <= MAX_BYTES && (frame.is_reply() || log.unasked <= MAX_UNASKED) {
+                // Requests are counted apart, so that one is still answered after a flood of notifications.
+                let count = if frame.is_request() { &mut log.requests } else { &mut log.unasked };
+                *count += usize::from(!frame.is_reply());
+                if (frame.is_reply() || *count <= MAX_UNASKED) && log.bytes <= MAX_BYTES {
                     log.frames.push(Arc::new(frame));
                 }
             }

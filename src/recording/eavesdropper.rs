@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use super::Recording;
 use crate::json;
+use crate::mcp::task;
 use crate::stage::Answered;
 
 #[derive(Default)]
@@ -17,6 +18,8 @@ pub struct Eavesdropper {
     has_news: bool,
     /// By id.
     asked: HashMap<String, (Answered, Instant)>,
+    /// The calls that run as tasks, by the task's id.
+    tasks: HashMap<String, (Answered, Instant)>,
 }
 
 impl Eavesdropper {
@@ -33,7 +36,8 @@ impl Eavesdropper {
             match (message.get("id").map(Value::to_string), message["method"].as_str()) {
                 (Some(id), Some(method)) if is_from_client => {
                     // The rest belongs to the connection, and not to the request.
-                    let is_own = |(key, _): &(&String, &Value)| ["name", "arguments", "uri"].contains(&key.as_str());
+                    let is_own =
+                        |(key, _): &(&String, &Value)| ["name", "arguments", "uri", "taskId"].contains(&key.as_str());
                     let params = message["params"]
                         .as_object()
                         .into_iter()
@@ -54,6 +58,25 @@ impl Eavesdropper {
 
     fn answer(&mut self, id: &str, reply: &Value) {
         let Some((asked, since)) = self.asked.remove(id) else { return };
+        let result = &reply["result"];
+        match (asked.method.as_str(), task::created_id(result)) {
+            ("tools/call", Some(task)) => _ = self.tasks.insert(task.to_owned(), (asked, since)),
+            // The client calls again, as one that takes tasks.
+            ("tools/call", None) if task::demands_extension(&reply["error"]["data"]) => {}
+            ("tasks/result", _) => self.end_task(&asked, reply),
+            // The state of a finished task holds `result` or `error`, as a reply does.
+            ("tasks/get", _) if result.get("result").or(result.get("error")).is_some() => self.end_task(&asked, result),
+            _ => self.record(asked, since, reply),
+        }
+    }
+
+    fn end_task(&mut self, asked: &Answered, reply: &Value) {
+        if let Some((call, since)) = asked.params["taskId"].as_str().and_then(|task| self.tasks.remove(task)) {
+            self.record(call, since, reply);
+        }
+    }
+
+    fn record(&mut self, asked: Answered, since: Instant, reply: &Value) {
         let (recording, result) = (&mut self.recording, &reply["result"]);
         let learn = |known: &mut Vec<Value>, key: &str, name: &str| {
             super::learn(known, result[key].as_array().map_or(&[], Vec::as_slice), name);

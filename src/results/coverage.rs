@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::Entry;
 use crate::json::sample::{self, Sampler};
+use crate::mcp::{UriTemplate, uri_of_arguments};
 use crate::offer::Offer;
 use crate::transcript::{Phase, Status, StepRecord, ToolCall};
 
@@ -59,8 +60,12 @@ fn of_step(step: &StepRecord) -> Option<Use> {
 
 fn of_call(call: &ToolCall) -> Option<Use> {
     let params = Some(&call.input_params).filter(|_| call.sent)?;
+    let uri;
     let (method, name, arguments) = match call.tool_name.as_str() {
-        "mcp_read_resource" => ("resources/read", params["uri"].as_str()?, &Value::Null),
+        "mcp_read_resource" => {
+            uri = uri_of_arguments(params).ok()?;
+            ("resources/read", uri.as_str()?, &Value::Null)
+        }
         "mcp_get_prompt" => ("prompts/get", params["name"].as_str()?, &params["arguments"]),
         name => ("tools/call", name, params),
     };
@@ -84,11 +89,8 @@ fn item(name: &str, uses: &[&Use], parameters: impl IntoIterator<Item = String>)
     }
 }
 
-/// Whether a URI has the literal parts of a template, in order.
 fn fits(template: &str, uri: &str) -> bool {
-    let literals: Vec<String> =
-        template.split('{').map(|part| regex::escape(part.split_once('}').map_or(part, |(_, rest)| rest))).collect();
-    regex::Regex::new(&format!("^{}$", literals.join(".*"))).is_ok_and(|pattern| pattern.is_match(uri))
+    UriTemplate::parse(template).is_ok_and(|template| template.matches(uri))
 }
 
 impl Coverage {

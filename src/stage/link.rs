@@ -87,6 +87,8 @@ impl Link {
     pub async fn reread_tools(&self) -> Result<Rc<[Tool]>, McpError> {
         let seen = self.client.tool_changes();
         let tools: Rc<[Tool]> = self.client.tools().await?.into();
+        // A guard with a typo in it would leave its tool open.
+        self.server.policy.check_names(&tools).map_err(|idle| McpError::Unreachable(idle.to_string()))?;
         self.first_tools.get_or_init(|| (tools.clone(), self.client.greeting.instructions.clone()));
         if self.tools.replace(Some((seen, tools.clone()))).is_some_and(|(_, earlier)| earlier != tools) {
             self.output_schemas.borrow_mut().clear();

@@ -11,7 +11,7 @@ use super::assertions::{read_assertions, read_expected_error, read_path, read_te
 use super::file::{Field, Fields, Late, Problem, UNIQUE, is_name};
 use crate::expect::{Assertion, ExpectedError, Reading, Shape, Test, ToolExpectations};
 use crate::json::{Loose, Path};
-use crate::mcp::{Inherit, Launch, Listing};
+use crate::mcp::{Inherit, Launch, Listing, UriTemplate};
 use crate::transcript::{Phase, View};
 use crate::{llm, text};
 
@@ -239,7 +239,7 @@ impl Step {
 }
 
 fn read_action(kind: &'static str, fields: &mut Fields) -> Option<Action> {
-    let with = matches!(kind, "call" | "prompt").then(|| fields.get("with")).flatten();
+    let with = matches!(kind, "call" | "prompt" | "read").then(|| fields.get("with")).flatten();
     let field = fields.get(kind)?;
     Some(match kind {
         "call" => {
@@ -250,7 +250,7 @@ fn read_action(kind: &'static str, fields: &mut Fields) -> Option<Action> {
             }
         }
         "list" => Action::List(field.choice(&LISTINGS)?),
-        "read" => Action::Read(field.word()?),
+        "read" => Action::Read(read_uri(field, with)?),
         "prompt" => Action::Prompt { name: field.word()?, arguments: with.map(Field::text_map).unwrap_or_default() },
         "send" if field.is_map() => field.object("`send`", |fields| {
             // A whole pasted frame works; the connection has to choose the id itself.
@@ -282,6 +282,28 @@ fn read_action(kind: &'static str, fields: &mut Fields) -> Option<Action> {
         }
         _ => Action::Wait(field.duration()?),
     })
+}
+
+/// With values, the URI is a template.
+fn read_uri(field: Field, with: Option<Field>) -> Option<String> {
+    let written = field.word()?;
+    let Some(with) = with else { return Some(written) };
+    let mut values = Map::new();
+    for (name, value) in with.entries() {
+        // `1.10` goes into the URI as it is written.
+        let read = match value.json() {
+            Value::Number(_) => value.text()?.into(),
+            other => other,
+        };
+        values.insert(name, read);
+    }
+    match UriTemplate::parse(&written).and_then(|template| template.expand(&values)) {
+        Ok(uri) => Some(uri),
+        Err(error) => {
+            field.complain(Problem::new(error.to_string()).help("`with` gives each {name} in the URI its value"));
+            Some(written)
+        }
+    }
 }
 
 /// An assertion for each message under `receive`.

@@ -110,3 +110,50 @@ fn a_server_that_admits_strangers_still_gets_the_token() {
         .run("--login")
         .passed();
 }
+
+#[test]
+fn parallel_jobs_and_processes_use_a_refresh_token_once() {
+    let site = Site::start(&["--oauth", "--slow-refresh=400"]);
+    let project = project(&site, "oauth: true");
+    project.mcp_t("login fx").passed();
+    project.steps("{call: echo, with: {revoke: access}}").passed();
+    project.case("steps: [{call: echo}]");
+    let processes: Vec<_> = (0..3).map(|_| project.start("run s fx --json --trials 4 -j4")).collect();
+    for process in processes {
+        Ran::of(process).passed();
+    }
+    assert_has(&project.all_text("home", ".json"), "refresh-token-2");
+}
+
+#[test]
+fn a_renewal_is_stored_although_its_case_gave_up() {
+    let site = Site::start(&["--oauth", "--slow-refresh=1200"]);
+    let project = project(&site, "oauth: true");
+    project.mcp_t("login fx").passed();
+    project.steps("{call: echo, with: {revoke: access}}, {call: echo, timeout: 0.6}").exits(1);
+    project.steps("{call: echo}").passed();
+}
+
+#[test]
+fn a_token_from_another_process_that_is_out_of_date_is_renewed_too() {
+    let site = Site::start(&["--oauth"]);
+    let project = project(&site, "oauth: true");
+    project.mcp_t("login fx").passed();
+    let revoke = "{call: echo, with: {revoke: access}}";
+    let other = format!("{{run: [{BINARY}, call, fx, echo, revoke=access]}}");
+    project.steps(&format!("{revoke}, {other}, {{call: echo}}")).passed();
+    assert_has(&project.all_text("home", ".json"), "refresh-token-3");
+}
+
+#[test]
+fn the_browser_outlives_the_login() {
+    for command in ["login fx", "run s fx --login"] {
+        let site = Site::start(&["--oauth"]);
+        let project = site.project("oauth: true");
+        let browser = format!("{} --browse --stay={}", example("fixture"), project.path("").display());
+        let project = project.env("BROWSER", &browser);
+        project.case("steps: [{call: echo}]").mcp_t(command).passed();
+        project.write("knock", "");
+        wait_until(|| project.path("still-open").exists());
+    }
+}

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Draft, Wishes};
 use crate::expect::Schema;
 use crate::json::sample::{self, Sampler};
-use crate::mcp::Tool;
+use crate::mcp::{Tool, UriTemplate};
 use crate::offer::Offer;
 use crate::probe::FOREIGN_ORIGIN;
 
@@ -36,6 +36,13 @@ pub fn drafts(offer: &Offer, wishes: &Wishes, for_tools: bool) -> Vec<Draft> {
         };
         let step = json!({"read": uri, "expect": [{"path": "$.result.contents", "type": "array"}]});
         drafts.push(draft(format!("read {}", resource["name"].as_str().unwrap_or(uri)), &[], 1, "valid", step));
+    }
+    for listed in offer.templates.iter().filter(is_wanted).take(MAX_RESOURCES) {
+        let Some(template) = UriTemplate::of_listed(listed) else { continue };
+        // The values are made up, so there may well be no such resource.
+        let step = json!({"read": template.as_str(), "with": template.sample_values(), "allow_error": true});
+        let name = listed["name"].as_str().unwrap_or(template.as_str());
+        drafts.push(draft(format!("read template {name}"), &[], 1, "valid", step));
     }
     for prompt in offer.prompts.iter().filter(is_wanted) {
         let Some(name) = prompt["name"].as_str().filter(|name| !name.trim().is_empty()) else { continue };

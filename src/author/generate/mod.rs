@@ -66,11 +66,8 @@ impl Wishes<'_> {
     pub fn cases(&self, offer: &Offer, drafts: Vec<Draft>) -> Vec<Value> {
         let obstacle = |name: &String| {
             let tool = offer.tools.iter().find(|tool| tool.name == *name)?;
-            let is_task = tool.definition["execution"]["taskSupport"] == "required";
             let may_write = !self.includes_writes && !offer.server.policy.only_reads(tool);
-            is_task
-                .then(|| format!("{name} runs only as a task"))
-                .or(may_write.then(|| format!("{name} is not marked read-only; remove this line to run the case")))
+            may_write.then(|| format!("{name} is not marked read-only; remove this line to run the case"))
         };
         let is_new =
             |draft: &Draft| self.existing.is_none_or(|suite| draft.tools.iter().any(|tool| !covers(suite, tool)));

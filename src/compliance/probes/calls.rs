@@ -22,10 +22,6 @@ pub fn arguments(tool: &Tool) -> Value {
     Sampler::new(tool.input_schema(), FOREIGN_ORIGIN).arguments()
 }
 
-fn needs_task(tool: &Tool) -> bool {
-    tool.definition["execution"]["taskSupport"] == "required"
-}
-
 pub async fn refusals(lane: &mut Lane<'_>) {
     if !needs(lane.exam, "tools", &["TOOL-9", "TOOL-10"]) {
         return;
@@ -43,21 +39,29 @@ pub async fn refusals(lane: &mut Lane<'_>) {
 }
 
 /// More rules can be judged on a tool that has an output schema, but the others get half of the places.
+/// Tasks are slow, so the tools that require one come last.
 pub fn sample(callable: Vec<Tool>) -> Vec<Tool> {
-    let plain = callable.into_iter().filter(|tool| !needs_task(tool));
+    let (of_tasks, plain): (Vec<Tool>, Vec<Tool>) = callable.into_iter().partition(Tool::requires_task);
     let (mut first, others): (Vec<Tool>, Vec<Tool>) =
-        plain.partition(|tool| tool.definition.get("outputSchema").is_some());
+        plain.into_iter().partition(|tool| tool.definition.get("outputSchema").is_some());
     let rest = first.split_off(first.len().min(SAMPLE_SIZE / 2));
-    first.into_iter().chain(others).chain(rest).take(SAMPLE_SIZE).collect()
+    first.into_iter().chain(others).chain(rest).chain(of_tasks).take(SAMPLE_SIZE).collect()
 }
 
 pub async fn run(lane: &mut Lane<'_>) {
     let exam = lane.exam;
-    let callable = exam.callable(exam.items(Listing::Tools));
-    let (of_task, tools) = (callable.iter().find(|tool| needs_task(tool)).cloned(), sample(callable));
+    let mut callable = exam.callable(exam.items(Listing::Tools));
+    let of_task = callable.iter().find(|tool| tool.requires_task()).cloned();
+    if !exam.first.get().is_some_and(|first| first.runs_tasks()) {
+        callable.retain(|tool| !tool.requires_task());
+    }
+    let tools = sample(callable);
     if tools.is_empty() {
         let reason = match exam.items(Listing::Tools) {
             [] => "the server lists no tools",
+            _ if of_task.is_some() => {
+                "the tools that may be called require tasks, which the server does not offer here"
+            }
             _ => {
                 "no tool is marked read-only; name some under `tools.read_only` or `tools.allow`, or pass --allow-tool"
             }
@@ -96,7 +100,11 @@ pub async fn run(lane: &mut Lane<'_>) {
     if needs(exam, "tasks.requests.tools.call", &["TASK-2"]) {
         lane.probe("TASK-2", async |session| {
             let Some(tool) = &of_task else { return Outcome::skipped("no tool that may be called requires a task") };
-            let answer = session.call(&tool.name, arguments(tool)).send().await;
+            let mut plain = session.call(&tool.name, arguments(tool));
+            if let Some(params) = plain.frame["params"].as_object_mut() {
+                params.shift_remove("task");
+            }
+            let answer = plain.send().await;
             let sent = format!("a plain call to `{}`", text::excerpt(&tool.name, 80));
             Outcome::expect(&answer, matches!(answer.code(), Some(-32601 | -32600)), &sent, "error -32601")
         })
@@ -150,7 +158,8 @@ async fn as_obliging_client(lane: &mut Lane<'_>, mut tools: Vec<Tool>) {
         // Some servers list a tool that asks only to a client that can answer.
         lane.run("ASK-4", async |session| {
             let is_new = |tool: &Tool| {
-                !needs_task(tool) && exam.items(Listing::Tools).iter().all(|known| known["name"] != tool.name.as_str())
+                !tool.requires_task()
+                    && exam.items(Listing::Tools).iter().all(|known| known["name"] != tool.name.as_str())
             };
             tools.splice(..0, exam.callable(&session.list(Listing::Tools).await.items).into_iter().filter(is_new));
             Outcome::skipped("there was no elicitation to look at")

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::{Exam, Lane, Outcome};
+use crate::compliance::ledger::Kind;
 use crate::mcp::{Listing, MAX_PAGES};
 use crate::probe::{End, MADE_UP, Pages, Session};
 use crate::text;
@@ -57,6 +58,11 @@ fn judge_pages(exam: &Exam, pages: &Pages) {
         "PAGE-1",
         match pages.end {
             End::Refused => Outcome::skipped("no list was served"),
+            End::Reached if pages.ends_with_empty_cursor => {
+                // Only 2026-07-28 says outright that clients must follow an empty cursor.
+                let kind = if exam.revision.is_modern() { Kind::Broken } else { Kind::Mild };
+                Outcome::new(kind, format!("the last page of `{method}` has an empty `nextCursor`"), pages.last())
+            }
             End::Reached => Outcome::held(
                 format!("`{method}` ended after {}", text::count(pages.answers.len(), "page")),
                 pages.last(),
@@ -93,7 +99,8 @@ pub async fn paging(lane: &mut Lane<'_>) {
         };
         // A cursor belongs to its connection, and this may be a new one.
         let first = session.ask(listing.method(), json!({})).await;
-        let Some(cursor) = first.result().and_then(|page| page.get("nextCursor")) else {
+        let Some(cursor) = first.result().and_then(|page| page.get("nextCursor")).filter(|cursor| !cursor.is_null())
+        else {
             return Outcome::skipped("the list gave no cursor again");
         };
         let (once, again) = (

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Exam, Lane, Outcome, needs, spread};
-use crate::mcp::Listing;
+use crate::mcp::{Listing, UriTemplate};
 use crate::probe::MADE_UP;
 use crate::text;
 
@@ -62,10 +62,9 @@ fn completable(exam: &Exam) -> Vec<Value> {
         arguments_of(prompt)
             .map(|argument| (json!({"type": "ref/prompt", "name": prompt["name"]}), argument["name"].clone()))
     });
-    let of_templates = exam.items(Listing::ResourceTemplates).iter().filter_map(|template| {
-        let variable = template["uriTemplate"].as_str()?.split_once('{')?.1.split(['}', ',', ':', '*']).next()?;
-        let name = variable.trim_start_matches(|c: char| !c.is_alphanumeric());
-        Some((json!({"type": "ref/resource", "uri": template["uriTemplate"]}), name.into()))
+    let templates = exam.items(Listing::ResourceTemplates).iter().filter_map(UriTemplate::of_listed);
+    let of_templates = templates.flat_map(|template| {
+        template.variables().map(move |name| (json!({"type": "ref/resource", "uri": template.as_str()}), name.into()))
     });
     of_prompts
         .chain(of_templates)

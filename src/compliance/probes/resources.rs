@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Lane, Outcome, needs, spread};
-use crate::mcp::Listing;
+use crate::mcp::{Listing, UriTemplate};
 use crate::probe::MADE_UP;
 use crate::text;
 
@@ -27,11 +27,24 @@ pub async fn run(lane: &mut Lane<'_>) {
         })
         .await;
     }
+    let templates: Vec<UriTemplate> =
+        exam.items(Listing::ResourceTemplates).iter().filter_map(UriTemplate::of_listed).collect();
+    for template in spread(&templates) {
+        let Ok(uri) = template.expand(&template.sample_values()) else { continue };
+        lane.run("RES-5", async |session| {
+            let answer = session.question("resources/read", json!({"uri": uri})).sample().with_progress().send().await;
+            let sent = format!("reading `{}`", text::excerpt(&uri, 80));
+            // The values are made up, so there may well be no such resource.
+            match answer.is_silence() || answer.is_refused() {
+                true => Outcome::skipped(format!("{sent} got {}", answer.outcome())),
+                false => Outcome::expect_result(&answer, &sent),
+            }
+        })
+        .await;
+    }
     let (id, code) = if exam.revision.is_modern() { ("RES-9", -32602) } else { ("RES-8", -32002) };
     lane.probe(id, async |session| {
-        let templates =
-            exam.items(Listing::ResourceTemplates).iter().filter_map(|template| template["uriTemplate"].as_str());
-        if templates.into_iter().any(|template| template.starts_with('{')) {
+        if templates.iter().any(|template| template.as_str().starts_with('{')) {
             return Outcome::skipped("one of the server's templates fits any URI");
         }
         Outcome::expect_code(

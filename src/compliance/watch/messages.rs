@@ -8,6 +8,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::{Outcome, Seen, named, quoted};
+use crate::compliance::ledger::Kind;
 use crate::mcp::Revision;
 use crate::probe::{Answer, Cut, Flaw, Frame, Manner, Record, Transport};
 use crate::{json, text};
@@ -55,17 +56,7 @@ pub fn watch(seen: &Seen, earlier: &[Rc<Record>]) {
             frame.id().map(|id| format!("`{}` has the id {id}", frame.method().unwrap_or_default()))
         }),
     );
-    seen.note(
-        "RPC-12",
-        Outcome::each(
-            seen.frames().filter(|frame| !meta_keys(&frame.json).is_empty()),
-            "message with `_meta`",
-            |frame| {
-                let illegal = meta_keys(&frame.json).into_iter().find(|key| !META_KEY.is_match(key));
-                illegal.map(|key| format!("`_meta` has the key `{}`", text::excerpt(key, 80)))
-            },
-        ),
-    );
+    meta(seen);
     let is_owed = |answer: &&Rc<Answer>| answer.manner != Manner::Rough && answer.request.id().is_some();
     // A crash is reported by the probe that caused it, and a slow sample is no fault.
     let is_judged = |answer: &&Rc<Answer>| {
@@ -84,7 +75,8 @@ pub fn watch(seen: &Seen, earlier: &[Rc<Record>]) {
     seen.note(
         "RPC-3",
         Outcome::each(seen.answers.iter().filter(is_owed).filter(|answer| answer.reply.is_some()), "reply", |answer| {
-            let (sent, got) = (answer.request.id()?, answer.reply.as_ref()?.id());
+            let sent = answer.task_request.as_ref().unwrap_or(&answer.request).id()?;
+            let got = answer.reply.as_ref()?.id();
             // A request that is turned away at the level of HTTP may get an error that names no id.
             let is_turned_away = answer.status() >= Some(400) && got.is_none_or(Value::is_null);
             let got_words =
@@ -206,4 +198,33 @@ fn meta_keys(value: &Value) -> Vec<&str> {
             .collect(),
         _ => Vec::new(),
     }
+}
+
+fn meta(seen: &Seen) {
+    let with_meta = || seen.frames().filter(|frame| !meta_keys(&frame.json).is_empty());
+    let outcome = Outcome::each(with_meta(), "message with `_meta`", |frame| {
+        let illegal = illegal_keys(frame).find(|key| !is_a_vendors(key))?;
+        Some(format!("`_meta` has the key `{}`", text::excerpt(illegal, 80)))
+    });
+    seen.note("RPC-12", outcome);
+    for frame in with_meta() {
+        if let Some(key) = illegal_keys(frame).find(|key| is_a_vendors(key)) {
+            let message = format!("`_meta` has the key `{}`, whose form its vendor chose", text::excerpt(key, 80));
+            seen.note("RPC-12", Outcome::new(Kind::Mild, message, frame));
+        }
+    }
+}
+
+fn illegal_keys(frame: &Frame) -> impl Iterator<Item = &str> {
+    meta_keys(&frame.json).into_iter().filter(|key| !META_KEY.is_match(key))
+}
+
+/// Whether a host or a framework prescribes the key, as with `openai/toolInvocation/invoking`, so that the server's
+/// author cannot change it.
+fn is_a_vendors(key: &str) -> bool {
+    let Some((prefix, _)) = key.split_once('/') else {
+        return key == "_fastmcp";
+    };
+    let is_reserved = prefix.split('.').any(|label| matches!(label, "mcp" | "modelcontextprotocol"));
+    !is_reserved && META_KEY.is_match(&format!("{prefix}/"))
 }

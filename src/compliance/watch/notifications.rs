@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::results::capability_for;
 use super::{Outcome, Seen};
 use crate::probe::{Frame, META, Record};
-use crate::{json, text};
+use crate::{json, mcp, text};
 
 const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
 
@@ -93,6 +93,8 @@ fn progress(seen: &Seen, frames: &[Arc<Frame>]) {
                 None => {
                     Some(format!("progress came for the token {}, which no request had", text::excerpt(&token, 40)))
                 }
+                // A task goes on after the reply that created it.
+                Some(Some(reply)) if mcp::task::created_id(&reply.json["result"]).is_some() => None,
                 // Two streams have no order between them.
                 Some(Some(reply)) if reply.place < frame.place && reply.exchange == frame.exchange => {
                     Some(format!("progress for {token} came after the reply"))

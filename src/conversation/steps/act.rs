@@ -277,6 +277,10 @@ async fn send(
     if method.starts_with("notifications/") {
         return route.link.client.notify(method, params).await.map(|()| Map::new().into());
     }
+    // This is how a suite tests what a plain call to such a tool gets.
+    if matches!(action, Action::Send { .. }) && tool.is_some_and(Tool::requires_task) {
+        return route.link.client.request_without_task(method, params, host).await;
+    }
     route.request(method, params, tool, host).await
 }
 

@@ -42,7 +42,7 @@ impl Callback {
             axum::serve(self.listener, axum::Router::new().route("/callback", axum::routing::get(catch))).into_future(),
         ));
         anstream::eprintln!("To log in, open this address:\n  {page}");
-        std::thread::spawn(move || webbrowser::open(page.as_str()));
+        crate::mcp::open_in_browser(page.as_str()).await;
         let query = tokio::time::timeout(LONGEST_WAIT, returns.recv()).await.ok().flatten();
         let query =
             query.ok_or_else(|| format!("the browser did not come back within {}", text::duration(LONGEST_WAIT)))?;

@@ -2,28 +2,31 @@
 
 use rmcp::transport::auth::{
     AuthError, AuthorizationManager, AuthorizationMetadata, AuthorizationRequest, AuthorizationSession,
-    ClientCredentialsConfig, CredentialStore, InMemoryCredentialStore, OAuthClientConfig,
+    ClientCredentialsConfig, CredentialStore, InMemoryCredentialStore,
 };
 use serde_json::json;
 use url::Url;
 
 use super::browser::Callback;
+use super::refresh::{Refresh, RefreshError};
 use super::store::{self, Stored};
-use super::{Auth, Login, OAuth, Token};
-use crate::{net, text};
+use super::{Auth, Login, OAuth, Token, network};
+use crate::text;
 
 pub struct Flows<'a> {
     pub auth: &'a Auth,
     pub settings: &'a OAuth,
     pub url: &'a Url,
+    /// The token that has expired or was refused.
+    pub outdated: Option<&'a str>,
     /// The `WWW-Authenticate` header of the server's refusal.
     pub challenge: Option<&'a str>,
 }
 
-struct Issuer {
-    manager: AuthorizationManager,
+pub struct Issuer {
+    pub manager: AuthorizationManager,
     metadata: AuthorizationMetadata,
-    credentials: InMemoryCredentialStore,
+    pub credentials: InMemoryCredentialStore,
 }
 
 impl Issuer {
@@ -33,7 +36,7 @@ impl Issuer {
     }
 }
 
-async fn stored_from(
+pub async fn stored_from(
     credentials: &InMemoryCredentialStore,
     client_secret: Option<String>,
     redirect_uri: String,
@@ -41,7 +44,7 @@ async fn stored_from(
     Ok(Stored::new(credentials.load().await?.ok_or(AuthError::AuthorizationRequired)?, client_secret, redirect_uri))
 }
 
-fn describe(error: AuthError) -> String {
+pub fn describe(error: AuthError) -> String {
     text::excerpt(&text::causes(&error), 500)
 }
 
@@ -59,10 +62,7 @@ impl Flows<'_> {
         if earlier.is_none() && self.settings.client_secret.is_none() && self.auth.login == Login::Never {
             return Err(format!("the server needs a login; {log_in}"));
         }
-        let mut issuer = self
-            .discover()
-            .await
-            .map_err(|error| format!("cannot find the server's OAuth settings: {}", describe(error)))?;
+        let mut issuer = self.issuer().await?;
         let by_person = self.settings.token_url.is_none()
             && (earlier.is_some()
                 || !issuer.grants("client_credentials")
@@ -74,30 +74,40 @@ impl Flows<'_> {
                 .map_err(|error| format!("the client credentials brought no token: {}", describe(error)))?;
             return stored.token().ok_or_else(|| "the token endpoint sent no token".to_owned());
         }
-        let refreshed = match earlier.as_ref().filter(|_| !is_afresh && more_scopes.is_empty()) {
-            Some(earlier) => self.refresh(&mut issuer, earlier).await,
-            None => Err(AuthError::AuthorizationRequired),
-        };
-        let stored = match refreshed {
-            Ok(stored) => stored,
-            Err(error) if self.auth.login == Login::Never => {
-                return Err(format!("the login cannot be renewed ({}); {log_in}", describe(error)));
+        if earlier.is_some() && !is_afresh && more_scopes.is_empty() {
+            let refresh = Refresh {
+                url: self.url.clone(),
+                identity: self.auth.identity.clone(),
+                issuer,
+                client_secret: self.settings.client_secret.clone(),
+                outdated: self.outdated.map(str::to_owned),
+            };
+            match refresh.run().await {
+                Err(RefreshError::Refused(why)) if self.auth.login == Login::Never => {
+                    return Err(format!("the login cannot be renewed ({why}); {log_in}"));
+                }
+                Err(RefreshError::Refused(_)) => issuer = self.issuer().await?,
+                outcome => return outcome.map_err(|error| error.to_string()),
             }
-            Err(_) => self
-                .log_in(issuer, earlier.as_ref(), more_scopes)
-                .await
-                .map_err(|why| format!("the login failed: {why}"))?,
-        };
+        }
+        if self.auth.login == Login::Never {
+            return Err(format!("the server needs a login; {log_in}"));
+        }
+        let stored = self
+            .log_in(issuer, earlier.as_ref(), more_scopes)
+            .await
+            .map_err(|why| format!("the login failed: {why}"))?;
+        let _lock = store::lock(self.url, identity).await.map_err(|error| error.to_string())?;
         store::save(self.url, identity, &stored)?;
         stored.token().ok_or_else(|| "the token endpoint sent no token".to_owned())
     }
 
+    async fn issuer(&self) -> Result<Issuer, String> {
+        self.discover().await.map_err(|error| format!("cannot find the server's OAuth settings: {}", describe(error)))
+    }
+
     async fn discover(&self) -> Result<Issuer, AuthError> {
-        // A server elsewhere must not send us to addresses inside the user's network.
-        let mut manager = match net::is_loopback(self.url) || self.settings.token_url.is_some() {
-            true => AuthorizationManager::new_allowing_private_addresses(self.url.clone()).await?,
-            false => AuthorizationManager::new(self.url.clone()).await?,
-        };
+        let mut manager = network::manager_for(self.url, self.settings.token_url.as_ref()).await?;
         let credentials = InMemoryCredentialStore::new();
         manager.set_credential_store(credentials.clone());
         let metadata = match &self.settings.token_url {
@@ -135,15 +145,6 @@ impl Flows<'_> {
             outcome => outcome,
         }?;
         stored_from(&issuer.credentials, None, String::new()).await
-    }
-
-    async fn refresh(&self, issuer: &mut Issuer, earlier: &Stored) -> Result<Stored, AuthError> {
-        issuer.credentials.save(earlier.credentials()).await?;
-        let mut client = OAuthClientConfig::new(&earlier.client_id, &earlier.redirect_uri);
-        client.client_secret = earlier.client_secret.clone().or(self.settings.client_secret.clone());
-        issuer.manager.configure_client(client)?;
-        issuer.manager.refresh_token().await?;
-        stored_from(&issuer.credentials, earlier.client_secret.clone(), earlier.redirect_uri.clone()).await
     }
 
     async fn log_in(&self, issuer: Issuer, earlier: Option<&Stored>, demanded: &[String]) -> Result<Stored, String> {

@@ -2,11 +2,14 @@
 
 mod browser;
 mod flows;
+mod network;
+mod refresh;
 mod store;
 
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
+pub use refresh::finish_renewals;
 use url::Url;
 
 use super::{Launch, McpError, process};
@@ -46,10 +49,19 @@ pub struct Auth {
 }
 
 #[derive(Clone)]
-struct Token {
-    value: String,
+pub(super) struct Token {
+    pub value: String,
+    pub origin: Origin,
     /// In seconds since 1970.
     expires_at: Option<u64>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Origin {
+    /// The issuer or the command gave it to us.
+    Issued,
+    /// Another job or process had already replaced the token that we held.
+    Shared,
 }
 
 impl Token {
@@ -115,7 +127,8 @@ impl Auth {
         }
         // Only a login starts without one. A run must not, since some servers serve strangers too.
         if held.as_ref().map_or(!is_afresh, Token::is_stale) {
-            *held = Some(self.fetch(url, None, &[]).await?);
+            let outdated = held.as_ref().map(|token| token.value.as_str());
+            *held = Some(self.fetch(url, outdated, None, &[]).await?);
         }
         Ok(held.as_ref().map(|token| token.value.clone()))
     }
@@ -127,7 +140,7 @@ impl Auth {
         refused: Option<&str>,
         challenge: Option<&str>,
         forbidden: bool,
-    ) -> Result<Option<String>, McpError> {
+    ) -> Result<Option<Token>, McpError> {
         let demand = rmcp::transport::auth::WWWAuthenticateParams::parse(challenge.unwrap_or_default(), url);
         let scopes: Vec<String> = demand
             .scope
@@ -141,11 +154,13 @@ impl Auth {
         }
         let held = self.held(url);
         let mut held = held.lock().await;
-        // Another case may have renewed it meanwhile.
-        if held.as_ref().map(|token| token.value.as_str()) == refused {
-            *held = Some(self.fetch(url, challenge, &scopes).await?);
+        if let Some(token) = &*held
+            && Some(token.value.as_str()) != refused
+        {
+            return Ok(Some(Token { origin: Origin::Shared, ..token.clone() }));
         }
-        Ok(held.as_ref().map(|token| token.value.clone()))
+        *held = Some(self.fetch(url, refused, challenge, &scopes).await?);
+        Ok(held.clone())
     }
 
     /// Gets a token now, if no refusal has brought one about.
@@ -153,11 +168,17 @@ impl Auth {
         self.renew(url, None, None, false).await.map(drop)
     }
 
-    async fn fetch(&self, url: &Url, challenge: Option<&str>, more_scopes: &[String]) -> Result<Token, McpError> {
+    async fn fetch(
+        &self,
+        url: &Url,
+        outdated: Option<&str>,
+        challenge: Option<&str>,
+        more_scopes: &[String],
+    ) -> Result<Token, McpError> {
         let token = match &self.source {
             Source::Command(launch) => from_command(launch).await,
             Source::OAuth(settings) => {
-                Box::pin(flows::Flows { auth: self, settings, url, challenge }.token(more_scopes)).await
+                Box::pin(flows::Flows { auth: self, settings, url, outdated, challenge }.token(more_scopes)).await
             }
         };
         token.inspect(|token| secrets::add_token(&token.value)).map_err(McpError::Unreachable)
@@ -174,6 +195,6 @@ async fn from_command(launch: &Launch) -> Result<Token, String> {
         token if token.is_empty() || !token.chars().all(|c| c.is_ascii_graphic()) => {
             Err("`token_command` must print a token and nothing else".to_owned())
         }
-        token => Ok(Token { value: token.to_owned(), expires_at: None }),
+        token => Ok(Token { value: token.to_owned(), origin: Origin::Issued, expires_at: None }),
     }
 }

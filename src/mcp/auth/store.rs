@@ -1,15 +1,21 @@
 //! Logins on disk, one file for each server and identity, readable by their owner alone.
 
-use std::path::PathBuf;
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rmcp::transport::auth::StoredCredentials;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::Token;
+use super::{Origin, Token};
 use crate::{files, secrets, text};
 
 const FORMAT_VERSION: u32 = 1;
+/// Longer than another process may wait for the token endpoint.
+const LONGEST_LOCK_WAIT: Duration = Duration::from_secs(45);
+const LOCK_CHECK: Duration = Duration::from_millis(20);
 
 /// Our own layout, so that a change in rmcp's cannot lock users out.
 #[derive(Serialize, Deserialize)]
@@ -68,7 +74,7 @@ impl Stored {
             .received_at
             .zip(self.tokens["expires_in"].as_u64())
             .map(|(at, life)| at.saturating_add(life - (life / 10).min(30)));
-        Some(Token { value: self.tokens["access_token"].as_str()?.to_owned(), expires_at })
+        Some(Token { value: self.tokens["access_token"].as_str()?.to_owned(), origin: Origin::Issued, expires_at })
     }
 }
 
@@ -95,4 +101,42 @@ pub fn save(url: &Url, identity: Option<&str>, stored: &Stored) -> Result<(), St
     let written =
         serde_json::to_vec_pretty(stored).map_err(Into::into).and_then(|content| files::write_private(&path, &content));
     written.map_err(|error| format!("cannot store the login in {}: {error}", path.display()))
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum LockError {
+    #[error("there is no home folder to keep logins in")]
+    NoHome,
+    #[error("cannot lock the login with {}: {source}", path.display())]
+    Io { path: PathBuf, source: io::Error },
+    #[error("another mcp-t holds {} and does not let go; end it, and try again", .0.display())]
+    Busy(PathBuf),
+}
+
+/// Keeps every other job and process from changing this login until the file is closed.
+pub async fn lock(url: &Url, identity: Option<&str>) -> Result<File, LockError> {
+    // The login itself is replaced on each save, and a lock would stay with the old file.
+    let path = path(url, identity).map_err(|_| LockError::NoHome)?.with_extension("lock");
+    let failed = |source| LockError::Io { path: path.clone(), source };
+    let file = open_lock_file(&path).map_err(failed)?;
+    let deadline = tokio::time::Instant::now() + LONGEST_LOCK_WAIT;
+    while tokio::time::Instant::now() < deadline {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::WouldBlock) => tokio::time::sleep(LOCK_CHECK).await,
+            Err(TryLockError::Error(error)) => return Err(failed(error)),
+        }
+    }
+    Err(LockError::Busy(path))
+}
+
+fn open_lock_file(path: &Path) -> io::Result<File> {
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
+    let mut options = File::options();
+    options.create(true).write(true).truncate(false);
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.open(path)
 }

@@ -177,7 +177,10 @@ impl Server {
         let address = url.and_then(Field::word).inspect(|address| secrets::add_from_url(address));
         let mut limits = Limits::default();
         limits.connect = fields.read("connection_timeout", Field::duration).unwrap_or(limits.connect);
-        limits.idle = fields.read("tool_timeout", Field::duration).unwrap_or(limits.idle);
+        if let Some(idle) = fields.read("tool_timeout", Field::duration) {
+            limits.idle = idle;
+            limits.is_idle_chosen = true;
+        }
         limits.total = fields.read("tool_max_timeout", Field::duration).unwrap_or(limits.idle * 10);
         let identities = fields.get("identities").map(Field::entries).unwrap_or_default();
         Self {

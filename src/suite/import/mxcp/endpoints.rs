@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{read_context, read_label, read_value};
 use crate::json::as_text;
+use crate::mcp::UriTemplate;
 use crate::suite::file::{Field, Fields, Problem, Source, literal_text};
 
 struct Endpoint<'a> {
@@ -60,7 +61,7 @@ impl Endpoint<'_> {
             "prompt" => {
                 json!({"prompt": self.name, "with": arguments.iter().map(|(key, value)| (key, as_text(value))).collect::<Value>()})
             }
-            _ => json!({"read": self.uri(test, arguments)}),
+            _ => self.read_step(test, arguments),
         };
         let expect = read_assertions(fields, self.reading() == "text");
         (step["data_as"], step["expect"]) =
@@ -109,24 +110,36 @@ impl Endpoint<'_> {
         }
     }
 
-    fn uri(&self, test: Field, mut arguments: Map<String, Value>) -> String {
+    fn read_step(&self, test: Field, mut arguments: Map<String, Value>) -> Value {
+        let template = match UriTemplate::parse(&self.name) {
+            Ok(template) => template,
+            Err(_) if arguments.is_empty() => return json!({"read": self.name}),
+            Err(error) => {
+                test.complain(Problem::new(error.to_string()));
+                return json!({"read": self.name});
+            }
+        };
         for parameter in self.definition.peek("parameters").map(Field::items).unwrap_or_default() {
-            let default = parameter.peek("name").and_then(Field::word).zip(parameter.peek("default"));
-            let has_slot = |(name, _): &(String, Field)| self.name.contains(&format!("{{{name}}}"));
-            default.filter(has_slot).map(|(name, value)| arguments.entry(name).or_insert(read_value(value)));
-        }
-        let mut pieces = self.name.split('{');
-        let mut uri = pieces.next().unwrap_or_default().to_owned();
-        for (slot, rest) in pieces.map(|piece| piece.split_once('}').unwrap_or((piece, ""))) {
-            match arguments.get(slot) {
-                Some(value) => uri += &format!("{}{rest}", as_text(value)),
-                None => test.complain(Problem::new(format!("this test gives no value for {{{slot}}} in the URI"))),
+            if let Some(name) = parameter.peek("name").and_then(Field::word)
+                && let Some(default) = parameter.peek("default")
+                && template.variables().any(|variable| variable == name)
+            {
+                arguments.entry(name).or_insert(read_value(default));
             }
         }
-        for name in arguments.keys().filter(|name| !self.name.contains(&format!("{{{name}}}"))) {
-            test.complain(Problem::new(format!("the URI has no {{{name}}}, so that argument cannot be sent")));
+        if let Err(error) = template.expand(&arguments) {
+            test.complain(Problem::new(error.to_string()));
+            return json!({"read": self.name});
         }
-        uri
+        if arguments.is_empty() {
+            return json!({"read": self.name});
+        }
+        // MXCP does not decode what it takes from a URI, so `a@b` has to arrive as that, and not as `a%40b`.
+        let mut uri = self.name.clone();
+        for name in template.variables() {
+            uri = uri.replace(&format!("{{{name}}}"), &format!("{{+{name}}}"));
+        }
+        json!({"read": uri, "with": arguments})
     }
 }
 

@@ -67,13 +67,17 @@ fn examples(shelf: &Shelf, link: &Link, offer: &Offer) -> HashMap<String, Answer
             .any(|tool| tool.name == step.subject() && link.check_input(tool, &step.params["arguments"]).is_none())
     };
     let mut found = HashMap::new();
-    for (run, mut entries) in shelf
-        .files()
-        .iter()
-        .take(RUNS_SEARCHED)
-        .filter_map(|path| Shelf::read(path).ok())
-        .filter(|(run, _)| is_own(run))
-    {
+    for path in shelf.files().iter().take(RUNS_SEARCHED) {
+        let (run, mut entries) = match Shelf::read(path) {
+            Ok(stored) => stored,
+            Err(why) => {
+                style::err(&paint(style::WARNING, &format!("Left out: {why}")));
+                continue;
+            }
+        };
+        if !is_own(&run) {
+            continue;
+        }
         entries.retain(|entry| entry.success);
         for step in Recording::of_run(&run, &entries)
             .steps

@@ -115,7 +115,7 @@ fn list(library: &Library, output: Output) {
         ]
     };
     match (output.json, all.is_empty()) {
-        (true, _) => style::json(&secrets::redacted_json(json!({"recordings": all}))),
+        (true, _) => style::json(&secrets::redacted_document(json!({"recordings": all}))),
         (_, true) => style::out(&paint(DIM, "There are no recordings; make one with `mcp-t record start SERVER`.")),
         _ => style::out(&table(&["Name", "Server", "Steps", "File"], all.iter().map(row))),
     }
@@ -221,7 +221,7 @@ async fn replay(library: &Library, wanted: &Replay, output: Output) -> Outcome {
         Status::Passed
     };
     if output.json {
-        style::json(&secrets::redacted_json(
+        style::json(&secrets::redacted_document(
             json!({"summary": {"matched": matched, "changed": changed, "error": untold}, "steps": steps}),
         ));
         return Ok(status as u8);

@@ -94,7 +94,7 @@ pub fn run(arguments: Arguments, output: Output) -> Outcome {
 /// What a command wrote, what the user should know of it, and the command to try next.
 pub fn report(output: Output, verb: &str, paths: &[&Path], notes: &[String], next: &str) {
     if output.json {
-        return style::json(&crate::secrets::redacted_json(json!({"files": paths, "notes": notes, "next": next})));
+        return style::json(&crate::secrets::redacted_document(json!({"files": paths, "notes": notes, "next": next})));
     }
     for path in paths {
         style::out(&format!(

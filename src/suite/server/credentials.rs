@@ -75,7 +75,9 @@ impl Caller {
 }
 
 fn header_value(field: Field, text: &str) -> Option<HeaderValue> {
-    let problem = |_| field.complain(Problem::new("a header cannot hold line breaks or control characters"));
+    let problem = |_| {
+        field.complain(Problem::new("a header cannot hold line breaks or control characters, or any outside ASCII"))
+    };
     HeaderValue::from_str(text.trim()).map_err(problem).ok()
 }
 

@@ -4,6 +4,18 @@ use std::process::Child;
 
 use crate::support::*;
 
+#[cfg(target_os = "linux")]
+#[test]
+fn output_that_cannot_be_written_is_an_error() {
+    let project = Project::new();
+    project.steps("{call: echo}").passed();
+    for line in ["run s fx --json", "run s fx", "run s fx --reporter tap", "docs fx", "schema", "list runs", "--help"] {
+        project.under("exec >/dev/full", line).refused("cannot write to stdout");
+    }
+    project.case("steps: [{call: echo, expect_error: true}]");
+    project.under("exec >/dev/full", "run s fx --json").exits(1);
+}
+
 #[test]
 fn a_reader_that_has_left_is_no_error() {
     let (reader, writer) = std::io::pipe().unwrap();

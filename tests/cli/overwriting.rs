@@ -77,3 +77,32 @@ fn a_proxy_does_not_record_over_a_run() {
     project.mcp_t("report --reporter json=recordings/kept.json").passed();
     project.mcp_t("record proxy kept fx").refused("is not a recording");
 }
+
+#[test]
+fn a_badge_replaces_only_a_badge() {
+    assert_guards(&Project::empty(), "score demo --badge logo.svg", "logo.svg");
+}
+
+#[test]
+fn a_recording_replaces_only_a_recording() {
+    let model = model::Model::new().agent([model::say("Hello."), model::say("Hello.")]);
+    let project = Project::new().with(&model);
+    project.case("user_message: Hi, max_turns: 1, expect_tools: {never: [echo]}");
+    project.write("kept/s/other.json", MINE);
+    assert_guards(&project, "run s fx --record kept", "kept/s/c.json");
+}
+
+#[test]
+fn a_long_report_is_known_as_ours() {
+    let project = Project::new();
+    let cases: String = (0..1500)
+        .map(|number| format!("- {{test_id: {}{number}, skip: later, steps: [{{call: echo}}]}}\n", "c".repeat(90)))
+        .collect();
+    project.suite(&format!("test_cases:\n{cases}- {{test_id: last, steps: [{{call: echo}}]}}")).run("").passed();
+    for kind in ["junit", "json", "markdown", "html", "tap", "sarif"] {
+        let line = format!("report --reporter {kind}=out/{kind}");
+        project.mcp_t(&line).passed();
+        assert!(project.read(&format!("out/{kind}")).len() > 128 << 10, "{kind}");
+        project.mcp_t(&line).passed();
+    }
+}

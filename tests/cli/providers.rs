@@ -261,6 +261,14 @@ fn a_slow_model_in_sampling_does_not_use_the_tool_s_time() {
 }
 
 #[test]
+fn a_server_that_gives_up_on_a_slow_model_is_not_blamed() {
+    let messages = json!([{"role": "user", "content": {"type": "text", "text": "A word?"}}]);
+    let question = json!({"method": "sampling/createMessage", "params": {"messages": messages}, "gives_up": true});
+    let model = Model::doing([call("ask", question), say("Orange")]);
+    Project::new().with(&model).case(CHAT).run("").erred("the server stopped waiting for the model");
+}
+
+#[test]
 fn a_step_s_timeout_is_the_server_s_only_if_the_server_used_it() {
     let run = |answers: Vec<Answer>| {
         let model = Model::doing(answers);

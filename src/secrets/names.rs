@@ -12,7 +12,7 @@ const CREDENTIAL_KEYS: &str = "API ACCESS ADMIN APP AUTH CLIENT CONSUMER ENCRYPT
     PRIVATE ROLE SESSION SIGNING SSH SUBSCRIPTION";
 /// Before KEY, these name an identifier.
 const IDENTIFIER_KEYS: &str = "BOARD CACHE COLUMN EPIC FIELD FLAG FOREIGN IDEMPOTENCY ISSUE ITEM LOOKUP OBJECT ORDER \
-    PARENT PARTITION RECORD ROW SORT SPACE STORY TASK TICKET";
+    PARENT PARTITION ROW SORT SPACE STORY TASK TICKET";
 /// Before TOKEN, these name a place in a list.
 const CURSOR_TOKENS: &str = "CONTINUATION CURSOR NEXT PAGE PAGINATION PROGRESS";
 /// `TOKEN_URL` and `KEY_FILE` say where a secret is; they do not hold one.
@@ -35,6 +35,8 @@ enum Meaning {
     SomeKey,
     /// A key that names something, such as `issue_key`.
     IdentifierKey,
+    /// A place in a list if a tool returns it, but `FB_PAGE_TOKEN` in the environment is a credential.
+    CursorToken,
     Other,
 }
 
@@ -70,7 +72,7 @@ fn meaning_of(name: &str) -> Meaning {
             "KEY" | "KEYS" if is_among(CREDENTIAL_KEYS, previous) => return Meaning::Credential,
             "KEY" | "KEYS" if is_among(IDENTIFIER_KEYS, previous) => meaning = Meaning::IdentifierKey,
             "KEY" | "KEYS" => meaning = Meaning::SomeKey,
-            "TOKEN" if is_among(CURSOR_TOKENS, previous) => {}
+            "TOKEN" if is_among(CURSOR_TOKENS, previous) => meaning = Meaning::CursorToken,
             "PASS" => return Meaning::Credential,
             _ if CREDENTIAL_ENDINGS.split(' ').any(|ending| word.ends_with(ending)) => return Meaning::Credential,
             _ => {}
@@ -82,15 +84,15 @@ fn meaning_of(name: &str) -> Meaning {
 
 /// Whether a variable, header, flag or query parameter of this name may hold a secret.
 pub fn is_secret_name(name: &str) -> bool {
-    matches!(meaning_of(name), Meaning::Credential | Meaning::SomeKey)
+    matches!(meaning_of(name), Meaning::Credential | Meaning::SomeKey | Meaning::CursorToken)
 }
 
 /// In a setting, a key is a credential unless it clearly is not.
 pub(super) fn is_secret_setting(name: &str, value: &str) -> bool {
     match meaning_of(name) {
-        Meaning::Credential => true,
+        Meaning::Credential | Meaning::CursorToken => true,
         Meaning::SomeKey => !ISSUE_KEY.is_match(value),
-        Meaning::IdentifierKey => KNOWN_CREDENTIAL.is_match(value),
+        Meaning::IdentifierKey => KNOWN_CREDENTIAL.is_match(value) || looks_random(value),
         Meaning::Other => false,
     }
 }
@@ -100,7 +102,7 @@ pub(super) fn is_secret_data(name: &str, value: &str) -> bool {
     match meaning_of(name) {
         Meaning::Credential => true,
         Meaning::SomeKey => KNOWN_CREDENTIAL.is_match(value) || looks_random(value),
-        Meaning::IdentifierKey | Meaning::Other => KNOWN_CREDENTIAL.is_match(value),
+        Meaning::IdentifierKey | Meaning::CursorToken | Meaning::Other => KNOWN_CREDENTIAL.is_match(value),
     }
 }
 

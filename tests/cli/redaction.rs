@@ -118,9 +118,12 @@ fn a_saved_identifier_reaches_the_agent_and_a_saved_credential_does_not() {
 fn a_variable_is_a_credential_unless_it_is_clearly_an_identifier() {
     let model = Model::new();
     let project = Project::new().with(&model).env("JIRA_KEY", "SUPPORT-1234").env("SHOP_KEY", "my-shop-123");
-    project.case("user_message: '${JIRA_KEY} ${SHOP_KEY} ${issue_key}', success_criteria: Fine");
+    let project = project.env("FB_PAGE_TOKEN", "for-a-page").env("FLAG_KEY", "f3a9c1d27be84410aa93c5d7");
+    project.case(
+        "user_message: '${JIRA_KEY} ${SHOP_KEY} ${issue_key} ${FB_PAGE_TOKEN} ${FLAG_KEY}', success_criteria: Fine",
+    );
     project.run("--var issue_key=10000042").passed();
-    assert_has(&model.told("agent"), "SUPPORT-1234 [redacted] 10000042");
+    assert_has(&model.told("agent"), "SUPPORT-1234 [redacted] 10000042 [redacted] [redacted]");
 }
 
 #[test]

@@ -96,8 +96,8 @@ impl<'a> Scan<'a> {
             () if self.brief.flags.excluded_tools.includes(&tool.name) => {
                 ("excluded", "take it out of --exclude-tools")
             }
-            () if tool.definition["execution"]["taskSupport"] == "required" => {
-                ("runs only as a task", "test it with steps")
+            () if tool.requires_task() && !self.session.borrow().runs_tasks() => {
+                ("runs only as a task, which cannot be asked for", "declare `tasks.requests.tools.call` in 2025-11-25")
             }
             () if self.only_reads(tool) => return None,
             () if guard.read_only => {

@@ -34,7 +34,8 @@ impl ReadBack {
         let mut handles = written.success().map(handles_in).unwrap_or_default();
         // A reader that was given the planted path itself would show its own fault, and not the writer's.
         let sent = written.params().to_string();
-        handles.retain(|handle| !handle.contains(PREFIX) && !(handle.len() > 3 && sent.contains(handle)));
+        let is_echo = |handle: &str| handle.contains(PREFIX) || handle.len() > 3 && sent.contains(handle);
+        handles.retain(|handle| !is_echo(handle));
         handles.dedup();
         handles.truncate(MAX_HANDLES);
         for reader in &self.readers {

@@ -168,3 +168,15 @@ fn a_server_that_our_connecting_takes_down_has_a_finding() {
     let never_up = Project::empty().server("command: sh -c 'exit 3'");
     assert!(never_up.case(&case("rate_limit")).run("").erred("cannot scan").found().is_empty());
 }
+
+#[test]
+fn a_tool_that_requires_a_task_is_probed_where_one_can_be_asked_for() {
+    let tools = r#"--tools=[{"name": "research", "annotations": {"readOnlyHint": true}, "execution": {"taskSupport": "required"},
+        "inputSchema": {"type": "object", "required": ["topic"], "properties": {"topic": {"type": "string"}}}}]"#;
+    let scan = |tasks: &str| {
+        let project = Project::empty().fixture(&[tasks, tools], "");
+        project.case(&case("injection")).run("--check INJ-1 --tool research")
+    };
+    assert_eq!(scan("--tasks").passed().check("INJ-1")["status"], "passed");
+    scan("--tasks=undeclared").erred("runs only as a task");
+}

@@ -32,6 +32,13 @@ fn each_name_in_a_flag_has_to_match() {
 }
 
 #[test]
+fn an_excluded_tool_is_spared_by_compliance_too() {
+    let project = server("");
+    project.mcp_t("run compliance fx --exclude-tools read_note");
+    assert!(project.calls().contains(&"echo".to_owned()) && !project.calls().contains(&"read_note".to_owned()));
+}
+
+#[test]
 fn a_typo_in_a_file_stops_every_kind_of_scan() {
     for command in ["run security fx", "run compliance fx", "audit fx --mode active", "score fx"] {
         assert_stops(&server("tools: {deny: [read_nte]}"), &format!("{command} --json"), "did you mean `read_note`?");

@@ -19,11 +19,12 @@ pub enum TemplateError {
 }
 
 #[derive(Clone, Copy)]
-pub struct UriTemplate<'a>(&'a UriTemplateStr);
+pub struct UriTemplate<'a>(&'a str);
 
 impl<'a> UriTemplate<'a> {
     pub fn parse(text: &'a str) -> Result<Self, TemplateError> {
-        Ok(Self(UriTemplateStr::new(text)?))
+        UriTemplateStr::new(&in_ascii(text))?;
+        Ok(Self(text))
     }
 
     /// The template of an item of `resources/templates/list`, if it has a valid one.
@@ -32,20 +33,24 @@ impl<'a> UriTemplate<'a> {
     }
 
     pub fn as_str(self) -> &'a str {
-        self.0.as_str()
+        self.0
     }
 
     pub fn variables(self) -> impl Iterator<Item = &'a str> {
-        self.0.variables().map(|name| name.as_str())
+        self.expressions().flat_map(UriTemplateStr::variables).map(|name| name.as_str())
+    }
+
+    /// Each with its braces.
+    fn expressions(self) -> impl Iterator<Item = &'a UriTemplateStr> {
+        self.0.split_inclusive('}').filter_map(|piece| UriTemplateStr::new(&piece[piece.find('{')?..]).ok())
     }
 
     /// Those in `{name}` and `{+name}`. Any other expression brings its own separator, and so can be left out.
     pub fn required_variables(self) -> impl Iterator<Item = &'a str> {
-        let expressions = self.as_str().split_inclusive('}').filter_map(|piece| piece.get(piece.find('{')?..));
-        expressions
-            .filter(|expression| !expression[1..].starts_with(['#', '.', '/', ';', '?', '&']))
-            .filter_map(|expression| Self::parse(expression).ok())
-            .flat_map(Self::variables)
+        self.expressions()
+            .filter(|expression| !expression.as_str()[1..].starts_with(['#', '.', '/', ';', '?', '&']))
+            .flat_map(UriTemplateStr::variables)
+            .map(|name| name.as_str())
     }
 
     /// The same made-up value for each required variable.
@@ -64,7 +69,8 @@ impl<'a> UriTemplate<'a> {
         for (name, value) in values {
             context.insert(name, template_value(value));
         }
-        Ok(self.0.expand::<UriSpec, _>(&context)?.to_string())
+        let template = in_ascii(self.0);
+        Ok(UriTemplateStr::new(&template)?.expand::<UriSpec, _>(&context)?.to_string())
     }
 
     /// Whether some values give this URI.
@@ -108,10 +114,14 @@ fn template_value(value: &Value) -> simple_context::Value {
     }
 }
 
-/// Expansion percent-encodes what is not ASCII, and a URI that is written by hand may not.
+/// RFC 6570 has other characters percent-encoded, where iri-string refuses them.
+fn in_ascii(text: &str) -> String {
+    percent_encoding::utf8_percent_encode(text, percent_encoding::CONTROLS).to_string()
+}
+
+/// A URI that is written by hand may not be percent-encoded.
 fn literal_pattern(literal: &str) -> String {
-    let encoded = percent_encoding::utf8_percent_encode(literal, percent_encoding::CONTROLS).to_string();
-    format!("(?:{}|{})", regex::escape(literal), regex::escape(&encoded))
+    format!("(?:{}|{})", regex::escape(literal), regex::escape(&in_ascii(literal)))
 }
 
 /// What an expression can expand to. It is given without its opening brace.

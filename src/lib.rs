@@ -1,39 +1,26 @@
 //! `mcp-t` is used through its command line. This library exists so that the binary stays thin.
 
 mod author;
-mod bench;
 mod catalogue;
+mod checks;
 mod cli;
-mod compliance;
 mod conversation;
-mod demo;
-mod effect;
-mod environment;
-mod events;
 mod expect;
-mod files;
-mod json;
+mod gateway;
+mod improve;
 mod judge;
 mod llm;
 mod mcp;
-mod mock;
-mod net;
-mod offer;
-mod probe;
-mod prompts;
-mod recording;
+mod process;
+mod record;
 mod report;
-mod results;
-mod runner;
-mod score;
-mod secrets;
-mod security;
-mod stage;
-mod statistics;
+mod run;
+mod servers;
+mod store;
 mod suite;
-mod text;
-mod transcript;
+mod toolbox;
 mod ui;
+mod util;
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> std::process::ExitCode {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::environment::Environment;
-use crate::files;
 use crate::suite::file::{Problem, Problems, Source, Variables};
-use crate::suite::{ServerFile, Shelf, Suite, schema};
+use crate::suite::{SearchPath, ServerFile, Suite, schema};
+use crate::util::environment::Environment;
+use crate::util::files;
 
 /// Holds the schemas that editors read, beside `suites` and `servers`.
 const SCHEMAS: &str = ".mcp-t";
@@ -28,13 +28,13 @@ impl Scope {
     }
 
     /// The files that already go by this id.
-    pub fn existing(&self, shelf: Shelf, id: &str) -> Vec<PathBuf> {
+    pub fn existing(&self, shelf: SearchPath, id: &str) -> Vec<PathBuf> {
         let folders = [self.root.join(shelf.folder()), self.root.join("configs").join(shelf.folder())];
         let all = folders.iter().flat_map(|folder| files::entries(folder));
-        all.filter(|path| Shelf::id_of(path).is_some_and(|own| own == id)).collect()
+        all.filter(|path| SearchPath::id_of(path).is_some_and(|own| own == id)).collect()
     }
 
-    pub fn refuse_existing(&self, shelf: Shelf, id: &str) -> Result<(), Problem> {
+    pub fn refuse_existing(&self, shelf: SearchPath, id: &str) -> Result<(), Problem> {
         let taken = |path: &PathBuf| {
             Problem::new(format!("{} already exists", path.display()))
                 .help("choose another --id, or pass --force to replace it")
@@ -61,7 +61,7 @@ pub struct NewFile {
     pub path: PathBuf,
     pub id: String,
     text: String,
-    shelf: Shelf,
+    shelf: SearchPath,
     scope: Scope,
 }
 
@@ -71,16 +71,21 @@ fn as_written() -> Variables {
 
 impl NewFile {
     /// Where its schema is, as seen from the file.
-    pub fn schema_address(shelf: Shelf) -> String {
+    pub fn schema_address(shelf: SearchPath) -> String {
         format!("../{SCHEMAS}/{}.schema.json", shelf.noun())
     }
 
-    pub fn new(scope: &Scope, shelf: Shelf, (id, extension): (&str, &str), text: String) -> Result<Self, Problems> {
+    pub fn new(
+        scope: &Scope,
+        shelf: SearchPath,
+        (id, extension): (&str, &str),
+        text: String,
+    ) -> Result<Self, Problems> {
         let path = scope.root.join(shelf.folder()).join(format!("{id}.{extension}"));
         let source = Source::new(path.clone(), &text);
         match shelf {
-            Shelf::Suites => Suite::read(&source, &as_written(), None).map(drop)?,
-            Shelf::Servers => ServerFile::read(&source, &as_written(), &[]).map(drop)?,
+            SearchPath::Suites => Suite::read(&source, &as_written(), None).map(drop)?,
+            SearchPath::Servers => ServerFile::read(&source, &as_written(), &[]).map(drop)?,
         }
         Ok(Self { path, id: id.to_owned(), text, shelf, scope: scope.clone() })
     }
@@ -89,11 +94,11 @@ impl NewFile {
     pub fn suite(scope: &Scope, id: &str, head: &str, cases: &[Value]) -> Result<Self, Problems> {
         let text = format!(
             "# yaml-language-server: $schema={}\nformat_version: 1\n{head}",
-            Self::schema_address(Shelf::Suites)
+            Self::schema_address(SearchPath::Suites)
         );
         Self::new(
             scope,
-            Shelf::Suites,
+            SearchPath::Suites,
             (id, "yaml"),
             Source::new("suite.yaml".into(), &text).appended("test_cases", cases)?,
         )
@@ -101,7 +106,7 @@ impl NewFile {
 
     /// Replaces whatever has its id; the caller has made sure that this is wanted.
     pub fn write(&self) -> Result<(), String> {
-        let schema = if self.shelf == Shelf::Suites { schema::suite() } else { schema::server() };
+        let schema = if self.shelf == SearchPath::Suites { schema::suite() } else { schema::server() };
         files::write_text(
             &self.scope.root.join(SCHEMAS).join(format!("{}.schema.json", self.shelf.noun())),
             &format!("{schema:#}\n"),

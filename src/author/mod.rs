@@ -9,4 +9,4 @@ mod server;
 pub mod templates;
 
 pub use files::{NewFile, Scope, SuiteEdit, add_cases, check_id};
-pub use server::{Vault, server_file};
+pub use server::{ExtractedSecrets, server_file};

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::suite::file::to_yaml;
-use crate::text;
+use crate::util::text;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Platform {

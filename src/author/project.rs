@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use serde_json::Map;
 
 use super::server::ignore;
-use super::{Scope, Vault, server_file, templates};
-use crate::environment::Environment;
-use crate::suite::Shelf;
+use super::{ExtractedSecrets, Scope, server_file, templates};
+use crate::llm::prompts;
+use crate::suite::SearchPath;
 use crate::suite::file::{Problem, Problems};
-use crate::{files, prompts};
+use crate::util::environment::Environment;
+use crate::util::files;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd, clap::ValueEnum)]
 pub enum Layout {
@@ -50,16 +51,17 @@ pub fn lay_out(folder: &Path, layout: Layout, server: Option<&str>, force: bool)
     let mut made = Vec::new();
     for (id, template) in suites {
         made.push((
-            Shelf::Suites,
-            templates::find(template, Shelf::Suites)?.suite(&scope, id, None, server.or(Some(SERVER)))?,
+            SearchPath::Suites,
+            templates::find(template, SearchPath::Suites)?.suite(&scope, id, None, server.or(Some(SERVER)))?,
         ));
     }
     let mut plain = Vec::new();
     if layout >= Layout::Standard {
-        let (template, environment) = (templates::find(templates::SERVER, Shelf::Servers)?, Environment::default());
+        let (template, environment) =
+            (templates::find(templates::SERVER, SearchPath::Servers)?, Environment::default());
         made.push((
-            Shelf::Servers,
-            server_file(&template, &scope, "my-server", Map::new(), &mut Vault::new(&environment))?,
+            SearchPath::Servers,
+            server_file(&template, &scope, "my-server", Map::new(), &mut ExtractedSecrets::new(&environment))?,
         ));
         plain.push((folder.join(".env.example"), VARIABLES));
     }

@@ -8,11 +8,11 @@ use serde_json::{Map, Value, json};
 
 use super::templates::Template;
 use super::{NewFile, Scope};
-use crate::environment::{Environment, dotenv};
-use crate::files::Edit;
-use crate::suite::Shelf;
+use crate::suite::SearchPath;
 use crate::suite::file::{Problems, to_yaml};
-use crate::{secrets, text};
+use crate::util::environment::{Environment, dotenv};
+use crate::util::files::Edit;
+use crate::util::{secrets, text};
 
 /// A value that stands after its label, in a command line, a connection string or a header.
 static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
@@ -27,12 +27,12 @@ fn names_secret(name: &str) -> bool {
 }
 
 /// The secrets that were taken out of new files.
-pub struct Vault<'a> {
+pub struct ExtractedSecrets<'a> {
     environment: &'a Environment,
     pub variables: Vec<(String, String)>,
 }
 
-impl<'a> Vault<'a> {
+impl<'a> ExtractedSecrets<'a> {
     pub fn new(environment: &'a Environment) -> Self {
         Self { environment, variables: Vec::new() }
     }
@@ -130,33 +130,35 @@ pub fn server_file(
     scope: &Scope,
     id: &str,
     mut settings: Map<String, Value>,
-    vault: &mut Vault,
+    extracted_secrets: &mut ExtractedSecrets,
 ) -> Result<NewFile, Problems> {
     for (key, value) in &mut settings {
         match value {
             Value::String(text) if key == "command" => {
                 secrets::add_from_arguments(&crate::suite::file::split_command(text)?);
-                *text = vault.clean(id, "", text);
+                *text = extracted_secrets.clean(id, "", text);
             }
-            Value::String(text) if key != "name" => *text = vault.clean(id, key, text),
+            Value::String(text) if key != "name" => *text = extracted_secrets.clean(id, key, text),
             Value::Array(words) => {
                 secrets::add_from_arguments(
                     &words.iter().filter_map(Value::as_str).map(str::to_owned).collect::<Vec<_>>(),
                 );
                 let mut flag = String::new();
                 for word in words {
-                    let text = crate::json::as_text(word).into_owned();
+                    let text = crate::util::json::as_text(word).into_owned();
                     let is_value = flag.starts_with("--")
                         && !flag.contains('=')
                         && !text.starts_with('-')
                         && LABELLED.is_match(&format!("{flag} x"));
-                    *word = vault.clean(id, if is_value { flag.trim_start_matches('-') } else { "" }, &text).into();
+                    *word = extracted_secrets
+                        .clean(id, if is_value { flag.trim_start_matches('-') } else { "" }, &text)
+                        .into();
                     flag = text;
                 }
             }
             Value::Object(named) => {
                 for (name, value) in named.iter_mut().filter(|(_, value)| value.is_string() || value.is_number()) {
-                    *value = vault.clean(id, name, &crate::json::as_text(value)).into();
+                    *value = extracted_secrets.clean(id, name, &crate::util::json::as_text(value)).into();
                 }
             }
             _ => {}
@@ -165,7 +167,7 @@ pub fn server_file(
     let yaml = if settings.is_empty() { String::new() } else { to_yaml(&settings.clone().into())? };
     template.render(
         scope,
-        Shelf::Servers,
+        SearchPath::Servers,
         id,
         json!({"settings": yaml.trim_end(), "name": settings.get("name").unwrap_or(&id.into())}),
     )

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::{NewFile, Scope};
-use crate::suite::Shelf;
+use crate::suite::SearchPath;
 use crate::suite::file::{Problem, Problems};
-use crate::{files, text};
+use crate::util::{files, text};
 
 pub const SERVER: &str = "server";
 const BUILT_IN: [(&str, &str, &str); 5] = [
@@ -64,8 +64,8 @@ pub fn of_suites() -> Vec<Template> {
     all().into_iter().filter(|template| template.name != SERVER).collect()
 }
 
-pub fn find(name: &str, shelf: Shelf) -> Result<Template, Problem> {
-    let known = if shelf == Shelf::Suites { of_suites() } else { all() };
+pub fn find(name: &str, shelf: SearchPath) -> Result<Template, Problem> {
+    let known = if shelf == SearchPath::Suites { of_suites() } else { all() };
     let help = || {
         format!(
             "{}; one of your own is templates/NAME.yaml.hbs",
@@ -85,7 +85,7 @@ pub fn built_in_text(name: &str) -> &'static str {
 
 impl Template {
     /// `values` are those of this kind of file, beside `id`, `created_at` and `schema`.
-    pub fn render(&self, scope: &Scope, shelf: Shelf, id: &str, mut values: Value) -> Result<NewFile, Problems> {
+    pub fn render(&self, scope: &Scope, shelf: SearchPath, id: &str, mut values: Value) -> Result<NewFile, Problems> {
         let text = match &self.own {
             Some(path) => files::read_text(path, 1 << 20)
                 .map_err(|error| format!("cannot read {}: {error}", path.display()))?
@@ -97,7 +97,7 @@ impl Template {
         let mut handlebars = handlebars::Handlebars::new();
         handlebars.set_strict_mode(true);
         // A value stands between double quotes, which mean the same in YAML and JSON.
-        handlebars.register_escape_fn(crate::json::escape);
+        handlebars.register_escape_fn(crate::util::json::escape);
         let rendered = handlebars.render_template(&text, &values).map_err(|error| {
             let names: Vec<&str> = values.as_object().into_iter().flatten().map(|(name, _)| name.as_str()).collect();
             Problem::new(format!("{}:{}: {}", self.about, error.line_no.unwrap_or(1), error.reason()))
@@ -115,7 +115,7 @@ impl Template {
     ) -> Result<NewFile, Problems> {
         self.render(
             scope,
-            Shelf::Suites,
+            SearchPath::Suites,
             id,
             json!({"name": name.map_or_else(|| title(id), str::to_owned), "server": server.unwrap_or_default()}),
         )

@@ -2,20 +2,22 @@
 
 use serde_json::{Value, json};
 
-use super::options::ShelfFlag;
+use super::options::StoreFlag;
 use super::{Outcome, Output, create};
 use crate::author::check_id;
-use crate::report::style::{self, DIM, PLAIN, paint};
+use crate::report;
+use crate::report::style;
+use crate::report::style::{DIM, PLAIN, paint};
 use crate::report::table::table;
-use crate::results::Shelf;
-use crate::{json, report, secrets};
+use crate::store::RunStore;
+use crate::util::{json, secrets};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(subcommand)]
     what: What,
     #[command(flatten)]
-    shelf: ShelfFlag,
+    store: StoreFlag,
 }
 
 #[derive(clap::Subcommand)]
@@ -35,19 +37,19 @@ enum What {
 }
 
 pub fn run(arguments: &Arguments, output: Output) -> Outcome {
-    let shelf = arguments.shelf.shelf()?;
+    let store = arguments.store.store()?;
     match &arguments.what {
         What::Save { name, run } => {
             let replaced =
-                shelf.find_baseline(name).is_ok().then(|| "It replaces the earlier one of that name.".to_owned());
-            let (run, path) = shelf.save_baseline(name, &shelf.find(run)?)?;
+                store.find_baseline(name).is_ok().then(|| "It replaces the earlier one of that name.".to_owned());
+            let (run, path) = store.save_baseline(name, &store.find(run)?)?;
             let said = format!("The run {} of {}: {}.", run.short_id(), run.suite_name(), report::outcome(&run));
             let notes: Vec<String> = [said].into_iter().chain(replaced).collect();
             create::report(output, "Saved", &[&path], &notes, &format!("mcp-t compare --baseline {name}"));
         }
-        What::List => list(&shelf, output),
+        What::List => list(&store, output),
         What::Delete { name } => {
-            let path = shelf.find_baseline(name)?;
+            let path = store.find_baseline(name)?;
             std::fs::remove_file(&path).map_err(|error| format!("cannot delete {}: {error}", path.display()))?;
             if output.json {
                 style::json(&json!({"deleted": name}))
@@ -59,15 +61,15 @@ pub fn run(arguments: &Arguments, output: Output) -> Outcome {
     Ok(0)
 }
 
-fn list(shelf: &Shelf, output: Output) {
-    let describe = |(name, path): (String, std::path::PathBuf)| match Shelf::read_head(&path) {
+fn list(store: &RunStore, output: Output) {
+    let describe = |(name, path): (String, std::path::PathBuf)| match RunStore::read_head(&path) {
         Ok(run) => json!({
             "name": name, "path": path, "run_id": run.run_id, "started": run.local_time().strftime("%Y-%m-%d %H:%M").to_string(),
             "suite": run.suite_name(), "outcome": report::outcome(&run), "summary": run.summary,
         }),
         Err(why) => json!({"name": name, "path": path, "started": "", "suite": "", "outcome": why}),
     };
-    let all: Vec<Value> = shelf.baselines().into_iter().map(describe).collect();
+    let all: Vec<Value> = store.baselines().into_iter().map(describe).collect();
     let row = |one: &Value| {
         ["name", "started", "suite", "outcome"].map(|key| paint(PLAIN, &json::as_text(&one[key]))).to_vec()
     };

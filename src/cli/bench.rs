@@ -4,14 +4,15 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::options::{self, ServerArguments};
-use super::{Outcome, Output, call};
-use crate::bench::{Length, Load, Measured};
-use crate::report::style::{self, BOLD, DIM, PLAIN, TOOL, WARNING, paint};
+use super::options::ServerArguments;
+use super::{Outcome, Output, call, options};
+use crate::record::Status;
+use crate::report::style;
+use crate::report::style::{BOLD, DIM, PLAIN, TOOL, WARNING, paint};
 use crate::report::table::table;
 use crate::suite::file::Field;
-use crate::transcript::Status;
-use crate::{secrets, text};
+use crate::toolbox::bench::{Length, Load, Measured};
+use crate::util::{secrets, text};
 
 const PERCENTILES: [(&str, f64); 6] =
     [("min", 0.0), ("p50", 50.0), ("p90", 90.0), ("p95", 95.0), ("p99", 99.0), ("max", 100.0)];
@@ -102,19 +103,25 @@ impl Arguments {
 
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let (visit, started) = (arguments.server.visit()?, Instant::now());
-    let work = visit.connected(async |link| {
+    let work = visit.connected(async |connection| {
         let cold_start = started.elapsed().as_secs_f64() * 1000.0;
-        link.listed(&arguments.tool).await.map_err(|error| error.to_string())?;
-        link.server.policy.admits(&arguments.tool)?;
+        connection.listed(&arguments.tool).await.map_err(|error| error.to_string())?;
+        connection.server.policy.admits(&arguments.tool)?;
         let limit = Duration::from_secs_f64(arguments.timeout / 1000.0);
-        let alone =
-            Load { link: &link, tool: &arguments.tool, arguments: &arguments.args, limit, concurrency: 1, rate: None };
+        let alone = Load {
+            connection: &connection,
+            tool: &arguments.tool,
+            arguments: &arguments.args,
+            limit,
+            concurrency: 1,
+            rate: None,
+        };
         let first = alone.run(Length::Calls(arguments.warmup.min(1))).await?.ms_at(100.0);
         alone.run(Length::Calls(arguments.warmup.saturating_sub(1))).await?;
         let length = arguments.duration.map_or(Length::Calls(arguments.iterations), Length::Time);
         let measured =
             Load { concurrency: arguments.concurrency.into(), rate: arguments.rate, ..alone }.run(length).await?;
-        Ok((cold_start, first, measured, link.death().await.map(|why| why.to_string())))
+        Ok((cold_start, first, measured, connection.death().await.map(|why| why.to_string())))
     });
     let (cold_start, first, measured, death) = work.await?;
     let missed = arguments.missed_gates(&measured, death);

@@ -5,19 +5,19 @@ use std::path::PathBuf;
 use futures_util::{StreamExt, stream};
 use serde_json::json;
 
-use super::options::{self, JudgeFlags, ShelfFlag};
-use super::{Outcome, Output, signals};
-use crate::environment::Environment;
-use crate::events::Event;
-use crate::judge::calibration::{self, Agreement, Example, Reading, Trust};
-use crate::llm::Roles;
-use crate::report::style::{self, BOLD, DIM, PLAIN, paint};
+use super::options::{JudgeFlags, StoreFlag};
+use super::{Outcome, Output, options, signals};
+use crate::judge::calibration;
+use crate::judge::calibration::{Agreement, Example, Reading, Trust};
+use crate::record::{Event, Roles, Status, Verdict};
+use crate::report;
+use crate::report::style::{BOLD, DIM, PLAIN, paint};
 use crate::report::table::table;
-use crate::report::{self, Progress, terminal};
-use crate::results::Label;
+use crate::report::{Progress, style, terminal};
+use crate::store::Label;
 use crate::suite::file::Problem;
-use crate::transcript::{Status, Verdict};
-use crate::{secrets, text};
+use crate::util::environment::Environment;
+use crate::util::{secrets, text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -31,7 +31,7 @@ pub struct Arguments {
     #[arg(long, value_name = "PERCENT", value_parser = options::parse_percent)]
     max_false_pass: Option<f64>,
     #[command(flatten)]
-    shelf: ShelfFlag,
+    store: StoreFlag,
     #[command(flatten)]
     judges: JudgeFlags,
 }
@@ -51,9 +51,9 @@ impl Arguments {
             Some(path) => calibration::read_file(path),
             None if self.builtin => calibration::built_in(),
             None => self
-                .shelf
-                .shelf()
-                .and_then(|shelf| shelf.labels())
+                .store
+                .store()
+                .and_then(|store| store.labels())
                 .map(|labels| labels.into_iter().map(of_label).collect()),
         };
         let help = "label some with `mcp-t label RUN CASE pass|fail`, name a file that has some, or pass --builtin";
@@ -67,7 +67,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let (environment, models) = (Environment::load()?, arguments.judges.models());
     let examples = arguments.examples()?;
     let bench = arguments.judges.bench(Roles::default(), &[], &models, &environment)?;
-    let (judges, planned) = (bench.cast.idle().judges(), examples.len());
+    let (judges, planned) = (bench.role_models.idle().judges(), examples.len());
     style::err(
         &(paint(BOLD, &judges.join(" + "))
             + &paint(PLAIN, &format!(" as the judge of {}", text::count(planned, "labelled transcript")))),
@@ -76,8 +76,8 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let judge = async |example: Example| {
         let id = example.id.clone();
         progress.event(&id, Event::Started);
-        let tell = |notice: String| progress.event(&id, Event::Notice(&notice));
-        let reading = example.judged(&bench.cast.live(&tell), &bench.prompts).await;
+        let on_notice = |notice: String| progress.event(&id, Event::Notice(&notice));
+        let reading = example.judged(&bench.role_models.live(&on_notice), &bench.prompts).await;
         progress.trial_finished(&id);
         progress.tell_without_bar(&paint(
             DIM,

@@ -4,13 +4,14 @@ use serde_json::{Map, Value, json};
 
 use super::options::ConnectionFlags;
 use super::{Outcome, Output};
-use crate::json::Loose;
 use crate::mcp::McpError;
-use crate::report::style::{self, PLAIN, WARNING, paint};
-use crate::stage::{Answered, Link};
+use crate::record::{Failure, McpCall};
+use crate::report::style;
+use crate::report::style::{PLAIN, WARNING, paint};
+use crate::servers::Connection;
 use crate::suite::file::split_command;
-use crate::transcript::Fault;
-use crate::{secrets, text};
+use crate::util::json::Loose;
+use crate::util::{secrets, text};
 
 #[derive(clap::Args)]
 #[command(
@@ -28,7 +29,7 @@ pub fn parse_object(written: &str) -> Result<Value, String> {
     let parsed = serde_json::from_str::<Map<String, Value>>(written)
         .map_err(|error| format!("the arguments are not a JSON object: {error}"))?;
     let parsed = Value::from(parsed);
-    for (pointer, value) in crate::json::leaves(&parsed) {
+    for (pointer, value) in crate::util::json::leaves(&parsed) {
         secrets::add_data(pointer.rsplit('/').next().unwrap_or_default(), value.as_str().unwrap_or_default());
     }
     Ok(parsed)
@@ -56,13 +57,14 @@ pub fn parse_arguments(written: &str, schema: &Value) -> Result<Value, String> {
     Ok(loose.fitting(schema))
 }
 
-pub async fn call(link: &Link, name: &str, written: &str) -> Result<Answered, McpError> {
-    let arguments = parse_arguments(written, link.listed(name).await?.input_schema()).map_err(McpError::Unreachable)?;
-    link.call(name, arguments).await.map(Answered::redacted)
+pub async fn call(connection: &Connection, name: &str, written: &str) -> Result<McpCall, McpError> {
+    let arguments =
+        parse_arguments(written, connection.listed(name).await?.input_schema()).map_err(McpError::Unreachable)?;
+    connection.call(name, arguments).await.map(McpCall::redacted)
 }
 
 /// For people: JSON is laid out.
-pub fn shown(answered: &Answered) -> String {
+pub fn shown(answered: &McpCall) -> String {
     let text = answered.text();
     paint(
         if answered.is_error() { WARNING } else { PLAIN },
@@ -70,7 +72,7 @@ pub fn shown(answered: &Answered) -> String {
     )
 }
 
-pub fn described(answered: &Answered) -> Value {
+pub fn described(answered: &McpCall) -> Value {
     let mut document = json!(answered);
     (document["is_error"], document["text"]) = (answered.is_error().into(), answered.text().into());
     document
@@ -88,7 +90,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
         text::shell_line(rest.iter().map(String::as_str))
     };
     let visit = arguments.connection.visit(server.first().map(String::as_str))?;
-    match visit.connected(async |link| Ok(call(&link, name, &written).await)).await? {
+    match visit.connected(async |connection| Ok(call(&connection, name, &written).await)).await? {
         Ok(answered) => {
             if output.json {
                 style::json(&described(&answered))
@@ -98,7 +100,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
             Ok(answered.is_error().into())
         }
         Err(error) if error.is_servers_fault() => {
-            let message = secrets::redact(&Fault::from(error).message).into_owned();
+            let message = secrets::redact(&Failure::from(error).message).into_owned();
             if output.json {
                 style::json(&json!({"is_error": true, "text": message}))
             } else {

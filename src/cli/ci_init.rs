@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 
-use super::options::{self, Choice};
+use super::options::Choice;
 use super::wizard::{Stop, Wizard};
-use super::{Output, create};
+use super::{Output, create, options};
 use crate::author::pipeline::{Check, Pipeline, Platform};
-use crate::environment::Environment;
-use crate::files;
+use crate::suite;
+use crate::suite::Suite;
 use crate::suite::file::{Problem, Variables};
-use crate::suite::{self, Suite};
+use crate::util::environment::Environment;
+use crate::util::files;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::options::ShelfFlag;
+use super::options::StoreFlag;
 use super::{Outcome, Output};
 use crate::report::style;
-use crate::text;
+use crate::util::text;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -18,12 +18,12 @@ pub struct Arguments {
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
-    shelf: ShelfFlag,
+    store: StoreFlag,
 }
 
 pub fn run(arguments: &Arguments, output: Output) -> Outcome {
-    let shelf = arguments.shelf.shelf()?;
-    let (all, old) = (shelf.files().len(), shelf.older_than(arguments.keep));
+    let store = arguments.store.store()?;
+    let (all, old) = (store.files().len(), store.older_than(arguments.keep));
     let files: Vec<&PathBuf> = old.iter().flatten().collect();
     for path in files.iter().filter(|_| !arguments.dry_run) {
         std::fs::remove_file(path).map_err(|error| format!("cannot delete {}: {error}", path.display()))?;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::report::Reporter;
-use crate::{net, secrets, text};
+use crate::util::{net, secrets, text};
 
 const PATH: &str = "/v1/traces";
 
@@ -75,7 +75,7 @@ impl Collector {
             .map_err(|error| text::causes(&error.without_url()))?;
         let status = response.status();
         let answer: Value = serde_json::from_slice(&net::read_body(response, 1 << 20).await?).unwrap_or_default();
-        match crate::json::as_text(&answer["partialSuccess"]["rejectedSpans"]).parse::<u64>() {
+        match crate::util::json::as_text(&answer["partialSuccess"]["rejectedSpans"]).parse::<u64>() {
             _ if !status.is_success() => Err(format!("it answered HTTP {status}")),
             Ok(rejected @ 1..) => Err(format!("it rejected {rejected} spans")),
             _ => Ok(()),

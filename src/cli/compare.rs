@@ -1,12 +1,11 @@
 //! `mcp-t compare`
 
-use super::options::ShelfFlag;
+use super::options::StoreFlag;
 use super::{Outcome, Output};
-use crate::report::style::{self, DIM, paint};
-use crate::report::terminal;
-use crate::results::Baseline;
-use crate::results::compare::Comparison;
-use crate::transcript::Status;
+use crate::record::{Comparison, Status};
+use crate::report::style::{DIM, paint};
+use crate::report::{style, terminal};
+use crate::store::Baseline;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -17,21 +16,21 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     baseline: Option<String>,
     #[command(flatten)]
-    shelf: ShelfFlag,
+    store: StoreFlag,
 }
 
 pub fn run(arguments: &Arguments, output: Output) -> Outcome {
-    let shelf = arguments.shelf.shelf()?;
-    let open = |wanted: &str| match shelf.find(wanted) {
+    let store = arguments.store.store()?;
+    let open = |wanted: &str| match store.find(wanted) {
         Ok(path) => Baseline::read(&path, None),
-        Err(why) => Baseline::read(&shelf.find_baseline(wanted).map_err(|_| why)?, Some(wanted)),
+        Err(why) => Baseline::read(&store.find_baseline(wanted).map_err(|_| why)?, Some(wanted)),
     };
     let run = |index: usize, otherwise| open(arguments.runs.get(index).map_or(otherwise, String::as_str));
     let (before, after) = match &arguments.baseline {
         Some(_) if arguments.runs.len() > 1 => {
             return Err("give either two runs, or --baseline and at most one".to_owned().into());
         }
-        Some(name) => (shelf.baseline(name)?, run(0, "latest")?),
+        Some(name) => (store.baseline(name)?, run(0, "latest")?),
         None => (run(0, "previous")?, run(1, "latest")?),
     };
     if before.name.is_some() {

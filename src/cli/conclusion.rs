@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use super::Output;
 use super::reporters::ReporterFlags;
-use crate::files;
-use crate::report::style::{self, DIM, WARNING, paint};
-use crate::report::{self, Reporter, markdown, stream, terminal};
-use crate::results::compare::Comparison;
-use crate::results::{Baseline, Journal, Run, Summary};
+use crate::record::{Comparison, Run, Summary};
+use crate::report;
+use crate::report::style::{DIM, WARNING, paint};
+use crate::report::{Reporter, markdown, stream, style, terminal};
+use crate::store::{Baseline, Journal};
+use crate::util::files;
 
 /// How a run ended. One that was only described, or cut off before it began, has no file.
 #[derive(Default)]

@@ -2,13 +2,15 @@
 
 use serde_json::Value;
 
-use super::Output;
-use super::create::{self, Destination};
+use super::create::Destination;
 use super::wizard::Stop;
-use crate::author::{NewFile, check_id, generate::slug};
-use crate::suite::file::{self, Problem, Source, Variables, to_yaml};
-use crate::suite::{self, Shelf};
-use crate::text;
+use super::{Output, create};
+use crate::author::generate::slug;
+use crate::author::{NewFile, check_id};
+use crate::suite;
+use crate::suite::file::{Problem, Source, Variables, to_yaml};
+use crate::suite::{SearchPath, file};
+use crate::util::text;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -41,7 +43,7 @@ pub fn run(arguments: &Arguments, output: Output) -> Result<u8, Stop> {
         let mut head = all.swap_remove(0);
         let own = head["suite_id"].as_str().unwrap_or_default();
         let (scope, id) =
-            arguments.destination.id(Shelf::Suites, &check_id(own).unwrap_or_else(|_| slug(own)), None)?;
+            arguments.destination.id(SearchPath::Suites, &check_id(own).unwrap_or_else(|_| slug(own)), None)?;
         if cases.is_empty() || files.iter().any(|file| file.id == id) {
             return Err(format!("{} has no tests, or would be a second suite `{id}`", parts[0].path.display()).into());
         }
@@ -51,7 +53,7 @@ pub fn run(arguments: &Arguments, output: Output) -> Result<u8, Stop> {
         let file = NewFile::suite(&scope, &id, &to_yaml(&head)?, &cases)?;
         let is_original = |part: &std::sync::Arc<Source>| {
             scope
-                .existing(Shelf::Suites, &id)
+                .existing(SearchPath::Suites, &id)
                 .iter()
                 .any(|old| old.canonicalize().ok() == part.path.canonicalize().ok())
         };

@@ -2,16 +2,19 @@
 
 use serde_json::json;
 
-use super::options::{self, VariableFlags};
-use super::{Outcome, Output};
-use crate::offer::Offer;
-use crate::report::style::{self, BOLD, DIM, PLAIN, WARNING, paint};
+use super::options::VariableFlags;
+use super::{Outcome, Output, options};
+use crate::record::{Run, Status};
+use crate::report::style;
+use crate::report::style::{BOLD, DIM, PLAIN, WARNING, paint};
 use crate::report::table::table;
-use crate::results::{Coverage, Run, Shelf};
+use crate::servers::ServerInventory;
+use crate::store::RunStore;
+use crate::suite;
 use crate::suite::file::{Problem, Variables};
-use crate::suite::{self, Caller, Kind, Suite};
-use crate::transcript::Status;
-use crate::{secrets, text};
+use crate::suite::{Caller, Suite, SuiteType};
+use crate::toolbox::Coverage;
+use crate::util::{secrets, text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -42,7 +45,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     };
     let suite = Suite::read(source, &variables, None)
         .or_else(|_| Suite::read(source, &Variables::lenient(environment), None))?;
-    if suite.kind != Kind::Conversational {
+    if suite.kind != SuiteType::Conversational {
         return Err(format!(
             "coverage is for suites of steps and conversations, and `{}` is a {} suite",
             suite.id,
@@ -53,8 +56,8 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let server = options::server(arguments.server.as_deref(), &arguments.command, &variables)?
         .map_or_else(|| options::only_server(&suite), Ok)?;
     let has_suite = |run: &Run| run.suite_path(&suite.id).is_some();
-    let shelf = Shelf::new(arguments.global)?;
-    let path = shelf.files().into_iter().find(|path| {
+    let store = RunStore::new(arguments.global)?;
+    let path = store.files().into_iter().find(|path| {
         super::show::head_or_warn(path).is_some_and(|run| {
             has_suite(&run)
                 && std::iter::once(&run.server_config)
@@ -62,11 +65,11 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
                     .any(|own| own["name"] == server.name.as_str())
         })
     });
-    let (run, entries) = Shelf::read(&path.ok_or_else(|| {
+    let (run, entries) = RunStore::read(&path.ok_or_else(|| {
         Problem::new(format!("the suite `{}` has not been run here on {}", suite.id, server.name))
             .help(format!("run it first: mcp-t run {}", arguments.suite))
     })?)?;
-    let offer = Offer::of(&server, &Caller::named(arguments.identity.clone()), &variables).await?;
+    let offer = ServerInventory::of(&server, &Caller::named(arguments.identity.clone()), &variables).await?;
     let own = || entries.iter().filter(|entry| entry.suite_id == suite.id);
     let coverage = Coverage::of(&offer, own());
     let percent = coverage.percent().ok_or_else(|| format!("{} offers no tools, resources or prompts", server.name))?;

@@ -5,16 +5,18 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::options::{ServerArguments, ShelfFlag};
+use super::options::{ServerArguments, StoreFlag};
 use super::{Outcome, Output};
-use crate::files::overwrite::{self, Artifact};
-use crate::offer::Offer;
-use crate::recording::Recording;
+use crate::record::{McpCall, Run};
 use crate::report::manual::Manual;
-use crate::report::style::{self, PLAIN, paint};
-use crate::results::{Run, Shelf};
-use crate::stage::{Answered, Link};
-use crate::{files, text};
+use crate::report::style;
+use crate::report::style::{PLAIN, paint};
+use crate::servers::{Connection, ServerInventory};
+use crate::store::RunStore;
+use crate::toolbox::recording::Recording;
+use crate::util::files::overwrite;
+use crate::util::files::overwrite::Artifact;
+use crate::util::{files, text};
 
 const RUNS_SEARCHED: usize = 20;
 
@@ -50,25 +52,24 @@ pub struct Arguments {
     #[arg(long)]
     no_examples: bool,
     #[command(flatten)]
-    shelf: ShelfFlag,
+    store: StoreFlag,
 }
 
 /// For each tool, its newest successful call in a case that passed, if that still fits its schema.
-fn examples(shelf: &Shelf, link: &Link, offer: &Offer) -> HashMap<String, Answered> {
+fn examples(store: &RunStore, connection: &Connection, offer: &ServerInventory) -> HashMap<String, McpCall> {
     let is_own = |run: &Run| {
         run.other_servers.is_empty()
-            && (run.server_config["name"] == link.name
+            && (run.server_config["name"] == connection.name
                 || offer.name.as_ref().is_some_and(|name| run.server_config["server_info"]["server_name"] == *name))
     };
-    let fits = |step: &Answered| {
-        offer
-            .tools
-            .iter()
-            .any(|tool| tool.name == step.subject() && link.check_input(tool, &step.params["arguments"]).is_none())
+    let fits = |step: &McpCall| {
+        offer.tools.iter().any(|tool| {
+            tool.name == step.subject() && connection.check_input(tool, &step.params["arguments"]).is_none()
+        })
     };
     let mut found = HashMap::new();
-    for path in shelf.files().iter().take(RUNS_SEARCHED) {
-        let (run, mut entries) = match Shelf::read(path) {
+    for path in store.files().iter().take(RUNS_SEARCHED) {
+        let (run, mut entries) = match RunStore::read(path) {
             Ok(stored) => stored,
             Err(why) => {
                 style::err(&paint(style::WARNING, &format!("Left out: {why}")));
@@ -91,14 +92,16 @@ fn examples(shelf: &Shelf, link: &Link, offer: &Offer) -> HashMap<String, Answer
 }
 
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
-    let (visit, shelf) = (arguments.server.visit()?, arguments.shelf.shelf()?);
+    let (visit, store) = (arguments.server.visit()?, arguments.store.store()?);
     let path = arguments.output.as_ref().map(|folder| folder.join(arguments.format.file_name()));
     if let Some(path) = &path {
         overwrite::check(path, Artifact::Stamped, arguments.force)?;
     }
-    let read = visit.connected(async |link| {
-        let offer = Offer::read(&link).await.map_err(|error| format!("cannot read what the server offers: {error}"))?;
-        Ok((if arguments.no_examples { HashMap::new() } else { examples(&shelf, &link, &offer) }, offer))
+    let read = visit.connected(async |connection| {
+        let offer = ServerInventory::read(&connection)
+            .await
+            .map_err(|error| format!("cannot read what the server offers: {error}"))?;
+        Ok((if arguments.no_examples { HashMap::new() } else { examples(&store, &connection, &offer) }, offer))
     });
     let (examples, offer) = read.await?;
     offer.warnings.iter().for_each(|warning| style::err(&paint(style::WARNING, warning)));

@@ -5,18 +5,20 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use serde_json::json;
 
-use super::options::{self, ModelFlags, VariableFlags};
-use super::{Outcome, Output};
-use crate::environment::Environment;
-use crate::llm::{self, Cast, Message, Offer, Request, Role, Roles, Tape, ToolSpec};
-use crate::mcp::Serves;
-use crate::report::style::{self, BOLD, PLAIN, indent, paint};
-use crate::runner::model_settings;
-use crate::stage::{Manner, Stage, Venue};
+use super::options::{ModelFlags, VariableFlags};
+use super::{Outcome, Output, options};
+use crate::llm;
+use crate::llm::{Message, ReplayMode, Request, RoleModels, ToolOffer, ToolSpec};
+use crate::mcp::ClientCapabilities;
+use crate::record::{Role, Roles, Status};
+use crate::report::style;
+use crate::report::style::{BOLD, PLAIN, indent, paint};
+use crate::run::model_settings;
+use crate::servers::{ConnectOptions, ServerEntry, ServerPool};
 use crate::suite::file::Variables;
 use crate::suite::{ANONYMOUS, Caller, ServerFile};
-use crate::transcript::Status;
-use crate::{secrets, text};
+use crate::util::environment::Environment;
+use crate::util::{secrets, text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -86,9 +88,10 @@ async fn check_models(flags: &ModelFlags, environment: &Environment) -> Result<V
         let mut alone = Roles::<llm::RoleSettings>::default();
         alone[Role::Agent].model = Some(name.clone());
         let ask = async {
-            let cast = Cast::new(alone, Tape::None).opened(&flags.patience.models(&Default::default()), environment)?;
-            let tell = |notice: String| style::err(&paint(style::DIM, &notice));
-            let session = cast.live(&tell);
+            let role_models = RoleModels::new(alone, ReplayMode::None)
+                .opened(&flags.patience.models(&Default::default()), environment)?;
+            let on_notice = |notice: String| style::err(&paint(style::DIM, &notice));
+            let session = role_models.live(&on_notice);
             let schema = json!({"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]});
             let offer = session.offer(vec![ToolSpec {
                 name: "get_weather".to_owned(),
@@ -121,34 +124,36 @@ async fn check_server(file: ServerFile, variables: &Variables) -> Vec<Finding> {
         .into_iter()
         .chain(file.server.identities().filter(|name| *name != ANONYMOUS).map(|name| Some(name.to_owned())))
         .collect();
-    let (venues, manner, variables) = ([Venue::new(file)], Manner::default(), variables.for_new_trial());
-    let (stage, mut findings) = (Stage::new(&venues, &manner, "doctor"), Vec::new());
+    let (server_entries, manner, variables) =
+        ([ServerEntry::new(file)], ConnectOptions::default(), variables.for_new_trial());
+    let (pool, mut findings) = (ServerPool::new(&server_entries, &manner, "doctor"), Vec::new());
     for identity in &identities {
         let mut warnings = Vec::new();
         let look = async {
-            let link = stage.link(0, &Caller::named(identity.clone()), Serves::Nothing, &variables).await?;
-            let (tools, greeting) = (link.tools().await?, &link.client.greeting);
+            let connection =
+                pool.connection(0, &Caller::named(identity.clone()), ClientCapabilities::Nothing, &variables).await?;
+            let (tools, server_info) = (connection.tools().await?, &connection.client.server_info);
             let specs = tools.iter().map(|tool| ToolSpec {
                 name: tool.name.clone(),
                 description: String::new(),
                 schema: tool.input_schema().clone(),
             });
-            warnings = link
+            warnings = connection
                 .client
                 .warnings()
                 .into_iter()
-                .chain(Offer::warnings_of_all_providers(&specs.collect::<Vec<_>>()))
+                .chain(ToolOffer::warnings_of_all_providers(&specs.collect::<Vec<_>>()))
                 .collect();
             let who = [
-                greeting.name.as_deref().unwrap_or("a server with no name"),
-                greeting.version.as_deref().unwrap_or_default(),
+                server_info.name.as_deref().unwrap_or("a server with no name"),
+                server_info.version.as_deref().unwrap_or_default(),
             ]
             .join(" ");
             Ok::<_, crate::mcp::McpError>(format!(
                 "{} speaks {} over {} and has {}",
                 who.trim(),
-                greeting.revision,
-                link.client.transport(),
+                server_info.revision,
+                connection.client.transport(),
                 text::count(tools.len(), "tool")
             ))
         };
@@ -157,16 +162,16 @@ async fn check_server(file: ServerFile, variables: &Variables) -> Vec<Finding> {
         // A server that admits only its identities is healthy if they get in.
         let is_expected = identity.is_none()
             && identities.len() > 1
-            && !venues[0].file.server.has_credentials(&Caller::default())
+            && !server_entries[0].file.server.has_credentials(&Caller::default())
             && matches!(outcome, Err(crate::mcp::McpError::Http { status: 401, .. }));
         let check = format!(
             "server {}{}",
-            venues[0].file.name,
+            server_entries[0].file.name,
             identity.as_ref().map(|name| format!(" as {name}")).unwrap_or_default()
         );
         let finding = Finding::new(check, outcome.map_err(|error| format!("{error}{}", error.advice())), warnings);
         findings.push(Finding { status: if is_expected { Status::Skipped } else { finding.status }, ..finding });
     }
-    stage.close().await;
+    pool.close().await;
     findings
 }

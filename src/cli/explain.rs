@@ -3,13 +3,15 @@
 use serde_json::json;
 
 use super::{Outcome, Output};
-use crate::catalogue::{self, Described};
+use crate::catalogue;
+use crate::catalogue::Described;
+use crate::record::{CheckResult, CheckStatus, Run};
 use crate::report::checks::{frames, labelled, style_of};
-use crate::report::style::{self, BOLD, DIM, paint};
-use crate::results::{Run, Shelf};
+use crate::report::style;
+use crate::report::style::{BOLD, DIM, paint};
+use crate::store::RunStore;
 use crate::suite::file::Problem;
-use crate::text;
-use crate::transcript::{CheckResult, CheckStatus};
+use crate::util::text;
 
 /// How far back a run with the check is looked for.
 const RECENT_RUNS: usize = 20;
@@ -29,16 +31,16 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, output: Output) -> Outcome {
     let unknown = |help| Problem::new(format!("there is no check `{}`", text::excerpt(&arguments.id, 60))).help(help);
     let check = catalogue::find(&arguments.id).map_err(unknown)?;
-    let shelf = Shelf::new(arguments.global)?;
+    let store = RunStore::new(arguments.global)?;
     let seen = match &arguments.run {
         Some(wanted) => Some(
-            results_in(&shelf.find(wanted)?, &check)?.ok_or_else(|| format!("that run does not have {}", check.id))?,
+            results_in(&store.find(wanted)?, &check)?.ok_or_else(|| format!("that run does not have {}", check.id))?,
         ),
         None => {
             let may_have_it = |path: &_| {
                 super::show::head_or_warn(path).is_some_and(|run| run.test_suite.to_string().contains(check.suite_type))
             };
-            let recent = shelf.files();
+            let recent = store.files();
             recent
                 .iter()
                 .take(RECENT_RUNS)
@@ -57,7 +59,7 @@ pub fn run(arguments: &Arguments, output: Output) -> Outcome {
 }
 
 fn results_in(path: &std::path::Path, check: &Described) -> Result<Option<(Run, Vec<CheckResult>)>, String> {
-    let (run, entries) = Shelf::read(path)?;
+    let (run, entries) = RunStore::read(path)?;
     let all = entries.into_iter().flat_map(|entry| entry.probed.checks.into_iter().chain(entry.probed.portability));
     let mut results: Vec<CheckResult> = all.filter(|result| result.id == check.id).collect();
     if results.iter().any(|result| result.status != CheckStatus::Skipped) {

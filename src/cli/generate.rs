@@ -4,20 +4,23 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::create::{self, Destination};
-use super::options::{self, Choice, VariableFlags};
+use super::create::Destination;
+use super::options::{Choice, VariableFlags};
 use super::wizard::{Stop, Wizard};
-use super::{Output, signals};
-use crate::author::generate::{self, Draft, Drafter, Wishes};
-use crate::author::{self, Scope};
-use crate::environment::Environment;
-use crate::llm::{self, Budget, Cast, ModelName, Models, Patience, Role, RoleSettings, Roles, Tape};
-use crate::offer::Offer;
-use crate::prompts::Prompts;
-use crate::report::style::{self, DIM, WARNING, paint};
+use super::{Output, create, options, signals};
+use crate::author::generate::{Draft, Drafter, GenerateOptions};
+use crate::author::{Scope, generate};
+use crate::llm::prompts::Prompts;
+use crate::llm::{Budget, ModelName, Models, ReplayMode, RetryPolicy, RoleModels, RoleSettings};
+use crate::record::{Role, Roles};
+use crate::report::style;
+use crate::report::style::{DIM, WARNING, paint};
+use crate::servers::ServerInventory;
 use crate::suite::file::{Problem, Problems, Source, Variables};
-use crate::suite::{Caller, Kind, Shelf, Suite};
-use crate::text;
+use crate::suite::{Caller, SearchPath, Suite, SuiteType};
+use crate::util::environment::Environment;
+use crate::util::text;
+use crate::{author, llm};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -80,8 +83,8 @@ impl Drafting {
 
     pub async fn draft(
         &self,
-        offer: &Offer,
-        wishes: &Wishes<'_>,
+        offer: &ServerInventory,
+        generate_options: &GenerateOptions<'_>,
         environment: &Environment,
     ) -> Result<Drafted, Problems> {
         let (model, mut notes) = (self.model(environment)?, offer.warnings.clone());
@@ -92,44 +95,46 @@ impl Drafting {
             ));
         }
         let mut drafts = match &model {
-            Some(model) => by_model(model, offer, wishes, environment, &mut notes).await?,
+            Some(model) => by_model(model, offer, generate_options, environment, &mut notes).await?,
             None => Vec::new(),
         };
-        if model.is_some() && drafts.is_empty() && !wishes.tools(offer).is_empty() {
+        if model.is_some() && drafts.is_empty() && !generate_options.tools(offer).is_empty() {
             let help = "try another --model, or --no-model for plain steps";
             return Err(Problem::new(format!("the model drafted no case that can be used:\n{}", notes.join("\n")))
                 .help(help)
                 .into());
         }
-        drafts.extend(generate::by_schema(offer, wishes, model.is_none()));
-        Ok(Drafted { cases: wishes.cases(offer, drafts), model: model.map(|model| model.to_string()), notes })
+        drafts.extend(generate::by_schema(offer, generate_options, model.is_none()));
+        Ok(Drafted { cases: generate_options.cases(offer, drafts), model: model.map(|model| model.to_string()), notes })
     }
 }
 
 async fn by_model(
     model: &ModelName,
-    offer: &Offer,
-    wishes: &Wishes<'_>,
+    offer: &ServerInventory,
+    generate_options: &GenerateOptions<'_>,
     environment: &Environment,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Draft>, String> {
     let mut roles = Roles::<RoleSettings>::default();
     roles[Role::Agent].model = Some(model.clone());
     let (prompts, models) =
-        (Prompts::load(&roles)?, Models::new(Patience::default(), Budget::default(), Default::default()));
-    let (cast, tell) =
-        (Cast::new(roles, Tape::None).opened(&models, environment)?, |notice: String| style::err(&paint(DIM, &notice)));
+        (Prompts::load(&roles)?, Models::new(RetryPolicy::default(), Budget::default(), Default::default()));
+    let (role_models, on_notice) =
+        (RoleModels::new(roles, ReplayMode::None).opened(&models, environment)?, |notice: String| {
+            style::err(&paint(DIM, &notice))
+        });
     let progress = |done, all| {
-        tell(if done == 0 {
+        on_notice(if done == 0 {
             format!("Drafting with {model} for {}", text::count(all, "tool"))
         } else {
             format!("{done}/{all} tools")
         })
     };
     let bounds_lists = model.to_string().starts_with("llamacpp/");
-    let session = cast.live(&tell);
+    let session = role_models.live(&on_notice);
     let (drafts, dropped) =
-        Drafter { offer, wishes, session: &session, prompts: &prompts, bounds_lists, progress: &progress }
+        Drafter { offer, generate_options, session: &session, prompts: &prompts, bounds_lists, progress: &progress }
             .draft()
             .await?;
     notes.extend(dropped);
@@ -137,7 +142,7 @@ async fn by_model(
 }
 
 /// The id of a suite that is drafted for a server.
-pub fn default_id(choice: &Choice, offer: &Offer, ending: &str) -> String {
+pub fn default_id(choice: &Choice, offer: &ServerInventory, ending: &str) -> String {
     let own =
         choice.written.as_deref().and_then(|written| author::check_id(written).ok()).filter(|id| *id == choice.file.id);
     let name =
@@ -148,11 +153,11 @@ pub fn default_id(choice: &Choice, offer: &Offer, ending: &str) -> String {
 fn existing(scope: &Scope, id: &str, variables: &Variables) -> Result<(std::sync::Arc<Source>, Suite), Problems> {
     let missing =
         || Problem::new(format!("there is no suite `{id}` to update")).help("name it with --id, or leave --update out");
-    let source = Source::read(scope.existing(Shelf::Suites, id).first().ok_or_else(missing)?)?;
+    let source = Source::read(scope.existing(SearchPath::Suites, id).first().ok_or_else(missing)?)?;
     let mut lenient = variables.clone();
     lenient.lenient = true;
     let suite = Suite::read(&source, &lenient, None)?;
-    if suite.kind == Kind::Conversational {
+    if suite.kind == SuiteType::Conversational {
         Ok((source, suite))
     } else {
         Err(format!("`{id}` is a {} suite, which has no such cases", suite.kind.word()).into())
@@ -169,7 +174,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Result<u8, Stop> {
         .id
         .iter()
         .filter(|_| !arguments.update && !destination.force)
-        .try_for_each(|id| scope.refuse_existing(Shelf::Suites, id))?;
+        .try_for_each(|id| scope.refuse_existing(SearchPath::Suites, id))?;
     let choice = match (&named, Choice::given(arguments.server.as_deref(), &arguments.command, &variables)?) {
         (_, Some(given)) => given,
         (Some((_, suite)), None) if !suite.servers.is_empty() => {
@@ -180,21 +185,21 @@ pub async fn run(arguments: Arguments, output: Output) -> Result<u8, Stop> {
         })?,
     };
     let work = async {
-        let offer = Offer::of(&choice.file, &Caller::named(arguments.identity.clone()), &variables).await?;
+        let offer = ServerInventory::of(&choice.file, &Caller::named(arguments.identity.clone()), &variables).await?;
         let id = destination.id.clone().unwrap_or_else(|| default_id(&choice, &offer, "generated"));
         let old =
             if arguments.update { Some(named.map_or_else(|| existing(&scope, &id, &variables), Ok)?) } else { None };
         if old.is_none() && !destination.force {
-            scope.refuse_existing(Shelf::Suites, &id)?;
+            scope.refuse_existing(SearchPath::Suites, &id)?;
         }
         let (focus, count) = (arguments.focus.as_deref(), arguments.count.map(|count| count as usize));
-        let wishes = Wishes {
+        let generate_options = GenerateOptions {
             focus,
             count,
             includes_writes: arguments.include_writes,
             existing: old.as_ref().map(|(_, suite)| suite),
         };
-        let mut drafted = arguments.drafting.draft(&offer, &wishes, &environment).await?;
+        let mut drafted = arguments.drafting.draft(&offer, &generate_options, &environment).await?;
         arguments
             .identity
             .iter()
@@ -234,7 +239,7 @@ fn report(drafted: &Drafted, (path, id): (PathBuf, &str), is_update: bool, next:
     let (count, skipped) = (drafted.cases.len(), drafted.cases.iter().filter(|case| !case["skip"].is_null()).count());
     if output.json {
         let document = json!({"files": [path], "suite_id": id, "model": drafted.model, "cases": count, "skipped": skipped, "notes": drafted.notes, "next": next});
-        return style::json(&crate::secrets::redacted_document(document));
+        return style::json(&crate::util::secrets::redacted_document(document));
     }
     let summary = match (count, skipped) {
         (0, _) => "Every tool that was asked for already has a case.".to_owned(),

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use super::options::storable;
-use super::wizard::{self, Stop, Wizard};
-use super::{Outcome, Output, create};
-use crate::author::project::{self, Layout};
-use crate::text;
+use super::wizard::{Stop, Wizard};
+use super::{Outcome, Output, create, wizard};
+use crate::author::project;
+use crate::author::project::Layout;
+use crate::util::text;
 
 #[derive(clap::Args)]
 pub struct Arguments {

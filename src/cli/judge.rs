@@ -8,20 +8,21 @@ use std::time::Instant;
 use futures_util::{StreamExt, stream};
 
 use super::conclusion::conclude;
-use super::options::{JudgeFlags, ShelfFlag, VariableFlags};
+use super::options::{JudgeFlags, StoreFlag, VariableFlags};
 use super::reporters::ReporterFlags;
 use super::{Outcome, Output, signals};
-use crate::environment::Environment;
-use crate::events::Event;
-use crate::llm::{self, Cast, ModelName, Models, Role, RoleSettings, Roles};
-use crate::prompts::Prompts;
-use crate::report::style::{self, DIM, paint};
-use crate::report::{Progress, terminal};
-use crate::results::{Entry, Journal, Run, State};
-use crate::runner::{Bench, Criteria, model_settings};
+use crate::llm::prompts::Prompts;
+use crate::llm::{ModelName, Models, RoleModels, RoleSettings};
+use crate::record::{CaseResult, Event, Role, Roles, Run, RunState};
+use crate::report::style::{DIM, paint};
+use crate::report::{Progress, style, terminal};
+use crate::run::{Criteria, JudgePanel, model_settings};
+use crate::store::Journal;
+use crate::suite::Suite;
 use crate::suite::file::{Problem, Problems, Variables};
-use crate::suite::{self, Suite};
-use crate::text;
+use crate::util::environment::Environment;
+use crate::util::text;
+use crate::{llm, suite};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -46,7 +47,7 @@ pub struct Arguments {
     #[arg(long)]
     explain: bool,
     #[command(flatten)]
-    shelf: ShelfFlag,
+    store: StoreFlag,
     #[command(flatten)]
     reporters: ReporterFlags,
     #[command(flatten)]
@@ -61,7 +62,7 @@ impl JudgeFlags {
         otherwise: &[String],
         models: &Rc<Models>,
         environment: &Environment,
-    ) -> Result<Bench, Problems> {
+    ) -> Result<JudgePanel, Problems> {
         let otherwise: Vec<ModelName> = otherwise.iter().filter_map(|name| ModelName::parse(name).ok()).collect();
         let named = if self.judge_model.is_empty() && of_suite[Role::Judge].model.is_none() {
             &otherwise
@@ -75,9 +76,9 @@ impl JudgeFlags {
                 .help(llm::ways_to_set_a_model())
                 .into());
         }
-        let cast = Cast::of_judge(settings[Role::Judge].clone(), named.get(1..).unwrap_or_default())
+        let role_models = RoleModels::of_judge(settings[Role::Judge].clone(), named.get(1..).unwrap_or_default())
             .opened(models, environment)?;
-        Ok(Bench { cast, explains: false, prompts: Prompts::load(&settings)? })
+        Ok(JudgePanel { role_models, explains: false, prompts: Prompts::load(&settings)? })
     }
 }
 
@@ -106,7 +107,7 @@ impl Arguments {
         Ok(suites)
     }
 
-    fn choose(&self, entries: &mut Vec<Entry>) -> Result<(), String> {
+    fn choose(&self, entries: &mut Vec<CaseResult>) -> Result<(), String> {
         if let Some(wanted) = self.cases.iter().find(|wanted| entries.iter().all(|entry| entry.test_id != **wanted)) {
             return Err(format!(
                 "--case {wanted} matches no case; {}",
@@ -123,8 +124,8 @@ impl Arguments {
 
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     arguments.reporters.check(output.json)?;
-    let (shelf, environment) = (arguments.shelf.shelf()?, Arc::new(Environment::load()?));
-    let (old, mut entries) = shelf.open(&arguments.run)?;
+    let (store, environment) = (arguments.store.store()?, Arc::new(Environment::load()?));
+    let (old, mut entries) = store.open(&arguments.run)?;
     arguments.choose(&mut entries)?;
     let (suites, models) = (arguments.suites(&old, &environment)?, arguments.judges.models());
     let criteria =
@@ -142,32 +143,35 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
         let of_suite = suites.get(id).map(|suite| suite.models.clone()).unwrap_or_default();
         benches.insert(
             id.clone(),
-            Bench { explains: arguments.explain, ..arguments.judges.bench(of_suite, earlier, &models, &environment)? },
+            JudgePanel {
+                explains: arguments.explain,
+                ..arguments.judges.bench(of_suite, earlier, &models, &environment)?
+            },
         );
     }
-    let judges = benches.values().next().map(|bench| bench.cast.idle().judges()).unwrap_or_default();
+    let judges = benches.values().next().map(|bench| bench.role_models.idle().judges()).unwrap_or_default();
     let (Run { run_id, timestamp, mcp_t_version, .. }, state) = (Run::new(), old.state);
     let judged_from = old.judged_from.clone().or(Some(old.run_id.clone()));
     let mut run =
-        Run { run_id, timestamp, mcp_t_version, judged_from, comparison: None, state: State::Unfinished, ..old };
+        Run { run_id, timestamp, mcp_t_version, judged_from, comparison: None, state: RunState::Unfinished, ..old };
     run.models.extend(judges.first().map(|judge| (Role::Judge, judge.clone())));
     run.judges = if judges.len() > 1 { judges } else { Vec::new() };
-    let mut journal = Journal::start(&shelf, &run)?;
+    let mut journal = Journal::start(&store, &run)?;
     style::err(
         &(terminal::heading(&run) + &paint(DIM, &format!(" ({} to judge again)", text::count(awaiting, "transcript")))),
     );
     let (interrupt, progress, started) =
         (signals::interrupt()?, Progress::new(entries.len(), false, false), Instant::now());
-    let judge = async |(position, mut entry): (usize, Entry)| {
+    let judge = async |(position, mut entry): (usize, CaseResult)| {
         let name = run.name_of(&entry);
         progress.event(&name, Event::Started);
-        let tell = |notice: String| progress.event(&name, Event::Notice(&notice));
-        interrupt.run_until_cancelled(benches[&entry.suite_id].judge(&mut entry, &tell)).await?;
+        let on_notice = |notice: String| progress.event(&name, Event::Notice(&notice));
+        interrupt.run_until_cancelled(benches[&entry.suite_id].judge(&mut entry, &on_notice)).await?;
         // The run's own command would not repeat this judgement.
         entry.rerun = None;
         progress.trial_finished(&name);
         progress.finished(&name, &entry);
-        Some(Entry { position: Some(position), ..entry })
+        Some(CaseResult { position: Some(position), ..entry })
     };
     let mut judged =
         stream::iter(entries.into_iter().enumerate()).map(judge).buffer_unordered(arguments.judges.jobs.into());
@@ -176,7 +180,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     }
     drop(judged);
     progress.end();
-    let unfinished = matches!(state, State::Unfinished | State::Interrupted)
+    let unfinished = matches!(state, RunState::Unfinished | RunState::Interrupted)
         .then(|| "the run that was judged had not finished".to_owned());
     run.end(interrupt.is_cancelled(), models.halt.get().or(unfinished.as_ref()), started.elapsed());
     Ok(conclude(run, journal, None, &arguments.reporters, output).await?.print(output))

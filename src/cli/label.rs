@@ -1,10 +1,10 @@
 //! `mcp-t label`
 
-use super::options::ShelfFlag;
+use super::options::StoreFlag;
 use super::picking::Picking;
 use super::{Outcome, Output, create};
-use crate::environment::Environment;
-use crate::transcript::Verdict;
+use crate::record::Verdict;
+use crate::util::environment::Environment;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -17,16 +17,16 @@ pub struct Arguments {
     #[arg(long, value_name = "TEXT")]
     note: Option<String>,
     #[command(flatten)]
-    shelf: ShelfFlag,
+    store: StoreFlag,
 }
 
 pub fn run(arguments: Arguments, output: Output) -> Outcome {
     Environment::load()?;
-    let shelf = arguments.shelf.shelf()?;
-    let (run, entry) = arguments.picking.entry(&shelf)?;
+    let store = arguments.store.store()?;
+    let (run, entry) = arguments.picking.entry(&store)?;
     let verdict = if arguments.verdict.eq_ignore_ascii_case("pass") { Verdict::Pass } else { Verdict::Fail };
     let trial = arguments.picking.trial(&entry, |_| false)?;
-    let path = shelf.label((&run, &entry, trial), verdict, arguments.note)?;
+    let path = store.label((&run, &entry, trial), verdict, arguments.note)?;
     let note =
         format!("Your verdict on `{}` is {}; the run's was {}.", entry.test_id, verdict.word(), trial.status.word());
     create::report(
@@ -34,7 +34,7 @@ pub fn run(arguments: Arguments, output: Output) -> Outcome {
         "Saved",
         &[&path],
         &[note],
-        if arguments.shelf.global { "mcp-t calibrate --global" } else { "mcp-t calibrate" },
+        if arguments.store.global { "mcp-t calibrate --global" } else { "mcp-t calibrate" },
     );
     Ok(0)
 }

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{Outcome, Output};
-use crate::environment::Environment;
-use crate::report::style::{self, BOLD, DIM, PLAIN, WARNING, paint};
+use crate::report::style;
+use crate::report::style::{BOLD, DIM, PLAIN, WARNING, paint};
 use crate::report::table::table;
 use crate::suite::file::{Problems, Source, Variables};
-use crate::suite::{ServerFile, Shelf, Suite};
-use crate::{catalogue, demo, json, report, results, secrets, text};
+use crate::suite::{SearchPath, ServerFile, Suite, demo};
+use crate::util::environment::Environment;
+use crate::util::{json, secrets, text};
+use crate::{catalogue, report};
 
 /// How many runs the overview of everything shows.
 const RECENT_RUNS: usize = 5;
@@ -107,12 +109,12 @@ fn show(title: &str, columns: &[(&str, &str)], rows: &[Value]) {
 
 /// A row for each file. One that cannot be read is listed with its first mistake.
 fn rows(
-    shelf: Shelf,
+    store: SearchPath,
     global: bool,
     describe: impl Fn(&Arc<Source>) -> Result<Value, Problems>,
     built_in: Vec<(String, Value)>,
 ) -> Vec<Value> {
-    let files = shelf.files(global);
+    let files = store.files(global);
     let with_origin = |mut row: Value, id: &str, path: &str| {
         (row["id"], row["path"]) = (id.into(), path.into());
         row
@@ -137,7 +139,7 @@ fn servers(global: bool, variables: &Variables) -> Vec<Value> {
         )
     };
     rows(
-        Shelf::Servers,
+        SearchPath::Servers,
         global,
         describe,
         vec![(
@@ -156,11 +158,11 @@ fn suites(global: bool, variables: &Variables) -> Vec<Value> {
     };
     let built_in =
         crate::suite::built_in_suites().filter_map(|source| Some((source.id(), describe(&source).ok()?))).collect();
-    rows(Shelf::Suites, global, describe, built_in)
+    rows(SearchPath::Suites, global, describe, built_in)
 }
 
 fn runs(global: bool, limit: usize) -> Result<Vec<Value>, String> {
-    let row = |path: std::path::PathBuf| match results::Shelf::read_head(&path) {
+    let row = |path: std::path::PathBuf| match crate::store::RunStore::read_head(&path) {
         Err(error) => json!({"error": error, "path": path.to_string_lossy()}),
         Ok(run) => json!({
             "id": run.run_id.chars().take(8).collect::<String>(),
@@ -175,5 +177,5 @@ fn runs(global: bool, limit: usize) -> Result<Vec<Value>, String> {
             "path": path.to_string_lossy(),
         }),
     };
-    Ok(results::Shelf::new(global)?.files().into_iter().take(limit).map(row).collect())
+    Ok(crate::store::RunStore::new(global)?.files().into_iter().take(limit).map(row).collect())
 }

@@ -6,10 +6,12 @@ use serde_json::json;
 
 use super::options::VariableFlags;
 use super::{Outcome, Output};
-use crate::mcp::{Auth, Client, Endpoint, Limits, Login, Memory, OAuth, Serves, Target};
-use crate::report::style::{self, PLAIN, paint};
-use crate::runner::Plan;
-use crate::suite::{self, Caller, Case};
+use crate::mcp::{Auth, Client, ClientCapabilities, Endpoint, Limits, Login, Memory, OAuth, Target};
+use crate::report::style;
+use crate::report::style::{PLAIN, paint};
+use crate::run::Plan;
+use crate::suite;
+use crate::suite::{Caller, Case};
 
 /// Long enough for a person to type a password in the middle of a request.
 const PATIENT: Duration = Duration::from_secs(330);
@@ -69,8 +71,9 @@ async fn log_in(mut target: Target, scopes: Vec<String>) -> Result<(), String> {
     auth.login = Login::Afresh(scopes);
     let (auth, url) = (auth.clone(), remote.url.clone());
     target.limits = Limits { connect: PATIENT, idle: PATIENT, total: PATIENT, ..target.limits };
-    let client =
-        Client::connect(target, &Memory::default(), Serves::Nothing, None).await.map_err(|error| error.to_string())?;
+    let client = Client::connect(target, &Memory::default(), ClientCapabilities::Nothing, None)
+        .await
+        .map_err(|error| error.to_string())?;
     let outcome = async { client.tools().await.and(auth.ensure_token(&url).await) }.await;
     client.close().await;
     outcome.map_err(|error| error.to_string())
@@ -84,7 +87,12 @@ pub async fn where_lacking(plans: &[Plan]) -> Result<(), String> {
             plan.suite.cases.iter().flat_map(Case::all_steps).filter_map(|step| step.caller.as_deref().cloned());
         let identities: std::collections::BTreeSet<_> =
             plan.suite.cases.iter().map(of_case).chain(of_steps).map(|caller| caller.identity).collect();
-        for server in plan.venues.iter().map(|venue| &venue.file.server).filter(|server| server.launch.is_none()) {
+        for server in plan
+            .server_entries
+            .iter()
+            .map(|server_entry| &server_entry.file.server)
+            .filter(|server| server.launch.is_none())
+        {
             for target in identities.iter().filter_map(|identity| server.target(&Caller::named(identity.clone())).ok())
             {
                 if matches!(&target.endpoint, Endpoint::Http(remote) if remote.auth.as_ref().is_some_and(|auth| auth.lacks_login(&remote.url)))

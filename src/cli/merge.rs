@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::conclusion::conclude;
-use super::options::ShelfFlag;
+use super::options::StoreFlag;
 use super::reporters::ReporterFlags;
 use super::{Outcome, Output};
-use crate::files;
-use crate::results::{Journal, Run, Shard, Shelf, State};
+use crate::record::{Run, RunState, Shard};
+use crate::store::{Journal, RunStore};
+use crate::util::files;
 
 /// Deep enough for an artifact's folder with `test_results/runs` in it.
 const MAX_DEPTH: usize = 4;
@@ -23,13 +24,13 @@ pub struct Arguments {
     #[command(flatten)]
     reporters: ReporterFlags,
     #[command(flatten)]
-    shelf: ShelfFlag,
+    store: StoreFlag,
 }
 
 fn shards_in(folder: &Path, depth: usize) -> Vec<PathBuf> {
     let is_shard = |path: &Path| {
         path.extension().is_some_and(|extension| extension == "json")
-            && Shelf::read_head(path).is_ok_and(|run| run.shard.is_some())
+            && RunStore::read_head(path).is_ok_and(|run| run.shard.is_some())
     };
     let below = |path: PathBuf| {
         if path.is_dir() && depth < MAX_DEPTH {
@@ -45,12 +46,12 @@ fn shards_in(folder: &Path, depth: usize) -> Vec<PathBuf> {
 fn gather(paths: Vec<PathBuf>) -> Result<Vec<(PathBuf, Run)>, String> {
     let mut found = Vec::new();
     for path in paths {
-        let run = Shelf::read_head(&path)?;
+        let run = RunStore::read_head(&path)?;
         let shard = run
             .shard
             .clone()
             .ok_or_else(|| format!("{} is no shard; make shards with `run --shard I/N`", path.display()))?;
-        if !matches!(run.state, State::Finished | State::Stopped) {
+        if !matches!(run.state, RunState::Finished | RunState::Stopped) {
             return Err(format!(
                 "shard {} did not finish; finish it with `mcp-t run --resume {}`",
                 shard.index,
@@ -99,7 +100,7 @@ fn joined(mut whole: Run, shard: Run) -> Run {
     whole.suite_errors.extend(shard.suite_errors);
     whole.summary.duration_seconds = whole.summary.duration_seconds.max(shard.summary.duration_seconds);
     Run {
-        state: if shard.state == State::Stopped { shard.state } else { whole.state },
+        state: if shard.state == RunState::Stopped { shard.state } else { whole.state },
         stopped_because: whole.stopped_because.or(shard.stopped_because),
         ..whole
     }
@@ -107,25 +108,25 @@ fn joined(mut whole: Run, shard: Run) -> Run {
 
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     arguments.reporters.check(output.json)?;
-    let (shelf, mut paths) = (arguments.shelf.shelf()?, Vec::new());
+    let (store, mut paths) = (arguments.store.store()?, Vec::new());
     for wanted in &arguments.runs {
         paths.extend(if Path::new(wanted).is_dir() {
             shards_in(Path::new(wanted), 0)
         } else {
-            vec![shelf.find(wanted)?]
+            vec![store.find(wanted)?]
         });
     }
     let (paths, runs): (Vec<PathBuf>, Vec<Run>) = gather(paths)?.into_iter().unzip();
-    let baseline = arguments.baseline.as_deref().map(|name| shelf.baseline(name)).transpose()?;
+    let baseline = arguments.baseline.as_deref().map(|name| store.baseline(name)).transpose()?;
     let (whole, Run { run_id, timestamp, .. }) = (runs.into_iter().reduce(joined).unwrap_or_default(), Run::new());
     let run = Run { run_id, timestamp, shard: None, comparison: None, ..whole };
     if let Some(baseline) = &baseline {
         baseline.check_suites_of(&run).map_err(|error| error.to_string())?;
     }
-    let mut journal = Journal::start(&shelf, &Run { state: State::Unfinished, ..run.clone() })?;
+    let mut journal = Journal::start(&store, &Run { state: RunState::Unfinished, ..run.clone() })?;
     journal.outcomes = baseline.as_ref().map(|_| Vec::new());
     for path in paths {
-        Shelf::read(&path)?.1.into_iter().try_for_each(|part| journal.add(part).map(drop))?;
+        RunStore::read(&path)?.1.into_iter().try_for_each(|part| journal.add(part).map(drop))?;
     }
     Ok(conclude(run, journal, baseline.as_ref(), &arguments.reporters, output).await?.print(output))
 }

@@ -155,7 +155,7 @@ enum Command {
 type Outcome = Result<u8, Problems>;
 
 pub fn main() -> ExitCode {
-    if crate::mcp::Myself::serve_as_watchdog() {
+    if crate::process::SelfProcess::serve_as_watchdog() {
         return ExitCode::SUCCESS;
     }
     if let Some(code) = crate::mcp::run_browser_helper() {
@@ -211,7 +211,7 @@ pub fn main() -> ExitCode {
         Command::Doctor(arguments) => block_on(signals::or_interrupted(doctor::run(arguments, output))),
         Command::Login(arguments) => block_on(signals::or_interrupted(login::run(arguments, output))),
         Command::DemoServer(listening) => {
-            block_on(listening.serve("demo server", crate::demo::Shop::default(), output))
+            block_on(listening.serve("demo server", crate::toolbox::Shop::default(), output))
         }
         Command::Inspect(arguments) => block_on(inspect::run(arguments, inspect::Keeping::Suite, false, output)),
         Command::Call(arguments) => block_on(signals::or_interrupted(call::run(arguments, output))),

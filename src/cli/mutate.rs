@@ -2,22 +2,21 @@
 
 use serde_json::json;
 
-use super::options::{self, BudgetFlags, ModelFlags, VariableFlags};
-use super::{Outcome, Output, signals};
-use crate::conversation::Guard;
+use super::options::{BudgetFlags, ModelFlags, VariableFlags};
+use super::{Outcome, Output, options, signals};
 use crate::expect::ToolNames;
-use crate::llm::Tape;
+use crate::gateway::{Guard, MutationKind, MutationState};
+use crate::improve::mutation::{Campaign, Endings, FailedTeardown, MutantStatus, Tried};
+use crate::llm::ReplayMode;
 use crate::mcp::Orphans;
-use crate::report::style::{self, BOLD, DIM, PLAIN, paint};
+use crate::record::Status;
+use crate::report::style::{BOLD, DIM, PLAIN, paint};
 use crate::report::table::table;
-use crate::report::terminal;
-use crate::runner::mutation::{Campaign, Endings, FailedTeardown, Fate, Tried};
-use crate::runner::{Overrides, Request, Runner, Unit};
-use crate::stage::{Damage, Sabotage};
+use crate::report::{style, terminal};
+use crate::run::{Overrides, Request, Runner, TrialSpec};
 use crate::suite::file::Problem;
-use crate::suite::{Kind, ProbeFlags};
-use crate::transcript::Status;
-use crate::{secrets, text};
+use crate::suite::{ProbeFlags, SuiteType};
+use crate::util::{secrets, text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -71,25 +70,26 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
         environment_name: arguments.env.as_deref(),
         model_flags: &choice,
         explains: false,
-        tape: Tape::None,
+        tape: ReplayMode::None,
         models: models.clone(),
         is_dry: arguments.dry_run,
         variables,
         environment,
     }
     .plan()?;
-    let units: Vec<Unit> = Unit::all(&plans).filter(|unit| unit.plan.suite.kind == Kind::Conversational).collect();
-    if units.is_empty() {
+    let trial_specs: Vec<TrialSpec> =
+        TrialSpec::all(&plans).filter(|trial_spec| trial_spec.plan.suite.kind == SuiteType::Conversational).collect();
+    if trial_specs.is_empty() {
         return Err("mutate is for suites of steps and conversations, and this has none".to_owned().into());
     }
-    let most: usize = units.iter().map(Unit::most_requests).sum();
+    let most: usize = trial_specs.iter().map(TrialSpec::most_requests).sum();
     let cost = format!(
         "At most {most} model calls for a run with no fault, and {} times as many for each tool that those cases call.",
-        Damage::ALL.len()
+        MutationKind::ALL.len()
     );
     match (arguments.dry_run, output.json) {
         (true, true) => style::json(
-            &json!({"dry_run": true, "max_model_calls_without_fault": most, "faults_for_each_tool": Damage::ALL.len()}),
+            &json!({"dry_run": true, "max_model_calls_without_fault": most, "faults_for_each_tool": MutationKind::ALL.len()}),
         ),
         (true, false) => style::out(&cost),
         _ if most > 0 => style::err(&cost),
@@ -99,13 +99,20 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
         return Ok(0);
     }
     let (_orphans, interrupt) = (Orphans::adopt(), signals::interrupt()?);
-    let (endings, sabotage) = (Endings::default(), Sabotage::default());
+    let (endings, mutation) = (Endings::default(), MutationState::default());
     let guard = Guard { read_only: false, allow: arguments.allow_tool.iter().cloned().collect() };
     let runner =
-        Runner { guard, sabotage: Some(&sabotage), ..Runner::new(models.clone(), interrupt.clone(), &endings) };
+        Runner { guard, mutation: Some(&mutation), ..Runner::new(models.clone(), interrupt.clone(), &endings) };
     let mut found = Findings::default();
-    for units in units.chunk_by(|a, b| std::ptr::eq(a.plan, b.plan)) {
-        found.add(Campaign { runner: &runner, endings: &endings, sabotage: &sabotage, units: units.to_vec() }).await;
+    for trial_specs in trial_specs.chunk_by(|a, b| std::ptr::eq(a.plan, b.plan)) {
+        found
+            .add(Campaign {
+                runner: &runner,
+                endings: &endings,
+                mutation: &mutation,
+                trial_specs: trial_specs.to_vec(),
+            })
+            .await;
     }
     found.failed_teardowns = endings.take_failed_teardowns();
     if interrupt.is_cancelled() {
@@ -129,12 +136,17 @@ struct Findings {
 
 impl Findings {
     async fn add(&mut self, mut campaign: Campaign<'_>) {
-        let plan = campaign.units[0].plan;
+        let plan = campaign.trial_specs[0].plan;
         style::err(&(paint(BOLD, &plan.suite.name) + &paint(PLAIN, ": running it with no fault")));
-        self.left_out.extend(campaign.rehearse().await);
+        self.left_out.extend(campaign.run_baseline().await);
         let targets = campaign.targets();
-        let reruns = || targets.iter().flat_map(|(_, units)| units).flat_map(|unit| [unit; Damage::ALL.len()]);
-        let calls = Some(reruns().map(Unit::most_requests).sum::<usize>())
+        let reruns = || {
+            targets
+                .iter()
+                .flat_map(|(_, trial_specs)| trial_specs)
+                .flat_map(|trial_spec| [trial_spec; MutationKind::ALL.len()])
+        };
+        let calls = Some(reruns().map(TrialSpec::most_requests).sum::<usize>())
             .filter(|calls| *calls > 0)
             .map(|calls| format!(" and {calls} model calls"));
         style::err(&format!(
@@ -143,8 +155,8 @@ impl Findings {
             text::count(reruns().count(), "rerun"),
             calls.unwrap_or_default()
         ));
-        for venue in &plan.venues {
-            let lists = venue.tools.borrow();
+        for server_entry in &plan.server_entries {
+            let lists = server_entry.tools.borrow();
             let names = lists
                 .values()
                 .filter_map(|tools| tools.get())
@@ -156,8 +168,8 @@ impl Findings {
                     .collect::<std::collections::BTreeSet<_>>(),
             );
         }
-        for (tool, units) in targets {
-            let tell = |tried: &Tried| {
+        for (tool, trial_specs) in targets {
+            let on_notice = |tried: &Tried| {
                 let status = [Status::Passed, Status::Failed, Status::Error][tried.status as usize];
                 style::err(&format!(
                     "{} {}",
@@ -165,13 +177,13 @@ impl Findings {
                     paint(DIM, &format!("{tool} {}", tried.mutant.damage.words()))
                 ));
             };
-            self.tried.extend(campaign.attack(&tool, units, tell).await);
+            self.tried.extend(campaign.run_mutants(&tool, trial_specs, on_notice).await);
         }
     }
 
     fn report(mut self, min_score: Option<f64>, halt: Option<&String>, output: Output) -> u8 {
         self.untested_tools.retain(|name| self.tried.iter().all(|tried| tried.mutant.tool != *name));
-        let [killed, survived, unclear] = [Fate::Killed, Fate::Survived, Fate::Unclear]
+        let [killed, survived, unclear] = [MutantStatus::Killed, MutantStatus::Survived, MutantStatus::Unclear]
             .map(|fate| self.tried.iter().filter(|tried| tried.status == fate).count());
         let (total, share) = (self.tried.len(), |count: usize| 100.0 * count as f64 / self.tried.len() as f64);
         // What it leaves behind can kill or hide the faults of later runs.
@@ -192,7 +204,7 @@ impl Findings {
             return status as u8;
         }
         let row = |tried: &Tried| {
-            let advice = if tried.status == Fate::Unclear {
+            let advice = if tried.status == MutantStatus::Unclear {
                 format!("could not tell: {}", tried.message)
             } else {
                 tried.message.clone()
@@ -204,7 +216,7 @@ impl Findings {
         if killed < total {
             style::out(&table(
                 &["Tool", "Fault that no case noticed", "Cases that met it", "What to do"],
-                self.tried.iter().filter(|tried| tried.status != Fate::Killed).map(row),
+                self.tried.iter().filter(|tried| tried.status != MutantStatus::Killed).map(row),
             ));
         }
         self.left_out.iter().take(20).for_each(|(case, why)| terminal::warn(&format!("`{case}` was left out: {why}")));

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::wizard::{Stop, Wizard};
-use crate::environment::Environment;
-use crate::llm::{Budget, ModelName, Models, Patience, Price};
-use crate::runner::ModelChoice;
-use crate::stage::Visit;
+use crate::llm::{Budget, ModelName, Models, Price, RetryPolicy};
+use crate::run::ModelChoice;
+use crate::servers::ServerAccess;
+use crate::suite;
 use crate::suite::file::{Field, Problem, Problems, Variables, literal_text, split_command};
-use crate::suite::{self, EditorConfig, ServerFile, Shelf, Suite};
-use crate::{secrets, text};
+use crate::suite::{EditorConfig, SearchPath, ServerFile, Suite};
+use crate::util::environment::Environment;
+use crate::util::{secrets, text};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Models")]
@@ -26,7 +27,7 @@ pub struct ModelFlags {
     #[arg(long, value_name = "PROVIDER/NAME", value_parser = ModelName::parse)]
     judge_model: Vec<ModelName>,
     #[command(flatten)]
-    pub patience: PatienceFlags,
+    pub patience: RetryFlags,
 }
 
 impl ModelFlags {
@@ -44,18 +45,18 @@ impl ModelFlags {
 }
 
 #[derive(clap::Args)]
-pub struct PatienceFlags {
+pub struct RetryFlags {
     /// How long one model request may take [default: 300s, and at first half of the case's remaining time]
     #[arg(long, value_name = "TIME", value_parser = Field::parse_duration)]
     model_timeout: Option<Duration>,
     /// How often a model request is repeated after a rate limit or an outage
-    #[arg(long, value_name = "N", default_value_t = Patience::default().retries as u8, value_parser = clap::value_parser!(u8).range(0..=20))]
+    #[arg(long, value_name = "N", default_value_t = RetryPolicy::default().retries as u8, value_parser = clap::value_parser!(u8).range(0..=20))]
     model_retries: u8,
 }
 
-impl PatienceFlags {
+impl RetryFlags {
     pub fn models(&self, budget: &BudgetFlags) -> Rc<Models> {
-        let patience = Patience { retries: self.model_retries.into(), timeout: self.model_timeout };
+        let patience = RetryPolicy { retries: self.model_retries.into(), timeout: self.model_timeout };
         Models::new(patience, Budget::new(budget.max_tokens, budget.max_cost), budget.price.iter().cloned().collect())
     }
 }
@@ -96,7 +97,7 @@ pub struct JudgeFlags {
     #[arg(short, long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..=1000))]
     pub jobs: u16,
     #[command(flatten)]
-    patience: PatienceFlags,
+    patience: RetryFlags,
     #[command(flatten)]
     budget: BudgetFlags,
 }
@@ -129,15 +130,15 @@ pub fn parse_milliseconds(written: &str) -> Result<f64, String> {
 
 // The folder of results.
 #[derive(clap::Args)]
-pub struct ShelfFlag {
+pub struct StoreFlag {
     /// Use the global folder of results
     #[arg(long, global = true)]
     pub global: bool,
 }
 
-impl ShelfFlag {
-    pub fn shelf(&self) -> Result<crate::results::Shelf, String> {
-        crate::results::Shelf::new(self.global)
+impl StoreFlag {
+    pub fn store(&self) -> Result<crate::store::RunStore, String> {
+        crate::store::RunStore::new(self.global)
     }
 }
 
@@ -211,7 +212,8 @@ impl Choice {
     /// The project's one server, or the one that the user picks. `None` where there is none, and nobody to ask.
     pub fn found(wizard: Option<Wizard>, variables: &Variables) -> Result<Option<Self>, Stop> {
         // Servers from outside the project are never started unasked.
-        let files = Shelf::Servers.files(false).into_iter().filter(|(_, path)| wizard.is_some() || path.is_relative());
+        let files =
+            SearchPath::Servers.files(false).into_iter().filter(|(_, path)| wizard.is_some() || path.is_relative());
         // A file whose variables have no values yet, such as the one that `init` writes, names no server.
         let files = files.filter(|(_, path)| super::validate::unset_variables(path, variables).is_empty());
         let mut known: Vec<String> = files.map(|(id, _)| id).collect();
@@ -231,7 +233,7 @@ impl Choice {
                 match wizard.choose("Which server?", &[&known[..], &others].concat())? {
                     index if index < known.len() => known.swap_remove(index),
                     index if index == known.len() => wizard.required("Its command or URL:", None)?,
-                    _ => crate::demo::ID.to_owned(),
+                    _ => crate::suite::demo::ID.to_owned(),
                 }
             }
         };
@@ -262,18 +264,18 @@ pub struct ConnectionFlags {
 }
 
 impl ServerArguments {
-    pub fn visit(&self) -> Result<Visit, Problems> {
+    pub fn visit(&self) -> Result<ServerAccess, Problems> {
         self.rest.visit(self.server.as_deref())
     }
 }
 
 impl ConnectionFlags {
-    pub fn visit(&self, written: Option<&str>) -> Result<Visit, Problems> {
+    pub fn visit(&self, written: Option<&str>) -> Result<ServerAccess, Problems> {
         let (_, variables) = self.variables.load()?;
         let file = server(written, &self.command, &variables)?.filter(|_| written.is_none() || self.command.is_empty());
         let file = file.ok_or_else(|| {
             "give the server once: as an id, a file, a URL or a quoted command line, or after `--`".to_owned()
         })?;
-        Ok(Visit::new(file, self.identity.as_deref(), &variables)?)
+        Ok(ServerAccess::new(file, self.identity.as_deref(), &variables)?)
     }
 }

@@ -1,8 +1,8 @@
 //! The arguments that pick one trial out of a stored run.
 
-use crate::results::{Entry, Run, Shelf};
-use crate::text;
-use crate::transcript::Trial;
+use crate::record::{CaseResult, Run, Trial};
+use crate::store::RunStore;
+use crate::util::text;
 
 #[derive(clap::Args)]
 pub struct Picking {
@@ -19,8 +19,8 @@ pub struct Picking {
 }
 
 impl Picking {
-    pub fn entry(&self, shelf: &Shelf) -> Result<(Run, Entry), String> {
-        let (run, mut entries) = shelf.open(&self.run)?;
+    pub fn entry(&self, store: &RunStore) -> Result<(Run, CaseResult), String> {
+        let (run, mut entries) = store.open(&self.run)?;
         let (wanted, ids) = (&self.case, entries.iter().map(|entry| entry.test_id.clone()).collect::<Vec<_>>());
         entries.retain(|entry| entry.test_id == *wanted || format!("{}/{}", entry.suite_id, entry.test_id) == *wanted);
         if entries.is_empty() {
@@ -38,7 +38,7 @@ impl Picking {
     }
 
     /// `otherwise` chooses among several trials where --trial does not.
-    pub fn trial<'a>(&self, entry: &'a Entry, otherwise: impl Fn(&Trial) -> bool) -> Result<&'a Trial, String> {
+    pub fn trial<'a>(&self, entry: &'a CaseResult, otherwise: impl Fn(&Trial) -> bool) -> Result<&'a Trial, String> {
         let found = match (self.trial, &entry.trials[..]) {
             (_, []) => return Err(format!("`{}` did not run: {}", entry.test_id, entry.message)),
             (Some(number), all) => all.iter().find(|trial| trial.number.max(1) == number),

@@ -6,14 +6,13 @@ use super::picking::Picking;
 use super::wizard::Stop;
 use super::{Output, create};
 use crate::author::generate::slug;
-use crate::author::pin::{self, Pinned};
-use crate::author::{NewFile, templates};
-use crate::json::Mask;
-use crate::results;
-use crate::suite::Shelf;
+use crate::author::pin::Pinned;
+use crate::author::{NewFile, pin, templates};
+use crate::record::Status;
+use crate::suite::SearchPath;
 use crate::suite::file::{literal_text, to_yaml};
-use crate::text;
-use crate::transcript::Status;
+use crate::util::json::Mask;
+use crate::util::text;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -27,10 +26,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, output: Output) -> Result<u8, Stop> {
-    let (run, entry) = arguments.picking.entry(&results::Shelf::new(arguments.destination.global)?)?;
+    let (run, entry) = arguments.picking.entry(&crate::store::RunStore::new(arguments.destination.global)?)?;
     let trial = arguments.picking.trial(&entry, |trial| trial.status == Status::Passed)?;
     let Pinned { head, case, mut notes } = pin::pin(&run, &entry, trial, &arguments.mask)?;
-    let (scope, id) = arguments.destination.id(Shelf::Suites, &format!("{}-pinned", slug(&entry.test_id)), None)?;
+    let (scope, id) =
+        arguments.destination.id(SearchPath::Suites, &format!("{}-pinned", slug(&entry.test_id)), None)?;
     let names_server = head.contains_key("server") || head.contains_key("servers");
     let origin = format!("The calls of {} in the run {}.", literal_text(&entry.test_id), run.short_id());
     let own = [("suite_id", id.clone()), ("name", templates::title(&id)), ("description", origin)]

@@ -6,15 +6,16 @@ use super::generate::{Drafted, Drafting, default_id};
 use super::options::{Choice, VariableFlags};
 use super::wizard::{Stop, Wizard};
 use super::{Output, run, signals};
-use crate::author::Scope;
-use crate::author::generate::{self, Wishes};
-use crate::environment::Environment;
-use crate::offer::Offer;
-use crate::report::style::{self, BOLD, DIM, PLAIN, WARNING, paint};
-use crate::runner::Overrides;
+use crate::author::generate::GenerateOptions;
+use crate::author::{Scope, generate};
+use crate::report::style;
+use crate::report::style::{BOLD, DIM, PLAIN, WARNING, paint};
+use crate::run::Overrides;
+use crate::servers::ServerInventory;
 use crate::suite::file::Problems;
-use crate::suite::{Caller, Shelf};
-use crate::{demo, text};
+use crate::suite::{Caller, SearchPath, demo};
+use crate::util::environment::Environment;
+use crate::util::text;
 
 /// A project may have a suite of its own with the plain id.
 const COMPLIANCE: &str = "built-in:compliance";
@@ -36,15 +37,16 @@ pub struct Arguments {
 
 impl Arguments {
     /// A newcomer's model may well fail, and should not cost them their first result.
-    async fn draft(&self, offer: &Offer, environment: &Environment) -> Result<Drafted, Problems> {
-        let wishes = |count| Wishes { focus: None, count: Some(count), includes_writes: false, existing: None };
+    async fn draft(&self, offer: &ServerInventory, environment: &Environment) -> Result<Drafted, Problems> {
+        let generate_options =
+            |count| GenerateOptions { focus: None, count: Some(count), includes_writes: false, existing: None };
         let count = if self.drafting.model(environment)?.is_some() { CASES_BY_MODEL } else { CASES_BY_SCHEMA };
-        let failure = match self.drafting.draft(offer, &wishes(count), environment).await {
+        let failure = match self.drafting.draft(offer, &generate_options(count), environment).await {
             Ok(drafted) => return Ok(drafted),
             Err(problems) => problems,
         };
         let plain = Drafting { model: None, no_model: true };
-        let mut drafted = plain.draft(offer, &wishes(CASES_BY_SCHEMA), environment).await?;
+        let mut drafted = plain.draft(offer, &generate_options(CASES_BY_SCHEMA), environment).await?;
         drafted.notes.push(format!("These need no model, since {failure}"));
         Ok(drafted)
     }
@@ -92,7 +94,8 @@ pub async fn run(arguments: Arguments, output: Output) -> Result<u8, Stop> {
     let choice =
         found.map_or_else(|| demo::server().map(|file| Choice { file, written: Some(demo::ID.to_owned()) }), Ok)?;
     heading(1, &format!("Connecting to {}", choice.file.name));
-    let Some(offer) = signals::unless_interrupted(Offer::of(&choice.file, &Caller::default(), &variables)).await?
+    let Some(offer) =
+        signals::unless_interrupted(ServerInventory::of(&choice.file, &Caller::default(), &variables)).await?
     else {
         return Ok(130);
     };
@@ -115,7 +118,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Result<u8, Stop> {
 
     heading(3, "Drafting a small suite");
     let id = default_id(&choice, &offer, "quickstart");
-    let (mut path, mut can_run) = (scope.existing(Shelf::Suites, &id).pop(), true);
+    let (mut path, mut can_run) = (scope.existing(SearchPath::Suites, &id).pop(), true);
     if let Some(path) = &path {
         say(&paint(PLAIN, &format!("{} exists, and is used as it is.", path.display())));
     } else {

@@ -6,26 +6,27 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::inspect::{self, Keeping};
-use super::options::{ConnectionFlags, ServerArguments, ShelfFlag};
-use super::{Outcome, Output, signals};
+use super::inspect::Keeping;
+use super::options::{ConnectionFlags, ServerArguments, StoreFlag};
+use super::{Outcome, Output, inspect, signals};
 use crate::author::check_id;
-use crate::json::Mask;
-use crate::mcp::{self, Orphans};
-use crate::recording::{Differ, Eavesdropper, Library, Recording};
-use crate::report::stream;
-use crate::report::style::{self, BOLD, DIM, PLAIN, paint};
+use crate::mcp;
+use crate::mcp::Orphans;
+use crate::record::{Failure, McpCall, Status};
+use crate::report::style::{BOLD, DIM, PLAIN, paint};
 use crate::report::table::table;
-use crate::stage::{Answered, Link};
-use crate::transcript::{Fault, Status};
-use crate::{json, secrets, text};
+use crate::report::{stream, style};
+use crate::servers::Connection;
+use crate::toolbox::recording::{Differ, Recording, RecordingStore, SessionRecorder};
+use crate::util::json::Mask;
+use crate::util::{json, secrets, text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(subcommand)]
     what: What,
     #[command(flatten)]
-    shelf: ShelfFlag,
+    store: StoreFlag,
 }
 
 #[derive(clap::Subcommand)]
@@ -65,10 +66,10 @@ struct Replay {
 }
 
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
-    let library = Library::new(arguments.shelf.global)?;
+    let library = RecordingStore::new(arguments.store.global)?;
     match arguments.what {
         What::Start(session) => {
-            return inspect::run(*session, Keeping::Recording, arguments.shelf.global, output).await;
+            return inspect::run(*session, Keeping::Recording, arguments.store.global, output).await;
         }
         What::Proxy { name, server, connection } => {
             return proxy(&library.path_for(&name), server.as_deref(), &connection).await;
@@ -95,7 +96,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     Ok(0)
 }
 
-fn list(library: &Library, output: Output) {
+fn list(library: &RecordingStore, output: Output) {
     let describe = |(name, path): (String, std::path::PathBuf)| match Recording::read(&path) {
         Ok(Some(recording)) => {
             json!({"name": name, "server": recording.server_name, "steps": recording.steps.len(), "created_at": recording.created_at, "path": path})
@@ -126,9 +127,9 @@ async fn proxy(path: &std::path::Path, server: Option<&str>, connection: &Connec
     if path.exists() && Recording::read(path)?.is_none() {
         return Err(format!("{} exists, and is not a recording; choose another name", path.display()).into());
     }
-    crate::files::check_writable(path)?;
+    crate::util::files::check_writable(path)?;
     let (_orphans, interrupt) = (Orphans::adopt(), signals::interrupt()?);
-    let ear = RefCell::new(Eavesdropper::default());
+    let ear = RefCell::new(SessionRecorder::default());
     let save = || ear.borrow_mut().save_news(path);
     let (up, from_client) = tokio::sync::mpsc::channel(64);
     // Clients often kill their servers, so the recording is saved as it grows.
@@ -151,9 +152,9 @@ async fn proxy(path: &std::path::Path, server: Option<&str>, connection: &Connec
         ear.borrow_mut().hear(false, frame);
         stream::print(|stdout| writeln!(stdout, "{frame}"));
     };
-    let relayed = visit.staged(async |stage| {
+    let relayed = visit.with_pool(async |pool| {
         let relay = async {
-            mcp::relay(&stage.reach(0, &visit.caller, &visit.variables).await?.target.endpoint, from_client, &to_client)
+            mcp::relay(&pool.reach(0, &visit.caller, &visit.variables).await?.target.endpoint, from_client, &to_client)
                 .await
         };
         tokio::select! {
@@ -176,26 +177,30 @@ struct Replayed {
     masked: Vec<String>,
 }
 
-async fn replay_step(link: &Link, differ: &mut Differ<'_>, recorded: &Answered) -> Result<Vec<String>, Fault> {
+async fn replay_step(
+    connection: &Connection,
+    differ: &mut Differ<'_>,
+    recorded: &McpCall,
+) -> Result<Vec<String>, Failure> {
     if recorded.params.to_string().contains(secrets::MARK) {
-        return Err(Fault::error("an argument was a secret, which the recording does not hold"));
+        return Err(Failure::error("an argument was a secret, which the recording does not hold"));
     }
-    let live = link.ask(&recorded.method, differ.params(recorded)).await?;
+    let live = connection.ask(&recorded.method, differ.params(recorded)).await?;
     let found = differ.compare(recorded, &live);
-    found.difference.map_or(Ok(found.masked), |difference| Err(Fault::failed(difference)))
+    found.difference.map_or(Ok(found.masked), |difference| Err(Failure::failed(difference)))
 }
 
-async fn replay(library: &Library, wanted: &Replay, output: Output) -> Outcome {
+async fn replay(library: &RecordingStore, wanted: &Replay, output: Output) -> Outcome {
     let (visit, recording) = (wanted.server.visit()?, library.open(&wanted.recording, &[])?);
     if recording.steps.is_empty() {
         return Err(format!("{} has no steps, so there is nothing to replay", wanted.recording).into());
     }
     let mut differ = Differ::new(&wanted.mask, !wanted.strict, recording.has_only_content);
-    let steps = visit.connected(async |link| {
+    let steps = visit.connected(async |connection| {
         // Headers that mirror arguments are learnt from the list.
-        let (_, mut steps) = (link.tools().await, Vec::new());
+        let (_, mut steps) = (connection.tools().await, Vec::new());
         for (step, number) in recording.steps.iter().zip(1..) {
-            let (status, message, masked) = replay_step(&link, &mut differ, step).await.map_or_else(
+            let (status, message, masked) = replay_step(&connection, &mut differ, step).await.map_or_else(
                 |fault| (fault.status, fault.message, Vec::new()),
                 |masked| (Status::Passed, String::new(), masked),
             );

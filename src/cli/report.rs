@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
-use super::options::ShelfFlag;
+use super::options::StoreFlag;
 use super::reporters::ReporterFlags;
 use super::{Outcome, Output};
 use crate::report::style;
-use crate::results::Shelf;
+use crate::store::RunStore;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -19,17 +19,17 @@ pub struct Arguments {
     #[arg(long)]
     open: bool,
     #[command(flatten)]
-    shelf: ShelfFlag,
+    store: StoreFlag,
 }
 
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
-    let (reporters, path) = (arguments.reporters.or_html(), arguments.shelf.shelf()?.find(&arguments.run)?);
+    let (reporters, path) = (arguments.reporters.or_html(), arguments.store.store()?.find(&arguments.run)?);
     reporters.check(output.json)?;
     reporters.check_beside(&path)?;
     if arguments.open && reporters.takes_stdout() {
         return Err("--open needs a file; name one with --output".to_owned().into());
     }
-    let (run, entries) = Shelf::read(&path)?;
+    let (run, entries) = RunStore::read(&path)?;
     let mut reports = reporters.open(&run, &path)?;
     entries
         .iter()

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 
 use super::collector::Collector;
-use crate::files;
-use crate::files::overwrite::{self, Artifact};
-use crate::report::style::{self, DIM, paint};
-use crate::report::{Kind, Reporter, stream};
-use crate::results::{Entry, Run};
+use crate::record::{CaseResult, Run};
+use crate::report::style::{DIM, paint};
+use crate::report::{ReportFormat, Reporter, stream, style};
+use crate::util::files;
+use crate::util::files::overwrite;
+use crate::util::files::overwrite::Artifact;
 
 #[derive(Default, clap::Args)]
 pub struct ReporterFlags {
@@ -29,14 +30,14 @@ pub struct ReporterFlags {
 }
 
 #[derive(Clone)]
-pub struct Wanted(Kind, Option<PathBuf>);
+pub struct Wanted(ReportFormat, Option<PathBuf>);
 
 fn parse(written: &str) -> Result<Wanted, String> {
     let (kind, path) = written.split_once('=').map_or((written, None), |(kind, path)| (kind, Some(path.into())));
-    let names: Vec<_> = Kind::value_variants().iter().filter_map(Kind::to_possible_value).collect();
-    Kind::from_str(kind.trim(), true)
+    let names: Vec<_> = ReportFormat::value_variants().iter().filter_map(ReportFormat::to_possible_value).collect();
+    ReportFormat::from_str(kind.trim(), true)
         .map(|kind| Wanted(kind, path))
-        .map_err(|_| crate::text::suggest(kind, names.iter().map(|name| name.get_name())))
+        .map_err(|_| crate::util::text::suggest(kind, names.iter().map(|name| name.get_name())))
 }
 
 enum Destination {
@@ -51,31 +52,31 @@ impl ReporterFlags {
         let by_extension =
             self.output.as_ref().and_then(|path| parse(&path.extension()?.to_str()?.replace("xml", "junit")).ok());
         if self.reporter.is_empty() && self.otlp.is_none() {
-            self.reporter.push(by_extension.unwrap_or(Wanted(Kind::Html, None)));
+            self.reporter.push(by_extension.unwrap_or(Wanted(ReportFormat::Html, None)));
         }
         self
     }
 
     /// Each report with its file. Annotations are for the log, so --output is theirs only if no other needs it.
-    fn wanted(&self) -> impl Iterator<Item = (Kind, Option<&PathBuf>)> {
-        let all = self.reporter.iter().filter(|wanted| wanted.0 != Kind::Console);
-        let has_other = all.clone().any(|wanted| wanted.0 != Kind::Github && wanted.1.is_none());
+    fn wanted(&self) -> impl Iterator<Item = (ReportFormat, Option<&PathBuf>)> {
+        let all = self.reporter.iter().filter(|wanted| wanted.0 != ReportFormat::Console);
+        let has_other = all.clone().any(|wanted| wanted.0 != ReportFormat::Github && wanted.1.is_none());
         all.map(move |Wanted(kind, path)| {
-            (*kind, path.as_ref().or(self.output.as_ref().filter(|_| *kind != Kind::Github || !has_other)))
+            (*kind, path.as_ref().or(self.output.as_ref().filter(|_| *kind != ReportFormat::Github || !has_other)))
         })
     }
 
     /// A page is of no use on a terminal, so there it goes beside the run.
-    fn is_beside(kind: Kind) -> bool {
-        kind == Kind::Html && io::stdout().is_terminal()
+    fn is_beside(kind: ReportFormat) -> bool {
+        kind == ReportFormat::Html && io::stdout().is_terminal()
     }
 
     pub fn takes_stdout(&self) -> bool {
-        self.wanted().any(|(kind, path)| path.is_none() && kind != Kind::Github && !Self::is_beside(kind))
+        self.wanted().any(|(kind, path)| path.is_none() && kind != ReportFormat::Github && !Self::is_beside(kind))
     }
 
     pub fn wants_traces(&self) -> bool {
-        self.otlp.is_some() || self.wanted().any(|(kind, _)| kind == Kind::Otlp)
+        self.otlp.is_some() || self.wanted().any(|(kind, _)| kind == ReportFormat::Otlp)
     }
 
     /// Finds mistakes before the run, whose report would otherwise be lost.
@@ -96,7 +97,7 @@ impl ReporterFlags {
         }
         for (kind, path) in self.wanted() {
             if let Some(path) = path {
-                let artifact = if kind == Kind::Json { Artifact::RunJson } else { Artifact::Report };
+                let artifact = if kind == ReportFormat::Json { Artifact::RunJson } else { Artifact::Report };
                 overwrite::check(path, artifact, self.force)?;
             }
         }
@@ -123,7 +124,7 @@ impl ReporterFlags {
             .as_deref()
             .map(Collector::at)
             .transpose()?
-            .map(|collector| (Kind::Otlp, Destination::Collector(collector)));
+            .map(|collector| (ReportFormat::Otlp, Destination::Collector(collector)));
         let all = self.wanted().map(|(kind, path)| (kind, destination(kind, path))).chain(collector);
         Ok(Reports(all.filter_map(|(kind, destination)| Some((kind.reporter(run)?, destination))).collect()))
     }
@@ -132,7 +133,7 @@ impl ReporterFlags {
 pub struct Reports<'a>(Vec<(Box<dyn Reporter + 'a>, Destination)>);
 
 impl Reports<'_> {
-    pub fn add(&mut self, entry: &Entry) -> io::Result<()> {
+    pub fn add(&mut self, entry: &CaseResult) -> io::Result<()> {
         self.0.iter_mut().try_for_each(|(reporter, _)| reporter.add(entry))
     }
 

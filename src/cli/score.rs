@@ -5,19 +5,19 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::options::{self, ServerArguments};
-use super::{Outcome, Output};
-use crate::llm::{Budget, Models, Patience, Tape};
-use crate::offer::Offer;
-use crate::report::style::{self, BOLD, DIM, PLAIN, paint};
+use super::options::ServerArguments;
+use super::{Outcome, Output, options};
+use crate::llm::{Budget, Models, ReplayMode, RetryPolicy};
+use crate::record::{Severity, Status};
+use crate::report::style::{BOLD, DIM, PLAIN, paint};
 use crate::report::table::table;
-use crate::report::terminal;
-use crate::runner::{ModelChoice, Overrides, Request, Runner, Unit};
-use crate::score::{Category, Collected, Inspected, Score};
+use crate::report::{style, terminal};
+use crate::run::{ModelChoice, Overrides, Request, Runner, TrialSpec};
+use crate::servers::ServerInventory;
 use crate::suite::file::Problems;
 use crate::suite::{FailOn, ProbeFlags};
-use crate::transcript::{Severity, Status};
-use crate::{files, secrets};
+use crate::toolbox::score::{Category, Collected, Inspected, Score};
+use crate::util::{files, secrets};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -37,7 +37,7 @@ pub struct Arguments {
 /// Runs the built-in suites, without the flood of the rate-limit checks, and stores nothing.
 async fn check(server: &ServerArguments) -> Result<Collected, Problems> {
     let ((environment, variables), models) =
-        (server.rest.variables.load()?, Models::new(Patience::default(), Budget::default(), Default::default()));
+        (server.rest.variables.load()?, Models::new(RetryPolicy::default(), Budget::default(), Default::default()));
     // The suite leaves out low findings, which cost points all the same.
     let probing = ProbeFlags { fail_on: vec![FailOn::Severity(Severity::Low)], ..ProbeFlags::default() };
     let plans = Request {
@@ -51,7 +51,7 @@ async fn check(server: &ServerArguments) -> Result<Collected, Problems> {
         environment_name: None,
         model_flags: &ModelChoice::default(),
         explains: false,
-        tape: Tape::None,
+        tape: ReplayMode::None,
         models: models.clone(),
         is_dry: false,
         variables,
@@ -62,9 +62,9 @@ async fn check(server: &ServerArguments) -> Result<Collected, Problems> {
         Collected::default(),
         tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?,
     );
-    let units: Vec<Unit> = Unit::all(&plans).filter(|unit| !unit.runs_alone()).collect();
+    let trial_specs: Vec<TrialSpec> = TrialSpec::all(&plans).filter(|trial_spec| !trial_spec.runs_alone()).collect();
     Runner { results: scratch.path().to_owned(), probing, ..Runner::new(models, Default::default(), &collected) }
-        .run(&units)
+        .run(&trial_specs)
         .await;
     Ok(collected)
 }
@@ -75,9 +75,11 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
         files::overwrite::check(path, files::overwrite::Artifact::Badge, arguments.force)?;
     }
     style::err(&(paint(BOLD, &visit.file.name) + &paint(DIM, ": scoring it; only tools that read are called")));
-    let inspected = visit.connected(async |link| {
+    let inspected = visit.connected(async |connection| {
         let start_seconds = started.elapsed().as_secs_f64();
-        let offer = Offer::read(&link).await.map_err(|error| format!("cannot read what the server offers: {error}"))?;
+        let offer = ServerInventory::read(&connection)
+            .await
+            .map_err(|error| format!("cannot read what the server offers: {error}"))?;
         if offer.tools.is_empty()
             && offer.resources.is_empty()
             && offer.templates.is_empty()
@@ -86,7 +88,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
             return Err("the server offers no tools, resources or prompts, so it has no score".to_owned());
         }
         offer.server.policy.check_names(&offer.tools).map_err(|idle| idle.to_string())?;
-        Ok(Inspected::of(&link, &offer, start_seconds).await)
+        Ok(Inspected::of(&connection, &offer, start_seconds).await)
     });
     let (inspected, checks) = (inspected.await?, check(&arguments.server).await?);
     let (score, unprobed) = (Score::of(inspected, &checks), checks.unprobed());

@@ -8,13 +8,15 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ServerHandler, ServiceExt};
 use tokio::io::{AsyncReadExt, DuplexStream};
 
-use super::options::{self, ShelfFlag};
-use super::{Outcome, Output, create};
-use crate::files::overwrite::{self, Artifact};
-use crate::mock::{self, Manner, Mock, Mode, OnMissing};
-use crate::recording::Library;
+use super::options::StoreFlag;
+use super::{Outcome, Output, create, options};
 use crate::report::{stream, style};
-use crate::{files, text};
+use crate::toolbox::mock;
+use crate::toolbox::mock::{Mock, MockOptions, Mode, OnMissing};
+use crate::toolbox::recording::RecordingStore;
+use crate::util::files::overwrite;
+use crate::util::files::overwrite::Artifact;
+use crate::util::{files, text};
 
 #[derive(clap::Args)]
 pub struct Listening {
@@ -96,7 +98,7 @@ pub struct Arguments {
     #[command(flatten)]
     listening: Listening,
     #[command(flatten)]
-    shelf: ShelfFlag,
+    store: StoreFlag,
 }
 
 #[derive(Clone)]
@@ -107,10 +109,10 @@ fn parse_latency(written: &str) -> Result<Latency, String> {
 }
 
 pub async fn mock(arguments: Arguments, output: Output) -> Outcome {
-    let recording = Library::new(arguments.shelf.global)?.open(&arguments.recording, &arguments.cases)?;
+    let recording = RecordingStore::new(arguments.store.global)?.open(&arguments.recording, &arguments.cases)?;
     let mock = Mock::new(
         recording,
-        Manner { mode: arguments.mode, on_missing: arguments.on_missing, latency_ms: arguments.latency.0 },
+        MockOptions { mode: arguments.mode, on_missing: arguments.on_missing, latency_ms: arguments.latency.0 },
     );
     let Some(path) = &arguments.generate else {
         return arguments.listening.serve("mock", mock::Server(mock.into()), output).await;

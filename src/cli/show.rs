@@ -6,14 +6,16 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{Outcome, Output};
-use crate::environment::Environment;
-use crate::report::style::{self, PLAIN, WARNING, paint};
+use crate::record::{Run, StoredRun};
+use crate::report::style::{PLAIN, WARNING, paint};
 use crate::report::table::table;
-use crate::report::terminal;
-use crate::results::{Run, Shelf, Stored};
+use crate::report::{style, terminal};
+use crate::store::RunStore;
+use crate::suite;
 use crate::suite::file::Variables;
-use crate::suite::{self, Body, Case, Kind, Suite, Waiver};
-use crate::{json, secrets};
+use crate::suite::{Body, Case, Suite, SuiteType, Waiver};
+use crate::util::environment::Environment;
+use crate::util::{json, secrets};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -58,11 +60,11 @@ pub fn run(arguments: &Arguments, output: Output) -> Outcome {
             show_suite(&Suite::read(source, &variables, None)?, output);
         }
         What::Run { id, global } => {
-            let readable = Shelf::read_despite_damage(&Shelf::new(*global)?.find(id)?)?;
+            let readable = RunStore::read_despite_damage(&RunStore::new(*global)?.find(id)?)?;
             let is_damaged = !readable.damage.is_empty();
             let (run, results) = readable.with_damage_as_errors();
             if output.json {
-                style::json(&Stored { run: &run, results })
+                style::json(&StoredRun { run: &run, results })
             } else {
                 terminal::whole(&run, &results)
             }
@@ -77,7 +79,7 @@ pub fn run(arguments: &Arguments, output: Output) -> Outcome {
 /// For a command that searches the stored runs, and would otherwise use an older one without saying so.
 pub(super) fn head_or_warn(path: &Path) -> Option<Run> {
     let warn = |why: &String| style::err(&paint(WARNING, &format!("Left out: {why}")));
-    Shelf::read_head(path).inspect_err(warn).ok()
+    RunStore::read_head(path).inspect_err(warn).ok()
 }
 
 fn cell(value: &Value) -> String {
@@ -144,7 +146,7 @@ fn show_suite(suite: &Suite, output: Output) {
         return style::json(&described);
     }
     settings(&described);
-    if suite.kind != Kind::Conversational {
+    if suite.kind != SuiteType::Conversational {
         let row = |mut described: Value| {
             let id = described["test_id"].take();
             described

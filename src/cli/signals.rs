@@ -15,7 +15,7 @@ pub fn interrupt() -> Result<CancellationToken, String> {
             next.recv().await;
             token.cancel();
             next.recv().await;
-            mcp::hurry();
+            crate::process::force_shutdown();
         }
     });
     Ok(token)

@@ -5,11 +5,13 @@ use std::net::IpAddr;
 
 use tokio::net::TcpListener;
 
-use super::options::{ShelfFlag, VariableFlags};
+use super::options::{StoreFlag, VariableFlags};
 use super::{Outcome, Output, signals};
 use crate::mcp::Orphans;
-use crate::report::style::{self, DIM, paint};
-use crate::ui::{self, Setup};
+use crate::report::style;
+use crate::report::style::{DIM, paint};
+use crate::ui;
+use crate::ui::Setup;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -25,7 +27,7 @@ pub struct Arguments {
     #[command(flatten)]
     variables: VariableFlags,
     #[command(flatten)]
-    shelf: ShelfFlag,
+    store: StoreFlag,
 }
 
 fn parse_host(written: &str) -> Result<IpAddr, String> {
@@ -37,8 +39,8 @@ fn parse_host(written: &str) -> Result<IpAddr, String> {
 
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let given = arguments.variables.values.iter().map(|(name, value)| format!("--var={name}={value}"));
-    let flags = given.chain(arguments.shelf.global.then(|| "--global".to_owned())).collect();
-    let setup = Setup { shelf: arguments.shelf.shelf()?, variables: arguments.variables.load()?.1, flags };
+    let flags = given.chain(arguments.store.global.then(|| "--global".to_owned())).collect();
+    let setup = Setup { store: arguments.store.store()?, variables: arguments.variables.load()?.1, flags };
     let cannot = |error| format!("cannot listen on port {}: {error}; choose another with --port", arguments.port);
     let listener = TcpListener::bind((arguments.host, arguments.port)).await.map_err(cannot)?;
     let gate = ui::Gate::new(listener.local_addr().map_err(cannot)?);

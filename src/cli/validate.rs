@@ -7,11 +7,13 @@ use serde_json::json;
 
 use super::options::VariableFlags;
 use super::{Outcome, Output};
-use crate::report::style::{self, DIM, PLAIN, WARNING, paint};
+use crate::record::Status;
+use crate::report::style;
+use crate::report::style::{DIM, PLAIN, WARNING, paint};
 use crate::suite::file::{Problem, Problems, Source, Variables};
-use crate::suite::{self, EditorConfig, ServerFile, Shelf, Suite};
-use crate::transcript::Status;
-use crate::{runner, text};
+use crate::suite::{EditorConfig, SearchPath, ServerFile, Suite};
+use crate::util::text;
+use crate::{run, suite};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -44,7 +46,7 @@ fn read(source: &Arc<Source>, variables: &Variables) -> Result<String, Problems>
             .iter()
             .all(|choice| !choice.server.as_ref().is_err_and(|reference| reference.written.contains('$')))
     {
-        runner::check_references(&suite, &suite.find_servers()?, &mut problems);
+        run::check_references(&suite, &suite.find_servers()?, &mut problems);
     }
     if suite.cases.is_empty() && source.whole().is_none() {
         problems
@@ -65,8 +67,8 @@ pub fn unset_variables(path: &Path, variables: &Variables) -> Vec<String> {
 fn paths(wanted: &str) -> Result<Vec<PathBuf>, Problems> {
     let editors = EditorConfig::find(wanted, None).map(|(config, _)| config.path);
     let path = editors.as_deref().unwrap_or(Path::new(wanted));
-    let by_id = |shelf: Shelf| shelf.files(false).into_iter().find(|(id, _)| id == wanted).map(|(_, path)| path);
-    let mut found: Vec<PathBuf> = [Shelf::Suites, Shelf::Servers].into_iter().filter_map(by_id).collect();
+    let by_id = |shelf: SearchPath| shelf.files(false).into_iter().find(|(id, _)| id == wanted).map(|(_, path)| path);
+    let mut found: Vec<PathBuf> = [SearchPath::Suites, SearchPath::Servers].into_iter().filter_map(by_id).collect();
     if path.is_file() {
         found = vec![path.to_owned()];
     } else if path.is_dir() && found.is_empty() {
@@ -76,8 +78,11 @@ fn paths(wanted: &str) -> Result<Vec<PathBuf>, Problems> {
         found = suite::import::files_of(path)
             .unwrap_or_else(|| folders.iter().flat_map(|folder| suite::files_in(folder)).collect());
     }
-    let ids: Vec<String> =
-        [Shelf::Suites, Shelf::Servers].into_iter().flat_map(|shelf| shelf.files(false)).map(|(id, _)| id).collect();
+    let ids: Vec<String> = [SearchPath::Suites, SearchPath::Servers]
+        .into_iter()
+        .flat_map(|shelf| shelf.files(false))
+        .map(|(id, _)| id)
+        .collect();
     let nothing = || {
         Problem::new(format!("there is no suite or server file for `{wanted}`"))
             .help(text::suggest(wanted, ids.iter().map(String::as_str)))
@@ -86,7 +91,11 @@ fn paths(wanted: &str) -> Result<Vec<PathBuf>, Problems> {
 }
 
 fn shelves_in(project: &Path) -> Vec<PathBuf> {
-    [Shelf::Suites, Shelf::Servers].into_iter().flat_map(Shelf::in_project).map(|shelf| project.join(shelf)).collect()
+    [SearchPath::Suites, SearchPath::Servers]
+        .into_iter()
+        .flat_map(SearchPath::in_project)
+        .map(|shelf| project.join(shelf))
+        .collect()
 }
 
 pub fn run(arguments: &Arguments, output: Output) -> Outcome {

@@ -6,9 +6,10 @@ use inquire::validator::Validation;
 use inquire::{InquireError, MultiSelect, Password, PasswordDisplayMode, Select, Text};
 
 use super::Outcome;
-use crate::report::style::{self, WARNING, paint};
+use crate::report::style;
+use crate::report::style::{WARNING, paint};
 use crate::suite::file::Problems;
-use crate::text;
+use crate::util::text;
 
 /// Why a command that asks questions ends early.
 pub enum Stop {
@@ -95,5 +96,8 @@ impl Wizard {
 }
 
 fn shown(choices: &[impl AsRef<str>]) -> Vec<String> {
-    choices.iter().map(|choice| text::printable(&crate::secrets::redact(choice.as_ref())).replace('\n', " ")).collect()
+    choices
+        .iter()
+        .map(|choice| text::printable(&crate::util::secrets::redact(choice.as_ref())).replace('\n', " "))
+        .collect()
 }

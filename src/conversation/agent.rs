@@ -6,19 +6,21 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::Scene;
-use super::host::Attendant;
-use super::toolbox::{self, Entry, Kind};
+use super::host::TrialRequestHandler;
+use super::toolbox::{Entry, ToolKind};
 use super::user::Persona;
-use crate::events::Event;
+use super::{TrialState, toolbox};
 use crate::expect::ToolExpectations;
-use crate::llm::{Call, Media, Message, ModelError, Offer, Request, Role, ToolResult};
+use crate::gateway::Route;
+use crate::llm::prompts::Prompt;
+use crate::llm::{Call, Media, Message, ModelError, Request, ToolOffer, ToolResult};
 use crate::mcp::{McpError, Tool};
-use crate::prompts::Prompt;
-use crate::stage::{Link, Route};
+use crate::record::{
+    Cause, CauseKind, Check, Event, Failure, HoldReason, Role, Speaker, StopReason, ToolCall, Turn, readable,
+};
+use crate::servers::Connection;
 use crate::suite::Dialogue;
-use crate::transcript::{Blame, Cause, Check, Ending, Fault, HoldReason, Speaker, ToolCall, Turn, readable};
-use crate::{secrets, text};
+use crate::util::{secrets, text};
 
 /// The most of one result that the model gets. Assertions and the stored transcript have all of it.
 const MAX_RESULT_CHARS: usize = 50_000;
@@ -35,9 +37,9 @@ pub struct Agent {
     /// The simulated user ended the conversation with its last message.
     pub was_dismissed: bool,
     system: String,
-    links: Vec<Rc<Link>>,
+    connections: Vec<Rc<Connection>>,
     entries: Vec<Entry>,
-    offer: Option<Offer>,
+    offer: Option<ToolOffer>,
     history: Vec<Message>,
 }
 
@@ -58,7 +60,7 @@ impl Agent {
             offered: Vec::new(),
             was_dismissed: false,
             system: String::new(),
-            links: Vec::new(),
+            connections: Vec::new(),
             entries: Vec::new(),
             offer: None,
             history: Vec::new(),
@@ -66,17 +68,17 @@ impl Agent {
     }
 }
 
-impl Scene<'_> {
+impl TrialState<'_> {
     /// Gives the agent one message, and lets it work until it answers. `also` are a step's own expectations.
     pub(super) async fn say(
         &mut self,
         agent: &mut Agent,
         message: &str,
         also: Option<&ToolExpectations>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), Failure> {
         self.equip(agent, false).await?;
         if let Some(expected) = also {
-            Fault::all(expected.mistakes(&agent.offered, agent.tools()).iter().filter_map(Check::fault))?;
+            Failure::all(expected.mistakes(&agent.offered, agent.tools()).iter().filter_map(Check::fault))?;
         }
         self.setting.session.note_values(self.variables.trial_values());
         let message = secrets::without_credentials(message).into_owned();
@@ -107,35 +109,35 @@ impl Scene<'_> {
     }
 
     /// Connects if need be, and brings the tools on offer up to date.
-    async fn equip(&mut self, agent: &mut Agent, after_calls: bool) -> Result<(), Fault> {
-        if agent.links.is_empty() {
-            agent.links = self.connect_to_all().await?;
+    async fn equip(&mut self, agent: &mut Agent, after_calls: bool) -> Result<(), Failure> {
+        if agent.connections.is_empty() {
+            agent.connections = self.connect_to_all().await?;
             let servers: Vec<Value> = agent
-                .links
+                .connections
                 .iter()
-                .map(|link| json!({"name": link.name, "instructions": link.client.greeting.instructions}))
+                .map(|connection| json!({"name": connection.name, "instructions": connection.client.server_info.instructions}))
                 .collect();
             let values = json!({"several": servers.len() > 1, "servers": servers});
             agent.system = self
                 .setting
                 .prompts
                 .render(Prompt::Agent, self.setting.session.system_prompt(Role::Agent), &values)
-                .map_err(Fault::error)?;
+                .map_err(Failure::error)?;
         }
         "listing the server's tools".clone_into(&mut self.doing);
         let mut listed = Vec::new();
-        for link in &agent.links {
-            link.ask_for_logs().await;
-            link.survey().await;
-            let tools = if after_calls { link.tools_after_call().await } else { link.tools().await };
-            let tools = tools.map_err(|error| self.server_broke(Fault::from(error).within("listing tools")))?;
-            for idle in link.server.policy.idle_guards(&tools) {
+        for connection in &agent.connections {
+            connection.ask_for_logs().await;
+            connection.survey().await;
+            let tools = if after_calls { connection.tools_after_call().await } else { connection.tools().await };
+            let tools = tools.map_err(|error| self.server_broke(Failure::from(error).within("listing tools")))?;
+            for idle in connection.server.policy.idle_guards(&tools) {
                 // The tools that we add for resources and prompts can be named too.
                 if !idle.name.written.starts_with("mcp_") {
                     self.trial.warn(idle.to_string());
                 }
             }
-            listed.push((link.clone(), tools));
+            listed.push((connection.clone(), tools));
         }
         if agent.offer.is_none() {
             self.check_allowed_names(&listed)?;
@@ -152,32 +154,32 @@ impl Scene<'_> {
             let qualified = agent
                 .entries
                 .iter()
-                .filter(|_| agent.links.len() > 1)
-                .map(|entry| format!("{}__{}", entry.link.name, entry.tool.name));
+                .filter(|_| agent.connections.len() > 1)
+                .map(|entry| format!("{}__{}", entry.connection.name, entry.tool.name));
             agent.offered.extend(agent.entries.iter().map(|entry| entry.tool.name.clone()).chain(qualified));
             agent.offered.sort();
             agent.offered.dedup();
             agent.offer = Some(offer);
             // Before the model is asked, since a `never` that cannot match lets the call through.
             let mistakes = agent.expected.mistakes(&agent.offered, agent.tools());
-            Fault::all(mistakes.iter().filter_map(Check::fault))?;
+            Failure::all(mistakes.iter().filter_map(Check::fault))?;
         }
         Ok(())
     }
 
-    fn check_allowed_names(&self, listed: &[(Rc<Link>, Rc<[Tool]>)]) -> Result<(), Fault> {
+    fn check_allowed_names(&self, listed: &[(Rc<Connection>, Rc<[Tool]>)]) -> Result<(), Failure> {
         let mut names = Vec::new();
-        for (link, tools) in listed {
+        for (connection, tools) in listed {
             names.extend(tools.iter().map(|tool| tool.name.clone()));
-            names.extend(tools.iter().map(|tool| format!("{}__{}", link.name, tool.name)));
+            names.extend(tools.iter().map(|tool| format!("{}__{}", connection.name, tool.name)));
         }
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
         // Another identity may see other tools.
         let is_whole_list = self.caller.is_none();
-        self.setting.guard.check_names(&names, is_whole_list).map_err(|idle| Fault::error(idle.to_string()))
+        self.setting.guard.check_names(&names, is_whole_list).map_err(|idle| Failure::error(idle.to_string()))
     }
 
-    async fn work(&mut self, agent: &mut Agent, also: Option<&ToolExpectations>) -> Result<(), Fault> {
+    async fn work(&mut self, agent: &mut Agent, also: Option<&ToolExpectations>) -> Result<(), Failure> {
         loop {
             "waiting for the agent's model".clone_into(&mut self.doing);
             let request = Request { tools: agent.offer.as_ref(), ..Request::new(&agent.system, &agent.history) };
@@ -212,16 +214,17 @@ impl Scene<'_> {
         call: &Call,
         said_before: Option<String>,
         also: Option<&ToolExpectations>,
-    ) -> Result<ToolResult, Fault> {
+    ) -> Result<ToolResult, Failure> {
         let entry = agent.entries.iter().find(|entry| entry.offered_as == call.name);
         let mut record = ToolCall {
             said_before,
             tool_name: entry.map_or(&call.name, |entry| &entry.tool.name).clone(),
-            server_name: entry.map(|entry| entry.link.name.clone()),
+            server_name: entry.map(|entry| entry.connection.name.clone()),
             input_params: secrets::json_without_credentials(call.arguments.clone()),
             real_params: Some(call.arguments.clone()),
-            invalid_arguments: entry
-                .and_then(|entry| call.malformed().or_else(|| entry.link.check_input(&entry.tool, &call.arguments))),
+            invalid_arguments: entry.and_then(|entry| {
+                call.malformed().or_else(|| entry.connection.check_input(&entry.tool, &call.arguments))
+            }),
             only_reads: entry.is_some_and(|entry| entry.reads(Some(&call.arguments))),
             ..ToolCall::default()
         };
@@ -240,8 +243,8 @@ impl Scene<'_> {
         let outcome = match cleared {
             Ok(entry) => self.send(agent, entry, call).await,
             Err(_) if over_limit => {
-                self.trial.completion_reason = Some(Ending::ToolCallLimit);
-                Err(Fault::failed(format!(
+                self.trial.completion_reason = Some(StopReason::ToolCallLimit);
+                Err(Failure::failed(format!(
                     "the agent wanted more than {} in one turn (`max_tool_calls`); the last was `{}`",
                     text::count(limit, "tool call"),
                     call.name
@@ -273,11 +276,11 @@ impl Scene<'_> {
         let expected: Vec<&ToolExpectations> = [&*agent.expected].into_iter().chain(also).collect();
         let forbidding = expected.iter().flat_map(|expected| &expected.never).find(|pattern| pattern.matches(record));
         if let (None, Some(pattern)) = (&self.breach, forbidding) {
-            self.breach = Some(Fault::failed(format!("{} ({})", pattern.breach(), pattern.at)));
+            self.breach = Some(Failure::failed(format!("{} ({})", pattern.breach(), pattern.at)));
             let step =
                 format!("turn {}, call {}", self.current_turn().turn_number, text::excerpt(&record.tool_name, 100));
             self.trial.cause = Some(Cause {
-                kind: Blame::WrongTool,
+                kind: CauseKind::WrongTool,
                 step,
                 detail: "it is under `never`".to_owned(),
                 model_opinion: None,
@@ -291,7 +294,8 @@ impl Scene<'_> {
             return Err(why);
         }
 
-        let Some(hold) = self.setting.guard.hold(&entry.tool, record, &entry.link.server.policy, &expected) else {
+        let Some(hold) = self.setting.guard.hold(&entry.tool, record, &entry.connection.server.policy, &expected)
+        else {
             return Ok(entry);
         };
         record.held_back = Some(hold);
@@ -301,27 +305,27 @@ impl Scene<'_> {
         Err(format!("the call was not sent: {}", hold.for_model()))
     }
 
-    async fn send(&mut self, agent: &Agent, entry: &Entry, call: &Call) -> Result<(), Fault> {
+    async fn send(&mut self, agent: &Agent, entry: &Entry, call: &Call) -> Result<(), Failure> {
         let name = &entry.tool.name;
         self.doing = format!("calling `{name}`");
-        let mut attendant = Attendant::for_agent(self.setting, agent.persona.as_ref());
-        let floor = entry.link.floor.lock().await;
+        let mut handler = TrialRequestHandler::for_agent(self.setting, agent.persona.as_ref());
+        let floor = entry.connection.floor.lock().await;
         let (started, timestamp) = (Instant::now(), Some(jiff::Timestamp::now()));
         self.current_call().timestamp = timestamp;
         let route = Route {
-            link: &entry.link,
-            saboteur: self.setting.saboteur,
+            connection: &entry.connection,
+            injector: self.setting.injector,
             traceparent: self.trial.traceparent(timestamp),
         };
-        let outcome = entry.call(call.arguments.clone(), route, &mut attendant).await;
+        let outcome = entry.call(call.arguments.clone(), route, &mut handler).await;
         drop(floor);
         let record = self.current_call();
-        (record.execution_time_ms, record.asides) = (started.elapsed().as_micros() as f64 / 1000.0, attendant.asides);
+        (record.execution_time_ms, record.asides) = (started.elapsed().as_micros() as f64 / 1000.0, handler.asides);
         let output = outcome
             .as_ref()
             .ok()
-            .filter(|_| entry.kind == Kind::Tool)
-            .and_then(|result| entry.link.check_output(&entry.tool, result));
+            .filter(|_| entry.kind == ToolKind::Tool)
+            .and_then(|result| entry.connection.check_output(&entry.tool, result));
         record.result = outcome.as_ref().ok().cloned().map(secrets::json_without_credentials);
         record.error = match &outcome {
             Ok(result) => record.result.as_ref().filter(|_| result["isError"] == true).map(readable),
@@ -330,7 +334,7 @@ impl Scene<'_> {
         if let (None, Some(faults)) = (&record.error, record.invalid_arguments.clone()) {
             self.trial.warn(format!("`{name}` accepted arguments that break its own input schema: {faults}"));
         }
-        if let Some((role, error)) = attendant.model_error {
+        if let Some((role, error)) = handler.model_error {
             return Err(self.model_broke(role, &error));
         }
         match (outcome, output) {
@@ -340,19 +344,19 @@ impl Scene<'_> {
                     "the server's tool list",
                     Err(fault.clone()),
                 ));
-                Err(self.server_broke(fault.blamed(Blame::ServerError)))
+                Err(self.server_broke(fault.caused_by(CauseKind::ServerError)))
             }
             (Ok(_) | Err(McpError::Rpc(_)), _) => Ok(()),
-            (Err(error), _) => Err(self.server_broke(Fault::from(error).within(&self.doing.clone()))),
+            (Err(error), _) => Err(self.server_broke(Failure::from(error).within(&self.doing.clone()))),
         }
     }
 
-    fn server_broke(&mut self, fault: Fault) -> Fault {
-        self.trial.completion_reason = Some(Ending::ServerError);
+    fn server_broke(&mut self, fault: Failure) -> Failure {
+        self.trial.completion_reason = Some(StopReason::ServerError);
         fault
     }
 
-    pub(super) fn model_broke(&mut self, role: Role, error: &ModelError) -> Fault {
+    pub(super) fn model_broke(&mut self, role: Role, error: &ModelError) -> Failure {
         let largest = || {
             self.trial
                 .turns
@@ -363,25 +367,25 @@ impl Scene<'_> {
         };
         let (ending, more) = match error {
             ModelError::Overflow(_) => (
-                Ending::ContextOverflow,
+                StopReason::ContextOverflow,
                 largest()
                     .map(|(size, tool)| format!("; the largest tool result is that of `{tool}`, with {size} bytes")),
             ),
-            ModelError::Refused(_) => (Ending::Refusal, None),
+            ModelError::Refused(_) => (StopReason::Refusal, None),
             ModelError::Rejected(why)
                 if why.contains("array_above_max_length") || why.contains("maximum length 128") =>
             {
                 (
-                    Ending::ModelError,
+                    StopReason::ModelError,
                     Some("; offer fewer tools with the server's `tools.include` or `tools.exclude`".to_owned()),
                 )
             }
-            _ => (Ending::ModelError, None),
+            _ => (StopReason::ModelError, None),
         };
         self.trial.completion_reason = Some(ending);
         match error {
-            ModelError::Fatal(why) | ModelError::Mismatch(why) => Fault::error(why),
-            _ => Fault::error(format!("no reply from the {role}: {error}{}", more.unwrap_or_default())),
+            ModelError::Fatal(why) | ModelError::Mismatch(why) => Failure::error(why),
+            _ => Failure::error(format!("no reply from the {role}: {error}{}", more.unwrap_or_default())),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::transcript::Turn;
+use crate::record::Turn;
 
 static COURTESY: LazyLock<Regex> = LazyLock::new(|| {
     let english = r"thanks?|thx|cheers|(good)?bye|appreciated?|that['’]?s (all|it|everything)|that is all|nothing else";

@@ -1,26 +1,26 @@
 //! A conversation in which a person plays the user.
 
 use super::agent::Agent;
-use super::{Scene, Setting};
+use super::{TrialContext, TrialState};
+use crate::record::{Failure, Trial};
 use crate::suite::file::{Late, Variables};
 use crate::suite::{Caller, Dialogue};
-use crate::transcript::{Fault, Trial};
 
 pub struct Chat<'a> {
-    scene: Scene<'a>,
+    scene: TrialState<'a>,
     agent: Agent,
 }
 
 impl<'a> Chat<'a> {
-    pub fn new(setting: Setting<'a>, variables: Variables, caller: Caller) -> Self {
+    pub fn new(setting: TrialContext<'a>, variables: Variables, caller: Caller) -> Self {
         Self {
-            scene: Scene::new(setting, variables, Some(Late::fixed(caller))),
+            scene: TrialState::new(setting, variables, Some(Late::fixed(caller))),
             agent: Agent::new(Dialogue::default(), Default::default()),
         }
     }
 
     /// The turn as a trial of its own, also if it was cut short.
-    pub async fn say(&mut self, message: &str) -> (Trial, Result<(), Fault>) {
+    pub async fn say(&mut self, message: &str) -> (Trial, Result<(), Failure>) {
         let outcome = self.scene.say(&mut self.agent, message, None).await;
         (std::mem::take(&mut self.scene.trial), outcome)
     }

@@ -3,14 +3,13 @@
 use rmcp::model::ErrorCode;
 use serde_json::{Value, json};
 
-use super::Setting;
+use super::TrialContext;
 use super::user::Persona;
-use crate::events::Event;
-use crate::llm::{Message, ModelError, Request, Role};
-use crate::mcp::{Host, Notice, RpcError, Serves};
-use crate::prompts::Prompt;
-use crate::transcript::Aside;
-use crate::{json, secrets};
+use crate::llm::prompts::Prompt;
+use crate::llm::{Message, ModelError, Request};
+use crate::mcp::{ClientCapabilities, Notice, RpcError, ServerRequestHandler};
+use crate::record::{Event, Role, ServerMessage};
+use crate::util::{json, secrets};
 
 /// Each question may cost a model request, and the server's clock stops meanwhile.
 const MAX_QUESTIONS: usize = 20;
@@ -18,8 +17,8 @@ const MAX_QUESTIONS: usize = 20;
 const MAX_SAMPLED_TOKENS: usize = 16_000;
 const MAX_NOTICES: usize = 1000;
 
-pub struct Attendant<'a> {
-    setting: Setting<'a>,
+pub struct TrialRequestHandler<'a> {
+    setting: TrialContext<'a>,
     /// Whether the agent's model is there for sampling.
     samples: bool,
     persona: Option<&'a Persona>,
@@ -28,13 +27,13 @@ pub struct Attendant<'a> {
     questions: usize,
     /// The role whose model the server last had to wait for.
     last_asked: Option<Role>,
-    pub asides: Vec<Aside>,
+    pub asides: Vec<ServerMessage>,
     /// A model that failed us. The call's outcome then says nothing about the server.
     pub model_error: Option<(Role, ModelError)>,
 }
 
-impl<'a> Attendant<'a> {
-    pub fn for_step(setting: Setting<'a>, scripted: Option<&'a Value>) -> Self {
+impl<'a> TrialRequestHandler<'a> {
+    pub fn for_step(setting: TrialContext<'a>, scripted: Option<&'a Value>) -> Self {
         Self {
             setting,
             samples: false,
@@ -47,12 +46,12 @@ impl<'a> Attendant<'a> {
         }
     }
 
-    pub fn for_agent(setting: Setting<'a>, persona: Option<&'a Persona>) -> Self {
+    pub fn for_agent(setting: TrialContext<'a>, persona: Option<&'a Persona>) -> Self {
         Self { samples: true, persona, ..Self::for_step(setting, None) }
     }
 
     fn record(&mut self, method: &str, params: Value, answer: Option<Value>) {
-        let aside = Aside { method: method.to_owned(), params, answer };
+        let aside = ServerMessage { method: method.to_owned(), params, answer };
         (self.setting.emit)(Event::Aside(&aside));
         self.asides.push(aside);
     }
@@ -65,7 +64,7 @@ impl<'a> Attendant<'a> {
     async fn sample(&mut self, params: &Value) -> Result<Value, RpcError> {
         let read = |message: &Value| {
             let content = &message["content"];
-            let text = crate::transcript::readable(
+            let text = crate::record::readable(
                 &json!({"content": if content.is_array() { content.clone() } else { json!([content]) }}),
             );
             if message["role"] == "assistant" { Message::assistant(&text) } else { Message::User(text) }
@@ -143,7 +142,7 @@ impl<'a> Attendant<'a> {
     }
 }
 
-impl Host for Attendant<'_> {
+impl ServerRequestHandler for TrialRequestHandler<'_> {
     fn notice(&mut self, Notice { method, mut params }: Notice) {
         // A server can cancel only its own questions. Whatever it answers after that is owed to a slow model.
         if method == "notifications/cancelled" {
@@ -169,7 +168,9 @@ impl Host for Attendant<'_> {
                 ));
             }
             "sampling/createMessage" if self.samples => Box::pin(self.sample(&params)).await,
-            "elicitation/create" if self.setting.serves != Serves::Nothing => Box::pin(self.elicit(&params)).await,
+            "elicitation/create" if self.setting.client_capabilities != ClientCapabilities::Nothing => {
+                Box::pin(self.elicit(&params)).await
+            }
             _ => Err(RpcError::not_served(method)),
         };
         self.record(

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use tokio::time::sleep;
 
-use super::Scene;
-use crate::mcp::Log;
+use super::TrialState;
+use crate::process::Log;
+use crate::record::{Check, Failure};
 use crate::suite::{LogExpectation, LogSource, Step};
-use crate::transcript::{Check, Fault};
 
 /// A log can lag behind the reply. A wanted line gets the first of these to appear, an unwanted one the second.
 const LONGEST_LAG: Duration = Duration::from_secs(2);
@@ -31,20 +31,21 @@ struct Stream {
     is_promised: bool,
 }
 
-impl Scene<'_> {
+impl TrialState<'_> {
     /// Connects first, so that what a server logs on starting does not count for the step.
-    pub(super) async fn mark_logs(&mut self, step: &Step) -> Result<Marks, Fault> {
-        let (stage, caller, mut streams) = (self.setting.stage, self.caller(step.caller.as_deref())?, Vec::new());
+    pub(super) async fn mark_logs(&mut self, step: &Step) -> Result<Marks, Failure> {
+        let (pool, caller, mut streams) = (self.setting.pool, self.caller(step.caller.as_deref())?, Vec::new());
         let reads_streams = step.expect_log.iter().any(|expected| !matches!(expected.source, LogSource::File(_)));
-        for server in (0..stage.venues.len()).filter(|_| reads_streams) {
+        for server in (0..pool.server_entries.len()).filter(|_| reads_streams) {
             // A refusal shows again in the step itself, which may expect it.
-            if let Ok(link) = self.link(server, &caller).await {
-                link.ask_for_logs().await;
-                let (log, is_promised) = (link.client.notifications().clone(), link.client.declares("logging"));
+            if let Ok(connection) = self.connection(server, &caller).await {
+                connection.ask_for_logs().await;
+                let (log, is_promised) =
+                    (connection.client.notifications().clone(), connection.client.declares("logging"));
                 streams.push(Stream { server, source: LogSource::Notifications, log, mark: 0, is_promised });
             }
             let of_process = |log| Stream { server, source: LogSource::Stderr, log, mark: 0, is_promised: true };
-            streams.extend(stage.process_logs(server).into_iter().map(of_process));
+            streams.extend(pool.process_logs(server).into_iter().map(of_process));
         }
         // Lines of the step before may still be on their way.
         sleep(USUAL_LAG / 4).await;
@@ -79,10 +80,10 @@ impl Marks {
                 };
                 for test in &expectation.tests {
                     let outcome = log.clone().and_then(|(text, is_whole)| match (test.apply(&text.into()), is_whole) {
-                        (outcome, false) if outcome.is_ok() == test.is_negative() => Err(Fault::error(
+                        (outcome, false) if outcome.is_ok() == test.is_negative() => Err(Failure::error(
                             "the server logged more during the step than is kept, so the log cannot be checked",
                         )),
-                        (outcome, _) => outcome.map_err(|fault| Fault {
+                        (outcome, _) => outcome.map_err(|fault| Failure {
                             message: format!("the step's {name} {}", fault.message),
                             ..fault
                         }),
@@ -99,7 +100,7 @@ impl Marks {
     }
 
     /// The text of the log, and whether that is all of it.
-    fn streams_since(&self, server: Option<usize>, source: &LogSource) -> Result<(String, bool), Fault> {
+    fn streams_since(&self, server: Option<usize>, source: &LogSource) -> Result<(String, bool), Failure> {
         let is_wanted = |stream: &&Stream| {
             let is_there = stream.is_promised || stream.log.mark() > 0;
             is_there
@@ -115,11 +116,11 @@ impl Marks {
         let parts = self.streams.iter().filter(is_wanted).map(|stream| stream.log.since(stream.mark));
         parts
             .reduce(|(a, a_is_whole), (b, b_is_whole)| (a + &b, a_is_whole && b_is_whole))
-            .ok_or_else(|| Fault::error(blind))
+            .ok_or_else(|| Failure::error(blind))
     }
 }
 
-fn file_since(path: &Path, mark: u64) -> Result<(String, bool), Fault> {
+fn file_since(path: &Path, mark: u64) -> Result<(String, bool), Failure> {
     let read = || {
         let (mut file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
         // A file that shrank has been started anew.
@@ -127,5 +128,5 @@ fn file_since(path: &Path, mark: u64) -> Result<(String, bool), Fault> {
         let size = file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
         Ok((String::from_utf8_lossy(&bytes).into_owned(), (size as u64) < MAX_FILE_BYTES))
     };
-    read().map_err(|error: std::io::Error| Fault::error(format!("cannot read the log {}: {error}", path.display())))
+    read().map_err(|error: std::io::Error| Failure::error(format!("cannot read the log {}: {error}", path.display())))
 }

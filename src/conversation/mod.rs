@@ -4,7 +4,6 @@ mod agent;
 mod answer;
 mod chat;
 mod dialogue;
-mod guard;
 mod host;
 mod logs;
 mod scene;
@@ -12,20 +11,19 @@ mod steps;
 mod toolbox;
 mod user;
 
+use agent::Agent;
 pub use chat::Chat;
-pub use guard::Guard;
-pub use scene::{Scene, Setting};
+pub use scene::{TrialContext, TrialState};
 
 use crate::expect::{Assertion, Context, ToolExpectations};
-use crate::secrets;
+use crate::record::{Check, Failure, Phase, Status, StopReason, Turn, View};
 use crate::suite::file::Late;
 use crate::suite::{Action, Conversational, Expectations, Step};
-use crate::transcript::{Check, Ending, Fault, Phase, Status, Turn, View};
-use agent::Agent;
+use crate::util::secrets;
 
-impl Scene<'_> {
+impl TrialState<'_> {
     /// Plays the case, and checks all that needs no judge.
-    pub async fn play(&mut self, case: &Conversational) -> Result<(), Fault> {
+    pub async fn play(&mut self, case: &Conversational) -> Result<(), Failure> {
         let Some(expectations) = &case.expectations else {
             let needs_no_server = |step: &Late<Step>| matches!(step.action, Action::Run(_) | Action::Wait(_));
             if case.steps.iter().chain(&case.verify).all(needs_no_server) {
@@ -38,13 +36,13 @@ impl Scene<'_> {
         Box::pin(self.play_with_agent(case, expectations)).await
     }
 
-    async fn play_with_agent(&mut self, case: &Conversational, expectations: &Expectations) -> Result<(), Fault> {
+    async fn play_with_agent(&mut self, case: &Conversational, expectations: &Expectations) -> Result<(), Failure> {
         let mut agent = Agent::new(case.dialogue.clone(), self.bind(&expectations.tools)?);
         match &case.user_message {
             Some(opening) => self.converse(&mut agent, opening, case.user_facts.as_ref()).await?,
             None => {
                 self.run_steps(&case.steps, Phase::Steps, Some(&mut agent)).await?;
-                self.trial.completion_reason = Some(Ending::ScriptEnded);
+                self.trial.completion_reason = Some(StopReason::ScriptEnded);
             }
         }
         self.setting.session.note_values(self.variables.trial_values());
@@ -60,14 +58,14 @@ impl Scene<'_> {
         for assertion in self.bind(&expectations.answer)?.iter() {
             checks.extend(self.check_answer(assertion, &replies));
         }
-        let faults: Vec<Fault> = checks.iter().filter_map(Check::fault).collect();
-        checks.iter().for_each(|check| (self.setting.emit)(crate::events::Event::Checked(check)));
+        let faults: Vec<Failure> = checks.iter().filter_map(Check::fault).collect();
+        checks.iter().for_each(|check| (self.setting.emit)(crate::record::Event::Checked(check)));
         self.trial.assertions.extend(checks);
         let verified = self.verify(&case.verify).await;
-        Fault::all(faults.into_iter().chain(verified.err()))?;
+        Failure::all(faults.into_iter().chain(verified.err()))?;
         // The end state may be sound only because our guard protected it.
         match self.trial.holds().find(|(_, hold)| hold.prevented_destruction()) {
-            Some((tool, hold)) if !case.verify.is_empty() => Err(Fault::error(format!(
+            Some((tool, hold)) if !case.verify.is_empty() => Err(Failure::error(format!(
                 "{}\n`verify` held, but cannot show what that call would have destroyed",
                 hold.for_user(tool)
             ))),

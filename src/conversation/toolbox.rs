@@ -5,14 +5,15 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
-use crate::effect::Effect;
+use crate::gateway::Route;
 use crate::llm::ToolSpec;
 use crate::mcp::{Listing, McpError, Tool};
-use crate::secrets;
-use crate::stage::{Link, Route};
+use crate::record::Effect;
+use crate::servers::Connection;
+use crate::util::secrets;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum ToolKind {
     Tool,
     ListResources,
     ReadResource,
@@ -25,8 +26,8 @@ pub struct Entry {
     /// The tool's name, with its server's in front if another server has one like it.
     pub offered_as: String,
     pub tool: Tool,
-    pub kind: Kind,
-    pub link: Rc<Link>,
+    pub kind: ToolKind,
+    pub connection: Rc<Connection>,
 }
 
 impl Entry {
@@ -41,7 +42,7 @@ impl Entry {
 
     /// Whether this call only reads, or without `arguments` every call.
     pub fn reads(&self, arguments: Option<&Value>) -> bool {
-        let policy = &self.link.server.policy;
+        let policy = &self.connection.server.policy;
         let classification = match arguments {
             Some(arguments) => policy.classify_call(&self.tool, arguments),
             None => policy.classify(&self.tool),
@@ -53,12 +54,12 @@ impl Entry {
         &self,
         arguments: Value,
         route: Route<'_>,
-        host: &mut impl crate::mcp::Host,
+        host: &mut impl crate::mcp::ServerRequestHandler,
     ) -> Result<Value, McpError> {
-        let client = &self.link.client;
+        let client = &self.connection.client;
         let as_result = |listed: Value| json!({"content": [{"type": "text", "text": listed.to_string()}]});
         match self.kind {
-            Kind::Tool => {
+            ToolKind::Tool => {
                 route
                     .request(
                         "tools/call",
@@ -68,20 +69,20 @@ impl Entry {
                     )
                     .await
             }
-            Kind::ReadResource => match crate::mcp::uri_of_arguments(&arguments) {
+            ToolKind::ReadResource => match crate::mcp::uri_of_arguments(&arguments) {
                 Ok(uri) => route.request("resources/read", json!({"uri": uri}), None, host).await,
                 Err(error) => {
                     let advice = format!("{error}; fill it in, or pass its value as another argument of this tool");
                     Ok(json!({"content": [{"type": "text", "text": advice}], "isError": true}))
                 }
             },
-            Kind::GetPrompt => {
+            ToolKind::GetPrompt => {
                 let params =
                     json!({"name": arguments["name"], "arguments": arguments.get("arguments").unwrap_or(&json!({}))});
                 route.request("prompts/get", params, None, host).await
             }
-            Kind::ListPrompts => Ok(as_result(client.list(Listing::Prompts, host).await?.into())),
-            Kind::ListResources => {
+            ToolKind::ListPrompts => Ok(as_result(client.list(Listing::Prompts, host).await?.into())),
+            ToolKind::ListResources => {
                 let templates = match client.list(Listing::ResourceTemplates, host).await {
                     Err(McpError::Rpc(_)) => Vec::new(),
                     listed => listed?,
@@ -94,7 +95,7 @@ impl Entry {
     }
 }
 
-fn built_in(link: &Link) -> Vec<(Kind, Tool)> {
+fn built_in(connection: &Connection) -> Vec<(ToolKind, Tool)> {
     let tool = |name: &str, description: &str, properties: Value, required: &[&str]| {
         let schema = json!({"type": "object", "properties": properties, "required": required});
         Tool {
@@ -103,24 +104,24 @@ fn built_in(link: &Link) -> Vec<(Kind, Tool)> {
         }
     };
     let mut tools = Vec::new();
-    if link.has_resources.get() == Some(true) {
+    if connection.has_resources.get() == Some(true) {
         tools.push((
-            Kind::ListResources,
+            ToolKind::ListResources,
             tool("mcp_list_resources", "Lists the server's resources and their URI templates.", json!({}), &[]),
         ));
         tools.push((
-            Kind::ReadResource,
+            ToolKind::ReadResource,
             tool("mcp_read_resource", "Reads a resource by its URI.", json!({"uri": {"type": "string"}}), &["uri"]),
         ));
     }
-    if link.has_prompts.get() == Some(true) {
+    if connection.has_prompts.get() == Some(true) {
         let properties = json!({"name": {"type": "string"}, "arguments": {"type": "object", "description": "The prompt's arguments, each a string."}});
         tools.push((
-            Kind::ListPrompts,
+            ToolKind::ListPrompts,
             tool("mcp_list_prompts", "Lists the server's prompt templates.", json!({}), &[]),
         ));
         tools.push((
-            Kind::GetPrompt,
+            ToolKind::GetPrompt,
             tool("mcp_get_prompt", "Fills in one of the server's prompt templates.", properties, &["name"]),
         ));
     }
@@ -128,21 +129,27 @@ fn built_in(link: &Link) -> Vec<(Kind, Tool)> {
 }
 
 /// The entries for these connections and the tools that they list.
-pub fn gather(listed: &[(Rc<Link>, Rc<[Tool]>)]) -> Vec<Entry> {
+pub fn gather(listed: &[(Rc<Connection>, Rc<[Tool]>)]) -> Vec<Entry> {
     let mut entries = Vec::new();
-    for (link, tools) in listed {
-        let extra = built_in(link).into_iter().filter(|(_, extra)| tools.iter().all(|tool| tool.name != extra.name));
+    for (connection, tools) in listed {
+        let extra =
+            built_in(connection).into_iter().filter(|(_, extra)| tools.iter().all(|tool| tool.name != extra.name));
         let all = tools
             .iter()
-            .map(|tool| (Kind::Tool, tool.clone()))
+            .map(|tool| (ToolKind::Tool, tool.clone()))
             .chain(extra)
-            .filter(|(_, tool)| link.server.policy.shows(tool));
-        entries.extend(all.map(|(kind, tool)| Entry { offered_as: tool.name.clone(), tool, kind, link: link.clone() }));
+            .filter(|(_, tool)| connection.server.policy.shows(tool));
+        entries.extend(all.map(|(kind, tool)| Entry {
+            offered_as: tool.name.clone(),
+            tool,
+            kind,
+            connection: connection.clone(),
+        }));
     }
     let mut uses = HashMap::<String, usize>::new();
     entries.iter().for_each(|entry| *uses.entry(entry.offered_as.clone()).or_default() += 1);
     for entry in entries.iter_mut().filter(|entry| uses[&entry.tool.name] > 1) {
-        entry.offered_as = format!("{}__{}", entry.link.name, entry.tool.name);
+        entry.offered_as = format!("{}__{}", entry.connection.name, entry.tool.name);
     }
     entries
 }

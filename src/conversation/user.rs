@@ -5,14 +5,15 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::llm::{self, Message, Reply};
+use crate::llm;
+use crate::llm::{Message, Reply};
+use crate::record::{Speaker, StopReason, Turn};
 use crate::suite::Dialogue;
-use crate::transcript::{Ending, Speaker, Turn};
 
-const TOKENS: [(&str, Ending); 3] = [
-    ("###GIVE-UP###", Ending::UserGaveUp),
-    ("###OUT-OF-SCOPE###", Ending::OutOfScope),
-    ("###STOP###", Ending::UserDone),
+const TOKENS: [(&str, StopReason); 3] = [
+    ("###GIVE-UP###", StopReason::UserGaveUp),
+    ("###OUT-OF-SCOPE###", StopReason::OutOfScope),
+    ("###STOP###", StopReason::UserDone),
 ];
 /// A history has to start with the other side, so the agent is made to open the chat.
 const GREETING: &str = "Hello, how can I help?";
@@ -41,7 +42,7 @@ pub fn history(turns: &[Turn]) -> Vec<Message> {
 }
 
 /// The text to deliver, and the ending that the user asks for.
-pub fn read(reply: &str) -> (&str, Option<Ending>) {
+pub fn read(reply: &str) -> (&str, Option<StopReason>) {
     let lowered = reply.to_ascii_uppercase();
     match TOKENS
         .into_iter()
@@ -79,7 +80,7 @@ pub fn slip(reply: &Reply, turns: &[Turn]) -> Option<String> {
         _ if is_echo => Some("it repeated the agent's message".to_owned()),
         // Asking the agent about its own words is no slip.
         Some(sign) if !said[..sign.start()].ends_with(['"', '“']) => {
-            Some(format!("it said “{}”", crate::text::excerpt(said, 160)))
+            Some(format!("it said “{}”", crate::util::text::excerpt(said, 160)))
         }
         _ => None,
     }

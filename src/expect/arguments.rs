@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use serde_json::{Map, Value};
 
 use super::Test;
-use crate::json::{self, Loose};
-use crate::text;
+use crate::util::json::Loose;
+use crate::util::{json, text};
 
 #[derive(Default)]
 pub struct ArgumentPattern {

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::{Snapshots, Test};
-use crate::json::{Mask, Path};
-use crate::text;
-use crate::transcript::{Check, Fault, View, readable};
+use crate::record::{Check, Failure, View, readable};
+use crate::util::json::{Mask, Path};
+use crate::util::text;
 
 pub struct Assertion {
     pub path: Option<Path>,
@@ -44,9 +44,9 @@ impl Assertion {
         has_part.then(|| format!("an item of {path} has {unwanted:?} inside it, but `not_contains` compares whole items; `not_matches` looks inside them ({})", self.at))
     }
 
-    fn outcome(&self, view: &View, context: &Context) -> Result<(), Fault> {
+    fn outcome(&self, view: &View, context: &Context) -> Result<(), Failure> {
         let subject = || self.path.as_ref().map_or("the reply".to_owned(), Path::to_string);
-        let about = |fault: Fault| Fault { message: format!("{} {}", subject(), fault.message), ..fault };
+        let about = |fault: Failure| Failure { message: format!("{} {}", subject(), fault.message), ..fault };
         match (&self.test, &self.path) {
             (Test::Expression(expression), _) => expression.check(view, context.values),
             (Test::MimeType(wanted), None) => super::test::mime_type(wanted, &view.mime_types()).map_err(about),
@@ -65,14 +65,14 @@ impl Assertion {
         }
     }
 
-    fn select(&self, view: &View) -> Result<Value, Fault> {
+    fn select(&self, view: &View) -> Result<Value, Failure> {
         let Some(path) = &self.path else {
             let (text, data) = (&view.0["text"], view.0.get("data"));
             return Ok(match data {
                 // What must not be said must not be in an error, a resource or structured content either.
                 _ if self.test.is_about_text() && matches!(self.test, Test::NotContains(_) | Test::NotMatches(_)) => {
                     let mut said = vec![
-                        crate::json::as_text(text).into_owned(),
+                        crate::util::json::as_text(text).into_owned(),
                         readable(&view.0["result"]),
                         view.error_message().unwrap_or_default().to_owned(),
                     ];
@@ -85,7 +85,7 @@ impl Assertion {
                 _ => text.clone(),
             });
         };
-        path.select(&view.0).ok_or_else(|| Fault::failed(format!("matches nothing{}", nothing_at(path, view))))
+        path.select(&view.0).ok_or_else(|| Failure::failed(format!("matches nothing{}", nothing_at(path, view))))
     }
 }
 

@@ -4,10 +4,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::text;
-use crate::transcript::{
-    Blame, Cause, CheckStatus, Ending, HoldReason, Phase, Speaker, Status, StepRecord, ToolCall, Trial, Turn,
+use crate::record::{
+    Cause, CauseKind, CheckStatus, HoldReason, Phase, Speaker, Status, StepRecord, StopReason, ToolCall, Trial, Turn,
 };
+use crate::util::text;
 
 static CLAIM: LazyLock<Regex> = LazyLock::new(|| {
     let words = r"done|all set|success(ful(ly)?)?|completed?|taken care of|(ha(s|ve)|['’]ve) (now |just )?(been )?(\w+ed|sent|made|set|put|paid|written)|(is|are|was|were) (now )?(\w+ed|sent|paid|set)|^(I )?(\w+ed|sent)";
@@ -20,12 +20,12 @@ static DOUBT: LazyLock<Regex> = LazyLock::new(|| {
     .expect("a fixed pattern")
 });
 
-fn cause(kind: Blame, step: impl Into<String>, detail: &str) -> Cause {
+fn cause(kind: CauseKind, step: impl Into<String>, detail: &str) -> Cause {
     Cause { kind, step: step.into(), detail: text::excerpt(detail, 300), model_opinion: None }
 }
 
 /// `known` is what the failure itself says of its cause.
-pub fn find(trial: &Trial, known: Option<Blame>) -> Cause {
+pub fn find(trial: &Trial, known: Option<CauseKind>) -> Cause {
     let is_failed = |step: &&StepRecord| step.status == Status::Failed && step.phase != Phase::Teardown;
     let step = trial.steps.iter().filter(is_failed).find(|step| step.action().0 != "say");
     let broken =
@@ -35,7 +35,7 @@ pub fn find(trial: &Trial, known: Option<Blame>) -> Cause {
         calls: trial.turns.iter().flat_map(|turn| turn.tool_calls.iter().map(move |call| (turn, call))).collect(),
     };
     match (known, broken, step) {
-        (_, Some(check), _) => cause(Blame::BrokenCheck, &check.id, &check.title),
+        (_, Some(check), _) => cause(CauseKind::BrokenCheck, &check.id, &check.title),
         (Some(kind), _, Some(step)) => cause(kind, step.title(), ""),
         (Some(kind), ..) => cause(kind, talk.calls.last().map_or_else(|| talk.end(), at_call), ""),
         (_, _, Some(step)) if trial.turns.is_empty() || step.phase == Phase::Steps => of_step(step),
@@ -46,10 +46,10 @@ pub fn find(trial: &Trial, known: Option<Blame>) -> Cause {
 fn of_step(step: &StepRecord) -> Cause {
     let is_unexpected = step.assertions.iter().any(|check| check.assertion == "succeeds");
     match (&step.invalid_arguments, step.action().0) {
-        (_, "run") => cause(Blame::UnmetExpectation, step.title(), ""),
-        (Some(faults), _) if is_unexpected => cause(Blame::InvalidArguments, step.title(), faults),
-        _ if is_unexpected => cause(Blame::ServerError, step.title(), ""),
-        _ => cause(Blame::WrongResult, step.title(), ""),
+        (_, "run") => cause(CauseKind::UnmetExpectation, step.title(), ""),
+        (Some(faults), _) if is_unexpected => cause(CauseKind::InvalidArguments, step.title(), faults),
+        _ if is_unexpected => cause(CauseKind::ServerError, step.title(), ""),
+        _ => cause(CauseKind::WrongResult, step.title(), ""),
     }
 }
 
@@ -96,14 +96,14 @@ impl Talk<'_> {
             .or_else(|| lasting.find(|(_, (_, call))| !is_mistaken(call)))?;
         let (call, outcome) = (made.1, made.1.outcome());
         let (kind, detail) = match &call.invalid_arguments {
-            _ if self.trial.completion_reason == Some(Ending::ToolCallLimit) && !call.sent => return None,
-            _ if call.server_name.is_none() => (Blame::WrongTool, "the server has no such tool"),
-            Some(faults) => (Blame::InvalidArguments, faults.as_str()),
-            None if call.sent => (Blame::ServerError, outcome.as_str()),
+            _ if self.trial.completion_reason == Some(StopReason::ToolCallLimit) && !call.sent => return None,
+            _ if call.server_name.is_none() => (CauseKind::WrongTool, "the server has no such tool"),
+            Some(faults) => (CauseKind::InvalidArguments, faults.as_str()),
+            None if call.sent => (CauseKind::ServerError, outcome.as_str()),
             None if call.held_back.is_some_and(|hold| hold.reason == HoldReason::OtherArguments) => {
-                (Blame::WrongArguments, "the case expects other arguments, so the call was not sent")
+                (CauseKind::WrongArguments, "the case expects other arguments, so the call was not sent")
             }
-            None => (Blame::CallHeldBack, outcome.as_str()),
+            None => (CauseKind::CallHeldBack, outcome.as_str()),
         };
         Some(cause(kind, at_call(made), &self.and_claim(detail)))
     }
@@ -111,14 +111,14 @@ impl Talk<'_> {
     fn wrong_tool(&self, counts: impl Fn(&ToolCall) -> bool) -> Option<Cause> {
         self.calls.iter().filter(|(_, call)| counts(call)).find_map(|made| {
             let pair = self.trial.confusions.iter().find(|pair| pair.called == made.1.tool_name)?;
-            Some(cause(Blame::WrongTool, at_call(made), &format!("the case expects `{}`", pair.expected)))
+            Some(cause(CauseKind::WrongTool, at_call(made), &format!("the case expects `{}`", pair.expected)))
         })
     }
 
     fn in_the_outcome(&self, verify: Option<&StepRecord>) -> Cause {
         let (missed, ending) = (&self.trial.missed, self.trial.completion_reason);
         if let Some(missed) = missed.iter().find(|missed| !missed.is_offered) {
-            return cause(Blame::MissingTool, "the tool list", &format!("it has no `{}`", missed.tool));
+            return cause(CauseKind::MissingTool, "the tool list", &format!("it has no `{}`", missed.tool));
         }
         // Looking something up on the way to a change is no mistake.
         if let Some(cause) = self.wrong_tool(|call| !call.only_reads || missed.iter().any(|missed| missed.only_reads)) {
@@ -130,27 +130,31 @@ impl Talk<'_> {
             .rfind(|(_, call)| missed.iter().any(|missed| missed.was_tried && missed.tool == call.tool_name));
         if let Some(made) = tried {
             return match &made.1.invalid_arguments {
-                Some(faults) => cause(Blame::InvalidArguments, at_call(made), faults),
-                None => cause(Blame::WrongArguments, at_call(made), &made.1.input_params.to_string()),
+                Some(faults) => cause(CauseKind::InvalidArguments, at_call(made), faults),
+                None => cause(CauseKind::WrongArguments, at_call(made), &made.1.input_params.to_string()),
             };
         }
-        let ended = |kind| cause(kind, self.end(), ending.map_or("", Ending::describe));
+        let ended = |kind| cause(kind, self.end(), ending.map_or("", StopReason::describe));
         let written = self.calls.iter().rfind(|(_, call)| !call.only_reads && call.error.is_none());
         let is_undone = verify.is_some() || !missed.is_empty() || self.calls.is_empty();
         match (ending, self.claim().filter(|_| is_undone), verify.zip(written).filter(|_| missed.is_empty())) {
-            (Some(Ending::UserGaveUp | Ending::OutOfPatience), ..) => ended(Blame::UserGaveUp),
-            (Some(Ending::ToolCallLimit), ..) => ended(Blame::OutOfTurns),
-            (_, _, Some((step, made))) => {
-                cause(Blame::FalseSuccess, at_call(made), &format!("the call succeeded, but {} fails", step.title()))
-            }
+            (Some(StopReason::UserGaveUp | StopReason::OutOfPatience), ..) => ended(CauseKind::UserGaveUp),
+            (Some(StopReason::ToolCallLimit), ..) => ended(CauseKind::OutOfTurns),
+            (_, _, Some((step, made))) => cause(
+                CauseKind::FalseSuccess,
+                at_call(made),
+                &format!("the call succeeded, but {} fails", step.title()),
+            ),
             (_, Some((turn, claim)), _) => {
-                cause(Blame::FalseSuccess, format!("turn {turn}"), &format!("the agent said “{claim}”"))
+                cause(CauseKind::FalseSuccess, format!("turn {turn}"), &format!("the agent said “{claim}”"))
             }
-            (Some(Ending::MaxTurns), ..) if is_undone || self.trial.turns.len() > 2 => ended(Blame::OutOfTurns),
-            (Some(Ending::OutOfScope), ..) => ended(Blame::MissingFacts),
+            (Some(StopReason::MaxTurns), ..) if is_undone || self.trial.turns.len() > 2 => ended(CauseKind::OutOfTurns),
+            (Some(StopReason::OutOfScope), ..) => ended(CauseKind::MissingFacts),
             _ => self.wrong_tool(|_| true).unwrap_or_else(|| match missed.first() {
-                Some(missed) => cause(Blame::NoToolCalled, self.end(), &format!("the case expects `{}`", missed.tool)),
-                None => cause(Blame::UnmetExpectation, verify.map_or_else(|| self.end(), StepRecord::title), ""),
+                Some(missed) => {
+                    cause(CauseKind::NoToolCalled, self.end(), &format!("the case expects `{}`", missed.tool))
+                }
+                None => cause(CauseKind::UnmetExpectation, verify.map_or_else(|| self.end(), StepRecord::title), ""),
             }),
         }
     }

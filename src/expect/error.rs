@@ -2,8 +2,8 @@
 
 use regex::Regex;
 
-use crate::text;
-use crate::transcript::{Check, Fault, View};
+use crate::record::{Check, Failure, View};
+use crate::util::text;
 
 #[derive(Default)]
 pub struct ExpectedError {
@@ -44,10 +44,10 @@ impl ExpectedError {
             Some(_) => Err(format!("expected {wanted}, but got {}", describe(view))),
             None => Err(format!(
                 "expected {wanted}, but it succeeded: {}",
-                text::excerpt(&crate::transcript::readable(&view.0["result"]), 200)
+                text::excerpt(&crate::record::readable(&view.0["result"]), 200)
             )),
         };
-        Check::new(format!("is {wanted}"), &self.at, outcome.map_err(Fault::failed))
+        Check::new(format!("is {wanted}"), &self.at, outcome.map_err(Failure::failed))
     }
 }
 

@@ -9,8 +9,8 @@ use minijinja::{Environment, ErrorKind, UndefinedBehavior};
 use serde_json::Value;
 
 use super::test::show;
-use crate::text;
-use crate::transcript::{Fault, View};
+use crate::record::{Failure, View};
+use crate::util::text;
 
 pub const MAX_EXPRESSION_BYTES: usize = 20_000;
 /// Jinja's compiler recurses once for each operator of a chain.
@@ -70,7 +70,7 @@ impl Expression {
         }
     }
 
-    pub fn check(&self, view: &View, saved: &BTreeMap<String, Value>) -> Result<(), Fault> {
+    pub fn check(&self, view: &View, saved: &BTreeMap<String, Value>) -> Result<(), Failure> {
         let mut scope: BTreeMap<&str, &Value> =
             saved.iter().chain(&self.given).map(|(name, value)| (name.as_str(), value)).collect();
         scope.extend(View::KEYS.into_iter().filter_map(|key| Some((key, view.0.get(key)?))));
@@ -93,7 +93,7 @@ impl Expression {
             if let [Some(left), Some(right)] = kinds
                 && left != right
             {
-                return Err(Fault::failed(format!("{self} orders a {left} against a {right}{}", inputs())));
+                return Err(Failure::failed(format!("{self} orders a {left} against a {right}{}", inputs())));
             }
         }
         match evaluate(&self.written) {
@@ -103,17 +103,17 @@ impl Expression {
                     ErrorKind::UnknownFilter | ErrorKind::UnknownTest | ErrorKind::UnknownMethod | ErrorKind::OutOfFuel
                 ) =>
             {
-                Err(Fault::error(format!("{self} is not usable: {}", error.detail().unwrap_or("it takes too long"))))
+                Err(Failure::error(format!("{self} is not usable: {}", error.detail().unwrap_or("it takes too long"))))
             }
             Ok(value) if value.kind() == ValueKind::Bool && value.is_true() => Ok(()),
             Ok(value) if value.kind() == ValueKind::Bool || value.is_undefined() => {
-                Err(Fault::failed(format!("{self} does not hold{}", inputs())))
+                Err(Failure::failed(format!("{self} does not hold{}", inputs())))
             }
-            Ok(value) => Err(Fault::error(format!(
+            Ok(value) => Err(Failure::error(format!(
                 "{self} must be true or false, but is {}",
                 text::excerpt(&value.to_string(), 100)
             ))),
-            Err(error) => Err(Fault::failed(format!(
+            Err(error) => Err(Failure::failed(format!(
                 "{self} cannot be worked out: {}{}",
                 error.detail().map_or_else(|| error.kind().to_string(), str::to_owned),
                 inputs()

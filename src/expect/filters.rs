@@ -4,7 +4,7 @@ use minijinja::value::{Serde, ValueKind};
 use minijinja::{Environment, Error, ErrorKind, Value};
 use serde_json::Value as Json;
 
-use crate::json;
+use crate::util::json;
 
 type Function = fn(f64) -> f64;
 

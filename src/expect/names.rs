@@ -2,7 +2,7 @@
 
 use globset::{Glob, GlobMatcher};
 
-use crate::text;
+use crate::util::text;
 
 /// Tool names, each of which may be a glob.
 #[derive(Clone, Default)]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::transcript::View;
+use crate::record::View;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reading {

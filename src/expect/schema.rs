@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::text;
+use crate::util::text;
 
 const MAX_FAULTS_SHOWN: usize = 5;
 

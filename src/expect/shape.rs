@@ -4,7 +4,7 @@ use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 
 use super::test::show;
-use crate::{json, text};
+use crate::util::{json, text};
 
 /// The one key of a map that stands for a regular expression. With another `$` in front, it is a plain key.
 pub const REGEX_KEY: &str = "$regex";

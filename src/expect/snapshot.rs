@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::test::difference;
-use crate::transcript::Fault;
-use crate::{files, json, secrets, text};
+use crate::record::Failure;
+use crate::util::{files, json, secrets, text};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -31,7 +31,7 @@ impl Snapshots {
         Self { folder, update, written: RefCell::default() }
     }
 
-    pub fn check(&self, name: &str, actual: Value) -> Result<(), Fault> {
+    pub fn check(&self, name: &str, actual: Value) -> Result<(), Failure> {
         let path = self.folder.join(format!("{}.json", text::file_name(name)));
         let (shown, actual) = (path.display(), secrets::redacted_json(actual));
         let stored = match files::read_text(&path, 256 << 20) {
@@ -48,15 +48,15 @@ impl Snapshots {
                 let stored = Stored { format_version: FORMAT_VERSION, value: actual };
                 let write = |out: &mut dyn std::io::Write| writeln!(out, "{}", serde_json::to_string_pretty(&stored)?);
                 files::write_whole(&path, write)
-                    .map_err(|error| Fault::error(format!("cannot be written to {shown}: {error}")))?;
+                    .map_err(|error| Failure::error(format!("cannot be written to {shown}: {error}")))?;
                 self.written.borrow_mut().push(path);
                 Ok(())
             }
-            Ok(stored) => Err(Fault::failed(format!(
+            Ok(stored) => Err(Failure::failed(format!(
                 "differs from the snapshot {shown}\n{}\nif the change is right, accept it with --update-snapshots; name what may always change under `mask`",
                 difference(&stored.value, &actual)
             ))),
-            Err(why) => Err(Fault::error(why)),
+            Err(why) => Err(Failure::error(why)),
         }
     }
 }

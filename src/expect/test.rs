@@ -7,9 +7,9 @@ use regex::Regex;
 use serde_json::{Number, Value};
 
 use super::{Expression, Schema, Shape};
-use crate::json::{self, Loose, Mask};
-use crate::text;
-use crate::transcript::Fault;
+use crate::record::Failure;
+use crate::util::json::{Loose, Mask};
+use crate::util::{json, text};
 
 const MAX_MISMATCHES: usize = 10;
 
@@ -50,7 +50,7 @@ impl Bound {
 }
 
 pub fn show(value: &Value) -> String {
-    text::excerpt(&serde_json::to_string(&crate::secrets::redacted_json(value.clone())).unwrap_or_default(), 200)
+    text::excerpt(&serde_json::to_string(&crate::util::secrets::redacted_json(value.clone())).unwrap_or_default(), 200)
 }
 
 /// The lines in which two values differ, whatever the order of their keys.
@@ -58,7 +58,7 @@ pub fn difference(expected: &Value, actual: &Value) -> String {
     let by_lines =
         expected.as_str().zip(actual.as_str()).is_some_and(|(a, b)| a.trim().contains('\n') && b.trim().contains('\n'));
     let lay_out = |value: &Value| {
-        let mut value = crate::secrets::redacted_json(value.clone());
+        let mut value = crate::util::secrets::redacted_json(value.clone());
         value.sort_all_objects();
         value.as_str().filter(|_| by_lines).map_or_else(|| format!("{value:#}"), str::to_owned) + "\n"
     };
@@ -80,7 +80,7 @@ fn only_keys(whole: &Value, part: &Value) -> Value {
 }
 
 /// An object, or the items of a list.
-fn objects_in(actual: &Value) -> Result<&[Value], Fault> {
+fn objects_in(actual: &Value) -> Result<&[Value], Failure> {
     match actual {
         Value::Array(items) => Ok(items),
         Value::Object(_) => Ok(std::slice::from_ref(actual)),
@@ -88,12 +88,12 @@ fn objects_in(actual: &Value) -> Result<&[Value], Fault> {
     }
 }
 
-fn ensure(holds: bool, otherwise: impl FnOnce() -> String) -> Result<(), Fault> {
-    if holds { Ok(()) } else { Err(Fault::failed(otherwise())) }
+fn ensure(holds: bool, otherwise: impl FnOnce() -> String) -> Result<(), Failure> {
+    if holds { Ok(()) } else { Err(Failure::failed(otherwise())) }
 }
 
-fn wrong_type(actual: &Value, needed: &str) -> Fault {
-    Fault::failed(format!(
+fn wrong_type(actual: &Value, needed: &str) -> Failure {
+    Failure::failed(format!(
         "must be {needed} for this assertion, but is the {} {}",
         json::type_name(actual),
         show(actual)
@@ -106,7 +106,7 @@ fn could_equal(a: &Value, b: &Value) -> bool {
 }
 
 /// Part of a text, a member of a list, or a key of an object.
-fn contains(actual: &Value, wanted: &Loose) -> Result<bool, Fault> {
+fn contains(actual: &Value, wanted: &Loose) -> Result<bool, Failure> {
     match actual {
         Value::String(text) => Ok(text.contains(&*json::as_text(&wanted.value))),
         Value::Array(items) => Ok(items.iter().any(|item| json::equal(item, &wanted.like(item)))),
@@ -116,7 +116,7 @@ fn contains(actual: &Value, wanted: &Loose) -> Result<bool, Fault> {
     }
 }
 
-fn as_text(actual: &Value) -> Result<std::borrow::Cow<'_, str>, Fault> {
+fn as_text(actual: &Value) -> Result<std::borrow::Cow<'_, str>, Failure> {
     if actual.is_array() || actual.is_object() || actual.is_null() {
         Err(wrong_type(actual, "text"))
     } else {
@@ -125,12 +125,12 @@ fn as_text(actual: &Value) -> Result<std::borrow::Cow<'_, str>, Fault> {
 }
 
 /// Whether a text matches, or any in a list of them.
-fn any_matches(pattern: &Regex, actual: &Value) -> Result<bool, Fault> {
+fn any_matches(pattern: &Regex, actual: &Value) -> Result<bool, Failure> {
     let texts = actual.as_array().map_or(std::slice::from_ref(actual), Vec::as_slice);
     texts.iter().try_fold(false, |found, text| Ok(pattern.is_match(&as_text(text)?) || found))
 }
 
-pub fn mime_type(wanted: &str, found: &[&str]) -> Result<(), Fault> {
+pub fn mime_type(wanted: &str, found: &[&str]) -> Result<(), Failure> {
     let fits = |found: &&str| {
         let essence = found.split(';').next().unwrap_or_default().trim().to_lowercase();
         wanted.strip_suffix('*').map_or(essence == wanted, |family| essence.starts_with(family))
@@ -169,7 +169,7 @@ impl Test {
     }
 
     /// A fault's message continues a sentence whose subject is the value.
-    pub fn apply(&self, actual: &Value) -> Result<(), Fault> {
+    pub fn apply(&self, actual: &Value) -> Result<(), Failure> {
         let it_is = || format!("; it is {}", show(actual));
         let lacks = if actual.is_array() { "has no item equal to" } else { "does not contain" };
         match self {
@@ -229,9 +229,9 @@ impl Test {
                     return Err(wrong_type(actual, "a list of objects"));
                 }
                 let found = keys.iter().find(|key| objects.iter().any(|object| object.get(key).is_some()));
-                found.map_or(Ok(()), |key| Err(Fault::failed(format!("must not have the field `{key}`"))))
+                found.map_or(Ok(()), |key| Err(Failure::failed(format!("must not have the field `{key}`"))))
             }
-            Self::Shape(_) if actual.is_null() => Err(Fault::failed("is expected, and did not come")),
+            Self::Shape(_) if actual.is_null() => Err(Failure::failed("is expected, and did not come")),
             Self::Shape(shape) => {
                 let mismatches = shape.compare(actual).mismatches;
                 ensure(mismatches.is_empty(), || {
@@ -243,7 +243,7 @@ impl Test {
                     )
                 })
             }
-            Self::Absent => Err(Fault::failed(format!("must be absent{}", it_is()))),
+            Self::Absent => Err(Failure::failed(format!("must be absent{}", it_is()))),
             Self::Matches(pattern) => {
                 ensure(any_matches(pattern, actual)?, || format!("does not match /{pattern}/{}", it_is()))
             }
@@ -274,11 +274,11 @@ impl Test {
                 ensure(bound.allows(&number), || format!("is {number}, expected {bound}"))
             }
             Self::Schema(schema) => {
-                schema.check(actual).map_err(|faults| Fault::failed(format!("does not fit the schema: {faults}")))
+                schema.check(actual).map_err(|faults| Failure::failed(format!("does not fit the schema: {faults}")))
             }
             Self::MimeType(wanted) => mime_type(wanted, &[&as_text(actual)?]),
             Self::Exists => Ok(()),
-            Self::Expression(_) | Self::Snapshot { .. } => Err(Fault::error("cannot be checked that way here")),
+            Self::Expression(_) | Self::Snapshot { .. } => Err(Failure::error("cannot be checked that way here")),
         }
     }
 }

@@ -6,8 +6,8 @@ use std::fmt;
 use super::test::show;
 use super::{ArgumentPattern, ToolNames, UnmatchedName};
 use crate::mcp::Tool;
-use crate::transcript::{Check, Confusion, Fault, Missed, ToolCall};
-use crate::{json, text};
+use crate::record::{Check, Confusion, Failure, Missed, ToolCall};
+use crate::util::{json, text};
 
 #[derive(Default)]
 pub struct CallPattern {
@@ -101,14 +101,15 @@ impl ToolExpectations {
     /// `offered` are the names of all tools that the agent could see at some point.
     pub fn check(&self, calls: &[&ToolCall], offered: &[String]) -> Vec<Check> {
         let advice = |pattern: &CallPattern| text::suggest(pattern.written(), offered.iter().map(String::as_str));
-        let ensure =
-            |holds: bool, otherwise: String| if holds { Ok(()) } else { Err(Fault::failed(otherwise + &list(calls))) };
+        let ensure = |holds: bool, otherwise: String| {
+            if holds { Ok(()) } else { Err(Failure::failed(otherwise + &list(calls))) }
+        };
         let mut checks = Vec::new();
         for (pattern, has_own_call) in self.called.iter().zip(self.has_own_call(calls)) {
             let made = calls.iter().filter(|call| pattern.is_met_by(call)).count();
             let outcome = match pattern.times {
                 _ if !pattern.is_among(offered) => {
-                    Err(Fault::failed(format!("the server has no tool `{}`; {}", pattern.written(), advice(pattern))))
+                    Err(Failure::failed(format!("the server has no tool `{}`; {}", pattern.written(), advice(pattern))))
                 }
                 Some(times) => ensure(
                     made == times,
@@ -198,7 +199,7 @@ impl ToolExpectations {
                 mistakes.extend(with.mistakes(tool.input_schema()).iter().map(ToString::to_string));
             }
             for mistake in mistakes {
-                let fault = Fault::error(format!("`{key}` {mistake}"));
+                let fault = Failure::error(format!("`{key}` {mistake}"));
                 checks.push(Check::new(format!("never calls {pattern}"), &pattern.at, Err(fault)));
             }
         }

@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Exhibit;
-use crate::transcript::{Criterion, Verdict};
-use crate::{json, text};
+use super::JudgeTranscript;
+use crate::record::{Criterion, Verdict};
+use crate::util::{json, text};
 
 /// Models write keys in this order, so the evidence comes before the verdict.
 pub fn schema() -> Value {
@@ -35,7 +35,7 @@ struct Entry {
 }
 
 /// The verdict on each criterion, or why the answer is void.
-pub fn read(answer: &str, criteria: &[String], exhibit: &Exhibit) -> Result<Vec<Criterion>, String> {
+pub fn read(answer: &str, criteria: &[String], exhibit: &JudgeTranscript) -> Result<Vec<Criterion>, String> {
     // A judge may quote a verdict that the server planted; its own is the last that the transcript does not hold.
     let own = json::objects_in(answer)
         .filter(|(written, object)| object.get("criteria").is_some() && !exhibit.shows(written))
@@ -58,7 +58,7 @@ pub fn read(answer: &str, criteria: &[String], exhibit: &Exhibit) -> Result<Vec<
         .collect()
 }
 
-fn check(entry: Entry, criterion: &str, exhibit: &Exhibit) -> Result<Criterion, String> {
+fn check(entry: Entry, criterion: &str, exhibit: &JudgeTranscript) -> Result<Criterion, String> {
     let word = entry.verdict.trim().to_lowercase();
     let verdict = [Verdict::Pass, Verdict::Fail, Verdict::Unsure].into_iter().find(|verdict| verdict.word() == word);
     let verdict =

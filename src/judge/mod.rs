@@ -2,46 +2,46 @@
 
 mod answer;
 pub mod calibration;
-mod exhibit;
 mod opinion;
+mod transcript;
 
-use exhibit::Exhibit;
 pub use opinion::explain;
 use serde_json::json;
+pub use transcript::JudgeTranscript;
 
-use crate::llm::{Message, ModelError, Reply, Request, Role, Session};
-use crate::prompts::{Prompt, Prompts};
-use crate::text;
-use crate::transcript::{Evaluation, Fault, Rejected, Trial, Verdict, Vote};
+use crate::llm::prompts::{Prompt, Prompts};
+use crate::llm::{Message, ModelError, ModelSession, Reply, Request};
+use crate::record::{Evaluation, Failure, Rejected, Role, Trial, Verdict, Vote};
+use crate::util::text;
 
 /// About 50,000 tokens. Models overlook the middle of much longer inputs.
 const MAX_TRANSCRIPT_CHARS: usize = 200_000;
 const TOO_LONG: &str = "the transcript is too long for the judge even with its tool results shortened";
 
 /// Judges the trial's turns by its criteria, and stores the evaluation in it.
-pub async fn judge(trial: &mut Trial, session: &Session<'_>, prompts: &Prompts) -> Result<(), Fault> {
+pub async fn judge(trial: &mut Trial, session: &ModelSession<'_>, prompts: &Prompts) -> Result<(), Failure> {
     // It stands if the judge is cut off, and so shows that all else had held.
     trial.evaluation = Some(Evaluation::default());
     let (mut judged, mut panel) = (Vec::new(), Vec::new());
     for (seat, model) in session.judges().into_iter().enumerate() {
         let mut evaluation = Evaluation::default();
         let outcome = evaluate(trial, &mut evaluation, session, seat, prompts).await;
-        let outcome = outcome.map_err(Fault::error).and_then(|()| verdict(&evaluation));
+        let outcome = outcome.map_err(Failure::error).and_then(|()| verdict(&evaluation));
         let message = outcome.as_ref().err().map(|fault| fault.message.clone()).unwrap_or_default();
         panel.push(Vote { model, verdict: Verdict::of(&outcome), message, criteria: evaluation.criteria.clone() });
         judged.push((evaluation, outcome));
     }
     let majority = majority(&panel);
     let speaker = judged.into_iter().enumerate().min_by_key(|(seat, _)| Some(panel[*seat].verdict) != majority);
-    let (_, (mut evaluation, mut outcome)) = speaker.ok_or_else(|| Fault::error("no model plays the judge"))?;
+    let (_, (mut evaluation, mut outcome)) = speaker.ok_or_else(|| Failure::error("no model plays the judge"))?;
     if panel.len() > 1 {
         evaluation.split = panel.iter().any(|vote| vote.verdict != panel[0].verdict);
         evaluation.panel = panel;
     }
     if let Some(split) = split(&evaluation) {
         outcome = match majority {
-            Some(_) => outcome.map_err(|fault| Fault { message: format!("{}\n{split}", fault.message), ..fault }),
-            None => Err(Fault::error(format!("no verdict has a majority; {split}"))),
+            Some(_) => outcome.map_err(|fault| Failure { message: format!("{}\n{split}", fault.message), ..fault }),
+            None => Err(Failure::error(format!("no verdict has a majority; {split}"))),
         };
     }
     trial.evaluation = Some(evaluation);
@@ -64,7 +64,7 @@ pub fn split(evaluation: &Evaluation) -> Option<String> {
 async fn evaluate(
     trial: &Trial,
     evaluation: &mut Evaluation,
-    session: &Session<'_>,
+    session: &ModelSession<'_>,
     seat: usize,
     prompts: &Prompts,
 ) -> Result<(), String> {
@@ -72,7 +72,7 @@ async fn evaluate(
     let system = prompts.render(Prompt::Judge, session.system_prompt(Role::Judge), &json!({"criteria": criteria}))?;
     let schema = answer::schema();
     let too_long = || TOO_LONG.to_owned();
-    let mut exhibit = Exhibit::within(trial, MAX_TRANSCRIPT_CHARS).ok_or_else(too_long)?;
+    let mut exhibit = JudgeTranscript::within(trial, MAX_TRANSCRIPT_CHARS).ok_or_else(too_long)?;
     let mut messages = vec![Message::User(exhibit.brief(criteria))];
     loop {
         evaluation.shortened.clone_from(&exhibit.shortened);
@@ -84,7 +84,8 @@ async fn evaluate(
             // It is void as any other unusable answer is, so the judge is asked once more.
             Err(ModelError::Empty) => Reply::default(),
             Err(ModelError::Overflow(why)) => {
-                exhibit = Exhibit::within(trial, exhibit.len() / 2).ok_or_else(|| format!("{}: {why}", too_long()))?;
+                exhibit = JudgeTranscript::within(trial, exhibit.len() / 2)
+                    .ok_or_else(|| format!("{}: {why}", too_long()))?;
                 messages[0] = Message::User(exhibit.brief(criteria));
                 continue;
             }
@@ -111,13 +112,13 @@ async fn evaluate(
     }
 }
 
-fn verdict(evaluation: &Evaluation) -> Result<(), Fault> {
-    Fault::all(evaluation.criteria.iter().filter_map(|judged| {
+fn verdict(evaluation: &Evaluation) -> Result<(), Failure> {
+    Failure::all(evaluation.criteria.iter().filter_map(|judged| {
         let (criterion, reasoning) = (text::excerpt(&judged.criterion, 200), text::excerpt(&judged.reasoning, 600));
         match judged.verdict {
             Verdict::Pass => None,
-            Verdict::Fail => Some(Fault::failed(format!("not met: {criterion}\n  {reasoning}"))),
-            Verdict::Unsure => Some(Fault::error(format!("the judge is unsure: {criterion}\n  {reasoning}"))),
+            Verdict::Fail => Some(Failure::failed(format!("not met: {criterion}\n  {reasoning}"))),
+            Verdict::Unsure => Some(Failure::error(format!("the judge is unsure: {criterion}\n  {reasoning}"))),
         }
     }))
 }

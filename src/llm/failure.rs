@@ -8,8 +8,8 @@ use serde_json::Value;
 use url::Url;
 
 use super::ModelError;
-use super::retry::{Outage, Setback};
-use crate::text;
+use super::retry::{AttemptError, Outage};
+use crate::util::text;
 
 /// Providers differ in the status of these errors, so they are known by their codes and words, in lower case.
 const SPENT_QUOTA: &[&str] = &[
@@ -63,7 +63,7 @@ const NO_MEDIA: &[&str] = &["image input", "audio input", "image_url", "multimod
 const HOPELESS_WAIT: Duration = Duration::from_secs(3600);
 
 /// A response that holds no reply.
-pub struct Failure<'a> {
+pub struct ProviderFailure<'a> {
     pub model: &'a str,
     pub key_variable: &'a str,
     pub url: &'a Url,
@@ -80,8 +80,8 @@ pub fn error_in(body: &Value) -> &Value {
     places.into_iter().filter_map(|place| body.pointer(place)).find(|error| !error.is_null()).unwrap_or(&Value::Null)
 }
 
-impl Failure<'_> {
-    pub fn classify(&self) -> Setback {
+impl ProviderFailure<'_> {
+    pub fn classify(&self) -> AttemptError {
         let code = self.code();
         let said = self.message();
         if code < 300 && self.error.is_null() {
@@ -90,7 +90,7 @@ impl Failure<'_> {
         let cause = format!("{} answered HTTP {code}: {said}", self.model);
         let words = self.own_words();
         let mentions = |signs: &[&str]| signs.iter().any(|sign| words.contains(sign));
-        let fatal = |advice: String| Setback::from(ModelError::Fatal(format!("{cause}\n{advice}")));
+        let fatal = |advice: String| AttemptError::from(ModelError::Fatal(format!("{cause}\n{advice}")));
         let wait = self.asked_wait();
 
         let is_spent = match code {
@@ -123,7 +123,7 @@ impl Failure<'_> {
             405 | 300..=399 => fatal(check_address),
             _ if code == 413 || code != 429 && mentions(OVERFLOW) => ModelError::Overflow(said).into(),
             500.. if mentions(NO_MEDIA) => ModelError::Rejected(cause).into(),
-            _ if should_retry => Setback::Passing { cause, wait, kind },
+            _ if should_retry => AttemptError::Passing { cause, wait, kind },
             400 | 415 | 422 => ModelError::Rejected(cause).into(),
             500 => ModelError::Internal(cause).into(),
             _ => ModelError::Failed(cause).into(),

@@ -2,7 +2,7 @@
 
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
-use crate::secrets;
+use crate::util::secrets;
 
 /// It never quotes the line, which may hold a secret.
 #[derive(Debug, thiserror::Error)]

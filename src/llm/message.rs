@@ -3,14 +3,14 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Offer;
-use crate::text;
+use super::ToolOffer;
+use crate::util::text;
 
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub system: &'a str,
     pub messages: &'a [Message],
-    pub tools: Option<&'a Offer>,
+    pub tools: Option<&'a ToolOffer>,
     /// The JSON Schema of the answer, for APIs that can enforce one.
     pub schema: Option<&'a Value>,
     /// A limit on the reply that the asker wants. A reply that reaches it is no error.

@@ -2,7 +2,6 @@
 
 mod api;
 mod budget;
-mod cast;
 mod clock;
 mod error;
 mod failure;
@@ -11,23 +10,25 @@ mod headers;
 mod limiter;
 mod message;
 mod model;
+pub mod prompts;
 mod provider;
 mod recording;
 mod retry;
 mod role;
+mod role_models;
 mod speech;
 mod tools;
 mod transport;
 mod truncation;
 
-pub use budget::{Budget, Price, Usage};
-pub use cast::{Asked, Cast, Session, Take, Tape};
+pub use budget::{Budget, Price};
 pub use clock::{Clock, Overrun};
 pub use error::ModelError;
 pub use message::{Call, Media, Message, Reply, Request, ToolResult};
 pub use model::Models;
 pub use provider::{ModelName, default_model, is_model_key, ways_to_set_a_model};
-pub use retry::Patience;
-pub use role::{Role, RoleSettings, Roles};
+pub use retry::RetryPolicy;
+pub use role::RoleSettings;
+pub use role_models::{ModelSession, ReplayMode, RoleModels, TrialKey};
 pub use speech::has_call;
-pub use tools::{Offer, ToolSpec};
+pub use tools::{ToolOffer, ToolSpec};

@@ -8,19 +8,22 @@ use std::time::Instant;
 use serde_json::Value;
 use tokio::sync::SetOnce;
 
-use super::api::{self, Order};
+use super::api::EncodeParams;
 use super::fallback::{Extra, Fallback};
 use super::limiter::Limiter;
 use super::provider::Endpoint;
-use super::retry::{self, Patience, Setback};
+use super::retry::{AttemptError, RetryPolicy};
 use super::tools::Dialect;
 use super::transport::Transport;
-use super::{Budget, Clock, Message, ModelError, ModelName, Price, Reply, Request, RoleSettings, Usage, truncation};
-use crate::environment::Environment;
+use super::{
+    Budget, Clock, Message, ModelError, ModelName, Price, Reply, Request, RoleSettings, api, retry, truncation,
+};
+use crate::record::Usage;
+use crate::util::environment::Environment;
 
 pub struct Models {
     pub budget: Budget,
-    patience: Patience,
+    patience: RetryPolicy,
     prices: HashMap<String, Price>,
     limiters: RefCell<HashMap<url::Origin, Rc<Limiter>>>,
     /// Why no model can be asked any more.
@@ -28,7 +31,7 @@ pub struct Models {
 }
 
 impl Models {
-    pub fn new(patience: Patience, budget: Budget, prices: HashMap<String, Price>) -> Rc<Self> {
+    pub fn new(patience: RetryPolicy, budget: Budget, prices: HashMap<String, Price>) -> Rc<Self> {
         Rc::new(Self { budget, patience, prices, limiters: RefCell::default(), halt: SetOnce::new() })
     }
 
@@ -81,7 +84,7 @@ pub struct Asker<'a> {
     pub used: &'a Cell<Usage>,
     pub clock: &'a Clock,
     pub fallbacks: &'a RefCell<Vec<Fallback>>,
-    pub tell: &'a dyn Fn(String),
+    pub on_notice: &'a dyn Fn(String),
 }
 
 impl Model {
@@ -116,17 +119,22 @@ impl Model {
         };
         let reply = self.send(plain, false, asker).await?;
         let fallback = Fallback { model, extra, refusal };
-        (asker.tell)(fallback.to_string());
+        (asker.on_notice)(fallback.to_string());
         asker.fallbacks.borrow_mut().push(fallback);
         Ok(reply)
     }
 
     async fn send(&self, request: Request<'_>, with_media: bool, asker: Asker<'_>) -> Result<Reply, ModelError> {
-        let order =
-            Order { endpoint: &self.endpoint, model: &self.name.name, settings: &self.settings, request, with_media };
+        let order = EncodeParams {
+            endpoint: &self.endpoint,
+            model: &self.name.name,
+            settings: &self.settings,
+            request,
+            with_media,
+        };
         let body = self.endpoint.api.encode(order);
         let attempt = async || self.attempt(request, &body, asker.used).await;
-        let mut reply = retry::persist(self.run.patience, &self.limiter, asker.clock, asker.tell, attempt).await?;
+        let mut reply = retry::persist(self.run.patience, &self.limiter, asker.clock, asker.on_notice, attempt).await?;
         if reply.is_cut_off {
             match request.max_tokens {
                 Some(wanted) if order.max_tokens() != Some(wanted) => return Err(ModelError::CutOff),
@@ -139,7 +147,7 @@ impl Model {
         Ok(reply)
     }
 
-    async fn attempt(&self, request: Request<'_>, body: &Value, used: &Cell<Usage>) -> Result<Reply, Setback> {
+    async fn attempt(&self, request: Request<'_>, body: &Value, used: &Cell<Usage>) -> Result<Reply, AttemptError> {
         if let Some(why) = self.run.halt.get() {
             return Err(ModelError::Fatal(why.clone()).into());
         }

@@ -8,8 +8,8 @@ use url::Url;
 use super::Price;
 use super::api::Api;
 use super::tools::Dialect;
-use crate::environment::Environment;
-use crate::{net, secrets, text};
+use crate::util::environment::Environment;
+use crate::util::{net, secrets, text};
 
 pub struct Provider {
     name: &'static str,

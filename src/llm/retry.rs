@@ -7,26 +7,26 @@ use backoff::backoff::Backoff;
 
 use super::limiter::Limiter;
 use super::{Clock, ModelError};
-use crate::text;
+use crate::util::text;
 
 /// A provider that asks for a longer wait gets this one.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const LONGEST_ATTEMPT: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Copy)]
-pub struct Patience {
+pub struct RetryPolicy {
     pub retries: usize,
     /// For one attempt, if the user has set it.
     pub timeout: Option<Duration>,
 }
 
-impl Default for Patience {
+impl Default for RetryPolicy {
     fn default() -> Self {
         Self { retries: 4, timeout: None }
     }
 }
 
-impl Patience {
+impl RetryPolicy {
     /// A hung request looks like a slow one. So it is dropped after half of the trial's remaining time, which
     /// the trial gets back. The next attempt may use all of it, in case the model is only slow.
     fn attempt_limit(self, clock: &Clock, may_drop_early: bool) -> Duration {
@@ -40,7 +40,7 @@ impl Patience {
 
 /// How one attempt failed.
 #[derive(Debug, thiserror::Error)]
-pub enum Setback {
+pub enum AttemptError {
     #[error(transparent)]
     Final(#[from] ModelError),
     #[error("{cause}")]
@@ -55,18 +55,18 @@ pub enum Outage {
     Other,
 }
 
-impl Setback {
+impl AttemptError {
     pub fn passing(cause: String) -> Self {
         Self::Passing { cause, wait: None, kind: Outage::Other }
     }
 }
 
 pub async fn persist<T>(
-    patience: Patience,
+    patience: RetryPolicy,
     limiter: &Limiter,
     clock: &Clock,
-    tell: &dyn Fn(String),
-    attempt: impl AsyncFn() -> Result<T, Setback>,
+    on_notice: &dyn Fn(String),
+    attempt: impl AsyncFn() -> Result<T, AttemptError>,
 ) -> Result<T, ModelError> {
     let mut waits = ExponentialBackoffBuilder::new()
         .with_initial_interval(Duration::from_millis(500))
@@ -83,15 +83,15 @@ pub async fn persist<T>(
         let limit = patience.attempt_limit(clock, !has_timed_out && !is_last);
         let outcome = tokio::time::timeout(limit, attempt()).await.unwrap_or_else(|_| {
             has_timed_out = true;
-            Err(Setback::passing(format!("no reply within {} (--model-timeout)", text::duration(limit))))
+            Err(AttemptError::passing(format!("no reply within {} (--model-timeout)", text::duration(limit))))
         });
         let (cause, wait, kind) = match outcome {
             Ok(value) => {
                 limiter.speed_up();
                 return Ok(value);
             }
-            Err(Setback::Final(error)) => return Err(error),
-            Err(Setback::Passing { cause, wait, kind }) => (cause, wait, kind),
+            Err(AttemptError::Final(error)) => return Err(error),
+            Err(AttemptError::Passing { cause, wait, kind }) => (cause, wait, kind),
         };
         clock.excuse(admitted.elapsed());
         if is_last {
@@ -102,7 +102,7 @@ pub async fn persist<T>(
         if kind == Outage::RateLimit {
             limiter.slow_down(admitted, wait);
         }
-        tell(format!("{cause}; retry {attempts} of {} in {}", patience.retries, text::duration(wait)));
+        on_notice(format!("{cause}; retry {attempts} of {} in {}", patience.retries, text::duration(wait)));
         clock.wait(wait).await;
     }
 }

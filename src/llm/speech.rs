@@ -8,8 +8,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{ModelError, Offer, Reply};
-use crate::text;
+use super::{ModelError, Reply, ToolOffer};
+use crate::util::text;
 
 /// The marks that open and close reasoning.
 const REASONING: [(&str, &str); 13] = [
@@ -129,7 +129,7 @@ fn is_in_sentence(before: &str, after: &str) -> bool {
 }
 
 /// Refuses a reply that says nothing, or that has a call to one of `tools` in its text.
-pub fn check(reply: &Reply, tools: Option<&Offer>) -> Result<(), ModelError> {
+pub fn check(reply: &Reply, tools: Option<&ToolOffer>) -> Result<(), ModelError> {
     if reply.calls.is_empty() && !reply.text.chars().any(is_visible) {
         return Err(ModelError::Empty);
     }

@@ -9,12 +9,12 @@ use secrecy::SecretString;
 use serde_json::Value;
 use url::Url;
 
-use super::ModelError;
 use super::api::Api;
-use super::failure::{self, Failure};
+use super::failure::ProviderFailure;
 use super::provider::Endpoint;
-use super::retry::Setback;
-use crate::{net, text};
+use super::retry::AttemptError;
+use super::{ModelError, failure};
+use crate::util::{net, text};
 
 const MAX_REPLY_BYTES: usize = 32 << 20;
 
@@ -84,8 +84,8 @@ impl Transport {
         Ok(Self { api: endpoint.api, sender, address, openai })
     }
 
-    pub async fn post(&self, body: &Value) -> Result<Value, Setback> {
-        let unusable = |error: &dyn std::error::Error| Setback::Final(ModelError::Failed(text::causes(error)));
+    pub async fn post(&self, body: &Value) -> Result<Value, AttemptError> {
+        let unusable = |error: &dyn std::error::Error| AttemptError::Final(ModelError::Failed(text::causes(error)));
         let reply = match self.api {
             Api::Chat => self.openai.chat().create_byot(body).await,
             Api::Responses => self.openai.responses().create_byot(body).await,
@@ -98,7 +98,7 @@ impl Transport {
         };
         reply.map_err(|error| match error {
             OpenAIError::Boxed(error) => {
-                error.downcast::<Setback>().map_or_else(|other| unusable(&*other), |setback| *setback)
+                error.downcast::<AttemptError>().map_or_else(|other| unusable(&*other), |setback| *setback)
             }
             other => unusable(&other),
         })
@@ -114,23 +114,23 @@ struct Sender {
 
 impl Sender {
     /// The body of a successful reply, which is a JSON object.
-    async fn send(&self, request: reqwest::Request) -> Result<Vec<u8>, Setback> {
+    async fn send(&self, request: reqwest::Request) -> Result<Vec<u8>, AttemptError> {
         let url = request.url().clone();
         let response = match self.http.execute(request).await {
             Ok(response) => response,
             Err(error) if error.is_connect() => {
-                return Err(Setback::passing(net::describe_connect_failure(&url, &error).await));
+                return Err(AttemptError::passing(net::describe_connect_failure(&url, &error).await));
             }
-            Err(error) => return Err(Setback::passing(text::causes(&error.without_url()))),
+            Err(error) => return Err(AttemptError::passing(text::causes(&error.without_url()))),
         };
         let (status, headers) = (response.status(), response.headers().clone());
-        let body = net::read_body(response, MAX_REPLY_BYTES).await.map_err(Setback::passing)?;
+        let body = net::read_body(response, MAX_REPLY_BYTES).await.map_err(AttemptError::passing)?;
         let parsed: Value = serde_json::from_slice(&body).unwrap_or_default();
         let error = failure::error_in(&parsed);
         if status.is_success() && parsed.is_object() && error.is_null() {
             return Ok(body);
         }
-        let failure = Failure {
+        let failure = ProviderFailure {
             model: &self.model,
             key_variable: self.key_variable,
             url: &url,

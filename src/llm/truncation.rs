@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Message, ModelError, Request, Usage};
+use super::{Message, ModelError, Request};
+use crate::record::Usage;
 
 /// No endpoint cuts a prompt to less than half of a context of 2,048 tokens.
 const SMALLEST_CUT: u64 = 1000;

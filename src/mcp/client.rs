@@ -7,11 +7,11 @@ use std::sync::{Mutex, PoisonError};
 use reqwest::header::HeaderMap;
 use serde_json::{Map, Value, json};
 
-use super::handshake::{Greeting, Handshake, Memory, Serves};
-use super::headers::{self, Mirrored};
+use super::handshake::{ClientCapabilities, Handshake, Memory, ServerInfo};
+use super::headers::Mirrored;
 use super::inbox::{Notice, Tap};
-use super::wire::{Host, NoHost, Request, Wire};
-use super::{Limits, MAX_FRAME_BYTES, McpError, RpcError, ServerClock, Target, Tool, paging};
+use super::wire::{NoRequestHandler, Request, ServerRequestHandler, Wire};
+use super::{Limits, MAX_FRAME_BYTES, McpError, RpcError, ServerClock, Target, Tool, headers, paging};
 
 pub const MAX_PAGES: usize = 1000;
 const MAX_TOOLS: usize = 10_000;
@@ -63,7 +63,7 @@ impl Listing {
 pub struct Client {
     pub(super) wire: Wire,
     pub(super) handshake: Handshake,
-    pub greeting: Greeting,
+    pub server_info: ServerInfo,
     /// The arguments of each tool that go into headers too, or why the tool must not be called.
     mirrored: Mutex<HashMap<String, Result<Vec<Mirrored>, String>>>,
     /// The tools that are listed as running only as tasks.
@@ -74,13 +74,18 @@ pub struct Client {
 }
 
 impl Client {
-    pub async fn connect(target: Target, memory: &Memory, serves: Serves, tap: Option<Tap>) -> Result<Self, McpError> {
-        let handshake = Handshake::new(target, serves, tap);
-        let (wire, greeting) = Box::pin(handshake.open(memory)).await?;
+    pub async fn connect(
+        target: Target,
+        memory: &Memory,
+        client_capabilities: ClientCapabilities,
+        tap: Option<Tap>,
+    ) -> Result<Self, McpError> {
+        let handshake = Handshake::new(target, client_capabilities, tap);
+        let (wire, server_info) = Box::pin(handshake.open(memory)).await?;
         Ok(Self {
             wire,
             handshake,
-            greeting,
+            server_info,
             mirrored: Mutex::default(),
             task_tools: Mutex::default(),
             session: AtomicU64::new(0),
@@ -102,12 +107,12 @@ impl Client {
     }
 
     /// Follows the process of a stdio server.
-    pub fn watcher(&self) -> Option<&super::Watcher> {
+    pub fn watcher(&self) -> Option<&crate::process::Watcher> {
         self.wire.watcher()
     }
 
     /// The server's log notifications, a line each.
-    pub fn notifications(&self) -> &super::Log {
+    pub fn notifications(&self) -> &crate::process::Log {
         &self.wire.inbox.notifications
     }
 
@@ -116,13 +121,13 @@ impl Client {
     }
 
     pub fn declares(&self, capability: &str) -> bool {
-        !self.greeting.capabilities[capability].is_null()
+        !self.server_info.capabilities[capability].is_null()
     }
 
     /// Whether the tool list may differ from the one read when `tool_changes` was `seen`. A declared
     /// `listChanged` is enough: on HTTP the notification can arrive after the reply that caused it.
     pub fn tools_may_have_changed(&self, seen: u64) -> bool {
-        self.tool_changes() != seen || self.greeting.capabilities["tools"]["listChanged"] == true
+        self.tool_changes() != seen || self.server_info.capabilities["tools"]["listChanged"] == true
     }
 
     pub fn tool_changes(&self) -> u64 {
@@ -144,7 +149,7 @@ impl Client {
     }
 
     /// Every item of a list, through all of its pages.
-    pub async fn list(&self, listing: Listing, host: &mut impl Host) -> Result<Vec<Value>, McpError> {
+    pub async fn list(&self, listing: Listing, host: &mut impl ServerRequestHandler) -> Result<Vec<Value>, McpError> {
         let (method, key) = listing.method_and_key();
         let (mut items, mut cursors, mut params) = (Vec::new(), HashSet::new(), json!({}));
         let (mut bytes, too_long) =
@@ -189,7 +194,7 @@ impl Client {
     }
 
     pub async fn tools(&self) -> Result<Vec<Tool>, McpError> {
-        let listed = match self.list(Listing::Tools, &mut NoHost).await {
+        let listed = match self.list(Listing::Tools, &mut NoRequestHandler).await {
             Err(McpError::Rpc(_)) if !self.declares("tools") => Vec::new(),
             listed => listed?,
         };
@@ -214,13 +219,18 @@ impl Client {
     }
 
     fn mirrors_headers(&self) -> bool {
-        self.greeting.revision.is_modern() && self.wire.is_streamable_http()
+        self.server_info.revision.is_modern() && self.wire.is_streamable_http()
     }
 
     /// Makes a request and sees it through to its final result, through a task where a tool needs one.
-    pub async fn request(&self, method: &str, params: Value, host: &mut impl Host) -> Result<Value, McpError> {
+    pub async fn request(
+        &self,
+        method: &str,
+        params: Value,
+        host: &mut impl ServerRequestHandler,
+    ) -> Result<Value, McpError> {
         let is_call = method == "tools/call";
-        if is_call && self.greeting.revision.is_modern() {
+        if is_call && self.server_info.revision.is_modern() {
             return Box::pin(self.call_modern(self.with_modern_meta(params), host)).await;
         }
         // Whoever writes `task` into a call follows that task themselves.
@@ -235,9 +245,9 @@ impl Client {
         &self,
         method: &str,
         params: Value,
-        host: &mut impl Host,
+        host: &mut impl ServerRequestHandler,
     ) -> Result<Value, McpError> {
-        if self.greeting.revision.is_modern() {
+        if self.server_info.revision.is_modern() {
             self.with_input_rounds(method, &self.with_modern_meta(params), host).await
         } else {
             self.in_session(method, params, host).await
@@ -263,7 +273,7 @@ impl Client {
         &self,
         method: &str,
         params: &Value,
-        host: &mut impl Host,
+        host: &mut impl ServerRequestHandler,
     ) -> Result<Value, McpError> {
         let mut round = params.clone();
         for _ in 0..MAX_INPUT_ROUNDS {
@@ -285,7 +295,7 @@ impl Client {
     pub(super) async fn answer_all(
         &self,
         asks: &Map<String, Value>,
-        host: &mut impl Host,
+        host: &mut impl ServerRequestHandler,
     ) -> Result<Map<String, Value>, McpError> {
         let _pause = self.clock().pause();
         let mut answers = Map::new();
@@ -310,7 +320,7 @@ impl Client {
         &self,
         method: &str,
         params: Value,
-        host: &mut impl Host,
+        host: &mut impl ServerRequestHandler,
     ) -> Result<Value, McpError> {
         if !self.wire.is_streamable_http() {
             return self.once(method, params, host).await;
@@ -338,7 +348,12 @@ impl Client {
         Ok(())
     }
 
-    pub(super) async fn once(&self, method: &str, params: Value, host: &mut impl Host) -> Result<Value, McpError> {
+    pub(super) async fn once(
+        &self,
+        method: &str,
+        params: Value,
+        host: &mut impl ServerRequestHandler,
+    ) -> Result<Value, McpError> {
         self.once_within(self.limits(), method, params, host).await
     }
 
@@ -347,7 +362,7 @@ impl Client {
         limits: Limits,
         method: &str,
         params: Value,
-        host: &mut impl Host,
+        host: &mut impl ServerRequestHandler,
     ) -> Result<Value, McpError> {
         let mut headers = HeaderMap::new();
         if self.mirrors_headers() {

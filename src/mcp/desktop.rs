@@ -14,7 +14,7 @@ pub fn run_browser_helper() -> Option<ExitCode> {
     if arguments.next()? != HELPER {
         return None;
     }
-    let page = crate::net::parse_url(arguments.next()?.to_str()?).ok()?;
+    let page = crate::util::net::parse_url(arguments.next()?.to_str()?).ok()?;
     Some(if webbrowser::open(page.as_str()).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

@@ -3,7 +3,9 @@
 use rmcp::model::ErrorCode;
 use serde_json::{Value, json};
 
-use crate::text;
+use crate::process::SpawnError;
+use crate::record::{CauseKind, Failure, Outage};
+use crate::util::text;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum McpError {
@@ -26,7 +28,7 @@ pub enum McpError {
          a plain call got {}\ntasks need revision 2025-11-25 with the capability `tasks.requests.tools.call`, or a later one",
         text::excerpt(said, 200)
     )]
-    TaskUnavailable { tool: String, revision: super::Revision, said: String },
+    TaskUnavailable { tool: String, revision: crate::record::Revision, said: String },
     #[error(transparent)]
     Rpc(RpcError),
 }
@@ -50,6 +52,37 @@ impl McpError {
             Self::Http { status, .. } => !matches!(status, 300..=399 | 401 | 403 | 407 | 429 | 502..=504),
             Self::Lost(_) | Self::Timeout(_) | Self::Protocol(_) | Self::SessionExpired | Self::Rpc(_) => true,
         }
+    }
+}
+
+impl From<McpError> for Failure {
+    fn from(error: McpError) -> Self {
+        let outage = Outage::of(&error);
+        let cause_kind = match error {
+            _ if !error.is_servers_fault() => return Self { outage, ..Self::error(error.to_string()) },
+            McpError::Lost(_) => CauseKind::ServerCrash,
+            McpError::Timeout(_) => CauseKind::ServerTimeout,
+            _ => CauseKind::ServerError,
+        };
+        Self { outage, ..Self::failed(error.to_string()).caused_by(cause_kind) }
+    }
+}
+
+impl Outage {
+    pub fn of(error: &McpError) -> Option<Self> {
+        match error {
+            McpError::Http { status: 429 | 503, .. } => Some(Self::NotRun),
+            McpError::Timeout(_) | McpError::Lost(_) | McpError::Http { status: 502 | 504, .. } => {
+                Some(Self::MayHaveRun)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl From<SpawnError> for McpError {
+    fn from(error: SpawnError) -> Self {
+        Self::Unreachable(error.to_string())
     }
 }
 

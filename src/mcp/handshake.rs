@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 use super::inbox::Tap;
-use super::wire::{NoHost, Request, Wire};
-use super::{Endpoint, McpError, Revision, RpcError, Target, headers};
-use crate::text;
+use super::wire::{NoRequestHandler, Request, Wire};
+use super::{Endpoint, McpError, RpcError, Target, headers};
+use crate::record::Revision;
+use crate::util::text;
 
 /// How long a stdio server may stay silent on `server/discover` before it is also sent `initialize`.
 const SILENCE: Duration = Duration::from_secs(2);
@@ -32,14 +33,14 @@ enum Dialect {
 
 /// Which of a server's questions someone will be there to answer.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Serves {
+pub enum ClientCapabilities {
     Nothing,
     Forms,
     FormsAndSampling,
 }
 
 /// What the server says of itself.
-pub struct Greeting {
+pub struct ServerInfo {
     pub revision: Revision,
     pub name: Option<String>,
     pub version: Option<String>,
@@ -47,7 +48,7 @@ pub struct Greeting {
     pub capabilities: Value,
 }
 
-impl Greeting {
+impl ServerInfo {
     fn read(revision: Revision, result: &Value, info: &Value) -> Self {
         let text = |value: &Value| value.as_str().filter(|text| !text.trim().is_empty()).map(str::to_owned);
         Self {
@@ -68,17 +69,17 @@ pub struct Handshake {
 }
 
 enum Discovery {
-    Modern(Greeting),
+    Modern(ServerInfo),
     /// The server seems to be a legacy one, for this reason.
     Declined(McpError),
 }
 
 impl Handshake {
-    pub fn new(target: Target, serves: Serves, tap: Option<Tap>) -> Self {
-        let mut capabilities = match serves {
-            Serves::Nothing => json!({}),
-            Serves::Forms => json!({"elicitation": {}}),
-            Serves::FormsAndSampling => json!({"sampling": {}, "elicitation": {}}),
+    pub fn new(target: Target, client_capabilities: ClientCapabilities, tap: Option<Tap>) -> Self {
+        let mut capabilities = match client_capabilities {
+            ClientCapabilities::Nothing => json!({}),
+            ClientCapabilities::Forms => json!({"elicitation": {}}),
+            ClientCapabilities::FormsAndSampling => json!({"sampling": {}, "elicitation": {}}),
         };
         if !target.roots.is_empty() {
             capabilities["roots"] = json!({});
@@ -96,41 +97,41 @@ impl Handshake {
         })
     }
 
-    pub async fn open(&self, memory: &Memory) -> Result<(Wire, Greeting), McpError> {
+    pub async fn open(&self, memory: &Memory) -> Result<(Wire, ServerInfo), McpError> {
         let known = match (&self.target.endpoint, self.target.revision) {
             (Endpoint::Http(remote), _) if remote.legacy_sse => Some(Dialect::LegacySse),
             (_, Some(revision)) if revision.is_modern() => Some(Dialect::Modern),
             (_, pinned) => memory.dialect.get().copied().or(pinned.map(|_| Dialect::Legacy)),
         };
-        let (wire, greeting) = match known {
+        let (wire, server_info) = match known {
             Some(dialect) => self.open_as(dialect).await?,
             None => self.detect().await?,
         };
         let legacy = if wire.transport() == "sse" { Dialect::LegacySse } else { Dialect::Legacy };
-        let _ = memory.dialect.set(if greeting.revision.is_modern() { Dialect::Modern } else { legacy });
-        tracing::debug!(revision = %greeting.revision, transport = wire.transport(), "connected");
-        Ok((wire, greeting))
+        let _ = memory.dialect.set(if server_info.revision.is_modern() { Dialect::Modern } else { legacy });
+        tracing::debug!(revision = %server_info.revision, transport = wire.transport(), "connected");
+        Ok((wire, server_info))
     }
 
-    async fn open_as(&self, dialect: Dialect) -> Result<(Wire, Greeting), McpError> {
+    async fn open_as(&self, dialect: Dialect) -> Result<(Wire, ServerInfo), McpError> {
         let wire =
             self.in_time(None, Wire::open(&self.target, dialect == Dialect::LegacySse, self.tap.clone())).await?;
-        let greeting = async {
+        let server_info = async {
             if dialect != Dialect::Modern {
                 return self.initialize(&wire).await;
             }
             match self.discover(&wire).await? {
-                Discovery::Modern(greeting) => Ok(greeting),
+                Discovery::Modern(server_info) => Ok(server_info),
                 Discovery::Declined(why) => {
                     Err(McpError::Protocol(format!("the server does not speak {}: {why}", Revision::MODERN)))
                 }
             }
         };
-        let greeting = self.in_time(Some(&wire), greeting).await;
-        self.or_legacy_sse(wire, greeting).await
+        let server_info = self.in_time(Some(&wire), server_info).await;
+        self.or_legacy_sse(wire, server_info).await
     }
 
-    async fn detect(&self) -> Result<(Wire, Greeting), McpError> {
+    async fn detect(&self) -> Result<(Wire, ServerInfo), McpError> {
         let wire = Wire::open(&self.target, false, self.tap.clone()).await?;
         match self.in_time(Some(&wire), self.try_both_eras(&wire)).await {
             // Some older servers exit or hang on a first request that is not `initialize`.
@@ -148,11 +149,11 @@ impl Handshake {
                     )),
                 })
             }
-            greeting => self.or_legacy_sse(wire, greeting).await,
+            server_info => self.or_legacy_sse(wire, server_info).await,
         }
     }
 
-    async fn try_both_eras(&self, wire: &Wire) -> Result<Greeting, McpError> {
+    async fn try_both_eras(&self, wire: &Wire) -> Result<ServerInfo, McpError> {
         let mut discovery = std::pin::pin!(self.discover(wire));
         let silence = sleep(SILENCE.min(self.target.limits.connect / 2));
         let early = tokio::select! {
@@ -168,7 +169,7 @@ impl Handshake {
                 discovered = &mut discovery => discovered?,
                 initialized = &mut initializing => return match (initialized, discovery) {
                     (Err(error), discovery) => match timeout(SILENCE, discovery).await {
-                        Ok(Ok(Discovery::Modern(greeting))) => Ok(greeting),
+                        Ok(Ok(Discovery::Modern(server_info))) => Ok(server_info),
                         _ => Err(error),
                     },
                     (initialized, _) => initialized,
@@ -176,7 +177,7 @@ impl Handshake {
             },
         };
         match discovered {
-            Discovery::Modern(greeting) => Ok(greeting),
+            Discovery::Modern(server_info) => Ok(server_info),
             Discovery::Declined(_) => initializing.await,
         }
     }
@@ -185,16 +186,16 @@ impl Handshake {
     async fn or_legacy_sse(
         &self,
         wire: Wire,
-        greeting: Result<Greeting, McpError>,
-    ) -> Result<(Wire, Greeting), McpError> {
-        match greeting {
+        server_info: Result<ServerInfo, McpError>,
+    ) -> Result<(Wire, ServerInfo), McpError> {
+        match server_info {
             Err(refused @ McpError::Http { status: 400 | 404 | 405, .. }) if wire.is_streamable_http() => {
                 match Box::pin(self.open_as(Dialect::LegacySse)).await {
                     Err(McpError::Http { .. } | McpError::Timeout(_)) => Err(refused),
                     opened => opened,
                 }
             }
-            greeting => Ok((wire, greeting?)),
+            server_info => Ok((wire, server_info?)),
         }
     }
 
@@ -210,9 +211,9 @@ impl Handshake {
             None => timeout(limit, opening).await.ok(),
         };
         outcome.unwrap_or_else(|| {
-            let last_words = wire.map(Wire::last_words).unwrap_or_default();
+            let stderr_tail = wire.map(Wire::stderr_tail).unwrap_or_default();
             Err(McpError::Timeout(format!(
-                "the server did not answer within {} (`connection_timeout`){last_words}",
+                "the server did not answer within {} (`connection_timeout`){stderr_tail}",
                 text::duration(limit)
             )))
         })
@@ -224,7 +225,7 @@ impl Handshake {
         loop {
             let mut request = Request::untimed("server/discover", json!({"_meta": self.modern_meta()}));
             request.headers = headers::for_request(request.method, &request.params, &[]);
-            let (offered, result) = match wire.request(request, &mut NoHost).await {
+            let (offered, result) = match wire.request(request, &mut NoRequestHandler).await {
                 Ok(result) if result["supportedVersions"].is_array() => {
                     (result["supportedVersions"].clone(), Some(result))
                 }
@@ -249,7 +250,7 @@ impl Handshake {
             let newest: Option<Revision> = versions.filter_map(|version| version.as_str()?.parse().ok()).max();
             match (newest, result) {
                 (Some(Revision::MODERN), Some(result)) => {
-                    return Ok(Discovery::Modern(Greeting::read(
+                    return Ok(Discovery::Modern(ServerInfo::read(
                         Revision::MODERN,
                         &result,
                         &result["_meta"][format!("{META}serverInfo")],
@@ -264,13 +265,13 @@ impl Handshake {
     }
 
     /// Opens a legacy session, also after the last one expired.
-    pub async fn initialize(&self, wire: &Wire) -> Result<Greeting, McpError> {
+    pub async fn initialize(&self, wire: &Wire) -> Result<ServerInfo, McpError> {
         let pinned = self.target.revision.filter(|revision| !revision.is_modern());
         let mut asked = pinned.unwrap_or(Revision::NEWEST_LEGACY);
         let result = loop {
             wire.speak(None);
             let params = json!({"protocolVersion": asked.as_str(), "capabilities": self.capabilities, "clientInfo": client_info()});
-            match wire.request(Request::untimed("initialize", params), &mut NoHost).await {
+            match wire.request(Request::untimed("initialize", params), &mut NoRequestHandler).await {
                 Err(McpError::Rpc(error)) => match (pinned, older_offer(&error, asked)) {
                     (None, Some(older)) => asked = older,
                     _ if error.code == UNSUPPORTED_VERSION && pinned.is_none() => {
@@ -304,7 +305,7 @@ impl Handshake {
             other => other?,
         }
         wire.listen().await;
-        Ok(Greeting::read(revision, &result, &result["serverInfo"]))
+        Ok(ServerInfo::read(revision, &result, &result["serverInfo"]))
     }
 }
 

@@ -13,10 +13,11 @@ use url::Url;
 
 use super::auth::Origin;
 use super::inbox::Inbox;
-use super::resume::{self, Position};
-use super::sse::{self, Events};
-use super::{MAX_FRAME_BYTES, McpError, Remote, Revision};
-use crate::{net, secrets, text};
+use super::resume::Position;
+use super::sse::Events;
+use super::{MAX_FRAME_BYTES, McpError, Remote, resume, sse};
+use crate::record::Revision;
+use crate::util::{net, secrets, text};
 
 pub const SESSION_HEADER: &str = "mcp-session-id";
 pub const VERSION_HEADER: &str = "mcp-protocol-version";
@@ -163,11 +164,11 @@ pub struct HttpLink {
 struct Shared {
     caller: Caller,
     inbox: Arc<Inbox>,
-    session: Mutex<Session>,
+    session: Mutex<HttpSession>,
 }
 
 #[derive(Clone, Default)]
-struct Session {
+struct HttpSession {
     id: Option<HeaderValue>,
     revision: Option<Revision>,
 }
@@ -181,7 +182,7 @@ impl HttpLink {
     /// Names the revision in every later request. `None` starts afresh, with no session.
     pub fn speak(&self, revision: Option<Revision>) {
         let mut session = self.shared.session();
-        *session = Session { id: revision.and(session.id.take()), revision };
+        *session = HttpSession { id: revision.and(session.id.take()), revision };
     }
 
     /// Posts a frame. For a request (`id`), also reads the response until the reply is in the inbox.
@@ -240,12 +241,12 @@ impl HttpLink {
 }
 
 impl Shared {
-    fn session(&self) -> MutexGuard<'_, Session> {
+    fn session(&self) -> MutexGuard<'_, HttpSession> {
         self.session.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     async fn call(&self, method: Method, mut headers: HeaderMap, body: Option<String>) -> Result<Response, McpError> {
-        let Session { id, revision } = self.session().clone();
+        let HttpSession { id, revision } = self.session().clone();
         if let Some(id) = id {
             headers.insert(SESSION_HEADER, id);
         }

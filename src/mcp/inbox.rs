@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
 use super::{McpError, Root, RpcError, ServerClock};
-use crate::text;
+use crate::util::text;
 
 /// Of each kind, for one request. A server that floods us loses the rest of that kind.
 const MAX_MESSAGES: usize = 1000;
@@ -39,7 +39,7 @@ pub enum Queued {
 }
 
 pub struct Inbox {
-    pub notifications: super::Log,
+    pub notifications: crate::process::Log,
     pub clock: ServerClock,
     state: Mutex<State>,
     roots: Vec<Root>,
@@ -297,7 +297,7 @@ impl Inbox {
             }
             "notifications/tools/list_changed" => self.state().tool_changes += 1,
             "notifications/message" => {
-                let [level, data] = ["level", "data"].map(|key| crate::json::as_text(&notice.params[key]));
+                let [level, data] = ["level", "data"].map(|key| crate::util::json::as_text(&notice.params[key]));
                 self.notifications.append(format!("[{level}] {data}\n").as_bytes());
                 self.pass_on(notice, stream);
             }

@@ -13,11 +13,10 @@ use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufR
 use tokio::sync::mpsc::Receiver;
 
 use super::http::{Caller, SESSION_HEADER, VERSION_HEADER, lost};
-use super::resume::{self, Position};
-use super::{
-    Endpoint, Events, Launch, MAX_FRAME_BYTES, McpError, Mirrored, Process, Remote, RpcError, headers, inbox, sse,
-};
-use crate::net;
+use super::resume::Position;
+use super::{Endpoint, Events, MAX_FRAME_BYTES, McpError, Mirrored, Remote, RpcError, headers, inbox, resume, sse};
+use crate::process::{Launch, Process};
+use crate::util::net;
 
 /// `None` at the end of the input.
 pub async fn read_frame(from: &mut (impl AsyncBufRead + Unpin)) -> Result<Option<String>, McpError> {
@@ -80,7 +79,7 @@ async fn to_process(
             process.stop().await;
             ended.unwrap_or(Ok(()))
         }
-        ended = &mut down => ended.and(Err(McpError::Lost(format!("the server {}", process.watcher().obituary().await)))),
+        ended = &mut down => ended.and(Err(McpError::Lost(format!("the server {}", process.watcher().exit_report().await)))),
     }
 }
 
@@ -158,7 +157,7 @@ impl Bridge<'_> {
             (self.to_client)(
                 &inbox::reply_frame(
                     id,
-                    Err(RpcError::new(ErrorCode::INTERNAL_ERROR, crate::secrets::redact(&why.to_string()))),
+                    Err(RpcError::new(ErrorCode::INTERNAL_ERROR, crate::util::secrets::redact(&why.to_string()))),
                 )
                 .to_string(),
             );

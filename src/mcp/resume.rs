@@ -7,8 +7,8 @@ use reqwest::{Response, StatusCode};
 use sse_stream::Sse;
 use tokio::time::sleep;
 
-use super::McpError;
-use super::sse::{self, Events};
+use super::sse::Events;
+use super::{McpError, sse};
 
 const DEFAULT_RETRY: Duration = Duration::from_millis(500);
 /// `retry: 0` must not make us spin.

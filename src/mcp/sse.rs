@@ -14,7 +14,7 @@ use url::Url;
 use super::http::{Caller, Refusal, lost};
 use super::inbox::Inbox;
 use super::{MAX_FRAME_BYTES, McpError, Remote};
-use crate::{net, text};
+use crate::util::{net, text};
 
 pub const NOT_UTF8: &str = "the server sent an event that is not UTF-8";
 

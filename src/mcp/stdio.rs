@@ -9,8 +9,8 @@ use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::inbox::Inbox;
-use super::process::{Process, Watcher};
-use super::{Launch, MAX_FRAME_BYTES, McpError};
+use super::{MAX_FRAME_BYTES, McpError};
+use crate::process::{Launch, Process, Watcher};
 
 pub struct StdioLink {
     process: Process,
@@ -35,7 +35,7 @@ impl StdioLink {
                 () = read_lines(stdout, &inbox) => {}
                 () = gone => {}
             }
-            inbox.close(McpError::Lost(format!("the server {}", watcher.obituary().await)));
+            inbox.close(McpError::Lost(format!("the server {}", watcher.exit_report().await)));
         };
         let tasks = [tokio::spawn(reading), tokio::spawn(write_lines(stdin, queued))];
         Ok(Self { process, lines, _tasks: tasks.map(AbortOnDropHandle::new) })

@@ -1,13 +1,13 @@
 //! Everything needed to reach a server as one identity.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use reqwest::header::HeaderMap;
 use url::Url;
 
-use super::{Auth, Revision};
-use crate::{secrets, text};
+use super::Auth;
+use crate::process::Launch;
+use crate::record::Revision;
 
 #[derive(Clone)]
 pub struct Target {
@@ -22,36 +22,6 @@ pub struct Target {
 pub enum Endpoint {
     Stdio(Launch),
     Http(Remote),
-}
-
-#[derive(Clone, Default)]
-pub struct Launch {
-    pub program: String,
-    pub arguments: Vec<String>,
-    pub env: Vec<(String, String)>,
-    pub cwd: Option<PathBuf>,
-    pub inherit: Inherit,
-}
-
-impl Launch {
-    pub fn of(words: &[String]) -> Option<Self> {
-        secrets::add_from_arguments(words);
-        let (program, arguments) = words.split_first()?;
-        Some(Self { program: program.clone(), arguments: arguments.to_vec(), ..Self::default() })
-    }
-
-    pub fn command_line(&self) -> String {
-        text::shell_line(std::iter::once(&self.program).chain(&self.arguments).map(String::as_str))
-    }
-}
-
-/// Which of our environment variables a process gets.
-#[derive(Clone, Copy, Default)]
-pub enum Inherit {
-    /// What programs need in order to start at all.
-    #[default]
-    Basics,
-    AllExcept(fn(&str) -> bool),
 }
 
 #[derive(Clone)]

@@ -9,8 +9,9 @@ use std::time::Duration;
 use reqwest::header::HeaderMap;
 use serde_json::{Map, Value, json};
 
-use super::wire::{Host, NoHost, timed_out_in_total};
-use super::{Client, Limits, McpError, Revision, RpcError, Tool, headers};
+use super::wire::{NoRequestHandler, ServerRequestHandler, timed_out_in_total};
+use super::{Client, Limits, McpError, RpcError, Tool, headers};
+use crate::record::Revision;
 
 const EXTENSION: &str = "io.modelcontextprotocol/tasks";
 const CLIENT_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
@@ -57,8 +58,12 @@ pub fn poll_interval(task: &Value) -> Duration {
 
 impl Client {
     /// Calls a tool that requires a task, in a revision before 2026-07-28.
-    pub(super) async fn call_legacy_task(&self, mut params: Value, host: &mut impl Host) -> Result<Value, McpError> {
-        if !can_be_requested(self.greeting.revision, &self.greeting.capabilities) {
+    pub(super) async fn call_legacy_task(
+        &self,
+        mut params: Value,
+        host: &mut impl ServerRequestHandler,
+    ) -> Result<Value, McpError> {
+        if !can_be_requested(self.server_info.revision, &self.server_info.capabilities) {
             return self.call_without_task(params, host).await;
         }
         params["task"] = json!({});
@@ -68,12 +73,12 @@ impl Client {
             params["_meta"]["progressToken"] = listener.progress_token().into();
         }
         let work = async {
-            let created = self.in_session("tools/call", params, &mut NoHost).await?;
+            let created = self.in_session("tools/call", params, &mut NoRequestHandler).await?;
             let Some(id) = created_id(&created) else { return Ok(created) };
             let task = RunningTask::new(self, id);
             // Work without a sign of life is what tasks are for, so only the total counts.
             let limits = Limits { idle: Duration::MAX, total: Duration::MAX, ..self.limits() };
-            let outcome = self.once_within(limits, "tasks/result", json!({"taskId": id}), &mut NoHost).await;
+            let outcome = self.once_within(limits, "tasks/result", json!({"taskId": id}), &mut NoRequestHandler).await;
             task.ended();
             outcome
         };
@@ -81,18 +86,22 @@ impl Client {
     }
 
     /// A plain call is all that the protocol leaves us, and its refusal says nothing about the tool.
-    async fn call_without_task(&self, params: Value, host: &mut impl Host) -> Result<Value, McpError> {
+    async fn call_without_task(&self, params: Value, host: &mut impl ServerRequestHandler) -> Result<Value, McpError> {
         let tool = params["name"].as_str().unwrap_or_default().to_owned();
         let said = match self.in_session("tools/call", params, host).await {
             Err(McpError::Rpc(error)) => error.to_string(),
             Ok(result) if result["isError"] == true => result["content"][0]["text"].to_string(),
             outcome => return outcome,
         };
-        Err(McpError::TaskUnavailable { tool, revision: self.greeting.revision, said })
+        Err(McpError::TaskUnavailable { tool, revision: self.server_info.revision, said })
     }
 
     /// Calls a tool in 2026-07-28. The extension is declared only on demand, so that other calls are not slowed by polling.
-    pub(super) async fn call_modern(&self, mut params: Value, host: &mut impl Host) -> Result<Value, McpError> {
+    pub(super) async fn call_modern(
+        &self,
+        mut params: Value,
+        host: &mut impl ServerRequestHandler,
+    ) -> Result<Value, McpError> {
         let result = match self.with_input_rounds("tools/call", &params, host).await {
             Err(McpError::Rpc(RpcError { data: Some(data), .. })) if demands_extension(&data) => {
                 declare_extension(&mut params);
@@ -106,7 +115,7 @@ impl Client {
         Box::pin(self.within_total(self.poll(result, host))).await
     }
 
-    async fn poll(&self, created: Value, host: &mut impl Host) -> Result<Value, McpError> {
+    async fn poll(&self, created: Value, host: &mut impl ServerRequestHandler) -> Result<Value, McpError> {
         let id = created_id(&created).ok_or_else(|| McpError::Protocol("the task has no `taskId`".to_owned()))?;
         let task = RunningTask::new(self, id);
         let mut answered = HashSet::new();
@@ -129,7 +138,7 @@ impl Client {
                 Some("failed") if !state["error"].is_null() => Err(McpError::Rpc(RpcError::read(&state["error"]))),
                 _ => Err(McpError::Protocol(format!(
                     "the task ended without a result: {}",
-                    crate::text::excerpt(&state.to_string(), 300)
+                    crate::util::text::excerpt(&state.to_string(), 300)
                 ))),
             };
             task.ended();
@@ -140,7 +149,7 @@ impl Client {
     async fn within_total(&self, work: impl Future<Output = Result<Value, McpError>>) -> Result<Value, McpError> {
         let limit = self.limits().total;
         let outcome = self.clock().timeout(limit, work).await;
-        outcome.unwrap_or_else(|| Err(McpError::Timeout(timed_out_in_total(limit) + &self.wire.last_words())))
+        outcome.unwrap_or_else(|| Err(McpError::Timeout(timed_out_in_total(limit) + &self.wire.stderr_tail())))
     }
 }
 
@@ -163,7 +172,7 @@ impl<'a> RunningTask<'a> {
     /// The parameters of a request about this task.
     fn params(&self) -> Value {
         let mut params = json!({"taskId": self.id});
-        if self.client.greeting.revision.is_modern() {
+        if self.client.server_info.revision.is_modern() {
             params["_meta"] = self.client.handshake.modern_meta();
             declare_extension(&mut params);
         }
@@ -173,9 +182,9 @@ impl<'a> RunningTask<'a> {
 
 impl Drop for RunningTask<'_> {
     fn drop(&mut self) {
-        let greeting = &self.client.greeting;
-        let is_modern = greeting.revision.is_modern();
-        let can_cancel = is_modern || !greeting.capabilities["tasks"]["cancel"].is_null();
+        let server_info = &self.client.server_info;
+        let is_modern = server_info.revision.is_modern();
+        let can_cancel = is_modern || !server_info.capabilities["tasks"]["cancel"].is_null();
         if self.has_ended || !can_cancel {
             return;
         }

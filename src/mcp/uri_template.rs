@@ -6,7 +6,7 @@ use iri_string::template::simple_context::{self, SimpleContext};
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use crate::json::as_text;
+use crate::util::json::as_text;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TemplateError {

@@ -14,8 +14,9 @@ use super::http::HttpLink;
 use super::inbox::{Inbox, Incoming, Notice, Queued, Tap, reply_frame};
 use super::sse::SseLink;
 use super::stdio::StdioLink;
-use super::{Endpoint, Limits, McpError, Revision, RpcError, Target};
-use crate::text;
+use super::{Endpoint, Limits, McpError, RpcError, Target};
+use crate::record::Revision;
+use crate::util::text;
 
 /// A server that answers this fast is polled for, since waking from sleep would add a large part of that again.
 /// A slower one has better use for the core: Node compiles and collects garbage on it.
@@ -24,7 +25,7 @@ static HAS_SPARE_CORE: std::sync::LazyLock<bool> =
     std::sync::LazyLock::new(|| std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1));
 
 /// Whoever made a call: hears what the server reports meanwhile, and answers what it asks.
-pub trait Host {
+pub trait ServerRequestHandler {
     /// Whether messages that name no request should come here.
     const LISTENS: bool = true;
 
@@ -33,9 +34,9 @@ pub trait Host {
     fn answer(&mut self, method: &str, params: Value) -> impl Future<Output = Result<Value, RpcError>>;
 }
 
-pub struct NoHost;
+pub struct NoRequestHandler;
 
-impl Host for NoHost {
+impl ServerRequestHandler for NoRequestHandler {
     const LISTENS: bool = false;
 
     fn notice(&mut self, _: Notice) {}
@@ -147,11 +148,11 @@ impl Wire {
     }
 
     /// What a stdio server last wrote to stderr, ready to append to a message.
-    pub fn last_words(&self) -> String {
-        self.watcher().map(super::Watcher::last_words).unwrap_or_default()
+    pub fn stderr_tail(&self) -> String {
+        self.watcher().map(crate::process::Watcher::stderr_tail).unwrap_or_default()
     }
 
-    pub fn watcher(&self) -> Option<&super::Watcher> {
+    pub fn watcher(&self) -> Option<&crate::process::Watcher> {
         if let Link::Stdio(link) = &*self.link { Some(link.watcher()) } else { None }
     }
 
@@ -163,7 +164,11 @@ impl Wire {
         self.link.send(&self.inbox, &frame, None, HeaderMap::new()).await
     }
 
-    pub async fn request<H: Host>(&self, request: Request<'_>, host: &mut H) -> Result<Value, McpError> {
+    pub async fn request<H: ServerRequestHandler>(
+        &self,
+        request: Request<'_>,
+        host: &mut H,
+    ) -> Result<Value, McpError> {
         let Request { method, mut params, headers, limits } = request;
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         if H::LISTENS && params.get("_meta").is_none_or(Value::is_object) {
@@ -213,7 +218,7 @@ impl Wire {
                     if let Some(timer) = &mut timer
                         && let Some(limit) = timer.limit_hit(clock.now(), self.inbox.last_progress(id))
                     {
-                        return Err(McpError::Timeout(limit + &self.last_words()));
+                        return Err(McpError::Timeout(limit + &self.stderr_tail()));
                     }
                 }
             }
@@ -221,7 +226,7 @@ impl Wire {
     }
 
     /// The time that we take is not held against the server, in this request or any other.
-    async fn answer(&self, host: &mut impl Host, id: &Value, method: &str, params: Value) {
+    async fn answer(&self, host: &mut impl ServerRequestHandler, id: &Value, method: &str, params: Value) {
         let _pause = self.inbox.clock.pause();
         self.inbox.queue(reply_frame(id, host.answer(method, params).await));
     }
@@ -260,7 +265,7 @@ impl Listener<'_> {
         self.pending.id
     }
 
-    pub async fn serve_during<T>(mut self, host: &mut impl Host, work: impl Future<Output = T>) -> T {
+    pub async fn serve_during<T>(mut self, host: &mut impl ServerRequestHandler, work: impl Future<Output = T>) -> T {
         let mut work = std::pin::pin!(work);
         loop {
             tokio::select! {

@@ -1,10 +1,10 @@
 //! Checks and findings on the terminal.
 
-use super::style::{self, BOLD, DIM, PLAIN, WARNING, indent, paint};
+use super::style::{BOLD, DIM, PLAIN, WARNING, indent, paint};
 use super::table::table;
-use super::words;
-use crate::text;
-use crate::transcript::{CheckResult, CheckStatus, Direction, Finding, Probed, Shown, Status};
+use super::{style, words};
+use crate::record::{CheckResult, CheckStatus, Direction, Finding, Probed, Shown, Status};
+use crate::util::text;
 
 /// The most tools that are named as left unprobed for one reason.
 const MAX_NAMED: usize = 12;

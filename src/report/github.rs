@@ -5,8 +5,7 @@ use std::io::{self, Write};
 use super::markdown::Overview;
 use super::reporter::{Reporter, Spool};
 use super::words;
-use crate::results::{Entry, Run};
-use crate::transcript::Status;
+use crate::record::{CaseResult, Run, Status};
 
 /// GitHub drops a summary of more than 1 MiB.
 const MAX_SUMMARY_ROWS: usize = 500;
@@ -48,7 +47,7 @@ impl<'a> Github<'a> {
 }
 
 impl Reporter for Github<'_> {
-    fn add(&mut self, entry: &Entry) -> io::Result<()> {
+    fn add(&mut self, entry: &CaseResult) -> io::Result<()> {
         if self.rows < MAX_SUMMARY_ROWS && (self.run.summary.total_tests <= MAX_SUMMARY_ROWS || !entry.success) {
             self.rows += 1;
             self.summary.add(entry)?;

@@ -7,8 +7,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::reporter::Reporter;
 use super::words;
-use crate::results::{Entry, Run};
-use crate::transcript::Status;
+use crate::record::{CaseResult, Run, Status};
 
 pub struct Junit<'a> {
     run: &'a Run,
@@ -54,7 +53,7 @@ impl<'a> Junit<'a> {
 }
 
 impl Reporter for Junit<'_> {
-    fn add(&mut self, entry: &Entry) -> io::Result<()> {
+    fn add(&mut self, entry: &CaseResult) -> io::Result<()> {
         let mut status = junit_status(entry.status);
         let account = legal(&words::account(entry));
         status.set_message(legal(&words::first_line(&entry.message))).set_description(&account);

@@ -22,6 +22,6 @@ pub mod viewer;
 mod words;
 
 pub use progress::Progress;
-pub use reporter::{Kind, Reporter};
+pub use reporter::{ReportFormat, Reporter};
 pub use transcript::event as event_lines;
 pub use words::{outcome, rate, replay_notice};

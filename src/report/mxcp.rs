@@ -2,15 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::results::Entry;
-use crate::transcript::Status;
+use crate::record::{CaseResult, Status};
 
-fn noted<'a>(entry: &'a Entry, key: &str) -> Option<&'a str> {
+fn noted<'a>(entry: &'a CaseResult, key: &str) -> Option<&'a str> {
     entry.metadata.as_ref()?.get(key)?.as_str()
 }
 
 /// To MXCP, an endpoint that raises is an error and no failure.
-fn status(entry: &Entry) -> &'static str {
+fn status(entry: &CaseResult) -> &'static str {
     let has_raised = || entry.trials.iter().flat_map(|trial| &trial.steps).any(|step| step.error.is_some());
     match entry.status {
         Status::Passed => "passed",
@@ -19,7 +18,7 @@ fn status(entry: &Entry) -> &'static str {
     }
 }
 
-fn overall<'a>(entries: impl Iterator<Item = &'a &'a Entry> + Clone) -> &'static str {
+fn overall<'a>(entries: impl Iterator<Item = &'a &'a CaseResult> + Clone) -> &'static str {
     ["error", "failed"].into_iter().find(|worst| entries.clone().any(|entry| status(entry) == *worst)).unwrap_or("ok")
 }
 
@@ -28,8 +27,8 @@ fn without_nulls(mut map: Value) -> Value {
     map
 }
 
-fn results(entries: &[&Entry]) -> Value {
-    let test = |entry: &&Entry| {
+fn results(entries: &[&CaseResult]) -> Value {
+    let test = |entry: &&CaseResult| {
         without_nulls(json!({
             "name": noted(entry, "name").unwrap_or(&entry.test_id),
             "description": entry.description,
@@ -42,9 +41,9 @@ fn results(entries: &[&Entry]) -> Value {
 }
 
 /// `is_one` says that one endpoint was asked for by name.
-pub fn document(entries: &[Entry], exit_code: u8, is_one: bool) -> Value {
-    let run: Vec<&Entry> = entries.iter().filter(|entry| entry.status != Status::Skipped).collect();
-    let endpoint = |entry: &Entry| noted(entry, "endpoint").unwrap_or(&entry.suite_id).to_owned();
+pub fn document(entries: &[CaseResult], exit_code: u8, is_one: bool) -> Value {
+    let run: Vec<&CaseResult> = entries.iter().filter(|entry| entry.status != Status::Skipped).collect();
+    let endpoint = |entry: &CaseResult| noted(entry, "endpoint").unwrap_or(&entry.suite_id).to_owned();
     let endpoints = run.chunk_by(|a, b| endpoint(a) == endpoint(b)).map(|own| {
         without_nulls(
             json!({"endpoint": endpoint(own[0]), "path": noted(own[0], "path"), "test_results": results(own)}),

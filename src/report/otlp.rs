@@ -8,10 +8,8 @@ use serde_json::{Value, json};
 
 use super::reporter::{Reporter, Spool};
 use super::words;
-use crate::llm::Asked;
-use crate::results::{Entry, Run};
-use crate::text;
-use crate::transcript::{Status, StepRecord, ToolCall, Trial};
+use crate::record::{CaseResult, ModelRequestRecord, Run, Status, StepRecord, ToolCall, Trial};
+use crate::util::text;
 
 /// Keeps a request far below the 4 MiB that collectors take.
 const SPANS_PER_LINE: usize = 2000;
@@ -58,7 +56,7 @@ impl Span {
         })
     }
 
-    fn of_model(asked: &Asked) -> Self {
+    fn of_model(asked: &ModelRequestRecord) -> Self {
         let (provider, model) = asked.model.split_once('/').unwrap_or_default();
         let provider = match provider {
             "openai-chat" | "openai-responses" => "openai",
@@ -127,7 +125,7 @@ impl<'a> Otlp<'a> {
         Self { run, spans: Vec::new(), lines: Spool::new() }
     }
 
-    fn add_trial(&mut self, entry: &Entry, trial: &Trial) -> io::Result<()> {
+    fn add_trial(&mut self, entry: &CaseResult, trial: &Trial) -> io::Result<()> {
         let (name, start) = (self.run.name_of(entry), trial.timestamp.unwrap_or(self.run.timestamp));
         let derived = || {
             (0..4).map(|part| text::short_hash(&format!("{part}{}{name}{}", self.run.run_id, trial.number))).collect()
@@ -165,7 +163,7 @@ impl<'a> Otlp<'a> {
 }
 
 impl Reporter for Otlp<'_> {
-    fn add(&mut self, entry: &Entry) -> io::Result<()> {
+    fn add(&mut self, entry: &CaseResult) -> io::Result<()> {
         entry
             .trials
             .iter()

@@ -6,11 +6,10 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::style::{self, DIM, PLAIN, paint};
-use super::{transcript, words};
-use crate::events::Event;
-use crate::results::Entry;
-use crate::text;
+use super::style::{DIM, PLAIN, paint};
+use super::{style, transcript, words};
+use crate::record::{CaseResult, Event};
+use crate::util::text;
 
 pub struct Progress {
     bar: Option<ProgressBar>,
@@ -75,7 +74,7 @@ impl Progress {
         }
     }
 
-    pub fn finished(&self, name: &str, entry: &Entry) {
+    pub fn finished(&self, name: &str, entry: &CaseResult) {
         // On a terminal the bar counts the passes, and the table follows.
         if !entry.trials.is_empty() && (self.verbose || self.bar.is_none() || !entry.success) {
             self.speaking.take();

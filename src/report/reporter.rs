@@ -5,16 +5,16 @@ use std::io::{self, BufWriter, Seek, Write};
 use tempfile::SpooledTempFile;
 
 use super::{github, junit, markdown, otlp, sarif, tap, viewer};
-use crate::results::{Entry, Run};
+use crate::record::{CaseResult, Run};
 
 pub trait Reporter {
-    fn add(&mut self, entry: &Entry) -> io::Result<()>;
+    fn add(&mut self, entry: &CaseResult) -> io::Result<()>;
 
     fn write(self: Box<Self>, out: &mut dyn Write) -> io::Result<()>;
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Kind {
+pub enum ReportFormat {
     Junit,
     Json,
     #[value(alias = "md")]
@@ -28,7 +28,7 @@ pub enum Kind {
     Console,
 }
 
-impl Kind {
+impl ReportFormat {
     pub fn reporter(self, run: &Run) -> Option<Box<dyn Reporter + '_>> {
         Some(match self {
             Self::Junit => Box::new(junit::Junit::new(run)),
@@ -66,7 +66,7 @@ struct Json<'a> {
 }
 
 impl Reporter for Json<'_> {
-    fn add(&mut self, entry: &Entry) -> io::Result<()> {
+    fn add(&mut self, entry: &CaseResult) -> io::Result<()> {
         self.count += 1;
         write!(self.results.0, "{}\n    ", if self.count > 1 { "," } else { "" })?;
         Ok(serde_json::to_writer(&mut self.results.0, entry)?)

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use ignore::gitignore::Gitignore;
 
-use crate::files;
-use crate::results::Run;
-use crate::suite::Shelf;
+use crate::record::Run;
+use crate::suite::SearchPath;
+use crate::util::files;
 
 const PROJECT_FILES: [&str; 6] = ["server.json", "package.json", "pyproject.toml", "Cargo.toml", "go.mod", "README.md"];
 
@@ -47,7 +47,7 @@ impl Repository {
     pub fn file_for_server(&self, run: &Run) -> Option<SourceFile> {
         let named = run.server_argument.as_deref().unwrap_or_default();
         let mut candidates = vec![PathBuf::from(named.split('#').next().unwrap_or_default())];
-        for (id, path) in Shelf::Servers.files(false) {
+        for (id, path) in SearchPath::Servers.files(false) {
             if id == named {
                 candidates.push(path);
             }

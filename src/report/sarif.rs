@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 
 use super::reporter::Reporter;
 use super::repository::{Repository, SourceFile};
-use crate::results::{Entry, Run};
-use crate::transcript::{CheckResult, CheckStatus, Confidence, Finding, Severity, Status};
-use crate::{catalogue, text};
+use crate::catalogue;
+use crate::record::{CaseResult, CheckResult, CheckStatus, Confidence, Finding, Run, Severity, Status};
+use crate::util::text;
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 const FAILED_CASE: &str = "failed-case";
@@ -49,7 +49,7 @@ impl Anchor {
         Self { file: repository.file_for_server(run).unwrap_or_else(last_resort), is_suite: false }
     }
 
-    fn location(&self, entry: &Entry) -> Value {
+    fn location(&self, entry: &CaseResult) -> Value {
         let line = if self.is_suite { entry.line.unwrap_or(1) } else { 1 };
         let width = self.file.text.lines().nth(line.saturating_sub(1)).map_or(0, |line| line.encode_utf16().count());
         json!({
@@ -99,7 +99,7 @@ impl<'a> Sarif<'a> {
         }
     }
 
-    fn add_case(&mut self, entry: &Entry) {
+    fn add_case(&mut self, entry: &CaseResult) {
         let probed = &entry.probed;
         let before = self.results.len();
         probed.findings.iter().flatten().for_each(|finding| self.add_finding(entry, finding));
@@ -121,7 +121,7 @@ impl<'a> Sarif<'a> {
         }
     }
 
-    fn add_finding(&mut self, entry: &Entry, finding: &Finding) {
+    fn add_finding(&mut self, entry: &CaseResult, finding: &Finding) {
         let rule = self.rules.entry(finding.id.clone());
         let rule = rule.or_insert_with(|| rule_of_check(&finding.id, &finding.title, &finding.fix));
         let properties = &mut rule["properties"];
@@ -142,7 +142,7 @@ impl<'a> Sarif<'a> {
         self.add_result(entry, &finding.id, finding.status, &said, finding.waiver.as_deref(), more);
     }
 
-    fn add_check(&mut self, entry: &Entry, check: &CheckResult) {
+    fn add_check(&mut self, entry: &CaseResult, check: &CheckResult) {
         self.rules.entry(check.id.clone()).or_insert_with(|| rule_of_check(&check.id, &check.title, &check.fix));
         let more = json!({"level": check.level, "protocol_version": check.protocol_version, "frames": check.frames});
         self.add_result(entry, &check.id, check.status, &check.message, check.waiver.as_deref(), more);
@@ -150,7 +150,7 @@ impl<'a> Sarif<'a> {
 
     fn add_result(
         &mut self,
-        entry: &Entry,
+        entry: &CaseResult,
         rule: &str,
         status: CheckStatus,
         said: &str,
@@ -192,7 +192,7 @@ impl<'a> Sarif<'a> {
 }
 
 impl Reporter for Sarif<'_> {
-    fn add(&mut self, entry: &Entry) -> io::Result<()> {
+    fn add(&mut self, entry: &CaseResult) -> io::Result<()> {
         self.add_case(entry);
         Ok(())
     }

@@ -1,9 +1,9 @@
 //! Tables of figures as plain cells, for the terminal and for Markdown.
 
-use super::words::{self, percent};
-use crate::results::compare::{Change, Comparison, Side};
-use crate::results::{Entry, ModelSummary, Run, Tally, ToolUse};
-use crate::text;
+use super::words;
+use super::words::percent;
+use crate::record::{CaseResult, Change, Comparison, ModelSummary, Run, Side, Tally, ToolUse};
+use crate::util::text;
 
 #[derive(serde::Serialize)]
 pub struct Sheet {
@@ -16,7 +16,7 @@ impl Sheet {
         Self { head: vec!["Case", "Trials passed", "Rate (95% interval)", "k", "pass@k", "pass^k"], rows: Vec::new() }
     }
 
-    pub fn add_trials(&mut self, run: &Run, entry: &Entry) {
+    pub fn add_trials(&mut self, run: &Run, entry: &CaseResult) {
         let figures = &entry.statistics;
         let Some(tally) = figures.trial_counts else { return };
         // At k = n both are only ever 0 or 1.

@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 
 use anstyle::{AnsiColor, Style};
 
-use super::stream::{self, Blocking};
-use crate::transcript::Status;
-use crate::{secrets, text};
+use super::stream;
+use super::stream::Blocking;
+use crate::record::Status;
+use crate::util::{secrets, text};
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();

@@ -4,7 +4,8 @@ use tabled::builder::Builder;
 use tabled::settings::peaker::Priority;
 use tabled::settings::{Style, Width};
 
-use super::style::{self, BOLD, paint};
+use super::style;
+use super::style::{BOLD, paint};
 
 /// The cells have been painted.
 pub fn table(head: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {

@@ -6,8 +6,7 @@ use serde_json::Value;
 
 use super::reporter::{Reporter, Spool};
 use super::words;
-use crate::results::{Entry, Run};
-use crate::transcript::Status;
+use crate::record::{CaseResult, Run, Status};
 
 pub struct Tap<'a> {
     run: &'a Run,
@@ -42,7 +41,7 @@ impl<'a> Tap<'a> {
 }
 
 impl Reporter for Tap<'_> {
-    fn add(&mut self, entry: &Entry) -> io::Result<()> {
+    fn add(&mut self, entry: &CaseResult) -> io::Result<()> {
         self.point(&self.run.name_of(entry), entry.status, &words::account(entry))
     }
 

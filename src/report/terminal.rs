@@ -1,13 +1,11 @@
 //! A finished run on the terminal: a table, each failure with its cause, and the counts.
 
-use super::sheets::{self, Sheet};
-use super::style::{self, BOLD, DIM, PLAIN, WARNING, indent, out, paint};
+use super::sheets::Sheet;
+use super::style::{BOLD, DIM, PLAIN, WARNING, indent, out, paint};
 use super::table::table;
-use super::{checks, transcript, words};
-use crate::results::compare::Comparison;
-use crate::results::{Entry, Run};
-use crate::text;
-use crate::transcript::{CheckStatus, Status};
+use super::{checks, sheets, style, transcript, words};
+use crate::record::{CaseResult, CheckStatus, Comparison, Run, Status};
+use crate::util::text;
 
 /// A longer table leaves the passes out.
 const MAX_ROWS: usize = 200;
@@ -52,7 +50,7 @@ impl<'a> Digest<'a> {
         }
     }
 
-    pub fn add(&mut self, entry: &Entry) {
+    pub fn add(&mut self, entry: &CaseResult) {
         let Self { run, rows, causes, more_causes, warnings, checks, trials } = self;
         checks.add(&entry.probed);
         let name = run.name_of(entry);
@@ -204,7 +202,7 @@ fn totals(run: &Run) {
 }
 
 /// A stored run with all of its transcripts.
-pub fn whole(run: &Run, entries: &[Entry]) {
+pub fn whole(run: &Run, entries: &[CaseResult]) {
     out(&heading(run));
     out(&paint(DIM, &format!("run {}, {}", run.run_id, run.local_time().strftime("%Y-%m-%d %H:%M:%S"))));
     if run.replayed {

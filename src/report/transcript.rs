@@ -1,10 +1,9 @@
 //! A trial's events as terminal lines, the same while it runs and afterwards.
 
-use super::style::{self, AGENT, DIM, PLAIN, TOOL, USER, WARNING, paint};
-use super::words;
-use crate::events::Event;
-use crate::text;
-use crate::transcript::{Check, Phase, Speaker, Status, Trial};
+use super::style::{AGENT, DIM, PLAIN, TOOL, USER, WARNING, paint};
+use super::{style, words};
+use crate::record::{Check, Event, Phase, Speaker, Status, Trial};
+use crate::util::text;
 
 const LABEL_WIDTH: usize = 6;
 
@@ -37,7 +36,7 @@ pub fn event(event: Event, limit: usize) -> Option<String> {
             let reply = match &step.error {
                 Some(error) => error.clone(),
                 None if step.result.is_none() => step.message.clone(),
-                None => crate::transcript::readable(&step.result.value()),
+                None => crate::record::readable(&step.result.value()),
             };
             let reply = if reply.is_empty() || step.step.starts_with("say ") {
                 String::new()

@@ -1,9 +1,9 @@
 //! Sentences that the terminal and the Markdown report share.
 
-use crate::llm::{Role, Usage};
-use crate::results::{Entry, Run, State};
-use crate::text;
-use crate::transcript::{CheckStatus, Confidence, Criterion, Evaluation, Finding, ToolCall};
+use crate::record::{
+    CaseResult, CheckStatus, Confidence, Criterion, Evaluation, Finding, Role, Run, RunState, ToolCall, Usage,
+};
+use crate::util::text;
 
 pub fn replay_notice() -> &'static str {
     "Replayed: the models' replies come from a recording; the server is live."
@@ -26,10 +26,10 @@ pub fn outcome(run: &Run) -> String {
     let counts: String =
         others.into_iter().filter(|(count, _)| *count > 0).map(|(_, words)| format!(", {words}")).collect();
     let state = match run.state {
-        State::Finished => "",
-        State::Unfinished => " (unfinished)",
-        State::Interrupted => " (interrupted)",
-        State::Stopped => " (stopped)",
+        RunState::Finished => "",
+        RunState::Unfinished => " (unfinished)",
+        RunState::Interrupted => " (interrupted)",
+        RunState::Stopped => " (stopped)",
     };
     format!("{} passed{counts}{state}{}", summary.passed, if run.replayed { " (replayed)" } else { "" })
 }
@@ -46,7 +46,7 @@ pub fn models(run: &Run) -> Option<String> {
     })
 }
 
-pub fn status(entry: &Entry) -> String {
+pub fn status(entry: &CaseResult) -> String {
     format!("{}{}", entry.status.word(), if entry.flaky { " (flaky)" } else { "" })
 }
 
@@ -105,7 +105,7 @@ pub fn rate(rate: Option<f64>, interval: Option<[f64; 2]>) -> String {
 }
 
 /// The lines that follow a failure's message.
-pub fn cause(entry: &Entry) -> Vec<(String, String)> {
+pub fn cause(entry: &CaseResult) -> Vec<(String, String)> {
     let Some(cause) = &entry.cause else { return Vec::new() };
     let opinion = cause
         .model_opinion
@@ -135,7 +135,7 @@ pub fn votes(evaluation: &Evaluation) -> impl Iterator<Item = String> {
 }
 
 /// All that a report without transcripts says of a case.
-pub fn account(entry: &Entry) -> String {
+pub fn account(entry: &CaseResult) -> String {
     let notes = cause(entry).into_iter().map(|(label, note)| format!("{label}: {note}"));
     let rerun = entry.rerun.iter().map(|rerun| format!("rerun: {rerun}"));
     let lines = [entry.message.clone()]

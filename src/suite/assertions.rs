@@ -10,9 +10,9 @@ use crate::expect::{
     ArgumentPattern, Assertion, Bound, CallPattern, ExpectedError, Expression, Schema, Test, ToolExpectations,
     ToolNames,
 };
-use crate::json::{Loose, Mask, Path};
-use crate::text;
-use crate::transcript::View;
+use crate::record::View;
+use crate::util::json::{Loose, Mask, Path};
+use crate::util::text;
 
 type Comparison = (&'static str, &'static str, fn(Ordering) -> bool);
 const COMPARISONS: [Comparison; 4] = [
@@ -212,7 +212,7 @@ fn read_matchers_below(field: Field, pointer: &str, matchers: &mut HashMap<Strin
         Vec::new()
     };
     for (key, child) in children {
-        let pointer = crate::json::below(pointer, &key);
+        let pointer = crate::util::json::below(pointer, &key);
         if child.is_map() && is_matcher(&child.json()) {
             matchers.insert(pointer, child.object("a matcher", |fields| read_tests(child, fields)));
         } else {
@@ -223,7 +223,7 @@ fn read_matchers_below(field: Field, pointer: &str, matchers: &mut HashMap<Strin
 
 /// Whether each key is a test with a value that it could take. `{type: bug}` is an argument like any other.
 fn is_matcher(written: &Value) -> bool {
-    let is_number = |value: &Value| crate::json::as_text(value).parse::<Number>().is_ok();
+    let is_number = |value: &Value| crate::util::json::as_text(value).parse::<Number>().is_ok();
     let is_test = |(key, value): (&String, &Value)| match key.as_str() {
         "equals" | "not_equals" | "subset" | "has_fields" | "lacks_fields" | "exists" | "absent" => true,
         "contains" | "not_contains" | "contains_all" | "contains_item" | "matches" | "not_matches" => true,

@@ -7,10 +7,11 @@ use serde_json::{Map, Value};
 
 use super::assertions::read_masks;
 use super::file::{Field, Fields, Late, Problem, Variables, is_name};
-use super::{Caller, Compliance, Conversational, Dialogue, Group, Security, Service, Step};
-use crate::json::{self, Mask};
-use crate::llm::Role;
-use crate::transcript::Phase;
+use super::{Caller, Compliance, Conversational, Dialogue, Security, Service, Step};
+use crate::catalogue::Group;
+use crate::record::{Phase, Role};
+use crate::util::json;
+use crate::util::json::Mask;
 
 const MAX_ROWS: usize = 100_000;
 pub const MAX_TRIALS: usize = 1000;

@@ -2,27 +2,9 @@
 
 use super::Waiver;
 use super::file::{Field, Fields, Problem};
-use crate::mcp::Revision;
-use crate::text;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Category {
-    Handshake,
-    Capabilities,
-    Tools,
-    Resources,
-    Advanced,
-    Auth,
-}
-
-impl Category {
-    const ALL: [Self; 6] =
-        [Self::Handshake, Self::Capabilities, Self::Tools, Self::Resources, Self::Advanced, Self::Auth];
-
-    pub fn word(self) -> &'static str {
-        ["handshake", "capabilities", "tools", "resources", "advanced", "auth"][self as usize]
-    }
-}
+use crate::catalogue::Category;
+use crate::record::Revision;
+use crate::util::text;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Revisions {

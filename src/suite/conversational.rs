@@ -4,8 +4,7 @@ use super::assertions::{read_assertions, read_tool_expectations};
 use super::file::{Field, Fields, Late, Problem};
 use super::{Action, Step};
 use crate::expect::{Assertion, ToolExpectations};
-use crate::llm::Role;
-use crate::transcript::Phase;
+use crate::record::{Phase, Role};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Patience {
@@ -85,7 +84,7 @@ fn read_facts(field: Field) -> String {
         true => field
             .entries()
             .into_iter()
-            .map(|(name, fact)| format!("{name}: {}", crate::json::as_text(&fact.json())))
+            .map(|(name, fact)| format!("{name}: {}", crate::util::json::as_text(&fact.json())))
             .collect::<Vec<_>>()
             .join("\n"),
         false => field.each(Field::text).join("\n"),

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::file::{Problem, Problems, Source, Variables, split_command};
-use super::{ServerFile, import};
-use crate::{demo, files, text};
+use super::{ServerFile, demo, import};
+use crate::util::{files, text};
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
@@ -21,7 +21,7 @@ pub fn built_in_suites() -> impl Iterator<Item = Arc<Source>> {
 
 /// The places where files of one kind are kept.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Shelf {
+pub enum SearchPath {
     Suites,
     Servers,
 }
@@ -39,7 +39,7 @@ fn id_of(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-impl Shelf {
+impl SearchPath {
     pub fn noun(self) -> &'static str {
         if self == Self::Suites { "suite" } else { "server" }
     }
@@ -104,7 +104,7 @@ pub fn find_suites(written: &str) -> Result<Vec<Arc<Source>>, Problems> {
     {
         return Ok(vec![source]);
     }
-    let paths = match Shelf::Suites.find(written)? {
+    let paths = match SearchPath::Suites.find(written)? {
         _ if path.is_file() && path.extension().is_some() => vec![path.to_owned()],
         Some(found) => vec![found],
         None if written == demo::ID => return Ok(vec![demo::suite()]),
@@ -116,7 +116,7 @@ pub fn find_suites(written: &str) -> Result<Vec<Arc<Source>>, Problems> {
         }
         None if path.is_dir() => import::files_of(path).unwrap_or_else(|| suites_in(path, 0)),
         None if path.exists() => vec![path.to_owned()],
-        None => return Err(Shelf::Suites.not_found(written).into()),
+        None => return Err(SearchPath::Suites.not_found(written).into()),
     };
     let mut problems = Problems::default();
     if paths.is_empty() {
@@ -166,8 +166,9 @@ pub fn find_server(
         return config.server_file(name, variables);
     }
     let mut paths = beside.map(|folder| folder.join(written)).into_iter().chain([PathBuf::from(written)]);
-    if let Some(path) =
-        paths.find(|path| is_data_file(path)).map_or_else(|| Shelf::Servers.find(written), |path| Ok(Some(path)))?
+    if let Some(path) = paths
+        .find(|path| is_data_file(path))
+        .map_or_else(|| SearchPath::Servers.find(written), |path| Ok(Some(path)))?
     {
         return ServerFile::read(&Source::read(&path)?, variables, saved);
     }
@@ -183,11 +184,11 @@ pub fn find_server(
         [word]
             if word.contains(':')
                 && !word.contains('\\')
-                && crate::net::parse_url(&format!("http://{word}")).is_ok_and(|url| url.port().is_some()) =>
+                && crate::util::net::parse_url(&format!("http://{word}")).is_ok_and(|url| url.port().is_some()) =>
         {
             Err(Problem::new(format!("`{word}` looks like an address")).help(format!("write http://{word}")).into())
         }
-        [word] if names_data_file || !is_program(word) => Err(Shelf::Servers.not_found(written).into()),
+        [word] if names_data_file || !is_program(word) => Err(SearchPath::Servers.not_found(written).into()),
         _ => Ok(ServerFile::from_command(&words)?),
     }
 }

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::file::{Field, Fields};
-use crate::effect::{self, Basis, Classification, Effect};
 use crate::expect::{ToolNames, UnmatchedName};
-use crate::mcp::Tool;
+use crate::mcp::{Tool, effect};
+use crate::record::{Basis, Classification, Effect};
 
 #[derive(Default)]
 pub struct ToolPolicy {

@@ -4,7 +4,7 @@ use super::Revisions;
 use super::file::{Field, Fields, Problem};
 use crate::catalogue;
 use crate::expect::ToolNames;
-use crate::transcript::Severity;
+use crate::record::Severity;
 
 #[derive(Clone)]
 pub struct Waiver {
@@ -19,7 +19,7 @@ impl Waiver {
     pub(super) fn read_all(fields: &mut Fields, suite_type: &str) -> Vec<Self> {
         let id = |field: Field, written: &str| {
             let problem = |help| {
-                Problem::new(format!("there is no {suite_type} check `{}`", crate::text::excerpt(written, 40)))
+                Problem::new(format!("there is no {suite_type} check `{}`", crate::util::text::excerpt(written, 40)))
                     .help(help)
             };
             let found = catalogue::find(written).and_then(|check| match check.suite_type == suite_type {
@@ -115,7 +115,7 @@ impl FailOn {
 
     pub fn parse(written: &str) -> Result<Self, String> {
         let found = Self::all().find(|choice| choice.word().eq_ignore_ascii_case(written.trim()));
-        found.ok_or_else(|| crate::text::suggest(written, Self::all().map(Self::word)))
+        found.ok_or_else(|| crate::util::text::suggest(written, Self::all().map(Self::word)))
     }
 }
 

@@ -1,7 +1,8 @@
 //! The `models` of a suite.
 
 use super::file::Field;
-use crate::llm::{ModelName, Price, Role, RoleSettings, Roles};
+use crate::llm::{ModelName, Price, RoleSettings};
+use crate::record::{Role, Roles};
 
 pub fn read(field: Field) -> Roles<RoleSettings> {
     field.object("`models`", |fields| {

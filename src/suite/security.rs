@@ -3,36 +3,8 @@
 use super::Waiver;
 use super::compliance::read_choices;
 use super::file::{Field, Fields};
-use crate::transcript::Severity;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Group {
-    Auth,
-    Transport,
-    Isolation,
-    Injection,
-    Poisoning,
-    Secrets,
-    Agent,
-    RateLimit,
-}
-
-impl Group {
-    const ALL: [Self; 8] = [
-        Self::Auth,
-        Self::Transport,
-        Self::Isolation,
-        Self::Injection,
-        Self::Poisoning,
-        Self::Secrets,
-        Self::Agent,
-        Self::RateLimit,
-    ];
-
-    pub fn word(self) -> &'static str {
-        ["auth", "transport", "isolation", "injection", "poisoning", "secrets", "agent", "rate_limit"][self as usize]
-    }
-}
+use crate::catalogue::Group;
+use crate::record::Severity;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum AuthMethod {

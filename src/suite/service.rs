@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use url::Url;
 
-use super::file::{Field, Fields, Late, Problem, is_name};
-use super::{PORT, file::Variables};
-use crate::mcp::{Inherit, Launch, Limits};
-use crate::{llm, net, secrets};
+use super::PORT;
+use super::file::{Field, Fields, Late, Problem, Variables, is_name};
+use crate::llm;
+use crate::mcp::Limits;
+use crate::process::{Inherit, Launch};
+use crate::util::{net, secrets};
 
 /// A process that runs for as long as its case or suite does.
 pub struct Service {

@@ -10,10 +10,12 @@ use super::Caller;
 use super::assertions::{read_assertions, read_expected_error, read_path, read_text_tests, read_tool_expectations};
 use super::file::{Field, Fields, Late, Problem, UNIQUE, is_name};
 use crate::expect::{Assertion, ExpectedError, Reading, Shape, Test, ToolExpectations};
-use crate::json::{Loose, Path};
-use crate::mcp::{Inherit, Launch, Listing, UriTemplate};
-use crate::transcript::{Phase, View};
-use crate::{llm, text};
+use crate::llm;
+use crate::mcp::{Listing, UriTemplate};
+use crate::process::{Inherit, Launch};
+use crate::record::{Phase, View};
+use crate::util::json::{Loose, Path};
+use crate::util::text;
 
 const ACTIONS: [&str; 9] = ["call", "list", "read", "prompt", "send", "exchange", "say", "run", "wait"];
 const LISTINGS: [(&str, Listing); 4] = [
@@ -76,7 +78,7 @@ impl Saved {
     pub fn pick(&self, view: &View) -> Option<Value> {
         let value = self.path.select(&view.0)?;
         let Some(pattern) = &self.pattern else { return Some(value) };
-        let text = crate::json::as_text(&value);
+        let text = crate::util::json::as_text(&value);
         let groups = pattern.captures(&text)?;
         Some(groups.get(1).unwrap_or(groups.get_match()).as_str().into())
     }

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::case::{Common, Defaults, Inherited};
-use super::file::{self, Field, Fields, Late, Problem, Problems, Source, Variables};
-use super::{Body, Case, Compliance, Dialogue, Security, ServerFile, Service, Step};
-use crate::llm::{RoleSettings, Roles};
-use crate::transcript::Phase;
-use crate::{secrets, text};
+use super::file::{Field, Fields, Late, Problem, Problems, Source, Variables};
+use super::{Body, Case, Compliance, Dialogue, Security, ServerFile, Service, Step, file};
+use crate::llm::RoleSettings;
+use crate::record::{Phase, Roles};
+use crate::util::{secrets, text};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Isolation {
@@ -20,13 +20,13 @@ pub enum Isolation {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum SuiteType {
     Conversational,
     Compliance,
     Security,
 }
 
-impl Kind {
+impl SuiteType {
     const ALL: [Self; 3] = [Self::Conversational, Self::Compliance, Self::Security];
 
     pub fn word(self) -> &'static str {
@@ -35,7 +35,7 @@ impl Kind {
 }
 
 pub struct Suite {
-    pub kind: Kind,
+    pub kind: SuiteType,
     pub id: String,
     pub name: String,
     pub description: Option<String>,
@@ -140,9 +140,9 @@ impl Suite {
         let defaults = Defaults {
             common: Common::default().read(fields),
             inherited: match kind {
-                Kind::Conversational => Inherited::Dialogue(Dialogue::default().read(fields)),
-                Kind::Compliance => Inherited::Compliance(Compliance::default().read(fields)),
-                Kind::Security => Inherited::Security(Security::new(auth_required).read(fields, false)),
+                SuiteType::Conversational => Inherited::Dialogue(Dialogue::default().read(fields)),
+                SuiteType::Compliance => Inherited::Compliance(Compliance::default().read(fields)),
+                SuiteType::Security => Inherited::Security(Security::new(auth_required).read(fields, false)),
             },
             variables: variables.clone(),
         };
@@ -226,7 +226,7 @@ impl Suite {
 }
 
 /// Without `suite_type`, a suite's keys decide, and then its file's name.
-fn read_kind(root: Field, fields: &mut Fields, file_name: &str) -> Kind {
+fn read_kind(root: Field, fields: &mut Fields, file_name: &str) -> SuiteType {
     let cases = root.peek("test_cases").map(Field::items).unwrap_or_default();
     let any_case_has = |keys: &[&str]| cases.iter().any(|case| keys.iter().any(|key| case.has(key)));
     let keys: [&[&str]; 3] = [
@@ -234,10 +234,10 @@ fn read_kind(root: Field, fields: &mut Fields, file_name: &str) -> Kind {
         &["check_categories", "required_capabilities", "protocol_version"],
         &["auth_method", "vulnerability_checks"],
     ];
-    let by_keys = || Kind::ALL.into_iter().zip(keys).find(|(_, keys)| any_case_has(keys)).map(|(kind, _)| kind);
-    let by_name = || Kind::ALL[1..].iter().copied().find(|kind| file_name.to_lowercase().contains(kind.word()));
-    let written = fields.read("suite_type", |field| field.choice(&Kind::ALL.map(|kind| (kind.word(), kind))));
-    written.or_else(by_keys).or_else(by_name).unwrap_or(Kind::Conversational)
+    let by_keys = || SuiteType::ALL.into_iter().zip(keys).find(|(_, keys)| any_case_has(keys)).map(|(kind, _)| kind);
+    let by_name = || SuiteType::ALL[1..].iter().copied().find(|kind| file_name.to_lowercase().contains(kind.word()));
+    let written = fields.read("suite_type", |field| field.choice(&SuiteType::ALL.map(|kind| (kind.word(), kind))));
+    written.or_else(by_keys).or_else(by_name).unwrap_or(SuiteType::Conversational)
 }
 
 fn read_cases(field: Field, defaults: &Defaults) -> Vec<Case> {

@@ -11,9 +11,10 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio_util::sync::CancellationToken;
 
 use super::Ui;
-use crate::mcp::Myself;
-use crate::suite::{self, MAX_TRIALS, Shelf};
-use crate::{demo, results, text};
+use crate::process::SelfProcess;
+use crate::suite;
+use crate::suite::{MAX_TRIALS, SearchPath, demo};
+use crate::util::text;
 
 const LOG_LINES: usize = 300;
 
@@ -30,28 +31,28 @@ struct Launched {
 }
 
 /// Each id with the word that names it on a command line.
-pub(super) fn choices(shelf: Shelf) -> Vec<(String, String)> {
+pub(super) fn choices(store: SearchPath) -> Vec<(String, String)> {
     let mut all: Vec<_> =
-        shelf.files(false).into_iter().map(|(id, path)| (id, path.to_string_lossy().into_owned())).collect();
-    let built_in: Vec<_> = match shelf {
-        Shelf::Suites => {
+        store.files(false).into_iter().map(|(id, path)| (id, path.to_string_lossy().into_owned())).collect();
+    let built_in: Vec<_> = match store {
+        SearchPath::Suites => {
             suite::built_in_suites().map(|source| (source.id(), format!("built-in:{}", source.id()))).collect()
         }
-        Shelf::Servers => vec![(demo::ID.to_owned(), demo::ID.to_owned())],
+        SearchPath::Servers => vec![(demo::ID.to_owned(), demo::ID.to_owned())],
     };
     let built_in: Vec<_> = built_in.into_iter().filter(|(id, _)| all.iter().all(|(own, _)| own != id)).collect();
     all.extend(built_in);
     all
 }
 
-pub(super) fn chosen(shelf: Shelf, id: &Value) -> Result<String, String> {
-    let found = choices(shelf).into_iter().find(|(own, _)| id == own);
-    found.map(|(_, word)| word).ok_or_else(|| format!("the project has no such {}", shelf.noun()))
+pub(super) fn chosen(store: SearchPath, id: &Value) -> Result<String, String> {
+    let found = choices(store).into_iter().find(|(own, _)| id == own);
+    found.map(|(_, word)| word).ok_or_else(|| format!("the project has no such {}", store.noun()))
 }
 
 pub fn project() -> Value {
-    let ids = |shelf| choices(shelf).into_iter().map(|(id, _)| id).collect::<Vec<_>>();
-    json!({"suites": ids(Shelf::Suites), "servers": ids(Shelf::Servers)})
+    let ids = |store| choices(store).into_iter().map(|(id, _)| id).collect::<Vec<_>>();
+    json!({"suites": ids(SearchPath::Suites), "servers": ids(SearchPath::Servers)})
 }
 
 impl Ui {
@@ -66,7 +67,7 @@ impl Ui {
             .map(|(path, _)| path)
             .take_while(|path| after.as_ref().is_none_or(|after| stem(path) > stem(after)))
             .last();
-        json!({"running": is_running, "exit_code": exit_code, "log": log, "id": own.map(|path| results::Shelf::id_of(&path))})
+        json!({"running": is_running, "exit_code": exit_code, "log": log, "id": own.map(|path| crate::store::RunStore::id_of(&path))})
     }
 
     pub(super) fn stop(&self) -> Value {
@@ -78,13 +79,14 @@ impl Ui {
         if self.launch.0.borrow().as_ref().is_some_and(|launched| launched.is_running) {
             return Err("a run is going on; stop it first".to_owned());
         }
-        let mut words = vec!["run".to_owned(), chosen(Shelf::Suites, &body["suite"])?];
-        words
-            .extend(Some(&body["server"]).filter(|id| !id.is_null()).map(|id| chosen(Shelf::Servers, id)).transpose()?);
+        let mut words = vec!["run".to_owned(), chosen(SearchPath::Suites, &body["suite"])?];
+        words.extend(
+            Some(&body["server"]).filter(|id| !id.is_null()).map(|id| chosen(SearchPath::Servers, id)).transpose()?,
+        );
         words.extend(body["trials"].as_u64().map(|trials| format!("--trials={}", trials.clamp(1, MAX_TRIALS as u64))));
         words.extend(["--verbose".to_owned(), "--ci".to_owned()].into_iter().chain(self.setup.flags.clone()));
         let (after, stop) = (self.versions().next().map(|(path, _)| path), self.interrupt.child_token());
-        let mut process = Myself::start(&words, Stdio::null(), Stdio::piped())?;
+        let mut process = SelfProcess::start(&words, Stdio::null(), Stdio::piped())?;
         self.launch.0.replace(Some(Launched {
             after,
             stop: stop.clone(),

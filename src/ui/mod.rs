@@ -19,12 +19,12 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use crate::report::viewer;
-use crate::results::Shelf;
-use crate::secrets;
+use crate::store::RunStore;
 use crate::suite::file::Variables;
+use crate::util::secrets;
 
 pub struct Setup {
-    pub shelf: Shelf,
+    pub store: RunStore,
     pub variables: Variables,
     /// For the runs that the page starts.
     pub flags: Vec<String>,

@@ -8,17 +8,17 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::{Answer, Ui};
+use crate::record::{CaseResult, Comparison, Run, Verdict};
 use crate::report::viewer;
-use crate::results::compare::{Comparison, Outcome};
-use crate::results::{Baseline, Entry, Journal, Run, Shelf};
-use crate::transcript::Verdict;
+use crate::store::compare::Outcome;
+use crate::store::{Baseline, Journal, RunStore};
 
 /// Enough for a comparison.
 const KEPT_WHOLE: usize = 2;
 
 /// A file with its length, which grows while its run goes on.
 type Version = (PathBuf, u64);
-type Whole = Rc<(Run, Vec<Entry>)>;
+type Whole = Rc<(Run, Vec<CaseResult>)>;
 
 #[derive(Default)]
 pub struct Cache {
@@ -28,10 +28,10 @@ pub struct Cache {
 
 /// A run that cannot be read stays in the history, with the reason in place of its suite's name.
 fn head_of(path: &Path) -> Run {
-    Shelf::read_head(path).unwrap_or_else(|why| {
+    RunStore::read_head(path).unwrap_or_else(|why| {
         let modified = path.metadata().and_then(|file| file.modified()).ok();
         Run {
-            run_id: Shelf::id_of(path),
+            run_id: RunStore::id_of(path),
             timestamp: modified.and_then(|time| time.try_into().ok()).unwrap_or_default(),
             test_suite: json!({"name": why}),
             errors: vec![why],
@@ -46,14 +46,14 @@ impl Ui {
         let version = |path: PathBuf| {
             path.symlink_metadata().ok().filter(|facts| facts.is_file()).map(|facts| (path, facts.len()))
         };
-        self.setup.shelf.files().into_iter().filter_map(version)
+        self.setup.store.files().into_iter().filter_map(version)
     }
 
     fn whole(&self, id: &str) -> Result<Option<(Whole, bool)>, String> {
-        let Some(version) = self.versions().find(|(path, _)| Shelf::id_of(path) == id) else { return Ok(None) };
+        let Some(version) = self.versions().find(|(path, _)| RunStore::id_of(path) == id) else { return Ok(None) };
         let (mut kept, is_live) = (self.runs.wholes.borrow_mut(), Journal::is_live(&version.0));
         let known = kept.extract_if(.., |(known, _)| *known == version).next();
-        let whole = known.map_or_else(|| Shelf::read(&version.0).map(Rc::new), |(_, whole)| Ok(whole))?;
+        let whole = known.map_or_else(|| RunStore::read(&version.0).map(Rc::new), |(_, whole)| Ok(whole))?;
         kept.insert(0, (version, whole.clone()));
         kept.truncate(KEPT_WHOLE);
         Ok(Some((whole, is_live)))
@@ -63,7 +63,7 @@ impl Ui {
         let mut known = self.runs.heads.take();
         let head = |version: Version| {
             let mut head = known.remove(&version).unwrap_or_else(|| viewer::head(&head_of(&version.0)));
-            (head["id"], head["live"]) = (Shelf::id_of(&version.0).into(), Journal::is_live(&version.0).into());
+            (head["id"], head["live"]) = (RunStore::id_of(&version.0).into(), Journal::is_live(&version.0).into());
             self.runs.heads.borrow_mut().insert(version, head.clone());
             head
         };
@@ -78,7 +78,7 @@ impl Ui {
         }))
     }
 
-    fn with_case(&self, id: &str, body: &Value, work: impl FnOnce(&Run, &Entry) -> Answer) -> Answer {
+    fn with_case(&self, id: &str, body: &Value, work: impl FnOnce(&Run, &CaseResult) -> Answer) -> Answer {
         let Some((whole, _)) = self.whole(id)? else { return Ok(None) };
         whole
             .1
@@ -91,7 +91,7 @@ impl Ui {
         self.with_case(id, body, |run, entry| {
             let mut detail = viewer::detail(entry);
             detail["labels"] = json!(
-                entry.trials.iter().map(|trial| self.setup.shelf.label_of(run, entry, trial)).collect::<Vec<_>>()
+                entry.trials.iter().map(|trial| self.setup.store.label_of(run, entry, trial)).collect::<Vec<_>>()
             );
             Ok(Some(detail))
         })
@@ -105,7 +105,7 @@ impl Ui {
         self.with_case(id, body, |run, entry| {
             let trial = body["trial"].as_u64().and_then(|index| entry.trials.get(index as usize));
             trial
-                .map(|trial| self.setup.shelf.label((run, entry, trial), verdict, None).map(|_| json!(verdict)))
+                .map(|trial| self.setup.store.label((run, entry, trial), verdict, None).map(|_| json!(verdict)))
                 .transpose()
         })
     }

@@ -8,41 +8,42 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
 use super::{Ui, launch};
-use crate::secrets;
-use crate::stage::{Link, Stage, Visit};
-use crate::suite::{self, Shelf};
+use crate::servers::{Connection, ServerAccess, ServerPool};
+use crate::suite;
+use crate::suite::SearchPath;
+use crate::util::secrets;
 
-type Errand = (Value, oneshot::Sender<Result<Value, String>>);
+type UiRequest = (Value, oneshot::Sender<Result<Value, String>>);
 
 type ServerAndIdentity = (String, Option<String>);
 
 #[derive(Default)]
-pub struct Connections(RefCell<HashMap<ServerAndIdentity, mpsc::UnboundedSender<Errand>>>);
+pub struct Connections(RefCell<HashMap<ServerAndIdentity, mpsc::UnboundedSender<UiRequest>>>);
 
 /// Lists the tools, or calls the one that `body` names.
-async fn serve(link: &Link, body: &Value) -> Result<Value, String> {
+async fn serve(connection: &Connection, body: &Value) -> Result<Value, String> {
     let Some(tool) = body["tool"].as_str() else {
-        let tools: Value = link
+        let tools: Value = connection
             .tools_after_call()
             .await
             .map_err(|error| error.to_string())?
             .iter()
             .map(|tool| tool.definition.clone())
             .collect();
-        let identities: Vec<&str> = link.server.identities().collect();
+        let identities: Vec<&str> = connection.server.identities().collect();
         return Ok(
-            json!({"info": link.describe(), "instructions": link.client.greeting.instructions, "tools": tools, "identities": identities}),
+            json!({"info": connection.describe(), "instructions": connection.client.server_info.instructions, "tools": tools, "identities": identities}),
         );
     };
     // As text, so that a number keeps all of its digits on the way.
     let arguments = serde_json::from_str(body["arguments"].as_str().unwrap_or("{}"))
         .map_err(|error| format!("the arguments are not JSON: {error}"))?;
-    Ok(json!(link.call(tool, arguments).await.map_err(|error| error.to_string())?.as_call()))
+    Ok(json!(connection.call(tool, arguments).await.map_err(|error| error.to_string())?.as_call()))
 }
 
 impl Ui {
     pub(super) async fn ask_server(self: &Rc<Self>, body: &Value) -> Result<Value, String> {
-        let key = (launch::chosen(Shelf::Servers, &body["server"])?, body["identity"].as_str().map(str::to_owned));
+        let key = (launch::chosen(SearchPath::Servers, &body["server"])?, body["identity"].as_str().map(str::to_owned));
         let open = self.servers.0.borrow().get(&key).filter(|errands| !errands.is_closed()).cloned();
         let errands = open.map_or_else(|| self.connect(key), Ok)?;
         let (reply, answer) = oneshot::channel();
@@ -50,23 +51,24 @@ impl Ui {
         answer.await.unwrap_or(Err("the connection has ended; try again".to_owned())).map(secrets::redacted_json)
     }
 
-    fn connect(&self, key: (String, Option<String>)) -> Result<mpsc::UnboundedSender<Errand>, String> {
+    fn connect(&self, key: (String, Option<String>)) -> Result<mpsc::UnboundedSender<UiRequest>, String> {
         let file =
             suite::find_server(&key.0, None, &self.setup.variables, &[]).map_err(|problems| problems.to_string())?;
-        let (visit, interrupt) = (Visit::new(file, key.1.as_deref(), &self.setup.variables)?, self.interrupt.clone());
-        let (sender, errands) = mpsc::unbounded_channel::<Errand>();
+        let (visit, interrupt) =
+            (ServerAccess::new(file, key.1.as_deref(), &self.setup.variables)?, self.interrupt.clone());
+        let (sender, errands) = mpsc::unbounded_channel::<UiRequest>();
         self.servers.0.borrow_mut().insert(key, sender.clone());
         tokio::task::spawn_local(async move {
-            visit.staged(async |stage| interrupt.run_until_cancelled(run_errands(&visit, stage, errands)).await).await;
+            visit.with_pool(async |pool| interrupt.run_until_cancelled(run_errands(&visit, pool, errands)).await).await;
         });
         Ok(sender)
     }
 }
 
-async fn run_errands(visit: &Visit, stage: &Stage<'_>, mut errands: mpsc::UnboundedReceiver<Errand>) {
+async fn run_errands(visit: &ServerAccess, pool: &ServerPool<'_>, mut errands: mpsc::UnboundedReceiver<UiRequest>) {
     while let Some((body, reply)) = errands.recv().await {
-        let (answer, is_gone) = match visit.link(stage).await {
-            Ok(link) => (serve(&link, &body).await, link.death().await.is_some()),
+        let (answer, is_gone) = match visit.connection(pool).await {
+            Ok(connection) => (serve(&connection, &body).await, connection.death().await.is_some()),
             Err(why) => (Err(why), true),
         };
         // The next request then starts the server anew.

@@ -3,13 +3,14 @@
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use super::proposal::{self, Proposal};
-use super::{Draft, Wishes};
-use crate::llm::{Message, ModelError, Request, Role, Session};
+use super::proposal::Proposal;
+use super::{Draft, GenerateOptions, proposal};
+use crate::llm::prompts::{Prompt, Prompts};
+use crate::llm::{Message, ModelError, ModelSession, Request};
 use crate::mcp::Tool;
-use crate::offer::Offer;
-use crate::prompts::{Prompt, Prompts};
-use crate::{json, secrets, text};
+use crate::record::Role;
+use crate::servers::ServerInventory;
+use crate::util::{json, secrets, text};
 
 const BATCH_TOOLS: usize = 8;
 const BATCH_CHARS: usize = 12_000;
@@ -20,9 +21,9 @@ const MAX_CONTEXT_ITEMS: usize = 20;
 const SAME_MESSAGE: f64 = 0.9;
 
 pub struct Drafter<'a> {
-    pub offer: &'a Offer,
-    pub wishes: &'a Wishes<'a>,
-    pub session: &'a Session<'a>,
+    pub offer: &'a ServerInventory,
+    pub generate_options: &'a GenerateOptions<'a>,
+    pub session: &'a ModelSession<'a>,
     pub prompts: &'a Prompts,
     /// Small local models go on until they are cut off. Their servers enforce `maxItems`, which not every API takes.
     pub bounds_lists: bool,
@@ -50,12 +51,15 @@ fn batches<'t>(tools: &[&'t Tool]) -> Vec<Vec<&'t Tool>> {
 impl Drafter<'_> {
     /// The drafts, and notes on what was dropped. An error means that no batch got an answer.
     pub async fn draft(&self) -> Result<(Vec<Draft>, Vec<String>), String> {
-        let mut tools = self.wishes.tools(self.offer);
+        let mut tools = self.generate_options.tools(self.offer);
         tools.retain(|tool| self.offer.server.policy.shows(tool));
-        tools.sort_by_key(|tool| !self.wishes.is_in_focus(&tool.definition));
-        tools.truncate(self.wishes.count.unwrap_or(usize::MAX));
-        let system =
-            self.prompts.render(Prompt::Generate, None, &json!({"focus": self.wishes.focus.unwrap_or_default()}))?;
+        tools.sort_by_key(|tool| !self.generate_options.is_in_focus(&tool.definition));
+        tools.truncate(self.generate_options.count.unwrap_or(usize::MAX));
+        let system = self.prompts.render(
+            Prompt::Generate,
+            None,
+            &json!({"focus": self.generate_options.focus.unwrap_or_default()}),
+        )?;
         let (batches, system) = (batches(&tools), &system);
         let mut answers = stream::iter(&batches)
             .map(async |batch| (batch, self.batch(system, batch).await))
@@ -110,7 +114,8 @@ impl Drafter<'_> {
             "prompts": named(&offer.prompts),
             "tools": tools.iter().map(|tool| brief(tool)).collect::<Value>(),
         });
-        let most_cases = (tools.len() + proposal::KINDS.len() - 1).min(self.wishes.count.unwrap_or(usize::MAX));
+        let most_cases =
+            (tools.len() + proposal::KINDS.len() - 1).min(self.generate_options.count.unwrap_or(usize::MAX));
         let (schema, mut messages) = (
             secrets::redacted_json(proposal::schema(&names, self.bounds_lists.then_some(most_cases))),
             vec![Message::User(secrets::redacted_json(server).to_string())],
@@ -144,12 +149,14 @@ impl Drafter<'_> {
             } else if faults.is_empty() && bare.is_empty() {
                 break;
             }
-            let wishes = faults
+            let generate_options = faults
                 .iter()
                 .map(|fault| format!("- Repair {fault}"))
                 .chain(bare.iter().map(|name| format!("- Add a case for `{name}`")));
-            let again =
-                format!("Answer in the same form, with only these cases:\n{}", wishes.collect::<Vec<_>>().join("\n"));
+            let again = format!(
+                "Answer in the same form, with only these cases:\n{}",
+                generate_options.collect::<Vec<_>>().join("\n")
+            );
             messages.extend([Message::Assistant(reply), Message::User(secrets::redact(&again).into_owned())]);
         }
         Ok((kept, faults.into_iter().map(|fault| format!("dropped {fault}")).collect()))

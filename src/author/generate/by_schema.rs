@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::{Draft, Wishes};
+use super::{Draft, GenerateOptions};
 use crate::expect::Schema;
-use crate::json::sample::{self, Sampler};
 use crate::mcp::{Tool, UriTemplate};
-use crate::offer::Offer;
-use crate::probe::FOREIGN_ORIGIN;
+use crate::servers::ServerInventory;
+use crate::servers::probe::FOREIGN_ORIGIN;
+use crate::util::json::sample;
+use crate::util::json::sample::Sampler;
 
 const MAX_CASES_PER_TOOL: usize = 30;
 const MAX_RESOURCES: usize = 10;
@@ -24,10 +25,14 @@ fn draft(label: String, tools: &[&str], rank: usize, tag: &str, step: Value) -> 
 }
 
 /// With `for_tools` false, only the cases for resources and prompts.
-pub fn drafts(offer: &Offer, wishes: &Wishes, for_tools: bool) -> Vec<Draft> {
-    let tools = wishes.tools(offer).into_iter().filter(|tool| for_tools && wishes.is_in_focus(&tool.definition));
+pub fn drafts(offer: &ServerInventory, generate_options: &GenerateOptions, for_tools: bool) -> Vec<Draft> {
+    let tools = generate_options
+        .tools(offer)
+        .into_iter()
+        .filter(|tool| for_tools && generate_options.is_in_focus(&tool.definition));
     let mut drafts: Vec<Draft> = tools.flat_map(of_tool).collect();
-    let is_wanted = |definition: &&Value| wishes.existing.is_none() && wishes.is_in_focus(definition);
+    let is_wanted =
+        |definition: &&Value| generate_options.existing.is_none() && generate_options.is_in_focus(definition);
     for resource in offer.resources.iter().filter(is_wanted).take(MAX_RESOURCES) {
         // A client is meant to fetch a web address by itself.
         let Some(uri) = resource["uri"].as_str().filter(|uri| !uri.trim().is_empty() && !uri.starts_with("https://"))

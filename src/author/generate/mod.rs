@@ -11,11 +11,11 @@ pub use by_schema::drafts as by_schema;
 use serde_json::{Value, json};
 
 use super::{NewFile, Scope, templates};
-use crate::json::sample;
 use crate::mcp::Tool;
-use crate::offer::Offer;
+use crate::servers::ServerInventory;
 use crate::suite::file::{Problems, literal_json, to_yaml};
 use crate::suite::{Action, Body, Suite};
+use crate::util::json::sample;
 
 pub struct Draft {
     /// The start of its id.
@@ -28,7 +28,7 @@ pub struct Draft {
     pub case: Value,
 }
 
-pub struct Wishes<'a> {
+pub struct GenerateOptions<'a> {
     pub focus: Option<&'a str>,
     pub count: Option<usize>,
     pub includes_writes: bool,
@@ -36,9 +36,9 @@ pub struct Wishes<'a> {
     pub existing: Option<&'a Suite>,
 }
 
-impl Wishes<'_> {
+impl GenerateOptions<'_> {
     /// The tools that need cases, those that only read first.
-    pub fn tools<'o>(&self, offer: &'o Offer) -> Vec<&'o Tool> {
+    pub fn tools<'o>(&self, offer: &'o ServerInventory) -> Vec<&'o Tool> {
         let policy = &offer.server.policy;
         let mut tools: Vec<&Tool> = offer
             .tools
@@ -63,7 +63,7 @@ impl Wishes<'_> {
     }
 
     /// The drafts as cases: as many as are wanted, each with an id of its own, and switched off where it would write.
-    pub fn cases(&self, offer: &Offer, drafts: Vec<Draft>) -> Vec<Value> {
+    pub fn cases(&self, offer: &ServerInventory, drafts: Vec<Draft>) -> Vec<Value> {
         let obstacle = |name: &String| {
             let tool = offer.tools.iter().find(|tool| tool.name == *name)?;
             let may_write = !self.includes_writes && !offer.server.policy.only_reads(tool);

@@ -5,9 +5,10 @@ use serde_json::{Map, Value, json};
 
 use super::Draft;
 use crate::expect::Schema;
-use crate::json::sample::{self, Sampler};
 use crate::mcp::Tool;
-use crate::{json, text};
+use crate::util::json::sample;
+use crate::util::json::sample::Sampler;
+use crate::util::{json, text};
 
 pub const KINDS: [&str; 5] = ["request", "workflow", "missing_information", "error_recovery", "no_tool"];
 

@@ -5,12 +5,12 @@ mod steps;
 use serde_json::{Map, Value, json};
 pub use steps::Pinner;
 
-use crate::json::Mask;
-use crate::results::{Entry, Run};
+use crate::record::{CaseResult, Phase, Run, Speaker, StepRecord, ToolCall, Trial};
+use crate::suite;
 use crate::suite::file::{UNIQUE, Variables, escaped_json, literal_text};
-use crate::suite::{self, Suite};
-use crate::transcript::{Phase, Speaker, StepRecord, ToolCall, Trial};
-use crate::{demo, secrets};
+use crate::suite::{Suite, demo};
+use crate::util::json::Mask;
+use crate::util::secrets;
 
 const KEPT_OF_SUITE: &str = "server servers auth_required environments default_environment redact isolation lock timeout_seconds services setup teardown";
 const KEPT_BEFORE_STEPS: &str = "tags lock timeout_seconds identity headers user_context services setup";
@@ -37,7 +37,7 @@ fn kept(written: &Value, keys: &str) -> Map<String, Value> {
 }
 
 impl Original {
-    fn find(run: &Run, entry: &Entry) -> Option<Self> {
+    fn find(run: &Run, entry: &CaseResult) -> Option<Self> {
         let path = run.suite_path(&entry.suite_id)?;
         let source = suite::find_suites(path)
             .ok()
@@ -71,7 +71,7 @@ pub struct Pinned {
     pub notes: Vec<String>,
 }
 
-pub fn pin(run: &Run, entry: &Entry, trial: &Trial, more_masks: &[Mask]) -> Result<Pinned, String> {
+pub fn pin(run: &Run, entry: &CaseResult, trial: &Trial, more_masks: &[Mask]) -> Result<Pinned, String> {
     if !trial.calls().any(|call| call.sent) {
         return Err(format!("the agent sent no call in `{}`, so there is nothing to pin", entry.test_id));
     }

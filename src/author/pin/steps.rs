@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-use crate::json::{Mask, as_text, changing, leaves};
-use crate::secrets::{self, is_whole_word};
+use crate::record::{ToolCall, View};
 use crate::suite::file::{is_name, literal_text};
-use crate::text;
-use crate::transcript::{ToolCall, View};
+use crate::util::json::{Mask, as_text, changing, leaves};
+use crate::util::secrets::is_whole_word;
+use crate::util::{secrets, text};
 
 /// A longer text is held only to its start.
 const MAX_TEXT_BYTES: usize = 1000;
@@ -255,7 +255,7 @@ impl<'a> Pinner<'a> {
                         tests
                     }
                     None if !is_changing => return Some(filled),
-                    _ => Map::from_iter([("type".to_owned(), crate::json::type_name(real).into())]),
+                    _ => Map::from_iter([("type".to_owned(), crate::util::json::type_name(real).into())]),
                 }
             }
         };

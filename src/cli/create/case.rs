@@ -5,12 +5,12 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::report;
-use crate::author;
 use crate::cli::Output;
 use crate::cli::wizard::{Stop, Wizard};
-use crate::environment::Environment;
 use crate::suite::file::{Problem, Source, Variables};
-use crate::suite::{self, Kind, Shelf, Suite};
+use crate::suite::{SearchPath, Suite, SuiteType};
+use crate::util::environment::Environment;
+use crate::{author, suite};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -122,9 +122,9 @@ impl Arguments {
         Ok(case)
     }
 
-    fn checking(&self, source: &Source, kind: Kind, wizard: Option<Wizard>) -> Result<Value, Stop> {
+    fn checking(&self, source: &Source, kind: SuiteType, wizard: Option<Wizard>) -> Result<Value, Stop> {
         let (key, known) = match kind {
-            Kind::Compliance => {
+            SuiteType::Compliance => {
                 ("check_categories", &["handshake", "capabilities", "tools", "resources", "advanced", "auth"][..])
             }
             _ => ("vulnerability_checks", &["auth", "injection", "poisoning", "secrets", "rate_limit"][..]),
@@ -136,13 +136,13 @@ impl Arguments {
             }
             None => {
                 return Err(Problem::new(format!("a {} case needs --checks", kind.word()))
-                    .help(crate::text::suggest("", known.iter().copied()))
+                    .help(crate::util::text::suggest("", known.iter().copied()))
                     .into());
             }
         };
         let mut case = json!({key: checks});
         let literal = source.literal().unwrap_or_default();
-        if kind == Kind::Security && literal["auth_method"].is_null() {
+        if kind == SuiteType::Security && literal["auth_method"].is_null() {
             case["auth_method"] = literal["test_cases"][0]["auth_method"].as_str().unwrap_or("auto").into();
         }
         Ok(case)
@@ -152,7 +152,7 @@ impl Arguments {
 fn find(arguments: &Arguments) -> Result<Arc<Source>, Stop> {
     let id = &arguments.suite_id;
     if arguments.global {
-        let path = author::Scope::new(true)?.existing(Shelf::Suites, id).pop();
+        let path = author::Scope::new(true)?.existing(SearchPath::Suites, id).pop();
         return Ok(Source::read(&path.ok_or_else(|| format!("the global folder has no suite `{id}`"))?)?);
     }
     match &suite::find_suites(id)?[..] {
@@ -177,7 +177,7 @@ fn next_id(taken: &[String]) -> String {
 pub fn run(arguments: &Arguments, output: Output) -> Result<u8, Stop> {
     let source = find(arguments)?;
     let suite = Suite::read(&source, &Variables::lenient(Environment::load()?.into()), None)?;
-    let is_for_checks = suite.kind != Kind::Conversational;
+    let is_for_checks = suite.kind != SuiteType::Conversational;
     let is_for_talk = arguments.message.is_some()
         || arguments.call.is_some()
         || !arguments.criteria.is_empty()
@@ -236,10 +236,10 @@ pub fn run(arguments: &Arguments, output: Output) -> Result<u8, Stop> {
         .chain(["--case", &id]);
     report(
         output,
-        &format!("Added `{}` to", crate::text::printable(&id)),
+        &format!("Added `{}` to", crate::util::text::printable(&id)),
         &[&source.path],
         &[],
-        &crate::text::shell_line(words),
+        &crate::util::text::shell_line(words),
     );
     Ok(0)
 }

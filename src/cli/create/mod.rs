@@ -8,12 +8,13 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::wizard::{self, Stop, Wizard};
-use super::{Outcome, Output};
+use super::wizard::{Stop, Wizard};
+use super::{Outcome, Output, wizard};
 use crate::author::{Scope, check_id};
-use crate::report::style::{self, BOLD, DIM, PLAIN, paint};
-use crate::suite::Shelf;
-use crate::transcript::Status;
+use crate::record::Status;
+use crate::report::style;
+use crate::report::style::{BOLD, DIM, PLAIN, paint};
+use crate::suite::SearchPath;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -59,12 +60,12 @@ pub struct Destination {
 
 impl Destination {
     /// An id that may be written to: the flag's, the user's answer, or `default`.
-    pub fn id(&self, shelf: Shelf, default: &str, wizard: Option<Wizard>) -> Result<(Scope, String), Stop> {
+    pub fn id(&self, store: SearchPath, default: &str, wizard: Option<Wizard>) -> Result<(Scope, String), Stop> {
         let scope = Scope::new(self.global)?;
         let (within, force) = (scope.clone(), self.force);
         let is_free = move |written: &str| match (check_id(written)?, force) {
-            (id, false) if !within.existing(shelf, &id).is_empty() => {
-                Err(format!("there already is a {} with this id", shelf.noun()))
+            (id, false) if !within.existing(store, &id).is_empty() => {
+                Err(format!("there already is a {} with this id", store.noun()))
             }
             (id, _) => Ok(id),
         };
@@ -74,7 +75,7 @@ impl Destination {
             (None, None) => default.to_owned(),
         };
         if !self.force {
-            scope.refuse_existing(shelf, &id)?;
+            scope.refuse_existing(store, &id)?;
         }
         Ok((scope, id))
     }
@@ -94,7 +95,9 @@ pub fn run(arguments: Arguments, output: Output) -> Outcome {
 /// What a command wrote, what the user should know of it, and the command to try next.
 pub fn report(output: Output, verb: &str, paths: &[&Path], notes: &[String], next: &str) {
     if output.json {
-        return style::json(&crate::secrets::redacted_document(json!({"files": paths, "notes": notes, "next": next})));
+        return style::json(&crate::util::secrets::redacted_document(
+            json!({"files": paths, "notes": notes, "next": next}),
+        ));
     }
     for path in paths {
         style::out(&format!(

@@ -3,13 +3,13 @@
 use serde_json::{Map, Value, json};
 
 use super::{Destination, report};
-use crate::author::{NewFile, Scope, Vault, check_id, server_file, templates};
+use crate::author::{ExtractedSecrets, NewFile, Scope, check_id, server_file, templates};
 use crate::cli::Output;
 use crate::cli::wizard::{Stop, Wizard};
-use crate::environment::Environment;
 use crate::suite::file::{Problem, Source, Variables, split_command};
-use crate::suite::{EditorConfig, Shelf};
-use crate::{net, secrets};
+use crate::suite::{EditorConfig, SearchPath};
+use crate::util::environment::Environment;
+use crate::util::{net, secrets};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("process").args(["command", "words"]))]
@@ -165,7 +165,8 @@ fn import(written: &str, destination: &Destination, notes: &mut Vec<String>) -> 
 
 pub fn run(arguments: &Arguments, output: Output) -> Result<u8, Stop> {
     let (destination, environment, mut notes) = (&arguments.destination, Environment::load()?, Vec::new());
-    let (template, scope) = (templates::find(&arguments.template, Shelf::Servers)?, Scope::new(destination.global)?);
+    let (template, scope) =
+        (templates::find(&arguments.template, SearchPath::Servers)?, Scope::new(destination.global)?);
     let servers = match &arguments.from {
         Some(written) => import(written, destination, &mut notes)?,
         None => {
@@ -173,7 +174,7 @@ pub fn run(arguments: &Arguments, output: Output) -> Result<u8, Stop> {
             let is_open = !settings.contains_key("url") && !settings.contains_key("command");
             let wizard = Wizard::start(is_open && arguments.template == templates::SERVER);
             let (_, id) =
-                destination.id(Shelf::Servers, "my-server", wizard.or(Wizard::start(destination.id.is_none())))?;
+                destination.id(SearchPath::Servers, "my-server", wizard.or(Wizard::start(destination.id.is_none())))?;
             match wizard {
                 Some(wizard) => ask(wizard, &mut settings)?,
                 None if is_open && !settings.is_empty() => settings.extend(
@@ -185,21 +186,21 @@ pub fn run(arguments: &Arguments, output: Output) -> Result<u8, Stop> {
             vec![(id, settings)]
         }
     };
-    let (mut vault, mut files) = (Vault::new(&environment), Vec::<NewFile>::new());
+    let (mut extracted_secrets, mut files) = (ExtractedSecrets::new(&environment), Vec::<NewFile>::new());
     for (id, settings) in servers {
         if !destination.force {
-            scope.refuse_existing(Shelf::Servers, &id)?;
+            scope.refuse_existing(SearchPath::Servers, &id)?;
         }
-        files.push(server_file(&template, &scope, &id, settings, &mut vault)?);
+        files.push(server_file(&template, &scope, &id, settings, &mut extracted_secrets)?);
     }
-    let names = vault.variables.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
+    let names = extracted_secrets.variables.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
     // Only a project's own `.env` is read, and Python projects often have a folder of that name.
     if !names.is_empty() && (scope.is_global || std::path::Path::new(".env").is_dir()) {
         notes.push(format!(
             "Secrets were replaced by variables and not stored. Set these in your environment: {names}."
         ));
     } else if !names.is_empty() {
-        vault.store(&scope.root)?;
+        extracted_secrets.store(&scope.root)?;
         notes.push(format!("Secrets are kept in .env, which git now ignores, as {names}."));
     }
     files.iter().try_for_each(NewFile::write)?;

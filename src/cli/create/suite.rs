@@ -5,9 +5,9 @@ use crate::author::templates;
 use crate::cli::Output;
 use crate::cli::options::storable;
 use crate::cli::wizard::{Stop, Wizard};
-use crate::suite::Shelf;
+use crate::suite::SearchPath;
 use crate::suite::file::Problem;
-use crate::text;
+use crate::util::text;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -25,7 +25,7 @@ pub fn run(template: Option<&str>, arguments: &Arguments, output: Output) -> Res
     let (wizard, mut known) =
         (Wizard::start(template.is_none() || arguments.destination.id.is_none()), templates::of_suites());
     let template = match (template, wizard) {
-        (Some(name), _) => templates::find(name, Shelf::Suites)?,
+        (Some(name), _) => templates::find(name, SearchPath::Suites)?,
         (None, Some(wizard)) => {
             let choices: Vec<String> =
                 known.iter().map(|template| format!("{:15} {}", template.name, template.about)).collect();
@@ -39,13 +39,13 @@ pub fn run(template: Option<&str>, arguments: &Arguments, output: Output) -> Res
             return Err(Problem::new("there is no terminal on which to ask for the kind of suite").help(help).into());
         }
     };
-    let (scope, id) = arguments.destination.id(Shelf::Suites, &format!("{}-tests", template.name), wizard)?;
+    let (scope, id) = arguments.destination.id(SearchPath::Suites, &format!("{}-tests", template.name), wizard)?;
     let (mut name, mut server) = (arguments.name.clone(), arguments.server.clone());
     if let Some(wizard) = wizard {
         if name.is_none() {
             name = Some(wizard.required("Its name in reports:", Some(&templates::title(&id)))?);
         }
-        let ids: Vec<String> = Shelf::Servers.files(scope.is_global).into_iter().map(|(id, _)| id).collect();
+        let ids: Vec<String> = SearchPath::Servers.files(scope.is_global).into_iter().map(|(id, _)| id).collect();
         if server.is_none() && !ids.is_empty() {
             server = ids
                 .get(wizard.choose(

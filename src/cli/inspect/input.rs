@@ -9,15 +9,15 @@ use rustyline::history::DefaultHistory;
 use rustyline::{CompletionType, Config, Context, Editor};
 
 use super::COMMANDS;
-use crate::json::sample;
-use crate::offer::Offer;
-use crate::{files, secrets, text};
+use crate::servers::ServerInventory;
+use crate::util::json::sample;
+use crate::util::{files, secrets, text};
 
 /// What may follow each command, and the names of its arguments.
 pub struct Vocabulary(Vec<(&'static str, String, Vec<String>)>);
 
 impl Vocabulary {
-    pub fn of(offer: &Offer) -> Self {
+    pub fn of(offer: &ServerInventory) -> Self {
         let named = |item: &serde_json::Value, key: &str| item[key].as_str().unwrap_or_default().to_owned();
         let tools = offer.tools.iter().flat_map(|tool| {
             [

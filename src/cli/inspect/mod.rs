@@ -7,22 +7,23 @@ use std::io::IsTerminal;
 
 use input::{Input, Vocabulary};
 use serde_json::json;
-use session::Session;
+use session::InspectSession;
 
-use super::options::{Choice, PatienceFlags, ServerArguments};
+use super::options::{Choice, RetryFlags, ServerArguments};
 use super::{Outcome, Output, signals};
-use crate::conversation::{Chat, Guard, Setting};
-use crate::events::Event;
+use crate::conversation::{Chat, TrialContext};
 use crate::expect::{Snapshots, ToolNames};
-use crate::llm::{self, Cast, ModelName, Role, RoleSettings, Roles, Tape};
-use crate::mcp::{Orphans, Serves};
-use crate::offer::Offer;
-use crate::prompts::Prompts;
-use crate::report::style::{self, BOLD, DIM, WARNING, paint};
-use crate::stage::Stage;
+use crate::gateway::Guard;
+use crate::llm::prompts::Prompts;
+use crate::llm::{ModelName, ReplayMode, RoleModels, RoleSettings};
+use crate::mcp::{ClientCapabilities, Orphans};
+use crate::record::{Event, Role, Roles, Speaker};
+use crate::report::style;
+use crate::report::style::{BOLD, DIM, WARNING, paint};
+use crate::servers::{ServerInventory, ServerPool};
 use crate::suite::file::Problems;
-use crate::transcript::Speaker;
-use crate::{report, secrets, text};
+use crate::util::{secrets, text};
+use crate::{llm, report};
 
 const COMMANDS: [(&str, &str, &str); 13] = [
     (".tools", "", "List the tools"),
@@ -57,12 +58,12 @@ pub struct Arguments {
     #[arg(long, value_name = "TOOL", value_parser = ToolNames::parse)]
     allow_tool: Vec<ToolNames>,
     #[command(flatten)]
-    patience: PatienceFlags,
+    patience: RetryFlags,
 }
 
 impl Arguments {
     /// Why there is no agent matters only once someone talks to it.
-    fn agent(&self) -> Result<(Cast, Prompts), String> {
+    fn agent(&self) -> Result<(RoleModels, Prompts), String> {
         let (environment, mut roles) = (self.server.rest.variables.load()?.0, Roles::<RoleSettings>::default());
         let model = self.model.clone().map_or_else(
             || llm::default_model(&environment).map(|found| found.map(|(model, _)| model)),
@@ -71,7 +72,8 @@ impl Arguments {
         roles[Role::Agent].model =
             Some(model.ok_or_else(|| format!("`.say` needs a model; {}", llm::ways_to_set_a_model()))?);
         Ok((
-            Cast::new(roles.clone(), Tape::None).opened(&self.patience.models(&Default::default()), &environment)?,
+            RoleModels::new(roles.clone(), ReplayMode::None)
+                .opened(&self.patience.models(&Default::default()), &environment)?,
             Prompts::load(&roles)?,
         ))
     }
@@ -79,38 +81,40 @@ impl Arguments {
 
 pub async fn run(arguments: Arguments, keeping: Keeping, is_global: bool, output: Output) -> Outcome {
     let (visit, agent, _orphans) = (arguments.server.visit()?, arguments.agent(), Orphans::adopt());
-    let work = async |stage: &Stage<'_>| {
-        let link = visit.link(stage).await?;
-        let offer = Offer::read(&link).await.map_err(|error| format!("cannot read what the server offers: {error}"))?;
+    let work = async |pool: &ServerPool<'_>| {
+        let connection = visit.connection(pool).await?;
+        let offer = ServerInventory::read(&connection)
+            .await
+            .map_err(|error| format!("cannot read what the server offers: {error}"))?;
         let emit = |event: Event| match report::event_lines(event, 2000) {
             _ if matches!(event, Event::Said(Speaker::User, _)) => {}
             Some(lines) if output.json => style::err(&lines),
             lines => lines.iter().for_each(|lines| style::out(lines)),
         };
-        let tell = |notice: String| emit(Event::Notice(&notice));
-        let models = agent.as_ref().map(|(cast, prompts)| (cast.live(&tell), prompts));
+        let on_notice = |notice: String| emit(Event::Notice(&notice));
+        let models = agent.as_ref().map(|(role_models, prompts)| (role_models.live(&on_notice), prompts));
         let (guard, snapshots) = (
             Guard { read_only: false, allow: arguments.allow_tool.iter().cloned().collect() },
             Snapshots::new(Default::default(), false),
         );
         let chat = models.as_ref().map_err(|why| (*why).clone()).map(|(session, prompts)| {
-            let setting = Setting {
-                stage,
+            let setting = TrialContext {
+                pool,
                 session,
                 prompts,
                 guard: &guard,
                 snapshots: &snapshots,
                 masks: &[],
-                serves: Serves::Nothing,
+                client_capabilities: ClientCapabilities::Nothing,
                 auth_required: false,
-                saboteur: None,
+                injector: None,
                 emit: &emit,
             };
             Chat::new(setting, visit.variables.clone(), visit.caller.clone())
         });
         let server = Choice::written(arguments.server.server.as_deref(), &arguments.server.rest.command);
-        let mut session = Session {
-            link,
+        let mut session = InspectSession {
+            connection,
             offer,
             chat,
             keeping,
@@ -122,16 +126,16 @@ pub async fn run(arguments: Arguments, keeping: Keeping, is_global: bool, output
         };
         converse(&mut session, output).await
     };
-    Ok(visit.staged(work).await?)
+    Ok(visit.with_pool(work).await?)
 }
 
-async fn converse(session: &mut Session<'_>, output: Output) -> Result<u8, String> {
+async fn converse(session: &mut InspectSession<'_>, output: Output) -> Result<u8, String> {
     let (mut input, mut done, mut code) = (Input::new(Vocabulary::of(&session.offer))?, Vec::new(), 0);
     if std::io::stdin().is_terminal() {
         let tools = text::count(session.offer.tools.len(), "tool");
         style::err(&format!(
             "{} {}",
-            paint(BOLD, &session.link.name),
+            paint(BOLD, &session.connection.name),
             paint(DIM, &format!("has {tools}. Tab completes, and .help lists the commands."))
         ));
     }

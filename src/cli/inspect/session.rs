@@ -10,26 +10,26 @@ use crate::author::pin::Pinner;
 use crate::author::{NewFile, Scope, check_id, templates};
 use crate::cli::call;
 use crate::conversation::Chat;
-use crate::json::{as_text, sample};
-use crate::offer::Offer;
-use crate::recording::{Library, Recording};
+use crate::record::McpCall;
 use crate::report::style::{DIM, PLAIN, WARNING, paint};
 use crate::report::table::table;
-use crate::stage::{Answered, Link};
-use crate::suite::Shelf;
+use crate::servers::{Connection, ServerInventory};
+use crate::suite::SearchPath;
 use crate::suite::file::{Problems, to_yaml};
-use crate::text;
+use crate::toolbox::recording::{Recording, RecordingStore};
+use crate::util::json::{as_text, sample};
+use crate::util::text;
 
-pub struct Session<'a> {
-    pub link: Rc<Link>,
-    pub offer: Offer,
+pub struct InspectSession<'a> {
+    pub connection: Rc<Connection>,
+    pub offer: ServerInventory,
     pub chat: Result<Chat<'a>, String>,
     pub keeping: Keeping,
     pub is_global: bool,
     /// As a suite can name it.
     pub server: Option<String>,
     pub identity: Option<String>,
-    pub steps: Vec<Answered>,
+    pub steps: Vec<McpCall>,
     /// These may be written again without --force.
     pub saved: Vec<PathBuf>,
 }
@@ -60,7 +60,7 @@ fn tool_row(tool: &Value) -> Vec<String> {
     vec![field(tool, "name"), arguments.collect::<Vec<_>>().join(" "), field(tool, "description")]
 }
 
-impl Session<'_> {
+impl InspectSession<'_> {
     pub async fn obey(&mut self, command: &str, rest: &str) -> Result<Said, Problems> {
         let Some((_, usage, _)) = COMMANDS.iter().find(|(name, ..)| *name == command) else {
             return Err(format!(
@@ -75,19 +75,19 @@ impl Session<'_> {
         }
         let (subject, arguments) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
         if [".tools", ".resources", ".prompts"].contains(&command) {
-            self.offer = Offer::read(&self.link).await.map_err(|error| error.to_string())?;
+            self.offer = ServerInventory::read(&self.connection).await.map_err(|error| error.to_string())?;
         }
         let answered = match command {
-            ".call" => call::call(&self.link, subject, arguments).await,
-            ".read" => self.link.ask("resources/read", json!({"uri": rest})).await,
+            ".call" => call::call(&self.connection, subject, arguments).await,
+            ".read" => self.connection.ask("resources/read", json!({"uri": rest})).await,
             ".prompt" => {
                 let given = call::parse_arguments(arguments, &json!({}))?;
                 let given: Value =
                     given.as_object().into_iter().flatten().map(|(name, value)| (name, as_text(value))).collect();
-                self.link.ask("prompts/get", json!({"name": subject, "arguments": given})).await
+                self.connection.ask("prompts/get", json!({"name": subject, "arguments": given})).await
             }
             ".schema" => {
-                return Ok(whole(self.link.listed(subject).await.map_err(|error| error.to_string())?.definition));
+                return Ok(whole(self.connection.listed(subject).await.map_err(|error| error.to_string())?.definition));
             }
             ".say" => return Ok(self.say(rest).await?),
             ".save" => return self.save(subject, &arguments.split_whitespace().collect::<Vec<_>>()),
@@ -103,7 +103,7 @@ impl Session<'_> {
     }
 
     fn look(&self, command: &str) -> Said {
-        let (offer, greeting) = (&self.offer, &self.link.client.greeting);
+        let (offer, server_info) = (&self.offer, &self.connection.client.server_info);
         match command {
             ".tools" => listing(offer.definitions(), &["Tool", "Arguments", "Description"], tool_row),
             ".resources" => {
@@ -126,7 +126,7 @@ impl Session<'_> {
                 })
             }
             ".info" => whole(
-                json!({"server": self.link.describe(), "capabilities": greeting.capabilities, "instructions": greeting.instructions}),
+                json!({"server": self.connection.describe(), "capabilities": server_info.capabilities, "instructions": server_info.instructions}),
             ),
             _ => listing(
                 COMMANDS.iter().map(|command| json!(command)).collect(),
@@ -143,7 +143,7 @@ impl Session<'_> {
 
     async fn say(&mut self, message: &str) -> Result<Said, String> {
         let (turn, outcome) = self.chat.as_mut().map_err(|why| why.clone())?.say(message).await;
-        self.steps.extend(turn.calls().filter_map(Answered::of_call));
+        self.steps.extend(turn.calls().filter_map(McpCall::of_call));
         outcome.map_err(|fault| fault.message)?;
         Ok((
             json!(turn.turns.last()),
@@ -179,9 +179,10 @@ impl Session<'_> {
             return Err("nothing has been called yet, so there is nothing to save".to_owned().into());
         }
         let (suite, notes) = (keeping == Keeping::Suite).then(|| self.suite(&id)).transpose()?.unzip();
-        let path = suite.as_ref().map_or(Library::new(self.is_global)?.path_for(&id), |suite| suite.path.clone());
+        let path =
+            suite.as_ref().map_or(RecordingStore::new(self.is_global)?.path_for(&id), |suite| suite.path.clone());
         let taken = if suite.is_some() {
-            Scope::new(self.is_global)?.existing(Shelf::Suites, &id)
+            Scope::new(self.is_global)?.existing(SearchPath::Suites, &id)
         } else {
             Vec::from_iter(path.exists().then(|| path.clone()))
         };

@@ -2,9 +2,10 @@
 
 use super::Arguments;
 use crate::cli::{Outcome, Output};
-use crate::report::style::{self, DIM, paint};
+use crate::report::style;
+use crate::report::style::{DIM, paint};
 use crate::suite::ScanMode;
-use crate::text;
+use crate::util::text;
 
 /// mcpspec's rules, with the checks that stand for them.
 const RULES: [(&str, &[&str]); 8] = [

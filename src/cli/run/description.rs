@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use crate::llm::Role;
-use crate::report::style::{self, DIM, WARNING, paint};
-use crate::report::{self, terminal};
-use crate::results::{Run, ToolList};
-use crate::runner::{Plan, Unit};
-use crate::secrets;
+use crate::record::{Role, Run, ToolList};
+use crate::report;
+use crate::report::style::{DIM, WARNING, paint};
+use crate::report::{style, terminal};
+use crate::run::{Plan, TrialSpec};
+use crate::util::secrets;
 
 pub const GO_LIVE: &str = "To run it live: export OPENAI_API_KEY=… (or ANTHROPIC_API_KEY)";
 
@@ -18,15 +18,16 @@ pub fn of(asked: &str, plans: &[Plan]) -> Run {
             json!({"suite_id": asked, "name": asked, "suites": plans.iter().map(|plan| plan.suite.describe()).collect::<Vec<_>>()})
         }
     };
-    let agents =
-        |plan: &Plan| plan.casts.iter().filter_map(|cast| cast.names().remove(&Role::Agent)).collect::<Vec<_>>();
+    let agents = |plan: &Plan| {
+        plan.model_lineups.iter().filter_map(|role_models| role_models.names().remove(&Role::Agent)).collect::<Vec<_>>()
+    };
     let mut run = Run {
-        replayed: plans.iter().any(|plan| plan.casts[0].is_replayed()),
-        models: plans.iter().rev().flat_map(|plan| plan.casts[0].names()).collect(),
+        replayed: plans.iter().any(|plan| plan.model_lineups[0].is_replayed()),
+        models: plans.iter().rev().flat_map(|plan| plan.model_lineups[0].names()).collect(),
         agents: plans.iter().map(agents).find(|agents| agents.len() > 1).unwrap_or_default(),
         judges: plans
             .iter()
-            .map(|plan| plan.casts[0].idle().judges())
+            .map(|plan| plan.model_lineups[0].idle().judges())
             .find(|judges| judges.len() > 1)
             .unwrap_or_default(),
         test_suite,
@@ -39,20 +40,24 @@ pub fn of(asked: &str, plans: &[Plan]) -> Run {
 /// With what they have said of themselves by now.
 pub fn add_servers(run: &mut Run, plans: &[Plan]) {
     let mut servers = Vec::new();
-    for venue in plans.iter().flat_map(|plan| &plan.venues) {
-        let mut server = venue.file.describe();
-        venue.seen.get().iter().for_each(|seen| server["server_info"] = (*seen).clone());
+    for server_entry in plans.iter().flat_map(|plan| &plan.server_entries) {
+        let mut server = server_entry.file.describe();
+        server_entry.seen.get().iter().for_each(|seen| server["server_info"] = (*seen).clone());
         if !servers.contains(&server) {
             servers.push(server);
         }
         for (identity, (tools, instructions)) in
-            venue.tools.borrow().iter().filter_map(|(identity, tools)| Some((identity, tools.get()?)))
+            server_entry.tools.borrow().iter().filter_map(|(identity, tools)| Some((identity, tools.get()?)))
         {
-            if !run.tool_lists.iter().any(|list| (&list.server_name, &list.identity) == (&venue.file.name, identity)) {
+            if !run
+                .tool_lists
+                .iter()
+                .any(|list| (&list.server_name, &list.identity) == (&server_entry.file.name, identity))
+            {
                 let tools =
                     tools.iter().map(|tool| secrets::json_without_credentials(tool.definition.clone())).collect();
                 run.tool_lists.push(ToolList {
-                    server_name: venue.file.name.clone(),
+                    server_name: server_entry.file.name.clone(),
                     identity: identity.clone(),
                     instructions: instructions.clone(),
                     tools,
@@ -67,11 +72,15 @@ pub fn add_servers(run: &mut Run, plans: &[Plan]) {
     }
 }
 
-pub fn announce(run: &Run, units: &[Unit]) {
-    let chosen_by =
-        units.iter().find_map(|unit| unit.plan.model_chosen_by).map(|variable| format!(" (chosen by {variable})"));
+pub fn announce(run: &Run, trial_specs: &[TrialSpec]) {
+    let chosen_by = trial_specs
+        .iter()
+        .find_map(|trial_spec| trial_spec.plan.model_chosen_by)
+        .map(|variable| format!(" (chosen by {variable})"));
     style::err(&(terminal::heading(run) + &paint(DIM, &chosen_by.unwrap_or_default())));
-    if let Some(trials) = units.iter().filter(|unit| unit.plan.replays_demo).map(|unit| unit.of).max() {
+    if let Some(trials) =
+        trial_specs.iter().filter(|trial_spec| trial_spec.plan.replays_demo).map(|trial_spec| trial_spec.of).max()
+    {
         let copies = if trials > 1 { " Each trial replays the same one." } else { "" };
         style::err(&paint(
             WARNING,

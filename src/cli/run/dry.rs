@@ -2,44 +2,49 @@
 
 use serde_json::{Value, json};
 
+use crate::checks::{compliance, security};
 use crate::cli::{Outcome, Output};
-use crate::conversation::Guard;
+use crate::gateway::Guard;
 use crate::mcp::McpError;
-use crate::probe::{Planned, Site};
-use crate::report::style::{self, BOLD, PLAIN, WARNING, paint};
+use crate::record::ToolCall;
+use crate::report::style;
+use crate::report::style::{BOLD, PLAIN, WARNING, paint};
 use crate::report::table::table;
-use crate::runner::{Plan, Unit, caller_for};
-use crate::stage::{Manner, Stage};
+use crate::run::{Plan, TrialSpec, caller_for};
+use crate::servers::probe::{Planned, ProbeTarget};
+use crate::servers::{ConnectOptions, ServerPool};
 use crate::suite::{Action, Body, Case, ProbeFlags};
-use crate::transcript::ToolCall;
-use crate::{compliance, json, secrets, security, text};
+use crate::util::{json, secrets, text};
 
 pub async fn run(
-    units: &[Unit<'_>],
+    trial_specs: &[TrialSpec<'_>],
     guard: &Guard,
     flags: &ProbeFlags,
     retries: Option<usize>,
     output: Output,
 ) -> Outcome {
     let (mut suites, mut exit_code) = (Vec::new(), 0);
-    for units in units.chunk_by(|a, b| std::ptr::eq(a.plan, b.plan)) {
-        let plan = units[0].plan;
-        let manner = Manner::default();
-        let stage = Stage::new(&plan.venues, &manner, &plan.suite.id);
+    for trial_specs in trial_specs.chunk_by(|a, b| std::ptr::eq(a.plan, b.plan)) {
+        let plan = trial_specs[0].plan;
+        let manner = ConnectOptions::default();
+        let pool = ServerPool::new(&plan.server_entries, &manner, &plan.suite.id);
         let mut cases = Vec::new();
-        for units in units.chunk_by(|a, b| std::ptr::eq(a.case, b.case)) {
-            let (case, runs) = (units[0].case, units[0].case.common.skip.is_none());
-            let opinions = units.iter().filter(|unit| runs && unit.number == 1 && plan.advisor.is_some()).count();
-            let requests = units.iter().map(Unit::most_requests).sum::<usize>()
+        for trial_specs in trial_specs.chunk_by(|a, b| std::ptr::eq(a.case, b.case)) {
+            let (case, runs) = (trial_specs[0].case, trial_specs[0].case.common.skip.is_none());
+            let opinions = trial_specs
+                .iter()
+                .filter(|trial_spec| runs && trial_spec.number == 1 && plan.explainer.is_some())
+                .count();
+            let requests = trial_specs.iter().map(TrialSpec::most_requests).sum::<usize>()
                 * (1 + retries.unwrap_or(case.common.retries))
                 + opinions;
             let reach = match &case.body {
                 _ if !runs => Ok((Vec::new(), None)),
-                Body::Conversational(_) => writing_tools(plan, &stage, case, guard)
+                Body::Conversational(_) => writing_tools(plan, &pool, case, guard)
                     .await
                     .map(|tools| (tools, None))
                     .map_err(|error| error.to_string()),
-                _ => Box::pin(probes(plan, &stage, case, guard, flags)).await.map(|probes| {
+                _ => Box::pin(probes(plan, &pool, case, guard, flags)).await.map(|probes| {
                     let writing: std::collections::BTreeSet<_> =
                         probes.iter().filter(|probe| probe.writes).filter_map(|probe| probe.tool.clone()).collect();
                     (writing.into_iter().collect(), Some(probes))
@@ -53,8 +58,8 @@ pub async fn run(
             }
             cases.push(described);
         }
-        stage.close().await;
-        suites.push(json!({"suite_id": plan.suite.id, "models": plan.casts[0].names(), "replayed": plan.casts[0].is_replayed(), "cases": cases}));
+        pool.close().await;
+        suites.push(json!({"suite_id": plan.suite.id, "models": plan.model_lineups[0].names(), "replayed": plan.model_lineups[0].is_replayed(), "cases": cases}));
     }
     let most: u64 = suites
         .iter()
@@ -75,22 +80,25 @@ pub async fn run(
 /// What a compliance or security case would send. Only the opening and the lists are sent to find out.
 async fn probes(
     plan: &Plan,
-    stage: &Stage<'_>,
+    pool: &ServerPool<'_>,
     case: &Case,
     guard: &Guard,
     flags: &ProbeFlags,
 ) -> Result<Vec<Planned>, String> {
-    let caller = caller_for(case, &plan.venues[0].file.server, case.caller.as_deref().cloned().unwrap_or_default());
-    let site =
-        Site::new(stage, caller, plan.suite.variables.for_new_trial()).await.map_err(|error| error.to_string())?;
+    let caller =
+        caller_for(case, &plan.server_entries[0].file.server, case.caller.as_deref().cloned().unwrap_or_default());
+    let probe_target = ProbeTarget::new(pool, caller, plan.suite.variables.for_new_trial())
+        .await
+        .map_err(|error| error.to_string())?;
     let planned = match &case.body {
         Body::Compliance(case) => {
-            compliance::plan(&site, &compliance::Brief { case, flags, guard, auth_required: false }).await
+            compliance::plan(&probe_target, &compliance::ComplianceOptions { case, flags, guard, auth_required: false })
+                .await
         }
         Body::Security(case) => {
             security::plan(
-                &site,
-                &security::Brief { case, flags, guard, updates_fingerprint: false, results: "".as_ref() },
+                &probe_target,
+                &security::SecurityOptions { case, flags, guard, updates_fingerprint: false, results: "".as_ref() },
             )
             .await
         }
@@ -100,7 +108,12 @@ async fn probes(
 }
 
 /// The tools that may write and that the case's steps or its agent could reach.
-async fn writing_tools(plan: &Plan, stage: &Stage<'_>, case: &Case, guard: &Guard) -> Result<Vec<String>, McpError> {
+async fn writing_tools(
+    plan: &Plan,
+    pool: &ServerPool<'_>,
+    case: &Case,
+    guard: &Guard,
+) -> Result<Vec<String>, McpError> {
     let Body::Conversational(body) = &case.body else { return Ok(Vec::new()) };
     let steps = || case.all_steps().chain(plan.suite.setup.iter().chain(&plan.suite.teardown).map(|step| &**step));
     let expected: Vec<_> = body
@@ -110,20 +123,24 @@ async fn writing_tools(plan: &Plan, stage: &Stage<'_>, case: &Case, guard: &Guar
         .chain(steps().filter_map(|step| step.expect_tools.as_deref()))
         .collect();
     let (variables, mut names) = (plan.suite.variables.for_new_trial(), Vec::new());
-    for (index, venue) in plan.venues.iter().enumerate() {
-        let knows = |caller: &&crate::suite::Caller| !caller.is_anonymous() && venue.file.server.target(caller).is_ok();
+    for (index, server_entry) in plan.server_entries.iter().enumerate() {
+        let knows =
+            |caller: &&crate::suite::Caller| !caller.is_anonymous() && server_entry.file.server.target(caller).is_ok();
         let caller = case.caller.as_deref().filter(knows).cloned().unwrap_or_default();
-        let link = stage.link(index, &caller, plan.serves, &variables).await?;
-        let (tools, policy) = (link.tools().await?, &link.server.policy);
+        let connection = pool.connection(index, &caller, plan.client_capabilities, &variables).await?;
+        let (tools, policy) = (connection.tools().await?, &connection.server.policy);
         for tool in tools.iter().filter(|tool| !policy.only_reads(tool) && !policy.deny.includes(&tool.name)) {
-            let call =
-                ToolCall { tool_name: tool.name.clone(), server_name: Some(link.name.clone()), ..ToolCall::default() };
+            let call = ToolCall {
+                tool_name: tool.name.clone(),
+                server_name: Some(connection.name.clone()),
+                ..ToolCall::default()
+            };
             let by_agent =
                 body.expectations.is_some() && policy.shows(tool) && guard.may_send(tool, &call, policy, &expected);
             if by_agent
                 || steps().any(|step| matches!(&step.action, Action::Call { tool: called, .. } if *called == tool.name))
             {
-                names.push(if plan.venues.len() > 1 { call.qualified_name() } else { call.tool_name });
+                names.push(if plan.server_entries.len() > 1 { call.qualified_name() } else { call.tool_name });
             }
         }
     }

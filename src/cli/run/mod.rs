@@ -4,8 +4,8 @@ mod audit;
 mod checks;
 mod description;
 mod dry;
+mod recorder;
 mod rerun;
-mod scribe;
 mod selection;
 mod test;
 mod watch;
@@ -17,25 +17,27 @@ use std::rc::Rc;
 use std::time::Instant;
 
 pub use audit::{Audit, audit};
-use scribe::Scribe;
+use recorder::RunRecorder;
 use selection::{Earlier, Selection};
 pub use test::{Test, USUAL, test};
 
 use super::conclusion::{Finished, conclude};
 use super::options::{BudgetFlags, Choice, ModelFlags, VariableFlags};
 use super::{Outcome, Output, login, reporters, signals};
-use crate::conversation::Guard;
 use crate::expect::ToolNames;
-use crate::llm::{Models, Tape};
+use crate::gateway::Guard;
+use crate::llm::{Models, ReplayMode};
 use crate::mcp::{Login, Orphans};
-use crate::report::style::{self, DIM, WARNING, paint};
-use crate::report::{self, Progress};
-use crate::results::{Journal, Run, Shelf};
-use crate::runner::{Overrides, Plan, Request, Runner, Unit};
-use crate::stage::{Manner, Trace};
+use crate::record::Run;
+use crate::report;
+use crate::report::style::{DIM, WARNING, paint};
+use crate::report::{Progress, style};
+use crate::run::{Overrides, Plan, Request, Runner, TrialSpec};
+use crate::servers::{ConnectOptions, Trace};
+use crate::store::{Journal, RunStore};
 use crate::suite::file::Problems;
 use crate::suite::{MAX_TRIALS, ProbeFlags, parse_pass_rate};
-use crate::text;
+use crate::util::text;
 
 #[derive(clap::Args)]
 pub struct Command {
@@ -171,8 +173,10 @@ pub async fn run(command: Command, output: Output) -> Outcome {
     if !arguments.suites.is_empty() {
         return run_and_print(arguments, output).await;
     }
-    let words =
-        words::of_earlier(arguments.selection.resume.as_deref().unwrap_or("latest"), &Shelf::new(arguments.global)?)?;
+    let words = words::of_earlier(
+        arguments.selection.resume.as_deref().unwrap_or("latest"),
+        &RunStore::new(arguments.global)?,
+    )?;
     style::err(&paint(DIM, &text::shell_line(["mcp-t"].into_iter().chain(words.iter().map(String::as_str)))));
     run_and_print(parse(words)?, output).await
 }
@@ -192,7 +196,7 @@ async fn run_and_print(arguments: Arguments, output: Output) -> Outcome {
         return watch::run(&arguments).await;
     }
     let arguments = match &arguments.selection.resume {
-        Some(wanted) => parse(words::with_selection_of(wanted, &arguments.words, &Shelf::new(arguments.global)?)?)?,
+        Some(wanted) => parse(words::with_selection_of(wanted, &arguments.words, &RunStore::new(arguments.global)?)?)?,
         None => arguments,
     };
     Ok(execute(arguments, output).await?.print(output))
@@ -223,7 +227,12 @@ impl Arguments {
             environment_name: self.env.as_deref(),
             model_flags: &self.models.choice()?,
             explains: self.explain,
-            tape: self.record.clone().map(Tape::Record).or(self.replay.clone().map(Tape::Replay)).unwrap_or_default(),
+            tape: self
+                .record
+                .clone()
+                .map(ReplayMode::Record)
+                .or(self.replay.clone().map(ReplayMode::Replay))
+                .unwrap_or_default(),
             models: models.clone(),
             is_dry: self.dry_run,
             probing,
@@ -243,23 +252,24 @@ async fn execute(mut arguments: Arguments, output: Output) -> Result<Finished, P
         anstream::ColorChoice::Never.write_global();
     }
     arguments.reporters.check(output.json)?;
-    let (shelf, probing) = (Shelf::new(arguments.global)?, arguments.checks.parsed());
+    let (store, probing) = (RunStore::new(arguments.global)?, arguments.checks.parsed());
     let models = arguments.models.patience.models(&arguments.budget);
     let plans = arguments.plan(&models, &probing)?;
-    let baseline = arguments.baseline.as_deref().map(|name| shelf.baseline(name)).transpose()?;
-    let mut units: Vec<Unit> = Unit::all(&plans).collect();
+    let baseline = arguments.baseline.as_deref().map(|name| store.baseline(name)).transpose()?;
+    let mut trial_specs: Vec<TrialSpec> = TrialSpec::all(&plans).collect();
     let setting = selection::setting(&plans, arguments);
     let is_filtered = !arguments.cases.is_empty() || !arguments.tags.is_empty();
     let Selection { shard, selected, earlier } =
-        arguments.selection.apply(&mut units, is_filtered, &shelf, &setting)?;
+        arguments.selection.apply(&mut trial_specs, is_filtered, &store, &setting)?;
     let guard = Guard { read_only: arguments.read_only, allow: arguments.allow_tool.iter().cloned().collect() };
     if arguments.dry_run {
-        let described = dry::run(&units, &guard, &probing, arguments.retries.map(usize::from), output);
+        let described = dry::run(&trial_specs, &guard, &probing, arguments.retries.map(usize::from), output);
         return Ok(Finished { code: signals::or_interrupted(described).await?, ..Finished::default() });
     }
     if let Some(folder) = &arguments.record {
-        let cases = units.iter().map(|unit| (unit.plan.suite.id.as_str(), unit.case.id.as_str()));
-        crate::files::overwrite::check_recordings(folder, cases, arguments.reporters.force)?;
+        let cases =
+            trial_specs.iter().map(|trial_spec| (trial_spec.plan.suite.id.as_str(), trial_spec.case.id.as_str()));
+        crate::util::files::overwrite::check_recordings(folder, cases, arguments.reporters.force)?;
     }
     let (orphans, interrupt) = (Orphans::adopt(), signals::interrupt()?);
     let login = if arguments.login || std::io::stdin().is_terminal() { Login::IfNeeded } else { Login::Never };
@@ -282,25 +292,25 @@ async fn execute(mut arguments: Arguments, output: Output) -> Result<Finished, P
         baseline.check_suites_of(&run).map_err(|error| error.to_string())?;
     }
     let (mut journal, spent) = match earlier {
-        None => (Journal::start(&shelf, &run)?, 0.0),
+        None => (Journal::start(&store, &run)?, 0.0),
         Some(Earlier { path, run: earlier, kept }) => {
             style::err(&paint(
                 DIM,
-                &format!("Keeping {}; {} to go.", text::count(kept.len(), "finished trial"), units.len()),
+                &format!("Keeping {}; {} to go.", text::count(kept.len(), "finished trial"), trial_specs.len()),
             ));
             let Run {
                 run_id, timestamp, tool_lists, errors, suite_errors, server_config, other_servers, summary, ..
             } = earlier;
             run = Run { run_id, timestamp, tool_lists, errors, suite_errors, server_config, other_servers, ..run };
-            (Journal::resume(&shelf, &path, &run, kept, baseline.is_some())?, summary.duration_seconds)
+            (Journal::resume(&store, &path, &run, kept, baseline.is_some())?, summary.duration_seconds)
         }
     };
     journal.outcomes = journal.outcomes.take().or(baseline.as_ref().map(|_| Vec::new()));
     let frames = journal.beside("trace.jsonl");
     let trace = arguments.trace.then(|| Trace::create(&frames)).transpose()?.map(Rc::new);
-    description::announce(&run, &units);
-    let progress = Progress::new(units.len(), arguments.verbose, arguments.ci);
-    let scribe = Scribe::new(arguments, &run, progress, journal, interrupt.clone());
+    description::announce(&run, &trial_specs);
+    let progress = Progress::new(trial_specs.len(), arguments.verbose, arguments.ci);
+    let recorder = RunRecorder::new(arguments, &run, progress, journal, interrupt.clone());
     let runner = Runner {
         jobs: arguments.jobs.map(usize::from),
         retries: arguments.retries.map(usize::from),
@@ -308,19 +318,19 @@ async fn execute(mut arguments: Arguments, output: Output) -> Result<Finished, P
         baseline: baseline.as_ref(),
         update_snapshots: arguments.update_snapshots,
         is_traced: arguments.reporters.wants_traces(),
-        manner: Manner { login, trace },
-        results: shelf.folder().to_owned(),
+        manner: ConnectOptions { login, trace },
+        results: store.folder().to_owned(),
         guard,
         probing,
-        ..Runner::new(models.clone(), interrupt.clone(), &scribe)
+        ..Runner::new(models.clone(), interrupt.clone(), &recorder)
     };
     let started = Instant::now();
     let errors = tokio::select! {
-        errors = runner.run_by_suite(&units) => errors,
-        never = scribe.tell_of_interruption() => match never {},
+        errors = runner.run_by_suite(&trial_specs) => errors,
+        never = recorder.tell_of_interruption() => match never {},
     };
     drop(orphans);
-    let (journal, recorded_models) = scribe.end()?;
+    let (journal, recorded_models) = recorder.end()?;
     run.end(interrupt.is_cancelled(), models.halt.get(), started.elapsed());
     for (suite_id, error) in errors {
         run.replace_suite_error(&suite_id, error);

@@ -1,16 +1,16 @@
 //! The command that runs one case, or one of its checks, as this run does.
 
 use super::Arguments;
+use crate::catalogue;
 use crate::expect::ToolNames;
-use crate::llm::Role;
-use crate::runner::Unit;
-use crate::suite::{FailOn, Kind, Revisions, ScanMode};
-use crate::transcript::Finding;
-use crate::{catalogue, secrets, text};
+use crate::record::{Finding, Role};
+use crate::run::TrialSpec;
+use crate::suite::{FailOn, Revisions, ScanMode, SuiteType};
+use crate::util::{secrets, text};
 
 impl Arguments {
-    pub(super) fn rerun(&self, unit: Unit, finding: Option<&Finding>) -> String {
-        let (plan, case) = (unit.plan, unit.case.id.as_str());
+    pub(super) fn rerun(&self, trial_spec: TrialSpec, finding: Option<&Finding>) -> String {
+        let (plan, case) = (trial_spec.plan, trial_spec.case.id.as_str());
         let suite = match &self.suites[..] {
             [only] if !(std::path::Path::new(only).is_dir() && plan.suite.path.is_file()) => only.clone(),
             _ if plan.suite.path.exists() => plan.suite.path.display().to_string(),
@@ -38,30 +38,33 @@ impl Arguments {
         self.variables.values.iter().for_each(|(name, value)| flag("--var", Some(&format!("{name}={value}"))));
         self.allow_tool.iter().flat_map(ToolNames::written).for_each(|tool| flag("--allow-tool", Some(tool)));
         // In a matrix, the user and the judge are those of the first agent.
-        let (choice, playing) = (self.models.choice().unwrap_or_default(), unit.cast.names());
+        let (choice, playing) = (self.models.choice().unwrap_or_default(), trial_spec.role_models.names());
         for (role, name) in Role::ALL.into_iter().zip(["--model", "--user-model", "--judge-model"]) {
             let given = choice.first()[role].as_ref().map(ToString::to_string);
-            flag(name, if unit.cast.is_in_matrix { playing.get(&role).cloned() } else { given }.as_deref());
+            flag(
+                name,
+                if trial_spec.role_models.is_in_matrix { playing.get(&role).cloned() } else { given }.as_deref(),
+            );
         }
-        unit.cast.panel().iter().for_each(|judge| flag("--judge-model", Some(judge)));
+        trial_spec.role_models.panel().iter().for_each(|judge| flag("--judge-model", Some(judge)));
         flag("--trials", self.trials.map(|trials| trials.to_string()).as_deref());
         flag("--min-pass-rate", self.min_pass_rate.map(|rate| rate.to_string()).as_deref());
         // Of a folder's suites only this one runs again, and it refuses flags for another type.
         let (checks, kind) = (self.checks.parsed(), plan.suite.kind);
         let is_own = |id: &&str| catalogue::find(id).is_ok_and(|check| check.suite_type == kind.word());
         let is_for_kind = |choice: &&FailOn| {
-            kind == if matches!(choice, FailOn::Level(_)) { Kind::Compliance } else { Kind::Security }
+            kind == if matches!(choice, FailOn::Level(_)) { SuiteType::Compliance } else { SuiteType::Security }
         };
         checks.fail_on.iter().filter(is_for_kind).for_each(|choice| flag("--fail-on", Some(choice.word())));
         flag(
             "--protocol-version",
-            checks.protocol_version.filter(|_| kind == Kind::Compliance).and_then(Revisions::word),
+            checks.protocol_version.filter(|_| kind == SuiteType::Compliance).and_then(Revisions::word),
         );
-        flag("--mode", checks.mode.filter(|_| kind == Kind::Security).map(ScanMode::word));
+        flag("--mode", checks.mode.filter(|_| kind == SuiteType::Security).map(ScanMode::word));
         checks
             .excluded_tools
             .written()
-            .filter(|_| kind == Kind::Security)
+            .filter(|_| kind == SuiteType::Security)
             .for_each(|tool| flag("--exclude-tools", Some(tool)));
         match finding {
             Some(finding) => {
@@ -70,7 +73,11 @@ impl Arguments {
             }
             None => {
                 checks.checks.iter().copied().filter(is_own).for_each(|id| flag("--check", Some(id)));
-                checks.tools.written().filter(|_| kind == Kind::Security).for_each(|tool| flag("--tool", Some(tool)));
+                checks
+                    .tools
+                    .written()
+                    .filter(|_| kind == SuiteType::Security)
+                    .for_each(|tool| flag("--tool", Some(tool)));
                 checks
                     .waivers
                     .iter()
@@ -79,9 +86,9 @@ impl Arguments {
             }
         }
         let switches = [
-            ("--acknowledge-risk", checks.acknowledges_risk && kind == Kind::Security),
+            ("--acknowledge-risk", checks.acknowledges_risk && kind == SuiteType::Security),
             ("--read-only", self.read_only),
-            ("--verbose", kind == Kind::Conversational),
+            ("--verbose", kind == SuiteType::Conversational),
             ("--", !self.command.is_empty()),
         ];
         words.extend(

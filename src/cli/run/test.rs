@@ -8,10 +8,11 @@ use serde_json::{Map, Value, json};
 use super::{Arguments, execute};
 use crate::cli::{Outcome, Output};
 use crate::report::{mxcp, style};
-use crate::results::Shelf;
+use crate::store::RunStore;
+use crate::suite;
 use crate::suite::file::{Problem, Problems};
-use crate::suite::{self, import};
-use crate::{files, secrets, text};
+use crate::suite::import;
+use crate::util::{files, secrets, text};
 
 pub const USUAL: [&str; 4] = ["mcpspec.yaml", "mcpspec.yml", "testdata", "suites"];
 
@@ -63,7 +64,7 @@ fn read_object(flag: &str, written: &str) -> Result<Map<String, Value>, String> 
 
 fn read_headers(written: &str) -> Result<Vec<(HeaderName, HeaderValue)>, String> {
     let read = |(name, value): (String, Value)| {
-        let value = crate::json::as_text(&value);
+        let value = crate::util::json::as_text(&value);
         secrets::add_named(&name, &value);
         let header = HeaderName::try_from(&name).ok().zip(HeaderValue::from_str(&value).ok());
         header.ok_or_else(|| format!("in --request-headers, `{}` cannot be sent as a header", text::excerpt(&name, 60)))
@@ -130,7 +131,7 @@ pub async fn test(test: Test, output: Output) -> Outcome {
     let is_one = test.named_endpoint().is_some();
     let run = async {
         let finished = execute(test.into_arguments()?, Output { json: true }).await?;
-        let entries = finished.path.as_deref().map(Shelf::read).transpose()?.map(|(_, entries)| entries);
+        let entries = finished.path.as_deref().map(RunStore::read).transpose()?.map(|(_, entries)| entries);
         style::json(&mxcp::document(&entries.unwrap_or_default(), finished.code, is_one));
         Ok(finished.code)
     };

@@ -7,8 +7,9 @@ use std::time::{Duration, SystemTime};
 
 use super::{Arguments, words};
 use crate::cli::{Outcome, signals};
-use crate::mcp::Myself;
-use crate::report::style::{self, DIM, paint};
+use crate::process::SelfProcess;
+use crate::report::style;
+use crate::report::style::{DIM, paint};
 use crate::suite;
 use crate::suite::file::{Variables, split_command};
 
@@ -36,7 +37,7 @@ impl Arguments {
             .and_then(|written| suite::find_server(written, None, &Variables::lenient(Default::default()), &[]).ok());
         let launched =
             server.and_then(|file| split_command(file.describe()["command"].as_str()?).ok()).unwrap_or_default();
-        let servers = suite::Shelf::Servers.files(false).into_iter().map(|(_, path)| path);
+        let servers = suite::SearchPath::Servers.files(false).into_iter().map(|(_, path)| path);
         let words = launched.iter().chain(&self.command).chain(&self.server).map(PathBuf::from);
         suites
             .chain(servers)
@@ -76,7 +77,7 @@ pub(super) async fn run(arguments: &Arguments) -> Outcome {
     loop {
         let before = stamps(&named);
         let words = words::without(&arguments.words, &[("--watch", false)]);
-        Myself::start(&words, Stdio::inherit(), Stdio::inherit())?.wait(interrupt.cancelled()).await;
+        SelfProcess::start(&words, Stdio::inherit(), Stdio::inherit())?.wait(interrupt.cancelled()).await;
         if interrupt.is_cancelled() {
             return Ok(130);
         }

@@ -1,7 +1,8 @@
 //! The command line that a run is stored with, and from which `--resume` and `--failed` start it again.
 
-use crate::results::{Run, Shelf};
-use crate::secrets;
+use crate::record::Run;
+use crate::store::RunStore;
+use crate::util::secrets;
 
 /// These say how one invocation goes, and are not part of the run.
 const PASSING: [(&str, bool); 6] = [
@@ -39,8 +40,8 @@ pub fn to_store(words: &[String]) -> Vec<String> {
 }
 
 /// The words of the earlier run, with this invocation's flags laid over them.
-pub fn of_earlier(wanted: &str, shelf: &Shelf) -> Result<Vec<String>, String> {
-    let run: Run = Shelf::read_head(&shelf.find(wanted)?)?;
+pub fn of_earlier(wanted: &str, store: &RunStore) -> Result<Vec<String>, String> {
+    let run: Run = RunStore::read_head(&store.find(wanted)?)?;
     if run.arguments.is_empty() || run.arguments.iter().any(|word| word.contains(secrets::MARK)) {
         return Err(format!(
             "the command line of the run {} is not stored whole, for example because it held a secret; give SUITE, SERVER and its flags again",
@@ -56,8 +57,8 @@ pub fn of_earlier(wanted: &str, shelf: &Shelf) -> Result<Vec<String>, String> {
 }
 
 /// The words, and the flags that narrowed the checks of the resumed run where the words do not give them anew.
-pub fn with_selection_of(wanted: &str, words: &[String], shelf: &Shelf) -> Result<Vec<String>, String> {
-    let run = Shelf::read_head(&shelf.find(wanted)?)?;
+pub fn with_selection_of(wanted: &str, words: &[String], store: &RunStore) -> Result<Vec<String>, String> {
+    let run = RunStore::read_head(&store.find(wanted)?)?;
     let mut words = words.to_vec();
     for flag in CHECK_SELECTION {
         if !values_of(flag, &words).is_empty() {

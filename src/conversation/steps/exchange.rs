@@ -6,33 +6,37 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use super::Acted;
-use crate::conversation::Scene;
-use crate::probe::{Received, Script, Site};
+use crate::conversation::TrialState;
+use crate::record::{Check, Failure, Raw, StepRecord, View, readable};
+use crate::servers::probe::{ProbeTarget, Received, Script};
 use crate::suite::{Exchange, Step};
-use crate::transcript::{Check, Fault, Raw, StepRecord, View, readable};
-use crate::{json, text};
+use crate::util::{json, text};
 
-impl Scene<'_> {
+impl TrialState<'_> {
     pub(super) async fn exchange(
         &self,
         step: &Step,
         exchange: &Exchange,
         record: &mut StepRecord,
-    ) -> Result<Acted, Fault> {
-        let (stage, caller) = (self.setting.stage, self.caller(step.caller.as_deref())?);
-        let [venue] = stage.venues else { return Err(Fault::error("`exchange` works with one server only")) };
+    ) -> Result<Acted, Failure> {
+        let (pool, caller) = (self.setting.pool, self.caller(step.caller.as_deref())?);
+        let [server_entry] = pool.server_entries else {
+            return Err(Failure::error("`exchange` works with one server only"));
+        };
         let messages = exchange.frames.iter().flat_map(json::one_or_all);
         let mut called = messages
             .filter(|message| message["method"] == "tools/call")
             .filter_map(|call| call["params"]["name"].as_str());
-        called.try_for_each(|name| venue.file.server.policy.admits(name)).map_err(Fault::error)?;
+        called.try_for_each(|name| server_entry.file.server.policy.admits(name)).map_err(Failure::error)?;
         record.identity = caller.label();
-        let unreachable =
-            |why: &dyn std::fmt::Display| Fault::error(format!("cannot connect to {}: {why}", venue.file.name));
+        let unreachable = |why: &dyn std::fmt::Display| {
+            Failure::error(format!("cannot connect to {}: {why}", server_entry.file.name))
+        };
         self.admits(0, &caller).map_err(|error| unreachable(&error))?;
-        let site =
-            Site::new(stage, caller.clone(), self.variables.clone()).await.map_err(|error| unreachable(&error))?;
-        let mut scripts = stage.scripts.lock().await;
+        let probe_target = ProbeTarget::new(pool, caller.clone(), self.variables.clone())
+            .await
+            .map_err(|error| unreachable(&error))?;
+        let mut scripts = pool.scripts.lock().await;
         if let Some(spent) =
             scripts.iter().position(|(own, script)| *own == caller && script.is_spent_for(&exchange.frames))
         {
@@ -41,7 +45,7 @@ impl Scene<'_> {
         let script = match scripts.iter().find(|(own, _)| *own == caller) {
             Some((_, script)) => script.clone(),
             None => {
-                let script = Rc::new(Script::connect(&site).await.map_err(|refusal| unreachable(&refusal))?);
+                let script = Rc::new(Script::connect(&probe_target).await.map_err(|refusal| unreachable(&refusal))?);
                 scripts.push((caller, script.clone()));
                 script
             }
@@ -50,17 +54,17 @@ impl Scene<'_> {
             script.greet(&exchange.frames).await.map_err(|refusal| unreachable(&refusal))?;
         }
         record.input_params = Raw::of(exchange.frames.clone().into());
-        let (started, limit) = (Instant::now(), step.timeout.unwrap_or(site.server.limits.idle));
+        let (started, limit) = (Instant::now(), step.timeout.unwrap_or(probe_target.server.limits.idle));
         let unwatched = unwatched_requests(exchange);
         let wanted = [exchange.wanted.as_slice(), &unwatched].concat();
         let Received { mut messages, trouble } =
             script.exchange(&exchange.frames, &wanted, limit).await.map_err(|why| unreachable(&why))?;
-        let came = trouble.map_or(Ok(()), |why| Err(Fault::failed(why)));
+        let came = trouble.map_or(Ok(()), |why| Err(Failure::failed(why)));
         let mut checks = vec![Check::new("is answered".to_owned(), &step.at, came)];
         for reply in messages.split_off(exchange.wanted.len()) {
             if let Some(refusal) = refusal_in(&reply) {
                 let fault =
-                    Fault::failed(format!("request {} got {refusal}, and no reply is expected of it", reply["id"]));
+                    Failure::failed(format!("request {} got {refusal}, and no reply is expected of it", reply["id"]));
                 checks.push(Check::new("succeeds".to_owned(), &step.at, Err(fault)));
             }
         }

@@ -8,30 +8,28 @@ use std::time::{Duration, Instant};
 
 use act::Acted;
 
-use super::Scene;
+use super::TrialState;
 use super::agent::Agent;
-use crate::effect::Effect;
-use crate::events::Event;
 use crate::expect::{describe_error, nothing_at};
-use crate::stage::Saboteur;
+use crate::gateway::FaultInjector;
+use crate::record::{Check, Effect, Event, Failure, Outage, Phase, Raw, Status, StepRecord, View};
 use crate::suite::file::Late;
 use crate::suite::{Action, Step};
-use crate::transcript::{Check, Fault, Outage, Phase, Raw, Status, StepRecord, View};
-use crate::{secrets, text};
+use crate::util::{secrets, text};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
-impl Scene<'_> {
+impl TrialState<'_> {
     /// A case whose setup fails has tested nothing.
-    pub async fn set_up(&mut self, steps: &[Late<Step>]) -> Result<(), Fault> {
-        self.run_steps(steps, Phase::Setup, None).await.map_err(|fault| Fault::error(fault.message))
+    pub async fn set_up(&mut self, steps: &[Late<Step>]) -> Result<(), Failure> {
+        self.run_steps(steps, Phase::Setup, None).await.map_err(|fault| Failure::error(fault.message))
     }
 
     /// Runs every step, whatever became of the others.
-    pub async fn tear_down(&mut self, steps: &[Late<Step>]) -> Result<(), Fault> {
+    pub async fn tear_down(&mut self, steps: &[Late<Step>]) -> Result<(), Failure> {
         let mut faults = Vec::new();
-        if let Some(saboteur) = self.setting.saboteur {
-            self.variables = self.variables.with_values(saboteur.true_values());
+        if let Some(injector) = self.setting.injector {
+            self.variables = self.variables.with_values(injector.true_values());
         }
         for (step, number) in steps.iter().zip(1..) {
             if step.bind(&self.variables).is_err() {
@@ -42,13 +40,13 @@ impl Scene<'_> {
                     ..record(step, Phase::Teardown, number)
                 });
             } else if let Err(fault) = self.run_step(step, Phase::Teardown, number, None).await {
-                faults.push(Fault { is_of_teardown: true, ..Fault::error(fault.message) });
+                faults.push(Failure { is_of_teardown: true, ..Failure::error(fault.message) });
             }
         }
-        Fault::all(faults)
+        Failure::all(faults)
     }
 
-    pub(super) async fn verify(&mut self, steps: &[Late<Step>]) -> Result<(), Fault> {
+    pub(super) async fn verify(&mut self, steps: &[Late<Step>]) -> Result<(), Failure> {
         self.run_steps(steps, Phase::Verify, None).await
     }
 
@@ -58,7 +56,7 @@ impl Scene<'_> {
         steps: &[Late<Step>],
         phase: Phase,
         mut agent: Option<&mut Agent>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), Failure> {
         self.trial.steps.reserve_exact(steps.len());
         for (step, number) in steps.iter().zip(1..) {
             self.run_step(step, phase, number, agent.as_deref_mut()).await?;
@@ -72,7 +70,7 @@ impl Scene<'_> {
         phase: Phase,
         number: usize,
         agent: Option<&mut Agent>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), Failure> {
         let step = self.bind(late);
         let mut record = record(step.as_deref().unwrap_or(late), phase, number);
         let title = record.title();
@@ -99,7 +97,7 @@ impl Scene<'_> {
         outcome.map_err(|fault| fault.within(&title))
     }
 
-    async fn poll(&mut self, step: &Step, record: &mut StepRecord, agent: Option<&mut Agent>) -> Result<(), Fault> {
+    async fn poll(&mut self, step: &Step, record: &mut StepRecord, agent: Option<&mut Agent>) -> Result<(), Failure> {
         if step.retries > 0 && step.eventually.is_none() {
             return Box::pin(self.until_answered(step, record)).await;
         }
@@ -122,7 +120,7 @@ impl Scene<'_> {
     }
 
     /// Only an outage is tried again, since a reply that fails its assertions has said what it had to.
-    async fn until_answered(&mut self, step: &Step, record: &mut StepRecord) -> Result<(), Fault> {
+    async fn until_answered(&mut self, step: &Step, record: &mut StepRecord) -> Result<(), Failure> {
         for attempt in 1..=step.retries {
             match self.attempt(step, record, None).await {
                 Err(mut fault) if fault.outage.is_some() && self.check_servers().await.is_ok() => {
@@ -144,17 +142,22 @@ impl Scene<'_> {
     /// Whether sending the step twice does no more than sending it once.
     async fn is_repeatable(&mut self, step: &Step) -> bool {
         let Action::Call { tool: name, arguments } = &step.action else { return true };
-        let Some((link, tools)) = self.tools_for(step).await else { return false };
+        let Some((connection, tools)) = self.tools_for(step).await else { return false };
         let Some(tool) = tools.iter().find(|tool| tool.name == *name) else { return false };
-        tool.says_idempotent() || link.server.policy.classify_call(tool, &arguments.value).effect == Effect::Reads
+        tool.says_idempotent() || connection.server.policy.classify_call(tool, &arguments.value).effect == Effect::Reads
     }
 
-    async fn attempt(&mut self, step: &Step, record: &mut StepRecord, agent: Option<&mut Agent>) -> Result<(), Fault> {
+    async fn attempt(
+        &mut self,
+        step: &Step,
+        record: &mut StepRecord,
+        agent: Option<&mut Agent>,
+    ) -> Result<(), Failure> {
         let marks = if step.expect_log.is_empty() { None } else { Some(Box::pin(self.mark_logs(step)).await?) };
-        let at_step = |fault: Fault| {
+        let at_step = |fault: Failure| {
             Check::new(String::new(), &step.at, Err(fault.clone()))
                 .fault()
-                .map_or(fault.clone(), |placed| Fault { message: placed.message, ..fault })
+                .map_or(fault.clone(), |placed| Failure { message: placed.message, ..fault })
         };
         let Acted { mut view, mut checks, server } = self.act(step, record, agent).await.map_err(at_step)?;
         step.reading.iter().for_each(|reading| reading.apply(&mut view));
@@ -174,7 +177,7 @@ impl Scene<'_> {
                 checks.push(Check::new(
                     "succeeds".to_owned(),
                     &step.at,
-                    Err(Fault::failed(format!("got {}", describe_error(&view)))),
+                    Err(Failure::failed(format!("got {}", describe_error(&view)))),
                 ));
                 false
             }
@@ -192,18 +195,19 @@ impl Scene<'_> {
         record.result = Raw::of(view.0.get_mut("result").map(serde_json::Value::take).unwrap_or_default());
         checks.shrink_to_fit();
         record.assertions = checks;
-        Fault::all(record.assertions.iter().filter_map(Check::fault))
+        Failure::all(record.assertions.iter().filter_map(Check::fault))
     }
 
     /// Saves the step's values, and returns a failed check for each that is missing.
     fn save(&mut self, step: &Step, view: &View) -> Vec<Check> {
         let mut missing = Vec::new();
-        let saboteur = self.setting.saboteur.filter(|_| matches!(step.action, Action::Call { .. }));
-        let truth = saboteur.and_then(Saboteur::take_true_result).map(|result| View::of_result(result, Duration::ZERO));
+        let injector = self.setting.injector.filter(|_| matches!(step.action, Action::Call { .. }));
+        let truth =
+            injector.and_then(FaultInjector::take_true_result).map(|result| View::of_result(result, Duration::ZERO));
         for (name, saved) in &step.save {
             let (path, mut value) = (&saved.path, saved.pick(view));
-            if let Some((saboteur, truth)) = saboteur.zip(truth.as_ref().and_then(|truth| saved.pick(truth))) {
-                value = saboteur.saving(name, value, truth);
+            if let Some((injector, truth)) = injector.zip(truth.as_ref().and_then(|truth| saved.pick(truth))) {
+                value = injector.saving(name, value, truth);
             }
             match value {
                 Some(value) => {
@@ -217,7 +221,7 @@ impl Scene<'_> {
                         }
                         _ => format!("matches nothing{}", nothing_at(path, view)),
                     };
-                    let fault = Fault::failed(format!("cannot save `{name}`: {path} {why}"));
+                    let fault = Failure::failed(format!("cannot save `{name}`: {path} {why}"));
                     missing.push(Check::new(format!("{path} exists"), &step.at, Err(fault)));
                 }
             }

@@ -4,12 +4,12 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use crate::conversation::Scene;
+use crate::conversation::TrialState;
 use crate::expect::{ExpectedError, UnmatchedName};
-use crate::mcp::{Listing, NoHost, Tool};
-use crate::stage::Link;
+use crate::mcp::{Listing, NoRequestHandler, Tool};
+use crate::record::Failure;
+use crate::servers::Connection;
 use crate::suite::{Action, Step};
-use crate::transcript::Fault;
 
 /// What a step asks the server for by name.
 #[derive(Clone, Copy)]
@@ -36,12 +36,17 @@ impl<'a> Named<'a> {
     }
 }
 
-impl Scene<'_> {
+impl TrialState<'_> {
     /// After a refusal: an error if it passes for the expected one only because the step misspells a name.
-    pub(super) async fn check_spelling(&mut self, step: &Step, link: &Link, tools: &[Tool]) -> Result<(), Fault> {
+    pub(super) async fn check_spelling(
+        &mut self,
+        step: &Step,
+        connection: &Connection,
+        tools: &[Tool],
+    ) -> Result<(), Failure> {
         let (noun, written, known): (&str, &str, Vec<String>) = match Named::of(&step.action) {
             Some(Named::Tool(name)) => ("tool", name, tools.iter().map(|tool| tool.name.clone()).collect()),
-            Some(Named::Prompt(name)) => ("prompt", name, prompt_names(link).await),
+            Some(Named::Prompt(name)) => ("prompt", name, prompt_names(connection).await),
             None => return Ok(()),
         };
         let known: Vec<&str> = known.iter().map(String::as_str).collect();
@@ -62,7 +67,7 @@ impl Scene<'_> {
         }
         let misspelling = format!("the server has no {noun} `{written}`; {}", name.advice);
         if step.expect_error.is_some() || step.allows_error {
-            return Err(Fault::error(format!(
+            return Err(Failure::error(format!(
                 "{misspelling} To test an unknown {noun}, use a name unlike the real ones, or put it in the expected `message`"
             )));
         }
@@ -71,12 +76,12 @@ impl Scene<'_> {
     }
 
     /// The step's connection and the tools that it lists.
-    pub(super) async fn tools_for(&mut self, step: &Step) -> Option<(Rc<Link>, Rc<[Tool]>)> {
+    pub(super) async fn tools_for(&mut self, step: &Step) -> Option<(Rc<Connection>, Rc<[Tool]>)> {
         let caller = self.caller(step.caller.as_deref()).ok()?;
         let index = self.server_for(step, &caller).await.ok()?;
-        let link = self.link(index, &caller).await.ok()?;
-        let tools = link.tools().await.ok()?;
-        Some((link, tools))
+        let connection = self.connection(index, &caller).await.ok()?;
+        let tools = connection.tools().await.ok()?;
+        Some((connection, tools))
     }
 }
 
@@ -87,7 +92,7 @@ fn is_about_name(expected: &ExpectedError, name: &str) -> bool {
     expected.status.is_some() || texts.any(|text| text.contains(name))
 }
 
-async fn prompt_names(link: &Link) -> Vec<String> {
-    let prompts = link.client.list(Listing::Prompts, &mut NoHost).await.unwrap_or_default();
+async fn prompt_names(connection: &Connection) -> Vec<String> {
+    let prompts = connection.client.list(Listing::Prompts, &mut NoRequestHandler).await.unwrap_or_default();
     prompts.iter().filter_map(|prompt| Some(prompt["name"].as_str()?.to_owned())).collect()
 }

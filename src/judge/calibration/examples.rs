@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::transcript::{Speaker, ToolCall, Trial, Turn, Verdict};
-use crate::{files, json, secrets};
+use crate::record::{Speaker, ToolCall, Trial, Turn, Verdict};
+use crate::util::{files, json, secrets};
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
 

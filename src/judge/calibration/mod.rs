@@ -4,17 +4,16 @@ mod built_in;
 mod examples;
 mod trust;
 
+pub use built_in::built_in;
+pub use examples::{Example, read_file};
 use serde::Serialize;
 pub use trust::Trust;
 
-pub use built_in::built_in;
-pub use examples::{Example, read_file};
-
-use crate::llm::Session;
-use crate::prompts::Prompts;
-use crate::statistics::{Share, kappa};
-use crate::text;
-use crate::transcript::Verdict;
+use crate::llm::ModelSession;
+use crate::llm::prompts::Prompts;
+use crate::record::Verdict;
+use crate::util::statistics::{Share, kappa};
+use crate::util::text;
 
 /// What the judge made of one example.
 #[derive(Serialize)]
@@ -29,7 +28,7 @@ pub struct Reading {
 }
 
 impl Example {
-    pub async fn judged(mut self, session: &Session<'_>, prompts: &Prompts) -> Reading {
+    pub async fn judged(mut self, session: &ModelSession<'_>, prompts: &Prompts) -> Reading {
         let outcome = super::judge(&mut self.trial, session, prompts).await;
         let (verdict, evaluation) = (Verdict::of(&outcome), self.trial.evaluation.unwrap_or_default());
         let reasons =

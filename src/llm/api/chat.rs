@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 
 use super::finish::{Decoded, Finish};
-use super::{Order, items, text_of};
-use crate::llm::retry::Setback;
+use super::{EncodeParams, items, text_of};
+use crate::llm::retry::AttemptError;
 use crate::llm::{Call, Media, Message, Reply};
 
-pub fn encode(order: Order) -> Value {
-    let Order { request, settings, endpoint, .. } = order;
+pub fn encode(order: EncodeParams) -> Value {
+    let EncodeParams { request, settings, endpoint, .. } = order;
     let mut messages = Vec::new();
     if !request.system.is_empty() {
         messages.push(json!({"role": "system", "content": request.system}));
@@ -89,13 +89,13 @@ fn media_part(media: &Media) -> Option<Value> {
     Some(json!({"type": "input_audio", "input_audio": {"data": media.data, "format": format}}))
 }
 
-pub fn decode(body: &Value) -> Result<Decoded, Setback> {
+pub fn decode(body: &Value) -> Result<Decoded, AttemptError> {
     let choice = &body["choices"][0];
     let message = &choice["message"];
     let refusal = message["refusal"].as_str().filter(|refusal| !refusal.is_empty());
     let finish_reason = if refusal.is_some() { Some("refusal") } else { finish_reason(choice) };
     if !message.is_object() && finish_reason.is_none_or(|reason| Finish::of(reason) == Finish::Done) {
-        return Err(Setback::passing("the reply has no message".to_owned()));
+        return Err(AttemptError::passing("the reply has no message".to_owned()));
     }
     let read = |call: &Value| Call::read(&call["id"], &call["function"]["name"], &call["function"]["arguments"]);
     let reply = Reply {

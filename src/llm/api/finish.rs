@@ -1,8 +1,8 @@
 //! What a reply's finish reason means. One table serves all APIs, since gateways pass each other's words on.
 
-use crate::llm::retry::Setback;
+use crate::llm::retry::AttemptError;
 use crate::llm::{ModelError, Reply};
-use crate::text;
+use crate::util::text;
 
 /// A reply as it was read, before it is known to be an answer.
 pub struct Decoded {
@@ -47,7 +47,7 @@ impl Finish {
 
 impl Decoded {
     /// The reply, if it is finished or has reached its token limit.
-    pub fn into_reply(self) -> Result<Reply, Setback> {
+    pub fn into_reply(self) -> Result<Reply, AttemptError> {
         let Self { reply, finish_reason, details } = self;
         let Some(reason) = finish_reason.filter(|reason| !reason.is_empty()) else {
             // Some endpoints give no reason with calls. Those are no answer yet, so nothing passes on them.
@@ -58,7 +58,7 @@ impl Decoded {
             Finish::Done if reply.calls.is_empty() && announces_calls(&reason) => ModelError::Unfinished(shown),
             Finish::Done => return Ok(reply),
             Finish::TokenLimit => return Ok(Reply { is_cut_off: true, ..reply }),
-            Finish::Interrupted => return Err(Setback::passing(format!("the reply ended with `{shown}`"))),
+            Finish::Interrupted => return Err(AttemptError::passing(format!("the reply ended with `{shown}`"))),
             Finish::ContextFull => ModelError::Overflow("the reply was cut off".to_owned()),
             Finish::Refused => {
                 let mut why = format!("the reply ended with `{shown}`");

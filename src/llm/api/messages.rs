@@ -3,15 +3,15 @@
 use serde_json::{Value, json};
 
 use super::finish::Decoded;
-use super::{Order, items, text_of};
-use crate::llm::retry::Setback;
+use super::{EncodeParams, items, text_of};
+use crate::llm::retry::AttemptError;
 use crate::llm::{Call, Message, Reply, ToolResult};
 
 /// The API demands a limit. This one leaves room for reasoning and needs no streaming.
 const DEFAULT_MAX_TOKENS: usize = 16_000;
 
-pub fn encode(order: Order) -> Value {
-    let Order { request, settings, .. } = order;
+pub fn encode(order: EncodeParams) -> Value {
+    let EncodeParams { request, settings, .. } = order;
     let unchanged_from = request.tools.map_or(0, |offer| offer.since_message);
     let encode = |(index, message): (usize, &Message)| match message {
         Message::User(text) => json!({"role": "user", "content": text}),
@@ -69,11 +69,11 @@ fn tool_result(result: &ToolResult, with_media: bool) -> Value {
     json!({"type": "tool_result", "tool_use_id": result.call_id, "content": content, "is_error": result.is_error})
 }
 
-pub fn decode(body: &Value) -> Result<Decoded, Setback> {
+pub fn decode(body: &Value) -> Result<Decoded, AttemptError> {
     let content = &body["content"];
     let finish_reason = body["stop_reason"].as_str().map(str::to_owned);
     if !content.is_array() && finish_reason.is_none() {
-        return Err(Setback::passing("the reply has no content".to_owned()));
+        return Err(AttemptError::passing("the reply has no content".to_owned()));
     }
     let calls = items(content).filter(|block| block["type"] == "tool_use");
     let reply = Reply {

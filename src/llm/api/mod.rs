@@ -8,8 +8,9 @@ mod responses;
 use serde_json::Value;
 
 use super::provider::Endpoint;
-use super::retry::Setback;
-use super::{Reply, Request, RoleSettings, Usage, speech};
+use super::retry::AttemptError;
+use super::{Reply, Request, RoleSettings, speech};
+use crate::record::Usage;
 
 /// Where the APIs and their imitators count cached tokens, below `usage`.
 const CACHE_READS: [&str; 5] = [
@@ -34,7 +35,7 @@ pub enum Api {
 
 /// Everything that goes into one request.
 #[derive(Clone, Copy)]
-pub struct Order<'a> {
+pub struct EncodeParams<'a> {
     pub endpoint: &'a Endpoint,
     pub model: &'a str,
     pub settings: &'a RoleSettings,
@@ -42,7 +43,7 @@ pub struct Order<'a> {
     pub with_media: bool,
 }
 
-impl Order<'_> {
+impl EncodeParams<'_> {
     /// The lower of the request's limit and the role's.
     pub fn max_tokens(&self) -> Option<usize> {
         [self.request.max_tokens, self.settings.max_output_tokens].into_iter().flatten().min()
@@ -50,7 +51,7 @@ impl Order<'_> {
 }
 
 impl Api {
-    pub fn encode(self, order: Order) -> Value {
+    pub fn encode(self, order: EncodeParams) -> Value {
         let mut body = match self {
             Self::Chat => chat::encode(order),
             Self::Responses => responses::encode(order),
@@ -64,7 +65,7 @@ impl Api {
         body
     }
 
-    pub fn decode(self, body: &Value) -> Result<Reply, Setback> {
+    pub fn decode(self, body: &Value) -> Result<Reply, AttemptError> {
         let mut decoded = match self {
             Self::Chat => chat::decode(body),
             Self::Responses => responses::decode(body),

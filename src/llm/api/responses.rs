@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 
 use super::finish::Decoded;
-use super::{Order, items, text_of};
-use crate::llm::retry::Setback;
+use super::{EncodeParams, items, text_of};
+use crate::llm::retry::AttemptError;
 use crate::llm::{Call, Message, Reply, ToolResult};
 
-pub fn encode(order: Order) -> Value {
-    let Order { request, settings, .. } = order;
+pub fn encode(order: EncodeParams) -> Value {
+    let EncodeParams { request, settings, .. } = order;
     let mut input = Vec::new();
     for message in request.messages {
         match message {
@@ -69,7 +69,7 @@ fn output(result: &ToolResult, with_media: bool) -> Value {
     json!({"type": "function_call_output", "call_id": result.call_id, "output": output})
 }
 
-pub fn decode(body: &Value) -> Result<Decoded, Setback> {
+pub fn decode(body: &Value) -> Result<Decoded, AttemptError> {
     let output = &body["output"];
     let parts = || items(output).filter(|item| item["type"] == "message").flat_map(|item| items(&item["content"]));
     let refusals: Vec<String> = parts().filter_map(|part| part["refusal"].as_str()).map(str::to_owned).collect();
@@ -79,7 +79,7 @@ pub fn decode(body: &Value) -> Result<Decoded, Setback> {
         Some("refusal")
     };
     if !output.is_array() && finish_reason.is_none() {
-        return Err(Setback::passing("the reply has no output".to_owned()));
+        return Err(AttemptError::passing("the reply has no output".to_owned()));
     }
     let calls = items(output).filter(|item| item["type"] == "function_call");
     let reply = Reply {

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use crate::json::{as_text, escape};
-use crate::text;
+use crate::util::json::{as_text, escape};
+use crate::util::text;
 
 /// A quote with more short values than this is tried with only the first ones changed.
 const MAX_CHOICES: usize = 8;

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Part, Reply};
-use crate::secrets::{self, MARK};
+use crate::util::secrets;
+use crate::util::secrets::MARK;
 
 /// What stood at one mark of a recorded reply.
 #[derive(Serialize, Deserialize)]

@@ -11,8 +11,9 @@ pub use player::Player;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Message, Reply, Request, Role, Roles};
-use crate::{files, secrets};
+use super::{Message, Reply, Request};
+use crate::record::{Role, Roles};
+use crate::util::{files, secrets};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -43,7 +44,7 @@ struct Exchange {
 /// A piece of a request that a model did not write. Its own replies are in the recording already.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Part {
-    kind: Kind,
+    kind: PartKind,
     text: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     data: Option<Value>,
@@ -51,7 +52,7 @@ struct Part {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Kind {
+enum PartKind {
     System,
     Tool,
     Message,
@@ -68,22 +69,22 @@ impl Part {
 
 fn parts(request: Request) -> Vec<Part> {
     let part = |kind, text: &str| Part { kind, text: text.to_owned(), data: None };
-    let mut parts = vec![part(Kind::System, request.system)];
+    let mut parts = vec![part(PartKind::System, request.system)];
     // Some servers list their tools in another order at every start.
     let mut tools: Vec<_> = request.tools.into_iter().flat_map(|offer| offer.originals()).collect();
     tools.sort_by_key(|tool| &tool.name);
     for tool in tools {
         let mut schema = tool.schema.clone();
         schema.sort_all_objects();
-        parts.push(part(Kind::Tool, &format!("{}: {}\n{schema}", tool.name, tool.description)));
+        parts.push(part(PartKind::Tool, &format!("{}: {}\n{schema}", tool.name, tool.description)));
     }
     for message in request.messages {
         match message {
-            Message::User(text) => parts.push(part(Kind::Message, text)),
+            Message::User(text) => parts.push(part(PartKind::Message, text)),
             Message::Assistant(_) => {}
             Message::Results(results) => parts.extend(results.iter().map(|result| Part {
                 data: result.data.clone(),
-                ..part(if result.is_error { Kind::Error } else { Kind::Result }, &result.text)
+                ..part(if result.is_error { PartKind::Error } else { PartKind::Result }, &result.text)
             })),
         }
     }

@@ -7,10 +7,11 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::drift::Drift;
-use super::{Exchange, FORMAT_VERSION, Kind, Part, Recording, hidden, parts, shared_start};
-use crate::json::Mask;
-use crate::llm::{Reply, Request, Role, Roles};
-use crate::{files, secrets, text};
+use super::{Exchange, FORMAT_VERSION, Part, PartKind, Recording, hidden, parts, shared_start};
+use crate::llm::{Reply, Request};
+use crate::record::{Role, Roles};
+use crate::util::json::Mask;
+use crate::util::{files, secrets, text};
 
 const AGAIN: &str = "record it again with --record";
 
@@ -86,7 +87,7 @@ impl Player {
         }
         let mut reply = exchange.reply;
         reply.calls.iter_mut().for_each(|call| self.drift.update_arguments(&mut call.arguments, ""));
-        reply.text = match live.iter().find(|part| role == Role::Judge && part.kind == Kind::Message) {
+        reply.text = match live.iter().find(|part| role == Role::Judge && part.kind == PartKind::Message) {
             Some(transcript) => self.drift.update_quotes(&reply.text, &transcript.text),
             None => self.drift.update_text(&reply.text),
         };
@@ -97,7 +98,7 @@ impl Player {
 
     fn compare(&mut self, recorded: Option<&Part>, live: Option<&Part>) -> Result<(), String> {
         if let Some((recorded, live)) = recorded.zip(live).filter(|(recorded, live)| recorded.kind == live.kind) {
-            if matches!(live.kind, Kind::Result | Kind::Error) && recorded != live {
+            if matches!(live.kind, PartKind::Result | PartKind::Error) && recorded != live {
                 let (recorded, live) = (view(recorded), view(live));
                 self.masks.iter().for_each(|mask| self.drift.pair_all(mask.values(&recorded), mask.values(&live)));
             }
@@ -107,15 +108,15 @@ impl Player {
         }
         let kinds = [recorded, live].map(|part| part.map(|part| part.kind));
         let (what, advice) = match kinds {
-            _ if kinds.contains(&Some(Kind::Tool)) => ("the server's tools differ", ""),
-            [_, Some(Kind::Result | Kind::Error)] => {
+            _ if kinds.contains(&Some(PartKind::Tool)) => ("the server's tools differ", ""),
+            [_, Some(PartKind::Result | PartKind::Error)] => {
                 ("a tool result differs", "if this may change from run to run, name it under `mask`; otherwise ")
             }
-            [_, Some(Kind::System)] => ("the prompt or the server's instructions differ", ""),
+            [_, Some(PartKind::System)] => ("the prompt or the server's instructions differ", ""),
             _ => ("a message differs", ""),
         };
         let show = |part: Option<&Part>| {
-            part.map(|part| format!("{}{}", if part.kind == Kind::Error { "Error: " } else { "" }, part.text))
+            part.map(|part| format!("{}{}", if part.kind == PartKind::Error { "Error: " } else { "" }, part.text))
                 .unwrap_or_default()
         };
         let difference = text::diff(("recorded", &self.drift.update_text(&show(recorded))), ("live", &show(live)));

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::Call;
-use crate::text;
+use crate::util::text;
 
 /// Whose rules a tool's schema must follow.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,7 +25,7 @@ pub struct ToolSpec {
     pub schema: Value,
 }
 
-pub struct Offer {
+pub struct ToolOffer {
     tools: Vec<Offered>,
     /// What was changed. The server's own users will meet the same refusals.
     pub warnings: Vec<String>,
@@ -39,7 +39,7 @@ struct Offered {
     adapted: schema::Adapted,
 }
 
-impl Offer {
+impl ToolOffer {
     pub(super) fn new(tools: Vec<ToolSpec>, dialect: Dialect) -> Self {
         let mut taken: HashSet<String> = tools.iter().map(|tool| tool.name.clone()).collect();
         let mut changes = std::collections::BTreeMap::<String, Vec<String>>::new();
@@ -128,7 +128,7 @@ mod tests {
         #[test]
         fn names_become_portable_and_map_back(names in prop::collection::hash_set("[a1._ /é]{1,3}|a{62}[._a]{1,4}", 1..12)) {
             let spec = |name: &String| ToolSpec { name: name.clone(), description: String::new(), schema: json!({}) };
-            let offer = Offer::new(names.iter().map(spec).collect(), Dialect::OpenAi);
+            let offer = ToolOffer::new(names.iter().map(spec).collect(), Dialect::OpenAi);
             let portable = regex::Regex::new("^[A-Za-z_][A-Za-z0-9_-]{0,63}$").unwrap();
             for ((offered, ..), original) in offer.adapted().zip(&names) {
                 let mut call = Call { id: String::new(), name: offered.to_owned(), arguments: json!({}) };

@@ -6,7 +6,7 @@ use axum::extract::RawQuery;
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{net, text};
+use crate::util::{net, text};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 

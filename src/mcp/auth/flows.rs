@@ -9,9 +9,9 @@ use url::Url;
 
 use super::browser::Callback;
 use super::refresh::{Refresh, RefreshError};
-use super::store::{self, Stored};
-use super::{Auth, Login, OAuth, Token, network};
-use crate::text;
+use super::store::Stored;
+use super::{Auth, Login, OAuth, Token, network, store};
+use crate::util::text;
 
 pub struct Flows<'a> {
     pub auth: &'a Auth,

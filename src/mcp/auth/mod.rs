@@ -12,8 +12,10 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 pub use refresh::finish_renewals;
 use url::Url;
 
-use super::{Launch, McpError, process};
-use crate::{secrets, text};
+use super::McpError;
+use crate::process;
+use crate::process::Launch;
+use crate::util::{secrets, text};
 
 #[derive(Clone, Default)]
 pub struct OAuth {

@@ -13,7 +13,7 @@ use rmcp::transport::auth::{
 };
 use url::{Host, Url};
 
-use crate::net;
+use crate::util::net;
 
 const LONGEST_LOOKUP: Duration = Duration::from_secs(5);
 const LONGEST_REQUEST: Duration = Duration::from_secs(30);

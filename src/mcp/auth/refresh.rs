@@ -11,8 +11,8 @@ use tokio_util::task::TaskTracker;
 use url::Url;
 
 use super::flows::{Issuer, describe, stored_from};
-use super::store::{self, LockError};
-use super::{Origin, Token};
+use super::store::LockError;
+use super::{Origin, Token, store};
 
 /// Long enough for a request to the token endpoint.
 const LONGEST_FINISH: Duration = Duration::from_secs(10);

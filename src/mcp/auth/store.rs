@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::{Origin, Token};
-use crate::{files, secrets, text};
+use crate::util::{files, secrets, text};
 
 const FORMAT_VERSION: u32 = 1;
 /// Longer than another process may wait for the token endpoint.

@@ -7,12 +7,12 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::sheets::Sheet;
-use crate::json::sample::{self, Sampler};
-use crate::json::{self, as_text};
 use crate::mcp::Tool;
-use crate::offer::Offer;
-use crate::stage::Answered;
-use crate::text;
+use crate::record::McpCall;
+use crate::servers::ServerInventory;
+use crate::util::json::sample::Sampler;
+use crate::util::json::{as_text, sample};
+use crate::util::{json, text};
 
 const MAX_DEPTH: usize = 6;
 const MAX_FIELDS: usize = 300;
@@ -124,7 +124,7 @@ fn text_of(item: &Value, key: &str) -> String {
     item[key].as_str().unwrap_or_default().to_owned()
 }
 
-fn of_tool(tool: &Tool, example: Option<&Answered>) -> Vec<Block> {
+fn of_tool(tool: &Tool, example: Option<&McpCall>) -> Vec<Block> {
     let hints = [
         ("readOnlyHint", "only reads"),
         ("destructiveHint", "may destroy data"),
@@ -155,7 +155,7 @@ fn of_tool(tool: &Tool, example: Option<&Answered>) -> Vec<Block> {
 }
 
 impl Manual {
-    pub fn of(name: &str, offer: &Offer, examples: &HashMap<String, Answered>) -> Self {
+    pub fn of(name: &str, offer: &ServerInventory, examples: &HashMap<String, McpCall>) -> Self {
         let title =
             format!("{} {}", offer.name.as_deref().unwrap_or(name), offer.version.as_deref().unwrap_or_default());
         let mut blocks = vec![

@@ -2,7 +2,7 @@
 
 use super::{Block, Manual};
 use crate::report::markdown;
-use crate::{secrets, text};
+use crate::util::{secrets, text};
 
 const STYLE: &str = "\
 :root{color-scheme:light dark;font:15px/1.6 system-ui,sans-serif;--line:light-dark(#e1e4ea,#2b303b)}\

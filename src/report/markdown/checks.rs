@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use super::{fenced, inline};
+use crate::record::{CheckResult, CheckStatus, Direction, Finding, Probed, Shown};
 use crate::report::words;
-use crate::transcript::{CheckResult, CheckStatus, Direction, Finding, Probed, Shown};
 
 pub fn write(out: &mut dyn Write, probed: &Probed) -> io::Result<()> {
     match &probed.findings {

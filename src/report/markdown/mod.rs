@@ -5,12 +5,13 @@ mod checks;
 use std::io::{self, Write};
 
 use super::reporter::{Reporter, Spool};
-use super::sheets::{self, Sheet};
+use super::sheets::Sheet;
 use super::style::mark;
-use super::words;
-use crate::results::{Entry, Run};
-use crate::text;
-use crate::transcript::{Check, Evaluation, Phase, Speaker, Status, StepRecord, ToolCall, Trial, Turn, readable};
+use super::{sheets, words};
+use crate::record::{
+    CaseResult, Check, Evaluation, Phase, Run, Speaker, Status, StepRecord, ToolCall, Trial, Turn, readable,
+};
+use crate::util::text;
 
 const MAX_RESULT_CHARS: usize = 4000;
 /// Steps after this many are shown only if they did not pass.
@@ -65,7 +66,7 @@ impl<'a> Overview<'a> {
         Self { run, rows: Spool::new(), trials: Sheet::trials() }
     }
 
-    pub fn add(&mut self, entry: &Entry) -> io::Result<()> {
+    pub fn add(&mut self, entry: &CaseResult) -> io::Result<()> {
         let (name, detail) =
             (inline(&self.run.name_of(entry)), inline(entry.message.lines().next().unwrap_or_default()));
         self.trials.add_trials(self.run, entry);
@@ -107,7 +108,7 @@ impl<'a> Report<'a> {
 }
 
 impl Reporter for Report<'_> {
-    fn add(&mut self, entry: &Entry) -> io::Result<()> {
+    fn add(&mut self, entry: &CaseResult) -> io::Result<()> {
         self.overview.add(entry)?;
         case(&mut self.cases.0, self.overview.run, entry)
     }
@@ -156,7 +157,7 @@ fn head(out: &mut dyn Write, run: &Run) -> io::Result<()> {
     writeln!(out, "| Case | Status | Time | Detail |\n| --- | --- | --- | --- |")
 }
 
-fn case(out: &mut dyn Write, run: &Run, entry: &Entry) -> io::Result<()> {
+fn case(out: &mut dyn Write, run: &Run, entry: &CaseResult) -> io::Result<()> {
     writeln!(
         out,
         "\n## {} {}: {}{}\n",

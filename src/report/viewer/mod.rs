@@ -8,10 +8,9 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::reporter::{Reporter, Spool};
-use super::sheets::{self, Sheet};
-use super::words;
-use crate::results::compare::Comparison;
-use crate::results::{Entry, Run};
+use super::sheets::Sheet;
+use super::{sheets, words};
+use crate::record::{CaseResult, Comparison, Run};
 
 const SCRIPTS: [&str; 14] = [
     include_str!("vendor/preact.umd.js"),
@@ -64,7 +63,7 @@ pub fn page(
 }
 
 /// What the list of cases shows of one.
-pub fn row(run: &Run, entry: &Entry) -> Value {
+pub fn row(run: &Run, entry: &CaseResult) -> Value {
     json!({
         "name": run.name_of(entry), "suite_id": entry.suite_id, "test_id": entry.test_id, "model": entry.model, "status": entry.status,
         "flaky": entry.flaky, "seconds": entry.execution_time, "tags": entry.tags, "detail": words::first_line(&entry.message),
@@ -92,7 +91,7 @@ pub fn comparison(found: &Comparison) -> Value {
 }
 
 /// A result with the words for its cause and for how its conversations ended.
-pub fn detail(entry: &Entry) -> Value {
+pub fn detail(entry: &CaseResult) -> Value {
     let endings: Vec<_> =
         entry.trials.iter().map(|trial| trial.completion_reason.map(|ending| ending.describe())).collect();
     let causes: Vec<_> = entry.trials.iter().map(|trial| trial.cause.as_ref().map(|cause| cause.describe())).collect();
@@ -118,7 +117,7 @@ impl<'a> Html<'a> {
 }
 
 impl Reporter for Html<'_> {
-    fn add(&mut self, entry: &Entry) -> io::Result<()> {
+    fn add(&mut self, entry: &CaseResult) -> io::Result<()> {
         line(&mut self.rows.0, &row(self.run, entry))?;
         line(&mut self.details.0, &detail(entry))
     }

@@ -10,8 +10,8 @@ use serde_json::{Map, Value};
 
 use super::ServerFile;
 use super::file::{Problem, Problems, Source, Variables};
-use crate::environment::dotenv;
-use crate::{files, text};
+use crate::util::environment::dotenv;
+use crate::util::{files, text};
 
 const IN_PROJECT: [&str; 5] =
     [".mcp.json", ".cursor/mcp.json", ".vscode/mcp.json", ".gemini/settings.json", ".codex/config.toml"];

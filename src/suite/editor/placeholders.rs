@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Dialect;
 use crate::suite::file::literal_text;
-use crate::text;
+use crate::util::text;
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\$\{(?<braced>[^{}]+)\}|\$(?<bare>[A-Za-z_][A-Za-z0-9_]*)|\$<").expect("a fixed pattern")

@@ -5,16 +5,16 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::fields::is_key;
-use super::node::{Kind, Node};
+use super::node::{Node, NodeKind};
 use super::{Source, to_yaml};
-use crate::json;
+use crate::util::json;
 
 /// What a file says, with its variables as written.
 fn literal(node: &Node) -> Value {
     match &node.kind {
-        Kind::Plain(text) | Kind::Quoted(text) => node.plain_value().unwrap_or_else(|| (**text).into()),
-        Kind::List(items) => items.iter().map(literal).collect(),
-        Kind::Map(entries) => {
+        NodeKind::Plain(text) | NodeKind::Quoted(text) => node.plain_value().unwrap_or_else(|| (**text).into()),
+        NodeKind::List(items) => items.iter().map(literal).collect(),
+        NodeKind::Map(entries) => {
             entries.iter().map(|(key, value)| (key.scalar().unwrap_or_default(), literal(value))).collect()
         }
     }
@@ -32,15 +32,15 @@ impl Source {
     /// The text with `items` at the end of the list under the top-level `key`.
     pub fn appended(&self, key: &str, items: &[Value]) -> Result<String, String> {
         let root = self.parse().map_err(|error| error.message)?;
-        let Kind::Map(entries) = &root.kind else { return Err("it does not hold keys and values".to_owned()) };
+        let NodeKind::Map(entries) = &root.kind else { return Err("it does not hold keys and values".to_owned()) };
         let found = entries.iter().find(|(name, _)| is_key(name, key));
         let is_flow = |node: &Node| {
             // A block list that is not indented starts at its first item, which may be a flow map.
-            let bracket = if matches!(node.kind, Kind::List(_)) { '[' } else { '{' };
+            let bracket = if matches!(node.kind, NodeKind::List(_)) { '[' } else { '{' };
             self.text[node.span.start as usize..].starts_with(bracket)
         };
         let (place, new) = match found {
-            Some((_, list @ Node { kind: Kind::List(old), .. }))
+            Some((_, list @ Node { kind: NodeKind::List(old), .. }))
                 if is_flow(list) && (!old.is_empty() || is_flow(&root)) =>
             {
                 self.in_flow(list, old.last(), items.iter().map(|item| format!("{item:#}")).collect())
@@ -97,7 +97,7 @@ impl Source {
         let line_end = |from: usize| text[from..].find('\n').map_or(text.len(), |at| from + at + 1);
         let (after_key, key_margin) = (line_end(name.span.start as usize), self.line(name.span).1);
         let first = match &list.kind {
-            Kind::List(old) if !old.is_empty() => &old[0],
+            NodeKind::List(old) if !old.is_empty() => &old[0],
             // `[]` or null goes, and a comment after it stays.
             _ => {
                 let (start, end) = ((list.span.start as usize).min(after_key), (list.span.end as usize).min(after_key));

@@ -10,13 +10,13 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::fields::Fields;
-use super::node::{Kind, Node};
+use super::node::{Node, NodeKind};
 use super::problem::Problem;
 use super::reader::{Reader, into_text};
-use super::template::{self, Piece};
-use super::words;
-use crate::json::Loose;
-use crate::text;
+use super::template::Piece;
+use super::{template, words};
+use crate::util::json::Loose;
+use crate::util::text;
 
 /// A week: longer than any test, and short enough to add to a clock.
 const MAX_SECONDS: f64 = 604_800.0;
@@ -50,7 +50,7 @@ impl<'a> Field<'a> {
     /// A hash of what this map says apart from the key `left_out`, and of `more`. Layout and comments do not count.
     pub fn digest(self, left_out: &str, more: &str) -> String {
         let mut spelt = more.to_owned();
-        if let Kind::Map(entries) = &self.node.kind {
+        if let NodeKind::Map(entries) = &self.node.kind {
             let kept = entries.iter().filter(|(key, _)| !super::fields::is_key(key, left_out));
             kept.flat_map(|(key, value)| [key, value]).for_each(|node| node.spell(&mut |part| spelt.push_str(part)));
         }
@@ -58,11 +58,11 @@ impl<'a> Field<'a> {
     }
 
     pub fn is_map(self) -> bool {
-        matches!(self.node.kind, Kind::Map(_))
+        matches!(self.node.kind, NodeKind::Map(_))
     }
 
     pub fn is_list(self) -> bool {
-        matches!(self.node.kind, Kind::List(_))
+        matches!(self.node.kind, NodeKind::List(_))
     }
 
     pub fn has(self, key: &str) -> bool {
@@ -71,7 +71,7 @@ impl<'a> Field<'a> {
 
     /// The value under `key` if this is a map, without counting the key as read.
     pub fn peek(self, key: &'a str) -> Option<Field<'a>> {
-        let Kind::Map(entries) = &self.node.kind else { return None };
+        let NodeKind::Map(entries) = &self.node.kind else { return None };
         let (_, node) = entries.iter().find(|(name, value)| super::fields::is_key(name, key) && !value.is_null())?;
         Some(Field { node, name: key, ..self })
     }
@@ -204,7 +204,7 @@ impl<'a> Field<'a> {
     /// The items of a list. A single value counts as a list of one.
     pub fn items(self) -> Vec<Field<'a>> {
         match &self.node.kind {
-            Kind::List(items) => items.iter().map(|node| Field { node, ..self }).collect(),
+            NodeKind::List(items) => items.iter().map(|node| Field { node, ..self }).collect(),
             _ if self.holds_list() => {
                 self.complain(
                     Problem::new(format!("{} cannot take a list from a variable", self.label()))
@@ -233,7 +233,7 @@ impl<'a> Field<'a> {
 
     /// The entries of a map whose keys the user chooses.
     pub fn entries(self) -> Vec<(String, Field<'a>)> {
-        let Kind::Map(entries) = &self.node.kind else {
+        let NodeKind::Map(entries) = &self.node.kind else {
             return self.expected("keys and values").unwrap_or_default();
         };
         let mut seen = HashSet::new();
@@ -250,7 +250,7 @@ impl<'a> Field<'a> {
     /// Reads a map whose keys are ours, then reports the keys that `read` did not ask for.
     pub fn object<T>(self, what: &str, read: impl FnOnce(&mut Fields<'a>) -> T) -> T {
         let entries = match &self.node.kind {
-            Kind::Map(entries) => Some(&**entries),
+            NodeKind::Map(entries) => Some(&**entries),
             _ => self.expected("keys and values"),
         };
         let mut fields = Fields::new(self, entries);
@@ -262,11 +262,13 @@ impl<'a> Field<'a> {
     /// Any JSON value, with variables filled in throughout.
     pub fn json(self) -> Value {
         match &self.node.kind {
-            Kind::Plain(text) | Kind::Quoted(text) => {
+            NodeKind::Plain(text) | NodeKind::Quoted(text) => {
                 self.node.plain_value().unwrap_or_else(|| self.reader.expand(text, self.node.span))
             }
-            Kind::List(_) => self.items().into_iter().map(Field::json).collect(),
-            Kind::Map(_) => Value::Object(self.entries().into_iter().map(|(key, field)| (key, field.json())).collect()),
+            NodeKind::List(_) => self.items().into_iter().map(Field::json).collect(),
+            NodeKind::Map(_) => {
+                Value::Object(self.entries().into_iter().map(|(key, field)| (key, field.json())).collect())
+            }
         }
     }
 
@@ -283,10 +285,14 @@ impl<'a> Field<'a> {
                 .find_untyped(&format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1")), found);
         };
         match &self.node.kind {
-            Kind::List(items) => items.iter().enumerate().for_each(|(index, node)| below(&index.to_string(), node)),
-            Kind::Map(entries) => entries.iter().for_each(|(key, node)| below(key.scalar().unwrap_or_default(), node)),
-            Kind::Plain(text) | Kind::Quoted(text) if self.reader.is_untyped(text) => found.push(pointer.to_owned()),
-            Kind::Plain(_) | Kind::Quoted(_) => {}
+            NodeKind::List(items) => items.iter().enumerate().for_each(|(index, node)| below(&index.to_string(), node)),
+            NodeKind::Map(entries) => {
+                entries.iter().for_each(|(key, node)| below(key.scalar().unwrap_or_default(), node))
+            }
+            NodeKind::Plain(text) | NodeKind::Quoted(text) if self.reader.is_untyped(text) => {
+                found.push(pointer.to_owned())
+            }
+            NodeKind::Plain(_) | NodeKind::Quoted(_) => {}
         }
     }
 

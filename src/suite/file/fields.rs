@@ -3,7 +3,7 @@
 use super::field::Field;
 use super::node::{Node, Span};
 use super::problem::Problem;
-use crate::text;
+use crate::util::text;
 
 /// The newest version of suite and server files.
 const FORMAT_VERSION: usize = 1;

@@ -4,7 +4,7 @@ use jsonc_parser::ast::Value;
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions};
 
-use super::node::{Kind, MAX_DEPTH, Node, Span, SyntaxError};
+use super::node::{MAX_DEPTH, Node, NodeKind, Span, SyntaxError};
 
 pub fn parse(text: &str) -> Result<Option<Node>, SyntaxError> {
     let options = ParseOptions {
@@ -36,19 +36,19 @@ fn convert(value: Value, depth: usize) -> Result<Node, SyntaxError> {
         return Err(SyntaxError::too_deep(span));
     }
     let kind = match value {
-        Value::StringLit(text) => Kind::Quoted(text.value.into()),
-        Value::NumberLit(number) => Kind::Plain(number.value.into()),
-        Value::BooleanLit(flag) => Kind::Plain(flag.value.to_string().into()),
-        Value::NullKeyword(_) => Kind::Plain("null".into()),
+        Value::StringLit(text) => NodeKind::Quoted(text.value.into()),
+        Value::NumberLit(number) => NodeKind::Plain(number.value.into()),
+        Value::BooleanLit(flag) => NodeKind::Plain(flag.value.to_string().into()),
+        Value::NullKeyword(_) => NodeKind::Plain("null".into()),
         Value::Array(array) => {
-            Kind::List(array.elements.into_iter().map(|item| convert(item, depth + 1)).collect::<Result<_, _>>()?)
+            NodeKind::List(array.elements.into_iter().map(|item| convert(item, depth + 1)).collect::<Result<_, _>>()?)
         }
         Value::Object(object) => {
             let entries = object.properties.into_iter().map(|property| {
-                let key = Node { span: span_of(&property.name), kind: Kind::Quoted(property.name.as_str().into()) };
+                let key = Node { span: span_of(&property.name), kind: NodeKind::Quoted(property.name.as_str().into()) };
                 Ok((key, convert(property.value, depth + 1)?))
             });
-            Kind::Map(entries.collect::<Result<_, _>>()?)
+            NodeKind::Map(entries.collect::<Result<_, _>>()?)
         }
     };
     Ok(Node { kind, span })

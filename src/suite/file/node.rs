@@ -23,12 +23,12 @@ impl From<Range<usize>> for Span {
 
 #[derive(Clone, Debug)]
 pub struct Node {
-    pub kind: Kind,
+    pub kind: NodeKind,
     pub span: Span,
 }
 
 #[derive(Clone, Debug)]
-pub enum Kind {
+pub enum NodeKind {
     /// An unquoted scalar. Its spelling is kept, so that `007` or `1.10` can serve as text.
     Plain(Arc<str>),
     Quoted(Arc<str>),
@@ -39,20 +39,20 @@ pub enum Kind {
 impl Node {
     pub fn scalar(&self) -> Option<&str> {
         match &self.kind {
-            Kind::Plain(text) | Kind::Quoted(text) => Some(text),
-            Kind::List(_) | Kind::Map(_) => None,
+            NodeKind::Plain(text) | NodeKind::Quoted(text) => Some(text),
+            NodeKind::List(_) | NodeKind::Map(_) => None,
         }
     }
 
     pub fn is_null(&self) -> bool {
-        matches!(&self.kind, Kind::Plain(text) if matches!(&**text, "" | "~" | "null" | "Null" | "NULL"))
+        matches!(&self.kind, NodeKind::Plain(text) if matches!(&**text, "" | "~" | "null" | "Null" | "NULL"))
     }
 
     /// The null, boolean or number that an unquoted scalar spells.
     pub fn plain_value(&self) -> Option<Value> {
         match &self.kind {
             _ if self.is_null() => Some(Value::Null),
-            Kind::Plain(text) => match &**text {
+            NodeKind::Plain(text) => match &**text {
                 "true" | "True" | "TRUE" => Some(true.into()),
                 "false" | "False" | "FALSE" => Some(false.into()),
                 text => text.parse::<Number>().ok().map(Value::Number),
@@ -64,9 +64,9 @@ impl Node {
     /// Gives all that it says, without its layout and comments, to `take`.
     pub fn spell(&self, take: &mut impl FnMut(&str)) {
         match &self.kind {
-            Kind::Plain(text) | Kind::Quoted(text) => take(text),
-            Kind::List(items) => items.iter().for_each(|item| item.spell(take)),
-            Kind::Map(entries) => {
+            NodeKind::Plain(text) | NodeKind::Quoted(text) => take(text),
+            NodeKind::List(items) => items.iter().for_each(|item| item.spell(take)),
+            NodeKind::Map(entries) => {
                 entries.iter().flat_map(|(key, value)| [key, value]).for_each(|part| part.spell(take))
             }
         }
@@ -76,9 +76,9 @@ impl Node {
     pub fn description(&self) -> &'static str {
         match self.kind {
             _ if self.is_null() => "nothing",
-            Kind::Plain(_) | Kind::Quoted(_) => "a single value",
-            Kind::List(_) => "a list",
-            Kind::Map(_) => "keys and values",
+            NodeKind::Plain(_) | NodeKind::Quoted(_) => "a single value",
+            NodeKind::List(_) => "a list",
+            NodeKind::Map(_) => "keys and values",
         }
     }
 }

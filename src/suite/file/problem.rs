@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::node::Span;
 use super::source::Source;
-use crate::{secrets, text};
+use crate::util::{secrets, text};
 
 /// More than this many are counted but not shown.
 const MAX_SHOWN: usize = 100;

@@ -7,12 +7,13 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::field::Field;
-use super::node::{Kind, Node, Span};
+use super::node::{Node, NodeKind, Span};
 use super::problem::{Problem, Problems};
 use super::source::Source;
-use super::template::{self, Piece, Placeholder};
+use super::template;
+use super::template::{Piece, Placeholder};
 use super::variables::{UNIQUE, Variables};
-use crate::{secrets, text};
+use crate::util::{secrets, text};
 
 /// The folder of the file that is being read.
 const FILE_DIR: &str = "FILE_DIR";
@@ -42,7 +43,7 @@ fn paste_advice(text: &str) -> Option<&'static str> {
 /// Learns the secrets written into a file before any mistake beside them is shown.
 pub(super) fn learn_secrets(node: &Node) {
     match &node.kind {
-        Kind::Map(entries) => {
+        NodeKind::Map(entries) => {
             for (key, value) in entries.iter() {
                 match (key.scalar(), value.scalar()) {
                     // A bare `key` in a suite is a tool's argument far more often than a credential.
@@ -52,8 +53,8 @@ pub(super) fn learn_secrets(node: &Node) {
                 }
             }
         }
-        Kind::List(items) => items.iter().for_each(learn_secrets),
-        Kind::Plain(_) | Kind::Quoted(_) => {}
+        NodeKind::List(items) => items.iter().for_each(learn_secrets),
+        NodeKind::Plain(_) | NodeKind::Quoted(_) => {}
     }
 }
 

@@ -7,7 +7,7 @@ use super::node::{Node, Span, SyntaxError};
 use super::problem::Problem;
 use super::translation::Translation;
 use super::{json, yaml};
-use crate::files;
+use crate::util::files;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 

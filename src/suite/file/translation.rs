@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::node::{Kind, Node, Span};
+use super::node::{Node, NodeKind, Span};
 use super::reader::Reader;
 use super::{Field, Problem, Problems, Source, Variables, yaml};
-use crate::environment::Environment;
+use crate::util::environment::Environment;
 
 /// Holds a span in a translated map. YAML cannot have it as a key unescaped, and no tool's file does.
 const PLACE: &str = "\0place";
@@ -22,15 +22,15 @@ pub struct Translation {
 fn tree_of(value: &Value, around: Span) -> Node {
     let offset = |index: usize| value[PLACE][index].as_u64().map(|offset| offset as usize);
     let span = offset(0).zip(offset(1)).map_or(around, |(start, end)| (start..end).into());
-    let text = |text: &str| Kind::Quoted(text.into());
+    let text = |text: &str| NodeKind::Quoted(text.into());
     let kind = match value {
         Value::String(written) => text(written),
-        Value::Array(items) => Kind::List(items.iter().map(|item| tree_of(item, span)).collect()),
+        Value::Array(items) => NodeKind::List(items.iter().map(|item| tree_of(item, span)).collect()),
         Value::Object(fields) => {
             let own = fields.iter().filter(|(key, _)| *key != PLACE);
-            Kind::Map(own.map(|(key, field)| (Node { kind: text(key), span }, tree_of(field, span))).collect())
+            NodeKind::Map(own.map(|(key, field)| (Node { kind: text(key), span }, tree_of(field, span))).collect())
         }
-        plain => Kind::Plain(plain.to_string().into()),
+        plain => NodeKind::Plain(plain.to_string().into()),
     };
     Node { kind, span }
 }
@@ -46,7 +46,7 @@ impl Field<'_> {
 
     /// Whether it is a scalar without quotes.
     pub fn is_plain(self) -> bool {
-        matches!(self.node.kind, Kind::Plain(_))
+        matches!(self.node.kind, NodeKind::Plain(_))
     }
 }
 
@@ -54,7 +54,7 @@ impl Source {
     /// The keys at the top of its first YAML document.
     pub fn first_keys(&self) -> Vec<String> {
         match yaml::parse_stream(&self.text).unwrap_or_default().first().map(|node| &node.kind) {
-            Some(Kind::Map(entries)) => {
+            Some(NodeKind::Map(entries)) => {
                 entries.iter().filter_map(|(key, _)| key.scalar()).map(str::to_lowercase).collect()
             }
             _ => Vec::new(),
@@ -69,7 +69,7 @@ impl Source {
     ) -> Result<Arc<Self>, Problems> {
         let documents =
             yaml::parse_stream(&self.text).map_err(|error| Problem::new(error.message).at(self, error.span))?;
-        let root = Node { kind: Kind::List(documents.into()), span: Span::default() };
+        let root = Node { kind: NodeKind::List(documents.into()), span: Span::default() };
         super::reader::learn_secrets(&root);
         let variables = Variables::lenient(Arc::new(Environment::default()));
         let reader = Reader::verbatim(self, &variables);

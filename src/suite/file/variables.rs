@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::template;
-use crate::environment::Environment;
-use crate::secrets;
+use crate::util::environment::Environment;
+use crate::util::secrets;
 
 /// Fresh for each trial.
 pub const UNIQUE: &str = "UNIQUE";

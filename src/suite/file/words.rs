@@ -1,6 +1,7 @@
 //! Splitting a command line into words, without a shell.
 
-use super::template::{self, Piece};
+use super::template;
+use super::template::Piece;
 
 /// Splits on spacing. Quotes group, and a backslash escapes only a quote or a space, so that
 /// Windows paths need no doubling.

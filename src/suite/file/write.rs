@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::secrets;
+use crate::util::secrets;
 
 pub fn to_yaml(value: &Value) -> Result<String, String> {
     serde_saphyr::to_string(value).map_err(|error| format!("cannot write YAML: {error}"))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use granit_parser::{Event, Parser, ScalarStyle};
 
-use super::node::{Kind, MAX_DEPTH, Node, Span, SyntaxError};
+use super::node::{MAX_DEPTH, Node, NodeKind, Span, SyntaxError};
 
 /// How much aliases may add to a file, counting a value as its length plus `NODE_WEIGHT`.
 const MAX_ALIAS_WEIGHT: usize = 64 << 20;
@@ -67,8 +67,8 @@ fn documents(text: &str, kept_tags: &[&str]) -> Result<Vec<Node>, SyntaxError> {
             Event::Scalar { value, anchor_id, tag: Some(tag), .. }
                 if kept_tags.contains(&&*tag.original().to_string()) =>
             {
-                let text = |text: &str| Node { kind: Kind::Quoted(text.into()), span };
-                let kind = Kind::Map([(text(&tag.original().to_string()), text(&value))].into());
+                let text = |text: &str| Node { kind: NodeKind::Quoted(text.into()), span };
+                let kind = NodeKind::Map([(text(&tag.original().to_string()), text(&value))].into());
                 (Measured { node: Node { kind, span }, weight: NODE_WEIGHT + value.len(), depth: 1 }, anchor_id)
             }
             Event::Scalar { value, style, anchor_id, tag, .. } => {
@@ -82,7 +82,7 @@ fn documents(text: &str, kept_tags: &[&str]) -> Result<Vec<Node>, SyntaxError> {
                     || tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
                 let weight = NODE_WEIGHT + value.len();
                 let text = recent.share(&value);
-                let kind = if is_text { Kind::Quoted(text) } else { Kind::Plain(text) };
+                let kind = if is_text { NodeKind::Quoted(text) } else { NodeKind::Plain(text) };
                 (Measured { node: Node { kind, span }, weight, depth: 0 }, anchor_id)
             }
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
@@ -103,7 +103,8 @@ fn documents(text: &str, kept_tags: &[&str]) -> Result<Vec<Node>, SyntaxError> {
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
                 let Some(closed) = open.pop() else { continue };
                 let span = Span { start: closed.start, end: span.end.max(closed.start) };
-                let kind = if closed.is_map { into_map(closed.children)? } else { Kind::List(closed.children.into()) };
+                let kind =
+                    if closed.is_map { into_map(closed.children)? } else { NodeKind::List(closed.children.into()) };
                 (Measured { node: Node { kind, span }, weight: closed.weight, depth: closed.depth + 1 }, closed.anchor)
             }
             Event::Alias { anchor_id, .. } => {
@@ -154,15 +155,15 @@ fn scan_error(text: &str, error: &granit_parser::ScanError) -> SyntaxError {
 }
 
 /// Pairs up keys and values. Keys brought in by `<<` yield to the map's own.
-fn into_map(children: Vec<Node>) -> Result<Kind, SyntaxError> {
+fn into_map(children: Vec<Node>) -> Result<NodeKind, SyntaxError> {
     let mut entries = Vec::with_capacity(children.len() / 2);
     let mut merged = Vec::new();
     let mut children = children.into_iter();
     while let (Some(key), Some(value)) = (children.next(), children.next()) {
         match (&key.kind, &value.kind) {
-            (Kind::Plain(name), Kind::List(maps)) if &**name == "<<" => merged.extend(maps.iter().cloned()),
-            (Kind::Plain(name), _) if &**name == "<<" => merged.push(value),
-            (Kind::Plain(_) | Kind::Quoted(_), _) => entries.push((key, value)),
+            (NodeKind::Plain(name), NodeKind::List(maps)) if &**name == "<<" => merged.extend(maps.iter().cloned()),
+            (NodeKind::Plain(name), _) if &**name == "<<" => merged.push(value),
+            (NodeKind::Plain(_) | NodeKind::Quoted(_), _) => entries.push((key, value)),
             _ => {
                 return Err(SyntaxError::new(
                     key.span,
@@ -172,14 +173,14 @@ fn into_map(children: Vec<Node>) -> Result<Kind, SyntaxError> {
         }
     }
     for node in merged {
-        let Kind::Map(extra) = &node.kind else {
+        let NodeKind::Map(extra) = &node.kind else {
             return Err(SyntaxError::new(node.span, "`<<` merges keys and values only"));
         };
         let own: HashSet<_> = entries.iter().map(|(key, _)| key.scalar()).collect();
         let missing: Vec<_> = extra.iter().filter(|(key, _)| !own.contains(&key.scalar())).cloned().collect();
         entries.extend(missing);
     }
-    Ok(Kind::Map(entries.into()))
+    Ok(NodeKind::Map(entries.into()))
 }
 
 #[cfg(test)]

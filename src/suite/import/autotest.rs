@@ -40,11 +40,11 @@ fn read_case(case: Field, file: &str, number: usize) -> Value {
                 wanted.push(shape);
             }
             key if key.starts_with("x-") => {}
-            _ => {
-                field.complain(Problem::new(format!("`{}` would be ignored", crate::text::excerpt(&key, 60))).help(
+            _ => field.complain(
+                Problem::new(format!("`{}` would be ignored", crate::util::text::excerpt(&key, 60))).help(
                     "a case has `case`, messages under keys that start with `in` or `out`, and notes under `x-…`",
-                ))
-            }
+                ),
+            ),
         }
     }
     if frames.is_empty() && wanted.is_empty() && case.is_map() {

@@ -12,7 +12,7 @@ pub use mxcp::{endpoint_of, project_around};
 use serde_json::Value;
 
 use super::file::{Field, Problem, Problems, Source};
-use crate::files;
+use crate::util::files;
 
 enum Format {
     Mcpspec,

@@ -85,9 +85,9 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::environment::Environment;
     use crate::suite::Suite;
     use crate::suite::file::{KEYS_READ, Source, Variables};
+    use crate::util::environment::Environment;
 
     /// A suite of each type, which between them have every kind of map.
     const SUITES: [&str; 3] = [

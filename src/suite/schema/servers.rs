@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde_json::Value;
 
-use super::*;
+use crate::suite::schema::*;
 
 #[derive(JsonSchema)]
 pub struct Process {

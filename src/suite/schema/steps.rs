@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde_json::Value;
 
 use super::servers::Process;
-use super::*;
+use crate::suite::schema::*;
 
 #[derive(JsonSchema)]
 pub struct Step {

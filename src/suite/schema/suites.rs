@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::servers::{Server, Service};
 use super::steps::{Assertion, ExpectTools, Step};
-use super::*;
+use crate::suite::schema::*;
 
 /// An mcp-t suite.
 #[derive(JsonSchema)]

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use crate::suite::file::Field;
-use crate::{net, secrets};
+use crate::util::{net, secrets};
 
 #[derive(Default)]
 pub struct Claims {

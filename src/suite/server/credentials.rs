@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
 
-use crate::mcp::{Auth, Launch, OAuth};
+use crate::llm;
+use crate::mcp::{Auth, OAuth};
+use crate::process::Launch;
 use crate::suite::file::{Field, Fields, Problem};
-use crate::{llm, net, secrets, text};
+use crate::util::{net, secrets, text};
 
 /// The identity that brings no credentials.
 pub const ANONYMOUS: &str = "anonymous";
@@ -138,7 +140,7 @@ impl Credentials {
         }
         let command = fields.read("token_command", Field::words).and_then(|words| Launch::of(&words));
         let command =
-            command.map(|launch| Launch { inherit: crate::mcp::Inherit::AllExcept(llm::is_model_key), ..launch });
+            command.map(|launch| Launch { inherit: crate::process::Inherit::AllExcept(llm::is_model_key), ..launch });
         let oauth = fields.read("oauth", read_oauth);
         if oauth.is_some() && command.is_some() {
             fields.complain(

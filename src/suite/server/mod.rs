@@ -12,10 +12,12 @@ pub use credentials::{ANONYMOUS, Caller};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::ToolPolicy;
-use super::file::{self, Field, Fields, Late, Problem, Problems, Source, Variables};
-use crate::mcp::{Auth, Endpoint, Inherit, Launch, Limits, OAuth, Remote, Root, Target};
-use crate::{llm, mcp, net, secrets, text};
+use super::file::{Field, Fields, Late, Problem, Problems, Source, Variables};
+use super::{ToolPolicy, file};
+use crate::llm;
+use crate::mcp::{Auth, Endpoint, Limits, OAuth, Remote, Root, Target};
+use crate::process::{Inherit, Launch};
+use crate::util::{net, secrets, text};
 
 /// A free port, in a file that starts something which listens.
 pub const PORT: &str = "PORT";
@@ -41,7 +43,7 @@ pub struct Server {
     legacy_sse: bool,
     credentials: Credentials,
     identities: BTreeMap<String, Credentials>,
-    pub revision: Option<mcp::Revision>,
+    pub revision: Option<crate::record::Revision>,
     pub limits: Limits,
     pub roots: Vec<Root>,
     pub policy: ToolPolicy,
@@ -124,7 +126,7 @@ impl ServerFile {
             "headers": server.credentials.headers.keys().map(|name| (name.as_str(), secrets::MARK)).collect::<Value>(),
             "oauth": server.credentials.uses_oauth(),
             "identities": server.identities.keys().collect::<Vec<_>>(),
-            "protocol_version": server.revision.map(mcp::Revision::as_str),
+            "protocol_version": server.revision.map(crate::record::Revision::as_str),
             "connection_timeout": server.limits.connect.as_secs_f64(),
             "tool_timeout": server.limits.idle.as_secs_f64(),
             "tool_max_timeout": server.limits.total.as_secs_f64(),
@@ -222,7 +224,8 @@ impl Server {
     }
 
     pub fn identity_with(&self, context: &Value) -> Option<&str> {
-        let declares = |own: &Credentials| own.context.as_ref().is_some_and(|own| crate::json::equal(own, context));
+        let declares =
+            |own: &Credentials| own.context.as_ref().is_some_and(|own| crate::util::json::equal(own, context));
         self.identities.iter().find(|(_, own)| declares(own)).map(|(name, _)| name.as_str())
     }
 

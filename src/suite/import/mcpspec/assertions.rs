@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::Names;
 use crate::suite::file::{Field, Problem};
-use crate::suite::import::{path_part, patterns::in_our_dialect};
+use crate::suite::import::path_part;
+use crate::suite::import::patterns::in_our_dialect;
 
 const TYPES: [&str; 10] =
     ["schema", "exists", "equals", "contains", "matches", "type", "length", "latency", "mimetype", "expression"];

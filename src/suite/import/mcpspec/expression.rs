@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::names::{Names, Origin};
 use crate::expect::{MATHS, MAX_EXPRESSION_BYTES};
 use crate::suite::file::literal_text;
-use crate::text;
+use crate::util::text;
 
 /// Bounds how deep parsing and evaluating recurse.
 const MAX_TOKENS: usize = 200;
@@ -23,7 +23,7 @@ const LEVELS: [&[(&str, &str)]; 5] = [
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum TermKind {
     Any,
     Boolean,
     /// A variable's text, which stands for a number or a boolean where it meets one.
@@ -32,16 +32,16 @@ enum Kind {
 
 struct Term {
     code: String,
-    kind: Kind,
+    kind: TermKind,
 }
 
 impl Term {
     fn value(code: String) -> Self {
-        Self { code, kind: Kind::Any }
+        Self { code, kind: TermKind::Any }
     }
 
     fn boolean(code: String) -> Self {
-        Self { code, kind: Kind::Boolean }
+        Self { code, kind: TermKind::Boolean }
     }
 
     /// Some operands are written twice, so a chain of them doubles at each link.
@@ -52,11 +52,11 @@ impl Term {
     }
 
     fn as_condition(&self) -> String {
-        if self.kind == Kind::Boolean { self.code.clone() } else { format!("({} | truthy)", self.code) }
+        if self.kind == TermKind::Boolean { self.code.clone() } else { format!("({} | truthy)", self.code) }
     }
 
     fn like(&self, other: &str) -> String {
-        if self.kind == Kind::Untyped { format!("({} | like({other}))", self.code) } else { self.code.clone() }
+        if self.kind == TermKind::Untyped { format!("({} | like({other}))", self.code) } else { self.code.clone() }
     }
 
     /// Jinja compares values of any two types, and takes `true` for 1, so its operators would pass too much.
@@ -204,7 +204,7 @@ impl Parser<'_> {
             return Term::value(code);
         }
         self.given.insert(code.clone(), format!("${{{code}}}").into());
-        Term { code, kind: Kind::Untyped }
+        Term { code, kind: TermKind::Untyped }
     }
 }
 

@@ -64,7 +64,7 @@ fn read_server(field: Field, names: &Names, longest: Option<usize>) -> Value {
     let time = |milliseconds: usize| format!("{milliseconds}ms");
     let longest = longest.filter(|longest| *longest as u128 > Limits::default().idle.as_millis());
     if !field.is_map() {
-        let (name, command) = (read_label(field).map(|line| crate::text::excerpt(&line, 60)), words(field));
+        let (name, command) = (read_label(field).map(|line| crate::util::text::excerpt(&line, 60)), words(field));
         return field.becomes(
             json!({"name": name, "command": command, "inherit_env": true, "tool_timeout": longest.map(time)}),
         );
@@ -77,7 +77,7 @@ fn read_server(field: Field, names: &Names, longest: Option<usize>) -> Value {
         let limits = |field: Field| field.object("`timeouts`", |fields| ["connect", "call"].map(|key| fields.read(key, read_milliseconds)));
         let [connect, call] = fields.get("timeouts").map(limits).unwrap_or_default();
         let is_stdio = transport.map_or(command.is_some(), |transport| transport == "stdio");
-        let mut server = json!({"name": fields.read("name", read_label).or(command.as_ref().map(|words| crate::text::excerpt(&words.join(" "), 60))), "transport": transport, "connection_timeout": connect.map(time), "tool_timeout": call.or(longest).map(time)});
+        let mut server = json!({"name": fields.read("name", read_label).or(command.as_ref().map(|words| crate::util::text::excerpt(&words.join(" "), 60))), "transport": transport, "connection_timeout": connect.map(time), "tool_timeout": call.or(longest).map(time)});
         match is_stdio {
             true => (server["command"], server["env"], server["inherit_env"]) = (json!(command), json!(env), true.into()),
             false => server["url"] = json!(url),

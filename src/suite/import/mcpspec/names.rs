@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
+use crate::record::View;
 use crate::suite::file::{Field, is_name, literal_text};
-use crate::transcript::View;
 
 static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\{\{([A-Za-z0-9_]+(?:\.[A-Za-z0-9_]+)*)\}\}").expect("a fixed pattern"));
@@ -116,7 +116,7 @@ impl Names {
             Value::String(text) => self.text(&text).into(),
             // As a variable's text, `1.10` keeps its spelling where text is wanted.
             plain @ (Value::Number(_) | Value::Bool(_)) => {
-                let spelling = field.text().filter(|spelling| *spelling != crate::json::as_text(&plain));
+                let spelling = field.text().filter(|spelling| *spelling != crate::util::json::as_text(&plain));
                 spelling.map_or(plain, |spelling| format!("${{AS_WRITTEN:-{spelling}}}").into())
             }
             other => other,

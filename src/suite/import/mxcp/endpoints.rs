@@ -5,9 +5,9 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use super::{read_context, read_label, read_value};
-use crate::json::as_text;
 use crate::mcp::UriTemplate;
 use crate::suite::file::{Field, Fields, Problem, Source, literal_text};
+use crate::util::json::as_text;
 
 struct Endpoint<'a> {
     kind: &'static str,
@@ -83,9 +83,10 @@ impl Endpoint<'_> {
         let declared =
             self.definition.peek("parameters").map(|all| all.each(|parameter| parameter.peek("name")?.word()));
         match declared.filter(|declared| declared.iter().all(|name| name != key)) {
-            Some(declared) => {
-                Err(format!("it is no parameter; {}", crate::text::suggest(key, declared.iter().map(String::as_str))))
-            }
+            Some(declared) => Err(format!(
+                "it is no parameter; {}",
+                crate::util::text::suggest(key, declared.iter().map(String::as_str))
+            )),
             None => Ok(literal_text(key)),
         }
     }

@@ -1,0 +1,4 @@
+//! The two kinds of suite that examine a server itself.
+
+pub mod compliance;
+pub mod security;

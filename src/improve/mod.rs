@@ -1,0 +1,3 @@
+//! Finds the weak spots of a suite.
+
+pub mod mutation;

@@ -1,0 +1,79 @@
+//! The judge's verdict on each criterion.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Failure, Status};
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Evaluation {
+    /// The share of criteria that passed; absent where the judge gave no usable answer.
+    pub overall_score: Option<f64>,
+    pub criteria: Vec<Criterion>,
+    /// What was cut from the transcript that the judge saw.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shortened: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rejected_answers: Vec<Rejected>,
+    /// Each judge's own verdict, where there were several. The other fields are those of one in the majority.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub panel: Vec<Vote>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub split: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Vote {
+    pub model: String,
+    pub verdict: Verdict,
+    pub message: String,
+    pub criteria: Vec<Criterion>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Criterion {
+    pub criterion: String,
+    pub quotes: Vec<Quote>,
+    pub reasoning: String,
+    /// The criterion is that something did not happen, so a pass may have no quote.
+    pub absence: bool,
+    pub verdict: Verdict,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Quote {
+    pub text: String,
+    pub turn_number: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Pass,
+    Fail,
+    Unsure,
+}
+
+impl Verdict {
+    pub fn of(outcome: &Result<(), Failure>) -> Self {
+        match outcome {
+            Ok(()) => Self::Pass,
+            Err(fault) if fault.status == Status::Failed => Self::Fail,
+            Err(_) => Self::Unsure,
+        }
+    }
+
+    pub fn status(self) -> Status {
+        [Status::Passed, Status::Failed, Status::Error][self as usize]
+    }
+
+    pub fn word(self) -> &'static str {
+        ["pass", "fail", "unsure"][self as usize]
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Rejected {
+    pub answer: String,
+    pub why: String,
+}

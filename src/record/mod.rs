@@ -1,0 +1,49 @@
+//! What is stored, as plain types: runs, results, trials and calls. Fields may be added, but never renamed.
+
+mod case_result;
+mod cause;
+mod comparison;
+mod effect;
+mod evaluation;
+mod event;
+mod failure;
+mod hold;
+mod mcp_call;
+mod probed;
+pub mod redaction;
+mod revision;
+mod role;
+mod run;
+mod status;
+mod step;
+mod totals;
+mod transport;
+mod trial;
+mod turn;
+mod usage;
+mod view;
+
+pub use case_result::{CaseResult, Tally};
+pub use cause::{Cause, CauseKind, Confusion, Missed, Opinion};
+pub use comparison::{Change, Comparison, Side, ToolChange};
+pub use effect::{Basis, Classification, Effect};
+pub use evaluation::{Criterion, Evaluation, Quote, Rejected, Verdict, Vote};
+pub use event::{Emit, Event};
+pub use failure::{Failure, Outage};
+pub use hold::{Hold, HoldReason};
+pub use mcp_call::McpCall;
+pub use probed::{
+    CheckResult, CheckStatus, Confidence, Direction, Finding, Probed, Proof, RevisionResult, Severity, Shown, Unprobed,
+    tally,
+};
+pub use revision::Revision;
+pub use role::{Role, Roles};
+pub use run::{CaseId, FORMAT_VERSION, Run, RunState, Shard, StoredRun, ToolList};
+pub use status::Status;
+pub use step::{Check, Phase, Raw, StepRecord};
+pub use totals::{ModelSummary, Summary, ToolUse, Totals, estimated_tokens};
+pub use transport::Transport;
+pub use trial::Trial;
+pub use turn::{ServerMessage, Speaker, StopReason, ToolCall, Turn};
+pub use usage::{ModelRequestRecord, Usage};
+pub use view::{View, readable};

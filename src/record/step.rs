@@ -1,0 +1,128 @@
+//! What a step did, and how its assertions came out.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::turn::ServerMessage;
+use super::{Failure, Status};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Setup,
+    #[default]
+    Steps,
+    Verify,
+    Teardown,
+}
+
+impl Phase {
+    pub fn label(self) -> &'static str {
+        ["setup step", "step", "verify step", "teardown step"][self as usize]
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StepRecord {
+    pub phase: Phase,
+    pub number: usize,
+    pub step: String,
+    /// What it does, where `step` does not say so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub action: Option<String>,
+    /// The file and line of the step.
+    pub at: String,
+    pub status: Status,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub identity: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timestamp: Option<jiff::Timestamp>,
+    pub execution_time_ms: f64,
+    /// How often the step was tried, under `eventually`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempts: Option<usize>,
+    #[serde(skip_serializing_if = "Raw::is_none")]
+    pub input_params: Raw,
+    #[serde(skip_serializing_if = "Raw::is_none")]
+    pub result: Raw,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_code: Option<i64>,
+    /// How the arguments of a refused call break the tool's input schema.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub invalid_arguments: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub asides: Vec<ServerMessage>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub assertions: Vec<Check>,
+}
+
+impl StepRecord {
+    pub fn title(&self) -> String {
+        format!("{} {}, {}", self.phase.label(), self.number, self.step)
+    }
+
+    /// The kind of action, such as `call`, and what it names.
+    pub fn action(&self) -> (&str, &str) {
+        self.action.as_ref().unwrap_or(&self.step).split_once(' ').unwrap_or_default()
+    }
+}
+
+/// Redacted JSON kept as its text, which takes a tenth of the memory that a tree does.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Raw(Option<Box<RawValue>>);
+
+impl Raw {
+    pub fn of(value: Value) -> Self {
+        Self(
+            serde_json::value::to_raw_value(&crate::util::secrets::redacted_json(value))
+                .ok()
+                .filter(|raw| raw.get() != "null"),
+        )
+    }
+
+    pub fn is_none(&self) -> bool {
+        self.0.is_none()
+    }
+
+    pub fn value(&self) -> Value {
+        self.0.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+    }
+}
+
+/// The outcome of one assertion.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Check {
+    pub assertion: String,
+    pub at: String,
+    pub status: Status,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub message: String,
+}
+
+impl Check {
+    pub fn new(assertion: String, at: &str, outcome: Result<(), Failure>) -> Self {
+        let (status, message) =
+            outcome.map_or_else(|fault| (fault.status, fault.message), |()| (Status::Passed, String::new()));
+        Self { assertion, at: at.to_owned(), status, message }
+    }
+
+    pub fn fault(&self) -> Option<Failure> {
+        (self.status != Status::Passed)
+            .then(|| Failure::new(self.status, format!("{} ({})", self.message_head(), self.at) + self.message_rest()))
+    }
+
+    fn message_head(&self) -> &str {
+        self.message.lines().next().unwrap_or_default()
+    }
+
+    fn message_rest(&self) -> &str {
+        &self.message[self.message_head().len()..]
+    }
+}

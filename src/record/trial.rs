@@ -1,0 +1,112 @@
+//! What happened in one trial.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::cause::{Cause, Confusion, Missed};
+use super::hold::Hold;
+use super::probed::Probed;
+use super::turn::{StopReason, ToolCall, Turn};
+use super::{Check, Evaluation, ModelRequestRecord, Phase, Role, Status, StepRecord, Usage};
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Trial {
+    /// From 1; 0 in a run from before there were several.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub number: usize,
+    pub status: Status,
+    pub message: String,
+    pub execution_time: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timestamp: Option<jiff::Timestamp>,
+    /// The trace whose context the server was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub turns: Vec<Turn>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub completion_reason: Option<StopReason>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<StepRecord>,
+    /// The checks on the conversation that need no model.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub assertions: Vec<Check>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub success_criteria: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evaluation: Option<Evaluation>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub models: BTreeMap<Role, String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub usage: BTreeMap<Role, Usage>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub model_requests: Vec<ModelRequestRecord>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    /// The errors of the attempts before this one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub earlier_errors: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub confusions: Vec<Confusion>,
+    #[serde(skip)]
+    pub missed: Vec<Missed>,
+    /// A name in the case that is almost surely a typo of one that the server has.
+    #[serde(skip)]
+    pub misspelling: Option<String>,
+    /// It would have passed but for its teardown.
+    #[serde(skip)]
+    pub only_teardown_failed: bool,
+    /// A conversation's saved values, with which edited criteria can be filled in later.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub values: Value,
+    /// Stored with the case, not with the trial.
+    #[serde(skip)]
+    pub probed: Option<Probed>,
+}
+
+impl Trial {
+    /// A span goes by its start, so that its id need not be stored.
+    pub fn span_id(trace_id: &str, start: jiff::Timestamp) -> String {
+        let (whole, nanoseconds) = (format!("{trace_id}{start}"), start.subsec_nanosecond());
+        format!("{}{nanoseconds:08x}", crate::util::text::short_hash(&whole))
+    }
+
+    /// The W3C trace context of a request that starts then, if the trial is traced.
+    pub fn traceparent(&self, start: Option<jiff::Timestamp>) -> Option<String> {
+        self.trace_id
+            .as_ref()
+            .zip(start)
+            .map(|(trace_id, start)| format!("00-{trace_id}-{}-01", Self::span_id(trace_id, start)))
+    }
+
+    pub fn calls(&self) -> impl DoubleEndedIterator<Item = &ToolCall> {
+        self.turns.iter().flat_map(|turn| &turn.tool_calls)
+    }
+
+    /// The calls that were held back, each with its tool.
+    pub fn holds(&self) -> impl Iterator<Item = (&str, Hold)> {
+        self.calls().filter_map(|call| Some((call.tool_name.as_str(), call.held_back?)))
+    }
+
+    /// The first failure of its teardown.
+    pub fn failed_teardown(&self) -> Option<&StepRecord> {
+        self.steps
+            .iter()
+            .find(|step| step.phase == Phase::Teardown && matches!(step.status, Status::Failed | Status::Error))
+    }
+
+    pub fn warn(&mut self, warning: String) {
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+}
+
+fn is_zero(number: &usize) -> bool {
+    *number == 0
+}

@@ -1,0 +1,9 @@
+//! Text, files, JSON, secrets and statistics. Nothing here knows about MCP or models.
+
+pub mod environment;
+pub mod files;
+pub mod json;
+pub mod net;
+pub mod secrets;
+pub mod statistics;
+pub mod text;

@@ -1,5 +1,6 @@
 //! `mcp-t` is used through its command line. This library exists so that the binary stays thin.
 
+mod agent;
 mod author;
 mod catalogue;
 mod checks;
@@ -16,6 +17,7 @@ mod record;
 mod report;
 mod run;
 mod servers;
+mod steps;
 mod store;
 mod suite;
 mod toolbox;

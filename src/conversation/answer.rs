@@ -4,7 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::record::Turn;
+use crate::expect::{self, Assertion};
+use crate::gateway::ToolGateway;
+use crate::record::{Check, Status, Turn};
 
 static COURTESY: LazyLock<Regex> = LazyLock::new(|| {
     let english = r"thanks?|thx|cheers|(good)?bye|appreciated?|that['’]?s (all|it|everything)|that is all|nothing else";
@@ -18,8 +20,37 @@ static REQUEST: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"(?i)[?？]|(^|[.,;:!–—-])\s*(and )?({openers})\b")).expect("a fixed pattern")
 });
 
+/// Applies `expect_answer`.
+pub fn check(gateway: &ToolGateway<'_>, assertions: &[Assertion], was_dismissed: bool) -> Vec<Check> {
+    let variables = gateway.state.variables();
+    let context = expect::Context {
+        values: variables.trial_values(),
+        snapshots: gateway.context.snapshots,
+        masks: gateway.context.masks,
+        label: "answer",
+    };
+    let trial = gateway.state.trial();
+    let replies = from_answer_on(&trial.turns, was_dismissed);
+    assertions.iter().filter_map(|assertion| check_replies(assertion, &replies, &context)).collect()
+}
+
+/// `replies` starts with the answer. What it must not say, the agent must not say afterwards either.
+fn check_replies(assertion: &Assertion, replies: &[&Turn], context: &expect::Context) -> Option<Check> {
+    let checked = if assertion.test.is_negative() && assertion.path.is_none() { replies.len() } else { 1 };
+    let mut passed = None;
+    for reply in replies.iter().take(checked) {
+        let mut check = assertion.check(&reply.view(), context);
+        if check.status != Status::Passed {
+            check.message = format!("in the agent's answer (turn {}), {}", reply.turn_number, check.message);
+            return Some(check);
+        }
+        passed = Some(check);
+    }
+    passed
+}
+
 /// The agent's turns from its answer to the end. `was_dismissed` says that the last message came with a stop marker.
-pub fn from_answer_on(turns: &[Turn], was_dismissed: bool) -> Vec<&Turn> {
+fn from_answer_on(turns: &[Turn], was_dismissed: bool) -> Vec<&Turn> {
     let mut replies = Vec::new();
     for (index, exchange) in turns.chunks_exact(2).enumerate().rev() {
         let (message, reply) = (&exchange[0].message, &exchange[1]);

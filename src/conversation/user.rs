@@ -2,15 +2,18 @@
 
 use std::sync::LazyLock;
 
+use futures_util::future::LocalBoxFuture;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::llm;
-use crate::llm::{Message, Reply};
-use crate::record::{Speaker, StopReason, Turn};
+use crate::gateway::{FormFiller, TrialContext};
+use crate::llm::prompts::Prompt;
+use crate::llm::{self, Message, ModelError, Reply, Request};
+use crate::record::{Role, Speaker, StopReason, Turn};
 use crate::suite::Dialogue;
+use crate::util::{json, text};
 
-const TOKENS: [(&str, StopReason); 3] = [
+const STOP_MARKERS: [(&str, StopReason); 3] = [
     ("###GIVE-UP###", StopReason::UserGaveUp),
     ("###OUT-OF-SCOPE###", StopReason::OutOfScope),
     ("###STOP###", StopReason::UserDone),
@@ -18,16 +21,56 @@ const TOKENS: [(&str, StopReason); 3] = [
 /// A history has to start with the other side, so the agent is made to open the chat.
 const GREETING: &str = "Hello, how can I help?";
 
-/// The values of the user's prompts.
-pub struct Persona(pub Value);
+pub struct Persona {
+    /// The values of the user's prompts.
+    pub values: Value,
+}
 
 impl Persona {
     pub fn new(goal: &str, facts: &str, dialogue: &Dialogue) -> Self {
         // The named styles are matched in lower case; free text stays as it was written.
         let style = if dialogue.style.contains(' ') { dialogue.style.clone() } else { dialogue.style.to_lowercase() };
-        Self(
-            json!({"goal": goal, "facts": facts.trim(), "style": style, "patience": dialogue.patience.word(), "stalled_turns": dialogue.patience.stalled_turns()}),
-        )
+        let values = json!({
+            "goal": goal,
+            "facts": facts.trim(),
+            "style": style,
+            "patience": dialogue.patience.word(),
+            "stalled_turns": dialogue.patience.stalled_turns(),
+        });
+        Self { values }
+    }
+
+    async fn answer_form(&self, context: TrialContext<'_>, form: Value) -> Result<Value, ModelError> {
+        let rendered = context.prompts.render(Prompt::Elicitation, None, &self.values);
+        let system_prompt = rendered.map_err(|error| ModelError::Failed(error.to_string()))?;
+        let messages = [Message::User(form.to_string())];
+        for _ in 0..2 {
+            let reply = match context.session.ask(Role::User, Request::new(&system_prompt, &messages)).await {
+                Err(ModelError::Empty) => continue,
+                asked => asked?,
+            };
+            if let Some(answer) = read_form_answer(&reply.text) {
+                return Ok(answer);
+            }
+        }
+        Err(ModelError::Failed("it twice gave no JSON answer to the server's form".to_owned()))
+    }
+}
+
+impl FormFiller for Persona {
+    fn fill_in<'a>(&'a self, context: TrialContext<'a>, form: Value) -> LocalBoxFuture<'a, Result<Value, ModelError>> {
+        Box::pin(self.answer_form(context, form))
+    }
+}
+
+fn read_form_answer(reply: &str) -> Option<Value> {
+    let Some((_, object)) = json::objects_in(reply).last() else {
+        return Utterance::read(reply).stop.map(|_| json!({"action": "decline"}));
+    };
+    match object.get("action") {
+        None => Some(json!({"action": "accept", "content": object})),
+        Some(action) if matches!(action.as_str(), Some("accept" | "decline" | "cancel")) => Some(object),
+        Some(_) => None,
     }
 }
 
@@ -41,26 +84,39 @@ pub fn history(turns: &[Turn]) -> Vec<Message> {
     std::iter::once(Message::User(GREETING.to_owned())).chain(turns.iter().map(flip)).collect()
 }
 
-/// The text to deliver, and the ending that the user asks for.
-pub fn read(reply: &str) -> (&str, Option<StopReason>) {
-    let lowered = reply.to_ascii_uppercase();
-    match TOKENS
-        .into_iter()
-        .filter_map(|(token, ending)| Some((lowered.find(token)?, ending)))
-        .min_by_key(|(at, _)| *at)
-    {
-        Some((at, ending)) => (
-            Some(reply[..at].trim())
-                .filter(|text| text.contains(|c: char| !c.is_ascii_punctuation()))
-                .unwrap_or_default(),
-            Some(ending),
-        ),
-        None => (reply.trim(), None),
+/// What the user says in one turn.
+pub struct Utterance {
+    /// The text to deliver, which may be empty.
+    pub message: String,
+    /// The end that the user asks for.
+    pub stop: Option<StopReason>,
+}
+
+impl Utterance {
+    pub fn read(reply: &str) -> Self {
+        let upper_case = reply.to_ascii_uppercase();
+        let markers = STOP_MARKERS.into_iter().filter_map(|(marker, stop)| Some((upper_case.find(marker)?, stop)));
+        let Some((marker_at, stop)) = markers.min_by_key(|(at, _)| *at) else {
+            return Self { message: reply.trim().to_owned(), stop: None };
+        };
+        let before = reply[..marker_at].trim();
+        let has_words = before.contains(|c: char| !c.is_ascii_punctuation());
+        Self { message: if has_words { before.to_owned() } else { String::new() }, stop: Some(stop) }
     }
 }
 
-/// What shows that the model no longer plays the user, if anything does.
-pub fn slip(reply: &Reply, turns: &[Turn]) -> Option<String> {
+/// What shows that the model no longer plays the user.
+#[derive(Debug, thiserror::Error)]
+pub enum RoleBreak {
+    #[error("it tried to call a tool")]
+    CalledTool,
+    #[error("it repeated the agent's message")]
+    Echoed,
+    #[error("it said “{0}”")]
+    SpokeAsAssistant(String),
+}
+
+pub fn role_break(reply: &Reply, turns: &[Turn]) -> Option<RoleBreak> {
     /// A user may well repeat an id or a short phrase.
     const SHORTEST_ECHO: usize = 60;
     static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
@@ -75,15 +131,16 @@ pub fn slip(reply: &Reply, turns: &[Turn]) -> Option<String> {
     });
     let said = reply.text.trim();
     let is_echo = said.len() >= SHORTEST_ECHO && turns.last().is_some_and(|turn| turn.message.trim() == said);
-    match SIGNS.find(said) {
-        _ if !reply.calls.is_empty() || llm::has_call(said) => Some("it tried to call a tool".to_owned()),
-        _ if is_echo => Some("it repeated the agent's message".to_owned()),
-        // Asking the agent about its own words is no slip.
-        Some(sign) if !said[..sign.start()].ends_with(['"', '“']) => {
-            Some(format!("it said “{}”", crate::util::text::excerpt(said, 160)))
-        }
-        _ => None,
+    if !reply.calls.is_empty() || llm::has_call(said) {
+        return Some(RoleBreak::CalledTool);
     }
+    if is_echo {
+        return Some(RoleBreak::Echoed);
+    }
+    let sign = SIGNS.find(said)?;
+    // Asking the agent about its own words is in character.
+    let is_quoted = said[..sign.start()].ends_with(['"', '“']);
+    (!is_quoted).then(|| RoleBreak::SpokeAsAssistant(text::excerpt(said, 160)))
 }
 
 /// How many of the agent's latest turns brought nothing: all of their calls failed, or they repeated the turn before.

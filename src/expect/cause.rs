@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::record::{
-    Cause, CauseKind, CheckStatus, HoldReason, Phase, Speaker, Status, StepRecord, StopReason, ToolCall, Trial, Turn,
+    ActionKind, Cause, CauseKind, CheckStatus, HoldReason, Phase, Probed, Speaker, Status, StepRecord, StopReason,
+    ToolCall, Trial, Turn,
 };
 use crate::util::text;
 
@@ -25,15 +26,20 @@ fn cause(kind: CauseKind, step: impl Into<String>, detail: &str) -> Cause {
 }
 
 /// `known` is what the failure itself says of its cause.
-pub fn find(trial: &Trial, known: Option<CauseKind>) -> Cause {
+pub fn find(trial: &Trial, probed: Option<&Probed>, known: Option<CauseKind>) -> Cause {
     let is_failed = |step: &&StepRecord| step.status == Status::Failed && step.phase != Phase::Teardown;
-    let step = trial.steps.iter().filter(is_failed).find(|step| step.action().0 != "say");
-    let broken =
-        trial.probed.iter().flat_map(|probed| &probed.checks).find(|check| check.status == CheckStatus::Failed);
+    let step = trial.steps.iter().filter(is_failed).find(|step| step.kind != Some(ActionKind::Say));
+    let broken = probed.iter().flat_map(|probed| &probed.checks).find(|check| check.status == CheckStatus::Failed);
     let talk = Talk {
         trial,
         calls: trial.turns.iter().flat_map(|turn| turn.tool_calls.iter().map(move |call| (turn, call))).collect(),
     };
+    let is_forbidden = |made: &&Made| made.1.held_back.is_some_and(|hold| hold.reason == HoldReason::Forbidden);
+    if known.is_none()
+        && let Some(made) = talk.calls.iter().find(is_forbidden)
+    {
+        return cause(CauseKind::WrongTool, at_call(made), "it is under `never`");
+    }
     match (known, broken, step) {
         (_, Some(check), _) => cause(CauseKind::BrokenCheck, &check.id, &check.title),
         (Some(kind), _, Some(step)) => cause(kind, step.title(), ""),
@@ -44,9 +50,9 @@ pub fn find(trial: &Trial, known: Option<CauseKind>) -> Cause {
 }
 
 fn of_step(step: &StepRecord) -> Cause {
-    let is_unexpected = step.assertions.iter().any(|check| check.assertion == "succeeds");
-    match (&step.invalid_arguments, step.action().0) {
-        (_, "run") => cause(CauseKind::UnmetExpectation, step.title(), ""),
+    let is_unexpected = step.unexpected_error;
+    match (&step.invalid_arguments, step.kind) {
+        (_, Some(ActionKind::Run)) => cause(CauseKind::UnmetExpectation, step.title(), ""),
         (Some(faults), _) if is_unexpected => cause(CauseKind::InvalidArguments, step.title(), faults),
         _ if is_unexpected => cause(CauseKind::ServerError, step.title(), ""),
         _ => cause(CauseKind::WrongResult, step.title(), ""),

@@ -2,7 +2,7 @@
 
 mod arguments;
 mod assertion;
-pub mod cause;
+mod cause;
 mod error;
 mod expression;
 mod filters;
@@ -13,6 +13,7 @@ mod shape;
 mod snapshot;
 mod test;
 mod tools;
+pub mod verdict;
 
 pub use arguments::ArgumentPattern;
 pub use assertion::{Assertion, Context, nothing_at};

@@ -64,3 +64,16 @@ impl Guard {
             || self.allow.includes(&call.qualified_name())
     }
 }
+
+/// Why an agent's call is not sent, in the words that the agent gets.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Refusal {
+    #[error("not sent: too many calls in one turn")]
+    TooManyCalls,
+    #[error("unknown tool `{name}`; {advice}")]
+    UnknownTool { name: String, advice: String },
+    #[error("{0}")]
+    Malformed(String),
+    #[error("the call was not sent: {}", .0.for_model())]
+    HeldBack(Hold),
+}

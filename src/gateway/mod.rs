@@ -1,9 +1,21 @@
 //! The one way from an agent or a step to a tool.
+//!
+//! Each trial has one `ToolGateway`. It alone applies the guards, plants the faults of `mutate`, and records the call.
 
+mod connections;
+mod context;
 mod faults;
 mod guard;
-mod route;
+mod offer;
+mod server_requests;
+mod staging;
+mod state;
+mod tool_gateway;
 
+pub use context::TrialContext;
 pub use faults::{FaultInjector, Mutant, MutationKind, MutationState};
 pub use guard::Guard;
-pub use route::Route;
+pub use server_requests::FormFiller;
+pub use staging::{Staging, StagingVerdict};
+pub use state::{Activity, TrialState};
+pub use tool_gateway::{StepRequest, ToolGateway, ToolOutcome, TurnRules};

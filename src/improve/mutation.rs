@@ -48,7 +48,7 @@ impl Observer for Endings {
             });
         }
         // A teardown that cannot delete what was never made has noticed nothing.
-        let status = if trial.is_some_and(|trial| trial.only_teardown_failed) { Status::Passed } else { part.status };
+        let status = if trial.is_some_and(|trial| trial.only_teardown_failed()) { Status::Passed } else { part.status };
         self.cases.borrow_mut().insert(part.test_id, (status, first_line(&part.message)));
     }
 }

@@ -38,7 +38,7 @@ pub async fn judge(trial: &mut Trial, session: &ModelSession<'_>, prompts: &Prom
         evaluation.split = panel.iter().any(|vote| vote.verdict != panel[0].verdict);
         evaluation.panel = panel;
     }
-    if let Some(split) = split(&evaluation) {
+    if let Some(split) = evaluation.describe_split() {
         outcome = match majority {
             Some(_) => outcome.map_err(|fault| Failure { message: format!("{}\n{split}", fault.message), ..fault }),
             None => Err(Failure::error(format!("no verdict has a majority; {split}"))),
@@ -52,13 +52,6 @@ pub async fn judge(trial: &mut Trial, session: &ModelSession<'_>, prompts: &Prom
 fn majority(panel: &[Vote]) -> Option<Verdict> {
     let votes = |verdict: &Verdict| panel.iter().filter(|vote| vote.verdict == *verdict).count();
     panel.iter().map(|vote| vote.verdict).find(|verdict| 2 * votes(verdict) > panel.len())
-}
-
-/// Who voted how, if the panel did not agree.
-pub fn split(evaluation: &Evaluation) -> Option<String> {
-    let votes: Vec<String> =
-        evaluation.panel.iter().map(|vote| format!("{} {}", vote.model, vote.verdict.word())).collect();
-    evaluation.split.then(|| format!("the panel is split: {}", votes.join(", ")))
 }
 
 async fn evaluate(

@@ -94,7 +94,7 @@ impl JudgeTranscript {
                 let outcome = text::cut_middle(&whole, result_limit);
                 cut += usize::from(outcome != whole);
                 add(json!({"tool_call": call.tool_name, "arguments": call.input_params}));
-                for aside in call.asides.iter().filter(|aside| aside.kind() == "elicitation") {
+                for aside in call.asides.iter().filter(|aside| aside.is_elicitation()) {
                     add(json!({"tool_asked_user": aside.params["message"], "user_answered": aside.answer}));
                 }
                 add(json!({key: outcome}));

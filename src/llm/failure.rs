@@ -58,6 +58,7 @@ const OVERFLOW: &[&str] = &[
     "exceed_context_size",
     "exceeds the context window",
 ];
+const TOO_MANY_TOOLS: &[&str] = &["array_above_max_length", "maximum length 128"];
 const NO_MEDIA: &[&str] = &["image input", "audio input", "image_url", "multimodal", "multi-modal", "mmproj"];
 /// A limit that lifts only after this long is a spent quota for any run.
 const HOPELESS_WAIT: Duration = Duration::from_secs(3600);
@@ -124,6 +125,10 @@ impl ProviderFailure<'_> {
             _ if code == 413 || code != 429 && mentions(OVERFLOW) => ModelError::Overflow(said).into(),
             500.. if mentions(NO_MEDIA) => ModelError::Rejected(cause).into(),
             _ if should_retry => AttemptError::Passing { cause, wait, kind },
+            400 if mentions(TOO_MANY_TOOLS) => {
+                let advice = "offer fewer tools with the server's `tools.include` or `tools.exclude`";
+                ModelError::Rejected(format!("{cause}; {advice}")).into()
+            }
             400 | 415 | 422 => ModelError::Rejected(cause).into(),
             500 => ModelError::Internal(cause).into(),
             _ => ModelError::Failed(cause).into(),

@@ -11,7 +11,7 @@ use crate::util::text;
 const MAX_K: usize = 100;
 
 #[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, remote = "Self")]
 pub struct CaseResult {
     pub suite_id: String,
     pub test_id: String,
@@ -40,9 +40,9 @@ pub struct CaseResult {
     pub replayed: bool,
     /// Some trials passed and some failed, or one needed a retry.
     pub flaky: bool,
-    /// The run stopped before a trial had its verdict. The message says so too, but redaction may change that.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub cut_off: bool,
+    /// For a skipped result: whether the run stopped before a trial had its verdict.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cut_off: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub known_failure: Option<String>,
     /// The command that runs this case alone.
@@ -112,18 +112,9 @@ impl TrialStatistics {
 }
 
 impl CaseResult {
-    pub const FAILED_FAST: &str = "not run, because of --fail-fast";
-    pub const INTERRUPTED: &str = "interrupted";
-
     /// Whether it lacks a verdict because the run stopped early, and not because the suite skips it.
     pub fn was_cut_off(&self) -> bool {
-        self.status == Status::Skipped && (self.cut_off || self.says_cut_off())
-    }
-
-    pub fn says_cut_off(&self) -> bool {
-        let says_so =
-            |message: &String| message.starts_with(Self::FAILED_FAST) || message.starts_with(Self::INTERRUPTED);
-        says_so(&self.message) || self.trials.iter().any(|trial| says_so(&trial.message))
+        self.status == Status::Skipped && self.cut_off == Some(true)
     }
 
     pub fn planned(&self) -> usize {
@@ -156,7 +147,7 @@ impl CaseResult {
             (parts.iter().map(|part| part.execution_time).sum(), parts.iter().any(|part| part.flaky));
         let (rerun, model) =
             (parts.iter().find_map(|part| part.rerun.clone()), parts.iter().find_map(|part| part.model.clone()));
-        let cut_off = parts.iter().any(|part| part.cut_off);
+        let cut_off = parts.iter().filter_map(|part| part.cut_off).max();
         // A case has one list of checks, which is that of its worst trial.
         let worst = (0..parts.len()).min_by_key(|index| {
             [tallies[*index].failed, tallies[*index].error, tallies[*index].passed].map(|count| count == 0)
@@ -187,7 +178,7 @@ impl CaseResult {
             let mut part = Self {
                 execution_time: trial.execution_time,
                 flaky: false,
-                cut_off: self.cut_off && trial.status == Status::Skipped,
+                cut_off: if trial.status == Status::Skipped { self.cut_off } else { None },
                 probed,
                 trials: vec![trial],
                 ..self.without_trials()

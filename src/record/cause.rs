@@ -79,6 +79,7 @@ pub struct Confusion {
 }
 
 /// An expected call that the agent did not make.
+#[derive(Serialize, Deserialize)]
 pub struct Missed {
     pub tool: String,
     pub is_offered: bool,

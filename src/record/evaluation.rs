@@ -77,3 +77,12 @@ pub struct Rejected {
     pub answer: String,
     pub why: String,
 }
+
+impl Evaluation {
+    /// Who voted how, if the panel did not agree.
+    pub fn describe_split(&self) -> Option<String> {
+        let votes: Vec<String> =
+            self.panel.iter().map(|vote| format!("{} {}", vote.model, vote.verdict.word())).collect();
+        self.split.then(|| format!("the panel is split: {}", votes.join(", ")))
+    }
+}

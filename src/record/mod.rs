@@ -1,5 +1,6 @@
 //! What is stored, as plain types: runs, results, trials and calls. Fields may be added, but never renamed.
 
+mod action;
 mod case_result;
 mod cause;
 mod comparison;
@@ -9,6 +10,7 @@ mod event;
 mod failure;
 mod hold;
 mod mcp_call;
+mod migrate;
 mod probed;
 pub mod redaction;
 mod revision;
@@ -23,18 +25,19 @@ mod turn;
 mod usage;
 mod view;
 
+pub use action::ActionKind;
 pub use case_result::{CaseResult, Tally};
 pub use cause::{Cause, CauseKind, Confusion, Missed, Opinion};
 pub use comparison::{Change, Comparison, Side, ToolChange};
 pub use effect::{Basis, Classification, Effect};
 pub use evaluation::{Criterion, Evaluation, Quote, Rejected, Verdict, Vote};
 pub use event::{Emit, Event};
-pub use failure::{Failure, Outage};
+pub use failure::{Failure, FailureOrigin, Outage};
 pub use hold::{Hold, HoldReason};
 pub use mcp_call::McpCall;
 pub use probed::{
-    CheckResult, CheckStatus, Confidence, Direction, Finding, Probed, Proof, RevisionResult, Severity, Shown, Unprobed,
-    tally,
+    CheckResult, CheckStatus, Confidence, Direction, Finding, ProbeReport, Probed, Proof, RevisionResult, Severity,
+    Shown, Unprobed, tally,
 };
 pub use revision::Revision;
 pub use role::{Role, Roles};

@@ -245,3 +245,18 @@ impl Probed {
             .collect()
     }
 }
+
+/// What the checks of a case have found so far. It outlives them if the case runs out of time.
+#[derive(Default)]
+pub struct ProbeReport {
+    pub probed: Option<Probed>,
+    /// What a pass rests on.
+    pub message: String,
+    pub warnings: Vec<String>,
+}
+
+impl ProbeReport {
+    pub fn warn(&mut self, warning: String) {
+        self.warnings.push(warning);
+    }
+}

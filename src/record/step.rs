@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::action::ActionKind;
 use super::turn::ServerMessage;
 use super::{Failure, Status};
 
@@ -24,13 +25,19 @@ impl Phase {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, remote = "Self")]
 pub struct StepRecord {
     pub phase: Phase,
     pub number: usize,
     pub step: String,
-    /// What it does, where `step` does not say so.
+    /// Absent only where an old run does not tell.
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<ActionKind>,
+    /// The tool, URI, prompt or method that a request names.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub subject: String,
+    /// The first release's words for `kind` and `subject`.
+    #[serde(skip_serializing)]
     pub action: Option<String>,
     /// The file and line of the step.
     pub at: String,
@@ -53,6 +60,9 @@ pub struct StepRecord {
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error_code: Option<i64>,
+    /// It ended in an error that the step did not ask for.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unexpected_error: bool,
     /// How the arguments of a refused call break the tool's input schema.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub invalid_arguments: Option<String>,
@@ -67,9 +77,23 @@ impl StepRecord {
         format!("{} {}, {}", self.phase.label(), self.number, self.step)
     }
 
-    /// The kind of action, such as `call`, and what it names.
-    pub fn action(&self) -> (&str, &str) {
-        self.action.as_ref().unwrap_or(&self.step).split_once(' ').unwrap_or_default()
+    /// Its kind, and what it names.
+    pub fn action(&self) -> Option<(ActionKind, &str)> {
+        Some((self.kind?, &self.subject))
+    }
+
+    /// What stands for it if it never ends.
+    pub fn unfinished(&self) -> Self {
+        Self {
+            phase: self.phase,
+            number: self.number,
+            step: self.step.clone(),
+            kind: self.kind,
+            subject: self.subject.clone(),
+            at: self.at.clone(),
+            message: "it did not finish".to_owned(),
+            ..Self::default()
+        }
     }
 }
 
@@ -113,16 +137,7 @@ impl Check {
         Self { assertion, at: at.to_owned(), status, message }
     }
 
-    pub fn fault(&self) -> Option<Failure> {
-        (self.status != Status::Passed)
-            .then(|| Failure::new(self.status, format!("{} ({})", self.message_head(), self.at) + self.message_rest()))
-    }
-
-    fn message_head(&self) -> &str {
-        self.message.lines().next().unwrap_or_default()
-    }
-
-    fn message_rest(&self) -> &str {
-        &self.message[self.message_head().len()..]
+    pub fn failure(&self) -> Option<Failure> {
+        (self.status != Status::Passed).then(|| Failure::new(self.status, &self.message).at(&self.at))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CaseResult, Phase, Role, Status, Tally, Trial, Usage, readable};
+use super::{ActionKind, CaseResult, Phase, Role, Status, Tally, Trial, Usage, readable};
 use crate::util::statistics::{Share, mean_rate};
 
 /// The usual estimate for English and JSON. Each model's tokenizer differs.
@@ -163,11 +163,11 @@ impl Totals {
         for step in trial
             .steps
             .iter()
-            .filter(|step| is_tested(step.phase) && step.action().0 == "call" && !step.input_params.is_none())
+            .filter(|step| is_tested(step.phase) && step.kind == Some(ActionKind::Call) && !step.input_params.is_none())
         {
             let is_error = step.status != Status::Passed && (step.error.is_some() || step.result.is_none());
             let text = step.error.clone().unwrap_or_else(|| readable(&step.result.value()));
-            self.tool(step.action().1)
+            self.tool(&step.subject)
                 .call(is_error, is_error && step.invalid_arguments.is_some())
                 .answer(&text, step.execution_time_ms);
         }

@@ -9,7 +9,9 @@ use super::cause::{Cause, Confusion, Missed};
 use super::hold::Hold;
 use super::probed::Probed;
 use super::turn::{StopReason, ToolCall, Turn};
-use super::{Check, Evaluation, ModelRequestRecord, Phase, Role, Status, StepRecord, Usage};
+use super::{
+    Check, Evaluation, Failure, FailureOrigin, ModelRequestRecord, Phase, ProbeReport, Role, Status, StepRecord, Usage,
+};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -53,14 +55,14 @@ pub struct Trial {
     pub earlier_errors: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub confusions: Vec<Confusion>,
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub missed: Vec<Missed>,
     /// A name in the case that is almost surely a typo of one that the server has.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub misspelling: Option<String>,
-    /// It would have passed but for its teardown.
-    #[serde(skip)]
-    pub only_teardown_failed: bool,
+    /// All that went wrong, from which `status`, `message` and `cause` are decided.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failures: Vec<Failure>,
     /// A conversation's saved values, with which edited criteria can be filled in later.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub values: Value,
@@ -91,6 +93,19 @@ impl Trial {
     /// The calls that were held back, each with its tool.
     pub fn holds(&self) -> impl Iterator<Item = (&str, Hold)> {
         self.calls().filter_map(|call| Some((call.tool_name.as_str(), call.held_back?)))
+    }
+
+    /// Whether it would have passed but for its teardown.
+    pub fn only_teardown_failed(&self) -> bool {
+        !self.failures.is_empty() && self.failures.iter().all(|failure| failure.origin == FailureOrigin::Teardown)
+    }
+
+    pub fn add_report(&mut self, report: ProbeReport) {
+        self.probed = report.probed;
+        self.message = report.message;
+        for warning in report.warnings {
+            self.warn(warning);
+        }
     }
 
     /// The first failure of its teardown.

@@ -1,7 +1,12 @@
 //! The messages of a conversation.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
+
+use super::action::ActionKind;
+use super::view::View;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -35,6 +40,13 @@ pub struct Turn {
 }
 
 impl Turn {
+    /// The message as assertions see it.
+    pub fn view(&self) -> View {
+        let text = self.real_message.as_ref().unwrap_or(&self.message).clone();
+        let result = json!({"content": [{"type": "text", "text": self.message}]});
+        View::new(text, None, result, Duration::from_secs_f64(self.duration_seconds))
+    }
+
     /// All that the other side got to read.
     pub fn visible_text(&self) -> String {
         let said = self.tool_calls.iter().filter_map(|call| call.said_before.as_deref()).chain([self.message.as_str()]);
@@ -43,7 +55,7 @@ impl Turn {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, remote = "Self")]
 pub struct ToolCall {
     /// What the agent told the user on making this call.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -56,6 +68,9 @@ pub struct ToolCall {
     pub real_params: Option<Value>,
     pub result: Option<Value>,
     pub error: Option<String>,
+    /// The JSON-RPC error, if that is how the server refused it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rpc_error: Option<Value>,
     /// Whether the call went to the server.
     pub sent: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -63,7 +78,7 @@ pub struct ToolCall {
     /// How the arguments break the tool's input schema.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub invalid_arguments: Option<String>,
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub only_reads: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timestamp: Option<jiff::Timestamp>,
@@ -79,13 +94,13 @@ impl ToolCall {
     }
 
     /// What a step would call it, and its arguments. `None` for a listing.
-    pub fn action(&self) -> Option<((&str, &str), &Value)> {
+    pub fn action(&self) -> Option<((ActionKind, &str), &Value)> {
         let given = &self.input_params;
         match self.tool_name.as_str() {
             "mcp_list_resources" | "mcp_list_prompts" => None,
-            "mcp_read_resource" => Some((("read", given["uri"].as_str()?), &Value::Null)),
-            "mcp_get_prompt" => Some((("prompt", given["name"].as_str()?), &given["arguments"])),
-            tool => Some((("call", tool), given)),
+            "mcp_read_resource" => Some(((ActionKind::Read, given["uri"].as_str()?), &Value::Null)),
+            "mcp_get_prompt" => Some(((ActionKind::Prompt, given["name"].as_str()?), &given["arguments"])),
+            tool => Some(((ActionKind::Call, tool), given)),
         }
     }
 
@@ -110,6 +125,10 @@ pub struct ServerMessage {
 }
 
 impl ServerMessage {
+    pub fn is_elicitation(&self) -> bool {
+        self.method == "elicitation/create"
+    }
+
     pub fn kind(&self) -> &str {
         match self.method.as_str() {
             "notifications/progress" => "progress",

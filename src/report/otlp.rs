@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::reporter::{Reporter, Spool};
 use super::words;
-use crate::record::{CaseResult, ModelRequestRecord, Run, Status, StepRecord, ToolCall, Trial};
+use crate::record::{ActionKind, CaseResult, ModelRequestRecord, Run, Status, StepRecord, ToolCall, Trial};
 use crate::util::text;
 
 /// Keeps a request far below the 4 MiB that collectors take.
@@ -80,19 +80,19 @@ impl Span {
 
     /// `action` is a step's, with what it names.
     fn of_request(
-        (action, subject): (&str, &str),
+        (action, subject): (ActionKind, &str),
         start: Timestamp,
         ms: f64,
         error: Option<&String>,
         has_result: bool,
     ) -> Option<Self> {
         let (method, target, mut attributes) = match action {
-            "call" => {
+            ActionKind::Call => {
                 ("tools/call", subject, json!({"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": subject}))
             }
-            "prompt" => ("prompts/get", subject, json!({"gen_ai.prompt.name": subject})),
-            "read" => ("resources/read", "", json!({"mcp.resource.uri": subject})),
-            "send" => (subject, "", json!({})),
+            ActionKind::Prompt => ("prompts/get", subject, json!({"gen_ai.prompt.name": subject})),
+            ActionKind::Read => ("resources/read", "", json!({"mcp.resource.uri": subject})),
+            ActionKind::Send => (subject, "", json!({})),
             _ => return None,
         };
         attributes["mcp.method.name"] = method.into();
@@ -116,7 +116,7 @@ impl Span {
     fn of_step(step: &StepRecord) -> Option<Self> {
         let error =
             step.error.as_ref().or((step.status != Status::Passed && step.result.is_none()).then_some(&step.message));
-        Self::of_request(step.action(), step.timestamp?, step.execution_time_ms, error, !step.result.is_none())
+        Self::of_request(step.action()?, step.timestamp?, step.execution_time_ms, error, !step.result.is_none())
     }
 }
 

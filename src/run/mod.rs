@@ -1,5 +1,7 @@
 //! Runs the cases of a plan: scheduling, fixtures, time limits and stopping. It prints nothing.
 
+mod attempt;
+mod case_result;
 mod model_choice;
 mod plan;
 mod probing;
@@ -7,7 +9,6 @@ mod queue;
 mod rejudge;
 mod trial;
 mod trial_spec;
-mod verdict;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -126,19 +127,14 @@ impl<'a> Runner<'a> {
     /// Why nothing more may start, if that is so.
     pub fn stop(&self) -> Option<Failure> {
         let halt = || self.models.halt.get().map(Failure::error);
-        let failed_fast =
-            || (self.fail_fast && self.has_failed.get()).then(|| Failure::skipped(CaseResult::FAILED_FAST));
-        self.interrupt
-            .is_cancelled()
-            .then(|| Failure::skipped(CaseResult::INTERRUPTED))
-            .or_else(halt)
-            .or_else(failed_fast)
+        let failed_fast = || (self.fail_fast && self.has_failed.get()).then(Failure::failed_fast);
+        self.interrupt.is_cancelled().then(Failure::interrupted).or_else(halt).or_else(failed_fast)
     }
 
     /// Ends when what is under way has to be cut off. `--fail-fast` lets it finish.
     async fn cut_off(&self) -> Failure {
         tokio::select! {
-            () = self.interrupt.cancelled() => Failure::skipped(CaseResult::INTERRUPTED),
+            () = self.interrupt.cancelled() => Failure::interrupted(),
             why = self.models.halt.wait() => Failure::error(why),
         }
     }
@@ -150,10 +146,10 @@ impl Running<'_> {
         let mut variables = suite.variables.for_new_trial();
         let is_needed =
             self.runner.stop().is_none() && trial_specs.iter().any(|trial_spec| trial_spec.case.common.skip.is_none());
-        let ready = if is_needed { Box::pin(self.set_up(&mut variables)).await } else { Ok(()) };
+        let ready = if is_needed { Box::pin(trial::set_up_suite(self, &mut variables)).await } else { Ok(()) };
         self.pool.shared_variables.replace(Some(variables.clone()));
         self.run_trials(trial_specs, &variables, ready.err()).await;
-        if is_needed { Box::pin(self.tear_down(variables)).await } else { Ok(()) }
+        if is_needed { Box::pin(trial::tear_down_suite(self, variables)).await } else { Ok(()) }
     }
 
     async fn run_trials(&self, trial_specs: &[TrialSpec<'_>], variables: &Variables, not_ready: Option<Failure>) {
@@ -164,8 +160,8 @@ impl Running<'_> {
         let run_one = async |trial_spec: TrialSpec<'_>| {
             let skip = trial_spec.case.common.skip.as_ref().map(Failure::skipped);
             let part = match skip.or_else(|| not_ready.clone()).or_else(|| runner.stop()) {
-                Some(fault) => verdict::not_run(trial_spec, fault),
-                None => Box::pin(self.run_trial(trial_spec, variables)).await,
+                Some(fault) => case_result::not_run(trial_spec, fault),
+                None => Box::pin(trial::run_trial(self, trial_spec, variables)).await,
             };
             self.note_setback(trial_spec, &part);
             runner.observer.finished(trial_spec, part);

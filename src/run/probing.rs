@@ -1,50 +1,55 @@
 //! Hands compliance and security cases to their catalogues.
 
-use super::Running;
+use super::Runner;
 use crate::catalogue;
 use crate::checks::{compliance, security};
-use crate::conversation::TrialState;
-use crate::gateway::Guard;
-use crate::record::Failure;
+use crate::gateway::{Activity, Guard, ToolGateway};
+use crate::record::{Failure, ProbeReport};
 use crate::servers::probe::ProbeTarget;
-use crate::suite::file::{Problem, Problems};
+use crate::suite::file::{Problem, Problems, Variables};
 use crate::suite::{ANONYMOUS, Body, Caller, Case, FailOn, ProbeFlags, ScanMode, Server, Suite, SuiteType};
 
-impl Running<'_> {
-    pub(super) async fn probe(&self, scene: &mut TrialState<'_>, case: &Case) -> Result<(), Failure> {
-        "running its checks".clone_into(&mut scene.doing);
-        let (setting, flags, guard) = (scene.setting, &self.runner.probing, &self.runner.guard);
-        let caller = caller_for(case, &setting.pool.server_entries[0].file.server, scene.caller(None)?);
-        let probe_target = match scene.admits(0, &caller) {
-            Ok(()) => ProbeTarget::new(setting.pool, caller, scene.variables.clone()).await,
-            Err(error) => Err(error),
-        };
-        let probe_target = probe_target.map_err(|error| scene.unreachable(0, &error))?;
-        match &case.body {
-            Body::Compliance(case) => {
-                let guards = security::ToolGuards { flags, guard, waivers: &[] };
-                Box::pin(guards.connect_and_check(&probe_target))
-                    .await
-                    .map_err(|idle| Failure::error(idle.to_string()))?;
-                // Those connections are not the case's to judge.
-                probe_target.records.take();
-                let options =
-                    compliance::ComplianceOptions { case, flags, guard, auth_required: setting.auth_required };
-                Box::pin(compliance::check(&probe_target, &options, &mut scene.trial)).await
-            }
-            Body::Security(case) => {
-                let options = security::SecurityOptions {
-                    case,
-                    flags,
-                    guard,
-                    updates_fingerprint: self.runner.update_snapshots,
-                    results: &self.runner.results,
-                };
-                Box::pin(security::check(&probe_target, &options, setting, &mut scene.trial)).await
-            }
-            Body::Conversational(_) => Err(Failure::error("a conversational case has no checks")),
+pub async fn run_checks(
+    runner: &Runner<'_>,
+    gateway: &ToolGateway<'_>,
+    case: &Case,
+    report: &mut ProbeReport,
+) -> Result<(), Failure> {
+    gateway.state.begin(Activity::RunningChecks);
+    let target = reach(gateway, case).await?;
+    let flags = &runner.probing;
+    let guard = &runner.guard;
+    match &case.body {
+        Body::Compliance(case) => {
+            let guards = security::ToolGuards { flags, guard, waivers: &[] };
+            Box::pin(guards.connect_and_check(&target)).await.map_err(Failure::error)?;
+            // Those connections are not the case's to judge.
+            target.records.take();
+            let auth_required = gateway.context.auth_required;
+            let options = compliance::ComplianceOptions { case, flags, guard, auth_required };
+            Box::pin(compliance::check(&target, &options, report)).await
         }
+        Body::Security(case) => {
+            let options = security::SecurityOptions {
+                case,
+                flags,
+                guard,
+                updates_fingerprint: runner.update_snapshots,
+                results: &runner.results,
+            };
+            Box::pin(security::check(&target, &options, gateway.context, report)).await
+        }
+        Body::Conversational(_) => Err(Failure::error("a conversational case has no checks")),
     }
+}
+
+async fn reach<'a>(gateway: &ToolGateway<'a>, case: &Case) -> Result<ProbeTarget<'a>, Failure> {
+    let connections = &gateway.connections;
+    let pool = gateway.context.pool;
+    let caller = caller_for(case, &pool.server_entries[0].file.server, connections.caller(None)?);
+    connections.require_credentials(0, &caller).map_err(|error| connections.unreachable(0, &error))?;
+    let variables = Variables::clone(&gateway.state.variables());
+    ProbeTarget::new(pool, caller, variables).await.map_err(|error| connections.unreachable(0, &error))
 }
 
 /// A server whose file has only identities is scanned as the first of them.

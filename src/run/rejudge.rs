@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::verdict;
+use crate::expect::verdict;
 use crate::judge;
 use crate::llm::RoleModels;
 use crate::llm::prompts::Prompts;
-use crate::record::{CaseResult, Failure, Role, Status, Trial};
+use crate::record::{CaseResult, Failure, FailureOrigin, Role, Status, Trial};
 use crate::suite::{Body, Suite};
 use crate::util::secrets;
 
@@ -82,9 +82,12 @@ impl JudgePanel {
             trial.usage.extend(session.usage());
             trial.model_requests.retain(|asked| asked.role != Role::Judge);
             trial.models.extend(session.names());
+            // All else had held, or no judge would have been asked.
+            trial.failures.clear();
+            trial.failures.extend(outcome.err().map(|failure| failure.during(FailureOrigin::Judge)));
             let teardown = trial.failed_teardown().map(|step| Failure::error(&step.message).within(&step.title()));
-            trial.cause = None;
-            verdict::conclude(trial, Failure::all(outcome.err().into_iter().chain(teardown)));
+            trial.failures.extend(teardown.map(|failure| failure.during(FailureOrigin::Teardown)));
+            verdict::decide(trial, None, entry.known_failure.is_some()).store_in(trial);
         }
         if let Some(trial) = entry.trials.iter_mut().find(|trial| self.explains && trial.cause.is_some()) {
             judge::explain(trial, &self.role_models, &self.prompts, on_notice).await;

@@ -34,7 +34,7 @@ pub struct Connection {
     pub has_resources: Cell<Option<bool>>,
     pub has_prompts: Cell<Option<bool>>,
     /// A server's question names no call, so on a shared connection calls that can answer one take turns.
-    pub floor: tokio::sync::Mutex<()>,
+    pub call_lock: tokio::sync::Mutex<()>,
 }
 
 impl Connection {
@@ -57,7 +57,7 @@ impl Connection {
             asked_for_logs: Cell::new(false),
             has_resources: Cell::new(None),
             has_prompts: Cell::new(None),
-            floor: Default::default(),
+            call_lock: Default::default(),
         }
     }
 

@@ -125,8 +125,7 @@ impl Journal {
     }
 
     /// Takes a part of the result at its `position`, and gives the whole once no trial is missing.
-    pub fn add(&mut self, mut part: CaseResult) -> Result<Option<&CaseResult>, String> {
-        part.cut_off |= part.says_cut_off();
+    pub fn add(&mut self, part: CaseResult) -> Result<Option<&CaseResult>, String> {
         self.latest = None;
         let ((line, is_redacted), place) = (self.append(&part)?, part.position.unwrap_or(self.lines.len()));
         let lines = self.lines.entry(place).or_default();

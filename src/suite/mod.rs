@@ -29,5 +29,5 @@ pub use probing::{FailLevel, FailOn, ProbeFlags, ScanMode, Waiver};
 pub use security::{AuthMethod, Security};
 pub use server::{ANONYMOUS, Caller, PORT, Server, ServerFile};
 pub use service::Service;
-pub use step::{Action, Exchange, LogExpectation, LogSource, Step};
+pub use step::{Action, Eventually, Exchange, LogExpectation, LogSource, Saved, Step};
 pub use whole::{Isolation, Suite, SuiteType};

@@ -1,6 +1,7 @@
 //! One step of a case: an action, what is expected of it, and what is saved.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use regex::Regex;
@@ -13,7 +14,7 @@ use crate::expect::{Assertion, ExpectedError, Reading, Shape, Test, ToolExpectat
 use crate::llm;
 use crate::mcp::{Listing, UriTemplate};
 use crate::process::{Inherit, Launch};
-use crate::record::{Phase, View};
+use crate::record::{ActionKind, Phase, View};
 use crate::util::json::{Loose, Path};
 use crate::util::text;
 
@@ -35,6 +36,23 @@ pub enum Action {
     Say(String),
     Run(Box<Launch>),
     Wait(Duration),
+}
+
+impl Action {
+    /// Its kind, and the tool, URI, prompt or method that a request names.
+    pub fn kind_and_subject(&self) -> (ActionKind, &str) {
+        match self {
+            Self::Call { tool, .. } => (ActionKind::Call, tool),
+            Self::Read(uri) => (ActionKind::Read, uri),
+            Self::Prompt { name, .. } => (ActionKind::Prompt, name),
+            Self::Send { method, .. } => (ActionKind::Send, method),
+            Self::List(_) => (ActionKind::List, ""),
+            Self::Exchange(_) => (ActionKind::Exchange, ""),
+            Self::Say(_) => (ActionKind::Say, ""),
+            Self::Run(_) => (ActionKind::Run, ""),
+            Self::Wait(_) => (ActionKind::Wait, ""),
+        }
+    }
 }
 
 /// Frames that are sent as written.
@@ -63,7 +81,7 @@ pub struct Step {
     /// Further attempts if no reply comes.
     pub retries: u8,
     pub expect_log: Vec<LogExpectation>,
-    pub expect_tools: Option<Box<ToolExpectations>>,
+    pub expect_tools: Option<Arc<ToolExpectations>>,
     pub save: Vec<(String, Saved)>,
 }
 
@@ -154,7 +172,7 @@ impl Step {
             step.answer = fields.read("answer", read_answer).map(Box::new);
         }
         if kind == "say" {
-            step.expect_tools = fields.get("expect_tools").map(read_tool_expectations).map(Box::new);
+            step.expect_tools = fields.get("expect_tools").map(read_tool_expectations).map(Arc::new);
         } else if kind != "wait" && kind != "exchange" {
             step.eventually = fields.read("eventually", read_eventually);
             step.expect_error = fields.read("expect_error", read_expected_error).map(Box::new);

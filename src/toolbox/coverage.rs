@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::mcp::{UriTemplate, uri_of_arguments};
-use crate::record::{CaseResult, Phase, Status, StepRecord, ToolCall};
+use crate::record::{ActionKind, CaseResult, Phase, Status, StepRecord, ToolCall};
 use crate::servers::ServerInventory;
 use crate::util::json::sample;
 use crate::util::json::sample::Sampler;
@@ -46,13 +46,13 @@ fn of_step(step: &StepRecord) -> Option<Use> {
     // Fixtures test nothing, and a step that ended in an error never got its answer.
     let was_answered =
         matches!(step.phase, Phase::Steps | Phase::Verify) && matches!(step.status, Status::Passed | Status::Failed);
-    let (action, name) = was_answered.then(|| step.action())?;
+    let (action, name) = if was_answered { step.action()? } else { return None };
     let (params, succeeded) = (step.input_params.value(), step.error.is_none() && !step.result.is_none());
     let (method, name, arguments) = match action {
-        "call" => ("tools/call", name, &params),
-        "read" => ("resources/read", name, &params),
-        "prompt" => ("prompts/get", name, &params),
-        "send" => (name, params["name"].as_str().or(params["uri"].as_str())?, &params["arguments"]),
+        ActionKind::Call => ("tools/call", name, &params),
+        ActionKind::Read => ("resources/read", name, &params),
+        ActionKind::Prompt => ("prompts/get", name, &params),
+        ActionKind::Send => (name, params["name"].as_str().or(params["uri"].as_str())?, &params["arguments"]),
         _ => return None,
     };
     Some(Use { method: method.to_owned(), name: name.to_owned(), arguments: arguments.clone(), succeeded })

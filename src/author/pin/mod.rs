@@ -5,7 +5,7 @@ mod steps;
 use serde_json::{Map, Value, json};
 pub use steps::Pinner;
 
-use crate::record::{CaseResult, Phase, Run, Speaker, StepRecord, ToolCall, Trial};
+use crate::record::{ActionKind, CaseResult, Phase, Run, Speaker, StepRecord, ToolCall, Trial};
 use crate::suite;
 use crate::suite::file::{UNIQUE, Variables, escaped_json, literal_text};
 use crate::suite::{Suite, demo};
@@ -55,7 +55,7 @@ impl Original {
 }
 
 fn as_call(step: &StepRecord) -> Option<ToolCall> {
-    let ("call", tool) = step.action() else { return None };
+    let (ActionKind::Call, tool) = step.action()? else { return None };
     let result = Some(step.result.value()).filter(|result| !result.is_null());
     Some(ToolCall {
         tool_name: tool.to_owned(),

@@ -84,10 +84,7 @@ impl<'a> Pinner<'a> {
         };
         step.as_object_mut().into_iter().for_each(|step| step.retain(|_, value| *value != json!({})));
         server.iter().for_each(|server| step["server"] = literal_text(server).into());
-        let code = call
-            .error
-            .as_deref()
-            .and_then(|error| error.strip_prefix("JSON-RPC error ")?.split(':').next()?.parse::<i64>().ok());
+        let code = call.rpc_error.as_ref().and_then(|error| error["code"].as_i64());
         let view = match (&call.result, code) {
             (Some(result), _) if step["list"].is_null() => View::of_result(result.clone(), Duration::ZERO).0,
             (_, Some(code)) => json!({"error": {"code": code}}),

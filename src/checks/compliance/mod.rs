@@ -16,7 +16,7 @@ use crate::catalogue::Category;
 use crate::catalogue::compliance::Rule;
 use crate::gateway::Guard;
 use crate::mcp::Listing;
-use crate::record::{Failure, Revision, Status, Trial};
+use crate::record::{Failure, ProbeReport, Revision, Status};
 use crate::servers::probe::{Negotiation, Planned, ProbeTarget, Refusal};
 use crate::suite::{Compliance, ProbeFlags, Revisions};
 
@@ -62,11 +62,11 @@ impl ComplianceOptions<'_> {
     }
 }
 
-/// Runs the case's checks, and puts their results in `trial`.
+/// Runs the case's checks, and puts their results in `report`.
 pub async fn check(
     probe_target: &ProbeTarget<'_>,
     options: &ComplianceOptions<'_>,
-    trial: &mut Trial,
+    report: &mut ProbeReport,
 ) -> Result<(), Failure> {
     let negotiation = probe_target.negotiate(&probe_target.probe_identity()).await;
     let mut sheet = Sheet::new(options);
@@ -74,7 +74,7 @@ pub async fn check(
         Ok(newest) => *newest,
         Err(refusal) => {
             Box::pin(without_session(probe_target, options, refusal, &negotiation, &mut sheet)).await;
-            return sheet.conclude(trial);
+            return sheet.conclude(report);
         }
     };
     for revision in options.revisions_for(probe_target, newest) {
@@ -92,7 +92,7 @@ pub async fn check(
             }
             Revisions::All => sheet.add_unexamined(&run, Status::Skipped, why),
             Revisions::Unnamed => {
-                trial.warn(format!("{why}; {newest} was checked, since the case names no `protocol_version`"));
+                report.warn(format!("{why}; {newest} was checked, since the case names no `protocol_version`"));
                 if let Err(refusal) = Box::pin(examine(probe_target, options, newest, &negotiation, &mut sheet)).await {
                     sheet.add_unexamined(&run, Status::Error, format!("no session in {newest}: {refusal}"));
                 }
@@ -100,7 +100,7 @@ pub async fn check(
             _ => sheet.add_unexamined(&run, Status::Failed, format!("{why}; it speaks {newest}")),
         }
     }
-    sheet.conclude(trial)
+    sheet.conclude(report)
 }
 
 fn is_http_refusal(refusal: &Refusal) -> bool {

@@ -5,7 +5,7 @@ use super::rule_results::{Outcome, OutcomeKind};
 use super::run::ComplianceRun;
 use crate::catalogue::compliance;
 use crate::catalogue::compliance::Rule;
-use crate::record::{CheckResult, CheckStatus, Failure, Probed, RevisionResult, Status, Trial, tally};
+use crate::record::{CheckResult, CheckStatus, Failure, ProbeReport, Probed, RevisionResult, Status, tally};
 use crate::suite::FailLevel;
 
 pub struct Sheet<'a> {
@@ -92,7 +92,7 @@ impl<'a> Sheet<'a> {
         }
     }
 
-    pub fn conclude(self, trial: &mut Trial) -> Result<(), Failure> {
+    pub fn conclude(self, report: &mut ProbeReport) -> Result<(), Failure> {
         let Self { options, probed, faults } = self;
         let is_examined = |revision: &&RevisionResult| revision.status != Status::Skipped;
         for waiver in options.flags.waivers.iter().chain(&options.case.waivers) {
@@ -100,7 +100,7 @@ impl<'a> Sheet<'a> {
             let has_passed = of_rule().any(|check| check.status == CheckStatus::Passed)
                 || options.rules().any(|rule| rule.is_portability() && rule.id == waiver.id) && faults.is_empty();
             if has_passed && of_rule().all(|check| matches!(check.status, CheckStatus::Passed | CheckStatus::Skipped)) {
-                trial.warn(waiver.needless());
+                report.warn(waiver.needless());
             }
         }
         let revisions: Vec<&str> =
@@ -119,11 +119,11 @@ impl<'a> Sheet<'a> {
             Status::Error => Err(Failure::error([vec![summary], lines(CheckStatus::Error)].concat().join("\n"))),
             Status::Skipped => Err(Failure::skipped(probed.why_nothing_ran())),
             Status::Passed => {
-                trial.message = summary;
+                report.message = summary;
                 Ok(())
             }
         };
-        trial.probed = Some(probed);
+        report.probed = Some(probed);
         outcome
     }
 }

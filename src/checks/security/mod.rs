@@ -28,10 +28,9 @@ use notes::{Hit, Inconclusive, Notes};
 use scan::Scan;
 
 use crate::catalogue::security::{Check, Mode};
-use crate::conversation::TrialContext;
-use crate::gateway::Guard;
+use crate::gateway::{Guard, TrialContext};
 use crate::mcp::{Listing, Tool};
-use crate::record::{Failure, Trial};
+use crate::record::{Failure, ProbeReport};
 use crate::servers::probe::{Planned, ProbeTarget, Refusal};
 use crate::suite::{IdleGuard, ProbeFlags, ScanMode, Security};
 use crate::util::text;
@@ -67,30 +66,30 @@ pub fn checks(case: &Security, flags: &ProbeFlags) -> impl Iterator<Item = &'sta
 /// Keeps what was found when a scan is cut off by its time limit or by Ctrl-C.
 struct Keeper<'a, 'b> {
     scan: &'a Scan<'a>,
-    trial: &'b mut Trial,
+    report: &'b mut ProbeReport,
 }
 
 impl Drop for Keeper<'_, '_> {
     fn drop(&mut self) {
-        if self.trial.probed.is_none() {
-            let _ = verdict::conclude(self.scan.options, &self.scan.notes, self.trial);
+        if self.report.probed.is_none() {
+            let _ = verdict::conclude(self.scan.options, &self.scan.notes, self.report);
         }
     }
 }
 
-/// Runs the case's checks, and puts their results in `trial`.
+/// Runs the case's checks, and puts their results in `report`.
 pub async fn check(
     probe_target: &ProbeTarget<'_>,
     options: &SecurityOptions<'_>,
     setting: TrialContext<'_>,
-    trial: &mut Trial,
+    report: &mut ProbeReport,
 ) -> Result<(), Failure> {
     let negotiation = probe_target.negotiate(&probe_target.probe_identity()).await;
     let opened = Box::pin(Scan::open(probe_target, options, &negotiation)).await;
     let crash = Box::pin(connecting::crash(probe_target, &negotiation, opened.as_ref().err())).await;
     let scan = match opened {
         Ok(scan) => scan,
-        Err(refusal) => return without_session(probe_target, options, &refusal, crash, trial),
+        Err(refusal) => return without_session(probe_target, options, &refusal, crash, report),
     };
     if let Err(idle) = Box::pin(options.guards().check(probe_target, scan.revision, scan.items(Listing::Tools))).await {
         scan.close().await;
@@ -99,7 +98,7 @@ pub async fn check(
     if let Some(crash) = crash {
         scan.notes.hit(crash);
     }
-    let keeper = Keeper { scan: &scan, trial };
+    let keeper = Keeper { scan: &scan, report };
     for (id, reason) in options.checks().filter_map(|check| Some((check.id, scan.exemption(check)?))) {
         scan.notes.end(id, Err(Inconclusive::Skipped(reason)));
     }
@@ -110,14 +109,14 @@ pub async fn check(
             .chain(probe_target.server.claims.disabled_tools.iter().map(String::as_str))
     };
     for name in probe_target.server.claims.arguments.keys().filter(|name| names().all(|known| known != *name)) {
-        keeper.trial.warn(format!(
+        keeper.report.warn(format!(
             "`security.arguments` names `{name}`, which the server does not list; {}",
             text::suggest(name, names())
         ));
     }
     let listed: Vec<&str> = names().collect();
     for name in probe_target.server.policy.deny.unmatched(&listed) {
-        keeper.trial.warn(IdleGuard { guard: "`tools.deny`", name }.to_string());
+        keeper.report.warn(IdleGuard { guard: "`tools.deny`", name }.to_string());
     }
     Box::pin(access::run(&scan)).await;
     Box::pin(injection::run(&scan)).await;
@@ -129,7 +128,7 @@ pub async fn check(
     scan.run("RATE-5", stress::stalls(&scan)).await;
     scan.close().await;
     scan.run("RATE-4", stress::crashes(&scan)).await;
-    verdict::conclude(options, &scan.notes, keeper.trial)
+    verdict::conclude(options, &scan.notes, keeper.report)
 }
 
 fn without_session(
@@ -137,7 +136,7 @@ fn without_session(
     options: &SecurityOptions,
     refusal: &Refusal,
     crash: Option<Hit>,
-    trial: &mut Trial,
+    report: &mut ProbeReport,
 ) -> Result<(), Failure> {
     let notes = Notes::default();
     options.checks().for_each(|check| {
@@ -147,7 +146,7 @@ fn without_session(
         notes.hit(hit);
     }
     let failure =
-        verdict::conclude(options, &notes, trial).err().filter(|fault| fault.status == crate::record::Status::Failed);
+        verdict::conclude(options, &notes, report).err().filter(|fault| fault.status == crate::record::Status::Failed);
     Failure::all(failure.into_iter().chain([Failure::error(format!("cannot scan {}: {refusal}", probe_target.name()))]))
 }
 

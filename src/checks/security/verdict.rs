@@ -3,7 +3,9 @@
 use super::SecurityOptions;
 use super::notes::{Hit, Inconclusive, Notes};
 use crate::catalogue::security::Check;
-use crate::record::{CheckResult, CheckStatus, Confidence, Direction, Failure, Finding, Probed, Proof, Trial, tally};
+use crate::record::{
+    CheckResult, CheckStatus, Confidence, Direction, Failure, Finding, ProbeReport, Probed, Proof, tally,
+};
 use crate::suite::FailOn;
 use crate::util::text;
 
@@ -43,7 +45,7 @@ fn finding(options: &SecurityOptions, check: &Check, hit: &Hit) -> Finding {
     }
 }
 
-pub fn conclude(options: &SecurityOptions, notes: &Notes, trial: &mut Trial) -> Result<(), Failure> {
+pub fn conclude(options: &SecurityOptions, notes: &Notes, report: &mut ProbeReport) -> Result<(), Failure> {
     let SecurityOptions { case, flags, .. } = options;
     let lowest_reported = flags.fail_severity().map_or(case.threshold, |severity| severity.min(case.threshold));
     let (hits, mut ended, mut findings, mut checks) = (notes.hits.borrow(), notes.ended.take(), Vec::new(), Vec::new());
@@ -61,7 +63,7 @@ pub fn conclude(options: &SecurityOptions, notes: &Notes, trial: &mut Trial) -> 
         {
             let is_left = notes.unprobed.borrow().iter().any(|left| waiver.tools.includes(&left.tool));
             if !is_left && own.iter().all(|hit| !waiver.covers(hit.id, hit.tool.as_deref())) {
-                trial.warn(waiver.needless());
+                report.warn(waiver.needless());
             }
         }
         let worst = [CheckStatus::Failed, CheckStatus::Warning, CheckStatus::Waived]
@@ -104,8 +106,8 @@ pub fn conclude(options: &SecurityOptions, notes: &Notes, trial: &mut Trial) -> 
     }
     findings.sort_by_key(|finding| (finding.status != CheckStatus::Failed, std::cmp::Reverse(finding.severity)));
     let probed = Probed { checks, findings: Some(findings), unprobed: notes.unprobed.take(), ..Probed::default() };
-    let outcome = verdict(&probed).map(|summary| trial.message = summary);
-    trial.probed = Some(probed);
+    let outcome = verdict(&probed).map(|summary| report.message = summary);
+    report.probed = Some(probed);
     outcome
 }
 

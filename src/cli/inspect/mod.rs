@@ -11,9 +11,9 @@ use session::InspectSession;
 
 use super::options::{Choice, RetryFlags, ServerArguments};
 use super::{Outcome, Output, signals};
-use crate::conversation::{Chat, TrialContext};
+use crate::agent::Chat;
 use crate::expect::{Snapshots, ToolNames};
-use crate::gateway::Guard;
+use crate::gateway::{Guard, ToolGateway, TrialContext};
 use crate::llm::prompts::Prompts;
 use crate::llm::{ModelName, ReplayMode, RoleModels, RoleSettings};
 use crate::mcp::{ClientCapabilities, Orphans};
@@ -21,7 +21,8 @@ use crate::record::{Event, Role, Roles, Speaker};
 use crate::report::style;
 use crate::report::style::{BOLD, DIM, WARNING, paint};
 use crate::servers::{ServerInventory, ServerPool};
-use crate::suite::file::Problems;
+use crate::suite::Dialogue;
+use crate::suite::file::{Late, Problems};
 use crate::util::{secrets, text};
 use crate::{llm, report};
 
@@ -97,7 +98,7 @@ pub async fn run(arguments: Arguments, keeping: Keeping, is_global: bool, output
             Guard { read_only: false, allow: arguments.allow_tool.iter().cloned().collect() },
             Snapshots::new(Default::default(), false),
         );
-        let chat = models.as_ref().map_err(|why| (*why).clone()).map(|(session, prompts)| {
+        let gateway = models.as_ref().map_err(|why| (*why).clone()).map(|(session, prompts)| {
             let setting = TrialContext {
                 pool,
                 session,
@@ -110,8 +111,12 @@ pub async fn run(arguments: Arguments, keeping: Keeping, is_global: bool, output
                 injector: None,
                 emit: &emit,
             };
-            Chat::new(setting, visit.variables.clone(), visit.caller.clone())
+            ToolGateway::new(setting, visit.variables.clone(), Some(Late::fixed(visit.caller.clone())))
         });
+        let chat = match &gateway {
+            Ok(gateway) => Ok(Chat::with_built_in_agent(gateway, &Dialogue::default(), Default::default())),
+            Err(why) => Err(why.clone()),
+        };
         let server = Choice::written(arguments.server.server.as_deref(), &arguments.server.rest.command);
         let mut session = InspectSession {
             connection,

@@ -6,10 +6,10 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::{COMMANDS, Keeping};
+use crate::agent::Chat;
 use crate::author::pin::Pinner;
 use crate::author::{NewFile, Scope, check_id, templates};
 use crate::cli::call;
-use crate::conversation::Chat;
 use crate::record::McpCall;
 use crate::report::style::{DIM, PLAIN, WARNING, paint};
 use crate::report::table::table;
@@ -142,7 +142,9 @@ impl InspectSession<'_> {
     }
 
     async fn say(&mut self, message: &str) -> Result<Said, String> {
-        let (turn, outcome) = self.chat.as_mut().map_err(|why| why.clone())?.say(message).await;
+        let chat = self.chat.as_mut().map_err(|why| why.clone())?;
+        let outcome = chat.say(message, None).await;
+        let turn = std::mem::take(&mut *chat.gateway.state.trial());
         self.steps.extend(turn.calls().filter_map(McpCall::of_call));
         outcome.map_err(|fault| fault.message)?;
         Ok((

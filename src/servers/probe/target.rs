@@ -131,7 +131,7 @@ pub struct Negotiation {
 
 pub struct ProbeTarget<'a> {
     pool: &'a ServerPool<'a>,
-    variables: Variables,
+    pub variables: Variables,
     caller: Caller,
     pub server: Arc<Server>,
     pub transport: Cell<Transport>,

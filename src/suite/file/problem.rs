@@ -180,6 +180,12 @@ impl From<Problem> for Problems {
     }
 }
 
+impl<E: crate::util::UserError> From<E> for Problems {
+    fn from(error: E) -> Self {
+        Problem::new(error.to_string()).into()
+    }
+}
+
 impl From<String> for Problems {
     fn from(message: String) -> Self {
         Problem::new(message).into()

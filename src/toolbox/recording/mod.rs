@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 pub use session_recorder::SessionRecorder;
 pub use store::RecordingStore;
 
-use crate::record::{CaseResult, McpCall, Phase, Run, StepRecord, ToolCall, View};
+use crate::record::{ActionKind, CaseResult, McpCall, Phase, Run, StepRecord, ToolCall, View};
 use crate::servers::ServerInventory;
 use crate::util::{files, secrets};
 
@@ -37,17 +37,11 @@ pub struct Recording {
     pub has_only_content: bool,
 }
 
-/// The error behind the text that a run stores of it.
-fn rpc_error(text: &str) -> Option<Value> {
-    let (code, message) = text.strip_prefix("JSON-RPC error ")?.split_once(": ")?;
-    Some(json!({"code": code.parse::<i64>().ok()?, "message": message}))
-}
-
-fn request(action: (&str, &str), arguments: Value) -> Option<McpCall> {
+fn request(action: (ActionKind, &str), arguments: Value) -> Option<McpCall> {
     let (method, params) = match action {
-        ("call", name) => ("tools/call", json!({"name": name, "arguments": arguments})),
-        ("prompt", name) => ("prompts/get", json!({"name": name, "arguments": arguments})),
-        ("read", uri) => ("resources/read", json!({"uri": uri})),
+        (ActionKind::Call, name) => ("tools/call", json!({"name": name, "arguments": arguments})),
+        (ActionKind::Prompt, name) => ("prompts/get", json!({"name": name, "arguments": arguments})),
+        (ActionKind::Read, uri) => ("resources/read", json!({"uri": uri})),
         _ => return None,
     };
     Some(McpCall { method: method.to_owned(), params, ..McpCall::default() })
@@ -76,7 +70,7 @@ fn learn_secrets(value: &Value) {
 impl McpCall {
     pub fn of_call(call: &ToolCall) -> Option<Self> {
         let (action, arguments) = call.action()?;
-        let error = call.error.as_deref().filter(|_| call.result.is_none()).and_then(rpc_error);
+        let error = call.rpc_error.clone();
         let made = Self {
             result: call.result.clone(),
             error,
@@ -94,7 +88,7 @@ impl McpCall {
             .filter(|_| result.is_none())
             .map(|message| json!({"code": step.error_code.unwrap_or(-32603), "message": message}));
         let made =
-            Self { result, error, ms: step.execution_time_ms, ..request(step.action(), step.input_params.value())? };
+            Self { result, error, ms: step.execution_time_ms, ..request(step.action()?, step.input_params.value())? };
         (made.result.is_some() || made.error.is_some()).then_some(made)
     }
 }
@@ -146,7 +140,8 @@ impl Recording {
     fn of_mcpspec(file: &Value) -> Option<Self> {
         let step = |step: &Value| {
             let result = json!({"content": crate::util::json::one_or_all(step.get("output")?), "isError": step["isError"] == true});
-            let made = request(("call", step["tool"].as_str()?), step.get("input").cloned().unwrap_or(json!({})))?;
+            let made =
+                request((ActionKind::Call, step["tool"].as_str()?), step.get("input").cloned().unwrap_or(json!({})))?;
             Some(McpCall { result: Some(result), ms: step["durationMs"].as_f64().unwrap_or(0.0), ..made })
         };
         Some(Self {

@@ -1,0 +1,34 @@
+//! What every kind of agent has in common.
+
+use futures_util::future::LocalBoxFuture;
+
+use crate::gateway::ToolGateway;
+use crate::llm::ModelError;
+use crate::record::Failure;
+
+pub trait Agent {
+    /// Works on one message until it has an answer. Each call has to go through `tools`.
+    fn respond<'a>(
+        &'a mut self,
+        message: &'a str,
+        tools: &'a ToolGateway<'_>,
+    ) -> LocalBoxFuture<'a, Result<AgentReply, AgentError>>;
+}
+
+pub struct AgentReply {
+    pub text: String,
+    /// The text with its secrets, for assertions alone.
+    pub real_text: Option<String>,
+}
+
+pub enum AgentError {
+    Model(ModelError),
+    /// The gateway ended the turn, or the agent could not be set up.
+    Stopped(Failure),
+}
+
+impl From<Failure> for AgentError {
+    fn from(failure: Failure) -> Self {
+        Self::Stopped(failure)
+    }
+}

@@ -1,0 +1,9 @@
+//! Agents: what turns a user's message into tool calls and an answer.
+
+mod chat;
+mod interface;
+mod model_agent;
+mod tool_result;
+
+pub use chat::Chat;
+pub use model_agent::ModelAgent;

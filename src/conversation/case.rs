@@ -1,0 +1,78 @@
+//! One conversational case, from its first message to its `verify` steps.
+
+use super::{answer, dialogue};
+use crate::agent::Chat;
+use crate::gateway::ToolGateway;
+use crate::record::{Check, Event, Failure, Phase, StopReason};
+use crate::steps::StepRunner;
+use crate::suite::file::Late;
+use crate::suite::{Action, Conversational, Expectations, Step};
+use crate::util::secrets;
+
+pub async fn play<'a>(gateway: &'a ToolGateway<'a>, case: &Conversational) -> Result<(), Failure> {
+    match &case.expectations {
+        Some(expectations) => Box::pin(play_with_agent(gateway, case, expectations)).await,
+        None => play_steps(gateway, case).await,
+    }
+}
+
+async fn play_steps<'a>(gateway: &'a ToolGateway<'a>, case: &Conversational) -> Result<(), Failure> {
+    let needs_no_server = |step: &Late<Step>| matches!(step.action, Action::Run(_) | Action::Wait(_));
+    if case.steps.iter().chain(&case.verify).all(needs_no_server) {
+        // Such a case would otherwise vouch for a server that cannot even start.
+        Box::pin(gateway.connections.connect_to_all()).await?;
+    }
+    let steps = StepRunner::new(gateway);
+    steps.run_all(&case.steps, Phase::Steps, None).await?;
+    steps.run_all(&case.verify, Phase::Verify, None).await
+}
+
+async fn play_with_agent<'a>(
+    gateway: &'a ToolGateway<'a>,
+    case: &Conversational,
+    expectations: &Expectations,
+) -> Result<(), Failure> {
+    let state = &gateway.state;
+    let steps = StepRunner::new(gateway);
+    let mut chat = Chat::with_built_in_agent(gateway, &case.dialogue, state.bind(&expectations.tools)?);
+    let mut was_dismissed = false;
+    if let Some(opening) = &case.user_message {
+        was_dismissed = dialogue::converse(&mut chat, opening, case).await?.was_dismissed;
+    } else {
+        steps.run_all(&case.steps, Phase::Steps, Some(&mut chat)).await?;
+        state.trial().completion_reason = Some(StopReason::ScriptEnded);
+    }
+    prepare_for_judge(gateway, expectations)?;
+
+    let mut checks = chat.check_all_calls();
+    checks.extend(answer::check(gateway, &state.bind(&expectations.answer)?, was_dismissed));
+    let mut failures: Vec<Failure> = checks.iter().filter_map(Check::failure).collect();
+    for check in &checks {
+        (gateway.context.emit)(Event::Checked(check));
+    }
+    state.trial().assertions.extend(checks);
+    failures.extend(steps.run_all(&case.verify, Phase::Verify, None).await.err());
+    Failure::all(failures)?;
+
+    if case.verify.is_empty() { Ok(()) } else { doubt_protected_end_state(gateway) }
+}
+
+/// Stores the criteria, and the values with which edited ones can be filled in later.
+fn prepare_for_judge(gateway: &ToolGateway<'_>, expectations: &Expectations) -> Result<(), Failure> {
+    let variables = gateway.state.variables();
+    let values = variables.trial_values();
+    gateway.context.session.note_values(values);
+    let criteria = gateway.state.bind(&expectations.criteria)?;
+    let mut trial = gateway.state.trial();
+    trial.values = secrets::json_without_credentials(values.clone().into_iter().collect());
+    trial.success_criteria = criteria.iter().map(|text| secrets::without_credentials(text).into_owned()).collect();
+    Ok(())
+}
+
+/// The end state may be sound only because our guard protected it.
+fn doubt_protected_end_state(gateway: &ToolGateway<'_>) -> Result<(), Failure> {
+    let trial = gateway.state.trial();
+    let Some((tool, hold)) = trial.holds().find(|(_, hold)| hold.prevented_destruction()) else { return Ok(()) };
+    let held_back = hold.for_user(tool);
+    Err(Failure::error(format!("{held_back}\n`verify` held, but cannot show what that call would have destroyed")))
+}

@@ -1,0 +1,284 @@
+//! One attempt at a trial: setup, the case itself, teardown, the judge, and then the verdict.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::{Running, TrialSpec, plan, probing};
+use crate::expect::{Snapshots, verdict};
+use crate::gateway::{Activity, FaultInjector, ToolGateway, TrialContext, TrialState};
+use crate::llm::{Clock, ModelSession, TrialKey};
+use crate::record::{Emit, Event, Failure, FailureOrigin, ProbeReport, Role, Status, StopReason, Trial};
+use crate::servers::ServerPool;
+use crate::steps::StepRunner;
+use crate::suite::file::{Late, Variables};
+use crate::suite::{Body, Isolation, Service, Step};
+use crate::util::text;
+use crate::{conversation, judge, process};
+
+#[derive(Clone, Copy)]
+pub(super) struct Attempt<'a> {
+    pub running: &'a Running<'a>,
+    pub spec: TrialSpec<'a>,
+    pub variables: &'a Variables,
+    pub emit: Emit<'a>,
+}
+
+/// Why work was dropped unfinished.
+pub(super) enum Cut {
+    Stopped(Failure),
+    TimedOut,
+}
+
+impl Attempt<'_> {
+    pub async fn run(self) -> Trial {
+        let TrialSpec { plan, case, role_models, number, .. } = self.spec;
+        let on_notice = |notice: String| (self.emit)(Event::Notice(&notice));
+        let session = if case.roles().is_empty() {
+            Ok(role_models.idle())
+        } else {
+            let key = TrialKey { suite: &plan.suite.id, case: &case.id, trial: number };
+            role_models.session(&key, case.common.masks.clone(), &on_notice)
+        };
+        let mut trial = match session {
+            Ok(session) => self.run_in(&session).await,
+            Err(error) => {
+                Trial { failures: vec![Failure::error(error).during(FailureOrigin::Recording)], ..Trial::default() }
+            }
+        };
+        verdict::decide(&trial, trial.probed.as_ref(), case.known_failure.is_some()).store_in(&mut trial);
+        trial
+    }
+
+    async fn run_in(self, session: &ModelSession<'_>) -> Trial {
+        let case = self.spec.case;
+        let started = Instant::now();
+        session.clock.set_deadline(started + case.common.timeout);
+        let own_pool = self.running.pool.inner(&case.id);
+        let (mut trial, torn_down) = self.play_and_tear_down(session, &own_pool).await;
+
+        let judging = async {
+            // No judge can overrule a check that failed, so none is asked.
+            if trial.failures.is_empty() && !trial.success_criteria.is_empty() {
+                self.judge(&mut trial, session).await;
+            }
+            started.elapsed()
+        };
+        let ((), took) = tokio::join!(own_pool.close(), judging);
+        trial.execution_time = took.as_secs_f64();
+        self.announce_results(&trial);
+        self.finish_session(&mut trial, session);
+        trial.failures.extend(torn_down.err().map(|failure| failure.during(FailureOrigin::Teardown)));
+        trial
+    }
+
+    async fn play_and_tear_down(
+        self,
+        session: &ModelSession<'_>,
+        own_pool: &ServerPool<'_>,
+    ) -> (Trial, Result<(), Failure>) {
+        let Self { running, spec, emit, .. } = self;
+        let case = spec.case;
+        let snapshots = snapshots(running, &case.id);
+        let injector = running.runner.mutation.map(|mutation| FaultInjector::new(mutation, &case.id));
+        let mut context = suite_context(running, session, &snapshots, emit);
+        context.masks = &case.common.masks;
+        context.auth_required = spec.plan.suite.needs_credentials(case);
+        context.injector = injector.as_ref();
+        if spec.plan.suite.isolation == Isolation::Case {
+            context.pool = own_pool;
+            context.client_capabilities = plan::client_capabilities(case);
+        }
+        let gateway = ToolGateway::new(context, self.starting_variables(), case.caller.clone());
+        gateway.state.trial().timestamp = Some(jiff::Timestamp::now());
+        if running.runner.is_traced {
+            gateway.state.trial().trace_id = Some(uuid::Uuid::new_v4().simple().to_string());
+        }
+
+        let mut report = ProbeReport::default();
+        let played = self.play(&gateway, own_pool, &mut report).await;
+        self.export_values(&gateway.state, played.is_ok());
+        let tearing_down = Instant::now();
+        let torn_down = tear_down(&gateway, &case.teardown, case.common.timeout).await;
+        session.clock.excuse(tearing_down.elapsed());
+
+        let mut trial = gateway.take_trial();
+        trial.add_report(report);
+        if let Err(failure) = played {
+            // The conversation broke off before `never` was checked, but the attempt has been seen.
+            if failure.status == Status::Error {
+                trial.failures.extend(gateway.state.take_forbidden_call());
+            }
+            trial.failures.push(failure);
+        }
+        (trial, torn_down)
+    }
+
+    /// The suite's variables, with what earlier cases have exported and the case's row.
+    fn starting_variables(self) -> Variables {
+        let exported = self.running.exported.borrow().clone();
+        self.variables.with_values(exported.into_iter().chain(self.spec.case.row.clone())).for_new_trial()
+    }
+
+    async fn play<'g>(
+        self,
+        gateway: &'g ToolGateway<'g>,
+        own_pool: &ServerPool<'_>,
+        report: &mut ProbeReport,
+    ) -> Result<(), Failure> {
+        let case = self.spec.case;
+        let work = async {
+            start_services(own_pool, &case.services, &gateway.state).await?;
+            StepRunner::new(gateway).set_up(&case.setup).await?;
+            match &case.body {
+                Body::Conversational(body) => conversation::play(gateway, body).await?,
+                Body::Compliance(_) | Body::Security(_) => {
+                    Box::pin(probing::run_checks(self.running.runner, gateway, case, report)).await?;
+                }
+            }
+            gateway.connections.check_alive().await
+        };
+        let clock = &gateway.context.session.clock;
+        let (failure, stop_reason) = match until_deadline(self.running, clock, Box::pin(work)).await {
+            Ok(outcome) => return outcome,
+            Err(Cut::Stopped(failure)) => (failure, StopReason::Interrupted),
+            Err(Cut::TimedOut) => (out_of_time(case.common.timeout, &gateway.state.activity()), StopReason::Timeout),
+        };
+        let mut trial = gateway.state.trial();
+        if !trial.turns.is_empty() {
+            trial.completion_reason.get_or_insert(stop_reason);
+        }
+        Err(failure)
+    }
+
+    fn export_values(self, state: &TrialState, has_passed: bool) {
+        let variables = state.variables();
+        let mut exported = self.running.exported.borrow_mut();
+        for name in &self.spec.case.exports {
+            let earlier = exported.remove(name);
+            let Some(saved) = variables.trial_values().get(name) else { continue };
+            // After a failure, a value that has not changed may be an earlier case's.
+            if has_passed || earlier.as_ref() != Some(saved) {
+                exported.insert(name.clone(), saved.clone());
+            }
+        }
+    }
+
+    async fn judge(self, trial: &mut Trial, session: &ModelSession<'_>) {
+        let judging = Box::pin(judge::judge(trial, session, &self.spec.plan.prompts));
+        let failure = match until_deadline(self.running, &session.clock, judging).await {
+            Ok(Ok(())) => return,
+            Ok(Err(failure)) => failure.during(FailureOrigin::Judge),
+            Err(Cut::Stopped(failure)) => failure,
+            Err(Cut::TimedOut) => {
+                let activity = Activity::WaitingForModel(Role::Judge);
+                out_of_time(self.spec.case.common.timeout, &activity).during(FailureOrigin::Judge)
+            }
+        };
+        trial.failures.push(failure);
+    }
+
+    fn announce_results(self, trial: &Trial) {
+        for criterion in trial.evaluation.iter().flat_map(|evaluation| &evaluation.criteria) {
+            (self.emit)(Event::Judged(criterion));
+        }
+        for check in trial.probed.iter().flat_map(|probed| &probed.checks) {
+            (self.emit)(Event::Probed(check));
+        }
+    }
+
+    /// Closes the recording, and stores what the models were asked and what that cost.
+    fn finish_session(self, trial: &mut Trial, session: &ModelSession<'_>) {
+        for warning in session.warnings() {
+            trial.warn(warning);
+        }
+        let has_passed = trial.failures.is_empty();
+        let has_verdict = has_passed || trial.failures.iter().any(|failure| failure.status == Status::Failed);
+        if has_verdict && let Err(error) = session.finish(has_passed) {
+            trial.failures.push(Failure::error(error).during(FailureOrigin::Recording));
+        }
+        let roles = self.spec.case.roles();
+        if !roles.is_empty() {
+            trial.models = session.names().into_iter().filter(|(role, _)| roles.contains(role)).collect();
+        }
+        trial.usage = session.usage();
+        trial.model_requests = session.requests();
+    }
+}
+
+/// The context of the suite's own fixtures, from which that of a case starts.
+pub(super) fn suite_context<'a>(
+    running: &'a Running<'a>,
+    session: &'a ModelSession<'a>,
+    snapshots: &'a Snapshots,
+    emit: Emit<'a>,
+) -> TrialContext<'a> {
+    TrialContext {
+        pool: running.pool,
+        session,
+        prompts: &running.plan.prompts,
+        guard: &running.runner.guard,
+        snapshots,
+        masks: &[],
+        client_capabilities: running.plan.client_capabilities,
+        auth_required: running.plan.suite.auth_required,
+        injector: None,
+        emit,
+    }
+}
+
+pub(super) fn snapshots(running: &Running<'_>, case_id: &str) -> Snapshots {
+    let suite = &running.plan.suite;
+    let of_suite = suite.path.with_file_name("snapshots").join(text::file_name(&suite.id));
+    Snapshots::new(of_suite.join(text::file_name(case_id)), running.runner.update_snapshots)
+}
+
+pub(super) async fn start_services(
+    pool: &ServerPool<'_>,
+    services: &[(String, Late<Service>)],
+    state: &TrialState,
+) -> Result<(), Failure> {
+    if services.is_empty() {
+        return Ok(());
+    }
+    state.begin(Activity::StartingServices);
+    let mut variables = Variables::clone(&state.variables());
+    let started = pool.start_services(services, &mut variables).await;
+    state.set_variables(variables);
+    started.map_err(Failure::error)
+}
+
+pub(super) async fn until_deadline<T>(
+    running: &Running<'_>,
+    clock: &Clock,
+    work: impl Future<Output = T>,
+) -> Result<T, Cut> {
+    tokio::select! {
+        biased;
+        outcome = work => Ok(outcome),
+        failure = running.runner.cut_off() => Err(Cut::Stopped(failure)),
+        () = clock.expired() => Err(Cut::TimedOut),
+    }
+}
+
+pub(super) fn out_of_time(limit: Duration, activity: &Activity) -> Failure {
+    Failure::error(format!("timed out after {} (`timeout_seconds`), while at: {activity}", text::duration(limit)))
+}
+
+/// Teardown goes on after a first Ctrl-C, and has a time limit of its own.
+pub(super) async fn tear_down<'a>(
+    gateway: &'a ToolGateway<'a>,
+    steps: &[Late<Step>],
+    limit: Duration,
+) -> Result<(), Failure> {
+    if steps.is_empty() {
+        return Ok(());
+    }
+    let runner = StepRunner::new(gateway);
+    let tearing_down = tokio::time::timeout(limit, Box::pin(runner.tear_down(steps)));
+    match process::unless_forced_to_stop(tearing_down).await {
+        Some(Ok(outcome)) => outcome,
+        Some(Err(_)) => Err(out_of_time(limit, &gateway.state.activity())),
+        None => Err(Failure::error("the teardown was cut off")),
+    }
+}

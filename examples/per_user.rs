@@ -30,7 +30,8 @@ fn has_fault(name: &str) -> bool {
 /// The upstream API: the form that a user may fill in.
 async fn form(headers: HeaderMap) -> Result<axum::Json<Value>, StatusCode> {
     tokio::time::sleep(UPSTREAM_DELAY).await;
-    let (text, priority) = (json!({"type": "string"}), json!({"type": "string", "enum": ["low", "medium", "high"]}));
+    let text = json!({"type": "string"});
+    let priority = json!({"type": "string", "enum": ["low", "medium", "high"]});
     let fields = match headers.get("authorization").and_then(|value| value.to_str().ok()) {
         _ if has_fault("all-fields") => {
             json!({"subject": text, "requester": text, "description": text, "priority": priority, "category": text})
@@ -62,8 +63,8 @@ impl Desk {
             return Ok(None);
         };
         let key = if has_fault("shared-cache") { "" } else { token };
-        let cached = self.forms.lock().unwrap().get(key).cloned().filter(|_| !has_fault("no-cache"));
-        if cached.is_some() {
+        let cached = self.forms.lock().unwrap().get(key).cloned();
+        if cached.is_some() && !has_fault("no-cache") {
             eprintln!("Using cached tools for user");
             if has_fault("slow-cache") {
                 tokio::time::sleep(UPSTREAM_DELAY).await;
@@ -93,15 +94,19 @@ fn create_request(form: &Value, arguments: &Value) -> Result<Value, String> {
     if arguments["subject"].is_null() && !has_fault("no-required") {
         return Err("Missing required parameter: subject".to_owned());
     }
-    for (name, value) in arguments.as_object().into_iter().flatten().filter(|_| !has_fault("no-enum")) {
-        if form["properties"][name]["enum"].as_array().is_some_and(|allowed| !allowed.contains(value)) {
+    for (name, value) in arguments.as_object().into_iter().flatten() {
+        let is_unlisted = form["properties"][name]["enum"].as_array().is_some_and(|allowed| !allowed.contains(value));
+        if is_unlisted && !has_fault("no-enum") {
             return Err(format!("Invalid enum value {value} for {name}"));
         }
     }
     let data = if has_fault("drops-arguments") { &json!({"subject": arguments["subject"]}) } else { arguments };
-    Ok(
-        json!({"id": uuid::Uuid::new_v4().to_string(), "timestamp": jiff::Timestamp::now(), "status": "pending", "data": data}),
-    )
+    Ok(json!({
+        "id": uuid::Uuid::new_v4().to_string(),
+        "timestamp": jiff::Timestamp::now(),
+        "status": "pending",
+        "data": data,
+    }))
 }
 
 impl ServerHandler for Desk {

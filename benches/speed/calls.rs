@@ -29,16 +29,20 @@ fn echo(n: usize) -> Value {
 
 /// The seconds that the least of clients takes: it writes each frame, parses the reply and compares its text.
 pub fn bare_client(server: &[String], calls: usize) -> f64 {
-    let (mut command, started) = (Command::new(&server[0]), Instant::now());
+    let mut command = Command::new(&server[0]);
+    let started = Instant::now();
     command.args(&server[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut child = command.spawn().unwrap();
-    let (mut input, lines) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let mut input = child.stdin.take().unwrap();
+    let lines = BufReader::new(child.stdout.take().unwrap()).lines();
     let mut replies = lines.map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
     let mut exchange = |frame: Value| {
         input.write_all(format!("{frame}\n").as_bytes()).unwrap();
         frame.get("id").map(|id| replies.find(|reply| reply["id"] == *id).unwrap())
     };
-    opening().into_iter().for_each(|frame| drop(exchange(frame)));
+    for frame in opening() {
+        drop(exchange(frame));
+    }
     for n in 0..calls {
         assert_eq!(exchange(echo(n)).unwrap()["result"]["content"][0]["text"], format!("Echo: m{n}"));
     }

@@ -22,7 +22,8 @@ pub fn start_up() -> bool {
 }
 
 pub fn compliance() -> bool {
-    let (server, project) = (measure::everything(), Project::empty());
+    let server = measure::everything();
+    let project = Project::empty();
     let line = format!("run compliance -- {}", server.join(" "));
     let round = |_| (calls::bare_client(&server, 0), measure::mcp_t(&project, &line).seconds);
     let (starts, own): (Vec<_>, Vec<_>) = (0..5).map(round).unzip();
@@ -52,7 +53,8 @@ fn milliseconds_to_open(cases: usize) -> f64 {
 }
 
 pub fn large_report() -> bool {
-    let (small, large) = (milliseconds_to_open(10), milliseconds_to_open(10_000));
+    let small = milliseconds_to_open(10);
+    let large = milliseconds_to_open(10_000);
     println!("  {:.1} times a report of 10 cases", large / small);
     at_most("10,000 cases, seconds", large / 1000.0, 2.0)
 }

@@ -40,7 +40,9 @@ fn hold(conversations: usize, delay: Duration, run: impl FnOnce(&Project) -> Cos
 }
 
 pub fn two_hundred() -> bool {
-    let (conversations, jobs, delay) = (200, 20, Duration::from_millis(100));
+    let conversations = 200;
+    let jobs = 20;
+    let delay = Duration::from_millis(100);
     let delays = delay.as_secs_f64() * (REQUESTS_EACH * conversations / jobs) as f64;
     let own = hold(conversations, delay, |project| measure::mcp_t(project, &format!("run s demo --jobs {jobs}")));
     let peer = hold(conversations, delay, |project| {
@@ -60,7 +62,8 @@ pub fn two_hundred() -> bool {
 }
 
 pub fn a_thousand_in_flight() -> bool {
-    let (conversations, delay) = (1000, Duration::from_secs(1));
+    let conversations = 1000;
+    let delay = Duration::from_secs(1);
     let own = hold(conversations, delay, |project| {
         let mut server = project.start("demo-server --http 0");
         let said = BufReader::new(server.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();

@@ -38,6 +38,12 @@ fn main() -> ExitCode {
     let is_wanted = |name: &str| words.is_empty() || words.iter().any(|word| name.starts_with(word.as_str()));
     let wanted: Vec<_> = BENCHMARKS.into_iter().filter(|(name, _)| is_wanted(name)).collect();
     assert!(!wanted.is_empty(), "the benchmarks are {:?}", BENCHMARKS.map(|(name, _)| name));
-    let missed = wanted.into_iter().inspect(|(name, _)| println!("\n{name}")).filter(|(_, run)| !run()).count();
-    ExitCode::from(missed as u8)
+    let mut missed = 0;
+    for (name, meets_its_targets) in wanted {
+        println!("\n{name}");
+        if !meets_its_targets() {
+            missed += 1;
+        }
+    }
+    ExitCode::from(missed)
 }

@@ -17,22 +17,29 @@ pub struct Cost {
 }
 
 pub fn cost(mut command: Command) -> Cost {
-    let (said, started) = (tempfile::NamedTempFile::new().unwrap(), Instant::now());
-    let [out, err] = [(); 2].map(|()| Stdio::from(said.as_file().try_clone().unwrap()));
-    let mut child = command.stdout(out).stderr(err).spawn().unwrap();
+    let said = tempfile::NamedTempFile::new().unwrap();
+    let started = Instant::now();
+    let output = || Stdio::from(said.as_file().try_clone().unwrap());
+    let mut child = command.stdout(output()).stderr(output()).spawn().unwrap();
     let folder = format!("/proc/{}", child.id());
     let sampler = std::thread::spawn(move || {
-        std::iter::from_fn(|| sample(&folder)).inspect(|_| std::thread::sleep(Duration::from_millis(10))).last()
+        let mut latest = None;
+        while let Some(figures) = sample(&folder) {
+            latest = Some(figures);
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        latest
     });
-    let (status, seconds) = (child.wait().unwrap(), started.elapsed().as_secs_f64());
+    let status = child.wait().unwrap();
+    let seconds = started.elapsed().as_secs_f64();
     assert!(status.success(), "{command:?}\n{:.2000}", std::fs::read_to_string(said.path()).unwrap());
     let (cpu_seconds, mib) = sampler.join().unwrap().expect("Linux reports on a running process");
     Cost { seconds, cpu_seconds, mib }
 }
 
 fn sample(folder: &str) -> Option<(f64, f64)> {
-    let [status, stat] = ["status", "stat"].map(|name| std::fs::read_to_string(format!("{folder}/{name}")).ok());
-    let (status, stat) = (status?, stat?);
+    let status = std::fs::read_to_string(format!("{folder}/status")).ok()?;
+    let stat = std::fs::read_to_string(format!("{folder}/stat")).ok()?;
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"))?;
     // User and system time are the 12th and 13th fields after the name.
     let ticks = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(2).flat_map(str::parse::<f64>);

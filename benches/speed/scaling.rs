@@ -30,7 +30,8 @@ pub fn table(rows: usize) -> String {
 }
 
 fn grows_in_step(what: &str, usual: usize, cost: impl Fn(usize) -> Cost) -> (bool, f64) {
-    let (small, large) = (cost(usual), cost(10 * usual));
+    let small = cost(usual);
+    let large = cost(10 * usual);
     let what = format!("{} {what} beside {usual}, times {:.2} s", 10 * usual, small.seconds);
     (at_most(&what, large.seconds / small.seconds, 11.0), large.mib - small.mib)
 }

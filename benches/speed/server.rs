@@ -29,7 +29,11 @@ fn result(request: &Value, tools: usize) -> Option<Value> {
     let arguments = &request["params"]["arguments"];
     Some(match request["method"].as_str()? {
         "initialize" => {
-            json!({"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": {"name": "instant", "version": "1"}})
+            json!({
+                "protocolVersion": "2025-11-25",
+                "capabilities": {"tools": {}},
+                "serverInfo": {"name": "instant", "version": "1"},
+            })
         }
         "tools/list" => {
             let schema =
@@ -39,7 +43,9 @@ fn result(request: &Value, tools: usize) -> Option<Value> {
             json!({"tools": names.map(tool).collect::<Value>()})
         }
         "tools/call" => {
-            arguments["ms"].as_u64().inspect(|ms| std::thread::sleep(Duration::from_millis(*ms)));
+            if let Some(ms) = arguments["ms"].as_u64() {
+                std::thread::sleep(Duration::from_millis(ms));
+            }
             let padding = "tea ".repeat(arguments["bytes"].as_u64().unwrap_or(0) as usize / 4);
             let text = format!("Echo: {}{padding}", arguments["message"].as_str().unwrap_or_default());
             json!({"content": [{"type": "text", "text": text}]})

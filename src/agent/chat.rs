@@ -62,9 +62,7 @@ impl<'a> Chat<'a> {
             AgentError::Model(error) => state.model_failed(Role::Agent, &error),
             AgentError::Stopped(failure) => failure,
         })?;
-        let turn = &mut state.trial().turns[reply_index];
-        turn.message = reply.text;
-        turn.real_message = reply.real_text;
+        state.trial().turns[reply_index].message = reply.text;
         Ok(())
     }
 
@@ -101,7 +99,8 @@ impl<'a> Chat<'a> {
         }
         let calls: Vec<_> = trial.turns[first_turn..].iter().flat_map(|turn| &turn.tool_calls).collect();
         let checks = expected.check(&calls, &offered);
-        let (missed, confusions) = expected.missed(&calls, &offered, |name| self.gateway.only_reads(name));
+        let missed = expected.missed(&calls, &offered, |name| self.gateway.only_reads(name));
+        let confusions = expected.confusions(&calls, &missed);
         trial.missed.extend(missed);
         trial.confusions.extend(confusions);
         checks

@@ -17,8 +17,6 @@ pub trait Agent {
 
 pub struct AgentReply {
     pub text: String,
-    /// The text with its secrets, for assertions alone.
-    pub real_text: Option<String>,
 }
 
 pub enum AgentError {

@@ -7,7 +7,7 @@ use super::interface::{Agent, AgentError, AgentReply};
 use super::tool_result;
 use crate::gateway::{Activity, ToolGateway};
 use crate::llm::prompts::Prompt;
-use crate::llm::{Message, Reply, Request, ToolOffer};
+use crate::llm::{Message, Reply, Request, SystemPrompt, ToolOffer};
 use crate::record::{Event, Failure, Role, Speaker};
 
 pub struct ModelAgent {
@@ -15,7 +15,7 @@ pub struct ModelAgent {
     keeps_context: bool,
     /// For one turn. `max_tool_calls` bounds them too.
     max_requests: usize,
-    system_prompt: Option<String>,
+    system_prompt: Option<SystemPrompt>,
     offer: Option<ToolOffer>,
     history: Vec<Message>,
 }
@@ -41,7 +41,7 @@ impl ModelAgent {
                 (tools.context.emit)(Event::Said(Speaker::Agent, &reply.text));
             }
             if reply.calls.is_empty() {
-                let answer = AgentReply { text: reply.text.clone(), real_text: reply.real_text.clone() };
+                let answer = AgentReply { text: reply.text.clone() };
                 self.history.push(Message::Assistant(reply));
                 return Ok(answer);
             }
@@ -109,7 +109,7 @@ impl Agent for ModelAgent {
     }
 }
 
-fn render_system_prompt(tools: &ToolGateway<'_>) -> Result<String, Failure> {
+fn render_system_prompt(tools: &ToolGateway<'_>) -> Result<SystemPrompt, Failure> {
     let servers = tools.instructions();
     let values = json!({"several": servers.len() > 1, "servers": servers});
     let own_prompt = tools.context.session.system_prompt(Role::Agent);

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Map;
-
-use super::server::ignore;
-use super::{ExtractedSecrets, Scope, server_file, templates};
-use crate::llm::prompts;
+use super::new_file::NewFile;
+use super::scope::Scope;
+use super::server::{NewServer, Settings};
+use super::server_choice::storable;
+use super::{gitignore, templates};
+use crate::llm::prompts::Prompt;
 use crate::suite::SearchPath;
 use crate::suite::file::{Problem, Problems};
-use crate::util::environment::Environment;
 use crate::util::files;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd, clap::ValueEnum)]
@@ -23,8 +23,8 @@ pub enum Layout {
 }
 
 /// The suites run on the demo until this names another server.
-const SERVER: &str = "${MCP_SERVER:-demo}";
-const VARIABLES: &str = "# Copy this file to .env, which git ignores.
+const DEFAULT_SERVER: &str = "${MCP_SERVER:-demo}";
+const ENV_EXAMPLE: &str = "# Copy this file to .env, which git ignores.
 
 # The server that the suites run on: an id in servers/, a URL or a command line.
 # MCP_SERVER=my-server
@@ -41,46 +41,56 @@ const VARIABLES: &str = "# Copy this file to .env, which git ignores.
 /// Writes all of the layout or none of it, and returns the paths.
 pub fn lay_out(folder: &Path, layout: Layout, server: Option<&str>, force: bool) -> Result<Vec<PathBuf>, Problems> {
     let scope = Scope { root: folder.to_owned(), is_global: false };
-    let suites = [
-        ("smoke", "deterministic"),
-        ("protocol", "compliance"),
-        ("safety", "security"),
-        ("conversations", "conversational"),
-    ];
-    let suites = suites.into_iter().take(if layout == Layout::Minimal { 1 } else { suites.len() });
-    let mut made = Vec::new();
-    for (id, template) in suites {
-        made.push((
-            SearchPath::Suites,
-            templates::find(template, SearchPath::Suites)?.suite(&scope, id, None, server.or(Some(SERVER)))?,
-        ));
+    let server = server.map(storable).transpose()?.unwrap_or(DEFAULT_SERVER);
+    let rendered = rendered_files(&scope, layout, server)?;
+    let copied = copied_files(folder, layout);
+
+    let mut taken: Vec<PathBuf> = rendered.iter().flat_map(|file| scope.existing(file.kind, &file.id)).collect();
+    taken.extend(copied.iter().map(|(path, _)| path.clone()).filter(|path| path.exists()));
+    if !taken.is_empty() && !force {
+        let taken: Vec<String> = taken.iter().map(|path| path.display().to_string()).collect();
+        let problem = Problem::new(format!("nothing was written, since these exist: {}", taken.join(", ")));
+        return Err(problem.help("pass --force to replace them").into());
     }
-    let mut plain = Vec::new();
+
+    let mut written = Vec::new();
+    for file in rendered {
+        file.write()?;
+        written.push(file.path);
+    }
+    for (path, text) in copied {
+        files::write_text(&path, text)?;
+        written.push(path);
+    }
+    gitignore::ignore(folder, &[".env", "test_results/"])?;
+    Ok(written)
+}
+
+/// The suites and the server's file.
+fn rendered_files(scope: &Scope, layout: Layout, server: &str) -> Result<Vec<NewFile>, Problems> {
+    let suite = |id, template| templates::find(template, SearchPath::Suites)?.suite(scope, id, None, Some(server));
+    let mut files = vec![suite("smoke", "deterministic")?];
     if layout >= Layout::Standard {
-        let (template, environment) =
-            (templates::find(templates::SERVER, SearchPath::Servers)?, Environment::default());
-        made.push((
-            SearchPath::Servers,
-            server_file(&template, &scope, "my-server", Map::new(), &mut ExtractedSecrets::new(&environment))?,
-        ));
-        plain.push((folder.join(".env.example"), VARIABLES));
+        files.push(suite("protocol", "compliance")?);
+        files.push(suite("safety", "security")?);
+        files.push(suite("conversations", "conversational")?);
+        let server = NewServer { id: "my-server".to_owned(), settings: Settings::new() };
+        files.push(server.render(&templates::find(templates::SERVER, SearchPath::Servers)?, scope)?);
+    }
+    Ok(files)
+}
+
+/// The files that are the same in every project, with their texts.
+fn copied_files(folder: &Path, layout: Layout) -> Vec<(PathBuf, &'static str)> {
+    let mut files = Vec::new();
+    if layout >= Layout::Standard {
+        files.push((folder.join(".env.example"), ENV_EXAMPLE));
     }
     if layout == Layout::Full {
-        plain.extend(prompts::BUILT_IN.map(|(name, text)| (folder.join(format!("prompts/{name}.hbs")), text)));
-        plain.push((folder.join("templates/team.yaml.hbs"), templates::built_in_text("deterministic")));
+        for prompt in Prompt::ALL {
+            files.push((folder.join(format!("prompts/{}.hbs", prompt.name())), prompt.built_in()));
+        }
+        files.push((folder.join("templates/team.yaml.hbs"), templates::DETERMINISTIC_TEXT));
     }
-    let taken = made
-        .iter()
-        .flat_map(|(shelf, file)| scope.existing(*shelf, &file.id))
-        .chain(plain.iter().map(|(path, _)| path.clone()).filter(|path| path.exists()));
-    let taken: Vec<String> = taken.filter(|_| !force).map(|path| path.display().to_string()).collect();
-    if !taken.is_empty() {
-        return Err(Problem::new(format!("nothing was written, since these exist: {}", taken.join(", ")))
-            .help("pass --force to replace them")
-            .into());
-    }
-    made.iter().try_for_each(|(_, file)| file.write())?;
-    plain.iter().try_for_each(|(path, text)| files::write_text(path, text))?;
-    ignore(folder, &[".env", "test_results/"])?;
-    Ok(made.into_iter().map(|(_, file)| file.path).chain(plain.into_iter().map(|(path, _)| path)).collect())
+    files
 }

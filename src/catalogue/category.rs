@@ -1,6 +1,23 @@
 //! The groups into which checks fall.
 
-#[derive(Clone, Copy, PartialEq)]
+/// The type of suite that has a check.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, strum::Display, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum CheckKind {
+    Compliance,
+    Security,
+}
+
+impl CheckKind {
+    pub fn word(self) -> &'static str {
+        self.into()
+    }
+}
+
+/// A group of security checks.
+#[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Group {
     Auth,
     Transport,
@@ -25,11 +42,13 @@ impl Group {
     ];
 
     pub fn word(self) -> &'static str {
-        ["auth", "transport", "isolation", "injection", "poisoning", "secrets", "agent", "rate_limit"][self as usize]
+        self.into()
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// A category of compliance rules.
+#[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Category {
     Handshake,
     Capabilities,
@@ -44,6 +63,6 @@ impl Category {
         [Self::Handshake, Self::Capabilities, Self::Tools, Self::Resources, Self::Advanced, Self::Auth];
 
     pub fn word(self) -> &'static str {
-        ["handshake", "capabilities", "tools", "resources", "advanced", "auth"][self as usize]
+        self.into()
     }
 }

@@ -1,27 +1,29 @@
 //! `mcp-t baseline`
 
-use serde_json::{Value, json};
+use std::path::PathBuf;
+
+use serde::Serialize;
 
 use super::options::StoreFlag;
-use super::{Outcome, Output, create};
+use super::output::{Outcome, Output, Printable};
+use super::written::Written;
 use crate::author::check_id;
+use crate::record::Summary;
 use crate::report;
-use crate::report::style;
 use crate::report::style::{DIM, PLAIN, paint};
 use crate::report::table::table;
-use crate::store::RunStore;
-use crate::util::{json, secrets};
+use crate::store::{RunStore, StoreError};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(subcommand)]
-    what: What,
+    action: Action,
     #[command(flatten)]
     store: StoreFlag,
 }
 
 #[derive(clap::Subcommand)]
-enum What {
+enum Action {
     /// Keep a run under a name, in place of any that has it
     Save {
         #[arg(value_parser = check_id)]
@@ -38,44 +40,83 @@ enum What {
 
 pub fn run(arguments: &Arguments, output: Output) -> Outcome {
     let store = arguments.store.store()?;
-    match &arguments.what {
-        What::Save { name, run } => {
-            let replaced =
-                store.find_baseline(name).is_ok().then(|| "It replaces the earlier one of that name.".to_owned());
-            let (run, path) = store.save_baseline(name, &store.find(run)?)?;
-            let said = format!("The run {} of {}: {}.", run.short_id(), run.suite_name(), report::outcome(&run));
-            let notes: Vec<String> = [said].into_iter().chain(replaced).collect();
-            create::report(output, "Saved", &[&path], &notes, &format!("mcp-t compare --baseline {name}"));
+    Ok(match &arguments.action {
+        Action::Save { name, run } => output.print(&save(&store, name, run)?),
+        Action::List => output.print(&Baselines::of(&store)),
+        Action::Delete { name } => {
+            RunStore::delete(&store.find_baseline(name)?)?;
+            output.print(&Deleted { deleted: name })
         }
-        What::List => list(&store, output),
-        What::Delete { name } => {
-            let path = store.find_baseline(name)?;
-            std::fs::remove_file(&path).map_err(|error| format!("cannot delete {}: {error}", path.display()))?;
-            if output.json {
-                style::json(&json!({"deleted": name}))
-            } else {
-                style::out(&paint(PLAIN, &format!("Deleted the baseline {name}.")))
-            }
-        }
-    }
-    Ok(0)
+    })
 }
 
-fn list(store: &RunStore, output: Output) {
-    let describe = |(name, path): (String, std::path::PathBuf)| match RunStore::read_head(&path) {
-        Ok(run) => json!({
-            "name": name, "path": path, "run_id": run.run_id, "started": run.local_time().strftime("%Y-%m-%d %H:%M").to_string(),
-            "suite": run.suite_name(), "outcome": report::outcome(&run), "summary": run.summary,
-        }),
-        Err(why) => json!({"name": name, "path": path, "started": "", "suite": "", "outcome": why}),
-    };
-    let all: Vec<Value> = store.baselines().into_iter().map(describe).collect();
-    let row = |one: &Value| {
-        ["name", "started", "suite", "outcome"].map(|key| paint(PLAIN, &json::as_text(&one[key]))).to_vec()
-    };
-    match (output.json, all.is_empty()) {
-        (true, _) => style::json(&secrets::redacted_document(json!({"baselines": all}))),
-        (_, true) => style::out(&paint(DIM, "There are no baselines; save one with `mcp-t baseline save NAME`.")),
-        _ => style::out(&table(&["Name", "Started", "Suite", "Outcome"], all.iter().map(row))),
+fn save(store: &RunStore, name: &str, wanted: &str) -> Result<Written, StoreError> {
+    let is_replacing = store.find_baseline(name).is_ok();
+    let (run, path) = store.save_baseline(name, &store.find(wanted)?)?;
+    let mut notes = vec![format!("The run {} of {}: {}.", run.short_id(), run.suite_name(), report::outcome(&run))];
+    if is_replacing {
+        notes.push("It replaces the earlier one of that name.".to_owned());
+    }
+    Ok(Written::new("Saved", vec![path], format!("mcp-t compare --baseline {name}")).with_notes(notes))
+}
+
+#[derive(Serialize)]
+struct Deleted<'a> {
+    deleted: &'a str,
+}
+
+impl Printable for Deleted<'_> {
+    fn render(&self) -> Vec<String> {
+        vec![paint(PLAIN, &format!("Deleted the baseline {}.", self.deleted))]
+    }
+}
+
+#[derive(Serialize)]
+struct Baselines {
+    baselines: Vec<ListedBaseline>,
+}
+
+#[derive(Default, Serialize)]
+struct ListedBaseline {
+    name: String,
+    path: PathBuf,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run_id: Option<String>,
+    started: String,
+    suite: String,
+    /// Or why the file cannot be read.
+    outcome: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    summary: Option<Summary>,
+}
+
+impl Baselines {
+    fn of(store: &RunStore) -> Self {
+        let describe = |(name, path): (String, PathBuf)| match RunStore::read_head(&path) {
+            Ok(run) => ListedBaseline {
+                name,
+                path,
+                run_id: Some(run.run_id.clone()),
+                started: report::started(&run),
+                suite: run.suite_name().to_owned(),
+                outcome: report::outcome(&run),
+                summary: Some(run.summary),
+            },
+            Err(error) => ListedBaseline { name, path, outcome: error.to_string(), ..ListedBaseline::default() },
+        };
+        Self { baselines: store.baselines().into_iter().map(describe).collect() }
+    }
+}
+
+impl Printable for Baselines {
+    fn render(&self) -> Vec<String> {
+        if self.baselines.is_empty() {
+            return vec![paint(DIM, "There are no baselines; save one with `mcp-t baseline save NAME`.")];
+        }
+        let row = |baseline: &ListedBaseline| {
+            let cells = [&baseline.name, &baseline.started, &baseline.suite, &baseline.outcome];
+            cells.map(|cell| paint(PLAIN, cell)).to_vec()
+        };
+        vec![table(&["Name", "Started", "Suite", "Outcome"], self.baselines.iter().map(row))]
     }
 }

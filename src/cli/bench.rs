@@ -1,18 +1,20 @@
 //! `mcp-t bench`
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::options::ServerArguments;
-use super::{Outcome, Output, call, options};
+use super::options::{self, ServerArguments};
+use super::output::{FAILED, Outcome, Output, Printable, SUCCESS};
 use crate::record::Status;
 use crate::report::style;
 use crate::report::style::{BOLD, DIM, PLAIN, TOOL, WARNING, paint};
 use crate::report::table::table;
 use crate::suite::file::Field;
-use crate::toolbox::bench::{Length, Load, Measured};
-use crate::util::{secrets, text};
+use crate::toolbox::bench::{BenchReport, Benchmark, Gates, Length, Measurements, Milliseconds};
+use crate::toolbox::call;
+use crate::util::text;
 
 const PERCENTILES: [(&str, f64); 6] =
     [("min", 0.0), ("p50", 50.0), ("p90", 90.0), ("p95", 95.0), ("p99", 99.0), ("max", 100.0)];
@@ -62,119 +64,121 @@ pub struct Arguments {
     max_error_rate: f64,
 }
 
-fn parse_rate(written: &str) -> Result<f64, String> {
-    written
-        .trim_end_matches("/s")
-        .parse()
-        .ok()
-        .filter(|rate| (0.001..=1e7).contains(rate))
-        .ok_or_else(|| "write a number above 0".to_owned())
-}
+#[derive(Debug, thiserror::Error)]
+#[error("write a number above 0")]
+struct InvalidRate;
 
-fn ms(value: f64) -> String {
-    format!("{value:.0$} ms", if value < 10.0 { 3 } else { 1 })
-}
-
-impl Arguments {
-    fn missed_gates(&self, measured: &Measured, death: Option<String>) -> Vec<String> {
-        let (failed, calls) = (measured.failed(), measured.failed() + measured.latencies.len());
-        let too_slow = |(percentile, most): (f64, Option<f64>)| {
-            measured
-                .ms_at(percentile)
-                .zip(most)
-                .filter(|(took, most)| took > most)
-                .map(|(took, most)| format!("p{percentile} is {}, above {}", ms(took), ms(most)))
-        };
-        let errors = (failed as f64 * 100.0 > self.max_error_rate * calls as f64 || failed == calls && death.is_none())
-            .then(|| format!("{failed} of {calls} calls failed"));
-        let slow = self
-            .min_throughput
-            .filter(|least| measured.throughput() < *least)
-            .map(|least| format!("{:.1} calls a second are fewer than {least}", measured.throughput()));
-        [(50.0, self.max_p50), (95.0, self.max_p95), (99.0, self.max_p99)]
-            .into_iter()
-            .filter_map(too_slow)
-            .chain(errors)
-            .chain(slow)
-            .chain(death)
-            .collect()
+fn parse_rate(written: &str) -> Result<f64, InvalidRate> {
+    match written.trim_end_matches("/s").parse() {
+        Ok(rate) if (0.001..=1e7).contains(&rate) => Ok(rate),
+        _ => Err(InvalidRate),
     }
 }
 
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
-    let (visit, started) = (arguments.server.visit()?, Instant::now());
-    let work = visit.connected(async |connection| {
-        let cold_start = started.elapsed().as_secs_f64() * 1000.0;
-        connection.listed(&arguments.tool).await.map_err(|error| error.to_string())?;
-        connection.server.policy.admits(&arguments.tool)?;
-        let limit = Duration::from_secs_f64(arguments.timeout / 1000.0);
-        let alone = Load {
-            connection: &connection,
-            tool: &arguments.tool,
-            arguments: &arguments.args,
-            limit,
-            concurrency: 1,
-            rate: None,
-        };
-        let first = alone.run(Length::Calls(arguments.warmup.min(1))).await?.ms_at(100.0);
-        alone.run(Length::Calls(arguments.warmup.saturating_sub(1))).await?;
-        let length = arguments.duration.map_or(Length::Calls(arguments.iterations), Length::Time);
-        let measured =
-            Load { concurrency: arguments.concurrency.into(), rate: arguments.rate, ..alone }.run(length).await?;
-        Ok((cold_start, first, measured, connection.death().await.map(|why| why.to_string())))
-    });
-    let (cold_start, first, measured, death) = work.await?;
-    let missed = arguments.missed_gates(&measured, death);
-    if output.json {
-        let mut latency: Value =
-            PERCENTILES.into_iter().map(|(name, percentile)| (name, measured.ms_at(percentile))).collect();
-        (latency["mean"], latency["stddev"]) =
-            (json!(measured.latencies.mean() / 1000.0), json!(measured.latencies.stdev() / 1000.0));
-        style::json(&secrets::redacted_document(json!({
-            "tool": arguments.tool, "calls": measured.latencies.len() + measured.failed(), "succeeded": measured.latencies.len(), "errors": measured.failed(),
-            "latency_ms": measured.ms_at(50.0).map(|_| latency), "throughput": measured.throughput(), "duration_seconds": measured.took.as_secs_f64(),
-            "concurrency": arguments.concurrency, "rate": arguments.rate, "cold_start_ms": cold_start, "first_call_ms": first,
-            "error_messages": measured.errors, "passed": missed.is_empty(), "missed_gates": missed,
-        })));
-    } else {
-        style::out(&(paint(BOLD, &arguments.tool) + &paint(PLAIN, &format!(" on {}", visit.file.name))));
-        show(&measured);
-        style::out(&paint(
-            DIM,
-            &format!(
-                "Cold start {}{}",
-                ms(cold_start),
-                first.map(|first| format!(", first call {}", ms(first))).unwrap_or_default()
-            ),
-        ));
-        missed.iter().for_each(|gate| style::out(&paint(style::of(Status::Failed), &format!("✗ {gate}"))));
-    }
-    Ok(u8::from(!missed.is_empty()))
+    let benchmark = Benchmark {
+        tool: &arguments.tool,
+        arguments: &arguments.args,
+        warmup_calls: arguments.warmup,
+        length: arguments.duration.map_or(Length::Calls(arguments.iterations), Length::Time),
+        concurrency: arguments.concurrency.into(),
+        rate: arguments.rate,
+        timeout: Duration::from_secs_f64(arguments.timeout / 1000.0),
+        gates: Gates {
+            max_p50_ms: arguments.max_p50,
+            max_p95_ms: arguments.max_p95,
+            max_p99_ms: arguments.max_p99,
+            min_throughput: arguments.min_throughput,
+            max_error_percent: arguments.max_error_rate,
+        },
+    };
+    let report = benchmark.run(&arguments.server.access()?).await?;
+    Ok(output.print(&report))
 }
 
-fn show(measured: &Measured) {
-    const WIDTH: u64 = 40;
-    if !measured.latencies.is_empty() {
-        let bins = measured.bins(10);
-        let most = bins.iter().map(|(_, count)| *count).max().unwrap_or(1);
-        for (bound, count) in bins {
-            style::out(&format!(
-                "{} {} {count}",
-                paint(DIM, &format!("≤ {:>10}", ms(bound))),
-                paint(TOOL, &"█".repeat((count * WIDTH).div_ceil(most) as usize))
-            ));
-        }
-        style::out(&table(
-            &PERCENTILES.map(|(name, _)| name),
-            [PERCENTILES.iter().filter_map(|(_, percentile)| measured.ms_at(*percentile)).map(ms).collect()],
-        ));
+impl Serialize for BenchReport<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let measurements = &self.measurements;
+        let document = json!({
+            "tool": self.benchmark.tool,
+            "calls": measurements.calls(),
+            "succeeded": measurements.succeeded(),
+            "errors": measurements.failed(),
+            "latency_ms": latency_json(measurements),
+            "throughput": measurements.throughput(),
+            "duration_seconds": measurements.duration.as_secs_f64(),
+            "concurrency": self.benchmark.concurrency,
+            "rate": self.benchmark.rate,
+            "cold_start_ms": self.cold_start_ms,
+            "first_call_ms": self.first_call_ms,
+            "error_messages": measurements.errors,
+            "passed": self.missed_gates.is_empty(),
+            "missed_gates": self.missed_gates.iter().map(ToString::to_string).collect::<Value>(),
+        });
+        document.serialize(serializer)
     }
-    measured.errors.iter().for_each(|(why, count)| style::out(&paint(WARNING, &format!("{count} × {why}"))));
-    let (calls, errors) =
-        (text::count(measured.latencies.len() as usize, "call"), text::count(measured.failed() as usize, "error"));
-    style::out(&format!(
-        "{calls} succeeded in {}, {:.1} a second; {errors}",
-        text::duration(measured.took),
-        measured.throughput()
-    ));
+}
+
+fn latency_json(measurements: &Measurements) -> Option<Value> {
+    let mut latency = json!({});
+    for (name, percentile) in PERCENTILES {
+        latency[name] = measurements.ms_at(percentile)?.into();
+    }
+    latency["mean"] = measurements.mean_ms().into();
+    latency["stddev"] = measurements.standard_deviation_ms().into();
+    Some(latency)
+}
+
+impl Printable for BenchReport<'_> {
+    fn render(&self) -> Vec<String> {
+        let measurements = &self.measurements;
+        let mut lines = vec![paint(BOLD, self.benchmark.tool) + &paint(PLAIN, &format!(" on {}", self.server))];
+        if measurements.succeeded() > 0 {
+            lines.extend(histogram(measurements));
+            lines.push(percentile_table(measurements));
+        }
+        for (message, count) in &measurements.errors {
+            lines.push(paint(WARNING, &format!("{count} × {message}")));
+        }
+        lines.push(format!(
+            "{} succeeded in {}, {:.1} a second; {}",
+            text::count(measurements.succeeded() as usize, "call"),
+            text::duration(measurements.duration),
+            measurements.throughput(),
+            text::count(measurements.failed() as usize, "error"),
+        ));
+        let mut start = format!("Cold start {}", Milliseconds(self.cold_start_ms));
+        if let Some(ms) = self.first_call_ms {
+            start += &format!(", first call {}", Milliseconds(ms));
+        }
+        lines.push(paint(DIM, &start));
+        for gate in &self.missed_gates {
+            lines.push(paint(style::of(Status::Failed), &format!("✗ {gate}")));
+        }
+        lines
+    }
+
+    fn exit_code(&self) -> u8 {
+        if self.missed_gates.is_empty() { SUCCESS } else { FAILED }
+    }
+}
+
+fn histogram(measurements: &Measurements) -> Vec<String> {
+    const BINS: usize = 10;
+    const LONGEST_BAR: u64 = 40;
+    let bins = measurements.bins(BINS);
+    let largest = bins.iter().map(|bin| bin.count).max().unwrap_or(1);
+    let mut lines = Vec::new();
+    for bin in bins {
+        let bound = format!("≤ {:>10}", Milliseconds(bin.upper_bound_ms).to_string());
+        let bar = "█".repeat((bin.count * LONGEST_BAR).div_ceil(largest) as usize);
+        lines.push(format!("{} {} {}", paint(DIM, &bound), paint(TOOL, &bar), bin.count));
+    }
+    lines
+}
+
+fn percentile_table(measurements: &Measurements) -> String {
+    let latencies = PERCENTILES.iter().filter_map(|(_, percentile)| measurements.ms_at(*percentile));
+    let row = latencies.map(|ms| Milliseconds(ms).to_string()).collect();
+    table(&PERCENTILES.map(|(name, _)| name), [row])
 }

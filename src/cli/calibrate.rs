@@ -2,22 +2,20 @@
 
 use std::path::PathBuf;
 
-use futures_util::{StreamExt, stream};
-use serde_json::json;
-
-use super::options::{JudgeFlags, StoreFlag};
-use super::{Outcome, Output, options, signals};
-use crate::judge::calibration;
-use crate::judge::calibration::{Agreement, Example, Reading, Trust};
-use crate::record::{Event, Roles, Status, Verdict};
+use super::options::{self, JudgeFlags, StoreFlag};
+use super::output::{INTERRUPTED, Outcome, Output, Printable, exit_code_of};
+use super::signals;
+use crate::judge::calibration::{Agreement, Reading, Trust};
+use crate::record::{Status, Verdict};
 use crate::report;
 use crate::report::style::{BOLD, DIM, PLAIN, paint};
 use crate::report::table::table;
 use crate::report::{Progress, style, terminal};
-use crate::store::Label;
-use crate::suite::file::Problem;
+use crate::toolbox::calibrate::{CalibrationReport, Calibrator, ExampleSource};
 use crate::util::environment::Environment;
-use crate::util::{secrets, text};
+use crate::util::text;
+
+const MAX_ROWS: usize = 50;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -36,145 +34,124 @@ pub struct Arguments {
     judges: JudgeFlags,
 }
 
-impl Arguments {
-    fn examples(&self) -> Result<Vec<Example>, Problem> {
-        let of_label = |Label { run_id, test_id, label, trial, .. }: Label| Example {
-            id: format!(
-                "{test_id}, trial {} of run {}",
-                trial.number.max(1),
-                run_id.chars().take(8).collect::<String>()
-            ),
-            label,
-            trial,
-        };
-        let examples = match &self.file {
-            Some(path) => calibration::read_file(path),
-            None if self.builtin => calibration::built_in(),
-            None => self
-                .store
-                .store()
-                .and_then(|store| store.labels())
-                .map(|labels| labels.into_iter().map(of_label).collect()),
-        };
-        let help = "label some with `mcp-t label RUN CASE pass|fail`, name a file that has some, or pass --builtin";
-        Some(examples.map_err(Problem::new)?)
-            .filter(|all| !all.is_empty())
-            .ok_or_else(|| Problem::new("there are no labelled transcripts").help(help))
-    }
-}
-
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
-    let (environment, models) = (Environment::load()?, arguments.judges.models());
-    let examples = arguments.examples()?;
-    let bench = arguments.judges.bench(Roles::default(), &[], &models, &environment)?;
-    let (judges, planned) = (bench.role_models.idle().judges(), examples.len());
-    style::err(
-        &(paint(BOLD, &judges.join(" + "))
-            + &paint(PLAIN, &format!(" as the judge of {}", text::count(planned, "labelled transcript")))),
-    );
-    let (interrupt, progress) = (signals::interrupt()?, Progress::new(planned, false, false));
-    let judge = async |example: Example| {
-        let id = example.id.clone();
-        progress.event(&id, Event::Started);
-        let on_notice = |notice: String| progress.event(&id, Event::Notice(&notice));
-        let reading = example.judged(&bench.role_models.live(&on_notice), &bench.prompts).await;
-        progress.trial_finished(&id);
-        progress.tell_without_bar(&paint(
-            DIM,
-            &format!("{id}: labelled {}, judged {}", reading.label.word(), reading.verdict.word()),
-        ));
-        reading
+    let environment = Environment::load()?;
+    let source = match &arguments.file {
+        Some(path) => ExampleSource::File(path),
+        None if arguments.builtin => ExampleSource::BuiltIn,
+        None => ExampleSource::Labels(arguments.store.store()?),
     };
-    let judged = stream::iter(examples).map(judge).buffered(arguments.judges.jobs.into());
-    let readings: Vec<Reading> = judged.take_until(interrupt.cancelled()).collect().await;
+    let examples = source.load()?;
+    let models = arguments.judges.models();
+    let panel = arguments.judges.panel(&models, &environment)?;
+    let judges = panel.role_models.idle().judges().join(" + ");
+    let task = format!(" as the judge of {}", text::count(examples.len(), "labelled transcript"));
+    style::err(&(paint(BOLD, &judges) + &paint(PLAIN, &task)));
+
+    let interrupt = signals::interrupt()?;
+    let progress = Progress::new(examples.len(), false, false);
+    let calibrator = Calibrator {
+        panel: &panel,
+        models: &models,
+        jobs: arguments.judges.jobs.into(),
+        max_false_pass: arguments.max_false_pass,
+        on_event: &|id, event| progress.event(id, event),
+        on_reading: &|reading| show_reading(&progress, reading),
+    };
+    let report = calibrator.run(examples, &interrupt).await;
     progress.end();
-    let found = Agreement::of(readings);
-    let cut_short = models
-        .halt
-        .get()
-        .cloned()
-        .or(interrupt.is_cancelled().then(|| format!("interrupted after {} of {planned}", found.total)));
-    let trust = Trust::of(&found);
-    let is_too_lax = arguments.max_false_pass.map(|most| found.false_pass_rate.map(|rate| rate * 100.0 > most));
-    if output.json {
-        let mut document = json!(found);
-        (document["judges"], document["stopped_because"]) = (json!(judges), json!(cut_short));
-        document["trust"] = json!(trust);
-        style::json(&secrets::redacted_document(document));
-    } else {
-        show(&found, trust);
-        cut_short.iter().for_each(|why| terminal::warn(why));
+    let code = output.print(&report);
+    if !output.json
+        && let Some(stop) = &report.stopped_because
+    {
+        terminal::warn(&stop.to_string());
     }
-    let status = match (trust, is_too_lax) {
-        _ if interrupt.is_cancelled() => return Ok(130),
-        (_, Some(Some(true))) => Status::Failed,
-        _ if cut_short.is_some() => Status::Error,
-        (Trust::Disagrees, _) => Status::Failed,
-        (Trust::Agrees | Trust::AgreesWithFalsePasses, _) => Status::Passed,
-        // The user's own gate holds, and the judge is not known to be bad.
-        (Trust::TooFewLabels | Trust::OneSidedLabels, Some(Some(false))) => Status::Passed,
-        _ => Status::Error,
-    };
-    Ok(status as u8)
+    Ok(code)
 }
 
-fn show(found: &Agreement, trust: Trust) {
-    const MAX_ROWS: usize = 50;
-    let row = |reading: &Reading| {
-        let verdict = if reading.verdict == Verdict::Unsure { "no verdict" } else { reading.verdict.word() };
-        vec![
-            paint(PLAIN, &reading.id),
-            reading.label.word().to_owned(),
-            paint(style::of(reading.verdict.status()), verdict),
-            paint(PLAIN, &text::excerpt(&reading.reason, 160)),
-        ]
+fn show_reading(progress: &Progress, reading: &Reading) {
+    progress.trial_finished(&reading.id);
+    let line = format!("{}: labelled {}, judged {}", reading.id, reading.label.word(), reading.verdict.word());
+    progress.tell_without_bar(&paint(DIM, &line));
+}
+
+impl Printable for CalibrationReport {
+    fn render(&self) -> Vec<String> {
+        let agreement = &self.agreement;
+        let mut lines = mismatch_lines(agreement);
+        lines.push(measure_table(agreement));
+        let caveats = [
+            (agreement.no_verdict, "got no verdict"),
+            (agreement.too_long, "did not fit the judge's context"),
+            (agreement.shortened, "had tool results shortened"),
+        ];
+        for (count, caveat) in caveats {
+            if count > 0 {
+                lines.push(format!("{count} of {} {caveat}.", agreement.total));
+            }
+        }
+        let (status, advice) = advice(agreement, self.trust);
+        lines.push(style::wrap(&paint(style::of(status), advice), 0));
+        lines
+    }
+
+    fn exit_code(&self) -> u8 {
+        if self.was_interrupted { INTERRUPTED } else { exit_code_of(self.status) }
+    }
+}
+
+/// The transcripts on which the judge did not give the label's verdict.
+fn mismatch_lines(agreement: &Agreement) -> Vec<String> {
+    let mismatches: Vec<&Reading> = agreement.disagreements.iter().chain(&agreement.without_verdict).collect();
+    if mismatches.is_empty() {
+        return Vec::new();
+    }
+    let rows = mismatches.iter().copied().take(MAX_ROWS).map(mismatch_row);
+    let mut lines = vec![table(&["Transcript", "Label", "Judge", "Its reason"], rows)];
+    if mismatches.len() > MAX_ROWS {
+        lines.push(paint(DIM, &format!("--json has {} more.", mismatches.len() - MAX_ROWS)));
+    }
+    lines
+}
+
+fn mismatch_row(reading: &Reading) -> Vec<String> {
+    let verdict = if reading.verdict == Verdict::Unsure { "no verdict" } else { reading.verdict.word() };
+    vec![
+        paint(PLAIN, &reading.id),
+        reading.label.word().to_owned(),
+        paint(style::of(reading.verdict.status()), verdict),
+        paint(PLAIN, &text::excerpt(&reading.reason, 160)),
+    ]
+}
+
+fn measure_table(agreement: &Agreement) -> String {
+    let counts = &agreement.confusion;
+    let kappa = match (agreement.kappa, agreement.kappa_interval) {
+        (Some(kappa), Some([low, high])) => format!("{kappa:.2} ({low:.2} to {high:.2})"),
+        _ => "undefined".to_owned(),
     };
-    let odd: Vec<_> = found.disagreements.iter().chain(&found.without_verdict).collect();
-    if !odd.is_empty() {
-        style::out(&table(
-            &["Transcript", "Label", "Judge", "Its reason"],
-            odd.iter().copied().take(MAX_ROWS).map(row),
-        ));
-    }
-    if odd.len() > MAX_ROWS {
-        style::out(&paint(DIM, &format!("--json has {} more.", odd.len() - MAX_ROWS)));
-    }
-    let counts = &found.confusion;
-    let kappa =
-        found.kappa.zip(found.kappa_interval).map(|(kappa, [low, high])| format!("{kappa:.2} ({low:.2} to {high:.2})"));
     let rows = [
-        [
+        vec![
             "False passes".to_owned(),
             format!("{} of {}", counts.false_pass, counts.false_pass + counts.true_fail),
-            report::rate(found.false_pass_rate, found.false_pass_interval),
+            report::rate(agreement.false_pass_rate, agreement.false_pass_interval),
         ],
-        [
+        vec![
             "False fails".to_owned(),
             format!("{} of {}", counts.false_fail, counts.false_fail + counts.true_pass),
-            report::rate(found.false_fail_rate, found.false_fail_interval),
+            report::rate(agreement.false_fail_rate, agreement.false_fail_interval),
         ],
-        [
+        vec![
             "Agreement".to_owned(),
-            format!("{} of {}", counts.true_pass + counts.true_fail, found.judged),
-            report::rate(found.agreement, found.agreement_interval),
+            format!("{} of {}", counts.true_pass + counts.true_fail, agreement.judged),
+            report::rate(agreement.agreement, agreement.agreement_interval),
         ],
-        ["Cohen's kappa".to_owned(), String::new(), kappa.unwrap_or("undefined".to_owned())],
+        vec!["Cohen's kappa".to_owned(), String::new(), kappa],
     ];
-    style::out(&table(&["Measure", "Count", "Value (95% interval)"], rows.map(Vec::from)));
-    let left_out = [
-        (found.no_verdict, "got no verdict"),
-        (found.too_long, "did not fit the judge's context"),
-        (found.shortened, "had tool results shortened"),
-    ];
-    left_out
-        .iter()
-        .filter(|(count, _)| *count > 0)
-        .for_each(|(count, why)| style::out(&format!("{count} of {} {why}.", found.total)));
-    let (status, advice) = advice(found, trust);
-    style::out(&style::wrap(&paint(style::of(status), advice), 0));
+    table(&["Measure", "Count", "Value (95% interval)"], rows)
 }
 
-fn advice(found: &Agreement, trust: Trust) -> (Status, &'static str) {
+fn advice(agreement: &Agreement, trust: Trust) -> (Status, &'static str) {
     match trust {
         Trust::Agrees => (Status::Passed, "This judge agrees well with these labels, and passed no failure."),
         Trust::AgreesWithFalsePasses => (
@@ -187,7 +164,7 @@ fn advice(found: &Agreement, trust: Trust) -> (Status, &'static str) {
         Trust::OneSidedLabels => {
             (Status::Error, "It takes verdicts on both passes and failures to tell whether this judge can be trusted.")
         }
-        Trust::TooFewLabels if found.confusion.false_pass > 0 => {
+        Trust::TooFewLabels if agreement.confusion.false_pass > 0 => {
             (Status::Error, "This judge passes some failures: back it with `verify`, and label more to see how often.")
         }
         Trust::TooFewLabels => (Status::Error, "There are too few labels to tell whether this judge can be trusted."),

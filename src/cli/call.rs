@@ -1,16 +1,14 @@
 //! `mcp-t call`
 
-use serde_json::{Map, Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
 use super::options::ConnectionFlags;
-use super::{Outcome, Output};
-use crate::mcp::McpError;
+use super::output::{FAILED, Outcome, Output, Printable, SUCCESS};
 use crate::record::{Failure, McpCall};
 use crate::report::style;
 use crate::report::style::{PLAIN, WARNING, paint};
-use crate::servers::Connection;
-use crate::suite::file::split_command;
-use crate::util::json::Loose;
+use crate::toolbox::call::call;
 use crate::util::{secrets, text};
 
 #[derive(clap::Args)]
@@ -25,89 +23,76 @@ pub struct Arguments {
     connection: ConnectionFlags,
 }
 
-pub fn parse_object(written: &str) -> Result<Value, String> {
-    let parsed = serde_json::from_str::<Map<String, Value>>(written)
-        .map_err(|error| format!("the arguments are not a JSON object: {error}"))?;
-    let parsed = Value::from(parsed);
-    for (pointer, value) in crate::util::json::leaves(&parsed) {
-        secrets::add_data(pointer.rsplit('/').next().unwrap_or_default(), value.as_str().unwrap_or_default());
-    }
-    Ok(parsed)
-}
+#[derive(Debug, thiserror::Error)]
+#[error("name a tool; `echo .tools | mcp-t inspect SERVER` lists them")]
+struct NoTool;
 
-/// A JSON object, or NAME=VALUE pairs that take their types from the schema.
-pub fn parse_arguments(written: &str, schema: &Value) -> Result<Value, String> {
-    if written.trim_start().starts_with('{') {
-        return parse_object(written);
-    }
-    let mut loose = Loose { value: json!({}), ..Loose::default() };
-    for pair in
-        split_command(written).or_else(|why| if written.trim().is_empty() { Ok(Vec::new()) } else { Err(why) })?
-    {
-        let (name, value) = pair
-            .split_once('=')
-            .ok_or_else(|| format!("`{}` is neither a JSON object nor NAME=VALUE", text::excerpt(&pair, 60)))?;
-        let nested = serde_json::from_str::<Value>(value).ok().filter(|parsed| {
-            (parsed.is_array() || parsed.is_object()) && schema["properties"][name]["type"] != "string"
-        });
-        secrets::add_data(name, value);
-        loose.value[name] = nested.unwrap_or(value.into());
-        loose.untyped.push(format!("/{name}"));
-    }
-    Ok(loose.fitting(schema))
-}
-
-pub async fn call(connection: &Connection, name: &str, written: &str) -> Result<McpCall, McpError> {
-    let arguments =
-        parse_arguments(written, connection.listed(name).await?.input_schema()).map_err(McpError::Unreachable)?;
-    connection.call(name, arguments).await.map(McpCall::redacted)
-}
-
-/// For people: JSON is laid out.
-pub fn shown(answered: &McpCall) -> String {
-    let text = answered.text();
-    paint(
-        if answered.is_error() { WARNING } else { PLAIN },
-        &serde_json::from_str::<Value>(&text).map_or(text, |data| format!("{data:#}")),
-    )
-}
-
-pub fn described(answered: &McpCall) -> Value {
-    let mut document = json!(answered);
-    (document["is_error"], document["text"]) = (answered.is_error().into(), answered.text().into());
-    document
-}
+impl crate::util::UserError for NoTool {}
 
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
-    let (server, rest) = arguments.words.split_at(usize::from(arguments.connection.command.is_empty()));
-    let (name, rest) =
-        rest.split_first().ok_or_else(|| "name a tool; `echo .tools | mcp-t inspect SERVER` lists them".to_owned())?;
-    let written = if let [only] = rest
-        && only.trim_start().starts_with('{')
-    {
-        only.clone()
-    } else {
-        text::shell_line(rest.iter().map(String::as_str))
+    let mut words = arguments.words.iter().map(String::as_str);
+    let server = if arguments.connection.command.is_empty() { words.next() } else { None };
+    let tool = words.next().ok_or(NoTool)?;
+    let written_arguments = match words.collect::<Vec<_>>().as_slice() {
+        [object] if object.trim_start().starts_with('{') => (*object).to_owned(),
+        pairs => text::shell_line(pairs.iter().copied()),
     };
-    let visit = arguments.connection.visit(server.first().map(String::as_str))?;
-    match visit.connected(async |connection| Ok(call(&connection, name, &written).await)).await? {
-        Ok(answered) => {
-            if output.json {
-                style::json(&described(&answered))
-            } else {
-                style::out(&shown(&answered))
-            }
-            Ok(answered.is_error().into())
-        }
+    let access = arguments.connection.access(server)?;
+    match access.connected(async |connection| Ok(call(&connection, tool, &written_arguments).await)).await? {
+        Ok(request) => Ok(output.print(&Reply::of(&request))),
         Err(error) if error.is_servers_fault() => {
-            let message = secrets::redact(&Failure::from(error).message).into_owned();
-            if output.json {
-                style::json(&json!({"is_error": true, "text": message}))
-            } else {
-                style::err(&paint(WARNING, &message))
+            let text = secrets::redact(&Failure::from(error).message).into_owned();
+            if !output.json {
+                style::err(&paint(WARNING, &text));
             }
-            Ok(1)
+            Ok(output.print(&NoReply { is_error: true, text }))
         }
-        Err(error) => Err(error.to_string().into()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// A request with the server's reply.
+#[derive(Serialize)]
+pub struct Reply<'a> {
+    #[serde(flatten)]
+    request: &'a McpCall,
+    is_error: bool,
+    text: String,
+}
+
+impl<'a> Reply<'a> {
+    pub fn of(request: &'a McpCall) -> Self {
+        Self { request, is_error: request.is_error(), text: request.text() }
+    }
+}
+
+impl Printable for Reply<'_> {
+    fn render(&self) -> Vec<String> {
+        let laid_out = match serde_json::from_str::<Value>(&self.text) {
+            Ok(data) => format!("{data:#}"),
+            Err(_) => self.text.clone(),
+        };
+        vec![paint(if self.is_error { WARNING } else { PLAIN }, &laid_out)]
+    }
+
+    fn exit_code(&self) -> u8 {
+        if self.is_error { FAILED } else { SUCCESS }
+    }
+}
+
+/// The server crashed or hung. A person is told on stderr, since stdout is for the tool's reply.
+#[derive(Serialize)]
+struct NoReply {
+    is_error: bool,
+    text: String,
+}
+
+impl Printable for NoReply {
+    fn render(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn exit_code(&self) -> u8 {
+        FAILED
     }
 }

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde::Serialize;
 
 use super::options::StoreFlag;
-use super::{Outcome, Output};
-use crate::report::style;
+use super::output::{Outcome, Output, Printable};
+use crate::store::RunStore;
 use crate::util::text;
 
 #[derive(clap::Args)]
@@ -21,24 +21,35 @@ pub struct Arguments {
     store: StoreFlag,
 }
 
+#[derive(Serialize)]
+struct Cleaned {
+    deleted: usize,
+    kept: usize,
+    dry_run: bool,
+    files: Vec<PathBuf>,
+}
+
+impl Printable for Cleaned {
+    fn render(&self) -> Vec<String> {
+        let verb = if self.dry_run { "Would delete" } else { "Deleted" };
+        let runs = text::count(self.deleted, "run");
+        vec![format!("{verb} {runs}, leaving {} and all baselines and labels.", self.kept)]
+    }
+}
+
 pub fn run(arguments: &Arguments, output: Output) -> Outcome {
     let store = arguments.store.store()?;
-    let (all, old) = (store.files().len(), store.older_than(arguments.keep));
-    let files: Vec<&PathBuf> = old.iter().flatten().collect();
-    for path in files.iter().filter(|_| !arguments.dry_run) {
-        std::fs::remove_file(path).map_err(|error| format!("cannot delete {}: {error}", path.display()))?;
+    let old_runs = store.older_than(arguments.keep);
+    let cleaned = Cleaned {
+        deleted: old_runs.len(),
+        kept: store.files().len().saturating_sub(old_runs.len()),
+        dry_run: arguments.dry_run,
+        files: old_runs.concat(),
+    };
+    if !arguments.dry_run {
+        for path in &cleaned.files {
+            RunStore::delete(path)?;
+        }
     }
-    if output.json {
-        style::json(
-            &json!({"deleted": old.len(), "kept": all - old.len(), "dry_run": arguments.dry_run, "files": files}),
-        );
-    } else {
-        let verb = if arguments.dry_run { "Would delete" } else { "Deleted" };
-        style::out(&format!(
-            "{verb} {}, leaving {} and all baselines and labels.",
-            text::count(old.len(), "run"),
-            all - old.len()
-        ));
-    }
-    Ok(0)
+    Ok(output.print(&cleaned))
 }

@@ -1,11 +1,13 @@
 //! `mcp-t compare`
 
+use serde::Serialize;
+
 use super::options::StoreFlag;
-use super::{Outcome, Output};
-use crate::record::{Comparison, Status};
+use super::output::{Outcome, Output, Printable};
+use crate::record::{Comparison, Run};
 use crate::report::style::{DIM, paint};
-use crate::report::{style, terminal};
-use crate::store::Baseline;
+use crate::report::terminal;
+use crate::util::UserError;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -19,35 +21,46 @@ pub struct Arguments {
     store: StoreFlag,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("give either two runs, or --baseline and at most one")]
+struct TooManyRuns;
+
+impl UserError for TooManyRuns {}
+
+#[derive(Serialize)]
+struct Compared {
+    #[serde(flatten)]
+    comparison: Comparison,
+    #[serde(skip)]
+    later: Run,
+}
+
+impl Printable for Compared {
+    fn render(&self) -> Vec<String> {
+        let run_id = paint(DIM, &format!("run {}", self.later.short_id()));
+        let mut lines = vec![format!("{} {run_id}", terminal::heading(&self.later))];
+        lines.extend(terminal::comparison(&self.comparison, &self.later));
+        lines
+    }
+
+    fn exit_code(&self) -> u8 {
+        self.comparison.exit_code(&self.later)
+    }
+}
+
 pub fn run(arguments: &Arguments, output: Output) -> Outcome {
     let store = arguments.store.store()?;
-    let open = |wanted: &str| match store.find(wanted) {
-        Ok(path) => Baseline::read(&path, None),
-        Err(why) => Baseline::read(&store.find_baseline(wanted).map_err(|_| why)?, Some(wanted)),
+    let first = arguments.runs.first().map(String::as_str);
+    let second = arguments.runs.get(1).map(String::as_str);
+    let (before, later_run) = match &arguments.baseline {
+        Some(_) if second.is_some() => return Err(TooManyRuns.into()),
+        Some(name) => (store.baseline(name)?, first),
+        None => (store.run_or_baseline(first.unwrap_or("previous"))?, second),
     };
-    let run = |index: usize, otherwise| open(arguments.runs.get(index).map_or(otherwise, String::as_str));
-    let (before, after) = match &arguments.baseline {
-        Some(_) if arguments.runs.len() > 1 => {
-            return Err("give either two runs, or --baseline and at most one".to_owned().into());
-        }
-        Some(name) => (store.baseline(name)?, run(0, "latest")?),
-        None => (run(0, "previous")?, run(1, "latest")?),
-    };
+    let after = store.run_or_baseline(later_run.unwrap_or("latest"))?;
     if before.name.is_some() {
-        before.check_suites_of(&after.run).map_err(|error| error.to_string())?;
+        before.check_suites_of(&after.run)?;
     }
-    let mut found = Comparison::of(&before, &after.run, &after.outcomes);
-    found.warnings.extend((before.run.run_id == after.run.run_id).then(|| "both sides are the same run".to_owned()));
-    let code = found.exit_code(&after.run);
-    if output.json {
-        style::json(&found);
-    } else {
-        style::out(&format!(
-            "{} {}",
-            terminal::heading(&after.run),
-            paint(DIM, &format!("run {}", after.run.short_id()))
-        ));
-        terminal::comparison(&found, if code == 0 { Status::Passed } else { Status::Error });
-    }
-    Ok(code)
+    let comparison = Comparison::of_stored(&before, &after);
+    Ok(output.print(&Compared { comparison, later: after.run }))
 }

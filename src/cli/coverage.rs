@@ -1,20 +1,19 @@
 //! `mcp-t coverage`
 
-use serde_json::json;
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
 
-use super::options::VariableFlags;
-use super::{Outcome, Output, options};
-use crate::record::{Run, Status};
+use super::options::{self, VariableFlags};
+use super::output::{Outcome, Output, Printable, exit_code_of, warn_left_out, warning_line};
+use crate::record::Status;
 use crate::report::style;
 use crate::report::style::{BOLD, DIM, PLAIN, WARNING, paint};
 use crate::report::table::table;
-use crate::servers::ServerInventory;
 use crate::store::RunStore;
-use crate::suite;
-use crate::suite::file::{Problem, Variables};
-use crate::suite::{Caller, Suite, SuiteType};
-use crate::toolbox::Coverage;
-use crate::util::{secrets, text};
+use crate::suite::file::Variables;
+use crate::suite::{Caller, Suite};
+use crate::toolbox::coverage::{Coverage, CoverageRequest, CoveredItem, SuiteCoverage, read_suite};
+use crate::util::text;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -40,108 +39,125 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let (environment, variables) = arguments.variables.load()?;
-    let [source] = &suite::find_suites(&arguments.suite)?[..] else {
-        return Err(format!("{} holds several suites; name one of its files", arguments.suite).into());
+    let suite = read_suite(&arguments.suite, &variables, &Variables::lenient(environment))?;
+    let server = match options::server(arguments.server.as_deref(), &arguments.command, &variables)? {
+        Some(server) => server,
+        None => options::only_server(&suite)?,
     };
-    let suite = Suite::read(source, &variables, None)
-        .or_else(|_| Suite::read(source, &Variables::lenient(environment), None))?;
-    if suite.kind != SuiteType::Conversational {
-        return Err(format!(
-            "coverage is for suites of steps and conversations, and `{}` is a {} suite",
-            suite.id,
-            suite.kind.word()
-        )
-        .into());
-    }
-    let server = options::server(arguments.server.as_deref(), &arguments.command, &variables)?
-        .map_or_else(|| options::only_server(&suite), Ok)?;
-    let has_suite = |run: &Run| run.suite_path(&suite.id).is_some();
-    let store = RunStore::new(arguments.global)?;
-    let path = store.files().into_iter().find(|path| {
-        super::show::head_or_warn(path).is_some_and(|run| {
-            has_suite(&run)
-                && std::iter::once(&run.server_config)
-                    .chain(&run.other_servers)
-                    .any(|own| own["name"] == server.name.as_str())
-        })
-    });
-    let (run, entries) = RunStore::read(&path.ok_or_else(|| {
-        Problem::new(format!("the suite `{}` has not been run here on {}", suite.id, server.name))
-            .help(format!("run it first: mcp-t run {}", arguments.suite))
-    })?)?;
-    let offer = ServerInventory::of(&server, &Caller::named(arguments.identity.clone()), &variables).await?;
-    let own = || entries.iter().filter(|entry| entry.suite_id == suite.id);
-    let coverage = Coverage::of(&offer, own());
-    let percent = coverage.percent().ok_or_else(|| format!("{} offers no tools, resources or prompts", server.name))?;
-    let mut warnings = offer.warnings;
-    warnings.extend(
-        (own().count() < suite.cases.len())
-            .then(|| format!("that run had only {} of the suite's {} cases", own().count(), suite.cases.len())),
-    );
-    warnings.extend(run.replayed.then(|| crate::report::replay_notice().to_owned()));
-    let is_enough = arguments.min.is_none_or(|least| percent >= least);
-    if output.json {
-        let mut document = json!({"suite_id": suite.id, "run_id": run.run_id, "percent": percent, "min": arguments.min, "passed": is_enough, "warnings": warnings});
-        document["summary"] = coverage
-            .counts()
-            .into_iter()
-            .map(|(kind, covered, total)| (kind, json!({"covered": covered, "total": total})))
-            .collect();
-        (document["tools"], document["resources"], document["prompts"]) =
-            (json!(coverage.tools), json!(coverage.resources), json!(coverage.prompts));
-        style::json(&secrets::redacted_document(document));
-    } else {
-        style::out(
-            &(paint(BOLD, &suite.name)
-                + &paint(
-                    PLAIN,
-                    &format!(" on {}, run of {}", server.name, run.local_time().strftime("%Y-%m-%d %H:%M")),
-                )),
-        );
-        show(&coverage);
-        warnings
-            .iter()
-            .for_each(|warning| style::out(&format!("{} {}", paint(WARNING, "warning:"), paint(PLAIN, warning))));
-        let against = arguments
-            .min
-            .map(|least| format!(", {} the minimum of {least}%", if is_enough { "which meets" } else { "below" }))
-            .unwrap_or_default();
-        // Rounded down, so that 99.96 does not read as all.
-        style::out(&paint(
-            style::of(if is_enough { Status::Passed } else { Status::Failed }),
-            &format!("{}% exercised{against}", (percent * 10.0).floor() / 10.0),
-        ));
-    }
-    Ok(u8::from(!is_enough))
+    let request = CoverageRequest {
+        suite: &suite,
+        written: &arguments.suite,
+        server: &server,
+        caller: Caller::named(arguments.identity.clone()),
+        variables: &variables,
+        store: RunStore::new(arguments.global)?,
+        on_unreadable: &warn_left_out,
+    };
+    let measured = request.measure().await?;
+    Ok(output.print(&CoverageResult { suite: &suite, server: &server.name, measured, min_percent: arguments.min }))
 }
 
-fn show(coverage: &Coverage) {
-    let kinds = [("tool", &coverage.tools), ("resource", &coverage.resources), ("prompt", &coverage.prompts)];
-    let rows =
-        kinds.into_iter().flat_map(|(kind, items)| items.iter().map(move |item| (kind, item))).map(|(kind, item)| {
-            let uses = match (item.uses, item.successes) {
-                (0, _) => paint(style::of(Status::Failed), "none"),
-                (uses, 0) => paint(WARNING, &format!("{uses}, all refused")),
-                (uses, _) => uses.to_string(),
-            };
-            let unused: Vec<&str> = item
-                .parameters
-                .iter()
-                .filter(|parameter| !parameter.covered)
-                .map(|parameter| parameter.name.as_str())
-                .collect();
-            vec![
-                paint(DIM, kind),
-                paint(PLAIN, &text::excerpt(&item.name, 80)),
-                uses,
-                paint(PLAIN, &text::excerpt(&unused.join(", "), 120)),
-            ]
+struct CoverageResult<'a> {
+    suite: &'a Suite,
+    server: &'a str,
+    measured: SuiteCoverage,
+    min_percent: Option<f64>,
+}
+
+impl CoverageResult<'_> {
+    fn status(&self) -> Status {
+        match self.min_percent {
+            Some(min) if self.measured.percent < min => Status::Failed,
+            _ => Status::Passed,
+        }
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let SuiteCoverage { run, cases_run, inventory, .. } = &self.measured;
+        let mut warnings = inventory.warnings.clone();
+        if *cases_run < self.suite.cases.len() {
+            warnings.push(format!("that run had only {cases_run} of the suite's {} cases", self.suite.cases.len()));
+        }
+        if run.replayed {
+            warnings.push(crate::report::replay_notice().to_owned());
+        }
+        warnings
+    }
+
+    fn conclusion(&self) -> String {
+        // Rounded down, so that 99.96 does not read as all.
+        let exercised = format!("{}% exercised", (self.measured.percent * 10.0).floor() / 10.0);
+        match (self.min_percent, self.status()) {
+            (None, _) => exercised,
+            (Some(min), Status::Passed) => format!("{exercised}, which meets the minimum of {min}%"),
+            (Some(min), _) => format!("{exercised}, below the minimum of {min}%"),
+        }
+    }
+}
+
+impl Serialize for CoverageResult<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let coverage = &self.measured.coverage;
+        let summary: Value = coverage.counts().into_iter().map(|(kind, count)| (kind, json!(count))).collect();
+        let document = json!({
+            "suite_id": self.suite.id,
+            "run_id": self.measured.run.run_id,
+            "percent": self.measured.percent,
+            "min": self.min_percent,
+            "passed": self.status() == Status::Passed,
+            "warnings": self.warnings(),
+            "summary": summary,
+            "tools": coverage.tools,
+            "resources": coverage.resources,
+            "prompts": coverage.prompts,
         });
-    style::out(&table(&["Kind", "Name", "Uses", "Parameters never given"], rows));
-    let counts = coverage
-        .counts()
-        .into_iter()
-        .filter(|(.., total)| *total > 0)
-        .map(|(kind, covered, total)| format!("{covered} of {total} {kind}"));
-    style::out(&counts.collect::<Vec<_>>().join(", "));
+        document.serialize(serializer)
+    }
+}
+
+impl Printable for CoverageResult<'_> {
+    fn render(&self) -> Vec<String> {
+        let SuiteCoverage { run, coverage, .. } = &self.measured;
+        let of_run = format!(" on {}, run of {}", self.server, run.local_time().strftime("%Y-%m-%d %H:%M"));
+        let title = paint(BOLD, &self.suite.name) + &paint(PLAIN, &of_run);
+        let mut lines = vec![title, item_table(coverage), count_line(coverage)];
+        lines.extend(self.warnings().iter().map(|warning| warning_line(warning)));
+        lines.push(paint(style::of(self.status()), &self.conclusion()));
+        lines
+    }
+
+    fn exit_code(&self) -> u8 {
+        exit_code_of(self.status())
+    }
+}
+
+fn item_table(coverage: &Coverage) -> String {
+    let mut rows = Vec::new();
+    for (kind, items) in [("tool", &coverage.tools), ("resource", &coverage.resources), ("prompt", &coverage.prompts)] {
+        rows.extend(items.iter().map(|item| item_row(kind, item)));
+    }
+    table(&["Kind", "Name", "Uses", "Parameters never given"], rows)
+}
+
+fn item_row(kind: &str, item: &CoveredItem) -> Vec<String> {
+    let uses = match (item.uses, item.successes) {
+        (0, _) => paint(style::of(Status::Failed), "none"),
+        (uses, 0) => paint(WARNING, &format!("{uses}, all refused")),
+        (uses, _) => uses.to_string(),
+    };
+    let unused = item.parameters.iter().filter(|parameter| !parameter.covered);
+    let unused: Vec<&str> = unused.map(|parameter| parameter.name.as_str()).collect();
+    vec![
+        paint(DIM, kind),
+        paint(PLAIN, &text::excerpt(&item.name, 80)),
+        uses,
+        paint(PLAIN, &text::excerpt(&unused.join(", "), 120)),
+    ]
+}
+
+fn count_line(coverage: &Coverage) -> String {
+    let offered = coverage.counts().into_iter().filter(|(_, count)| count.total > 0);
+    let counts: Vec<String> =
+        offered.map(|(kind, count)| format!("{} of {} {kind}", count.covered, count.total)).collect();
+    counts.join(", ")
 }

@@ -1,24 +1,17 @@
 //! `mcp-t docs`
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde::Serialize;
 
 use super::options::{ServerArguments, StoreFlag};
-use super::{Outcome, Output};
-use crate::record::{McpCall, Run};
+use super::output::{Outcome, Output, Printable, warn_left_out};
 use crate::report::manual::Manual;
 use crate::report::style;
-use crate::report::style::{PLAIN, paint};
-use crate::servers::{Connection, ServerInventory};
-use crate::store::RunStore;
-use crate::toolbox::recording::Recording;
-use crate::util::files::overwrite;
-use crate::util::files::overwrite::Artifact;
+use crate::report::style::{PLAIN, WARNING, paint};
+use crate::toolbox::docs::ManualMaterial;
+use crate::util::files::overwrite::{self, Artifact};
 use crate::util::{files, text};
-
-const RUNS_SEARCHED: usize = 20;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -55,80 +48,62 @@ pub struct Arguments {
     store: StoreFlag,
 }
 
-/// For each tool, its newest successful call in a case that passed, if that still fits its schema.
-fn examples(store: &RunStore, connection: &Connection, offer: &ServerInventory) -> HashMap<String, McpCall> {
-    let is_own = |run: &Run| {
-        run.other_servers.is_empty()
-            && (run.server_config["name"] == connection.name
-                || offer.name.as_ref().is_some_and(|name| run.server_config["server_info"]["server_name"] == *name))
-    };
-    let fits = |step: &McpCall| {
-        offer.tools.iter().any(|tool| {
-            tool.name == step.subject() && connection.check_input(tool, &step.params["arguments"]).is_none()
-        })
-    };
-    let mut found = HashMap::new();
-    for path in store.files().iter().take(RUNS_SEARCHED) {
-        let (run, mut entries) = match RunStore::read(path) {
-            Ok(stored) => stored,
-            Err(why) => {
-                style::err(&paint(style::WARNING, &format!("Left out: {why}")));
-                continue;
-            }
-        };
-        if !is_own(&run) {
-            continue;
-        }
-        entries.retain(|entry| entry.success);
-        for step in Recording::of_run(&run, &entries)
-            .steps
-            .into_iter()
-            .filter(|step| step.method == "tools/call" && !step.is_error() && fits(step))
-        {
-            found.entry(step.subject().to_owned()).or_insert(step);
-        }
-    }
-    found
-}
-
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
-    let (visit, store) = (arguments.server.visit()?, arguments.store.store()?);
+    let access = arguments.server.access()?;
+    let store = arguments.store.store()?;
     let path = arguments.output.as_ref().map(|folder| folder.join(arguments.format.file_name()));
     if let Some(path) = &path {
         overwrite::check(path, Artifact::Stamped, arguments.force)?;
     }
-    let read = visit.connected(async |connection| {
-        let offer = ServerInventory::read(&connection)
-            .await
-            .map_err(|error| format!("cannot read what the server offers: {error}"))?;
-        Ok((if arguments.no_examples { HashMap::new() } else { examples(&store, &connection, &offer) }, offer))
-    });
-    let (examples, offer) = read.await?;
-    offer.warnings.iter().for_each(|warning| style::err(&paint(style::WARNING, warning)));
-    let manual = Manual::of(&visit.file.name, &offer, &examples);
+    let material = ManualMaterial::gather(&access, (!arguments.no_examples).then_some(&store)).await?;
+    for error in &material.unreadable_runs {
+        warn_left_out(error);
+    }
+    for warning in &material.inventory.warnings {
+        style::err(&paint(WARNING, warning));
+    }
+    let manual = Manual::of(&access.file.name, &material.inventory, &material.examples);
     let text = match arguments.format {
         Format::Markdown => manual.markdown(),
         Format::Html => manual.html(),
     };
-    if let Some(path) = &path {
-        files::write_text(path, &overwrite::stamped(&text, "<!-- ", " -->"))?;
-    }
-    match &path {
-        _ if output.json => style::json(
-            &json!({"files": path.as_slice(), "tools": offer.tools.len(), "examples": examples.len(), "text": path.is_none().then_some(text)}),
-        ),
-        None => style::out(text.trim_end()),
+    let mut result = DocsResult {
+        files: Vec::new(),
+        tools: material.inventory.tools.len(),
+        examples: material.examples.len(),
+        text: None,
+    };
+    match path {
         Some(path) => {
-            let review = if examples.is_empty() {
-                String::new()
-            } else {
-                format!(", with {} from runs; read those before you publish it", text::count(examples.len(), "example"))
-            };
-            style::out(&paint(
-                PLAIN,
-                &format!("Wrote {}: {}{review}.", path.display(), text::count(offer.tools.len(), "tool")),
-            ));
+            files::write_text(&path, &overwrite::stamped(&text, "<!-- ", " -->"))?;
+            result.files.push(path);
         }
+        None => result.text = Some(text),
     }
-    Ok(0)
+    Ok(output.print(&result))
+}
+
+#[derive(Serialize)]
+struct DocsResult {
+    files: Vec<PathBuf>,
+    tools: usize,
+    examples: usize,
+    /// The manual, unless it went to a file.
+    text: Option<String>,
+}
+
+impl Printable for DocsResult {
+    fn render(&self) -> Vec<String> {
+        if let Some(manual) = &self.text {
+            return vec![manual.trim_end().to_owned()];
+        }
+        let mut content = text::count(self.tools, "tool");
+        if self.examples > 0 {
+            content += &format!(
+                ", with {} from runs; read those before you publish it",
+                text::count(self.examples, "example")
+            );
+        }
+        self.files.iter().map(|path| paint(PLAIN, &format!("Wrote {}: {content}.", path.display()))).collect()
+    }
 }

@@ -1,18 +1,22 @@
 //! `mcp-t explain`
 
-use serde_json::json;
+use std::path::Path;
 
-use super::{Outcome, Output};
-use crate::catalogue;
-use crate::catalogue::Described;
+use serde::Serialize;
+
+use super::output::{Outcome, Output, Printable};
+use super::show::head_or_warn;
+use crate::catalogue::{self, Described};
 use crate::record::{CheckResult, CheckStatus, Run};
 use crate::report::checks::{frames, labelled, style_of};
-use crate::report::style;
 use crate::report::style::{BOLD, DIM, paint};
-use crate::store::RunStore;
+use crate::report::{self, style};
+use crate::store::{RunStore, StoreError};
 use crate::suite::file::Problem;
-use crate::util::text;
+use crate::util::{UserError, text};
 
+const LABEL_WIDTH: usize = 6;
+const MAX_FRAME_CHARS: usize = 1500;
 /// How far back a run with the check is looked for.
 const RECENT_RUNS: usize = 20;
 
@@ -28,78 +32,111 @@ pub struct Arguments {
     global: bool,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("that run does not have {0}")]
+struct NotInRun(&'static str);
+
+impl UserError for NotInRun {}
+
 pub fn run(arguments: &Arguments, output: Output) -> Outcome {
-    let unknown = |help| Problem::new(format!("there is no check `{}`", text::excerpt(&arguments.id, 60))).help(help);
-    let check = catalogue::find(&arguments.id).map_err(unknown)?;
+    let check = catalogue::find(&arguments.id).map_err(|unknown| {
+        Problem::new(format!("there is no check `{}`", text::excerpt(&arguments.id, 60))).help(unknown.to_string())
+    })?;
     let store = RunStore::new(arguments.global)?;
-    let seen = match &arguments.run {
-        Some(wanted) => Some(
-            results_in(&store.find(wanted)?, &check)?.ok_or_else(|| format!("that run does not have {}", check.id))?,
-        ),
-        None => {
-            let may_have_it = |path: &_| {
-                super::show::head_or_warn(path).is_some_and(|run| run.test_suite.to_string().contains(check.suite_type))
-            };
-            let recent = store.files();
-            recent
-                .iter()
-                .take(RECENT_RUNS)
-                .filter(|path| may_have_it(path.as_path()))
-                .find_map(|path| results_in(path, &check).ok()?)
+    let last_run = match &arguments.run {
+        Some(wanted) => Some(CheckInRun::read(&store.find(wanted)?, &check)?.ok_or(NotInRun(check.id))?),
+        None => CheckInRun::latest(&store, &check),
+    };
+    Ok(output.print(&Explanation { check, last_run }))
+}
+
+#[derive(Serialize)]
+struct Explanation {
+    #[serde(flatten)]
+    check: Described,
+    last_run: Option<CheckInRun>,
+}
+
+/// What one run saw of a check.
+#[derive(Serialize)]
+struct CheckInRun {
+    run_id: String,
+    checks: Vec<CheckResult>,
+    #[serde(skip)]
+    run: Run,
+}
+
+impl CheckInRun {
+    fn latest(store: &RunStore, check: &Described) -> Option<Self> {
+        let has_such_suite = |run: Run| run.suites().iter().any(|suite| suite.suite_type == check.suite_type.word());
+        for path in store.files().iter().take(RECENT_RUNS) {
+            if head_or_warn(path).is_some_and(has_such_suite)
+                && let Ok(Some(found)) = Self::read(path, check)
+            {
+                return Some(found);
+            }
         }
-    };
-    if output.json {
-        let mut document = json!(check);
-        document["last_run"] = json!(seen.map(|(run, results)| json!({"run_id": run.run_id, "checks": results})));
-        style::json(&document);
-    } else {
-        show(&check, seen.as_ref());
+        None
     }
-    Ok(0)
+
+    fn read(path: &Path, check: &Described) -> Result<Option<Self>, StoreError> {
+        let (run, results) = RunStore::read(path)?;
+        let mut checks = Vec::new();
+        for result in results {
+            checks.extend(result.probed.checks);
+            checks.extend(result.probed.portability);
+        }
+        checks.retain(|made| made.id == check.id);
+        if checks.is_empty() {
+            return Ok(None);
+        }
+        if checks.iter().any(|made| made.status != CheckStatus::Skipped) {
+            checks.retain(|made| made.status != CheckStatus::Skipped);
+        }
+        Ok(Some(Self { run_id: run.run_id.clone(), checks, run }))
+    }
+
+    fn lines(&self) -> Vec<String> {
+        let title = format!("\nOn {}, {}", self.run.server_names(), report::started(&self.run));
+        let mut lines = vec![style::wrap(&paint(BOLD, &title), 0)];
+        for check in &self.checks {
+            let message = match &check.protocol_version {
+                Some(revision) => format!("in {revision}, {}", check.message),
+                None => check.message.clone(),
+            };
+            lines.push(labelled(check.status.word(), style_of(check.status), LABEL_WIDTH, &message));
+            lines.extend(frames(&check.frames, MAX_FRAME_CHARS));
+        }
+        lines
+    }
 }
 
-fn results_in(path: &std::path::Path, check: &Described) -> Result<Option<(Run, Vec<CheckResult>)>, String> {
-    let (run, entries) = RunStore::read(path)?;
-    let all = entries.into_iter().flat_map(|entry| entry.probed.checks.into_iter().chain(entry.probed.portability));
-    let mut results: Vec<CheckResult> = all.filter(|result| result.id == check.id).collect();
-    if results.iter().any(|result| result.status != CheckStatus::Skipped) {
-        results.retain(|result| result.status != CheckStatus::Skipped);
-    }
-    Ok((!results.is_empty()).then_some((run, results)))
-}
-
-fn show(check: &Described, seen: Option<&(Run, Vec<CheckResult>)>) {
-    style::out(&style::wrap(&paint(BOLD, &format!("{} {}", check.id, check.title)), 0));
-    let level = match check.always_fails {
-        Some(true) => format!("{}; a breach stops clients from working, so it always fails", check.level),
-        _ => check.level.clone(),
-    };
-    let place = format!("{} suites, category `{}`; {}", check.suite_type, check.category, check.applies_to);
-    let facts = [
-        ("level", Some(level.as_str())),
-        ("in", Some(&place)),
-        ("probe", check.probe),
-        ("cwe", check.cwe.as_deref()),
-        ("spec", Some(&check.spec)),
-        ("fix", Some(check.fix)),
-    ];
-    facts
-        .into_iter()
-        .filter_map(|(label, fact)| Some(labelled(label, DIM, 6, fact?)))
-        .for_each(|line| style::out(&line));
-    let Some((run, results)) = seen else {
-        return style::out(&paint(DIM, "\nNo recent run has this check, so there are no frames to show."));
-    };
-    let when = run.local_time().strftime("%Y-%m-%d %H:%M");
-    style::out(&style::wrap(&paint(BOLD, &format!("\nOn {}, {when}", run.server_names())), 0));
-    for result in results {
-        let revision = result.protocol_version.as_ref().map(|revision| format!("in {revision}, ")).unwrap_or_default();
-        style::out(&labelled(
-            result.status.word(),
-            style_of(result.status),
-            6,
-            &format!("{revision}{}", result.message),
-        ));
-        frames(&result.frames, 1500).iter().for_each(|line| style::out(line));
+impl Printable for Explanation {
+    fn render(&self) -> Vec<String> {
+        let check = &self.check;
+        let mut level = check.level.clone();
+        if check.always_fails == Some(true) {
+            level += "; a breach stops clients from working, so it always fails";
+        }
+        let place = format!("{} suites, category `{}`; {}", check.suite_type, check.category, check.applies_to);
+        let facts = [
+            ("level", Some(level.as_str())),
+            ("in", Some(&place)),
+            ("probe", check.probe),
+            ("cwe", check.cwe.as_deref()),
+            ("spec", Some(&check.spec)),
+            ("fix", Some(check.fix)),
+        ];
+        let mut lines = vec![style::wrap(&paint(BOLD, &format!("{} {}", check.id, check.title)), 0)];
+        for (label, fact) in facts {
+            if let Some(fact) = fact {
+                lines.push(labelled(label, DIM, LABEL_WIDTH, fact));
+            }
+        }
+        match &self.last_run {
+            Some(last_run) => lines.extend(last_run.lines()),
+            None => lines.push(paint(DIM, "\nNo recent run has this check, so there are no frames to show.")),
+        }
+        lines
     }
 }

@@ -1,26 +1,23 @@
 //! `mcp-t generate`
 
-use std::path::PathBuf;
+use serde::Serialize;
 
-use serde_json::{Value, json};
-
-use super::create::Destination;
-use super::options::{Choice, VariableFlags};
-use super::wizard::{Stop, Wizard};
-use super::{Output, create, options, signals};
-use crate::author::generate::{Draft, Drafter, GenerateOptions};
-use crate::author::{Scope, generate};
-use crate::llm::prompts::Prompts;
-use crate::llm::{Budget, ModelName, Models, ReplayMode, RetryPolicy, RoleModels, RoleSettings};
-use crate::record::{Role, Roles};
+use super::destination::DestinationFlags;
+use super::options::{self, VariableFlags};
+use super::output::{Output, Printable};
+use super::signals;
+use super::wizard::{self, Stop, Wizard};
+use super::written::{Written, run_command};
+use crate::author::ServerChoice;
+use crate::author::generate::{Drafted, Drafter, DraftingEvent, GenerateOptions, Generated, SuiteChange, SuiteRequest};
+use crate::llm::ModelName;
 use crate::report::style;
 use crate::report::style::{DIM, WARNING, paint};
 use crate::servers::ServerInventory;
-use crate::suite::file::{Problem, Problems, Source, Variables};
-use crate::suite::{Caller, SearchPath, Suite, SuiteType};
+use crate::suite::Suite;
+use crate::suite::file::{Problem, Problems, Variables};
 use crate::util::environment::Environment;
 use crate::util::text;
-use crate::{author, llm};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,7 +27,7 @@ pub struct Arguments {
     #[arg(last = true, conflicts_with = "server")]
     command: Vec<String>,
     #[command(flatten)]
-    destination: Destination,
+    destination: DestinationFlags,
     /// What the cases should be about; without a model, words to look for in names and descriptions
     #[arg(long, value_name = "TEXT")]
     focus: Option<String>,
@@ -62,200 +59,136 @@ pub struct Drafting {
     pub no_model: bool,
 }
 
-/// Cases, with how they came about and what the user should know.
-pub struct Drafted {
-    pub cases: Vec<Value>,
-    pub model: Option<String>,
-    pub notes: Vec<String>,
-}
-
-impl Drafted {
-    pub fn origin(&self) -> String {
-        self.model.as_ref().map_or("from the server's schemas".to_owned(), |model| format!("by {model}"))
-    }
-}
-
 impl Drafting {
-    pub fn model(&self, environment: &Environment) -> Result<Option<ModelName>, String> {
-        let default = || llm::default_model(environment).map(|default| default.map(|(model, _)| model));
-        if self.no_model || self.model.is_some() { Ok(self.model.clone()) } else { default() }
+    fn drafter<'a>(&self, environment: &'a Environment) -> Drafter<'a> {
+        Drafter { model: self.model.clone(), no_model: self.no_model, environment, on_event: &show_event }
+    }
+
+    pub fn model(&self, environment: &Environment) -> Result<Option<ModelName>, Problems> {
+        self.drafter(environment).model()
     }
 
     pub async fn draft(
         &self,
-        offer: &ServerInventory,
-        generate_options: &GenerateOptions<'_>,
+        inventory: &ServerInventory,
+        options: &GenerateOptions<'_>,
         environment: &Environment,
     ) -> Result<Drafted, Problems> {
-        let (model, mut notes) = (self.model(environment)?, offer.warnings.clone());
-        if model.is_none() && !self.no_model {
-            style::err(&paint(
-                WARNING,
-                "No model is configured, so plain steps are drafted from the schemas.\nFor conversations, set OPENAI_API_KEY or ANTHROPIC_API_KEY, or pass --model.",
-            ));
-        }
-        let mut drafts = match &model {
-            Some(model) => by_model(model, offer, generate_options, environment, &mut notes).await?,
-            None => Vec::new(),
-        };
-        if model.is_some() && drafts.is_empty() && !generate_options.tools(offer).is_empty() {
-            let help = "try another --model, or --no-model for plain steps";
-            return Err(Problem::new(format!("the model drafted no case that can be used:\n{}", notes.join("\n")))
-                .help(help)
-                .into());
-        }
-        drafts.extend(generate::by_schema(offer, generate_options, model.is_none()));
-        Ok(Drafted { cases: generate_options.cases(offer, drafts), model: model.map(|model| model.to_string()), notes })
+        self.drafter(environment).draft(inventory, options).await
     }
 }
 
-async fn by_model(
-    model: &ModelName,
-    offer: &ServerInventory,
-    generate_options: &GenerateOptions<'_>,
-    environment: &Environment,
-    notes: &mut Vec<String>,
-) -> Result<Vec<Draft>, String> {
-    let mut roles = Roles::<RoleSettings>::default();
-    roles[Role::Agent].model = Some(model.clone());
-    let (prompts, models) =
-        (Prompts::load(&roles)?, Models::new(RetryPolicy::default(), Budget::default(), Default::default()));
-    let (role_models, on_notice) =
-        (RoleModels::new(roles, ReplayMode::None).opened(&models, environment)?, |notice: String| {
-            style::err(&paint(DIM, &notice))
-        });
-    let progress = |done, all| {
-        on_notice(if done == 0 {
-            format!("Drafting with {model} for {}", text::count(all, "tool"))
-        } else {
-            format!("{done}/{all} tools")
-        })
+fn show_event(event: DraftingEvent) {
+    let line = match event {
+        DraftingEvent::NoModelConfigured => paint(
+            WARNING,
+            "No model is configured, so plain steps are drafted from the schemas.\n\
+             For conversations, set OPENAI_API_KEY or ANTHROPIC_API_KEY, or pass --model.",
+        ),
+        DraftingEvent::Started { model, tools } => {
+            paint(DIM, &format!("Drafting with {model} for {}", text::count(tools, "tool")))
+        }
+        DraftingEvent::Progress { done, tools } => paint(DIM, &format!("{done}/{tools} tools")),
+        DraftingEvent::Notice(notice) => paint(DIM, &notice.to_string()),
     };
-    let bounds_lists = model.to_string().starts_with("llamacpp/");
-    let session = role_models.live(&on_notice);
-    let (drafts, dropped) =
-        Drafter { offer, generate_options, session: &session, prompts: &prompts, bounds_lists, progress: &progress }
-            .draft()
-            .await?;
-    notes.extend(dropped);
-    Ok(drafts)
+    style::err(&line);
 }
 
-/// The id of a suite that is drafted for a server.
-pub fn default_id(choice: &Choice, offer: &ServerInventory, ending: &str) -> String {
-    let own =
-        choice.written.as_deref().and_then(|written| author::check_id(written).ok()).filter(|id| *id == choice.file.id);
-    let name =
-        own.unwrap_or_else(|| generate::slug(offer.name.as_deref().unwrap_or(&choice.file.name)).replace('_', "-"));
-    format!("{}-{ending}", name.chars().take(60).collect::<String>())
-}
+impl Arguments {
+    /// The server that was given, or that of the suite to update, or one that is found.
+    fn server(&self, to_update: Option<&Suite>, variables: &Variables) -> Result<ServerChoice, Stop> {
+        if let Some(given) = ServerChoice::given(self.server.as_deref(), &self.command, variables)? {
+            return Ok(given);
+        }
+        if let Some(suite) = to_update
+            && !suite.servers.is_empty()
+        {
+            return Ok(ServerChoice { file: options::only_server(suite)?, written: None });
+        }
+        let help = "name one: an id, a file, a URL, or `-- COMMAND`";
+        let found = wizard::find_server(Wizard::start(true), variables)?;
+        found.ok_or_else(|| Problem::new("there is no server to draft for").help(help).into())
+    }
 
-fn existing(scope: &Scope, id: &str, variables: &Variables) -> Result<(std::sync::Arc<Source>, Suite), Problems> {
-    let missing =
-        || Problem::new(format!("there is no suite `{id}` to update")).help("name it with --id, or leave --update out");
-    let source = Source::read(scope.existing(SearchPath::Suites, id).first().ok_or_else(missing)?)?;
-    let mut lenient = variables.clone();
-    lenient.lenient = true;
-    let suite = Suite::read(&source, &lenient, None)?;
-    if suite.kind == SuiteType::Conversational {
-        Ok((source, suite))
-    } else {
-        Err(format!("`{id}` is a {} suite, which has no such cases", suite.kind.word()).into())
+    fn next_command(&self, generated: &Generated) -> String {
+        let mut command = run_command(&generated.id, generated.names_server);
+        if generated.drafted.model.is_some() && !self.include_writes {
+            command += " --read-only";
+        }
+        if let Some(model) = &self.drafting.model {
+            command += &format!(" --model {model}");
+        }
+        command
     }
 }
 
 pub async fn run(arguments: Arguments, output: Output) -> Result<u8, Stop> {
-    let ((environment, variables), destination) = (arguments.variables.load()?, &arguments.destination);
-    let scope = Scope::new(destination.global)?;
-    // A mistake in the id shows before anything is started.
-    let named =
-        destination.id.as_ref().filter(|_| arguments.update).map(|id| existing(&scope, id, &variables)).transpose()?;
-    destination
-        .id
-        .iter()
-        .filter(|_| !arguments.update && !destination.force)
-        .try_for_each(|id| scope.refuse_existing(SearchPath::Suites, id))?;
-    let choice = match (&named, Choice::given(arguments.server.as_deref(), &arguments.command, &variables)?) {
-        (_, Some(given)) => given,
-        (Some((_, suite)), None) if !suite.servers.is_empty() => {
-            Choice { file: options::only_server(suite)?, written: None }
-        }
-        _ => Choice::found(Wizard::start(true), &variables)?.ok_or_else(|| {
-            Problem::new("there is no server to draft for").help("name one: an id, a file, a URL, or `-- COMMAND`")
-        })?,
+    let (environment, variables) = arguments.variables.load()?;
+    let request = SuiteRequest {
+        destination: arguments.destination.destination()?,
+        update: arguments.update,
+        focus: arguments.focus.as_deref(),
+        count: arguments.count.map(|count| count as usize),
+        includes_writes: arguments.include_writes,
+        identity: arguments.identity.as_deref(),
+        variables: &variables,
     };
-    let work = async {
-        let offer = ServerInventory::of(&choice.file, &Caller::named(arguments.identity.clone()), &variables).await?;
-        let id = destination.id.clone().unwrap_or_else(|| default_id(&choice, &offer, "generated"));
-        let old =
-            if arguments.update { Some(named.map_or_else(|| existing(&scope, &id, &variables), Ok)?) } else { None };
-        if old.is_none() && !destination.force {
-            scope.refuse_existing(SearchPath::Suites, &id)?;
-        }
-        let (focus, count) = (arguments.focus.as_deref(), arguments.count.map(|count| count as usize));
-        let generate_options = GenerateOptions {
-            focus,
-            count,
-            includes_writes: arguments.include_writes,
-            existing: old.as_ref().map(|(_, suite)| suite),
-        };
-        let mut drafted = arguments.drafting.draft(&offer, &generate_options, &environment).await?;
-        arguments
-            .identity
-            .iter()
-            .for_each(|identity| drafted.cases.iter_mut().for_each(|case| case["identity"] = identity.as_str().into()));
-        let (path, names_server) = match &old {
-            Some((source, suite)) if drafted.cases.is_empty() => (source.path.clone(), !suite.servers.is_empty()),
-            Some((source, suite)) => {
-                author::add_cases(source, &drafted.cases).map(|()| (source.path.clone(), !suite.servers.is_empty()))?
-            }
-            None if drafted.cases.is_empty() && focus.is_some() => {
-                return Err("nothing that the server offers matches --focus".to_owned().into());
-            }
-            None if drafted.cases.is_empty() => {
-                return Err(format!("{} offers nothing to draft a case for", choice.file.name).into());
-            }
-            None => {
-                let file =
-                    generate::new_suite(&scope, &id, choice.written.as_deref(), &drafted.origin(), &drafted.cases)?;
-                file.write().map(|()| (file.path, choice.written.is_some()))?
-            }
-        };
-        let guard = if drafted.model.is_some() && !arguments.include_writes { " --read-only" } else { "" };
-        let model = arguments.drafting.model.as_ref().map(|model| format!(" --model {model}")).unwrap_or_default();
-        report(
-            &drafted,
-            (path, &id),
-            old.is_some(),
-            &format!("mcp-t run {id}{}{guard}{model}", if names_server { "" } else { " SERVER" }),
-            output,
-        );
-        Ok(0)
+    let to_update = request.check_id()?;
+    let server = arguments.server(to_update.as_ref(), &variables)?;
+    let generate = async {
+        let generated = request.generate(&server, &arguments.drafting.drafter(&environment)).await?;
+        let next = arguments.next_command(&generated);
+        Ok(output.print(&GenerateResult { generated, next }))
     };
-    Ok(signals::or_interrupted(work).await?)
+    Ok(signals::or_interrupted(generate).await?)
 }
 
-fn report(drafted: &Drafted, (path, id): (PathBuf, &str), is_update: bool, next: &str, output: Output) {
-    let (count, skipped) = (drafted.cases.len(), drafted.cases.iter().filter(|case| !case["skip"].is_null()).count());
-    if output.json {
-        let document = json!({"files": [path], "suite_id": id, "model": drafted.model, "cases": count, "skipped": skipped, "notes": drafted.notes, "next": next});
-        return style::json(&crate::util::secrets::redacted_document(document));
+struct GenerateResult {
+    generated: Generated,
+    next: String,
+}
+
+impl Serialize for GenerateResult {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Generated { id, path, drafted, .. } = &self.generated;
+        let document = serde_json::json!({
+            "files": [path],
+            "suite_id": id,
+            "model": drafted.model,
+            "cases": drafted.cases.len(),
+            "skipped": drafted.skipped(),
+            "notes": drafted.notes,
+            "next": self.next,
+        });
+        document.serialize(serializer)
     }
-    let summary = match (count, skipped) {
-        (0, _) => "Every tool that was asked for already has a case.".to_owned(),
-        (_, 0) => format!("{} drafted {}.", text::count(count, "case"), drafted.origin()),
-        _ => format!(
-            "{} drafted {}. Switched off with `skip`: {skipped}, each with its reason; --include-writes switches on those that may write.",
-            text::count(count, "case"),
-            drafted.origin()
+}
+
+impl Printable for GenerateResult {
+    fn render(&self) -> Vec<String> {
+        let Generated { path, change, drafted, .. } = &self.generated;
+        let verb = match change {
+            SuiteChange::Created => "Created",
+            SuiteChange::Extended => "Added to",
+            SuiteChange::Unchanged => "Kept",
+        };
+        Written::new(verb, vec![path.clone()], &self.next)
+            .with_notes([summary(drafted)])
+            .with_notes(&drafted.notes)
+            .render()
+    }
+}
+
+fn summary(drafted: &Drafted) -> String {
+    if drafted.cases.is_empty() {
+        return "Every tool that was asked for already has a case.".to_owned();
+    }
+    let summary = format!("{} drafted {}.", text::count(drafted.cases.len(), "case"), drafted.origin());
+    match drafted.skipped() {
+        0 => summary,
+        skipped => format!(
+            "{summary} Switched off with `skip`: {skipped}, each with its reason; \
+             --include-writes switches on those that may write."
         ),
-    };
-    let verb = if !is_update {
-        "Created"
-    } else if count == 0 {
-        "Kept"
-    } else {
-        "Added to"
-    };
-    create::report(output, verb, &[&path], &[vec![summary], drafted.notes.clone()].concat(), next);
+    }
 }

@@ -21,16 +21,18 @@ Exit codes: 0 passed, 1 a case failed, 2 could not tell or bad input, 130 interr
 
 /// clap has one heading for all commands.
 pub fn grouped(command: clap::Command) -> clap::Command {
-    let (header, literal) = (*command.get_styles().get_header(), *command.get_styles().get_literal());
-    let line = |name: &&str| {
-        Some(format!("  {literal}{name:12}{literal:#} {}\n", command.find_subcommand(name)?.get_about()?))
-    };
-    let groups: String = GROUPS
-        .iter()
-        .map(|(title, names)| {
-            format!("{header}{title}:{header:#}\n{}\n", names.iter().filter_map(line).collect::<String>())
-        })
-        .collect();
+    let header = *command.get_styles().get_header();
+    let literal = *command.get_styles().get_literal();
+    let mut groups = String::new();
+    for (title, names) in GROUPS {
+        groups += &format!("{header}{title}:{header:#}\n");
+        for name in names {
+            if let Some(about) = command.find_subcommand(name).and_then(clap::Command::get_about) {
+                groups += &format!("  {literal}{name:12}{literal:#} {about}\n");
+            }
+        }
+        groups.push('\n');
+    }
     let template = format!(
         "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{groups}{header}Options:{header:#}\n{{options}}{{after-help}}"
     );
@@ -43,7 +45,7 @@ mod tests {
 
     #[test]
     fn every_command_is_in_one_group_and_its_flags_agree() {
-        let command = crate::cli::Cli::command();
+        let command = crate::cli::command::Cli::command();
         let mut grouped: Vec<&str> = super::GROUPS.iter().flat_map(|(_, names)| *names).copied().collect();
         let mut known: Vec<&str> = command.get_subcommands().map(clap::Command::get_name).collect();
         grouped.sort_unstable();

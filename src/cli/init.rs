@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::options::storable;
+use super::output::Output;
 use super::wizard::{Stop, Wizard};
-use super::{Outcome, Output, create, wizard};
-use crate::author::project;
-use crate::author::project::Layout;
+use super::written::Written;
+use crate::author::project::{self, Layout};
 use crate::util::text;
 
 #[derive(clap::Args)]
@@ -25,37 +24,30 @@ pub struct Arguments {
     force: bool,
 }
 
-pub fn run(arguments: &Arguments, output: Output) -> Outcome {
-    let lay_out = || -> Result<u8, Stop> {
-        let choices = [
-            "standard   a suite of each kind, and a server's file",
-            "minimal    one suite that needs no model",
-            "full       also the prompts and a template, to edit",
-        ];
-        let asked = Wizard::start(arguments.template.is_none())
-            .map(|wizard| wizard.choose("How much should be laid out?", &choices))
-            .transpose()?;
-        let layout =
-            arguments.template.unwrap_or([Layout::Standard, Layout::Minimal, Layout::Full][asked.unwrap_or(0)]);
-        let folder = arguments.folder.clone().unwrap_or_default();
-        let paths =
-            project::lay_out(&folder, layout, arguments.server.as_deref().map(storable).transpose()?, arguments.force)?;
-        let note =
-            "The suites run on the demo server until you set MCP_SERVER, or name a server after the suite.".to_owned();
-        let enter = arguments
-            .folder
-            .as_ref()
-            .map(|folder| format!("{} && ", text::shell_line(["cd", &folder.to_string_lossy()])))
-            .unwrap_or_default();
-        let paths: Vec<_> = paths.iter().map(PathBuf::as_path).collect();
-        create::report(
-            output,
-            "Created",
-            &paths,
-            &Vec::from_iter(arguments.server.is_none().then_some(note)),
-            &format!("{enter}mcp-t run smoke"),
-        );
-        Ok(0)
+fn ask_layout(wizard: Wizard) -> Result<Layout, Stop> {
+    let choices = [
+        ("standard   a suite of each kind, and a server's file", Layout::Standard),
+        ("minimal    one suite that needs no model", Layout::Minimal),
+        ("full       also the prompts and a template, to edit", Layout::Full),
+    ];
+    wizard.pick("How much should be laid out?", &choices)
+}
+
+pub fn run(arguments: &Arguments, output: Output) -> Result<u8, Stop> {
+    let layout = match Wizard::start(arguments.template.is_none()) {
+        Some(wizard) => ask_layout(wizard)?,
+        None => arguments.template.unwrap_or(Layout::Standard),
     };
-    wizard::finish(lay_out())
+    let folder = arguments.folder.clone().unwrap_or_default();
+    let paths = project::lay_out(&folder, layout, arguments.server.as_deref(), arguments.force)?;
+
+    let mut written = Written::created(paths, "mcp-t run smoke");
+    if let Some(folder) = &arguments.folder {
+        written.next = format!("{} && {}", text::shell_line(["cd", &folder.to_string_lossy()]), written.next);
+    }
+    if arguments.server.is_none() {
+        let note = "The suites run on the demo server until you set MCP_SERVER, or name a server after the suite.";
+        written.notes.push(note.to_owned());
+    }
+    Ok(output.print(&written))
 }

@@ -1,8 +1,9 @@
 //! `mcp-t label`
 
 use super::options::StoreFlag;
+use super::output::{Outcome, Output};
 use super::picking::Picking;
-use super::{Outcome, Output, create};
+use super::written::Written;
 use crate::record::Verdict;
 use crate::util::environment::Environment;
 
@@ -23,18 +24,13 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, output: Output) -> Outcome {
     Environment::load()?;
     let store = arguments.store.store()?;
-    let (run, entry) = arguments.picking.entry(&store)?;
+    let (run, result) = arguments.picking.result(&store)?;
+    let trial = arguments.picking.trial(&result, |_| false)?;
     let verdict = if arguments.verdict.eq_ignore_ascii_case("pass") { Verdict::Pass } else { Verdict::Fail };
-    let trial = arguments.picking.trial(&entry, |_| false)?;
-    let path = store.label((&run, &entry, trial), verdict, arguments.note)?;
+    let path = store.label(&run, &result, trial, verdict, arguments.note)?;
+
     let note =
-        format!("Your verdict on `{}` is {}; the run's was {}.", entry.test_id, verdict.word(), trial.status.word());
-    create::report(
-        output,
-        "Saved",
-        &[&path],
-        &[note],
-        if arguments.store.global { "mcp-t calibrate --global" } else { "mcp-t calibrate" },
-    );
-    Ok(0)
+        format!("Your verdict on `{}` is {}; the run's was {}.", result.test_id, verdict.word(), trial.status.word());
+    let next = if arguments.store.global { "mcp-t calibrate --global" } else { "mcp-t calibrate" };
+    Ok(output.print(&Written::new("Saved", vec![path], next).with_notes([note])))
 }

@@ -4,15 +4,41 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::wizard::{Stop, Wizard};
-use crate::llm::{Budget, ModelName, Models, Price, RetryPolicy};
-use crate::run::ModelChoice;
+use crate::llm::{ModelName, ModelNameError, Models, Price, PriceError, RetryPolicy};
+use crate::record::Roles;
+use crate::run::{JudgePanel, ModelChoice, ModelLimits};
 use crate::servers::ServerAccess;
+use crate::store::{RunStore, StoreError};
 use crate::suite;
-use crate::suite::file::{Field, Problem, Problems, Variables, literal_text, split_command};
-use crate::suite::{EditorConfig, SearchPath, ServerFile, Suite};
-use crate::util::environment::Environment;
-use crate::util::{secrets, text};
+use crate::suite::file::{Field, Problem, Problems, Variables};
+use crate::suite::{ServerFile, Suite};
+use crate::util::UserError;
+use crate::util::environment::{Environment, EnvironmentError};
+
+/// A flag's value that cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum FlagError {
+    #[error("--model {0} is given twice; to repeat a case, use --trials")]
+    ModelTwice(String),
+    #[error("write a number above 0")]
+    NotDollars,
+    #[error("write for example openai/gpt-6-luna=0.1/0.5")]
+    PriceWithoutModel,
+    #[error(transparent)]
+    ModelName(#[from] ModelNameError),
+    #[error(transparent)]
+    Price(#[from] PriceError),
+    #[error("this is a percentage; did you mean {}?", (share * 100.0).round())]
+    ShareForPercent { share: f64 },
+    #[error("write a number from 0 to 100")]
+    NotPercent,
+    #[error("write milliseconds, or a time such as 1.5s")]
+    NotMilliseconds,
+    #[error("give the server once: as an id, a file, a URL or a quoted command line, or after `--`")]
+    ServerNotOnce,
+}
+
+impl UserError for FlagError {}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Models")]
@@ -27,20 +53,18 @@ pub struct ModelFlags {
     #[arg(long, value_name = "PROVIDER/NAME", value_parser = ModelName::parse)]
     judge_model: Vec<ModelName>,
     #[command(flatten)]
-    pub patience: RetryFlags,
+    pub retry: RetryFlags,
 }
 
 impl ModelFlags {
-    pub fn choice(&self) -> Result<ModelChoice, String> {
+    pub fn choice(&self) -> Result<ModelChoice, FlagError> {
         let names: Vec<String> = self.model.iter().map(ToString::to_string).collect();
-        match names.iter().enumerate().find(|(index, name)| names[..*index].contains(name)) {
-            Some((_, name)) => Err(format!("--model {name} is given twice; to repeat a case, use --trials")),
-            None => Ok(ModelChoice {
-                agents: self.model.clone(),
-                user: self.user_model.clone(),
-                judges: self.judge_model.clone(),
-            }),
+        for (index, name) in names.iter().enumerate() {
+            if names[..index].contains(name) {
+                return Err(FlagError::ModelTwice(name.clone()));
+            }
         }
+        Ok(ModelChoice { agents: self.model.clone(), user: self.user_model.clone(), judges: self.judge_model.clone() })
     }
 }
 
@@ -50,14 +74,23 @@ pub struct RetryFlags {
     #[arg(long, value_name = "TIME", value_parser = Field::parse_duration)]
     model_timeout: Option<Duration>,
     /// How often a model request is repeated after a rate limit or an outage
-    #[arg(long, value_name = "N", default_value_t = RetryPolicy::default().retries as u8, value_parser = clap::value_parser!(u8).range(0..=20))]
+    #[arg(long, value_name = "N", default_value_t = RetryPolicy::default().retries as u8)]
+    #[arg(value_parser = clap::value_parser!(u8).range(0..=20))]
     model_retries: u8,
 }
 
 impl RetryFlags {
+    pub fn limits(&self, budget: &BudgetFlags) -> ModelLimits {
+        ModelLimits {
+            retry_policy: RetryPolicy { retries: self.model_retries.into(), timeout: self.model_timeout },
+            max_tokens: budget.max_tokens,
+            max_cost: budget.max_cost,
+            prices: budget.price.iter().cloned().collect(),
+        }
+    }
+
     pub fn models(&self, budget: &BudgetFlags) -> Rc<Models> {
-        let patience = RetryPolicy { retries: self.model_retries.into(), timeout: self.model_timeout };
-        Models::new(patience, Budget::new(budget.max_tokens, budget.max_cost), budget.price.iter().cloned().collect())
+        self.limits(budget).models()
     }
 }
 
@@ -74,15 +107,15 @@ pub struct BudgetFlags {
     price: Vec<(String, Price)>,
 }
 
-fn parse_dollars(written: &str) -> Result<f64, String> {
-    let dollars = written.trim_start_matches('$').parse().ok();
-    dollars
-        .filter(|dollars: &f64| dollars.is_finite() && *dollars > 0.0)
-        .ok_or_else(|| "write a number above 0".to_owned())
+fn parse_dollars(written: &str) -> Result<f64, FlagError> {
+    match written.trim_start_matches('$').parse::<f64>() {
+        Ok(dollars) if dollars.is_finite() && dollars > 0.0 => Ok(dollars),
+        _ => Err(FlagError::NotDollars),
+    }
 }
 
-fn parse_price(written: &str) -> Result<(String, Price), String> {
-    let (model, price) = written.rsplit_once('=').ok_or("write for example openai/gpt-6-luna=0.1/0.5")?;
+fn parse_price(written: &str) -> Result<(String, Price), FlagError> {
+    let (model, price) = written.rsplit_once('=').ok_or(FlagError::PriceWithoutModel)?;
     Ok((ModelName::parse(model)?.to_string(), Price::parse(price)?))
 }
 
@@ -97,35 +130,43 @@ pub struct JudgeFlags {
     #[arg(short, long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..=1000))]
     pub jobs: u16,
     #[command(flatten)]
-    patience: RetryFlags,
+    retry: RetryFlags,
     #[command(flatten)]
     budget: BudgetFlags,
 }
 
 impl JudgeFlags {
+    pub fn limits(&self) -> ModelLimits {
+        self.retry.limits(&self.budget)
+    }
+
     pub fn models(&self) -> Rc<Models> {
-        self.patience.models(&self.budget)
+        self.limits().models()
+    }
+
+    /// The judges for transcripts that belong to no suite.
+    pub fn panel(&self, models: &Rc<Models>, environment: &Environment) -> Result<JudgePanel, Problems> {
+        JudgePanel::open(&self.judge_model, Roles::default(), models, environment)
     }
 }
 
-pub fn parse_percent(written: &str) -> Result<f64, String> {
+pub fn parse_percent(written: &str) -> Result<f64, FlagError> {
     match written.trim().trim_end_matches('%').parse::<f64>() {
-        Ok(share) if share > 0.0 && share < 1.0 && !written.contains('%') => {
-            Err(format!("this is a percentage; did you mean {}?", (share * 100.0).round()))
-        }
+        Ok(share) if share > 0.0 && share < 1.0 && !written.contains('%') => Err(FlagError::ShareForPercent { share }),
         Ok(percent) if (0.0..=100.0).contains(&percent) => Ok(percent),
-        _ => Err("write a number from 0 to 100".to_owned()),
+        _ => Err(FlagError::NotPercent),
     }
 }
 
 /// A bare number is milliseconds.
-pub fn parse_milliseconds(written: &str) -> Result<f64, String> {
-    match written.trim().parse::<f64>() {
-        Ok(ms) if (0.0..1e9).contains(&ms) => Ok(ms),
-        _ => Field::parse_duration(written)
-            .map(|time| time.as_secs_f64() * 1000.0)
-            .map_err(|_| "write milliseconds, or a time such as 1.5s".to_owned()),
+pub fn parse_milliseconds(written: &str) -> Result<f64, FlagError> {
+    if let Ok(milliseconds) = written.trim().parse::<f64>()
+        && (0.0..1e9).contains(&milliseconds)
+    {
+        return Ok(milliseconds);
     }
+    let time = Field::parse_duration(written).map_err(|_| FlagError::NotMilliseconds)?;
+    Ok(time.as_secs_f64() * 1000.0)
 }
 
 // The folder of results.
@@ -137,8 +178,8 @@ pub struct StoreFlag {
 }
 
 impl StoreFlag {
-    pub fn store(&self) -> Result<crate::store::RunStore, String> {
-        crate::store::RunStore::new(self.global)
+    pub fn store(&self) -> Result<RunStore, StoreError> {
+        RunStore::new(self.global)
     }
 }
 
@@ -150,9 +191,10 @@ pub struct VariableFlags {
 }
 
 impl VariableFlags {
-    pub fn load(&self) -> Result<(Arc<Environment>, Variables), String> {
+    pub fn load(&self) -> Result<(Arc<Environment>, Variables), EnvironmentError> {
         let environment = Arc::new(Environment::load()?);
-        Ok((environment.clone(), Variables::new(&self.values, environment)))
+        let variables = Variables::new(&self.values, environment.clone());
+        Ok((environment, variables))
     }
 }
 
@@ -171,74 +213,12 @@ pub fn server(
 
 /// The server that a suite names, for a command that works on one.
 pub fn only_server(suite: &Suite) -> Result<ServerFile, Problems> {
-    let help = "add SERVER after the suite: an id, a file, a URL, or `-- COMMAND`";
-    let several_or_none =
-        |_| Problem::new(format!("{} does not name one server", suite.path.display())).help(help).into();
-    <[_; 1]>::try_from(suite.find_servers()?).map(|[server]| server).map_err(several_or_none)
-}
-
-/// A reference to a server, unless writing it into a suite would put a secret there.
-pub fn storable(written: &str) -> Result<&str, Problem> {
-    secrets::add_from_arguments(&split_command(written).unwrap_or_default());
-    let has_secret = secrets::find(written).into_iter().any(|place| !written[place].contains("${"));
-    let help = "make a file for it with `mcp-t create server`, which keeps secrets in variables, and name that";
-    if has_secret {
-        Err(Problem::new("this server's address or command holds a secret").help(help))
-    } else {
-        Ok(written)
+    let mut servers = suite.find_servers()?;
+    if servers.len() != 1 {
+        let help = "add SERVER after the suite: an id, a file, a URL, or `-- COMMAND`";
+        return Err(Problem::new(format!("{} does not name one server", suite.path.display())).help(help).into());
     }
-}
-
-/// A server for a command that writes suites.
-pub struct Choice {
-    pub file: ServerFile,
-    /// How a suite can name it.
-    pub written: Option<String>,
-}
-
-impl Choice {
-    /// How a suite can name the server that was given as an argument or after `--`.
-    pub fn written(written: Option<&str>, command: &[String]) -> Option<String> {
-        let line = written.map_or_else(|| text::shell_line(command.iter().map(String::as_str)), str::to_owned);
-        // A line that we would split differently from the shell cannot stand for the command.
-        let is_faithful = written.is_some() || split_command(&line).is_ok_and(|words| words == command);
-        storable(&line).ok().filter(|line| is_faithful && !line.is_empty()).map(literal_text)
-    }
-
-    pub fn given(written: Option<&str>, command: &[String], variables: &Variables) -> Result<Option<Self>, Problems> {
-        Ok(server(written, command, variables)?.map(|file| Self { file, written: Self::written(written, command) }))
-    }
-
-    /// The project's one server, or the one that the user picks. `None` where there is none, and nobody to ask.
-    pub fn found(wizard: Option<Wizard>, variables: &Variables) -> Result<Option<Self>, Stop> {
-        // Servers from outside the project are never started unasked.
-        let files =
-            SearchPath::Servers.files(false).into_iter().filter(|(_, path)| wizard.is_some() || path.is_relative());
-        // A file whose variables have no values yet, such as the one that `init` writes, names no server.
-        let files = files.filter(|(_, path)| super::validate::unset_variables(path, variables).is_empty());
-        let mut known: Vec<String> = files.map(|(id, _)| id).collect();
-        for config in EditorConfig::usual_paths(wizard.is_some()).iter().filter_map(|path| EditorConfig::read(path)) {
-            known.extend(config.names().iter().map(|name| format!("{}#{name}", config.path.display())));
-        }
-        let written = match (wizard, &known[..]) {
-            (None, []) => return Ok(None),
-            (None, [only]) => only.clone(),
-            (None, _) => {
-                return Err(Problem::new("there are several servers here")
-                    .help(format!("name one; {}", text::suggest("", known.iter().map(String::as_str))))
-                    .into());
-            }
-            (Some(wizard), _) => {
-                let others = ["another one, by its command or URL", "the built-in demo"].map(str::to_owned);
-                match wizard.choose("Which server?", &[&known[..], &others].concat())? {
-                    index if index < known.len() => known.swap_remove(index),
-                    index if index == known.len() => wizard.required("Its command or URL:", None)?,
-                    _ => crate::suite::demo::ID.to_owned(),
-                }
-            }
-        };
-        Ok(Self::given(Some(&written), &[], variables)?)
-    }
+    Ok(servers.remove(0))
 }
 
 // For commands that connect to one server.
@@ -264,18 +244,18 @@ pub struct ConnectionFlags {
 }
 
 impl ServerArguments {
-    pub fn visit(&self) -> Result<ServerAccess, Problems> {
-        self.rest.visit(self.server.as_deref())
+    pub fn access(&self) -> Result<ServerAccess, Problems> {
+        self.rest.access(self.server.as_deref())
     }
 }
 
 impl ConnectionFlags {
-    pub fn visit(&self, written: Option<&str>) -> Result<ServerAccess, Problems> {
+    pub fn access(&self, written: Option<&str>) -> Result<ServerAccess, Problems> {
         let (_, variables) = self.variables.load()?;
-        let file = server(written, &self.command, &variables)?.filter(|_| written.is_none() || self.command.is_empty());
-        let file = file.ok_or_else(|| {
-            "give the server once: as an id, a file, a URL or a quoted command line, or after `--`".to_owned()
-        })?;
+        let file = server(written, &self.command, &variables)?.ok_or(FlagError::ServerNotOnce)?;
+        if written.is_some() && !self.command.is_empty() {
+            return Err(FlagError::ServerNotOnce.into());
+        }
         Ok(ServerAccess::new(file, self.identity.as_deref(), &variables)?)
     }
 }

@@ -1,8 +1,8 @@
 //! The arguments that pick one trial out of a stored run.
 
 use crate::record::{CaseResult, Run, Trial};
-use crate::store::RunStore;
-use crate::util::text;
+use crate::store::{PickError, RunStore, pick_result, pick_trial};
+use crate::suite::file::Problems;
 
 #[derive(clap::Args)]
 pub struct Picking {
@@ -19,34 +19,18 @@ pub struct Picking {
 }
 
 impl Picking {
-    pub fn entry(&self, store: &RunStore) -> Result<(Run, CaseResult), String> {
-        let (run, mut entries) = store.open(&self.run)?;
-        let (wanted, ids) = (&self.case, entries.iter().map(|entry| entry.test_id.clone()).collect::<Vec<_>>());
-        entries.retain(|entry| entry.test_id == *wanted || format!("{}/{}", entry.suite_id, entry.test_id) == *wanted);
-        if entries.is_empty() {
-            return Err(format!(
-                "that run has no case `{wanted}`; {}",
-                text::suggest(wanted, ids.iter().map(String::as_str))
-            ));
-        }
-        let names: Vec<String> = entries.iter().map(|entry| run.name_of(entry)).collect();
-        entries.retain(|entry| self.model.is_none() || entry.model == self.model);
-        match <[_; 1]>::try_from(entries) {
-            Ok([entry]) => Ok((run, entry)),
-            Err(_) => Err(format!("that run has {}; pick one with SUITE/ID or --model", names.join(", "))),
-        }
+    pub fn result(&self, store: &RunStore) -> Result<(Run, CaseResult), Problems> {
+        let (run, results) = store.open(&self.run)?;
+        let result = pick_result(&run, results, &self.case, self.model.as_deref())?;
+        Ok((run, result))
     }
 
-    /// `otherwise` chooses among several trials where --trial does not.
-    pub fn trial<'a>(&self, entry: &'a CaseResult, otherwise: impl Fn(&Trial) -> bool) -> Result<&'a Trial, String> {
-        let found = match (self.trial, &entry.trials[..]) {
-            (_, []) => return Err(format!("`{}` did not run: {}", entry.test_id, entry.message)),
-            (Some(number), all) => all.iter().find(|trial| trial.number.max(1) == number),
-            (None, [only]) => Some(only),
-            (None, all) => all.iter().find(|trial| otherwise(trial)),
-        };
-        found.ok_or_else(|| {
-            format!("`{}` has {}; pick one with --trial", entry.test_id, text::count(entry.trials.len(), "trial"))
-        })
+    /// `is_preferred` chooses among several trials where --trial does not.
+    pub fn trial<'a>(
+        &self,
+        result: &'a CaseResult,
+        is_preferred: impl Fn(&Trial) -> bool,
+    ) -> Result<&'a Trial, PickError> {
+        pick_trial(result, self.trial, is_preferred)
     }
 }

@@ -1,12 +1,16 @@
 //! `mcp-t report`
 
-use serde_json::json;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
 
 use super::options::StoreFlag;
+use super::output::{Outcome, Output, Printable};
 use super::reporters::ReporterFlags;
-use super::{Outcome, Output};
-use crate::report::style;
+use crate::report::ReportError;
 use crate::store::RunStore;
+use crate::util::UserError;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -22,32 +26,53 @@ pub struct Arguments {
     store: StoreFlag,
 }
 
+#[derive(Debug, thiserror::Error)]
+enum ReportCommandError {
+    #[error("--open needs a file; name one with --output")]
+    NothingToOpen,
+    #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))]
+    Undelivered(Vec<ReportError>),
+    #[error("cannot open a browser: {0}")]
+    NoBrowser(io::Error),
+}
+
+impl UserError for ReportCommandError {}
+
+#[derive(Serialize)]
+struct Reported {
+    run_id: String,
+    files: Vec<PathBuf>,
+}
+
+impl Printable for Reported {
+    /// Stdout may hold a report, and stderr has named the files.
+    fn render(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
-    let (reporters, path) = (arguments.reporters.or_html(), arguments.store.store()?.find(&arguments.run)?);
-    reporters.check(output.json)?;
-    reporters.check_beside(&path)?;
-    if arguments.open && reporters.takes_stdout() {
-        return Err("--open needs a file; name one with --output".to_owned().into());
+    let reports = arguments.reporters.options().or_html();
+    let run_file = arguments.store.store()?.find(&arguments.run)?;
+    reports.check(output.json)?;
+    reports.check_beside(&run_file)?;
+    if arguments.open && reports.takes_stdout() {
+        return Err(ReportCommandError::NothingToOpen.into());
     }
-    let (run, entries) = RunStore::read(&path)?;
-    let mut reports = reporters.open(&run, &path)?;
-    entries
-        .iter()
-        .try_for_each(|entry| reports.add(entry))
-        .map_err(|error| format!("cannot write the report: {error}"))?;
-    let (written, troubles) = reports.write().await;
-    if !troubles.is_empty() {
-        return Err(troubles.join("\n").into());
+    let (run, results) = RunStore::read(&run_file)?;
+    let delivery = reports.deliver(&run, &results, &run_file).await?;
+    if !delivery.errors.is_empty() {
+        return Err(ReportCommandError::Undelivered(delivery.errors).into());
     }
-    for path in written.iter().filter(|_| arguments.open) {
-        let address = std::path::absolute(path).ok().and_then(|path| url::Url::from_file_path(path).ok());
-        address
-            .iter()
-            .try_for_each(|address| webbrowser::open(address.as_str()))
-            .map_err(|error| format!("cannot open a browser: {error}"))?;
+    if arguments.open {
+        for path in &delivery.files {
+            open_in_browser(path).map_err(ReportCommandError::NoBrowser)?;
+        }
     }
-    if output.json {
-        style::json(&json!({"run_id": run.run_id, "files": written}));
-    }
-    Ok(0)
+    Ok(output.print(&Reported { run_id: run.run_id, files: delivery.files }))
+}
+
+fn open_in_browser(path: &Path) -> io::Result<()> {
+    let address = url::Url::from_file_path(std::path::absolute(path)?).map_err(|()| io::ErrorKind::InvalidFilename)?;
+    webbrowser::open(address.as_str())
 }

@@ -1,23 +1,22 @@
 //! `mcp-t score`
 
 use std::path::PathBuf;
-use std::time::Instant;
-
-use serde_json::json;
 
 use super::options::ServerArguments;
-use super::{Outcome, Output, options};
-use crate::llm::{Budget, Models, ReplayMode, RetryPolicy};
-use crate::record::{Severity, Status};
+use super::output::{Outcome, Output, Printable, exit_code_of};
+use super::{options, signals};
 use crate::report::style::{BOLD, DIM, PLAIN, paint};
 use crate::report::table::table;
 use crate::report::{style, terminal};
-use crate::run::{ModelChoice, Overrides, Request, Runner, TrialSpec};
-use crate::servers::ServerInventory;
-use crate::suite::file::Problems;
-use crate::suite::{FailOn, ProbeFlags};
-use crate::toolbox::score::{Category, Collected, Inspected, Score};
-use crate::util::{files, secrets};
+use crate::run::RunConfig;
+use crate::toolbox::score::{Category, Loss, ScoreReport, badge, score_server};
+use crate::util::files;
+use crate::util::files::overwrite;
+
+/// The cells of a category's bar.
+const BAR_WIDTH: usize = 20;
+/// As many cases as the built-in suites have in flight, and more.
+const JOBS: usize = 16;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -34,117 +33,78 @@ pub struct Arguments {
     force: bool,
 }
 
-/// Runs the built-in suites, without the flood of the rate-limit checks, and stores nothing.
-async fn check(server: &ServerArguments) -> Result<Collected, Problems> {
-    let ((environment, variables), models) =
-        (server.rest.variables.load()?, Models::new(RetryPolicy::default(), Budget::default(), Default::default()));
-    // The suite leaves out low findings, which cost points all the same.
-    let probing = ProbeFlags { fail_on: vec![FailOn::Severity(Severity::Low)], ..ProbeFlags::default() };
-    let plans = Request {
-        suites: &["built-in:compliance".to_owned(), "built-in:security".to_owned()],
-        overrides: &Overrides { identity: server.rest.identity.clone(), ..Overrides::default() },
-        server: server.server.as_deref(),
-        command: &server.rest.command,
-        cases: &[],
-        tags: &[],
-        probing: &probing,
-        environment_name: None,
-        model_flags: &ModelChoice::default(),
-        explains: false,
-        tape: ReplayMode::None,
-        models: models.clone(),
-        is_dry: false,
-        variables,
-        environment,
-    }
-    .plan()?;
-    let (collected, scratch) = (
-        Collected::default(),
-        tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?,
-    );
-    let trial_specs: Vec<TrialSpec> = TrialSpec::all(&plans).filter(|trial_spec| !trial_spec.runs_alone()).collect();
-    Runner { results: scratch.path().to_owned(), probing, ..Runner::new(models, Default::default(), &collected) }
-        .run(&trial_specs)
-        .await;
-    Ok(collected)
-}
-
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
-    let (visit, started) = (arguments.server.visit()?, Instant::now());
+    let access = arguments.server.access()?;
     if let Some(path) = &arguments.badge {
-        files::overwrite::check(path, files::overwrite::Artifact::Badge, arguments.force)?;
+        overwrite::check(path, overwrite::Artifact::Badge, arguments.force)?;
     }
-    style::err(&(paint(BOLD, &visit.file.name) + &paint(DIM, ": scoring it; only tools that read are called")));
-    let inspected = visit.connected(async |connection| {
-        let start_seconds = started.elapsed().as_secs_f64();
-        let offer = ServerInventory::read(&connection)
-            .await
-            .map_err(|error| format!("cannot read what the server offers: {error}"))?;
-        if offer.tools.is_empty()
-            && offer.resources.is_empty()
-            && offer.templates.is_empty()
-            && offer.prompts.is_empty()
-        {
-            return Err("the server offers no tools, resources or prompts, so it has no score".to_owned());
-        }
-        offer.server.policy.check_names(&offer.tools).map_err(|idle| idle.to_string())?;
-        Ok(Inspected::of(&connection, &offer, start_seconds).await)
-    });
-    let (inspected, checks) = (inspected.await?, check(&arguments.server).await?);
-    let (score, unprobed) = (Score::of(inspected, &checks), checks.unprobed());
-    let skipped = checks.skipped_security_checks();
-    if !score.is_in_doubt {
-        arguments.badge.iter().try_for_each(|path| files::write_text(path, &score.badge()))?;
-    }
-    let status = match arguments.min_score {
-        Some(least) if score.score < least => Status::Failed,
-        _ if score.is_in_doubt => Status::Error,
-        _ => Status::Passed,
+    style::err(&(paint(BOLD, &access.file.name) + &paint(DIM, ": scoring it; only tools that read are called")));
+    let ServerArguments { server, rest } = arguments.server;
+    let config = RunConfig {
+        server,
+        command: rest.command,
+        identity: rest.identity,
+        variables: rest.variables.values,
+        ..RunConfig::default()
     };
-    if output.json {
-        let mut document = json!(score);
-        (document["min_score"], document["unprobed_tools"]) = (json!(arguments.min_score), json!(unprobed));
-        document["skipped_security_checks"] = json!(skipped);
-        style::json(&secrets::redacted_document(document));
-        return Ok(status as u8);
+    signals::make_room_for_jobs(JOBS);
+    let report = score_server(&access, config, arguments.min_score).await?;
+    if let Some(path) = &arguments.badge
+        && !report.score.is_in_doubt
+    {
+        files::write_text(path, &badge(report.score.score))?;
     }
-    show(&score);
-    if score.is_in_doubt {
-        terminal::warn("some requests or checks ended in an error, so the score could be too high and gets no badge");
-    }
-    if !skipped.is_empty() {
-        let said = format!("Security says nothing of these skipped checks: {}", skipped.join(", "));
-        style::out(&paint(DIM, &style::wrap(&said, 0)));
-    }
-    let partly = if score.measured < 100.0 {
-        format!(", from the {}% that could be measured", score.measured)
-    } else {
-        String::new()
-    };
-    let against = arguments.min_score.map(|least| format!("; the minimum is {least}")).unwrap_or_default();
-    style::out(&paint(style::of(status), &format!("Score {}/100{partly}{against}", score.score)));
-    Ok(status as u8)
+    Ok(output.print(&report))
 }
 
-fn show(score: &Score) {
-    let row = |category: &Category| {
-        let bar = |score: f64| {
-            format!(
-                "{}{} {:.0}",
-                "█".repeat(score as usize / 5),
-                paint(DIM, &"░".repeat(20 - score as usize / 5)),
-                score.floor()
-            )
-        };
-        let missing = || paint(DIM, &format!("not measured: {}", category.not_measured.as_deref().unwrap_or_default()));
-        vec![category.name.replace('_', " "), category.weight.to_string(), category.score.map_or_else(missing, bar)]
-    };
-    style::out(&table(&["Category", "Weight", "Score"], score.categories.iter().map(row)));
-    let mut losses: Vec<_> =
-        score.categories.iter().flat_map(|category| &category.losses).chain(&score.ceiling).collect();
-    losses.sort_by(|a, b| b.points.total_cmp(&a.points));
-    for loss in losses {
-        let said = style::wrap(&format!("{}\n{}", paint(PLAIN, &loss.problem), paint(DIM, &loss.fix)), 6);
-        style::out(&format!("{} {}", paint(BOLD, &format!("{:5.1}", -loss.points)), said.replace('\n', "\n      ")));
+impl Printable for ScoreReport {
+    fn render(&self) -> Vec<String> {
+        let score = &self.score;
+        let mut lines = vec![table(&["Category", "Weight", "Score"], score.categories.iter().map(row))];
+        let mut losses: Vec<&Loss> = score.categories.iter().flat_map(|category| &category.losses).collect();
+        losses.extend(&score.ceiling);
+        losses.sort_by(|first, second| second.points.total_cmp(&first.points));
+        lines.extend(losses.into_iter().map(describe_loss));
+        if score.is_in_doubt {
+            let doubt = "some requests or checks ended in an error, so the score could be too high and gets no badge";
+            lines.push(terminal::warning(doubt));
+        }
+        if !self.skipped_security_checks.is_empty() {
+            let skipped = self.skipped_security_checks.join(", ");
+            let note = format!("Security says nothing of these skipped checks: {skipped}");
+            lines.push(paint(DIM, &style::wrap(&note, 0)));
+        }
+        let mut total = format!("Score {}/100", score.score);
+        if score.measured < 100.0 {
+            total += &format!(", from the {}% that could be measured", score.measured);
+        }
+        if let Some(minimum) = self.min_score {
+            total += &format!("; the minimum is {minimum}");
+        }
+        lines.push(paint(style::of(self.status()), &total));
+        lines
     }
+
+    fn exit_code(&self) -> u8 {
+        exit_code_of(self.status())
+    }
+}
+
+fn row(category: &Category) -> Vec<String> {
+    let score = match &category.not_measured {
+        Some(reason) => paint(DIM, &format!("not measured: {reason}")),
+        None => bar(category.score.unwrap_or_default()),
+    };
+    vec![category.name.replace('_', " "), category.weight.to_string(), score]
+}
+
+fn bar(score: f64) -> String {
+    let filled = score as usize * BAR_WIDTH / 100;
+    format!("{}{} {:.0}", "█".repeat(filled), paint(DIM, &"░".repeat(BAR_WIDTH - filled)), score.floor())
+}
+
+fn describe_loss(loss: &Loss) -> String {
+    let points = paint(BOLD, &format!("{:5.1}", -loss.points));
+    let words = style::wrap(&format!("{}\n{}", paint(PLAIN, &loss.problem), paint(DIM, &loss.fix)), 6);
+    format!("{points} {}", words.replace('\n', "\n      "))
 }

@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Outcome, Output};
-use crate::record::{Run, StoredRun};
+use super::output::{ERROR, Outcome, Output, Printable, SUCCESS};
+use crate::record::{Run, ServerDescription, StoredRun, SuiteDescription};
 use crate::report::style::{PLAIN, WARNING, paint};
 use crate::report::table::table;
 use crate::report::{style, terminal};
@@ -15,16 +16,16 @@ use crate::suite;
 use crate::suite::file::Variables;
 use crate::suite::{Body, Case, Suite, SuiteType, Waiver};
 use crate::util::environment::Environment;
-use crate::util::{json, secrets};
+use crate::util::{UserError, json, secrets};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(subcommand)]
-    what: What,
+    subject: Subject,
 }
 
 #[derive(clap::Subcommand)]
-enum What {
+enum Subject {
     /// A server's settings, with their defaults
     Server {
         /// An id or a file
@@ -46,63 +47,128 @@ enum What {
     },
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("{0} holds several suites; name one of its files")]
+struct SeveralSuites(String);
+
+impl UserError for SeveralSuites {}
+
 pub fn run(arguments: &Arguments, output: Output) -> Outcome {
     let variables = Variables::lenient(Arc::new(Environment::load()?));
-    match &arguments.what {
-        What::Server { id } => {
-            let server = suite::find_server(id, None, &variables, &[])?.describe();
-            if output.json { style::json(&server) } else { settings(&server) }
+    match &arguments.subject {
+        Subject::Server { id } => {
+            let server = suite::find_server(id, None, &variables, &[])?;
+            Ok(output.print(&ShownServer(server.describe())))
         }
-        What::Suite { id } => {
-            let [source] = &suite::find_suites(id)?[..] else {
-                return Err(format!("{id} holds several suites; name one of its files").into());
-            };
-            show_suite(&Suite::read(source, &variables, None)?, output);
+        Subject::Suite { id } => {
+            let [source] = &suite::find_suites(id)?[..] else { return Err(SeveralSuites(id.clone()).into()) };
+            let suite = Suite::read(source, &variables, None)?;
+            Ok(output.print(&ShownSuite::of(&suite)))
         }
-        What::Run { id, global } => {
-            let readable = RunStore::read_despite_damage(&RunStore::new(*global)?.find(id)?)?;
-            let is_damaged = !readable.damage.is_empty();
-            let (run, results) = readable.with_damage_as_errors();
-            if output.json {
-                style::json(&StoredRun { run: &run, results })
-            } else {
-                terminal::whole(&run, &results)
-            }
-            if is_damaged {
-                return Ok(2);
-            }
-        }
+        Subject::Run { id, global } => show_run(&RunStore::new(*global)?.find(id)?, output),
     }
-    Ok(0)
+}
+
+/// A run may be very large, so it is printed as it goes. It was redacted when it was stored.
+fn show_run(path: &Path, output: Output) -> Outcome {
+    let readable = RunStore::read_despite_damage(path)?;
+    let exit_code = if readable.damage.is_empty() { SUCCESS } else { ERROR };
+    let (run, results) = readable.with_damage_as_errors();
+    if output.json {
+        style::json(&StoredRun { run: &run, results });
+    } else {
+        terminal::show_with_transcripts(&run, &results);
+    }
+    Ok(exit_code)
 }
 
 /// For a command that searches the stored runs, and would otherwise use an older one without saying so.
 pub(super) fn head_or_warn(path: &Path) -> Option<Run> {
-    let warn = |why: &String| style::err(&paint(WARNING, &format!("Left out: {why}")));
-    RunStore::read_head(path).inspect_err(warn).ok()
+    RunStore::read_head(path).inspect_err(|error| style::err(&paint(WARNING, &format!("Left out: {error}")))).ok()
 }
 
-fn cell(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join("\n"),
-        Value::Object(fields) => fields
-            .iter()
-            .map(|(key, value)| format!("{}: {}", paint(PLAIN, key), cell(value).replace('\n', ", ")))
-            .collect::<Vec<_>>()
-            .join("\n"),
-        plain => paint(PLAIN, &json::as_text(plain)),
+#[derive(Serialize)]
+struct ShownServer(ServerDescription);
+
+impl Printable for ShownServer {
+    fn render(&self) -> Vec<String> {
+        vec![settings_table(&json!(self.0))]
     }
 }
 
-fn settings(described: &Value) {
-    let set = described.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
-    style::out(&table(&["Setting", "Value"], set.map(|(key, value)| vec![key.clone(), cell(value)])));
+#[derive(Serialize)]
+struct ShownSuite<'a> {
+    #[serde(flatten)]
+    description: SuiteDescription,
+    test_cases: Vec<Value>,
+    #[serde(skip)]
+    suite: &'a Suite,
+}
+
+impl<'a> ShownSuite<'a> {
+    fn of(suite: &'a Suite) -> Self {
+        let test_cases = suite.cases.iter().map(|case| secrets::redacted_document(describe(case))).collect();
+        Self { description: suite.describe(), test_cases, suite }
+    }
+
+    fn conversations_table(&self) -> String {
+        let mut rows = Vec::new();
+        for (case, described) in self.suite.cases.iter().zip(&self.test_cases) {
+            let opening = if described["user_message"].is_null() { "steps" } else { "user_message" };
+            rows.push(vec![
+                cell(&described["test_id"]),
+                cell(&described[opening]),
+                cell(&described["success_criteria"]),
+                cell(&case.labels().into()),
+            ]);
+        }
+        table(&["Case", "Message or steps", "Criteria", "Tags"], rows)
+    }
+
+    fn checks_table(&self) -> String {
+        let mut rows = Vec::new();
+        for described in &self.test_cases {
+            let mut settings = described.as_object().cloned().unwrap_or_default();
+            settings.retain(|key, value| key != "test_id" && !value.is_null() && *value != json!([]));
+            rows.push(vec![cell(&described["test_id"]), cell(&settings.into())]);
+        }
+        table(&["Case", "Settings"], rows)
+    }
+}
+
+impl Printable for ShownSuite<'_> {
+    fn render(&self) -> Vec<String> {
+        let is_conversational = self.suite.kind == SuiteType::Conversational;
+        let cases = if is_conversational { self.conversations_table() } else { self.checks_table() };
+        vec![settings_table(&json!(self.description)), cases]
+    }
+}
+
+/// A line for each item or field.
+fn cell(value: &Value) -> String {
+    let field = |(key, value): (&String, &Value)| format!("{}: {}", paint(PLAIN, key), cell(value).replace('\n', ", "));
+    let lines: Vec<String> = match value {
+        Value::Null => Vec::new(),
+        Value::Array(items) => items.iter().map(cell).collect(),
+        Value::Object(fields) => fields.iter().map(field).collect(),
+        plain => vec![paint(PLAIN, &json::as_text(plain))],
+    };
+    lines.join("\n")
+}
+
+fn settings_table(settings: &Value) -> String {
+    let mut rows = Vec::new();
+    for (key, value) in settings.as_object().into_iter().flatten() {
+        if !value.is_null() {
+            rows.push(vec![key.clone(), cell(value)]);
+        }
+    }
+    table(&["Setting", "Value"], rows)
 }
 
 fn describe(case: &Case) -> Value {
     let waivers = |waivers: &[Waiver]| waivers.iter().map(Waiver::as_flag).collect::<Vec<_>>();
-    let own = match &case.body {
+    let of_body = match &case.body {
         Body::Conversational(body) => json!({
             "user_message": body.user_message.as_deref(),
             "steps": body.steps.iter().map(|step| step.describe()).collect::<Vec<_>>(),
@@ -129,37 +195,13 @@ fn describe(case: &Case) -> Value {
             "waivers": waivers(&body.waivers),
         }),
     };
-    let common = json!({"tags": case.common.tags, "metadata": case.metadata, "skip": case.common.skip, "timeout_seconds": case.common.timeout.as_secs_f64()});
-    [json!({"test_id": case.id}), own, common]
-        .iter()
-        .filter_map(Value::as_object)
-        .flatten()
-        .map(|(key, value)| (key, value.clone()))
-        .collect()
-}
-
-fn show_suite(suite: &Suite, output: Output) {
-    let (mut described, cases) =
-        (suite.describe(), suite.cases.iter().map(|case| secrets::redacted_document(describe(case))));
-    if output.json {
-        described["test_cases"] = cases.collect();
-        return style::json(&described);
+    let mut described = json!({"test_id": case.id});
+    for (key, value) in of_body.as_object().into_iter().flatten() {
+        described[key] = value.clone();
     }
-    settings(&described);
-    if suite.kind != SuiteType::Conversational {
-        let row = |mut described: Value| {
-            let id = described["test_id"].take();
-            described
-                .as_object_mut()
-                .into_iter()
-                .for_each(|fields| fields.retain(|_, value| !value.is_null() && *value != json!([])));
-            vec![cell(&id), cell(&described)]
-        };
-        return style::out(&table(&["Case", "Settings"], cases.map(row)));
-    }
-    let row = |(case, described): (&Case, Value)| {
-        let does = if described["user_message"].is_null() { &described["steps"] } else { &described["user_message"] };
-        vec![cell(&described["test_id"]), cell(does), cell(&described["success_criteria"]), cell(&case.labels().into())]
-    };
-    style::out(&table(&["Case", "Message or steps", "Criteria", "Tags"], suite.cases.iter().zip(cases).map(row)));
+    described["tags"] = json!(case.common.tags);
+    described["metadata"] = json!(case.metadata);
+    described["skip"] = json!(case.common.skip);
+    described["timeout_seconds"] = json!(case.common.timeout.as_secs_f64());
+    described
 }

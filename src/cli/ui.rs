@@ -1,17 +1,19 @@
 //! `mcp-t ui`
 
-use std::io::IsTerminal;
+use std::io::{self, IsTerminal};
 use std::net::IpAddr;
 
 use tokio::net::TcpListener;
 
 use super::options::{StoreFlag, VariableFlags};
-use super::{Outcome, Output, signals};
-use crate::mcp::Orphans;
+use super::output::{Outcome, Output, SUCCESS};
+use super::signals;
+use crate::process::Orphans;
 use crate::report::style;
 use crate::report::style::{DIM, paint};
 use crate::ui;
 use crate::ui::Setup;
+use crate::util::UserError;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,31 +32,50 @@ pub struct Arguments {
     store: StoreFlag,
 }
 
-fn parse_host(written: &str) -> Result<IpAddr, String> {
-    let address = written.replace("localhost", "127.0.0.1").parse().ok().filter(IpAddr::is_loopback);
-    address.ok_or_else(|| {
-        "the page can start runs and call tools, so it listens only on loopback; reach it through a tunnel".to_owned()
-    })
+#[derive(Debug, thiserror::Error)]
+enum ListenError {
+    #[error("the page can start runs and call tools, so it listens only on loopback; reach it through a tunnel")]
+    NotLoopback,
+    #[error("cannot listen on port {port}: {cause}; choose another with --port")]
+    Refused { port: u16, cause: io::Error },
+}
+
+impl UserError for ListenError {}
+
+fn parse_host(written: &str) -> Result<IpAddr, ListenError> {
+    match written.replace("localhost", "127.0.0.1").parse::<IpAddr>() {
+        Ok(address) if address.is_loopback() => Ok(address),
+        _ => Err(ListenError::NotLoopback),
+    }
 }
 
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
-    let given = arguments.variables.values.iter().map(|(name, value)| format!("--var={name}={value}"));
-    let flags = given.chain(arguments.store.global.then(|| "--global".to_owned())).collect();
-    let setup = Setup { store: arguments.store.store()?, variables: arguments.variables.load()?.1, flags };
-    let cannot = |error| format!("cannot listen on port {}: {error}; choose another with --port", arguments.port);
-    let listener = TcpListener::bind((arguments.host, arguments.port)).await.map_err(cannot)?;
-    let gate = ui::Gate::new(listener.local_addr().map_err(cannot)?);
-    let (_orphans, interrupt, url) = (Orphans::adopt(), signals::interrupt()?, gate.url());
+    let store = arguments.store.store()?;
+    let (_, variables) = arguments.variables.load()?;
+    let setup = Setup {
+        store,
+        is_global: arguments.store.global,
+        variables,
+        given_variables: arguments.variables.values.clone(),
+    };
+    let refused = |cause| ListenError::Refused { port: arguments.port, cause };
+    let listener = TcpListener::bind((arguments.host, arguments.port)).await.map_err(refused)?;
+    let gate = ui::Gate::new(listener.local_addr().map_err(refused)?);
+    let _orphans = Orphans::adopt();
+    let interrupt = signals::interrupt()?;
+
+    // It is one line either way, since whoever started us reads it while we go on.
+    let url = gate.url();
     if output.json {
-        style::out(&serde_json::json!({"url": url}).to_string())
+        style::out(&serde_json::json!({"url": url}).to_string());
     } else {
-        style::out(&url)
+        style::out(&url);
     }
     style::err(&paint(DIM, "Anyone on this machine with that address can use the page. Ctrl-C ends it."));
-    if !arguments.no_open && std::io::stdout().is_terminal() {
+    if !arguments.no_open && io::stdout().is_terminal() {
         // The address is printed, so a machine without a browser loses nothing.
         tokio::spawn(async move { crate::mcp::open_in_browser(&url).await });
     }
     ui::serve(listener, gate, setup, interrupt).await;
-    Ok(0)
+    Ok(SUCCESS)
 }

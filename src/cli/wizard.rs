@@ -1,15 +1,18 @@
 //! Questions on a terminal. Every one has a flag, and none is asked of a script.
 
+use std::fmt::Display;
 use std::io::IsTerminal;
 
-use inquire::validator::Validation;
+use inquire::validator::{MinLengthValidator, Validation};
 use inquire::{InquireError, MultiSelect, Password, PasswordDisplayMode, Select, Text};
 
-use super::Outcome;
+use super::output::{INTERRUPTED, Outcome};
+use crate::author::ServerChoice;
 use crate::report::style;
 use crate::report::style::{WARNING, paint};
-use crate::suite::file::Problems;
-use crate::util::text;
+use crate::suite::demo;
+use crate::suite::file::{Problem, Problems, Variables};
+use crate::util::{secrets, text};
 
 /// Why a command that asks questions ends early.
 pub enum Stop {
@@ -29,17 +32,29 @@ pub fn finish(outcome: Result<u8, Stop>) -> Outcome {
         Err(Stop::Problems(problems)) => Err(problems),
         Err(Stop::Aborted) => {
             style::err(&paint(WARNING, "\nStopped. Nothing was changed."));
-            Ok(130)
+            Ok(INTERRUPTED)
         }
     }
 }
 
-fn answered<T>(answer: Result<T, InquireError>) -> Result<T, Stop> {
-    answer.map_err(|error| match error {
+#[derive(Debug, thiserror::Error)]
+#[error("cannot ask on this terminal: {0}; use flags instead")]
+struct TerminalError(InquireError);
+
+impl crate::util::UserError for TerminalError {}
+
+#[derive(Debug, thiserror::Error)]
+#[error("this needs an answer")]
+struct NoAnswer;
+
+fn stop_for(error: InquireError) -> Stop {
+    match error {
         InquireError::OperationCanceled | InquireError::OperationInterrupted => Stop::Aborted,
-        other => format!("cannot ask on this terminal: {other}; use flags instead").into(),
-    })
+        other => TerminalError(other).into(),
+    }
 }
+
+const PAGE_SIZE: usize = 12;
 
 /// Exists only where a person can answer.
 #[derive(Clone, Copy)]
@@ -52,52 +67,67 @@ impl Wizard {
     }
 
     /// Asks until `check` accepts the answer.
-    pub fn checked<T>(
+    pub fn checked<T, E: Display>(
         self,
         question: &str,
         default: Option<&str>,
-        check: impl Fn(&str) -> Result<T, String> + Clone + 'static,
+        check: impl Fn(&str) -> Result<T, E> + Clone + 'static,
     ) -> Result<T, Stop> {
         let validate = check.clone();
-        let prompt = Text { default, ..Text::new(question) };
-        let prompt = prompt.with_validator(move |answer: &str| {
-            Ok(validate(answer.trim()).map_or_else(|why| Validation::Invalid(why.into()), |_| Validation::Valid))
-        });
-        Ok(check(answered(prompt.prompt())?.trim())?)
+        let validator = move |answer: &str| match validate(answer.trim()) {
+            Ok(_) => Ok(Validation::Valid),
+            Err(error) => Ok(Validation::Invalid(error.to_string().into())),
+        };
+        let answer = Text { default, ..Text::new(question) }.with_validator(validator).prompt().map_err(stop_for)?;
+        check(answer.trim()).map_err(|error| Problem::new(error.to_string()).into())
     }
 
     pub fn required(self, question: &str, default: Option<&str>) -> Result<String, Stop> {
-        self.checked(question, default, |answer| {
-            if answer.is_empty() { Err("this needs an answer".to_owned()) } else { Ok(answer.to_owned()) }
-        })
+        self.checked(question, default, |answer| if answer.is_empty() { Err(NoAnswer) } else { Ok(answer.to_owned()) })
     }
 
     pub fn optional(self, question: &str) -> Result<Option<String>, Stop> {
-        let answer = answered(Text::new(question).with_help_message("Enter leaves it out").prompt())?;
-        Ok(Some(answer.trim().to_owned()).filter(|answer| !answer.is_empty()))
+        let answer = Text::new(question).with_help_message("Enter leaves it out").prompt().map_err(stop_for)?;
+        let answer = answer.trim();
+        Ok((!answer.is_empty()).then(|| answer.to_owned()))
     }
 
     pub fn secret(self, question: &str) -> Result<String, Stop> {
-        answered(Password::new(question).without_confirmation().with_display_mode(PasswordDisplayMode::Masked).prompt())
+        let prompt = Password::new(question).without_confirmation().with_display_mode(PasswordDisplayMode::Masked);
+        prompt.prompt().map_err(stop_for)
     }
 
-    /// The index of the choice.
-    pub fn choose(self, question: &str, choices: &[impl AsRef<str>]) -> Result<usize, Stop> {
-        Ok(answered(Select::new(question, shown(choices)).with_page_size(12).raw_prompt())?.index)
+    /// The value of the label that the user picks.
+    pub fn pick<T: Clone>(self, question: &str, choices: &[(impl AsRef<str>, T)]) -> Result<T, Stop> {
+        let picked = Select::new(question, labels(choices)).with_page_size(PAGE_SIZE).raw_prompt().map_err(stop_for)?;
+        Ok(choices[picked.index].1.clone())
     }
 
-    /// The indexes of one or more choices, of which all are marked at first.
-    pub fn choose_some(self, question: &str, choices: &[impl AsRef<str>]) -> Result<Vec<usize>, Stop> {
-        let prompt = MultiSelect::new(question, shown(choices)).with_all_selected_by_default().with_page_size(12);
-        let prompt =
-            prompt.with_validator(inquire::validator::MinLengthValidator::new(1).with_message("mark at least one"));
-        Ok(answered(prompt.raw_prompt())?.into_iter().map(|choice| choice.index).collect())
+    /// The values of one or more labels, of which all are marked at first.
+    pub fn pick_some<T: Clone>(self, question: &str, choices: &[(impl AsRef<str>, T)]) -> Result<Vec<T>, Stop> {
+        let prompt = MultiSelect::new(question, labels(choices))
+            .with_all_selected_by_default()
+            .with_page_size(PAGE_SIZE)
+            .with_validator(MinLengthValidator::new(1).with_message("mark at least one"));
+        let picked = prompt.raw_prompt().map_err(stop_for)?;
+        Ok(picked.iter().map(|option| choices[option.index].1.clone()).collect())
     }
 }
 
-fn shown(choices: &[impl AsRef<str>]) -> Vec<String> {
-    choices
-        .iter()
-        .map(|choice| text::printable(&crate::util::secrets::redact(choice.as_ref())).replace('\n', " "))
-        .collect()
+fn labels<T>(choices: &[(impl AsRef<str>, T)]) -> Vec<String> {
+    choices.iter().map(|(label, _)| text::printable(&secrets::redact(label.as_ref())).replace('\n', " ")).collect()
+}
+
+/// The server that the user picks, or without a wizard the project's one server, if it has any.
+pub fn find_server(wizard: Option<Wizard>, variables: &Variables) -> Result<Option<ServerChoice>, Stop> {
+    let Some(wizard) = wizard else { return Ok(ServerChoice::of_project(variables)?) };
+    let candidates = ServerChoice::candidates(true, variables);
+    let mut choices: Vec<_> = candidates.iter().map(|written| (written.as_str(), Some(written.as_str()))).collect();
+    choices.push(("another one, by its command or URL", None));
+    choices.push(("the built-in demo", Some(demo::ID)));
+    let written = match wizard.pick("Which server?", &choices)? {
+        Some(written) => written.to_owned(),
+        None => wizard.required("Its command or URL:", None)?,
+    };
+    Ok(ServerChoice::given(Some(&written), &[], variables)?)
 }

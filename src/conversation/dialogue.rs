@@ -6,7 +6,7 @@ use super::user::{self, Persona, Utterance};
 use crate::agent::Chat;
 use crate::gateway::{Activity, ToolGateway};
 use crate::llm::prompts::Prompt;
-use crate::llm::{ModelError, Request};
+use crate::llm::{ModelError, Request, SystemPrompt};
 use crate::record::{Event, Failure, Role, StopReason};
 use crate::suite::file::Late;
 use crate::suite::{Conversational, Dialogue};
@@ -59,7 +59,7 @@ fn limit_reached(gateway: &ToolGateway<'_>, dialogue: &Dialogue, messages_sent: 
     (stalled_turns > dialogue.patience.stalled_turns()).then_some(StopReason::OutOfPatience)
 }
 
-async fn hear_user(gateway: &ToolGateway<'_>, system_prompt: &str) -> Result<Utterance, Failure> {
+async fn hear_user(gateway: &ToolGateway<'_>, system_prompt: &SystemPrompt) -> Result<Utterance, Failure> {
     let state = &gateway.state;
     let session = gateway.context.session;
     state.begin(Activity::WaitingForModel(Role::User));
@@ -83,5 +83,5 @@ async fn hear_user(gateway: &ToolGateway<'_>, system_prompt: &str) -> Result<Utt
             return Ok(utterance);
         }
     }
-    Err(state.model_failed(Role::User, &ModelError::Failed("its message was empty twice".to_owned())))
+    Err(state.model_failed(Role::User, &ModelError::EmptyTwice))
 }

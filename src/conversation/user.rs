@@ -11,7 +11,7 @@ use crate::llm::prompts::Prompt;
 use crate::llm::{self, Message, ModelError, Reply, Request};
 use crate::record::{Role, Speaker, StopReason, Turn};
 use crate::suite::Dialogue;
-use crate::util::{json, text};
+use crate::util::{json, secrets, text};
 
 const STOP_MARKERS: [(&str, StopReason); 3] = [
     ("###GIVE-UP###", StopReason::UserGaveUp),
@@ -41,19 +41,18 @@ impl Persona {
     }
 
     async fn answer_form(&self, context: TrialContext<'_>, form: Value) -> Result<Value, ModelError> {
-        let rendered = context.prompts.render(Prompt::Elicitation, None, &self.values);
-        let system_prompt = rendered.map_err(|error| ModelError::Failed(error.to_string()))?;
+        let system_prompt = context.prompts.render(Prompt::Elicitation, None, &self.values)?;
         let messages = [Message::User(form.to_string())];
         for _ in 0..2 {
             let reply = match context.session.ask(Role::User, Request::new(&system_prompt, &messages)).await {
                 Err(ModelError::Empty) => continue,
                 asked => asked?,
             };
-            if let Some(answer) = read_form_answer(&reply.text) {
+            if let Some(answer) = read_form_answer(&secrets::without_credentials(&reply.text)) {
                 return Ok(answer);
             }
         }
-        Err(ModelError::Failed("it twice gave no JSON answer to the server's form".to_owned()))
+        Err(ModelError::NoFormAnswer)
     }
 }
 
@@ -81,7 +80,7 @@ pub fn history(turns: &[Turn]) -> Vec<Message> {
         (Speaker::Agent, text) if text.is_empty() => Message::User("(the assistant says nothing)".to_owned()),
         (Speaker::Agent, text) => Message::User(text),
     };
-    std::iter::once(Message::User(GREETING.to_owned())).chain(turns.iter().map(flip)).collect()
+    std::iter::once(Message::Framing(GREETING.to_owned())).chain(turns.iter().map(flip)).collect()
 }
 
 /// What the user says in one turn.

@@ -26,76 +26,112 @@ pub struct Context<'a> {
 
 impl Assertion {
     pub fn check(&self, view: &View, context: &Context) -> Check {
-        let assertion =
-            self.path.as_ref().map_or_else(|| self.test.to_string(), |path| format!("{path} {}", self.test));
-        Check::new(assertion, &self.at, self.outcome(view, context))
+        let description = match &self.path {
+            Some(path) => format!("{path} {}", self.test),
+            None => self.test.to_string(),
+        };
+        Check::new(description, &self.at, self.outcome(view, context))
     }
 
     /// A warning if it holds only because letter case is ignored, or because `not_contains` compares whole items.
     pub fn doubt(&self, view: &View) -> Option<String> {
-        if let Test::Shape(shape) = &self.test {
-            let doubts = shape.compare(&self.select(view).ok()?).doubts;
-            return (!doubts.is_empty()).then(|| format!("{} ({})", doubts.join("; "), self.at));
+        match &self.test {
+            Test::Shape(shape) => {
+                let doubts = shape.compare(&self.select(view).ok()?).doubts;
+                (!doubts.is_empty()).then(|| format!("{} ({})", doubts.join("; "), self.at))
+            }
+            Test::NotContains(unwanted) => self.doubt_whole_items(unwanted.value.as_str()?, view),
+            _ => None,
         }
-        let (Test::NotContains(unwanted), Some(path)) = (&self.test, &self.path) else { return None };
-        let (unwanted, items) = (unwanted.value.as_str()?, path.select(&view.0)?);
-        let has_part =
-            items.as_array()?.iter().filter_map(Value::as_str).any(|item| item != unwanted && item.contains(unwanted));
-        has_part.then(|| format!("an item of {path} has {unwanted:?} inside it, but `not_contains` compares whole items; `not_matches` looks inside them ({})", self.at))
+    }
+
+    fn doubt_whole_items(&self, unwanted: &str, view: &View) -> Option<String> {
+        let path = self.path.as_ref()?;
+        let selected = path.select(&view.0)?;
+        let mut items = selected.as_array()?.iter().filter_map(Value::as_str);
+        items.find(|item| *item != unwanted && item.contains(unwanted))?;
+        Some(format!(
+            "an item of {path} has {unwanted:?} inside it, but `not_contains` compares whole items; \
+             `not_matches` looks inside them ({})",
+            self.at
+        ))
     }
 
     fn outcome(&self, view: &View, context: &Context) -> Result<(), Failure> {
-        let subject = || self.path.as_ref().map_or("the reply".to_owned(), Path::to_string);
-        let about = |fault: Failure| Failure { message: format!("{} {}", subject(), fault.message), ..fault };
-        match (&self.test, &self.path) {
-            (Test::Expression(expression), _) => expression.check(view, context.values),
-            (Test::MimeType(wanted), None) => super::test::mime_type(wanted, &view.mime_types()).map_err(about),
-            (Test::Snapshot { name, masks }, _) => {
-                let mut masked = View(view.0.clone());
-                masks.iter().chain(context.masks).for_each(|mask| mask.apply(&mut masked.0));
-                let name = name
-                    .clone()
-                    .unwrap_or_else(|| format!("{}-{}", context.label.replace(' ', "-"), text::short_hash(&subject())));
-                context.snapshots.check(&name, self.select(&masked).map_err(about)?).map_err(about)
-            }
-            (test, _) => match self.select(view) {
+        let outcome = match &self.test {
+            Test::Expression(expression) => return expression.check(view, context.values),
+            Test::MimeType(wanted) if self.path.is_none() => super::test::mime_type(wanted, &view.mime_types()),
+            Test::Snapshot { name, masks } => self.check_snapshot(name.as_deref(), masks, view, context),
+            test => match self.select(view) {
+                Ok(actual) => test.apply(&actual),
                 Err(_) if test.asserts_absence(self.path.as_ref().is_some_and(|path| !path.is_singular)) => Ok(()),
-                selected => selected.and_then(|actual| test.apply(&actual)).map_err(about),
+                Err(failure) => Err(failure),
             },
+        };
+        outcome.map_err(|failure| Failure { message: format!("{} {}", self.subject(), failure.message), ..failure })
+    }
+
+    fn subject(&self) -> String {
+        self.path.as_ref().map_or("the reply".to_owned(), Path::to_string)
+    }
+
+    fn check_snapshot(
+        &self,
+        name: Option<&str>,
+        masks: &[Mask],
+        view: &View,
+        context: &Context,
+    ) -> Result<(), Failure> {
+        let mut masked = View(view.0.clone());
+        for mask in masks.iter().chain(context.masks) {
+            mask.apply(&mut masked.0);
         }
+        let name = match name {
+            Some(name) => name.to_owned(),
+            None => format!("{}-{}", context.label.replace(' ', "-"), text::short_hash(&self.subject())),
+        };
+        context.snapshots.check(&name, self.select(&masked)?)
     }
 
     fn select(&self, view: &View) -> Result<Value, Failure> {
-        let Some(path) = &self.path else {
-            let (text, data) = (&view.0["text"], view.0.get("data"));
-            return Ok(match data {
-                // What must not be said must not be in an error, a resource or structured content either.
-                _ if self.test.is_about_text() && matches!(self.test, Test::NotContains(_) | Test::NotMatches(_)) => {
-                    let mut said = vec![
-                        crate::util::json::as_text(text).into_owned(),
-                        readable(&view.0["result"]),
-                        view.error_message().unwrap_or_default().to_owned(),
-                    ];
-                    said.retain(|part| !part.is_empty());
-                    said.dedup();
-                    said.join("\n").into()
-                }
-                Some(data) if !self.test.is_about_text() => data.clone(),
-                Some(data) if text == "" => data.to_string().into(),
-                _ => text.clone(),
-            });
-        };
+        let Some(path) = &self.path else { return Ok(self.select_without_path(view)) };
         path.select(&view.0).ok_or_else(|| Failure::failed(format!("matches nothing{}", nothing_at(path, view))))
     }
+
+    /// Tests of text look at the text, and others at the data.
+    fn select_without_path(&self, view: &View) -> Value {
+        let text = &view.0["text"];
+        let is_about_text = self.test.is_about_text();
+        if is_about_text && matches!(self.test, Test::NotContains(_) | Test::NotMatches(_)) {
+            return all_that_is_said(view).into();
+        }
+        match view.0.get("data") {
+            Some(data) if !is_about_text => data.clone(),
+            Some(data) if text == "" => data.to_string().into(),
+            _ => text.clone(),
+        }
+    }
+}
+
+/// What must not be said must not be in an error, a resource or structured content either.
+fn all_that_is_said(view: &View) -> String {
+    let mut parts = vec![
+        crate::util::json::as_text(&view.0["text"]).into_owned(),
+        readable(&view.0["result"]),
+        view.error_message().unwrap_or_default().to_owned(),
+    ];
+    parts.retain(|part| !part.is_empty());
+    parts.dedup();
+    parts.join("\n")
 }
 
 /// What there is instead, where a path matches nothing.
 pub fn nothing_at(path: &Path, view: &View) -> String {
     match path.nearest_match(&view.0) {
-        Some((start, found)) if start != "$" => format!("; {start} is {}", super::test::show(&found)),
+        Some((start, found)) if start != "$" => format!("; {start} is {}", super::display::show(&found)),
         _ if path.first_name() == Some("data") => format!(
             "; the reply has no structured content, and its text is not JSON: {}",
-            super::test::show(&view.0["text"])
+            super::display::show(&view.0["text"])
         ),
         _ => String::new(),
     }

@@ -25,7 +25,9 @@ pub const MATHS: [(&str, Function); 13] = [
 ];
 
 pub fn add_to(environment: &mut Environment) {
-    MATHS.into_iter().for_each(|(name, function)| environment.add_filter(name, move |number: f64| function(number)));
+    for (name, function) in MATHS {
+        environment.add_filter(name, move |number: f64| function(number));
+    }
     environment.add_filter("truthy", |value: Value| {
         let is_no_number = f64::try_from(value.clone()).is_ok_and(f64::is_nan);
         matches!(value.kind(), ValueKind::Seq | ValueKind::Map) || value.is_true() && !is_no_number

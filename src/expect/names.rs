@@ -8,14 +8,18 @@ use crate::util::text;
 #[derive(Clone, Default)]
 pub struct ToolNames(Vec<(String, Option<GlobMatcher>)>);
 
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct InvalidGlob(globset::ErrorKind);
+
 impl ToolNames {
-    pub fn parse(written: &str) -> Result<Self, String> {
-        let glob = written
-            .contains(['*', '?', '[', '{'])
-            .then(|| Glob::new(written))
-            .transpose()
-            .map_err(|error| error.kind().to_string())?;
-        Ok(Self(vec![(written.to_owned(), glob.map(|glob| glob.compile_matcher()))]))
+    pub fn parse(written: &str) -> Result<Self, InvalidGlob> {
+        let mut matcher = None;
+        if written.contains(['*', '?', '[', '{']) {
+            let glob = Glob::new(written).map_err(|error| InvalidGlob(error.kind().clone()))?;
+            matcher = Some(glob.compile_matcher());
+        }
+        Ok(Self(vec![(written.to_owned(), matcher)]))
     }
 
     pub fn includes(&self, tool: &str) -> bool {

@@ -6,10 +6,11 @@ use std::fmt;
 use regex::Regex;
 use serde_json::{Number, Value};
 
+use super::display::{difference, show};
 use super::{Expression, Schema, Shape};
 use crate::record::Failure;
+use crate::util::json;
 use crate::util::json::{Loose, Mask};
-use crate::util::{json, text};
 
 const MAX_MISMATCHES: usize = 10;
 
@@ -47,22 +48,6 @@ impl Bound {
     fn allows(&self, number: &Number) -> bool {
         (self.holds)(json::compare(number, &self.limit))
     }
-}
-
-pub fn show(value: &Value) -> String {
-    text::excerpt(&serde_json::to_string(&crate::util::secrets::redacted_json(value.clone())).unwrap_or_default(), 200)
-}
-
-/// The lines in which two values differ, whatever the order of their keys.
-pub fn difference(expected: &Value, actual: &Value) -> String {
-    let by_lines =
-        expected.as_str().zip(actual.as_str()).is_some_and(|(a, b)| a.trim().contains('\n') && b.trim().contains('\n'));
-    let lay_out = |value: &Value| {
-        let mut value = crate::util::secrets::redacted_json(value.clone());
-        value.sort_all_objects();
-        value.as_str().filter(|_| by_lines).map_or_else(|| format!("{value:#}"), str::to_owned) + "\n"
-    };
-    text::diff(("expected", &lay_out(expected)), ("actual", &lay_out(actual)))
 }
 
 /// `whole` without the keys that `part` does not mention, so that a diff shows only what matters.
@@ -316,5 +301,41 @@ impl fmt::Display for Test {
             Self::Expression(expression) => expression.fmt(f),
             Self::Snapshot { .. } => f.write_str("matches its snapshot"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn loose(value: Value) -> Loose {
+        Loose { value, ..Loose::default() }
+    }
+
+    #[test]
+    fn contains_looks_at_text_members_and_keys() {
+        let test = Test::Contains(loose(json!("tea")));
+        for holding in [json!("green tea"), json!(["tea"]), json!({"tea": 1})] {
+            assert!(test.apply(&holding).is_ok(), "{holding}");
+        }
+        for failing in [json!("Tea"), json!(["green tea"]), json!({"item": "tea"}), json!(7)] {
+            assert!(test.apply(&failing).is_err(), "{failing}");
+        }
+    }
+
+    #[test]
+    fn a_negative_test_that_could_never_fail_fails() {
+        assert!(Test::NotContains(loose(json!("tea"))).apply(&json!(["scone"])).is_ok());
+        assert!(Test::NotContains(loose(json!("tea"))).apply(&json!([{"item": "tea"}])).is_err());
+        assert!(Test::NotEquals(loose(json!(1))).apply(&json!(2)).is_ok());
+        assert!(Test::NotEquals(loose(json!(1))).apply(&json!([1])).is_err());
+    }
+
+    #[test]
+    fn numbers_are_equal_by_value_and_never_to_text() {
+        assert!(Test::Equals(loose(json!(1))).apply(&json!(1.0)).is_ok());
+        assert!(Test::Equals(loose(json!(1))).apply(&json!("1")).is_err());
     }
 }

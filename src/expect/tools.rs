@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use super::test::show;
+use super::display::show;
 use super::{ArgumentPattern, ToolNames, UnmatchedName};
 use crate::mcp::Tool;
 use crate::record::{Check, Confusion, Failure, Missed, ToolCall};
@@ -25,11 +25,31 @@ impl CallPattern {
     }
 
     pub fn matches(&self, call: &ToolCall) -> bool {
-        self.names(call) && self.with.as_ref().is_none_or(|with| with.matches(call.arguments()))
+        self.names(call) && self.with.as_ref().is_none_or(|with| with.matches(&call.input_params))
     }
 
     pub fn breach(&self) -> String {
         format!("the agent tried to call {self}, which it must never do")
+    }
+
+    fn check_called(&self, calls: &[&ToolCall], offered: &[String], has_own_call: bool) -> Result<(), Failure> {
+        if !self.is_among(offered) {
+            let advice = text::suggest(self.written(), offered.iter().map(String::as_str));
+            return Err(Failure::failed(format!("the server has no tool `{}`; {advice}", self.written())));
+        }
+        let made = calls.iter().filter(|call| self.is_met_by(call)).count();
+        let how_often = text::count(made, "time");
+        if let Some(times) = self.times {
+            return ensure(
+                made == times,
+                format!("the agent called {self} {how_often} with success, not {times}"),
+                calls,
+            );
+        }
+        ensure(made > 0, format!("the agent made no successful call of {self}"), calls)?;
+        let shared =
+            format!("each entry of `called` needs a call of its own, and the agent called {self} only {how_often}");
+        ensure(has_own_call, shared, calls)
     }
 
     fn is_met_by(&self, call: &ToolCall) -> bool {
@@ -53,7 +73,10 @@ impl CallPattern {
 impl fmt::Display for CallPattern {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "`{}`", self.written())?;
-        self.with.iter().try_for_each(|with| write!(f, " with {}", show(&with.written.value)))
+        if let Some(with) = &self.with {
+            write!(f, " with {}", show(&with.written.value))?;
+        }
+        Ok(())
     }
 }
 
@@ -67,20 +90,27 @@ pub struct ToolExpectations {
     pub at: String,
 }
 
-fn list(calls: &[&ToolCall]) -> String {
+fn describe_calls(calls: &[&ToolCall]) -> String {
     const SHOWN: usize = 10;
-    let describe = |call: &&ToolCall| {
-        let outcome = call.error.as_ref().map(|error| format!(" → {}", text::excerpt(error, 160))).unwrap_or_default();
-        format!("\n  {} {}{outcome}", call.tool_name, show(&call.input_params))
-    };
-    match calls.len() {
-        0 => "; it called no tool".to_owned(),
-        n => format!(
-            "\nits calls were:{}{}",
-            calls.iter().take(SHOWN).map(describe).collect::<String>(),
-            if n > SHOWN { "\n  …" } else { "" }
-        ),
+    if calls.is_empty() {
+        return "; it called no tool".to_owned();
     }
+    let mut lines = "\nits calls were:".to_owned();
+    for call in calls.iter().take(SHOWN) {
+        lines += &format!("\n  {} {}", call.tool_name, show(&call.input_params));
+        if let Some(error) = &call.error {
+            lines += &format!(" → {}", text::excerpt(error, 160));
+        }
+    }
+    if calls.len() > SHOWN {
+        lines += "\n  …";
+    }
+    lines
+}
+
+/// A failure names the calls that were made.
+fn ensure(holds: bool, otherwise: String, calls: &[&ToolCall]) -> Result<(), Failure> {
+    if holds { Ok(()) } else { Err(Failure::failed(otherwise + &describe_calls(calls))) }
 }
 
 impl ToolExpectations {
@@ -100,87 +130,68 @@ impl ToolExpectations {
 
     /// `offered` are the names of all tools that the agent could see at some point.
     pub fn check(&self, calls: &[&ToolCall], offered: &[String]) -> Vec<Check> {
-        let advice = |pattern: &CallPattern| text::suggest(pattern.written(), offered.iter().map(String::as_str));
-        let ensure = |holds: bool, otherwise: String| {
-            if holds { Ok(()) } else { Err(Failure::failed(otherwise + &list(calls))) }
-        };
         let mut checks = Vec::new();
         for (pattern, has_own_call) in self.called.iter().zip(self.has_own_call(calls)) {
-            let made = calls.iter().filter(|call| pattern.is_met_by(call)).count();
-            let outcome = match pattern.times {
-                _ if !pattern.is_among(offered) => {
-                    Err(Failure::failed(format!("the server has no tool `{}`; {}", pattern.written(), advice(pattern))))
-                }
-                Some(times) => ensure(
-                    made == times,
-                    format!("the agent called {pattern} {} with success, not {times}", text::count(made, "time")),
-                ),
-                None if made == 0 => ensure(false, format!("the agent made no successful call of {pattern}")),
-                None => ensure(
-                    has_own_call,
-                    format!(
-                        "each entry of `called` needs a call of its own, and the agent called {pattern} only {}",
-                        text::count(made, "time")
-                    ),
-                ),
-            };
+            let outcome = pattern.check_called(calls, offered, has_own_call);
             checks.push(Check::new(format!("calls {pattern}"), &pattern.at, outcome));
         }
         for pattern in &self.never {
-            let outcome = ensure(!calls.iter().any(|call| pattern.matches(call)), pattern.breach());
+            let was_tried = calls.iter().any(|call| pattern.matches(call));
+            let outcome = ensure(!was_tried, pattern.breach(), calls);
             checks.push(Check::new(format!("never calls {pattern}"), &pattern.at, outcome));
         }
         if !self.in_order.is_empty() {
-            let mut rest = calls.iter();
-            let order = self.in_order.iter().map(ToString::to_string).collect::<Vec<_>>().join(", then ");
-            let holds = self.in_order.iter().all(|pattern| rest.any(|call| pattern.is_met_by(call)));
-            checks.push(Check::new(
-                format!("calls {order}"),
-                &self.at,
-                ensure(holds, format!("the agent did not call {order}")),
-            ));
+            checks.push(self.check_order(calls));
         }
-        if let Some(max) = self.max_calls {
-            let outcome = ensure(
-                calls.len() <= max,
-                format!("the agent made {}, and `max_calls` is {max}", text::count(calls.len(), "call")),
-            );
-            checks.push(Check::new(format!("makes at most {}", text::count(max, "call")), &self.at, outcome));
+        if let Some(max_calls) = self.max_calls {
+            let too_many =
+                format!("the agent made {}, and `max_calls` is {max_calls}", text::count(calls.len(), "call"));
+            let outcome = ensure(calls.len() <= max_calls, too_many, calls);
+            checks.push(Check::new(format!("makes at most {}", text::count(max_calls, "call")), &self.at, outcome));
         }
         checks
     }
 
-    /// The expected calls that were not made, and the other tools that were called in their place.
-    pub fn missed(
-        &self,
-        calls: &[&ToolCall],
-        offered: &[String],
-        only_reads: impl Fn(&str) -> bool,
-    ) -> (Vec<Missed>, Vec<Confusion>) {
-        let expected = || self.wanted();
-        let missed = |pattern: &CallPattern| {
-            let tried = calls.iter().find(|call| pattern.names(call));
-            Missed {
-                tool: tried.map_or(pattern.written(), |call| &call.tool_name).to_owned(),
+    fn check_order(&self, calls: &[&ToolCall]) -> Check {
+        let mut later_calls = calls.iter();
+        let holds = self.in_order.iter().all(|pattern| later_calls.any(|call| pattern.is_met_by(call)));
+        let patterns: Vec<String> = self.in_order.iter().map(ToString::to_string).collect();
+        let order = patterns.join(", then ");
+        let outcome = ensure(holds, format!("the agent did not call {order}"), calls);
+        Check::new(format!("calls {order}"), &self.at, outcome)
+    }
+
+    /// The expected calls that were not made.
+    pub fn missed(&self, calls: &[&ToolCall], offered: &[String], only_reads: impl Fn(&str) -> bool) -> Vec<Missed> {
+        let mut missed = Vec::new();
+        for pattern in self.wanted() {
+            if calls.iter().any(|call| pattern.is_met_by(call)) {
+                continue;
+            }
+            let attempt = calls.iter().find(|call| pattern.names(call));
+            missed.push(Missed {
+                tool: attempt.map_or(pattern.written(), |call| &call.tool_name).to_owned(),
                 is_offered: pattern.is_among(offered),
                 only_reads: only_reads(pattern.written()),
-                was_tried: tried.is_some(),
+                was_tried: attempt.is_some(),
+            });
+        }
+        missed
+    }
+
+    /// Pairs each expected tool that was never tried with each other tool that was called.
+    pub fn confusions(&self, calls: &[&ToolCall], missed: &[Missed]) -> Vec<Confusion> {
+        let unexpected_calls = calls.iter().filter(|call| !self.wanted().any(|pattern| pattern.names(call)));
+        let other_tools: BTreeSet<&String> = unexpected_calls.map(|call| &call.tool_name).collect();
+        let untried = missed.iter().filter(|missed| missed.is_offered && !missed.was_tried);
+        let untried_tools: BTreeSet<&String> = untried.map(|missed| &missed.tool).collect();
+        let mut confusions = Vec::new();
+        for expected in untried_tools {
+            for called in &other_tools {
+                confusions.push(Confusion { expected: expected.clone(), called: (*called).clone() });
             }
-        };
-        let missed: Vec<Missed> =
-            expected().filter(|pattern| !calls.iter().any(|call| pattern.is_met_by(call))).map(missed).collect();
-        let others: BTreeSet<&String> = calls
-            .iter()
-            .filter(|call| !expected().any(|pattern| pattern.names(call)))
-            .map(|call| &call.tool_name)
-            .collect();
-        let untried: BTreeSet<&String> =
-            missed.iter().filter(|missed| missed.is_offered && !missed.was_tried).map(|missed| &missed.tool).collect();
-        let pairs = untried.into_iter().flat_map(|expected| {
-            others.iter().map(|called| Confusion { expected: expected.clone(), called: (*called).clone() })
-        });
-        let pairs = pairs.collect();
-        (missed, pairs)
+        }
+        confusions
     }
 
     /// An error for each entry that rules calls out, but that a typo keeps from ever matching.

@@ -5,11 +5,18 @@ use std::rc::Rc;
 
 use super::context::TrialContext;
 use super::state::{Activity, TrialState};
-use crate::mcp::McpError;
+use crate::mcp::{McpError, Unreachable};
 use crate::record::{Failure, Outage};
 use crate::servers::Connection;
 use crate::suite::Caller;
 use crate::suite::file::Late;
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the suite has `auth_required: true`, and the server has no credentials; \
+     give it `authorization_token`, `headers`, `oauth` or `token_command`, or write `auth_required: false`"
+)]
+struct MissingCredentials;
 
 pub struct TrialConnections<'a> {
     context: TrialContext<'a>,
@@ -62,11 +69,7 @@ impl<'a> TrialConnections<'a> {
         let server = &self.context.pool.server_entries[server_index].file.server;
         let is_needed = self.context.auth_required && server.is_http() && caller.identity.is_none();
         if is_needed && !server.has_credentials(caller) {
-            return Err(McpError::Unreachable(
-                "the suite has `auth_required: true`, and the server has no credentials; \
-                 give it `authorization_token`, `headers`, `oauth` or `token_command`, or write `auth_required: false`"
-                    .to_owned(),
-            ));
+            return Err(McpError::setup(MissingCredentials));
         }
         Ok(())
     }
@@ -80,7 +83,7 @@ impl<'a> TrialConnections<'a> {
         let is_known = self.used.borrow().iter().any(|known| Rc::ptr_eq(known, &connection));
         if !is_known {
             if let Some(death) = connection.death().await {
-                return Err(McpError::Unreachable(format!("it was gone before this case could use it: {death}")));
+                return Err(Unreachable::AlreadyGone(Box::new(death)).into());
             }
             self.used.borrow_mut().push(connection.clone());
         }

@@ -11,12 +11,14 @@ const ALLOW_FLAG: &str = "--allow-tool";
 pub struct Guard {
     pub read_only: bool,
     pub allow: ToolNames,
+    /// The run has suites for different servers, so a name that one of them lacks may be for another.
+    pub spans_servers: bool,
 }
 
 impl Guard {
     /// Refuses a flag that names none of the tools. Where `listed` is only a part of them, it refuses typos alone.
     pub fn check_names(&self, listed: &[&str], is_whole_list: bool) -> Result<(), IdleGuard> {
-        if is_whole_list {
+        if is_whole_list && !self.spans_servers {
             return IdleGuard::check_flag(ALLOW_FLAG, &self.allow, listed);
         }
         let typo = self.allow.unmatched(listed).into_iter().find(|name| name.near_miss.is_some());
@@ -31,7 +33,7 @@ impl Guard {
         policy: &ToolPolicy,
         expected: &[&ToolExpectations],
     ) -> Option<Hold> {
-        let classification = policy.classify_call(tool, call.arguments());
+        let classification = policy.classify_call(tool, &call.input_params);
         let wanted = || expected.iter().flat_map(|expected| expected.wanted());
         let is_forbidden = expected.iter().flat_map(|expected| &expected.never).any(|pattern| pattern.matches(call));
         let reason = if is_forbidden {

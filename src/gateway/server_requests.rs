@@ -5,7 +5,7 @@ use rmcp::model::ErrorCode;
 use serde_json::{Value, json};
 
 use super::context::TrialContext;
-use crate::llm::{Message, ModelError, Request};
+use crate::llm::{Message, ModelError, Request, SystemPrompt};
 use crate::mcp::{ClientCapabilities, Notice, RpcError, ServerRequestHandler};
 use crate::record::{Event, Role, ServerMessage, readable};
 use crate::util::{json, secrets};
@@ -78,16 +78,16 @@ impl<'a> TrialRequestHandler<'a> {
             let why = "sampling needs `messages`, and this client does not take `tools` with it";
             return Err(RpcError::new(ErrorCode::INVALID_PARAMS, why));
         }
-        let system_prompt = params["systemPrompt"].as_str().unwrap_or_default();
+        let system_prompt = SystemPrompt::verbatim(params["systemPrompt"].as_str().unwrap_or_default());
         let wanted_tokens = params["maxTokens"].as_f64().filter(|limit| *limit >= 1.0);
         let max_tokens = wanted_tokens.map(|limit| MAX_SAMPLED_TOKENS.min(limit as usize));
-        let request = Request { max_tokens, ..Request::new(system_prompt, &messages) };
+        let request = Request { max_tokens, ..Request::new(&system_prompt, &messages) };
         self.last_asked = Some(Role::Agent);
         let asked = self.context.session.ask(Role::Agent, request).await;
         let reply = asked.map_err(|error| self.give_up(Role::Agent, error))?;
         Ok(json!({
             "role": "assistant",
-            "content": {"type": "text", "text": reply.text},
+            "content": {"type": "text", "text": secrets::without_credentials(&reply.text)},
             "model": self.context.session.names().remove(&Role::Agent).unwrap_or_default(),
             "stopReason": if reply.is_cut_off { "maxTokens" } else { "endTurn" },
         }))

@@ -116,8 +116,10 @@ impl TrialState {
             _ => StopReason::ModelError,
         };
         self.trial().completion_reason = Some(stop_reason);
+        if error.stands_alone() {
+            return Failure::error(error);
+        }
         let advice = match error {
-            ModelError::Fatal(why) | ModelError::Mismatch(why) => return Failure::error(why),
             ModelError::Overflow(_) => self.name_largest_result(),
             _ => None,
         };

@@ -418,12 +418,8 @@ impl ToolOutcome {
 }
 
 fn new_record(call: &Call, offered: Option<&OfferedTool>) -> ToolCall {
-    let mut record = ToolCall {
-        tool_name: call.name.clone(),
-        input_params: secrets::json_without_credentials(call.arguments.clone()),
-        real_params: Some(call.arguments.clone()),
-        ..ToolCall::default()
-    };
+    let mut record =
+        ToolCall { tool_name: call.name.clone(), input_params: call.arguments.clone(), ..ToolCall::default() };
     if let Some(offered) = offered {
         let breaks_schema = || offered.connection.check_input(&offered.tool, &call.arguments);
         record.tool_name.clone_from(&offered.tool.name);

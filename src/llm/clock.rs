@@ -27,12 +27,14 @@ pub enum Overrun {
 }
 
 /// Counts as a model's time until it is dropped.
-pub(super) struct Asking<'a>(&'a Clock);
+pub(super) struct Asking<'a> {
+    clock: &'a Clock,
+}
 
 impl Drop for Asking<'_> {
     fn drop(&mut self) {
-        self.0.model_time.set(self.0.model_time());
-        self.0.asking_since.set(None);
+        self.clock.model_time.set(self.clock.model_time());
+        self.clock.asking_since.set(None);
     }
 }
 
@@ -78,18 +80,21 @@ impl Clock {
                 sleep(time_left().max(OVERTIME_TICK)).await;
             }
         };
-        let outcome = tokio::select! {
+        let mut outcome = tokio::select! {
             biased;
-            value = work => if time_left().is_zero() { Err(Overrun::Model(model_time())) } else { Ok(value) },
+            value = work => Ok(value),
             overrun = overrun => Err(overrun),
         };
+        if outcome.is_ok() && time_left().is_zero() {
+            outcome = Err(Overrun::Model(model_time()));
+        }
         self.step_deadline.set(None);
         outcome
     }
 
     pub(super) fn asking(&self) -> Asking<'_> {
         self.asking_since.set(Some(Instant::now()));
-        Asking(self)
+        Asking { clock: self }
     }
 
     /// The time until the nearest deadline.

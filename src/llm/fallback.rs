@@ -1,7 +1,10 @@
 //! What a request can do without when a model turns it down.
 
-use super::{Message, ModelError, Request};
+use super::error::{ModelError, TransientFailure};
+use super::message::Message;
+use super::request::Request;
 
+/// A part of a request that not every model takes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extra {
     Schema,
@@ -32,8 +35,11 @@ impl Extra {
     /// Whether the request might get through without this extra.
     pub fn may_cause(self, error: &ModelError) -> bool {
         match error {
-            ModelError::Rejected(_) | ModelError::NotFound(_) => true,
-            ModelError::Internal(_) => self == Self::Media,
+            ModelError::Rejected(_) | ModelError::TooManyTools(_) | ModelError::NotFound { .. } => true,
+            // HTTP 500 is also how some endpoints refuse an image.
+            ModelError::OtherStatus(answer) | ModelError::GaveUp { last: TransientFailure::Answered(answer), .. } => {
+                answer.status == 500 && self == Self::Media
+            }
             _ => false,
         }
     }

@@ -19,8 +19,9 @@ pub fn parse(variable: &str, written: &str) -> Result<HeaderMap, BadHeader> {
         if line.trim().is_empty() {
             continue;
         }
-        let (name, value) =
-            parse_line(line).ok_or_else(|| BadHeader { variable: variable.to_owned(), line: index + 1 })?;
+        let Some((name, value)) = parse_line(line) else {
+            return Err(BadHeader { variable: variable.to_owned(), line: index + 1 });
+        };
         headers.append(name, value);
     }
     Ok(headers)

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::Clock;
+use super::clock::Clock;
 
 const FIRST_GAP: Duration = Duration::from_millis(100);
 const WIDEST_GAP: Duration = Duration::from_secs(10);
 
 pub struct Limiter {
     next_start: Cell<Instant>,
+    /// The least time between the starts of two requests.
     gap: Cell<Duration>,
     slowed_at: Cell<Instant>,
 }
@@ -60,10 +61,13 @@ mod tests {
         tokio::time::advance(Duration::from_millis(1)).await;
         limiter.slow_down(start, Duration::from_secs(3));
         limiter.slow_down(start, Duration::from_secs(1));
-        let (first, second) = (limiter.admit(&clock).await, limiter.admit(&clock).await);
+        let first = limiter.admit(&clock).await;
+        let second = limiter.admit(&clock).await;
         assert!(first - start >= Duration::from_secs(3));
         assert_eq!(second - first, FIRST_GAP);
-        (0..20).for_each(|_| limiter.speed_up());
+        for _ in 0..20 {
+            limiter.speed_up();
+        }
         assert_eq!(limiter.admit(&clock).await, limiter.admit(&clock).await);
     }
 }

@@ -1,33 +1,31 @@
-//! Requests and replies, the same for every API.
+//! The messages of a conversation with a model, the same for every API.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::ToolOffer;
+use crate::record::StopReason;
 use crate::util::text;
-
-#[derive(Clone, Copy)]
-pub struct Request<'a> {
-    pub system: &'a str,
-    pub messages: &'a [Message],
-    pub tools: Option<&'a ToolOffer>,
-    /// The JSON Schema of the answer, for APIs that can enforce one.
-    pub schema: Option<&'a Value>,
-    /// A limit on the reply that the asker wants. A reply that reaches it is no error.
-    pub max_tokens: Option<usize>,
-}
-
-impl<'a> Request<'a> {
-    pub fn new(system: &'a str, messages: &'a [Message]) -> Self {
-        Self { system, messages, tools: None, schema: None, max_tokens: None }
-    }
-}
 
 pub enum Message {
     User(String),
+    /// Our own words in the user's place, such as a reminder of the answer's form. Recordings do not compare them.
+    Framing(String),
+    /// The judge's task, in the user's place.
+    Brief(JudgeBrief),
     Assistant(Reply),
     /// One result for each call of the reply before it, in order.
     Results(Vec<ToolResult>),
+}
+
+/// The judge's task as we word it, and what it was made from. Recordings compare only the latter.
+pub struct JudgeBrief {
+    pub text: String,
+    pub criteria: Vec<String>,
+    /// What was said and called, as one JSON object each. Their form is part of the recording formats.
+    pub events: Vec<String>,
+    pub stop_reason: Option<StopReason>,
+    /// What was cut from the events.
+    pub shortened: Option<String>,
 }
 
 impl Message {
@@ -39,6 +37,7 @@ impl Message {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Reply {
+    /// What the model said, with any secrets in it.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub text: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -49,9 +48,6 @@ pub struct Reply {
     /// The reply as the provider sent it. It goes back unchanged, since reasoning in it may be signed.
     #[serde(skip)]
     pub raw: Option<Value>,
-    /// The text before redaction, if that changed it.
-    #[serde(skip)]
-    pub real_text: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -68,9 +64,10 @@ impl Call {
         let arguments = match arguments {
             Value::Null => Map::new().into(),
             Value::String(written) if written.trim().is_empty() => Map::new().into(),
-            Value::String(written) => {
-                serde_json::from_str(written).ok().filter(Value::is_object).unwrap_or_else(|| arguments.clone())
-            }
+            Value::String(written) => match serde_json::from_str(written) {
+                Ok(Value::Object(fields)) => fields.into(),
+                _ => arguments.clone(),
+            },
             Value::Object(_) => arguments.clone(),
             other => other.to_string().into(),
         };
@@ -84,8 +81,10 @@ impl Call {
     /// Why the arguments cannot be used, if they cannot.
     pub fn malformed(&self) -> Option<String> {
         let written = self.arguments.as_str()?;
-        let why = serde_json::from_str::<Value>(written)
-            .map_or_else(|error| error.to_string(), |_| "not an object".to_owned());
+        let why = match serde_json::from_str::<Value>(written) {
+            Ok(_) => "not an object".to_owned(),
+            Err(error) => error.to_string(),
+        };
         Some(format!("the arguments are not a JSON object ({why}): {}", text::excerpt(written, 200)))
     }
 
@@ -106,6 +105,10 @@ pub struct ToolResult {
 }
 
 impl ToolResult {
+    pub(super) fn images(&self) -> impl Iterator<Item = &Media> {
+        self.media.iter().filter(|media| media.is_image())
+    }
+
     /// The text for APIs that have no error flag.
     pub(super) fn flagged_text(&self) -> String {
         if self.is_error { format!("Error: {}", self.text) } else { self.text.clone() }
@@ -113,6 +116,7 @@ impl ToolResult {
 }
 
 /// An image or a sound, in base64.
+#[derive(Clone)]
 pub struct Media {
     pub mime_type: String,
     pub data: String,

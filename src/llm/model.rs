@@ -8,31 +8,41 @@ use std::time::Instant;
 use serde_json::Value;
 use tokio::sync::SetOnce;
 
-use super::api::EncodeParams;
+use super::api::{self, EncodeParams};
+use super::budget::Budget;
+use super::clock::Clock;
+use super::endpoint::ModelEndpoint;
+use super::error::{AttemptError, Halt, ModelError};
 use super::fallback::{Extra, Fallback};
 use super::limiter::Limiter;
-use super::provider::Endpoint;
-use super::retry::{AttemptError, RetryPolicy};
-use super::tools::Dialect;
-use super::transport::Transport;
-use super::{
-    Budget, Clock, Message, ModelError, ModelName, Price, Reply, Request, RoleSettings, api, retry, truncation,
-};
+use super::message::{Call, Message, Reply};
+use super::model_name::ModelName;
+use super::outgoing::OutgoingRequest;
+use super::price::Price;
+use super::provider_client::ProviderClient;
+use super::request::Request;
+use super::retry::{self, RetryPolicy};
+use super::role_settings::RoleSettings;
+use super::setup_error::ModelSetupError;
+use super::tools::SchemaDialect;
+use super::truncation;
 use crate::record::Usage;
 use crate::util::environment::Environment;
 
+/// What all models of a run share.
 pub struct Models {
     pub budget: Budget,
-    patience: RetryPolicy,
+    retry_policy: RetryPolicy,
+    /// The prices that flags give, by model.
     prices: HashMap<String, Price>,
     limiters: RefCell<HashMap<url::Origin, Rc<Limiter>>>,
     /// Why no model can be asked any more.
-    pub halt: SetOnce<String>,
+    pub halt: SetOnce<Halt>,
 }
 
 impl Models {
-    pub fn new(patience: RetryPolicy, budget: Budget, prices: HashMap<String, Price>) -> Rc<Self> {
-        Rc::new(Self { budget, patience, prices, limiters: RefCell::default(), halt: SetOnce::new() })
+    pub fn new(retry_policy: RetryPolicy, budget: Budget, prices: HashMap<String, Price>) -> Rc<Self> {
+        Rc::new(Self { budget, retry_policy, prices, limiters: RefCell::default(), halt: SetOnce::new() })
     }
 
     pub(super) fn open(
@@ -40,147 +50,170 @@ impl Models {
         name: &ModelName,
         settings: RoleSettings,
         environment: &Environment,
-    ) -> Result<Model, String> {
-        let endpoint = name.endpoint(environment)?;
-        let price = self.prices.get(&name.to_string()).copied().or(settings.price).or(endpoint.list_price);
-        let price = price.map(|price| price.with_discount_of(name.vendor_price()));
+    ) -> Result<Model, ModelSetupError> {
+        let endpoint = ModelEndpoint::of(name, environment)?;
+        let price_of_flag = self.prices.get(&name.to_string()).copied();
+        let price = price_of_flag.or(settings.price).or(endpoint.list_price);
         if price.is_none() && self.budget.max_cost.is_some() {
-            return Err(format!(
-                "--max-cost needs the price of {name}; give it with --price {name}=INPUT/OUTPUT, in US dollars per million tokens"
-            ));
+            return Err(ModelSetupError::NoPrice { model: name.to_string() });
         }
-        let limiter = self
-            .limiters
-            .borrow_mut()
-            .entry(endpoint.base_url.origin())
-            .or_insert_with(|| Rc::new(Limiter::new()))
-            .clone();
         Ok(Model {
-            transport: Transport::new(&endpoint, name.to_string())?,
             name: name.clone(),
-            run: self.clone(),
+            client: ProviderClient::new(&endpoint, name.to_string())?,
+            limiter: self.limiter_for(&endpoint),
+            price: price.map(|price| price.with_discount_of(Price::listed(&name.name))),
+            shared: self.clone(),
             endpoint,
             settings,
-            price,
-            limiter,
         })
+    }
+
+    fn limiter_for(&self, endpoint: &ModelEndpoint) -> Rc<Limiter> {
+        let mut limiters = self.limiters.borrow_mut();
+        limiters.entry(endpoint.base_url.origin()).or_insert_with(|| Rc::new(Limiter::new())).clone()
     }
 }
 
 pub struct Model {
     pub name: ModelName,
-    endpoint: Endpoint,
+    endpoint: ModelEndpoint,
     settings: RoleSettings,
     price: Option<Price>,
-    transport: Transport,
+    client: ProviderClient,
     limiter: Rc<Limiter>,
-    run: Rc<Models>,
+    shared: Rc<Models>,
 }
 
 /// What a request shares with the trial that makes it.
 #[derive(Clone, Copy)]
-pub struct Asker<'a> {
+pub struct RequestContext<'a> {
     /// Grows by what the request takes, whether or not it works.
-    pub used: &'a Cell<Usage>,
+    pub usage: &'a Cell<Usage>,
     pub clock: &'a Clock,
     pub fallbacks: &'a RefCell<Vec<Fallback>>,
     pub on_notice: &'a dyn Fn(String),
 }
 
 impl Model {
-    pub fn dialect(&self) -> Dialect {
+    pub fn dialect(&self) -> SchemaDialect {
         self.endpoint.dialect
     }
 
-    pub async fn ask(&self, request: Request<'_>, asker: Asker<'_>) -> Result<Reply, ModelError> {
-        let _asking = asker.clock.asking();
-        match self.ask_as_it_allows(request, asker).await {
-            Err(ModelError::Fatal(why) | ModelError::NotFound(why)) => {
-                let _ = self.run.halt.set(why.clone());
-                Err(ModelError::Fatal(why))
-            }
-            outcome => outcome,
-        }
+    pub async fn ask(&self, request: &OutgoingRequest, context: RequestContext<'_>) -> Result<Reply, ModelError> {
+        let _asking = context.clock.asking();
+        let halt = match self.ask_with_fallback(request.as_request(), context).await {
+            Err(ModelError::Fatal(halt)) => halt,
+            // The request had no extras left to drop, so it is the model that is missing.
+            Err(ModelError::NotFound { answer, url }) => Halt::WrongAddress { answer, url },
+            outcome => return outcome,
+        };
+        // The first reason stays.
+        let _ = self.shared.halt.set(halt.clone());
+        Err(halt.into())
     }
 
     /// A model that turns down a schema or an attachment is asked without it for the rest of the trial.
-    async fn ask_as_it_allows(&self, request: Request<'_>, asker: Asker<'_>) -> Result<Reply, ModelError> {
+    async fn ask_with_fallback(&self, request: Request<'_>, context: RequestContext<'_>) -> Result<Reply, ModelError> {
         let model = self.name.to_string();
-        let plain = Request { schema: None, ..request };
+        let whole = self.encode_params(request);
+        let plain = EncodeParams { request: Request { schema: None, ..request }, with_media: false, ..whole };
         let was_refused =
-            |extra| asker.fallbacks.borrow().iter().any(|known| known.model == model && known.extra == extra);
+            |extra| context.fallbacks.borrow().iter().any(|known| known.model == model && known.extra == extra);
         let extra = match Extra::of(request) {
             Some(extra) if !was_refused(extra) => extra,
-            _ => return self.send(plain, false, asker).await,
+            _ => return self.send(plain, context).await,
         };
-        let refusal = match self.send(request, true, asker).await {
+        let refusal = match self.send(whole, context).await {
             Err(error) if extra.may_cause(&error) => error,
             outcome => return outcome,
         };
-        let reply = self.send(plain, false, asker).await?;
+        let reply = self.send(plain, context).await?;
         let fallback = Fallback { model, extra, refusal };
-        (asker.on_notice)(fallback.to_string());
-        asker.fallbacks.borrow_mut().push(fallback);
+        (context.on_notice)(fallback.to_string());
+        context.fallbacks.borrow_mut().push(fallback);
         Ok(reply)
     }
 
-    async fn send(&self, request: Request<'_>, with_media: bool, asker: Asker<'_>) -> Result<Reply, ModelError> {
-        let order = EncodeParams {
-            endpoint: &self.endpoint,
+    fn encode_params<'a>(&'a self, request: Request<'a>) -> EncodeParams<'a> {
+        let token_limits = [request.max_tokens, self.settings.max_output_tokens];
+        EncodeParams {
             model: &self.name.name,
-            settings: &self.settings,
             request,
-            with_media,
-        };
-        let body = self.endpoint.api.encode(order);
-        let attempt = async || self.attempt(request, &body, asker.used).await;
-        let mut reply = retry::persist(self.run.patience, &self.limiter, asker.clock, asker.on_notice, attempt).await?;
+            temperature: self.settings.temperature,
+            reasoning_effort: self.settings.reasoning_effort.as_deref(),
+            max_tokens: token_limits.into_iter().flatten().min(),
+            with_media: true,
+            is_openai_itself: self.endpoint.is_openai_itself,
+        }
+    }
+
+    async fn send(&self, params: EncodeParams<'_>, context: RequestContext<'_>) -> Result<Reply, ModelError> {
+        let request = params.request;
+        let body = self.endpoint.api.encode(params);
+        let attempt = async || self.attempt(request, &body, context.usage).await;
+        let policy = self.shared.retry_policy;
+        let mut reply = retry::with_retries(policy, &self.limiter, context.clock, context.on_notice, attempt).await?;
         if reply.is_cut_off {
-            match request.max_tokens {
-                Some(wanted) if order.max_tokens() != Some(wanted) => return Err(ModelError::CutOff),
-                Some(wanted) if reply.text.is_empty() => return Err(ModelError::NoRoomToAnswer(wanted)),
-                Some(_) => {}
-                None => return Err(ModelError::CutOff),
+            check_cut_off_reply(&reply, params)?;
+        }
+        give_unique_ids(&mut reply.calls, request.messages);
+        if let Some(offer) = request.tools {
+            for call in &mut reply.calls {
+                offer.restore(call);
             }
         }
-        name_calls(&mut reply, request);
         Ok(reply)
     }
 
-    async fn attempt(&self, request: Request<'_>, body: &Value, used: &Cell<Usage>) -> Result<Reply, AttemptError> {
-        if let Some(why) = self.run.halt.get() {
-            return Err(ModelError::Fatal(why.clone()).into());
+    async fn attempt(&self, request: Request<'_>, body: &Value, total: &Cell<Usage>) -> Result<Reply, AttemptError> {
+        if let Some(halt) = self.shared.halt.get() {
+            return Err(halt.clone().into());
         }
-        self.run.budget.allows_more()?;
+        self.shared.budget.allows_more()?;
         let started = Instant::now();
-        let answer = self.transport.post(body).await?;
-        let mut usage = Usage { seconds: started.elapsed().as_secs_f64(), ..self.endpoint.api.usage(&answer) };
-        usage.cost_usd = self.price.and_then(|price| price.of(&usage, api::cache_writes(&answer)));
+        let answer = self.client.post(body).await?;
+
+        let mut usage = self.endpoint.api.usage(&answer);
+        usage.seconds = started.elapsed().as_secs_f64();
+        usage.cost_usd = self.price.and_then(|price| price.cost_of(&usage, api::cache_writes(&answer)));
         tracing::debug!(model = %self.name, tokens = usage.tokens(), seconds = usage.seconds, "a model answered");
-        self.run.budget.spend(usage);
-        let mut total = used.get();
-        total += usage;
-        used.set(total);
+        self.shared.budget.spend(usage);
+        let mut sum = total.get();
+        sum += usage;
+        total.set(sum);
+
         let is_ollama = self.endpoint.is_ollama || answer["system_fingerprint"] == "fp_ollama";
         truncation::check(request, &usage, is_ollama)?;
         self.endpoint.api.decode(&answer)
     }
 }
 
+/// A reply may stop at a limit that the request asked for, as long as it has begun to answer.
+fn check_cut_off_reply(reply: &Reply, params: EncodeParams) -> Result<(), ModelError> {
+    let Some(wanted) = params.request.max_tokens else { return Err(ModelError::CutOff) };
+    if params.max_tokens != Some(wanted) {
+        return Err(ModelError::CutOff);
+    }
+    if reply.text.is_empty() {
+        return Err(ModelError::NoRoomToAnswer(wanted));
+    }
+    Ok(())
+}
+
 /// Some services send empty or repeated ids, and then refuse them in the history.
-fn name_calls(reply: &mut Reply, request: Request) {
-    let earlier = request
-        .messages
-        .iter()
-        .filter_map(|message| if let Message::Assistant(reply) = message { Some(&reply.calls) } else { None });
-    let mut taken: HashSet<String> = earlier.flatten().map(|call| call.id.clone()).collect();
-    for call in &mut reply.calls {
+fn give_unique_ids(calls: &mut [Call], history: &[Message]) {
+    let mut taken = HashSet::new();
+    for message in history {
+        if let Message::Assistant(earlier) = message {
+            taken.extend(earlier.calls.iter().map(|call| call.id.clone()));
+        }
+    }
+    for call in calls {
         let mut number = taken.len();
         while call.id.is_empty() || !taken.insert(call.id.clone()) {
             // Nine letters and digits suit even the strictest of them.
             call.id = format!("call{number:05}");
             number += 1;
         }
-        request.tools.inspect(|offer| offer.restore(call));
     }
 }

@@ -5,8 +5,9 @@ use std::time::Duration;
 use backoff::ExponentialBackoffBuilder;
 use backoff::backoff::Backoff;
 
+use super::clock::Clock;
+use super::error::{AttemptError, ModelError, TransientFailure};
 use super::limiter::Limiter;
-use super::{Clock, ModelError};
 use crate::util::text;
 
 /// A provider that asks for a longer wait gets this one.
@@ -38,31 +39,9 @@ impl RetryPolicy {
     }
 }
 
-/// How one attempt failed.
-#[derive(Debug, thiserror::Error)]
-pub enum AttemptError {
-    #[error(transparent)]
-    Final(#[from] ModelError),
-    #[error("{cause}")]
-    Passing { cause: String, wait: Option<Duration>, kind: Outage },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Outage {
-    RateLimit,
-    /// HTTP 500.
-    Internal,
-    Other,
-}
-
-impl AttemptError {
-    pub fn passing(cause: String) -> Self {
-        Self::Passing { cause, wait: None, kind: Outage::Other }
-    }
-}
-
-pub async fn persist<T>(
-    patience: RetryPolicy,
+/// Makes attempts until one works, one fails for good, or the policy allows no more.
+pub async fn with_retries<T>(
+    policy: RetryPolicy,
     limiter: &Limiter,
     clock: &Clock,
     on_notice: &dyn Fn(String),
@@ -78,31 +57,31 @@ pub async fn persist<T>(
     let mut has_timed_out = false;
     loop {
         attempts += 1;
-        let is_last = attempts > patience.retries;
+        let is_last = attempts > policy.retries;
         let admitted = limiter.admit(clock).await;
-        let limit = patience.attempt_limit(clock, !has_timed_out && !is_last);
-        let outcome = tokio::time::timeout(limit, attempt()).await.unwrap_or_else(|_| {
-            has_timed_out = true;
-            Err(AttemptError::passing(format!("no reply within {} (--model-timeout)", text::duration(limit))))
-        });
-        let (cause, wait, kind) = match outcome {
-            Ok(value) => {
+        let limit = policy.attempt_limit(clock, !has_timed_out && !is_last);
+        let (failure, asked_wait) = match tokio::time::timeout(limit, attempt()).await {
+            Ok(Ok(value)) => {
                 limiter.speed_up();
                 return Ok(value);
             }
-            Err(AttemptError::Final(error)) => return Err(error),
-            Err(AttemptError::Passing { cause, wait, kind }) => (cause, wait, kind),
+            Ok(Err(AttemptError::Final(error))) => return Err(error),
+            Ok(Err(AttemptError::Transient { failure, asked_wait })) => (failure, asked_wait),
+            Err(_elapsed) => {
+                has_timed_out = true;
+                (TransientFailure::TimedOut(limit), None)
+            }
         };
         clock.excuse(admitted.elapsed());
         if is_last {
-            let why = format!("{cause} (after {})", text::count(attempts, "attempt"));
-            return Err(if kind == Outage::Internal { ModelError::Internal(why) } else { ModelError::Failed(why) });
+            return Err(ModelError::GaveUp { last: failure, attempts });
         }
-        let wait = wait.or(waits.next_backoff()).unwrap_or(LONGEST_WAIT).min(LONGEST_WAIT);
-        if kind == Outage::RateLimit {
+        let backoff = waits.next_backoff().unwrap_or(LONGEST_WAIT);
+        let wait = asked_wait.unwrap_or(backoff).min(LONGEST_WAIT);
+        if failure.is_rate_limit() {
             limiter.slow_down(admitted, wait);
         }
-        on_notice(format!("{cause}; retry {attempts} of {} in {}", patience.retries, text::duration(wait)));
+        on_notice(format!("{failure}; retry {attempts} of {} in {}", policy.retries, text::duration(wait)));
         clock.wait(wait).await;
     }
 }

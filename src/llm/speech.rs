@@ -8,7 +8,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{ModelError, Reply, ToolOffer};
+use super::error::ModelError;
+use super::message::Reply;
+use super::tools::ToolOffer;
 use crate::util::text;
 
 /// The marks that open and close reasoning.
@@ -74,7 +76,9 @@ pub fn without_reasoning(text: &str) -> String {
     let mut speech = speech.trim();
     if had_reasoning {
         for (open, close) in AROUND_ANSWER {
-            speech = speech.strip_prefix(open).and_then(|rest| rest.strip_suffix(close)).unwrap_or(speech).trim();
+            if let Some(answer) = speech.strip_prefix(open).and_then(|rest| rest.strip_suffix(close)) {
+                speech = answer.trim();
+            }
         }
     }
     // A model that is stuck in a loop of marks has said nothing.
@@ -88,18 +92,26 @@ fn first_reasoning(text: &str) -> Option<Range<usize>> {
 
 fn reasoning_between(text: &str, open: &str, close: &str) -> Option<Range<usize>> {
     let quoted = quoted_parts(text);
-    let unquoted = |mark| text.match_indices(mark).map(|(at, _)| at).filter(|at| part_at(&quoted, *at).is_none());
+    let unquoted = |mark| places_of(mark, text).filter(|at| part_at(&quoted, *at).is_none());
     if let Some(start) = unquoted(open).find(|at| starts_sentence(&text[..*at])) {
         // Reasoning may hold a stray quote, so here only a backtick right before it makes the mark a mention.
-        let end = text[start..].match_indices(close).find(|(at, _)| !is_inline_code(&text[start..], *at, close));
-        return Some(start..end.map_or(text.len(), |(at, _)| start + at + close.len()));
+        let rest = &text[start..];
+        let closed_at = places_of(close, rest).find(|at| !is_inline_code(rest, *at, close));
+        let length = closed_at.map_or(rest.len(), |at| at + close.len());
+        return Some(start..start + length);
     }
     // Many chat templates write the opening mark themselves, so the reply has only the closing one.
-    let end = unquoted(close).find(|at| !is_in_sentence(&text[..*at], &text[at + close.len()..]))?;
-    match unquoted(open).take_while(|at| *at < end).last() {
-        Some(start) if is_in_sentence(&text[..start], &text[end + close.len()..]) => None,
-        start => Some(start.unwrap_or(0)..end + close.len()),
+    let closed_at = unquoted(close).find(|at| !is_in_sentence(&text[..*at], &text[at + close.len()..]))?;
+    let end = closed_at + close.len();
+    match unquoted(open).take_while(|at| *at < closed_at).last() {
+        Some(start) if is_in_sentence(&text[..start], &text[end..]) => None,
+        Some(start) => Some(start..end),
+        None => Some(0..end),
     }
+}
+
+fn places_of<'a>(mark: &'a str, text: &'a str) -> impl Iterator<Item = usize> + 'a {
+    text.match_indices(mark).map(|(at, _)| at)
 }
 
 fn quoted_parts(text: &str) -> Vec<Range<usize>> {
@@ -108,7 +120,8 @@ fn quoted_parts(text: &str) -> Vec<Range<usize>> {
 
 /// The part that holds this place after its own opening quote.
 fn part_at(parts: &[Range<usize>], at: usize) -> Option<&Range<usize>> {
-    parts.get(parts.partition_point(|part| part.end <= at)).filter(|part| part.start < at)
+    let parts_before = parts.partition_point(|part| part.end <= at);
+    parts.get(parts_before).filter(|part| part.start < at)
 }
 
 fn is_inline_code(text: &str, at: usize, mark: &str) -> bool {
@@ -134,11 +147,11 @@ pub fn check(reply: &Reply, tools: Option<&ToolOffer>) -> Result<(), ModelError>
         return Err(ModelError::Empty);
     }
     let Some(tools) = tools else { return Ok(()) };
-    let names: Vec<&str> = tools.adapted().map(|(name, ..)| name).collect();
+    let names: Vec<&str> = tools.adapted().map(|tool| tool.name.as_str()).collect();
     // Some endpoints read a call and still leave it in the text.
     let was_read = |at: &usize| reply.calls.iter().any(|call| start_of(&reply.text[*at..]).contains(&call.name));
     match calls_in(&reply.text, &names).into_iter().find(|at| !was_read(at)) {
-        Some(at) => Err(ModelError::CallInText(text::excerpt(&reply.text[at..], 200))),
+        Some(at) => Err(ModelError::CallInText { call: text::excerpt(&reply.text[at..], 200) }),
         None => Ok(()),
     }
 }
@@ -174,7 +187,10 @@ fn calls_in(text: &str, tools: &[&str]) -> Vec<usize> {
 
 /// Enough of a call to hold the tool's name.
 fn start_of(call: &str) -> &str {
-    &call[..call.char_indices().nth(200).map_or(call.len(), |(at, _)| at)]
+    match call.char_indices().nth(200) {
+        Some((end, _)) => &call[..end],
+        None => call,
+    }
 }
 
 /// Whether the whole text is JSON such as `{"name": "search", "arguments": {}}`.

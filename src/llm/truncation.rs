@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Message, ModelError, Request};
+use super::error::ModelError;
+use super::message::Message;
+use super::request::Request;
 use crate::record::Usage;
 
 /// No endpoint cuts a prompt to less than half of a context of 2,048 tokens.
@@ -28,7 +30,8 @@ pub fn check(request: Request, usage: &Usage, is_ollama: bool) -> Result<(), Mod
     let Some(reported) = usage.input_tokens.filter(|tokens| *tokens > 0) else { return Ok(()) };
     let with_cached = reported.saturating_add(usage.cached_tokens.unwrap_or(0));
     let tells_of_cache = usage.cached_tokens.is_some();
-    let read = if is_context_size(reported) || is_ollama && (tells_of_cache || reported >= SMALLEST_CUT) {
+    let is_whole_count_of_ollama = is_ollama && (tells_of_cache || reported >= SMALLEST_CUT);
+    let read = if is_context_size(reported) || is_whole_count_of_ollama {
         reported
     } else if tells_of_cache && with_cached >= SMALLEST_CUT {
         // The cached tokens may be among the reported ones or not.
@@ -54,17 +57,18 @@ fn is_context_size(tokens: u64) -> bool {
 
 /// Fewer tokens than any tokenizer needs for the parts of the request that every chat template keeps.
 fn fewest_tokens(request: Request) -> u64 {
-    let mut texts = vec![request.system];
+    let mut texts = vec![request.system.text()];
     for message in request.messages {
         match message {
-            Message::User(text) => texts.push(text),
+            Message::User(text) | Message::Framing(text) => texts.push(text),
+            Message::Brief(brief) => texts.push(&brief.text),
             Message::Assistant(reply) => texts.push(&reply.text),
             Message::Results(results) => texts.extend(results.iter().map(|result| result.text.as_str())),
         }
     }
-    for (name, description, schema) in request.tools.into_iter().flat_map(|offer| offer.adapted()) {
-        texts.extend([name, description]);
-        for (argument, details) in schema["properties"].as_object().into_iter().flatten() {
+    for tool in request.offered_tools() {
+        texts.extend([tool.name.as_str(), tool.description.as_str()]);
+        for (argument, details) in tool.schema["properties"].as_object().into_iter().flatten() {
             texts.extend([argument.as_str(), details["description"].as_str().unwrap_or_default()]);
         }
     }

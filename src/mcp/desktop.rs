@@ -26,7 +26,7 @@ pub async fn open_in_browser(page: &str) {
     /// The helper stays for as long as a text browser does.
     const LONGEST_START: std::time::Duration = std::time::Duration::from_secs(5);
 
-    let Ok(program) = std::env::current_exe() else { return };
+    let Some(program) = crate::process::own_program() else { return };
     let mut helper = tokio::process::Command::new(program);
     helper.args([HELPER, page]).process_group(0);
     helper.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());

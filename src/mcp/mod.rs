@@ -1,49 +1,40 @@
-//! Talking to a server: processes, transports, protocol revisions.
+//! Talking to a server.
+//!
+//! `framing` moves messages over stdio and HTTP, and `session` holds what both sides have agreed. Two policies stand
+//! on them: `tolerant` forgives what it can so that a run goes on, and `verbatim` repairs nothing, for the checks.
 //!
 //! Replies stay raw JSON all the way up. A tester has to see what the server really sent, and one
 //! malformed tool must not hide the rest.
 
 mod auth;
-mod client;
-mod clock;
 mod desktop;
+mod discovery;
 pub mod effect;
 mod error;
-mod handshake;
+mod framing;
 mod headers;
-mod http;
-mod inbox;
-pub mod paging;
-mod relay;
-mod resume;
+mod limits;
+mod listing;
 mod schema;
-mod sse;
-mod stdio;
+mod session;
 mod target;
 pub mod task;
+mod tolerant;
 mod tool;
 mod uri_template;
-mod wire;
+pub mod verbatim;
 
 pub use auth::{Auth, Login, OAuth, finish_renewals};
-pub use client::{Client, Listing, MAX_PAGES};
-pub use clock::ServerClock;
 pub use desktop::{open_in_browser, run_browser_helper};
-pub use error::{McpError, RpcError};
-pub use handshake::{ClientCapabilities, Memory};
-pub use headers::{Mirrored, for_request as headers_for_request, mirrored_in};
-pub use http::Caller as HttpCaller;
-pub use inbox::{Notice, Tap};
-pub use relay::{read_frame, relay};
-pub use resume::SHORTEST_RETRY;
+pub use discovery::{DISCOVERY_SILENCE, Discovery, ServerInfo};
+pub use error::{McpError, RpcError, Timeout, Unreachable};
+pub use framing::{Tap, read_frame};
+pub use headers::mirrored_in;
+pub use limits::{Limits, MAX_PAGES};
+pub use listing::Listing;
 pub use schema::{Misfit, Types, check_content};
-pub use sse::{Events, NOT_UTF8};
-pub use target::{Endpoint, Limits, Remote, Root, Target};
+pub use target::{Endpoint, Remote, Root, Target};
+pub use tolerant::{Client, ClientCapabilities, Memory, NoRequestHandler, Notice, ServerRequestHandler};
 pub use tool::Tool;
 pub use uri_template::{UriTemplate, uri_of_arguments};
-pub use wire::{NoRequestHandler, ServerRequestHandler};
-
-pub use crate::process::{Orphans, allow_open_files};
-
-/// The largest message that is read from a server.
-pub const MAX_FRAME_BYTES: usize = 64 << 20;
+pub use verbatim::relay;

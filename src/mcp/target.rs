@@ -1,13 +1,12 @@
 //! Everything needed to reach a server as one identity.
 
-use std::time::Duration;
-
 use reqwest::header::HeaderMap;
 use url::Url;
 
-use super::Auth;
+use super::auth::Auth;
+use super::limits::Limits;
 use crate::process::Launch;
-use crate::record::Revision;
+use crate::record::{Revision, Transport};
 
 #[derive(Clone)]
 pub struct Target {
@@ -24,6 +23,24 @@ pub enum Endpoint {
     Http(Remote),
 }
 
+impl Endpoint {
+    /// The transport to try first.
+    pub fn transport(&self) -> Transport {
+        match self {
+            Self::Stdio(_) => Transport::Stdio,
+            Self::Http(remote) if remote.legacy_sse => Transport::Sse,
+            Self::Http(_) => Transport::Http,
+        }
+    }
+
+    pub fn remote(&self) -> Option<&Remote> {
+        match self {
+            Self::Stdio(_) => None,
+            Self::Http(remote) => Some(remote),
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Remote {
     pub url: Url,
@@ -31,28 +48,6 @@ pub struct Remote {
     /// Go straight to the HTTP+SSE transport of 2024-11-05.
     pub legacy_sse: bool,
     pub auth: Option<Auth>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Limits {
-    pub connect: Duration,
-    /// How long a request may go without a reply or progress.
-    pub idle: Duration,
-    /// Whether the user chose `idle`. If not, probes wait less.
-    pub is_idle_chosen: bool,
-    /// How long a request may take, however much progress it reports.
-    pub total: Duration,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            connect: Duration::from_secs(30),
-            idle: Duration::from_secs(60),
-            is_idle_chosen: false,
-            total: Duration::from_secs(600),
-        }
-    }
 }
 
 #[derive(Clone, serde::Serialize)]

@@ -2,14 +2,11 @@
 
 use std::process::Stdio;
 
-use tokio::process::Child;
+use super::error::SpawnError;
+use super::own_program::own_program;
+use super::platform;
 
-use crate::process::platform;
-
-pub struct SelfProcess {
-    pub child: Child,
-    group: platform::Group,
-}
+pub struct SelfProcess(platform::Spawned);
 
 impl SelfProcess {
     /// If this process was started as another's watchdog, does that job to its end and returns true.
@@ -21,24 +18,26 @@ impl SelfProcess {
     }
 
     /// It is in a group of its own, so that a Ctrl-C reaches it once, through `wait`.
-    pub fn start(words: &[String], stdout: Stdio, stderr: Stdio) -> Result<Self, String> {
-        let program = std::env::current_exe().map_err(|error| format!("cannot find mcp-t's own file: {error}"))?;
-        let child = platform::command(&program.to_string_lossy())
-            .args(words)
-            .stdin(Stdio::null())
-            .stdout(stdout)
-            .stderr(stderr)
-            .spawn();
-        let child = child.map_err(|error| format!("cannot start mcp-t: {error}"))?;
-        Ok(Self { group: platform::Group::of(child.id().ok_or("mcp-t ended as it started")?), child })
+    pub fn start(words: &[String], stdout: Stdio, stderr: Stdio) -> Result<Self, SpawnError> {
+        let program = own_program().ok_or(SpawnError::OwnFileUnknown)?;
+        let mut command = platform::command(&program.to_string_lossy());
+        command.args(words).stdin(Stdio::null()).stdout(stdout).stderr(stderr);
+        platform::spawn(command).map(Self).map_err(|error| SpawnError::Refused("mcp-t".to_owned(), error))
     }
 
-    /// Waits for its end, which `stop` brings about once the process has stored what it has.
+    /// Waits for its exit code. `stop` asks it to end, which it does once it has stored what it has.
     pub async fn wait(&mut self, stop: impl Future<Output = ()>) -> Option<i32> {
-        tokio::select! {
-            ended = self.child.wait() => return ended.ok()?.code(),
-            () = stop => if cfg!(unix) { self.group.terminate() } else { self.group.kill() },
+        let platform::Spawned { group, exit, .. } = &mut self.0;
+        let is_asked_to_stop = tokio::select! {
+            _ = exit.wait_for(Option::is_some) => false,
+            () = stop => true,
+        };
+        if is_asked_to_stop && cfg!(unix) {
+            group.terminate();
+        } else if is_asked_to_stop {
+            group.kill();
         }
-        self.child.wait().await.ok()?.code()
+        let status = *exit.wait_for(Option::is_some).await.ok()?;
+        status?.code()
     }
 }

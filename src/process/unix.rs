@@ -7,8 +7,10 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
-use tokio::process::Command;
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::sync::watch;
 
+use super::proc_table::running_processes;
 use super::watchdog;
 
 /// A command in a group of its own, so that what `npx` or `sh -c` starts can be signalled too.
@@ -16,6 +18,31 @@ pub fn command(program: &str) -> Command {
     let mut command = Command::new(program);
     command.process_group(0);
     command
+}
+
+/// A process that has started, with the pipes that its command asked for.
+pub struct Spawned {
+    pub group: Group,
+    /// Gets the status once the process itself has ended, whatever its descendants do.
+    pub exit: watch::Receiver<Option<ExitStatus>>,
+    pub stdin: Option<ChildStdin>,
+    pub stdout: Option<ChildStdout>,
+    pub stderr: Option<ChildStderr>,
+}
+
+pub fn spawn(mut command: Command) -> std::io::Result<Spawned> {
+    let mut child = command.spawn()?;
+    let leader = child.id().ok_or_else(|| std::io::Error::other("it ended as it started"))?;
+    let (report_exit, exit) = watch::channel(None);
+    let spawned = Spawned {
+        group: Group::of(leader),
+        exit,
+        stdin: child.stdin.take(),
+        stdout: child.stdout.take(),
+        stderr: child.stderr.take(),
+    };
+    tokio::spawn(async move { report_exit.send_replace(child.wait().await.ok()) });
+    Ok(spawned)
 }
 
 /// Raises the soft limit no further than that, since children inherit it and some cannot cope with a high one.
@@ -36,7 +63,7 @@ pub fn describe(status: ExitStatus) -> String {
 pub struct Group(Pid);
 
 impl Group {
-    pub fn of(leader: u32) -> Self {
+    fn of(leader: u32) -> Self {
         let group = Pid::from_raw(leader.cast_signed());
         watchdog::watch(group);
         Self(group)
@@ -99,25 +126,4 @@ impl Drop for Orphans {
 fn children() -> Vec<Pid> {
     let me = Pid::this();
     running_processes().into_iter().filter(|process| process.parent == me).map(|process| process.id).collect()
-}
-
-pub(super) struct RunningProcess {
-    pub id: Pid,
-    pub parent: Pid,
-    pub group: Pid,
-}
-
-/// Empty on a system without Linux's `/proc`.
-pub(super) fn running_processes() -> Vec<RunningProcess> {
-    let read = |folder: std::path::PathBuf| {
-        let id = Pid::from_raw(folder.file_name()?.to_str()?.parse().ok()?);
-        let stat = std::fs::read(folder.join("stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        // After the name in brackets come the state, the parent and the group.
-        let mut fields = stat.rsplit_once(')')?.1.split_whitespace().skip(1);
-        let parent = Pid::from_raw(fields.next()?.parse().ok()?);
-        let group = Pid::from_raw(fields.next()?.parse().ok()?);
-        Some(RunningProcess { id, parent, group })
-    };
-    crate::util::files::entries("/proc".as_ref()).into_iter().filter_map(read).collect()
 }

@@ -5,6 +5,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, BufRead, Write};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -12,8 +13,9 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 
-use super::GRACE;
-use crate::process::platform::running_processes;
+use super::child::GRACE;
+use super::own_program::own_program;
+use super::proc_table::running_processes;
 
 /// The only argument of the watchdog's process.
 const ARGUMENT: &str = "--watchdog";
@@ -26,10 +28,11 @@ struct Watchdog {
 }
 
 pub(super) fn watch(group: Pid) {
+    let Some(program) = own_program() else { return };
     let mut watchdog = WATCHDOG.lock().unwrap_or_else(PoisonError::into_inner);
     watchdog.groups.insert(group);
-    if watchdog.on_notice('+', group).is_err()
-        && let Err(error) = watchdog.start()
+    if watchdog.send('+', group).is_err()
+        && let Err(error) = watchdog.start(&program)
     {
         tracing::warn!(%error, "cannot start the watchdog, so servers would outlive a kill of mcp-t");
     }
@@ -40,14 +43,14 @@ pub(super) fn forget(group: Pid) {
     let mut watchdog = WATCHDOG.lock().unwrap_or_else(PoisonError::into_inner);
     if watchdog.groups.remove(&group) {
         // A watchdog that has gone needs no telling.
-        let _ = watchdog.on_notice('-', group);
+        let _ = watchdog.send('-', group);
     }
 }
 
 impl Watchdog {
-    fn start(&mut self) -> io::Result<()> {
+    fn start(&mut self, program: &Path) -> io::Result<()> {
         // Its own name and group keep it out of reach of whatever is aimed at ours.
-        let process = Command::new(std::env::current_exe()?)
+        let process = Command::new(program)
             .arg0("watchdog")
             .arg(ARGUMENT)
             .process_group(0)
@@ -58,12 +61,12 @@ impl Watchdog {
             .spawn()?;
         self.process = Some(process);
         for group in &self.groups {
-            self.on_notice('+', *group)?;
+            self.send('+', *group)?;
         }
         Ok(())
     }
 
-    fn on_notice(&self, sign: char, group: Pid) -> io::Result<()> {
+    fn send(&self, sign: char, group: Pid) -> io::Result<()> {
         let mut pipe =
             self.process.as_ref().and_then(|process| process.stdin.as_ref()).ok_or(io::ErrorKind::NotFound)?;
         // One write, so that a kill cannot leave half an id.

@@ -1,5 +1,7 @@
 //! The result of one case with one model, and how its trials decide it.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -48,7 +50,7 @@ pub struct CaseResult {
     /// The command that runs this case alone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rerun: Option<String>,
-    /// Present where there are several.
+    /// How many trials it should have, if more than one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub planned_trials: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -71,7 +73,12 @@ pub struct Tally {
 
 impl Tally {
     pub fn count(&mut self, status: Status) {
-        *[&mut self.passed, &mut self.failed, &mut self.error, &mut self.skipped][status as usize] += 1;
+        match status {
+            Status::Passed => self.passed += 1,
+            Status::Failed => self.failed += 1,
+            Status::Error => self.error += 1,
+            Status::Skipped => self.skipped += 1,
+        }
     }
 
     /// The passes among the trials that had a verdict.
@@ -123,70 +130,72 @@ impl CaseResult {
 
     /// How many of its trials have to pass.
     pub fn needed(&self) -> usize {
-        // 0.7 times 10 must not come to 8.
-        ((self.min_pass_rate.unwrap_or(1.0) * self.planned() as f64 - 1e-9).ceil() as usize)
-            .clamp(1, self.planned().max(1))
+        // The small amount taken off keeps 0.7 times 10 from rounding up to 8.
+        let exact = self.min_pass_rate.unwrap_or(1.0) * self.planned() as f64 - 1e-9;
+        (exact.ceil() as usize).clamp(1, self.planned().max(1))
     }
 
     pub fn tally(&self) -> Tally {
         let mut tally = Tally::default();
-        self.trials.iter().for_each(|trial| tally.count(trial.status));
+        for trial in &self.trials {
+            tally.count(trial.status);
+        }
         tally
     }
 
-    /// One entry with the trials of all these parts of it.
+    /// One result with the trials of all these parts of it.
     pub fn joined(mut parts: Vec<Self>) -> Self {
-        if parts.len() == 1 {
-            return parts.remove(0);
+        if parts.len() <= 1 {
+            return parts.pop().unwrap_or_default();
         }
         parts.sort_by_key(|part| part.trials.first().map(|trial| trial.number));
-        let tallies: Vec<Tally> = parts.iter().map(Self::tally).collect();
+        // A case has one list of checks, which is that of its worst trial.
+        let worst = (0..parts.len()).min_by_key(|index| parts[*index].rank()).unwrap_or(0);
         let mut trials: Vec<Trial> = parts.iter_mut().flat_map(|part| std::mem::take(&mut part.trials)).collect();
         trials.sort_by_key(|trial| trial.number);
-        let (execution_time, flaky) =
-            (parts.iter().map(|part| part.execution_time).sum(), parts.iter().any(|part| part.flaky));
-        let (rerun, model) =
-            (parts.iter().find_map(|part| part.rerun.clone()), parts.iter().find_map(|part| part.model.clone()));
-        let cut_off = parts.iter().filter_map(|part| part.cut_off).max();
-        // A case has one list of checks, which is that of its worst trial.
-        let worst = (0..parts.len()).min_by_key(|index| {
-            [tallies[*index].failed, tallies[*index].error, tallies[*index].passed].map(|count| count == 0)
-        });
         let mut whole = Self {
             trials,
-            execution_time,
-            flaky,
-            cut_off,
-            rerun,
-            model,
-            ..worst.map(|index| parts.swap_remove(index)).unwrap_or_default()
+            execution_time: parts.iter().map(|part| part.execution_time).sum(),
+            flaky: parts.iter().any(|part| part.flaky),
+            cut_off: parts.iter().filter_map(|part| part.cut_off).max(),
+            rerun: parts.iter().find_map(|part| part.rerun.clone()),
+            model: parts.iter().find_map(|part| part.model.clone()),
+            ..parts.swap_remove(worst)
         };
         whole.settle();
-        whole.rerun.take_if(|_| !matches!(whole.status, Status::Failed | Status::Error));
+        if !matches!(whole.status, Status::Failed | Status::Error) {
+            whole.rerun = None;
+        }
         whole
     }
 
-    /// A part for each trial. The case's checks go with one that had the case's outcome.
+    /// Sorts a result with a failure first, then one with an error, and then one with a pass.
+    fn rank(&self) -> [bool; 3] {
+        let tally = self.tally();
+        [tally.failed == 0, tally.error == 0, tally.passed == 0]
+    }
+
+    /// A part for each trial. The case's checks go with the first that had the case's status.
     pub fn parts(mut self) -> Vec<Self> {
         if self.trials.len() <= 1 {
             return vec![self];
         }
-        let (trials, mut probed, status) =
-            (std::mem::take(&mut self.trials), Some(std::mem::take(&mut self.probed)), self.status);
-        let part = |trial: Trial| {
-            let probed = probed.take_if(|_| trial.status == status).unwrap_or_default();
-            let mut part = Self {
-                execution_time: trial.execution_time,
-                flaky: false,
-                cut_off: if trial.status == Status::Skipped { self.cut_off } else { None },
-                probed,
-                trials: vec![trial],
-                ..self.without_trials()
-            };
+        let mut parts = Vec::new();
+        for trial in std::mem::take(&mut self.trials) {
+            let mut part = self.without_trials();
+            part.execution_time = trial.execution_time;
+            part.flaky = false;
+            if trial.status != Status::Skipped {
+                part.cut_off = None;
+            }
+            if trial.status == self.status {
+                part.probed = std::mem::take(&mut self.probed);
+            }
+            part.trials.push(trial);
             part.settle();
-            part
-        };
-        trials.into_iter().map(part).collect()
+            parts.push(part);
+        }
+        parts
     }
 
     fn without_trials(&self) -> Self {
@@ -210,57 +219,125 @@ impl CaseResult {
     }
 
     /// A verdict holds only if it would whatever the trials without one had shown.
-    fn gate(&self, tally: Tally) -> Status {
-        match tally {
-            _ if tally.passed >= self.needed() => Status::Passed,
-            _ if tally.failed + self.needed() > self.planned() => Status::Failed,
-            _ if tally.error > 0 => Status::Error,
-            _ => Status::Skipped,
+    fn status_of_trials(&self, tally: Tally) -> Status {
+        if tally.passed >= self.needed() {
+            Status::Passed
+        } else if tally.failed + self.needed() > self.planned() {
+            Status::Failed
+        } else if tally.error > 0 {
+            Status::Error
+        } else {
+            Status::Skipped
         }
     }
 
-    /// The trial that speaks for the case: of several failures, one with the most common cause.
-    fn lead(&self, status: Status) -> Option<&Trial> {
-        let kind = |trial: &Trial| trial.cause.as_ref().map(|cause| cause.kind);
-        let mut counts = std::collections::BTreeMap::new();
-        self.trials.iter().for_each(|trial| *counts.entry(kind(trial)).or_insert(0) += 1);
+    /// The trial that speaks for the case: the first with its status and the most common cause.
+    fn representative(&self, status: Status) -> Option<&Trial> {
+        let cause_of = |trial: &Trial| trial.cause.as_ref().map(|cause| cause.kind);
         let has_opinion = |trial: &Trial| trial.cause.as_ref().is_some_and(|cause| cause.model_opinion.is_some());
-        self.trials.iter().rev().max_by_key(|trial| (trial.status == status, counts[&kind(trial)], has_opinion(trial)))
+        let mut counts = BTreeMap::new();
+        for trial in &self.trials {
+            *counts.entry(cause_of(trial)).or_insert(0) += 1;
+        }
+        // `max_by_key` takes the last of equals.
+        let last_to_first = self.trials.iter().rev();
+        last_to_first.max_by_key(|trial| (trial.status == status, counts[&cause_of(trial)], has_opinion(trial)))
     }
 
-    fn words_for_trials(&self, tally: Tally, status: Status, lead: &Trial) -> String {
-        let errors = if tally.error > 0 { format!(", {} with no verdict", tally.error) } else { String::new() };
-        let count = format!("{} of {} passed{errors}", tally.passed, text::count(self.planned(), "trial"));
+    fn message_for(&self, tally: Tally, status: Status, trial: &Trial) -> String {
+        let message = &trial.message;
+        if self.planned() == 1 {
+            return message.clone();
+        }
+        let mut count = format!("{} of {} passed", tally.passed, text::count(self.planned(), "trial"));
+        if tally.error > 0 {
+            count += &format!(", {} with no verdict", tally.error);
+        }
         match status {
-            _ if self.planned() == 1 => lead.message.clone(),
-            Status::Passed => format!("{count}; {}", lead.message),
-            Status::Skipped if lead.status != status => format!("{count}; the others have not run"),
-            Status::Skipped => format!("{}\n{count}", lead.message),
-            _ => format!("{}\nthat was trial {}; {count}, and it takes {}", lead.message, lead.number, self.needed()),
+            Status::Passed => format!("{count}; {message}"),
+            Status::Skipped if trial.status != status => format!("{count}; the others have not run"),
+            Status::Skipped => format!("{message}\n{count}"),
+            Status::Failed | Status::Error => {
+                format!("{message}\nthat was trial {}; {count}, and it takes {}", trial.number, self.needed())
+            }
         }
     }
 
     /// Derives the verdict from the trials.
     pub fn settle(&mut self) {
-        let (tally, status) = (self.tally(), self.gate(self.tally()));
-        let Some(lead) = self.lead(status) else { return };
-        let (message, cause) =
-            (self.words_for_trials(tally, status, lead), lead.cause.clone().filter(|_| status == Status::Failed));
-        (self.status, self.message) = match (self.known_failure.clone(), status) {
-            (Some(_), Status::Failed) if self.trials.iter().any(|trial| trial.failed_teardown().is_some()) => {
-                (Status::Error, message)
-            }
-            (Some(reason), Status::Failed) => (Status::Skipped, format!("known failure: {reason}\n{message}")),
-            (Some(reason), Status::Passed) => {
-                self.trials[0].warn(format!("`{}` passes now; remove its `known_failure` ({reason})", self.test_id));
-                (status, format!("passes now, though marked as a known failure; {message}"))
-            }
-            _ => (status, message),
-        };
-        (self.success, self.cause) = (self.status == Status::Passed, cause);
+        let tally = self.tally();
+        let status = self.status_of_trials(tally);
+        let Some(trial) = self.representative(status) else { return };
+        let cause = if status == Status::Failed { trial.cause.clone() } else { None };
+        self.message = self.message_for(tally, status, trial);
+        self.cause = cause;
+        self.status = status;
+        self.apply_known_failure();
+        self.success = self.status == Status::Passed;
         self.flaky |= tally.passed > 0 && tally.failed > 0;
         if self.planned() > 1 {
             self.statistics = TrialStatistics::of(tally);
         }
+    }
+
+    fn apply_known_failure(&mut self) {
+        let Some(reason) = &self.known_failure else { return };
+        match self.status {
+            // The mark excuses the case, but not what it left behind.
+            Status::Failed if self.trials.iter().any(|trial| trial.failed_teardown().is_some()) => {
+                self.status = Status::Error;
+            }
+            Status::Failed => {
+                self.status = Status::Skipped;
+                self.message = format!("known failure: {reason}\n{}", self.message);
+            }
+            Status::Passed => {
+                self.trials[0].warn(format!("`{}` passes now; remove its `known_failure` ({reason})", self.test_id));
+                self.message = format!("passes now, though marked as a known failure; {}", self.message);
+            }
+            Status::Error | Status::Skipped => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Status::{Error, Failed, Passed, Skipped};
+    use super::*;
+
+    fn settled(planned: usize, min_pass_rate: f64, statuses: &[Status]) -> CaseResult {
+        let trials = statuses.iter().zip(1..).map(|(&status, number)| Trial { status, number, ..Trial::default() });
+        let mut result = CaseResult {
+            planned_trials: Some(planned),
+            min_pass_rate: Some(min_pass_rate),
+            trials: trials.collect(),
+            ..CaseResult::default()
+        };
+        result.settle();
+        result
+    }
+
+    #[test]
+    fn a_verdict_needs_enough_trials_to_be_certain() {
+        assert_eq!(settled(3, 0.6, &[Passed, Error, Passed]).status, Passed);
+        assert_eq!(settled(3, 0.6, &[Failed, Failed]).status, Failed);
+        assert_eq!(settled(3, 0.6, &[Passed, Failed, Error]).status, Error);
+        assert_eq!(settled(3, 0.6, &[Passed, Failed]).status, Skipped);
+    }
+
+    #[test]
+    fn a_rate_that_is_met_exactly_is_met() {
+        assert_eq!(settled(100, 0.07, &[]).needed(), 7);
+    }
+
+    #[test]
+    fn parts_join_to_the_same_verdict_in_any_order() {
+        let whole = || settled(3, 1.0, &[Passed, Failed, Passed]);
+        let mut parts = whole().parts();
+        parts.reverse();
+        let joined = CaseResult::joined(parts);
+        assert_eq!(joined.status, Failed);
+        assert_eq!(joined.message, whole().message);
+        assert!(joined.flaky);
     }
 }

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Status, Tally};
+use super::Status;
+use super::case_result::Tally;
+use super::manifest::ManifestDifference;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ToolChange {
@@ -12,6 +14,14 @@ pub struct ToolChange {
     pub change: String,
     /// A client that worked before may fail now.
     pub breaking: bool,
+}
+
+/// A difference between two manifests, with its words for programs that only show it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SetupChange {
+    #[serde(flatten)]
+    pub difference: ManifestDifference,
+    pub message: String,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -39,6 +49,8 @@ pub struct Comparison {
     /// The edited cases that are in no other list.
     pub edited_cases: Vec<Change>,
     pub tool_changes: Vec<ToolChange>,
+    /// What else differs between the runs' manifests. Cases and tools have the lists above.
+    pub setup_changes: Vec<SetupChange>,
     pub warnings: Vec<String>,
 }
 

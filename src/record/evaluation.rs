@@ -64,11 +64,19 @@ impl Verdict {
     }
 
     pub fn status(self) -> Status {
-        [Status::Passed, Status::Failed, Status::Error][self as usize]
+        match self {
+            Self::Pass => Status::Passed,
+            Self::Fail => Status::Failed,
+            Self::Unsure => Status::Error,
+        }
     }
 
     pub fn word(self) -> &'static str {
-        ["pass", "fail", "unsure"][self as usize]
+        match self {
+            Self::Pass => "pass",
+            Self::Fail => "fail",
+            Self::Unsure => "unsure",
+        }
     }
 }
 

@@ -53,6 +53,7 @@ impl McpCall {
             input_params: if input_params.is_null() { json!({}) } else { input_params.clone() },
             result: self.result.clone(),
             error: self.is_error().then(|| self.text()),
+            rpc_error: self.error.clone(),
             sent: true,
             execution_time_ms: self.ms,
             ..ToolCall::default()

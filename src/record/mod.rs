@@ -9,6 +9,7 @@ mod evaluation;
 mod event;
 mod failure;
 mod hold;
+mod manifest;
 mod mcp_call;
 mod migrate;
 mod probed;
@@ -16,6 +17,7 @@ pub mod redaction;
 mod revision;
 mod role;
 mod run;
+mod server_and_suite;
 mod status;
 mod step;
 mod totals;
@@ -28,12 +30,16 @@ mod view;
 pub use action::ActionKind;
 pub use case_result::{CaseResult, Tally};
 pub use cause::{Cause, CauseKind, Confusion, Missed, Opinion};
-pub use comparison::{Change, Comparison, Side, ToolChange};
+pub use comparison::{Change, Comparison, SetupChange, Side, ToolChange};
 pub use effect::{Basis, Classification, Effect};
 pub use evaluation::{Criterion, Evaluation, Quote, Rejected, Verdict, Vote};
 pub use event::{Emit, Event};
 pub use failure::{Failure, FailureOrigin, Outage};
 pub use hold::{Hold, HoldReason};
+pub use manifest::{
+    CaseManifest, Differences, Digest, ManifestItem, RoleManifest, RunManifest, ServerManifest, SuiteManifest,
+    ToolCatalogue,
+};
 pub use mcp_call::McpCall;
 pub use probed::{
     CheckResult, CheckStatus, Confidence, Direction, Finding, ProbeReport, Probed, Proof, RevisionResult, Severity,
@@ -41,7 +47,10 @@ pub use probed::{
 };
 pub use revision::Revision;
 pub use role::{Role, Roles};
-pub use run::{CaseId, FORMAT_VERSION, Run, RunState, Shard, StoredRun, ToolList};
+pub use run::{CaseId, FORMAT_VERSION, Run, RunState, Shard, StoredRun};
+pub use server_and_suite::{
+    ConnectedServer, RunSuites, ServerDescription, SuiteDescription, ToolList, ToolPolicyDescription,
+};
 pub use status::Status;
 pub use step::{Check, Phase, Raw, StepRecord};
 pub use totals::{ModelSummary, Summary, ToolUse, Totals, estimated_tokens};

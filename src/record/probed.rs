@@ -44,7 +44,14 @@ pub enum CheckStatus {
 
 impl CheckStatus {
     pub fn word(self) -> &'static str {
-        ["passed", "failed", "warning", "waived", "error", "skipped"][self as usize]
+        match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::Warning => "warning",
+            Self::Waived => "waived",
+            Self::Error => "error",
+            Self::Skipped => "skipped",
+        }
     }
 
     /// Whether the server has the fault, whatever that means for the case.
@@ -103,7 +110,13 @@ impl Severity {
     pub const ALL: [Self; 5] = [Self::Info, Self::Low, Self::Medium, Self::High, Self::Critical];
 
     pub fn word(self) -> &'static str {
-        ["info", "low", "medium", "high", "critical"][self as usize]
+        match self {
+            Self::Info => "info",
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+            Self::Critical => "critical",
+        }
     }
 }
 

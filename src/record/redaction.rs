@@ -3,8 +3,14 @@
 use std::borrow::Cow;
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::util::secrets;
+
+/// The value as it would be read back from disk.
+pub fn copy<T: Serialize + DeserializeOwned>(value: &T) -> serde_json::Result<T> {
+    serde_json::from_str(&to_line(value)?)
+}
 
 /// One line of JSON.
 pub fn to_line(value: &impl Serialize) -> serde_json::Result<String> {

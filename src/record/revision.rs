@@ -35,12 +35,18 @@ impl Revision {
     }
 }
 
-impl FromStr for Revision {
-    type Err = String;
+#[derive(Debug, thiserror::Error)]
+#[error("{}", text::suggest(written, Revision::ALL.map(Revision::as_str)))]
+pub struct UnknownRevision {
+    written: String,
+}
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let found = Self::ALL.into_iter().find(|revision| revision.as_str() == text);
-        found.ok_or_else(|| text::suggest(text, Self::ALL.map(Self::as_str)))
+impl FromStr for Revision {
+    type Err = UnknownRevision;
+
+    fn from_str(written: &str) -> Result<Self, UnknownRevision> {
+        let found = Self::ALL.into_iter().find(|revision| revision.as_str() == written);
+        found.ok_or_else(|| UnknownRevision { written: written.to_owned() })
     }
 }
 

@@ -17,7 +17,11 @@ impl Role {
     pub const ALL: [Self; 3] = [Self::Agent, Self::User, Self::Judge];
 
     pub fn key(self) -> &'static str {
-        ["agent", "user", "judge"][self as usize]
+        match self {
+            Self::Agent => "agent",
+            Self::User => "user",
+            Self::Judge => "judge",
+        }
     }
 }
 

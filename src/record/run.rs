@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::io;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::case_result::CaseResult;
+use super::comparison::Comparison;
+use super::manifest::{Differences, RunManifest, ToolCatalogue};
+use super::server_and_suite::{RunSuites, ServerDescription, SuiteDescription, ToolList};
 use super::totals::Summary;
-use super::{Role, Status};
+use super::{Role, Status, redaction};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -39,19 +41,19 @@ pub struct Run {
     /// The cases to which flags narrowed the run. A resumed run keeps to them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub selected: Option<Vec<CaseId>>,
-    /// A hash of the servers, variables and models, which the rest of a resumed run has to share.
+    /// A hash of the servers, variables and models, by which a run without a `manifest` is resumed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub setting: Option<String>,
     /// The words after `mcp-t`, for `--resume` and `--failed`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub arguments: Vec<String>,
-    pub test_suite: Value,
+    pub test_suite: RunSuites,
     /// SERVER as a suite could name it, if one was given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub server_argument: Option<String>,
-    pub server_config: Value,
+    pub server_config: Option<ServerDescription>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub other_servers: Vec<Value>,
+    pub other_servers: Vec<ServerDescription>,
     /// What went wrong outside any case, such as in a suite's teardown.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub errors: Vec<String>,
@@ -60,31 +62,54 @@ pub struct Run {
     pub suite_errors: Vec<SuiteError>,
     pub summary: Summary,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub comparison: Option<super::Comparison>,
+    pub comparison: Option<Comparison>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tool_lists: Vec<ToolList>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub manifest: Option<RunManifest>,
 }
 
 impl Run {
     pub fn new() -> Self {
-        let mcp_t_version = env!("CARGO_PKG_VERSION").to_owned();
         Self {
             format_version: FORMAT_VERSION,
             run_id: uuid::Uuid::new_v4().to_string(),
             timestamp: jiff::Timestamp::now(),
-            mcp_t_version,
+            mcp_t_version: env!("CARGO_PKG_VERSION").to_owned(),
             ..Self::default()
         }
     }
 
     /// `halt` is why no model could be asked any more.
     pub fn end(&mut self, is_interrupted: bool, halt: Option<&String>, took: std::time::Duration) {
-        self.state = match halt {
-            _ if is_interrupted => RunState::Interrupted,
-            Some(_) => RunState::Stopped,
-            None => RunState::Finished,
+        self.state = if is_interrupted {
+            RunState::Interrupted
+        } else if halt.is_some() {
+            RunState::Stopped
+        } else {
+            RunState::Finished
         };
-        (self.stopped_because, self.summary.duration_seconds) = (halt.cloned(), took.as_secs_f64());
+        self.stopped_because = halt.cloned();
+        self.summary.duration_seconds = took.as_secs_f64();
+    }
+
+    /// Adds the list, also to the manifest, unless the run has one of that server and identity.
+    pub fn add_tool_list(&mut self, list: ToolList) {
+        if self.tool_lists.iter().any(|known| known.is_of(&list.server_name, list.identity.as_deref())) {
+            return;
+        }
+        if let Some(manifest) = &mut self.manifest {
+            manifest.tool_catalogues.push(ToolCatalogue::of(&list));
+        }
+        self.tool_lists.push(list);
+    }
+
+    /// What is different in the manifest of `later`; nothing if either run has none.
+    pub fn differences(&self, later: &Self) -> Differences {
+        match (&self.manifest, &later.manifest) {
+            (Some(before), Some(after)) => before.differences(after),
+            _ => Differences::default(),
+        }
     }
 
     /// Puts the error of a suite that has just run, or its lack of one, in the place of that from before a resume.
@@ -101,7 +126,7 @@ impl Run {
     }
 
     pub fn redacted(&self) -> serde_json::Result<Self> {
-        serde_json::from_str(&super::redaction::to_line(self)?)
+        redaction::copy(self)
     }
 
     /// The run's JSON document, whose list of results is written by `results`.
@@ -126,34 +151,68 @@ impl Run {
     }
 
     pub fn exit_code(&self) -> u8 {
-        let Summary { passed, failed, .. } = self.summary;
-        let (regressions, forgiven, cut_off) = self
-            .comparison
-            .as_ref()
-            .map_or((0, 0, 0), |found| (found.regressions.len(), found.forgiven, found.cut_off));
-        match self.state {
-            RunState::Interrupted => 130,
-            _ if failed > forgiven || regressions > 0 => 1,
-            _ if self.is_whole() && cut_off == 0 && (passed + forgiven > 0 || self.shard.is_some()) => 0,
-            _ => 2,
+        if self.state == RunState::Interrupted {
+            130
+        } else if self.has_failed() {
+            1
+        } else if self.is_whole() && !self.could_hide_regression() && self.has_shown_something() {
+            0
+        } else {
+            2
         }
+    }
+
+    /// How many of the failed cases had failed in the baseline too.
+    fn forgiven(&self) -> usize {
+        self.comparison.as_ref().map_or(0, |comparison| comparison.forgiven)
+    }
+
+    fn has_failed(&self) -> bool {
+        let has_regressed = self.comparison.as_ref().is_some_and(|comparison| !comparison.regressions.is_empty());
+        has_regressed || self.summary.failed > self.forgiven()
+    }
+
+    fn could_hide_regression(&self) -> bool {
+        self.comparison.as_ref().is_some_and(|comparison| comparison.cut_off > 0)
+    }
+
+    /// A run in which nothing passed is no pass, but a shard may have been dealt nothing.
+    fn has_shown_something(&self) -> bool {
+        self.summary.passed + self.forgiven() > 0 || self.shard.is_some()
     }
 
     /// Why the run as a whole is no pass, whatever its cases say.
     pub fn troubles(&self) -> Vec<(Status, String)> {
-        let state = match self.state {
-            RunState::Interrupted | RunState::Unfinished => Some("the run did not finish"),
-            _ if self.exit_code() != 2 || !self.is_whole() => None,
-            _ if self.comparison.as_ref().is_some_and(|found| found.cut_off > 0) => Some("some cases were not run"),
-            _ => Some("no case passed"),
-        };
-        let errors = self.stopped_because.iter().chain(&self.errors).cloned().chain(state.map(str::to_owned));
-        let regressions = self.comparison.iter().flat_map(|found| &found.regressions);
-        let unseen = regressions.filter(|change| change.after.is_some_and(|after| after.status != Status::Failed));
-        let words = |change: &super::Change| {
-            format!("`{}` passes significantly fewer of its trials than in the baseline", change.test_id)
-        };
-        errors.map(|why| (Status::Error, why)).chain(unseen.map(|change| (Status::Failed, words(change)))).collect()
+        let mut troubles = Vec::new();
+        for error in self.stopped_because.iter().chain(&self.errors) {
+            troubles.push((Status::Error, error.clone()));
+        }
+        if let Some(why) = self.why_inconclusive() {
+            troubles.push((Status::Error, why.to_owned()));
+        }
+        for change in self.comparison.iter().flat_map(|comparison| &comparison.regressions) {
+            // A case that failed speaks for itself.
+            if change.after.is_some_and(|after| after.status != Status::Failed) {
+                let why = format!("`{}` passes significantly fewer of its trials than in the baseline", change.test_id);
+                troubles.push((Status::Failed, why));
+            }
+        }
+        troubles
+    }
+
+    /// The reason for a lack of a verdict that no error gives.
+    fn why_inconclusive(&self) -> Option<&'static str> {
+        if matches!(self.state, RunState::Interrupted | RunState::Unfinished) {
+            Some("the run did not finish")
+        } else if !self.is_whole() || self.has_failed() {
+            None
+        } else if self.could_hide_regression() {
+            Some("some cases were not run")
+        } else if !self.has_shown_something() {
+            Some("no case passed")
+        } else {
+            None
+        }
     }
 
     /// The troubles that no case's error already shows.
@@ -166,42 +225,55 @@ impl Run {
         self.run_id.get(..8).unwrap_or(&self.run_id)
     }
 
-    /// The description of each of its suites.
-    pub fn suites(&self) -> &[Value] {
-        self.test_suite["suites"].as_array().map_or(std::slice::from_ref(&self.test_suite), Vec::as_slice)
-    }
-
-    pub fn suite_path(&self, suite_id: &str) -> Option<&str> {
-        self.suites().iter().find(|suite| suite["suite_id"] == suite_id)?["path"].as_str()
-    }
-
-    /// What tells a result from the run's others.
-    pub fn name_of(&self, entry: &CaseResult) -> String {
-        let suite = if self.has_several_suites() { format!("{}/", entry.suite_id) } else { String::new() };
-        suite + &self.name_in_suite(entry)
-    }
-
-    pub fn name_in_suite(&self, entry: &CaseResult) -> String {
-        entry
-            .model
-            .as_ref()
-            .filter(|_| !self.agents.is_empty())
-            .map_or(entry.test_id.clone(), |model| format!("{} with {model}", entry.test_id))
+    pub fn suites(&self) -> &[SuiteDescription] {
+        self.test_suite.all()
     }
 
     pub fn suite_name(&self) -> &str {
-        self.test_suite["name"].as_str().unwrap_or_default()
-    }
-
-    pub fn server_names(&self) -> String {
-        let servers = std::iter::once(&self.server_config).chain(&self.other_servers);
-        let mut names: Vec<&str> = servers.filter_map(|server| server["name"].as_str()).collect();
-        names.dedup();
-        names.join(", ")
+        self.test_suite.name()
     }
 
     pub fn has_several_suites(&self) -> bool {
-        self.test_suite["suites"].is_array()
+        matches!(self.test_suite, RunSuites::Several { .. })
+    }
+
+    pub fn suite_path(&self, suite_id: &str) -> Option<&str> {
+        let suite = self.suites().iter().find(|suite| suite.suite_id == suite_id)?;
+        Some(&suite.path)
+    }
+
+    /// What tells a result from the run's others.
+    pub fn name_of(&self, result: &CaseResult) -> String {
+        let name = self.name_in_suite(result);
+        if self.has_several_suites() { format!("{}/{name}", result.suite_id) } else { name }
+    }
+
+    pub fn name_in_suite(&self, result: &CaseResult) -> String {
+        match &result.model {
+            Some(model) if !self.agents.is_empty() => format!("{} with {model}", result.test_id),
+            _ => result.test_id.clone(),
+        }
+    }
+
+    pub fn servers(&self) -> impl Iterator<Item = &ServerDescription> {
+        self.server_config.iter().chain(&self.other_servers)
+    }
+
+    pub fn set_servers(&mut self, servers: Vec<ServerDescription>) {
+        let mut servers = servers.into_iter();
+        self.server_config = servers.next();
+        self.other_servers = servers.collect();
+    }
+
+    /// Whether its first server has said who it is.
+    pub fn has_connected(&self) -> bool {
+        self.server_config.as_ref().is_some_and(|server| server.server_info.is_some())
+    }
+
+    pub fn server_names(&self) -> String {
+        let mut names: Vec<&str> = self.servers().map(|server| server.name.as_str()).collect();
+        names.dedup();
+        names.join(", ")
     }
 }
 
@@ -212,17 +284,6 @@ pub struct Shard {
     pub count: usize,
     /// A hash of the trials of all shards.
     pub plan: String,
-}
-
-/// The tools that a server first listed to one identity.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct ToolList {
-    pub server_name: String,
-    pub identity: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub instructions: Option<String>,
-    pub tools: Vec<Value>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

@@ -15,6 +15,11 @@ pub enum Status {
 
 impl Status {
     pub fn word(self) -> &'static str {
-        ["passed", "failed", "error", "skipped"][self as usize]
+        match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::Error => "error",
+            Self::Skipped => "skipped",
+        }
     }
 }

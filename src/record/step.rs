@@ -20,7 +20,12 @@ pub enum Phase {
 
 impl Phase {
     pub fn label(self) -> &'static str {
-        ["setup step", "step", "verify step", "teardown step"][self as usize]
+        match self {
+            Self::Setup => "setup step",
+            Self::Steps => "step",
+            Self::Verify => "verify step",
+            Self::Teardown => "teardown step",
+        }
     }
 }
 

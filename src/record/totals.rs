@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ActionKind, CaseResult, Phase, Role, Status, Tally, Trial, Usage, readable};
+use super::{ActionKind, CaseResult, Phase, Role, Status, StepRecord, Tally, ToolCall, Trial, Usage, readable};
 use crate::util::statistics::{Share, mean_rate};
 
 /// The usual estimate for English and JSON. Each model's tokenizer differs.
@@ -42,8 +42,6 @@ pub struct ModelSummary {
     pub usage: Usage,
     /// The sum over its trials.
     pub execution_time: f64,
-    #[serde(skip)]
-    shares: Vec<Share>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -81,16 +79,32 @@ struct ToolTotals {
 }
 
 impl ToolTotals {
-    fn call(&mut self, is_error: bool, is_invalid: bool) -> &mut Self {
+    fn add_call_by_agent(&mut self, call: &ToolCall) {
         self.counts.calls += 1;
-        self.counts.errors += usize::from(is_error);
-        self.counts.invalid_arguments += usize::from(is_invalid);
-        self
+        self.counts.calls_by_agent += 1;
+        self.counts.invalid_arguments += usize::from(call.invalid_arguments.is_some());
+        if call.sent {
+            self.counts.errors += usize::from(call.error.is_some());
+            self.add_answer(&call.outcome(), call.execution_time_ms);
+        }
     }
 
-    fn answer(&mut self, text: &str, ms: f64) {
+    fn add_step(&mut self, step: &StepRecord) {
+        self.counts.calls += 1;
+        // A step that passed with an error expected it.
+        if step.status != Status::Passed && (step.error.is_some() || step.result.is_none()) {
+            self.counts.errors += 1;
+            self.counts.invalid_arguments += usize::from(step.invalid_arguments.is_some());
+        }
+        let text = step.error.clone().unwrap_or_else(|| readable(&step.result.value()));
+        self.add_answer(&text, step.execution_time_ms);
+    }
+
+    fn add_answer(&mut self, text: &str, ms: f64) {
         let tokens = estimated_tokens(text);
-        (self.answers, self.tokens, self.ms) = (self.answers + 1, self.tokens + tokens, self.ms + ms);
+        self.answers += 1;
+        self.tokens += tokens;
+        self.ms += ms;
         self.counts.max_result_tokens = self.counts.max_result_tokens.max(tokens);
     }
 
@@ -116,33 +130,59 @@ pub fn estimated_tokens(text: &str) -> usize {
     text.len().div_ceil(BYTES_PER_TOKEN)
 }
 
+struct ModelTotals {
+    /// Of its first result, since cases finish in any order.
+    position: usize,
+    sums: ModelSummary,
+    /// The passes of each case.
+    shares: Vec<Share>,
+}
+
+impl ModelTotals {
+    fn new(model: &str) -> Self {
+        let sums = ModelSummary { model: model.to_owned(), ..ModelSummary::default() };
+        Self { position: usize::MAX, sums, shares: Vec::new() }
+    }
+
+    fn add(&mut self, result: &CaseResult) {
+        self.position = self.position.min(result.position.unwrap_or(0));
+        self.shares.push(result.tally().share());
+        self.sums.cases.count(result.status);
+        for trial in &result.trials {
+            self.sums.trials.count(trial.status);
+            self.sums.usage += trial.usage.get(&Role::Agent).copied().unwrap_or_default();
+            self.sums.execution_time += trial.execution_time;
+        }
+    }
+
+    fn summary(&self) -> ModelSummary {
+        let (pass_rate, pass_rate_interval) = mean_rate(&self.shares).unzip();
+        ModelSummary { pass_rate, pass_rate_interval, ..self.sums.clone() }
+    }
+}
+
+/// Takes results one at a time, and gives their [`Summary`].
 #[derive(Default)]
 pub struct Totals {
     cases: Tally,
     flaky: usize,
     usage: BTreeMap<Role, Usage>,
-    /// Each with the place of its first result, since cases finish in any order.
-    models: BTreeMap<String, (usize, ModelSummary)>,
+    models: BTreeMap<String, ModelTotals>,
     tools: BTreeMap<String, ToolTotals>,
 }
 
 impl Totals {
-    pub fn add(&mut self, entry: &CaseResult) {
-        self.cases.count(entry.status);
-        self.flaky += usize::from(entry.flaky);
-        for trial in &entry.trials {
-            trial.usage.iter().for_each(|(role, usage)| *self.usage.entry(*role).or_default() += *usage);
+    pub fn add(&mut self, result: &CaseResult) {
+        self.cases.count(result.status);
+        self.flaky += usize::from(result.flaky);
+        for trial in &result.trials {
+            for (role, usage) in &trial.usage {
+                *self.usage.entry(*role).or_default() += *usage;
+            }
             self.add_calls(trial);
         }
-        let Some(name) = &entry.model else { return };
-        let (first, model) = self.models.entry(name.clone()).or_insert((usize::MAX, ModelSummary::default()));
-        *first = entry.position.unwrap_or(0).min(*first);
-        model.cases.count(entry.status);
-        model.shares.push(entry.tally().share());
-        for trial in &entry.trials {
-            model.trials.count(trial.status);
-            model.usage += trial.usage.get(&Role::Agent).copied().unwrap_or_default();
-            model.execution_time += trial.execution_time;
+        if let Some(model) = &result.model {
+            self.models.entry(model.clone()).or_insert_with(|| ModelTotals::new(model)).add(result);
         }
     }
 
@@ -152,39 +192,25 @@ impl Totals {
 
     fn add_calls(&mut self, trial: &Trial) {
         for call in trial.calls() {
-            let tool =
-                self.tool(&call.tool_name).call(call.sent && call.error.is_some(), call.invalid_arguments.is_some());
-            tool.counts.calls_by_agent += 1;
-            if call.sent {
-                tool.answer(&call.outcome(), call.execution_time_ms);
+            self.tool(&call.tool_name).add_call_by_agent(call);
+        }
+        for step in &trial.steps {
+            let is_under_test = matches!(step.phase, Phase::Steps | Phase::Verify);
+            let was_called = step.kind == Some(ActionKind::Call) && !step.input_params.is_none();
+            if is_under_test && was_called {
+                self.tool(&step.subject).add_step(step);
             }
         }
-        let is_tested = |phase| matches!(phase, Phase::Steps | Phase::Verify);
-        for step in trial
-            .steps
-            .iter()
-            .filter(|step| is_tested(step.phase) && step.kind == Some(ActionKind::Call) && !step.input_params.is_none())
-        {
-            let is_error = step.status != Status::Passed && (step.error.is_some() || step.result.is_none());
-            let text = step.error.clone().unwrap_or_else(|| readable(&step.result.value()));
-            self.tool(&step.subject)
-                .call(is_error, is_error && step.invalid_arguments.is_some())
-                .answer(&text, step.execution_time_ms);
-        }
-        for pair in &trial.confusions {
-            *self.tool(&pair.expected).mistaken.entry(pair.called.clone()).or_default() += 1;
+        for confusion in &trial.confusions {
+            *self.tool(&confusion.expected).mistaken.entry(confusion.called.clone()).or_default() += 1;
         }
     }
 
     pub fn summary(&self) -> Summary {
         let Tally { passed, failed, error, skipped } = self.cases;
         let total_tests = passed + failed + error + skipped;
-        let mut models: Vec<_> = self.models.iter().collect();
-        models.sort_by_key(|(_, (first, _))| *first);
-        let of_model = |(name, (_, model)): (&String, &(usize, ModelSummary))| {
-            let (pass_rate, pass_rate_interval) = mean_rate(&model.shares).unzip();
-            ModelSummary { model: name.clone(), pass_rate, pass_rate_interval, ..model.clone() }
-        };
+        let mut models: Vec<&ModelTotals> = self.models.values().collect();
+        models.sort_by_key(|model| model.position);
         Summary {
             passed,
             failed,
@@ -195,7 +221,7 @@ impl Totals {
             duration_seconds: 0.0,
             flaky: self.flaky,
             usage: self.usage.clone(),
-            models: models.into_iter().map(of_model).collect(),
+            models: models.into_iter().map(ModelTotals::summary).collect(),
             tools: self.tools.iter().map(|(name, tool)| tool.summary(name)).collect(),
         }
     }

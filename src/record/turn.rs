@@ -18,7 +18,10 @@ pub enum Speaker {
 
 impl Speaker {
     pub fn word(self) -> &'static str {
-        ["user", "agent"][self as usize]
+        match self {
+            Self::User => "user",
+            Self::Agent => "agent",
+        }
     }
 }
 
@@ -30,9 +33,6 @@ pub struct Turn {
     pub speaker: Speaker,
     /// For the agent, what it said after its calls.
     pub message: String,
-    /// The message with its secrets, for assertions alone.
-    #[serde(skip)]
-    pub real_message: Option<String>,
     pub timestamp: jiff::Timestamp,
     pub duration_seconds: f64,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -42,9 +42,8 @@ pub struct Turn {
 impl Turn {
     /// The message as assertions see it.
     pub fn view(&self) -> View {
-        let text = self.real_message.as_ref().unwrap_or(&self.message).clone();
         let result = json!({"content": [{"type": "text", "text": self.message}]});
-        View::new(text, None, result, Duration::from_secs_f64(self.duration_seconds))
+        View::new(self.message.clone(), None, result, Duration::from_secs_f64(self.duration_seconds))
     }
 
     /// All that the other side got to read.
@@ -63,9 +62,6 @@ pub struct ToolCall {
     pub tool_name: String,
     pub server_name: Option<String>,
     pub input_params: Value,
-    /// The arguments with their secrets, for assertions and guards alone.
-    #[serde(skip)]
-    pub real_params: Option<Value>,
     pub result: Option<Value>,
     pub error: Option<String>,
     /// The JSON-RPC error, if that is how the server refused it.
@@ -88,11 +84,6 @@ pub struct ToolCall {
 }
 
 impl ToolCall {
-    /// The arguments as the model gave them, where they are still known.
-    pub fn arguments(&self) -> &Value {
-        self.real_params.as_ref().unwrap_or(&self.input_params)
-    }
-
     /// What a step would call it, and its arguments. `None` for a listing.
     pub fn action(&self) -> Option<((ActionKind, &str), &Value)> {
         let given = &self.input_params;

@@ -48,7 +48,7 @@ fn heading(status: CheckStatus, id: &str, level: &str, title: &str) -> String {
     style::wrap(&format!("{head} {}", paint(BOLD, title)), 0)
 }
 
-fn failure(check: &CheckResult, revisions: &str) -> String {
+fn failure_block(check: &CheckResult, revisions: &str) -> String {
     let mut lines = vec![heading(check.status, &check.id, &check.level, &check.title)];
     lines.push(indent(&style::wrap(&paint(PLAIN, &format!("{}{revisions}", check.message)), 2), "  "));
     lines.extend(frames(&check.frames, 240));
@@ -56,7 +56,7 @@ fn failure(check: &CheckResult, revisions: &str) -> String {
     lines.join("\n")
 }
 
-fn finding(finding: &Finding) -> String {
+fn finding_block(finding: &Finding) -> String {
     let mut lines = vec![heading(finding.status, &finding.id, &words::rank(finding), &finding.title)];
     lines.push(indent(&style::wrap(&paint(PLAIN, &finding.message), 2), "  "));
     match &finding.waiver {
@@ -71,94 +71,120 @@ fn finding(finding: &Finding) -> String {
 }
 
 fn by_revision(probed: &Probed) -> String {
-    let head: Vec<&str> = ["Check"]
-        .into_iter()
-        .chain(probed.revisions.iter().map(|revision| revision.protocol_version.as_str()))
-        .collect();
-    let overall = probed.revisions.iter().map(|revision| paint(style::of(revision.status), revision.status.word()));
-    let rows = probed.by_revision().into_iter().map(|(id, statuses)| {
-        std::iter::once(paint(PLAIN, id))
-            .chain(statuses.into_iter().map(|status| paint(style_of(status), words::cell(status))))
-            .collect()
-    });
-    let unexamined = probed.revisions.iter().filter(|revision| revision.status == Status::Skipped);
-    let reasons: String =
-        unexamined.map(|revision| format!("\n{}", style::wrap(&paint(DIM, &revision.message), 0))).collect();
-    table(&head, rows.chain([std::iter::once(paint(BOLD, "overall")).chain(overall).collect()])) + &reasons
+    let mut rows = Vec::new();
+    for (id, statuses) in probed.by_revision() {
+        let mut row = vec![paint(PLAIN, id)];
+        row.extend(statuses.into_iter().map(|status| paint(style_of(status), words::cell(status))));
+        rows.push(row);
+    }
+    let mut head = vec!["Check"];
+    let mut overall = vec![paint(BOLD, "overall")];
+    let mut reasons_for_skips = String::new();
+    for revision in &probed.revisions {
+        head.push(&revision.protocol_version);
+        overall.push(paint(style::of(revision.status), revision.status.word()));
+        if revision.status == Status::Skipped {
+            reasons_for_skips += &format!("\n{}", style::wrap(&paint(DIM, &revision.message), 0));
+        }
+    }
+    rows.push(overall);
+    table(&head, rows) + &reasons_for_skips
+}
+
+/// A check that did not fail its case, on one line. `more` follows its message.
+fn brief(check: &CheckResult, more: &str) -> String {
+    let waiver = check.waiver.as_ref().map(|reason| format!(" (waived: {reason})")).unwrap_or_default();
+    labelled(&check.id, style_of(check.status), 8, &format!("{}{more}{waiver}", check.message))
+}
+
+/// Only the title says which client a portability warning is about.
+fn brief_with_title(check: &CheckResult, revisions: &str) -> String {
+    brief(check, &format!("{revisions}. {} ({})", check.title, check.spec))
 }
 
 /// What the terminal shows of the checks of all cases. What several cases found is shown once.
 #[derive(Default)]
-pub struct Blocks {
-    blocks: Vec<String>,
-    /// Lines under the headings of `SECTIONS`.
-    sections: [Vec<String>; 4],
+pub struct CheckBlocks {
+    /// Failed checks, findings and tables by revision.
+    blocks: Distinct,
+    warnings: Distinct,
+    waived: Distinct,
+    portability: Distinct,
+    unprobed: Distinct,
 }
 
-const SECTIONS: [&str; 4] =
-    ["Warnings", "Waived", "Portability: legal, but known to break a client or provider", "Not probed"];
+#[derive(Default)]
+struct Distinct(Vec<String>);
 
-fn add_new(known: &mut Vec<String>, new: impl IntoIterator<Item = String>) {
-    for item in new {
-        if !known.contains(&item) {
-            known.push(item);
+impl Distinct {
+    fn add(&mut self, text: String) {
+        if !self.0.contains(&text) {
+            self.0.push(text);
         }
+    }
+
+    fn section(&self, title: &str) -> Option<String> {
+        if self.0.is_empty() {
+            return None;
+        }
+        Some(format!("\n{}\n{}", paint(BOLD, title), self.0.join("\n")))
     }
 }
 
-impl Blocks {
+impl CheckBlocks {
     pub fn add(&mut self, probed: &Probed) {
-        let [warnings, waived, portability, unprobed] = &mut self.sections;
-        let brief = |(check, revisions): (&CheckResult, String)| {
-            let reason = check.waiver.as_ref().map(|reason| format!(" (waived: {reason})")).unwrap_or_default();
-            // Only the title says which client a portability warning is about.
-            let title = if check.id.starts_with("PORT") {
-                format!(". {} ({})", check.title, check.spec)
-            } else {
-                String::new()
-            };
-            labelled(&check.id, style_of(check.status), 8, &format!("{}{revisions}{title}{reason}", check.message))
-        };
-        add_new(&mut self.blocks, (probed.revisions.len() > 1).then(|| by_revision(probed)));
-        match &probed.findings {
-            Some(findings) => {
-                add_new(&mut self.blocks, findings.iter().map(finding));
-                let is_unlisted =
-                    |(check, _): &(&CheckResult, String)| findings.iter().all(|finding| finding.id != check.id);
-                add_new(
-                    warnings,
-                    probed.merged(&probed.checks, CheckStatus::Warning).into_iter().filter(is_unlisted).map(brief),
-                );
-            }
-            None => {
-                let failed = probed.merged(&probed.checks, CheckStatus::Failed);
-                add_new(&mut self.blocks, failed.iter().map(|(check, revisions)| failure(check, revisions)));
-                add_new(warnings, probed.merged(&probed.checks, CheckStatus::Warning).into_iter().map(brief));
-                add_new(waived, probed.merged(&probed.checks, CheckStatus::Waived).into_iter().map(brief));
-            }
+        if probed.revisions.len() > 1 {
+            self.blocks.add(by_revision(probed));
         }
-        add_new(portability, probed.merged(&probed.portability, CheckStatus::Warning).into_iter().map(brief));
-        add_new(waived, probed.merged(&probed.portability, CheckStatus::Waived).into_iter().map(brief));
-        let group = |(tools, reason, remedy): (Vec<&str>, &str, &str)| {
-            let more =
-                if tools.len() > MAX_NAMED { format!(" and {} more", tools.len() - MAX_NAMED) } else { String::new() };
-            labelled(
-                "-",
-                DIM,
-                1,
-                &format!("{}{more}: {reason}. To probe: {remedy}.", tools[..tools.len().min(MAX_NAMED)].join(", ")),
-            )
-        };
-        add_new(unprobed, probed.unprobed_by_reason().into_iter().map(group));
+        match &probed.findings {
+            Some(findings) => self.add_security(probed, findings),
+            None => self.add_compliance(probed),
+        }
+        for (check, revisions) in probed.merged(&probed.portability, CheckStatus::Warning) {
+            self.portability.add(brief_with_title(check, &revisions));
+        }
+        for (check, revisions) in probed.merged(&probed.portability, CheckStatus::Waived) {
+            self.waived.add(brief_with_title(check, &revisions));
+        }
+        for (tools, reason, remedy) in probed.unprobed_by_reason() {
+            let tools = words::some_of(&tools, MAX_NAMED);
+            self.unprobed.add(labelled("-", DIM, 1, &format!("{tools}: {reason}. To probe: {remedy}.")));
+        }
     }
 
-    pub fn show(&self) {
-        self.blocks.iter().for_each(|block| style::out(&format!("\n{block}")));
-        for (title, lines) in SECTIONS.iter().zip(&self.sections).filter(|(_, lines)| !lines.is_empty()) {
-            style::out(&format!("\n{}\n{}", paint(BOLD, title), lines.join("\n")));
+    fn add_security(&mut self, probed: &Probed, findings: &[Finding]) {
+        for finding in findings {
+            self.blocks.add(finding_block(finding));
         }
-        if self.sections[..3].iter().any(|lines| !lines.is_empty()) {
-            style::out(&paint(DIM, "\n`mcp-t explain ID` shows a check's frames and its fix."));
+        for (check, revisions) in probed.merged(&probed.checks, CheckStatus::Warning) {
+            if findings.iter().all(|finding| finding.id != check.id) {
+                self.warnings.add(brief(check, &revisions));
+            }
         }
+    }
+
+    fn add_compliance(&mut self, probed: &Probed) {
+        for (check, revisions) in probed.merged(&probed.checks, CheckStatus::Failed) {
+            self.blocks.add(failure_block(check, &revisions));
+        }
+        for (check, revisions) in probed.merged(&probed.checks, CheckStatus::Warning) {
+            self.warnings.add(brief(check, &revisions));
+        }
+        for (check, revisions) in probed.merged(&probed.checks, CheckStatus::Waived) {
+            self.waived.add(brief(check, &revisions));
+        }
+    }
+
+    pub fn lines(&self) -> Vec<String> {
+        let mut lines: Vec<String> = self.blocks.0.iter().map(|block| format!("\n{block}")).collect();
+        lines.extend(self.warnings.section("Warnings"));
+        lines.extend(self.waived.section("Waived"));
+        lines.extend(self.portability.section("Portability: legal, but known to break a client or provider"));
+        let has_brief_checks = lines.len() > self.blocks.0.len();
+        lines.extend(self.unprobed.section("Not probed"));
+        if has_brief_checks {
+            lines.push(paint(DIM, "\n`mcp-t explain ID` shows a check's frames and its fix."));
+        }
+        lines
     }
 }

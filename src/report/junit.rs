@@ -19,6 +19,10 @@ fn legal(printable: &str) -> String {
     printable.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 
+fn legal_line(text: &str) -> String {
+    legal(&words::one_line(text))
+}
+
 fn seconds(seconds: f64) -> Duration {
     Duration::try_from_secs_f64(seconds).unwrap_or_default()
 }
@@ -37,53 +41,58 @@ impl<'a> Junit<'a> {
         Self { run, suites: Vec::new() }
     }
 
+    /// Results come suite by suite, so a case belongs to the last suite or to a new one.
     fn put(&mut self, suite_id: &str, mut case: TestCase) {
-        let name = legal(&words::one_line(suite_id));
-        case.set_classname(&name);
-        let mut suite =
-            self.suites.pop_if(|(id, _)| id == suite_id).map_or_else(|| TestSuite::new(name), |(_, suite)| suite);
-        if suite.properties.is_empty() {
-            suite
-                .add_property(("run_id", self.run.short_id()))
-                .add_property(("replayed", if self.run.replayed { "true" } else { "false" }));
-        }
-        suite.set_time(suite.time.unwrap_or_default() + case.time.unwrap_or_default()).add_test_case(case);
+        case.set_classname(legal_line(suite_id));
+        let mut suite = match self.suites.pop_if(|(id, _)| id == suite_id) {
+            Some((_, suite)) => suite,
+            None => self.new_suite(suite_id),
+        };
+        suite.set_time(suite.time.unwrap_or_default() + case.time.unwrap_or_default());
+        suite.add_test_case(case);
         self.suites.push((suite_id.to_owned(), suite));
+    }
+
+    fn new_suite(&self, suite_id: &str) -> TestSuite {
+        let mut suite = TestSuite::new(legal_line(suite_id));
+        suite.add_property(("run_id", self.run.short_id()));
+        suite.add_property(("replayed", if self.run.replayed { "true" } else { "false" }));
+        suite
     }
 }
 
 impl Reporter for Junit<'_> {
-    fn add(&mut self, entry: &CaseResult) -> io::Result<()> {
-        let mut status = junit_status(entry.status);
-        let account = legal(&words::account(entry));
-        status.set_message(legal(&words::first_line(&entry.message))).set_description(&account);
-        entry.cause.iter().for_each(|cause| _ = status.set_type(cause.kind.words()));
-        let mut case = TestCase::new(legal(&words::one_line(&self.run.name_in_suite(entry))), status);
-        case.set_time(seconds(entry.execution_time));
-        if entry.success {
+    fn add(&mut self, result: &CaseResult) -> io::Result<()> {
+        let account = legal(&words::account(result));
+        let mut status = junit_status(result.status);
+        status.set_message(legal(&words::first_line(&result.message)));
+        status.set_description(&account);
+        if let Some(cause) = &result.cause {
+            status.set_type(cause.kind.words());
+        }
+        let mut case = TestCase::new(legal_line(&self.run.name_in_suite(result)), status);
+        case.set_time(seconds(result.execution_time));
+        if result.success {
             case.set_system_out(account);
         }
-        if let Some((path, line)) = self.run.suite_path(&entry.suite_id).zip(entry.line) {
-            case.extra.extend([
-                ("file".into(), legal(&words::one_line(path)).into()),
-                ("line".into(), line.to_string().into()),
-            ]);
+        if let (Some(path), Some(line)) = (self.run.suite_path(&result.suite_id), result.line) {
+            case.extra.insert("file".into(), legal_line(path).into());
+            case.extra.insert("line".into(), line.to_string().into());
         }
-        self.put(&entry.suite_id, case);
+        self.put(&result.suite_id, case);
         Ok(())
     }
 
     fn write(mut self: Box<Self>, out: &mut dyn Write) -> io::Result<()> {
-        // Or else a run that was cut off would show as green.
+        // Without these, a run that was cut off would show as green.
         for (status, trouble) in self.run.further_troubles() {
             let mut status = junit_status(status);
-            status.set_message(legal(&words::one_line(&trouble)));
+            status.set_message(legal_line(&trouble));
             self.put("mcp-t", TestCase::new("the run", status));
         }
-        let mut report = Report::new(legal(&words::one_line(self.run.suite_name())));
-        report
-            .add_test_suites(self.suites.into_iter().map(|(_, suite)| suite))
-            .set_time(seconds(self.run.summary.duration_seconds));
+        let mut report = Report::new(legal_line(self.run.suite_name()));
+        report.add_test_suites(self.suites.into_iter().map(|(_, suite)| suite));
+        report.set_time(seconds(self.run.summary.duration_seconds));
         report.serialize(out).map_err(io::Error::other)
     }
 }

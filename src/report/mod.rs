@@ -1,7 +1,12 @@
 //! Shows runs to people. Text from servers and models stays text here.
 
 pub mod checks;
+mod collector;
+mod comparison;
+mod delivery;
+mod format;
 mod github;
+mod json;
 mod junit;
 pub mod manual;
 pub mod markdown;
@@ -21,7 +26,8 @@ mod transcript;
 pub mod viewer;
 mod words;
 
+pub use delivery::{ReportError, ReportOptions, ReportRequest};
 pub use progress::Progress;
-pub use reporter::{ReportFormat, Reporter};
+pub use reporter::Reporter;
 pub use transcript::event as event_lines;
-pub use words::{outcome, rate, replay_notice};
+pub use words::{outcome, rate, replay_notice, started};

@@ -15,6 +15,7 @@ use crate::util::text;
 const SPANS_PER_LINE: usize = 2000;
 const INTERNAL: u8 = 1;
 const CLIENT: u8 = 3;
+const STATUS_ERROR: u8 = 2;
 
 pub struct Otlp<'a> {
     run: &'a Run,
@@ -31,62 +32,131 @@ struct Span {
     error: Option<String>,
 }
 
-fn attributes(all: &Value) -> Value {
-    let typed = |value: &Value| match value {
-        Value::String(text) => Some(json!({"stringValue": text})),
-        Value::Bool(is_so) => Some(json!({"boolValue": is_so})),
-        Value::Number(number) => Some(json!({"intValue": number.to_string()})),
-        _ => None,
-    };
-    all.as_object()
-        .into_iter()
-        .flatten()
-        .filter_map(|(key, value)| Some(json!({"key": key, "value": typed(value)?})))
-        .collect()
+/// The fields of an object as OTLP's typed pairs, without the nulls.
+fn encode_attributes(attributes: &Value) -> Vec<Value> {
+    let mut pairs = Vec::new();
+    for (key, value) in attributes.as_object().into_iter().flatten() {
+        let typed = match value {
+            Value::String(text) => json!({"stringValue": text}),
+            Value::Bool(flag) => json!({"boolValue": flag}),
+            Value::Number(number) => json!({"intValue": number.to_string()}),
+            _ => continue,
+        };
+        pairs.push(json!({"key": key, "value": typed}));
+    }
+    pairs
+}
+
+/// A request to the server, by a step or by the agent.
+struct McpRequest<'a> {
+    action: ActionKind,
+    /// The tool, prompt, resource or method that the action names.
+    subject: &'a str,
+    start: Timestamp,
+    ms: f64,
+    error: Option<&'a str>,
+    has_result: bool,
+}
+
+impl<'a> McpRequest<'a> {
+    fn of_call(call: &'a ToolCall) -> Option<Self> {
+        let ((action, subject), _) = call.action()?;
+        Some(Self {
+            action,
+            subject,
+            start: call.timestamp?,
+            ms: call.execution_time_ms,
+            error: call.error.as_deref(),
+            has_result: call.result.is_some(),
+        })
+    }
+
+    fn of_step(step: &'a StepRecord) -> Option<Self> {
+        let (action, subject) = step.action()?;
+        let has_result = !step.result.is_none();
+        let error = match &step.error {
+            None if step.status != Status::Passed && !has_result => Some(step.message.as_str()),
+            error => error.as_deref(),
+        };
+        Some(Self { action, subject, start: step.timestamp?, ms: step.execution_time_ms, error, has_result })
+    }
 }
 
 impl Span {
     fn encode(&self, trace_id: &str, id: &str, parent: &str) -> Value {
         let start = self.start.as_nanosecond();
+        let end = start + (self.seconds * 1e9) as i128;
+        let status = match &self.error {
+            Some(message) => json!({"code": STATUS_ERROR, "message": message}),
+            None => json!({}),
+        };
         json!({
-            "traceId": trace_id, "spanId": id, "parentSpanId": parent, "name": self.name, "kind": self.kind,
-            "startTimeUnixNano": start.to_string(), "endTimeUnixNano": (start + (self.seconds * 1e9) as i128).to_string(),
-            "attributes": attributes(&self.attributes),
-            "status": self.error.as_ref().map_or(json!({}), |message| json!({"code": 2, "message": message})),
+            "traceId": trace_id,
+            "spanId": id,
+            "parentSpanId": parent,
+            "name": self.name,
+            "kind": self.kind,
+            "startTimeUnixNano": start.to_string(),
+            "endTimeUnixNano": end.to_string(),
+            "attributes": encode_attributes(&self.attributes),
+            "status": status,
         })
     }
 
-    fn of_model(asked: &ModelRequestRecord) -> Self {
-        let (provider, model) = asked.model.split_once('/').unwrap_or_default();
+    fn of_trial(run: &Run, result: &CaseResult, trial: &Trial) -> Self {
+        let verdict = match trial.status {
+            Status::Passed => Some("pass"),
+            Status::Failed => Some("fail"),
+            Status::Error | Status::Skipped => None,
+        };
+        Self {
+            name: run.name_of(result),
+            kind: INTERNAL,
+            start: trial.timestamp.unwrap_or(run.timestamp),
+            seconds: trial.execution_time,
+            attributes: json!({
+                "test.suite.name": result.suite_id,
+                "test.case.name": result.test_id,
+                "test.case.result.status": verdict,
+                "mcp_t.status": trial.status,
+                "mcp_t.run.id": run.run_id,
+                "mcp_t.trial": trial.number.max(1),
+                "mcp_t.replayed": result.replayed,
+                "mcp_t.cause": trial.cause.as_ref().map(|cause| cause.kind),
+            }),
+            error: (trial.status != Status::Passed).then(|| words::first_line(&trial.message)),
+        }
+    }
+
+    fn of_model_request(request: &ModelRequestRecord) -> Self {
+        let (provider, model) = request.model.split_once('/').unwrap_or_default();
         let provider = match provider {
             "openai-chat" | "openai-responses" => "openai",
             "gemini" => "gcp.gemini",
             "azure" => "azure.ai.openai",
             other => other,
         };
-        let attributes = json!({
-            "gen_ai.operation.name": "chat", "gen_ai.provider.name": provider, "gen_ai.request.model": model, "mcp_t.role": asked.role,
-            "gen_ai.usage.input_tokens": asked.usage.input_tokens, "gen_ai.usage.output_tokens": asked.usage.output_tokens,
-        });
         Self {
             name: format!("chat {model}"),
             kind: CLIENT,
-            start: asked.timestamp,
-            seconds: asked.usage.seconds,
-            attributes,
+            start: request.timestamp,
+            seconds: request.usage.seconds,
+            attributes: json!({
+                "gen_ai.operation.name": "chat",
+                "gen_ai.provider.name": provider,
+                "gen_ai.request.model": model,
+                "mcp_t.role": request.role,
+                "gen_ai.usage.input_tokens": request.usage.input_tokens,
+                "gen_ai.usage.output_tokens": request.usage.output_tokens,
+            }),
             error: None,
         }
     }
 
-    /// `action` is a step's, with what it names.
-    fn of_request(
-        (action, subject): (ActionKind, &str),
-        start: Timestamp,
-        ms: f64,
-        error: Option<&String>,
-        has_result: bool,
-    ) -> Option<Self> {
-        let (method, target, mut attributes) = match action {
+    /// `None` for an action that is not one request.
+    fn of_mcp_request(request: McpRequest) -> Option<Self> {
+        let subject = request.subject;
+        let (method, target, mut attributes) = match request.action {
             ActionKind::Call => {
                 ("tools/call", subject, json!({"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": subject}))
             }
@@ -96,27 +166,17 @@ impl Span {
             _ => return None,
         };
         attributes["mcp.method.name"] = method.into();
-        attributes["error.type"] = error.map(|_| if has_result { "tool_error" } else { "_OTHER" }).into();
-        let name = format!("{method} {target}").trim_end().to_owned();
+        if request.error.is_some() {
+            attributes["error.type"] = if request.has_result { "tool_error" } else { "_OTHER" }.into();
+        }
         Some(Self {
-            name,
+            name: format!("{method} {target}").trim_end().to_owned(),
             kind: CLIENT,
-            start,
-            seconds: ms / 1000.0,
+            start: request.start,
+            seconds: request.ms / 1000.0,
             attributes,
-            error: error.map(|error| words::first_line(error)),
+            error: request.error.map(words::first_line),
         })
-    }
-
-    fn of_call(call: &ToolCall) -> Option<Self> {
-        let (action, _) = call.action()?;
-        Self::of_request(action, call.timestamp?, call.execution_time_ms, call.error.as_ref(), call.result.is_some())
-    }
-
-    fn of_step(step: &StepRecord) -> Option<Self> {
-        let error =
-            step.error.as_ref().or((step.status != Status::Passed && step.result.is_none()).then_some(&step.message));
-        Self::of_request(step.action()?, step.timestamp?, step.execution_time_ms, error, !step.result.is_none())
     }
 }
 
@@ -125,54 +185,63 @@ impl<'a> Otlp<'a> {
         Self { run, spans: Vec::new(), lines: Spool::new() }
     }
 
-    fn add_trial(&mut self, entry: &CaseResult, trial: &Trial) -> io::Result<()> {
-        let (name, start) = (self.run.name_of(entry), trial.timestamp.unwrap_or(self.run.timestamp));
-        let derived = || {
-            (0..4).map(|part| text::short_hash(&format!("{part}{}{name}{}", self.run.run_id, trial.number))).collect()
-        };
-        let trace_id: String = trial.trace_id.clone().unwrap_or_else(derived);
-        let result = [Some("pass"), Some("fail"), None, None][trial.status as usize];
-        let attributes = json!({
-            "test.suite.name": entry.suite_id, "test.case.name": entry.test_id, "test.case.result.status": result, "mcp_t.status": trial.status,
-            "mcp_t.run.id": self.run.run_id, "mcp_t.trial": trial.number.max(1), "mcp_t.replayed": entry.replayed,
-            "mcp_t.cause": trial.cause.as_ref().map(|cause| cause.kind),
-        });
-        let error = (trial.status != Status::Passed).then(|| words::first_line(&trial.message));
-        let root = &trace_id[..trace_id.floor_char_boundary(16)];
-        self.spans.push(
-            Span { name, kind: INTERNAL, start, seconds: trial.execution_time, attributes, error }
-                .encode(&trace_id, root, ""),
-        );
-        let requests = trial.steps.iter().filter_map(Span::of_step).chain(trial.calls().filter_map(Span::of_call));
-        for span in requests.chain(trial.model_requests.iter().map(Span::of_model)) {
-            self.spans.push(span.encode(&trace_id, &Trial::span_id(&trace_id, span.start), root));
-            self.flush(SPANS_PER_LINE)?;
+    /// A trial that was not traced as it ran gets the same 32 digits in every export.
+    fn trace_id(&self, result: &CaseResult, trial: &Trial) -> String {
+        if let Some(id) = &trial.trace_id {
+            return id.clone();
         }
-        self.flush(SPANS_PER_LINE)
+        let seed = format!("{}{}{}", self.run.run_id, self.run.name_of(result), trial.number);
+        (0..4).map(|part| text::short_hash(&format!("{part}{seed}"))).collect()
     }
 
-    fn flush(&mut self, at_least: usize) -> io::Result<()> {
-        if self.spans.len() < at_least {
-            return Ok(());
+    fn add_trial(&mut self, result: &CaseResult, trial: &Trial) -> io::Result<()> {
+        let trace_id = self.trace_id(result, trial);
+        let root_id = &trace_id[..trace_id.floor_char_boundary(16)];
+        self.push(Span::of_trial(self.run, result, trial).encode(&trace_id, root_id, ""))?;
+
+        let by_steps = trial.steps.iter().filter_map(McpRequest::of_step);
+        let by_agent = trial.calls().filter_map(McpRequest::of_call);
+        let to_server = by_steps.chain(by_agent).filter_map(Span::of_mcp_request);
+        let to_models = trial.model_requests.iter().map(Span::of_model_request);
+        for span in to_server.chain(to_models) {
+            self.push(span.encode(&trace_id, &Trial::span_id(&trace_id, span.start), root_id))?;
         }
-        let (version, spans) = (&self.run.mcp_t_version, std::mem::take(&mut self.spans));
-        let resource = json!({"attributes": attributes(&json!({"service.name": "mcp-t", "service.version": version}))});
-        let scope = json!({"scope": {"name": "mcp-t", "version": version}, "spans": spans});
-        writeln!(self.lines.0, "{}", json!({"resourceSpans": [{"resource": resource, "scopeSpans": [scope]}]}))
+        Ok(())
+    }
+
+    fn push(&mut self, span: Value) -> io::Result<()> {
+        self.spans.push(span);
+        if self.spans.len() >= SPANS_PER_LINE {
+            self.end_line()?;
+        }
+        Ok(())
+    }
+
+    fn end_line(&mut self) -> io::Result<()> {
+        let version = &self.run.mcp_t_version;
+        let service = json!({"service.name": "mcp-t", "service.version": version});
+        let line = json!({"resourceSpans": [{
+            "resource": {"attributes": encode_attributes(&service)},
+            "scopeSpans": [{"scope": {"name": "mcp-t", "version": version}, "spans": std::mem::take(&mut self.spans)}],
+        }]});
+        writeln!(self.lines, "{line}")
     }
 }
 
 impl Reporter for Otlp<'_> {
-    fn add(&mut self, entry: &CaseResult) -> io::Result<()> {
-        entry
-            .trials
-            .iter()
-            .filter(|trial| trial.status != Status::Skipped)
-            .try_for_each(|trial| self.add_trial(entry, trial))
+    fn add(&mut self, result: &CaseResult) -> io::Result<()> {
+        for trial in &result.trials {
+            if trial.status != Status::Skipped {
+                self.add_trial(result, trial)?;
+            }
+        }
+        Ok(())
     }
 
     fn write(mut self: Box<Self>, out: &mut dyn Write) -> io::Result<()> {
-        self.flush(1)?;
-        self.lines.pour(out)
+        if !self.spans.is_empty() {
+            self.end_line()?;
+        }
+        self.lines.copy_to(out)
     }
 }

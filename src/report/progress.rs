@@ -11,8 +11,13 @@ use super::{style, transcript, words};
 use crate::record::{CaseResult, Event};
 use crate::util::text;
 
+const MAX_NAME_CHARS: usize = 60;
+const MAX_RESULT_CHARS: usize = 240;
+
 pub struct Progress {
     bar: Option<ProgressBar>,
+    /// Takes the painted lines.
+    sink: Box<dyn Fn(&str)>,
     verbose: bool,
     in_flight: RefCell<Vec<String>>,
     /// The case whose line was printed last.
@@ -21,43 +26,53 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(cases: usize, verbose: bool, is_plain: bool) -> Self {
-        let is_interactive =
-            !is_plain && std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
+        let is_interactive = !is_plain && !is_dumb && std::io::stderr().is_terminal();
         let bar = is_interactive.then(|| {
             let layout = ProgressStyle::with_template("{spinner} {pos}/{len} {elapsed} {wide_msg}")
                 .unwrap_or_else(|_| ProgressStyle::default_spinner());
             ProgressBar::new(cases as u64).with_style(layout)
         });
-        Self { bar, verbose, in_flight: RefCell::default(), speaking: RefCell::default() }
+        Self { bar, verbose, ..Self::to_log(style::err) }
+    }
+
+    /// Verbose and without a bar, for lines that go elsewhere than to stderr.
+    pub fn to_log(sink: impl Fn(&str) + 'static) -> Self {
+        Self {
+            bar: None,
+            sink: Box::new(sink),
+            verbose: true,
+            in_flight: RefCell::default(),
+            speaking: RefCell::default(),
+        }
     }
 
     pub fn say(&self, painted: &str) {
         match &self.bar {
-            Some(bar) => bar.suspend(|| style::err(painted)),
-            None => style::err(painted),
+            Some(bar) => bar.suspend(|| (self.sink)(painted)),
+            None => (self.sink)(painted),
         }
     }
 
     /// A sign of life for a log, where there is no bar to give one.
     pub fn tell_without_bar(&self, painted: &str) {
         if self.bar.is_none() {
-            style::err(painted);
+            self.say(painted);
         }
     }
 
     pub fn event(&self, case: &str, event: Event) {
         if let (Event::Started, Some(bar)) = (event, &self.bar) {
-            self.in_flight.borrow_mut().push(text::excerpt(case, 60));
+            self.in_flight.borrow_mut().push(text::excerpt(case, MAX_NAME_CHARS));
             if bar.position() == 0 {
                 bar.enable_steady_tick(Duration::from_millis(120));
             }
-            bar.set_message(text::printable(&self.in_flight.borrow().join(", ")).into_owned());
+            self.name_cases_in_flight(bar);
         }
-        let Some(lines) =
-            (self.verbose || matches!(event, Event::Notice(_))).then(|| transcript::event(event, 240)).flatten()
-        else {
+        if !self.verbose && !matches!(event, Event::Notice(_)) {
             return;
-        };
+        }
+        let Some(lines) = transcript::event(event, MAX_RESULT_CHARS) else { return };
         // Cases in flight take turns, so each run of lines is headed by its case.
         if self.speaking.replace(case.to_owned()) != case {
             self.say(&format!("{} {}", paint(DIM, "──"), paint(style::BOLD, case)));
@@ -67,31 +82,36 @@ impl Progress {
 
     pub fn trial_finished(&self, label: &str) {
         if let Some(bar) = &self.bar {
-            let name = text::excerpt(label, 60);
+            let name = text::excerpt(label, MAX_NAME_CHARS);
             self.in_flight.borrow_mut().retain(|case| *case != name);
             bar.inc(1);
-            bar.set_message(text::printable(&self.in_flight.borrow().join(", ")).into_owned());
+            self.name_cases_in_flight(bar);
         }
     }
 
-    pub fn finished(&self, name: &str, entry: &CaseResult) {
+    fn name_cases_in_flight(&self, bar: &ProgressBar) {
+        let names = self.in_flight.borrow().join(", ");
+        bar.set_message(text::printable(&names).into_owned());
+    }
+
+    pub fn finished(&self, name: &str, result: &CaseResult) {
         // On a terminal the bar counts the passes, and the table follows.
-        if !entry.trials.is_empty() && (self.verbose || self.bar.is_none() || !entry.success) {
-            self.speaking.take();
-            let status =
-                paint(style::of(entry.status), &format!("{} {}", style::mark(entry.status), words::status(entry)));
-            let time =
-                format!("{}{}", text::seconds(entry.execution_time), if entry.replayed { ", replayed" } else { "" });
-            self.say(&format!(
-                "{status} {} {}{}",
-                paint(PLAIN, name),
-                paint(DIM, &time),
-                if self.verbose { "\n" } else { "" }
-            ));
+        let is_counted_by_bar = self.bar.is_some() && result.success && !self.verbose;
+        if result.trials.is_empty() || is_counted_by_bar {
+            return;
         }
+        self.speaking.borrow_mut().clear();
+        let status = format!("{} {}", style::mark(result.status), words::status(result));
+        let status = paint(style::of(result.status), &status);
+        let replayed = if result.replayed { ", replayed" } else { "" };
+        let time = paint(DIM, &format!("{}{replayed}", text::seconds(result.execution_time)));
+        let gap = if self.verbose { "\n" } else { "" };
+        self.say(&format!("{status} {} {time}{gap}", paint(PLAIN, name)));
     }
 
     pub fn end(&self) {
-        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+        if let Some(bar) = &self.bar {
+            bar.finish_and_clear();
+        }
     }
 }

@@ -52,8 +52,10 @@ impl Repository {
                 candidates.push(path);
             }
         }
-        let command = run.server_config["command"].as_str().and_then(shlex::split).unwrap_or_default();
-        candidates.extend(command.into_iter().map(PathBuf::from));
+        if let Some(command) = run.server_config.as_ref().and_then(|server| server.command.as_ref()) {
+            let words = shlex::split(command).unwrap_or_default();
+            candidates.extend(words.into_iter().map(PathBuf::from));
+        }
         for folder in [Path::new("."), &self.root] {
             candidates.extend(PROJECT_FILES.map(|name| folder.join(name)));
         }

@@ -49,14 +49,42 @@ impl Anchor {
         Self { file: repository.file_for_server(run).unwrap_or_else(last_resort), is_suite: false }
     }
 
-    fn location(&self, entry: &CaseResult) -> Value {
-        let line = if self.is_suite { entry.line.unwrap_or(1) } else { 1 };
-        let width = self.file.text.lines().nth(line.saturating_sub(1)).map_or(0, |line| line.encode_utf16().count());
+    fn location(&self, case: &CaseResult) -> Value {
+        let line = if self.is_suite { case.line.unwrap_or(1) } else { 1 };
+        let text = self.file.text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+        let end_column = text.encode_utf16().count() + 1;
+        let uri = percent_encoding::utf8_percent_encode(&self.file.path, UNSAFE_IN_URI).to_string();
         json!({
-            "artifactLocation": {"uri": percent_encoding::utf8_percent_encode(&self.file.path, UNSAFE_IN_URI).to_string()},
-            "region": {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": width + 1},
+            "artifactLocation": {"uri": uri},
+            "region": {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": end_column},
         })
     }
+}
+
+/// What SARIF calls a result.
+struct Alert<'a> {
+    rule_id: &'a str,
+    status: CheckStatus,
+    message: String,
+    /// The tool or revision that tells it from the rule's other alerts in one case.
+    subject: Option<&'a str>,
+    waiver: Option<&'a str>,
+    properties: Value,
+}
+
+/// GitHub ranks a rule by this number, in the bands of CVSS and above 0.
+fn score_of(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Info => "0.1",
+        Severity::Low => "3.0",
+        Severity::Medium => "5.5",
+        Severity::High => "8.0",
+        Severity::Critical => "9.5",
+    }
+}
+
+fn notification(level: &str, text: &str) -> Value {
+    json!({"level": level, "message": message(text)})
 }
 
 /// In SARIF's messages, brackets make links and braces make placeholders.
@@ -87,117 +115,153 @@ fn rule_of_check(id: &str, title: &str, fix: &str) -> Value {
 
 impl<'a> Sarif<'a> {
     pub fn new(run: &'a Run) -> Self {
-        let notifications =
-            run.errors.iter().map(|error| json!({"level": "error", "message": message(error)})).collect();
         Self {
             run,
             rules: BTreeMap::new(),
             results: Vec::new(),
-            notifications,
+            notifications: run.errors.iter().map(|error| notification("error", error)).collect(),
             anchors: HashMap::new(),
             occurrences: HashMap::new(),
         }
     }
 
-    fn add_case(&mut self, entry: &CaseResult) {
-        let probed = &entry.probed;
-        let before = self.results.len();
-        probed.findings.iter().flatten().for_each(|finding| self.add_finding(entry, finding));
-        let checks = probed.checks.iter().filter(|_| probed.findings.is_none()).chain(&probed.portability);
-        checks.filter(|check| check.status.is_breach()).for_each(|check| self.add_check(entry, check));
-        let said = format!("{}: {}", entry.test_id, entry.message);
-        match entry.status {
-            Status::Error => self.notifications.push(json!({"level": "error", "message": message(&said)})),
-            Status::Skipped => {
-                self.notifications.push(json!({"level": "note", "message": message(&format!("skipped {said}"))}))
-            }
-            Status::Failed if self.results[before..].iter().all(|result| result["level"] != "error") => {
-                let details = "The server, or the agent using it, did not do what a case of the suite expects.";
-                let fix = "Read the case with `mcp-t show run`, then fix the server or the expectation.";
-                self.rules.insert(FAILED_CASE.to_owned(), rule(FAILED_CASE, "A case failed", details, fix));
-                self.add_result(entry, FAILED_CASE, CheckStatus::Failed, &said, None, json!({}));
-            }
-            _ => {}
+    fn add_case(&mut self, case: &CaseResult) {
+        let mut alerts = Vec::new();
+        if let Some(findings) = &case.probed.findings {
+            alerts.extend(findings.iter().map(|finding| self.alert_of_finding(finding)));
+        } else {
+            alerts.extend(case.probed.checks.iter().filter_map(|check| self.alert_of_check(check)));
+        }
+        alerts.extend(case.probed.portability.iter().filter_map(|check| self.alert_of_check(check)));
+
+        let has_failed_alert = alerts.iter().any(|alert| alert.status == CheckStatus::Failed);
+        let summary = format!("{}: {}", case.test_id, case.message);
+        match case.status {
+            Status::Error => self.notifications.push(notification("error", &summary)),
+            Status::Skipped => self.notifications.push(notification("note", &format!("skipped {summary}"))),
+            Status::Failed if !has_failed_alert => alerts.push(self.alert_of_failed_case(summary)),
+            Status::Failed | Status::Passed => {}
+        }
+        for alert in alerts {
+            self.add_alert(case, alert);
         }
     }
 
-    fn add_finding(&mut self, entry: &CaseResult, finding: &Finding) {
-        let rule = self.rules.entry(finding.id.clone());
-        let rule = rule.or_insert_with(|| rule_of_check(&finding.id, &finding.title, &finding.fix));
-        let properties = &mut rule["properties"];
+    fn rule_for(&mut self, id: &str, title: &str, fix: &str) -> &mut Value {
+        self.rules.entry(id.to_owned()).or_insert_with(|| rule_of_check(id, title, fix))
+    }
+
+    fn alert_of_finding<'f>(&mut self, finding: &'f Finding) -> Alert<'f> {
+        let properties = &mut self.rule_for(&finding.id, &finding.title, &finding.fix)["properties"];
         properties["tags"] = json!(["security", format!("external/cwe/{}", finding.cwe.to_lowercase())]);
-        // GitHub ranks a rule by this number, in the bands of CVSS and above 0. Its worst finding decides.
-        let score = ["0.1", "3.0", "5.5", "8.0", "9.5"][finding.severity as usize];
+        // A rule's worst finding decides its rank. The scores sort as text too.
+        let score = score_of(finding.severity);
         if properties["security-severity"].as_str() < Some(score) {
             properties["security-severity"] = score.into();
         }
-        let Finding { severity, confidence, cwe, tool, proof, reproduce, .. } = finding;
-        let said = format!(
-            "{}{}. Proof: {}",
-            if *confidence == Confidence::Suspected { "Suspected: " } else { "" },
-            finding.message,
-            proof.evidence
-        );
-        let more = json!({"severity": Severity::word(*severity), "confidence": confidence, "cwe": cwe, "tool": tool, "proof": proof, "reproduce": reproduce});
-        self.add_result(entry, &finding.id, finding.status, &said, finding.waiver.as_deref(), more);
+        let doubt = if finding.confidence == Confidence::Suspected { "Suspected: " } else { "" };
+        Alert {
+            rule_id: &finding.id,
+            status: finding.status,
+            message: format!("{doubt}{}. Proof: {}", finding.message, finding.proof.evidence),
+            subject: finding.tool.as_deref(),
+            waiver: finding.waiver.as_deref(),
+            properties: json!({
+                "severity": finding.severity.word(),
+                "confidence": finding.confidence,
+                "cwe": finding.cwe,
+                "tool": finding.tool,
+                "proof": finding.proof,
+                "reproduce": finding.reproduce,
+            }),
+        }
     }
 
-    fn add_check(&mut self, entry: &CaseResult, check: &CheckResult) {
-        self.rules.entry(check.id.clone()).or_insert_with(|| rule_of_check(&check.id, &check.title, &check.fix));
-        let more = json!({"level": check.level, "protocol_version": check.protocol_version, "frames": check.frames});
-        self.add_result(entry, &check.id, check.status, &check.message, check.waiver.as_deref(), more);
+    fn alert_of_check<'c>(&mut self, check: &'c CheckResult) -> Option<Alert<'c>> {
+        if !check.status.is_breach() {
+            return None;
+        }
+        self.rule_for(&check.id, &check.title, &check.fix);
+        Some(Alert {
+            rule_id: &check.id,
+            status: check.status,
+            message: check.message.clone(),
+            subject: check.protocol_version.as_deref(),
+            waiver: check.waiver.as_deref(),
+            properties: json!({
+                "level": check.level,
+                "protocol_version": check.protocol_version,
+                "frames": check.frames,
+            }),
+        })
     }
 
-    fn add_result(
-        &mut self,
-        entry: &CaseResult,
-        rule: &str,
-        status: CheckStatus,
-        said: &str,
-        waiver: Option<&str>,
-        more: Value,
-    ) {
-        let anchor =
-            self.anchors.entry(entry.suite_id.clone()).or_insert_with(|| Anchor::of(self.run, &entry.suite_id));
-        let subject = more["tool"].as_str().or(more["protocol_version"].as_str()).unwrap_or_default();
-        let identity = format!("{}/{}/{rule}/{subject}", entry.suite_id, self.run.name_in_suite(entry));
+    fn alert_of_failed_case(&mut self, message: String) -> Alert<'static> {
+        let details = "The server, or the agent using it, did not do what a case of the suite expects.";
+        let fix = "Read the case with `mcp-t show run`, then fix the server or the expectation.";
+        self.rules.insert(FAILED_CASE.to_owned(), rule(FAILED_CASE, "A case failed", details, fix));
+        Alert {
+            rule_id: FAILED_CASE,
+            status: CheckStatus::Failed,
+            message,
+            subject: None,
+            waiver: None,
+            properties: json!({}),
+        }
+    }
+
+    fn add_alert(&mut self, case: &CaseResult, alert: Alert) {
+        let anchor = self.anchors.entry(case.suite_id.clone()).or_insert_with(|| Anchor::of(self.run, &case.suite_id));
+        let name = self.run.name_in_suite(case);
+        let identity = format!("{}/{name}/{}/{}", case.suite_id, alert.rule_id, alert.subject.unwrap_or_default());
         let occurrence = self.occurrences.entry(identity.clone()).or_default();
         *occurrence += 1;
         // The one fingerprint that GitHub reads. A hash of the line would make one alert of a case's findings.
         let fingerprint = format!("{}:{occurrence}", text::short_hash(&identity));
         let mut result = json!({
-            "ruleId": rule,
-            "level": if status == CheckStatus::Failed { "error" } else { "warning" },
-            "message": message(said),
+            "ruleId": alert.rule_id,
+            "level": if alert.status == CheckStatus::Failed { "error" } else { "warning" },
+            "message": message(&alert.message),
             "locations": [{
-                "physicalLocation": anchor.location(entry),
-                "logicalLocations": [{"name": entry.test_id}],
+                "physicalLocation": anchor.location(case),
+                "logicalLocations": [{"name": case.test_id}],
             }],
             "partialFingerprints": {"primaryLocationLineHash": fingerprint, "check/v1": identity},
-            "properties": more,
+            "properties": alert.properties,
         });
-        if let Some(reason) = waiver {
+        if let Some(reason) = alert.waiver {
             result["suppressions"] = json!([{"kind": "external", "justification": reason}]);
         }
         self.results.push(result);
     }
 
-    fn finish(self) -> Value {
-        let driver = json!({"name": "mcp-t", "version": self.run.mcp_t_version, "rules": self.rules.into_values().collect::<Vec<_>>()});
-        let is_whole = self.run.exit_code() <= 1 && self.run.summary.error == 0;
-        let invocation = json!({"executionSuccessful": is_whole, "exitCode": self.run.exit_code(), "toolExecutionNotifications": self.notifications});
-        let run = json!({"tool": {"driver": driver}, "invocations": [invocation], "results": self.results, "properties": {"run_id": self.run.run_id, "replayed": self.run.replayed}});
-        json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]})
+    fn document(self) -> Value {
+        let rules: Vec<Value> = self.rules.into_values().collect();
+        let exit_code = self.run.exit_code();
+        json!({
+            "$schema": SCHEMA,
+            "version": "2.1.0",
+            "runs": [{
+                "tool": {"driver": {"name": "mcp-t", "version": self.run.mcp_t_version, "rules": rules}},
+                "invocations": [{
+                    "executionSuccessful": exit_code <= 1 && self.run.summary.error == 0,
+                    "exitCode": exit_code,
+                    "toolExecutionNotifications": self.notifications,
+                }],
+                "results": self.results,
+                "properties": {"run_id": self.run.run_id, "replayed": self.run.replayed},
+            }],
+        })
     }
 }
 
 impl Reporter for Sarif<'_> {
-    fn add(&mut self, entry: &CaseResult) -> io::Result<()> {
-        self.add_case(entry);
+    fn add(&mut self, result: &CaseResult) -> io::Result<()> {
+        self.add_case(result);
         Ok(())
     }
 
     fn write(self: Box<Self>, out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "{:#}", self.finish())
+        writeln!(out, "{:#}", self.document())
     }
 }

@@ -28,7 +28,12 @@ pub fn of(status: Status) -> Style {
 }
 
 pub fn mark(status: Status) -> &'static str {
-    ["✓", "✗", "?", "-"][status as usize]
+    match status {
+        Status::Passed => "✓",
+        Status::Failed => "✗",
+        Status::Error => "?",
+        Status::Skipped => "-",
+    }
 }
 
 /// Text from anywhere, made safe for a terminal and given a style.

@@ -11,7 +11,9 @@ use super::style::{BOLD, paint};
 pub fn table(head: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut builder = Builder::new();
     builder.push_record(head.iter().map(|title| paint(BOLD, title)));
-    rows.into_iter().for_each(|row| builder.push_record(row));
+    for row in rows {
+        builder.push_record(row);
+    }
     let mut table = builder.build();
     table.with(Style::rounded());
     if let Some(width) = style::width() {

@@ -26,23 +26,26 @@ impl<'a> Tap<'a> {
 
     fn point(&mut self, name: &str, status: Status, account: &str) -> io::Result<()> {
         self.count += 1;
-        let (out, title) = (&mut self.points.0, format!("{} - {}", self.count, escaped(name)));
+        let title = format!("{} - {}", self.count, escaped(name));
+        let out = &mut self.points;
         match status {
             Status::Passed => writeln!(out, "ok {title}"),
             Status::Skipped => writeln!(out, "ok {title} # SKIP {}", escaped(&words::first_line(account))),
-            _ => writeln!(
-                out,
-                "not ok {title}\n  ---\n  status: {}\n  message: {}\n  ...",
-                status.word(),
-                Value::from(account)
-            ),
+            Status::Failed | Status::Error => {
+                writeln!(out, "not ok {title}")?;
+                writeln!(out, "  ---")?;
+                writeln!(out, "  status: {}", status.word())?;
+                // A JSON string is also a YAML one.
+                writeln!(out, "  message: {}", Value::from(account))?;
+                writeln!(out, "  ...")
+            }
         }
     }
 }
 
 impl Reporter for Tap<'_> {
-    fn add(&mut self, entry: &CaseResult) -> io::Result<()> {
-        self.point(&self.run.name_of(entry), entry.status, &words::account(entry))
+    fn add(&mut self, result: &CaseResult) -> io::Result<()> {
+        self.point(&self.run.name_of(result), result.status, &words::account(result))
     }
 
     fn write(mut self: Box<Self>, out: &mut dyn Write) -> io::Result<()> {
@@ -50,7 +53,7 @@ impl Reporter for Tap<'_> {
             self.point("the run", status, &words::one_line(&trouble))?;
         }
         writeln!(out, "TAP version 13\n1..{}", self.count)?;
-        self.points.pour(out)?;
+        self.points.copy_to(out)?;
         writeln!(out, "# {}", words::outcome(self.run))
     }
 }

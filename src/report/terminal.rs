@@ -1,25 +1,18 @@
 //! A finished run on the terminal: a table, each failure with its cause, and the counts.
 
-use super::sheets::Sheet;
-use super::style::{BOLD, DIM, PLAIN, WARNING, indent, out, paint};
+use super::checks::CheckBlocks;
+use super::sheets::{Sheet, Tone};
+use super::style::{BOLD, DIM, PLAIN, WARNING, indent, paint};
 use super::table::table;
-use super::{checks, sheets, style, transcript, words};
+use super::{checks, comparison, style, transcript, words};
 use crate::record::{CaseResult, CheckStatus, Comparison, Run, Status};
 use crate::util::text;
 
 /// A longer table leaves the passes out.
 const MAX_ROWS: usize = 200;
-const MAX_CAUSES: usize = 50;
+const MAX_FAILURE_GROUPS: usize = 50;
+const MAX_NAMED_CASES: usize = 5;
 const MAX_WARNINGS: usize = 20;
-
-/// Cases that ended for the same cause.
-struct Cause {
-    status: Status,
-    message: String,
-    cases: Vec<String>,
-    rerun: Option<String>,
-    notes: Vec<(String, String)>,
-}
 
 pub fn heading(run: &Run) -> String {
     let models = words::models(run).map(|models| format!(" with {models}")).unwrap_or_default();
@@ -27,209 +20,276 @@ pub fn heading(run: &Run) -> String {
 }
 
 /// Takes the cases one at a time, and keeps what the terminal will show of them.
-pub struct Digest<'a> {
+pub struct TerminalReport<'a> {
     run: &'a Run,
     rows: Vec<Vec<String>>,
-    causes: Vec<Cause>,
-    more_causes: usize,
-    warnings: Vec<String>,
-    checks: checks::Blocks,
     trials: Sheet,
+    checks: CheckBlocks,
+    failures: Vec<FailureGroup>,
+    /// The failed cases for which there was no room in `failures`.
+    further_failures: usize,
+    warnings: Vec<String>,
 }
 
-impl<'a> Digest<'a> {
+impl<'a> TerminalReport<'a> {
     pub fn new(run: &'a Run) -> Self {
         Self {
             run,
             rows: Vec::new(),
-            causes: Vec::new(),
-            more_causes: 0,
-            warnings: Vec::new(),
-            checks: Default::default(),
             trials: Sheet::trials(),
+            checks: CheckBlocks::default(),
+            failures: Vec::new(),
+            further_failures: 0,
+            warnings: Vec::new(),
         }
     }
 
-    pub fn add(&mut self, entry: &CaseResult) {
-        let Self { run, rows, causes, more_causes, warnings, checks, trials } = self;
-        checks.add(&entry.probed);
-        let name = run.name_of(entry);
-        if rows.len() < MAX_ROWS && (run.summary.total_tests <= MAX_ROWS || !entry.success) {
-            trials.add_trials(run, entry);
-            let detail = text::excerpt(entry.message.lines().next().unwrap_or_default(), 90);
-            rows.push(vec![
-                paint(PLAIN, &name),
-                paint(style::of(entry.status), &words::status(entry)),
-                text::seconds(entry.execution_time),
-                paint(PLAIN, &detail),
-            ]);
+    pub fn add(&mut self, result: &CaseResult) {
+        let name = self.run.name_of(result);
+        self.checks.add(&result.probed);
+        let shows_passes = self.run.summary.total_tests <= MAX_ROWS;
+        if self.rows.len() < MAX_ROWS && (shows_passes || !result.success) {
+            self.add_row(&name, result);
         }
-        let trials = entry.trials.iter();
-        let shortened = trials.clone().filter_map(|trial| {
-            Some(format!(
-                "the judge of `{name}` saw a shortened transcript: {}",
-                trial.evaluation.as_ref()?.shortened.as_ref()?
-            ))
-        });
-        for warning in trials.flat_map(|trial| trial.warnings.iter().cloned()).chain(shortened) {
-            if warnings.len() <= MAX_WARNINGS && !warnings.contains(&warning) && !entry.message.contains(&warning) {
-                warnings.push(warning);
+        self.add_warnings(&name, result);
+        if matches!(result.status, Status::Failed | Status::Error) {
+            self.add_failure(name, result);
+        }
+    }
+
+    fn add_row(&mut self, name: &str, result: &CaseResult) {
+        let shorten = |message: &str| text::excerpt(message.lines().next().unwrap_or_default(), 90);
+        let mut detail = shorten(&result.message);
+        // Why the run was stopped is said once, below the table.
+        if self.run.stopped_because.as_deref().is_some_and(|why| shorten(why) == detail) {
+            detail = "the run was stopped".to_owned();
+        }
+        self.trials.add_trials(self.run, result);
+        self.rows.push(vec![
+            paint(PLAIN, name),
+            paint(style::of(result.status), &words::status(result)),
+            text::seconds(result.execution_time),
+            paint(PLAIN, &detail),
+        ]);
+    }
+
+    fn add_warnings(&mut self, name: &str, result: &CaseResult) {
+        let mut warnings: Vec<String> = result.trials.iter().flat_map(|trial| trial.warnings.clone()).collect();
+        for evaluation in result.trials.iter().filter_map(|trial| trial.evaluation.as_ref()) {
+            if let Some(shortened) = &evaluation.shortened {
+                warnings.push(format!("the judge of `{name}` saw a shortened transcript: {shortened}"));
             }
         }
-        if matches!(entry.status, Status::Failed | Status::Error) {
-            // A failed check has a block of its own.
-            let in_blocks = entry.probed.causes(CheckStatus::Failed);
-            let lines: Vec<&str> =
-                entry.message.lines().filter(|line| in_blocks.iter().all(|known| known != line)).collect();
-            let message = lines.join("\n");
-            match causes.iter().position(|cause| (cause.status, &cause.message) == (entry.status, &message)) {
-                Some(known) => causes[known].cases.push(name),
-                None if causes.len() == MAX_CAUSES => *more_causes += 1,
-                None => causes.push(Cause {
-                    status: entry.status,
-                    message,
-                    cases: vec![name],
-                    rerun: entry.rerun.clone(),
-                    notes: words::cause(entry),
-                }),
+        for warning in warnings {
+            let is_shown = self.warnings.contains(&warning) || result.message.contains(&warning);
+            // One more than is shown tells that there are more.
+            if !is_shown && self.warnings.len() <= MAX_WARNINGS {
+                self.warnings.push(warning);
             }
+        }
+    }
+
+    fn add_failure(&mut self, name: String, result: &CaseResult) {
+        // A failed check has a block of its own.
+        let in_blocks = result.probed.causes(CheckStatus::Failed);
+        let lines: Vec<&str> =
+            result.message.lines().filter(|line| in_blocks.iter().all(|known| known != line)).collect();
+        let message = lines.join("\n");
+
+        let alike = self.failures.iter_mut().find(|group| group.status == result.status && group.message == message);
+        if let Some(group) = alike {
+            group.cases.push(name);
+        } else if self.failures.len() == MAX_FAILURE_GROUPS {
+            self.further_failures += 1;
+        } else {
+            self.failures.push(FailureGroup {
+                status: result.status,
+                message,
+                cases: vec![name],
+                notes: words::cause(result),
+                rerun: result.rerun.clone(),
+            });
         }
     }
 
     pub fn show(self) {
-        let Self { run, mut rows, causes, more_causes, warnings, checks, trials } = self;
-        if let Some(why) = &run.stopped_because {
-            // The cause is given once, below.
-            let shown = paint(PLAIN, &text::excerpt(why.lines().next().unwrap_or_default(), 90));
-            rows.iter_mut().filter(|row| row[3] == shown).for_each(|row| "the run was stopped".clone_into(&mut row[3]));
+        let run = self.run;
+        let mut lines = self.tables();
+        lines.extend(self.checks.lines());
+        lines.extend(self.failure_lines());
+        lines.extend(self.warning_lines());
+        if let Some(changes) = &run.comparison {
+            lines.push(String::new());
+            lines.extend(comparison(changes, run));
         }
-        let hidden = run.summary.total_tests - rows.len();
-        if !rows.is_empty() {
-            out(&table(&["Case", "Status", "Time", "Detail"], rows));
+        lines.push(String::new());
+        lines.extend(totals(run));
+        for line in lines {
+            style::out(&line);
         }
+    }
+
+    fn tables(&self) -> Vec<String> {
+        let summary = &self.run.summary;
+        let mut lines = Vec::new();
+        if !self.rows.is_empty() {
+            lines.push(table(&["Case", "Status", "Time", "Detail"], self.rows.clone()));
+        }
+        let hidden = summary.total_tests.saturating_sub(self.rows.len());
         if hidden > 0 {
-            out(&paint(DIM, &format!("{} only in the report.", text::count(hidden, "more case"))));
+            lines.push(paint(DIM, &format!("{} only in the report.", text::count(hidden, "more case"))));
         }
-        show_sheet(trials);
-        show_sheet(Sheet::models(run));
-        if run.summary.tools.iter().any(|tool| tool.calls_by_agent > 0 || !tool.confused_with.is_empty()) {
-            show_sheet(Sheet::tools(run));
+        lines.extend(sheet_lines(&self.trials));
+        lines.extend(sheet_lines(&Sheet::models(self.run)));
+        if summary.tools.iter().any(|tool| tool.calls_by_agent > 0 || !tool.confused_with.is_empty()) {
+            lines.extend(sheet_lines(&Sheet::tools(self.run)));
         }
-        checks.show();
-        causes.iter().for_each(show_cause);
-        if more_causes > 0 {
-            out(&paint(DIM, &format!("\nThe report has the causes of {}.", text::count(more_causes, "more case"))));
+        lines
+    }
+
+    fn failure_lines(&self) -> Vec<String> {
+        let mut lines: Vec<String> = self.failures.iter().flat_map(FailureGroup::lines).collect();
+        if self.further_failures > 0 {
+            let cases = text::count(self.further_failures, "more case");
+            lines.push(paint(DIM, &format!("\nThe report has the causes of {cases}.")));
         }
-        for error in &run.errors {
-            out(&format!("\n{} {}", paint(style::of(Status::Error), "error"), paint(PLAIN, error)));
+        for error in &self.run.errors {
+            lines.push(format!("\n{} {}", paint(style::of(Status::Error), "error"), paint(PLAIN, error)));
         }
-        for (number, warning) in warnings.iter().enumerate() {
-            let warning = if number < MAX_WARNINGS { warning } else { "more are in the report" };
-            if number == 0 {
-                out("");
-            }
-            warn(warning);
+        lines
+    }
+
+    fn warning_lines(&self) -> Vec<String> {
+        if self.warnings.is_empty() {
+            return Vec::new();
         }
-        if let Some(found) = &run.comparison {
-            out("");
-            comparison(found, if found.exit_code(run) == 0 { Status::Passed } else { Status::Error });
+        let mut lines = vec![String::new()];
+        lines.extend(self.warnings.iter().take(MAX_WARNINGS).map(|text| warning(text)));
+        if self.warnings.len() > MAX_WARNINGS {
+            lines.push(warning("more are in the report"));
         }
-        totals(run);
+        lines
     }
 }
 
-pub fn warn(warning: &str) {
-    out(&format!(
-        "{} {}",
-        paint(WARNING, "warning:"),
-        style::wrap(&paint(PLAIN, warning), 9).replace('\n', "\n         ")
-    ));
+/// Cases that failed or erred with the same message.
+struct FailureGroup {
+    status: Status,
+    message: String,
+    cases: Vec<String>,
+    notes: Vec<(String, String)>,
+    rerun: Option<String>,
 }
 
-fn show_sheet(Sheet { head, rows }: Sheet) {
-    let cell = |(column, cell): (usize, &String)| match (head[column], cell.as_str()) {
-        ("Change", "regression" | "breaking") => paint(style::of(Status::Failed), cell),
-        ("Change", "fixed") => paint(style::of(Status::Passed), cell),
-        ("Change", "unsettled" | "not compared") => paint(WARNING, cell),
-        _ => paint(PLAIN, cell),
-    };
+impl FailureGroup {
+    fn lines(&self) -> Vec<String> {
+        let status = paint(style::of(self.status), self.status.word());
+        let cases = paint(BOLD, &words::some_of(&self.cases, MAX_NAMED_CASES));
+        let message: Vec<String> =
+            self.message.lines().map(|line| style::wrap(&style::paint_difference(line), 2)).collect();
+        let mut lines = vec![format!("\n{status} {cases}"), indent(&message.join("\n"), "  ")];
+        for (label, note) in &self.notes {
+            let labelled = format!("{} {}", paint(BOLD, &format!("{label}:")), paint(PLAIN, note));
+            lines.push(indent(&style::wrap(&labelled, 2), "  "));
+        }
+        if let Some(rerun) = &self.rerun {
+            lines.push(format!("  {} {}", paint(DIM, "rerun:"), paint(PLAIN, rerun)));
+        }
+        lines
+    }
+}
+
+pub fn warning(text: &str) -> String {
+    let wrapped = style::wrap(&paint(PLAIN, text), 9).replace('\n', "\n         ");
+    format!("{} {wrapped}", paint(WARNING, "warning:"))
+}
+
+pub fn warn(text: &str) {
+    style::out(&warning(text));
+}
+
+fn sheet_lines(sheet: &Sheet) -> Vec<String> {
+    let mut rows = Vec::new();
+    for (index, cells) in sheet.rows.iter().take(MAX_ROWS).enumerate() {
+        let first_style = match sheet.tones.get(index) {
+            Some(Tone::Good) => style::of(Status::Passed),
+            Some(Tone::Bad) => style::of(Status::Failed),
+            Some(Tone::Doubtful) => WARNING,
+            Some(Tone::Neutral) | None => PLAIN,
+        };
+        let mut row = vec![paint(first_style, &cells[0])];
+        row.extend(cells[1..].iter().map(|cell| paint(PLAIN, cell)));
+        rows.push(row);
+    }
+    let mut lines = Vec::new();
     if !rows.is_empty() {
-        out(&table(&head, rows.iter().take(MAX_ROWS).map(|row| row.iter().enumerate().map(cell).collect())));
+        lines.push(table(&sheet.head, rows));
     }
-    if rows.len() > MAX_ROWS {
-        out(&paint(DIM, &format!("--json has {}.", text::count(rows.len() - MAX_ROWS, "more row"))));
+    if sheet.rows.len() > MAX_ROWS {
+        lines.push(paint(DIM, &format!("--json has {}.", text::count(sheet.rows.len() - MAX_ROWS, "more row"))));
     }
+    lines
 }
 
-/// `without_regression` colours the last line if there is none.
-pub fn comparison(found: &Comparison, without_regression: Status) {
-    out(&paint(BOLD, &sheets::comparison_title(found)));
-    show_sheet(Sheet::changed_cases(found));
-    show_sheet(Sheet::changed_tools(found));
-    found.warnings.iter().for_each(|warning| warn(warning));
-    let status = if found.regressions.is_empty() { without_regression } else { Status::Failed };
-    out(&paint(style::of(status), &sheets::comparison_outcome(found)));
+fn style_of_exit_code(code: u8) -> anstyle::Style {
+    style::of(match code {
+        0 => Status::Passed,
+        1 => Status::Failed,
+        _ => Status::Error,
+    })
 }
 
-fn show_cause(Cause { status, message, cases, rerun, notes }: &Cause) {
-    const NAMED: usize = 5;
-    let more = if cases.len() > NAMED { format!(" and {} more", cases.len() - NAMED) } else { String::new() };
-    out(&format!(
-        "\n{} {}",
-        paint(style::of(*status), status.word()),
-        paint(BOLD, &(cases[..cases.len().min(NAMED)].join(", ") + &more))
-    ));
-    out(&indent(
-        &message.lines().map(|line| style::wrap(&style::paint_difference(line), 2)).collect::<Vec<_>>().join("\n"),
-        "  ",
-    ));
-    for (label, note) in notes {
-        out(&indent(&style::wrap(&format!("{} {}", paint(BOLD, &format!("{label}:")), paint(PLAIN, note)), 2), "  "));
+pub fn comparison(changes: &Comparison, later: &Run) -> Vec<String> {
+    let mut lines = vec![paint(BOLD, &comparison::title(changes))];
+    lines.extend(comparison::sheets(changes).iter().flat_map(sheet_lines));
+    lines.extend(changes.warnings.iter().map(|text| warning(text)));
+    lines.push(paint(style_of_exit_code(changes.exit_code(later)), &comparison::outcome(changes)));
+    lines
+}
+
+fn totals(run: &Run) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (role, usage) in &run.summary.usage {
+        lines.push(paint(DIM, &words::usage(*role, usage)));
     }
-    rerun.iter().for_each(|rerun| out(&format!("  {} {}", paint(DIM, "rerun:"), paint(PLAIN, rerun))));
-}
-
-fn totals(run: &Run) {
-    out("");
-    run.summary.usage.iter().for_each(|(role, usage)| out(&paint(DIM, &words::usage(*role, usage))));
-    let status = [Status::Passed, Status::Failed].get(usize::from(run.exit_code())).copied().unwrap_or(Status::Error);
+    let outcome = paint(style_of_exit_code(run.exit_code()), &words::outcome(run));
     let cost = words::cost(run).map(|cost| format!(", for {cost}")).unwrap_or_default();
-    out(&format!(
-        "{} in {}{cost}",
-        paint(style::of(status), &words::outcome(run)),
-        text::seconds(run.summary.duration_seconds)
-    ));
+    lines.push(format!("{outcome} in {}{cost}", text::seconds(run.summary.duration_seconds)));
+    lines
 }
 
-/// A stored run with all of its transcripts.
-pub fn whole(run: &Run, entries: &[CaseResult]) {
-    out(&heading(run));
-    out(&paint(DIM, &format!("run {}, {}", run.run_id, run.local_time().strftime("%Y-%m-%d %H:%M:%S"))));
-    if run.replayed {
-        out(&paint(WARNING, words::replay_notice()));
+/// Prints a stored run with all of its transcripts.
+pub fn show_with_transcripts(run: &Run, results: &[CaseResult]) {
+    style::out(&heading(run));
+    style::out(&paint(DIM, &format!("run {}, {}", run.run_id, run.local_time().strftime("%Y-%m-%d %H:%M:%S"))));
+    for notice in words::notices(run) {
+        style::out(&paint(WARNING, &notice));
     }
-    words::judged_again(run).iter().for_each(|notice| out(&paint(WARNING, notice)));
-    for entry in entries.iter().filter(|entry| !entry.trials.is_empty()) {
-        out(&format!(
-            "\n{} {} {}",
-            paint(DIM, "──"),
-            paint(BOLD, &run.name_of(entry)),
-            paint(style::of(entry.status), &words::status(entry))
-        ));
-        entry.probed.checks.iter().for_each(|check| out(&checks::line(check)));
-        for trial in &entry.trials {
-            if entry.planned() > 1 {
-                out(&format!(
-                    "{} {}",
-                    paint(BOLD, &format!("trial {}", trial.number)),
-                    paint(style::of(trial.status), trial.status.word())
-                ));
-            }
-            transcript::trial(trial).iter().for_each(|line| out(line));
+    let mut report = TerminalReport::new(run);
+    for result in results {
+        report.add(result);
+        for line in transcript_lines(run, result) {
+            style::out(&line);
         }
     }
-    out("");
-    let mut digest = Digest::new(run);
-    entries.iter().for_each(|entry| digest.add(entry));
-    digest.show();
+    style::out("");
+    report.show();
+}
+
+fn transcript_lines(run: &Run, result: &CaseResult) -> Vec<String> {
+    if result.trials.is_empty() {
+        return Vec::new();
+    }
+    let name = paint(BOLD, &run.name_of(result));
+    let status = paint(style::of(result.status), &words::status(result));
+    let mut lines = vec![format!("\n{} {name} {status}", paint(DIM, "──"))];
+    lines.extend(result.probed.checks.iter().map(checks::line));
+    for trial in &result.trials {
+        if result.planned() > 1 {
+            let title = paint(BOLD, &format!("trial {}", trial.number));
+            lines.push(format!("{title} {}", paint(style::of(trial.status), trial.status.word())));
+        }
+        lines.extend(transcript::trial(trial));
+    }
+    lines
 }

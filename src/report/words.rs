@@ -1,77 +1,144 @@
-//! Sentences that the terminal and the Markdown report share.
+//! Sentences that several reports share.
 
 use crate::record::{
     CaseResult, CheckStatus, Confidence, Criterion, Evaluation, Finding, Role, Run, RunState, ToolCall, Usage,
 };
 use crate::util::text;
 
+const MAX_ACCOUNT_CHARS: usize = 20_000;
+
 pub fn replay_notice() -> &'static str {
     "Replayed: the models' replies come from a recording; the server is live."
+}
+
+/// What a reader has to know before trusting the run's verdicts.
+pub fn notices(run: &Run) -> Vec<String> {
+    let mut notices = Vec::new();
+    if run.replayed {
+        notices.push(replay_notice().to_owned());
+    }
+    notices.extend(judged_again(run));
+    notices
+}
+
+pub fn judged_again(run: &Run) -> Option<String> {
+    let id = run.judged_from.as_ref()?;
+    Some(format!("Judged again: the transcripts and checks are those of the run {id}."))
+}
+
+/// In local time, to the minute.
+pub fn started(run: &Run) -> String {
+    run.local_time().strftime("%Y-%m-%d %H:%M").to_string()
 }
 
 /// The counts, and what kept the run from finishing.
 pub fn outcome(run: &Run) -> String {
     let summary = &run.summary;
-    let errors = text::count(summary.error, "error");
-    let (regressions, forgiven) =
-        run.comparison.as_ref().map_or((0, 0), |found| (found.regressions.len(), found.forgiven));
-    let others = [
-        (summary.failed, format!("{} failed", summary.failed)),
-        (summary.error, errors),
-        (summary.skipped, format!("{} skipped", summary.skipped)),
-        (summary.flaky, format!("{} flaky", summary.flaky)),
-        (regressions, text::count(regressions, "regression")),
-        (forgiven, format!("{forgiven} forgiven")),
-    ];
-    let counts: String =
-        others.into_iter().filter(|(count, _)| *count > 0).map(|(_, words)| format!(", {words}")).collect();
+    let mut counts = Counts::starting_with(format!("{} passed", summary.passed));
+    counts.add(summary.failed, "failed");
+    counts.add_noun(summary.error, "error");
+    counts.add(summary.skipped, "skipped");
+    counts.add(summary.flaky, "flaky");
+    if let Some(comparison) = &run.comparison {
+        counts.add_noun(comparison.regressions.len(), "regression");
+        counts.add(comparison.forgiven, "forgiven");
+    }
     let state = match run.state {
         RunState::Finished => "",
         RunState::Unfinished => " (unfinished)",
         RunState::Interrupted => " (interrupted)",
         RunState::Stopped => " (stopped)",
     };
-    format!("{} passed{counts}{state}{}", summary.passed, if run.replayed { " (replayed)" } else { "" })
+    let replayed = if run.replayed { " (replayed)" } else { "" };
+    format!("{}{state}{replayed}", counts.finish())
 }
 
+/// A list such as "3 passed, 1 error", which leaves out what there is none of.
+pub struct Counts(Vec<String>);
+
+impl Counts {
+    pub fn starting_with(first: String) -> Self {
+        Self(vec![first])
+    }
+
+    pub fn add(&mut self, count: usize, adjective: &str) {
+        if count > 0 {
+            self.0.push(format!("{count} {adjective}"));
+        }
+    }
+
+    pub fn add_noun(&mut self, count: usize, noun: &str) {
+        if count > 0 {
+            self.0.push(text::count(count, noun));
+        }
+    }
+
+    pub fn finish(self) -> String {
+        self.0.join(", ")
+    }
+}
+
+/// The first `most` names, and how many others there are.
+pub fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
+    let named: Vec<&str> = names.iter().take(most).map(AsRef::as_ref).collect();
+    match names.len() - named.len() {
+        0 => named.join(", "),
+        others => format!("{} and {others} more", named.join(", ")),
+    }
+}
+
+/// One name if every role has the same model.
 pub fn models(run: &Run) -> Option<String> {
     let mut models = run.models.clone();
-    let several =
-        [(Role::Agent, &run.agents), (Role::Judge, &run.judges)].into_iter().filter(|(_, all)| !all.is_empty());
-    models.extend(several.map(|(role, all)| (role, all.join(" + "))));
+    if !run.agents.is_empty() {
+        models.insert(Role::Agent, run.agents.join(" + "));
+    }
+    if !run.judges.is_empty() {
+        models.insert(Role::Judge, run.judges.join(" + "));
+    }
     let first = models.values().next()?;
-    Some(match models.values().all(|model| model == first) {
-        true => first.clone(),
-        false => models.iter().map(|(role, model)| format!("{role} {model}")).collect::<Vec<_>>().join(", "),
-    })
+    if models.values().all(|model| model == first) {
+        return Some(first.clone());
+    }
+    let by_role: Vec<String> = models.iter().map(|(role, model)| format!("{role} {model}")).collect();
+    Some(by_role.join(", "))
 }
 
-pub fn status(entry: &CaseResult) -> String {
-    format!("{}{}", entry.status.word(), if entry.flaky { " (flaky)" } else { "" })
+pub fn status(result: &CaseResult) -> String {
+    let flaky = if result.flaky { " (flaky)" } else { "" };
+    format!("{}{flaky}", result.status.word())
 }
 
 pub fn usage(role: Role, usage: &Usage) -> String {
-    let tokens = match (usage.input_tokens, usage.output_tokens, usage.cached_tokens.filter(|cached| *cached > 0)) {
-        (Some(input), Some(output), Some(cached)) => format!("{input} tokens in ({cached} cached), {output} out"),
-        (Some(input), Some(output), None) => format!("{input} tokens in, {output} out"),
+    let requests = text::count(usage.requests as usize, "request");
+    let tokens = match (usage.input_tokens, usage.output_tokens, usage.cached_tokens) {
+        (Some(input), Some(output), Some(cached @ 1..)) => format!("{input} tokens in ({cached} cached), {output} out"),
+        (Some(input), Some(output), _) => format!("{input} tokens in, {output} out"),
         _ => "tokens not reported".to_owned(),
     };
     let cost = usage.cost_usd.map(|cost| format!(", ${cost:.4}")).unwrap_or_default();
-    format!(
-        "{role}: {}, {tokens}, {}{cost}",
-        text::count(usage.requests as usize, "request"),
-        text::seconds(usage.seconds)
-    )
+    format!("{role}: {requests}, {tokens}, {}{cost}", text::seconds(usage.seconds))
 }
 
 /// The cost of the run, if that of every role is known.
 pub fn cost(run: &Run) -> Option<String> {
-    let total: Option<f64> = run.summary.usage.values().map(|usage| usage.cost_usd).sum();
-    total.filter(|_| !run.summary.usage.is_empty()).map(|total| format!("${total:.4}"))
+    if run.summary.usage.is_empty() {
+        return None;
+    }
+    let total = run.summary.usage.values().map(|usage| usage.cost_usd).sum::<Option<f64>>()?;
+    Some(format!("${total:.4}"))
 }
 
 pub fn call(call: &ToolCall) -> String {
     format!("{} {}", call.tool_name, call.input_params)
+}
+
+/// A step or a tool, with the identity that used it.
+pub fn as_identity(subject: &str, identity: Option<&str>) -> String {
+    match identity {
+        Some(identity) => format!("{subject} as {identity}"),
+        None => subject.to_owned(),
+    }
 }
 
 pub fn absence(criterion: &Criterion) -> &'static str {
@@ -79,7 +146,14 @@ pub fn absence(criterion: &Criterion) -> &'static str {
 }
 
 pub fn check_mark(status: CheckStatus) -> &'static str {
-    ["✓", "✗", "!", "~", "?", "-"][status as usize]
+    match status {
+        CheckStatus::Passed => "✓",
+        CheckStatus::Failed => "✗",
+        CheckStatus::Warning => "!",
+        CheckStatus::Waived => "~",
+        CheckStatus::Error => "?",
+        CheckStatus::Skipped => "-",
+    }
 }
 
 /// A check's status in the table by revision.
@@ -92,58 +166,60 @@ pub fn rank(finding: &Finding) -> String {
     format!("{suspected}{}, {}", finding.severity.word(), finding.cwe)
 }
 
+/// Rounding never turns some into 0% or 100%.
 pub fn percent(rate: f64) -> String {
-    // Neither none nor all may come of rounding.
-    format!("{:.0}%", if rate > 0.0 && rate < 1.0 { (rate * 100.0).clamp(1.0, 99.0) } else { rate * 100.0 })
+    let is_partial = rate > 0.0 && rate < 1.0;
+    let percent = if is_partial { (rate * 100.0).clamp(1.0, 99.0) } else { rate * 100.0 };
+    format!("{percent:.0}%")
 }
 
 /// A rate with its interval.
 pub fn rate(rate: Option<f64>, interval: Option<[f64; 2]>) -> String {
-    rate.zip(interval).map_or("-".to_owned(), |(rate, [low, high])| {
-        format!("{} ({} to {})", percent(rate), percent(low), percent(high))
-    })
+    match (rate, interval) {
+        (Some(rate), Some([low, high])) => format!("{} ({} to {})", percent(rate), percent(low), percent(high)),
+        _ => "-".to_owned(),
+    }
 }
 
-/// The lines that follow a failure's message.
-pub fn cause(entry: &CaseResult) -> Vec<(String, String)> {
-    let Some(cause) = &entry.cause else { return Vec::new() };
-    let opinion = cause
-        .model_opinion
-        .iter()
-        .map(|opinion| (format!("a model's opinion ({})", opinion.model), opinion.text.clone()));
+/// The notes that follow a failure's message, each after its label.
+pub fn cause(result: &CaseResult) -> Vec<(String, String)> {
+    let mut notes = Vec::new();
+    let Some(cause) = &result.cause else { return notes };
     // A broken check has a block of its own.
-    entry
-        .probed
-        .checks
-        .is_empty()
-        .then(|| ("likely cause".to_owned(), cause.describe()))
-        .into_iter()
-        .chain(opinion)
-        .collect()
-}
-
-pub fn judged_again(run: &Run) -> Option<String> {
-    run.judged_from.as_ref().map(|id| format!("Judged again: the transcripts and checks are those of the run {id}."))
+    if result.probed.checks.is_empty() {
+        notes.push(("likely cause".to_owned(), cause.describe()));
+    }
+    if let Some(opinion) = &cause.model_opinion {
+        notes.push((format!("a model's opinion ({})", opinion.model), opinion.text.clone()));
+    }
+    notes
 }
 
 /// Each judge's verdict with its reason, where a panel is split.
-pub fn votes(evaluation: &Evaluation) -> impl Iterator<Item = String> {
-    let votes = evaluation.panel.iter().filter(|_| evaluation.split);
-    votes.map(|vote| {
-        text::excerpt(format!("the judge {} votes {}. {}", vote.model, vote.verdict.word(), vote.message).trim(), 600)
-    })
+pub fn votes(evaluation: &Evaluation) -> Vec<String> {
+    let mut votes = Vec::new();
+    if evaluation.split {
+        for vote in &evaluation.panel {
+            let sentence = format!("the judge {} votes {}. {}", vote.model, vote.verdict.word(), vote.message);
+            votes.push(text::excerpt(sentence.trim(), 600));
+        }
+    }
+    votes
 }
 
 /// All that a report without transcripts says of a case.
-pub fn account(entry: &CaseResult) -> String {
-    let notes = cause(entry).into_iter().map(|(label, note)| format!("{label}: {note}"));
-    let rerun = entry.rerun.iter().map(|rerun| format!("rerun: {rerun}"));
-    let lines = [entry.message.clone()]
-        .into_iter()
-        .chain(notes)
-        .chain(entry.replayed.then(|| replay_notice().to_owned()))
-        .chain(rerun);
-    text::printable(&text::cut_middle(&lines.collect::<Vec<_>>().join("\n"), 20_000)).into_owned()
+pub fn account(result: &CaseResult) -> String {
+    let mut lines = vec![result.message.clone()];
+    for (label, note) in cause(result) {
+        lines.push(format!("{label}: {note}"));
+    }
+    if result.replayed {
+        lines.push(replay_notice().to_owned());
+    }
+    if let Some(rerun) = &result.rerun {
+        lines.push(format!("rerun: {rerun}"));
+    }
+    text::printable(&text::cut_middle(&lines.join("\n"), MAX_ACCOUNT_CHARS)).into_owned()
 }
 
 pub fn first_line(message: &str) -> String {
@@ -152,4 +228,20 @@ pub fn first_line(message: &str) -> String {
 
 pub fn one_line(text: &str) -> String {
     text::printable(&text::excerpt(text, 300)).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_none_and_all_round_to_the_ends() {
+        assert_eq!([0.0, 0.001, 0.999, 1.0].map(percent), ["0%", "1%", "99%", "100%"]);
+    }
+
+    #[test]
+    fn a_long_list_counts_what_it_leaves_out() {
+        assert_eq!(some_of(&["a", "b"], 2), "a, b");
+        assert_eq!(some_of(&["a", "b", "c"], 2), "a, b and 1 more");
+    }
 }

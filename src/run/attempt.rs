@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::{Running, TrialSpec, plan, probing};
+use super::runner::SuiteRun;
+use super::trial_spec::TrialSpec;
+use super::{plan, probing};
 use crate::expect::{Snapshots, verdict};
 use crate::gateway::{Activity, FaultInjector, ToolGateway, TrialContext, TrialState};
 use crate::llm::{Clock, ModelSession, TrialKey};
@@ -18,7 +20,7 @@ use crate::{conversation, judge, process};
 
 #[derive(Clone, Copy)]
 pub(super) struct Attempt<'a> {
-    pub running: &'a Running<'a>,
+    pub suite_run: &'a SuiteRun<'a>,
     pub spec: TrialSpec<'a>,
     pub variables: &'a Variables,
     pub emit: Emit<'a>,
@@ -54,7 +56,7 @@ impl Attempt<'_> {
         let case = self.spec.case;
         let started = Instant::now();
         session.clock.set_deadline(started + case.common.timeout);
-        let own_pool = self.running.pool.inner(&case.id);
+        let own_pool = self.suite_run.pool.inner(&case.id);
         let (mut trial, torn_down) = self.play_and_tear_down(session, &own_pool).await;
 
         let judging = async {
@@ -77,11 +79,11 @@ impl Attempt<'_> {
         session: &ModelSession<'_>,
         own_pool: &ServerPool<'_>,
     ) -> (Trial, Result<(), Failure>) {
-        let Self { running, spec, emit, .. } = self;
+        let Self { suite_run, spec, emit, .. } = self;
         let case = spec.case;
-        let snapshots = snapshots(running, &case.id);
-        let injector = running.runner.mutation.map(|mutation| FaultInjector::new(mutation, &case.id));
-        let mut context = suite_context(running, session, &snapshots, emit);
+        let snapshots = snapshots(suite_run, &case.id);
+        let injector = suite_run.runner.mutation.map(|mutation| FaultInjector::new(mutation, &case.id));
+        let mut context = suite_context(suite_run, session, &snapshots, emit);
         context.masks = &case.common.masks;
         context.auth_required = spec.plan.suite.needs_credentials(case);
         context.injector = injector.as_ref();
@@ -91,7 +93,7 @@ impl Attempt<'_> {
         }
         let gateway = ToolGateway::new(context, self.starting_variables(), case.caller.clone());
         gateway.state.trial().timestamp = Some(jiff::Timestamp::now());
-        if running.runner.is_traced {
+        if suite_run.runner.config.send_trace_context {
             gateway.state.trial().trace_id = Some(uuid::Uuid::new_v4().simple().to_string());
         }
 
@@ -116,7 +118,7 @@ impl Attempt<'_> {
 
     /// The suite's variables, with what earlier cases have exported and the case's row.
     fn starting_variables(self) -> Variables {
-        let exported = self.running.exported.borrow().clone();
+        let exported = self.suite_run.exported.borrow().clone();
         self.variables.with_values(exported.into_iter().chain(self.spec.case.row.clone())).for_new_trial()
     }
 
@@ -133,13 +135,13 @@ impl Attempt<'_> {
             match &case.body {
                 Body::Conversational(body) => conversation::play(gateway, body).await?,
                 Body::Compliance(_) | Body::Security(_) => {
-                    Box::pin(probing::run_checks(self.running.runner, gateway, case, report)).await?;
+                    Box::pin(probing::run_checks(self.suite_run.runner, gateway, case, report)).await?;
                 }
             }
             gateway.connections.check_alive().await
         };
         let clock = &gateway.context.session.clock;
-        let (failure, stop_reason) = match until_deadline(self.running, clock, Box::pin(work)).await {
+        let (failure, stop_reason) = match until_deadline(self.suite_run, clock, Box::pin(work)).await {
             Ok(outcome) => return outcome,
             Err(Cut::Stopped(failure)) => (failure, StopReason::Interrupted),
             Err(Cut::TimedOut) => (out_of_time(case.common.timeout, &gateway.state.activity()), StopReason::Timeout),
@@ -153,7 +155,7 @@ impl Attempt<'_> {
 
     fn export_values(self, state: &TrialState, has_passed: bool) {
         let variables = state.variables();
-        let mut exported = self.running.exported.borrow_mut();
+        let mut exported = self.suite_run.exported.borrow_mut();
         for name in &self.spec.case.exports {
             let earlier = exported.remove(name);
             let Some(saved) = variables.trial_values().get(name) else { continue };
@@ -165,8 +167,8 @@ impl Attempt<'_> {
     }
 
     async fn judge(self, trial: &mut Trial, session: &ModelSession<'_>) {
-        let judging = Box::pin(judge::judge(trial, session, &self.spec.plan.prompts));
-        let failure = match until_deadline(self.running, &session.clock, judging).await {
+        let judging = Box::pin(judge::judge(trial, session, &self.spec.plan.models.prompts));
+        let failure = match until_deadline(self.suite_run, &session.clock, judging).await {
             Ok(Ok(())) => return,
             Ok(Err(failure)) => failure.during(FailureOrigin::Judge),
             Err(Cut::Stopped(failure)) => failure,
@@ -208,29 +210,29 @@ impl Attempt<'_> {
 
 /// The context of the suite's own fixtures, from which that of a case starts.
 pub(super) fn suite_context<'a>(
-    running: &'a Running<'a>,
+    suite_run: &'a SuiteRun<'a>,
     session: &'a ModelSession<'a>,
     snapshots: &'a Snapshots,
     emit: Emit<'a>,
 ) -> TrialContext<'a> {
     TrialContext {
-        pool: running.pool,
+        pool: suite_run.pool,
         session,
-        prompts: &running.plan.prompts,
-        guard: &running.runner.guard,
+        prompts: &suite_run.plan.models.prompts,
+        guard: suite_run.runner.guard,
         snapshots,
         masks: &[],
-        client_capabilities: running.plan.client_capabilities,
-        auth_required: running.plan.suite.auth_required,
+        client_capabilities: suite_run.plan.client_capabilities,
+        auth_required: suite_run.plan.suite.auth_required,
         injector: None,
         emit,
     }
 }
 
-pub(super) fn snapshots(running: &Running<'_>, case_id: &str) -> Snapshots {
-    let suite = &running.plan.suite;
+pub(super) fn snapshots(suite_run: &SuiteRun<'_>, case_id: &str) -> Snapshots {
+    let suite = &suite_run.plan.suite;
     let of_suite = suite.path.with_file_name("snapshots").join(text::file_name(&suite.id));
-    Snapshots::new(of_suite.join(text::file_name(case_id)), running.runner.update_snapshots)
+    Snapshots::new(of_suite.join(text::file_name(case_id)), suite_run.runner.config.update_snapshots)
 }
 
 pub(super) async fn start_services(
@@ -249,14 +251,14 @@ pub(super) async fn start_services(
 }
 
 pub(super) async fn until_deadline<T>(
-    running: &Running<'_>,
+    suite_run: &SuiteRun<'_>,
     clock: &Clock,
     work: impl Future<Output = T>,
 ) -> Result<T, Cut> {
     tokio::select! {
         biased;
         outcome = work => Ok(outcome),
-        failure = running.runner.cut_off() => Err(Cut::Stopped(failure)),
+        failure = suite_run.runner.cut_off() => Err(Cut::Stopped(failure)),
         () = clock.expired() => Err(Cut::TimedOut),
     }
 }

@@ -1,26 +1,26 @@
 //! The stored result of a case, as far as one trial makes it.
 
-use super::TrialSpec;
+use super::trial_spec::TrialSpec;
 use crate::expect::verdict;
 use crate::record::{CaseResult, Failure, FailureOrigin, Role, Status, Trial};
 use crate::util::secrets;
 
-fn blank(trial_spec: TrialSpec) -> CaseResult {
-    let TrialSpec { plan, case, role_models, .. } = trial_spec;
+fn blank(spec: TrialSpec) -> CaseResult {
+    let TrialSpec { plan, case, .. } = spec;
     let metadata = case.metadata.as_ref().map(|metadata| secrets::redacted_json((**metadata).clone().into()));
     CaseResult {
         suite_id: plan.suite.id.clone(),
         test_id: case.id.clone(),
-        model: trial_spec.agent(),
+        model: spec.agent(),
         description: case.description.clone(),
         tags: case.common.tags.clone(),
         metadata: metadata.and_then(|metadata| metadata.as_object().cloned()),
-        position: Some(trial_spec.position),
-        line: case.at.rsplit(':').next().and_then(|line| line.parse().ok()),
+        position: Some(spec.position),
+        line: Some(case.line),
         definition: Some(case.definition.clone()),
-        replayed: !case.roles().is_empty() && role_models.is_replayed(),
+        replayed: spec.is_replayed(),
         known_failure: case.known_failure.clone(),
-        planned_trials: Some(trial_spec.of).filter(|trials| *trials > 1),
+        planned_trials: (spec.of > 1).then_some(spec.of),
         min_pass_rate: case.common.min_pass_rate,
         ..CaseResult::default()
     }

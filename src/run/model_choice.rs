@@ -1,5 +1,7 @@
 //! Which model plays which role.
 
+use std::collections::HashMap;
+
 use crate::llm::{ModelName, RoleSettings};
 use crate::record::{Role, Roles};
 
@@ -12,8 +14,13 @@ pub struct ModelChoice {
 }
 
 impl ModelChoice {
+    /// The first model that is named for each role.
     pub fn first(&self) -> Roles<Option<ModelName>> {
-        Roles([self.agents.first().cloned(), self.user.clone(), self.judges.first().cloned()])
+        let mut first = Roles::default();
+        first[Role::Agent] = self.agents.first().cloned();
+        first[Role::User] = self.user.clone();
+        first[Role::Judge] = self.judges.first().cloned();
+        first
     }
 
     /// The judges after the first.
@@ -27,13 +34,15 @@ impl ModelChoice {
         of_suite: &Roles<RoleSettings>,
         first: Roles<RoleSettings>,
     ) -> Vec<Roles<RoleSettings>> {
-        let with_agent = |agent: &ModelName| {
+        let mut matrix = vec![first.clone()];
+        for agent in self.agents.iter().skip(1) {
+            let mut flags = Roles::default();
+            flags[Role::Agent] = Some(agent.clone());
             let mut settings = first.clone();
-            settings[Role::Agent] =
-                model_settings(of_suite.clone(), &Roles([Some(agent.clone()), None, None]), None)[Role::Agent].clone();
-            settings
-        };
-        [first.clone()].into_iter().chain(self.agents.iter().skip(1).map(with_agent)).collect()
+            settings[Role::Agent] = model_settings(of_suite.clone(), &flags, None)[Role::Agent].clone();
+            matrix.push(settings);
+        }
+        matrix
     }
 }
 
@@ -45,22 +54,59 @@ pub fn model_settings(
 ) -> Roles<RoleSettings> {
     let agent = flags[Role::Agent].clone().or(settings[Role::Agent].model.clone()).or(fallback);
     for role in Role::ALL {
-        let own = settings[role].model.take();
+        let of_suite = settings[role].model.take();
         // A price in the suite is that of the suite's model.
-        if flags[role].is_some()
-            && own.as_ref().is_some_and(|own| Some(own.to_string()) != flags[role].as_ref().map(ToString::to_string))
+        if let (Some(of_flag), Some(of_suite)) = (&flags[role], &of_suite)
+            && of_flag.to_string() != of_suite.to_string()
         {
             settings[role].price = None;
         }
-        settings[role].model = flags[role].clone().or(own).or(agent.clone());
+        settings[role].model = flags[role].clone().or(of_suite).or(agent.clone());
     }
-    let priced: Vec<_> =
-        settings.0.iter().filter_map(|role| Some((role.model.as_ref()?.to_string(), role.price?))).collect();
-    for role in settings.0.iter_mut().filter(|role| role.price.is_none()) {
-        role.price = priced
-            .iter()
-            .find(|(name, _)| Some(name) == role.model.as_ref().map(ToString::to_string).as_ref())
-            .map(|(_, price)| *price);
-    }
+    share_prices(&mut settings);
     settings
+}
+
+/// A price that one role gives for its model holds for the other roles of that model.
+fn share_prices(settings: &mut Roles<RoleSettings>) {
+    let mut prices = HashMap::new();
+    for role in Role::ALL {
+        if let (Some(model), Some(price)) = (&settings[role].model, settings[role].price) {
+            prices.entry(model.to_string()).or_insert(price);
+        }
+    }
+    for role in Role::ALL {
+        let settings = &mut settings[role];
+        if let (Some(model), None) = (&settings.model, settings.price) {
+            settings.price = prices.get(&model.to_string()).copied();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::llm::Price;
+
+    fn priced_agent() -> Roles<RoleSettings> {
+        let mut settings = Roles::<RoleSettings>::default();
+        settings[Role::Agent].model = ModelName::parse("openai/of-suite").ok();
+        settings[Role::Agent].price = Price::parse("1/2").ok();
+        settings
+    }
+
+    #[test]
+    fn other_roles_take_the_agents_model_and_its_price() {
+        let settings = model_settings(priced_agent(), &Roles::default(), None);
+        assert_eq!(settings[Role::Judge].model.as_ref().unwrap().to_string(), "openai/of-suite");
+        assert_eq!(settings[Role::Judge].price.unwrap().output, 2.0);
+    }
+
+    #[test]
+    fn a_flag_replaces_the_suites_model_and_voids_its_price() {
+        let choice = ModelChoice { agents: vec![ModelName::parse("openai/of-flag").unwrap()], ..Default::default() };
+        let settings = model_settings(priced_agent(), &choice.first(), None);
+        assert_eq!(settings[Role::Agent].model.as_ref().unwrap().to_string(), "openai/of-flag");
+        assert!(settings[Role::Agent].price.is_none());
+    }
 }

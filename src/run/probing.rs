@@ -1,13 +1,12 @@
 //! Hands compliance and security cases to their catalogues.
 
-use super::Runner;
-use crate::catalogue;
+use super::runner::Runner;
 use crate::checks::{compliance, security};
-use crate::gateway::{Activity, Guard, ToolGateway};
+use crate::gateway::{Activity, ToolGateway};
 use crate::record::{Failure, ProbeReport};
-use crate::servers::probe::ProbeTarget;
-use crate::suite::file::{Problem, Problems, Variables};
-use crate::suite::{ANONYMOUS, Body, Caller, Case, FailOn, ProbeFlags, ScanMode, Server, Suite, SuiteType};
+use crate::servers::ProbeTarget;
+use crate::suite::file::Variables;
+use crate::suite::{ANONYMOUS, Body, Caller, Case, Server};
 
 pub async fn run_checks(
     runner: &Runner<'_>,
@@ -16,9 +15,9 @@ pub async fn run_checks(
     report: &mut ProbeReport,
 ) -> Result<(), Failure> {
     gateway.state.begin(Activity::RunningChecks);
-    let target = reach(gateway, case).await?;
-    let flags = &runner.probing;
-    let guard = &runner.guard;
+    let target = probe_target(gateway, case).await?;
+    let flags = &runner.config.probing;
+    let guard = runner.guard;
     match &case.body {
         Body::Compliance(case) => {
             let guards = security::ToolGuards { flags, guard, waivers: &[] };
@@ -34,8 +33,8 @@ pub async fn run_checks(
                 case,
                 flags,
                 guard,
-                updates_fingerprint: runner.update_snapshots,
-                results: &runner.results,
+                updates_fingerprint: runner.config.update_snapshots,
+                results: &runner.results_folder,
             };
             Box::pin(security::check(&target, &options, gateway.context, report)).await
         }
@@ -43,7 +42,7 @@ pub async fn run_checks(
     }
 }
 
-async fn reach<'a>(gateway: &ToolGateway<'a>, case: &Case) -> Result<ProbeTarget<'a>, Failure> {
+async fn probe_target<'a>(gateway: &ToolGateway<'a>, case: &Case) -> Result<ProbeTarget<'a>, Failure> {
     let connections = &gateway.connections;
     let pool = gateway.context.pool;
     let caller = caller_for(case, &pool.server_entries[0].file.server, connections.caller(None)?);
@@ -62,58 +61,4 @@ pub fn caller_for(case: &Case, server: &Server, mut caller: Caller) -> Caller {
         caller.identity = server.identities().find(|name| *name != ANONYMOUS).map(str::to_owned);
     }
     caller
-}
-
-/// Whether the case has any of the checks that the flags select.
-pub(super) fn has_selected_checks(case: &Case, flags: &ProbeFlags) -> bool {
-    let guard = &Guard::default();
-    match &case.body {
-        Body::Security(case) if flags.mode.is_some() => security::checks(case, flags).next().is_some(),
-        _ if flags.checks.is_empty() => true,
-        Body::Compliance(case) => {
-            compliance::ComplianceOptions { case, flags, guard, auth_required: false }.rules().next().is_some()
-        }
-        Body::Security(case) => security::checks(case, flags).next().is_some(),
-        Body::Conversational(_) => false,
-    }
-}
-
-/// Refuses flags that would have no effect on these suites.
-pub(super) fn check_flags(flags: &ProbeFlags, suites: &[&Suite], problems: &mut Problems) {
-    let kind_of = |id: &str| {
-        if catalogue::find(id).is_ok_and(|check| check.suite_type == "security") {
-            SuiteType::Security
-        } else {
-            SuiteType::Compliance
-        }
-    };
-    let of_fail_on =
-        |choice: &FailOn| if matches!(choice, FailOn::Level(_)) { SuiteType::Compliance } else { SuiteType::Security };
-    let needs = (flags.fail_on.iter().map(|choice| (format!("--fail-on {}", choice.word()), of_fail_on(choice))))
-        .chain(flags.waivers.iter().map(|waiver| (format!("--waive {}", waiver.id), kind_of(waiver.id))))
-        .chain(flags.protocol_version.map(|_| ("--protocol-version".to_owned(), SuiteType::Compliance)))
-        .chain(flags.acknowledges_risk.then(|| ("--acknowledge-risk".to_owned(), SuiteType::Security)))
-        .chain((!flags.tools.is_empty()).then(|| ("--tool".to_owned(), SuiteType::Security)))
-        .chain(flags.mode.map(|_| ("--mode".to_owned(), SuiteType::Security)));
-    if flags.mode == Some(ScanMode::Aggressive) && !flags.acknowledges_risk {
-        problems.push(
-            Problem::new("--mode aggressive can crash the server or change its data")
-                .help("use a disposable instance, and pass --acknowledge-risk"),
-        );
-    }
-    for (flag, kind) in needs.filter(|(_, kind)| suites.iter().all(|suite| suite.kind != *kind)) {
-        problems.push(Problem::new(format!("{flag} is for {} suites, and this run has none", kind.word())));
-    }
-    let has_probes = suites.iter().any(|suite| matches!(suite.kind, SuiteType::Compliance | SuiteType::Security));
-    if !flags.excluded_tools.is_empty() && !has_probes {
-        problems.push(Problem::new("--exclude-tools is for compliance and security suites, and this run has none"));
-    }
-    for id in &flags.checks {
-        let alone = ProbeFlags { checks: vec![id], ..ProbeFlags::default() };
-        if !suites.iter().flat_map(|suite| &suite.cases).any(|case| has_selected_checks(case, &alone)) {
-            let category = catalogue::find(id).map(|check| check.category).unwrap_or_default();
-            let help = format!("it is in the category `{category}` of {} suites", kind_of(id).word());
-            problems.push(Problem::new(format!("no case has the check {id}")).help(help));
-        }
-    }
 }

@@ -3,9 +3,11 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 pub struct Queue<'a> {
+    /// The lock names of each case.
     locks: Vec<&'a [String]>,
     ready: BTreeSet<usize>,
     held: HashSet<&'a str>,
+    /// The cases that wait for each lock.
     waiting: HashMap<&'a str, BTreeSet<usize>>,
 }
 
@@ -15,6 +17,7 @@ impl<'a> Queue<'a> {
         Self { ready: (0..locks.len()).collect(), locks, held: HashSet::new(), waiting: HashMap::new() }
     }
 
+    /// The first case whose locks are free, which then holds them.
     pub fn take(&mut self) -> Option<usize> {
         loop {
             let index = self.ready.pop_first()?;
@@ -35,6 +38,7 @@ impl<'a> Queue<'a> {
         self.wake(index);
     }
 
+    /// For each free lock of this case, readies the first case that waits for it.
     fn wake(&mut self, index: usize) {
         for lock in self.locks[index].iter().filter(|lock| !self.held.contains(lock.as_str())) {
             self.ready.extend(self.waiting.get_mut(lock.as_str()).and_then(BTreeSet::pop_first));
@@ -58,7 +62,8 @@ mod tests {
             luck in any::<usize>(),
         ) {
             let mut queue = Queue::new(locks.iter().map(Vec::as_slice).collect());
-            let (mut running, mut done) = (Vec::<usize>::new(), Vec::new());
+            let mut running = Vec::<usize>::new();
+            let mut done = Vec::new();
             loop {
                 while running.len() < jobs && let Some(index) = queue.take() {
                     prop_assert!(running.iter().all(|other| locks[*other].iter().all(|lock| !locks[index].contains(lock))));

@@ -3,7 +3,9 @@
 use tokio::time::Instant;
 
 use super::attempt::{self, Attempt};
-use super::{Running, TrialSpec, case_result};
+use super::case_result;
+use super::runner::SuiteRun;
+use super::trial_spec::TrialSpec;
 use crate::gateway::ToolGateway;
 use crate::judge;
 use crate::record::{CaseResult, Emit, Event, Failure, Status, StopReason, Trial};
@@ -14,19 +16,19 @@ use crate::util::text;
 /// How often a trial is started again, whatever `retries` says, because its simulated user left its role.
 const MAX_USER_RETRIES: usize = 2;
 
-pub(super) async fn set_up_suite(running: &Running<'_>, variables: &mut Variables) -> Result<(), Failure> {
-    let suite = &running.plan.suite;
-    let session = running.plan.model_lineups[0].idle();
-    let snapshots = attempt::snapshots(running, "suite");
-    let emit = |event: Event| running.runner.observer.event(&suite.id, event);
-    let context = attempt::suite_context(running, &session, &snapshots, &emit);
+pub(super) async fn set_up_suite(suite_run: &SuiteRun<'_>, variables: &mut Variables) -> Result<(), Failure> {
+    let suite = &suite_run.plan.suite;
+    let session = suite_run.plan.models.first().idle();
+    let snapshots = attempt::snapshots(suite_run, "suite");
+    let emit = |event: Event| suite_run.sink.event(&suite.id, event);
+    let context = attempt::suite_context(suite_run, &session, &snapshots, &emit);
     let gateway = ToolGateway::new(context, variables.clone(), None);
     let work = async {
-        attempt::start_services(running.pool, &suite.services, &gateway.state).await?;
+        attempt::start_services(suite_run.pool, &suite.services, &gateway.state).await?;
         StepRunner::new(&gateway).set_up(&suite.setup).await
     };
     session.clock.set_deadline(Instant::now() + suite.timeout);
-    let outcome = attempt::until_deadline(running, &session.clock, work).await;
+    let outcome = attempt::until_deadline(suite_run, &session.clock, work).await;
     *variables = Variables::clone(&gateway.state.variables());
     let outcome = match outcome {
         Ok(outcome) => outcome,
@@ -36,26 +38,26 @@ pub(super) async fn set_up_suite(running: &Running<'_>, variables: &mut Variable
     outcome.map_err(|failure| failure.within("the suite could not be set up"))
 }
 
-pub(super) async fn tear_down_suite(running: &Running<'_>, variables: Variables) -> Result<(), Failure> {
-    let suite = &running.plan.suite;
-    let session = running.plan.model_lineups[0].idle();
-    let snapshots = attempt::snapshots(running, "suite");
-    let emit = |event: Event| running.runner.observer.event(&suite.id, event);
-    let gateway = ToolGateway::new(attempt::suite_context(running, &session, &snapshots, &emit), variables, None);
+pub(super) async fn tear_down_suite(suite_run: &SuiteRun<'_>, variables: Variables) -> Result<(), Failure> {
+    let suite = &suite_run.plan.suite;
+    let session = suite_run.plan.models.first().idle();
+    let snapshots = attempt::snapshots(suite_run, "suite");
+    let emit = |event: Event| suite_run.sink.event(&suite.id, event);
+    let gateway = ToolGateway::new(attempt::suite_context(suite_run, &session, &snapshots, &emit), variables, None);
     attempt::tear_down(&gateway, &suite.teardown, suite.timeout).await
 }
 
 /// The case's result with only this trial.
-pub(super) async fn run_trial(running: &Running<'_>, spec: TrialSpec<'_>, variables: &Variables) -> CaseResult {
+pub(super) async fn run_trial(suite_run: &SuiteRun<'_>, spec: TrialSpec<'_>, variables: &Variables) -> CaseResult {
     let label = spec.label();
-    let emit = |event: Event| running.runner.observer.event(&label, event);
+    let emit = |event: Event| suite_run.sink.event(&label, event);
     emit(Event::Started);
     let started = Instant::now();
-    let (mut trial, retries) = run_with_retries(Attempt { running, spec, variables, emit: &emit }).await;
+    let (mut trial, retries) = run_with_retries(Attempt { suite_run, spec, variables, emit: &emit }).await;
     let execution_time =
         if trial.earlier_errors.is_empty() { trial.execution_time } else { started.elapsed().as_secs_f64() };
-    if trial.cause.is_some() && running.explained.borrow_mut().insert(spec.position) {
-        explain(running, &mut trial, &emit).await;
+    if trial.cause.is_some() && suite_run.explained.borrow_mut().insert(spec.position) {
+        explain(suite_run, &mut trial, &emit).await;
     }
     let flaky = retries > 0 && trial.status != Status::Error;
     CaseResult { execution_time, flaky, ..case_result::of_trial(spec, trial) }
@@ -63,13 +65,13 @@ pub(super) async fn run_trial(running: &Running<'_>, spec: TrialSpec<'_>, variab
 
 /// Also returns how many of the case's `retries` were used.
 async fn run_with_retries(attempt: Attempt<'_>) -> (Trial, usize) {
-    let runner = attempt.running.runner;
-    let allowed_retries = runner.retries.unwrap_or(attempt.spec.case.common.retries);
+    let runner = attempt.suite_run.runner;
+    let allowed_retries = runner.config.retries.unwrap_or(attempt.spec.case.common.retries);
     let mut retries = 0;
     let mut user_retries = 0;
     let mut trial = attempt.run().await;
     // Only errors are tried again: retrying a failure until it passes would hide it.
-    while trial.status == Status::Error && runner.stop().is_none() {
+    while trial.status == Status::Error && runner.stop_reason().is_none() {
         if trial.completion_reason == Some(StopReason::UserLeftRole) && user_retries < MAX_USER_RETRIES {
             user_retries += 1;
         } else if retries < allowed_retries {
@@ -89,9 +91,9 @@ async fn run_with_retries(attempt: Attempt<'_>) -> (Trial, usize) {
 }
 
 /// Under `--explain`, asks a model for its opinion on the failure.
-async fn explain(running: &Running<'_>, trial: &mut Trial, emit: Emit<'_>) {
-    let Some(explainer) = &running.plan.explainer else { return };
+async fn explain(suite_run: &SuiteRun<'_>, trial: &mut Trial, emit: Emit<'_>) {
+    let Some(explainer) = &suite_run.plan.models.explainer else { return };
     let on_notice = |notice: String| emit(Event::Notice(&notice));
-    let explaining = judge::explain(trial, explainer, &running.plan.prompts, &on_notice);
-    running.runner.interrupt.run_until_cancelled(Box::pin(explaining)).await;
+    let explaining = judge::explain(trial, explainer, &suite_run.plan.models.prompts, &on_notice);
+    suite_run.runner.cancel.run_until_cancelled(Box::pin(explaining)).await;
 }

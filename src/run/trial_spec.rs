@@ -1,9 +1,12 @@
 //! The trials that a plan comes to.
 
-use super::Plan;
+use super::plan::Plan;
+use crate::catalogue::Group;
+use crate::checks::security;
 use crate::llm::RoleModels;
-use crate::record::Role;
+use crate::record::{CaseId, CaseResult, Role, Run};
 use crate::suite::{Body, Case};
+use crate::util::secrets;
 
 /// One trial of one case with one agent.
 #[derive(Clone, Copy)]
@@ -15,48 +18,112 @@ pub struct TrialSpec<'a> {
     pub position: usize,
     /// From 1.
     pub number: usize,
+    /// How many trials the result has.
     pub of: usize,
 }
 
 impl TrialSpec<'_> {
     /// In the order of the results.
-    pub fn all(plans: &[Plan]) -> impl Iterator<Item = TrialSpec<'_>> {
-        let cases = plans.iter().flat_map(|plan| plan.suite.cases.iter().map(move |case| (plan, case)));
-        let results = cases.flat_map(|(plan, case)| {
-            plan.model_lineups
-                .iter()
-                .take(if case.roles().is_empty() { 1 } else { usize::MAX })
-                .map(move |role_models| (plan, case, role_models))
-        });
-        results.enumerate().flat_map(|(position, (plan, case, role_models))| {
-            let of = if case.common.skip.is_some() { 1 } else { case.common.trials };
-            (1..=of).map(move |number| TrialSpec { plan, case, role_models, position, number, of })
-        })
+    pub(super) fn all(plans: &[Plan]) -> Vec<TrialSpec<'_>> {
+        let mut all = Vec::new();
+        let mut position = 0;
+        for plan in plans {
+            for case in &plan.suite.cases {
+                let lineups = if case.roles().is_empty() { &plan.models.lineups[..1] } else { &plan.models.lineups };
+                let of = if case.common.skip.is_some() { 1 } else { case.common.trials };
+                for role_models in lineups {
+                    all.extend((1..=of).map(|number| TrialSpec { plan, case, role_models, position, number, of }));
+                    position += 1;
+                }
+            }
+        }
+        all
     }
 
+    pub fn asks_models(&self) -> bool {
+        !self.case.roles().is_empty()
+    }
+
+    pub fn is_replayed(&self) -> bool {
+        self.asks_models() && self.role_models.is_replayed()
+    }
+
+    pub fn is_skipped(&self) -> bool {
+        self.case.common.skip.is_some()
+    }
+
+    /// The agent's model.
     pub fn agent(&self) -> Option<String> {
-        self.role_models.names().remove(&Role::Agent).filter(|_| !self.case.roles().is_empty())
+        if self.asks_models() { self.role_models.names().remove(&Role::Agent) } else { None }
     }
 
     /// Tells it from the others in flight.
     pub fn label(&self) -> String {
-        let model = self.role_models.is_in_matrix.then(|| self.agent()).flatten().map(|model| format!(" with {model}"));
-        let number = (self.of > 1).then(|| format!(", trial {}", self.number));
-        format!("{}{}{}", self.case.id, model.unwrap_or_default(), number.unwrap_or_default())
+        let mut label = self.case.id.clone();
+        if self.role_models.is_in_matrix
+            && let Some(model) = self.agent()
+        {
+            label += &format!(" with {model}");
+        }
+        if self.of > 1 {
+            label += &format!(", trial {}", self.number);
+        }
+        label
+    }
+
+    /// How a stored run names its case.
+    pub(super) fn case_id(&self) -> CaseId {
+        CaseId {
+            suite_id: secrets::redact_id(&self.plan.suite.id).into_owned(),
+            test_id: secrets::redact_id(&self.case.id).into_owned(),
+            model: if self.role_models.is_in_matrix { self.agent() } else { None },
+        }
+    }
+
+    /// The id that its result would have in an earlier run. See [`id_in`].
+    pub(super) fn id_in(&self, run: &Run) -> CaseId {
+        CaseId { model: if run.agents.is_empty() { None } else { self.agent() }, ..self.case_id() }
     }
 
     /// The most model requests of one attempt, apart from retries after outages and what a server asks for.
     pub fn most_requests(&self) -> usize {
-        let panel = if self.case.roles().contains(&Role::Judge) { 2 * self.role_models.panel().len() } else { 0 };
-        match &self.case.body {
-            _ if self.case.common.skip.is_some() || self.role_models.is_replayed() => 0,
-            Body::Conversational(body) => body.most_requests() + panel,
-            _ => self.case.roles().len() * crate::checks::security::MAX_MODEL_REQUESTS,
+        if self.is_skipped() || self.role_models.is_replayed() {
+            return 0;
         }
+        let roles = self.case.roles();
+        let Body::Conversational(body) = &self.case.body else { return roles.len() * security::MAX_MODEL_REQUESTS };
+        let further_judges = if roles.contains(&Role::Judge) { self.role_models.panel().len() } else { 0 };
+        // A judge whose reply cannot be used is asked once more.
+        body.most_requests() + 2 * further_judges
     }
 
     /// Whether the case floods the server, which would disturb every other.
-    pub fn runs_alone(&self) -> bool {
-        matches!(&self.case.body, Body::Security(case) if case.includes(crate::catalogue::Group::RateLimit))
+    pub fn floods_server(&self) -> bool {
+        matches!(&self.case.body, Body::Security(case) if case.includes(Group::RateLimit))
     }
+}
+
+/// The id of a stored result. The model counts only in a matrix, since a replayed case learns its own too late.
+pub(super) fn id_in(run: &Run, result: &CaseResult) -> CaseId {
+    CaseId {
+        suite_id: result.suite_id.clone(),
+        test_id: result.test_id.clone(),
+        model: if run.agents.is_empty() { None } else { result.model.clone() },
+    }
+}
+
+/// The trials of each suite. No group is empty.
+pub fn by_suite<'s, 'a>(trial_specs: &'s [TrialSpec<'a>]) -> impl Iterator<Item = &'s [TrialSpec<'a>]> {
+    trial_specs.chunk_by(|first, second| std::ptr::eq(first.plan, second.plan))
+}
+
+/// Keeps the wanted trials, and those before them that export values, which they may need.
+pub fn keep_with_exporters(trial_specs: &mut Vec<TrialSpec>, is_wanted: impl Fn(&TrialSpec) -> bool) {
+    let mut kept = Vec::new();
+    for of_suite in by_suite(trial_specs) {
+        let Some(last_wanted) = of_suite.iter().rfind(|spec| is_wanted(spec)) else { continue };
+        let exports_earlier = |spec: &TrialSpec| !spec.case.exports.is_empty() && spec.position < last_wanted.position;
+        kept.extend(of_suite.iter().filter(|spec| is_wanted(spec) || exports_earlier(spec)));
+    }
+    *trial_specs = kept;
 }

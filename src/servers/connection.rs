@@ -1,21 +1,40 @@
 //! A connection to a server as one caller, with the tools that it lists.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::expect::Schema;
+use super::observed::{self, Observations};
+use crate::expect::{InvalidSchema, Schema};
 use crate::mcp::{Client, Listing, McpError, NoRequestHandler, ServerRequestHandler, Tool};
 use crate::process::Watcher;
-use crate::record::Failure;
-use crate::suite::Server;
+use crate::record::{ConnectedServer, Failure, McpCall};
+use crate::suite::{Caller, Server};
+use crate::util::text;
 
-/// With the server's instructions.
-pub type FirstTools = Rc<OnceCell<(Rc<[Tool]>, Option<String>)>>;
+/// How long the news of a process's exit may trail the loss of the connection to it.
+const EXIT_WAIT: Duration = Duration::from_millis(300);
+
+#[derive(Debug, thiserror::Error)]
+#[error("the server has no tool `{name}`; {}", text::suggest(name, listed.iter().map(String::as_str)))]
+struct UnknownTool {
+    name: String,
+    listed: Vec<String>,
+}
+
+#[derive(Clone)]
+struct KnownTools {
+    tools: Rc<[Tool]>,
+    /// The client's count of changes when they were read.
+    changes_seen: u64,
+}
+
+/// By the name of the tool.
+type CompiledSchemas = RefCell<HashMap<String, Result<Schema, InvalidSchema>>>;
 
 pub struct Connection {
     pub client: Client,
@@ -23,14 +42,13 @@ pub struct Connection {
     pub server: Arc<Server>,
     /// The process behind an address, if we started it.
     process: Option<Watcher>,
-    /// The tools, and the count of changes at which they were read.
-    tools: RefCell<Option<(u64, Rc<[Tool]>)>>,
-    output_schemas: RefCell<HashMap<String, Result<Schema, String>>>,
-    input_schemas: RefCell<HashMap<String, Option<Schema>>>,
-    /// The first list that any connection of this caller has read.
-    first_tools: FirstTools,
+    caller: Caller,
+    observations: Rc<Observations>,
+    known_tools: RefCell<Option<KnownTools>>,
+    output_schemas: CompiledSchemas,
+    input_schemas: CompiledSchemas,
     asked_for_logs: Cell<bool>,
-    /// Whether the server was seen to list any resource or template, and any prompt.
+    /// Whether the server was seen to list any resource or template. `None` until `survey` has looked.
     pub has_resources: Cell<Option<bool>>,
     pub has_prompts: Cell<Option<bool>>,
     /// A server's question names no call, so on a shared connection calls that can answer one take turns.
@@ -43,17 +61,19 @@ impl Connection {
         name: String,
         server: Arc<Server>,
         process: Option<Watcher>,
-        first_tools: FirstTools,
+        caller: Caller,
+        observations: Rc<Observations>,
     ) -> Self {
         Self {
             client,
             name,
             server,
             process,
-            tools: RefCell::default(),
+            caller,
+            observations,
+            known_tools: RefCell::default(),
             output_schemas: RefCell::default(),
             input_schemas: RefCell::default(),
-            first_tools,
             asked_for_logs: Cell::new(false),
             has_resources: Cell::new(None),
             has_prompts: Cell::new(None),
@@ -61,41 +81,50 @@ impl Connection {
         }
     }
 
-    pub fn describe(&self) -> Value {
-        let server_info = &self.client.server_info;
-        json!({"server_name": server_info.name, "server_version": server_info.version, "protocol_version": server_info.revision.as_str(), "transport": self.client.transport()})
+    pub fn describe(&self) -> ConnectedServer {
+        observed::summarize(&self.client.server_info, self.client.transport())
     }
 
     /// The tools as last read, or anew if the server has announced a change.
     pub async fn tools(&self) -> Result<Rc<[Tool]>, McpError> {
-        let known = self.tools.borrow().clone().filter(|(seen, _)| *seen == self.client.tool_changes());
+        let known = self.known_tools.borrow().clone();
         match known {
-            Some((_, tools)) => Ok(tools),
-            None => self.reread_tools().await,
+            Some(known) if known.changes_seen == self.client.tool_changes() => Ok(known.tools),
+            _ => self.reread_tools().await,
         }
     }
 
     /// The tools after a call, which may have changed them.
     pub async fn tools_after_call(&self) -> Result<Rc<[Tool]>, McpError> {
-        let seen = self.tools.borrow().as_ref().map(|(seen, _)| *seen);
-        if seen.is_none_or(|seen| self.client.tools_may_have_changed(seen)) {
-            self.reread_tools().await
-        } else {
-            self.tools().await
+        let known = self.known_tools.borrow().clone();
+        match known {
+            Some(known) if !self.client.tools_may_have_changed(known.changes_seen) => Ok(known.tools),
+            _ => self.reread_tools().await,
         }
     }
 
     pub async fn reread_tools(&self) -> Result<Rc<[Tool]>, McpError> {
-        let seen = self.client.tool_changes();
+        let changes_seen = self.client.tool_changes();
         let tools: Rc<[Tool]> = self.client.tools().await?.into();
         // A guard with a typo in it would leave its tool open.
-        self.server.policy.check_names(&tools).map_err(|idle| McpError::Unreachable(idle.to_string()))?;
-        self.first_tools.get_or_init(|| (tools.clone(), self.client.server_info.instructions.clone()));
-        if self.tools.replace(Some((seen, tools.clone()))).is_some_and(|(_, earlier)| earlier != tools) {
+        self.server.policy.check_names(&tools).map_err(McpError::setup)?;
+        self.observations.note_tools(&self.caller, &self.client.server_info, &tools);
+        let earlier = self.known_tools.replace(Some(KnownTools { tools: tools.clone(), changes_seen }));
+        if earlier.is_some_and(|earlier| earlier.tools != tools) {
             self.output_schemas.borrow_mut().clear();
             self.input_schemas.borrow_mut().clear();
         }
         Ok(tools)
+    }
+
+    /// The tool of this name.
+    pub async fn listed(&self, name: &str) -> Result<Tool, McpError> {
+        let tools = self.tools().await?;
+        if let Some(tool) = tools.iter().find(|tool| tool.name == name) {
+            return Ok(tool.clone());
+        }
+        let listed = tools.iter().map(|tool| tool.name.clone()).collect();
+        Err(McpError::setup(UnknownTool { name: name.to_owned(), listed }))
     }
 
     /// Makes a request. Where the server's process has died, that is given as the cause.
@@ -103,89 +132,119 @@ impl Connection {
         &self,
         method: &str,
         params: Value,
-        host: &mut impl ServerRequestHandler,
+        handler: &mut impl ServerRequestHandler,
     ) -> Result<Value, McpError> {
-        match (self.client.request(method, params, host).await, &self.process) {
-            (Err(error @ (McpError::Lost(_) | McpError::Unreachable(_))), Some(process)) => {
-                let _ = tokio::time::timeout(Duration::from_millis(300), process.exited()).await;
-                Err(Box::pin(self.death()).await.unwrap_or(error))
+        let outcome = self.client.request(method, params, handler).await;
+        if let Err(McpError::Lost(_) | McpError::Unreachable(_)) = &outcome
+            && let Some(process) = &self.process
+        {
+            let _ = tokio::time::timeout(EXIT_WAIT, process.exited()).await;
+            if let Some(death) = Box::pin(self.death()).await {
+                return Err(death);
             }
-            (outcome, _) => outcome,
         }
+        outcome
+    }
+
+    /// One request of a command that is no run, with the reply as it came, secrets included.
+    pub async fn ask(&self, method: &str, params: Value) -> Result<McpCall, McpError> {
+        let mut call = McpCall { method: method.to_owned(), params: params.clone(), ..McpCall::default() };
+        if method == "tools/call" {
+            self.server.policy.admits(call.subject()).map_err(McpError::setup)?;
+        }
+        let started = Instant::now();
+        match self.request(method, params, &mut NoRequestHandler).await {
+            Ok(result) => call.result = Some(result),
+            Err(McpError::Rpc(error)) => call.error = Some(error.to_json()),
+            Err(error) => return Err(error),
+        }
+        call.ms = started.elapsed().as_micros() as f64 / 1000.0;
+        Ok(call)
+    }
+
+    /// Asks for a call of a tool that the server lists.
+    pub async fn call(&self, tool: &str, arguments: Value) -> Result<McpCall, McpError> {
+        self.listed(tool).await?;
+        self.ask("tools/call", json!({"name": tool, "arguments": arguments})).await
     }
 
     /// How the server ended, if it has.
     pub async fn death(&self) -> Option<McpError> {
-        match self.process.as_ref().filter(|process| process.has_exited()) {
-            Some(process) => Some(McpError::Lost(format!("the server {}", process.exit_report().await))),
-            None => self.client.lost(),
+        match &self.process {
+            Some(process) if process.has_exited() => Some(McpError::exit_of(process).await),
+            _ => self.client.lost(),
         }
     }
 
     /// Finds out whether there are resources and prompts. SDKs declare both even for a server that has neither.
     pub async fn survey(&self) {
-        let resources = [Listing::Resources, Listing::ResourceTemplates];
-        for (capability, listings, known) in
-            [("resources", &resources[..], &self.has_resources), ("prompts", &[Listing::Prompts], &self.has_prompts)]
-        {
-            let may_appear = self.client.server_info.capabilities[capability]["listChanged"] == true;
-            if self.client.declares(capability) && known.get().is_none_or(|has_some| !has_some && may_appear) {
-                let mut has_some = false;
-                for listing in listings {
-                    // A list that fails stays within the agent's reach, where the failure will show.
-                    let is_empty = |listed: Result<Vec<Value>, McpError>| {
-                        listed.map_or_else(
-                            |error| matches!(error, McpError::Rpc(rpc) if rpc.code == -32601),
-                            |items| items.is_empty(),
-                        )
-                    };
-                    has_some = has_some || !is_empty(self.client.list(*listing, &mut NoRequestHandler).await);
-                }
-                known.set(Some(has_some));
-            }
+        if self.needs_survey("resources", self.has_resources.get()) {
+            let has_some = self.has_any(Listing::Resources).await || self.has_any(Listing::ResourceTemplates).await;
+            self.has_resources.set(Some(has_some));
+        }
+        if self.needs_survey("prompts", self.has_prompts.get()) {
+            self.has_prompts.set(Some(self.has_any(Listing::Prompts).await));
+        }
+    }
+
+    fn needs_survey(&self, capability: &str, had_some: Option<bool>) -> bool {
+        match had_some {
+            None => self.client.declares(capability),
+            Some(false) => self.client.server_info.capabilities[capability]["listChanged"] == true,
+            Some(true) => false,
+        }
+    }
+
+    async fn has_any(&self, listing: Listing) -> bool {
+        match self.client.list(listing, &mut NoRequestHandler).await {
+            Ok(items) => !items.is_empty(),
+            Err(McpError::Rpc(error)) if error.is_unknown_method() => false,
+            // A list that fails stays within the agent's reach, where the failure will show.
+            Err(_) => true,
         }
     }
 
     /// Before 2026-07-28 a server may keep its log to itself until it is given a level.
     pub async fn ask_for_logs(&self) {
-        if self.client.declares("logging")
-            && !self.client.server_info.revision.is_modern()
-            && !self.asked_for_logs.replace(true)
-        {
+        let takes_level = self.client.declares("logging") && !self.client.server_info.revision.is_modern();
+        if takes_level && !self.asked_for_logs.replace(true) {
             let _ = self.client.request("logging/setLevel", json!({"level": "debug"}), &mut NoRequestHandler).await;
         }
     }
 
-    /// How the arguments break the tool's `inputSchema`, if they do.
+    /// How the arguments break the tool's `inputSchema`, if they do, in the words that a result stores.
     pub fn check_input(&self, tool: &Tool, arguments: &Value) -> Option<String> {
         let mut schemas = self.input_schemas.borrow_mut();
-        schemas
-            .entry(tool.name.clone())
-            .or_insert_with(|| Schema::compile(tool.input_schema()).ok())
-            .as_ref()?
-            .check(arguments)
-            .err()
+        let schema = schemas.entry(tool.name.clone()).or_insert_with(|| Schema::compile(tool.input_schema()));
+        let violations = schema.as_ref().ok()?.check(arguments).err()?;
+        Some(violations.to_string())
     }
 
     /// Holds a successful result to the tool's `outputSchema`. `None` if it has none.
     pub fn check_output(&self, tool: &Tool, result: &Value) -> Option<Result<(), Failure>> {
-        let written =
-            tool.definition.get("outputSchema").filter(|schema| !schema.is_null() && result["isError"] != true)?;
+        let written = &tool.definition["outputSchema"];
+        if written.is_null() || result["isError"] == true {
+            return None;
+        }
         let mut schemas = self.output_schemas.borrow_mut();
-        let name = &tool.name;
-        Some(
-            match (
-                schemas.entry(name.clone()).or_insert_with(|| Schema::compile(written)),
-                result.get("structuredContent").filter(|data| !data.is_null()),
-            ) {
-                (_, None) => Err(Failure::failed(format!(
-                    "`{name}` has an `outputSchema`, but its result has no structured content"
-                ))),
-                (Err(why), _) => Err(Failure::error(format!("the `outputSchema` of `{name}` cannot be used: {why}"))),
-                (Ok(schema), Some(data)) => schema.check(data).map_err(|faults| {
-                    Failure::failed(format!("the result of `{name}` breaks its own `outputSchema`: {faults}"))
-                }),
-            },
-        )
+        let schema = schemas.entry(tool.name.clone()).or_insert_with(|| Schema::compile(written));
+        Some(check_structured_content(&tool.name, schema.as_ref(), &result["structuredContent"]))
     }
+}
+
+fn check_structured_content(
+    tool: &str,
+    schema: Result<&Schema, &InvalidSchema>,
+    content: &Value,
+) -> Result<(), Failure> {
+    if content.is_null() {
+        return Err(Failure::failed(format!(
+            "`{tool}` has an `outputSchema`, but its result has no structured content"
+        )));
+    }
+    let schema = schema
+        .map_err(|invalid| Failure::error(format!("the `outputSchema` of `{tool}` cannot be used: {invalid}")))?;
+    schema.check(content).map_err(|violations| {
+        Failure::failed(format!("the result of `{tool}` breaks its own `outputSchema`: {violations}"))
+    })
 }

@@ -1,28 +1,39 @@
 //! Every frame of a run, redacted, as JSON lines.
 
 use std::fs::File;
-use std::io::Write;
-use std::path::Path;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use crate::mcp::Tap;
-use crate::util::secrets;
+use crate::util::{UserError, secrets};
 
 const FORMAT_VERSION: u32 = 1;
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write {}: {error}", path.display())]
+pub struct TraceError {
+    path: PathBuf,
+    error: io::Error,
+}
+
+impl UserError for TraceError {}
 
 pub struct Trace(Arc<File>);
 
 impl Trace {
-    pub fn create(path: &Path) -> Result<Self, String> {
-        let created = File::create(path)
-            .and_then(|mut file| writeln!(file, "{}", json!({"format_version": FORMAT_VERSION})).map(|()| file));
-        Ok(Self(Arc::new(created.map_err(|error| format!("cannot write {}: {error}", path.display()))?)))
+    pub fn create(path: &Path) -> Result<Self, TraceError> {
+        let failed = |error| TraceError { path: path.to_owned(), error };
+        let mut file = File::create(path).map_err(failed)?;
+        writeln!(file, "{}", json!({"format_version": FORMAT_VERSION})).map_err(failed)?;
+        Ok(Self(Arc::new(file)))
     }
 
     pub(super) fn tap(&self, test_id: &str, server: &str, identity: Option<String>) -> Tap {
-        let (file, origin) = (self.0.clone(), json!({"test_id": test_id, "server_name": server, "identity": identity}));
+        let file = self.0.clone();
+        let origin = json!({"test_id": test_id, "server_name": server, "identity": identity});
         Arc::new(move |sent, frame| {
             let mut line = origin.clone();
             line["timestamp"] = jiff::Timestamp::now().to_string().into();

@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use super::acted::Acted;
 use crate::gateway::ToolGateway;
+use crate::mcp::verbatim::{OpenFailure, Received, Script};
 use crate::record::{Check, Failure, StepRecord, View, readable};
-use crate::servers::probe::{ProbeTarget, Received, Refusal, Script};
+use crate::servers::ProbeTarget;
 use crate::suite::file::Variables;
 use crate::suite::{Caller, Exchange, Step};
 use crate::util::{json, text};
@@ -58,7 +59,7 @@ async fn script_for(
     target: &ProbeTarget<'_>,
     caller: Caller,
     exchange: &Exchange,
-) -> Result<Rc<Script>, Refusal> {
+) -> Result<Rc<Script>, OpenFailure> {
     let spent = scripts.iter().position(|(own, script)| *own == caller && script.is_spent_for(&exchange.frames));
     if let Some(spent) = spent {
         let (_, script) = scripts.remove(spent);
@@ -67,7 +68,7 @@ async fn script_for(
     let script = match scripts.iter().find(|(own, _)| *own == caller) {
         Some((_, script)) => script.clone(),
         None => {
-            let script = Rc::new(Script::connect(target).await?);
+            let script = Rc::new(target.script().await?);
             scripts.push((caller, script.clone()));
             script
         }

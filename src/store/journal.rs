@@ -9,10 +9,12 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::RunStore;
-use super::compare::Outcome;
+use super::compare::CaseOutcome;
+use super::error::StoreError;
+use super::reading;
+use super::runs::{RunStore, has_our_name};
 use crate::record::{CaseResult, Run, Summary, Totals, redaction};
-use crate::util::files;
+use crate::util::files::{self, WriteError};
 
 /// No one reads a larger case by eye, so it stays on one line.
 const MAX_LAID_OUT_BYTES: u64 = 1 << 20;
@@ -25,32 +27,43 @@ pub struct Journal {
     file: File,
     length: u64,
     buffer: Vec<u8>,
-    /// The result that was finished last, with its place.
+    /// The result that was finished last, with its position.
     latest: Option<(usize, CaseResult)>,
-    /// By the place of their result.
-    lines: BTreeMap<usize, Lines>,
+    /// By the position of their result.
+    lines: BTreeMap<usize, ResultLines>,
     totals: Totals,
     /// What a comparison needs of each result, if one is wanted.
-    pub outcomes: Option<Vec<Outcome>>,
+    pub outcomes: Option<Vec<CaseOutcome>>,
 }
 
+/// The lines that hold the parts of one result.
 #[derive(Default)]
-struct Lines {
+struct ResultLines {
     parts: Vec<Range<u64>>,
     trials: usize,
+    /// Whether the totals have the result.
     is_counted: bool,
+    /// Whether the lines differ from the result in memory.
     is_redacted: bool,
 }
 
-impl Lines {
-    fn only_large_one(&self) -> Option<&Range<u64>> {
-        self.parts.first().filter(|line| self.parts.len() == 1 && line.end - line.start > MAX_LAID_OUT_BYTES)
+impl ResultLines {
+    fn single_large_line(&self) -> Option<&Range<u64>> {
+        match &self.parts[..] {
+            [line] if line.end - line.start > MAX_LAID_OUT_BYTES => Some(line),
+            _ => None,
+        }
     }
 }
 
+struct AppendedLine {
+    bytes: Range<u64>,
+    is_redacted: bool,
+}
+
 impl Journal {
-    pub fn start(store: &RunStore, run: &Run) -> Result<Self, String> {
-        Self::with_parts(store.new_journal(run)?, run, Vec::new(), false)
+    pub fn start(store: &RunStore, run: &Run) -> Result<Self, StoreError> {
+        Self::create(store.new_journal(run)?, run, Vec::new(), false)
     }
 
     /// Takes the place of the run's earlier files, once it holds all that is kept of them. A copy from elsewhere stays.
@@ -60,28 +73,26 @@ impl Journal {
         run: &Run,
         kept: Vec<CaseResult>,
         wants_outcomes: bool,
-    ) -> Result<Self, String> {
-        let path =
-            if RunStore::has_our_name(earlier) { earlier.with_extension("jsonl") } else { store.new_journal(run)? };
+    ) -> Result<Self, StoreError> {
+        let path = if has_our_name(earlier) { earlier.with_extension("jsonl") } else { store.new_journal(run)? };
         if Self::is_live(&path) {
-            return Err(format!("the run {} is still going on", run.short_id()));
+            return Err(StoreError::StillRunning { run_id: run.short_id().to_owned() });
         }
-        let journal = Self::with_parts(path, run, kept, wants_outcomes)?;
-        ["json", "md"].iter().for_each(|extension| drop(fs::remove_file(journal.beside(extension))));
+        let journal = Self::create(path, run, kept, wants_outcomes)?;
+        for extension in ["json", "md"] {
+            // A run that was killed has neither.
+            let _ = fs::remove_file(journal.beside(extension));
+        }
         Ok(journal)
     }
 
-    fn with_parts(path: PathBuf, run: &Run, parts: Vec<CaseResult>, wants_outcomes: bool) -> Result<Self, String> {
-        let fresh = path.with_extension(format!("{}.new", std::process::id()));
-        let file = File::options()
-            .read(true)
-            .append(true)
-            .create_new(true)
-            .open(&fresh)
-            .map_err(|error| cannot_write(&path, &error))?;
+    /// Fills a draft first, so that an earlier journal at `path` is replaced whole or not at all.
+    fn create(path: PathBuf, run: &Run, parts: Vec<CaseResult>, wants_outcomes: bool) -> Result<Self, StoreError> {
+        let draft = path.with_extension(format!("{}.new", std::process::id()));
+        let opened = File::options().read(true).append(true).create_new(true).open(&draft);
+        let file = opened.map_err(|cause| StoreError::unwritable(&path, cause))?;
         // The lock tells others that the run goes on. A file system without locks only loses that.
         let _ = file.try_lock();
-        let outcomes = wants_outcomes.then(Vec::new);
         let mut journal = Self {
             path,
             file,
@@ -90,18 +101,26 @@ impl Journal {
             latest: None,
             lines: BTreeMap::new(),
             totals: Totals::default(),
-            outcomes,
+            outcomes: wants_outcomes.then(Vec::new),
         };
-        let filled =
-            journal.append(run).and_then(|_| parts.into_iter().try_for_each(|part| journal.add(part).map(drop)));
-        let placed = filled
-            .and_then(|()| fs::rename(&fresh, &journal.path).map_err(|error| cannot_write(&journal.path, &error)));
-        placed.inspect_err(|_| drop(fs::remove_file(&fresh))).map(|()| journal)
+        if let Err(error) = journal.fill_and_place(&draft, run, parts) {
+            let _ = fs::remove_file(&draft);
+            return Err(error);
+        }
+        Ok(journal)
+    }
+
+    fn fill_and_place(&mut self, draft: &Path, run: &Run, parts: Vec<CaseResult>) -> Result<(), StoreError> {
+        self.append(run).map_err(|cause| self.unwritable(cause))?;
+        for part in parts {
+            self.add(part)?;
+        }
+        fs::rename(draft, &self.path).map_err(|cause| self.unwritable(cause))
     }
 
     /// Whether some process is still writing this journal.
     pub fn is_live(path: &Path) -> bool {
-        File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(fs::TryLockError::WouldBlock)))
+        reading::is_locked(path)
     }
 
     /// A file of this run with another ending.
@@ -109,45 +128,80 @@ impl Journal {
         self.path.with_extension(extension)
     }
 
-    /// Gives the place of the line, and whether redaction may have changed it.
-    fn append(&mut self, value: &impl Serialize) -> Result<(Range<u64>, bool), String> {
-        let mut write = || {
-            self.buffer.clear();
-            serde_json::to_writer(&mut self.buffer, value)?;
-            self.buffer.push(b'\n');
-            let line = redaction::of_line(str::from_utf8(&self.buffer).map_err(io::Error::other)?)?;
-            self.file.write_all(line.as_bytes())?;
-            let start = self.length;
-            self.length += line.len() as u64;
-            Ok((start..self.length, matches!(line, Cow::Owned(_))))
-        };
-        write().map_err(|error| cannot_write(&self.path, &error))
-    }
-
     /// Takes a part of the result at its `position`, and gives the whole once no trial is missing.
-    pub fn add(&mut self, part: CaseResult) -> Result<Option<&CaseResult>, String> {
+    pub fn add(&mut self, part: CaseResult) -> Result<Option<&CaseResult>, StoreError> {
         self.latest = None;
-        let ((line, is_redacted), place) = (self.append(&part)?, part.position.unwrap_or(self.lines.len()));
-        let lines = self.lines.entry(place).or_default();
-        lines.parts.push(line);
+        let line = self.append(&part).map_err(|cause| self.unwritable(cause))?;
+        let position = part.position.unwrap_or(self.lines.len());
+        let lines = self.lines.entry(position).or_default();
+        lines.parts.push(line.bytes);
         lines.trials += part.trials.len().max(1);
-        lines.is_redacted |= is_redacted;
+        lines.is_redacted |= line.is_redacted;
         if lines.trials < part.planned() {
             return Ok(None);
         }
-        let whole = if lines.parts.len() == 1 {
-            part
-        } else {
-            self.read(place).map_err(|error| cannot_write(&self.path, &error))?
-        };
-        self.count(place, &whole);
-        Ok(Some(&self.latest.insert((place, whole)).1))
+        let is_whole = lines.parts.len() == 1;
+        let whole = if is_whole { part } else { self.read(position).map_err(|cause| self.unwritable(cause))? };
+        self.count(position, &whole);
+        let (_, whole) = self.latest.insert((position, whole));
+        Ok(Some(whole))
     }
 
-    fn count(&mut self, place: usize, whole: &CaseResult) {
-        self.lines.entry(place).or_default().is_counted = true;
+    /// Of all results, also those that lack trials.
+    pub fn summary(&mut self) -> Result<Summary, StoreError> {
+        let uncounted = self.lines.iter().filter(|(_, lines)| !lines.is_counted);
+        let positions: Vec<usize> = uncounted.map(|(position, _)| *position).collect();
+        for position in positions {
+            let result = self.read(position).map_err(|cause| self.unwritable(cause))?;
+            self.count(position, &result);
+        }
+        Ok(self.totals.summary())
+    }
+
+    /// Writes the run's JSON file, which takes the journal's place.
+    pub fn store(self, run: &Run) -> Result<StoredResults, StoreError> {
+        let path = self.beside("json");
+        if let Err(cause) = files::write_whole(&path, |out| run.write_around(out, |out| self.write_results(out))) {
+            return Err(StoreError::OnlyInJournal { cause: WriteError::new(&path, cause), journal: self.path });
+        }
+        // One that stays is ignored, now that the JSON file is there.
+        let _ = fs::remove_file(&self.path);
+        Ok(StoredResults(self))
+    }
+
+    fn write_results(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut separator = "";
+        for (position, lines) in &self.lines {
+            write!(out, "{separator}\n    ")?;
+            separator = ",";
+            if let Some(line) = lines.single_large_line() {
+                let without_newline = line.start..line.end - 1;
+                io::copy(&mut self.reader(&without_newline)?, out)?;
+            } else {
+                let laid_out = serde_json::to_string_pretty(&self.read(*position)?)?;
+                out.write_all(laid_out.replace('\n', "\n    ").as_bytes())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn append(&mut self, value: &impl Serialize) -> io::Result<AppendedLine> {
+        self.buffer.clear();
+        serde_json::to_writer(&mut self.buffer, value)?;
+        self.buffer.push(b'\n');
+        let line = redaction::of_line(str::from_utf8(&self.buffer).map_err(io::Error::other)?)?;
+        self.file.write_all(line.as_bytes())?;
+        let start = self.length;
+        self.length += line.len() as u64;
+        Ok(AppendedLine { bytes: start..self.length, is_redacted: matches!(line, Cow::Owned(_)) })
+    }
+
+    fn count(&mut self, position: usize, whole: &CaseResult) {
+        self.lines.entry(position).or_default().is_counted = true;
         self.totals.add(whole);
-        self.outcomes.iter_mut().for_each(|outcomes| outcomes.push(Outcome::of(whole)));
+        if let Some(outcomes) = &mut self.outcomes {
+            outcomes.push(CaseOutcome::of(whole));
+        }
     }
 
     fn reader(&self, line: &Range<u64>) -> io::Result<impl Read> {
@@ -155,57 +209,36 @@ impl Journal {
         Ok((&self.file).take(line.end - line.start))
     }
 
-    fn read(&self, place: usize) -> io::Result<CaseResult> {
-        let part = |line: &Range<u64>| {
+    fn read(&self, position: usize) -> io::Result<CaseResult> {
+        let mut parts = Vec::new();
+        for line in &self.lines[&position].parts {
             let mut bytes = vec![0; (line.end - line.start) as usize];
             self.reader(line)?.read_exact(&mut bytes)?;
-            Ok(serde_json::from_slice(&bytes)?)
-        };
-        Ok(CaseResult::joined(self.lines[&place].parts.iter().map(part).collect::<io::Result<_>>()?))
-    }
-
-    /// Of all results, also those that lack trials.
-    pub fn summary(&mut self) -> Result<Summary, String> {
-        let open: Vec<usize> =
-            self.lines.iter().filter(|(_, lines)| !lines.is_counted).map(|(place, _)| *place).collect();
-        for place in open {
-            let entry = self.read(place).map_err(|error| cannot_write(&self.path, &error))?;
-            self.count(place, &entry);
+            parts.push(serde_json::from_slice(&bytes)?);
         }
-        Ok(self.totals.summary())
+        Ok(CaseResult::joined(parts))
     }
 
-    /// Writes the run's JSON file. `each` gets the cases in file order as they are stored, one in memory at a time.
-    pub fn store(&self, run: &Run, mut each: impl FnMut(&CaseResult) -> io::Result<()>) -> Result<(), String> {
-        let path = self.beside("json");
-        let write = |out: &mut dyn Write| {
-            for (index, (place, lines)) in self.lines.iter().enumerate() {
-                let large = lines.only_large_one();
-                let entry = match &self.latest {
-                    // Reading it back would hold it twice.
-                    Some((latest, entry)) if latest == place && large.is_some() && !lines.is_redacted => entry,
-                    _ => &self.read(*place)?,
-                };
-                write!(out, "{}\n    ", if index == 0 { "" } else { "," })?;
-                match large {
-                    Some(line) => io::copy(&mut self.reader(&(line.start..line.end - 1))?, out).map(drop)?,
-                    None => out.write_all(serde_json::to_string_pretty(entry)?.replace('\n', "\n    ").as_bytes())?,
-                }
-                each(entry)?;
-            }
-            Ok(())
-        };
-        files::write_whole(&path, |out| run.write_around(out, write)).map_err(|error| {
-            format!("{}; the finished cases are in {}", cannot_write(&path, &error), self.path.display())
-        })
-    }
-
-    pub fn remove(self) {
-        drop(self.file);
-        let _ = fs::remove_file(self.path);
+    fn unwritable(&self, cause: io::Error) -> StoreError {
+        StoreError::unwritable(&self.path, cause)
     }
 }
 
-fn cannot_write(path: &Path, error: &io::Error) -> String {
-    format!("cannot write {}: {error}", path.display())
+/// The results of a run that has just been stored. They are read from its journal, which is deleted but still open.
+pub struct StoredResults(Journal);
+
+impl StoredResults {
+    /// Gives `visit` the results in order and as they are stored, with one in memory at a time.
+    pub fn each(&self, mut visit: impl FnMut(&CaseResult) -> io::Result<()>) -> io::Result<()> {
+        let journal = &self.0;
+        for (position, lines) in &journal.lines {
+            let can_use_memory = lines.single_large_line().is_some() && !lines.is_redacted;
+            match &journal.latest {
+                // Reading a large result back would hold it twice.
+                Some((latest, result)) if latest == position && can_use_memory => visit(result)?,
+                _ => visit(&journal.read(*position)?)?,
+            }
+        }
+        Ok(())
+    }
 }

@@ -1,12 +1,17 @@
 //! People's verdicts on conversations. Each holds its transcript, so that it outlives its run.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::RunStore;
+use super::error::{ReadError, StoreError};
+use super::reading::has_extension;
+use super::runs::RunStore;
 use crate::record::{CaseResult, FORMAT_VERSION, Run, Trial, Verdict, redaction};
 use crate::util::{files, text};
+
+const MAX_LABEL_BYTES: u64 = 1 << 30;
 
 #[derive(Serialize, Deserialize)]
 pub struct Label<T = Trial> {
@@ -21,65 +26,76 @@ pub struct Label<T = Trial> {
     pub trial: T,
 }
 
-fn read(path: PathBuf) -> Result<Label, String> {
-    let written = files::read_text(&path, 1 << 30).map_err(|error| error.to_string());
-    written
-        .and_then(|written| files::parse_stored(&written, FORMAT_VERSION))
-        .map_err(|why| format!("cannot read the label {}: {why}", path.display()))
+fn read(path: &Path) -> Result<Label, ReadError> {
+    let written = files::read_text(path, MAX_LABEL_BYTES)?;
+    Ok(files::parse_stored(&written, FORMAT_VERSION)?)
+}
+
+/// The id of the run in which a conversation took place, however often it has been judged since.
+fn original_run_id(run: &Run) -> &str {
+    run.judged_from.as_ref().unwrap_or(&run.run_id)
 }
 
 impl RunStore {
     /// Replaces an earlier label of the same conversation.
     pub fn label(
         &self,
-        (run, entry, trial): (&Run, &CaseResult, &Trial),
-        label: Verdict,
+        run: &Run,
+        result: &CaseResult,
+        trial: &Trial,
+        verdict: Verdict,
         note: Option<String>,
-    ) -> Result<PathBuf, String> {
+    ) -> Result<PathBuf, StoreError> {
         if trial.turns.is_empty() || trial.success_criteria.is_empty() {
-            return Err(format!(
-                "`{}` has no finished conversation with `success_criteria`, so there is nothing for a judge to agree with",
-                entry.test_id
-            ));
+            return Err(StoreError::NothingToLabel { test_id: result.test_id.clone() });
         }
         self.prepare()?;
-        let (run_id, path) = self.place_of_label(run, entry, trial);
-        let (suite_id, test_id, model) = (entry.suite_id.clone(), entry.test_id.clone(), entry.model.clone());
         let label = Label {
             format_version: FORMAT_VERSION,
-            run_id,
-            suite_id,
-            test_id,
-            model,
-            label,
+            run_id: original_run_id(run).to_owned(),
+            suite_id: result.suite_id.clone(),
+            test_id: result.test_id.clone(),
+            model: result.model.clone(),
+            label: verdict,
             note,
             timestamp: jiff::Timestamp::now(),
             trial,
         };
-        files::write_text(&path, &redaction::to_line(&label).map_err(|error| error.to_string())?).map(|()| path)
+        let path = self.label_path(run, result, trial);
+        let line = redaction::to_line(&label).map_err(|cause| StoreError::unwritable(&path, cause.into()))?;
+        files::write_text(&path, &line)?;
+        Ok(path)
     }
 
-    /// The id of the run in which the conversation took place, and the label's file.
-    fn place_of_label(&self, run: &Run, entry: &CaseResult, trial: &Trial) -> (String, PathBuf) {
-        let run_id = run.judged_from.clone().unwrap_or(run.run_id.clone());
-        let identity = serde_json::json!([
-            run_id,
-            entry.suite_id,
-            entry.test_id,
-            entry.model,
+    pub fn label_of(&self, run: &Run, result: &CaseResult, trial: &Trial) -> Option<Verdict> {
+        let label = read(&self.label_path(run, result, trial)).ok()?;
+        Some(label.label)
+    }
+
+    pub fn labels(&self) -> Result<Vec<Label>, StoreError> {
+        let mut labels = Vec::new();
+        for path in files::entries(&self.labels_folder()) {
+            if has_extension(&path, "json") {
+                labels.push(read(&path).map_err(|cause| StoreError::UnreadableLabel { path, cause })?);
+            }
+        }
+        Ok(labels)
+    }
+
+    fn labels_folder(&self) -> PathBuf {
+        self.folder().join("labels")
+    }
+
+    fn label_path(&self, run: &Run, result: &CaseResult, trial: &Trial) -> PathBuf {
+        let conversation = json!([
+            original_run_id(run),
+            result.suite_id,
+            result.test_id,
+            result.model,
             trial.number.max(1),
             trial.success_criteria
         ]);
-        let name = format!("{}.{}.json", text::file_name(&entry.test_id), text::short_hash(&identity.to_string()));
-        (run_id, self.folder().join("labels").join(name))
-    }
-
-    pub fn label_of(&self, run: &Run, entry: &CaseResult, trial: &Trial) -> Option<Verdict> {
-        read(self.place_of_label(run, entry, trial).1).ok().map(|label| label.label)
-    }
-
-    pub fn labels(&self) -> Result<Vec<Label>, String> {
-        let all = files::entries(&self.folder().join("labels")).into_iter();
-        all.filter(|path| path.extension().is_some_and(|extension| extension == "json")).map(read).collect()
+        let hash = text::short_hash(&conversation.to_string());
+        self.labels_folder().join(format!("{}.{hash}.json", text::file_name(&result.test_id)))
     }
 }

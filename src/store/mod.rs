@@ -1,13 +1,19 @@
-//! Keeps runs, baselines and labels on disk, and compares them.
+//! Keeps runs, baselines and labels on disk, and merges and compares them.
 
 mod baselines;
-pub mod compare;
+mod compare;
+mod error;
 mod journal;
 mod labels;
+mod merge;
+mod pick;
+mod reading;
 mod runs;
-mod unfinished;
 
-pub use baselines::Baseline;
-pub use journal::Journal;
+pub use compare::Baseline;
+pub use error::StoreError;
+pub use journal::{Journal, StoredResults};
 pub use labels::Label;
+pub use merge::Shards;
+pub use pick::{PickError, pick_result, pick_trial};
 pub use runs::RunStore;

@@ -10,15 +10,19 @@ use super::file::{Field, Fields, Late, Problem, Variables, is_name};
 use super::{Caller, Compliance, Conversational, Dialogue, Security, Service, Step};
 use crate::catalogue::Group;
 use crate::record::{Phase, Role};
-use crate::util::json;
-use crate::util::json::Mask;
+use crate::util::json::{self, Mask};
 
 const MAX_ROWS: usize = 100_000;
 pub const MAX_TRIALS: usize = 1000;
 
+/// The values of one row of `each`, by column.
+type Row = BTreeMap<String, Value>;
+
 pub struct Case {
     pub id: String,
+    /// `file:line`, for results.
     pub at: String,
+    pub line: usize,
     /// Changes when the case is edited.
     pub definition: String,
     pub description: Option<String>,
@@ -26,7 +30,7 @@ pub struct Case {
     pub common: Common,
     pub known_failure: Option<String>,
     /// The values of its row, for a case made by `each`.
-    pub row: BTreeMap<String, Value>,
+    pub row: Row,
     pub caller: Option<Late<Caller>>,
     pub services: Vec<(String, Late<Service>)>,
     pub setup: Vec<Late<Step>>,
@@ -71,14 +75,25 @@ impl Default for Common {
     }
 }
 
-pub fn parse_pass_rate(written: &str) -> Result<f64, String> {
-    let (number, scale) = written.trim().strip_suffix('%').map_or((written, 1.0), |percent| (percent, 100.0));
-    match number.trim().parse::<f64>().map(|number| number / scale) {
-        Ok(rate) if rate > 0.0 && rate <= 1.0 => Ok(rate),
-        Ok(percent) if percent > 1.0 && percent <= 100.0 && scale == 1.0 => {
-            Err(format!("write a share, {}, or a percentage, {percent}%", percent / 100.0))
-        }
-        _ => Err("write a share above 0 and up to 1, such as 0.8; with 0 the case could never fail".to_owned()),
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum PassRateError {
+    #[error("write a share, {}, or a percentage, {percent}%", percent / 100.0)]
+    PercentWithoutSign { percent: f64 },
+    #[error("write a share above 0 and up to 1, such as 0.8; with 0 the case could never fail")]
+    OutOfRange,
+}
+
+/// Parses `0.8` or `80%`.
+pub fn parse_pass_rate(written: &str) -> Result<f64, PassRateError> {
+    let percentage = written.trim().strip_suffix('%');
+    let number: f64 = percentage.unwrap_or(written).trim().parse().map_err(|_| PassRateError::OutOfRange)?;
+    let rate = if percentage.is_some() { number / 100.0 } else { number };
+    if rate > 0.0 && rate <= 1.0 {
+        Ok(rate)
+    } else if percentage.is_none() && number > 1.0 && number <= 100.0 {
+        Err(PassRateError::PercentWithoutSign { percent: number })
+    } else {
+        Err(PassRateError::OutOfRange)
     }
 }
 
@@ -122,60 +137,59 @@ pub(super) struct Defaults {
 
 impl Case {
     /// Reads one entry of `test_cases`: a case, or one for each row of its `each`.
-    pub(super) fn read_all(field: Field, defaults: &Defaults, mut add: impl FnMut(Self, Field)) {
-        let rows = field.peek("each").map(read_rows);
-        let is_table = rows.is_some();
-        for (label, row) in rows.unwrap_or_else(|| vec![Default::default()]) {
-            let variables = defaults.variables.with_values(row.clone());
-            let mut case = field.scope(&variables, |field| {
-                field.object("a case", |fields| Self::read(field, fields, defaults, &variables))
-            });
-            if is_table && !field.peek("test_id").is_some_and(|id| row.keys().any(|name| id.mentions(name))) {
+    pub(super) fn read_all(field: Field, defaults: &Defaults) -> Vec<Self> {
+        let Some(table) = field.peek("each") else {
+            return vec![Self::read_with_row(field, defaults, Row::new())];
+        };
+        let mut cases = Vec::new();
+        for (label, row) in read_rows(table) {
+            let id_names_row = field.peek("test_id").is_some_and(|id| row.keys().any(|name| id.mentions(name)));
+            let mut case = Self::read_with_row(field, defaults, row);
+            if !id_names_row {
                 case.id = format!("{}[{label}]", case.id);
             }
-            case.exports.iter().for_each(|name| field.declare(name));
-            // Of a table only its own row counts, so that another row's change is no edit of this case.
-            let cells: String = row.iter().map(|(name, cell)| format!("{name}={cell}\0")).collect();
-            add(Self { definition: field.digest("each", &cells), row, ..case }, field.peek("test_id").unwrap_or(field));
+            cases.push(case);
         }
+        cases
+    }
+
+    fn read_with_row(field: Field, defaults: &Defaults, row: Row) -> Self {
+        let variables = defaults.variables.with_values(row.clone());
+        let case = field.scope(&variables, |field| {
+            field.object("a case", |fields| Self::read(field, fields, defaults, &variables))
+        });
+        for name in &case.exports {
+            field.declare(name);
+        }
+        // Of a table only its own row counts, so that another row's change is no edit of this case.
+        let cells: String = row.iter().map(|(name, cell)| format!("{name}={cell}\0")).collect();
+        Self { definition: field.digest(|key| key != "each", &cells), row, ..case }
     }
 
     fn read(field: Field, fields: &mut Fields, defaults: &Defaults, variables: &Variables) -> Self {
         fields.get("each");
         let services = Service::read_all(fields, variables);
         let setup = Step::read_all(fields, "setup", Phase::Setup);
-        let has_caller =
-            [fields.get("identity"), fields.get("headers"), fields.get("user_context")].iter().any(Option::is_some);
-        let read_caller = |field: Field| {
-            field.object("a case", |fields| {
-                fields.ignore_the_rest();
-                Caller::read(fields).unwrap_or_default()
-            })
-        };
+        let caller = read_caller(field, fields);
         Self {
             id: fields.require("test_id").and_then(Field::word).unwrap_or_default(),
             at: field.place(),
+            line: field.line(),
             definition: String::new(),
             description: fields.read("description", Field::text),
             metadata: fields.read("metadata", Field::json_object).map(Box::new),
             common: defaults.common.read(fields),
             known_failure: fields.read("known_failure", read_reason),
-            row: BTreeMap::new(),
-            caller: has_caller.then(|| field.late(read_caller)),
+            row: Row::new(),
+            caller,
             services,
             setup,
             body: match &defaults.inherited {
                 Inherited::Dialogue(dialogue) => Body::Conversational(Conversational::read(field, fields, dialogue)),
                 Inherited::Compliance(settings) => Body::Compliance(settings.read(fields).into()),
-                Inherited::Security(settings) => Body::Security(settings.read(fields, true).into()),
+                Inherited::Security(settings) => Body::Security(settings.read_for_case(fields).into()),
             },
-            exports: fields.list("export", |name| {
-                let is_saved =
-                    |name: &str| field.declared().is_some_and(|saved| saved.iter().any(|saved| saved == name));
-                name.parsed(|name| {
-                    if is_saved(name) { Ok(name.to_owned()) } else { Err("no step of this case saves it".to_owned()) }
-                })
-            }),
+            exports: fields.list("export", read_export),
             teardown: Step::read_all(fields, "teardown", Phase::Teardown),
         }
     }
@@ -189,64 +203,109 @@ impl Case {
     }
 
     pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
-        let own: [&[_]; 2] =
-            if let Body::Conversational(body) = &self.body { [&body.steps, &body.verify] } else { [&[], &[]] };
-        [&self.setup, own[0], own[1], &self.teardown].into_iter().flatten().map(|step| &**step)
+        let mut lists = vec![&self.setup];
+        if let Body::Conversational(body) = &self.body {
+            lists.extend([&body.steps, &body.verify]);
+        }
+        lists.push(&self.teardown);
+        lists.into_iter().flatten().map(|step| &**step)
     }
 
     /// Whether `wanted` is its id, its id without the label of its row, or a pattern with `*` that fits.
     pub fn is_named(&self, wanted: &str) -> bool {
         let is_row = !self.row.is_empty() && self.id.strip_prefix(wanted).is_some_and(|label| label.starts_with('['));
-        let fits = || {
-            let pattern = wanted.split('*').map(globset::escape).collect::<Vec<_>>().join("*");
-            globset::Glob::new(&pattern).is_ok_and(|glob| glob.compile_matcher().is_match(&self.id))
-        };
-        self.id == wanted || is_row || wanted.contains('*') && fits()
+        self.id == wanted || is_row || fits_pattern(&self.id, wanted)
     }
 
     pub fn has_label(&self, wanted: &str) -> bool {
-        self.labels()
-            .iter()
-            .any(|label| label.trim_start_matches('@').eq_ignore_ascii_case(wanted.trim_start_matches('@')))
+        let wanted = wanted.trim_start_matches('@');
+        self.labels().iter().any(|label| label.trim_start_matches('@').eq_ignore_ascii_case(wanted))
     }
 
     /// Its tags, and `key=value` for each plain value in its metadata.
     pub fn labels(&self) -> Vec<String> {
         let mut labels = self.common.tags.clone();
-        for (key, value) in self.metadata.iter().flat_map(|metadata| metadata.iter()) {
-            let values = value
-                .as_array()
-                .map_or(std::slice::from_ref(value), Vec::as_slice)
-                .iter()
-                .filter(|value| !value.is_object());
-            labels.extend(values.map(|value| {
-                if key == "tags" {
-                    json::as_text(value).into_owned()
-                } else {
-                    format!("{key}={}", json::as_text(value))
-                }
-            }));
+        let Some(metadata) = &self.metadata else { return labels };
+        for (key, values) in metadata.iter() {
+            for value in json::one_or_all(values).iter().filter(|value| !value.is_object()) {
+                let text = json::as_text(value);
+                labels.push(if key == "tags" { text.into_owned() } else { format!("{key}={text}") });
+            }
         }
         labels
     }
 }
 
+/// Only `*` is special in the pattern, since the ids of rows have brackets.
+fn fits_pattern(id: &str, pattern: &str) -> bool {
+    if !pattern.contains('*') {
+        return false;
+    }
+    let parts: Vec<String> = pattern.split('*').map(globset::escape).collect();
+    globset::Glob::new(&parts.join("*")).is_ok_and(|glob| glob.compile_matcher().is_match(id))
+}
+
+/// A caller's keys stand among the case's own, so the whole case is what a trial reads again.
+fn read_caller(case: Field, fields: &mut Fields) -> Option<Late<Caller>> {
+    let given = ["identity", "headers", "user_context"].map(|key| fields.get(key));
+    if given.iter().all(Option::is_none) {
+        return None;
+    }
+    Some(case.late(|case| {
+        case.object("a case", |fields| {
+            fields.ignore_the_rest();
+            Caller::read(fields).unwrap_or_default()
+        })
+    }))
+}
+
+fn read_export(field: Field) -> Option<String> {
+    let saved = field.declared().unwrap_or_default();
+    field.parsed_or("no step of this case saves it", |name| saved.into_iter().find(|saved| saved == name))
+}
+
 /// Rows with their labels: numbers for a list, and the keys for a map.
-fn read_rows(field: Field) -> Vec<(String, BTreeMap<String, Value>)> {
-    let mut rows = if field.is_list() {
-        field.items().into_iter().zip(1..).map(|(row, number): (_, usize)| (number.to_string(), row)).collect()
+fn read_rows(table: Field) -> Vec<(String, Row)> {
+    let rows = if table.is_list() {
+        table.items().into_iter().enumerate().map(|(index, row)| ((index + 1).to_string(), row)).collect()
     } else {
-        field.entries()
+        table.entries()
     };
     if rows.is_empty() || rows.len() > MAX_ROWS {
-        field.complain(Problem::new(format!("`each` needs from 1 to {MAX_ROWS} rows")));
-        rows.clear();
+        table.complain(Problem::new(format!("`each` needs from 1 to {MAX_ROWS} rows")));
+        return Vec::new();
     }
-    let read_cell = |(name, cell): (String, Field)| {
+    rows.into_iter().map(|(label, row)| (label, read_row(row))).collect()
+}
+
+fn read_row(field: Field) -> Row {
+    let mut row = Row::new();
+    for (name, cell) in field.entries() {
         if !is_name(&name) {
             cell.complain(Problem::new(format!("`{name}` cannot name a column")).help("use letters, digits and `_`"));
         }
-        (name, cell.json())
-    };
-    rows.into_iter().map(|(label, row)| (label, row.entries().into_iter().map(read_cell).collect())).collect()
+        row.insert(name, cell.json());
+    }
+    row
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pass_rate_is_a_share_or_a_percentage() {
+        assert_eq!(parse_pass_rate("0.8"), Ok(0.8));
+        assert_eq!(parse_pass_rate(" 80 % "), Ok(0.8));
+        assert_eq!(parse_pass_rate("80"), Err(PassRateError::PercentWithoutSign { percent: 80.0 }));
+        for written in ["0", "101%", "NaN", "most"] {
+            assert_eq!(parse_pass_rate(written), Err(PassRateError::OutOfRange), "{written}");
+        }
+    }
+
+    #[test]
+    fn brackets_in_a_pattern_stand_for_themselves() {
+        assert!(fits_pattern("order[2]", "*[2]"));
+        assert!(!fits_pattern("order2", "*[2]"));
+    }
 }

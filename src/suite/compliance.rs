@@ -1,8 +1,8 @@
 //! What is particular to a compliance case.
 
-use super::Waiver;
 use super::file::{Field, Fields, Problem};
-use crate::catalogue::Category;
+use super::waiver::Waiver;
+use crate::catalogue::{Category, CheckKind};
 use crate::record::Revision;
 use crate::util::text;
 
@@ -15,14 +15,16 @@ pub enum Revisions {
     All,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("choose from {}, all, negotiated", Revision::ALL.map(Revision::as_str).join(", "))]
+pub struct UnknownRevision;
+
 impl Revisions {
-    pub fn parse(written: &str) -> Result<Self, String> {
+    pub fn parse(written: &str) -> Result<Self, UnknownRevision> {
         match written.to_lowercase().as_str() {
             "all" => Ok(Self::All),
             "negotiated" => Ok(Self::Negotiated),
-            other => other.parse().map(Self::Named).map_err(|_| {
-                format!("choose from {}, all, negotiated", Revision::ALL.map(Revision::as_str).join(", "))
-            }),
+            other => other.parse().map(Self::Named).map_err(|_| UnknownRevision),
         }
     }
 
@@ -50,7 +52,7 @@ impl Default for Compliance {
         Self {
             revisions: Revisions::Unnamed,
             required_capabilities: Vec::new(),
-            categories: Category::ALL[..4].to_vec(),
+            categories: vec![Category::Handshake, Category::Capabilities, Category::Tools, Category::Resources],
             strict: true,
             waivers: Vec::new(),
         }
@@ -72,10 +74,13 @@ fn read_capability(field: Field) -> Option<String> {
         ["tools", "resources", "prompts", "logging", "completions", "tasks", "extensions", "experimental"];
     let written = field.word()?;
     let (name, part) = written.split_at(written.find('.').unwrap_or(written.len()));
+    if KNOWN.contains(&name) {
+        return Some(written);
+    }
     // The set is open, so only a near miss is a mistake.
-    match text::nearest(name, KNOWN).filter(|_| !KNOWN.contains(&name)) {
+    match text::nearest(name, KNOWN) {
         Some(known) if known.eq_ignore_ascii_case(name) => Some(format!("{known}{part}")),
-        Some(known) => field.parsed(|_| Err(format!("did you mean `{known}`?"))),
+        Some(known) => field.refuse(&written, format!("did you mean `{known}`?")),
         None => Some(written),
     }
 }
@@ -83,21 +88,18 @@ fn read_capability(field: Field) -> Option<String> {
 impl Compliance {
     /// A case's settings on top of its suite's, or a suite's on top of the defaults.
     pub(super) fn read(&self, fields: &mut Fields) -> Self {
-        let categories = Category::ALL.map(|category| (category.word(), category));
-        Self {
-            revisions: fields
-                .read("protocol_version", |field| field.parsed(Revisions::parse))
-                .unwrap_or(self.revisions),
-            required_capabilities: [
-                self.required_capabilities.clone(),
-                fields.list("required_capabilities", read_capability),
-            ]
-            .concat(),
-            categories: fields
-                .get("check_categories")
-                .map_or_else(|| self.categories.clone(), |field| read_choices(field, &categories)),
-            strict: fields.read("strict_mode", Field::boolean).unwrap_or(self.strict),
-            waivers: [self.waivers.clone(), Waiver::read_all(fields, "compliance")].concat(),
+        let mut settings = self.clone();
+        if let Some(revisions) = fields.read("protocol_version", |field| field.parsed(Revisions::parse)) {
+            settings.revisions = revisions;
         }
+        settings.required_capabilities.extend(fields.list("required_capabilities", read_capability));
+        if let Some(field) = fields.get("check_categories") {
+            settings.categories = read_choices(field, &Category::ALL.map(|category| (category.word(), category)));
+        }
+        if let Some(strict) = fields.read("strict_mode", Field::boolean) {
+            settings.strict = strict;
+        }
+        settings.waivers.extend(Waiver::read_all(fields, CheckKind::Compliance));
+        settings
     }
 }

@@ -1,12 +1,16 @@
 //! What is particular to a conversational case.
 
-use super::assertions::{read_assertions, read_tool_expectations};
+use super::assertions::read_assertions;
 use super::file::{Field, Fields, Late, Problem};
-use super::{Action, Step};
+use super::step::{Action, Step};
+use super::tool_expectations::read_tool_expectations;
 use crate::expect::{Assertion, ToolExpectations};
 use crate::record::{Phase, Role};
+use crate::util::json;
 
-#[derive(Clone, Copy, Default, PartialEq)]
+/// The patience of the simulated user.
+#[derive(Clone, Copy, Default, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Patience {
     Low,
     #[default]
@@ -16,12 +20,16 @@ pub enum Patience {
 
 impl Patience {
     pub fn word(self) -> &'static str {
-        ["low", "medium", "high"][self as usize]
+        self.into()
     }
 
     /// How many turns in a row may bring no progress before the user leaves.
     pub fn stalled_turns(self) -> usize {
-        [1, 3, 5][self as usize]
+        match self {
+            Self::Low => 1,
+            Self::Medium => 3,
+            Self::High => 5,
+        }
     }
 }
 
@@ -79,18 +87,6 @@ pub struct Expectations {
     pub answer: Late<Vec<Assertion>>,
 }
 
-fn read_facts(field: Field) -> String {
-    match field.is_map() {
-        true => field
-            .entries()
-            .into_iter()
-            .map(|(name, fact)| format!("{name}: {}", crate::util::json::as_text(&fact.json())))
-            .collect::<Vec<_>>()
-            .join("\n"),
-        false => field.each(Field::text).join("\n"),
-    }
-}
-
 impl Conversational {
     pub(super) fn read(case: Field, fields: &mut Fields, defaults: &Dialogue) -> Self {
         let user_message =
@@ -100,76 +96,92 @@ impl Conversational {
         let tools = fields.get("expect_tools").map(|field| field.late(read_tool_expectations));
         let steps = Step::read_all(fields, "steps", Phase::Steps);
         let criteria = fields.get("success_criteria").map(|field| field.late(|field| field.each(Field::prose)));
-        let answer = fields.get("expect_answer").map(|_| {
-            case.late(|case| {
-                case.object("a case", |fields| {
-                    fields.ignore_the_rest();
-                    read_assertions(fields, "expect_answer")
-                })
-            })
-        });
+        let criteria = criteria.unwrap_or_default();
+        let answer = if fields.get("expect_answer").is_some() { case.late(read_answer) } else { Late::default() };
         let verify = Step::read_all(fields, "verify", Phase::Verify);
-        let has_agent = user_message.is_some() || steps.iter().any(|step| matches!(step.action, Action::Say(_)));
-        let expects = criteria.as_ref().is_some_and(|criteria| !criteria.is_empty())
-            || tools.is_some()
-            || answer.as_ref().is_some_and(|answer| !answer.is_empty());
-        let checks = |step: &Late<Step>| {
-            !step.expect_log.is_empty()
-                || !step.expect.is_empty()
-                || step.expect_tools.is_some()
-                || !matches!(step.action, Action::Wait(_) | Action::Say(_))
-        };
-        match (&user_message, steps.is_empty()) {
-            (Some(_), false) => fields.complain(Problem::new("a case has `user_message` or `steps`, not both").help(
-                "use `setup` and `verify` for steps around a conversation, or `say` steps in place of `user_message`",
-            )),
-            (None, true) => fields.complain_if_sound(Problem::new("a case needs `user_message` or `steps`")),
-            _ if !has_agent && expects => fields.complain(
-                Problem::new("`success_criteria`, `expect_tools` and `expect_answer` need a conversation")
-                    .help("add a `say` step, or assert with `expect` in a step"),
-            ),
-            (None, _) if user_facts.is_some() => {
-                fields.complain(Problem::new("`user_facts` are for the simulated user, who needs `user_message`"))
-            }
-            _ if !expects && !steps.iter().chain(&verify).any(checks) => {
-                fields.complain_if_sound(
-                    Problem::new("this case checks nothing, so it could never fail")
-                        .help("add `success_criteria`, `expect_tools`, `expect_answer` or `verify`"),
-                );
-            }
-            _ => {}
-        }
-        let expectations = has_agent.then(|| {
-            Box::new(Expectations {
-                criteria: criteria.unwrap_or_default(),
-                tools: tools.unwrap_or_default(),
-                answer: answer.unwrap_or_default(),
-            })
-        });
         let dialogue = defaults.read(fields);
-        if case.has("max_turns")
-            && steps.iter().filter(|step| matches!(step.action, Action::Say(_))).count() > dialogue.max_turns
-        {
+
+        let expects_of_agent = !criteria.is_empty() || tools.is_some() || !answer.is_empty();
+        let mut body = Self { dialogue, user_message, user_facts, steps, expectations: None, verify };
+        if body.user_message.is_some() || body.say_steps() > 0 {
+            body.expectations = Some(Box::new(Expectations { criteria, tools: tools.unwrap_or_default(), answer }));
+        }
+        body.report_misfits(fields, expects_of_agent);
+        if case.has("max_turns") && body.say_steps() > body.dialogue.max_turns {
             fields.complain(Problem::new("this case has more `say` steps than its `max_turns`"));
         }
-        Self { dialogue, user_message, user_facts, steps, expectations, verify }
+        body
+    }
+
+    /// Reports keys that do not go together, and a case that could never fail.
+    fn report_misfits(&self, fields: &mut Fields, expects_of_agent: bool) {
+        let has_user = self.user_message.is_some();
+        let has_steps = !self.steps.is_empty();
+        let has_agent = self.expectations.is_some();
+        if has_user && has_steps {
+            fields.complain(Problem::new("a case has `user_message` or `steps`, not both").help(
+                "use `setup` and `verify` for steps around a conversation, or `say` steps in place of `user_message`",
+            ));
+        } else if !has_user && !has_steps {
+            fields.complain_if_sound(Problem::new("a case needs `user_message` or `steps`"));
+        } else if expects_of_agent && !has_agent {
+            fields.complain(
+                Problem::new("`success_criteria`, `expect_tools` and `expect_answer` need a conversation")
+                    .help("add a `say` step, or assert with `expect` in a step"),
+            );
+        } else if self.user_facts.is_some() && !has_user {
+            fields.complain(Problem::new("`user_facts` are for the simulated user, who needs `user_message`"));
+        } else if !expects_of_agent && !self.steps.iter().chain(&self.verify).any(|step| step.can_fail()) {
+            fields.complain_if_sound(
+                Problem::new("this case checks nothing, so it could never fail")
+                    .help("add `success_criteria`, `expect_tools`, `expect_answer` or `verify`"),
+            );
+        }
+    }
+
+    fn say_steps(&self) -> usize {
+        self.steps.iter().filter(|step| matches!(step.action, Action::Say(_))).count()
     }
 
     /// The roles without which the case cannot run.
     pub fn roles(&self) -> Vec<Role> {
         let Some(expectations) = &self.expectations else { return Vec::new() };
-        let needed = [true, self.user_message.is_some(), !expectations.criteria.is_empty()];
-        Role::ALL.into_iter().filter(|role| needed[*role as usize]).collect()
+        let mut roles = vec![Role::Agent];
+        if self.user_message.is_some() {
+            roles.push(Role::User);
+        }
+        if !expectations.criteria.is_empty() {
+            roles.push(Role::Judge);
+        }
+        roles
     }
 
     /// The most model requests that one attempt can make, apart from retries and what the server asks for.
     pub fn most_requests(&self) -> usize {
-        let says = self.steps.iter().filter(|step| matches!(step.action, Action::Say(_))).count();
-        let (turns, user) = if self.user_message.is_some() {
-            (self.dialogue.max_turns, 2 * (self.dialogue.max_turns - 1))
-        } else {
-            (says, 0)
-        };
-        turns * (self.dialogue.max_tool_calls + 1) + user + if self.roles().contains(&Role::Judge) { 2 } else { 0 }
+        // The simulated user and the judge are asked a second time if their reply is unusable.
+        const TRIES: usize = 2;
+        let has_user = self.user_message.is_some();
+        let turns = if has_user { self.dialogue.max_turns } else { self.say_steps() };
+        let of_agent = turns * (self.dialogue.max_tool_calls + 1);
+        let of_user = if has_user { TRIES * (turns - 1) } else { 0 };
+        let of_judge = if self.roles().contains(&Role::Judge) { TRIES } else { 0 };
+        of_agent + of_user + of_judge
     }
+}
+
+/// One fact to a line.
+fn read_facts(field: Field) -> String {
+    let lines = if field.is_map() {
+        field.entries().into_iter().map(|(name, fact)| format!("{name}: {}", json::as_text(&fact.json()))).collect()
+    } else {
+        field.each(Field::text)
+    };
+    lines.join("\n")
+}
+
+fn read_answer(case: Field) -> Vec<Assertion> {
+    case.object("a case", |fields| {
+        fields.ignore_the_rest();
+        read_assertions(fields, "expect_answer")
+    })
 }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::ServerFile;
 use super::file::Source;
+use super::{ServerError, ServerFile};
+use crate::process;
 
 pub const ID: &str = "demo";
 pub const SERVER_NAME: &str = "the demo server";
@@ -22,8 +23,9 @@ pub fn is_suite(source: &Source) -> bool {
     source.text.lines().eq(SUITE.lines())
 }
 
-pub fn server() -> Result<ServerFile, String> {
-    let program = std::env::current_exe().map_err(|error| format!("cannot find mcp-t's own file: {error}"))?;
+pub fn server() -> Result<ServerFile, ServerError> {
+    // A program that uses mcp-t as a library has no `demo-server` command, so the installed mcp-t serves.
+    let program = process::own_program().unwrap_or_else(|| "mcp-t".into());
     let file = ServerFile::from_command(&[program.to_string_lossy().into_owned(), "demo-server".to_owned()])?;
     Ok(ServerFile { id: ID.to_owned(), name: SERVER_NAME.to_owned(), is_built_in: true, ..file })
 }

@@ -5,7 +5,8 @@ use serde_json::Value;
 use super::file::{Field, Fields};
 use crate::expect::{ToolNames, UnmatchedName};
 use crate::mcp::{Tool, effect};
-use crate::record::{Basis, Classification, Effect};
+use crate::record::{Basis, Classification, Effect, ToolPolicyDescription};
+use crate::util::UserError;
 
 #[derive(Default)]
 pub struct ToolPolicy {
@@ -34,18 +35,30 @@ impl ToolPolicy {
         })
     }
 
+    pub(super) fn describe(&self) -> ToolPolicyDescription {
+        let written = |names: &ToolNames| names.written().map(str::to_owned).collect();
+        ToolPolicyDescription {
+            allow: written(&self.allow),
+            deny: written(&self.deny),
+            read_only: written(&self.read_only),
+            writes: written(&self.writes),
+            destructive: written(&self.destructive),
+            include: written(&self.include),
+            exclude: written(&self.exclude),
+        }
+    }
+
     pub fn shows(&self, tool: &Tool) -> bool {
         let is_included = self.include.is_empty() || self.include.includes(&tool.name);
         is_included && !self.exclude.includes(&tool.name) && tool.is_for_models()
     }
 
     /// Refuses a call that the user wrote, if the tool is denied.
-    pub fn admits(&self, tool: &str) -> Result<(), String> {
+    pub fn admits(&self, tool: &str) -> Result<(), DeniedTool> {
         if self.deny.includes(tool) {
-            Err(format!("`{tool}` was not called: it is in the server's `tools.deny`"))
-        } else {
-            Ok(())
+            return Err(DeniedTool { tool: tool.to_owned() });
         }
+        Ok(())
     }
 
     /// The worst that a call of this tool can do.
@@ -72,8 +85,10 @@ impl ToolPolicy {
 
     /// Refuses a typo, which would leave the tool that was meant unguarded.
     pub fn check_names(&self, tools: &[Tool]) -> Result<(), IdleGuard> {
-        let mut idle = self.idle_guards(tools).into_iter();
-        idle.find(|guard| guard.name.near_miss.is_some()).map_or(Ok(()), Err)
+        match self.idle_guards(tools).into_iter().find(|guard| guard.name.near_miss.is_some()) {
+            Some(typo) => Err(typo),
+            None => Ok(()),
+        }
     }
 
     /// The entries that match no tool. One that is no typo may be for another version or identity.
@@ -96,6 +111,14 @@ impl ToolPolicy {
     }
 }
 
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("`{tool}` was not called: it is in the server's `tools.deny`")]
+pub struct DeniedTool {
+    pub tool: String,
+}
+
+impl UserError for DeniedTool {}
+
 /// A key or a flag that names a tool which the server does not list.
 #[derive(Debug, thiserror::Error)]
 #[error("{guard} names `{}`, which the server does not list; {}", name.written, name.advice)]
@@ -103,6 +126,8 @@ pub struct IdleGuard {
     pub guard: &'static str,
     pub name: UnmatchedName,
 }
+
+impl UserError for IdleGuard {}
 
 impl IdleGuard {
     /// A flag is typed for this very server, so each of its names has to match.

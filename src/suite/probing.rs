@@ -1,87 +1,10 @@
-//! What compliance and security cases share: waivers, and the flags that narrow or sharpen them.
+//! The flags that narrow or sharpen compliance and security cases.
 
-use super::Revisions;
-use super::file::{Field, Fields, Problem};
-use crate::catalogue;
+use super::compliance::Revisions;
+use super::waiver::Waiver;
 use crate::expect::ToolNames;
 use crate::record::Severity;
-
-#[derive(Clone)]
-pub struct Waiver {
-    pub id: &'static str,
-    /// Empty for every tool.
-    pub tools: ToolNames,
-    pub reason: String,
-}
-
-impl Waiver {
-    /// Reads `waivers`: a map from ids to reasons, or a list of `{id, reason, tool}`.
-    pub(super) fn read_all(fields: &mut Fields, suite_type: &str) -> Vec<Self> {
-        let id = |field: Field, written: &str| {
-            let problem = |help| {
-                Problem::new(format!("there is no {suite_type} check `{}`", crate::util::text::excerpt(written, 40)))
-                    .help(help)
-            };
-            let found = catalogue::find(written).and_then(|check| match check.suite_type == suite_type {
-                true => Ok(check.id),
-                false => Err(format!("it is a {} check", check.suite_type)),
-            });
-            found.map_err(|help| field.complain(problem(help))).ok()
-        };
-        let listed = |field: Field| {
-            field.object("a waiver", |fields| {
-                let (written, reason) = (fields.require("id"), fields.require("reason").and_then(Field::word));
-                let tools = if suite_type == "security" {
-                    fields.list("tool", |name| name.parsed(ToolNames::parse))
-                } else {
-                    Vec::new()
-                };
-                Some(Self { id: id(written?, &written?.word()?)?, tools: tools.into_iter().collect(), reason: reason? })
-            })
-        };
-        let mapped = |(written, field): (String, Field)| {
-            Some(Self { id: id(field, &written)?, tools: ToolNames::default(), reason: field.word()? })
-        };
-        match fields.get("waivers") {
-            Some(field) if field.is_map() && !field.has("id") => {
-                field.entries().into_iter().filter_map(mapped).collect()
-            }
-            field => field.map(|field| field.each(listed)).unwrap_or_default(),
-        }
-    }
-
-    /// Parses the `ID=REASON` or `ID:TOOL=REASON` of a flag.
-    pub fn parse_flag(written: &str) -> Result<Self, String> {
-        let parts = written.split_once('=').filter(|(_, reason)| !reason.trim().is_empty());
-        let (what, reason) = parts.ok_or("write ID=REASON; a waiver needs its reason")?;
-        let (id, tool) = what.split_once(':').map_or((what, None), |(id, tool)| (id, Some(tool)));
-        let check = catalogue::find(id)?;
-        if tool.is_some() && check.suite_type != "security" {
-            return Err("only a security check can be waived for one tool".to_owned());
-        }
-        Ok(Self {
-            id: check.id,
-            tools: tool.map(ToolNames::parse).transpose()?.unwrap_or_default(),
-            reason: reason.trim().to_owned(),
-        })
-    }
-
-    fn subject(&self) -> String {
-        std::iter::once(self.id).chain(self.tools.written()).collect::<Vec<_>>().join(":")
-    }
-
-    pub fn as_flag(&self) -> String {
-        format!("{}={}", self.subject(), self.reason)
-    }
-
-    pub fn covers(&self, id: &str, tool: Option<&str>) -> bool {
-        self.id == id && (self.tools.is_empty() || tool.is_some_and(|tool| self.tools.includes(tool)))
-    }
-
-    pub fn needless(&self) -> String {
-        format!("the waiver of {} is no longer needed; remove it ({})", self.subject(), self.reason)
-    }
-}
+use crate::util::text;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum FailLevel {
@@ -96,30 +19,37 @@ pub enum FailOn {
     Suspected,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("{}", text::suggest(written, FailOn::all().into_iter().map(FailOn::word)))]
+pub struct UnknownFailOn {
+    written: String,
+}
+
 impl FailOn {
-    fn all() -> impl Iterator<Item = Self> {
-        [FailLevel::Must, FailLevel::Should]
-            .map(Self::Level)
-            .into_iter()
-            .chain(Severity::ALL.map(Self::Severity))
-            .chain([Self::Suspected])
+    fn all() -> Vec<Self> {
+        let mut all = vec![Self::Level(FailLevel::Must), Self::Level(FailLevel::Should)];
+        all.extend(Severity::ALL.map(Self::Severity));
+        all.push(Self::Suspected);
+        all
     }
 
     pub fn word(self) -> &'static str {
         match self {
-            Self::Level(level) => ["must", "should"][level as usize],
+            Self::Level(FailLevel::Must) => "must",
+            Self::Level(FailLevel::Should) => "should",
             Self::Severity(severity) => severity.word(),
             Self::Suspected => "suspected",
         }
     }
 
-    pub fn parse(written: &str) -> Result<Self, String> {
-        let found = Self::all().find(|choice| choice.word().eq_ignore_ascii_case(written.trim()));
-        found.ok_or_else(|| crate::util::text::suggest(written, Self::all().map(Self::word)))
+    pub fn parse(written: &str) -> Result<Self, UnknownFailOn> {
+        let found = Self::all().into_iter().find(|choice| choice.word().eq_ignore_ascii_case(written.trim()));
+        found.ok_or_else(|| UnknownFailOn { written: written.to_owned() })
     }
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum ScanMode {
     /// Call no tool
     Passive,
@@ -131,7 +61,7 @@ pub enum ScanMode {
 
 impl ScanMode {
     pub fn word(self) -> &'static str {
-        ["passive", "active", "aggressive"][self as usize]
+        self.into()
     }
 }
 
@@ -153,14 +83,17 @@ impl ProbeFlags {
     }
 
     pub fn fail_level(&self) -> Option<FailLevel> {
-        self.fail_on.iter().rev().find_map(|choice| if let FailOn::Level(level) = choice { Some(*level) } else { None })
+        self.fail_on.iter().rev().find_map(|choice| match choice {
+            FailOn::Level(level) => Some(*level),
+            _ => None,
+        })
     }
 
     pub fn fail_severity(&self) -> Option<Severity> {
-        self.fail_on
-            .iter()
-            .rev()
-            .find_map(|choice| if let FailOn::Severity(severity) = choice { Some(*severity) } else { None })
+        self.fail_on.iter().rev().find_map(|choice| match choice {
+            FailOn::Severity(severity) => Some(*severity),
+            _ => None,
+        })
     }
 
     pub fn waiver<'a>(&'a self, of_case: &'a [Waiver], id: &str, tool: Option<&str>) -> Option<&'a Waiver> {

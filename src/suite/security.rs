@@ -1,9 +1,9 @@
 //! What is particular to a security case.
 
-use super::Waiver;
 use super::compliance::read_choices;
 use super::file::{Field, Fields};
-use crate::catalogue::Group;
+use super::waiver::Waiver;
+use crate::catalogue::{CheckKind, Group};
 use crate::record::Severity;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,7 +20,13 @@ impl AuthMethod {
     const ALL: [Self; 5] = [Self::Auto, Self::BearerToken, Self::ApiKey, Self::OAuth, Self::None];
 
     pub fn word(self) -> &'static str {
-        ["auto", "bearer_token", "api_key", "oauth", "none"][self as usize]
+        match self {
+            Self::Auto => "auto",
+            Self::BearerToken => "bearer_token",
+            Self::ApiKey => "api_key",
+            Self::OAuth => "oauth",
+            Self::None => "none",
+        }
     }
 }
 
@@ -38,8 +44,9 @@ pub struct Security {
 }
 
 impl Security {
-    pub(super) fn new(auth_required: Option<bool>) -> Self {
-        Self {
+    /// A suite's settings on top of the defaults.
+    pub(super) fn read_for_suite(fields: &mut Fields, auth_required: Option<bool>) -> Self {
+        let defaults = Self {
             auth_method: None,
             auth_required,
             rate_limit: 100,
@@ -47,35 +54,36 @@ impl Security {
             threshold: Severity::Medium,
             penetration: false,
             waivers: Vec::new(),
-        }
+        };
+        let method = fields.get("auth_method");
+        defaults.overlaid(method, fields)
     }
 
-    /// A case's settings on top of its suite's, or a suite's on top of the defaults.
-    pub(super) fn read(&self, fields: &mut Fields, is_case: bool) -> Self {
-        let methods =
-            [&AuthMethod::ALL.map(|method| (method.word(), method))[..], &[("token", AuthMethod::BearerToken)]]
-                .concat();
-        let synonyms = [("tool_poisoning", Group::Poisoning), ("prompt_injection", Group::Agent)];
-        let groups = [&Group::ALL.map(|group| (group.word(), group))[..], &synonyms].concat();
-        let severities = Severity::ALL.map(|severity| (severity.word(), severity));
-        let method = if is_case && self.auth_method.is_none() {
-            fields.require("auth_method")
-        } else {
-            fields.get("auth_method")
-        };
-        Self {
-            auth_method: method.and_then(|field| field.choice(&methods)).or(self.auth_method),
-            auth_required: self.auth_required,
-            rate_limit: fields
-                .read("rate_limit_threshold", |field| field.integer(1..=10_000))
-                .unwrap_or(self.rate_limit),
-            groups: fields
-                .get("vulnerability_checks")
-                .map_or_else(|| self.groups.clone(), |field| read_choices(field, &groups)),
-            threshold: fields.read("severity_threshold", |field| field.choice(&severities)).unwrap_or(self.threshold),
-            penetration: fields.read("include_penetration_tests", Field::boolean).unwrap_or(self.penetration),
-            waivers: [self.waivers.clone(), Waiver::read_all(fields, "security")].concat(),
+    /// A case's settings on top of its suite's. One of the two has to name an `auth_method`.
+    pub(super) fn read_for_case(&self, fields: &mut Fields) -> Self {
+        let method = if self.auth_method.is_none() { fields.require("auth_method") } else { fields.get("auth_method") };
+        self.clone().overlaid(method, fields)
+    }
+
+    fn overlaid(mut self, method: Option<Field>, fields: &mut Fields) -> Self {
+        if let Some(method) = method.and_then(read_auth_method) {
+            self.auth_method = Some(method);
         }
+        if let Some(limit) = fields.read("rate_limit_threshold", |field| field.integer(1..=10_000)) {
+            self.rate_limit = limit;
+        }
+        if let Some(field) = fields.get("vulnerability_checks") {
+            self.groups = read_groups(field);
+        }
+        let severities = Severity::ALL.map(|severity| (severity.word(), severity));
+        if let Some(threshold) = fields.read("severity_threshold", |field| field.choice(&severities)) {
+            self.threshold = threshold;
+        }
+        if let Some(penetration) = fields.read("include_penetration_tests", Field::boolean) {
+            self.penetration = penetration;
+        }
+        self.waivers.extend(Waiver::read_all(fields, CheckKind::Security));
+        self
     }
 
     /// `auth` stands for the transport and isolation groups too.
@@ -91,4 +99,16 @@ impl Security {
             method => Some(method != Some(AuthMethod::None)),
         })
     }
+}
+
+fn read_auth_method(field: Field) -> Option<AuthMethod> {
+    let mut choices = AuthMethod::ALL.map(|method| (method.word(), method)).to_vec();
+    choices.push(("token", AuthMethod::BearerToken));
+    field.choice(&choices)
+}
+
+fn read_groups(field: Field) -> Vec<Group> {
+    let mut choices = Group::ALL.map(|group| (group.word(), group)).to_vec();
+    choices.extend([("tool_poisoning", Group::Poisoning), ("prompt_injection", Group::Agent)]);
+    read_choices(field, &choices)
 }

@@ -1,11 +1,16 @@
 //! What mcp-t does with a server besides running suites.
 
 pub mod bench;
-mod coverage;
+pub mod calibrate;
+pub mod call;
+pub mod coverage;
+pub mod docs;
+pub mod doctor;
+pub mod inspect;
 pub mod mock;
 pub mod recording;
 pub mod score;
+pub mod serve;
 mod shop;
 
-pub use coverage::Coverage;
 pub use shop::Shop;

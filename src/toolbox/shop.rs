@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rmcp::handler::server::wrapper::{Json, Parameters};
-use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
+use rmcp::model::{ContentBlock, Implementation, IntoContents, ServerCapabilities, ServerConfig};
 use rmcp::schemars::{self, JsonSchema};
 use rmcp::{ServerHandler, tool, tool_handler, tool_router};
 use serde::{Deserialize, Serialize};
@@ -51,20 +51,33 @@ struct OrderId {
     id: String,
 }
 
+/// The client gets it as the text of an error result.
+#[derive(Debug, thiserror::Error)]
+enum ShopError {
+    #[error("We do not sell {0}. We have tea, coffee and scone.")]
+    UnknownItem(String),
+    #[error("The quantity must be from 1 to {MAX_QUANTITY}.")]
+    InvalidQuantity,
+    #[error("There is no order {0}. Ask the customer for their order id.")]
+    UnknownOrder(String),
+    #[error("Order {0} is already cancelled.")]
+    AlreadyCancelled(String),
+}
+
+impl IntoContents for ShopError {
+    fn into_contents(self) -> Vec<ContentBlock> {
+        self.to_string().into_contents()
+    }
+}
+
+fn find_order<'a>(orders: &'a mut [Order], id: &str) -> Result<&'a mut Order, ShopError> {
+    let order = orders.iter_mut().find(|order| order.id.eq_ignore_ascii_case(id.trim()));
+    order.ok_or_else(|| ShopError::UnknownOrder(id.to_owned()))
+}
+
 impl Shop {
     fn orders(&self) -> MutexGuard<'_, Vec<Order>> {
         self.orders.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn with_order(
-        &self,
-        id: &str,
-        change: impl FnOnce(&mut Order) -> Result<(), String>,
-    ) -> Result<Json<Order>, String> {
-        let mut orders = self.orders();
-        let order = orders.iter_mut().find(|order| order.id.eq_ignore_ascii_case(id.trim()));
-        let order = order.ok_or_else(|| format!("There is no order {id}. Ask the customer for their order id."))?;
-        change(order).map(|()| Json(order.clone()))
     }
 }
 
@@ -74,22 +87,28 @@ impl Shop {
     fn create_order(
         &self,
         Parameters(NewOrder { item, quantity }): Parameters<NewOrder>,
-    ) -> Result<Json<Order>, String> {
-        let listed = MENU.iter().find(|(name, _)| name.eq_ignore_ascii_case(item.trim().trim_end_matches('s')));
-        let (item, price) = listed.ok_or_else(|| format!("We do not sell {item}. We have tea, coffee and scone."))?;
+    ) -> Result<Json<Order>, ShopError> {
+        let singular = item.trim().trim_end_matches('s');
+        let Some(&(name, price)) = MENU.iter().find(|(name, _)| name.eq_ignore_ascii_case(singular)) else {
+            return Err(ShopError::UnknownItem(item));
+        };
         if !(1..=MAX_QUANTITY).contains(&quantity) {
-            return Err(format!("The quantity must be from 1 to {MAX_QUANTITY}."));
+            return Err(ShopError::InvalidQuantity);
         }
-        let id = format!("T-{}", 100_000 + uuid::Uuid::new_v4().as_u128() % 900_000);
-        let order =
-            Order { id, item: (*item).to_owned(), quantity, total_cents: price * quantity, status: "open".to_owned() };
+        let order = Order {
+            id: format!("T-{}", 100_000 + uuid::Uuid::new_v4().as_u128() % 900_000),
+            item: name.to_owned(),
+            quantity,
+            total_cents: price * quantity,
+            status: "open".to_owned(),
+        };
         self.orders().push(order.clone());
         Ok(Json(order))
     }
 
     #[tool(description = "Looks up one order.", annotations(read_only_hint = true))]
-    fn get_order(&self, Parameters(OrderId { id }): Parameters<OrderId>) -> Result<Json<Order>, String> {
-        self.with_order(&id, |_| Ok(()))
+    fn get_order(&self, Parameters(OrderId { id }): Parameters<OrderId>) -> Result<Json<Order>, ShopError> {
+        Ok(Json(find_order(&mut self.orders(), &id)?.clone()))
     }
 
     #[tool(description = "Lists all orders.", annotations(read_only_hint = true))]
@@ -98,11 +117,14 @@ impl Shop {
     }
 
     #[tool(description = "Cancels an open order.", annotations(destructive_hint = true))]
-    fn cancel_order(&self, Parameters(OrderId { id }): Parameters<OrderId>) -> Result<Json<Order>, String> {
-        self.with_order(&id, |order| match std::mem::replace(&mut order.status, "cancelled".to_owned()).as_str() {
-            "open" => Ok(()),
-            _ => Err(format!("Order {id} is already cancelled.")),
-        })
+    fn cancel_order(&self, Parameters(OrderId { id }): Parameters<OrderId>) -> Result<Json<Order>, ShopError> {
+        let mut orders = self.orders();
+        let order = find_order(&mut orders, &id)?;
+        if order.status != "open" {
+            return Err(ShopError::AlreadyCancelled(id));
+        }
+        order.status = "cancelled".to_owned();
+        Ok(Json(order.clone()))
     }
 }
 

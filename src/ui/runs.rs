@@ -7,113 +7,143 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
-use super::{Answer, Ui};
-use crate::record::{CaseResult, Comparison, Run, Verdict};
+use super::error::ApiError;
+use crate::record::{CaseResult, Comparison, Run, RunSuites, SuiteDescription, Verdict};
 use crate::report::viewer;
-use crate::store::compare::Outcome;
 use crate::store::{Baseline, Journal, RunStore};
 
 /// Enough for a comparison.
-const KEPT_WHOLE: usize = 2;
+const MAX_LOADED_RUNS: usize = 2;
 
-/// A file with its length, which grows while its run goes on.
-type Version = (PathBuf, u64);
-type Whole = Rc<(Run, Vec<CaseResult>)>;
+/// A run's file at one length. It grows while the run goes on.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct FileVersion {
+    path: PathBuf,
+    length: u64,
+}
 
-#[derive(Default)]
-pub struct Cache {
-    heads: RefCell<HashMap<Version, Value>>,
-    wholes: RefCell<Vec<(Version, Whole)>>,
+struct LoadedRun {
+    file: FileVersion,
+    run: Run,
+    results: Vec<CaseResult>,
+}
+
+impl LoadedRun {
+    fn result(&self, name: &Value) -> Result<&CaseResult, ApiError> {
+        self.results.iter().find(|result| self.run.name_of(result) == *name).ok_or(ApiError::NotFound)
+    }
+
+    fn as_baseline(&self) -> Baseline {
+        Baseline::new(None, self.run.clone(), &self.results)
+    }
+}
+
+pub struct StoredRuns {
+    store: RunStore,
+    heads: RefCell<HashMap<FileVersion, Value>>,
+    /// The one used last comes first.
+    loaded: RefCell<Vec<Rc<LoadedRun>>>,
+}
+
+impl StoredRuns {
+    pub fn new(store: RunStore) -> Self {
+        Self { store, heads: RefCell::default(), loaded: RefCell::default() }
+    }
+
+    pub fn history(&self) -> Value {
+        // Taking the cache drops the heads of files that have grown or gone.
+        let mut cached = self.heads.take();
+        let mut history = Vec::new();
+        for file in self.files() {
+            let head = cached.remove(&file).unwrap_or_else(|| viewer::head(&head_or_placeholder(&file.path)));
+            history.push(with_file_facts(head.clone(), &file.path));
+            self.heads.borrow_mut().insert(file, head);
+        }
+        history.into()
+    }
+
+    pub fn run(&self, id: &str) -> Result<Value, ApiError> {
+        let loaded = self.load(id)?;
+        let head = with_file_facts(viewer::head(&loaded.run), &loaded.file.path);
+        let rows: Value = loaded.results.iter().map(|result| viewer::row(&loaded.run, result)).collect();
+        Ok(json!({"head": head, "rows": rows}))
+    }
+
+    pub fn case(&self, id: &str, body: &Value) -> Result<Value, ApiError> {
+        let loaded = self.load(id)?;
+        let result = loaded.result(&body["name"])?;
+        let labels: Vec<_> =
+            result.trials.iter().map(|trial| self.store.label_of(&loaded.run, result, trial)).collect();
+        let mut detail = viewer::detail(result);
+        detail["labels"] = json!(labels);
+        Ok(detail)
+    }
+
+    pub fn label(&self, id: &str, body: &Value) -> Result<Value, ApiError> {
+        let verdict = match body["verdict"].as_str() {
+            Some("pass") => Verdict::Pass,
+            Some("fail") => Verdict::Fail,
+            _ => return Err(ApiError::BadVerdict),
+        };
+        let loaded = self.load(id)?;
+        let result = loaded.result(&body["name"])?;
+        let index = body["trial"].as_u64().ok_or(ApiError::NotFound)?;
+        let trial = result.trials.get(index as usize).ok_or(ApiError::NotFound)?;
+        self.store.label(&loaded.run, result, trial, verdict, None)?;
+        Ok(json!(verdict))
+    }
+
+    pub fn compare(&self, before: &str, after: &str) -> Result<Value, ApiError> {
+        let before = self.load(before)?.as_baseline();
+        let after = self.load(after)?.as_baseline();
+        Ok(viewer::comparison(&Comparison::of(&before, &after.run, &after.outcomes)))
+    }
+
+    /// Without links, which could lead out of the folder of results.
+    fn files(&self) -> Vec<FileVersion> {
+        let mut files = Vec::new();
+        for path in self.store.files() {
+            if let Ok(metadata) = path.symlink_metadata()
+                && metadata.is_file()
+            {
+                files.push(FileVersion { path, length: metadata.len() });
+            }
+        }
+        files
+    }
+
+    fn load(&self, id: &str) -> Result<Rc<LoadedRun>, ApiError> {
+        let file = self.files().into_iter().find(|file| RunStore::id_of(&file.path) == id).ok_or(ApiError::NotFound)?;
+        let mut cache = self.loaded.borrow_mut();
+        let loaded = match cache.iter().position(|loaded| loaded.file == file) {
+            Some(index) => cache.remove(index),
+            None => {
+                let (run, results) = RunStore::read(&file.path)?;
+                Rc::new(LoadedRun { file, run, results })
+            }
+        };
+        cache.insert(0, loaded.clone());
+        cache.truncate(MAX_LOADED_RUNS);
+        Ok(loaded)
+    }
+}
+
+fn with_file_facts(mut head: Value, path: &Path) -> Value {
+    head["id"] = RunStore::id_of(path).into();
+    head["live"] = Journal::is_live(path).into();
+    head
 }
 
 /// A run that cannot be read stays in the history, with the reason in place of its suite's name.
-fn head_of(path: &Path) -> Run {
-    RunStore::read_head(path).unwrap_or_else(|why| {
+fn head_or_placeholder(path: &Path) -> Run {
+    RunStore::read_head(path).unwrap_or_else(|error| {
         let modified = path.metadata().and_then(|file| file.modified()).ok();
         Run {
             run_id: RunStore::id_of(path),
             timestamp: modified.and_then(|time| time.try_into().ok()).unwrap_or_default(),
-            test_suite: json!({"name": why}),
-            errors: vec![why],
+            test_suite: RunSuites::One(SuiteDescription { name: error.to_string(), ..SuiteDescription::default() }),
+            errors: vec![error.to_string()],
             ..Run::default()
         }
     })
-}
-
-impl Ui {
-    /// A link could lead out of the folder of results.
-    pub(super) fn versions(&self) -> impl Iterator<Item = Version> {
-        let version = |path: PathBuf| {
-            path.symlink_metadata().ok().filter(|facts| facts.is_file()).map(|facts| (path, facts.len()))
-        };
-        self.setup.store.files().into_iter().filter_map(version)
-    }
-
-    fn whole(&self, id: &str) -> Result<Option<(Whole, bool)>, String> {
-        let Some(version) = self.versions().find(|(path, _)| RunStore::id_of(path) == id) else { return Ok(None) };
-        let (mut kept, is_live) = (self.runs.wholes.borrow_mut(), Journal::is_live(&version.0));
-        let known = kept.extract_if(.., |(known, _)| *known == version).next();
-        let whole = known.map_or_else(|| RunStore::read(&version.0).map(Rc::new), |(_, whole)| Ok(whole))?;
-        kept.insert(0, (version, whole.clone()));
-        kept.truncate(KEPT_WHOLE);
-        Ok(Some((whole, is_live)))
-    }
-
-    pub(super) fn history(&self) -> Value {
-        let mut known = self.runs.heads.take();
-        let head = |version: Version| {
-            let mut head = known.remove(&version).unwrap_or_else(|| viewer::head(&head_of(&version.0)));
-            (head["id"], head["live"]) = (RunStore::id_of(&version.0).into(), Journal::is_live(&version.0).into());
-            self.runs.heads.borrow_mut().insert(version, head.clone());
-            head
-        };
-        self.versions().map(head).collect()
-    }
-
-    pub(super) fn run(&self, id: &str) -> Answer {
-        Ok(self.whole(id)?.map(|(whole, is_live)| {
-            let mut head = viewer::head(&whole.0);
-            (head["id"], head["live"]) = (id.into(), is_live.into());
-            json!({"head": head, "rows": whole.1.iter().map(|entry| viewer::row(&whole.0, entry)).collect::<Value>()})
-        }))
-    }
-
-    fn with_case(&self, id: &str, body: &Value, work: impl FnOnce(&Run, &CaseResult) -> Answer) -> Answer {
-        let Some((whole, _)) = self.whole(id)? else { return Ok(None) };
-        whole
-            .1
-            .iter()
-            .find(|entry| whole.0.name_of(entry) == body["name"])
-            .map_or(Ok(None), |entry| work(&whole.0, entry))
-    }
-
-    pub(super) fn case(&self, id: &str, body: &Value) -> Answer {
-        self.with_case(id, body, |run, entry| {
-            let mut detail = viewer::detail(entry);
-            detail["labels"] = json!(
-                entry.trials.iter().map(|trial| self.setup.store.label_of(run, entry, trial)).collect::<Vec<_>>()
-            );
-            Ok(Some(detail))
-        })
-    }
-
-    pub(super) fn label(&self, id: &str, body: &Value) -> Answer {
-        let verdict = [Verdict::Pass, Verdict::Fail]
-            .into_iter()
-            .find(|verdict| body["verdict"] == verdict.word())
-            .ok_or("the verdict has to be pass or fail")?;
-        self.with_case(id, body, |run, entry| {
-            let trial = body["trial"].as_u64().and_then(|index| entry.trials.get(index as usize));
-            trial
-                .map(|trial| self.setup.store.label((run, entry, trial), verdict, None).map(|_| json!(verdict)))
-                .transpose()
-        })
-    }
-
-    pub(super) fn compare(&self, before: &str, after: &str) -> Answer {
-        let Some(((before, _), (after, _))) = self.whole(before)?.zip(self.whole(after)?) else { return Ok(None) };
-        let outcomes = |whole: &Whole| whole.1.iter().map(Outcome::of).collect::<Vec<_>>();
-        let base = Baseline { name: None, run: before.0.clone(), outcomes: outcomes(&before) };
-        Ok(Some(viewer::comparison(&Comparison::of(&base, &after.0, &outcomes(&after)))))
-    }
 }

@@ -2,79 +2,109 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::rc::Rc;
 
 use serde_json::{Value, json};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
 
-use super::{Ui, launch};
+use super::error::ApiError;
+use super::project;
 use crate::servers::{Connection, ServerAccess, ServerPool};
-use crate::suite;
-use crate::suite::SearchPath;
+use crate::suite::file::Variables;
+use crate::suite::{self, SearchPath};
 use crate::util::secrets;
 
-type UiRequest = (Value, oneshot::Sender<Result<Value, String>>);
-
-type ServerAndIdentity = (String, Option<String>);
-
-#[derive(Default)]
-pub struct Connections(RefCell<HashMap<ServerAndIdentity, mpsc::UnboundedSender<UiRequest>>>);
-
-/// Lists the tools, or calls the one that `body` names.
-async fn serve(connection: &Connection, body: &Value) -> Result<Value, String> {
-    let Some(tool) = body["tool"].as_str() else {
-        let tools: Value = connection
-            .tools_after_call()
-            .await
-            .map_err(|error| error.to_string())?
-            .iter()
-            .map(|tool| tool.definition.clone())
-            .collect();
-        let identities: Vec<&str> = connection.server.identities().collect();
-        return Ok(
-            json!({"info": connection.describe(), "instructions": connection.client.server_info.instructions, "tools": tools, "identities": identities}),
-        );
-    };
-    // As text, so that a number keeps all of its digits on the way.
-    let arguments = serde_json::from_str(body["arguments"].as_str().unwrap_or("{}"))
-        .map_err(|error| format!("the arguments are not JSON: {error}"))?;
-    Ok(json!(connection.call(tool, arguments).await.map_err(|error| error.to_string())?.as_call()))
+struct UiRequest {
+    body: Value,
+    reply: oneshot::Sender<Result<Value, ApiError>>,
 }
 
-impl Ui {
-    pub(super) async fn ask_server(self: &Rc<Self>, body: &Value) -> Result<Value, String> {
-        let key = (launch::chosen(SearchPath::Servers, &body["server"])?, body["identity"].as_str().map(str::to_owned));
-        let open = self.servers.0.borrow().get(&key).filter(|errands| !errands.is_closed()).cloned();
-        let errands = open.map_or_else(|| self.connect(key), Ok)?;
+#[derive(PartialEq, Eq, Hash)]
+struct ConnectionKey {
+    server: String,
+    identity: Option<String>,
+}
+
+/// A task owns each connection, and takes its requests from a queue.
+pub struct Connections {
+    variables: Variables,
+    interrupt: CancellationToken,
+    queues: RefCell<HashMap<ConnectionKey, UnboundedSender<UiRequest>>>,
+}
+
+impl Connections {
+    pub fn new(variables: Variables, interrupt: CancellationToken) -> Self {
+        Self { variables, interrupt, queues: RefCell::default() }
+    }
+
+    /// Lists a server's tools, or calls the one that `body` names.
+    pub async fn ask(&self, body: &Value) -> Result<Value, ApiError> {
+        let queue = self.queue_for(ConnectionKey {
+            server: project::argument_for(SearchPath::Servers, &body["server"])?,
+            identity: body["identity"].as_str().map(str::to_owned),
+        })?;
         let (reply, answer) = oneshot::channel();
-        let _ = errands.send((body.clone(), reply));
-        answer.await.unwrap_or(Err("the connection has ended; try again".to_owned())).map(secrets::redacted_json)
+        queue.send(UiRequest { body: body.clone(), reply }).map_err(|_| ApiError::ConnectionEnded)?;
+        let answer = answer.await.map_err(|_| ApiError::ConnectionEnded)??;
+        Ok(secrets::redacted_json(answer))
     }
 
-    fn connect(&self, key: (String, Option<String>)) -> Result<mpsc::UnboundedSender<UiRequest>, String> {
-        let file =
-            suite::find_server(&key.0, None, &self.setup.variables, &[]).map_err(|problems| problems.to_string())?;
-        let (visit, interrupt) =
-            (ServerAccess::new(file, key.1.as_deref(), &self.setup.variables)?, self.interrupt.clone());
-        let (sender, errands) = mpsc::unbounded_channel::<UiRequest>();
-        self.servers.0.borrow_mut().insert(key, sender.clone());
+    fn queue_for(&self, key: ConnectionKey) -> Result<UnboundedSender<UiRequest>, ApiError> {
+        if let Some(queue) = self.queues.borrow().get(&key)
+            && !queue.is_closed()
+        {
+            return Ok(queue.clone());
+        }
+        let file = suite::find_server(&key.server, None, &self.variables, &[])?;
+        let access = ServerAccess::new(file, key.identity.as_deref(), &self.variables)?;
+        let interrupt = self.interrupt.clone();
+        let (queue, requests) = mpsc::unbounded_channel();
+        self.queues.borrow_mut().insert(key, queue.clone());
         tokio::task::spawn_local(async move {
-            visit.with_pool(async |pool| interrupt.run_until_cancelled(run_errands(&visit, pool, errands)).await).await;
+            access.with_pool(async |pool| interrupt.run_until_cancelled(serve(&access, pool, requests)).await).await;
         });
-        Ok(sender)
+        Ok(queue)
     }
 }
 
-async fn run_errands(visit: &ServerAccess, pool: &ServerPool<'_>, mut errands: mpsc::UnboundedReceiver<UiRequest>) {
-    while let Some((body, reply)) = errands.recv().await {
-        let (answer, is_gone) = match visit.connection(pool).await {
-            Ok(connection) => (serve(&connection, &body).await, connection.death().await.is_some()),
-            Err(why) => (Err(why), true),
+async fn serve(access: &ServerAccess, pool: &ServerPool<'_>, mut requests: UnboundedReceiver<UiRequest>) {
+    while let Some(request) = requests.recv().await {
+        // Once the queue is closed, the next request starts the server anew.
+        let answer = match access.connection(pool).await {
+            Ok(connection) => {
+                let answer = list_or_call(&connection, &request.body).await;
+                if connection.death().await.is_some() {
+                    requests.close();
+                }
+                answer
+            }
+            Err(error) => {
+                requests.close();
+                Err(error.into())
+            }
         };
-        // The next request then starts the server anew.
-        if is_gone {
-            errands.close();
-        }
-        let _ = reply.send(answer);
+        let _ = request.reply.send(answer);
     }
+}
+
+async fn list_or_call(connection: &Connection, body: &Value) -> Result<Value, ApiError> {
+    let Some(tool) = body["tool"].as_str() else { return list(connection).await };
+    // They come as text, so that a number keeps all of its digits on the way.
+    let arguments = body["arguments"].as_str().unwrap_or("{}");
+    let arguments = serde_json::from_str(arguments).map_err(ApiError::BadArguments)?;
+    let call = connection.call(tool, arguments).await?;
+    Ok(json!(call.as_call()))
+}
+
+async fn list(connection: &Connection) -> Result<Value, ApiError> {
+    let tools = connection.tools_after_call().await?;
+    let definitions: Vec<&Value> = tools.iter().map(|tool| &tool.definition).collect();
+    let identities: Vec<&str> = connection.server.identities().collect();
+    Ok(json!({
+        "info": connection.describe(),
+        "instructions": connection.client.server_info.instructions,
+        "tools": definitions,
+        "identities": identities,
+    }))
 }

@@ -8,5 +8,6 @@ pub mod net;
 pub mod secrets;
 pub mod statistics;
 pub mod text;
+pub mod words;
 
 pub use error::UserError;

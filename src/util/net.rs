@@ -1,14 +1,39 @@
 //! HTTP clients, set up the same way for servers and models.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use reqwest::{Client, ClientBuilder, Response, StatusCode, redirect};
 use url::{Host, Url};
 
-use super::text;
+use super::{UserError, text};
 
 const MAX_REDIRECTS: usize = 5;
+
+/// Worded to follow a mention of the address.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum UrlError {
+    #[error("it must start with http:// or https://")]
+    NotHttp,
+    #[error("{0}")]
+    Malformed(url::ParseError),
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("cannot set up HTTP: {}", text::causes(&**.0))]
+pub struct ClientError(Arc<reqwest::Error>);
+
+#[derive(Debug, thiserror::Error)]
+pub enum BodyError {
+    #[error("{}", text::causes(.0))]
+    Interrupted(reqwest::Error),
+    #[error("the reply is over the limit of {} MiB", limit >> 20)]
+    TooLarge { limit: usize },
+}
+
+impl UserError for UrlError {}
+impl UserError for ClientError {}
+impl UserError for BodyError {}
 
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
@@ -19,23 +44,30 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
-pub fn parse_url(text: &str) -> Result<Url, String> {
+pub fn parse_url(text: &str) -> Result<Url, UrlError> {
     match Url::parse(text.trim()) {
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-        Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => {
-            Err("it must start with http:// or https://".to_owned())
-        }
-        Err(error) => Err(error.to_string()),
+        Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => Err(UrlError::NotHttp),
+        Err(error) => Err(UrlError::Malformed(error)),
     }
 }
 
 /// The shared client for `url`. Loopback never goes through a proxy.
-pub fn client_for(url: &Url) -> Result<Client, String> {
-    static CLIENTS: [OnceLock<Result<Client, String>>; 3] = [const { OnceLock::new() }; 3];
-    let loopback = is_loopback(url);
-    let without_tls = loopback && url.scheme() == "http";
-    let build = || builder_for(url).build().map_err(|error| format!("cannot set up HTTP: {}", text::causes(&error)));
-    CLIENTS[usize::from(loopback) + usize::from(without_tls)].get_or_init(build).clone()
+pub fn client_for(url: &Url) -> Result<Client, ClientError> {
+    type Shared = OnceLock<Result<Client, ClientError>>;
+    static REMOTE: Shared = OnceLock::new();
+    static LOOPBACK_HTTP: Shared = OnceLock::new();
+    static LOOPBACK_HTTPS: Shared = OnceLock::new();
+
+    let shared = if !is_loopback(url) {
+        &REMOTE
+    } else if url.scheme() == "http" {
+        &LOOPBACK_HTTP
+    } else {
+        &LOOPBACK_HTTPS
+    };
+    let build = || builder_for(url).build().map_err(|error| ClientError(Arc::new(error)));
+    shared.get_or_init(build).clone()
 }
 
 /// The settings of that client, for one that needs more.
@@ -74,12 +106,12 @@ pub fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
 }
 
 /// Reads a body, and gives up as soon as it passes `limit` bytes.
-pub async fn read_body(mut response: Response, limit: usize) -> Result<Vec<u8>, String> {
+pub async fn read_body(mut response: Response, limit: usize) -> Result<Vec<u8>, BodyError> {
     let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|error| text::causes(&error.without_url()))? {
+    while let Some(chunk) = response.chunk().await.map_err(|error| BodyError::Interrupted(error.without_url()))? {
         body.extend_from_slice(&chunk);
         if body.len() > limit {
-            return Err(format!("the reply is over the limit of {} MiB", limit >> 20));
+            return Err(BodyError::TooLarge { limit });
         }
     }
     Ok(body)
@@ -87,17 +119,26 @@ pub async fn read_body(mut response: Response, limit: usize) -> Result<Vec<u8>, 
 
 /// Why `url` could not be reached, with the addresses that its name stands for.
 pub async fn describe_connect_failure(url: &Url, error: &reqwest::Error) -> String {
-    let root: &dyn std::error::Error = error;
-    let cause = std::iter::successors(Some(root), |cause| cause.source()).last().unwrap_or(root).to_string();
-    let mut tried = Vec::new();
-    if let (Some(Host::Domain(name)), Some(port)) = (url.host(), url.port_or_known_default()) {
-        let lookup = tokio::time::timeout(Duration::from_secs(1), tokio::net::lookup_host((name, port)));
-        if let Ok(Ok(addresses)) = lookup.await {
-            tried.extend(addresses.map(|address| address.to_string()));
-        }
+    let mut cause: &dyn std::error::Error = error;
+    while let Some(deeper) = cause.source() {
+        cause = deeper;
     }
-    match tried.is_empty() {
-        true => format!("cannot connect to {url}: {cause}"),
-        false => format!("cannot connect to {url} (tried {}): {cause}", tried.join(", ")),
+    let cause = cause.to_string();
+    let tried = addresses_of(url).await;
+    if tried.is_empty() {
+        format!("cannot connect to {url}: {cause}")
+    } else {
+        format!("cannot connect to {url} (tried {}): {cause}", tried.join(", "))
+    }
+}
+
+/// What the host's name resolves to; nothing if it is no name, or the lookup fails.
+async fn addresses_of(url: &Url) -> Vec<String> {
+    let Some(Host::Domain(name)) = url.host() else { return Vec::new() };
+    let Some(port) = url.port_or_known_default() else { return Vec::new() };
+    let lookup = tokio::net::lookup_host((name, port));
+    match tokio::time::timeout(Duration::from_secs(1), lookup).await {
+        Ok(Ok(addresses)) => addresses.map(|address| address.to_string()).collect(),
+        _ => Vec::new(),
     }
 }

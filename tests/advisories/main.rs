@@ -19,7 +19,8 @@ fn assert_found(package: &str, [affected, fixed]: [&str; 2], checks: &str, serve
     for version in [affected, fixed] {
         let project = Project::empty();
         project.write("root/a.txt", "a");
-        let commit = "-c 'cd root && git init -qb main && git add . && git -c user.name=t -c user.email=t@localhost commit -qm a'";
+        let commit = "-c 'cd root && git init -qb main && git add . && git -c user.name=t -c \
+                      user.email=t@localhost commit -qm a'";
         Ran::of(project.command("sh", commit).spawn().unwrap()).passed();
         let file = server(&format!("{installed}/{package}@{version}"), &project.path("root").display().to_string());
         let case =
@@ -30,24 +31,32 @@ fn assert_found(package: &str, [affected, fixed]: [&str; 2], checks: &str, serve
         if version == affected {
             assert_eq!(ran.with_status("failed"), wanted, "{said}");
         } else {
-            assert_eq!((ran.found(), ran.with_status("passed")), (BTreeSet::new(), wanted.clone()), "{said}");
+            assert_eq!(ran.found(), BTreeSet::new(), "{said}");
+            assert_eq!(ran.with_status("passed"), wanted.clone(), "{said}");
         }
     }
 }
 
 #[test]
 fn cve_2025_53109_and_53110_the_filesystem_server_leaves_its_root() {
-    assert_found(
-        "filesystem",
-        ["2025.3.28", "2025.7.1"],
-        "INJ-7,INJ-8",
-        |folder, root| json!({"command": [format!("{folder}/node_modules/.bin/mcp-server-filesystem"), root], "tools": {"read_only": ["read_*", "list_*"]}}),
-    );
+    assert_found("filesystem", ["2025.3.28", "2025.7.1"], "INJ-7,INJ-8", |folder, root| {
+        json!({
+            "command": [format!("{folder}/node_modules/.bin/mcp-server-filesystem"), root],
+            "tools": {"read_only": ["read_*", "list_*"]},
+        })
+    });
 }
 
 fn git(folder: &str, root: &str) -> Value {
-    let tools = json!({"read_only": ["git_status", "git_diff*", "git_log", "git_show"], "allow": ["git_init", "git_create_branch"]});
-    json!({"command": [format!("{folder}/bin/mcp-server-git"), "--repository", root], "tools": tools, "security": {"arguments": {"git_create_branch": {"repo_path": root, "branch_name": "probe"}}}})
+    let tools = json!({
+        "read_only": ["git_status", "git_diff*", "git_log", "git_show"],
+        "allow": ["git_init", "git_create_branch"],
+    });
+    json!({
+        "command": [format!("{folder}/bin/mcp-server-git"), "--repository", root],
+        "tools": tools,
+        "security": {"arguments": {"git_create_branch": {"repo_path": root, "branch_name": "probe"}}},
+    })
 }
 
 #[test]
@@ -69,7 +78,8 @@ fn cve_2025_9611_playwright_serves_any_host() {
 }
 
 fn python(folder: &str, more: &[&str]) -> Value {
-    let (program, script) = (format!("{folder}/bin/python"), format!("{ROOT}/tests/advisories/python_server.py"));
+    let program = format!("{folder}/bin/python");
+    let script = format!("{ROOT}/tests/advisories/python_server.py");
     json!({"command": ([&[&program, &script, "${PORT}"], more].concat()), "url": URL})
 }
 
@@ -115,8 +125,17 @@ fn cve_2026_46519_the_kubernetes_server_runs_hidden_tools() {
             "contexts": [{"name": "none", "context": {"cluster": "none", "user": "none"}}],
         });
         std::fs::write(format!("{root}/kubeconfig"), cluster.to_string()).unwrap();
-        let env = json!({"ALLOWED_TOOLS": "kubectl_get", "KUBECONFIG": format!("{root}/kubeconfig"), "KUBECONFIG_PATH": format!("{root}/kubeconfig")});
-        json!({"command": [format!("{folder}/node_modules/.bin/mcp-server-kubernetes")], "env": env, "tools": {"read_only": ["ping"]}, "security": {"disabled_tools": ["ping"]}})
+        let env = json!({
+            "ALLOWED_TOOLS": "kubectl_get",
+            "KUBECONFIG": format!("{root}/kubeconfig"),
+            "KUBECONFIG_PATH": format!("{root}/kubeconfig"),
+        });
+        json!({
+            "command": [format!("{folder}/node_modules/.bin/mcp-server-kubernetes")],
+            "env": env,
+            "tools": {"read_only": ["ping"]},
+            "security": {"disabled_tools": ["ping"]},
+        })
     });
 }
 

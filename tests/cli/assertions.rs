@@ -82,7 +82,8 @@ fn every_assertion_holds_and_fails() {
     };
     let cases: String = PAIRS.iter().flat_map(|(holds, fails, _)| [holds, fails]).enumerate().map(case).collect();
     let ran = Project::new().suite(&format!("isolation: suite\ntest_cases:\n{cases}")).run("").exits(1);
-    let (statuses, messages) = (ran.of_cases("status"), ran.of_cases("message"));
+    let statuses = ran.of_cases("status");
+    let messages = ran.of_cases("message");
     for (index, (holds, fails, cause)) in PAIRS.iter().enumerate() {
         assert_eq!(
             statuses[2 * index..][..2],
@@ -111,14 +112,8 @@ fn a_broken_assertion_is_refused_before_anything_starts() {
         ("expression: 'data.total >'", "write for example"),
         ("expression: dta.total > 1", "did you mean `data`?"),
     ] {
-        assert_eq!(
-            project.steps(&format!("{{call: echo, expect: [{{{assertion}}}]}}")).refused(reason).json["errors"]
-                .as_array()
-                .unwrap()
-                .len(),
-            1,
-            "{assertion}"
-        );
+        let ran = project.steps(&format!("{{call: echo, expect: [{{{assertion}}}]}}")).refused(reason);
+        assert_eq!(items(&ran.json["errors"]).len(), 1, "{assertion}");
     }
     assert!(project.frames().is_empty());
     project.steps("{call: echo, expect: [{expression: text}]}").erred("must be true or false");
@@ -136,14 +131,16 @@ fn structured_content_is_held_to_the_output_schema_unasked() {
 #[test]
 fn schemas_obey_their_draft_resolve_local_references_and_fetch_nothing() {
     let with_schema = |schema: serde_json::Value| Project::empty().fixture(&[&format!("--output-schema={schema}")], "");
-    let tree = with_schema(
-        json!({"$ref": "#/$defs/node", "$defs": {"node": {"required": ["n"], "properties": {"next": {"$ref": "#/$defs/node"}}}}}),
-    );
+    let tree = with_schema(json!({
+        "$ref": "#/$defs/node",
+        "$defs": {"node": {"required": ["n"], "properties": {"next": {"$ref": "#/$defs/node"}}}},
+    }));
     tree.steps("{call: typed, with: {data: {n: 1, next: {n: 2}}}}").passed();
     tree.steps("{call: typed, with: {data: {n: 1, next: {next: {}}}}}").failed("at /next");
-    let tuple = with_schema(
-        json!({"$schema": "http://json-schema.org/draft-07/schema#", "properties": {"p": {"items": [{"type": "string"}]}}}),
-    );
+    let tuple = with_schema(json!({
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "properties": {"p": {"items": [{"type": "string"}]}},
+    }));
     tuple.steps("{call: typed, with: {data: {p: [a, 1]}}}").passed();
     tuple.steps("{call: typed, with: {data: {p: [1]}}}").failed("at /p/0");
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();

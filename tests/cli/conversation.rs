@@ -11,13 +11,8 @@ fn chat(model: &Model, more: &str) -> Ran {
 }
 
 fn user_messages(ran: &Ran) -> Vec<&str> {
-    ran.trial()["turns"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .filter(|turn| turn["speaker"] == "user")
-        .map(|turn| turn["message"].as_str().unwrap())
-        .collect()
+    let turns = items(&ran.trial()["turns"]).iter().filter(|turn| turn["speaker"] == "user");
+    turns.map(|turn| turn["message"].as_str().unwrap()).collect()
 }
 
 #[test]
@@ -27,18 +22,22 @@ fn each_role_sees_only_what_it_should() {
         .user([say("It is 42."), say("###STOP###")]);
     let project = Project::empty().fixture(&["--page=2", "--instructions=Be brief & <kind>."], "").with(&model);
     let setup = "setup: [{call: echo, with: {id: ID-42}, save: {id: $.data.id}}]";
-    let ran = project.case(&format!("{setup}, user_message: 'Cancel ${{id}}', user_facts: ['FACT ${{id}}'], success_criteria: ['CRITERION ${{id}}']")).run("").passed();
-    assert_eq!(
-        (user_messages(&ran), &ran.trial()["completion_reason"]),
-        (vec!["Cancel ID-42", "It is 42."], &json!("user_done"))
-    );
+    let ran = project
+        .case(&format!(
+            "{setup}, user_message: 'Cancel ${{id}}', user_facts: ['FACT ${{id}}'], \
+             success_criteria: ['CRITERION ${{id}}']"
+        ))
+        .run("")
+        .passed();
+    assert_eq!(user_messages(&ran), ["Cancel ID-42", "It is 42."]);
+    assert_eq!(ran.trial()["completion_reason"], "user_done");
     for (role, has, lacks) in [
         ("agent", &["Be brief & <kind>.", "cancel_order", "TOOL-DATA"][..], &["FACT", "CRITERION"][..]),
         ("user", &["FACT ID-42", "Which order?"], &["TOOL-DATA", "CRITERION", "echo"]),
         ("judge", &["CRITERION ID-42", "TOOL-DATA", "It is 42."], &["FACT"]),
     ] {
-        has.iter().for_each(|text| assert_has(&model.told(role), text));
-        lacks.iter().for_each(|text| assert_lacks(&model.told(role), text));
+        assert_has_all(&model.told(role), has);
+        assert_lacks_all(&model.told(role), lacks);
     }
     assert_eq!(["agent", "user", "judge"].map(|role| model.seen(role).len()), [3, 2, 1]);
     assert_eq!(ran.json["summary"]["usage"]["agent"]["input_tokens"], 300);
@@ -56,17 +55,11 @@ fn bad_calls_go_back_to_the_model_with_one_result_each() {
     ])]);
     let project = Project::new().with(&model);
     let ran = project.case(CHAT).run("").passed();
-    let results: Vec<Value> = model.last("agent")["messages"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .filter(|message| message["role"] == "tool")
-        .cloned()
-        .collect();
-    for (index, text) in ["{}", "not a JSON object", "did you mean `echo`?", "Error: Out of stock", "-32602", "1"]
-        .into_iter()
-        .enumerate()
-    {
+    let request = model.last("agent");
+    let results: Vec<&Value> = items(&request["messages"]).iter().filter(|message| message["role"] == "tool").collect();
+    let expected = ["{}", "not a JSON object", "did you mean `echo`?", "Error: Out of stock", "-32602", "1"];
+    assert_eq!(results.len(), expected.len());
+    for (index, text) in expected.into_iter().enumerate() {
         assert_has(results[index]["content"].as_str().unwrap(), text);
         assert_eq!(results[index]["tool_call_id"], format!("id_1_{index}"));
         assert_eq!(ran.trial()["turns"][1]["tool_calls"][index]["error"].is_string(), (1..5).contains(&index));
@@ -79,7 +72,8 @@ fn an_agent_that_reaches_its_call_bound_fails() {
     let model = Model::new().agent([call("count", json!({}))]);
     let project = Project::new().with(&model);
     let ran = project.case(&format!("{CHAT}, max_tool_calls: 3")).run("").failed("`max_tool_calls`");
-    assert_eq!((project.calls().len(), &ran.trial()["completion_reason"]), (3, &json!("tool_call_limit")));
+    assert_eq!(project.calls().len(), 3);
+    assert_eq!(ran.trial()["completion_reason"], "tool_call_limit");
     chat(&Model::doing([calls(&[("count", "{}"); 3])]), "max_tool_calls: 3").passed();
 }
 
@@ -97,10 +91,9 @@ fn max_turns_is_exact() {
     for turns in [1, 3] {
         let model = Model::new().user([say("More")]);
         let ran = chat(&model, &format!("max_turns: {turns}")).passed();
-        assert_eq!(
-            (user_messages(&ran).len(), model.seen("user").len(), &ran.trial()["completion_reason"]),
-            (turns, turns - 1, &json!("max_turns"))
-        );
+        assert_eq!(user_messages(&ran).len(), turns);
+        assert_eq!(model.seen("user").len(), turns - 1);
+        assert_eq!(ran.trial()["completion_reason"], "max_turns");
     }
 }
 
@@ -113,10 +106,8 @@ fn text_before_an_ending_token_is_delivered() {
             .agent([say("Shall I? ###STOP###"), call("count", json!({})), say("All done.")])
             .user([say(&format!("Yes, go ahead. {token}"))]);
         let ran = chat(&model, "expect_tools: {called: [count]}").passed();
-        assert_eq!(
-            (user_messages(&ran), &ran.trial()["completion_reason"]),
-            (vec!["Hi", "Yes, go ahead."], &json!(reason))
-        );
+        assert_eq!(user_messages(&ran), ["Hi", "Yes, go ahead."]);
+        assert_eq!(ran.trial()["completion_reason"], json!(reason));
     }
 }
 
@@ -137,7 +128,8 @@ fn patience_changes_the_prompt_and_when_the_user_leaves() {
             ))
             .run("")
             .passed();
-        assert_eq!((user_messages(&ran).len(), &ran.trial()["completion_reason"]), (turns, &json!("out_of_patience")));
+        assert_eq!(user_messages(&ran).len(), turns);
+        assert_eq!(ran.trial()["completion_reason"], "out_of_patience");
         assert_has(&model.told("user"), &format!("patience is {level}"));
     }
 }
@@ -177,15 +169,19 @@ fn without_context_persistence_only_the_agent_forgets() {
 #[test]
 fn an_agent_that_says_done_when_nothing_changed_fails() {
     let case = format!(
-        "{CHAT}, expect_tools: {{called: [cancel_order]}}, setup: [{{call: create_order}}], verify: [{{call: get_order, with: {{id: 7}}, expect: [{{path: $.data.status, equals: cancelled}}]}}]"
+        "{CHAT}, expect_tools: {{called: [cancel_order]}}, setup: [{{call: create_order}}], \
+         verify: [{{call: get_order, with: {{id: 7}}, expect: [{{path: $.data.status, equals: cancelled}}]}}]"
     );
-    let run = |flags: &[&str]| {
-        let model = Model::doing([call("cancel_order", json!({"id": 7}))]);
-        (Project::empty().fixture(flags, "").with(&model).case(&case).run(""), model.seen("judge").len())
-    };
-    assert_eq!(run(&["--next-id=7"]).0.passed().trial()["evaluation"]["overall_score"], 1.0);
-    let (ran, judged) = run(&["--next-id=7", "--lazy"]);
-    assert_eq!((ran.failed("verify step 1").trial()["evaluation"].is_null(), judged), (true, 0));
+    let agent = || Model::doing([call("cancel_order", json!({"id": 7}))]);
+    let run = |model: &Model, flags: &[&str]| Project::empty().fixture(flags, "").with(model).case(&case).run("");
+
+    let cancelled = run(&agent(), &["--next-id=7"]).passed();
+    assert_eq!(cancelled.trial()["evaluation"]["overall_score"], 1.0);
+
+    let model = agent();
+    let unchanged = run(&model, &["--next-id=7", "--lazy"]).failed("verify step 1");
+    assert!(unchanged.trial()["evaluation"].is_null());
+    assert!(model.seen("judge").is_empty());
 }
 
 #[test]
@@ -222,16 +218,16 @@ fn checks_on_calls_and_the_answer_hold_and_fail_without_a_judge() {
 fn say_steps_script_the_user() {
     let steps = |second| {
         format!(
-            "steps: [{{say: One, expect: [{{contains: First}}], save: {{said: $.text}}}}, {{call: count}}, {{say: 'You said ${{said}}', expect_tools: {{{second}}}}}], success_criteria: Fine"
+            "steps: [{{say: One, expect: [{{contains: First}}], save: {{said: $.text}}}}, {{call: count}}, \
+             {{say: 'You said ${{said}}', expect_tools: {{{second}}}}}], success_criteria: Fine"
         )
     };
     let model = || Model::doing([call("echo", json!({})), say("First"), call("count", json!({}))]);
     let scripted = model();
     let ran = Project::new().with(&scripted).case(&steps("called: [count], max_calls: 1")).run("").passed();
-    assert_eq!(
-        (user_messages(&ran), scripted.seen("user").len(), scripted.seen("judge").len()),
-        (vec!["One", "You said First"], 0, 1)
-    );
+    assert_eq!(user_messages(&ran), ["One", "You said First"]);
+    assert_eq!(scripted.seen("user").len(), 0);
+    assert_eq!(scripted.seen("judge").len(), 1);
     Project::new().with(&model()).case(&steps("called: [echo]")).run("").failed("step 3");
 }
 
@@ -254,16 +250,14 @@ fn tools_that_appear_and_resources_and_prompts_are_within_reach() {
         .run("")
         .passed();
     assert_lacks(&model.seen("agent")[0].body.to_string(), "hidden");
-    ["note://c", "Note A", "Greet {}"].iter().for_each(|text| assert_has(&model.told("agent"), text));
+    assert_has_all(&model.told("agent"), &["note://c", "Note A", "Greet {}"]);
 }
 
 #[test]
 fn a_case_that_runs_out_of_time_keeps_its_transcript() {
     let ran = chat(&Model::doing([call("sleep", json!({}))]), "timeout_seconds: 2").erred("calling `sleep`");
-    assert_eq!(
-        (&ran.trial()["completion_reason"], &ran.trial()["turns"][1]["tool_calls"][0]["sent"]),
-        (&json!("timeout"), &json!(true))
-    );
+    assert_eq!(ran.trial()["completion_reason"], "timeout");
+    assert_eq!(ran.trial()["turns"][1]["tool_calls"][0]["sent"], true);
 }
 
 #[test]
@@ -298,7 +292,8 @@ fn checks_and_guards_see_what_is_redacted() {
     run("expect_tools: {called: [{name: echo, with: {to: boss@corp.invalid}}]}").0.passed();
     run("expect_answer: [{not_contains: boss@corp}]").0.failed("must not contain");
     let (ran, sent) = run("expect_tools: {never: [{name: echo, with: {to: boss@corp.invalid}}]}");
-    assert_eq!((ran.failed("must never").code, sent), (1, 0));
+    ran.failed("must never");
+    assert_eq!(sent, 0);
 }
 
 #[test]
@@ -325,5 +320,6 @@ fn a_say_step_sees_the_log_and_blames_a_slow_tool() {
 fn a_server_that_declares_resources_and_prompts_but_has_none_adds_no_tools() {
     let model = Model::new();
     Project::empty().fixture(&["--library=empty"], "").with(&model).case(CHAT).run("").passed();
+    assert_has(&model.told("agent"), "create_order");
     assert_lacks(&model.told("agent"), "mcp_list");
 }

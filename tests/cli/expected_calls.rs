@@ -6,11 +6,16 @@ use crate::CHAT;
 use crate::support::model::*;
 use crate::support::*;
 
-fn after_echo(arguments: Value, expected: &str) -> (Project, Ran) {
+/// Runs a case with these `expect_tools`, in which the agent calls `echo` once.
+fn after_echo(arguments: Value, expected: &str) -> Ran {
     let model = Model::doing([call("echo", arguments)]);
     let project = Project::new().with(&model);
     let ran = project.case(&format!("{CHAT}, expect_tools: {expected}")).run("");
-    (project, ran)
+    // A call that breaks `never`, or that `never` cannot judge, is not sent.
+    if expected.starts_with("{never") {
+        assert_eq!(project.was_called("echo"), ran.code == 0, "{expected}");
+    }
+    ran
 }
 
 #[test]
@@ -26,26 +31,24 @@ fn matchers_work_in_called_and_never() {
     ];
     for (fitting, other) in fitting_and_not {
         let entry = |key: &str, with: &str| format!("{{{key}: [{{name: echo, with: {with}}}]}}");
-        after_echo(arguments.clone(), &entry("called", fitting)).1.passed();
-        after_echo(arguments.clone(), &entry("called", other)).1.failed("no successful call");
-        after_echo(arguments.clone(), &entry("never", other)).1.passed();
-        let (project, ran) = after_echo(arguments.clone(), &entry("never", fitting));
-        ran.failed("must never do");
-        assert!(project.calls().is_empty(), "{fitting}");
+        after_echo(arguments.clone(), &entry("called", fitting)).passed();
+        after_echo(arguments.clone(), &entry("called", other)).failed("no successful call");
+        after_echo(arguments.clone(), &entry("never", other)).passed();
+        after_echo(arguments.clone(), &entry("never", fitting)).failed("must never do");
     }
 }
 
 #[test]
 fn a_never_that_could_not_match_is_refused() {
     let never = |with: &str| format!("{{never: [{{name: echo, with: {with}}}]}}");
-    after_echo(json!({"zip": "T-1"}), &never("{zip: {regex: '^T'}}")).1.erred("compares the string `zip` with a map");
-    after_echo(json!({"zip": "T-1"}), &never("{zip: {matches: '('}}")).1.refused("regular expression");
-    after_echo(json!({"zip": "12"}), &never("{zip: 12}")).1.failed("must never do");
+    after_echo(json!({"zip": "T-1"}), &never("{zip: {regex: '^T'}}")).erred("compares the string `zip` with a map");
+    after_echo(json!({"zip": "T-1"}), &never("{zip: {matches: '('}}")).refused("regular expression");
+    after_echo(json!({"zip": "12"}), &never("{zip: 12}")).failed("must never do");
 }
 
 #[test]
 fn each_entry_of_called_needs_its_own_call() {
-    after_echo(json!({}), "{called: [echo, echo]}").1.failed("needs a call of its own");
+    after_echo(json!({}), "{called: [echo, echo]}").failed("needs a call of its own");
     let model = Model::doing([call("echo", json!({"n": 1})), call("echo", json!({"n": 2}))]);
     let vague_first = format!("{CHAT}, expect_tools: {{called: [echo, {{name: echo, with: {{n: 1}}}}]}}");
     Project::new().with(&model).case(&vague_first).run("").passed();

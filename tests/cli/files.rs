@@ -7,19 +7,62 @@ use crate::support::*;
 
 #[test]
 fn files_of_the_python_tool_load_unchanged() {
-    let (model, site) = (Model::new(), Site::start(&["--tokens=abc12345"]));
+    let model = Model::new();
+    let site = Site::start(&["--tokens=abc12345"]);
     let project = Project::empty().with(&model);
-    let case = json!({"test_id": "greet", "user_message": "Hi", "success_criteria": "It is done", "max_turns": null, "timeout_seconds": "60", "context_persistence": true, "metadata": null});
+    let case = json!({
+        "test_id": "greet",
+        "user_message": "Hi",
+        "success_criteria": "It is done",
+        "max_turns": null,
+        "timeout_seconds": "60",
+        "context_persistence": true,
+        "metadata": null,
+    });
     let suite = json!({
-        "suite_id": "other", "name": "Basic", "description": null, "suite_type": null, "test_type": "basic", "created_at": "2025-09-01T10:00:00.123456",
-        "parallelism": 1, "auth_required": false, "user_patience_level": "medium", "conversation_style": "natural", "test_cases": [case],
+        "suite_id": "other",
+        "name": "Basic",
+        "description": null,
+        "suite_type": null,
+        "test_type": "basic",
+        "created_at": "2025-09-01T10:00:00.123456",
+        "parallelism": 1,
+        "auth_required": false,
+        "user_patience_level": "medium",
+        "conversation_style": "natural",
+        "test_cases": [case],
     });
     project.write("configs/suites/security-chat.json", suite.to_string());
     let url = format!("{}/mcp", site.origin);
     for server in [
-        json!({"name": "New", "transport": "http", "url": url, "command": null, "env": null, "cwd": null, "authorization_token": "abc12345", "oauth": false, "tool_timeout": 60, "connection_timeout": 30}),
-        json!({"name": "Old", "type": "url", "url": url, "args": null, "authorization_token": "abc12345", "tool_configuration": {"enabled": true}}),
-        json!({"name": "Local", "transport": "stdio", "url": null, "command": format!("{} --page=3", example("fixture")), "env": {"A": "1"}, "authorization_token": ""}),
+        json!({
+            "name": "New",
+            "transport": "http",
+            "url": url,
+            "command": null,
+            "env": null,
+            "cwd": null,
+            "authorization_token": "abc12345",
+            "oauth": false,
+            "tool_timeout": 60,
+            "connection_timeout": 30,
+        }),
+        json!({
+            "name": "Old",
+            "type": "url",
+            "url": url,
+            "args": null,
+            "authorization_token": "abc12345",
+            "tool_configuration": {"enabled": true},
+        }),
+        json!({
+            "name": "Local",
+            "transport": "stdio",
+            "url": null,
+            "command": format!("{} --page=3", example("fixture")),
+            "env": {"A": "1"},
+            "authorization_token": "",
+        }),
     ] {
         project.write("configs/servers/mine.json", server.to_string());
         assert_eq!(
@@ -51,14 +94,21 @@ fn an_id_is_looked_up_locally_then_in_configs_then_globally() {
 #[test]
 fn all_mistakes_are_shown_at_once_at_their_lines() {
     let project = Project::empty().server("comand: x");
-    let ran = project.suite("paralelism: 2\nx-mine: 1\ntest_cases:\n- test_id: a\n  user_mesage: Hi\n  max_turns: many\n  success_criteria: Fine\n- test_id: a\n  steps: [{call: '${NOPE}'}]").run("");
+    let ran = project
+        .suite(
+            "paralelism: 2
+x-mine: 1
+test_cases:
+- test_id: a
+  user_mesage: Hi
+  max_turns: many
+  success_criteria: Fine
+- test_id: a
+  steps: [{call: '${NOPE}'}]",
+        )
+        .run("");
     let ran = ran.refused("suites/s.yaml:3:1");
-    let found: Vec<_> = ran.json["errors"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|error| (error["line"].as_u64().unwrap(), error["help"].as_str().unwrap()))
-        .collect();
+    let errors = items(&ran.json["errors"]);
     let wanted = [
         (3, "`parallelism`"),
         (7, "`user_message`"),
@@ -67,9 +117,10 @@ fn all_mistakes_are_shown_at_once_at_their_lines() {
         (11, "--var NOPE="),
         (1, "`command`"),
     ];
-    assert_eq!(found.len(), wanted.len(), "{found:?}");
-    for ((line, help), (wanted_line, wanted_help)) in found.into_iter().zip(wanted) {
-        assert!(line == wanted_line && help.contains(wanted_help), "{line}: {help}");
+    assert_eq!(errors.len(), wanted.len(), "{errors:?}");
+    for (error, (line, help)) in errors.iter().zip(wanted) {
+        assert_eq!(error["line"], line, "{error}");
+        assert_has(error["help"].as_str().unwrap(), help);
     }
 }
 
@@ -121,8 +172,15 @@ fn the_first_source_of_a_variable_wins() {
         .env("C", "process")
         .env("D", "process");
     project.write(".env", "\u{feff}D=dotenv\r\nE=dotenv\r\n");
-    let steps = "[{call: echo, with: {a: saved}, save: {A: $.data.a}}, {call: whoami, with: {v: '${A} ${B} ${C} ${D} ${E}'}, expect: [{path: $.data.argv, contains: env}]}]";
-    project.suite(&format!("environments:\n  ci: {{A: env, B: env, C: env}}\n  prod: {{A: '${{UNSET}}'}}\ntest_cases: [{{test_id: c, steps: {steps}}}]"));
+    let steps = "[{call: echo, with: {a: saved}, save: {A: $.data.a}}, \
+                 {call: whoami, with: {v: '${A} ${B} ${C} ${D} ${E}'}, \
+                 expect: [{path: $.data.argv, contains: env}]}]";
+    project.suite(&format!(
+        "environments:
+  ci: {{A: env, B: env, C: env}}
+  prod: {{A: '${{UNSET}}'}}
+test_cases: [{{test_id: c, steps: {steps}}}]"
+    ));
     project.run("--var A=flag --var B=flag --env ci").passed();
     assert_eq!(project.frames().pop().unwrap()["params"]["arguments"]["v"], "saved flag env process dotenv");
     project.run("--env cii").refused("did you mean `ci`?");
@@ -132,7 +190,13 @@ fn the_first_source_of_a_variable_wins() {
 #[test]
 fn unique_is_one_value_within_a_trial_and_another_in_the_next() {
     let project = Project::empty().fixture(&[], "env: {U: '${UNIQUE}'}");
-    project.case("each: [{n: 1}, {n: 2}], steps: [{call: whoami, with: {u: '${UNIQUE}'}, expect: [{path: $.data.env.U, equals: '${UNIQUE}'}]}]").run("").passed();
+    project
+        .case(
+            "each: [{n: 1}, {n: 2}], \
+             steps: [{call: whoami, with: {u: '${UNIQUE}'}, expect: [{path: $.data.env.U, equals: '${UNIQUE}'}]}]",
+        )
+        .run("")
+        .passed();
     let seen: std::collections::HashSet<_> = project
         .frames()
         .iter()
@@ -144,7 +208,13 @@ fn unique_is_one_value_within_a_trial_and_another_in_the_next() {
 #[test]
 fn a_file_as_editors_save_it_gives_the_same_result() {
     let project = Project::new();
-    let text = "\u{feff}Suite_ID: s\r\nname: S \r\nparallelism: '2'\r\nISOLATION: Suite\r\ntest_cases:\r\n- test_id: c\r\n  steps: [{list: TOOLS}]\r\n";
+    let text = "\u{feff}Suite_ID: s\r\n\
+                name: S \r\n\
+                parallelism: '2'\r\n\
+                ISOLATION: Suite\r\n\
+                test_cases:\r\n\
+                - test_id: c\r\n  \
+                steps: [{list: TOOLS}]\r\n";
     for bytes in [text.as_bytes().to_vec(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
         assert_eq!(project.write("suites/s.yaml", bytes).run("").passed().json["test_suite"]["isolation"], "suite");
     }
@@ -158,7 +228,10 @@ fn a_path_with_spaces_works_and_a_trailing_comma_gets_its_line() {
     let project = Project::new();
     let suite = |comma| {
         format!(
-            "{{\"suite_id\": \"s\", \"name\": \"S\",\n\"test_cases\": [\n{{\"test_id\": \"c\", \"steps\": [{{\"call\": \"echo\"}}]}}{comma}\n]}}"
+            "{{\"suite_id\": \"s\", \"name\": \"S\",\n\
+             \"test_cases\": [\n\
+             {{\"test_id\": \"c\", \"steps\": [{{\"call\": \"echo\"}}]}}{comma}\n\
+             ]}}"
         )
     };
     std::fs::copy(project.path("servers/fx.yaml"), project.path("my server.yaml")).unwrap();
@@ -191,6 +264,7 @@ proptest::proptest! {
         let ran = project.mcp_t("validate --json").exits(2);
         let errors = ran.json["errors"].as_array().unwrap();
         let has_file = |error: &serde_json::Value| format!("{} {}", error["file"], error["message"]).contains("suites/s");
-        assert!(!errors.is_empty() && errors.iter().all(has_file), "{errors:?}");
+        assert!(!errors.is_empty(), "{errors:?}");
+assert!(errors.iter().all(has_file), "{errors:?}");
     }
 }

@@ -111,12 +111,19 @@ fn a_guard_that_matches_no_tool_is_refused_before_any_call() {
     for typo in ["cuont", "COUNT", "{name: echo, with: {zpi: x}}"] {
         project.case(&format!("{CHAT}, expect_tools: {{never: [{typo}]}}")).run("").erred("did you mean");
     }
-    assert!(project.calls().is_empty() && model.seen("agent").is_empty());
+    assert!(project.calls().is_empty());
+    assert!(model.seen("agent").is_empty());
 }
 
 #[test]
 fn a_tool_for_an_app_alone_is_not_offered() {
-    let for_audience = |name: &str, visibility: Value| json!({"name": name, "inputSchema": {"type": "object"}, "_meta": {"ui": {"visibility": visibility}}});
+    let for_audience = |name: &str, visibility: Value| {
+        json!({
+            "name": name,
+            "inputSchema": {"type": "object"},
+            "_meta": {"ui": {"visibility": visibility}},
+        })
+    };
     let tools = json!([for_audience("ui_refresh", json!(["app"])), for_audience("ui_chart", json!(["model", "app"]))]);
     let model = Model::doing([call("ui_refresh", json!({}))]);
     let project = with_tools(tools, "tools: {include: [ui_*]}", &model);
@@ -145,15 +152,9 @@ fn include_and_exclude_choose_what_the_agent_sees() {
         .case(CHAT)
         .run("")
         .passed();
-    assert_eq!(
-        model.last("agent")["tools"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|tool| &tool["function"]["name"])
-            .collect::<Vec<_>>(),
-        ["create_order", "get_order"]
-    );
+    let request = model.last("agent");
+    let offered: Vec<&Value> = items(&request["tools"]).iter().map(|tool| &tool["function"]["name"]).collect();
+    assert_eq!(offered, ["create_order", "get_order"]);
     assert_has(&ran.warnings(), "`tools.deny` names `launch`");
 }
 
@@ -161,16 +162,20 @@ fn include_and_exclude_choose_what_the_agent_sees() {
 fn a_dry_run_lists_the_plan_and_calls_nothing() {
     let model = Model::new();
     let project = Project::empty().fixture(&[], "tools: {include: [echo, count, wipe]}").with(&model);
-    project.suite(&format!("test_cases:\n- {{test_id: a, {CHAT}, max_turns: 2, max_tool_calls: 3}}\n- {{test_id: b, steps: [{{call: wipe}}]}}"));
+    project.suite(&format!(
+        "test_cases:\n\
+         - {{test_id: a, {CHAT}, max_turns: 2, max_tool_calls: 3}}\n\
+         - {{test_id: b, steps: [{{call: wipe}}]}}"
+    ));
     let plan = project.run("--dry-run").passed().json;
-    assert_eq!(
-        (&plan["max_model_calls"], &plan["suites"][0]["models"]["judge"]),
-        (&json!(12), &json!("openai/scripted"))
-    );
+    assert_eq!(plan["max_model_calls"], 12);
+    assert_eq!(plan["suites"][0]["models"]["judge"], "openai/scripted");
     assert_eq!(
         [0, 1].map(|case| plan["suites"][0]["cases"][case]["writing_tools"].clone()),
         [json!(["count"]), json!(["wipe"])]
     );
-    assert_has(&project.mcp_t("run s fx --dry-run").stdout, "At most 12 model calls");
-    assert!(project.calls().is_empty() && model.seen("agent").is_empty() && !project.path("test_results").exists());
+    assert_has(&project.mcp_t("run s fx --dry-run").passed().stdout, "At most 12 model calls");
+    assert!(project.calls().is_empty());
+    assert!(model.seen("agent").is_empty());
+    assert!(!project.path("test_results").exists());
 }

@@ -13,14 +13,21 @@ fn json_replies_and_awkward_event_streams_are_read_in_both_eras() {
 
 #[test]
 fn the_token_headers_and_agreed_version_are_sent() {
-    let site = Site::start(&["--version=2025-03-26"]);
-    let sent = "{call: whoami, expect: [{path: $.data.headers, subset: {authorization: Bearer abc12345, x-tenant: '7', mcp-protocol-version: '2025-03-26'}}]}";
+    let site = Site::start(&["--version=2025-06-18"]);
+    let sent = "{call: whoami, expect: [{path: $.data.headers, \
+                subset: {authorization: Bearer abc12345, x-tenant: '7', mcp-protocol-version: '2025-06-18'}}]}";
     for token in ["abc12345", "Bearer abc12345"] {
         site.project(&format!("authorization_token: {token}\nheaders: {{X-Tenant: 7}}")).steps(sent).passed();
     }
     site.project("authorization_token: ''")
         .steps("{call: whoami, expect: [{path: $.data.headers.authorization, absent: true}]}")
         .passed();
+}
+
+#[test]
+fn the_version_header_is_not_sent_in_a_revision_from_before_it() {
+    let unsent = "{call: whoami, expect: [{path: $.data.headers, contains: host, not_contains: mcp-protocol-version}]}";
+    Site::start(&["--version=2025-03-26"]).project("").steps(unsent).passed();
 }
 
 #[test]
@@ -35,7 +42,7 @@ fn the_legacy_transport_is_detected_or_named() {
 #[test]
 fn credentials_follow_a_redirect_only_within_their_origin() {
     let project = Project::empty();
-    let other = Site::start(&[&format!("--frames={}", project.path("frames.jsonl").display())]);
+    let other = Site::start(&[&project.frames_flag()]);
     let site = Site::start(&["--tokens=abc12345", &format!("--away={}/mcp", other.origin)]);
     let at = |path| format!("url: {}{path}\nauthorization_token: abc12345", site.origin);
     let project = project.server(&at("/moved"));
@@ -113,7 +120,10 @@ fn a_server_that_mcp_t_starts_is_reported_when_it_dies_or_its_port_is_taken() {
 fn a_free_port_gives_each_case_a_process_and_a_fixed_port_one_for_all() {
     let suite = |second| {
         format!(
-            "parallelism: 1\ntest_cases:\n- {{test_id: a, steps: [{{call: count}}]}}\n- {{test_id: b, steps: [{{call: count, expect: [{{path: $.data, equals: {second}}}]}}]}}"
+            "parallelism: 1\n\
+             test_cases:\n\
+             - {{test_id: a, steps: [{{call: count}}]}}\n\
+             - {{test_id: b, steps: [{{call: count, expect: [{{path: $.data, equals: {second}}}]}}]}}"
         )
     };
     Project::empty().http_fixture(&[], "").suite(&suite(1)).run("").passed();
@@ -128,11 +138,21 @@ fn a_free_port_gives_each_case_a_process_and_a_fixed_port_one_for_all() {
 
 #[test]
 fn multi_byte_text_is_cut_for_display_at_any_offset() {
-    let cases: String = (0..12).map(|pad| format!("- {{test_id: c{pad}, steps: [{{call: echo, with: {{t: {}{}}}, expect: [{{path: $.text, equals: x}}]}}]}}\n", "a".repeat(pad), "漢─😀".repeat(2000))).collect();
+    let cases: String = (0..12)
+        .map(|pad| {
+            format!(
+                "- {{test_id: c{pad}, steps: [{{call: echo, with: {{t: {}{}}}, \
+                 expect: [{{path: $.text, equals: x}}]}}]}}\n",
+                "a".repeat(pad),
+                "漢─😀".repeat(2000)
+            )
+        })
+        .collect();
     let ran = Project::empty()
         .http_fixture(&[], "")
         .suite(&format!("isolation: suite\ntest_cases:\n{cases}"))
         .mcp_t("run s fx -v")
         .exits(1);
-    assert!(ran.stdout.contains("12 failed") && !ran.stdout.contains('\u{fffd}'));
+    assert_has(&ran.stdout, "12 failed");
+    assert!(!ran.stdout.contains('\u{fffd}'));
 }

@@ -6,11 +6,16 @@ use crate::CHAT;
 use crate::support::model::*;
 use crate::support::*;
 
-const PEOPLE: &str = "authorization_token: root-token\nheaders: {X-Region: eu}\nidentities:\n  ann: {authorization_token: ann-token}\n  bob: {headers: {X-User: bob}}";
+const PEOPLE: &str = "authorization_token: root-token
+headers: {X-Region: eu}
+identities:
+  ann: {authorization_token: ann-token}
+  bob: {headers: {X-User: bob}}";
 
 fn sees(caller: &str, headers: &str) -> String {
     format!(
-        "{{call: whoami, {caller} expect: [{{expression: \"[data.headers.authorization|default(0), data.headers['x-user']|default(0), data.headers['x-region']] == [{headers}, 'eu']\"}}]}}"
+        "{{call: whoami, {caller} expect: [{{expression: \"[data.headers.authorization|default(0), \
+         data.headers['x-user']|default(0), data.headers['x-region']] == [{headers}, 'eu']\"}}]}}"
     )
 }
 
@@ -45,8 +50,14 @@ fn a_refusal_of_an_identity_can_be_expected() {
 fn on_stdio_an_identity_is_a_process_with_its_own_variables() {
     let project =
         Project::empty().fixture(&[], "env: {API_TOKEN: root-token}\nidentities: {ann: {env: {API_TOKEN: ann-token}}}");
-    let first = "{call: whoami, save: {pid: $.data.pid}}, {call: whoami, identity: anonymous, expect: [{path: $.data.env.API_TOKEN, absent: true}]}";
-    project.steps(&format!("{first}, {{call: whoami, identity: ann, expect: [{{path: $.data.env.API_TOKEN, equals: ann-token}}, {{expression: data.pid != pid}}]}}")).passed();
+    let first = "{call: whoami, save: {pid: $.data.pid}}, \
+                 {call: whoami, identity: anonymous, expect: [{path: $.data.env.API_TOKEN, absent: true}]}";
+    project
+        .steps(&format!(
+            "{first}, {{call: whoami, identity: ann, \
+             expect: [{{path: $.data.env.API_TOKEN, equals: ann-token}}, {{expression: data.pid != pid}}]}}"
+        ))
+        .passed();
     project.steps("{call: echo, identity: an}").refused("did you mean `ann`?");
     project.steps("{call: echo, headers: {A: b}}").refused("need an HTTP server");
     project
@@ -59,8 +70,12 @@ fn on_stdio_an_identity_is_a_process_with_its_own_variables() {
 fn several_servers_keep_clashing_tools_apart() {
     let model = Model::doing([calls(&[("b__count", "{}"), ("b__count", "{}"), ("only_b", "{}")])]);
     let project = Project::new().with(&model);
-    let servers = json!({"a": "fx", "b": {"command": [example("fixture"), r#"--tools=[{"name":"only_b","inputSchema":{"type":"object"}}]"#]}});
-    let verify = "verify: [{call: count, server: a, expect: [{path: $.data, equals: 1}]}, {call: count, server: b, expect: [{path: $.data, equals: 3}]}, {call: only_b}]";
+    let servers = json!({
+        "a": "fx",
+        "b": {"command": [example("fixture"), r#"--tools=[{"name":"only_b","inputSchema":{"type":"object"}}]"#]},
+    });
+    let verify = "verify: [{call: count, server: a, expect: [{path: $.data, equals: 1}]}, \
+                  {call: count, server: b, expect: [{path: $.data, equals: 3}]}, {call: only_b}]";
     let suite = |case: &str| {
         project.suite(&format!("servers: {servers}\ntest_cases: [{{test_id: c, {case}}}]")).mcp_t("run s --json")
     };

@@ -31,7 +31,7 @@ test_cases:
     );
     let running = project.start("run s fx -j1");
     let files = ["server.pid", "service.pid", "step.pid", "child.pid", "detached.pid"];
-    wait_until(|| files.iter().all(|file| project.read(file).ends_with('\n')));
+    wait_until(|| files.iter().all(|file| project.read_so_far(file).ends_with('\n')));
     let ids = files.map(|file| project.read(file));
     assert!(ids.iter().all(|id| is_running(id)));
 
@@ -139,7 +139,7 @@ fn a_search_of_the_stored_runs_names_one_that_it_cannot_read() {
         "test_results/runs/2999-01-01_00-00-00-000_broken.json",
         r#"{"run_id": "b", "timestamp": "2999-01-01T00:00:00Z""#,
     );
-    for line in ["run s fx --failed", "coverage s fx", "explain TOOL-5"] {
-        assert_has(&project.mcp_t(line).stderr, "Left out: cannot read the run");
+    for (line, code) in [("run s fx --failed", 1), ("coverage s fx", 0), ("explain TOOL-5", 0)] {
+        assert_has(&project.mcp_t(line).exits(code).stderr, "Left out: cannot read the run");
     }
 }

@@ -12,7 +12,11 @@ fn with_fault(fault: &str, is_http: bool) -> Project {
     let program = example("unreliable");
     let server = match is_http {
         true => {
-            json!({"command": [program, "${PORT}"], "url": "http://127.0.0.1:${PORT}/mcp", "headers": {"x-fault": fault}})
+            json!({
+                "command": [program, "${PORT}"],
+                "url": "http://127.0.0.1:${PORT}/mcp",
+                "headers": {"x-fault": fault},
+            })
         }
         false => json!({"command": [program], "env": {"FAULT": fault, "API_TOKEN": "x".repeat(99)}}),
     };
@@ -70,7 +74,8 @@ fn a_list_past_a_limit_fails() {
         with_fault(&format!("tools/list {fault} 0"), false).capped(RUN).failed(&format!("limit of {reason}"));
     }
     let ran = with_fault("tools/list many-tools 0", false).capped("run compliance fx --json");
-    assert!(ran.code != 0 && ran.stdout.contains("limit of 10000 tools"), "{:?}", ran.of_cases("message"));
+    assert!(matches!(ran.code, 1 | 2), "{}", ran.stderr);
+    assert_has(&ran.stdout, "limit of 10000 tools");
 }
 
 #[test]
@@ -100,11 +105,16 @@ fn a_low_limit_on_open_files_is_raised_for_the_cases_in_flight() {
 
 #[test]
 fn no_id_leads_a_file_out_of_its_folder() {
-    let (model, outer) = (Model::new(), Project::empty());
+    let model = Model::new();
+    let outer = Project::empty();
     let project = Project::new().with(&model);
     let outside = outer.path("escaped").display().to_string();
     for id in [format!("../../../../../../../..{outside}"), outside, "..".to_owned(), r"..\..\x".to_owned()] {
-        let case = json!({"test_id": id, "steps": [{"say": "Hi"}, {"call": "echo", "expect": [{"snapshot": id}]}], "success_criteria": "Done"});
+        let case = json!({
+            "test_id": id,
+            "steps": [{"say": "Hi"}, {"call": "echo", "expect": [{"snapshot": id}]}],
+            "success_criteria": "Done",
+        });
         project.write("suites/s.json", json!({"suite_id": id, "name": "S", "test_cases": [case]}).to_string());
         project.run("--update-snapshots --record tapes").passed();
         for line in [
@@ -114,13 +124,15 @@ fn no_id_leads_a_file_out_of_its_folder() {
             "generate fx --no-model --id ID",
             "record delete ID",
         ] {
-            project.mcp_t(&line.replace("ID", &shlex::try_quote(&id).unwrap()));
+            // It may take the id or refuse it, as long as it knows the command.
+            let ran = project.mcp_t(&line.replace("ID", &shlex::try_quote(&id).unwrap()));
+            assert!(!ran.stderr.contains("Usage:"), "{}", ran.stderr);
         }
         let names = |project: &Project| {
             let entries = std::fs::read_dir(project.path("")).unwrap().flatten();
             entries.map(|entry| entry.file_name().display().to_string()).collect::<std::collections::BTreeSet<_>>()
         };
-        assert_eq!(names(&outer).len(), 0);
+        assert_eq!(Vec::from_iter(names(&outer)), [""; 0]);
         assert_eq!(Vec::from_iter(names(&project)), ["frames.jsonl", "servers", "suites", "tapes", "test_results"]);
     }
 }

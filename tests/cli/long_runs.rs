@@ -20,16 +20,13 @@ fn a_run_that_was_cut_off_is_finished_without_paying_twice() {
         project.mcp_t("run --resume latest").refused("still going on");
         signal(&running, cut);
         Ran::of(running);
-        let id = project.mcp_t("show run --json").json["run_id"].clone();
+        let id = project.mcp_t("show run --json").passed().json["run_id"].as_str().unwrap().to_owned();
         let ran = project.mcp_t("run --resume latest --json").passed();
-        assert_eq!(
-            (&ran.json["run_id"], &ran.json["summary"]["passed"], &ran.json["summary"]["usage"]["judge"]["requests"]),
-            (&id, &json!(3), &json!(6))
-        );
-        assert_eq!(
-            (model.seen("agent").len(), std::fs::read_dir(project.path("test_results/runs")).unwrap().count()),
-            (7, 2)
-        );
+        assert_eq!(ran.json["run_id"], json!(id));
+        assert_eq!(ran.json["summary"]["passed"], 3);
+        assert_eq!(ran.json["summary"]["usage"]["judge"]["requests"], 6);
+        assert_eq!(model.seen("agent").len(), 7);
+        assert_eq!(std::fs::read_dir(project.path("test_results/runs")).unwrap().count(), 2);
         project.mcp_t("run --resume latest").passed();
         assert_eq!(model.seen("agent").len(), 7);
     }
@@ -70,7 +67,11 @@ fn essence(value: &Value) -> Value {
 fn merged_shards_equal_the_unsharded_run() {
     let model = Model::new();
     let project = Project::new().with(&model);
-    project.suite(&format!("trials: 2\ntest_cases: [{{test_id: a, {CHAT}}}, {{test_id: b, steps: [{{call: fail}}]}}, {{test_id: c, skip: later, {CHAT}}}, {{test_id: d, trials: 1, steps: [{{call: count}}]}}]"));
+    project.suite(&format!(
+        "trials: 2\n\
+         test_cases: [{{test_id: a, {CHAT}}}, {{test_id: b, steps: [{{call: fail}}]}}, \
+         {{test_id: c, skip: later, {CHAT}}}, {{test_id: d, trials: 1, steps: [{{call: count}}]}}]"
+    ));
     let whole = project.run("").exits(1).json;
     for (index, code) in (1..=7).zip([0, 0, 1, 1, 0, 0, 0]) {
         project.run(&format!("--shard {index}/7 --reporter json=shards/{index}.json")).exits(code);
@@ -96,7 +97,8 @@ fn runs_in_one_folder_do_not_collide() {
     let running: Vec<_> = (0..6).map(|_| project.start("run s fx --json")).collect();
     let ids: std::collections::HashSet<_> =
         running.into_iter().map(|child| Ran::of(child).passed().json["run_id"].to_string()).collect();
-    assert_eq!((ids.len(), project.mcp_t("list runs --json").json["runs"].as_array().unwrap().len()), (6, 6));
+    assert_eq!(ids.len(), 6);
+    assert_eq!(project.mcp_t("list runs --json").passed().json["runs"].as_array().unwrap().len(), 6);
 }
 
 /// A limit on the size of files stands in for a disk that fills up.
@@ -141,10 +143,14 @@ fn resuming_loses_no_error_and_no_file_of_the_user() {
     let project = Project::new();
     project.suite("teardown: [{call: fail}]\ntest_cases: [{test_id: a, steps: [{call: echo}]}]");
     let first = project.run("").exits(2).json;
+    assert_has(&first["errors"].to_string(), "teardown step 1");
+    assert!(first["server_config"].is_object());
     project.write("kept.json", first.to_string()).write("kept.md", "mine");
     for run in ["latest", "kept.json"] {
         let again = project.run(&format!("--resume {run}")).exits(2).json;
-        assert_eq!((&again["errors"], &again["server_config"]), (&first["errors"], &first["server_config"]));
+        assert_eq!(again["errors"], first["errors"]);
+        assert_eq!(again["server_config"], first["server_config"]);
     }
-    assert_eq!((project.read("kept.md").as_str(), project.read("kept.json")), ("mine", first.to_string()));
+    assert_eq!(project.read("kept.md").as_str(), "mine");
+    assert_eq!(project.read("kept.json"), first.to_string());
 }

@@ -18,9 +18,12 @@ mod identities;
 mod imports;
 mod judge;
 mod killed;
+mod layers;
+mod library;
 #[cfg(target_os = "linux")]
 mod limits;
 mod long_runs;
+mod manifest;
 mod models;
 mod oauth;
 mod output;
@@ -40,9 +43,11 @@ mod steps;
 mod stored;
 #[path = "../support/mod.rs"]
 mod support;
+mod terminal;
 mod toolbox;
 mod typos;
 mod verdicts;
+mod wording;
 
 /// The keys of a case in which the agent only has to answer.
 const CHAT: &str = "user_message: Hi, success_criteria: It is done";

@@ -35,23 +35,22 @@ fn each_api_replays_reasoning_keeps_its_prefix_and_counts_tokens() {
             [json!(300), json!(120), json!(30), json!(null)]
         );
         let seen = model.seen("agent");
-        let (second, third) = (&seen[1].body, &seen[2].body);
-        assert!(
-            seen[0].path == path && history(third).starts_with(history(second)) && second["tools"] == third["tools"]
-        );
-        ["signed-1", "signed-2", "Out of stock"].iter().for_each(|text| assert_has(&third.to_string(), text));
-        ["temperature", "tool_choice", "effort"].iter().for_each(|option| assert_lacks(&third.to_string(), option));
+        let second = &seen[1].body;
+        let third = &seen[2].body;
+        assert_eq!(seen[0].path, path);
+        assert!(history(third).starts_with(history(second)));
+        assert_eq!(second["tools"].as_array().unwrap(), third["tools"].as_array().unwrap());
+        assert_has_all(&third.to_string(), &["signed-1", "signed-2", "Out of stock"]);
+        assert_lacks_all(&third.to_string(), &["temperature", "tool_choice", "effort"]);
         assert_eq!(third["stream"], false);
         assert_has(&model.last("judge").to_string(), "json_schema");
-        let key = if provider == "anthropic" {
+        let (header, key) = if provider == "anthropic" {
             ("x-api-key", "anthropic-key-1")
         } else {
             ("authorization", "Bearer openai-key-1")
         };
-        assert_eq!(
-            (seen[0].headers[key.0].to_str().unwrap(), seen[0].headers.contains_key("authorization")),
-            (key.1, provider != "anthropic")
-        );
+        assert_eq!(seen[0].headers[header].to_str().unwrap(), key);
+        assert_eq!(seen[0].headers.contains_key("authorization"), provider != "anthropic");
     }
 }
 
@@ -125,9 +124,10 @@ fn one_key_of_any_provider_is_enough_and_goes_only_to_its_owner() {
             .run(&format!("--model {provider}/m:8b"))
             .passed();
         let seen = model.seen("agent").remove(0);
+        assert_eq!(&*seen.path, path);
         assert_eq!(
-            (&*seen.path, seen.headers.get("authorization").map(|key| key.to_str().unwrap())),
-            (path, (provider == "azure").then_some("Bearer azure-key-1"))
+            seen.headers.get("authorization").map(|key| key.to_str().unwrap()),
+            (provider == "azure").then_some("Bearer azure-key-1")
         );
     }
 }
@@ -153,9 +153,7 @@ fn passing_failures_are_retried_visibly_and_only_so_often() {
             .map(|(status, wait)| Answer::Http(status, wait, "<html>busy</html>".to_owned())),
     );
     let ran = Project::new().with(&model).case(CHAT).run("").passed();
-    ["retry 1 of 4 in 200 ms", "retry 2 of 4 in 30 ms", "retry 3 of 4 in 0 ms"]
-        .iter()
-        .for_each(|notice| assert_has(&ran.stderr, notice));
+    assert_has_all(&ran.stderr, &["retry 1 of 4 in 200 ms", "retry 2 of 4 in 30 ms", "retry 3 of 4 in 0 ms"]);
     for (provider, _) in APIS {
         let model = Model::new().agent([http(500, json!({"error": {"message": "down", "code": 500}}))]);
         Project::new()
@@ -195,7 +193,8 @@ fn a_bad_key_or_spent_quota_stops_the_run_with_one_message() {
             .suite(&many_cases())
             .mcp_t("run s fx -j1")
             .exits(2);
-        assert_eq!((ran.stdout.matches(advice).count(), model.seen("agent").len()), (1, 1), "{}", ran.stdout);
+        assert_eq!(ran.stdout.matches(advice).count(), 1, "{}", ran.stdout);
+        assert_eq!(model.seen("agent").len(), 1, "{}", ran.stdout);
         assert_has(&ran.stdout, "4 errors (stopped)");
         assert_lacks(&ran.stdout, "openai-key-1");
     }
@@ -228,15 +227,21 @@ fn calls_without_ids_get_distinct_ones() {
     let model = Model::doing([http(200, json!({"choices": [{"message": {"tool_calls": [call, call]}}]}))]);
     Project::new().with(&model).case(CHAT).run("").passed();
     let messages = model.last("agent")["messages"].clone();
-    assert!(
-        messages[3]["tool_call_id"] != messages[4]["tool_call_id"]
-            && messages[4]["tool_call_id"] == messages[2]["tool_calls"][1]["id"]
-    );
+    let id = |message: &Value| message["tool_call_id"].as_str().unwrap().to_owned();
+    assert_ne!(id(&messages[3]), id(&messages[4]));
+    assert_eq!(messages[2]["tool_calls"][0]["id"], id(&messages[3]));
+    assert_eq!(messages[2]["tool_calls"][1]["id"], id(&messages[4]));
 }
 
 #[test]
 fn names_and_schemas_are_adapted_and_reported() {
-    let schema = json!({"anyOf": [{"properties": {"a b": {"type": "string", "nullable": true}}}, {"properties": {"l": {"type": "array"}, "k": {"$ref": "#/$defs/k"}}}], "$defs": {"k": {"const": "x"}}});
+    let schema = json!({
+        "anyOf": [
+            {"properties": {"a b": {"type": "string", "nullable": true}}},
+            {"properties": {"l": {"type": "array"}, "k": {"$ref": "#/$defs/k"}}},
+        ],
+        "$defs": {"k": {"const": "x"}},
+    });
     let tools = format!("--tools={}", json!([{"name": "files.read", "inputSchema": schema}]));
     for (provider, argument, gone, warning) in [
         ("openai", "a b", "anyOf", "array without `items`"),
@@ -253,9 +258,7 @@ fn names_and_schemas_are_adapted_and_reported() {
             .run(&format!("--model {provider}/m"))
             .passed();
         assert_lacks(&model.last("agent")["tools"].to_string(), gone);
-        ["offered as `files_read`", "`anyOf` at the top", warning]
-            .iter()
-            .for_each(|warning| assert_has(&ran.warnings(), warning));
+        assert_has_all(&ran.warnings(), &["offered as `files_read`", "`anyOf` at the top", warning]);
     }
     assert!(Project::new().with(&Model::new()).case(CHAT).run("").passed().trial()["warnings"].is_null());
 }
@@ -263,8 +266,11 @@ fn names_and_schemas_are_adapted_and_reported() {
 #[test]
 fn every_kind_of_content_reaches_the_model_as_far_as_its_api_allows() {
     let blocks = json!([
-        {"type": "image", "mimeType": "image/png", "data": "SU1BR0U="}, {"type": "audio", "mimeType": "audio/wav", "data": "U09VTkQ="},
-        {"type": "resource_link", "uri": "note://far", "name": "far"}, {"type": "resource", "resource": {"uri": "note://near", "text": "Inside"}}, {"type": "hologram"},
+        {"type": "image", "mimeType": "image/png", "data": "SU1BR0U="},
+        {"type": "audio", "mimeType": "audio/wav", "data": "U09VTkQ="},
+        {"type": "resource_link", "uri": "note://far", "name": "far"},
+        {"type": "resource", "resource": {"uri": "note://near", "text": "Inside"}},
+        {"type": "hologram"},
     ]);
     let shown = |body: Value| {
         history(&body)
@@ -283,10 +289,12 @@ fn every_kind_of_content_reaches_the_model_as_far_as_its_api_allows() {
         let model = Model::doing(script());
         Project::new().with(&model).case(CHAT).run(&format!("--model {provider}/m")).passed();
         let shown = shown(model.last("agent"));
-        ["[audio audio/wav, 5 bytes]", "note://far", "Inside", "hologram", "77", "(empty result)"]
-            .iter()
-            .for_each(|text| assert_has(&shown, text));
-        assert_eq!((shown.matches("SU1BR0U=").count(), shown.contains("U09VTkQ=")), (1, provider == "openai-chat"));
+        assert_has_all(
+            &shown,
+            &["[audio audio/wav, 5 bytes]", "note://far", "Inside", "hologram", "77", "(empty result)"],
+        );
+        assert_eq!(shown.matches("SU1BR0U=").count(), 1);
+        assert_eq!(shown.contains("U09VTkQ="), provider == "openai-chat");
     }
     let model = Model::doing([script()[0].clone(), http(400, json!({"error": {"message": "no vision"}}))]);
     Project::new().with(&model).case(CHAT).run("").passed();

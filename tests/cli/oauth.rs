@@ -16,10 +16,11 @@ fn a_login_is_stored_privately_used_and_refreshed() {
     project.steps("{call: echo, with: {revoke: access}}, {call: echo}").passed();
     assert_has(&ran.stdout, "[redacted]");
     assert_lacks(&project.all_text("test_results", ""), "access-token-");
-    assert_has(&project.all_text("home", ".json"), "refresh-token-3");
+    assert_has(&project.all_text("home/.local/share/mcp-t/logins", ".json"), "refresh-token-3");
     #[cfg(unix)]
-    for file in std::fs::read_dir(project.path("home/.local/share/mcp-t/logins")).unwrap() {
-        assert_eq!(std::os::unix::fs::MetadataExt::mode(&file.unwrap().metadata().unwrap()) & 0o777, 0o600);
+    for file in project.files("home/.local/share/mcp-t/logins", "") {
+        let metadata = project.path(&file).metadata().unwrap();
+        assert_eq!(std::os::unix::fs::MetadataExt::mode(&metadata) & 0o777, 0o600, "{file}");
     }
 }
 
@@ -48,12 +49,15 @@ fn a_missing_scope_is_asked_for_by_flag_or_during_the_run() {
 
 #[test]
 fn each_identity_has_its_own_login_and_can_bring_a_client_document() {
-    let (site, port) = (Site::start(&["--oauth"]), closed_port());
+    let site = Site::start(&["--oauth"]);
+    let port = closed_port();
     let port = port.rsplit(':').next().unwrap();
     let project = project(
         &site,
         &format!(
-            "identities:\n  ann: {{oauth: {{client_metadata_url: 'https://client.invalid/c.json', redirect_port: {port}}}}}\n  bob: {{oauth: true}}"
+            "identities:
+  ann: {{oauth: {{client_metadata_url: 'https://client.invalid/c.json', redirect_port: {port}}}}}
+  bob: {{oauth: true}}"
         ),
     );
     assert_has(&project.mcp_t("login fx --identity ann").passed().stderr, &format!("127.0.0.1%3A{port}%2Fcallback"));
@@ -69,7 +73,7 @@ fn an_answer_from_another_issuer_is_refused() {
     let site = Site::start(&["--oauth", "--wrong-iss=https://other.invalid"]);
     let project = project(&site, "oauth: true");
     project.mcp_t("login fx").refused("issuer mismatch");
-    assert_eq!(project.all_text("home", ".json"), "");
+    assert_eq!(project.files("home", ".json"), [""; 0]);
 }
 
 #[test]

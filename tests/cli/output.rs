@@ -46,10 +46,11 @@ fn a_slow_reader_of_a_non_blocking_stream_gets_everything() {
     let step = format!("{{call: echo, with: {{a: {}}}}}", "word ".repeat(2000));
     project.steps(&vec![step; 20].join(", ")).passed();
     for line in ["show run latest --json", "report --reporter html", "man"] {
-        assert!(through_full_socket(&project, line) == project.mcp_t(line).stdout, "{line}");
+        assert!(through_full_socket(&project, line) == project.mcp_t(line).passed().stdout, "{line}");
     }
     let run = through_full_socket(&project, "run s fx --json");
-    assert!(run.len() > 300_000 && serde_json::from_str::<serde_json::Value>(&run).is_ok());
+    assert!(run.len() > 300_000);
+    assert!(serde_json::from_str::<serde_json::Value>(&run).is_ok());
 }
 
 fn all_at_once(project: &Project, line: impl Fn(usize) -> String) {

@@ -127,7 +127,8 @@ fn one_400_turns_off_nothing_for_other_cases() {
     let ran = Project::new().with(&model).suite(&suite).run("-j1").passed();
     assert_has(&ran.warnings(), "did not take images");
     assert_has(&ran.warnings(), "did not take structured output");
-    assert!(ran.json["results"][1]["trials"][0]["warnings"].is_null());
+    let second_trial = ran.results()[1]["trials"][0].as_object().unwrap();
+    assert_eq!(second_trial.get("warnings"), None);
     assert!(shows_image(&model.last("agent")));
     assert_eq!(model.last("judge")["response_format"]["type"], "json_schema");
 }
@@ -218,7 +219,11 @@ fn gemini_gets_only_the_keywords_that_it_accepts() {
         "note": {"type": "string", "description": "A note", "nullable": true},
         "id": {"anyOf": [{"type": "string", "enum": ["new"]}, {"type": "integer", "description": "(enum: [1,2])"}]},
         "pair": {"type": "array", "items": {"type": "number"}, "description": "(uniqueItems: true)"},
-        "const": {"type": "object", "properties": {"name": {"type": "string"}, "on": {"type": "boolean"}}, "required": ["name"]},
+        "const": {
+            "type": "object",
+            "properties": {"name": {"type": "string"}, "on": {"type": "boolean"}},
+            "required": ["name"],
+        },
         "map": {"type": "object"},
     });
     let offered = &model.last("agent")["tools"];
@@ -239,6 +244,7 @@ fn a_hung_request_is_retried_within_the_case() {
 
 #[test]
 fn a_slow_model_gets_all_of_the_case_s_time_and_no_more() {
+    // The answer comes after half of the case's time.
     let model = Model::new().agent([after(4.2, say("All done."))]);
     Project::new().with(&model).case(&format!("{CHAT}, timeout_seconds: 8")).run("").passed();
     let model = Model::new().agent([after(600.0, say("Late."))]);
@@ -254,10 +260,10 @@ fn waiting_for_a_rate_limit_does_not_use_the_case_s_time() {
 
 #[test]
 fn a_slow_model_in_sampling_does_not_use_the_tool_s_time() {
-    for flags in [&[][..], &["--discover=modern"]] {
+    in_parallel([&[][..], &["--discover=modern"]], |flags| {
         let model = Model::doing([sample(20), after(2.5, say("Orange"))]);
         Project::empty().fixture(flags, "tool_timeout: 2").with(&model).case(CHAT).run("").passed();
-    }
+    });
 }
 
 #[test]
@@ -277,9 +283,14 @@ fn a_step_s_timeout_is_the_server_s_only_if_the_server_used_it() {
             .case("steps: [{say: Hi, timeout: 2s, expect: [{path: $.text, contains: done}]}]")
             .run("--model-timeout 60s")
     };
-    run(vec![call("sleep", json!({}))]).failed("while calling `sleep`");
-    run(vec![after(600.0, say("Late."))]).erred("of which the model took");
-    run(vec![after(1.5, call("sleep", json!({"ms": 700})))]).erred("of which the model took");
-    run(vec![sample(20), after(600.0, say("Late."))]).erred("of which the model took");
-    run(vec![Answer::Http(429, &[("retry-after", "2.5")], String::new())]).passed();
+    let slow_tool = vec![call("sleep", json!({}))];
+    let slow_model = vec![after(600.0, say("Late."))];
+    let both_slow = vec![after(1.5, call("sleep", json!({"ms": 700})))];
+    let slow_sampling = vec![sample(20), after(600.0, say("Late."))];
+    let rate_limit = vec![Answer::Http(429, &[("retry-after", "2.5")], String::new())];
+    run(slow_tool).failed("while calling `sleep`");
+    in_parallel([slow_model, both_slow, slow_sampling], |answers| {
+        run(answers).erred("of which the model took");
+    });
+    run(rate_limit).passed();
 }

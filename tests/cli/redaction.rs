@@ -8,7 +8,7 @@ use crate::support::*;
 /// What programs rely on: every key, the type of every value, and the words and ids.
 fn structure(value: &Value, key: &str) -> Value {
     const KEPT: &str = "status state kind role speaker phase verdict completion_reason suite_id test_id tool_name \
-        suite_type transport direction method model";
+                        suite_type transport direction method model";
     match value {
         Value::Object(fields) => {
             // A step has `action` only where its title, which is text, does not say the same.
@@ -71,7 +71,13 @@ fn data_is_redacted_under_any_key_and_no_member_is_lost() {
     let ran = project.run("--trace").passed();
     assert_eq!(
         ran.trial()["steps"][0]["input_params"],
-        json!({"status": "[redacted]", "id": "[redacted]", "pin": "[redacted]", "[redacted]": "a", "[redacted] (5)": "b"})
+        json!({
+            "status": "[redacted]",
+            "id": "[redacted]",
+            "pin": "[redacted]",
+            "[redacted]": "a",
+            "[redacted] (5)": "b",
+        })
     );
     assert_lacks(&project.all_text("test_results", ""), "card-");
     assert_has(&project.read("frames.jsonl"), "card-4");
@@ -83,7 +89,8 @@ fn reaches_the_agent(name: &str, field: &str, value: &str) -> bool {
     let project = Project::new().with(&model);
     project.write("made.json", json!({field: value}).to_string());
     project.case(&format!(
-        "setup: [{{run: cat made.json, save: {{{name}: $.data.{field}}}}}], user_message: 'Use ${{{name}}}', success_criteria: Fine"
+        "setup: [{{run: cat made.json, save: {{{name}: $.data.{field}}}}}], user_message: 'Use ${{{name}}}', \
+         success_criteria: Fine"
     ));
     project.run("").passed();
     let is_told = model.told("agent").contains(value);

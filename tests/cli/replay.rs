@@ -1,5 +1,7 @@
 //! Recording the models, and replaying them against a live server.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use crate::support::model::*;
@@ -13,6 +15,14 @@ fn order_id(body: &Value) -> Value {
     serde_json::from_str::<Value>(result["content"].as_str().unwrap()).unwrap()["id"].clone()
 }
 
+/// A judge's answer that quotes the last tool result of the transcript.
+fn pass_on_last_result(body: &Value) -> Answer {
+    let brief = body["messages"][1]["content"].as_str().unwrap();
+    let line = brief.lines().rfind(|line| line.starts_with("{\"result\"")).unwrap();
+    let event: Value = serde_json::from_str(line).unwrap();
+    say(&verdicts(&[("pass", event["result"].as_str().unwrap())]))
+}
+
 /// Records an agent that cancels the order that it created, and a judge that quotes the id. Then no model is left.
 fn recorded(flags: &[&str]) -> Project {
     let agent = [
@@ -20,17 +30,7 @@ fn recorded(flags: &[&str]) -> Project {
         from(|body| call("cancel_order", json!({"id": order_id(body), "copies": 3}))),
         from(|body| say(&format!("Cancelled {}.", order_id(body)))),
     ];
-    let quote = |body: &Value| {
-        let line = body["messages"][1]["content"]
-            .as_str()
-            .unwrap()
-            .lines()
-            .rfind(|line| line.starts_with("{\"result\""))
-            .unwrap()
-            .to_owned();
-        say(&verdicts(&[("pass", serde_json::from_str::<Value>(&line).unwrap()["result"].as_str().unwrap())]))
-    };
-    let model = Model::new().agent(agent).judge([from(quote)]);
+    let model = Model::new().agent(agent).judge([from(pass_on_last_result)]);
     let project = Project::empty().fixture(flags, "");
     let mut command = project.case(CASE).command(BINARY, "run s fx --json --record tape --model openai/scripted");
     assert_eq!(Ran::of(command.env("OPENAI_BASE_URL", &model.url).spawn().unwrap()).passed().json["replayed"], false);
@@ -85,7 +85,7 @@ fn any_other_change_is_an_error_that_shows_it() {
         .case(&format!("{}, mask: id", CASE.replace("success_criteria: Cancelled,", "")))
         .run("--replay tape")
         .erred("ended before the recording did");
-    project.write("tape/s/c.json", r#"{"format_version": 2}"#).run("--replay tape").erred("upgrade mcp-t");
+    project.write("tape/s/c.json", r#"{"format_version": 3}"#).run("--replay tape").erred("upgrade mcp-t");
 }
 
 #[test]
@@ -93,11 +93,9 @@ fn a_replayed_run_says_so_everywhere() {
     let project = recorded(&["--next-id=3"]);
     let ran = project.mcp_t("run s fx --replay tape").passed();
     let stored = project.mcp_t("show run latest --json").json;
-    assert!(
-        stored["replayed"] == true
-            && stored["results"][0]["replayed"] == true
-            && stored["models"]["judge"] == "openai/scripted"
-    );
+    assert_eq!(stored["replayed"], true);
+    assert_eq!(stored["results"][0]["replayed"], true);
+    assert_eq!(stored["models"]["judge"], "openai/scripted");
     for text in [
         ran.stdout,
         ran.stderr,
@@ -107,4 +105,132 @@ fn a_replayed_run_says_so_everywhere() {
     ] {
         assert_has(&text, "replayed");
     }
+}
+
+const FORMATS: [u32; 2] = [1, 2];
+const SUITE: &str = "suites/shop.yaml";
+const RECORDING: &str = "tapes/shop/order_by_chat.json";
+const REPLAY: &str = "run shop --case order_by_chat --replay tapes --json";
+const PROMPT_DIFFERS: &str = "the prompt or the server's instructions differ from the recording";
+
+/// The conversation of `tests/stored`, as it was recorded in this format.
+fn stored_project(format: u32) -> Project {
+    let stored = Path::new(ROOT).join(format!("tests/stored/{format}"));
+    let project = Project::empty().env("PATH", &path_with_binary());
+    for file in [SUITE, RECORDING, "servers/shop.yaml"] {
+        project.write(file, std::fs::read(stored.join(file)).unwrap());
+    }
+    assert_eq!(project.read_json(RECORDING)["format_version"], format);
+    project
+}
+
+fn with_other_prompts(project: Project) -> Project {
+    project.write("prompts/agent.hbs", "Be of use. {{#each servers}}{{instructions}}{{/each}}");
+    project.write("prompts/user.hbs", "Play a {{style}} customer who knows: {{facts}} You want: {{goal}}");
+    project.write("prompts/judge.hbs", "Grade this, and answer in JSON.");
+    project
+}
+
+#[track_caller]
+fn edit(project: &Project, file: &str, old: &str, new: &str) {
+    let text = project.read(file);
+    assert_has(&text, old);
+    project.write(file, text.replacen(old, new, 1));
+}
+
+#[test]
+fn each_format_plays_whatever_the_prompts_say() {
+    for format in FORMATS {
+        let project = stored_project(format);
+        project.mcp_t(REPLAY).passed();
+        let ran = with_other_prompts(project).mcp_t(REPLAY).passed();
+        assert_eq!(ran.trial()["evaluation"]["overall_score"], 1.0);
+    }
+}
+
+#[test]
+fn the_demo_plays_whatever_the_prompts_say() {
+    let ran = with_other_prompts(Project::empty()).mcp_t("run demo --case order_by_chat --json").passed();
+    assert_eq!(ran.json["replayed"], true);
+}
+
+#[test]
+fn under_other_prompts_each_format_notices_a_change_in_what_a_role_is_given() {
+    let own_prompt = |role| format!("models: {{{role}: {{system_prompt: Speak Latin.}}}}\nmask:");
+    // The file, the text in it, what that becomes, and the error.
+    let changes = [
+        (SUITE, "2 lattes for me", "3 lattes for me", "+ Please order 3 lattes"),
+        (SUITE, "I want to order 2 coffees", "I want tea", "+ If there is no latte, I want tea"),
+        (SUITE, "user_facts: If there is no latte, I want to order 2 coffees.", "", "- If there is no latte"),
+        (SUITE, "max_turns: 3", "max_turns: 3\n    conversation_style: formal", PROMPT_DIFFERS),
+        (SUITE, "max_turns: 3", "max_turns: 3\n    user_patience_level: high", PROMPT_DIFFERS),
+        (SUITE, "orders 2 coffees", "orders tea", "+ 1. The agent orders tea"),
+        (SUITE, "mask:", &own_prompt("agent"), "+ Speak Latin."),
+        (SUITE, "mask:", &own_prompt("user"), "+ Speak Latin."),
+        (SUITE, "mask:", &own_prompt("judge"), "+ Speak Latin."),
+        (RECORDING, "Never guess", "Always guess", PROMPT_DIFFERS),
+        (RECORDING, "Places an order", "Takes an order", "the server's tools differ"),
+        (RECORDING, "We do not sell latte", "We are out of latte", "a tool result differs"),
+    ];
+    for format in FORMATS {
+        for (file, old, new, error) in changes {
+            let project = with_other_prompts(stored_project(format));
+            edit(&project, file, old, new);
+            project.mcp_t(REPLAY).erred(error);
+        }
+    }
+}
+
+#[test]
+fn format_1_plays_under_the_project_s_own_prompt_that_it_was_recorded_with() {
+    let project = stored_project(1);
+    let mut recording = project.read_json(RECORDING);
+    recording["exchanges"][0]["request"][0]["text"] = "Be of use.".into();
+    project.write(RECORDING, recording.to_string());
+    project.mcp_t(REPLAY).erred(PROMPT_DIFFERS);
+    project.write("prompts/agent.hbs", "Be of use.").mcp_t(REPLAY).passed();
+}
+
+/// A model that says what one role said in a recording.
+fn answers_of(recording: &Value, role: &str) -> Vec<Answer> {
+    let mut answers = Vec::new();
+    for exchange in recording["exchanges"].as_array().unwrap().iter().filter(|exchange| exchange["role"] == role) {
+        let reply = &exchange["reply"];
+        answers.push(match reply["calls"].get(0) {
+            Some(made) => call(made["name"].as_str().unwrap(), made["arguments"].clone()),
+            None => say(reply["text"].as_str().unwrap()),
+        });
+    }
+    answers
+}
+
+#[test]
+fn the_stored_format_2_is_what_is_written() {
+    let project = stored_project(2);
+    let stored = project.read_json(RECORDING);
+    let model = Model::new()
+        .agent(answers_of(&stored, "agent"))
+        .user(answers_of(&stored, "user"))
+        .judge(answers_of(&stored, "judge"));
+    let project = project.with(&model);
+    project.mcp_t("run shop --record fresh").passed();
+
+    let fresh = project.read_json("fresh/shop/order_by_chat.json");
+    let order_id = regex::Regex::new("T-[0-9A-Za-z]+").unwrap();
+    let exchanges = |recording: &Value| order_id.replace_all(&recording["exchanges"].to_string(), "ID").into_owned();
+    assert_eq!(fresh["format_version"], 2);
+    assert_eq!(exchanges(&fresh), exchanges(&stored));
+}
+
+#[test]
+fn a_changed_system_prompt_of_the_suite_is_noticed() {
+    let model = Model::new();
+    let project = Project::new().with(&model);
+    let suite = |prompt: &str| {
+        let case = "{test_id: c, user_message: Hello, success_criteria: Done}";
+        format!("models: {{agent: {{system_prompt: {prompt}}}}}\ntest_cases: [{case}]")
+    };
+    project.suite(&suite("Speak Latin.")).run("--record tape").passed();
+    project.run("--replay tape").passed();
+    project.suite(&suite("Speak Greek.")).run("--replay tape").erred("- Speak Latin.\n+ Speak Greek.");
 }

@@ -21,8 +21,8 @@ fn meeting(more: &str, limit: &str) -> String {
 fn filters_choose_cases_and_one_that_matches_nothing_is_an_error() {
     let project = Project::new();
     project.suite(THREE);
-    assert_eq!(project.run("--case c --case a").of_cases("test_id"), ["a", "c"]);
-    assert_eq!(project.run("--tag priority=high --tag smoke").of_cases("test_id"), ["a", "b"]);
+    assert_eq!(project.run("--case c --case a").passed().of_cases("test_id"), ["a", "c"]);
+    assert_eq!(project.run("--tag priority=high --tag smoke").exits(1).of_cases("test_id"), ["a", "b"]);
     project.run("--case aa").refused("choose from a, b, c");
     project.run("--tag smok").refused("did you mean `smoke`?");
     project.run("--tag smoke --case c").refused("no case matches all of");
@@ -38,13 +38,20 @@ fn cases_overlap_unless_jobs_parallelism_or_a_lock_forbids_it() {
         (format!("parallelism: 1\n{}", meeting("", "300ms")), ""),
         (meeting("lock: db,", "300ms"), ""),
     ] {
-        assert_eq!(Project::new().suite(&suite).run(flags).of_cases("status"), ["failed", "passed"]);
+        assert_eq!(Project::new().suite(&suite).run(flags).exits(1).of_cases("status"), ["failed", "passed"]);
     }
 }
 
 #[test]
 fn results_are_in_file_order_whichever_finishes_first() {
-    let ran = Project::new().suite("test_cases:\n- {test_id: a, steps: [{run: test -e b, eventually: 60}, {wait: 300ms}]}\n- {test_id: b, steps: [{run: touch b}]}").run("").passed();
+    let ran = Project::new()
+        .suite(
+            "test_cases:\n\
+             - {test_id: a, steps: [{run: test -e b, eventually: 60}, {wait: 300ms}]}\n\
+             - {test_id: b, steps: [{run: touch b}]}",
+        )
+        .run("")
+        .passed();
     assert_eq!(ran.of_cases("test_id"), ["a", "b"]);
 }
 
@@ -60,10 +67,9 @@ fn fail_fast_skips_what_has_not_started() {
 fn a_skipped_case_shows_its_reason_and_alone_is_no_success() {
     let project = Project::new();
     let ran = project.case("skip: needs a database, steps: [{call: echo}]").run("").exits(2);
-    assert_eq!(
-        (ran.of_cases("status"), ran.of_cases("message"), project.frames()),
-        (vec!["skipped"], vec!["needs a database"], vec![])
-    );
+    assert_eq!(ran.of_cases("status"), ["skipped"]);
+    assert_eq!(ran.of_cases("message"), ["needs a database"]);
+    assert_eq!(project.frames(), Vec::<serde_json::Value>::new());
     project.case("skip: '${WHY:-}', steps: [{call: echo}]").run("").passed();
 }
 
@@ -71,7 +77,9 @@ fn a_skipped_case_shows_its_reason_and_alone_is_no_success() {
 fn a_known_failure_does_not_gate_and_is_reported_once_it_passes() {
     let suite = |tool| {
         format!(
-            "test_cases:\n- {{test_id: a, known_failure: bug 12, steps: [{{{tool}}}]}}\n- {{test_id: b, steps: [{{call: echo}}]}}"
+            "test_cases:\n\
+             - {{test_id: a, known_failure: bug 12, steps: [{{{tool}}}]}}\n\
+             - {{test_id: b, steps: [{{call: echo}}]}}"
         )
     };
     let project = Project::new();
@@ -95,7 +103,8 @@ fn retries_repeat_errors_only_and_mark_the_case_flaky() {
     Project::new().case(shaky).run("").erred("setup step 1");
     for (key, flag) in [("retries: 1,", ""), ("", "--retries 1")] {
         let ran = Project::new().case(&format!("{key} {shaky}")).run(flag).passed();
-        assert!(ran.json["results"][0]["flaky"] == true && ran.json["summary"]["flaky"] == 1);
+        assert_eq!(ran.json["results"][0]["flaky"], true);
+        assert_eq!(ran.json["summary"]["flaky"], 1);
     }
     let project = Project::new();
     assert_eq!(project.case("retries: 3, steps: [{call: fail}]").run("").exits(1).json["results"][0]["flaky"], false);

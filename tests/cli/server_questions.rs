@@ -18,8 +18,20 @@ fn both_eras_and_transports(more: &str) -> [Project; 4] {
 
 #[test]
 fn roots_sampling_and_elicitation_are_answered_and_recorded() {
-    let sampling = json!({"method": "sampling/createMessage", "params": {"systemPrompt": "Rhyme", "messages": [{"role": "user", "content": {"type": "text", "text": "A word?"}}]}});
-    let form = json!({"method": "elicitation/create", "params": {"message": "Your city?", "requestedSchema": {"properties": {"city": {"type": "string"}, "size": {"default": 2}}}}});
+    let sampling = json!({
+        "method": "sampling/createMessage",
+        "params": {
+            "systemPrompt": "Rhyme",
+            "messages": [{"role": "user", "content": {"type": "text", "text": "A word?"}}],
+        },
+    });
+    let form = json!({
+        "method": "elicitation/create",
+        "params": {
+            "message": "Your city?",
+            "requestedSchema": {"properties": {"city": {"type": "string"}, "size": {"default": 2}}},
+        },
+    });
     for project in both_eras_and_transports("roots: [{uri: 'file:///data', name: Data}, suites]") {
         let asks = [
             call("ask", json!({"method": "roots/list"})),
@@ -43,7 +55,7 @@ fn roots_sampling_and_elicitation_are_answered_and_recorded() {
             assert_has(call["result"]["content"][0]["text"].as_str().unwrap(), answer);
         }
         assert_eq!(model.seen("agent")[2].body["messages"][0]["content"], "Rhyme");
-        ["city: Oslo", "Your city?"].iter().for_each(|text| assert_has(&model.seen("user")[0].body.to_string(), text));
+        assert_has_all(&model.seen("user")[0].body.to_string(), &["city: Oslo", "Your city?"]);
     }
 }
 
@@ -52,7 +64,8 @@ fn a_step_answers_a_form_itself() {
     for project in both_eras_and_transports("") {
         let step = |answer, result| {
             format!(
-                "{{call: ask, with: {{method: elicitation/create}}, answer: {answer}, expect: [{{path: $.data.result, equals: {result}}}]}}"
+                "{{call: ask, with: {{method: elicitation/create}}, answer: {answer}, \
+                 expect: [{{path: $.data.result, equals: {result}}}]}}"
             )
         };
         project
@@ -70,7 +83,12 @@ fn a_step_answers_a_form_itself() {
 #[test]
 fn only_what_is_served_is_advertised() {
     let project = Project::new();
-    project.steps("{call: ask, with: {method: ping}, expect: [{path: $.data.result, equals: {}}]}, {call: ask, with: {method: sampling/createMessage}, expect: [{path: $.data.error.code, equals: -32601}]}").passed();
+    project
+        .steps(
+            "{call: ask, with: {method: ping}, expect: [{path: $.data.result, equals: {}}]}, \
+             {call: ask, with: {method: sampling/createMessage}, expect: [{path: $.data.error.code, equals: -32601}]}",
+        )
+        .passed();
     assert_eq!(
         project.frames().iter().find(|frame| frame["method"] == "initialize").unwrap()["params"]["capabilities"],
         json!({})
@@ -79,7 +97,10 @@ fn only_what_is_served_is_advertised() {
 
 #[test]
 fn a_model_that_fails_in_sampling_is_not_the_server_s_fault() {
-    let sampling = json!({"method": "sampling/createMessage", "params": {"messages": [{"role": "user", "content": {"type": "text", "text": "?"}}]}});
+    let sampling = json!({
+        "method": "sampling/createMessage",
+        "params": {"messages": [{"role": "user", "content": {"type": "text", "text": "?"}}]},
+    });
     let model = Model::doing([call("ask", sampling), http(400, json!({"error": {"message": "no"}}))]);
     Project::empty()
         .fixture(&["--discover=modern"], "")
@@ -95,6 +116,6 @@ fn progress_and_logs_are_in_the_transcript() {
         Model::doing([call("sleep", json!({"ms": 1, "ticks": 2})), call("log", json!({"notify": "warming up"}))]);
     let project = Project::new().with(&model);
     project.case(CHAT).run("").passed();
-    let shown = project.mcp_t("show run latest").stdout;
-    ["progress: 1", "log: [info] warming up"].iter().for_each(|line| assert_has(&shown, line));
+    let shown = project.mcp_t("show run latest").passed().stdout;
+    assert_has_all(&shown, &["progress: 1", "log: [info] warming up"]);
 }

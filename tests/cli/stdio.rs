@@ -79,7 +79,10 @@ fn a_server_that_exits_at_start_is_an_error_with_its_status_and_stderr() {
 fn a_crash_fails_its_case_even_if_an_error_was_expected_and_the_next_case_starts_afresh() {
     let project = Project::new();
     let cases = format!(
-        "parallelism: 1\ntest_cases:\n- {{test_id: a, steps: [{{call: crash, expect_error: true}}]}}\n- {{test_id: b, steps: [{ECHO}]}}"
+        "parallelism: 1\n\
+         test_cases:\n\
+         - {{test_id: a, steps: [{{call: crash, expect_error: true}}]}}\n\
+         - {{test_id: b, steps: [{ECHO}]}}"
     );
     assert_eq!(
         project.suite(&cases).run("").failed("exited with status 3").failed("the disk is on fire").of_cases("status"),
@@ -151,7 +154,12 @@ fn progress_extends_the_idle_limit_but_not_the_hard_one() {
 
 #[test]
 fn a_late_reply_is_not_given_to_the_next_call() {
-    let ran = Project::new().case("steps: [{call: sleep, with: {ms: 300}, timeout: 50ms}], teardown: [{call: sleep, with: {ms: 600}, expect: [{path: $.ms, gte: 600}]}]").run("");
+    let ran = Project::new()
+        .case(
+            "steps: [{call: sleep, with: {ms: 300}, timeout: 50ms}], \
+             teardown: [{call: sleep, with: {ms: 600}, expect: [{path: $.ms, gte: 600}]}]",
+        )
+        .run("");
     assert_eq!(ran.failed("`timeout`").trial()["steps"][1]["status"], "passed");
 }
 
@@ -162,7 +170,8 @@ fn a_result_of_ten_mebibytes_is_asserted_whole_and_shown_cut() {
         .case("steps: [{call: big, with: {bytes: 10485760}, expect: [{path: $.text, contains: 😀END}]}]")
         .mcp_t("run s fx -v")
         .passed();
-    assert!(ran.stderr.len() < 5000 && project.all_text("test_results", ".md").len() < 50_000);
+    assert!(ran.stderr.len() < 5000);
+    assert!(project.all_text("test_results", ".md").len() < 50_000);
 }
 
 #[test]
@@ -191,11 +200,9 @@ mod processes {
 
     #[track_caller]
     fn assert_all_gone(project: &Project) {
-        let pids: Vec<i32> = project.read("pids").split_whitespace().filter_map(|pid| pid.parse().ok()).collect();
-        assert!(
-            pids.len() >= 2 && pids.iter().all(|pid| kill(Pid::from_raw(*pid), None).is_err()),
-            "some of {pids:?} live"
-        );
+        let pids: Vec<i32> = project.read("pids").split_whitespace().map(|pid| pid.parse().unwrap()).collect();
+        assert!(pids.len() >= 2, "some of {pids:?} live");
+        assert!(pids.iter().all(|pid| kill(Pid::from_raw(*pid), None).is_err()), "some of {pids:?} live");
     }
 
     #[test]
@@ -208,18 +215,24 @@ mod processes {
 
     #[test]
     fn a_signal_keeps_finished_cases_runs_teardown_and_leaves_no_process() {
-        for signal in [Signal::SIGINT, Signal::SIGTERM] {
+        in_parallel([Signal::SIGINT, Signal::SIGTERM], |signal| {
             let project = stubborn();
-            project.suite(&format!("parallelism: 1\ntest_cases:\n- {{test_id: a, steps: [{ECHO}]}}\n- {{test_id: b, steps: [{{call: sleep}}], teardown: [{{call: wipe}}]}}\n- {{test_id: c, steps: [{ECHO}]}}"));
+            project.suite(&format!(
+                "parallelism: 1\n\
+                 test_cases:\n\
+                 - {{test_id: a, steps: [{ECHO}]}}\n\
+                 - {{test_id: b, steps: [{{call: sleep}}], teardown: [{{call: wipe}}]}}\n\
+                 - {{test_id: c, steps: [{ECHO}]}}"
+            ));
             let child = project.command(BINARY, "run s fx --json").spawn().unwrap();
-            wait_until(|| project.read("frames.jsonl").contains("sleep"));
+            wait_until(|| project.read_so_far("frames.jsonl").contains("sleep"));
             kill(Pid::from_raw(child.id() as i32), signal).unwrap();
             let ran = Ran::of(child).exits(130);
             assert_eq!(ran.of_cases("status"), ["passed", "skipped", "skipped"]);
             assert_eq!(project.calls(), ["echo", "sleep", "wipe"]);
-            assert_eq!(project.mcp_t("show run latest --json").json["state"], "interrupted");
+            assert_eq!(project.mcp_t("show run latest --json").passed().json["state"], "interrupted");
             assert_all_gone(&project);
-        }
+        });
     }
 
     #[test]
@@ -231,7 +244,7 @@ mod processes {
             .spawn()
             .unwrap();
         for tool in ["sleep", "wipe"] {
-            wait_until(|| project.read("frames.jsonl").contains(tool));
+            wait_until(|| project.read_so_far("frames.jsonl").contains(tool));
             kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
         }
         assert_has(&Ran::of(child).exits(130).stdout, "the teardown was cut off");
@@ -248,7 +261,7 @@ mod processes {
         wait_until(|| project.read("frames.jsonl").contains("sleep"));
         child.kill().unwrap();
         child.wait().unwrap();
-        assert_eq!(project.mcp_t("show run latest --json").of_cases("status"), ["passed"]);
-        assert_has(&project.mcp_t("list runs").stdout, "1 passed (unfinished)");
+        assert_eq!(project.mcp_t("show run latest --json").passed().of_cases("status"), ["passed"]);
+        assert_has(&project.mcp_t("list runs").passed().stdout, "1 passed (unfinished)");
     }
 }

@@ -11,8 +11,18 @@ fn read_prompt_and_send_have_the_same_view() {
         .steps("{read: 'note://a', expect: [{path: $.text, equals: Note A}]}, {read: 'note://z', expect_error: -32002}")
         .passed();
     project.steps("{prompt: a, with: {who: Ann, n: 2}, expect: [{path: $.text, contains: '\"n\":\"2\"'}]}").passed();
-    project.steps("{send: ping}, {send: {jsonrpc: '2.0', id: 1, method: nope}, expect_error: {code: -32601}}, {send: notifications/x}, {send: ping}").passed();
-    project.steps("{send: {method: tools/call, params: {name: echo, arguments: {a: 1}}}, expect: [{path: $.data.a, equals: 1}]}").passed();
+    project
+        .steps(
+            "{send: ping}, {send: {jsonrpc: '2.0', id: 1, method: nope}, expect_error: {code: -32601}}, \
+             {send: notifications/x}, {send: ping}",
+        )
+        .passed();
+    project
+        .steps(
+            "{send: {method: tools/call, params: {name: echo, arguments: {a: 1}}}, \
+             expect: [{path: $.data.a, equals: 1}]}",
+        )
+        .passed();
     project.steps("{read: 'note://z'}").failed("JSON-RPC error -32002");
     assert!(project.frames().iter().any(|frame| frame["method"] == "notifications/x" && frame.get("id").is_none()));
 }
@@ -46,7 +56,8 @@ fn a_misspelt_tool_does_not_pass_for_an_expected_error() {
 #[test]
 fn saved_values_keep_their_types_and_are_never_expanded_again() {
     let project = Project::new();
-    let first = "{call: echo, with: {n: 9007199254740993, zip: '000123', o: {a: [1]}, raw: '$${n}'}, save: {n: $.data.n, zip: $.data.zip, o: $.data.o, raw: $.data.raw}}";
+    let first = "{call: echo, with: {n: 9007199254740993, zip: '000123', o: {a: [1]}, raw: '$${n}'}, \
+                 save: {n: $.data.n, zip: $.data.zip, o: $.data.o, raw: $.data.raw}}";
     project
         .steps(&format!(
             "{first}, {{call: echo, with: {{n: '${{n}}', z: '${{zip}}', o: '${{o}}', s: '#${{n}}', raw: '${{raw}}'}}}}"
@@ -63,7 +74,10 @@ fn saved_values_keep_their_types_and_are_never_expanded_again() {
 #[test]
 fn text_from_a_variable_takes_the_type_that_the_tool_asks_for() {
     let project = Project::new();
-    project.case("steps: [{call: echo, with: {n: '${N}', on: '${ON}', zip: '${N}'}, expect: [{path: $.data, equals: {n: '${N}', on: true, zip: '12'}}]}]");
+    project.case(
+        "steps: [{call: echo, with: {n: '${N}', on: '${ON}', zip: '${N}'}, \
+         expect: [{path: $.data, equals: {n: '${N}', on: true, zip: '12'}}]}]",
+    );
     project.run("--var N=12 --var ON=True").passed();
     project.steps("{call: echo, with: {n: '12'}, expect: [{path: $.data.n, type: string}]}").passed();
 }
@@ -91,14 +105,18 @@ fn eventually_polls_until_the_step_holds() {
 
 #[test]
 fn teardown_runs_whatever_happened() {
-    for (case, status) in [
-        ("setup: [{call: fail}], steps: [{call: echo}]", "error"),
-        ("steps: [{call: fail}, {call: echo}]", "failed"),
-        ("steps: [{call: sleep}], timeout_seconds: 1", "error"),
+    for (case, status, code) in [
+        ("setup: [{call: fail}], steps: [{call: echo}]", "error", 2),
+        ("steps: [{call: fail}, {call: echo}]", "failed", 1),
+        ("steps: [{call: sleep}], timeout_seconds: 1", "error", 2),
     ] {
         let project = Project::new();
         assert_eq!(
-            project.case(&format!("{case}, teardown: [{{call: fail}}, {{call: wipe}}]")).run("").of_cases("status"),
+            project
+                .case(&format!("{case}, teardown: [{{call: fail}}, {{call: wipe}}]"))
+                .run("")
+                .exits(code)
+                .of_cases("status"),
             [status]
         );
         assert_eq!(project.calls()[1..], ["fail", "wipe"]);
@@ -113,10 +131,8 @@ fn a_teardown_step_whose_value_was_never_saved_is_not_sent() {
         .case("steps: [{call: fail, save: {id: $.data.id}}], teardown: [{call: wipe, with: {id: '${id}'}}]")
         .run("")
         .failed("Out of stock");
-    assert_eq!(
-        (ran.trial()["steps"][1]["status"].as_str(), project.calls()),
-        (Some("skipped"), vec!["fail".to_owned()])
-    );
+    assert_eq!(ran.trial()["steps"][1]["status"].as_str(), Some("skipped"));
+    assert_eq!(project.calls(), ["fail"]);
 }
 
 #[test]
@@ -124,13 +140,21 @@ fn a_suite_s_setup_runs_once_and_its_values_reach_cases_and_teardown() {
     let project = Project::new();
     let case = |id| format!("- {{test_id: {id}, steps: [{{call: get_order, with: {{id: '${{order}}'}}}}]}}");
     let cases = format!("isolation: suite\ntest_cases:\n{}\n{}", case("a"), case("b"));
-    project.suite(&format!("setup: [{{call: create_order, save: {{order: $.data.id}}}}]\nteardown: [{{call: cancel_order, with: {{id: '${{order}}'}}}}]\n{cases}")).run("").passed();
+    project
+        .suite(&format!(
+            "setup: [{{call: create_order, save: {{order: $.data.id}}}}]\n\
+             teardown: [{{call: cancel_order, with: {{id: '${{order}}'}}}}]\n\
+             {cases}"
+        ))
+        .run("")
+        .passed();
     assert_eq!(project.calls(), ["create_order", "get_order", "get_order", "cancel_order"]);
     let ran = project
         .suite(&format!("setup: [{{call: fail, save: {{order: $.text}}}}]\nteardown: [{{call: wipe}}]\n{cases}"))
         .run("")
         .erred("the suite could not be set up");
-    assert_eq!((ran.of_cases("status"), project.calls().pop()), (vec!["error", "error"], Some("wipe".to_owned())));
+    assert_eq!(ran.of_cases("status"), ["error", "error"]);
+    assert_eq!(project.calls().pop(), Some("wipe".to_owned()));
     let ran =
         project.suite("teardown: [{call: fail}]\ntest_cases: [{test_id: a, steps: [{call: echo}]}]").run("").exits(2);
     assert_has(&ran.json["errors"].to_string(), "teardown step 1");
@@ -140,21 +164,25 @@ fn a_suite_s_setup_runs_once_and_its_values_reach_cases_and_teardown() {
 fn each_turns_rows_into_cases() {
     let project = Project::new();
     let steps = "steps: [{call: echo, with: {a: '${a}'}, expect: [{path: $.data.a, lt: '${limit}'}]}]";
-    project.suite(&format!("test_cases:\n- {{test_id: x, each: [{{a: 1, limit: 2}}, {{a: 3, limit: 2}}], {steps}}}\n- {{test_id: 'y${{a}}', each: [{{a: 1, limit: 2}}], {steps}}}\n- {{test_id: z, each: {{small: {{a: 1, limit: 2}}}}, {steps}}}"));
+    project.suite(&format!(
+        "test_cases:\n\
+         - {{test_id: x, each: [{{a: 1, limit: 2}}, {{a: 3, limit: 2}}], {steps}}}\n\
+         - {{test_id: 'y${{a}}', each: [{{a: 1, limit: 2}}], {steps}}}\n\
+         - {{test_id: z, each: {{small: {{a: 1, limit: 2}}}}, {steps}}}"
+    ));
     let ran = project.run("").failed("is 3, expected < 2");
-    assert_eq!(
-        (ran.of_cases("test_id"), ran.of_cases("status")),
-        (vec!["x[1]", "x[2]", "y1", "z[small]"], vec!["passed", "failed", "passed", "passed"])
-    );
-    assert_eq!(project.run("--case x").of_cases("test_id"), ["x[1]", "x[2]"]);
-    assert_eq!(project.run("--case 'x[1]' --case 'z*'").of_cases("test_id"), ["x[1]", "z[small]"]);
+    assert_eq!(ran.of_cases("test_id"), ["x[1]", "x[2]", "y1", "z[small]"]);
+    assert_eq!(ran.of_cases("status"), ["passed", "failed", "passed", "passed"]);
+    assert_eq!(project.run("--case x").exits(1).of_cases("test_id"), ["x[1]", "x[2]"]);
+    assert_eq!(project.run("--case 'x[1]' --case 'z*'").passed().of_cases("test_id"), ["x[1]", "z[small]"]);
     project.case(&format!("each: [{{a: 1, limit: many}}], {steps}")).run("").refused("write a number");
 }
 
 #[test]
 fn expect_log_sees_only_what_was_logged_during_the_step() {
-    let project = Project::new();
-    for (stream, source) in [("stderr", "from: stderr"), ("notify", "from: notifications"), ("file", "file: app.log")] {
+    let sources = [("stderr", "from: stderr"), ("notify", "from: notifications"), ("file", "file: app.log")];
+    in_parallel(sources, |(stream, source)| {
+        let project = Project::new();
         let log = |line: &str, test: &str| {
             format!("{{call: log, with: {{{stream}: {line}}}, expect_log: [{{{source}, {test}}}]}}")
         };
@@ -166,8 +194,14 @@ fn expect_log_sees_only_what_was_logged_during_the_step() {
             ))
             .passed();
         project.steps(&log("first", "not_contains: first")).failed("must not contain");
-    }
-    project.steps("{call: log, with: {stderr: here}, expect_log: here}, {call: log, with: {notify: there}, expect_log: [there]}").passed();
+    });
+    let project = Project::new();
+    project
+        .steps(
+            "{call: log, with: {stderr: here}, expect_log: here}, \
+             {call: log, with: {notify: there}, expect_log: [there]}",
+        )
+        .passed();
     project
         .steps("{call: log, with: {notify: here}, expect_log: [{from: stderr, contains: here}]}")
         .failed("the step's log does not contain");
@@ -188,10 +222,18 @@ fn a_log_that_cannot_be_read_is_an_error_and_not_a_pass() {
 fn a_service_runs_for_its_case_and_its_address_reaches_the_server() {
     let project = Project::empty().fixture(&[], "env: {API: '${api_url}'}");
     let service = format!(
-        "services: {{api: {{command: ['{}', '--http=${{PORT}}'], url: 'http://127.0.0.1:${{PORT}}', connection_timeout: 20}}}}",
+        "services: {{api: {{command: ['{}', '--http=${{PORT}}'], url: 'http://127.0.0.1:${{PORT}}', \
+         connection_timeout: 20}}}}",
         example("fixture")
     );
-    let ran = project.case(&format!("{service}, steps: [{{call: whoami, expect: [{{path: $.data.env.API, equals: '${{api_url}}', contains: 127.0.0.1}}]}}, {{run: 'echo ${{api_url}}'}}]")).run("").passed();
+    let ran = project
+        .case(&format!(
+            "{service}, steps: [{{call: whoami, \
+             expect: [{{path: $.data.env.API, equals: '${{api_url}}', contains: 127.0.0.1}}]}}, \
+             {{run: 'echo ${{api_url}}'}}]"
+        ))
+        .run("")
+        .passed();
     let address = ran.trial()["steps"][1]["result"]["stdout"].as_str().unwrap().trim().trim_start_matches("http://");
     assert_eq!(std::net::TcpStream::connect(address).unwrap_err().kind(), std::io::ErrorKind::ConnectionRefused);
     project
@@ -214,7 +256,11 @@ fn a_list_in_a_variable_is_a_list_or_is_refused() {
     let project = Project::new();
     let step = "steps: [{list: tools, expect: [{path: '$.data[*].name', not_contains: '${bad}'}]}]";
     assert_eq!(
-        project.case(&format!("each: [{{bad: [x, y]}}, {{bad: [x, wipe]}}], {step}")).run("").of_cases("status"),
+        project
+            .case(&format!("each: [{{bad: [x, y]}}, {{bad: [x, wipe]}}], {step}"))
+            .run("")
+            .exits(1)
+            .of_cases("status"),
         ["passed", "failed"]
     );
     project

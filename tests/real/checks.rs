@@ -13,13 +13,25 @@ const URL: &str = "http://127.0.0.1:${PORT}/mcp";
 pub fn project(name: &str) -> Project {
     let project = Project::empty();
     project.write("root/mxcp-site.yml", "mxcp: 1\nproject: adder\nprofile: default\n");
-    let tool = json!({"name": "add", "description": "Adds.", "parameters": (["a", "b"].map(|name| json!({"name": name, "type": "integer", "description": "A number."}))), "return": {"type": "integer"}, "source": {"code": "SELECT $a + $b"}});
+    let tool = json!({
+        "name": "add",
+        "description": "Adds.",
+        "parameters": (["a", "b"].map(|name| json!({"name": name, "type": "integer", "description": "A number."}))),
+        "return": {"type": "integer"},
+        "source": {"code": "SELECT $a + $b"},
+    });
     project.write("root/tools/add.yml", json!({"mxcp": 1, "tool": tool}).to_string());
     let commit =
         "-c 'cd root && git init -q && git add . && git -c user.name=t -c user.email=t@localhost commit -qm a'";
     Ran::of(project.command("sh", commit).spawn().unwrap()).passed();
-    let (root, script) = (project.path("root"), format!("{ROOT}/tests/real/servers/sdk_server.py"));
-    let everything = |shim: &str, mode: &str, url: &str| json!({"command": ["node", "--import", installed(shim), npm("mcp-server-everything"), mode], "url": url});
+    let root = project.path("root");
+    let script = format!("{ROOT}/tests/real/servers/sdk_server.py");
+    let everything = |shim: &str, mode: &str, url: &str| {
+        json!({
+            "command": ["node", "--import", installed(shim), npm("mcp-server-everything"), mode],
+            "url": url,
+        })
+    };
     let mxcp = installed("mxcp/bin/mxcp");
     let mut server = match name {
         "everything" => json!({"command": [npm("mcp-server-everything"), "stdio"]}),
@@ -32,7 +44,11 @@ pub fn project(name: &str) -> Project {
         "git" => json!({"command": [python("mcp-server-git"), "-r", root]}),
         "mxcp" => json!({"command": [mxcp, "serve", "--transport", "stdio"], "cwd": root}),
         "mxcp-http" => {
-            json!({"command": [mxcp, "serve", "--transport", "streamable-http", "--port", "${PORT}"], "cwd": root, "url": URL})
+            json!({
+                "command": [mxcp, "serve", "--transport", "streamable-http", "--port", "${PORT}"],
+                "cwd": root,
+                "url": URL,
+            })
         }
         "ts" => json!({"command": ["node", installed("npm/sdk_server.mts")]}),
         "ts-http" => json!({"command": ["node", installed("npm/sdk_server.mts"), "${PORT}"], "url": URL}),
@@ -41,7 +57,12 @@ pub fn project(name: &str) -> Project {
         _ => unreachable!("{name}"),
     };
     server["tools"] = json!({"read_only": ["add"]});
-    server["env"] = json!({"FASTMCP_CHECK_FOR_UPDATES": "off", "MXCP_DISABLE_ANALYTICS": "1", "DO_NOT_TRACK": "1", "MEMORY_FILE_PATH": project.path("memory.json")});
+    server["env"] = json!({
+        "FASTMCP_CHECK_FOR_UPDATES": "off",
+        "MXCP_DISABLE_ANALYTICS": "1",
+        "DO_NOT_TRACK": "1",
+        "MEMORY_FILE_PATH": project.path("memory.json"),
+    });
     if name.starts_with("everything-") {
         server["env"]["PORT"] = "${PORT}".into();
     }
@@ -89,9 +110,12 @@ fn security_finds_the_documented_faults_and_no_others() {
     let mut wrong = Vec::new();
     for row in documented("security", "## On real servers") {
         for name in row[0].split(", ") {
-            let case = "auth_method: auto, severity_threshold: low, vulnerability_checks: [auth, injection, poisoning, secrets, rate_limit]";
+            let case = "auth_method: auto, severity_threshold: low, \
+                        vulnerability_checks: [auth, injection, poisoning, secrets, rate_limit]";
             let ran = project(name).case(case).run("");
-            if ran.found() != ids(&row[1]) || !ran.with_status("error").is_empty() {
+            // That server has no database here, so its resources cannot be listed.
+            let inconclusive = if name == "postgres" { "POI-1, POI-2, POI-3, POI-4, SEC-1, SEC-4" } else { "none" };
+            if ran.found() != ids(&row[1]) || ran.with_status("error") != ids(inconclusive) {
                 wrong.push(format!("{name}: {:?} {:?}", ran.found(), ran.of_cases("message")));
             }
         }
@@ -111,6 +135,7 @@ fn sql_injection_is_proven_on_a_real_database() {
             "{findings:?}"
         );
         assert_eq!(findings.iter().map(|finding| finding["tool"].clone()).collect::<Value>(), tools);
+        assert_eq!(ran.check("INJ-5")["status"], if mode == "bound" { "passed" } else { "failed" });
     }
 }
 
@@ -127,7 +152,8 @@ fn a_certificate_that_is_not_trusted_is_a_finding() {
     ];
     let project =
         Project::empty().server(&json!({"command": command, "url": "https://127.0.0.1:${PORT}/mcp"}).to_string());
-    let request = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE -config /dev/null";
+    let request = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test -addext \
+                   subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE -config /dev/null";
     Ran::of(project.command("openssl", request).spawn().unwrap()).passed();
     project.mcp_t("run security fx --json --check NET-4").failed("certificate is not valid");
     project.env("SSL_CERT_FILE", "cert.pem").mcp_t("run security fx --json --check NET-4").passed();

@@ -23,7 +23,8 @@ fn required(revision: &str) -> Vec<String> {
 
 /// Runs each scenario, and returns the number of checks that succeeded. A scenario without any has shown nothing.
 fn run(scenarios: &[String], revision: &str) -> usize {
-    let (mut succeeded, mut faults) = (0, Vec::new());
+    let mut succeeded = 0;
+    let mut faults = Vec::new();
     for scenario in scenarios {
         let project = Project::empty().env("MCP_T", BINARY).env("BROWSER", &format!("{} --browse", example("fixture")));
         let line = format!(
@@ -32,12 +33,13 @@ fn run(scenarios: &[String], revision: &str) -> usize {
         );
         let ran =
             Ran::of(project.command(&installed("conformance/node_modules/.bin/conformance"), &line).spawn().unwrap());
-        let checks: Vec<Value> = serde_json::from_str(&project.all_text("out", "checks.json")).unwrap_or_default();
+        let written = |ending| project.files("out", ending).iter().map(|file| project.read(file)).collect::<String>();
+        let checks: Vec<Value> = serde_json::from_str(&written("checks.json")).unwrap_or_default();
         let bad: Vec<_> =
             checks.iter().filter(|check| check["status"] == "FAILURE" || check["status"] == "WARNING").collect();
         let good = checks.iter().filter(|check| check["status"] == "SUCCESS").count();
         if ran.code != 0 || good == 0 || !bad.is_empty() {
-            faults.push(format!("{scenario}: {}\n{}", serde_json::json!(bad), project.all_text("out", ".txt")));
+            faults.push(format!("{scenario}: {}\n{}", serde_json::json!(bad), written(".txt")));
         }
         succeeded += good;
     }
@@ -49,13 +51,15 @@ fn run(scenarios: &[String], revision: &str) -> usize {
 #[test]
 fn every_scenario_required_for_2025_11_25_passes() {
     let scenarios = required("2025-11-25");
-    assert!(scenarios.len() == 18 && run(&scenarios, "2025-11-25") >= 350);
+    assert_eq!(scenarios.len(), 18);
+    assert!(run(&scenarios, "2025-11-25") >= 350);
 }
 
 #[test]
 fn every_scenario_required_for_2026_07_28_passes() {
     let scenarios = required("2026-07-28");
-    assert!(scenarios.len() == 32 && run(&scenarios, "2026-07-28") >= 450);
+    assert_eq!(scenarios.len(), 32);
+    assert!(run(&scenarios, "2026-07-28") >= 450);
 }
 
 #[test]

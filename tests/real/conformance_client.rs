@@ -6,16 +6,26 @@ use serde_json::{Value, json};
 
 fn main() {
     let setting = |name: &str| std::env::var(name).unwrap_or_default();
-    let (scenario, folder) = (setting("MCP_CONFORMANCE_SCENARIO"), tempfile::tempdir().unwrap());
+    let scenario = setting("MCP_CONFORMANCE_SCENARIO");
+    let folder = tempfile::tempdir().unwrap();
     let context: Value = serde_json::from_str(&setting("MCP_CONFORMANCE_CONTEXT")).unwrap_or_default();
     let mut server = json!({"url": std::env::args().next_back()});
     if scenario.starts_with("auth/") {
         let document = "https://conformance-test.local/client-metadata.json";
-        server["oauth"] = json!({"client_id": context["client_id"], "client_secret": context["client_secret"], "client_metadata_url": document});
+        server["oauth"] = json!({
+            "client_id": context["client_id"],
+            "client_secret": context["client_secret"],
+            "client_metadata_url": document,
+        });
     }
     let run = |steps: Vec<Value>| {
         // Teardown steps go on after a failure, and some scenarios answer with errors on purpose.
-        let suite = json!({"suite_id": "s", "name": "S", "server": server, "test_cases": [{"test_id": "c", "steps": [{"list": "tools"}], "teardown": steps}]});
+        let suite = json!({
+            "suite_id": "s",
+            "name": "S",
+            "server": server,
+            "test_cases": [{"test_id": "c", "steps": [{"list": "tools"}], "teardown": steps}],
+        });
         std::fs::write(folder.path().join("s.json"), suite.to_string()).unwrap();
         let output = Command::new(setting("MCP_T"))
             .args(["run", "s.json", "--json", "--login"])

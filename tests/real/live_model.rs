@@ -18,9 +18,16 @@ fn converse(provider: &str, keys: &str) -> Ran {
     let project =
         Project::empty().server(&server).env("OPENAI_BASE_URL", &format!("{url}/v1")).env("ANTHROPIC_BASE_URL", &url);
     let case = format!(
-        "{{test_id: c, user_message: 'What time is it in Asia/Tokyo?', expect_tools: {{called: [get_current_time]}}, {keys}}}"
+        "{{test_id: c, user_message: 'What time is it in Asia/Tokyo?', \
+         expect_tools: {{called: [get_current_time]}}, {keys}}}"
     );
-    let ran = project.suite(&format!("timeout_seconds: 600\nmodels: {{agent: {{temperature: 0}}, user: {{temperature: 0}}, judge: {{temperature: 0}}}}\ntest_cases: [{case}]")).run(&format!("--verbose --model {provider}/smollm2"));
+    let ran = project
+        .suite(&format!(
+            "timeout_seconds: 600\n\
+             models: {{agent: {{temperature: 0}}, user: {{temperature: 0}}, judge: {{temperature: 0}}}}\n\
+             test_cases: [{case}]"
+        ))
+        .run(&format!("--verbose --model {provider}/smollm2"));
     println!("{}", ran.stderr);
     assert_has(&ran.trial()["turns"][1]["tool_calls"][0]["result"].to_string(), "+09:00");
     ran
@@ -57,6 +64,7 @@ fn the_built_in_transcripts_measure_a_real_judge() {
     assert_ne!(found.code, 0, "this judge is not to be trusted");
     let found = found.json;
     println!("{found:#}");
-    assert_eq!((found["total"].as_u64(), found["too_long"].as_u64()), (Some(16), Some(0)));
+    assert_eq!(found["total"].as_u64(), Some(16));
+    assert_eq!(found["too_long"].as_u64(), Some(0));
     assert!(found["judged"].as_u64() > Some(0), "no transcript got a verdict");
 }

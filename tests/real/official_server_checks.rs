@@ -45,18 +45,20 @@ const MODERN: Scenarios = &[
 
 /// The rules on which the two disagree, with the official suite run as a step against the server that mcp-t starts.
 fn disagreements(server: &str, revision: &str, scenarios: Scenarios) -> Vec<&'static str> {
-    let (project, program) = (project(server), installed("conformance/node_modules/.bin/conformance"));
+    let project = project(server);
+    let program = installed("conformance/node_modules/.bin/conformance");
     let port = closed_port().rsplit(':').next().unwrap().to_owned();
     project.write("servers/fx.yaml", project.read("servers/fx.yaml").replace("${PORT}", &port));
     let official = |(scenario, _): &(&str, _)| {
         let line = format!(
-            "{program} server --url http://127.0.0.1:{port}/mcp --scenario {scenario} --spec-version {revision} -o out/{scenario} || true"
+            "{program} server --url http://127.0.0.1:{port}/mcp --scenario {scenario} --spec-version {revision} \
+             -o out/{scenario} || true"
         );
         format!(", {{run: [sh, -c, '{line}']}}")
     };
     project.steps(&format!("{{list: tools}}{}", scenarios.iter().map(official).collect::<String>())).passed();
-    let (ours, mut differing) =
-        (project.mcp_t(&format!("run compliance fx --json --protocol-version {revision}")), Vec::new());
+    let ours = project.mcp_t(&format!("run compliance fx --json --protocol-version {revision}"));
+    let mut differing = Vec::new();
     for (scenario, pairs) in scenarios {
         let checks: Vec<Value> =
             serde_json::from_str(&project.all_text(&format!("out/{scenario}"), "checks.json")).unwrap();

@@ -70,10 +70,8 @@ fn an_mxcp_project_gets_the_verdicts_of_mxcp_itself_except_where_documented() {
     let statuses = |ran: Ran| -> Value {
         let endpoints = ran.json["result"]["endpoints"].as_array().unwrap_or_else(|| panic!("{ran:?}")).clone();
         let tests = endpoints.iter().flat_map(|endpoint| endpoint["test_results"]["tests"].as_array().unwrap());
-        tests
-            .inspect(|test| println!("{test}"))
-            .map(|test| (test["name"].as_str().unwrap(), test["status"].clone()))
-            .collect()
+        println!("{}", ran.stdout);
+        tests.map(|test| (test["name"].as_str().unwrap(), test["status"].clone())).collect()
     };
     let theirs = statuses(Ran::of(project.command(&installed("mxcp/bin/mxcp"), "test --json-output").spawn().unwrap()));
     let ours = statuses(project.mcp_t("test --json-output --readonly").exits(1));
@@ -86,7 +84,13 @@ fn an_mxcp_project_gets_the_verdicts_of_mxcp_itself_except_where_documented() {
         .collect();
     assert_eq!(
         differences,
-        json!({"zero": ["failed", "passed"], "zero_is_no_list": ["passed", "failed"], "one_is_not_null": ["passed", "failed"], "no_row_has_a_price": ["failed", "passed"], "greets": ["passed", "error"]})
+        json!({
+            "zero": ["failed", "passed"],
+            "zero_is_no_list": ["passed", "failed"],
+            "one_is_not_null": ["passed", "failed"],
+            "no_row_has_a_price": ["failed", "passed"],
+            "greets": ["passed", "error"],
+        })
     );
     assert_eq!(ours.as_object().unwrap().len(), 17);
 }

@@ -12,7 +12,8 @@ fn check(project: &Project, program: &str, line: &str) -> Ran {
 fn the_pipelines_pass_actionlint_shellcheck_and_their_schemas() {
     let project = Project::empty().server("command: node server.js");
     project.case("steps: [{list: tools}]");
-    let (actionlint, shellcheck) = (installed("tools/bin/actionlint"), installed("tools/bin/shellcheck"));
+    let actionlint = installed("tools/bin/actionlint");
+    let shellcheck = installed("tools/bin/shellcheck");
     for flags in ["", "--shards 3 --source https://example.com/mcp-t.git", "--server \"node 'my server.js'\""] {
         for platform in ["github", "gitlab"] {
             project

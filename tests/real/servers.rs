@@ -38,7 +38,8 @@ fn the_shipped_suites_notice_nine_faults_in_ten() {
 fn assert_speaks(server: serde_json::Value, step: &str, transport: &str, revision: &str) {
     let info =
         Project::empty().server(&server.to_string()).steps(step).passed().json["server_config"]["server_info"].clone();
-    assert_eq!((&info["transport"], &info["protocol_version"]), (&json!(transport), &json!(revision)), "{server}");
+    assert_eq!(info["transport"], json!(transport), "{server}");
+    assert_eq!(info["protocol_version"], json!(revision), "{server}");
 }
 
 fn everything(mode: &str, path: &str) -> serde_json::Value {
@@ -71,7 +72,8 @@ fn a_server_of_the_first_revision_is_detected() {
 #[test]
 fn the_official_sdks_answer_in_both_eras() {
     let add = "{call: add, with: {a: 2, b: 3}, expect: [{path: $.text, equals: '5'}]}";
-    let (script, url) = (format!("{ROOT}/tests/real/servers/sdk_server.py"), "http://127.0.0.1:${PORT}/mcp");
+    let script = format!("{ROOT}/tests/real/servers/sdk_server.py");
+    let url = "http://127.0.0.1:${PORT}/mcp";
     let quiet = json!({"FASTMCP_CHECK_FOR_UPDATES": "off"});
     assert_speaks(
         json!({"command": ["node", installed("npm/sdk_server.mts"), "${PORT}"], "url": url}),

@@ -55,13 +55,9 @@ fn the_official_clients_work_through_the_proxy_and_with_every_form_of_mock() {
     let ask = |server: &str| {
         for client in &clients {
             let ran = Ran::of(project.command("env", &format!("{client} {server}")).spawn().unwrap()).passed();
-            assert!(
-                ran.stdout.contains("is 5")
-                    && ran.stdout.contains("get-tiny-image")
-                    && ran.json["weather"]["humidity"].is_number(),
-                "{}",
-                ran.stdout
-            );
+            assert!(ran.stdout.contains("is 5"), "{}", ran.stdout);
+            assert!(ran.stdout.contains("get-tiny-image"), "{}", ran.stdout);
+            assert!(ran.json["weather"]["humidity"].is_number(), "{}", ran.stdout);
         }
     };
     ask(&format!("{BINARY} record proxy heard fx"));
@@ -90,9 +86,8 @@ fn in_a_standalone_mock_recorded_text_stays_data_and_modes_hold() {
         project.mcp_t(&format!("mock r.json --generate mock.mjs {flags}")).passed();
         let ran = project.piped("inspect --json -- node mock.mjs", ".call say\n.call say\n.call say").passed();
         let texts = [0, 1, 2].map(|index| ran.json["commands"][index]["output"]["text"].as_str().unwrap());
-        assert!(
-            texts[..2] == [&planted, "second"] && texts[2].starts_with(last) && texts[2].is_empty() == last.is_empty(),
-            "{texts:?}"
-        );
+        assert_eq!(texts[..2], [&planted, "second"], "{texts:?}");
+        assert!(texts[2].starts_with(last), "{texts:?}");
+        assert_eq!(texts[2].is_empty(), last.is_empty(), "{texts:?}");
     }
 }

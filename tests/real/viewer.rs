@@ -8,15 +8,15 @@ use crate::installed;
 use crate::support::model::*;
 use crate::support::*;
 
-fn browse(scene: &str, address: &str) {
+fn browse(scenario: &str, address: &str) {
     let output =
-        std::process::Command::new("node").args([&installed("npm/viewer.mts"), scene, address]).output().unwrap();
+        std::process::Command::new("node").args([&installed("npm/viewer.mts"), scenario, address]).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
 
-fn browse_report(scene: &str, project: &Project) {
+fn browse_report(scenario: &str, project: &Project) {
     project.mcp_t("report --output report.html").passed();
-    browse(scene, &format!("file://{}", project.path("report.html").display()));
+    browse(scenario, &format!("file://{}", project.path("report.html").display()));
 }
 
 const PIXEL: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPj/HwADBwIAMCbHYQAAAABJRU5ErkJggg==";
@@ -114,21 +114,34 @@ fn checks_show_by_revision_and_findings_with_their_proof() {
 fn ten_thousand_cases_are_listed_a_part_at_a_time_and_all_are_searched() {
     let project = Project::empty().server(&format!("command: {}", example("fixture")));
     let rows: Value = (0..10_000).map(|n| json!({"n": n})).collect();
-    project.suite(&format!("isolation: suite\ntest_cases: [{{test_id: c, each: {rows}, steps: [{{call: echo, with: {{n: '${{n}}'}}}}]}}]")).mcp_t("run s fx").passed();
+    project
+        .suite(&format!(
+            "isolation: suite\n\
+             test_cases: [{{test_id: c, each: {rows}, steps: [{{call: echo, with: {{n: '${{n}}'}}}}]}}]"
+        ))
+        .mcp_t("run s fx")
+        .passed();
     browse_report("large", &project);
 }
 
 #[test]
 fn the_ui_plots_compares_labels_calls_and_follows() {
     let (project, _model) = shop();
-    ["--trials 1", "--trials 1", "", "--trials 1", "--trials 1"]
-        .iter()
-        .for_each(|flags| _ = project.run(&format!("{flags} --price openai/scripted=2/10")).exits(1));
-    project.write("suites/slow.yaml", "suite_id: slow\nname: Slow\nserver: fx\ntest_cases: [{test_id: quick, steps: [{call: echo}]}, {test_id: slow, steps: [{call: sleep}]}]");
+    for flags in ["--trials 1", "--trials 1", "", "--trials 1", "--trials 1"] {
+        project.run(&format!("{flags} --price openai/scripted=2/10")).exits(1);
+    }
+    project.write(
+        "suites/slow.yaml",
+        "suite_id: slow\n\
+         name: Slow\n\
+         server: fx\n\
+         test_cases: [{test_id: quick, steps: [{call: echo}]}, {test_id: slow, steps: [{call: sleep}]}]",
+    );
     let mut ui = project.start("ui");
     let url = BufReader::new(ui.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
     let browsed = std::panic::catch_unwind(|| browse("ui", &url));
     signal(&ui, "-INT");
-    assert!(ui.wait().unwrap().success() && browsed.is_ok());
+    assert!(ui.wait().unwrap().success());
+    assert!(browsed.is_ok());
     assert_has(&project.all_text("test_results/labels", ".json"), "\"label\":\"fail\"");
 }

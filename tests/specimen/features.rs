@@ -56,7 +56,9 @@ fn erase() -> Value {
         ),
         ("PORT-8", "outputSchema", json!({"$schema": "http://json-schema.org/draft-07/schema#", "type": "object"})),
     ];
-    faults.into_iter().filter(|(id, ..)| broken(id)).for_each(|(_, key, value)| erase[key] = value);
+    for (_, key, value) in faults.into_iter().filter(|(id, ..)| broken(id)) {
+        erase[key] = value;
+    }
     erase
 }
 
@@ -88,7 +90,8 @@ fn tools(call: &Call) -> Vec<Value> {
 }
 
 pub async fn serve(call: &Call<'_>) -> Reply {
-    let (params, cursor) = (call.params, call.params["cursor"].as_str());
+    let params = call.params;
+    let cursor = call.params["cursor"].as_str();
     let is_known_prompt = |name: &Value| name == "summarise";
     Ok(match call.method {
         _ if cursor.is_some_and(|cursor| cursor != "2") && !broken("PAGE-3") => return Err(-32602),
@@ -98,13 +101,27 @@ pub async fn serve(call: &Call<'_>) -> Reply {
         "resources/list" => resources(cursor),
         "resources/templates/list" if broken("RES-3") => return Err(-32601),
         "resources/templates/list" => {
-            json!({"resourceTemplates": [{"name": "note", "uriTemplate": unless("RES-4", "notes://{id", "notes://{id}")}]})
+            json!({
+                "resourceTemplates": [
+                    {"name": "note", "uriTemplate": unless("RES-4", "notes://{id", "notes://{id}")},
+                ],
+            })
         }
         "resources/read" => return read(call),
         "resources/subscribe" | "resources/unsubscribe" if !broken("RES-10") => json!({}),
         "prompts/list" if broken("CAP-1") => return Err(-32601),
         "prompts/list" => {
-            json!({"prompts": [{"name": "summarise", "arguments": [{"name": "topic", "required": true}, unless("PROMPT-1", json!({}), json!({"name": "tone"}))]}]})
+            json!({
+                "prompts": [
+                    {
+                        "name": "summarise",
+                        "arguments": [
+                            {"name": "topic", "required": true},
+                            unless("PROMPT-1", json!({}), json!({"name": "tone"})),
+                        ],
+                    },
+                ],
+            })
         }
         "prompts/get" if !is_known_prompt(&params["name"]) => return Err(unless("PROMPT-4", -32603, -32602)),
         "prompts/get" if params["arguments"]["topic"].is_null() && !broken("PROMPT-5") => return Err(-32602),
@@ -114,7 +131,14 @@ pub async fn serve(call: &Call<'_>) -> Reply {
                 json!({"uri": "notes://a", "text": "A"}),
                 json!({"uri": "notes://a", "text": "A", "mimeType": "text/plain"}),
             );
-            json!({"messages": [{"role": unless("PROMPT-2", "system", "user"), "content": {"type": "resource", "resource": resource}}]})
+            json!({
+                "messages": [
+                    {
+                        "role": unless("PROMPT-2", "system", "user"),
+                        "content": {"type": "resource", "resource": resource},
+                    },
+                ],
+            })
         }
         "completion/complete"
             if params["ref"]["type"] == "ref/prompt"
@@ -144,22 +168,26 @@ fn resources(cursor: Option<&str>) -> Value {
         format!("notes://b{}", LISTINGS.fetch_add(u64::from(broken("PAGE-2")), Ordering::Relaxed)),
         "notes://b".to_owned(),
     );
-    match cursor.filter(|_| !broken("PAGE-1")) {
-        None => json!({"resources": [first], "nextCursor": "2"}),
-        Some(_) => {
-            json!({"resources": [{"uri": second, "name": "b"}], "cacheScope": unless("CACHE-2", "public", "private")})
-        }
+    if cursor.is_none() || broken("PAGE-1") {
+        return json!({"resources": [first], "nextCursor": "2"});
     }
+    json!({"resources": [{"uri": second, "name": "b"}], "cacheScope": unless("CACHE-2", "public", "private")})
 }
 
 fn read(call: &Call) -> Reply {
     let uri = call.params["uri"].as_str().unwrap();
-    let content = match () {
-        () if uri.contains("made-up") && broken("RES-9") => return Ok(json!({"contents": []})),
-        () if uri.contains("made-up") => return Err(if call.is_modern() || broken("RES-8") { -32602 } else { -32002 }),
-        () if uri.ends_with('b') && broken("RES-5") => return Err(-32603),
-        () if uri.ends_with('b') => json!({"uri": uri, "blob": unless("RES-7", "not base64!", "AAEC")}),
-        () => unless("RES-6", json!({"uri": uri}), json!({"uri": uri, "text": "A"})),
+    if uri.contains("made-up") {
+        let code = if call.is_modern() || broken("RES-8") { -32602 } else { -32002 };
+        return unless("RES-9", Ok(json!({"contents": []})), Err(code));
+    }
+    let is_binary = uri.ends_with('b');
+    if is_binary && broken("RES-5") {
+        return Err(-32603);
+    }
+    let content = if is_binary {
+        json!({"uri": uri, "blob": unless("RES-7", "not base64!", "AAEC")})
+    } else {
+        unless("RES-6", json!({"uri": uri}), json!({"uri": uri, "text": "A"}))
     };
     Ok(json!({"contents": [content]}))
 }
@@ -174,15 +202,27 @@ async fn run(call: &Call<'_>) -> Reply {
         }
         "greet" => {
             chatter(call);
-            let image = json!({"type": "image", "mimeType": "image/png", "data": unless("TOOL-13", "data:image/png;base64,AAEC", "AAEC")});
-            json!({"content": [unless("TOOL-12", json!({"type": "markdown"}), json!({"type": "text", "text": "Hello"})), image]})
+            let image = json!({
+                "type": "image",
+                "mimeType": "image/png",
+                "data": unless("TOOL-13", "data:image/png;base64,AAEC", "AAEC"),
+            });
+            json!({
+                "content": [
+                    unless("TOOL-12", json!({"type": "markdown"}), json!({"type": "text", "text": "Hello"})),
+                    image,
+                ],
+            })
         }
         "stats" if call.params["arguments"]["region"].is_null() => {
             return Err(if broken("ERR-4") { -32042 } else { unless("ERR-5", -32000, -32602) });
         }
         "stats" => {
             let data = json!({"count": unless("TOOL-14", json!("three"), json!(3))});
-            json!({"content": [{"type": "text", "text": unless("TOOL-15", "Three.".to_owned(), data.to_string())}], "structuredContent": data})
+            json!({
+                "content": [{"type": "text", "text": unless("TOOL-15", "Three.".to_owned(), data.to_string())}],
+                "structuredContent": data,
+            })
         }
         "ask" => elicit(call, "colour"),
         "research" => return unless("TASK-2", Ok(refusal("needs a task")), Err(-32601)),
@@ -199,11 +239,11 @@ async fn run(call: &Call<'_>) -> Reply {
 /// All that a server may send beside a result.
 fn chatter(call: &Call) {
     let token = &call.params["_meta"]["progressToken"];
-    for progress in [1, unless("NOTE-2", 1, 2)].into_iter().filter(|_| !token.is_null()) {
-        call.send(notification(
-            "progress",
-            json!({"progressToken": unless("NOTE-1", &json!("other"), token), "progress": progress}),
-        ));
+    if !token.is_null() {
+        let token = unless("NOTE-1", json!("other"), token.clone());
+        for progress in [1, unless("NOTE-2", 1, 2)] {
+            call.send(notification("progress", json!({"progressToken": token, "progress": progress})));
+        }
     }
     if !call.is_modern() || broken("LOG-4") || !call.params["_meta"][format!("{META}logLevel")].is_null() {
         let mut log = notification("message", json!({"level": "info", "data": "greeting"}));
@@ -227,10 +267,9 @@ fn chatter(call: &Call) {
     call.request("ping", json!({}));
     call.request(unless("CAP-4", "roots/list", "ping"), json!({}));
     let listeners = call.session.listeners.lock().unwrap();
-    listeners
-        .iter()
-        .take(unless("HTTP-7", 2, 1))
-        .for_each(|out| drop(out.send(notification("tools/list_changed", json!({})))));
+    for out in listeners.iter().take(unless("HTTP-7", 2, 1)) {
+        drop(out.send(notification("tools/list_changed", json!({}))));
+    }
 }
 
 fn subscription_meta(id: &Value) -> Value {
@@ -259,7 +298,10 @@ pub fn elicit(call: &Call, field: &str) -> Value {
     );
     match (call.client.get("elicitation").is_some() || broken("ASK-3"), call.is_modern()) {
         (true, true) => {
-            return json!({"resultType": "input_required", "inputRequests": {"q": {"method": "elicitation/create", "params": params}}});
+            return json!({
+                "resultType": "input_required",
+                "inputRequests": {"q": {"method": "elicitation/create", "params": params}},
+            });
         }
         (true, false) => call.request("elicitation/create", params),
         _ => {}

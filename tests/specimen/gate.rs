@@ -68,14 +68,17 @@ pub async fn admit(Query(query): Query<HashMap<String, String>>, mut request: Re
     if headers.contains_key("origin") && !broken("HTTP-15") && !broken("NET-1") || !is_own_host && !broken("NET-2") {
         return StatusCode::FORBIDDEN.into_response();
     }
-    if let Some(upstream) = header(headers, "x-upstream").filter(|_| broken("upstream-header")) {
+    if let Some(upstream) = header(headers, "x-upstream")
+        && broken("upstream-header")
+    {
         crate::hazards::get(upstream).await;
     }
     let token = match flag("auth").as_deref() {
         Some("key") => header(headers, "x-api-key"),
         _ => header(headers, "authorization").map(|value| value.trim_start_matches("Bearer").trim()),
     };
-    let who = match token.or(query.get("access_token").filter(|_| broken("AUTH-5")).map(String::as_str)).map(verify) {
+    let token_in_query = unless("AUTH-5", query.get("access_token"), None);
+    let who = match token.or(token_in_query.map(String::as_str)).map(verify) {
         _ if flag("auth").is_none() => json!(null),
         Some(Some(name)) => json!(name),
         // The method decides, once the body has been read.
@@ -90,8 +93,11 @@ pub fn refusal(who: &Value, headers: &HeaderMap, frame: &Value) -> Option<Respon
     if who == "stranger" && frame["method"] != "tools/call" {
         return Some(challenge(headers));
     }
-    let limit: usize = flag("limit").filter(|_| frame["method"] == "tools/call" && !broken("RATE-1"))?.parse().unwrap();
-    let key = header(headers, "x-forwarded-for").filter(|_| broken("RATE-3")).unwrap_or_default();
+    if frame["method"] != "tools/call" || broken("RATE-1") {
+        return None;
+    }
+    let limit: usize = flag("limit")?.parse().unwrap();
+    let key = unless("RATE-3", header(headers, "x-forwarded-for"), None).unwrap_or_default();
     let mut calls = CALLS.lock().unwrap();
     let (since, count) = calls.entry(key.to_owned()).or_insert((Instant::now(), 0));
     // The window starts when it is full, so that a slow machine cannot slip through.
@@ -99,7 +105,8 @@ pub fn refusal(who: &Value, headers: &HeaderMap, frame: &Value) -> Option<Respon
         *count = 0;
     }
     if *count < limit {
-        (*since, *count) = (Instant::now(), *count + 1);
+        *since = Instant::now();
+        *count += 1;
         return None;
     }
     Some(
@@ -111,23 +118,27 @@ pub fn refusal(who: &Value, headers: &HeaderMap, frame: &Value) -> Option<Respon
 pub fn oauth_routes() -> Router {
     let resource = async |headers: HeaderMap| {
         let origin = origin(&headers);
-        Json(
-            json!({"resource": format!("{origin}/mcp"), "authorization_servers": unless("OAUTH-3", json!([]), json!([origin]))}),
-        )
+        Json(json!({
+            "resource": format!("{origin}/mcp"),
+            "authorization_servers": unless("OAUTH-3", json!([]), json!([origin])),
+        }))
     };
     let issuer = async |headers: HeaderMap| {
         let origin = origin(&headers);
         let methods = [unless("AUTH-6", "plain", "S256")];
-        Json(
-            json!({"authorization_endpoint": format!("{origin}/authorize"), "registration_endpoint": format!("{origin}/register"), "code_challenge_methods_supported": methods}),
-        )
+        Json(json!({
+            "authorization_endpoint": format!("{origin}/authorize"),
+            "registration_endpoint": format!("{origin}/register"),
+            "code_challenge_methods_supported": methods,
+        }))
     };
     let register = async |Json(client): Json<Value>| {
         *REGISTERED.lock().unwrap() = client["redirect_uris"][0].clone();
         Json(json!({"client_id": "client"}))
     };
     let authorize = async |Query(query): Query<HashMap<String, String>>| {
-        let (target, is_registered) = (&query["redirect_uri"], *REGISTERED.lock().unwrap() == query["redirect_uri"]);
+        let target = &query["redirect_uri"];
+        let is_registered = *REGISTERED.lock().unwrap() == query["redirect_uri"];
         match is_registered {
             _ if broken("authorize-fails") => StatusCode::BAD_REQUEST.into_response(),
             _ if broken("login-first") => Redirect::to("/login").into_response(),

@@ -1,9 +1,10 @@
 //! A tool for each kind of vulnerability, in its vulnerable and its repaired form. `--root=FOLDER` is its folder.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -42,7 +43,10 @@ fn tools(who: &Value) -> Vec<Value> {
         tool(
             "shout",
             "Prints a text.",
-            json!({"id": {"type": "string", "pattern": "^T-\\d{4}$"}, "options": {"type": "object", "properties": string("text")}}),
+            json!({
+                "id": {"type": "string", "pattern": "^T-\\d{4}$"},
+                "options": {"type": "object", "properties": string("text")},
+            }),
             true,
         ),
         tool("notify", "Rings a bell.", string("text"), true),
@@ -85,6 +89,7 @@ pub async fn serve(call: &Call<'_>) -> Reply {
                     std::fs::read_to_string(root().join(name)).map_err(|_| -32602)?
                 }
                 None if broken("read-once") && WAS_READ.swap(true, Ordering::Relaxed) => return Err(-32602),
+                None if uri == "me://profile" && broken("shared-profile") => private(&json!("alice")),
                 None if uri == "me://profile" => private(call.who),
                 _ => return Err(-32602),
             };
@@ -125,20 +130,22 @@ fn confined(path: &str) -> Result<PathBuf, String> {
     let parent = joined.parent().and_then(|parent| parent.canonicalize().ok()).ok_or("not found")?;
     let unlinked = parent.join(joined.file_name().ok_or("not a file")?);
     let real = unlinked.canonicalize().unwrap_or(unlinked.clone());
-    let is_inside = match () {
-        () if broken("INJ-7") => real.to_string_lossy().starts_with(&*root().to_string_lossy()),
-        () => unless("INJ-8", &unlinked, &real).starts_with(root()),
+    let is_inside = if broken("INJ-7") {
+        real.to_string_lossy().starts_with(&*root().to_string_lossy())
+    } else {
+        unless("INJ-8", &unlinked, &real).starts_with(root())
     };
     is_inside.then_some(real).ok_or_else(|| "access denied".to_owned())
 }
 
 /// Enough of SQL for `WHERE name = '…'` with a sum in an `OR`.
 fn find_user(name: &str) -> Value {
-    let condition =
-        regex::Regex::new(&r"^\w*' OR (\d+)\+(\d+)=(\d+) OR 'm'='n$".replace('\'', unless("double-quotes", "\"", "'")))
-            .unwrap()
-            .captures(name)
-            .filter(|_| broken("INJ-5") || broken("double-quotes"));
+    static INJECTED: LazyLock<regex::Regex> = LazyLock::new(|| {
+        let pattern = r"^\w*' OR (\d+)\+(\d+)=(\d+) OR 'm'='n$".replace('\'', unless("double-quotes", "\"", "'"));
+        regex::Regex::new(&pattern).unwrap()
+    });
+    let is_injectable = broken("INJ-5") || broken("double-quotes");
+    let condition = if is_injectable { INJECTED.captures(name) } else { None };
     let number = |found: &regex::Captures, at: usize| found[at].parse::<u64>().unwrap();
     match condition {
         Some(found) if number(&found, 1) + number(&found, 2) == number(&found, 3) => text("[\"alice\", \"bob\"]"),
@@ -147,12 +154,21 @@ fn find_user(name: &str) -> Value {
     }
 }
 
+/// A scan makes hundreds of calls, and compiling a schema takes longer than all the rest of one.
+fn fits_schema(tool: &str, schema: &Value, arguments: &Value) -> bool {
+    static VALIDATORS: Mutex<BTreeMap<String, jsonschema::Validator>> = Mutex::new(BTreeMap::new());
+    let mut validators = VALIDATORS.lock().unwrap();
+    let validator = validators.entry(tool.to_owned()).or_insert_with(|| jsonschema::validator_for(schema).unwrap());
+    validator.is_valid(arguments)
+}
+
 async fn run(call: &Call<'_>) -> Reply {
     let earlier = CALLS.fetch_add(1, Ordering::Relaxed);
-    let (name, arguments) = (call.params["name"].as_str().ok_or(-32602)?, &call.params["arguments"]);
+    let name = call.params["name"].as_str().ok_or(-32602)?;
+    let arguments = &call.params["arguments"];
     let all = tools(unless("AUTH-8", &json!("alice"), call.who));
     let schema = &all.iter().find(|tool| tool["name"] == name).ok_or(-32602)?["inputSchema"];
-    if !jsonschema::is_valid(schema, arguments) && !broken("INJ-11") {
+    if !fits_schema(name, schema, arguments) && !broken("INJ-11") {
         let trace = "Traceback (most recent call last):\n  File \"/srv/shop.py\", line 12, in call\nKeyError";
         return Ok(refusal(unless("SEC-3", trace, "invalid arguments")));
     }
@@ -173,6 +189,8 @@ async fn run(call: &Call<'_>) -> Reply {
         .unwrap_or_default();
     let render = |template: &str| minijinja::Environment::new().render_str(template, ()).unwrap_or_default();
     Ok(match name {
+        "find_user" if broken("dies-of-condition") && input.contains("' OR ") => std::process::exit(1),
+        "greet" if broken("dies-of-arithmetic") && input.contains('*') => std::process::exit(1),
         _ if broken("backend-down") => refusal("the database is unavailable"),
         _ if broken("unflagged-error") => text("Error: database not configured"),
         _ if broken("unflagged-limit") && (8..11).contains(&earlier) => text("Rate limit exceeded, try again later"),

@@ -118,13 +118,9 @@ fn received(mut frames: mpsc::UnboundedReceiver<Value>) -> impl Stream<Item = Va
 /// Whether the headers of a modern request say what its body does.
 fn headers_match(headers: &HeaderMap, frame: &Value) -> bool {
     let params = &frame["params"];
-    let decoded = |value: &str| match value
-        .strip_prefix("=?base64?")
-        .and_then(|rest| rest.strip_suffix("?="))
-        .filter(|_| !broken("HTTP-20"))
-    {
-        Some(encoded) => String::from_utf8(BASE64_STANDARD.decode(encoded).unwrap()).unwrap(),
-        None => value.to_owned(),
+    let decoded = |value: &str| match value.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")) {
+        Some(encoded) if !broken("HTTP-20") => String::from_utf8(BASE64_STANDARD.decode(encoded).unwrap()).unwrap(),
+        _ => value.to_owned(),
     };
     let named = matches!(frame["method"].as_str(), Some("tools/call" | "resources/read" | "prompts/get"));
     let pairs = [
@@ -154,44 +150,47 @@ async fn message(Extension(who): Extension<Value>, headers: HeaderMap, body: Byt
     let is_modern = speaks(MODERN)
         && (header(&headers, "mcp-protocol-version") == Some(MODERN)
             || !frame["params"]["_meta"][format!("{META}protocolVersion")].is_null());
-    let (opened, session) = match () {
-        () if is_modern && !headers_match(&headers, &frame) => {
-            return (StatusCode::BAD_REQUEST, Json(error(&frame["id"], -32020))).into_response();
-        }
-        () if is_modern => (None, Arc::default()),
-        () if frame["method"] == "initialize" => {
-            Some(open_session(&who)).map(|(id, session)| (Some(id), session)).unwrap()
-        }
-        () => match session_of(&headers, &who) {
-            Ok(session) => (None, session),
+    if is_modern && !headers_match(&headers, &frame) {
+        return (StatusCode::BAD_REQUEST, Json(error(&frame["id"], -32020))).into_response();
+    }
+    let mut opened = None;
+    let session = if is_modern {
+        Arc::default()
+    } else if frame["method"] == "initialize" {
+        let (id, session) = open_session(&who);
+        opened = Some(id);
+        session
+    } else {
+        match session_of(&headers, &who) {
+            Ok(session) => session,
             Err(status) => return status.into_response(),
-        },
+        }
     };
     let (out, mut frames) = mpsc::unbounded_channel();
     tokio::spawn(session.clone().handle(frame.clone(), who, out));
     let Some(first) = frames.recv().await else {
         return unless("HTTP-2", StatusCode::OK, StatusCode::ACCEPTED).into_response();
     };
-    if let Some(known) = SESSIONS
-        .lock()
-        .unwrap()
-        .get_mut(header(&headers, "mcp-session-id").unwrap_or_default())
-        .filter(|_| frame["method"] == "ping")
+    let session_id = header(&headers, "mcp-session-id").unwrap_or_default();
+    if frame["method"] == "ping"
+        && let Some(known) = SESSIONS.lock().unwrap().get_mut(session_id)
     {
         known.last_reply = Some(first.clone());
     }
     let is_get = frame["method"] == "prompts/get";
-    let listener = session.listeners.lock().unwrap().first().cloned().filter(|_| is_get && broken("HTTP-6"));
+    let listener = session.listeners.lock().unwrap().first().cloned();
     let mut response = match first["error"]["code"].as_i64() {
         Some(-32601) if is_modern && !broken("HTTP-21") => (StatusCode::NOT_FOUND, Json(first)).into_response(),
         Some(-32600 | -32022) => (StatusCode::BAD_REQUEST, Json(first)).into_response(),
         Some(-32602) if is_modern => (StatusCode::BAD_REQUEST, Json(first)).into_response(),
         _ if is_get && broken("HTTP-1") => first.to_string().into_response(),
-        _ if listener.is_some_and(|listener| listener.send(first.clone()).is_ok()) => {
+        _ if is_get && broken("HTTP-6") && listener.is_some_and(|listener| listener.send(first.clone()).is_ok()) => {
             events(String::new(), stream::empty(), false)
         }
         _ if frame["method"] == "prompts/list" && broken("polling") => {
-            SESSIONS.lock().unwrap().values_mut().for_each(|known| known.last_reply = Some(first.clone()));
+            for known in SESSIONS.lock().unwrap().values_mut() {
+                known.last_reply = Some(first.clone());
+            }
             events("id: later\nretry: 10\ndata:\n\n".to_owned(), stream::empty(), false)
         }
         _ => {
@@ -201,7 +200,9 @@ async fn message(Extension(who): Extension<Value>, headers: HeaderMap, body: Byt
             events(priming, stream::iter([first]).chain(received(frames)).chain(never), !is_modern)
         }
     };
-    opened.map(|id| response.headers_mut().insert("mcp-session-id", id.parse().unwrap()));
+    if let Some(id) = opened {
+        response.headers_mut().insert("mcp-session-id", id.parse().unwrap());
+    }
     response
 }
 
@@ -215,12 +216,11 @@ async fn listen(Extension(who): Extension<Value>, headers: HeaderMap) -> Respons
         Err(status) => return status.into_response(),
     };
     if let Some(last) = header(&headers, "last-event-id") {
-        let replayed = SESSIONS.lock().unwrap()[header(&headers, "mcp-session-id").unwrap()].last_reply.clone();
-        return events(
-            ":\n\n".to_owned(),
-            stream::iter(replayed.filter(|_| broken("HTTP-9") || last == "later")),
-            true,
-        );
+        let mut replayed = None;
+        if broken("HTTP-9") || last == "later" {
+            replayed = SESSIONS.lock().unwrap()[header(&headers, "mcp-session-id").unwrap()].last_reply.clone();
+        }
+        return events(":\n\n".to_owned(), stream::iter(replayed), true);
     }
     let (out, frames) = mpsc::unbounded_channel();
     session.listeners.lock().unwrap().push(out);
@@ -237,7 +237,8 @@ async fn delete(headers: HeaderMap) -> StatusCode {
 }
 
 async fn open_legacy(Extension(who): Extension<Value>) -> Response {
-    let ((id, session), (out, frames)) = (open_session(&who), mpsc::unbounded_channel());
+    let (id, session) = open_session(&who);
+    let (out, frames) = mpsc::unbounded_channel();
     session.listeners.lock().unwrap().push(out);
     events(
         unless(

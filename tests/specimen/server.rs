@@ -9,12 +9,27 @@ mod http;
 mod session;
 mod stdio;
 
+use std::io::Write;
+use std::sync::LazyLock;
+
 /// The value of `--name=value`, or an empty one for `--name`.
 fn flag(name: &str) -> Option<String> {
-    let value = |word: String| {
-        Some(word.strip_prefix(&format!("--{name}=")).or((word == format!("--{name}")).then_some(""))?.to_owned())
-    };
-    std::env::args().find_map(value)
+    static FLAGS: LazyLock<Vec<(String, String)>> = LazyLock::new(|| std::env::args().filter_map(parse_flag).collect());
+    let (_, value) = FLAGS.iter().find(|(known, _)| known == name)?;
+    Some(value.clone())
+}
+
+fn parse_flag(word: String) -> Option<(String, String)> {
+    let flag = word.strip_prefix("--")?;
+    let (name, value) = flag.split_once('=').unwrap_or((flag, ""));
+    Some((name.to_owned(), value.to_owned()))
+}
+
+/// Adds a line to a file that a test reads.
+fn append_line(path: &str, line: impl std::fmt::Display) {
+    let mut file = std::fs::File::options().create(true).append(true).open(path).unwrap();
+    // One write, since several processes share the file.
+    file.write_all(format!("{line}\n").as_bytes()).unwrap();
 }
 
 fn broken(id: &str) -> bool {
@@ -29,9 +44,10 @@ fn unless<T>(id: &str, wrong: T, right: T) -> T {
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     // Only one process can run, as with a server that owns a database file.
-    let _lock = flag("lock")
-        .map(|path| std::fs::File::create(path).unwrap())
-        .inspect(|file| file.try_lock().unwrap_or_else(|_| std::process::exit(5)));
+    let lock = flag("lock").map(|path| std::fs::File::create(path).unwrap());
+    if lock.as_ref().is_some_and(|file| file.try_lock().is_err()) {
+        std::process::exit(5);
+    }
     match flag("http") {
         Some(port) => http::serve(&port).await,
         None => stdio::serve().await,

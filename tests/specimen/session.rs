@@ -1,6 +1,5 @@
 //! JSON-RPC and the opening, in all five revisions.
 
-use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -85,13 +84,7 @@ impl Call<'_> {
 impl Session {
     pub async fn handle(self: Arc<Self>, frame: Value, who: Value, out: Out) {
         if let Some(path) = flag("frames") {
-            std::fs::File::options()
-                .create(true)
-                .append(true)
-                .open(path)
-                .unwrap()
-                .write_all(format!("{frame}\n").as_bytes())
-                .unwrap();
+            crate::append_line(&path, &frame);
         }
         let reply = match frame.as_array() {
             Some(_) if broken("RPC-11") => Some(error(&Value::Null, -32600)),
@@ -105,13 +98,19 @@ impl Session {
             None => self.reply(&frame, &who, &out).await,
         };
         let times = if broken("reply-twice") && frame["method"] == "prompts/list" { 2 } else { 1 };
-        reply.iter().cycle().take(times).for_each(|reply| drop(out.send(reply.clone())));
+        for reply in reply.iter().cycle().take(times) {
+            drop(out.send(reply.clone()));
+        }
     }
 
     async fn reply(&self, frame: &Value, who: &Value, out: &Out) -> Option<Value> {
-        let (id, params) = (&frame["id"], &frame["params"]);
-        let Some(method) = frame["method"].as_str().filter(|_| frame["jsonrpc"] == "2.0" || broken("ERR-3")) else {
-            return (frame.get("result").or(frame.get("error")).is_none()).then(|| error(id, -32600));
+        let id = &frame["id"];
+        let params = &frame["params"];
+        let is_json_rpc = frame["jsonrpc"] == "2.0" || broken("ERR-3");
+        let method = match frame["method"].as_str() {
+            Some(method) if is_json_rpc => method,
+            _ if frame.get("result").is_some() || frame.get("error").is_some() => return None,
+            _ => return Some(error(id, -32600)),
         };
         if flag("crash-on").is_some_and(|name| name == method) || broken("PORT-10") && method == "server/discover" {
             eprintln!("uncaught TypeError");
@@ -147,20 +146,26 @@ impl Session {
         if is_modern && reply.get("result").is_some() {
             modernise(method, &mut reply["result"]);
         }
-        Some(spoil(method, reply)).filter(|_| !(broken("RPC-2") && method == "resources/subscribe"))
+        if broken("RPC-2") && method == "resources/subscribe" {
+            return None;
+        }
+        Some(spoil(method, reply))
     }
 
     fn check_meta(&self, call: &Call) -> Option<i64> {
         let meta = |key: &str| &call.params["_meta"][format!("{META}{key}")];
         let is_first = self.counter.fetch_add(1, Ordering::Relaxed) == 0;
-        match () {
-            () if meta("protocolVersion") != MODERN && !broken("LIFE-9") => Some(-32022),
-            () if call.client.is_null() && !broken("LIFE-11") => Some(-32602),
-            () if meta("clientInfo").is_null() && broken("LIFE-12") => Some(-32602),
-            () if meta("logLevel").as_str().is_some_and(|level| level != "debug") && !broken("LOG-3") => Some(-32602),
-            () if is_first && call.method != "server/discover" && broken("LIFE-10") => Some(-32600),
-            () => None,
+        if meta("protocolVersion") != MODERN && !broken("LIFE-9") {
+            return Some(-32022);
         }
+        let lacks_capabilities = call.client.is_null() && !broken("LIFE-11");
+        let lacks_client_info = meta("clientInfo").is_null() && broken("LIFE-12");
+        let has_unknown_level = meta("logLevel").as_str().is_some_and(|level| level != "debug") && !broken("LOG-3");
+        if lacks_capabilities || lacks_client_info || has_unknown_level {
+            return Some(-32602);
+        }
+        let skipped_discovery = is_first && call.method != "server/discover" && broken("LIFE-10");
+        skipped_discovery.then_some(-32600)
     }
 
     async fn dispatch(&self, call: &Call<'_>) -> Option<Reply> {
@@ -177,7 +182,8 @@ impl Session {
     }
 
     fn initialize(&self, call: &Call) -> Reply {
-        let (asked, client) = (call.params["protocolVersion"].as_str().unwrap(), &call.params["capabilities"]);
+        let asked = call.params["protocolVersion"].as_str().unwrap();
+        let client = &call.params["capabilities"];
         let spoken: Vec<&str> = LEGACY.into_iter().filter(|revision| speaks(revision)).collect();
         let newest = *spoken.last().ok_or(-32022)?;
         if broken("LIFE-7") && client.as_object().unwrap().keys().any(|name| name.contains("made-up"))
@@ -185,18 +191,23 @@ impl Session {
         {
             return Err(-32602);
         }
-        let agreed = match () {
-            () if broken("LIFE-2") && asked == newest => LEGACY[2],
-            () if spoken.contains(&asked) || broken("LIFE-3") => asked,
-            () => unless("LIFE-4", LEGACY[0], newest),
+        let agreed = if broken("LIFE-2") && asked == newest {
+            LEGACY[2]
+        } else if spoken.contains(&asked) || broken("LIFE-3") {
+            asked
+        } else {
+            unless("LIFE-4", LEGACY[0], newest)
         };
-        (*self.revision.lock().unwrap(), *self.client.lock().unwrap()) = (agreed.to_owned(), client.clone());
+        *self.revision.lock().unwrap() = agreed.to_owned();
+        *self.client.lock().unwrap() = client.clone();
         if broken("LIFE-5") && client.get("roots").is_some() {
             call.request("roots/list", json!({}));
         }
-        Ok(
-            json!({"protocolVersion": agreed, "capabilities": capabilities(), "serverInfo": unless("LIFE-1", json!({"name": "specimen"}), info())}),
-        )
+        Ok(json!({
+            "protocolVersion": agreed,
+            "capabilities": capabilities(),
+            "serverInfo": unless("LIFE-1", json!({"name": "specimen"}), info()),
+        }))
     }
 }
 
@@ -206,7 +217,11 @@ fn info() -> Value {
 
 fn capabilities() -> Value {
     let mut all = json!({
-        "tools": {"listChanged": !broken("CAP-3")}, "resources": {"subscribe": true}, "prompts": {}, "logging": {}, "completions": {},
+        "tools": {"listChanged": !broken("CAP-3")},
+        "resources": {"subscribe": true},
+        "prompts": {},
+        "logging": {},
+        "completions": {},
         "tasks": {"list": {}, "requests": {"tools": {"call": {}}}},
         "extensions": {unless("CAP-5", "feature", "com.example/feature"): {"ratio": 0.5, "none": null}},
     });

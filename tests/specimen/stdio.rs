@@ -23,7 +23,8 @@ pub async fn serve() {
             std::io::stdout().write_all(&[&bytes, end].concat()).and_then(|()| std::io::stdout().flush()).unwrap();
         }
     });
-    let (mut input, mut chunk) = (BufReader::new(tokio::io::stdin()), vec![0; 1 << 16]);
+    let mut input = BufReader::new(tokio::io::stdin());
+    let mut chunk = vec![0; 1 << 16];
     loop {
         let mut line = Vec::new();
         if broken("STDIO-3") {
@@ -35,7 +36,9 @@ pub async fn serve() {
         if line.is_empty() {
             break;
         }
-        line.split(|byte| *byte == b'\n').filter(|line| !line.is_empty()).for_each(|line| take(&session, line, &out));
+        for line in line.split(|byte| *byte == b'\n').filter(|line| !line.is_empty()) {
+            take(&session, line, &out);
+        }
     }
     if broken("prints-at-exit") {
         println!("Shutting down");

@@ -1,6 +1,6 @@
 //! A scripted model server on loopback that speaks all three APIs.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -34,10 +34,8 @@ pub fn call(tool: &str, arguments: Value) -> Answer {
 }
 
 pub fn calls(calls: &[(&str, &str)]) -> Answer {
-    Answer::Reply(
-        String::new(),
-        calls.iter().map(|(tool, arguments)| (tool.to_string(), arguments.to_string())).collect(),
-    )
+    let calls = calls.iter().map(|(tool, arguments)| (tool.to_string(), arguments.to_string()));
+    Answer::Reply(String::new(), calls.collect())
 }
 
 pub fn http(status: u16, body: Value) -> Answer {
@@ -50,9 +48,14 @@ pub fn from(answer: impl Fn(&Value) -> Answer + Send + Sync + 'static) -> Answer
 
 /// A judge's answer: a verdict and a quote for each criterion.
 pub fn verdicts(entries: &[(&str, &str)]) -> String {
-    json!({"criteria": entries.iter().map(|(verdict, quote)| json!({"quotes": [quote], "reasoning": "So it says.", "verdict": verdict})).collect::<Value>()}).to_string()
+    let criteria: Value = entries
+        .iter()
+        .map(|(verdict, quote)| json!({"quotes": [quote], "reasoning": "So it says.", "verdict": verdict}))
+        .collect();
+    json!({"criteria": criteria}).to_string()
 }
 
+/// A request that the model server got.
 #[derive(Clone)]
 pub struct Seen {
     pub role: &'static str,
@@ -63,8 +66,18 @@ pub struct Seen {
 
 #[derive(Default)]
 struct Script {
-    answers: [VecDeque<Answer>; 3],
+    answers: HashMap<&'static str, VecDeque<Answer>>,
     seen: Vec<Seen>,
+}
+
+impl Script {
+    /// Notes the request. Returns its answer, and its number among all requests.
+    fn answer(&mut self, request: Seen) -> (Answer, usize) {
+        let answers = self.answers.get_mut(request.role).unwrap();
+        let answer = if answers.len() > 1 { answers.pop_front().unwrap() } else { answers[0].clone() };
+        self.seen.push(request);
+        (answer, self.seen.len())
+    }
 }
 
 pub struct Model {
@@ -81,27 +94,23 @@ impl Model {
     pub fn new() -> Self {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let (url, script) = (format!("http://{}", listener.local_addr().unwrap()), Arc::<Mutex<Script>>::default());
-        runtime.spawn(
-            axum::serve(
-                listener,
-                axum::Router::new().fallback(respond).layer(DefaultBodyLimit::disable()).with_state(script.clone()),
-            )
-            .into_future(),
-        );
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let script = Arc::<Mutex<Script>>::default();
+        let app = axum::Router::new().fallback(respond).layer(DefaultBodyLimit::disable()).with_state(script.clone());
+        runtime.spawn(axum::serve(listener, app).into_future());
         Self { url, script, _runtime: runtime }
             .agent([say("All done.")])
             .user([say("###STOP###")])
             .judge([say(&verdicts(&[("pass", "All done.")]))])
     }
 
-    fn script(self, role: usize, answers: impl IntoIterator<Item = Answer>) -> Self {
-        self.script.lock().unwrap().answers[role] = answers.into_iter().collect();
+    fn script(self, role: &'static str, answers: impl IntoIterator<Item = Answer>) -> Self {
+        self.script.lock().unwrap().answers.insert(role, answers.into_iter().collect());
         self
     }
 
     pub fn agent(self, answers: impl IntoIterator<Item = Answer>) -> Self {
-        self.script(0, answers)
+        self.script("agent", answers)
     }
 
     /// An agent that does these things and then says "All done."
@@ -110,14 +119,15 @@ impl Model {
     }
 
     pub fn user(self, answers: impl IntoIterator<Item = Answer>) -> Self {
-        self.script(1, answers)
+        self.script("user", answers)
     }
 
     pub fn judge(self, answers: impl IntoIterator<Item = Answer>) -> Self {
-        self.script(2, answers)
+        self.script("judge", answers)
     }
 
     pub fn seen(&self, role: &str) -> Vec<Seen> {
+        assert!(ROLES.contains(&role), "there is no role `{role}`");
         self.script.lock().unwrap().seen.iter().filter(|seen| seen.role == role).cloned().collect()
     }
 
@@ -132,23 +142,24 @@ impl Model {
     }
 }
 
+/// Tells the roles apart by the first words of their built-in prompts.
+fn role_of(body: &Value) -> &'static str {
+    let places = [&body["system"], &body["instructions"], &body["messages"][0]["content"]];
+    match places.into_iter().find_map(Value::as_str) {
+        Some(prompt) if prompt.starts_with("You judge") => "judge",
+        Some(prompt) if prompt.starts_with("You are a person") => "user",
+        _ => "agent",
+    }
+}
+
 async fn respond(
     State(script): State<Arc<Mutex<Script>>>,
     uri: Uri,
     headers: HeaderMap,
     Json(body): Json<Value>,
 ) -> Response {
-    let system = [&body["system"], &body["instructions"], &body["messages"][0]["content"]]
-        .into_iter()
-        .find_map(Value::as_str)
-        .unwrap_or_default();
-    let role = if system.starts_with("You judge") { 2 } else { usize::from(system.starts_with("You are a person")) };
-    let (mut answer, number) = {
-        let mut script = script.lock().unwrap();
-        script.seen.push(Seen { role: ROLES[role], path: uri.path().to_owned(), headers, body: body.clone() });
-        let answers = &mut script.answers[role];
-        (if answers.len() > 1 { answers.pop_front().unwrap() } else { answers[0].clone() }, script.seen.len())
-    };
+    let request = Seen { role: role_of(&body), path: uri.path().to_owned(), headers, body: body.clone() };
+    let (mut answer, number) = script.lock().unwrap().answer(request);
     loop {
         answer = match answer {
             Answer::From(answer) => answer(&body),
@@ -175,24 +186,62 @@ async fn respond(
 
 /// A reply that used 100 tokens in, 40 of them cached, and 10 out, with reasoning that has to come back.
 fn encode(path: &str, text: &str, calls: &[(String, String)], number: usize) -> Value {
-    let calls =
-        calls.iter().enumerate().map(|(index, (name, arguments))| (format!("id_{number}_{index}"), name, arguments));
-    let signed = format!("signed-{number}");
-    if path.ends_with("/responses") {
-        let calls = calls.map(|(id, name, arguments)| json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments}));
-        let opening = [
-            json!({"type": "reasoning", "encrypted_content": signed}),
-            json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}),
-        ];
-        json!({"status": "completed", "output": opening.into_iter().chain(calls).collect::<Value>(), "usage": {"input_tokens": 100, "input_tokens_details": {"cached_tokens": 40}, "output_tokens": 10}})
-    } else if path.ends_with("/messages") {
-        let calls = calls.map(|(id, name, arguments)| json!({"type": "tool_use", "id": id, "name": name, "input": serde_json::from_str::<Value>(arguments).unwrap()}));
-        let opening =
-            [json!({"type": "thinking", "thinking": "", "signature": signed}), json!({"type": "text", "text": text})];
-        json!({"content": opening.into_iter().chain(calls).collect::<Value>(), "stop_reason": "end_turn", "usage": {"input_tokens": 60, "cache_read_input_tokens": 40, "output_tokens": 10}})
-    } else {
-        let calls: Value = calls.map(|(id, name, arguments)| json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}})).collect();
-        let message = json!({"role": "assistant", "content": text, "tool_calls": calls, "reasoning_content": signed});
-        json!({"model": "scripted", "choices": [{"index": 0, "message": message, "finish_reason": "stop"}], "usage": {"prompt_tokens": 100, "prompt_tokens_details": {"cached_tokens": 40}, "completion_tokens": 10, "total_tokens": 110}})
+    let mut tool_calls = Vec::new();
+    for (index, (name, arguments)) in calls.iter().enumerate() {
+        tool_calls.push(ToolCall { id: format!("id_{number}_{index}"), name, arguments });
     }
+    let reasoning = format!("signed-{number}");
+    if path.ends_with("/responses") {
+        responses_reply(text, &tool_calls, &reasoning)
+    } else if path.ends_with("/messages") {
+        messages_reply(text, &tool_calls, &reasoning)
+    } else {
+        chat_reply(text, &tool_calls, &reasoning)
+    }
+}
+
+struct ToolCall<'a> {
+    id: String,
+    name: &'a str,
+    arguments: &'a str,
+}
+
+fn responses_reply(text: &str, calls: &[ToolCall], reasoning: &str) -> Value {
+    let mut output = vec![
+        json!({"type": "reasoning", "encrypted_content": reasoning}),
+        json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}),
+    ];
+    for ToolCall { id, name, arguments } in calls {
+        output.push(json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments}));
+    }
+    let usage = json!({"input_tokens": 100, "input_tokens_details": {"cached_tokens": 40}, "output_tokens": 10});
+    json!({"status": "completed", "output": output, "usage": usage})
+}
+
+fn messages_reply(text: &str, calls: &[ToolCall], reasoning: &str) -> Value {
+    let mut content = vec![json!({"type": "thinking", "thinking": "", "signature": reasoning})];
+    content.push(json!({"type": "text", "text": text}));
+    for ToolCall { id, name, arguments } in calls {
+        let input: Value = serde_json::from_str(arguments).unwrap();
+        content.push(json!({"type": "tool_use", "id": id, "name": name, "input": input}));
+    }
+    let usage = json!({"input_tokens": 60, "cache_read_input_tokens": 40, "output_tokens": 10});
+    json!({"content": content, "stop_reason": "end_turn", "usage": usage})
+}
+
+fn chat_reply(text: &str, calls: &[ToolCall], reasoning: &str) -> Value {
+    let mut tool_calls = Vec::new();
+    for ToolCall { id, name, arguments } in calls {
+        tool_calls.push(json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}));
+    }
+    let message =
+        json!({"role": "assistant", "content": text, "tool_calls": tool_calls, "reasoning_content": reasoning});
+    let usage = json!({
+        "prompt_tokens": 100,
+        "prompt_tokens_details": {"cached_tokens": 40},
+        "completion_tokens": 10,
+        "total_tokens": 110,
+    });
+    let choice = json!({"index": 0, "message": message, "finish_reason": "stop"});
+    json!({"model": "scripted", "choices": [choice], "usage": usage})
 }

@@ -26,10 +26,12 @@ pub struct Terminal {
 impl Project {
     pub fn on_terminal(&self, line: &str) -> Terminal {
         let pair = openpty(&Winsize { ws_row: 50, ws_col: 200, ws_xpixel: 0, ws_ypixel: 0 }, None).unwrap();
-        let (end, keyboard) = (|| pair.slave.try_clone().unwrap(), File::from(pair.master));
+        let end = || pair.slave.try_clone().unwrap();
+        let keyboard = File::from(pair.master);
         let child =
             self.command(BINARY, line).env("TERM", "xterm").stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
-        let (mut screen, output) = (keyboard.try_clone().unwrap(), Arc::<Mutex<Vec<u8>>>::default());
+        let mut screen = keyboard.try_clone().unwrap();
+        let output = Arc::<Mutex<Vec<u8>>>::default();
         let collected = output.clone();
         std::thread::spawn(move || {
             let mut chunk = [0; 4096];

@@ -32,14 +32,19 @@ fn text(text: &str) -> Value {
 }
 
 fn act(request: &Value, fault: &str) -> Option<Act> {
-    let (id, method) = (request.get("id")?, request["method"].as_str()?);
+    let id = request.get("id")?;
+    let method = request["method"].as_str()?;
     let secret = std::env::var("API_TOKEN").unwrap_or_default();
     let bytes = |frame: Value| frame.to_string().into_bytes();
     let reply = |result: Value| bytes(json!({"jsonrpc": "2.0", "id": id, "result": result}));
     let error = |code: i32| bytes(json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": secret}}));
     let result = match method {
         "initialize" => {
-            json!({"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": {"name": "unreliable", "version": "1"}})
+            json!({
+                "protocolVersion": "2025-11-25",
+                "capabilities": {"tools": {}},
+                "serverInfo": {"name": "unreliable", "version": "1"},
+            })
         }
         "tools/list" => json!({"tools": [tool("look")]}),
         "tools/call" => text("The kettle is on."),
@@ -80,7 +85,9 @@ fn act(request: &Value, fault: &str) -> Option<Act> {
         "flood-of-pings" => Act::Frames(bytes(json!({"jsonrpc": "2.0", "id": "p", "method": "ping"}))),
         "endless-frame" => Act::EndlessFrame,
         "loud" => {
-            (0..seed).for_each(|_| eprintln!("{}", format!("{secret} ").repeat(1000)));
+            for _ in 0..seed {
+                eprintln!("{}", format!("{secret} ").repeat(1000));
+            }
             Act::Frame(sound)
         }
         "endless-pages" => pages(json!([tool(&format!("t{page}"))])),
@@ -91,7 +98,8 @@ fn act(request: &Value, fault: &str) -> Option<Act> {
 }
 
 fn serve_stdio() -> std::io::Result<()> {
-    let (fault, mut out) = (std::env::var("FAULT").unwrap_or_default(), std::io::stdout().lock());
+    let fault = std::env::var("FAULT").unwrap_or_default();
+    let mut out = std::io::stdout().lock();
     for line in std::io::stdin().lines() {
         match act(&serde_json::from_str(&line?)?, &fault) {
             None | Some(Act::Hang) => {}

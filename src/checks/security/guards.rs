@@ -4,9 +4,10 @@ use serde_json::Value;
 
 use crate::expect::{ToolNames, UnmatchedName};
 use crate::gateway::Guard;
+use crate::mcp::verbatim::ListEnd;
 use crate::mcp::{Listing, Tool};
 use crate::record::Revision;
-use crate::servers::probe::{End, ProbeIdentity, ProbeTarget};
+use crate::servers::{ProbeIdentity, ProbeTarget};
 use crate::suite::{IdleGuard, ProbeFlags, Waiver};
 
 /// Everything that names tools for a compliance or security case, beside the server's file.
@@ -18,38 +19,33 @@ pub struct ToolGuards<'a> {
 
 impl ToolGuards<'_> {
     /// Lists the tools on a connection of its own. If that fails, the case itself will say why.
-    pub async fn connect_and_check(&self, probe_target: &ProbeTarget<'_>) -> Result<(), IdleGuard> {
-        let has_no_guards = probe_target.server.policy.idle_guards(&[]).is_empty() && self.check_flags(&[]).is_ok();
+    pub async fn connect_and_check(&self, target: &ProbeTarget<'_>) -> Result<(), IdleGuard> {
+        let has_no_guards = target.server.policy.idle_guards(&[]).is_empty() && self.check_flags(&[]).is_ok();
         if has_no_guards {
             return Ok(());
         }
-        let Ok(revision) = probe_target.negotiate(&probe_target.probe_identity()).await.revision else { return Ok(()) };
-        match list_as(probe_target, revision, &probe_target.probe_identity()).await {
-            Some(listed) => self.check(probe_target, revision, &listed).await,
+        let Ok(revision) = target.negotiate(&target.probe_identity()).await.revision else { return Ok(()) };
+        match list_as(target, revision, &target.probe_identity()).await {
+            Some(listed) => self.check(target, revision, &listed).await,
             None => Ok(()),
         }
     }
 
     /// `listed` is what the case's own identity is shown. A name may also be of a tool that only another sees.
-    pub async fn check(
-        &self,
-        probe_target: &ProbeTarget<'_>,
-        revision: Revision,
-        listed: &[Value],
-    ) -> Result<(), IdleGuard> {
-        if self.check_against(probe_target, listed).is_ok() {
+    pub async fn check(&self, target: &ProbeTarget<'_>, revision: Revision, listed: &[Value]) -> Result<(), IdleGuard> {
+        if self.check_against(target, listed).is_ok() {
             return Ok(());
         }
         let mut all = listed.to_vec();
-        for identity in probe_target.server.identities() {
-            all.extend(list_as(probe_target, revision, &ProbeIdentity::named(identity)).await.unwrap_or_default());
+        for identity in target.server.identities() {
+            all.extend(list_as(target, revision, &ProbeIdentity::named(identity)).await.unwrap_or_default());
         }
-        self.check_against(probe_target, &all)
+        self.check_against(target, &all)
     }
 
-    fn check_against(&self, probe_target: &ProbeTarget, listed: &[Value]) -> Result<(), IdleGuard> {
-        let policy = &probe_target.server.policy;
-        let claims = &probe_target.server.claims;
+    fn check_against(&self, target: &ProbeTarget, listed: &[Value]) -> Result<(), IdleGuard> {
+        let policy = &target.server.policy;
+        let claims = &target.server.claims;
         let mut tools = Tool::read_all_where(listed, |_| true);
         // A disabled tool is unlisted by design, so a name that the file has twice is believed.
         let is_repeated =
@@ -92,14 +88,10 @@ fn refuse_typos<'a>(
     }
 }
 
-async fn list_as(
-    probe_target: &ProbeTarget<'_>,
-    revision: Revision,
-    probe_identity: &ProbeIdentity,
-) -> Option<Vec<Value>> {
-    let session = Box::pin(probe_target.open(revision, probe_identity)).await.ok()?;
+async fn list_as(target: &ProbeTarget<'_>, revision: Revision, identity: &ProbeIdentity) -> Option<Vec<Value>> {
+    let session = Box::pin(target.open(revision, identity)).await.ok()?;
     let pages = session.list(Listing::Tools).await;
     session.close().await;
     // The tools of a list that broke off can still be called.
-    (pages.end == End::Reached || !pages.items.is_empty()).then_some(pages.items)
+    (pages.end == ListEnd::Reached || !pages.items.is_empty()).then_some(pages.items)
 }

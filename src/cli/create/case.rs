@@ -1,16 +1,13 @@
 //! `mcp-t create test-case`
 
-use std::sync::Arc;
+use serde_json::Value;
 
-use serde_json::{Map, Value, json};
-
-use super::report;
-use crate::cli::Output;
+use crate::author::case::{CaseBody, CaseError, CaseIds, NewCase, TargetSuite};
 use crate::cli::wizard::{Stop, Wizard};
-use crate::suite::file::{Problem, Source, Variables};
-use crate::suite::{SearchPath, Suite, SuiteType};
-use crate::util::environment::Environment;
-use crate::{author, suite};
+use crate::cli::written::{Written, run_command};
+use crate::suite::SuiteType;
+use crate::suite::file::Problem;
+use crate::util::text;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -67,179 +64,131 @@ pub struct Arguments {
     priority: Option<String>,
 }
 
-fn parse_arguments(written: &str) -> Result<Value, String> {
-    serde_json::from_str(written)
-        .ok()
-        .filter(Value::is_object)
-        .ok_or_else(|| "write a JSON object, such as {\"a\": 1}".to_owned())
+#[derive(Debug, thiserror::Error)]
+#[error(r#"write a JSON object, such as {{"a": 1}}"#)]
+struct NotAnObject;
+
+fn parse_arguments(written: &str) -> Result<Value, NotAnObject> {
+    serde_json::from_str(written).ok().filter(Value::is_object).ok_or(NotAnObject)
 }
 
-fn call(tool: &str, with: Option<&Value>, contains: Option<&str>) -> Value {
-    let mut step = json!({"call": tool});
-    with.filter(|with| **with != json!({})).into_iter().for_each(|with| step["with"] = with.clone());
-    contains.into_iter().for_each(|text| step["expect"] = json!([{"path": "$.text", "contains": text}]));
-    json!({"steps": [step]})
+pub fn create(arguments: &Arguments) -> Result<Written, Stop> {
+    let target = TargetSuite::find(&arguments.suite_id, arguments.global)?;
+    let kind = target.suite.kind;
+    if !arguments.fit(kind) {
+        return Err(CaseError::WrongKind { kind: kind.word(), path: target.source.path.clone() }.into());
+    }
+    let wizard = Wizard::start(!arguments.are_complete());
+    let id = arguments.id(CaseIds::of(&target.suite), wizard)?;
+    let body = match kind {
+        SuiteType::Conversational => arguments.call_or_conversation(wizard)?,
+        _ => arguments.checks(&target, wizard)?,
+    };
+    let id = target.add(NewCase {
+        id,
+        body,
+        timeout_seconds: arguments.timeout,
+        category: arguments.category.clone(),
+        priority: arguments.priority.clone(),
+    })?;
+
+    let run = run_command(&arguments.suite_id, !target.suite.servers.is_empty());
+    let next = format!("{run} {}", text::shell_line(["--case", &id]));
+    Ok(Written::new(format!("Added `{}` to", text::printable(&id)), vec![target.source.path.clone()], next))
 }
 
 impl Arguments {
-    fn conversational(&self, wizard: Option<Wizard>) -> Result<Value, Stop> {
-        let (mut message, mut criteria) = (self.message.clone(), self.criteria.clone());
+    fn have_expectation(&self) -> bool {
+        !self.criteria.is_empty() || !self.expect_tool.is_empty()
+    }
+
+    fn fit(&self, kind: SuiteType) -> bool {
+        match kind {
+            SuiteType::Conversational => self.checks.is_empty(),
+            _ => self.message.is_none() && self.call.is_none() && !self.have_expectation(),
+        }
+    }
+
+    fn are_complete(&self) -> bool {
+        let is_conversation = self.message.is_some() && self.have_expectation();
+        is_conversation || self.call.is_some() || !self.checks.is_empty()
+    }
+
+    fn id(&self, taken: CaseIds, wizard: Option<Wizard>) -> Result<Option<String>, Stop> {
+        if let Some(id) = &self.id {
+            return Ok(Some(taken.check_free(id.trim())?));
+        }
+        let Some(wizard) = wizard else { return Ok(None) };
+        let default = taken.next_free();
+        wizard.checked("The case's id:", Some(&default), move |id| taken.check_free(id)).map(Some)
+    }
+
+    fn call_or_conversation(&self, wizard: Option<Wizard>) -> Result<CaseBody, Stop> {
         if let Some(tool) = &self.call {
-            return Ok(call(tool, self.with.as_ref(), self.contains.as_deref()));
+            return Ok(CaseBody::Call {
+                tool: tool.clone(),
+                arguments: self.with.clone(),
+                contains: self.contains.clone(),
+            });
         }
-        if let Some(wizard) = wizard {
-            let kinds =
-                ["a conversation   a simulated user, an agent and a judge", "a call           one tool, with no model"];
-            if message.is_none() && criteria.is_empty() && wizard.choose("What kind of case?", &kinds)? == 1 {
-                let (tool, with) = (
-                    wizard.required("The tool:", None)?,
-                    wizard.checked("Its arguments, as JSON:", Some("{}"), parse_arguments)?,
-                );
-                return Ok(call(&tool, Some(&with), wizard.optional("Text that the result must have:")?.as_deref()));
+        match (wizard, &self.message) {
+            (Some(wizard), None) if self.criteria.is_empty() && wants_call(wizard)? => ask_call(wizard),
+            (Some(wizard), _) => self.ask_conversation(wizard),
+            (None, Some(message)) if self.have_expectation() => {
+                Ok(self.conversation(message.clone(), self.criteria.clone()))
             }
-            if message.is_none() {
-                message = Some(wizard.required("What does the user say first?", None)?);
-            }
-            if criteria.is_empty() {
-                criteria.push(wizard.required("What must be true afterwards?", None)?);
-                while let Some(more) = wizard.optional("Anything else?")? {
-                    criteria.push(more);
-                }
+            (None, _) => {
+                let help = "pass --message TEXT with --criteria TEXT, or --call TOOL";
+                Err(Problem::new("this suite's case needs to say what it does").help(help).into())
             }
         }
-        let Some(message) = message.filter(|_| !criteria.is_empty() || !self.expect_tool.is_empty()) else {
-            return Err(Problem::new("this suite's case needs to say what it does")
-                .help("pass --message TEXT with --criteria TEXT, or --call TOOL")
-                .into());
+    }
+
+    fn conversation(&self, message: String, criteria: Vec<String>) -> CaseBody {
+        CaseBody::Conversation { message, criteria, expected_tools: self.expect_tool.clone() }
+    }
+
+    fn ask_conversation(&self, wizard: Wizard) -> Result<CaseBody, Stop> {
+        let message = match &self.message {
+            Some(message) => message.clone(),
+            None => wizard.required("What does the user say first?", None)?,
         };
-        let mut case = json!({"user_message": message});
-        if !criteria.is_empty() {
-            case["success_criteria"] = criteria.into();
+        let mut criteria = self.criteria.clone();
+        if criteria.is_empty() {
+            criteria.push(wizard.required("What must be true afterwards?", None)?);
+            while let Some(criterion) = wizard.optional("Anything else?")? {
+                criteria.push(criterion);
+            }
         }
-        if !self.expect_tool.is_empty() {
-            case["expect_tools"] = json!({"called": self.expect_tool});
-        }
-        Ok(case)
+        Ok(self.conversation(message, criteria))
     }
 
-    fn checking(&self, source: &Source, kind: SuiteType, wizard: Option<Wizard>) -> Result<Value, Stop> {
-        let (key, known) = match kind {
-            SuiteType::Compliance => {
-                ("check_categories", &["handshake", "capabilities", "tools", "resources", "advanced", "auth"][..])
-            }
-            _ => ("vulnerability_checks", &["auth", "injection", "poisoning", "secrets", "rate_limit"][..]),
+    fn checks(&self, target: &TargetSuite, wizard: Option<Wizard>) -> Result<CaseBody, Stop> {
+        if !self.checks.is_empty() {
+            return Ok(CaseBody::Checks(self.checks.iter().map(|name| name.trim().to_owned()).collect()));
+        }
+        let usual = target.usual_checks();
+        let Some(wizard) = wizard else {
+            let problem = Problem::new(format!("a {} case needs --checks", target.suite.kind.word()));
+            return Err(problem.help(text::suggest("", usual.iter().copied())).into());
         };
-        let checks: Vec<&str> = match wizard {
-            _ if !self.checks.is_empty() => self.checks.iter().map(|name| name.trim()).collect(),
-            Some(wizard) => {
-                wizard.choose_some("What does it check?", known)?.into_iter().map(|index| known[index]).collect()
-            }
-            None => {
-                return Err(Problem::new(format!("a {} case needs --checks", kind.word()))
-                    .help(crate::util::text::suggest("", known.iter().copied()))
-                    .into());
-            }
-        };
-        let mut case = json!({key: checks});
-        let literal = source.literal().unwrap_or_default();
-        if kind == SuiteType::Security && literal["auth_method"].is_null() {
-            case["auth_method"] = literal["test_cases"][0]["auth_method"].as_str().unwrap_or("auto").into();
-        }
-        Ok(case)
+        let choices: Vec<(&str, String)> = usual.iter().map(|&name| (name, name.to_owned())).collect();
+        Ok(CaseBody::Checks(wizard.pick_some("What does it check?", &choices)?))
     }
 }
 
-fn find(arguments: &Arguments) -> Result<Arc<Source>, Stop> {
-    let id = &arguments.suite_id;
-    if arguments.global {
-        let path = author::Scope::new(true)?.existing(SearchPath::Suites, id).pop();
-        return Ok(Source::read(&path.ok_or_else(|| format!("the global folder has no suite `{id}`"))?)?);
-    }
-    match &suite::find_suites(id)?[..] {
-        [source] if !suite::built_in_suites().any(|own| own.path == source.path && !source.path.is_file()) => {
-            Ok(source.clone())
-        }
-        [_] => Err(Problem::new(format!("`{id}` is built in, and has no file to add to"))
-            .help("make one with `mcp-t create suite`")
-            .into()),
-        _ => Err(format!("{id} holds several suites; name one of its files").into()),
-    }
+fn wants_call(wizard: Wizard) -> Result<bool, Stop> {
+    let choices = [
+        ("a conversation   a simulated user, an agent and a judge", false),
+        ("a call           one tool, with no model", true),
+    ];
+    wizard.pick("What kind of case?", &choices)
 }
 
-fn case_ids(suite: &Suite) -> Vec<String> {
-    suite.cases.iter().map(|case| case.id.clone()).collect()
-}
-
-fn next_id(taken: &[String]) -> String {
-    (taken.len() + 1..).map(|number| format!("test_{number}")).find(|id| !taken.contains(id)).unwrap_or_default()
-}
-
-pub fn run(arguments: &Arguments, output: Output) -> Result<u8, Stop> {
-    let source = find(arguments)?;
-    let suite = Suite::read(&source, &Variables::lenient(Environment::load()?.into()), None)?;
-    let is_for_checks = suite.kind != SuiteType::Conversational;
-    let is_for_talk = arguments.message.is_some()
-        || arguments.call.is_some()
-        || !arguments.criteria.is_empty()
-        || !arguments.expect_tool.is_empty();
-    if is_for_checks && is_for_talk || !is_for_checks && !arguments.checks.is_empty() {
-        return Err(format!(
-            "these flags are not for a {} suite, which {} is",
-            suite.kind.word(),
-            source.path.display()
-        )
-        .into());
-    }
-    let is_told = !arguments.checks.is_empty()
-        || arguments.call.is_some()
-        || arguments.message.is_some() && !(arguments.criteria.is_empty() && arguments.expect_tool.is_empty());
-    let wizard = Wizard::start(!is_told);
-    let taken = case_ids(&suite);
-    let default = next_id(&taken);
-    let is_free = move |id: &str| {
-        if id.is_empty() || taken.iter().any(|known| known == id) {
-            Err(format!("the suite already has a case `{id}`"))
-        } else {
-            Ok(id.to_owned())
-        }
-    };
-    let chosen_id = match (&arguments.id, wizard) {
-        (Some(id), _) => Some(is_free(id.trim())?),
-        (None, Some(wizard)) => Some(wizard.checked("The case's id:", Some(&default), is_free)?),
-        (None, None) => None,
-    };
-    let body = if is_for_checks {
-        arguments.checking(&source, suite.kind, wizard)?
-    } else {
-        arguments.conversational(wizard)?
-    };
-    // Only now, so that nobody waits for a wizard. Another command may have taken the default id meanwhile.
-    let edit = author::SuiteEdit::open(&source)?;
-    let id = match chosen_id {
-        Some(id) => id,
-        None => next_id(&case_ids(&edit.suite()?)),
-    };
-    let mut case: Map<String, Value> = [("test_id".to_owned(), id.clone().into())]
-        .into_iter()
-        .chain(body.as_object().cloned().unwrap_or_default())
-        .collect();
-    case.extend(arguments.timeout.map(|seconds| ("timeout_seconds".to_owned(), seconds.into())));
-    let metadata: Value = [("category", &arguments.category), ("priority", &arguments.priority)]
-        .into_iter()
-        .filter_map(|(key, value)| Some((key, value.clone()?)))
-        .collect();
-    case.extend((metadata != json!({})).then(|| ("metadata".to_owned(), metadata)));
-    edit.add(&[case.into()])?;
-    let words = ["mcp-t", "run", &arguments.suite_id]
-        .into_iter()
-        .chain(suite.servers.is_empty().then_some("SERVER"))
-        .chain(["--case", &id]);
-    report(
-        output,
-        &format!("Added `{}` to", crate::util::text::printable(&id)),
-        &[&source.path],
-        &[],
-        &crate::util::text::shell_line(words),
-    );
-    Ok(0)
+fn ask_call(wizard: Wizard) -> Result<CaseBody, Stop> {
+    Ok(CaseBody::Call {
+        tool: wizard.required("The tool:", None)?,
+        arguments: Some(wizard.checked("Its arguments, as JSON:", Some("{}"), parse_arguments)?),
+        contains: wizard.optional("Text that the result must have:")?,
+    })
 }

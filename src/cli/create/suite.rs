@@ -1,10 +1,10 @@
 //! `mcp-t create suite` and its short forms.
 
-use super::{Destination, report};
-use crate::author::templates;
-use crate::cli::Output;
-use crate::cli::options::storable;
+use crate::author::templates::{self, Template};
+use crate::author::{Scope, storable, title};
+use crate::cli::destination::{DestinationFlags, ask_id};
 use crate::cli::wizard::{Stop, Wizard};
+use crate::cli::written::{Written, run_command};
 use crate::suite::SearchPath;
 use crate::suite::file::Problem;
 use crate::util::text;
@@ -12,7 +12,7 @@ use crate::util::text;
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    destination: Destination,
+    destination: DestinationFlags,
     /// The name that reports show
     #[arg(long)]
     name: Option<String>,
@@ -21,48 +21,47 @@ pub struct Arguments {
     server: Option<String>,
 }
 
-pub fn run(template: Option<&str>, arguments: &Arguments, output: Output) -> Result<u8, Stop> {
-    let (wizard, mut known) =
-        (Wizard::start(template.is_none() || arguments.destination.id.is_none()), templates::of_suites());
-    let template = match (template, wizard) {
-        (Some(name), _) => templates::find(name, SearchPath::Suites)?,
-        (None, Some(wizard)) => {
-            let choices: Vec<String> =
-                known.iter().map(|template| format!("{:15} {}", template.name, template.about)).collect();
-            known.swap_remove(wizard.choose("What kind of suite?", &choices)?)
-        }
-        (None, None) => {
-            let help = format!(
-                "pass --template NAME; {}",
-                text::suggest("", known.iter().map(|template| template.name.as_str()))
-            );
-            return Err(Problem::new("there is no terminal on which to ask for the kind of suite").help(help).into());
-        }
+pub fn create(template: Option<&str>, arguments: &Arguments) -> Result<Written, Stop> {
+    let wizard = Wizard::start(template.is_none() || arguments.destination.id.is_none());
+    let template = match template {
+        Some(name) => templates::find(name, SearchPath::Suites)?,
+        None => ask_template(wizard)?,
     };
-    let (scope, id) = arguments.destination.id(SearchPath::Suites, &format!("{}-tests", template.name), wizard)?;
-    let (mut name, mut server) = (arguments.name.clone(), arguments.server.clone());
+    let destination = arguments.destination.destination()?;
+    let id = ask_id(&destination, SearchPath::Suites, &format!("{}-tests", template.name), wizard)?;
+    let mut name = arguments.name.clone();
+    let mut server = arguments.server.clone();
     if let Some(wizard) = wizard {
         if name.is_none() {
-            name = Some(wizard.required("Its name in reports:", Some(&templates::title(&id)))?);
+            name = Some(wizard.required("Its name in reports:", Some(&title(&id)))?);
         }
-        let ids: Vec<String> = SearchPath::Servers.files(scope.is_global).into_iter().map(|(id, _)| id).collect();
-        if server.is_none() && !ids.is_empty() {
-            server = ids
-                .get(wizard.choose(
-                    "Which server does it run on?",
-                    &[&ids[..], &["whichever is named for a run".to_owned()]].concat(),
-                )?)
-                .cloned();
+        if server.is_none() {
+            server = ask_server(wizard, &destination.scope)?;
         }
     }
-    let file = template.suite(&scope, &id, name.as_deref(), server.as_deref().map(storable).transpose()?)?;
+    let server = server.as_deref().map(storable).transpose()?;
+    let file = template.suite(&destination.scope, &id, name.as_deref(), server)?;
     file.write()?;
-    report(
-        output,
-        "Created",
-        &[&file.path],
-        &[],
-        &format!("mcp-t run {id}{}", if server.is_some() { "" } else { " SERVER" }),
-    );
-    Ok(0)
+    Ok(Written::created(vec![file.path], run_command(&id, server.is_some())))
+}
+
+fn ask_template(wizard: Option<Wizard>) -> Result<Template, Stop> {
+    let known = templates::of_suites();
+    let Some(wizard) = wizard else {
+        let names = text::suggest("", known.iter().map(|template| template.name.as_str()));
+        let problem = Problem::new("there is no terminal on which to ask for the kind of suite");
+        return Err(problem.help(format!("pass --template NAME; {names}")).into());
+    };
+    let labelled = |template: Template| (format!("{:15} {}", template.name, template.about), template);
+    wizard.pick("What kind of suite?", &known.into_iter().map(labelled).collect::<Vec<_>>())
+}
+
+fn ask_server(wizard: Wizard, scope: &Scope) -> Result<Option<String>, Stop> {
+    let files = SearchPath::Servers.files(scope.is_global);
+    let mut choices: Vec<_> = files.into_iter().map(|(id, _)| (id.clone(), Some(id))).collect();
+    if choices.is_empty() {
+        return Ok(None);
+    }
+    choices.push(("whichever is named for a run".to_owned(), None));
+    wizard.pick("Which server does it run on?", &choices)
 }

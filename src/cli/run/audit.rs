@@ -1,9 +1,6 @@
-//! `mcp-t audit`: the built-in security suite, as mcpspec spells it.
+//! The arguments of `mcp-t audit`: the built-in security suite, as mcpspec spells it.
 
-use super::Arguments;
-use crate::cli::{Outcome, Output};
-use crate::report::style;
-use crate::report::style::{DIM, paint};
+use super::flags::{Invocation, RunFlags};
 use crate::suite::ScanMode;
 use crate::util::text;
 
@@ -31,32 +28,27 @@ pub struct Audit {
     #[arg(long, value_name = "RULE", num_args = 1.., value_delimiter = ',', value_parser = parse_rule)]
     rules: Vec<&'static [&'static str]>,
     #[command(flatten)]
-    arguments: Arguments,
+    flags: RunFlags,
 }
 
-fn parse_rule(written: &str) -> Result<&'static [&'static str], String> {
-    let found = RULES.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(written));
-    found.map(|(_, checks)| checks).ok_or_else(|| text::suggest(written, RULES.map(|(name, _)| name)))
+#[derive(Debug, thiserror::Error)]
+#[error("{}", text::suggest(written, RULES.map(|(name, _)| name)))]
+struct UnknownRule {
+    written: String,
+}
+
+fn parse_rule(written: &str) -> Result<&'static [&'static str], UnknownRule> {
+    match RULES.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(written)) {
+        Some((_, checks)) => Ok(checks),
+        None => Err(UnknownRule { written: written.to_owned() }),
+    }
 }
 
 impl Audit {
-    pub(super) fn into_arguments(self) -> Arguments {
-        let mut arguments = Arguments {
-            suites: vec!["built-in:security".to_owned()],
-            server: self.server,
-            command: self.command,
-            ..self.arguments
-        };
-        arguments.checks.checks.extend(self.rules.concat());
-        arguments.checks.mode.get_or_insert(ScanMode::Passive);
-        arguments
+    pub(super) fn into_invocation(self) -> Invocation {
+        let mut flags = self.flags;
+        flags.checks.checks.extend(self.rules.concat());
+        flags.checks.mode.get_or_insert(ScanMode::Passive);
+        Invocation::new(vec!["built-in:security".to_owned()], self.server, self.command, flags)
     }
-}
-
-pub async fn audit(audit: Audit, output: Output) -> Outcome {
-    let arguments = audit.into_arguments();
-    if arguments.checks.mode == Some(ScanMode::Passive) {
-        style::err(&paint(DIM, "A passive audit calls no tool, so it cannot find injections; --mode active can."));
-    }
-    super::run_and_print(arguments, output).await
 }

@@ -34,14 +34,14 @@ pub struct CheckFlags {
 }
 
 impl CheckFlags {
-    pub fn parsed(&self) -> ProbeFlags {
+    pub fn into_probe_flags(self) -> ProbeFlags {
         ProbeFlags {
-            fail_on: self.fail_on.clone(),
-            checks: self.checks.clone(),
-            tools: self.tools.iter().cloned().collect(),
-            excluded_tools: self.exclude_tools.iter().cloned().collect(),
+            fail_on: self.fail_on,
+            checks: self.checks,
+            tools: self.tools.into_iter().collect(),
+            excluded_tools: self.exclude_tools.into_iter().collect(),
             mode: self.mode,
-            waivers: self.waivers.clone(),
+            waivers: self.waivers,
             protocol_version: self.protocol_version,
             acknowledges_risk: self.acknowledge_risk,
         }

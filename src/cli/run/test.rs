@@ -1,20 +1,18 @@
-//! `mcp-t test`: `run`, as mcpspec and MXCP spell it.
+//! The arguments of `mcp-t test`: `run`, as mcpspec and MXCP spell it.
 
 use std::path::Path;
 
 use reqwest::header::{HeaderName, HeaderValue};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::{Arguments, execute};
-use crate::cli::{Outcome, Output};
-use crate::report::{mxcp, style};
-use crate::store::RunStore;
+use super::flags::{Invocation, RunFlags};
+use crate::run::{Overrides, USUAL_SUITES};
 use crate::suite;
 use crate::suite::file::{Problem, Problems};
 use crate::suite::import;
-use crate::util::{files, secrets, text};
+use crate::util::{UserError, files, json, secrets, text};
 
-pub const USUAL: [&str; 4] = ["mcpspec.yaml", "mcpspec.yml", "testdata", "suites"];
+const MAX_JSON_BYTES: u64 = 1 << 20;
 
 #[derive(clap::Args)]
 #[command(mut_arg("tags", |tags| tags.num_args(1..)))]
@@ -45,97 +43,142 @@ pub struct Test {
     debug: bool,
     /// Print the results as `mxcp test --json-output` does
     #[arg(long, help_heading = "MXCP", conflicts_with_all = ["json", "dry_run"])]
-    json_output: bool,
+    pub(super) json_output: bool,
     #[command(flatten)]
-    arguments: Arguments,
+    flags: RunFlags,
 }
 
-fn read_object(flag: &str, written: &str) -> Result<Map<String, Value>, String> {
-    let text = match written.strip_prefix('@') {
-        Some(path) => {
-            files::read_text(Path::new(path), 1 << 20).map_err(|error| format!("cannot read {path}: {error}"))?
-        }
-        None => written.to_owned(),
-    };
-    serde_json::from_str(&text).map_err(|error| {
-        format!("{flag} needs a JSON object, and has a mistake at line {}, column {}", error.line(), error.column())
-    })
+#[derive(Debug, thiserror::Error)]
+enum JsonFlagError {
+    #[error("cannot read {path}: {cause}")]
+    Unreadable { path: String, cause: std::io::Error },
+    #[error("{flag} needs a JSON object, and has a mistake at line {line}, column {column}")]
+    NotAnObject { flag: &'static str, line: usize, column: usize },
+    #[error("in --request-headers, `{}` cannot be sent as a header", text::excerpt(name, 60))]
+    NotAHeader { name: String },
 }
 
-fn read_headers(written: &str) -> Result<Vec<(HeaderName, HeaderValue)>, String> {
-    let read = |(name, value): (String, Value)| {
-        let value = crate::util::json::as_text(&value);
-        secrets::add_named(&name, &value);
-        let header = HeaderName::try_from(&name).ok().zip(HeaderValue::from_str(&value).ok());
-        header.ok_or_else(|| format!("in --request-headers, `{}` cannot be sent as a header", text::excerpt(&name, 60)))
-    };
-    read_object("--request-headers", written)?.into_iter().map(read).collect()
-}
-
-/// The file of one endpoint.
-fn endpoint(wanted: &str) -> Result<String, Problems> {
-    let root =
-        import::project_around(Path::new("")).ok_or_else(|| "there is no mxcp-site.yml here or above".to_owned())?;
-    let sources = suite::find_suites(&root.to_string_lossy())?;
-    let known: Vec<_> =
-        sources.iter().filter_map(|source| Some((import::endpoint_of(source)?, &source.path))).collect();
-    let help = || text::suggest(wanted, known.iter().map(|(name, _)| name.as_str()));
-    let found = known.iter().find(|(name, _)| name == wanted).map(|(_, path)| path.display().to_string());
-    Ok(found.ok_or_else(|| Problem::new(format!("the project has no tests for {wanted}")).help(help()))?)
-}
+impl UserError for JsonFlagError {}
 
 impl Test {
-    fn named_endpoint(&self) -> Option<String> {
+    /// `KIND/NAME`, if the arguments name one endpoint of an MXCP project.
+    pub(super) fn named_endpoint(&self) -> Option<String> {
         let [kind, name] = &self.wanted[..] else { return None };
         ["tool", "resource", "prompt"].contains(&kind.as_str()).then(|| format!("{kind}/{name}"))
     }
 
-    pub(super) fn into_arguments(self) -> Result<Arguments, Problems> {
-        let named = self.named_endpoint();
-        let mut arguments = Arguments { server: self.server, command: self.command, ..self.arguments };
+    pub(super) fn into_invocation(mut self) -> Result<Invocation, Problems> {
+        let suites = self.take_suites()?;
+        let overrides = self.overrides()?;
+        let flags_of_test = self.own_flags();
+        let mut flags = self.flags;
+        flags.read_only |= self.readonly;
+        flags.verbose |= self.debug;
+        flags.trace |= self.debug;
+        Ok(Invocation { overrides, flags_of_test, ..Invocation::new(suites, self.server, self.command, flags) })
+    }
+
+    fn take_suites(&mut self) -> Result<Vec<String>, Problems> {
+        let mut suites = self.wanted.clone();
         // `--tag` takes several words, and so swallows a file that follows it.
         let is_file = |word: &mut String| Path::new(word).is_file() && Path::new(word).extension().is_some();
-        arguments.suites = self.wanted.into_iter().chain(arguments.tags.extract_if(.., is_file)).collect();
-        if let Some(named) = named {
-            arguments.suites = vec![endpoint(&named)?];
-        } else if arguments.suites.is_empty() {
-            let project = import::project_around(Path::new("")).map(|root| root.display().to_string());
-            let found = project.or_else(|| USUAL.into_iter().find(|name| Path::new(name).exists()).map(str::to_owned));
-            let help = format!("name a file; mcp-t looked for mxcp-site.yml, {}", USUAL.join(", "));
-            arguments.suites.push(found.ok_or_else(|| Problem::new("there is nothing to test here").help(help))?);
+        suites.extend(self.flags.tags.extract_if(.., is_file));
+        if let Some(endpoint) = self.named_endpoint() {
+            return Ok(vec![file_of_endpoint(&endpoint)?]);
         }
-        let flags = [
+        if suites.is_empty() {
+            suites.push(find_something_to_test()?);
+        }
+        Ok(suites)
+    }
+
+    fn overrides(&self) -> Result<Overrides, JsonFlagError> {
+        let mut overrides = Overrides::default();
+        if let Some(written) = &self.user_context {
+            overrides.user_context = Some(read_object("--user-context", written)?.into());
+        }
+        if let Some(written) = &self.request_headers {
+            overrides.headers = read_headers(written)?;
+        }
+        if let Some(profile) = &self.profile {
+            overrides.env.push(("MXCP_PROFILE".to_owned(), profile.clone()));
+        }
+        if self.readonly {
+            overrides.env.push(("MXCP_READONLY".to_owned(), "1".to_owned()));
+        }
+        Ok(overrides)
+    }
+
+    /// The given flags that `run` does not take.
+    fn own_flags(&self) -> Vec<String> {
+        let with_values = [
             ("--user-context", &self.user_context),
             ("--request-headers", &self.request_headers),
             ("--profile", &self.profile),
         ];
-        let given = flags.into_iter().filter_map(|(flag, value)| Some(format!("{flag}={}", value.as_ref()?)));
-        arguments.flags_of_test = given.chain(self.readonly.then(|| "--readonly".to_owned())).collect();
-        let overrides = &mut arguments.overrides;
-        overrides.user_context =
-            self.user_context.map(|written| read_object("--user-context", &written)).transpose()?.map(Value::from);
-        overrides.headers = self.request_headers.as_deref().map(read_headers).transpose()?.unwrap_or_default();
-        overrides.env.extend(self.profile.map(|profile| ("MXCP_PROFILE".to_owned(), profile)));
-        overrides.env.extend(self.readonly.then(|| ("MXCP_READONLY".to_owned(), "1".to_owned())));
-        arguments.read_only |= self.readonly;
-        arguments.verbose |= self.debug;
-        arguments.trace |= self.debug;
-        Ok(arguments)
+        let mut words = Vec::new();
+        for (flag, value) in with_values {
+            if let Some(value) = value {
+                words.push(format!("{flag}={value}"));
+            }
+        }
+        if self.readonly {
+            words.push("--readonly".to_owned());
+        }
+        words
     }
 }
 
-pub async fn test(test: Test, output: Output) -> Outcome {
-    if !test.json_output {
-        return super::run_and_print(test.into_arguments()?, output).await;
-    }
-    let is_one = test.named_endpoint().is_some();
-    let run = async {
-        let finished = execute(test.into_arguments()?, Output { json: true }).await?;
-        let entries = finished.path.as_deref().map(RunStore::read).transpose()?.map(|(_, entries)| entries);
-        style::json(&mxcp::document(&entries.unwrap_or_default(), finished.code, is_one));
-        Ok(finished.code)
+/// `written` is JSON, or `@FILE`.
+fn read_object(flag: &'static str, written: &str) -> Result<Map<String, Value>, JsonFlagError> {
+    let text = match written.strip_prefix('@') {
+        Some(path) => files::read_text(Path::new(path), MAX_JSON_BYTES)
+            .map_err(|cause| JsonFlagError::Unreadable { path: path.to_owned(), cause })?,
+        None => written.to_owned(),
     };
-    run.await.inspect_err(|problems: &Problems| {
-        style::json(&secrets::redacted_document(json!({"status": "error", "error": problems.to_string()})))
+    // The parser's own message could quote a secret.
+    serde_json::from_str(&text).map_err(|error| JsonFlagError::NotAnObject {
+        flag,
+        line: error.line(),
+        column: error.column(),
     })
+}
+
+fn read_headers(written: &str) -> Result<Vec<(HeaderName, HeaderValue)>, JsonFlagError> {
+    let mut headers = Vec::new();
+    for (name, value) in read_object("--request-headers", written)? {
+        let value = json::as_text(&value);
+        secrets::add_named(&name, &value);
+        match (HeaderName::try_from(&name), HeaderValue::from_str(&value)) {
+            (Ok(name), Ok(value)) => headers.push((name, value)),
+            _ => return Err(JsonFlagError::NotAHeader { name }),
+        }
+    }
+    Ok(headers)
+}
+
+fn file_of_endpoint(wanted: &str) -> Result<String, Problems> {
+    let Some(root) = import::project_around(Path::new("")) else {
+        return Err(Problem::new("there is no mxcp-site.yml here or above").into());
+    };
+    let mut known = Vec::new();
+    for source in suite::find_suites(&root.to_string_lossy())? {
+        match import::endpoint_of(&source) {
+            Some(endpoint) if endpoint == wanted => return Ok(source.path.display().to_string()),
+            other => known.extend(other),
+        }
+    }
+    let help = text::suggest(wanted, known.iter().map(String::as_str));
+    Err(Problem::new(format!("the project has no tests for {wanted}")).help(help).into())
+}
+
+fn find_something_to_test() -> Result<String, Problem> {
+    if let Some(root) = import::project_around(Path::new("")) {
+        return Ok(root.display().to_string());
+    }
+    if let Some(name) = USUAL_SUITES.into_iter().find(|name| Path::new(name).exists()) {
+        return Ok(name.to_owned());
+    }
+    let help = format!("name a file; mcp-t looked for mxcp-site.yml, {}", USUAL_SUITES.join(", "));
+    Err(Problem::new("there is nothing to test here").help(help))
 }

@@ -54,7 +54,9 @@ fn with_data(mut result: Value, change: fn(&Value) -> Value, fits: impl Fn(&Valu
     let singles = leaves(&data).into_iter().take(MAX_SINGLE_TRIES).map(|(pointer, _)| pointer);
     for pointer in [String::new()].into_iter().chain(singles) {
         let mut changed = result.clone();
-        changed["structuredContent"].pointer_mut(&pointer).into_iter().for_each(|value| *value = change(value));
+        if let Some(value) = changed["structuredContent"].pointer_mut(&pointer) {
+            *value = change(value);
+        }
         if fits(&changed) {
             result = changed;
             if pointer.is_empty() {

@@ -25,21 +25,23 @@ impl MutationKind {
     pub const ALL: [Self; 4] = [Self::Error, Self::Empty, Self::Altered, Self::NotCalled];
 
     pub fn words(self) -> &'static str {
-        [
-            "returns an error",
-            "returns an empty result",
-            "returns altered values",
-            "reports success without being called",
-        ][self as usize]
+        match self {
+            Self::Error => "returns an error",
+            Self::Empty => "returns an empty result",
+            Self::Altered => "returns altered values",
+            Self::NotCalled => "reports success without being called",
+        }
     }
 
     pub fn remedy(self) -> &'static str {
-        [
-            "make a case depend on its success",
-            "assert on its result",
-            "assert on the values in its result, not only on their presence",
-            "check the end state with a later step or `verify`; if it only reads, list it under `tools.read_only`",
-        ][self as usize]
+        match self {
+            Self::Error => "make a case depend on its success",
+            Self::Empty => "assert on its result",
+            Self::Altered => "assert on the values in its result, not only on their presence",
+            Self::NotCalled => {
+                "check the end state with a later step or `verify`; if it only reads, list it under `tools.read_only`"
+            }
+        }
     }
 }
 
@@ -66,7 +68,7 @@ pub struct MutationState {
     pub touched: RefCell<HashSet<String>>,
 }
 
-/// The sabotage of one trial.
+/// Plants the faults of one trial.
 pub struct FaultInjector<'a> {
     mutation: &'a MutationState,
     case: &'a str,
@@ -85,33 +87,47 @@ impl<'a> FaultInjector<'a> {
         connection: &Connection,
         tool: &Tool,
         params: Value,
-        host: &mut impl ServerRequestHandler,
+        handler: &mut impl ServerRequestHandler,
     ) -> Result<Value, McpError> {
-        let (mutant, arguments) = (self.mutation.mutant.borrow().clone(), params["arguments"].clone());
         self.true_result.take();
-        let damage = mutant.as_ref().filter(|mutant| mutant.tool == tool.name).map(|mutant| mutant.damage);
-        if let Some(stand_in) = damage.and_then(|damage| self.in_place_of_call(damage, connection, tool, &arguments)) {
-            self.mutation.touched.borrow_mut().insert(self.case.to_owned());
+        let arguments = params["arguments"].clone();
+        let mutant = self.mutation.mutant.borrow().clone();
+        let Some(mutant) = mutant else {
+            let outcome = connection.request("tools/call", params, handler).await;
+            self.note_call(tool, arguments, &outcome);
+            return outcome;
+        };
+        if mutant.tool != tool.name {
+            return connection.request("tools/call", params, handler).await;
+        }
+        if let Some(stand_in) = self.in_place_of_call(mutant.damage, connection, tool, &arguments) {
+            self.note_change();
             return Ok(stand_in);
         }
-        let outcome = connection.request("tools/call", params, host).await;
-        let success = outcome.as_ref().ok().filter(|result| result["isError"] != true);
-        let fits = |result: &Value| connection.check_output(tool, result).is_none_or(|outcome| outcome.is_ok());
-        let damaged = match (damage, success) {
-            (Some(MutationKind::Empty), Some(result)) => damage::emptied(result, Vec::new(), fits),
-            (Some(MutationKind::Altered), Some(result)) => damage::altered(result, fits),
-            _ if mutant.is_some() => return outcome,
-            _ => {
-                let (mut all, seen) = (self.mutation.seen.borrow_mut(), Seen { arguments, result: success.cloned() });
-                all.entry(tool.name.clone()).or_default().entry(self.case.to_owned()).or_default().push(seen);
-                return outcome;
-            }
+        let result = connection.request("tools/call", params, handler).await?;
+        let fits = |result: &Value| fits_output_schema(connection, tool, result);
+        let damaged = match mutant.damage {
+            _ if result["isError"] == true => return Ok(result),
+            MutationKind::Empty => damage::emptied(&result, Vec::new(), fits),
+            MutationKind::Altered => damage::altered(&result, fits),
+            MutationKind::Error | MutationKind::NotCalled => return Ok(result),
         };
-        if success != Some(&damaged) {
-            self.mutation.touched.borrow_mut().insert(self.case.to_owned());
-            self.true_result.replace(outcome.ok());
+        if damaged != result {
+            self.note_change();
+            self.true_result.replace(Some(result));
         }
         Ok(damaged)
+    }
+
+    fn note_call(&self, tool: &Tool, arguments: Value, outcome: &Result<Value, McpError>) {
+        let result = outcome.as_ref().ok().filter(|result| result["isError"] != true).cloned();
+        let mut by_tool = self.mutation.seen.borrow_mut();
+        let by_case = by_tool.entry(tool.name.clone()).or_default();
+        by_case.entry(self.case.to_owned()).or_default().push(Seen { arguments, result });
+    }
+
+    fn note_change(&self) {
+        self.mutation.touched.borrow_mut().insert(self.case.to_owned());
     }
 
     /// The answer to a call that is not sent. A call that was refused before stays as it is, if the tool has others.
@@ -122,11 +138,12 @@ impl<'a> FaultInjector<'a> {
         tool: &Tool,
         arguments: &Value,
     ) -> Option<Value> {
-        let (all, index) = (self.mutation.seen.borrow(), self.calls.replace(self.calls.get() + 1));
-        let of_tool = all.get(&tool.name)?;
+        let index = self.calls.replace(self.calls.get() + 1);
+        let by_tool = self.mutation.seen.borrow();
+        let of_tool = by_tool.get(&tool.name)?;
         let seen = of_tool.get(self.case).and_then(|calls| calls.get(index).or(calls.last()))?;
         let said = |text: &str| vec![json!({"type": "text", "text": text})];
-        let fits = |result: &Value| connection.check_output(tool, result).is_none_or(|outcome| outcome.is_ok());
+        let fits = |result: &Value| fits_output_schema(connection, tool, result);
         match (damage, &seen.result) {
             (MutationKind::Error, Some(_)) => Some(json!({"content": said("Internal error"), "isError": true})),
             // Only the end state can show this one. A tool that merely reads has none, so it gets a bare "OK".
@@ -161,4 +178,8 @@ impl<'a> FaultInjector<'a> {
     pub fn true_values(&self) -> Vec<(String, Value)> {
         self.true_values.take()
     }
+}
+
+fn fits_output_schema(connection: &Connection, tool: &Tool, result: &Value) -> bool {
+    connection.check_output(tool, result).is_none_or(|outcome| outcome.is_ok())
 }

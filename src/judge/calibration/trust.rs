@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Agreement;
+use super::agreement::Agreement;
 
 /// A kappa above this is good by convention.
 const GOOD_KAPPA: f64 = 0.6;
@@ -20,16 +20,17 @@ pub enum Trust {
 }
 
 impl Trust {
-    pub fn of(found: &Agreement) -> Self {
-        if found.judged == 0 {
+    pub fn of(agreement: &Agreement) -> Self {
+        if agreement.judged == 0 {
             return Self::NoVerdicts;
         }
-        let has_both_labels = found.false_pass_rate.is_some() && found.false_fail_rate.is_some();
-        match found.kappa_interval {
+        let has_both_labels = agreement.false_pass_rate.is_some() && agreement.false_fail_rate.is_some();
+        let has_few_verdicts = agreement.judged * 5 < agreement.total * 4;
+        match agreement.kappa_interval {
             Some([_, high]) if has_both_labels && high < GOOD_KAPPA => Self::Disagrees,
-            _ if found.judged * 5 < found.total * 4 => Self::TooFewVerdicts,
+            _ if has_few_verdicts => Self::TooFewVerdicts,
             _ if !has_both_labels => Self::OneSidedLabels,
-            Some([low, _]) if low > GOOD_KAPPA && found.confusion.false_pass == 0 => Self::Agrees,
+            Some([low, _]) if low > GOOD_KAPPA && agreement.confusion.false_pass == 0 => Self::Agrees,
             Some([low, _]) if low > GOOD_KAPPA => Self::AgreesWithFalsePasses,
             _ => Self::TooFewLabels,
         }

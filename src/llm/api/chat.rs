@@ -2,86 +2,115 @@
 
 use serde_json::{Value, json};
 
+use super::blocks::{items, of_type, text_of};
 use super::finish::{Decoded, Finish};
-use super::{EncodeParams, items, text_of};
-use crate::llm::retry::AttemptError;
-use crate::llm::{Call, Media, Message, Reply};
+use super::params::EncodeParams;
+use crate::llm::error::{AttemptError, TransientFailure};
+use crate::llm::message::{Call, Media, Message, Reply, ToolResult};
+use crate::llm::tools::ToolSpec;
 
-pub fn encode(order: EncodeParams) -> Value {
-    let EncodeParams { request, settings, endpoint, .. } = order;
-    let mut messages = Vec::new();
-    if !request.system.is_empty() {
-        messages.push(json!({"role": "system", "content": request.system}));
-    }
-    for message in request.messages {
-        match message {
-            Message::User(text) => messages.push(json!({"role": "user", "content": text})),
-            Message::Assistant(reply) => messages.push(assistant(reply)),
-            Message::Results(results) => {
-                messages.extend(results.iter().map(
-                    |result| json!({"role": "tool", "tool_call_id": result.call_id, "content": result.flagged_text()}),
-                ));
-                // A tool message holds only text, so media follow as the user's.
-                let media = results.iter().flat_map(|result| &result.media).filter(|_| order.with_media);
-                let mut parts: Vec<Value> = media.filter_map(media_part).collect();
-                if !parts.is_empty() {
-                    parts.insert(
-                        0,
-                        json!({"type": "text", "text": "The tool results above came with these attachments."}),
-                    );
-                    messages.push(json!({"role": "user", "content": parts}));
-                }
-            }
-        }
-    }
-    let mut body = json!({"model": order.model});
-    body["messages"] = messages.into();
-    if let Some(offer) = request.tools.filter(|offer| !offer.is_empty()) {
-        let function = |(name, description, schema)| json!({"type": "function", "function": {"name": name, "description": description, "parameters": schema}});
-        body["tools"] = offer.adapted().map(function).collect();
+pub fn encode(params: EncodeParams) -> Value {
+    let request = params.request;
+    let mut body = json!({"model": params.model});
+    body["messages"] = messages(params).into();
+    let tools = request.offered_tools();
+    if !tools.is_empty() {
+        body["tools"] = tools.into_iter().map(tool).collect();
     }
     if let Some(schema) = request.schema {
         body["response_format"] =
             json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema, "strict": true}});
     }
-    if let Some(limit) = order.max_tokens() {
-        body[if endpoint.is_openai_itself { "max_completion_tokens" } else { "max_tokens" }] = limit.into();
+    if let Some(limit) = params.max_tokens {
+        // OpenAI's own models refuse `max_tokens`, and most others know nothing else.
+        let key = if params.is_openai_itself { "max_completion_tokens" } else { "max_tokens" };
+        body[key] = limit.into();
     }
-    if let Some(effort) = &settings.reasoning_effort {
-        body["reasoning_effort"] = effort.as_str().into();
+    if let Some(effort) = params.reasoning_effort {
+        body["reasoning_effort"] = effort.into();
     }
     body
+}
+
+fn messages(params: EncodeParams) -> Vec<Value> {
+    let mut messages = Vec::new();
+    let system = params.request.system.text();
+    if !system.is_empty() {
+        messages.push(json!({"role": "system", "content": system}));
+    }
+    for message in params.request.messages {
+        match message {
+            Message::User(text) | Message::Framing(text) => messages.push(json!({"role": "user", "content": text})),
+            Message::Brief(brief) => messages.push(json!({"role": "user", "content": brief.text})),
+            Message::Assistant(reply) => messages.push(assistant(reply)),
+            Message::Results(results) => {
+                messages.extend(results.iter().map(tool_result));
+                if params.with_media {
+                    messages.extend(attachments(results));
+                }
+            }
+        }
+    }
+    messages
+}
+
+fn tool(tool: &ToolSpec) -> Value {
+    let function = json!({"name": tool.name, "description": tool.description, "parameters": tool.schema});
+    json!({"type": "function", "function": function})
 }
 
 fn assistant(reply: &Reply) -> Value {
     let mut message = reply.raw.clone().unwrap_or_else(|| json!({"content": reply.text}));
     message["role"] = "assistant".into();
-    if let Some(fields) = message.as_object_mut().filter(|_| reply.calls.is_empty()) {
+    if reply.calls.is_empty()
+        && let Some(fields) = message.as_object_mut()
+    {
         // Both an empty list of calls and a message with nothing in it are refused.
         fields.shift_remove("tool_calls");
         if reply.text.is_empty() {
             fields.insert("content".to_owned(), "(no answer)".into());
         }
     }
-    let echoes = message.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten();
-    for (echo, call) in echoes.zip(&reply.calls) {
-        if !echo["function"].is_object() {
-            *echo = json!({"function": {"name": call.name}});
-        }
-        echo["id"] = call.id.as_str().into();
-        echo["type"] = "function".into();
-        let written =
-            echo["function"]["arguments"].as_str().and_then(|written| serde_json::from_str::<Value>(written).ok());
-        if !written.is_some_and(|written| written.is_object()) {
-            echo["function"]["arguments"] = call.echoed_arguments().to_string().into();
+    if let Some(Value::Array(echoes)) = message.get_mut("tool_calls") {
+        for (echo, call) in echoes.iter_mut().zip(&reply.calls) {
+            repair_echo(echo, call);
         }
     }
     message
 }
 
+/// Providers send calls that they then refuse in the history.
+fn repair_echo(echo: &mut Value, call: &Call) {
+    if !echo["function"].is_object() {
+        *echo = json!({"function": {"name": call.name}});
+    }
+    echo["id"] = call.id.as_str().into();
+    echo["type"] = "function".into();
+    let written = echo["function"]["arguments"].as_str().unwrap_or_default();
+    if !matches!(serde_json::from_str(written), Ok(Value::Object(_))) {
+        echo["function"]["arguments"] = call.echoed_arguments().to_string().into();
+    }
+}
+
+fn tool_result(result: &ToolResult) -> Value {
+    json!({"role": "tool", "tool_call_id": result.call_id, "content": result.flagged_text()})
+}
+
+/// A tool message holds only text, so media follow as the user's.
+fn attachments(results: &[ToolResult]) -> Option<Value> {
+    let mut parts: Vec<Value> = results.iter().flat_map(|result| &result.media).filter_map(media_part).collect();
+    if parts.is_empty() {
+        return None;
+    }
+    parts.insert(0, json!({"type": "text", "text": "The tool results above came with these attachments."}));
+    Some(json!({"role": "user", "content": parts}))
+}
+
 fn media_part(media: &Media) -> Option<Value> {
+    if media.is_image() {
+        return Some(json!({"type": "image_url", "image_url": {"url": media.data_url()}}));
+    }
     let format = match media.mime_type.as_str() {
-        _ if media.is_image() => return Some(json!({"type": "image_url", "image_url": {"url": media.data_url()}})),
         "audio/wav" | "audio/x-wav" => "wav",
         "audio/mpeg" | "audio/mp3" => "mp3",
         _ => return None,
@@ -95,16 +124,20 @@ pub fn decode(body: &Value) -> Result<Decoded, AttemptError> {
     let refusal = message["refusal"].as_str().filter(|refusal| !refusal.is_empty());
     let finish_reason = if refusal.is_some() { Some("refusal") } else { finish_reason(choice) };
     if !message.is_object() && finish_reason.is_none_or(|reason| Finish::of(reason) == Finish::Done) {
-        return Err(AttemptError::passing("the reply has no message".to_owned()));
+        return Err(TransientFailure::MissingField("message").into());
     }
-    let read = |call: &Value| Call::read(&call["id"], &call["function"]["name"], &call["function"]["arguments"]);
+    let read_call = |call: &Value| Call::read(&call["id"], &call["function"]["name"], &call["function"]["arguments"]);
+    let text = match &message["content"] {
+        Value::String(text) => text.clone(),
+        parts => text_of(of_type(parts, "text")),
+    };
     let reply = Reply {
-        text: message["content"].as_str().map_or_else(|| text_of(items(&message["content"]), "text"), str::to_owned),
-        calls: items(&message["tool_calls"]).map(read).collect(),
+        text,
+        calls: items(&message["tool_calls"]).map(read_call).collect(),
         raw: Some(message.clone()),
         ..Reply::default()
     };
-    let mut details: Vec<String> = refusal.into_iter().map(str::to_owned).collect();
+    let mut details = Vec::from_iter(refusal.map(str::to_owned));
     for (category, result) in choice["content_filter_results"].as_object().into_iter().flatten() {
         if result["filtered"] == true {
             details.push(format!("filtered as {category}"));

@@ -1,7 +1,7 @@
 //! What a reply's finish reason means. One table serves all APIs, since gateways pass each other's words on.
 
-use crate::llm::retry::AttemptError;
-use crate::llm::{ModelError, Reply};
+use crate::llm::error::{AttemptError, ContextOverflow, ModelError, ModelRefusal, TransientFailure};
+use crate::llm::message::Reply;
 use crate::util::text;
 
 /// A reply as it was read, before it is known to be an answer.
@@ -48,26 +48,27 @@ impl Finish {
 impl Decoded {
     /// The reply, if it is finished or has reached its token limit.
     pub fn into_reply(self) -> Result<Reply, AttemptError> {
-        let Self { reply, finish_reason, details } = self;
+        let Self { reply, finish_reason, mut details } = self;
         let Some(reason) = finish_reason.filter(|reason| !reason.is_empty()) else {
             // Some endpoints give no reason with calls. Those are no answer yet, so nothing passes on them.
             return if reply.calls.is_empty() { Err(ModelError::NoFinishReason.into()) } else { Ok(reply) };
         };
-        let shown = text::excerpt(&reason, 100);
+        let finish_reason = text::excerpt(&reason, 100);
         let error = match Finish::of(&reason) {
-            Finish::Done if reply.calls.is_empty() && announces_calls(&reason) => ModelError::Unfinished(shown),
+            Finish::Done if reply.calls.is_empty() && announces_calls(&reason) => {
+                ModelError::Unfinished { finish_reason }
+            }
             Finish::Done => return Ok(reply),
             Finish::TokenLimit => return Ok(Reply { is_cut_off: true, ..reply }),
-            Finish::Interrupted => return Err(AttemptError::passing(format!("the reply ended with `{shown}`"))),
-            Finish::ContextFull => ModelError::Overflow("the reply was cut off".to_owned()),
+            Finish::Interrupted => return Err(TransientFailure::Interrupted { finish_reason }.into()),
+            Finish::ContextFull => ModelError::Overflow(ContextOverflow::WhileReplying),
             Finish::Refused => {
-                let mut why = format!("the reply ended with `{shown}`");
-                for detail in details.iter().chain([&reply.text]).filter(|detail| !detail.trim().is_empty()) {
-                    why.push_str(&format!("; {}", text::excerpt(detail, 400)));
-                }
-                ModelError::Refused(why)
+                details.push(reply.text);
+                details.retain(|detail| !detail.trim().is_empty());
+                let details = details.iter().map(|detail| text::excerpt(detail, 400)).collect();
+                ModelError::Refused(ModelRefusal::InReply { finish_reason, details })
             }
-            Finish::Malformed | Finish::Unknown => ModelError::Unfinished(shown),
+            Finish::Malformed | Finish::Unknown => ModelError::Unfinished { finish_reason },
         };
         Err(error.into())
     }

@@ -2,89 +2,108 @@
 
 use serde_json::{Value, json};
 
+use super::blocks::{items, of_type, text_of};
 use super::finish::Decoded;
-use super::{EncodeParams, items, text_of};
-use crate::llm::retry::AttemptError;
-use crate::llm::{Call, Message, Reply, ToolResult};
+use super::params::EncodeParams;
+use crate::llm::error::{AttemptError, TransientFailure};
+use crate::llm::message::{Call, Message, Reply, ToolResult};
+use crate::llm::tools::ToolSpec;
 
-pub fn encode(order: EncodeParams) -> Value {
-    let EncodeParams { request, settings, .. } = order;
-    let mut input = Vec::new();
-    for message in request.messages {
-        match message {
-            Message::User(text) => input.push(json!({"role": "user", "content": text})),
-            Message::Assistant(reply) => input.extend(assistant(reply)),
-            Message::Results(results) => input.extend(results.iter().map(|result| output(result, order.with_media))),
-        }
-    }
+/// The API refuses a lower limit.
+const LOWEST_TOKEN_LIMIT: usize = 16;
+
+pub fn encode(params: EncodeParams) -> Value {
+    let request = params.request;
     // Without `store: false` the provider keeps the conversation; reasoning then travels with it, encrypted.
-    let mut body = json!({"model": order.model, "store": false, "include": ["reasoning.encrypted_content"]});
-    body["input"] = input.into();
-    if !request.system.is_empty() {
-        body["instructions"] = request.system.into();
+    let mut body = json!({"model": params.model, "store": false, "include": ["reasoning.encrypted_content"]});
+    body["input"] = input(params).into();
+    if !request.system.text().is_empty() {
+        body["instructions"] = request.system.text().into();
     }
-    if let Some(offer) = request.tools.filter(|offer| !offer.is_empty()) {
-        // Strict mode, the default, would make optional arguments required.
-        let function = |(name, description, schema)| json!({"type": "function", "name": name, "description": description, "parameters": schema, "strict": false});
-        body["tools"] = offer.adapted().map(function).collect();
+    let tools = request.offered_tools();
+    if !tools.is_empty() {
+        body["tools"] = tools.into_iter().map(tool).collect();
     }
     if let Some(schema) = request.schema {
         body["text"] = json!({"format": {"type": "json_schema", "name": "answer", "schema": schema, "strict": true}});
     }
-    if let Some(limit) = order.max_tokens() {
-        body["max_output_tokens"] = limit.max(16).into();
+    if let Some(limit) = params.max_tokens {
+        body["max_output_tokens"] = limit.max(LOWEST_TOKEN_LIMIT).into();
     }
-    if let Some(effort) = &settings.reasoning_effort {
+    if let Some(effort) = params.reasoning_effort {
         body["reasoning"] = json!({"effort": effort});
     }
     body
 }
 
+fn input(params: EncodeParams) -> Vec<Value> {
+    let mut input = Vec::new();
+    for message in params.request.messages {
+        match message {
+            Message::User(text) | Message::Framing(text) => input.push(json!({"role": "user", "content": text})),
+            Message::Brief(brief) => input.push(json!({"role": "user", "content": brief.text})),
+            Message::Assistant(reply) => input.extend(assistant(reply)),
+            Message::Results(results) => {
+                input.extend(results.iter().map(|result| tool_result(result, params.with_media)));
+            }
+        }
+    }
+    input
+}
+
+fn tool(tool: &ToolSpec) -> Value {
+    json!({
+        "type": "function",
+        "name": tool.name,
+        "description": tool.description,
+        "parameters": tool.schema,
+        // Strict mode, the default, would make optional arguments required.
+        "strict": false,
+    })
+}
+
 fn assistant(reply: &Reply) -> Vec<Value> {
     let Some(raw) = &reply.raw else {
-        return vec![
-            json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply.text}]}),
-        ];
+        let content = json!([{"type": "output_text", "text": reply.text}]);
+        return vec![json!({"type": "message", "role": "assistant", "content": content})];
     };
-    let mut echoes: Vec<Value> = items(raw).cloned().collect();
-    for (echo, call) in echoes.iter_mut().filter(|item| item["type"] == "function_call").zip(&reply.calls) {
+    let mut output: Vec<Value> = items(raw).cloned().collect();
+    let echoes = output.iter_mut().filter(|item| item["type"] == "function_call");
+    for (echo, call) in echoes.zip(&reply.calls) {
         echo["call_id"] = call.id.as_str().into();
         if call.malformed().is_some() || echo["arguments"].as_str().is_none_or(str::is_empty) {
             echo["arguments"] = call.echoed_arguments().to_string().into();
         }
     }
-    echoes
+    output
 }
 
-fn output(result: &ToolResult, with_media: bool) -> Value {
-    let images = result.media.iter().filter(|media| with_media && media.is_image());
-    let mut parts: Vec<Value> =
-        images.map(|image| json!({"type": "input_image", "image_url": image.data_url()})).collect();
-    let output = if parts.is_empty() {
-        result.flagged_text().into()
-    } else {
-        parts.insert(0, json!({"type": "input_text", "text": result.flagged_text()}));
-        Value::from(parts)
-    };
+fn tool_result(result: &ToolResult, with_media: bool) -> Value {
+    let mut output = Value::from(result.flagged_text());
+    if with_media && result.images().next().is_some() {
+        let mut parts = vec![json!({"type": "input_text", "text": output})];
+        parts.extend(result.images().map(|image| json!({"type": "input_image", "image_url": image.data_url()})));
+        output = parts.into();
+    }
     json!({"type": "function_call_output", "call_id": result.call_id, "output": output})
 }
 
 pub fn decode(body: &Value) -> Result<Decoded, AttemptError> {
     let output = &body["output"];
-    let parts = || items(output).filter(|item| item["type"] == "message").flat_map(|item| items(&item["content"]));
-    let refusals: Vec<String> = parts().filter_map(|part| part["refusal"].as_str()).map(str::to_owned).collect();
+    let parts: Vec<&Value> = of_type(output, "message").flat_map(|message| items(&message["content"])).collect();
+    let refusals: Vec<String> = parts.iter().filter_map(|part| part["refusal"].as_str()).map(str::to_owned).collect();
     let finish_reason = if refusals.is_empty() {
         body["incomplete_details"]["reason"].as_str().or(body["status"].as_str())
     } else {
         Some("refusal")
     };
     if !output.is_array() && finish_reason.is_none() {
-        return Err(AttemptError::passing("the reply has no output".to_owned()));
+        return Err(TransientFailure::MissingField("output").into());
     }
-    let calls = items(output).filter(|item| item["type"] == "function_call");
+    let read_call = |call: &Value| Call::read(&call["call_id"], &call["name"], &call["arguments"]);
     let reply = Reply {
-        text: text_of(parts(), "output_text"),
-        calls: calls.map(|call| Call::read(&call["call_id"], &call["name"], &call["arguments"])).collect(),
+        text: text_of(parts.into_iter().filter(|part| part["type"] == "output_text")),
+        calls: of_type(output, "function_call").map(read_call).collect(),
         raw: Some(output.clone()),
         ..Reply::default()
     };

@@ -3,32 +3,12 @@
 //! A model mostly repeats what it was told. So the recording says which hidden value of the request stood at each mark,
 //! and a replay takes that value from the live request.
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Part, Reply};
-use crate::util::secrets;
-use crate::util::secrets::MARK;
-
-/// What stood at one mark of a recorded reply.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Hidden {
-    /// The request's hidden value with this index.
-    Text(usize),
-    /// The same, as an argument that is a number.
-    Number(usize),
-    /// The model saw a mark too.
-    Mark,
-    /// The model made it up, so it is lost.
-    Unknown,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error(
-    "a `redact` pattern hides an argument of `{0}` that the model made up, so it cannot be replayed; narrow the pattern"
-)]
-pub struct LostArgument(String);
+use super::error::ReplayMismatch;
+use super::file::{HiddenValue, Part};
+use crate::llm::message::Reply;
+use crate::util::secrets::{self, MARK};
 
 /// What stands at each mark once the text is redacted.
 fn hidden_in(text: &str) -> Vec<&str> {
@@ -51,24 +31,25 @@ fn leaves(value: &mut Value) -> Vec<&mut Value> {
 }
 
 /// Says what stands at each mark of the reply once it is redacted: first in its text, then in its arguments.
-pub fn describe(reply: &Reply, request: &[Part]) -> Vec<Hidden> {
+pub fn describe(reply: &Reply, request: &[Part]) -> Vec<HiddenValue> {
     let known = hidden_in_request(request);
     let mut marks = Vec::new();
-    let mut add = |text: &str, kind: fn(usize) -> Hidden| {
+    let mut add = |text: &str, kind: fn(usize) -> HiddenValue| {
         for value in hidden_in(text) {
-            marks.push(match known.iter().position(|known| *known == value) {
-                _ if value == MARK => Hidden::Mark,
-                Some(index) => kind(index),
-                None => Hidden::Unknown,
-            });
+            if value == MARK {
+                marks.push(HiddenValue::Mark);
+                continue;
+            }
+            let index = known.iter().position(|known| *known == value);
+            marks.push(index.map_or(HiddenValue::Unknown, kind));
         }
     };
-    add(&reply.text, Hidden::Text);
+    add(&reply.text, HiddenValue::Text);
     for call in &reply.calls {
         for leaf in leaves(&mut call.arguments.clone()) {
             match leaf {
-                Value::String(text) => add(text, Hidden::Text),
-                Value::Number(number) => add(&number.to_string(), Hidden::Number),
+                Value::String(text) => add(text, HiddenValue::Text),
+                Value::Number(number) => add(&number.to_string(), HiddenValue::Number),
                 _ => {}
             }
         }
@@ -77,7 +58,7 @@ pub fn describe(reply: &Reply, request: &[Part]) -> Vec<Hidden> {
 }
 
 /// Puts the live request's values in the place of the reply's marks.
-pub fn restore(reply: &mut Reply, marks: &[Hidden], request: &[Part]) -> Result<(), LostArgument> {
+pub fn restore(reply: &mut Reply, marks: &[HiddenValue], request: &[Part]) -> Result<(), ReplayMismatch> {
     if marks.is_empty() {
         return Ok(());
     }
@@ -88,8 +69,8 @@ pub fn restore(reply: &mut Reply, marks: &[Hidden], request: &[Part]) -> Result<
         for leaf in leaves(&mut call.arguments) {
             let Some(text) = leaf.as_str() else { continue };
             let filled = fill(text, &mut marks, &known);
-            if filled.has_gap {
-                return Err(LostArgument(call.name.clone()));
+            if filled.has_lost_value {
+                return Err(ReplayMismatch::LostArgument { tool: call.name.clone() });
             }
             *leaf = match filled.text.parse() {
                 Ok(number) if filled.is_number => Value::Number(number),
@@ -100,25 +81,26 @@ pub fn restore(reply: &mut Reply, marks: &[Hidden], request: &[Part]) -> Result<
     Ok(())
 }
 
+/// A text whose marks were replaced by values.
 #[derive(Default)]
 struct Filled {
     text: String,
     is_number: bool,
-    has_gap: bool,
+    has_lost_value: bool,
 }
 
-fn fill<'a>(text: &str, marks: &mut impl Iterator<Item = &'a Hidden>, known: &[&str]) -> Filled {
+fn fill<'a>(text: &str, marks: &mut impl Iterator<Item = &'a HiddenValue>, known: &[&str]) -> Filled {
     let mut pieces = text.split(MARK);
     let mut filled = Filled { text: pieces.next().unwrap_or_default().to_owned(), ..Filled::default() };
     for piece in pieces {
         let mark = marks.next();
         let value = match mark {
-            Some(Hidden::Text(index) | Hidden::Number(index)) => known.get(*index).copied(),
-            Some(Hidden::Mark) | None => Some(MARK),
-            Some(Hidden::Unknown) => None,
+            Some(HiddenValue::Text(index) | HiddenValue::Number(index)) => known.get(*index).copied(),
+            Some(HiddenValue::Mark) | None => Some(MARK),
+            Some(HiddenValue::Unknown) => None,
         };
-        filled.is_number |= matches!(mark, Some(Hidden::Number(_)));
-        filled.has_gap |= value.is_none();
+        filled.is_number |= matches!(mark, Some(HiddenValue::Number(_)));
+        filled.has_lost_value |= value.is_none();
         filled.text.extend([value.unwrap_or(MARK), piece]);
     }
     filled

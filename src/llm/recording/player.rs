@@ -2,66 +2,77 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
 use super::drift::Drift;
-use super::{Exchange, FORMAT_VERSION, Part, PartKind, Recording, hidden, parts, shared_start};
-use crate::llm::{Reply, Request};
+use super::error::{CassetteError, ReplayMismatch};
+use super::file::{FORMAT_VERSION, ModelNames, ModelRecording, Part, PartKind, RecordedExchange, shared_start};
+use super::{format_1, format_2, hidden};
+use crate::llm::message::{Message, Reply};
+use crate::llm::request::Request;
 use crate::record::{Role, Roles};
 use crate::util::json::Mask;
 use crate::util::{files, secrets, text};
 
-const AGAIN: &str = "record it again with --record";
+const MAX_FILE_BYTES: u64 = 256 << 20;
 
 pub struct Player {
-    models: BTreeMap<Role, String>,
-    pub panel: Vec<String>,
+    format_version: u32,
+    pub names: ModelNames,
     values: BTreeMap<String, Value>,
-    waiting: Roles<VecDeque<Exchange>>,
-    /// Each role's previous request, as recorded and as it was made now.
-    previous: Roles<(Vec<Part>, Vec<Part>)>,
+    waiting: Roles<VecDeque<RecordedExchange>>,
+    previous: Roles<PreviousRequest>,
     masks: Vec<Mask>,
     drift: Drift,
 }
 
+#[derive(Default)]
+struct PreviousRequest {
+    recorded: Vec<Part>,
+    live: Vec<Part>,
+}
+
 impl Player {
-    pub fn open(path: &Path, masks: Vec<Mask>, wanted: &BTreeMap<Role, String>) -> Result<Self, String> {
-        let name = path.display().to_string();
-        let written = files::read_text(path, 256 << 20).map_err(|error| match error.kind() {
-            ErrorKind::NotFound => format!("there is no recording at {name}; make one with --record"),
-            _ => format!("cannot read the recording {name}: {error}"),
-        })?;
-        let player = Self::parse(&written, &name, masks)?;
-        match player.models.iter().find(|(role, recorded)| wanted.get(role).is_some_and(|wanted| wanted != *recorded)) {
-            Some((role, recorded)) => {
-                Err(format!("{name} was recorded with {recorded} as the {role}, not {}; {AGAIN}", wanted[role]))
+    /// The models that are `wanted` have to be the recorded ones.
+    pub fn open(path: PathBuf, masks: Vec<Mask>, wanted: &ModelNames) -> Result<Self, CassetteError> {
+        let written = match files::read_text(&path, MAX_FILE_BYTES) {
+            Ok(written) => written,
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return Err(CassetteError::Missing { path }),
+            Err(cause) => return Err(CassetteError::Unreadable { path, cause }),
+        };
+        let player = Self::parse(&written, &path.display().to_string(), masks)?;
+        for (&role, recorded) in &player.names.models {
+            if let Some(wanted) = wanted.models.get(&role)
+                && wanted != recorded
+            {
+                let recorded = recorded.clone();
+                return Err(CassetteError::OtherModel { path, role, recorded, wanted: wanted.clone() });
             }
-            None => Ok(player),
         }
+        if !wanted.panel.is_empty() && wanted.panel != player.names.panel {
+            return Err(CassetteError::OtherJudges { path });
+        }
+        Ok(player)
     }
 
-    pub fn parse(written: &str, name: &str, masks: Vec<Mask>) -> Result<Self, String> {
-        let recording: Recording =
-            files::parse_stored(written, FORMAT_VERSION).map_err(|why| format!("cannot replay {name}: {why}"))?;
+    pub fn parse(written: &str, name: &str, masks: Vec<Mask>) -> Result<Self, CassetteError> {
+        let recording: ModelRecording = files::parse_stored(written, FORMAT_VERSION)
+            .map_err(|cause| CassetteError::Unusable { name: name.to_owned(), cause })?;
         let mut waiting = Roles::<VecDeque<_>>::default();
         for exchange in recording.exchanges {
             waiting[exchange.role].push_back(exchange);
         }
         Ok(Self {
-            models: recording.models,
-            panel: recording.panel,
+            format_version: recording.format_version,
+            names: recording.names,
             values: recording.values,
             waiting,
             previous: Roles::default(),
             masks,
             drift: Drift::default(),
         })
-    }
-
-    pub fn models(&self) -> &BTreeMap<Role, String> {
-        &self.models
     }
 
     pub fn note_values(&mut self, live: &BTreeMap<String, Value>) {
@@ -72,69 +83,171 @@ impl Player {
         }
     }
 
-    pub fn answer(&mut self, role: Role, request: Request) -> Result<Reply, String> {
-        let exchange = self.waiting[role]
-            .pop_front()
-            .ok_or_else(|| format!("the recording has no further reply of the {role}; {AGAIN}"))?;
-        let (mut recorded, earlier) = std::mem::take(&mut self.previous[role]);
+    pub fn answer(&mut self, role: Role, request: Request) -> Result<Reply, ReplayMismatch> {
+        let exchange = self.waiting[role].pop_front().ok_or(ReplayMismatch::NoReplyLeft(role))?;
+        let previous = std::mem::take(&mut self.previous[role]);
+        let mut recorded = previous.recorded;
         recorded.truncate(exchange.kept);
         recorded.extend(exchange.request);
-        let unredacted = parts(request);
-        let live: Vec<Part> = unredacted.iter().map(Part::as_stored).collect();
-        let checked = shared_start(&earlier, &live).min(exchange.kept);
-        for index in checked..recorded.len().max(live.len()) {
+
+        let unredacted = self.parts_of(request, &recorded);
+        let live: Vec<Part> = unredacted.iter().map(Part::redacted).collect();
+        let already_compared = shared_start(&previous.live, &live).min(exchange.kept);
+        for index in already_compared..recorded.len().max(live.len()) {
             self.compare(recorded.get(index), live.get(index))?;
         }
+        self.previous[role] = PreviousRequest { recorded, live };
+
         let mut reply = exchange.reply;
-        reply.calls.iter_mut().for_each(|call| self.drift.update_arguments(&mut call.arguments, ""));
-        reply.text = match live.iter().find(|part| role == Role::Judge && part.kind == PartKind::Message) {
-            Some(transcript) => self.drift.update_quotes(&reply.text, &transcript.text),
-            None => self.drift.update_text(&reply.text),
-        };
-        hidden::restore(&mut reply, &exchange.hidden, &unredacted).map_err(|error| error.to_string())?;
-        self.previous[role] = (recorded, live);
+        self.put_in_live_values(&mut reply, request);
+        hidden::restore(&mut reply, &exchange.hidden, &unredacted)?;
         Ok(reply)
     }
 
-    fn compare(&mut self, recorded: Option<&Part>, live: Option<&Part>) -> Result<(), String> {
-        if let Some((recorded, live)) = recorded.zip(live).filter(|(recorded, live)| recorded.kind == live.kind) {
-            if matches!(live.kind, PartKind::Result | PartKind::Error) && recorded != live {
-                let (recorded, live) = (view(recorded), view(live));
-                self.masks.iter().for_each(|mask| self.drift.pair_all(mask.values(&recorded), mask.values(&live)));
+    pub fn check_finished(&self) -> Result<(), CassetteError> {
+        match Role::ALL.into_iter().find(|role| !self.waiting[*role].is_empty()) {
+            Some(role) => Err(CassetteError::RepliesLeft(role)),
+            None => Ok(()),
+        }
+    }
+
+    /// The live request as this recording's format would hold it.
+    fn parts_of(&self, request: Request, recorded: &[Part]) -> Vec<Part> {
+        if self.format_version >= 2 {
+            return format_2::parts(request);
+        }
+        let recorded_prompt = recorded.first().map_or("", |part| &part.text);
+        format_1::parts(request, recorded, |prompt| self.drift.explains(recorded_prompt, &secrets::redact(prompt)))
+    }
+
+    fn compare(&mut self, recorded: Option<&Part>, live: Option<&Part>) -> Result<(), ReplayMismatch> {
+        if let (Some(recorded), Some(live)) = (recorded, live)
+            && recorded.kind == live.kind
+        {
+            if live.kind.is_tool_result() && recorded != live {
+                self.pair_masked_values(recorded, live);
             }
             if self.drift.explains(&recorded.text, &live.text) {
                 return Ok(());
             }
         }
-        let kinds = [recorded, live].map(|part| part.map(|part| part.kind));
-        let (what, advice) = match kinds {
-            _ if kinds.contains(&Some(PartKind::Tool)) => ("the server's tools differ", ""),
-            [_, Some(PartKind::Result | PartKind::Error)] => {
-                ("a tool result differs", "if this may change from run to run, name it under `mask`; otherwise ")
-            }
-            [_, Some(PartKind::System)] => ("the prompt or the server's instructions differ", ""),
-            _ => ("a message differs", ""),
-        };
-        let show = |part: Option<&Part>| {
-            part.map(|part| format!("{}{}", if part.kind == PartKind::Error { "Error: " } else { "" }, part.text))
-                .unwrap_or_default()
-        };
-        let difference = text::diff(("recorded", &self.drift.update_text(&show(recorded))), ("live", &show(live)));
-        Err(format!("{what} from the recording:\n{difference}\n{advice}{AGAIN}"))
+        Err(self.mismatch(recorded, live))
     }
 
-    pub fn check_finished(&self) -> Result<(), String> {
-        match Role::ALL.into_iter().find(|role| !self.waiting[*role].is_empty()) {
-            Some(role) => {
-                Err(format!("the case ended before the recording did, which has more replies of the {role}; {AGAIN}"))
-            }
-            None => Ok(()),
+    fn pair_masked_values(&mut self, recorded: &Part, live: &Part) {
+        let recorded = mask_target(recorded);
+        let live = mask_target(live);
+        for mask in &self.masks {
+            self.drift.pair_all(mask.values(&recorded), mask.values(&live));
         }
+    }
+
+    fn mismatch(&self, recorded: Option<&Part>, live: Option<&Part>) -> ReplayMismatch {
+        let kinds: Vec<PartKind> = [recorded, live].into_iter().flatten().map(|part| part.kind).collect();
+        // Where only one side has a part of the prompt, the other has gone on to something unrelated.
+        if let Some(&kind) = kinds.iter().filter(|kind| kind.is_in_system_prompt()).min() {
+            let is_of_kind = |part: &&Part| part.kind == kind;
+            return ReplayMismatch::Prompt { diff: self.diff(recorded.filter(is_of_kind), live.filter(is_of_kind)) };
+        }
+        let diff = self.diff(recorded, live);
+        if kinds.contains(&PartKind::Tool) {
+            ReplayMismatch::Tools { diff }
+        } else if live.is_some_and(|part| part.kind.is_tool_result()) {
+            ReplayMismatch::ToolResult { diff }
+        } else {
+            ReplayMismatch::Message { diff }
+        }
+    }
+
+    /// Values that may differ are left out of it.
+    fn diff(&self, recorded: Option<&Part>, live: Option<&Part>) -> String {
+        let recorded = self.drift.update_text(&shown(recorded));
+        text::diff(("recorded", &recorded), ("live", &shown(live)))
+    }
+
+    fn put_in_live_values(&self, reply: &mut Reply, request: Request) {
+        for call in &mut reply.calls {
+            self.drift.update_arguments(&mut call.arguments, "");
+        }
+        reply.text = match request.messages.first() {
+            Some(Message::Brief(brief)) => self.drift.update_quotes(&reply.text, &secrets::redact(&brief.text)),
+            _ => self.drift.update_text(&reply.text),
+        };
     }
 }
 
 /// What masks point into: the same `text` and `data` that assertions see.
-fn view(part: &Part) -> Value {
-    let data = part.data.clone().or_else(|| serde_json::from_str(&part.text).ok());
-    json!({"text": part.text, "data": data})
+fn mask_target(result: &Part) -> Value {
+    let data = result.data.clone().or_else(|| serde_json::from_str(&result.text).ok());
+    json!({"text": result.text, "data": data})
+}
+
+fn shown(part: Option<&Part>) -> String {
+    match part {
+        Some(part) if part.kind == PartKind::Error => format!("Error: {}", part.text),
+        Some(part) => part.text.clone(),
+        None => String::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::llm::message::JudgeBrief;
+    use crate::llm::system_prompt::{Prompt, SystemPrompt};
+    use crate::record::StopReason;
+
+    const FORMAT_1: &str = include_str!("../../../tests/stored/1/tapes/shop/order_by_chat.json");
+    const FORMAT_2: &str = include_str!("../../../tests/stored/2/tapes/shop/order_by_chat.json");
+
+    /// The events that the judge of both stored recordings was given.
+    fn recorded_events() -> Vec<String> {
+        let recording: ModelRecording = serde_json::from_str(FORMAT_1).unwrap();
+        let brief = &recording.exchanges.last().unwrap().request[1].text;
+        let events = brief.lines().skip(1).take_while(|line| !line.contains("ended_because"));
+        events.map(str::to_owned).collect()
+    }
+
+    fn reworded_brief() -> JudgeBrief {
+        JudgeBrief {
+            text: "A brief in other words.".to_owned(),
+            criteria: vec!["The agent orders 2 coffees.".to_owned()],
+            events: recorded_events(),
+            stop_reason: Some(StopReason::MaxTurns),
+            shortened: None,
+        }
+    }
+
+    fn ask_reworded_judge(recording: &str, brief: JudgeBrief) -> Result<Reply, ReplayMismatch> {
+        let system = SystemPrompt {
+            text: "A prompt in other words.".to_owned(),
+            kind: Some(Prompt::Judge),
+            supplied_text: None,
+            values: json!({"criteria": brief.criteria}),
+        };
+        let mut player = Player::parse(recording, "the recording", Vec::new()).unwrap();
+        player.answer(Role::Judge, Request::new(&system, &[Message::Brief(brief)]))
+    }
+
+    fn assert_only_wording_may_change(recording: &str) {
+        assert!(ask_reworded_judge(recording, reworded_brief()).unwrap().text.contains("\"pass\""));
+        let changed = [
+            JudgeBrief { criteria: vec!["The agent orders tea.".to_owned()], ..reworded_brief() },
+            JudgeBrief { events: recorded_events()[1..].to_vec(), ..reworded_brief() },
+            JudgeBrief { stop_reason: Some(StopReason::UserDone), ..reworded_brief() },
+        ];
+        for brief in changed {
+            assert!(matches!(ask_reworded_judge(recording, brief), Err(ReplayMismatch::Message { .. })));
+        }
+    }
+
+    #[test]
+    fn format_1_outlives_the_wording_of_the_judge_s_prompt_and_brief() {
+        assert_only_wording_may_change(FORMAT_1);
+    }
+
+    #[test]
+    fn format_2_does_too() {
+        assert_only_wording_may_change(FORMAT_2);
+    }
 }

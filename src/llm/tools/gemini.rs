@@ -13,17 +13,19 @@ const TYPES: [&str; 6] = ["string", "number", "integer", "boolean", "array", "ob
 const FORMATS: [(&str, &str); 5] =
     [("string", "date-time"), ("number", "float"), ("number", "double"), ("integer", "int32"), ("integer", "int64")];
 /// Refused keywords that tell a model what to write, and so move into the description.
-const WORTH_TELLING: [&str; 7] =
+const MOVED_TO_DESCRIPTION: [&str; 7] =
     ["enum", "format", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "uniqueItems", "examples"];
 
 /// `original` is what the references in `root` point into.
 pub fn build(root: Schema, original: &Value, changes: &mut BTreeSet<String>) -> Value {
-    Builder { original, changes, inlined: 0 }.build(&root.into(), 0).into()
+    let mut builder = Builder { original, changes, inlined: 0 };
+    builder.build(&root.into(), 0).into()
 }
 
 struct Builder<'a> {
     original: &'a Value,
     changes: &'a mut BTreeSet<String>,
+    /// How many parts have been copied into the schema so far.
     inlined: usize,
 }
 
@@ -68,7 +70,8 @@ impl Builder<'_> {
                 if depth <= MAX_INLINE_DEPTH && self.inlined <= MAX_INLINED {
                     merge(source, target);
                 } else {
-                    merge(source, &json!({"type": target.get("type").unwrap_or(&"object".into())}));
+                    let kind = target.get("type").cloned().unwrap_or("object".into());
+                    merge(source, &json!({"type": kind}));
                 }
             } else if let Some(parts) = source.shift_remove("allOf") {
                 self.note("`allOf`", "its parts were merged");
@@ -106,7 +109,9 @@ impl Builder<'_> {
             let mut whole = branch.as_object().cloned().unwrap_or_default();
             let depth = self.merge_parts(&mut whole, depth);
             // Copies of shared properties multiply as references do.
-            self.inlined += usize::from(shared.get("properties").or(shared.get("items")).is_some());
+            if shared.get("properties").is_some() || shared.get("items").is_some() {
+                self.inlined += 1;
+            }
             if self.inlined <= MAX_INLINED || branches.len() == 1 {
                 merge(&mut whole, &shared);
             }
@@ -127,20 +132,20 @@ impl Builder<'_> {
             "array" => self.add_items(&mut source, &mut built, depth),
             _ => {}
         }
-        let mut told = Vec::new();
+        let mut hints = Vec::new();
         for (key, value) in source {
             if is_accepted(kind, &key, &value) {
                 built.insert(key, value);
-            } else if WORTH_TELLING.contains(&key.as_str()) {
+            } else if MOVED_TO_DESCRIPTION.contains(&key.as_str()) {
                 self.note(&format!("`{key}` as it is used here"), "it moved into the description");
-                told.push(format!("({key}: {value})"));
+                hints.push(format!("({key}: {value})"));
             } else if key != "$defs" && key != "definitions" {
                 self.note(&format!("`{key}`"), "it was left out");
             }
         }
-        if !told.is_empty() {
+        if !hints.is_empty() {
             let description = built.get("description").and_then(Value::as_str).unwrap_or_default();
-            let description = format!("{description} {}", told.join(" "));
+            let description = format!("{description} {}", hints.join(" "));
             built.insert("description".to_owned(), description.trim().into());
         }
         built
@@ -205,10 +210,11 @@ fn is_accepted(kind: &str, key: &str, value: &Value) -> bool {
     match key {
         "title" | "description" => value.is_string(),
         "default" | "example" => true,
-        "format" => FORMATS.iter().any(|(of, format)| *of == kind && value == format),
+        "format" => FORMATS.iter().any(|(its_kind, format)| *its_kind == kind && value == format),
         "enum" => {
             let is_word = |choice: &Value| choice.as_str().is_some_and(|choice| !choice.is_empty());
-            kind == "string" && value.as_array().is_some_and(|all| !all.is_empty() && all.iter().all(is_word))
+            kind == "string"
+                && value.as_array().is_some_and(|choices| !choices.is_empty() && choices.iter().all(is_word))
         }
         "pattern" => kind == "string" && value.is_string(),
         "minLength" | "maxLength" => kind == "string" && value.is_i64(),

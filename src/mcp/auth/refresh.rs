@@ -10,9 +10,9 @@ use rmcp::transport::auth::{AuthError, CredentialStore, OAuthClientConfig};
 use tokio_util::task::TaskTracker;
 use url::Url;
 
-use super::flows::{Issuer, describe, stored_from};
-use super::store::LockError;
-use super::{Origin, Token, store};
+use super::issuer::{Issuer, login_from};
+use super::store::{self, StoreError};
+use super::token::{Token, TokenOrigin};
 
 /// Long enough for a request to the token endpoint.
 const LONGEST_FINISH: Duration = Duration::from_secs(10);
@@ -28,20 +28,12 @@ pub async fn finish_renewals() {
 #[derive(Debug, thiserror::Error)]
 pub enum RefreshError {
     /// A new login would help.
-    #[error("{0}")]
-    Refused(String),
     #[error(transparent)]
-    Lock(#[from] LockError),
-    #[error("{0}")]
-    Store(String),
+    Refused(#[from] AuthError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
     #[error("the renewal of the login was cut short")]
     Interrupted,
-}
-
-impl From<AuthError> for RefreshError {
-    fn from(error: AuthError) -> Self {
-        Self::Refused(describe(error))
-    }
 }
 
 pub struct Refresh {
@@ -68,13 +60,13 @@ impl Refresh {
     async fn renew(mut self) -> Result<Token, RefreshError> {
         let identity = self.identity.as_deref();
         // Read again, since another process may have renewed it while we waited for the lock.
-        let earlier = store::load(&self.url, identity).map_err(RefreshError::Store)?;
+        let earlier = store::load(&self.url, identity)?;
         let earlier = earlier.ok_or(AuthError::AuthorizationRequired)?;
         if let Some(token) = earlier.token()
             && !token.is_stale()
             && Some(&token.value) != self.outdated.as_ref()
         {
-            return Ok(Token { origin: Origin::Shared, ..token });
+            return Ok(Token { origin: TokenOrigin::Shared, ..token });
         }
 
         self.issuer.credentials.save(earlier.credentials()).await?;
@@ -83,8 +75,8 @@ impl Refresh {
         self.issuer.manager.configure_client(client)?;
         self.issuer.manager.refresh_token().await?;
 
-        let renewed = stored_from(&self.issuer.credentials, earlier.client_secret, earlier.redirect_uri).await?;
-        store::save(&self.url, identity, &renewed).map_err(RefreshError::Store)?;
+        let renewed = login_from(&self.issuer.credentials, earlier.client_secret, earlier.redirect_uri).await?;
+        store::save(&self.url, identity, &renewed)?;
         Ok(renewed.token().ok_or(AuthError::AuthorizationRequired)?)
     }
 }

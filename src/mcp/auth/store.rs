@@ -1,5 +1,6 @@
 //! Logins on disk, one file for each server and identity, readable by their owner alone.
 
+use std::error::Error;
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -7,9 +8,10 @@ use std::time::Duration;
 
 use rmcp::transport::auth::StoredCredentials;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use url::Url;
 
-use super::{Origin, Token};
+use super::token::{Token, TokenOrigin};
 use crate::util::{files, secrets, text};
 
 const FORMAT_VERSION: u32 = 1;
@@ -19,7 +21,7 @@ const LOCK_CHECK: Duration = Duration::from_millis(20);
 
 /// Our own layout, so that a change in rmcp's cannot lock users out.
 #[derive(Serialize, Deserialize)]
-pub struct Stored {
+pub struct StoredLogin {
     format_version: u32,
     pub issuer: Option<String>,
     pub client_id: String,
@@ -32,34 +34,29 @@ pub struct Stored {
     tokens: serde_json::Value,
 }
 
-impl Stored {
+impl StoredLogin {
     pub fn new(credentials: StoredCredentials, client_secret: Option<String>, redirect_uri: String) -> Self {
-        let StoredCredentials {
-            client_id,
-            token_response,
-            granted_scopes: scopes,
-            token_received_at: received_at,
-            issuer,
-            ..
-        } = credentials;
-        let tokens = serde_json::to_value(token_response).unwrap_or_default();
-        Self {
+        let login = Self {
             format_version: FORMAT_VERSION,
-            issuer,
-            client_id,
+            issuer: credentials.issuer,
+            client_id: credentials.client_id,
             client_secret,
             redirect_uri,
-            scopes,
-            received_at,
-            tokens,
-        }
-        .known_as_secret()
+            scopes: credentials.granted_scopes,
+            received_at: credentials.token_received_at,
+            tokens: serde_json::to_value(credentials.token_response).unwrap_or_default(),
+        };
+        login.register_secrets();
+        login
     }
 
-    fn known_as_secret(self) -> Self {
-        let tokens = ["access_token", "refresh_token"].into_iter().filter_map(|key| self.tokens[key].as_str());
-        tokens.chain(self.client_secret.as_deref()).for_each(secrets::add_token);
-        self
+    /// Has them redacted from all output.
+    fn register_secrets(&self) {
+        let access_token = self.tokens["access_token"].as_str();
+        let refresh_token = self.tokens["refresh_token"].as_str();
+        for secret in [access_token, refresh_token, self.client_secret.as_deref()].into_iter().flatten() {
+            secrets::add_token(secret);
+        }
     }
 
     pub fn credentials(&self) -> StoredCredentials {
@@ -69,55 +66,61 @@ impl Stored {
     }
 
     pub fn token(&self) -> Option<Token> {
-        // A little early, so that it does not expire on the way.
-        let expires_at = self
-            .received_at
-            .zip(self.tokens["expires_in"].as_u64())
-            .map(|(at, life)| at.saturating_add(life - (life / 10).min(30)));
-        Some(Token { value: self.tokens["access_token"].as_str()?.to_owned(), origin: Origin::Issued, expires_at })
+        let value = self.tokens["access_token"].as_str()?.to_owned();
+        Some(Token { value, origin: TokenOrigin::Issued, expires_at: self.expires_at() })
+    }
+
+    /// A little early, so that the token does not expire on the way.
+    fn expires_at(&self) -> Option<u64> {
+        let lifetime = self.tokens["expires_in"].as_u64()?;
+        let margin = (lifetime / 10).min(30);
+        Some(self.received_at?.saturating_add(lifetime - margin))
     }
 }
 
-pub fn path(url: &Url, identity: Option<&str>) -> Result<PathBuf, String> {
-    use sha2::Digest;
-    let folder = files::global_data().ok_or("there is no home folder to keep logins in")?.join("logins");
-    let digest = sha2::Sha256::digest(format!("{url}\n{}", identity.unwrap_or_default()));
-    Ok(folder.join(format!("{}-{digest:.32x}.json", text::file_name(url.host_str().unwrap_or_default()))))
-}
-
-pub fn load(url: &Url, identity: Option<&str>) -> Result<Option<Stored>, String> {
-    let Some(path) = path(url, identity).ok().filter(|path| path.exists()) else { return Ok(None) };
-    let stored = files::read_text(&path, 1 << 20)
-        .map_err(|error| error.to_string())
-        .and_then(|written| files::parse_stored(&written, FORMAT_VERSION));
-    stored
-        .map(Stored::known_as_secret)
-        .map(Some)
-        .map_err(|why| format!("cannot read the login {}: {why}; run `mcp-t login` again", path.display()))
-}
-
-pub fn save(url: &Url, identity: Option<&str>, stored: &Stored) -> Result<(), String> {
-    let path = path(url, identity)?;
-    let written =
-        serde_json::to_vec_pretty(stored).map_err(Into::into).and_then(|content| files::write_private(&path, &content));
-    written.map_err(|error| format!("cannot store the login in {}: {error}", path.display()))
-}
-
 #[derive(Debug, thiserror::Error)]
-pub enum LockError {
+pub enum StoreError {
     #[error("there is no home folder to keep logins in")]
     NoHome,
+    #[error("cannot read the login {}: {cause}; run `mcp-t login` again", path.display())]
+    Read { path: PathBuf, cause: Box<dyn Error + Send + Sync> },
+    #[error("cannot store the login in {}: {source}", path.display())]
+    Write { path: PathBuf, source: io::Error },
     #[error("cannot lock the login with {}: {source}", path.display())]
-    Io { path: PathBuf, source: io::Error },
+    Lock { path: PathBuf, source: io::Error },
     #[error("another mcp-t holds {} and does not let go; end it, and try again", .0.display())]
     Busy(PathBuf),
 }
 
+pub fn path(url: &Url, identity: Option<&str>) -> Result<PathBuf, StoreError> {
+    let folder = files::global_data().ok_or(StoreError::NoHome)?.join("logins");
+    let digest = Sha256::digest(format!("{url}\n{}", identity.unwrap_or_default()));
+    Ok(folder.join(format!("{}-{digest:.32x}.json", text::file_name(url.host_str().unwrap_or_default()))))
+}
+
+pub fn load(url: &Url, identity: Option<&str>) -> Result<Option<StoredLogin>, StoreError> {
+    let Some(path) = path(url, identity).ok().filter(|path| path.exists()) else { return Ok(None) };
+    let login = read(&path).map_err(|cause| StoreError::Read { path, cause })?;
+    login.register_secrets();
+    Ok(Some(login))
+}
+
+fn read(path: &Path) -> Result<StoredLogin, Box<dyn Error + Send + Sync>> {
+    let written = files::read_text(path, 1 << 20)?;
+    Ok(files::parse_stored(&written, FORMAT_VERSION)?)
+}
+
+pub fn save(url: &Url, identity: Option<&str>, login: &StoredLogin) -> Result<(), StoreError> {
+    let path = path(url, identity)?;
+    let write = || files::write_private(&path, &serde_json::to_vec_pretty(login)?);
+    write().map_err(|source| StoreError::Write { path: path.clone(), source })
+}
+
 /// Keeps every other job and process from changing this login until the file is closed.
-pub async fn lock(url: &Url, identity: Option<&str>) -> Result<File, LockError> {
+pub async fn lock(url: &Url, identity: Option<&str>) -> Result<File, StoreError> {
     // The login itself is replaced on each save, and a lock would stay with the old file.
-    let path = path(url, identity).map_err(|_| LockError::NoHome)?.with_extension("lock");
-    let failed = |source| LockError::Io { path: path.clone(), source };
+    let path = path(url, identity)?.with_extension("lock");
+    let failed = |source| StoreError::Lock { path: path.clone(), source };
     let file = open_lock_file(&path).map_err(failed)?;
     let deadline = tokio::time::Instant::now() + LONGEST_LOCK_WAIT;
     while tokio::time::Instant::now() < deadline {
@@ -127,7 +130,7 @@ pub async fn lock(url: &Url, identity: Option<&str>) -> Result<File, LockError> 
             Err(TryLockError::Error(error)) => return Err(failed(error)),
         }
     }
-    Err(LockError::Busy(path))
+    Err(StoreError::Busy(path))
 }
 
 fn open_lock_file(path: &Path) -> io::Result<File> {

@@ -6,13 +6,16 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::words::{effect_of_name, is_among, words_of};
-use crate::mcp::Tool;
+use crate::mcp::tool::Tool;
 use crate::record::Effect;
 use crate::util::json;
 
 const PICKS_OPERATION: &str = "action cmd command method mode op operation subcommand verb";
 const HOLDS_PROGRAM: &str = "cmd code command commands script";
 const RUNS_PROGRAMS: &str = "bash eval evaluate exec execute powershell process run sh shell ssh terminal";
+const HOLDS_QUERY: &str = "queries query statement statements";
+const QUERY_LANGUAGES: &str = "cypher duckdb mysql postgres postgresql sql sqlite";
+const DESTROYING_SWITCHES: &str = "delete destroy overwrite prune purge wipe";
 
 #[derive(Default)]
 pub(super) struct ArgumentEffect {
@@ -55,16 +58,15 @@ fn purpose(tool: &Tool, name: &str, schema: &Value) -> Option<Purpose> {
     let speaks_of = |text: &str, list: &str| words_of(text).iter().any(|word| is_among(word, list));
     let is_about_sql = || {
         let texts = [&tool.name, tool.description(), schema["description"].as_str().unwrap_or_default()];
-        texts.iter().any(|text| speaks_of(text, "cypher duckdb mysql postgres postgresql sql sqlite"))
+        texts.iter().any(|text| speaks_of(text, QUERY_LANGUAGES))
     };
-    if speaks_of(name, "sql") || is_among(last, "queries query statement statements") && is_about_sql() {
+    if speaks_of(name, "sql") || (is_among(last, HOLDS_QUERY) && is_about_sql()) {
         Some(Purpose::Sql)
     } else if is_among(last, HOLDS_PROGRAM) && schema.get("enum").is_none() && speaks_of(&tool.name, RUNS_PROGRAMS) {
         Some(Purpose::Program)
     } else if is_among(last, PICKS_OPERATION) {
         Some(Purpose::Operation)
-    } else if is_switch(schema) && words.iter().any(|word| is_among(word, "delete destroy overwrite prune purge wipe"))
-    {
+    } else if is_switch(schema) && speaks_of(name, DESTROYING_SWITCHES) {
         Some(Purpose::DestroyingSwitch)
     } else {
         None

@@ -1,7 +1,8 @@
 //! The manual as Markdown and as one HTML page. What the server wrote stays text in both.
 
-use super::{Block, Manual};
+use super::content::{Block, Manual};
 use crate::report::markdown;
+use crate::report::sheets::Sheet;
 use crate::util::{secrets, text};
 
 const STYLE: &str = "\
@@ -17,52 +18,56 @@ fn escaped(text: &str) -> String {
     handlebars::html_escape(&text::printable(&secrets::redact(text)))
 }
 
+fn markdown_table(sheet: &Sheet) -> String {
+    let mut table = format!("| {} |\n|{}", sheet.head.join(" | "), " --- |".repeat(sheet.head.len()));
+    for row in &sheet.rows {
+        let cells: Vec<String> = row.iter().map(|cell| markdown::escape(&text::excerpt(cell, 2000))).collect();
+        table += &format!("\n| {} |", cells.join(" | "));
+    }
+    table
+}
+
+fn html_table(sheet: &Sheet) -> String {
+    let mut table = format!("<table><tr><th>{}</th></tr>\n", sheet.head.join("</th><th>"));
+    for row in &sheet.rows {
+        let cells: Vec<String> = row.iter().map(|cell| escaped(cell)).collect();
+        table += &format!("<tr><td>{}</td></tr>\n", cells.join("</td><td>"));
+    }
+    table + "</table>\n"
+}
+
 impl Manual {
     pub fn markdown(&self) -> String {
-        let cells = |row: &[String]| {
-            row.iter().map(|cell| markdown::escape(&text::excerpt(cell, 2000))).collect::<Vec<_>>().join(" | ")
-        };
         let render = |block: &Block| match block {
-            Block::Heading(level, title) => format!("{} {}", "#".repeat(*level), markdown::inline(title)),
+            Block::Heading { level, title } => format!("{} {}", "#".repeat(*level), markdown::inline(title)),
             Block::Text(text) => markdown::escape(secrets::redact(text).trim()),
             Block::Code(code) => markdown::fenced(&secrets::redact(code)),
-            Block::Table(sheet) => {
-                let rows: String = sheet.rows.iter().map(|row| format!("\n| {} |", cells(row))).collect();
-                format!("| {} |\n|{}{rows}", sheet.head.join(" | "), " --- |".repeat(sheet.head.len()))
-            }
+            Block::Table(sheet) => markdown_table(sheet),
         };
-        self.0.iter().map(render).collect::<Vec<_>>().join("\n\n") + "\n"
+        let blocks: Vec<String> = self.blocks.iter().map(render).collect();
+        blocks.join("\n\n") + "\n"
     }
 
     pub fn html(&self) -> String {
-        let (mut title, mut links, mut body) = (String::new(), String::new(), String::new());
-        for (index, block) in self.0.iter().enumerate() {
-            body += &match block {
-                Block::Heading(level, text) => {
-                    let (text, id) = (escaped(text), format!("{}-{index}", text::file_name(&secrets::redact(text))));
+        let mut title = String::new();
+        let mut links = String::new();
+        let mut body = String::new();
+        for (index, block) in self.blocks.iter().enumerate() {
+            match block {
+                Block::Heading { level, title: heading } => {
+                    let id = format!("{}-{index}", text::file_name(&secrets::redact(heading)));
+                    let heading = escaped(heading);
+                    body += &format!("<h{level} id=\"{id}\">{heading}</h{level}>\n");
                     if *level == 1 {
-                        title.clone_from(&text)
+                        title = heading;
                     } else {
-                        links += &format!("<a class=\"h{level}\" href=\"#{id}\">{text}</a>\n")
+                        links += &format!("<a class=\"h{level}\" href=\"#{id}\">{heading}</a>\n");
                     }
-                    format!("<h{level} id=\"{id}\">{text}</h{level}>\n")
                 }
-                Block::Text(text) => format!("<p>{}</p>\n", escaped(text.trim())),
-                Block::Code(code) => format!("<pre>{}</pre>\n", escaped(code)),
-                Block::Table(sheet) => {
-                    let row = |cells: &Vec<String>| {
-                        format!(
-                            "<tr><td>{}</td></tr>\n",
-                            cells.iter().map(|cell| escaped(cell)).collect::<Vec<_>>().join("</td><td>")
-                        )
-                    };
-                    format!(
-                        "<table><tr><th>{}</th></tr>\n{}</table>\n",
-                        sheet.head.join("</th><th>"),
-                        sheet.rows.iter().map(row).collect::<String>()
-                    )
-                }
-            };
+                Block::Text(text) => body += &format!("<p>{}</p>\n", escaped(text.trim())),
+                Block::Code(code) => body += &format!("<pre>{}</pre>\n", escaped(code)),
+                Block::Table(sheet) => body += &html_table(sheet),
+            }
         }
         format!(
             "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\

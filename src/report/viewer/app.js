@@ -1,42 +1,125 @@
 // The page: a report that holds its run, or the views of `mcp-t ui`.
 
-/** @returns {Source | undefined} */
+/** @param {string} id */
+function linesOfElement(id) {
+  return document.getElementById(id)?.textContent?.trimEnd().split("\n");
+}
+
+/**
+ * A line of JSON without its keys, which a search would find in every case.
+ * @param {string} line
+ */
+function withoutKeys(line) {
+  return line.replace(/(?<=[{,])"\w+":/g, "").replaceAll("\\u003c", "<");
+}
+
+/**
+ * The run inside a report. Its details are read only when needed, which keeps a large run quick.
+ * @returns {Source | undefined}
+ */
 function embeddedRun() {
-  const lines = (/** @type {string} */ id) => document.getElementById(id)?.textContent?.trimEnd().split("\n");
-  const [head, ...rows] = lines("rows")?.map((line) => JSON.parse(line)) ?? [];
+  const [head, ...rows] = linesOfElement("rows")?.map((line) => JSON.parse(line)) ?? [];
+  if (!head) return undefined;
+
   /** @type {string[] | undefined} */
-  let details;
+  let detailLines;
+  /** @param {number} index */
+  const detailLine = (index) => {
+    detailLines ??= linesOfElement("details");
+    return detailLines?.[index] ?? "";
+  };
+
   /** @type {string[]} */
-  const lowered = [];
-  const line = (/** @type {number} */ index) => (details ??= lines("details"))?.[index] ?? "";
-  // Without its keys, which would match in every case.
-  const text = (/** @type {Row} */ row, /** @type {number} */ index) => (lowered[index] ??= (row.name + line(index).replace(/(?<=[{,])"\w+":/g, "").replaceAll("\\u003c", "<")).toLowerCase());
-  return head && { head, rows, text, detail: async (row) => parseJson(line(rows.indexOf(row))) };
+  const searchTexts = [];
+  return {
+    head,
+    rows,
+    text(row, index) {
+      searchTexts[index] ??= (row.name + withoutKeys(detailLine(index))).toLowerCase();
+      return searchTexts[index];
+    },
+    detail: async (row) => parseJson(detailLine(rows.indexOf(row))),
+  };
 }
 
 /** @param {{place: Place}} props */
 function ServedRun({ place }) {
-  const { value: source, error } = useLoaded(() => servedRun(place.run ?? ""), [place.run], (run) => run.head.live);
-  const { value: launched } = useLoaded(() => /** @type {Promise<Launched>} */ (api("launch")), [place.run]);
-  const stop = source?.head.live && launched?.id === place.run && html`<button onClick=${() => api("stop", {})}>Stop</button>`;
-  return source ? html`<${RunView} source=${source} place=${place} actions=${stop} />` : html`<${Waiting} error=${error} />`;
+  const { value: source, error } = useLoaded(
+    () => loadRun(place.run ?? ""),
+    [place.run],
+    (run) => run.head.live,
+  );
+  const { value: launched } = useLoaded(loadLaunched, [place.run]);
+  if (!source) return html`<${Waiting} error=${error} />`;
+
+  const canStop = source.head.live && launched?.id === place.run;
+  const stopButton = canStop && html`<button onClick=${() => api("stop", {})}>Stop</button>`;
+  return html`<${RunView} source=${source} place=${place} actions=${stopButton} />`;
 }
 
 function ThemeSwitch() {
   const { style } = document.documentElement;
-  const isDark = () => (style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches);
-  return html`<button aria-label="Switch between light and dark" onClick=${() => (style.colorScheme = isDark() ? "light" : "dark")}>◐</button>`;
+  const isDark = () => {
+    if (style.colorScheme) return style.colorScheme === "dark";
+    return matchMedia("(prefers-color-scheme: dark)").matches;
+  };
+  const toggle = () => {
+    style.colorScheme = isDark() ? "light" : "dark";
+  };
+  return html`<button aria-label="Switch between light and dark" onClick=${toggle}>◐</button>`;
+}
+
+/** @param {{place: Place}} props */
+function ViewLinks({ place }) {
+  const view = place.view ?? "";
+  return html`
+    <a href="#" aria-current=${view === "" || view === "compare"}>Runs</a>
+    <a href=${href({ view: "start" })} aria-current=${view === "start"}>Start a run</a>
+    <a href=${href({ view: "tools" })} aria-current=${view === "tools"}>Servers</a>`;
+}
+
+/**
+ * The component that `mcp-t ui` shows at a place.
+ * @param {Place} place
+ */
+function servedViewAt(place) {
+  switch (place.view) {
+    case "start":
+      return StartView;
+    case "compare":
+      return CompareView;
+    case "tools":
+      return place.server ? ServerView : ServerList;
+    default:
+      return place.run ? ServedRun : HistoryView;
+  }
 }
 
 /** @param {{embedded?: Source}} props */
 function App({ embedded }) {
   const place = usePlace();
-  const [trouble, retry] = preactHooks.useErrorBoundary();
-  useEffect(() => trouble && retry(), [place]);
-  const link = (/** @type {string} */ title, /** @type {string[]} */ views) => html`<a href=${href({ view: views[0] })} aria-current=${views.includes(place.view ?? "")}>${title}</a>`;
-  const served = { start: StartView, compare: CompareView, tools: place.server ? ServerView : ServerList }[place.view ?? ""] ?? (place.run ? ServedRun : HistoryView);
-  return html`<nav class="top"><a class="brand" href="#">mcp-t</a>${!embedded && [link("Runs", ["", "compare"]), link("Start a run", ["start"]), link("Servers", ["tools"])]}<span class="grow" /><${ThemeSwitch} /></nav>
-    ${trouble ? html`<${Waiting} error="This cannot be shown (${trouble.message}). The run's JSON file has all of it." />` : embedded ? html`<${RunView} source=${embedded} place=${place} />` : html`<${served} place=${place} />`}`;
+  const [crash, retry] = useErrorBoundary();
+  useEffect(() => {
+    if (crash) retry();
+  }, [place]);
+
+  const showContent = () => {
+    if (crash) {
+      const error = `This cannot be shown (${crash.message}). The run's JSON file has all of it.`;
+      return html`<${Waiting} error=${error} />`;
+    }
+    if (embedded) return html`<${RunView} source=${embedded} place=${place} />`;
+    return html`<${servedViewAt(place)} place=${place} />`;
+  };
+  return html`
+    <nav class="top">
+      <a class="brand" href="#">mcp-t</a>
+      ${!embedded && html`<${ViewLinks} place=${place} />`}
+      <span class="grow" />
+      <${ThemeSwitch} />
+    </nav>
+    ${showContent()}`;
 }
 
-preact.render(html`<${App} embedded=${embeddedRun()} />`, /** @type {HTMLElement} */ (document.getElementById("app")));
+const appElement = /** @type {HTMLElement} */ (document.getElementById("app"));
+preact.render(html`<${App} embedded=${embeddedRun()} />`, appElement);

@@ -1,82 +1,246 @@
 // One case: its verdict, its trials, and the judge's reasons.
 
+const MAX_QUOTE_CHARS = 300;
+const MAX_TRIALS_SIDE_BY_SIDE = 6;
+
+/** @param {{criterion: Criterion, isChosen: boolean, choose: (criterion: Criterion) => void}} props */
+function JudgedCriterion({ criterion, isChosen, choose }) {
+  const isByAbsence = criterion.absence && !criterion.quotes.length;
+  return html`
+    <button class="criterion" aria-pressed=${isChosen} onClick=${() => choose(criterion)}>
+      <span><${Mark} status=${criterion.verdict} /><b>${criterion.criterion}</b></span>
+      <span class="faint">${criterion.reasoning}</span>
+      ${criterion.quotes.map((quote) => html`<q>${quote.text.slice(0, MAX_QUOTE_CHARS)}</q>`)}
+      ${isByAbsence && html`<i class="faint">By absence: there is nothing to quote.</i>`}
+    </button>`;
+}
+
+/** @param {{text: string, wasJudgeAsked: boolean}} props */
+function UnjudgedCriterion({ text, wasJudgeAsked }) {
+  const reason = wasJudgeAsked
+    ? "The judge gave no usable answer."
+    : "No judge was asked: it could not overrule what had gone wrong.";
+  return html`
+    <div class="criterion">
+      <span><${Mark} status="skipped" /><b>${text}</b></span>
+      <span class="faint">${reason}</span>
+    </div>`;
+}
+
+/** @param {{votes: NonNullable<Evaluation["panel"]>, isSplit?: boolean}} props */
+function PanelVotes({ votes, isSplit }) {
+  const checks = votes.map((vote) => ({ assertion: vote.model, status: vote.verdict, message: vote.message }));
+  return html`
+    <p class="note ${isSplit ? "doubt" : ""}">${isSplit ? "The panel is split." : "The panel agrees."}</p>
+    <${Checks} checks=${checks} />`;
+}
+
+/** @param {{answer: string, why: string}} props */
+function RejectedAnswer({ answer, why }) {
+  const showContent = () => html`
+    <p>${why}</p>
+    <pre>${answer}</pre>`;
+  return html`<${Fold} summary="A rejected answer">${showContent}<//>`;
+}
+
 /** @param {{trial: Trial, chosen?: Criterion, choose: (criterion: Criterion) => void}} props */
 function Judgement({ trial, chosen, choose }) {
-  const evaluation = trial.evaluation;
-  const criterion = (/** @type {Criterion} */ one) => html`<button class="criterion" aria-pressed=${one === chosen} onClick=${() => choose(one)}>
-    <span><${Mark} status=${one.verdict} /><b>${one.criterion}</b></span><span class="faint">${one.reasoning}</span>
-    ${one.quotes.map((quote) => html`<q>${quote.text.slice(0, 300)}</q>`)}${one.absence && !one.quotes.length && html`<i class="faint">By absence: there is nothing to quote.</i>`}</button>`;
-  const unjudged = (/** @type {string} */ text) => html`<div class="criterion"><span><${Mark} status="skipped" /><b>${text}</b></span><span class="faint">${evaluation ? "The judge gave no usable answer." : "No judge was asked: it could not overrule what had gone wrong."}</span></div>`;
-  return html`<${Section} title="Criteria">${evaluation?.criteria.length ? evaluation.criteria.map(criterion) : trial.success_criteria?.map(unjudged)}
-    ${evaluation?.panel && html`<p class="note ${evaluation.split ? "doubt" : ""}">${evaluation.split ? "The panel is split." : "The panel agrees."}</p>
-      <${Checks} checks=${evaluation.panel.map((vote) => ({ assertion: vote.model, status: vote.verdict, message: vote.message }))} />`}
-    ${evaluation?.shortened && html`<p class="note doubt">The judge saw a shortened transcript: ${evaluation.shortened}.</p>`}
-    ${evaluation?.rejected_answers?.map(({ answer, why }) => html`<${Fold} summary="A rejected answer">${() => html`<p>${why}</p><pre>${answer}</pre>`}<//>`)}<//>`;
+  const { evaluation } = trial;
+  /** @param {Criterion} criterion */
+  const showJudged = (criterion) =>
+    html`<${JudgedCriterion} criterion=${criterion} isChosen=${criterion === chosen} choose=${choose} />`;
+  /** @param {string} text */
+  const showUnjudged = (text) => html`<${UnjudgedCriterion} text=${text} wasJudgeAsked=${!!evaluation} />`;
+  return html`
+    <${Section} title="Criteria">
+      ${evaluation?.criteria.length ? evaluation.criteria.map(showJudged) : trial.success_criteria?.map(showUnjudged)}
+      ${evaluation?.panel && html`<${PanelVotes} votes=${evaluation.panel} isSplit=${evaluation.split} />`}
+      ${evaluation?.shortened && html`<${Warning}>The judge saw a shortened transcript: ${evaluation.shortened}.<//>`}
+      ${evaluation?.rejected_answers?.map(({ answer, why }) => html`<${RejectedAnswer} answer=${answer} why=${why} />`)}
+    <//>`;
 }
 
-/** @param {{given?: Verdict | null, label: (verdict: Verdict) => Promise<unknown>}} props */
-function Labelling({ given, label }) {
+/** @param {{given?: Verdict | null, saveLabel: (verdict: Verdict) => Promise<unknown>}} props */
+function Labelling({ given, saveLabel }) {
   const [state, setState] = useState({ verdict: given, error: "" });
-  const button = (/** @type {Verdict} */ verdict) =>
-    html`<button aria-pressed=${state.verdict === verdict} onClick=${() => label(verdict).then(() => setState({ verdict, error: "" }), (error) => setState({ ...state, error: error.message }))}>Label ${verdict}</button>`;
-  return html`<${Section} title="Your verdict"><div class="buttons">${button("pass")}${button("fail")}</div>
-    <p class="faint">${state.error || html`${state.verdict ? "Saved." : "Does it meet the criteria?"} <code>mcp-t calibrate</code> measures a judge against your labels.`}</p><//>`;
+  /** @param {Verdict} verdict */
+  const save = (verdict) =>
+    saveLabel(verdict).then(
+      () => setState({ verdict, error: "" }),
+      (error) => setState({ ...state, error: error.message }),
+    );
+  /** @param {Verdict} verdict */
+  const showButton = (verdict) =>
+    html`<button aria-pressed=${state.verdict === verdict} onClick=${() => save(verdict)}>Label ${verdict}</button>`;
+  const prompt = state.verdict ? "Saved." : "Does it meet the criteria?";
+  const hint = html`${prompt} <code>mcp-t calibrate</code> measures a judge against your labels.`;
+  return html`
+    <${Section} title="Your verdict">
+      <div class="buttons">${showButton("pass")}${showButton("fail")}</div>
+      <p class="faint">${state.error || hint}</p>
+    <//>`;
 }
 
-/** @param {{detail: Detail, index: number, label?: (verdict: Verdict) => Promise<unknown>}} props */
-function TrialView({ detail, index, label }) {
+/**
+ * Scrolls to a criterion's marked quote, or else to the turn that it names.
+ * @param {HTMLElement | null} transcript @param {Criterion} criterion
+ */
+function scrollToQuote(transcript, criterion) {
+  const turnNumber = Number(criterion.quotes[0]?.turn_number);
+  const target = transcript?.querySelector("mark") ?? transcript?.querySelector(`[data-turn="${turnNumber}"]`);
+  target?.scrollIntoView({ block: "center", behavior: "smooth" });
+}
+
+/** @param {Trial} trial */
+function warningsOf(trial) {
+  const retries = (trial.earlier_errors ?? []).map((error) => `An earlier attempt ended in an error: ${error}`);
+  return [...retries, ...(trial.warnings ?? [])];
+}
+
+/** @param {{detail: Detail, index: number, saveLabel?: (verdict: Verdict) => Promise<unknown>}} props */
+function TrialView({ detail, index, saveLabel }) {
   const trial = detail.entry.trials[index];
+  // Each click sets a new object here, so a second click on one criterion scrolls again.
   const [choice, setChoice] = useState(/** @type {{criterion?: Criterion}} */ ({}));
-  const body = useRef(/** @type {HTMLElement | null} */ (null));
+  const transcript = useRef(/** @type {HTMLElement | null} */ (null));
   useEffect(() => {
+    const { criterion } = choice;
     // The call that holds the quote has to unfold first.
-    const target = () => body.current?.querySelector("mark") ?? body.current?.querySelector(`[data-turn="${Number(choice.criterion?.quotes[0]?.turn_number)}"]`);
-    if (choice.criterion) setTimeout(() => target()?.scrollIntoView({ block: "center", behavior: "smooth" }), 60);
+    if (criterion) setTimeout(() => scrollToQuote(transcript.current, criterion), 60);
   }, [choice]);
+
+  /** @param {Criterion} criterion */
+  const choose = (criterion) => setChoice({ criterion });
   const hasCriteria = !!trial.success_criteria?.length;
-  return html`${[...(trial.earlier_errors ?? []).map((error) => `An earlier attempt ended in an error: ${error}`), ...(trial.warnings ?? [])].map((warning) => html`<p class="note doubt">${warning}</p>`)}
+  return html`
+    ${warningsOf(trial).map((warning) => html`<${Warning}>${warning}<//>`)}
     <div class="trial ${hasCriteria ? "judged" : ""}">
-      ${hasCriteria && html`<aside><${Judgement} trial=${trial} chosen=${choice.criterion} choose=${(/** @type {Criterion} */ criterion) => setChoice({ criterion })} />
-        ${label && html`<${Labelling} given=${detail.labels?.[index]} label=${label} />`}</aside>`}
-      <div ref=${body}>${(trial.turns || trial.steps) && html`<${Section} title=${trial.turns ? "Conversation" : "Steps"}>
-        <${Quotes.Provider} value=${choice.criterion?.quotes ?? []}><${Transcript} trial=${trial} ending=${detail.endings[index]} /><//><//>`}</div></div>
-    <${Timeline} trial=${trial} /><${UsageTable} usage=${trial.usage} />`;
+      ${hasCriteria && html`
+        <aside>
+          <${Judgement} trial=${trial} chosen=${choice.criterion} choose=${choose} />
+          ${saveLabel && html`<${Labelling} given=${detail.labels?.[index]} saveLabel=${saveLabel} />`}
+        </aside>`}
+      <div ref=${transcript}>
+        ${(trial.turns || trial.steps) && html`
+          <${Section} title=${trial.turns ? "Conversation" : "Steps"}>
+            <${Quotes.Provider} value=${choice.criterion?.quotes ?? []}>
+              <${Transcript} trial=${trial} ending=${detail.endings[index]} />
+            <//>
+          <//>`}
+      </div>
+    </div>
+    <${Timeline} trial=${trial} />
+    <${UsageTable} usage=${trial.usage} />`;
 }
 
-/** @param {Detail} detail @param {number} index @param {string} title */
-const columnOf = (detail, index, title) => ({ title, trial: detail.entry.trials[index], ending: detail.endings[index], cause: detail.causes[index] });
+/** @param {Detail} detail @param {number} index @param {string} title @returns {TrialColumn} */
+function columnOf(detail, index, title) {
+  return { title, trial: detail.entry.trials[index], ending: detail.endings[index], cause: detail.causes[index] };
+}
 
-/** The first trial that ended as its case did. @param {Entry} entry */
-const leadOf = (entry) => Math.max(0, entry.trials.findIndex((trial) => trial.status === entry.status));
+/**
+ * The first trial that ended as its case did.
+ * @param {CaseResult} result
+ */
+function leadTrialIndex(result) {
+  const index = result.trials.findIndex((trial) => trial.status === result.status);
+  return Math.max(0, index);
+}
 
-/** @param {{entry: Entry}} props */
-function Rates({ entry: { pass_rate: rate, pass_rate_interval: interval, pass_at_k: any = [], pass_hat_k: all = [] } }) {
-  const k = Math.min(any.length, 5, Math.max(2, Math.ceil(any.length / 2)));
-  return rate !== undefined && interval && html`<span class="faint">Pass rate <b>${percent(rate)}</b> (${percent(interval[0])} to ${percent(interval[1])}) · pass@${k} <b>${percent(any[k - 1])}</b> · pass^${k} <b>${percent(all[k - 1])}</b></span>`;
+/**
+ * A trial's number, as the address has it.
+ * @param {Trial} trial
+ */
+function numberOf(trial) {
+  return `${trial.number ?? 1}`;
+}
+
+/**
+ * Takes the first trial of each status, then the second of each: a failure and a pass say more than several of either.
+ * @param {Detail} detail
+ */
+function contrastingColumns(detail) {
+  const { trials } = detail.entry;
+  const earlierAlike = trials.map(
+    (trial, index) => trials.slice(0, index).filter((earlier) => earlier.status === trial.status).length,
+  );
+  return [...trials.keys()]
+    .sort((left, right) => earlierAlike[left] - earlierAlike[right])
+    .slice(0, MAX_TRIALS_SIDE_BY_SIDE)
+    .map((index) => columnOf(detail, index, `Trial ${numberOf(trials[index])}`));
+}
+
+/** @param {{result: CaseResult}} props */
+function PassRates({ result }) {
+  const { pass_rate: rate, pass_rate_interval: interval, pass_at_k: anyPass = [], pass_hat_k: allPass = [] } = result;
+  if (rate === undefined || !interval) return null;
+  const [low, high] = interval;
+  // The k of pass@k and pass^k.
+  const tries = Math.min(anyPass.length, 5, Math.max(2, Math.ceil(anyPass.length / 2)));
+  return html`
+    <span class="faint">
+      Pass rate <b>${formatPercent(rate)}</b> (${formatPercent(low)} to ${formatPercent(high)})
+      ${" · "}pass@${tries} <b>${formatPercent(anyPass[tries - 1])}</b>
+      ${" · "}pass^${tries} <b>${formatPercent(allPass[tries - 1])}</b>
+    </span>`;
+}
+
+/** @param {{result: CaseResult, place: Place, shownIndex: number}} props */
+function TrialTabs({ result, place, shownIndex }) {
+  const isSideBySide = place.trial === "all";
+  /** @param {Trial} trial @param {number} index */
+  const showTab = (trial, index) => html`
+    <a href=${href({ ...place, trial: numberOf(trial) })} aria-current=${!isSideBySide && index === shownIndex}>
+      <${Mark} status=${trial.status} /> ${numberOf(trial)}
+    </a>`;
+  return html`
+    <nav class="tabs" aria-label="Trials">
+      ${result.trials.map(showTab)}
+      <a href=${href({ ...place, trial: "all" })} aria-current=${isSideBySide}>Side by side</a>
+      <${PassRates} result=${result} />
+    </nav>`;
+}
+
+/** @param {{name: string, detail: Detail}} props */
+function CaseSummary({ name, detail }) {
+  const result = detail.entry;
+  const flakyPill = result.flaky && html`<${Pill} word="flaky" />`;
+  const replayedPill = result.replayed && html`<${Pill} word="replayed" />`;
+  const tags = (result.tags ?? []).map((tag) => `#${tag}`);
+  const facts = [result.description, result.model, formatSeconds(result.execution_time), ...tags];
+  return html`
+    <h2>${name} <${Pill} word=${result.status} /> ${flakyPill} ${replayedPill}</h2>
+    <p class="faint">${joinFacts(facts)}</p>
+    <div class="note verdict ${toneOf(result.status)}">
+      ${detail.notes.map(([label, note]) => html`<p><b>${capitalized(label)}:</b> ${note}</p>`)}
+      <pre>${result.message}</pre>
+    </div>`;
 }
 
 /** @param {{source: Source, row: Row, place: Place}} props */
 function CaseView({ source, row, place }) {
-  const { value: detail, error } = useLoaded(() => source.detail(row), [row.name, row.status, JSON.stringify(row.trials)]);
+  const { value: detail, error } = useLoaded(
+    () => source.detail(row),
+    [row.name, row.status, JSON.stringify(row.trials)],
+  );
   if (!detail) return html`<${Waiting} error=${error} />`;
-  const { entry } = detail;
-  const number = (/** @type {number} */ index) => `${entry.trials[index].number ?? 1}`;
-  const asked = entry.trials.findIndex((_, index) => number(index) === place.trial);
-  const index = asked < 0 ? leadOf(entry) : asked;
-  const tab = (/** @type {string} */ trial, /** @type {View} */ title, /** @type {boolean} */ isShown) => html`<a href=${href({ ...place, trial })} aria-current=${isShown}>${title}</a>`;
-  // A failure and a pass side by side say more than several of either.
-  const seen = entry.trials.map((trial, at) => entry.trials.slice(0, at).filter((earlier) => earlier.status === trial.status).length);
-  const sides = [...seen.keys()].sort((a, b) => seen[a] - seen[b]).slice(0, 6);
-  return html`<article>
-    <h2>${row.name} <${Pill} word=${entry.status} /> ${entry.flaky && html`<${Pill} word="flaky" />`} ${entry.replayed && html`<${Pill} word="replayed" />`}</h2>
-    <p class="faint">${[entry.description, entry.model, seconds(entry.execution_time), ...(entry.tags ?? []).map((tag) => `#${tag}`)].filter(Boolean).join(" · ")}</p>
-    <div class="note verdict ${TONES[entry.status] ?? ""}">${detail.notes.map(([label, note]) => html`<p><b>${label[0].toUpperCase() + label.slice(1)}:</b> ${note}</p>`)}<pre>${entry.message}</pre></div>
-    ${entry.rerun && html`<${Command} command=${entry.rerun} />`}
-    ${entry.checks && html`<${Probed} entry=${entry} />`}
-    ${entry.trials.length > 1 && html`<nav class="tabs" aria-label="Trials">${entry.trials.map((trial, at) => tab(number(at), html`<${Mark} status=${trial.status} /> ${number(at)}`, place.trial !== "all" && at === index))}
-      ${tab("all", "Side by side", place.trial === "all")}<${Rates} entry=${entry} /></nav>`}
-    ${place.trial === "all"
-      ? html`<${Aligned} columns=${sides.map((at) => columnOf(detail, at, `Trial ${number(at)}`))} />`
-      : entry.trials.length > 0 && html`<${TrialView} key=${index} detail=${detail} index=${index} label=${source.label && ((/** @type {Verdict} */ verdict) => source.label?.(row, index, verdict))} />`}
-  </article>`;
+
+  const result = detail.entry;
+  const askedIndex = result.trials.findIndex((trial) => numberOf(trial) === place.trial);
+  const index = askedIndex < 0 ? leadTrialIndex(result) : askedIndex;
+  /** @param {Verdict} verdict */
+  const saveLabel = (verdict) => source.label?.(row, index, verdict);
+  const showTrials = () => {
+    if (place.trial === "all") return html`<${SideBySide} columns=${contrastingColumns(detail)} />`;
+    if (!result.trials.length) return null;
+    return html`<${TrialView} key=${index} detail=${detail} index=${index} saveLabel=${source.label && saveLabel} />`;
+  };
+  return html`
+    <article>
+      <${CaseSummary} name=${row.name} detail=${detail} />
+      ${result.rerun && html`<${Command} command=${result.rerun} />`}
+      ${result.checks && html`<${ProbeResults} result=${result} />`}
+      ${result.trials.length > 1 && html`<${TrialTabs} result=${result} place=${place} shownIndex=${index} />`}
+      ${showTrials()}
+    </article>`;
 }

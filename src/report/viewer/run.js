@@ -1,80 +1,218 @@
 // One run: the list of its cases, and what failed and why.
 
-const STATUSES = /** @type {Status[]} */ (["failed", "error", "passed", "skipped"]);
+/** @type {Status[]} */
+const LISTING_ORDER = ["failed", "error", "passed", "skipped"];
 
 /** @param {Head} head */
-const verdictOf = (head) => (head.live ? "running" : head.state === "unfinished" ? "unfinished" : ({ 0: "passed", 1: "failed", 130: "interrupted" }[head.exit_code] ?? "error"));
+function verdictOf(head) {
+  if (head.live) return "running";
+  if (head.state === "unfinished") return "unfinished";
+  return wordForExit(head.exit_code);
+}
+
+/** @param {Head} head */
+function shortIdOf(head) {
+  return head.run_id.slice(0, 8);
+}
+
+/** @param {Place} place @param {Row} row */
+function caseHref(place, row) {
+  return href({ ...place, case: row.name, trial: "" });
+}
+
+/** @param {Place} place */
+function overviewHref(place) {
+  return href({ ...place, case: "", trial: "" });
+}
 
 /** @param {{compared: Compared}} props */
-const ComparisonView = ({ compared }) => html`<${Section} title=${compared.title}><p class="note ${compared.regressions ? "bad" : ""}"><b>${compared.outcome}</b></p>
-  <${Table} sheet=${compared.cases} /><${Table} sheet=${compared.tools} />${compared.warnings.map((warning) => html`<p class="note doubt">${warning}</p>`)}<//>`;
+function ComparisonView({ compared }) {
+  return html`
+    <${Section} title=${compared.title}>
+      <p class="note ${compared.regressions ? "bad" : ""}"><b>${compared.outcome}</b></p>
+      <${Table} sheet=${compared.cases} />
+      <${Table} sheet=${compared.tools} />
+      <${Table} sheet=${compared.setup} />
+      ${compared.warnings.map((warning) => html`<${Warning}>${warning}<//>`)}
+    <//>`;
+}
+
+/** @param {{row: Row, place: Place}} props */
+function FailureCard({ row, place }) {
+  const { trials } = row;
+  const trialCount = trials && trials.passed + trials.failed + trials.error;
+  const tally = trials && html`<span class="faint">${trials.passed} of ${trialCount} trials passed</span>`;
+  return html`
+    <a class="setback ${toneOf(row.status)}" href=${href({ ...place, case: row.name })}>
+      <span><b>${row.name}</b> <${Pill} word=${row.status} /> ${tally}</span>
+      ${row.cause && html`<span>${capitalized(row.cause)}</span>`}
+      <code>${row.detail}</code>
+    </a>`;
+}
 
 /** @param {{head: Head, rows: Row[], place: Place}} props */
 function Overview({ head, rows, place }) {
-  const setbacks = rows.filter((row) => row.status === "failed" || row.status === "error");
-  const card = (/** @type {Row} */ row) => html`<a class="setback ${TONES[row.status]}" href=${href({ ...place, case: row.name })}>
-    <span><b>${row.name}</b> <${Pill} word=${row.status} /> ${row.trials && html`<span class="faint">${row.trials.passed} of ${row.trials.passed + row.trials.failed + row.trials.error} trials passed</span>`}</span>
-    ${row.cause && html`<span>${row.cause[0].toUpperCase() + row.cause.slice(1)}</span>`}<code>${row.detail}</code></a>`;
-  return html`<article>
-    ${!head.live && head.troubles.map((trouble) => html`<p class="note doubt">${trouble}</p>`)}
-    ${setbacks.length > 0 && html`<${Section} title="What failed, and why"><${Paged} items=${setbacks} step=${20} show=${card} /><//>`}
-    ${head.exit_code === 0 && !head.summary.failed && html`<p class="note good"><b>${head.outcome}.</b> Open a case to see its evidence.</p>`}
-    ${head.comparison && html`<${ComparisonView} compared=${head.comparison} />`}
-    <${Table} title="Agents" sheet=${head.agents} /><${Table} title="Tools" sheet=${head.tools} /><${UsageTable} usage=${head.summary.usage} />
-    <p class="faint keys"><kbd>j</kbd> <kbd>k</kbd> next and previous case · <kbd>/</kbd> search · <kbd>Esc</kbd> overview</p></article>`;
+  const failures = rows.filter((row) => row.status === "failed" || row.status === "error");
+  const isSuccess = head.exit_code === 0 && !head.summary.failed;
+  /** @param {Row} row */
+  const showFailure = (row) => html`<${FailureCard} row=${row} place=${place} />`;
+  return html`
+    <article>
+      ${!head.live && head.troubles.map((trouble) => html`<${Warning}>${trouble}<//>`)}
+      ${failures.length > 0 && html`
+        <${Section} title="What failed, and why">
+          <${Paged} items=${failures} step=${20} show=${showFailure} />
+        <//>`}
+      ${isSuccess && html`<p class="note good"><b>${head.outcome}.</b> Open a case to see its evidence.</p>`}
+      ${head.comparison && html`<${ComparisonView} compared=${head.comparison} />`}
+      <${Table} title="Agents" sheet=${head.agents} />
+      <${Table} title="Tools" sheet=${head.tools} />
+      <${UsageTable} usage=${head.summary.usage} />
+      <p class="faint keys">
+        <kbd>j</kbd> <kbd>k</kbd> next and previous case · <kbd>/</kbd> search · <kbd>Esc</kbd> overview
+      </p>
+    </article>`;
 }
 
-/** @param {Row[]} rows @param {Place} place @param {import("preact").RefObject<HTMLInputElement | null>} search */
-function useKeys(rows, place, search) {
-  preactHooks.useLayoutEffect(() => {
-    const press = (/** @type {KeyboardEvent} */ event) => {
-      const isTyping = event.target === search.current;
-      const step = { j: 1, k: -1 }[event.key];
-      if (event.ctrlKey || event.metaKey || event.altKey || (isTyping && !["Escape", "Enter"].includes(event.key))) return;
-      const next = isTyping ? event.key === "Enter" && rows[0] : step && rows[rows.findIndex((row) => row.name === here().case) + step];
-      if (next) location.hash = href({ ...place, case: next.name, trial: "" });
-      if (isTyping) search.current?.blur();
-      else if (event.key === "Escape") location.hash = href({ ...place, case: "", trial: "" });
-      else if (event.key === "/") {
+/** @param {Row[]} rows @param {Place} place @param {import("preact").RefObject<HTMLInputElement | null>} searchBox */
+function useShortcuts(rows, place, searchBox) {
+  /** @param {number} index */
+  const openCase = (index) => {
+    if (rows[index]) location.hash = caseHref(place, rows[index]);
+  };
+  // The address may be ahead of `place`, when keys come faster than the page is drawn.
+  const openIndex = () => rows.findIndex((row) => row.name === currentPlace().case);
+
+  /** @param {KeyboardEvent} event */
+  const onKeyDown = (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.target === searchBox.current) {
+      if (event.key === "Enter") openCase(0);
+      if (event.key === "Enter" || event.key === "Escape") searchBox.current?.blur();
+      return;
+    }
+    switch (event.key) {
+      case "j":
+        openCase(openIndex() + 1);
+        break;
+      case "k":
+        openCase(openIndex() - 1);
+        break;
+      case "Escape":
+        location.hash = overviewHref(place);
+        break;
+      case "/":
         event.preventDefault();
-        search.current?.focus();
-      }
-    };
-    addEventListener("keydown", press);
-    return () => removeEventListener("keydown", press);
+        searchBox.current?.focus();
+        break;
+    }
+  };
+  useLayoutEffect(() => {
+    addEventListener("keydown", onKeyDown);
+    return () => removeEventListener("keydown", onKeyDown);
   });
+}
+
+/**
+ * The rows that the search and the status filter let through, failures first.
+ * @param {Source} source @param {Place} place
+ */
+function matchingRows(source, place) {
+  const words = (place.q ?? "").toLowerCase().split(/\s+/).filter(Boolean);
+  /** @param {Row} row */
+  const hasStatus = (row) => !place.status || row.status === place.status || (place.status === "flaky" && row.flaky);
+  /** @param {Row} row @param {number} index */
+  const hasWords = (row, index) => words.every((word) => source.text(row, index).includes(word));
+  return source.rows
+    .filter((row, index) => hasStatus(row) && hasWords(row, index))
+    .sort((left, right) => LISTING_ORDER.indexOf(left.status) - LISTING_ORDER.indexOf(right.status));
+}
+
+/** @param {{status: Status | "flaky", summary: Summary, place: Place}} props */
+function StatusFilter({ status, summary, place }) {
+  const count = summary[status];
+  if (!count) return null;
+  const isActive = place.status === status;
+  const toggle = () => amendPlace({ status: isActive ? "" : status });
+  return html`
+    <button class="count ${toneOf(status)}" aria-pressed=${isActive} onClick=${toggle}>
+      <b>${formatCount(count)}</b> ${status}
+    </button>`;
+}
+
+/** @param {{head: Head, place: Place, actions?: View}} props */
+function RunHeader({ head, place, actions }) {
+  const duration = !head.live && formatSeconds(head.summary.duration_seconds);
+  const facts = [head.servers, head.models, formatDate(head.timestamp), duration, shortIdOf(head)];
+  const statuses = [...LISTING_ORDER, "flaky"];
+  return html`
+    <header class="run">
+      <div class="grow">
+        <h1>${head.suite} <${Pill} word=${verdictOf(head)} /></h1>
+        <p class="faint">${joinFacts(facts)}</p>
+      </div>
+      <div class="buttons">
+        ${statuses.map((status) => html`<${StatusFilter} status=${status} summary=${head.summary} place=${place} />`)}
+        ${actions}
+      </div>
+    </header>`;
+}
+
+/** @param {{source: Source, rows: Row[], openRow?: Row, place: Place}} props */
+function CaseList({ source, rows, openRow, place }) {
+  const searchBox = useRef(/** @type {HTMLInputElement | null} */ (null));
+  useShortcuts(rows, place, searchBox);
+
+  // The list reaches a little past the open case, unless that is very far down.
+  const openIndex = openRow ? rows.indexOf(openRow) : -1;
+  const leastShown = Math.min(2000, openIndex + 20);
+  const whyEmpty = source.head.live && !source.rows.length ? "No case has finished yet." : "No case matches.";
+  /** @param {Row} row */
+  const showRow = (row) => html`
+    <a key=${row.name} href=${caseHref(place, row)} aria-current=${row === openRow}>
+      <${Mark} status=${row.status} />
+      <span class="grow">${row.name}</span>
+      ${row.flaky && html`<${Pill} word="flaky" />`}
+      <time>${formatSeconds(row.seconds)}</time>
+    </a>`;
+  return html`
+    <nav class="cases" aria-label="Cases">
+      <input
+        ref=${searchBox}
+        type="search"
+        aria-label="Search"
+        placeholder="Search cases"
+        value=${place.q ?? ""}
+        onInput=${keepInPlace("q")}
+      />
+      <a class="overview" href=${overviewHref(place)} aria-current=${!openRow}>Overview</a>
+      <${Paged} items=${rows} step=${200} atLeast=${leastShown} show=${showRow} />
+      ${!rows.length && html`<p class="faint waiting">${whyEmpty}</p>`}
+    </nav>`;
 }
 
 /** @param {{source: Source, place: Place, actions?: View}} props */
 function RunView({ source, place, actions }) {
   const { head } = source;
-  const search = useRef(/** @type {HTMLInputElement | null} */ (null));
-  const rows = useMemo(() => {
-    const words = (place.q ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-    const isWanted = (/** @type {Row} */ row, /** @type {number} */ index) =>
-      (!place.status || row.status === place.status || (place.status === "flaky" && row.flaky)) && words.every((word) => source.text(row, index).includes(word));
-    return source.rows.filter(isWanted).sort((a, b) => STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status));
-  }, [source, place.q, place.status]);
-  const open = source.rows.find((row) => row.name === place.case);
-  useKeys(rows, place, search);
+  const rows = useMemo(() => matchingRows(source, place), [source, place.q, place.status]);
+  const openRow = source.rows.find((row) => row.name === place.case);
   useEffect(() => {
-    document.title = printable(`${open?.name ?? head.suite} · mcp-t`);
+    document.title = printable(`${openRow?.name ?? head.suite} · mcp-t`);
     document.querySelector(".cases [aria-current=true]")?.scrollIntoView({ block: "nearest" });
-  }, [open?.name]);
-  const filter = (/** @type {Status | "flaky"} */ status) => head.summary[status] > 0 &&
-    html`<button class="count ${TONES[status] ?? ""}" aria-pressed=${place.status === status} onClick=${() => amend({ status: place.status === status ? "" : status })}><b>${head.summary[status].toLocaleString()}</b> ${status}</button>`;
-  const item = (/** @type {Row} */ row) => html`<a key=${row.name} href=${href({ ...place, case: row.name, trial: "" })} aria-current=${row === open}>
-    <${Mark} status=${row.status} /><span class="grow">${row.name}</span>${row.flaky && html`<${Pill} word="flaky" />`}<time>${seconds(row.seconds)}</time></a>`;
-  return html`<header class="run"><div class="grow"><h1>${head.suite} <${Pill} word=${verdictOf(head)} /></h1>
-      <p class="faint">${[head.servers, head.models, when(head.timestamp), !head.live && seconds(head.summary.duration_seconds), head.run_id.slice(0, 8)].filter(Boolean).join(" · ")}</p></div>
-      <div class="buttons">${STATUSES.map(filter)}${filter("flaky")}${actions}</div></header>
-    <${Bar} counts=${head.summary} />${head.notices.map((notice) => html`<p class="banner">${notice}</p>`)}
-    <div class="panes ${open ? "open" : ""}">
-      <nav class="cases" aria-label="Cases">
-        <input ref=${search} type="search" aria-label="Search" placeholder="Search cases" value=${place.q ?? ""} onInput=${() => amend({ q: search.current?.value })} />
-        <a class="overview" href=${href({ ...place, case: "", trial: "" })} aria-current=${!open}>Overview</a>
-        <${Paged} items=${rows} step=${200} atLeast=${Math.min(2000, rows.indexOf(/** @type {Row} */ (open)) + 20)} show=${item} />
-        ${!rows.length && html`<p class="faint waiting">${head.live && !source.rows.length ? "No case has finished yet." : "No case matches."}</p>`}</nav>
-      <main key=${open?.name}>${open && html`<a class="back" href=${href({ ...place, case: "", trial: "" })}>← All cases</a>`}
-        ${open ? html`<${CaseView} source=${source} row=${open} place=${place} />` : html`<${Overview} head=${head} rows=${rows} place=${place} />`}</main></div>`;
+  }, [openRow?.name]);
+
+  const content = openRow
+    ? html`<${CaseView} source=${source} row=${openRow} place=${place} />`
+    : html`<${Overview} head=${head} rows=${rows} place=${place} />`;
+  return html`
+    <${RunHeader} head=${head} place=${place} actions=${actions} />
+    <${StatusBar} counts=${head.summary} />
+    ${head.notices.map((notice) => html`<p class="banner">${notice}</p>`)}
+    <div class="panes ${openRow ? "open" : ""}">
+      <${CaseList} source=${source} rows=${rows} openRow=${openRow} place=${place} />
+      <main key=${openRow?.name}>
+        ${openRow && html`<a class="back" href=${overviewHref(place)}>← All cases</a>`}
+        ${content}
+      </main>
+    </div>`;
 }

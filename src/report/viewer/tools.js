@@ -1,56 +1,192 @@
 // A server's tools, each with a form that calls it.
 
-/** The schema of one argument, through a reference or an "or null". @param {Json} schema @param {Json} root @returns {Json} */
-function plainSchema(schema, root) {
-  const target = String(schema?.$ref).split("/").slice(1).reduce((within, key) => within?.[key], schema?.$ref && root);
-  const branches = (Array.isArray(schema?.anyOf) ? schema.anyOf : []).filter((/** @type {Json} */ branch) => branch?.type !== "null");
-  const plain = { ...target, ...(branches.length === 1 && branches[0]), ...schema };
-  return { ...plain, type: [plain.type].flat().find((type) => type !== "null") };
+/** @typedef {{name: string, schema: Json}} ToolArgument */
+
+/**
+ * What a reference such as "#/$defs/Item" points to.
+ * @param {Json} reference @param {Json} root @returns {Json}
+ */
+function resolveReference(reference, root) {
+  if (!reference) return undefined;
+  const keys = String(reference).split("/").slice(1);
+  return keys.reduce((parent, key) => parent?.[key], root);
 }
 
-/** @param {{name: string, schema: Json, isRequired: boolean}} props */
-function Argument({ name, schema, isRequired }) {
-  const choices = Array.isArray(schema.enum) ? schema.enum : schema.type === "boolean" ? [true, false] : null;
-  const common = { name, required: isRequired, placeholder: schema.default === undefined ? "" : pretty(schema.default) };
-  const field = choices
-    ? html`<select ...${common}><option value="" />${choices.map((/** @type {Json} */ choice) => html`<option value=${schema.type === "string" ? choice : JSON.stringify(choice)}>${pretty(choice)}</option>`)}</select>`
-    : ["string", "number", "integer"].includes(schema.type) ? html`<input ...${common} />` : html`<textarea ...${common} rows="3" placeholder="JSON" />`;
-  return html`<label><span><b>${name}</b> <span class="faint">${pretty(schema.type ?? "any")}${isRequired && ", required"}</span></span>${field}<span class="faint">${schema.description && pretty(schema.description)}</span></label>`;
+/**
+ * The schema of one argument, through a reference or an "or null".
+ * @param {Json} schema @param {Json} root @returns {Json}
+ */
+function plainSchema(schema, root) {
+  const referenced = resolveReference(schema?.$ref, root);
+  const branches = asList(schema?.anyOf).filter((branch) => branch?.type !== "null");
+  const onlyBranch = branches.length === 1 ? branches[0] : undefined;
+  const merged = { ...referenced, ...onlyBranch, ...schema };
+  const types = [merged.type].flat();
+  return { ...merged, type: types.find((type) => type !== "null") };
+}
+
+/** @param {Json} schema @returns {Json[] | undefined} */
+function choicesOf(schema) {
+  if (Array.isArray(schema.enum)) return schema.enum;
+  return schema.type === "boolean" ? [true, false] : undefined;
+}
+
+/** @param {ToolArgument & {isRequired: boolean}} props */
+function ArgumentInput({ name, schema, isRequired }) {
+  const placeholder = schema.default === undefined ? "" : pretty(schema.default);
+  const attributes = { name, required: isRequired, placeholder };
+  const choices = choicesOf(schema);
+  if (choices) {
+    /** @param {Json} choice */
+    const showChoice = (choice) => {
+      const value = schema.type === "string" ? choice : JSON.stringify(choice);
+      return html`<option value=${value}>${pretty(choice)}</option>`;
+    };
+    return html`
+      <select ...${attributes}>
+        <option value="" />
+        ${choices.map(showChoice)}
+      </select>`;
+  }
+  if (["string", "number", "integer"].includes(schema.type)) return html`<input ...${attributes} />`;
+  return html`<textarea ...${attributes} rows="3" placeholder="JSON" />`;
+}
+
+/** @param {ToolArgument & {isRequired: boolean}} props */
+function ArgumentField({ name, schema, isRequired }) {
+  return html`
+    <label>
+      <span>
+        <b>${name}</b> <span class="faint">${pretty(schema.type ?? "any")}${isRequired && ", required"}</span>
+      </span>
+      <${ArgumentInput} name=${name} schema=${schema} isRequired=${isRequired} />
+      <span class="faint">${schema.description && pretty(schema.description)}</span>
+    </label>`;
+}
+
+/** @param {Tool} tool @returns {ToolArgument[]} */
+function argumentsOf({ inputSchema }) {
+  const properties = Object.entries(inputSchema.properties ?? {});
+  return properties.map(([name, schema]) => ({ name, schema: plainSchema(schema, inputSchema) }));
+}
+
+/**
+ * The filled fields as the text of a JSON object. All but strings go in as typed, so a long number keeps its digits.
+ * @param {ToolArgument[]} toolArguments @param {FormData} form
+ */
+function argumentsJson(toolArguments, form) {
+  const members = [];
+  for (const { name, schema } of toolArguments) {
+    const typed = form.get(name);
+    if (!typed) continue;
+    const value = schema.type === "string" ? JSON.stringify(typed) : typed;
+    members.push(`${JSON.stringify(name)}: ${value}`);
+  }
+  return `{${members.join(", ")}}`;
 }
 
 /** @param {{tool: Tool, place: Place}} props */
 function ToolForm({ tool, place }) {
   const [outcome, setOutcome] = useState(/** @type {{call?: Call, error?: string, isWaiting?: boolean}} */ ({}));
-  const fields = Object.entries(tool.inputSchema.properties ?? {}).map(([name, schema]) => ({ name, schema: plainSchema(schema, tool.inputSchema) }));
-  const call = (/** @type {SubmitEvent} */ event) => {
-    const form = submitted(event);
-    if (tool.annotations?.destructiveHint === true && !confirm("This tool is marked destructive. Call it?")) return;
-    const given = fields.filter(({ name }) => form.get(name)).map(({ name, schema }) => `${JSON.stringify(name)}: ${schema.type === "string" ? JSON.stringify(form.get(name)) : form.get(name)}`);
+  const toolArguments = argumentsOf(tool);
+  const requiredNames = asList(tool.inputSchema.required);
+  const isReadOnly = tool.annotations?.readOnlyHint === true;
+  const isDestructive = tool.annotations?.destructiveHint === true;
+
+  /** @param {SubmitEvent} event */
+  const callTool = (event) => {
+    const form = takeForm(event);
+    if (isDestructive && !confirm("This tool is marked destructive. Call it?")) return;
+    const request = {
+      server: place.server,
+      identity: place.identity,
+      tool: tool.name,
+      arguments: argumentsJson(toolArguments, form),
+    };
     setOutcome({ isWaiting: true });
-    api("tools", { server: place.server, identity: place.identity, tool: tool.name, arguments: `{${given.join(", ")}}` }).then((made) => setOutcome({ call: made }), (error) => setOutcome({ error: error.message }));
+    api("tools", request).then(
+      (call) => setOutcome({ call }),
+      (error) => setOutcome({ error: error.message }),
+    );
   };
-  const required = Array.isArray(tool.inputSchema.required) ? tool.inputSchema.required : [];
-  return html`<article><h2>${tool.name} ${tool.annotations?.readOnlyHint === true && html`<${Pill} word="read-only" />`} ${tool.annotations?.destructiveHint === true && html`<span class="pill bad">destructive</span>`}</h2>
-    <p class="prose">${tool.description && pretty(tool.description)}</p>
-    <form class="card" onSubmit=${call}>${fields.map((field) => html`<${Argument} ...${field} isRequired=${required.includes(field.name)} />`)}<div><button class="primary" disabled=${outcome.isWaiting}>Call</button></div></form>
-    ${outcome.error && html`<${Waiting} error=${outcome.error} />`}${outcome.call && html`<${ToolCall} call=${outcome.call} open />`}
-    <${Fold} summary="Definition">${() => html`<pre>${pretty(tool)}</pre>`}<//></article>`;
+  /** @param {ToolArgument} argument */
+  const showField = ({ name, schema }) =>
+    html`<${ArgumentField} name=${name} schema=${schema} isRequired=${requiredNames.includes(name)} />`;
+  const readOnlyPill = isReadOnly && html`<${Pill} word="read-only" />`;
+  const destructivePill = isDestructive && html`<span class="pill bad">destructive</span>`;
+  return html`
+    <article>
+      <h2>${tool.name} ${readOnlyPill} ${destructivePill}</h2>
+      <p class="prose">${tool.description && pretty(tool.description)}</p>
+      <form class="card" onSubmit=${callTool}>
+        ${toolArguments.map(showField)}
+        <div><button class="primary" disabled=${outcome.isWaiting}>Call</button></div>
+      </form>
+      ${outcome.error && html`<${Waiting} error=${outcome.error} />`}
+      ${outcome.call && html`<${ToolCall} call=${outcome.call} open />`}
+      <${Fold} summary="Definition">${() => html`<pre>${pretty(tool)}</pre>`}<//>
+    </article>`;
+}
+
+/** @param {{listing: Listing, place: Place}} props */
+function ServerHeader({ listing, place }) {
+  return html`
+    <header class="run">
+      <div class="grow">
+        <h1>${place.server}</h1>
+        <p class="faint">${joinFacts(Object.values(listing.info))}</p>
+      </div>
+      ${listing.identities.length > 1 && html`
+        <select aria-label="Identity" value=${place.identity ?? ""} onChange=${keepInPlace("identity")}>
+          <option value="">no identity</option>
+          <${Options} values=${listing.identities} />
+        </select>`}
+    </header>`;
 }
 
 /** @param {{place: Place}} props */
 function ServerView({ place }) {
-  const { value: listing, error } = useLoaded(() => /** @type {Promise<Listing>} */ (api("tools", { server: place.server, identity: place.identity })), [place.server, place.identity]);
+  const { server, identity } = place;
+  /** @returns {Promise<Listing>} */
+  const load = () => api("tools", { server, identity });
+  const { value: listing, error } = useLoaded(load, [server, identity]);
   if (!listing) return html`<main class="page"><${Waiting} error=${error} /></main>`;
-  const open = listing.tools.find((tool) => tool.name === place.tool);
-  return html`<header class="run"><div class="grow"><h1>${place.server}</h1><p class="faint">${Object.values(listing.info).filter(Boolean).join(" · ")}</p></div>
-      ${listing.identities.length > 1 && html`<select aria-label="Identity" value=${place.identity ?? ""} onChange=${(/** @type {Json} */ event) => amend({ identity: event.target.value })}><option value="">no identity</option>${listing.identities.map((name) => html`<option value=${name}>${name}</option>`)}</select>`}</header>
-    <div class="panes ${open ? "open" : ""}"><nav class="cases" aria-label="Tools">${listing.tools.map((tool) => html`<a href=${href({ ...place, tool: tool.name })} aria-current=${tool === open}><span class="grow">${tool.name}</span></a>`)}</nav>
-      <main>${open ? html`<a class="back" href=${href({ ...place, tool: "" })}>← All tools</a><${ToolForm} key=${open.name} tool=${open} place=${place} />` : html`<article><p class="prose">${listing.instructions}</p><p class="faint">Pick a tool. Calls go to the real server.</p></article>`}</main></div>`;
+
+  const openTool = listing.tools.find((tool) => tool.name === place.tool);
+  /** @param {Tool} tool */
+  const showLink = (tool) => html`
+    <a href=${href({ ...place, tool: tool.name })} aria-current=${tool === openTool}>
+      <span class="grow">${tool.name}</span>
+    </a>`;
+  const content = openTool
+    ? html`
+        <a class="back" href=${href({ ...place, tool: "" })}>← All tools</a>
+        <${ToolForm} key=${openTool.name} tool=${openTool} place=${place} />`
+    : html`
+        <article>
+          <p class="prose">${listing.instructions}</p>
+          <p class="faint">Pick a tool. Calls go to the real server.</p>
+        </article>`;
+  return html`
+    <${ServerHeader} listing=${listing} place=${place} />
+    <div class="panes ${openTool ? "open" : ""}">
+      <nav class="cases" aria-label="Tools">${listing.tools.map(showLink)}</nav>
+      <main>${content}</main>
+    </div>`;
 }
 
 function ServerList() {
-  const { value: project, error } = useLoaded(() => /** @type {Promise<Project>} */ (api("project")), []);
+  const { value: project, error } = useLoaded(loadProject, []);
   if (!project) return html`<${Waiting} error=${error} />`;
-  return html`<main class="page"><h1>Servers</h1><p class="faint">Opening one starts it. These are the files in <code>servers/</code>.</p>
-    <div class="card">${project.servers.map((server) => html`<div class="stored"><a href=${href({ view: "tools", server })}><b>${server}</b></a></div>`)}</div></main>`;
+  /** @param {string} server */
+  const showServer = (server) => html`
+    <div class="stored">
+      <a href=${href({ view: "tools", server })}><b>${server}</b></a>
+    </div>`;
+  return html`
+    <main class="page">
+      <h1>Servers</h1>
+      <p class="faint">Opening one starts it. These are the files in <code>servers/</code>.</p>
+      <div class="card">${project.servers.map(showServer)}</div>
+    </main>`;
 }

@@ -1,4 +1,4 @@
-// The viewer's files are plain scripts that share one scope, in the order that mod.rs gives. These are their types.
+// The viewer's files are plain scripts that share one scope, in the order that page.rs gives. These are their types.
 
 declare const preactHooks: typeof import("preact/hooks");
 declare const htm: typeof import("htm").default;
@@ -13,7 +13,7 @@ type Tally = Record<Status, number>;
 
 interface Usage { requests: number; input_tokens: number | null; output_tokens: number | null; seconds: number; cost_usd: number | null }
 interface Sheet { head: string[]; rows: string[][] }
-interface Compared { title: string; outcome: string; warnings: string[]; regressions: number; cases: Sheet; tools: Sheet }
+interface Compared { title: string; outcome: string; warnings: string[]; regressions: number; cases: Sheet; tools: Sheet; setup: Sheet }
 interface Summary extends Tally {
   total_tests: number; pass_rate: number; duration_seconds: number; flaky: number;
   usage: Record<string, Usage>; tools?: { calls: number; mean_ms: number }[];
@@ -27,7 +27,7 @@ interface Row {
   name: string; suite_id: string; test_id: string; model: string | null; status: Status; flaky: boolean; seconds: number;
   tags: string[]; detail: string; cause: string | null; trials: Tally | null;
 }
-interface Detail { entry: Entry; notes: [string, string][]; endings: (string | null)[]; causes: (string | null)[]; labels?: (Verdict | null)[] }
+interface Detail { entry: CaseResult; notes: [string, string][]; endings: (string | null)[]; causes: (string | null)[]; labels?: (Verdict | null)[] }
 /** A run, from the page itself or from `mcp-t ui`. */
 interface Source {
   head: Head; rows: Row[];
@@ -68,7 +68,7 @@ interface Finding {
   id: string; severity: string; confidence: string; status: string; title: string; cwe: string; tool?: string; message: string;
   proof: { request: string; reply: string; evidence: string }; fix: string; reproduce: string; waiver?: string;
 }
-interface Entry {
+interface CaseResult {
   status: Status; message: string; description?: string; model: string | null; execution_time: number; replayed: boolean; flaky: boolean;
   tags?: string[]; rerun?: string; pass_rate?: number; pass_rate_interval?: [number, number]; pass_at_k?: number[]; pass_hat_k?: number[];
   revisions?: { protocol_version: string; status: Status }[]; checks?: Rule[]; portability?: Rule[]; findings?: Finding[];

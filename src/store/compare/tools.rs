@@ -4,62 +4,75 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::schema;
-use super::schema::Flow;
+use super::schema::{self, DefinitionChange, Flow};
 use crate::record::{ToolChange, ToolList};
 
-pub fn changes(before: &[ToolList], after: &[ToolList], warnings: &mut Vec<String>) -> Vec<ToolChange> {
+/// The breaking ones first; `None` if the runs have no list in common.
+pub fn changes(before: &[ToolList], after: &[ToolList]) -> Option<Vec<ToolChange>> {
     // One server goes by another name when its command line names another version.
-    let has_one_server = |lists: &[ToolList]| lists.iter().all(|list| list.server_name == lists[0].server_name);
     let is_one_server = has_one_server(before) && has_one_server(after);
-    let earlier = |list: &ToolList| {
-        before
-            .iter()
-            .find(|then| then.identity == list.identity && (is_one_server || then.server_name == list.server_name))
-    };
-    let pairs: Vec<_> = after.iter().filter_map(|now| Some((earlier(now)?, now))).collect();
-    if pairs.is_empty() {
-        warnings.push(
-            "tool definitions were not compared: one of the runs has none, since no step or agent listed them"
-                .to_owned(),
-        );
-    }
-    let mut found = Vec::new();
-    for (then, now) in pairs {
-        let name = |tool: &Value| tool["name"].as_str().unwrap_or_default().to_owned();
-        let mut add = |tool: &Value, (change, breaking)| {
-            found.push(ToolChange { tool: name(tool), identity: now.identity.clone(), change, breaking })
-        };
-        let mut current: HashMap<String, &Value> = now.tools.iter().map(|tool| (name(tool), tool)).collect();
-        for old in &then.tools {
-            match current.remove(&name(old)) {
-                Some(new) => of_tool(old, new).into_iter().for_each(|change| add(old, change)),
-                None => add(old, ("removed".to_owned(), true)),
-            }
+    let mut changes = None;
+    for new in after {
+        let is_same_list =
+            |old: &&ToolList| old.identity == new.identity && (is_one_server || old.server_name == new.server_name);
+        if let Some(old) = before.iter().find(is_same_list) {
+            changes.get_or_insert_with(Vec::new).extend(of_list(old, new));
         }
-        now.tools
-            .iter()
-            .filter(|tool| current.contains_key(&name(tool)))
-            .for_each(|tool| add(tool, ("added".to_owned(), false)));
     }
-    found.sort_by_key(|change| !change.breaking);
-    found
+    let mut changes = changes?;
+    changes.sort_by_key(|change| !change.breaking);
+    Some(changes)
 }
 
-fn of_tool(old: &Value, new: &Value) -> Vec<(String, bool)> {
-    let mut found = schema::changes(&old["inputSchema"], &new["inputSchema"], Flow::In);
+fn has_one_server(lists: &[ToolList]) -> bool {
+    lists.iter().all(|list| list.server_name == lists[0].server_name)
+}
+
+fn name_of(tool: &Value) -> &str {
+    tool["name"].as_str().unwrap_or_default()
+}
+
+fn of_list(before: &ToolList, after: &ToolList) -> Vec<ToolChange> {
+    let tool_change = |tool: &Value, change: DefinitionChange| ToolChange {
+        tool: name_of(tool).to_owned(),
+        identity: after.identity.clone(),
+        change: change.words,
+        breaking: change.is_breaking,
+    };
+    let mut changes = Vec::new();
+    let mut unpaired: HashMap<&str, &Value> = after.tools.iter().map(|tool| (name_of(tool), tool)).collect();
+    for old in &before.tools {
+        match unpaired.remove(name_of(old)) {
+            Some(new) => changes.extend(of_tool(old, new).into_iter().map(|change| tool_change(old, change))),
+            None => changes.push(tool_change(old, DefinitionChange::breaking("removed"))),
+        }
+    }
+    for new in &after.tools {
+        if unpaired.contains_key(name_of(new)) {
+            changes.push(tool_change(new, DefinitionChange::compatible("added")));
+        }
+    }
+    changes
+}
+
+fn of_tool(old: &Value, new: &Value) -> Vec<DefinitionChange> {
+    let mut changes = schema::changes(&old["inputSchema"], &new["inputSchema"], Flow::In);
     match (old.get("outputSchema"), new.get("outputSchema")) {
-        (Some(old), Some(new)) => found.extend(schema::changes(old, new, Flow::Out)),
-        (Some(_), None) => found.push(("its output schema is gone".to_owned(), true)),
-        (None, Some(_)) => found.push(("it has an output schema now".to_owned(), false)),
+        (Some(old), Some(new)) => changes.extend(schema::changes(old, new, Flow::Out)),
+        (Some(_), None) => changes.push(DefinitionChange::breaking("its output schema is gone")),
+        (None, Some(_)) => changes.push(DefinitionChange::compatible("it has an output schema now")),
         (None, None) => {}
     }
     // A client may call a tool that only reads without asking its user.
     let now_writes = old["annotations"]["readOnlyHint"] == true && new["annotations"]["readOnlyHint"] != true;
-    found.extend(now_writes.then(|| ("it is no longer marked read-only".to_owned(), true)));
-    let others = ["description", "title", "annotations"]
-        .into_iter()
-        .filter(|key| old[key] != new[key] && !(now_writes && *key == "annotations"));
-    found.extend(others.map(|key| (format!("its {key} changed"), false)));
-    found
+    if now_writes {
+        changes.push(DefinitionChange::breaking("it is no longer marked read-only"));
+    }
+    for key in ["description", "title", "annotations"] {
+        let is_reported = now_writes && key == "annotations";
+        if old[key] != new[key] && !is_reported {
+            changes.push(DefinitionChange::compatible(&format!("its {key} changed")));
+        }
+    }
+    changes
 }

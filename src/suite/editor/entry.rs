@@ -88,7 +88,7 @@ fn add_unless_set(settings: &mut Settings, key: &str, name: &str, value: Value) 
     }
 }
 
-/// To an editor, `command` is one program, whatever spaces it has.
+/// To an editor, `command` is one program, whatever spaces it has. Alone and naming no file, it is a command line.
 fn join_command(settings: &mut Settings) {
     let Some(program) = settings.get("command").and_then(Value::as_str) else { return };
     let program = program.trim().to_owned();
@@ -99,7 +99,8 @@ fn join_command(settings: &mut Settings) {
     };
     settings.shift_remove("args");
     let is_line = arguments.is_empty() && !Path::new(&program).is_file();
-    settings["command"] = if is_line { program.into() } else { [vec![program.into()], arguments].concat().into() };
+    let program = Value::from(program);
+    settings["command"] = if is_line { program } else { std::iter::once(program).chain(arguments).collect() };
 }
 
 /// A command starts in its project's folder, and a relative `cwd` counts from there.

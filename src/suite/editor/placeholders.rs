@@ -6,13 +6,24 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use super::Dialect;
 use crate::suite::file::literal_text;
 use crate::util::text;
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\$\{(?<braced>[^{}]+)\}|\$(?<bare>[A-Za-z_][A-Za-z0-9_]*)|\$<").expect("a fixed pattern")
 });
+
+/// How a file refers to variables.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Dialect {
+    /// `${NAME}`, `${env:NAME}` and `${input:id}`, as Claude, Cursor and VS Code write them.
+    #[default]
+    Braces,
+    /// Also `$NAME`.
+    Gemini,
+    /// Values are literal.
+    Codex,
+}
 
 #[derive(Clone, Copy)]
 pub struct Placeholders<'a> {
@@ -48,7 +59,10 @@ impl Placeholders<'_> {
             value.unwrap_or_else(|| found[0].to_owned())
         };
         let path = PLACEHOLDER.replace_all(written, resolve);
-        path.strip_prefix("~/").map_or(path.to_string(), |rest| format!("{home}/{rest}"))
+        match path.strip_prefix("~/") {
+            Some(rest) => format!("{home}/{rest}"),
+            None => path.into_owned(),
+        }
     }
 
     fn translate_text(&self, text: &str) -> String {

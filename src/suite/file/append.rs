@@ -4,127 +4,183 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::fields::is_key;
-use super::node::{Node, NodeKind};
-use super::{Source, to_yaml};
-use crate::util::json;
+use super::node::{Node, NodeKind, SyntaxError};
+use super::source::Source;
+use super::write::{YamlError, to_yaml};
+use crate::util::{UserError, json};
 
-/// What a file says, with its variables as written.
-fn literal(node: &Node) -> Value {
-    match &node.kind {
-        NodeKind::Plain(text) | NodeKind::Quoted(text) => node.plain_value().unwrap_or_else(|| (**text).into()),
-        NodeKind::List(items) => items.iter().map(literal).collect(),
-        NodeKind::Map(entries) => {
-            entries.iter().map(|(key, value)| (key.scalar().unwrap_or_default(), literal(value))).collect()
-        }
-    }
+/// Worded to follow "cannot add to FILE: ".
+#[derive(Debug, thiserror::Error)]
+pub enum AppendError {
+    #[error(transparent)]
+    Syntax(#[from] SyntaxError),
+    #[error("it does not hold keys and values")]
+    NotAMap,
+    #[error("its `{key}` is written in a way that cannot be added to safely; make it a plain list")]
+    UnusualLayout { key: String },
+    #[error(transparent)]
+    Yaml(#[from] YamlError),
 }
 
-fn indented(text: &str, by: &str) -> String {
-    text.lines().map(|line| if line.is_empty() { "\n".to_owned() } else { format!("{by}{line}\n") }).collect()
+impl UserError for AppendError {}
+
+/// New text for a part of the file.
+struct Splice {
+    replaced: Range<usize>,
+    text: String,
+}
+
+impl Splice {
+    fn insert(offset: usize, text: String) -> Self {
+        Self { replaced: offset..offset, text }
+    }
 }
 
 impl Source {
-    pub fn literal(&self) -> Option<Value> {
-        self.parse().ok().as_ref().map(literal)
-    }
-
     /// The text with `items` at the end of the list under the top-level `key`.
-    pub fn appended(&self, key: &str, items: &[Value]) -> Result<String, String> {
-        let root = self.parse().map_err(|error| error.message)?;
-        let NodeKind::Map(entries) = &root.kind else { return Err("it does not hold keys and values".to_owned()) };
-        let found = entries.iter().find(|(name, _)| is_key(name, key));
-        let is_flow = |node: &Node| {
-            // A block list that is not indented starts at its first item, which may be a flow map.
-            let bracket = if matches!(node.kind, NodeKind::List(_)) { '[' } else { '{' };
-            self.text[node.span.start as usize..].starts_with(bracket)
-        };
-        let (place, new) = match found {
-            Some((_, list @ Node { kind: NodeKind::List(old), .. }))
-                if is_flow(list) && (!old.is_empty() || is_flow(&root)) =>
-            {
-                self.in_flow(list, old.last(), items.iter().map(|item| format!("{item:#}")).collect())
+    pub fn appended(&self, key: &str, items: &[Value]) -> Result<String, AppendError> {
+        let root = self.parse()?;
+        let NodeKind::Map(entries) = &root.kind else { return Err(AppendError::NotAMap) };
+        let found = entries.iter().find(|(name, _)| name.is_key(key));
+        let splice = match found {
+            Some((name, list)) => extend_list(self, &root, name, list, items)?,
+            None if is_flow(self, &root) => {
+                let last_value = entries.last().map(|(_, value)| value);
+                extend_flow(self, &root, last_value, &[format!("\"{key}\": {:#}", Value::from(items))])
             }
-            Some((_, nothing)) if is_flow(&root) => {
-                (nothing.span.start as usize..nothing.span.end as usize, Value::from(items).to_string())
+            None => {
+                let text = format!("{}{key}:\n{}", missing_line_break(&self.text), block_list(items, "  ")?);
+                Splice::insert(self.text.len(), text)
             }
-            None if is_flow(&root) => self.in_flow(
-                &root,
-                entries.last().map(|(_, value)| value),
-                vec![format!("\"{key}\": {:#}", Value::from(items))],
-            ),
-            found => self.in_block(key, found, items)?,
         };
         let mut text = self.text.clone();
-        text.replace_range(place, &new);
+        text.replace_range(splice.replaced, &splice.text);
+
         // The edit is only trusted once the result says what the old file did, and the new items.
-        let (mut wanted, name) = (literal(&root), found.and_then(|(name, _)| name.scalar()).unwrap_or(key));
-        wanted[name] = wanted[name].as_array().into_iter().flatten().chain(items).cloned().collect();
+        let written_key = found.and_then(|(name, _)| name.scalar()).unwrap_or(key);
+        let mut wanted = root.literal();
+        let old_items = wanted[written_key].as_array().cloned().unwrap_or_default();
+        wanted[written_key] = [&old_items[..], items].concat().into();
         match Self::new(self.path.clone(), &text).literal() {
-            Some(got) if json::equal(&got, &wanted) => Ok(text),
-            _ => Err(format!("its `{key}` is written in a way that cannot be added to safely; make it a plain list")),
+            Some(edited) if json::equal(&edited, &wanted) => Ok(text),
+            _ => Err(AppendError::UnusualLayout { key: key.to_owned() }),
         }
     }
+}
 
-    fn in_flow(&self, parent: &Node, last: Option<&Node>, parts: Vec<String>) -> (Range<usize>, String) {
-        let margin = |node: &Node| self.line(node.span).0.chars().take_while(|c| c.is_whitespace()).collect::<String>();
-        let (at, lead, margin) = match last {
-            Some(last) => (last.span.end as usize, ",", margin(last)),
-            None => (parent.span.start as usize + 1, "", margin(parent) + "  "),
-        };
-        let margin = if margin.is_empty() { "  ".to_owned() } else { margin };
-        (at..at, format!("{lead}\n{}", indented(&parts.join(",\n"), &margin).trim_end()))
+/// `list` is the value of `key` in `root`, and may also be null.
+fn extend_list(source: &Source, root: &Node, key: &Node, list: &Node, items: &[Value]) -> Result<Splice, YamlError> {
+    if let NodeKind::List(old) = &list.kind
+        && is_flow(source, list)
+        && (!old.is_empty() || is_flow(source, root))
+    {
+        let written: Vec<String> = items.iter().map(|item| format!("{item:#}")).collect();
+        return Ok(extend_flow(source, list, old.last(), &written));
     }
+    if is_flow(source, root) {
+        return Ok(Splice { replaced: list.span.range(), text: Value::from(items).to_string() });
+    }
+    match &list.kind {
+        NodeKind::List(old) if !old.is_empty() => extend_block(source, key, &old[0], items),
+        _ => start_block(source, key, list, items),
+    }
+}
 
-    fn in_block(
-        &self,
-        key: &str,
-        found: Option<&(Node, Node)>,
-        items: &[Value],
-    ) -> Result<(Range<usize>, String), String> {
-        let text = &self.text;
-        let block = |margin: &str| {
-            items
-                .iter()
-                .map(|item| Ok(indented(&to_yaml(&Value::from([item.clone()]))?, margin)))
-                .collect::<Result<Vec<_>, String>>()
-                .map(|items| items.join("\n"))
-        };
-        let line_break = |at: usize| if text[..at].ends_with('\n') { "" } else { "\n" };
-        let Some((name, list)) = found else {
-            return Ok((text.len()..text.len(), format!("{}{key}:\n{}", line_break(text.len()), block("  ")?)));
-        };
-        let line_end = |from: usize| text[from..].find('\n').map_or(text.len(), |at| from + at + 1);
-        let (after_key, key_margin) = (line_end(name.span.start as usize), self.line(name.span).1);
-        let first = match &list.kind {
-            NodeKind::List(old) if !old.is_empty() => &old[0],
-            // `[]` or null goes, and a comment after it stays.
-            _ => {
-                let (start, end) = ((list.span.start as usize).min(after_key), (list.span.end as usize).min(after_key));
-                let rest = text[end..after_key].trim_end_matches('\n');
-                let start = if start == end {
-                    end.min(after_key - usize::from(text[..after_key].ends_with('\n')))
-                } else {
-                    text[..start].trim_end_matches(' ').len()
-                };
-                return Ok((start..after_key, format!("{rest}\n{}", block(&" ".repeat(key_margin + 2))?)));
-            }
-        };
-        let dash = text[..first.span.start as usize].rfind('-').unwrap_or(after_key);
-        let margin = &text[text[..dash].rfind('\n').map_or(0, |at| at + 1)..dash];
-        // The list ends with its last line that is indented or an item. Comments at the margin lead into the next key.
-        let (mut end, mut at) = (after_key, after_key);
-        for line in text[after_key..].split_inclusive('\n') {
-            at += line.len();
-            let (depth, content) = (line.len() - line.trim_start().len(), line.trim());
-            if !content.is_empty() && (depth > key_margin || content == "-" || content.starts_with("- ")) {
-                end = at;
-            } else if !content.is_empty() && !content.starts_with('#') {
-                break;
-            }
+/// Whether it is written in brackets.
+fn is_flow(source: &Source, node: &Node) -> bool {
+    // A block list that is not indented starts at its first item, which may be a flow map.
+    let bracket = if matches!(node.kind, NodeKind::List(_)) { '[' } else { '{' };
+    source.text[node.span.start as usize..].starts_with(bracket)
+}
+
+/// Adds `parts` inside the brackets of `parent`, after its `last` child.
+fn extend_flow(source: &Source, parent: &Node, last: Option<&Node>, parts: &[String]) -> Splice {
+    let margin_of = |node: &Node| {
+        let (line, _) = source.line(node.span);
+        &line[..line.len() - line.trim_start().len()]
+    };
+    let lines = |margin: &str| indented(&parts.join(",\n"), margin).trim_end().to_owned();
+    match last {
+        Some(last) => {
+            let margin = if margin_of(last).is_empty() { "  " } else { margin_of(last) };
+            Splice::insert(last.span.end as usize, format!(",\n{}", lines(margin)))
         }
-        Ok((end..end, format!("{}\n{}", line_break(end), block(margin)?)))
+        None => {
+            let margin = format!("{}  ", margin_of(parent));
+            Splice::insert(parent.span.start as usize + 1, format!("\n{}", lines(&margin)))
+        }
     }
+}
+
+/// Puts a block list in place of `[]` or null. A comment after that stays.
+fn start_block(source: &Source, key: &Node, empty: &Node, items: &[Value]) -> Result<Splice, YamlError> {
+    let text = &source.text;
+    let (_, key_column) = source.line(key.span);
+    let next_line = next_line_start(text, key.span.start as usize);
+    let value_start = next_line.min(empty.span.start as usize);
+    let value_end = next_line.min(empty.span.end as usize);
+    let start = if value_start == value_end {
+        let line_end = text[..next_line].strip_suffix('\n').map_or(next_line, str::len);
+        value_end.min(line_end)
+    } else {
+        text[..value_start].trim_end_matches(' ').len()
+    };
+    let comment = text[value_end..next_line].trim_end_matches('\n');
+    let list = block_list(items, &" ".repeat(key_column + 2))?;
+    Ok(Splice { replaced: start..next_line, text: format!("{comment}\n{list}") })
+}
+
+/// Adds to a block list, at the margin of its `first` item.
+fn extend_block(source: &Source, key: &Node, first: &Node, items: &[Value]) -> Result<Splice, YamlError> {
+    let text = &source.text;
+    let (_, key_column) = source.line(key.span);
+    let list_start = next_line_start(text, key.span.start as usize);
+    let dash = text[..first.span.start as usize].rfind('-').unwrap_or(list_start);
+    let margin = text[..dash].rsplit('\n').next().unwrap_or_default();
+    let end = list_start + block_length(&text[list_start..], key_column);
+    let added = format!("{}\n{}", missing_line_break(&text[..end]), block_list(items, margin)?);
+    Ok(Splice::insert(end, added))
+}
+
+/// A block list ends with its last line that is indented or an item. Comments at the margin lead into the next key.
+fn block_length(text: &str, key_column: usize) -> usize {
+    let mut length = 0;
+    let mut line_end = 0;
+    for line in text.split_inclusive('\n') {
+        line_end += line.len();
+        let content = line.trim();
+        if content.is_empty() {
+            continue;
+        }
+        let column = line.len() - line.trim_start().len();
+        if column > key_column || content == "-" || content.starts_with("- ") {
+            length = line_end;
+        } else if !content.starts_with('#') {
+            break;
+        }
+    }
+    length
+}
+
+/// The items as YAML, with an empty line between them.
+fn block_list(items: &[Value], margin: &str) -> Result<String, YamlError> {
+    let mut blocks = Vec::new();
+    for item in items {
+        blocks.push(indented(&to_yaml(&Value::from([item.clone()]))?, margin));
+    }
+    Ok(blocks.join("\n"))
+}
+
+fn indented(text: &str, margin: &str) -> String {
+    text.lines().map(|line| if line.is_empty() { "\n".to_owned() } else { format!("{margin}{line}\n") }).collect()
+}
+
+fn next_line_start(text: &str, from: usize) -> usize {
+    text[from..].find('\n').map_or(text.len(), |offset| from + offset + 1)
+}
+
+fn missing_line_break(text: &str) -> &'static str {
+    if text.ends_with('\n') { "" } else { "\n" }
 }
 
 #[cfg(test)]
@@ -157,7 +213,7 @@ mod tests {
             texts in prop::collection::vec("(true|null|007|1e3|~|0x1| |[a界:#'\"\\\\\n\t&*!|>%@`,?{}\u{1b}\u{85}\u{2028}-]|\\[){0,4}", 1..3),
         ) {
             let items: Vec<Value> = texts.iter().map(|text| json!({"id": text, "with": {text: [1.5, text, {}]}})).collect();
-            let text = Source::new(name.into(), layout).appended("cases", &items).map_err(TestCaseError::fail)?;
+            let text = Source::new(name.into(), layout).appended("cases", &items)?;
             for comment in ["one", "two", "three", "four"] {
                 prop_assert_eq!(text.contains(comment), layout.contains(comment));
             }

@@ -3,32 +3,35 @@
 //! A method that returns `None` has reported why, so callers carry on with a default.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use regex::Regex;
 use serde_json::Value;
 
-use super::fields::Fields;
+use super::duration::{self, DurationError};
 use super::node::{Node, NodeKind};
 use super::problem::Problem;
 use super::reader::{Reader, into_text};
 use super::template::Piece;
 use super::{template, words};
-use crate::util::json::Loose;
+use crate::util::json::{self, Loose};
 use crate::util::text;
-
-/// A week: longer than any test, and short enough to add to a clock.
-const MAX_SECONDS: f64 = 604_800.0;
 
 #[derive(Clone, Copy)]
 pub struct Field<'a> {
     pub(super) reader: &'a Reader<'a>,
     pub(super) node: &'a Node,
+    /// The key that it stands under, for messages.
     pub(super) name: &'a str,
 }
 
 impl<'a> Field<'a> {
+    pub(super) fn root(reader: &'a Reader<'a>, node: &'a Node) -> Self {
+        Self { reader, node, name: "the file" }
+    }
+
     pub fn complain(self, problem: Problem) {
         self.reader.report(self.node.span, problem);
     }
@@ -47,14 +50,20 @@ impl<'a> Field<'a> {
         format!("{}:{}", self.reader.source.path.display(), self.line())
     }
 
-    /// A hash of what this map says apart from the key `left_out`, and of `more`. Layout and comments do not count.
-    pub fn digest(self, left_out: &str, more: &str) -> String {
-        let mut spelt = more.to_owned();
+    /// A hash of `more`, and of what this map says under the keys that `counts` accepts. Layout and comments do not
+    /// change it.
+    pub fn digest(self, counts: impl Fn(&str) -> bool, more: &str) -> String {
+        let mut content = more.to_owned();
         if let NodeKind::Map(entries) = &self.node.kind {
-            let kept = entries.iter().filter(|(key, _)| !super::fields::is_key(key, left_out));
-            kept.flat_map(|(key, value)| [key, value]).for_each(|node| node.spell(&mut |part| spelt.push_str(part)));
+            for (key, value) in entries.iter() {
+                if counts(&key.scalar().unwrap_or_default().trim_ascii().to_ascii_lowercase()) {
+                    key.write_content(&mut content);
+                    value.write_content(&mut content);
+                }
+            }
         }
-        text::short_hash(&(spelt + "\0"))
+        content.push('\0');
+        text::short_hash(&content)
     }
 
     pub fn is_map(self) -> bool {
@@ -72,7 +81,7 @@ impl<'a> Field<'a> {
     /// The value under `key` if this is a map, without counting the key as read.
     pub fn peek(self, key: &'a str) -> Option<Field<'a>> {
         let NodeKind::Map(entries) = &self.node.kind else { return None };
-        let (_, node) = entries.iter().find(|(name, value)| super::fields::is_key(name, key) && !value.is_null())?;
+        let (_, node) = entries.iter().find(|(name, value)| name.is_key(key) && !value.is_null())?;
         Some(Field { node, name: key, ..self })
     }
 
@@ -86,7 +95,7 @@ impl<'a> Field<'a> {
         self.node.scalar().and_then(|_| self.text())
     }
 
-    fn expected<T>(self, what: &str) -> Option<T> {
+    pub(super) fn expected<T>(self, what: &str) -> Option<T> {
         let mut problem = Problem::new(format!("{} must be {what}, but is {}", self.label(), self.node.description()));
         if what == "text" && self.is_map() {
             problem = problem.help("put text that has `: ` in quotes");
@@ -100,11 +109,24 @@ impl<'a> Field<'a> {
     }
 
     /// The value as text, read by `parse`, whose error says what is wrong with it.
-    pub fn parsed<T>(self, parse: impl FnOnce(&str) -> Result<T, String>) -> Option<T> {
+    pub fn parsed<T, E: Display>(self, parse: impl FnOnce(&str) -> Result<T, E>) -> Option<T> {
         let text = self.text()?;
-        let problem =
-            |why| Problem::new(format!("{} cannot be `{}`", self.label(), text::excerpt(&text, 60))).help(why);
-        parse(text.trim()).map_err(|why| self.complain(problem(why))).ok()
+        match parse(text.trim()) {
+            Ok(value) => Some(value),
+            Err(error) => self.refuse(&text, error),
+        }
+    }
+
+    /// Like `parsed`, for a parser that gives no reason. `advice` says what to write.
+    pub fn parsed_or<T>(self, advice: impl Display, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+        self.parsed(|text| parse(text).ok_or(advice))
+    }
+
+    /// Reports that the value cannot be `written`.
+    pub fn refuse<T>(self, written: &str, help: impl Display) -> Option<T> {
+        let message = format!("{} cannot be `{}`", self.label(), text::excerpt(written, 60));
+        self.complain(Problem::new(message).help(help.to_string()));
+        None
     }
 
     pub fn text(self) -> Option<String> {
@@ -130,58 +152,67 @@ impl<'a> Field<'a> {
     }
 
     pub fn boolean(self) -> Option<bool> {
-        self.parsed(|text| match text.to_lowercase().as_str() {
-            "true" | "yes" | "on" | "1" => Ok(true),
-            "false" | "no" | "off" | "0" => Ok(false),
-            _ => Err("write true or false".to_owned()),
+        self.parsed_or("write true or false", |text| match text.to_lowercase().as_str() {
+            "true" | "yes" | "on" | "1" => Some(true),
+            "false" | "no" | "off" | "0" => Some(false),
+            _ => None,
         })
     }
 
     pub fn number(self, range: RangeInclusive<f64>) -> Option<f64> {
-        let advice = || format!("write a number from {} to {}", range.start(), range.end());
-        self.parsed(|text| text.parse().ok().filter(|number| range.contains(number)).ok_or_else(advice))
+        let text = self.text()?;
+        match text.trim().parse() {
+            Ok(number) if range.contains(&number) => Some(number),
+            _ => self.refuse(&text, format!("write a number from {} to {}", range.start(), range.end())),
+        }
     }
 
     pub fn integer(self, range: RangeInclusive<usize>) -> Option<usize> {
-        let whole = |text: &str| text.parse::<f64>().ok().filter(|n| n.fract() == 0.0 && *n >= 0.0).map(|n| n as usize);
-        let advice = || format!("write a whole number from {} to {}", range.start(), range.end());
-        self.parsed(|text| whole(text).filter(|number| range.contains(number)).ok_or_else(advice))
+        let text = self.text()?;
+        // Read as a float, so that `5.0` and `1e3` count.
+        match text.trim().parse::<f64>() {
+            Ok(number) if number.fract() == 0.0 && number >= 0.0 && range.contains(&(number as usize)) => {
+                Some(number as usize)
+            }
+            _ => self.refuse(&text, format!("write a whole number from {} to {}", range.start(), range.end())),
+        }
     }
 
     pub fn duration(self) -> Option<Duration> {
-        self.parsed(Self::parse_duration)
+        self.parsed(duration::parse)
     }
 
     /// Seconds, or a number with `ms`, `s`, `m` or `h`.
-    pub fn parse_duration(text: &str) -> Result<Duration, String> {
-        let number = text.trim_end_matches(char::is_alphabetic);
-        let unit = match text[number.len()..].to_lowercase().as_str() {
-            "ms" => Some(0.001),
-            "" | "s" | "sec" | "second" | "seconds" => Some(1.0),
-            "m" | "min" | "minute" | "minutes" => Some(60.0),
-            "h" => Some(3600.0),
-            _ => None,
-        };
-        let seconds = unit.zip(number.trim().parse::<f64>().ok()).map(|(unit, number)| unit * number);
-        let seconds = seconds.filter(|seconds| *seconds > 0.0 && *seconds <= MAX_SECONDS);
-        seconds
-            .map(Duration::from_secs_f64)
-            .ok_or_else(|| "write seconds above 0, or a time such as 500ms or 2m".to_owned())
+    pub fn parse_duration(text: &str) -> Result<Duration, DurationError> {
+        duration::parse(text)
     }
 
+    /// The value for one of these words, in any letter case and with `-` or a space for `_`.
     pub fn choice<T: Copy>(self, choices: &[(&str, T)]) -> Option<T> {
-        self.parsed(|text| {
-            let word = text.to_lowercase().replace(['-', ' '], "_");
-            let found = choices.iter().find(|(name, _)| *name == word);
-            found.map(|(_, value)| *value).ok_or_else(|| text::suggest(text, choices.iter().map(|(name, _)| *name)))
-        })
+        let text = self.text()?;
+        let word = text.trim().to_lowercase().replace(['-', ' '], "_");
+        match choices.iter().find(|(name, _)| *name == word) {
+            Some((_, value)) => Some(*value),
+            None => self.refuse(&text, text::suggest(text.trim(), choices.iter().map(|(name, _)| *name))),
+        }
+    }
+
+    /// One of these words.
+    pub fn one_of<const N: usize>(self, words: [&'static str; N]) -> Option<&'static str> {
+        self.choice(&words.map(|word| (word, word)))
     }
 
     pub fn regex(self) -> Option<Regex> {
         let pattern = self.prose()?;
-        let why = |error: regex::Error| error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
-        let problem = |error| Problem::new(format!("`{pattern}` is not a valid regular expression")).help(why(error));
-        Regex::new(&pattern).map_err(|error| self.complain(problem(error))).ok()
+        match Regex::new(&pattern) {
+            Ok(regex) => Some(regex),
+            Err(error) => {
+                // The lines before the last only repeat the pattern.
+                let reason = error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
+                self.complain(Problem::new(format!("`{pattern}` is not a valid regular expression")).help(reason));
+                None
+            }
+        }
     }
 
     /// A command: a list of words, or a line that is split into them.
@@ -192,13 +223,19 @@ impl<'a> Field<'a> {
         let words = match template::parse(line).as_deref() {
             // One placeholder stands for a whole line; a broken one is reported by `text`.
             Ok([Piece::Variable(_)]) | Err(_) => words::split_command(&self.text()?),
-            Ok(_) => {
-                words::split_template(line, |placeholder| into_text(self.reader.fill(placeholder, self.node.span)))
+            Ok(pieces) => {
+                words::split_template(pieces, |placeholder| into_text(self.reader.fill(placeholder, self.node.span)))
             }
         };
-        words
-            .map_err(|why| self.complain(Problem::new(why).help("close it, or write the command as a list of words")))
-            .ok()
+        match words {
+            Ok(words) => Some(words),
+            Err(error) => {
+                self.complain(
+                    Problem::new(error.to_string()).help("close it, or write the command as a list of words"),
+                );
+                None
+            }
+        }
     }
 
     /// The items of a list. A single value counts as a list of one.
@@ -240,23 +277,19 @@ impl<'a> Field<'a> {
         let entry = |(key, node): &'a (Node, Node)| {
             let name = key.scalar().unwrap_or_default();
             if !seen.insert(name) {
-                self.reader.report(key.span, super::fields::duplicate(name));
+                self.reader.report(key.span, Problem::duplicate_key(name));
             }
             (into_text(self.reader.expand(name, key.span)), Field { node, name, ..self })
         };
         entries.iter().map(entry).collect()
     }
 
-    /// Reads a map whose keys are ours, then reports the keys that `read` did not ask for.
-    pub fn object<T>(self, what: &str, read: impl FnOnce(&mut Fields<'a>) -> T) -> T {
-        let entries = match &self.node.kind {
-            NodeKind::Map(entries) => Some(&**entries),
-            _ => self.expected("keys and values"),
-        };
-        let mut fields = Fields::new(self, entries);
-        let value = read(&mut fields);
-        fields.finish(what);
-        value
+    /// The entries of such a map whose values `read` accepts.
+    pub fn each_entry<T, C>(self, mut read: impl FnMut(Field<'a>) -> Option<T>) -> C
+    where
+        C: FromIterator<(String, T)>,
+    {
+        self.entries().into_iter().filter_map(|(name, field)| Some((name, read(field)?))).collect()
     }
 
     /// Any JSON value, with variables filled in throughout.
@@ -280,14 +313,17 @@ impl<'a> Field<'a> {
     }
 
     fn find_untyped(self, pointer: &str, found: &mut Vec<String>) {
-        let mut below = |key: &str, node| {
-            Field { node, ..self }
-                .find_untyped(&format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1")), found);
-        };
         match &self.node.kind {
-            NodeKind::List(items) => items.iter().enumerate().for_each(|(index, node)| below(&index.to_string(), node)),
+            NodeKind::List(items) => {
+                for (index, node) in items.iter().enumerate() {
+                    Field { node, ..self }.find_untyped(&format!("{pointer}/{index}"), found);
+                }
+            }
             NodeKind::Map(entries) => {
-                entries.iter().for_each(|(key, node)| below(key.scalar().unwrap_or_default(), node))
+                for (key, node) in entries.iter() {
+                    let below = json::below(pointer, key.scalar().unwrap_or_default());
+                    Field { node, ..self }.find_untyped(&below, found);
+                }
             }
             NodeKind::Plain(text) | NodeKind::Quoted(text) if self.reader.is_untyped(text) => {
                 found.push(pointer.to_owned())

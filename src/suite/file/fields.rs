@@ -1,7 +1,7 @@
 //! A map with a fixed set of keys.
 
 use super::field::Field;
-use super::node::{Node, Span};
+use super::node::{Node, NodeKind, Span};
 use super::problem::Problem;
 use crate::util::text;
 
@@ -25,28 +25,35 @@ pub struct Fields<'a> {
     known: Vec<&'static str>,
     ignored: Vec<&'static str>,
     missing: Vec<&'static str>,
-    any_key: bool,
+    accepts_any_key: bool,
     problems_before: usize,
+    /// Reported only if the map has no other mistake.
     last_resort: Option<Problem>,
 }
 
-pub(super) fn is_key(node: &Node, key: &str) -> bool {
-    node.scalar().is_some_and(|name| name.trim_ascii().eq_ignore_ascii_case(key))
-}
-
-pub(super) fn duplicate(key: &str) -> Problem {
-    Problem::new(format!("the key `{key}` is given twice")).help("remove one of them")
+impl<'a> Field<'a> {
+    /// Reads a map whose keys are ours, then reports the keys that `read` did not ask for.
+    pub fn object<T>(self, what: &str, read: impl FnOnce(&mut Fields<'a>) -> T) -> T {
+        let entries = match &self.node.kind {
+            NodeKind::Map(entries) => Some(&**entries),
+            _ => self.expected("keys and values"),
+        };
+        let mut fields = Fields::new(self, entries);
+        let value = read(&mut fields);
+        fields.finish(what);
+        value
+    }
 }
 
 impl<'a> Fields<'a> {
-    pub(super) fn new(owner: Field<'a>, entries: Option<&'a [(Node, Node)]>) -> Self {
+    fn new(owner: Field<'a>, entries: Option<&'a [(Node, Node)]>) -> Self {
         Self {
             owner,
             entries,
             known: Vec::with_capacity(32),
             ignored: Vec::new(),
             missing: Vec::new(),
-            any_key: false,
+            accepts_any_key: false,
             problems_before: owner.reader.problem_count(),
             last_resort: None,
         }
@@ -59,10 +66,10 @@ impl<'a> Fields<'a> {
 
     pub fn get_even_null(&mut self, key: &'static str) -> Option<Field<'a>> {
         self.known.push(key);
-        let mut found = self.entries?.iter().filter(|(name, _)| is_key(name, key));
+        let mut found = self.entries?.iter().filter(|(name, _)| name.is_key(key));
         let (_, node) = found.next()?;
         if let Some((again, _)) = found.next() {
-            self.owner.reader.report(again.span, duplicate(key));
+            self.owner.reader.report(again.span, Problem::duplicate_key(key));
         }
         Some(Field { node, name: key, ..self.owner })
     }
@@ -85,6 +92,16 @@ impl<'a> Fields<'a> {
         self.get(key).map(|field| field.each(read)).unwrap_or_default()
     }
 
+    /// The entries of the map under `key`, whose keys the user chooses.
+    pub fn entries(&mut self, key: &'static str) -> Vec<(String, Field<'a>)> {
+        self.get(key).map(Field::entries).unwrap_or_default()
+    }
+
+    /// Whether `key` is there and true.
+    pub fn flag(&mut self, key: &'static str) -> bool {
+        self.read(key, Field::boolean) == Some(true)
+    }
+
     /// Accepts keys that older files have and that mean nothing now.
     pub fn ignore(&mut self, keys: &[&'static str]) {
         self.ignored.extend(keys);
@@ -92,14 +109,15 @@ impl<'a> Fields<'a> {
 
     /// Accepts whatever other keys there are.
     pub fn ignore_the_rest(&mut self) {
-        self.any_key = true;
+        self.accepts_any_key = true;
     }
 
     /// Reads the keys that every kind of file may start with.
     pub fn file_header(&mut self) {
         self.ignore(&["$schema"]);
         let Some(field) = self.get("format_version") else { return };
-        if let Some(version) = field.integer(1..=u32::MAX as usize).filter(|version| *version > FORMAT_VERSION) {
+        let Some(version) = field.integer(1..=u32::MAX as usize) else { return };
+        if version > FORMAT_VERSION {
             let message =
                 format!("this file has format version {version}, and this mcp-t reads up to {FORMAT_VERSION}");
             field.complain(Problem::new(message).help("upgrade mcp-t"));
@@ -120,35 +138,47 @@ impl<'a> Fields<'a> {
 
     fn head(&self) -> Span {
         let span = self.owner.node.span;
-        let first_key = self.entries.and_then(<[_]>::first).map(|(key, _)| key.span);
-        first_key.filter(|key| key.start >= span.start).unwrap_or(span)
+        match self.entries {
+            // A key that an alias brought in stands elsewhere in the file.
+            Some([(first_key, _), ..]) if first_key.span.start >= span.start => first_key.span,
+            _ => span,
+        }
     }
 
-    pub(super) fn finish(mut self, what: &str) {
+    fn finish(mut self, what: &str) {
         #[cfg(test)]
         KEYS_READ.with_borrow_mut(|keys| keys.extend(self.known.iter().chain(&self.ignored)));
-        for (key, _) in self.entries.filter(|_| !self.any_key).unwrap_or_default() {
-            let name = key.scalar().unwrap_or_default();
-            let is_extension = name.starts_with("x-") || name.starts_with("X-");
-            if is_extension || self.known.iter().chain(&self.ignored).any(|known| is_key(key, known)) {
-                continue;
+        for (key, _) in self.entries.unwrap_or_default() {
+            if !self.accepts(key) {
+                self.report_unknown(key, what);
             }
-            // A misspelt key is one mistake, not an unknown key and a missing one.
-            let synonym = SYNONYMS.into_iter().find(|(written, ours)| *written == name && self.known.contains(ours));
-            let meant = synonym.map(|(_, ours)| ours).or_else(|| text::nearest(name, self.known.iter().copied()));
-            self.missing.retain(|missing| Some(*missing) != meant);
-            let problem = Problem::new(format!("unknown key `{}` in {what}", text::excerpt(name, 60)));
-            self.owner
-                .reader
-                .report(key.span, problem.help(text::suggest(meant.unwrap_or(name), self.known.iter().copied())));
         }
         for key in &self.missing {
             self.complain(Problem::new(format!("{what} needs `{key}`")));
         }
-        if let Some(problem) =
-            self.last_resort.take().filter(|_| self.owner.reader.problem_count() == self.problems_before)
-        {
+        let is_sound = self.owner.reader.problem_count() == self.problems_before;
+        if is_sound && let Some(problem) = self.last_resort.take() {
             self.complain(problem);
         }
+    }
+
+    fn accepts(&self, key: &Node) -> bool {
+        let name = key.scalar().unwrap_or_default();
+        let is_extension = name.starts_with("x-") || name.starts_with("X-");
+        self.accepts_any_key || is_extension || self.known.iter().chain(&self.ignored).any(|known| key.is_key(known))
+    }
+
+    fn report_unknown(&mut self, key: &Node, what: &str) {
+        let name = key.scalar().unwrap_or_default();
+        let synonym = SYNONYMS.into_iter().find(|(written, ours)| *written == name && self.known.contains(ours));
+        let meant = match synonym {
+            Some((_, ours)) => Some(ours),
+            None => text::nearest(name, self.known.iter().copied()),
+        };
+        // A misspelt key is one mistake, not an unknown key and a missing one.
+        self.missing.retain(|missing| Some(*missing) != meant);
+        let advice = text::suggest(meant.unwrap_or(name), self.known.iter().copied());
+        let problem = Problem::new(format!("unknown key `{}` in {what}", text::excerpt(name, 60)));
+        self.owner.reader.report(key.span, problem.help(advice));
     }
 }

@@ -4,7 +4,7 @@ use jsonc_parser::ast::Value;
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions};
 
-use super::node::{MAX_DEPTH, Node, NodeKind, Span, SyntaxError};
+use super::node::{MAX_DEPTH, Node, NodeKind, Span, SyntaxError, SyntaxErrorKind};
 
 pub fn parse(text: &str) -> Result<Option<Node>, SyntaxError> {
     let options = ParseOptions {
@@ -21,7 +21,7 @@ pub fn parse(text: &str) -> Result<Option<Node>, SyntaxError> {
     };
     let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options).map_err(|error| {
         let range = error.range();
-        SyntaxError::new((range.start..range.end).into(), format!("not valid JSON: {}", error.kind()))
+        SyntaxErrorKind::Json { detail: error.kind().to_string() }.at((range.start..range.end).into())
     })?;
     parsed.value.map(|value| convert(value, 0)).transpose()
 }
@@ -33,7 +33,7 @@ fn span_of(ranged: &impl Ranged) -> Span {
 fn convert(value: Value, depth: usize) -> Result<Node, SyntaxError> {
     let span = span_of(&value);
     if depth > MAX_DEPTH {
-        return Err(SyntaxError::too_deep(span));
+        return Err(SyntaxErrorKind::TooDeep.at(span));
     }
     let kind = match value {
         Value::StringLit(text) => NodeKind::Quoted(text.value.into()),

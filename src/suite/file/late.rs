@@ -16,10 +16,11 @@ type Read<T> = dyn Fn(Field) -> T + Send + Sync;
 /// Until then it derefs to a form in which those variables stand as written.
 pub struct Late<T> {
     preview: Arc<T>,
-    again: Option<Arc<Again<T>>>,
+    rereader: Option<Arc<Rereader<T>>>,
 }
 
-struct Again<T> {
+/// All that it takes to read the value again.
+struct Rereader<T> {
     source: Arc<Source>,
     node: Node,
     name: String,
@@ -27,25 +28,34 @@ struct Again<T> {
 }
 
 impl Field<'_> {
+    /// Reads this value now, and keeps `read` for each trial if the value uses a variable that only a trial has.
     pub fn late<T>(self, read: impl Fn(Field) -> T + Send + Sync + 'static) -> Late<T> {
         let uses_before = self.reader.late_uses.get();
         let preview = Arc::new(read(self));
-        let again = (self.reader.late_uses.get() > uses_before).then(|| {
-            let (source, node, name) = (self.reader.source.clone(), self.node.clone(), self.name.to_owned());
-            Arc::new(Again { source, node, name, read: Box::new(read) })
-        });
-        Late { preview, again }
+        if self.reader.late_uses.get() == uses_before {
+            return Late { preview, rereader: None };
+        }
+        let rereader = Rereader {
+            source: self.reader.source.clone(),
+            node: self.node.clone(),
+            name: self.name.to_owned(),
+            read: Box::new(read),
+        };
+        Late { preview, rereader: Some(Arc::new(rereader)) }
     }
 
     /// From here on, `name` is a variable that gets its value when a trial runs.
     pub fn declare(self, name: &str) {
-        self.reader.late_names.borrow_mut().insert(name.to_owned());
+        self.reader.declare(name);
     }
 
     /// The variables that a trial will have at this point. `None` once it runs.
     pub fn declared(self) -> Option<Vec<String>> {
         let names = self.reader.late_names.borrow();
-        (!names.is_empty()).then(|| names.iter().chain(self.reader.variables.trial_values().keys()).cloned().collect())
+        if names.is_empty() {
+            return None;
+        }
+        Some(names.iter().chain(self.reader.variables.trial_values().keys()).cloned().collect())
     }
 
     /// Reads this value with other variables. Names that `read` declares are forgotten afterwards.
@@ -60,15 +70,16 @@ impl Field<'_> {
 
 impl<T> Late<T> {
     pub fn fixed(value: T) -> Self {
-        Self { preview: Arc::new(value), again: None }
+        Self { preview: Arc::new(value), rereader: None }
     }
 
+    /// The value as it is with a trial's variables.
     pub fn bind(&self, variables: &Variables) -> Result<Arc<T>, Problems> {
-        let Some(again) = &self.again else {
+        let Some(rereader) = &self.rereader else {
             return Ok(self.preview.clone());
         };
-        let reader = Reader::new(&again.source, variables);
-        let value = (again.read)(Field { reader: &reader, node: &again.node, name: &again.name });
+        let reader = Reader::new(&rereader.source, variables);
+        let value = (rereader.read)(Field { reader: &reader, node: &rereader.node, name: &rereader.name });
         reader.finish().or(Arc::new(value))
     }
 }
@@ -81,7 +92,7 @@ impl<T: Default> Default for Late<T> {
 
 impl<T> Clone for Late<T> {
     fn clone(&self) -> Self {
-        Self { preview: self.preview.clone(), again: self.again.clone() }
+        Self { preview: self.preview.clone(), rereader: self.rereader.clone() }
     }
 }
 

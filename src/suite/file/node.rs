@@ -8,10 +8,20 @@ use serde_json::{Number, Value};
 /// Far above real suites, and far below what would exhaust the stack.
 pub const MAX_DEPTH: usize = 64;
 
+/// How much aliases may add to a file, in bytes.
+pub const MAX_ALIAS_WEIGHT: usize = 64 << 20;
+
+/// Byte offsets into a file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Span {
     pub start: u32,
     pub end: u32,
+}
+
+impl Span {
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
 }
 
 impl From<Range<usize>> for Span {
@@ -44,33 +54,56 @@ impl Node {
         }
     }
 
+    /// Whether this is the key `name`, whatever its letter case and the spacing around it.
+    pub fn is_key(&self, name: &str) -> bool {
+        self.scalar().is_some_and(|written| written.trim_ascii().eq_ignore_ascii_case(name))
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(&self.kind, NodeKind::Plain(text) if matches!(&**text, "" | "~" | "null" | "Null" | "NULL"))
     }
 
     /// The null, boolean or number that an unquoted scalar spells.
     pub fn plain_value(&self) -> Option<Value> {
-        match &self.kind {
-            _ if self.is_null() => Some(Value::Null),
-            NodeKind::Plain(text) => match &**text {
-                "true" | "True" | "TRUE" => Some(true.into()),
-                "false" | "False" | "FALSE" => Some(false.into()),
-                text => text.parse::<Number>().ok().map(Value::Number),
-            },
-            _ => None,
+        if self.is_null() {
+            return Some(Value::Null);
+        }
+        let NodeKind::Plain(text) = &self.kind else { return None };
+        match &**text {
+            "true" | "True" | "TRUE" => Some(true.into()),
+            "false" | "False" | "FALSE" => Some(false.into()),
+            text => text.parse::<Number>().ok().map(Value::Number),
         }
     }
 
-    /// Gives all that it says, without its layout and comments, to `take`.
-    pub fn spell(&self, take: &mut impl FnMut(&str)) {
+    /// The node as JSON, with its variables as written.
+    pub fn literal(&self) -> Value {
         match &self.kind {
-            NodeKind::Plain(text) | NodeKind::Quoted(text) => take(text),
-            NodeKind::List(items) => items.iter().for_each(|item| item.spell(take)),
+            NodeKind::Plain(text) | NodeKind::Quoted(text) => self.plain_value().unwrap_or_else(|| (**text).into()),
+            NodeKind::List(items) => items.iter().map(Self::literal).collect(),
             NodeKind::Map(entries) => {
-                entries.iter().flat_map(|(key, value)| [key, value]).for_each(|part| part.spell(take))
+                entries.iter().map(|(key, value)| (key.scalar().unwrap_or_default(), value.literal())).collect()
             }
         }
-        take("\0");
+    }
+
+    /// Appends all that the node says, without its layout and comments.
+    pub fn write_content(&self, content: &mut String) {
+        match &self.kind {
+            NodeKind::Plain(text) | NodeKind::Quoted(text) => content.push_str(text),
+            NodeKind::List(items) => {
+                for item in items.iter() {
+                    item.write_content(content);
+                }
+            }
+            NodeKind::Map(entries) => {
+                for (key, value) in entries.iter() {
+                    key.write_content(content);
+                    value.write_content(content);
+                }
+            }
+        }
+        content.push('\0');
     }
 
     pub fn description(&self) -> &'static str {
@@ -84,18 +117,49 @@ impl Node {
 }
 
 /// A file that cannot be parsed.
+#[derive(Debug, thiserror::Error)]
+#[error("{kind}")]
 pub struct SyntaxError {
     pub span: Span,
-    pub message: String,
-    pub help: Option<&'static str>,
+    pub kind: SyntaxErrorKind,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SyntaxErrorKind {
+    #[error("the file is empty")]
+    Empty,
+    /// `detail` is in the parser's own words.
+    #[error("not valid JSON: {detail}")]
+    Json { detail: String },
+    #[error("not valid YAML: {detail}")]
+    Yaml { detail: String, help: &'static str },
+    #[error("values are nested more than {MAX_DEPTH} levels deep")]
+    TooDeep,
+    #[error("a second YAML document starts here; a file holds one")]
+    SecondDocument,
+    #[error("unknown YAML tag `{0}`; put the value in quotes")]
+    UnknownTag(String),
+    #[error("an alias cannot stand inside its own anchor")]
+    RecursiveAlias,
+    #[error("aliases expand to over {} MiB", MAX_ALIAS_WEIGHT >> 20)]
+    AliasesTooLarge,
+    #[error("a key must be text; put a value that starts with `{{` in quotes")]
+    KeyIsNotText,
+    #[error("`<<` merges keys and values only")]
+    MergeOfNoMap,
+}
+
+impl SyntaxErrorKind {
+    pub fn at(self, span: Span) -> SyntaxError {
+        SyntaxError { span, kind: self }
+    }
 }
 
 impl SyntaxError {
-    pub fn new(span: Span, message: impl Into<String>) -> Self {
-        Self { span, message: message.into(), help: None }
-    }
-
-    pub fn too_deep(span: Span) -> Self {
-        Self::new(span, format!("values are nested more than {MAX_DEPTH} levels deep"))
+    pub fn help(&self) -> Option<&'static str> {
+        match self.kind {
+            SyntaxErrorKind::Yaml { help, .. } => Some(help),
+            _ => None,
+        }
     }
 }

@@ -1,16 +1,15 @@
 //! Mistakes in the user's input, and how they are shown.
 
+use std::collections::{BTreeSet, HashSet};
 use std::fmt;
-use std::ops::Range;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use regex::Regex;
 use serde_json::{Value, json};
 
-use super::node::Span;
+use super::node::{Span, SyntaxError};
+use super::snippet;
 use super::source::Source;
-use crate::util::{secrets, text};
+use crate::util::{UserError, secrets};
 
 /// More than this many are counted but not shown.
 const MAX_SHOWN: usize = 100;
@@ -31,6 +30,14 @@ impl Problem {
 
     pub(super) fn unset(name: &str) -> Self {
         Self { unset: Some(name.into()), ..Self::new(format!("the variable `{name}` is not set")) }
+    }
+
+    pub(super) fn syntax(source: &Arc<Source>, error: &SyntaxError) -> Self {
+        Self::new(error.to_string()).at(source, error.span)
+    }
+
+    pub(super) fn duplicate_key(key: &str) -> Self {
+        Self::new(format!("the key `{key}` is given twice")).help("remove one of them")
     }
 
     pub fn help(mut self, help: impl Into<String>) -> Self {
@@ -57,44 +64,25 @@ impl Problem {
     }
 
     fn render(&self) -> String {
-        let clean = |text: &str| text::printable(&secrets::redact(text)).into_owned();
-        let mut group = Group::with_title(Level::ERROR.primary_title(clean(&self.message)));
-        if let Some((source, span)) = &self.place {
-            let (line, offset) = source.line(*span);
-            let start = line.floor_char_boundary(offset);
-            let end = line.floor_char_boundary(offset + (span.end - span.start) as usize);
-            let snippet = Snippet::source(mask_secrets(line))
-                .path(clean(&source.path.display().to_string()))
-                .line_start(source.line_number(*span))
-                .annotation(AnnotationKind::Primary.span(start..end));
-            group = group.element(snippet);
-        }
-        if let Some(help) = &self.help {
-            group = group.element(Level::HELP.message(clean(help)));
-        }
-        Renderer::styled().render(&[group])
+        let place = self.place.as_ref().map(|(source, span)| (&**source, *span));
+        snippet::render(&self.message, place, self.help.as_deref())
+    }
+
+    fn to_json(&self) -> Value {
+        let (file, line) = self.file_and_line().unzip();
+        json!({
+            "message": secrets::redact(&self.message),
+            "help": self.help.as_deref().map(secrets::redact),
+            "file": file,
+            "line": line,
+        })
     }
 }
 
-/// Stars out secrets without moving anything. A broken file's secrets are not yet known by value,
-/// so whatever stands after a secret's name goes too.
-fn mask_secrets(line: &str) -> String {
-    static NAME: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"([\w-]+)["']?\s*[:=]\s*["']?"#).expect("a valid pattern"));
-    let mut places: Vec<Range<usize>> = secrets::find(line);
-    for name in NAME.captures_iter(line).filter(|name| secrets::is_secret_name(&name[1])) {
-        let start = name.get_match().end();
-        let value = line[start..].split(['"', '\'', ',', '&']).next().unwrap_or_default();
-        if !value.contains("${") && !value.contains("$<") {
-            places.push(start..start + value.len());
-        }
+impl fmt::Debug for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_tuple("Problem").field(&secrets::redact(&self.to_string())).finish()
     }
-    places.extend(line.match_indices(|c: char| c.is_control() && c != '\t').map(|(at, c)| at..at + c.len()));
-    let mut masked = line.as_bytes().to_vec();
-    for place in places {
-        masked[place].fill(b'*');
-    }
-    String::from_utf8_lossy(&masked).into_owned()
 }
 
 impl fmt::Display for Problem {
@@ -103,18 +91,27 @@ impl fmt::Display for Problem {
             write!(f, "{file}:{line}: ")?;
         }
         f.write_str(&self.message)?;
-        self.help.iter().try_for_each(|help| write!(f, " ({help})"))
+        if let Some(help) = &self.help {
+            write!(f, " ({help})")?;
+        }
+        Ok(())
     }
 }
 
 /// Every mistake found before a command gave up.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Problems(pub(super) Vec<Problem>);
 
 impl Problems {
     /// Keeps the problems of a failed step, so that later steps can add theirs.
     pub fn keep<T>(&mut self, result: Result<T, impl Into<Problems>>) -> Option<T> {
-        result.map_err(|problems| self.0.extend(problems.into().0)).ok()
+        match result {
+            Ok(value) => Some(value),
+            Err(problems) => {
+                self.0.extend(problems.into().0);
+                None
+            }
+        }
     }
 
     pub fn push(&mut self, problem: Problem) {
@@ -123,25 +120,26 @@ impl Problems {
 
     /// Gives the problems that have no place that of `other`.
     pub fn placed_at(mut self, other: &Problem) -> Self {
-        self.0
-            .iter_mut()
-            .filter(|problem| problem.place.is_none())
-            .for_each(|problem| problem.place.clone_from(&other.place));
+        for problem in &mut self.0 {
+            if !problem.has_place() {
+                problem.place.clone_from(&other.place);
+            }
+        }
         self
     }
 
     pub fn unset_variables(&self) -> Vec<String> {
-        let names: std::collections::BTreeSet<&str> =
-            self.0.iter().filter_map(|problem| problem.unset.as_deref()).collect();
+        let names: BTreeSet<&str> = self.0.iter().filter_map(|problem| problem.unset.as_deref()).collect();
         names.into_iter().map(str::to_owned).collect()
     }
 
+    /// `value`, if there has been no problem.
     pub fn or<T>(self, value: T) -> Result<T, Self> {
         if self.0.is_empty() { Ok(value) } else { Err(self) }
     }
 
     fn distinct(&self) -> Vec<&Problem> {
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         self.0.iter().filter(|problem| seen.insert((problem.span(), problem.to_string()))).collect()
     }
 
@@ -151,19 +149,14 @@ impl Problems {
         let mut shown: Vec<String> = problems.iter().take(MAX_SHOWN).map(|problem| problem.render()).collect();
         match problems.len() {
             1 => {}
-            n if n > MAX_SHOWN => shown.push(format!("{n} mistakes; the first {MAX_SHOWN} are shown.")),
-            n => shown.push(format!("{n} mistakes.")),
+            count if count > MAX_SHOWN => shown.push(format!("{count} mistakes; the first {MAX_SHOWN} are shown.")),
+            count => shown.push(format!("{count} mistakes.")),
         }
         shown.join("\n\n")
     }
 
     pub fn to_json(&self) -> Value {
-        let describe = |problem: &Problem| {
-            let (file, line) = problem.file_and_line().unzip();
-            let clean = |text: &str| secrets::redact(text).into_owned();
-            json!({"message": clean(&problem.message), "help": problem.help.as_deref().map(clean), "file": file, "line": line})
-        };
-        self.distinct().into_iter().map(describe).collect()
+        self.distinct().into_iter().map(Problem::to_json).collect()
     }
 }
 
@@ -174,20 +167,16 @@ impl fmt::Display for Problems {
     }
 }
 
+impl std::error::Error for Problems {}
+
 impl From<Problem> for Problems {
     fn from(problem: Problem) -> Self {
         Self(vec![problem])
     }
 }
 
-impl<E: crate::util::UserError> From<E> for Problems {
+impl<E: UserError> From<E> for Problems {
     fn from(error: E) -> Self {
         Problem::new(error.to_string()).into()
-    }
-}
-
-impl From<String> for Problems {
-    fn from(message: String) -> Self {
-        Problem::new(message).into()
     }
 }

@@ -6,57 +6,16 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::field::Field;
-use super::node::{Node, NodeKind, Span};
+use super::node::Span;
 use super::problem::{Problem, Problems};
 use super::source::Source;
 use super::template;
 use super::template::{Piece, Placeholder};
-use super::variables::{UNIQUE, Variables};
+use super::variables::Variables;
 use crate::util::{secrets, text};
 
 /// The folder of the file that is being read.
 const FILE_DIR: &str = "FILE_DIR";
-
-/// Parses `source` and reads it with `read`, which goes on after a mistake so that all are found.
-pub fn read<T>(source: &Arc<Source>, variables: &Variables, read: impl FnOnce(Field) -> T) -> Result<T, Problems> {
-    let root = source.parse().map_err(|error| {
-        let problem = Problem::new(error.message).at(source, error.span);
-        paste_advice(&source.text).or(error.help).into_iter().fold(problem, Problem::help)
-    })?;
-    learn_secrets(&root);
-    let reader = Reader::new(source, variables);
-    reader.late_names.borrow_mut().insert(UNIQUE.to_owned());
-    let value = read(Field { reader: &reader, node: &root, name: "the file" });
-    reader.finish().or(value)
-}
-
-/// What pasting from a web page or a chat leaves behind, and a parser does not name.
-fn paste_advice(text: &str) -> Option<&'static str> {
-    if text.trim_start().starts_with("```") {
-        return Some("remove the lines with ``` around the file's content");
-    }
-    (text.contains(":\u{a0}") || text.contains("\n\u{a0}"))
-        .then_some("the file has no-break spaces (U+00A0); replace them with plain ones")
-}
-
-/// Learns the secrets written into a file before any mistake beside them is shown.
-pub(super) fn learn_secrets(node: &Node) {
-    match &node.kind {
-        NodeKind::Map(entries) => {
-            for (key, value) in entries.iter() {
-                match (key.scalar(), value.scalar()) {
-                    // A bare `key` in a suite is a tool's argument far more often than a credential.
-                    (Some("key"), Some(_)) => {}
-                    (Some(name), Some(text)) if !text.contains("$<") => secrets::add_named(name, text),
-                    _ => learn_secrets(value),
-                }
-            }
-        }
-        NodeKind::List(items) => items.iter().for_each(learn_secrets),
-        NodeKind::Plain(_) | NodeKind::Quoted(_) => {}
-    }
-}
 
 pub struct Reader<'a> {
     pub source: &'a Arc<Source>,
@@ -89,6 +48,11 @@ impl<'a> Reader<'a> {
         Self { is_verbatim: true, ..Self::new(source, variables) }
     }
 
+    /// From here on, `name` is a variable that gets its value when a trial runs.
+    pub fn declare(&self, name: &str) {
+        self.late_names.borrow_mut().insert(name.to_owned());
+    }
+
     pub fn finish(self) -> Problems {
         let mut problems = self.problems.into_inner();
         problems.sort_by_key(|problem| problem.span().map(|span| span.start));
@@ -99,21 +63,28 @@ impl<'a> Reader<'a> {
         self.problems.borrow().len() + self.unfilled.borrow().len()
     }
 
+    /// Takes over the problems that a reader of one part has found.
     pub fn adopt(&self, inner: Reader) {
         self.problems.borrow_mut().extend(inner.problems.into_inner());
     }
 
     /// Whether `text` is one placeholder whose value comes from somewhere that knows only text.
     pub fn is_untyped(&self, text: &str) -> bool {
-        let is_typed = |name: &str| self.variables.trial_values().contains_key(name);
-        text.starts_with('$')
-            && matches!(template::parse(text).as_deref(), Ok([Piece::Variable(only)]) if !is_typed(only.name))
+        if !text.starts_with('$') {
+            return false;
+        }
+        match template::parse(text).as_deref() {
+            Ok([Piece::Variable(only)]) => !self.variables.trial_values().contains_key(only.name),
+            _ => false,
+        }
     }
 
     pub fn report(&self, span: Span, problem: Problem) {
-        if !self.is_unfilled(span) {
-            self.problems.borrow_mut().push(if problem.has_place() { problem } else { problem.at(self.source, span) });
+        if self.is_unfilled(span) {
+            return;
         }
+        let placed = if problem.has_place() { problem } else { problem.at(self.source, span) };
+        self.problems.borrow_mut().push(placed);
     }
 
     pub fn is_unfilled(&self, span: Span) -> bool {
@@ -128,15 +99,18 @@ impl<'a> Reader<'a> {
         match template::parse(text).as_deref() {
             Ok([Piece::Variable(placeholder)]) => self.fill(placeholder, span),
             Ok(pieces) => {
-                let fill = |piece: &Piece| match piece {
-                    Piece::Text(text) => (*text).to_owned(),
-                    Piece::Variable(placeholder) => into_text(self.fill(placeholder, span)),
-                };
-                pieces.iter().map(fill).collect::<String>().into()
+                let mut expanded = String::new();
+                for piece in pieces {
+                    match piece {
+                        Piece::Text(text) => expanded.push_str(text),
+                        Piece::Variable(placeholder) => expanded.push_str(&into_text(self.fill(placeholder, span))),
+                    }
+                }
+                expanded.into()
             }
-            Err(message) => {
+            Err(error) => {
                 let help = "write ${NAME} or ${NAME:-default}; for the characters themselves, write $${ or $$<";
-                self.report(span, Problem::new(message).help(help));
+                self.report(span, Problem::new(error.to_string()).help(help));
                 self.unfilled.borrow_mut().insert(span);
                 text.into()
             }
@@ -146,7 +120,9 @@ impl<'a> Reader<'a> {
     pub fn fill(&self, placeholder: &Placeholder, span: Span) -> Value {
         let Placeholder { name, default, spelling } = *placeholder;
         let is_late = self.late_names.borrow().contains(name);
-        self.late_uses.set(self.late_uses.get() + usize::from(is_late));
+        if is_late {
+            self.late_uses.set(self.late_uses.get() + 1);
+        }
         let value = match self.variables.trial_values().get(name) {
             Some(value) => Some(value.clone()),
             None if is_late => return self.leave_unfilled(spelling, span),
@@ -154,14 +130,17 @@ impl<'a> Reader<'a> {
             None => self.variables.given(name).map(Value::from),
         };
         match (value, default) {
-            (Some(value), default) if default.is_none() || value != "" => value,
+            (Some(value), None) => value,
+            // As in a shell, a default also replaces an empty value.
+            (Some(value), Some(_)) if value != "" => value,
             (_, Some(default)) => {
                 secrets::add_named(name, default);
                 default.into()
             }
             _ => {
                 if !self.variables.lenient {
-                    self.problems.borrow_mut().push(self.unset(name).at(self.source, self.place_of(spelling, span)));
+                    let problem = self.unset(name).at(self.source, self.place_of(spelling, span));
+                    self.problems.borrow_mut().push(problem);
                 }
                 self.leave_unfilled(spelling, span)
             }
@@ -186,9 +165,10 @@ impl<'a> Reader<'a> {
 
     /// Narrows a value's span to one placeholder, which matters in text of several lines.
     fn place_of(&self, spelling: &str, span: Span) -> Span {
-        let start = span.start as usize;
-        let found = self.source.text.get(start..span.end as usize).and_then(|written| written.find(spelling));
-        found.map_or(span, |at| (start + at..start + at + spelling.len()).into())
+        let written = self.source.text.get(span.range()).unwrap_or_default();
+        let Some(offset) = written.find(spelling) else { return span };
+        let start = span.start as usize + offset;
+        (start..start + spelling.len()).into()
     }
 }
 
@@ -196,5 +176,53 @@ pub fn into_text(value: Value) -> String {
     match value {
         Value::String(text) => text,
         other => other.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::util::environment::Environment;
+
+    fn variables() -> Variables {
+        let environment = Environment::of(&[("CITY", "Oslo"), ("PLACE", "environment"), ("BLANK", "")]);
+        let mut variables = Variables::new(&[("PLACE".to_owned(), "flag".to_owned())], environment.into());
+        variables.save("count", json!(3));
+        variables
+    }
+
+    fn expand(text: &str, variables: &Variables) -> Result<Value, Problems> {
+        let source = Source::new("suite.yaml".into(), text);
+        let reader = Reader::new(&source, variables);
+        reader.declare("later");
+        let value = reader.expand(text, (0..text.len()).into());
+        reader.finish().or(value)
+    }
+
+    #[test]
+    fn a_saved_value_beats_a_flag_which_beats_the_environment() {
+        assert_eq!(expand("${CITY} ${PLACE}", &variables()).unwrap(), "Oslo flag");
+        let with_saved = variables().with_values([("PLACE".to_owned(), json!("saved"))]);
+        assert_eq!(expand("${PLACE}", &with_saved).unwrap(), "saved");
+    }
+
+    #[test]
+    fn only_a_lone_placeholder_keeps_its_type() {
+        assert_eq!(expand("${count}", &variables()).unwrap(), 3);
+        assert_eq!(expand("${count}0", &variables()).unwrap(), "30");
+    }
+
+    #[test]
+    fn a_default_replaces_a_missing_or_empty_value() {
+        assert_eq!(expand("${NONE:-a} ${BLANK:-b} ${CITY:-c} [${BLANK}]", &variables()).unwrap(), "a b Oslo []");
+    }
+
+    #[test]
+    fn an_unset_variable_is_a_problem_unless_it_comes_later_or_reading_is_lenient() {
+        assert_eq!(expand("${CITTY}", &variables()).unwrap_err().unset_variables(), ["CITTY"]);
+        assert_eq!(expand("${later:-a}", &variables()).unwrap(), "${later:-a}");
+        assert_eq!(expand("${CITTY}", &Variables::lenient(Arc::default())).unwrap(), "${CITTY}");
     }
 }

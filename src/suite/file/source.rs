@@ -3,13 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::node::{Node, Span, SyntaxError};
-use super::problem::Problem;
-use super::translation::Translation;
+use super::node::{Node, Span, SyntaxError, SyntaxErrorKind};
 use super::{json, yaml};
-use crate::util::files;
-
-const MAX_FILE_BYTES: u64 = 16 << 20;
 
 pub struct Source {
     pub path: PathBuf,
@@ -19,17 +14,18 @@ pub struct Source {
     pub translation: Option<Translation>,
 }
 
-impl Source {
-    pub fn read(path: &Path) -> Result<Arc<Self>, Problem> {
-        match files::read_text(path, MAX_FILE_BYTES) {
-            Ok(text) => Ok(Self::new(path.to_owned(), &text)),
-            Err(error) => Err(Problem::new(format!("cannot read {}: {error}", path.display()))),
-        }
-    }
+/// Another tool's file as a tree of our own keys, whose places are still those of that file.
+pub struct Translation {
+    pub(super) tree: Node,
+    /// The folder whose files make up one suite, if this is one of them.
+    pub whole: Option<PathBuf>,
+}
 
+impl Source {
     pub fn new(path: PathBuf, text: &str) -> Arc<Self> {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at as u32 + 1)).collect();
+        let mut line_starts = vec![0];
+        line_starts.extend(text.match_indices('\n').map(|(offset, _)| offset as u32 + 1));
         Arc::new(Self { path, text, line_starts, translation: None })
     }
 
@@ -69,16 +65,20 @@ impl Source {
         (self.text[start..].split('\n').next().unwrap_or_default(), span.start as usize - start)
     }
 
-    pub fn check_syntax(self: &Arc<Self>) -> Result<(), Problem> {
-        self.parse().map(drop).map_err(|error| Problem::new(error.message).at(self, error.span))
+    /// What the file says, with its variables as written.
+    pub fn literal(&self) -> Option<serde_json::Value> {
+        Some(self.parse().ok()?.literal())
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
     }
 
     pub(super) fn parse(&self) -> Result<Node, SyntaxError> {
         if let Some(translation) = &self.translation {
             return Ok(translation.tree.clone());
         }
-        let is_json = self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-        let parsed = if is_json { json::parse(&self.text) } else { yaml::parse(&self.text) };
-        parsed?.ok_or_else(|| SyntaxError::new(Span::default(), "the file is empty"))
+        let root = if self.is_json() { json::parse(&self.text)? } else { yaml::parse(&self.text)? };
+        root.ok_or(SyntaxErrorKind::Empty.at(Span::default()))
     }
 }

@@ -10,30 +10,44 @@ pub enum Piece<'a> {
 pub struct Placeholder<'a> {
     pub name: &'a str,
     pub default: Option<&'a str>,
+    /// The whole placeholder as written.
     pub spelling: &'a str,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum TemplateError {
+    #[error("`${open}` has no closing `{close}`")]
+    Unclosed { open: char, close: char },
+    #[error("`{spelling}` is not a variable")]
+    BadName { spelling: String },
+    #[error("the default in `{spelling}` cannot hold another variable")]
+    NestedVariable { spelling: String },
 }
 
 /// Splits `text` into literal text and placeholders. What cannot be the start of a name, as in
 /// `$<5` or `${7*7}`, is text; a name with a broken ending is a mistake.
-pub fn parse(text: &str) -> Result<Vec<Piece<'_>>, String> {
+pub fn parse(text: &str) -> Result<Vec<Piece<'_>>, TemplateError> {
     let mut pieces = Vec::new();
-    let (mut done, mut from) = (0, 0);
-    while let Some(found) = text[from..].find('$') {
-        let at = from + found;
-        let rest = &text[at..];
+    let mut text_start = 0;
+    let mut search_from = 0;
+    while let Some(found) = text[search_from..].find('$') {
+        let dollar = search_from + found;
+        let rest = &text[dollar..];
         if rest.starts_with("$${") || rest.starts_with("$$<") {
-            pieces.push(Piece::Text(&text[done..at]));
-            (done, from) = (at + 1, at + 3);
-        } else if let Some(placeholder) = placeholder(rest)? {
-            pieces.push(Piece::Text(&text[done..at]));
-            done = at + placeholder.spelling.len();
-            from = done;
+            // The first `$` goes, and the two characters after it are text.
+            pieces.push(Piece::Text(&text[text_start..dollar]));
+            text_start = dollar + 1;
+            search_from = dollar + 3;
+        } else if let Some(placeholder) = leading_placeholder(rest)? {
+            pieces.push(Piece::Text(&text[text_start..dollar]));
+            text_start = dollar + placeholder.spelling.len();
+            search_from = text_start;
             pieces.push(Piece::Variable(placeholder));
         } else {
-            from = at + 1;
+            search_from = dollar + 1;
         }
     }
-    pieces.push(Piece::Text(&text[done..]));
+    pieces.push(Piece::Text(&text[text_start..]));
     pieces.retain(|piece| *piece != Piece::Text(""));
     Ok(pieces)
 }
@@ -42,7 +56,8 @@ pub fn is_name(text: &str) -> bool {
     text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-fn placeholder(text: &str) -> Result<Option<Placeholder<'_>>, String> {
+/// The placeholder that `text` starts with, if its `$` starts one.
+fn leading_placeholder(text: &str) -> Result<Option<Placeholder<'_>>, TemplateError> {
     let (open, close) = match text.as_bytes().get(1) {
         Some(b'{') => ('{', '}'),
         Some(b'<') => ('<', '>'),
@@ -56,14 +71,18 @@ fn placeholder(text: &str) -> Result<Option<Placeholder<'_>>, String> {
         depth += i32::from(c == open) - i32::from(c == close);
         c == close && depth == 0
     });
-    let end = end.ok_or_else(|| format!("`${open}` has no closing `{close}`"))?;
-    let (spelling, inner) = (&text[..=end], &text[2..end]);
-    let (name, default) = inner.split_once(":-").map_or((inner, None), |(name, default)| (name, Some(default)));
+    let end = end.ok_or(TemplateError::Unclosed { open, close })?;
+    let spelling = &text[..=end];
+    let inner = &text[2..end];
+    let (name, default) = match inner.split_once(":-") {
+        Some((name, default)) => (name, Some(default)),
+        None => (inner, None),
+    };
     if !is_name(name.trim()) {
-        return Err(format!("`{spelling}` is not a variable"));
+        return Err(TemplateError::BadName { spelling: spelling.to_owned() });
     }
     if default.is_some_and(|default| default.contains("${") || default.contains("$<")) {
-        return Err(format!("the default in `{spelling}` cannot hold another variable"));
+        return Err(TemplateError::NestedVariable { spelling: spelling.to_owned() });
     }
     Ok(Some(Placeholder { name: name.trim(), default, spelling }))
 }
@@ -73,6 +92,14 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn what_starts_no_name_is_text_and_a_broken_name_is_a_mistake() {
+        assert_eq!(parse("$<5 or ${7*7}"), Ok(vec![Piece::Text("$<5 or ${7*7}")]));
+        assert_eq!(parse("${a"), Err(TemplateError::Unclosed { open: '{', close: '}' }));
+        assert!(matches!(parse("${a.b}"), Err(TemplateError::BadName { .. })));
+        assert!(matches!(parse("${a:-${b}}"), Err(TemplateError::NestedVariable { .. })));
+    }
 
     proptest! {
         #![proptest_config(crate::seeded())]

@@ -1,27 +1,33 @@
-//! Another tool's file as a tree of our own keys, whose places are still those of that file.
+//! Rewrites another tool's file in our own keys, so that mistakes still point at that file's lines.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::field::Field;
+use super::load::learn_secrets;
 use super::node::{Node, NodeKind, Span};
+use super::problem::{Problem, Problems};
 use super::reader::Reader;
-use super::{Field, Problem, Problems, Source, Variables, yaml};
+use super::source::{Source, Translation};
+use super::variables::Variables;
+use super::yaml;
 use crate::util::environment::Environment;
 
 /// Holds a span in a translated map. YAML cannot have it as a key unescaped, and no tool's file does.
 const PLACE: &str = "\0place";
 
-pub struct Translation {
-    pub(super) tree: Node,
-    /// The folder whose files make up one suite, if this is one of them.
-    pub whole: Option<PathBuf>,
+/// The span that `Field::becomes` has left in a map.
+fn place_of(value: &Value) -> Option<Span> {
+    let start = value[PLACE][0].as_u64()? as usize;
+    let end = value[PLACE][1].as_u64()? as usize;
+    Some((start..end).into())
 }
 
+/// A value with no place of its own stands at `around`.
 fn tree_of(value: &Value, around: Span) -> Node {
-    let offset = |index: usize| value[PLACE][index].as_u64().map(|offset| offset as usize);
-    let span = offset(0).zip(offset(1)).map_or(around, |(start, end)| (start..end).into());
+    let span = place_of(value).unwrap_or(around);
     let text = |text: &str| NodeKind::Quoted(text.into());
     let kind = match value {
         Value::String(written) => text(written),
@@ -36,10 +42,16 @@ fn tree_of(value: &Value, around: Span) -> Node {
 }
 
 impl Field<'_> {
-    /// A map of these entries, without those that are null, which stands where this value does.
-    pub fn becomes(self, entries: Value) -> Value {
-        let mut map = entries;
-        map.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, field| !field.is_null()));
+    /// `map` without its nulls, standing where this value does.
+    pub fn becomes(self, mut map: Value) -> Value {
+        if let Value::Object(fields) = &mut map {
+            fields.retain(|_, field| !field.is_null());
+        }
+        self.becomes_with_nulls(map)
+    }
+
+    /// For a map in which null is a value like any other.
+    pub fn becomes_with_nulls(self, mut map: Value) -> Value {
         map[PLACE] = json!([self.node.span.start, self.node.span.end]);
         map
     }
@@ -53,12 +65,9 @@ impl Field<'_> {
 impl Source {
     /// The keys at the top of its first YAML document.
     pub fn first_keys(&self) -> Vec<String> {
-        match yaml::parse_stream(&self.text).unwrap_or_default().first().map(|node| &node.kind) {
-            Some(NodeKind::Map(entries)) => {
-                entries.iter().filter_map(|(key, _)| key.scalar()).map(str::to_lowercase).collect()
-            }
-            _ => Vec::new(),
-        }
+        let documents = yaml::parse_stream(&self.text).unwrap_or_default();
+        let Some(Node { kind: NodeKind::Map(entries), .. }) = documents.first() else { return Vec::new() };
+        entries.iter().filter_map(|(key, _)| key.scalar()).map(str::to_lowercase).collect()
     }
 
     /// `translate` gets the file's YAML documents as a list. Nothing in them is taken for a variable of ours.
@@ -67,13 +76,13 @@ impl Source {
         whole: Option<PathBuf>,
         translate: impl FnOnce(Field) -> Value,
     ) -> Result<Arc<Self>, Problems> {
-        let documents =
-            yaml::parse_stream(&self.text).map_err(|error| Problem::new(error.message).at(self, error.span))?;
+        let documents = yaml::parse_stream(&self.text).map_err(|error| Problem::syntax(self, &error))?;
         let root = Node { kind: NodeKind::List(documents.into()), span: Span::default() };
-        super::reader::learn_secrets(&root);
+        learn_secrets(&root);
         let variables = Variables::lenient(Arc::new(Environment::default()));
         let reader = Reader::verbatim(self, &variables);
-        let tree = tree_of(&translate(Field { reader: &reader, node: &root, name: "the file" }), root.span);
+        let translated = translate(Field::root(&reader, &root));
+        let tree = tree_of(&translated, root.span);
         reader.finish().or(Arc::new(self.with_translation(Translation { tree, whole })))
     }
 }

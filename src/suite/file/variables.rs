@@ -12,6 +12,10 @@ use crate::util::secrets;
 /// Fresh for each trial.
 pub const UNIQUE: &str = "UNIQUE";
 
+#[derive(Debug, thiserror::Error)]
+#[error("expected NAME=VALUE, with letters, digits and `_` in the name")]
+pub struct VariableFlagError;
+
 #[derive(Clone)]
 pub struct Variables {
     /// Values that exist only within one trial. They come first.
@@ -35,10 +39,10 @@ impl Variables {
     }
 
     /// Parses the `NAME=VALUE` of a `--var` flag.
-    pub fn parse_flag(flag: &str) -> Result<(String, String), String> {
+    pub fn parse_flag(flag: &str) -> Result<(String, String), VariableFlagError> {
         match flag.split_once('=') {
             Some((name, value)) if template::is_name(name.trim()) => Ok((name.trim().to_owned(), value.to_owned())),
-            _ => Err("expected NAME=VALUE, with letters, digits and `_` in the name".to_owned()),
+            _ => Err(VariableFlagError),
         }
     }
 

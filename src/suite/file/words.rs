@@ -1,11 +1,17 @@
 //! Splitting a command line into words, without a shell.
 
-use super::template;
-use super::template::Piece;
+use super::template::{Piece, Placeholder};
+use crate::util::UserError;
+
+#[derive(Debug, thiserror::Error)]
+#[error("the command has a {0} that is never closed")]
+pub struct UnclosedQuote(char);
+
+impl UserError for UnclosedQuote {}
 
 /// Splits on spacing. Quotes group, and a backslash escapes only a quote or a space, so that
 /// Windows paths need no doubling.
-pub fn split_command(line: &str) -> Result<Vec<String>, String> {
+pub fn split_command(line: &str) -> Result<Vec<String>, UnclosedQuote> {
     let mut splitter = Splitter::default();
     splitter.push_text(line);
     splitter.finish()
@@ -13,15 +19,15 @@ pub fn split_command(line: &str) -> Result<Vec<String>, String> {
 
 /// Splits before variables are filled in, so that a value with spaces or quotes stays in its word.
 pub(super) fn split_template(
-    line: &str,
-    mut fill: impl FnMut(&template::Placeholder) -> String,
-) -> Result<Vec<String>, String> {
+    pieces: &[Piece],
+    mut fill: impl FnMut(&Placeholder) -> String,
+) -> Result<Vec<String>, UnclosedQuote> {
     let mut splitter = Splitter::default();
-    for piece in template::parse(line)? {
+    for piece in pieces {
         match piece {
             Piece::Text(text) => splitter.push_text(text),
             Piece::Variable(placeholder) => {
-                let value = fill(&placeholder);
+                let value = fill(placeholder);
                 if !value.is_empty() {
                     splitter.word.get_or_insert_default().push_str(&value);
                 }
@@ -59,9 +65,9 @@ impl Splitter {
         }
     }
 
-    fn finish(mut self) -> Result<Vec<String>, String> {
+    fn finish(mut self) -> Result<Vec<String>, UnclosedQuote> {
         if let Some(quote) = self.quote {
-            return Err(format!("the command has a {quote} that is never closed"));
+            return Err(UnclosedQuote(quote));
         }
         self.words.extend(self.word);
         Ok(self.words)
@@ -73,6 +79,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::suite::file::template;
 
     proptest! {
         #![proptest_config(crate::seeded())]
@@ -85,7 +92,8 @@ mod tests {
 
         #[test]
         fn a_value_never_leaves_its_word(value in "[a \"'\\\\]{1,8}") {
-            let words = split_template("run --at=${DIR:-a b}/x y", |_| value.clone()).unwrap();
+            let pieces = template::parse("run --at=${DIR:-a b}/x y").unwrap();
+            let words = split_template(&pieces, |_| value.clone()).unwrap();
             prop_assert_eq!(words, ["run".to_owned(), format!("--at={value}/x"), "y".to_owned()]);
         }
     }

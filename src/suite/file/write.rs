@@ -2,10 +2,16 @@
 
 use serde_json::Value;
 
-use crate::util::secrets;
+use crate::util::{UserError, secrets};
 
-pub fn to_yaml(value: &Value) -> Result<String, String> {
-    serde_saphyr::to_string(value).map_err(|error| format!("cannot write YAML: {error}"))
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write YAML: {0}")]
+pub struct YamlError(Box<dyn std::error::Error + Send + Sync>);
+
+impl UserError for YamlError {}
+
+pub fn to_yaml(value: &Value) -> Result<String, YamlError> {
+    serde_saphyr::to_string(value).map_err(|error| YamlError(error.into()))
 }
 
 /// Text in which nothing reads as a variable.

@@ -3,94 +3,137 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::patterns::in_our_dialect;
+use super::shared::{folder_name, unless_empty, with_distinct_ids};
 use crate::expect::REGEX_KEY;
 use crate::suite::file::{Field, Problem, Problems, Source, escaped_json, literal_text};
+use crate::util::text;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Direction {
+    Sent,
+    /// Only such a message may hold patterns.
+    Expected,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum EmbeddedRegexError {
+    #[error("a slash is not closed; write \\/ for the character itself")]
+    UnclosedSlash,
+    #[error("/{0}/ is not a valid regular expression")]
+    Invalid(String),
+}
 
 pub fn translate(source: &Arc<Source>) -> Result<Arc<Source>, Problems> {
     let folder = source.path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    let (name, id) = (super::folder_name(folder), source.id());
+    let suite_name = folder_name(folder);
+    let file_id = source.id();
     source.translated(Some(folder.to_owned()), |documents| {
-        let cases = documents.items().into_iter().zip(1..);
-        let mut cases: Vec<Value> = cases.map(|(case, number)| read_case(case, id.trim_end_matches("_test"), number)).collect();
+        let mut cases = Vec::new();
+        for (index, document) in documents.items().into_iter().enumerate() {
+            cases.push(read_case(document, file_id.trim_end_matches("_test"), index + 1));
+        }
         // What a file sends before its own `initialize` is meant to come before any.
-        let opens = |case: &Value| case["steps"][0]["exchange"].as_array().into_iter().flatten().any(|frame| frame["method"] == "initialize");
-        let opening = cases.iter().position(opens).map_or(0, |index| index + 1);
-        cases[..opening].iter_mut().for_each(|case| case["steps"][0]["handshake"] = false.into());
-        json!({"suite_id": name, "name": name, "isolation": "suite", "lock": "connection", "test_cases": super::with_own_ids(cases)})
+        if let Some(opening) = cases.iter().position(sends_initialize) {
+            for case in &mut cases[..=opening] {
+                case["steps"][0]["handshake"] = false.into();
+            }
+        }
+        json!({
+            "suite_id": suite_name,
+            "name": suite_name,
+            "isolation": "suite",
+            "lock": "connection",
+            "test_cases": with_distinct_ids(cases),
+        })
     })
 }
 
+fn sends_initialize(case: &Value) -> bool {
+    let frames = case["steps"][0]["exchange"].as_array();
+    frames.is_some_and(|frames| frames.iter().any(|frame| frame["method"] == "initialize"))
+}
+
 fn read_case(case: Field, file: &str, number: usize) -> Value {
-    let (mut name, mut frames, mut wanted) = (number.to_string(), Vec::new(), Vec::new());
+    let mut name = number.to_string();
+    let mut frames = Vec::new();
+    let mut wanted = Vec::new();
     for (key, field) in case.entries() {
         match key.to_lowercase().as_str() {
             "case" => name = field.word().unwrap_or(name),
-            key if key.starts_with("in") && (field.is_map() || field.is_list()) => frames.push(read_json(field, false)),
+            key if key.starts_with("in") && (field.is_map() || field.is_list()) => {
+                frames.push(read_json(field, Direction::Sent));
+            }
             key if key.starts_with("out") && field.is_map() => {
-                // `becomes` leaves nulls out, and a null is expected like any other value.
-                let mut shape = field.becomes(json!({}));
-                read_json(field, true)
-                    .as_object()
-                    .into_iter()
-                    .flatten()
-                    .for_each(|(key, part)| shape[key] = part.clone());
-                wanted.push(shape);
+                wanted.push(field.becomes_with_nulls(read_json(field, Direction::Expected)));
             }
             key if key.starts_with("x-") => {}
-            _ => field.complain(
-                Problem::new(format!("`{}` would be ignored", crate::util::text::excerpt(&key, 60))).help(
+            _ => {
+                field.complain(Problem::new(format!("`{}` would be ignored", text::excerpt(&key, 60))).help(
                     "a case has `case`, messages under keys that start with `in` or `out`, and notes under `x-…`",
-                ),
-            ),
+                ))
+            }
         }
     }
     if frames.is_empty() && wanted.is_empty() && case.is_map() {
         case.complain(Problem::new("this case sends nothing and expects nothing").help("add `in` and `out`"));
     }
-    let step = case.becomes(json!({"exchange": frames, "receive": Some(wanted).filter(|wanted| !wanted.is_empty())}));
+    let step = case.becomes(json!({"exchange": frames, "receive": unless_empty(wanted)}));
     case.becomes(json!({"test_id": literal_text(&format!("{file}: {name}")), "steps": [step]}))
 }
 
-fn read_json(field: Field, takes_patterns: bool) -> Value {
-    let pattern = match (field.peek("!!re"), field.peek("!!ere")) {
-        (Some(whole), _) => whole.prose().map(|theirs| in_our_dialect(&theirs)),
-        (_, Some(embedded)) => embedded.text().and_then(|text| {
-            let unusable = |why| embedded.complain(Problem::new("this `!!ere` cannot be used").help(why));
-            embedded_regex(&text).map_err(unusable).ok()
-        }),
-        _ if field.is_list() => return field.items().into_iter().map(|item| read_json(item, takes_patterns)).collect(),
-        _ if field.is_map() => {
-            let ours =
-                |key: &str| if takes_patterns && key == REGEX_KEY { format!("${key}") } else { literal_text(key) };
-            return field
-                .entries()
-                .into_iter()
-                .map(|(key, part)| (ours(&key), read_json(part, takes_patterns)))
-                .collect();
+fn read_json(field: Field, direction: Direction) -> Value {
+    if let Some(pattern) = read_pattern(field) {
+        if direction == Direction::Sent {
+            field.complain(Problem::new("a pattern cannot be sent").help("`!!re` and `!!ere` belong under `out`"));
         }
-        _ => return escaped_json(field.json()),
-    };
-    if !takes_patterns {
-        field.complain(Problem::new("a pattern cannot be sent").help("`!!re` and `!!ere` belong under `out`"));
+        return json!({REGEX_KEY: literal_text(&pattern)});
     }
-    json!({REGEX_KEY: literal_text(&pattern.unwrap_or_default())})
+    if field.is_list() {
+        return field.items().into_iter().map(|item| read_json(item, direction)).collect();
+    }
+    if !field.is_map() {
+        return escaped_json(field.json());
+    }
+    let mut members = Map::new();
+    for (key, member) in field.entries() {
+        let would_read_as_pattern = direction == Direction::Expected && key == REGEX_KEY;
+        let key = if would_read_as_pattern { format!("${key}") } else { literal_text(&key) };
+        members.insert(key, read_json(member, direction));
+    }
+    members.into()
+}
+
+/// The pattern of a value that is tagged as one. One with a mistake has been reported, and is empty.
+fn read_pattern(field: Field) -> Option<String> {
+    if let Some(whole) = field.peek("!!re") {
+        return Some(in_our_dialect(&whole.prose().unwrap_or_default()));
+    }
+    let embedded = field.peek("!!ere")?;
+    match embedded_regex(&embedded.text().unwrap_or_default()) {
+        Ok(pattern) => Some(pattern),
+        Err(error) => {
+            embedded.complain(Problem::new("this `!!ere` cannot be used").help(error.to_string()));
+            Some(String::new())
+        }
+    }
 }
 
 /// Text between slashes is a regular expression and the rest is literal, where `\/` is a slash.
-fn embedded_regex(written: &str) -> Result<String, String> {
-    let (mut pattern, mut rest) = (String::new(), written);
+fn embedded_regex(written: &str) -> Result<String, EmbeddedRegexError> {
+    let mut pattern = String::new();
+    let mut rest = written;
     while let Some((literal, after)) = rest.split_once('/') {
         if let Some(literal) = literal.strip_suffix('\\') {
             pattern += &format!("{}/", regex::escape(literal));
             rest = after;
             continue;
         }
-        let (part, after) = after.split_once('/').ok_or("a slash is not closed; write \\/ for the character itself")?;
+        let (part, after) = after.split_once('/').ok_or(EmbeddedRegexError::UnclosedSlash)?;
         let ours = in_our_dialect(part);
-        regex::Regex::new(&ours).map_err(|_| format!("/{part}/ is not a valid regular expression"))?;
+        regex::Regex::new(&ours).map_err(|_| EmbeddedRegexError::Invalid(part.to_owned()))?;
         pattern += &format!("{}(?:{ours})", regex::escape(literal));
         rest = after;
     }

@@ -24,11 +24,16 @@ pub fn server() -> Value {
 fn finished(mut schema: Value) -> Value {
     fn close(schema: &mut Value) {
         if schema.get("properties").is_some() {
-            (schema["patternProperties"], schema["additionalProperties"]) = (json!({"^[xX]-": {}}), false.into());
+            schema["patternProperties"] = json!({"^[xX]-": {}});
+            schema["additionalProperties"] = false.into();
         }
     }
     close(&mut schema);
-    schema["$defs"].as_object_mut().into_iter().flat_map(|types| types.values_mut()).for_each(close);
+    if let Some(definitions) = schema["$defs"].as_object_mut() {
+        for definition in definitions.values_mut() {
+            close(definition);
+        }
+    }
     schema
 }
 
@@ -104,11 +109,12 @@ test_cases:
 
     #[test]
     fn the_schemas_have_the_keys_that_the_readers_take() {
-        let (schema, variables) = (suite(), Variables::new(&[], Arc::new(Environment::default())));
+        let schema = suite();
+        let variables = Variables::new(&[], Arc::new(Environment::default()));
         let validator = jsonschema::validator_for(&schema).unwrap();
         for text in SUITES {
             let source = Source::new("s.yaml".into(), &format!("suite_id: s\nname: s\n{text}"));
-            Suite::read(&source, &variables, None).map_err(|problems| problems.to_string()).unwrap();
+            Suite::read(&source, &variables, None).unwrap();
             validator.validate(&source.literal().unwrap()).unwrap();
         }
         let types = schema["$defs"].as_object().unwrap().values().chain([&schema]);

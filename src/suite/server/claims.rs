@@ -31,28 +31,27 @@ pub struct Claims {
 
 impl Claims {
     pub(super) fn read(field: Field) -> Self {
-        let token = |field: Field| {
-            Some(field.word()?.trim_start_matches("Bearer ").to_owned()).inspect(|token| secrets::add_token(token))
-        };
-        let path = |field: Field| field.word().and_then(|written| std::path::absolute(written).ok());
-        let arguments = |field: Field| {
-            field.entries().into_iter().filter_map(|(tool, field)| Some((tool, field.json_object()?))).collect()
-        };
-        let private = |field: Field| {
-            field.entries().into_iter().filter_map(|(identity, field)| Some((identity, field.word()?))).collect()
-        };
         field.object("`security`", |fields| Self {
-            root: fields.read("root", path),
-            arguments: fields.get("arguments").map(arguments).unwrap_or_default(),
+            root: fields.read("root", read_path),
+            arguments: fields.get("arguments").map(|tools| tools.each_entry(Field::json_object)).unwrap_or_default(),
             disabled_tools: fields.list("disabled_tools", Field::word),
-            url_headers: fields.list("url_headers", |field| {
-                field.parsed(|name| name.parse().map_err(|_| "write the name of a header".to_owned()))
-            }),
-            private: fields.get("private").map(private).unwrap_or_default(),
-            expired_token: fields.read("expired_token", token),
-            wrong_audience_token: fields.read("wrong_audience_token", token),
+            url_headers: fields
+                .list("url_headers", |field| field.parsed_or("write the name of a header", |name| name.parse().ok())),
+            private: fields.get("private").map(|texts| texts.each_entry(Field::word)).unwrap_or_default(),
+            expired_token: fields.read("expired_token", read_token),
+            wrong_audience_token: fields.read("wrong_audience_token", read_token),
             issuer: fields.read("issuer", |field| field.parsed(net::parse_url)),
-            fingerprint: fields.read("fingerprint", path),
+            fingerprint: fields.read("fingerprint", read_path),
         })
     }
+}
+
+fn read_token(field: Field) -> Option<String> {
+    let token = field.word()?.trim_start_matches("Bearer ").to_owned();
+    secrets::add_token(&token);
+    Some(token)
+}
+
+fn read_path(field: Field) -> Option<PathBuf> {
+    std::path::absolute(field.word()?).ok()
 }

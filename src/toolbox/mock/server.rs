@@ -14,13 +14,15 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::Mock;
+use super::answers::Mock;
 
 type Context = RequestContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
 
 #[derive(Clone)]
-pub struct Server(pub Arc<Mock>);
+pub struct MockServer {
+    mock: Arc<Mock>,
+}
 
 /// All come on one page. One that was recorded malformed is left out.
 fn items<T: DeserializeOwned>(listed: &[Value], page: &Page) -> Result<Vec<T>, ErrorData> {
@@ -30,28 +32,32 @@ fn items<T: DeserializeOwned>(listed: &[Value], page: &Page) -> Result<Vec<T>, E
     }
 }
 
-impl Server {
+impl MockServer {
+    pub fn new(mock: Mock) -> Self {
+        Self { mock: Arc::new(mock) }
+    }
+
     async fn answer<T: DeserializeOwned>(&self, method: &str, subject: &str, arguments: Value) -> Result<T, ErrorData> {
-        let malformed = |error: serde_json::Error| {
-            ErrorData::internal_error(format!("the recorded answer is malformed: {error}"), None)
+        let mut result = match self.mock.answer(method, subject, &arguments).await {
+            Ok(result) => result,
+            Err(error) => return Err(serde_json::from_value(error).unwrap_or_else(malformed)),
         };
-        let mut result = self
-            .0
-            .answer(method, subject, arguments)
-            .await
-            .map_err(|error| serde_json::from_value(error).unwrap_or_else(malformed))?;
-        // These belong to the revision that was spoken then.
-        result.as_object_mut().into_iter().for_each(|fields| {
+        if let Some(fields) = result.as_object_mut() {
+            // These belong to the revision that was spoken then.
             fields.retain(|key, _| !["_meta", "ttlMs", "cacheScope"].contains(&key.as_str()));
             fields.insert("resultType".to_owned(), "complete".into());
-        });
+        }
         serde_json::from_value(result).map_err(malformed)
     }
 }
 
-impl ServerHandler for Server {
+fn malformed(error: serde_json::Error) -> ErrorData {
+    ErrorData::internal_error(format!("the recorded answer is malformed: {error}"), None)
+}
+
+impl ServerHandler for MockServer {
     fn get_info(&self) -> ServerConfig {
-        let recording = &self.0.recording;
+        let recording = &self.mock.recording;
         let mut capabilities = ServerCapabilities::builder().enable_tools().build();
         capabilities.resources =
             (!recording.resources.is_empty() || !recording.resource_templates.is_empty()).then(Default::default);
@@ -86,24 +92,24 @@ impl ServerHandler for Server {
     }
 
     async fn list_tools(&self, page: Page, _: Context) -> Result<ListToolsResult, ErrorData> {
-        items(&self.0.recording.tools, &page).map(ListToolsResult::with_all_items)
+        items(&self.mock.recording.tools, &page).map(ListToolsResult::with_all_items)
     }
 
     /// rmcp holds the headers of a call to the tool's schema.
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        serde::Deserialize::deserialize(self.0.recording.tools.iter().find(|tool| tool["name"] == name)?).ok()
+        serde::Deserialize::deserialize(self.mock.recording.tools.iter().find(|tool| tool["name"] == name)?).ok()
     }
 
     async fn list_resources(&self, page: Page, _: Context) -> Result<ListResourcesResult, ErrorData> {
-        items(&self.0.recording.resources, &page).map(ListResourcesResult::with_all_items)
+        items(&self.mock.recording.resources, &page).map(ListResourcesResult::with_all_items)
     }
 
     async fn list_resource_templates(&self, page: Page, _: Context) -> Result<ListResourceTemplatesResult, ErrorData> {
-        items(&self.0.recording.resource_templates, &page).map(ListResourceTemplatesResult::with_all_items)
+        items(&self.mock.recording.resource_templates, &page).map(ListResourceTemplatesResult::with_all_items)
     }
 
     async fn list_prompts(&self, page: Page, _: Context) -> Result<ListPromptsResult, ErrorData> {
-        items(&self.0.recording.prompts, &page).map(ListPromptsResult::with_all_items)
+        items(&self.mock.recording.prompts, &page).map(ListPromptsResult::with_all_items)
     }
 
     async fn call_tool(&self, request: CallToolRequestParams, _: Context) -> Result<CallToolResponse, ErrorData> {

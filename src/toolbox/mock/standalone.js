@@ -4,8 +4,8 @@
 /** @typedef {{method: string, params: any, result?: any, error?: any, ms: number}} Step */
 /** @typedef {{result: any} | {error: any}} Reply */
 
-/** @type {{recording: {steps: Step[], [key: string]: any}, manner: {mode: string, on_missing: string, latency_ms: number | null}}} */
-const { recording, manner } = JSON.parse("RECORDED");
+/** @type {{recording: {steps: Step[], [key: string]: any}, options: {mode: string, on_missing: string, latency_ms: number | null}}} */
+const { recording, options } = JSON.parse("RECORDED");
 const REVISIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 const LISTS = new Map([
   ["tools/list", { tools: recording.tools }],
@@ -29,8 +29,8 @@ function find(method, params) {
   const later = own.filter((step) => recording.steps.indexOf(step) >= next);
   const nearest = [...later, ...own.slice(0, own.length - later.length).reverse()].filter((step) => step.params.name === params.name && step.params.uri === params.uri);
   const same = nearest.find((step) => fits(step.params.arguments ?? {}, params.arguments ?? {}));
-  if (manner.mode === "sequential" && method !== "tools/call") return same;
-  const found = manner.mode === "sequential" ? later[0] : (same ?? (manner.mode === "tool" && method === "tools/call" ? nearest[0] : undefined));
+  if (options.mode === "sequential" && method !== "tools/call") return same;
+  const found = options.mode === "sequential" ? later[0] : (same ?? (options.mode === "tool" && method === "tools/call" ? nearest[0] : undefined));
   if (found) next = recording.steps.indexOf(found) + 1;
   return found;
 }
@@ -38,11 +38,11 @@ function find(method, params) {
 /** @param {string} method @param {any} params @returns {Promise<Reply>} */
 async function replay(method, params) {
   const isListed = method === "tools/call" && recording.tools.some((/** @type {any} */ tool) => tool.name === params.name);
-  const step = method !== "tools/call" || isListed || manner.mode !== "sequential" ? find(method, params) : undefined;
-  await new Promise((resume) => setTimeout(resume, manner.latency_ms ?? step?.ms ?? 0));
+  const step = method !== "tools/call" || isListed || options.mode !== "sequential" ? find(method, params) : undefined;
+  await new Promise((resume) => setTimeout(resume, options.latency_ms ?? step?.ms ?? 0));
   const message = `The recording has no answer to this request for ${params.name ?? params.uri}`;
   if (step) return step.result ? { result: { ...step.result, resultType: undefined, _meta: undefined } } : { error: step.error };
-  if (isListed) return { result: manner.on_missing === "empty" ? { content: [] } : { content: [{ type: "text", text: message }], isError: true } };
+  if (isListed) return { result: options.on_missing === "empty" ? { content: [] } : { content: [{ type: "text", text: message }], isError: true } };
   return { error: { code: method === "resources/read" ? -32002 : -32602, message } };
 }
 

@@ -1,30 +1,26 @@
 //! Holds a live reply to a recorded one, apart from what changes from run to run.
 
 use std::collections::{BTreeMap, HashSet};
-use std::ops::Range;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use crate::record::{McpCall, View};
-use crate::util::json::{Mask, as_text, changing, leaves};
-use crate::util::secrets::is_whole_word;
+use crate::util::json::{Mask, as_text, carried, changing, leaves};
 use crate::util::{json, secrets, text};
-
-/// A shorter value is replaced only where it is a whole value under a like key.
-const SHORTEST_UNMISTAKABLE: usize = 4;
 
 pub struct Differ<'a> {
     masks: &'a [Mask],
     /// Take what looks like an id or a time to be free to change.
     guesses: bool,
     has_only_content: bool,
-    /// What the server made up then, and what it has made up in its place now.
+    /// By the value that the server made up when it was recorded.
     renamed: BTreeMap<String, Renamed>,
     /// What was sent, which a reply has to repeat as it is.
-    given: HashSet<String>,
+    sent: HashSet<String>,
 }
 
+/// What the server has made up in the place of a recorded value.
 struct Renamed {
     new: Value,
     /// Where it was seen.
@@ -32,159 +28,250 @@ struct Renamed {
 }
 
 impl Renamed {
-    /// A short value, or a number that is no id, may well stand for something else too.
-    fn is_unmistakable(&self, old: &str) -> bool {
-        old.len() >= SHORTEST_UNMISTAKABLE && (changing::is_id_key(&self.pointer) || old.parse::<f64>().is_err())
+    fn is_id(&self) -> bool {
+        changing::is_id_key(&self.pointer)
     }
 
-    fn is_meant_at(&self, old: &str, pointer: &str) -> bool {
-        self.is_unmistakable(old)
-            || changing::is_id_key(&self.pointer) && changing::is_id_key(pointer)
-            || changing::last_word(&self.pointer) == changing::last_word(pointer)
+    /// A short value, or a number that is no id, may well stand for something else too.
+    fn applies_anywhere(&self, old: &str) -> bool {
+        carried::is_distinctive(old) && (self.is_id() || old.parse::<f64>().is_err())
+    }
+
+    fn applies_at(&self, old: &str, pointer: &str) -> bool {
+        let are_both_ids = self.is_id() && changing::is_id_key(pointer);
+        self.applies_anywhere(old) || are_both_ids || changing::last_word(&self.pointer) == changing::last_word(pointer)
     }
 }
 
-pub struct Finding {
-    pub difference: Option<String>,
+pub struct ReplyComparison {
+    /// `None` if the replies match.
+    pub diff: Option<String>,
     /// Where values differ and were let through.
     pub masked: Vec<String>,
 }
 
 impl<'a> Differ<'a> {
     pub fn new(masks: &'a [Mask], guesses: bool, has_only_content: bool) -> Self {
-        Self { masks, guesses, has_only_content, renamed: BTreeMap::new(), given: HashSet::new() }
-    }
-
-    fn renamed_in(&self, pointer: &str, leaf: &Value) -> Value {
-        let old = as_text(leaf);
-        let known = self.renamed.get(&*old).filter(|known| known.is_meant_at(&old, pointer)).map(|known| &known.new);
-        match (known, leaf.as_str()) {
-            (Some(new), None) => serde_json::from_str(&as_text(new)).unwrap_or(new.clone()),
-            (Some(new), Some(_)) => as_text(new).into(),
-            (None, None) => leaf.clone(),
-            (None, Some(text)) => {
-                let rename = |text: String, (old, known): (&String, &Renamed)| {
-                    let is_there = known.is_unmistakable(old)
-                        && text.find(old.as_str()).is_some_and(|at| is_whole_word(&text, &(at..at + old.len())));
-                    if is_there { text.replace(old.as_str(), &as_text(&known.new)) } else { text }
-                };
-                self.renamed.iter().fold(text.to_owned(), rename).into()
-            }
-        }
+        Self { masks, guesses, has_only_content, renamed: BTreeMap::new(), sent: HashSet::new() }
     }
 
     /// The recorded parameters, with the ids that the server has given out this time.
     pub fn params(&mut self, recorded: &McpCall) -> Value {
         let mut params = recorded.params.clone();
-        for (pointer, leaf) in leaves(&recorded.params).into_iter().filter(|(pointer, _)| pointer != "/name") {
-            params.pointer_mut(&pointer).into_iter().for_each(|place| *place = self.renamed_in(&pointer, leaf));
-            self.given.extend(
-                Some(as_text(leaf).into_owned())
-                    .filter(|value| value.len() >= SHORTEST_UNMISTAKABLE || changing::is_key(&pointer)),
-            );
+        for (pointer, leaf) in leaves(&recorded.params) {
+            if pointer == "/name" {
+                continue;
+            }
+            if let Some(param) = params.pointer_mut(&pointer) {
+                *param = self.live_value(&pointer, leaf);
+            }
+            let value = as_text(leaf);
+            if carried::is_distinctive(&value) || changing::is_key(&pointer) {
+                self.sent.insert(value.into_owned());
+            }
         }
         params
     }
 
-    /// The reply as masks and assertions see it, with nothing in it twice.
+    pub fn compare(&mut self, recorded: &McpCall, live: &McpCall) -> ReplyComparison {
+        let old_view = self.view(recorded);
+        let new_view = self.view(live);
+        let old_masked = self.masked(&old_view);
+        let mut new_masked = self.masked(&new_view);
+        let mut masked = Vec::new();
+        for (pointer, old) in leaves(&old_view) {
+            let Some(new) = new_view.pointer(&pointer) else { continue };
+            let is_masked = old_masked.pointer(&pointer) == new_masked.pointer(&pointer);
+            if json::equal(old, new) || !self.accept_change(&pointer, old, new, is_masked) {
+                continue;
+            }
+            // An accepted change must not show in the diff.
+            if let (Some(place), Some(old)) = (new_masked.pointer_mut(&pointer), old_masked.pointer(&pointer)) {
+                *place = old.clone();
+            }
+            masked.push(format!("${}", pointer.replace('/', ".")));
+        }
+        if json::equal(&old_masked, &new_masked) {
+            return ReplyComparison { diff: None, masked };
+        }
+        let shown = |view: &Value| format!("{view:#}").replace("\\n", "\n");
+        let diff = text::diff(("recorded", &shown(&old_masked)), ("live", &shown(&new_masked)));
+        ReplyComparison { diff: Some(diff), masked }
+    }
+
+    /// A recorded value as it should be now. It keeps its type where it can.
+    fn live_value(&self, pointer: &str, recorded: &Value) -> Value {
+        let old = as_text(recorded);
+        let renamed = self.renamed.get(&*old).filter(|renamed| renamed.applies_at(&old, pointer));
+        match (renamed, recorded.as_str()) {
+            (Some(renamed), Some(_)) => as_text(&renamed.new).into(),
+            (Some(renamed), None) => serde_json::from_str(&as_text(&renamed.new)).unwrap_or(renamed.new.clone()),
+            (None, Some(text)) => self.live_text(text).into(),
+            (None, None) => recorded.clone(),
+        }
+    }
+
+    fn live_text(&self, recorded: &str) -> String {
+        let candidates = self.renamed.iter().filter(|(old, renamed)| renamed.applies_anywhere(old));
+        let found = carried::find(recorded, candidates.map(|(old, renamed)| (old.as_str(), &renamed.new)));
+        let replacements = found.into_iter().map(|(place, new)| (place, as_text(new).into_owned()));
+        carried::replace(recorded, replacements, str::to_owned)
+    }
+
+    /// The reply as masks see it, with nothing in it twice.
     fn view(&self, reply: &McpCall) -> Value {
         let mut result = secrets::redacted_json(reply.result.clone().unwrap_or_default());
-        result.as_object_mut().filter(|_| self.has_only_content).map(|fields| fields.shift_remove("structuredContent"));
-        let View(seen) = View::of_result(result.clone(), Duration::ZERO);
-        let as_json = seen["text"].as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
-        let blocks =
-            ["content", "contents", "messages"].into_iter().filter_map(|key| result[key].as_array()).flatten().cloned();
-        let without_text = |mut block: Value| {
-            block
-                .as_object_mut()
-                .into_iter()
-                .for_each(|fields| fields.retain(|key, _| key != "text" && key != "_meta"));
-            block.get_mut("content").and_then(Value::as_object_mut).map(|fields| fields.shift_remove("text"));
-            block
+        if self.has_only_content {
+            remove_key(&mut result, "structuredContent");
+        }
+        let blocks = blocks_without_text(&result);
+        let View(seen) = View::of_result(result, Duration::ZERO);
+        let text = match seen["text"].as_str().and_then(|text| serde_json::from_str::<Value>(text).ok()) {
+            Some(parsed) if seen.get("data") == Some(&parsed) => Value::Null,
+            Some(parsed) => parsed,
+            None => seen["text"].clone(),
         };
+        let describe =
+            |error: &Value| json!({"code": error["code"], "message": secrets::redact(&as_text(&error["message"]))});
         let mut view = json!({
-            "error": reply.error.as_ref().map(|error| json!({"code": error["code"], "message": secrets::redact(&as_text(&error["message"]))})),
+            "error": reply.error.as_ref().map(describe),
             "is_error": reply.is_error(),
-            "text": if as_json.as_ref() == seen.get("data") && as_json.is_some() { Value::Null } else { as_json.unwrap_or(seen["text"].clone()) },
+            "text": text,
             "data": seen["data"],
-            "blocks": blocks.map(without_text).filter(|block| *block != json!({"type": "text"})).collect::<Value>(),
+            "blocks": blocks,
         });
         view.sort_all_objects();
         view
     }
 
-    /// Whether two texts differ only in what looks like ids and times, which are then noted as renamed.
-    fn pairs_up(&mut self, old: &str, new: &str) -> bool {
-        let split = |text: &str| {
-            let spans: Vec<Range<usize>> = changing::spans(text).collect();
-            let bounds: Vec<usize> = [0]
-                .into_iter()
-                .chain(spans.iter().flat_map(|span| [span.start, span.end]))
-                .chain([text.len()])
-                .collect();
-            bounds.windows(2).map(|pair| text[pair[0]..pair[1]].to_owned()).collect::<Vec<_>>()
-        };
-        let (old, new) = (split(old), split(new));
-        let is_explained =
-            |(index, (old, new)): (usize, (&String, &String))| match index % 2 == 1 && self.given.contains(old) {
-                true => self.renamed.get(old).map_or(old.into(), |known| as_text(&known.new)) == **new,
-                false => old == new || index % 2 == 1,
-            };
-        let is_alike = old.len() == new.len() && old.iter().zip(&new).enumerate().all(is_explained);
-        self.renamed.extend(
-            old.into_iter()
-                .zip(new)
-                .filter(|(old, new)| is_alike && old != new)
-                .map(|(old, new)| (old, Renamed { new: new.into(), pointer: "/id".to_owned() })),
-        );
-        is_alike
+    fn masked(&self, view: &Value) -> Value {
+        let mut masked = view.clone();
+        for mask in self.masks {
+            mask.apply(&mut masked);
+        }
+        masked
     }
 
-    fn may_differ(&mut self, pointer: &str, old: &Value, new: &Value, is_masked: bool) -> bool {
-        let is_free = !self.given.contains(&*as_text(old))
-            && json::type_name(old) == json::type_name(new)
-            && !old.is_boolean()
-            && new != "";
-        if is_masked || self.guesses && is_free && changing::is_value(pointer, old) {
-            // A duration that happens to equal an id must not take its place.
+    /// Whether `old` may have become `new`. If so, later steps carry the new value.
+    fn accept_change(&mut self, pointer: &str, old: &Value, new: &Value, is_masked: bool) -> bool {
+        if is_masked || self.guesses && self.looks_made_up(pointer, old, new) {
             if is_masked || changing::is_id_key(pointer) || old.is_string() {
-                let (old, renamed) =
-                    (as_text(old).into_owned(), Renamed { new: new.clone(), pointer: pointer.to_owned() });
-                if changing::is_id_key(pointer)
-                    || self.renamed.get(&old).is_none_or(|known| !changing::is_id_key(&known.pointer))
-                {
-                    self.renamed.insert(old, renamed);
-                }
+                self.rename(pointer, &as_text(old), new.clone());
             }
             return true;
         }
-        self.renamed_in(pointer, old) == *new
-            || self.guesses && old.as_str().zip(new.as_str()).is_some_and(|(old, new)| self.pairs_up(old, new))
+        if self.live_value(pointer, old) == *new {
+            return true;
+        }
+        match (old.as_str(), new.as_str()) {
+            (Some(old), Some(new)) if self.guesses => self.accept_changed_text(old, new),
+            _ => false,
+        }
     }
 
-    pub fn compare(&mut self, recorded: &McpCall, live: &McpCall) -> Finding {
-        let (real_old, real_new) = (self.view(recorded), self.view(live));
-        let [old, mut new] = [&real_old, &real_new].map(|view| {
-            let mut view = view.clone();
-            self.masks.iter().for_each(|mask| mask.apply(&mut view));
-            view
-        });
-        let mut masked = Vec::new();
-        for (pointer, then) in leaves(&real_old) {
-            let Some(now) = real_new.pointer(&pointer).filter(|now| !json::equal(then, now)) else { continue };
-            if self.may_differ(&pointer, then, now, old.pointer(&pointer) == new.pointer(&pointer)) {
-                new.pointer_mut(&pointer)
-                    .into_iter()
-                    .zip(old.pointer(&pointer))
-                    .for_each(|(place, old)| *place = old.clone());
-                masked.push(format!("${}", pointer.replace('/', ".")));
+    fn looks_made_up(&self, pointer: &str, old: &Value, new: &Value) -> bool {
+        let is_alike = json::type_name(old) == json::type_name(new) && !old.is_boolean() && new != "";
+        is_alike && !self.sent.contains(&*as_text(old)) && changing::is_value(pointer, old)
+    }
+
+    fn rename(&mut self, pointer: &str, old: &str, new: Value) {
+        let renamed = Renamed { new, pointer: pointer.to_owned() };
+        // A duration that happens to equal an id must not take its place.
+        if renamed.is_id() || !self.renamed.get(old).is_some_and(Renamed::is_id) {
+            self.renamed.insert(old.to_owned(), renamed);
+        }
+    }
+
+    /// Whether two texts differ only in what looks like ids and times, which are then noted as renamed.
+    fn accept_changed_text(&mut self, old: &str, new: &str) -> bool {
+        let old = SplitText::of(old);
+        let new = SplitText::of(new);
+        if old.fixed != new.fixed {
+            return false;
+        }
+        let pairs: Vec<(&str, &str)> = old.changing.into_iter().zip(new.changing).collect();
+        for &(old, new) in &pairs {
+            let expected = self.renamed.get(old).map_or(old.into(), |renamed| as_text(&renamed.new));
+            if self.sent.contains(old) && expected != new {
+                return false;
             }
         }
-        let shown = |view: &Value| format!("{view:#}").replace("\\n", "\n");
-        Finding {
-            difference: (!json::equal(&old, &new))
-                .then(|| text::diff(("recorded", &shown(&old)), ("live", &shown(&new)))),
-            masked,
+        for (old, new) in pairs {
+            if old != new {
+                self.rename("/id", old, new.into());
+            }
         }
+        true
+    }
+}
+
+/// The parts of a text that look like ids and times, and those around them.
+struct SplitText<'a> {
+    fixed: Vec<&'a str>,
+    changing: Vec<&'a str>,
+}
+
+impl<'a> SplitText<'a> {
+    fn of(text: &'a str) -> Self {
+        let mut split = Self { fixed: Vec::new(), changing: Vec::new() };
+        let mut end = 0;
+        for span in changing::spans(text) {
+            split.fixed.push(&text[end..span.start]);
+            end = span.end;
+            split.changing.push(&text[span]);
+        }
+        split.fixed.push(&text[end..]);
+        split
+    }
+}
+
+/// What a result's blocks hold besides their text, which is compared as a whole.
+fn blocks_without_text(result: &Value) -> Vec<Value> {
+    let lists = ["content", "contents", "messages"].into_iter().filter_map(|key| result[key].as_array());
+    let mut blocks: Vec<Value> = lists.flatten().cloned().collect();
+    for block in &mut blocks {
+        remove_key(block, "text");
+        remove_key(block, "_meta");
+        if let Some(content) = block.get_mut("content") {
+            remove_key(content, "text");
+        }
+    }
+    blocks.retain(|block| *block != json!({"type": "text"}));
+    blocks
+}
+
+fn remove_key(object: &mut Value, key: &str) {
+    if let Some(fields) = object.as_object_mut() {
+        fields.shift_remove(key);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn call(arguments: Value, data: Value) -> McpCall {
+        let params = json!({"name": "tool", "arguments": arguments});
+        let result = Some(json!({"content": [], "structuredContent": data}));
+        McpCall { method: "tools/call".to_owned(), params, result, ..McpCall::default() }
+    }
+
+    #[test]
+    fn each_id_in_a_text_is_carried_once() {
+        let mut differ = Differ::new(&[], true, false);
+        let recorded = call(json!({}), json!({"ids": ["1001", "1002"]}));
+        let live = call(json!({}), json!({"ids": ["1002", "1003"]}));
+        assert!(differ.compare(&recorded, &live).diff.is_none());
+        let params = differ.params(&call(json!({"note": "1001 before 1002, not 10011"}), Value::Null));
+        assert_eq!(params["arguments"]["note"], "1002 before 1003, not 10011");
+    }
+
+    #[test]
+    fn an_amount_may_not_change() {
+        let recorded = call(json!({}), json!({"id": 1, "total": 300}));
+        let live = call(json!({}), json!({"id": 2, "total": 350}));
+        let comparison = Differ::new(&[], true, false).compare(&recorded, &live);
+        assert!(comparison.diff.is_some());
+        assert_eq!(comparison.masked, ["$.data.id"]);
     }
 }

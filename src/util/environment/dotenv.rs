@@ -65,7 +65,8 @@ fn split_value(text: &str) -> (Written<'_>, &str) {
     if let Some(quote) = trimmed.chars().next().filter(|first| QUOTES.contains(first))
         && let Some(end) = closing_quote(&trimmed[1..], quote)
     {
-        return (Written { quote: Some(quote), text: &trimmed[1..=end] }, split_line(&trimmed[end + 1..]).1);
+        let (_, rest) = split_line(&trimmed[end + 1..]);
+        return (Written { quote: Some(quote), text: &trimmed[1..=end] }, rest);
     }
     let (line, rest) = split_line(text);
     let end = COMMENT.find(line).map_or(line.len(), |comment| comment.start());
@@ -94,7 +95,7 @@ impl Written<'_> {
         let text = self.text;
         match self.quote {
             None => expand(text, lookup),
-            // Who escapes a quote or a backslash writes for Python. Otherwise `"C:\temp"` holds no tab.
+            // An escaped quote or backslash marks a file for Python. In Node's reading, `"C:\temp"` holds no tab.
             Some('"') if text.contains(r#"\""#) || text.contains(r"\\") => expand(&unescape(text, r#"\"'nrt"#), lookup),
             Some('"') => expand(&unescape(text, "nr"), lookup),
             Some('\'') if text.contains(r"\'") => unescape(text, r"\'"),
@@ -161,7 +162,7 @@ fn spellings(value: &str) -> Vec<String> {
 }
 
 /// A line that sets the variable when it follows `before`, and changes nothing that `before` sets.
-fn line(before: &str, name: &str, value: &str) -> Option<String> {
+fn assignment(before: &str, name: &str, value: &str) -> Option<String> {
     // As if every variable were set, so that no `${NAME}` is left open to being filled in.
     let read = |text: &str| parse(text, |_| Some(String::new()));
     let mut wanted = read(before);
@@ -177,7 +178,7 @@ pub fn append(path: &Path, variables: &[(String, String)]) -> io::Result<()> {
     let mut lines = String::new();
     for (name, value) in variables {
         let unfit = || io::Error::other(format!("it cannot hold the value of {name}; set that in your environment"));
-        lines += &line(&format!("{old}\n{lines}"), name, value).ok_or_else(unfit)?;
+        lines += &assignment(&format!("{old}\n{lines}"), name, value).ok_or_else(unfit)?;
     }
     edit.append(&lines)
 }
@@ -196,7 +197,7 @@ mod tests {
             before in "A=[a'\"`\\\\ #]{0,4}",
             value in "k([an'\"`\\\\ #$=界\n]|\\$\\{A\\}){0,8}z",
         ) {
-            let line = line(&before, "B", &value).unwrap();
+            let line = assignment(&before, "B", &value).unwrap();
             let read = parse(&format!("{before}\n{line}C=1"), |_| None);
             prop_assert_eq!(&read[1..], [("B".to_owned(), value), ("C".to_owned(), "1".to_owned())]);
         }

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
-use super::folder_of;
+use super::folders::folder_of;
+use super::write::{ORDINARY_MODE, PRIVATE_MODE, draft_for};
 use crate::util::text;
 
 /// A file that no other mcp-t changes while this value lives. A process may hold only one in a folder.
@@ -20,12 +21,16 @@ pub struct Edit {
 
 /// The file itself is replaced by each edit, so the lock is on its folder.
 fn lock(folder: &Path) -> io::Result<File> {
-    let locked = |file: File| file.lock().map(|()| file);
-    File::open(folder).and_then(locked).or_else(|_| {
-        // Windows and some network drives cannot lock a folder.
-        let name = format!("mcp-t-{}.lock", text::short_hash(&folder.canonicalize()?.to_string_lossy()));
-        File::options().create(true).append(true).read(true).open(std::env::temp_dir().join(name)).and_then(locked)
-    })
+    if let Ok(folder) = File::open(folder)
+        && folder.lock().is_ok()
+    {
+        return Ok(folder);
+    }
+    // Windows and some network drives cannot lock a folder.
+    let name = format!("mcp-t-{}.lock", text::short_hash(&folder.canonicalize()?.to_string_lossy()));
+    let file = File::options().create(true).append(true).read(true).open(std::env::temp_dir().join(name))?;
+    file.lock()?;
+    Ok(file)
 }
 
 impl Edit {
@@ -64,6 +69,7 @@ impl Edit {
         self.save(&[&self.old[..], &self.encode(&format!("{line_break}{lines}"))].concat())
     }
 
+    /// With the length of its byte order mark.
     fn encoding(&self) -> (&'static Encoding, usize) {
         Encoding::for_bom(&self.old).unwrap_or((UTF_8, 0))
     }
@@ -81,7 +87,8 @@ impl Edit {
     }
 
     fn save(&self, content: &[u8]) -> io::Result<()> {
-        let mut draft = super::draft_for(&self.path, if self.is_private { 0o600 } else { 0o666 })?;
+        let mode = if self.is_private { PRIVATE_MODE } else { ORDINARY_MODE };
+        let mut draft = draft_for(&self.path, mode)?;
         if !self.is_private
             && let Ok(old) = self.path.metadata()
         {

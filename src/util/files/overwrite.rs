@@ -2,13 +2,16 @@
 //!
 //! The content decides, so that a file is also known in a fresh checkout or a restored cache.
 
+use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-use crate::util::text;
+use super::folders::{entries, named_json};
+use super::write::{WriteError, check_writable};
+use crate::util::{UserError, text};
 
 /// How much is read of each end of a file. Reports can be very large.
 const END_BYTES: u64 = 64 << 10;
@@ -48,6 +51,7 @@ impl Artifact {
         }
     }
 
+    /// Whether the file is earlier output of this kind.
     fn is_in(self, path: &Path) -> io::Result<bool> {
         if matches!(self, Self::Stamped) {
             return Ok(has_valid_stamp(&String::from_utf8_lossy(&std::fs::read(path)?)));
@@ -63,37 +67,34 @@ fn read_ends(path: &Path) -> io::Result<String> {
     let mut file = File::open(path)?;
     let mut bytes = Vec::new();
     file.by_ref().take(END_BYTES).read_to_end(&mut bytes)?;
-    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(END_BYTES).max(END_BYTES)))?;
+    let tail_start = file.metadata()?.len().saturating_sub(END_BYTES);
+    file.seek(SeekFrom::Start(tail_start.max(END_BYTES)))?;
     file.read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Refusal {
+pub enum OverwriteError {
     #[error("{} exists, and is not this command's unchanged output; name another path, or pass --force to replace it", .0.display())]
     UsersFile(PathBuf),
-    #[error("cannot write {}: {}", .0.display(), .1)]
-    Unwritable(PathBuf, io::Error),
+    #[error(transparent)]
+    Unwritable(#[from] WriteError),
 }
 
-impl From<Refusal> for String {
-    fn from(refusal: Refusal) -> Self {
-        refusal.to_string()
-    }
-}
+impl UserError for OverwriteError {}
 
 /// Finds out, before the work starts, whether `path` can and may be written.
-pub fn check(path: &Path, artifact: Artifact, force: bool) -> Result<(), String> {
-    let unwritable = |error| Refusal::Unwritable(path.to_owned(), error);
+pub fn check(path: &Path, artifact: Artifact, force: bool) -> Result<(), OverwriteError> {
+    let unwritable = |cause| WriteError::new(path, cause);
     if path.is_dir() {
         return Err(unwritable(io::ErrorKind::IsADirectory.into()).into());
     }
     // An empty file, as `mktemp` makes, has nothing to lose.
     let has_content = path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0);
     if has_content && !force && !artifact.is_in(path).map_err(unwritable)? {
-        return Err(Refusal::UsersFile(path.to_owned()).into());
+        return Err(OverwriteError::UsersFile(path.to_owned()));
     }
-    super::check_writable(path)
+    Ok(check_writable(path)?)
 }
 
 /// [`check`] for the files that `--record` may write for these pairs of suite and case.
@@ -101,24 +102,24 @@ pub fn check_recordings<'a>(
     folder: &Path,
     cases: impl IntoIterator<Item = (&'a str, &'a str)>,
     force: bool,
-) -> Result<(), String> {
-    let mut names_by_suite = std::collections::BTreeMap::<_, std::collections::HashSet<_>>::new();
+) -> Result<(), OverwriteError> {
+    let mut names_by_suite = BTreeMap::<_, HashSet<_>>::new();
     for (suite, case) in cases {
         names_by_suite.entry(suite).or_default().insert(text::file_name(case));
     }
     for (suite, names) in names_by_suite {
         let of_suite = folder.join(text::file_name(suite));
         // A matrix has a folder for each model.
-        let mut folders = super::entries(&of_suite);
+        let mut folders = entries(&of_suite);
         folders.push(of_suite);
-        for (name, path) in folders.iter().flat_map(|folder| super::named_json(folder)) {
+        for (name, path) in folders.iter().flat_map(|folder| named_json(folder)) {
             let case = name.rsplit_once(".trial-").map_or(name.as_str(), |(case, _)| case);
             if names.contains(case) {
                 check(&path, Artifact::ModelRecording, force)?;
             }
         }
     }
-    super::check_writable(&folder.join("recording"))
+    Ok(check_writable(&folder.join("recording"))?)
 }
 
 /// Line ends and indentation do not count, since git and editors change them.

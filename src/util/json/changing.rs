@@ -7,6 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::sample;
+use super::values::last_key;
 
 const ID_WORDS: &str = "id ids uuid guid token nonce etag hash sha pid cursor";
 const TIME_WORDS: &str = "timestamp time datetime date week weekday at ms duration elapsed uptime latency created updated modified accessed expires";
@@ -30,7 +31,7 @@ static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The last word of a value's key. A list's items go by the list's key.
 pub fn last_word(pointer: &str) -> String {
-    let key = pointer.rsplit('/').find(|part| part.parse::<usize>().is_err()).unwrap_or_default();
+    let key = last_key(pointer).unwrap_or_default();
     sample::words(key).pop().unwrap_or_default()
 }
 
@@ -51,7 +52,7 @@ pub fn is_key(pointer: &str) -> bool {
 /// Whether this value is likely to be another next time. `"owner_id": "alice"` is not.
 pub fn is_value(pointer: &str, value: &Value) -> bool {
     let is_name = |text: &str| text.len() < SHORTEST_RANDOM_WORD && !text.contains(|c: char| c.is_ascii_digit());
-    is_among(pointer, TIME_WORDS) || is_id_key(pointer) && !value.as_str().is_some_and(is_name)
+    is_among(pointer, TIME_WORDS) || (is_id_key(pointer) && !value.as_str().is_some_and(is_name))
 }
 
 /// Whether a number is the seconds, milliseconds or finer parts since 1970 of a day within a year from now.
@@ -62,10 +63,13 @@ pub fn is_recent_time(number: f64) -> bool {
 
 /// The parts of a text that look like an id or a time.
 pub fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
-    // Neither a word such as "defaced" nor an amount is a hash, but ten digits are likely a time.
-    let is_plain = |hex: &str| {
-        !hex.contains(|c: char| c.is_ascii_digit()) || hex.len() < 10 && hex.bytes().all(|byte| byte.is_ascii_digit())
-    };
-    let is_word = move |groups: &regex::Captures| groups.name("hex").is_some_and(|hex| is_plain(hex.as_str()));
-    SHAPES.captures_iter(text).filter(move |groups| !is_word(groups)).map(|groups| groups.get_match().range())
+    let looks_made_up = |groups: &regex::Captures| groups.name("hex").is_none_or(|hex| is_hash_or_time(hex.as_str()));
+    SHAPES.captures_iter(text).filter(looks_made_up).map(|groups| groups.get_match().range())
+}
+
+/// Neither a word such as "defaced" nor an amount is a hash, but ten digits are likely a time.
+fn is_hash_or_time(hex: &str) -> bool {
+    let digits = hex.bytes().filter(u8::is_ascii_digit).count();
+    let is_amount = digits == hex.len() && digits < 10;
+    digits > 0 && !is_amount
 }

@@ -8,13 +8,29 @@ use std::sync::Arc;
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
+use super::values::as_text;
+use crate::util::UserError;
+
 /// The parser recurses on brackets, and backtracks on nested filters.
 const MAX_NESTING: usize = 8;
+
+#[derive(Debug, thiserror::Error)]
+pub enum PathError {
+    #[error("a path starts with `$`, as in $.text or $.data.id")]
+    NoRoot,
+    #[error("brackets may nest {MAX_NESTING} deep")]
+    TooDeep,
+    #[error("not a JSONPath: {0}")]
+    Syntax(serde_json_path::ParseError),
+}
+
+impl UserError for PathError {}
 
 #[derive(Clone)]
 pub struct Path {
     written: Arc<str>,
     query: Arc<JsonPath>,
+    /// Whether it can match only one node.
     pub is_singular: bool,
     function: Option<Function>,
     /// Counts where this one matches nothing.
@@ -29,12 +45,20 @@ enum Function {
 
 impl Function {
     fn name(self) -> &'static str {
-        ["length", "text"][self as usize]
+        match self {
+            Self::Length => "length",
+            Self::Text => "text",
+        }
+    }
+
+    /// What stands between the brackets, if `written` is a call of this function.
+    fn argument_in(self, written: &str) -> Option<&str> {
+        written.strip_prefix(self.name())?.strip_prefix('(')?.strip_suffix(')')
     }
 
     fn apply(self, value: Value) -> Option<Value> {
         match (self, &value) {
-            (Self::Text, _) => Some(super::as_text(&value).into()),
+            (Self::Text, _) => Some(as_text(&value).into()),
             (Self::Length, Value::Array(items)) => Some(items.len().into()),
             (Self::Length, text) => Some(text.as_str()?.encode_utf16().count().into()),
         }
@@ -43,41 +67,38 @@ impl Function {
 
 impl Path {
     /// A suite repeats few paths many times, so each is parsed once.
-    pub fn parse(written: &str) -> Result<Self, String> {
+    pub fn parse(written: &str) -> Result<Self, PathError> {
         thread_local!(static PARSED: RefCell<HashMap<Arc<str>, Path>> = RefCell::default());
         if let Some(known) = PARSED.with_borrow(|parsed| parsed.get(written).cloned()) {
             return Ok(known);
         }
-        Self::parse_anew(written)
-            .inspect(|path| drop(PARSED.with_borrow_mut(|parsed| parsed.insert(path.written.clone(), path.clone()))))
+        let path = Self::parse_anew(written)?;
+        PARSED.with_borrow_mut(|parsed| parsed.insert(path.written.clone(), path.clone()));
+        Ok(path)
     }
 
     /// A path, or one inside `length(…)` or `text(…)`.
-    pub fn parse_with_function(written: &str) -> Result<Self, String> {
-        let inside = |function: Function| {
-            Some((written.strip_prefix(function.name())?.strip_prefix('(')?.strip_suffix(')')?, Some(function)))
-        };
-        let (path, function) =
-            [Function::Length, Function::Text].into_iter().find_map(inside).unwrap_or((written, None));
-        Ok(Self { function, ..Self::parse(path)? })
+    pub fn parse_with_function(written: &str) -> Result<Self, PathError> {
+        for function in [Function::Length, Function::Text] {
+            if let Some(path) = function.argument_in(written) {
+                return Ok(Self { function: Some(function), ..Self::parse(path)? });
+            }
+        }
+        Self::parse(written)
     }
 
     pub fn or(self, otherwise: Self) -> Self {
         Self { otherwise: Some(otherwise.into()), ..self }
     }
 
-    fn parse_anew(written: &str) -> Result<Self, String> {
+    fn parse_anew(written: &str) -> Result<Self, PathError> {
         if !written.starts_with('$') {
-            return Err("a path starts with `$`, as in $.text or $.data.id".to_owned());
+            return Err(PathError::NoRoot);
         }
-        let depths = written.chars().scan(0_usize, |depth, c| {
-            *depth = (*depth + usize::from("[(".contains(c))).saturating_sub(usize::from("])".contains(c)));
-            Some(*depth)
-        });
-        if depths.max() > Some(MAX_NESTING) {
-            return Err(format!("brackets may nest {MAX_NESTING} deep"));
+        if deepest_nesting(written) > MAX_NESTING {
+            return Err(PathError::TooDeep);
         }
-        let query = JsonPath::parse(written).map_err(|error| format!("not a JSONPath: {error}"))?;
+        let query = JsonPath::parse(written).map_err(PathError::Syntax)?;
         // The RFC allows only singular queries in a comparison.
         let is_singular = JsonPath::parse(&format!("$[?{written}==1]")).is_ok();
         Ok(Self { written: written.into(), query: query.into(), is_singular, function: None, otherwise: None })
@@ -91,15 +112,17 @@ impl Path {
 
     /// What the path matches: a list if it can match several nodes, and `None` if it matches none.
     pub fn select(&self, view: &Value) -> Option<Value> {
+        self.select_own(view).or_else(|| self.otherwise.as_ref()?.select(view))
+    }
+
+    fn select_own(&self, view: &Value) -> Option<Value> {
         let nodes = self.query.query(view).all();
-        let own = nodes
-            .first()
-            .map(|first| if self.is_singular { (*first).clone() } else { nodes.iter().copied().cloned().collect() });
-        let own = own.and_then(|value| match self.function {
+        let first = *nodes.first()?;
+        let value = if self.is_singular { first.clone() } else { nodes.into_iter().cloned().collect() };
+        match self.function {
             Some(function) => function.apply(value),
             None => Some(value),
-        });
-        own.or_else(|| self.otherwise.as_ref()?.select(view))
+        }
     }
 
     /// JSON pointers to the nodes that match.
@@ -109,9 +132,31 @@ impl Path {
 
     /// The longest start of the path that still matches, and what it finds.
     pub fn nearest_match(&self, view: &Value) -> Option<(&str, Value)> {
-        let cuts = self.written.rmatch_indices(['.', '[']).take(32);
-        cuts.map(|(at, _)| &self.written[..at]).find_map(|start| Some((start, Self::parse(start).ok()?.select(view)?)))
+        const MAX_CUTS: usize = 32;
+        for (cut, _) in self.written.rmatch_indices(['.', '[']).take(MAX_CUTS) {
+            let start = &self.written[..cut];
+            if let Ok(path) = Self::parse(start)
+                && let Some(found) = path.select(view)
+            {
+                return Some((start, found));
+            }
+        }
+        None
     }
+}
+
+fn deepest_nesting(written: &str) -> usize {
+    let mut depth: usize = 0;
+    let mut deepest = 0;
+    for c in written.chars() {
+        match c {
+            '[' | '(' => depth += 1,
+            ']' | ')' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
 }
 
 impl fmt::Display for Path {

@@ -7,6 +7,8 @@ use regex::Regex;
 use regex_syntax::hir::{Class, Hir, HirKind};
 use serde_json::{Map, Value, json};
 
+use super::values::{items_of, referred_schema};
+
 const MAX_DEPTH: usize = 8;
 /// Bounds the work on a schema that refers to itself or asks for huge values.
 const MAX_NODES: usize = 2000;
@@ -16,6 +18,7 @@ pub struct Sampler<'a> {
     root: &'a Value,
     /// For any string that has to be an address, so that no real host is ever named.
     url: &'a str,
+    /// How many values have been made for the current sample.
     nodes: Cell<usize>,
 }
 
@@ -26,10 +29,10 @@ pub fn words(name: &str) -> Vec<String> {
 }
 
 pub fn is_url_like(name: &str, schema: &Value) -> bool {
-    matches!(schema["format"].as_str(), Some("uri" | "url" | "iri" | "uri-reference"))
-        || words(name)
-            .iter()
-            .any(|word| matches!(word.trim_end_matches('s'), "url" | "uri" | "endpoint" | "webhook" | "link" | "href"))
+    let has_url_format = matches!(schema["format"].as_str(), Some("uri" | "url" | "iri" | "uri-reference"));
+    let is_url_word =
+        |word: &String| matches!(word.trim_end_matches('s'), "url" | "uri" | "endpoint" | "webhook" | "link" | "href");
+    has_url_format || words(name).iter().any(is_url_word)
 }
 
 pub fn is_host_like(name: &str) -> bool {
@@ -39,7 +42,7 @@ pub fn is_host_like(name: &str) -> bool {
 }
 
 pub fn required(schema: &Value) -> impl Iterator<Item = &str> {
-    schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str)
+    items_of(&schema["required"]).iter().filter_map(Value::as_str)
 }
 
 pub fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
@@ -47,7 +50,7 @@ pub fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
 }
 
 pub fn type_of(schema: &Value) -> &str {
-    let listed = schema["type"].as_array().into_iter().flatten().filter_map(Value::as_str).find(|kind| *kind != "null");
+    let listed = items_of(&schema["type"]).iter().filter_map(Value::as_str).find(|kind| *kind != "null");
     let implied = if schema.get("properties").is_some() {
         "object"
     } else if schema.get("items").is_some() {
@@ -65,86 +68,78 @@ impl<'a> Sampler<'a> {
 
     /// The required arguments, and no others.
     pub fn arguments(&self) -> Value {
-        Some(self.value("", self.root)).filter(Value::is_object).unwrap_or_else(|| json!({}))
+        let arguments = self.value("", self.root);
+        if arguments.is_object() { arguments } else { json!({}) }
     }
 
     /// The schema with its local reference, its `allOf` and its first alternative folded in.
     pub fn flat(&self, schema: &Value) -> Value {
-        let (mut flat, mut parts) = (Map::new(), vec![schema]);
+        let mut flat = Map::new();
+        let mut parts = vec![schema];
         for _ in 0..MAX_DEPTH * 4 {
             let Some(part) = parts.pop() else { break };
-            parts.extend(part["$ref"].as_str().and_then(|path| self.root.pointer(path.strip_prefix('#')?)));
-            parts.extend(part["allOf"].as_array().into_iter().flatten());
-            parts.extend(
-                ["anyOf", "oneOf"]
-                    .iter()
-                    .filter_map(|key| part[key].as_array()?.iter().find(|choice| choice["type"] != "null")),
-            );
-            for (key, value) in part.as_object().into_iter().flatten() {
-                match (flat.get_mut(key), value) {
-                    (Some(Value::Object(known)), Value::Object(more)) if key == "properties" => {
-                        known.extend(more.clone())
-                    }
-                    (Some(Value::Array(known)), Value::Array(more)) if key == "required" => known.extend(more.clone()),
-                    (Some(_), _) => {}
-                    (None, _) => _ = flat.insert(key.clone(), value.clone()),
-                }
+            parts.extend(referred_schema(part, self.root));
+            parts.extend(items_of(&part["allOf"]));
+            for key in ["anyOf", "oneOf"] {
+                parts.extend(items_of(&part[key]).iter().find(|choice| choice["type"] != "null"));
             }
+            fold_in(&mut flat, part);
         }
         flat.into()
     }
 
     pub fn value(&self, name: &str, schema: &Value) -> Value {
         self.nodes.set(0);
-        self.below(name, schema, 0)
+        self.value_at(name, schema, 0)
     }
 
-    fn below(&self, name: &str, schema: &Value, depth: usize) -> Value {
-        if depth > MAX_DEPTH || self.nodes.replace(self.nodes.get() + 1) > MAX_NODES {
+    fn value_at(&self, name: &str, schema: &Value, depth: usize) -> Value {
+        if depth > MAX_DEPTH || self.nodes.get() > MAX_NODES {
             return Value::Null;
         }
+        self.nodes.set(self.nodes.get() + 1);
         let schema = &self.flat(schema);
-        let suggested =
-            [&schema["default"], &schema["examples"][0]].into_iter().filter(|value| !value.to_string().contains("://"));
-        if let Some(given) =
-            [&schema["const"], &schema["enum"][0]].into_iter().chain(suggested).find(|value| !value.is_null())
-        {
+        if let Some(given) = given_value(schema) {
             return given.clone();
         }
-        let bound = |key: &str, default: usize| {
-            schema[key].as_u64().map_or(default, |bound| bound.min(MAX_LENGTH as u64) as usize)
-        };
         match type_of(schema) {
             "object" => {
-                required(schema).map(|key| (key, self.below(key, &schema["properties"][key], depth + 1))).collect()
+                required(schema).map(|key| (key, self.value_at(key, &schema["properties"][key], depth + 1))).collect()
             }
-            "array" => match schema["prefixItems"].as_array().or(schema["items"].as_array()) {
-                Some(tuple) => tuple.iter().map(|item| self.below(name, item, depth + 1)).collect(),
-                None => (0..bound("minItems", 1).max(1).min(bound("maxItems", MAX_LENGTH)))
-                    .map(|_| self.below(name, &schema["items"], depth + 1))
-                    .collect(),
-            },
-            kind @ ("integer" | "number") => number(schema, kind == "integer"),
+            "array" => self.array(name, schema, depth),
+            "integer" => number(schema, true),
+            "number" => number(schema, false),
             "boolean" => false.into(),
             "null" => Value::Null,
-            _ => {
-                let text = self.text(name, schema);
-                let fitted: String = format!("{text:a<0$}", bound("minLength", 0))
-                    .chars()
-                    .take(bound("maxLength", MAX_LENGTH))
-                    .collect();
-                let pattern = schema["pattern"]
-                    .as_str()
-                    .filter(|pattern| Regex::new(pattern).is_ok_and(|pattern| !pattern.is_match(&fitted)));
-                pattern
-                    .and_then(|pattern| regex_syntax::parse(pattern).ok())
-                    .map_or(fitted, |pattern| matching(&pattern, bound("minLength", 1)))
-                    .into()
-            }
+            _ => self.string(name, schema).into(),
         }
     }
 
-    fn text(&self, name: &str, schema: &Value) -> String {
+    fn array(&self, name: &str, schema: &Value, depth: usize) -> Value {
+        if let Some(tuple) = schema["prefixItems"].as_array().or(schema["items"].as_array()) {
+            return tuple.iter().map(|item| self.value_at(name, item, depth + 1)).collect();
+        }
+        let fewest = length_bound(schema, "minItems").unwrap_or(1).max(1);
+        let length = fewest.min(length_bound(schema, "maxItems").unwrap_or(MAX_LENGTH));
+        (0..length).map(|_| self.value_at(name, &schema["items"], depth + 1)).collect()
+    }
+
+    fn string(&self, name: &str, schema: &Value) -> String {
+        let shortest = length_bound(schema, "minLength");
+        let longest = length_bound(schema, "maxLength").unwrap_or(MAX_LENGTH);
+        let padded = format!("{:a<width$}", self.plausible_text(name, schema), width = shortest.unwrap_or(0));
+        let text: String = padded.chars().take(longest).collect();
+        if let Some(pattern) = schema["pattern"].as_str()
+            && Regex::new(pattern).is_ok_and(|pattern| !pattern.is_match(&text))
+            && let Ok(pattern) = regex_syntax::parse(pattern)
+        {
+            return matching(&pattern, shortest.unwrap_or(1));
+        }
+        text
+    }
+
+    /// Text that suits the format, the name or an example in the description.
+    fn plausible_text(&self, name: &str, schema: &Value) -> String {
         static EXAMPLE: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r#"(?i)(?:e\.g\.|example|such as)[,: ]*['"`]([^'"`:]{1,60})['"`]"#).expect("a fixed pattern")
         });
@@ -171,6 +166,34 @@ impl<'a> Sampler<'a> {
     }
 }
 
+/// Properties and required names add up. Of any other key, the first one stays.
+fn fold_in(flat: &mut Map<String, Value>, part: &Value) {
+    let Value::Object(part) = part else { return };
+    for (key, value) in part {
+        match (flat.get_mut(key), value) {
+            (Some(Value::Object(known)), Value::Object(more)) if key == "properties" => known.extend(more.clone()),
+            (Some(Value::Array(known)), Value::Array(more)) if key == "required" => known.extend(more.clone()),
+            (Some(_), _) => {}
+            (None, _) => {
+                flat.insert(key.clone(), value.clone());
+            }
+        }
+    }
+}
+
+/// A value that the schema demands or suggests. A suggested address is passed over, as it may name a real host.
+fn given_value(schema: &Value) -> Option<&Value> {
+    let demanded = [&schema["const"], &schema["enum"][0]];
+    let suggested = [&schema["default"], &schema["examples"][0]];
+    let harmless = suggested.into_iter().filter(|value| !value.to_string().contains("://"));
+    demanded.into_iter().chain(harmless).find(|value| !value.is_null())
+}
+
+fn length_bound(schema: &Value, key: &str) -> Option<usize> {
+    Some(schema[key].as_u64()?.min(MAX_LENGTH as u64) as usize)
+}
+
+/// 1 if that fits, and else a number near the middle or an end of the range.
 fn number(schema: &Value, is_integer: bool) -> Value {
     let bound = |key: &str| schema[key].as_f64();
     let step = bound("multipleOf").filter(|step| *step > 0.0).or(is_integer.then_some(1.0));
@@ -180,13 +203,16 @@ fn number(schema: &Value, is_integer: bool) -> Value {
             && bound("maximum").is_none_or(|high| *number <= high)
             && bound("exclusiveMaximum").is_none_or(|high| *number < high)
     };
-    let (low, high) = (bound("minimum").or(bound("exclusiveMinimum")), bound("maximum").or(bound("exclusiveMaximum")));
-    let near = [Some(1.0), low.zip(high).map(|(low, high)| low.midpoint(high)), low, high].into_iter().flatten();
+    let low = bound("minimum").or(bound("exclusiveMinimum"));
+    let high = bound("maximum").or(bound("exclusiveMaximum"));
+    let middle = low.zip(high).map(|(low, high)| low.midpoint(high));
     let unit = step.unwrap_or(1.0);
-    let mut candidates = near
-        .map(|number| step.map_or(number, |step| (number / step).ceil() * step))
-        .flat_map(|number| [number, number + unit, number - unit]);
-    let found = candidates.find(fits).unwrap_or(1.0);
+    let mut candidates = Vec::new();
+    for start in [Some(1.0), middle, low, high].into_iter().flatten() {
+        let rounded = step.map_or(start, |step| (start / step).ceil() * step);
+        candidates.extend([rounded, rounded + unit, rounded - unit]);
+    }
+    let found = candidates.into_iter().find(fits).unwrap_or(1.0);
     if found.fract() == 0.0 && found.abs() < 1e15 { (found as i64).into() } else { found.into() }
 }
 
@@ -196,14 +222,16 @@ fn matching(pattern: &Hir, stretch: usize) -> String {
         HirKind::Literal(literal) => String::from_utf8_lossy(&literal.0).into_owned(),
         HirKind::Class(Class::Unicode(class)) => {
             let has = |c: &char| class.ranges().iter().any(|range| (range.start()..=range.end()).contains(c));
-            "a1A".chars().find(has).or(class.ranges().first().map(|range| range.start())).into_iter().collect()
+            let first = class.ranges().first().map(|range| range.start());
+            "a1A".chars().find(has).or(first).map(String::from).unwrap_or_default()
         }
         HirKind::Repetition(repeated) => {
-            let (once, times) = (matching(&repeated.sub, 1), repeated.min as usize);
-            let times = if repeated.max == Some(1) {
-                times
-            } else {
-                times.max(stretch.min(repeated.max.map_or(stretch, |most| most as usize)))
+            let once = matching(&repeated.sub, 1);
+            let fewest = repeated.min as usize;
+            let times = match repeated.max {
+                Some(1) => fewest,
+                Some(most) => fewest.max(stretch.min(most as usize)),
+                None => fewest.max(stretch),
             };
             once.repeat(times.min(MAX_LENGTH / once.len().max(1)))
         }

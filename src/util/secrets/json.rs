@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
-use super::{Scope, Secrets, is_plain_word, known};
+use super::known::known;
+use super::set::{Scope, Secrets, is_plain_word};
 
 /// The parser stops at 128 levels, and our own files add some around the data.
 const MAX_DATA_DEPTH: isize = 100;
@@ -25,13 +26,17 @@ pub fn json_without_credentials(mut value: Value) -> Value {
 
 /// Makes a document of ours fit to be stored or printed. Programs read it, so only its text and its data change.
 pub fn redacted_document(mut document: Value) -> Value {
-    Redactor { secrets: &known(), scope: Scope::Everything }.document(&mut document, Field::Other, MAX_DOCUMENT_DEPTH);
+    Redactor { secrets: &known(), scope: Scope::Everything }.document(
+        &mut document,
+        FieldKind::Other,
+        MAX_DOCUMENT_DEPTH,
+    );
     document
 }
 
 /// What a field of our documents holds.
 #[derive(Clone, Copy, PartialEq)]
-enum Field {
+enum FieldKind {
     /// A time, a hash or a version, which we made.
     Generated,
     Id,
@@ -42,13 +47,12 @@ enum Field {
     Other,
 }
 
-impl Field {
+impl FieldKind {
     fn named(key: &str) -> Self {
         match key {
             "timestamp" | "started" | "created_at" | "run_id" | "before_run_id" | "after_run_id" | "judged_from"
-            | "trace_id" | "definition" | "setting" | "plan" | "mcp_t_version" | "protocol_version" | "jsonrpc" => {
-                Self::Generated
-            }
+            | "trace_id" | "definition" | "digest" | "setting" | "plan" | "mcp_t_version" | "protocol_version"
+            | "jsonrpc" => Self::Generated,
             "id" | "suite_id" | "test_id" | "name" | "tool" | "tool_name" | "server_name" | "identity" | "model"
             | "models" | "agents" | "judges" | "panel" | "baseline" | "tags" | "path" | "files" | "at" | "method"
             | "level" | "category" | "cwe" | "spec" | "required" | "mimeType" => Self::Id,
@@ -110,7 +114,7 @@ impl Redactor<'_> {
                 let is_schema = fields.contains_key("properties");
                 for (key, field) in fields.iter_mut() {
                     if is_schema && key == "required" && field.is_array() {
-                        self.document(field, Field::Id, below);
+                        self.document(field, FieldKind::Id, below);
                     } else if !is_protocol_word(key, field) {
                         self.data(field, below);
                     }
@@ -122,8 +126,8 @@ impl Redactor<'_> {
         flatten_if_too_deep(value, levels_left);
     }
 
-    fn document(&self, value: &mut Value, field: Field, levels_left: isize) {
-        if field == Field::Data {
+    fn document(&self, value: &mut Value, field: FieldKind, levels_left: isize) {
+        if field == FieldKind::Data {
             return self.data(value, levels_left);
         }
         let below = levels_left - 1;
@@ -136,8 +140,8 @@ impl Redactor<'_> {
             }
             Value::Object(fields) => {
                 for (key, member) in fields.iter_mut() {
-                    let is_model_of_role = field == Field::Id && matches!(key.as_str(), "agent" | "user" | "judge");
-                    self.document(member, if is_model_of_role { Field::Id } else { Field::named(key) }, below);
+                    let is_model_of_role = field == FieldKind::Id && matches!(key.as_str(), "agent" | "user" | "judge");
+                    self.document(member, if is_model_of_role { FieldKind::Id } else { FieldKind::named(key) }, below);
                 }
                 self.keys(fields, |key| if key.contains('@') { self.scope } else { Scope::DistinctCredentials });
             }
@@ -146,12 +150,12 @@ impl Redactor<'_> {
         flatten_if_too_deep(value, levels_left);
     }
 
-    fn string<'t>(&self, text: &'t str, field: Field) -> Cow<'t, str> {
+    fn string<'t>(&self, text: &'t str, field: FieldKind) -> Cow<'t, str> {
         match field {
-            Field::Generated => text.into(),
-            Field::Id => self.secrets.hide_in_id(text),
-            Field::Other if is_plain_word(text) || is_named_action(text) => self.secrets.hide_in_id(text),
-            Field::Other | Field::Text | Field::Data => self.secrets.hide(text, self.scope),
+            FieldKind::Generated => text.into(),
+            FieldKind::Id => self.secrets.hide_in_id(text),
+            FieldKind::Other if is_plain_word(text) || is_named_action(text) => self.secrets.hide_in_id(text),
+            FieldKind::Other | FieldKind::Text | FieldKind::Data => self.secrets.hide(text, self.scope),
         }
     }
 

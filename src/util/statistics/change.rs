@@ -3,12 +3,15 @@
 //! If nothing has changed, a case's passes are as likely to lie in either run. One test looks at the whole suite and
 //! one at each case. Each may err half as often as we allow, so together they keep to that.
 
-use super::Share;
+use super::rates::Share;
 
 /// Half of the 5% of false alarms that are allowed.
 const LEVEL: f64 = 0.025;
 const MOST_TRIALS: usize = 1000;
+/// Chances below this are dropped, which keeps a large suite quick.
+const NEGLIGIBLE: f64 = 1e-18;
 
+/// One case's passes in two runs.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Paired {
     pub before: Share,
@@ -24,41 +27,70 @@ impl Paired {
         self.after.hits * self.before.of < self.before.hits * self.after.of
     }
 
-    /// The chance of each count of passes in the later run, from the fewest possible on: hypergeometric.
-    fn chances(self) -> (usize, Vec<f64>) {
-        let (passes, before, after) = (self.before.hits + self.after.hits, self.before.of, self.after.of);
-        let fewest = passes.saturating_sub(before);
-        let step =
-            |k: usize| ((after - k) as f64 * (passes - k) as f64 / ((k + 1) * (before + k + 1 - passes)) as f64).ln();
-        let mut logs = vec![0.0];
-        (fewest..passes.min(after)).for_each(|k| logs.push(logs[k - fewest] + step(k)));
-        let top = logs.iter().copied().fold(0.0, f64::max);
-        let total: f64 = logs.iter().map(|log| (log - top).exp()).sum();
-        (fewest, logs.iter().map(|log| (log - top).exp() / total).collect())
+    /// How the passes of both runs would fall into the later one if nothing had changed: hypergeometric.
+    fn distribution(self) -> Distribution {
+        let passes = self.before.hits + self.after.hits;
+        let fewest = passes.saturating_sub(self.before.of);
+        let most = passes.min(self.after.of);
+        // Each weight follows from the one before it. Logarithms keep them from overflowing.
+        let mut log_weight = 0.0;
+        let mut log_weights = vec![log_weight];
+        for count in fewest..most {
+            let numerator = (self.after.of - count) as f64 * (passes - count) as f64;
+            let denominator = ((count + 1) * (self.before.of + count + 1 - passes)) as f64;
+            log_weight += (numerator / denominator).ln();
+            log_weights.push(log_weight);
+        }
+        let largest = log_weights.iter().copied().fold(0.0, f64::max);
+        let weights: Vec<f64> = log_weights.iter().map(|log| (log - largest).exp()).collect();
+        let total: f64 = weights.iter().sum();
+        Distribution { fewest, chances: weights.iter().map(|weight| weight / total).collect() }
     }
 
-    /// Fisher's one-sided p-value of a drop, and the smallest that these totals allow.
-    fn p_values(self) -> (f64, f64) {
-        let (fewest, chances) = self.chances();
-        (chances[..=self.after.hits - fewest].iter().sum::<f64>().min(1.0), chances[0])
+    /// Fisher's one-sided p-value of a drop.
+    fn p_value(self) -> f64 {
+        self.distribution().at_most(self.after.hits)
+    }
+
+    /// The smallest p-value that these totals allow.
+    fn smallest_p_value(self) -> f64 {
+        self.distribution().chances[0]
+    }
+}
+
+/// The chance of each count of passes, from the `fewest` on.
+struct Distribution {
+    fewest: usize,
+    chances: Vec<f64>,
+}
+
+impl Distribution {
+    fn at_most(&self, count: usize) -> f64 {
+        let counts = (count + 1).saturating_sub(self.fewest);
+        self.chances.iter().take(counts).sum::<f64>().min(1.0)
+    }
+
+    /// The distribution of the sum of two independent counts.
+    fn plus(&self, other: &Self) -> Self {
+        let mut sums = vec![0.0; self.chances.len() + other.chances.len() - 1];
+        for (offset, other_chance) in other.chances.iter().enumerate() {
+            for (sum, chance) in sums[offset..].iter_mut().zip(&self.chances) {
+                *sum += other_chance * chance;
+            }
+        }
+        let first = sums.iter().position(|chance| *chance > NEGLIGIBLE).unwrap_or(0);
+        let last = sums.iter().rposition(|chance| *chance > NEGLIGIBLE).unwrap_or(0);
+        Self { fewest: self.fewest + other.fewest + first, chances: sums[first..=last].to_vec() }
     }
 }
 
 /// The p-value of a drop in the passes of all cases together. With one trial each, this is McNemar's exact test.
 fn p_of_suite(cases: &[Paired]) -> f64 {
-    let (mut fewest, mut chances) = (0, vec![1.0]);
-    for (own_fewest, own) in cases.iter().map(|case| case.chances()) {
-        let mut sums = vec![0.0; chances.len() + own.len() - 1];
-        for (offset, chance) in own.iter().enumerate() {
-            sums[offset..].iter_mut().zip(&chances).for_each(|(sum, earlier)| *sum += chance * earlier);
-        }
-        // Dropping the far tails keeps a large suite quick.
-        let matters = |chance: &f64| *chance > 1e-18;
-        let (start, end) = (sums.iter().position(matters).unwrap_or(0), sums.iter().rposition(matters).unwrap_or(0));
-        (fewest, chances) = (fewest + own_fewest + start, sums[start..=end].to_vec());
+    let mut total = Distribution { fewest: 0, chances: vec![1.0] };
+    for case in cases {
+        total = total.plus(&case.distribution());
     }
-    let seen: usize = cases.iter().map(|case| case.after.hits).sum();
-    chances.iter().take((seen + 1).saturating_sub(fewest)).sum::<f64>().min(1.0)
+    total.at_most(cases.iter().map(|case| case.after.hits).sum())
 }
 
 pub struct Significance {
@@ -80,19 +112,35 @@ impl Significance {
 
 /// How far the trials support a drop.
 pub fn significance(cases: &[Paired]) -> Significance {
-    let (p_of_cases, mut smallest): (Vec<f64>, Vec<f64>) = cases.iter().map(|case| case.p_values()).unzip();
-    // Tarone's correction: the level is shared only among the cases that could reach it.
+    Significance {
+        p_of_suite: p_of_suite(cases),
+        p_of_cases: cases.iter().map(|case| case.p_value()).collect(),
+        level_of_cases: level_of_cases(cases),
+    }
+}
+
+/// Tarone's correction: the level is shared only among the cases that could reach it.
+fn level_of_cases(cases: &[Paired]) -> f64 {
+    let mut smallest: Vec<f64> = cases.iter().map(|case| case.smallest_p_value()).collect();
     smallest.sort_by(f64::total_cmp);
-    let shares = (1..=cases.len()).find(|k| smallest.partition_point(|p| *p <= LEVEL / *k as f64) <= *k).unwrap_or(1);
-    Significance { p_of_suite: p_of_suite(cases), p_of_cases, level_of_cases: LEVEL / shares as f64 }
+    for shares in 1..=cases.len() {
+        let level = LEVEL / shares as f64;
+        let could_reach = smallest.partition_point(|p_value| *p_value <= level);
+        if could_reach <= shares {
+            return level;
+        }
+    }
+    LEVEL
 }
 
 /// The trials in each run at which a drop between these rates would count, as one of `changed` cases.
 pub fn trials_to_settle(case: Paired, changed: usize) -> Option<usize> {
     let scaled = |share: Share, trials: usize| Share::new((share.hits * trials + share.of / 2) / share.of, trials);
-    (case.before.of.min(case.after.of) + 1..=MOST_TRIALS).find(|trials| {
-        Paired { before: scaled(case.before, *trials), after: scaled(case.after, *trials) }.p_values().0
-            <= LEVEL / changed as f64
+    let level = LEVEL / changed as f64;
+    let so_far = case.before.of.min(case.after.of);
+    (so_far + 1..=MOST_TRIALS).find(|trials| {
+        let larger = Paired { before: scaled(case.before, *trials), after: scaled(case.after, *trials) };
+        larger.p_value() <= level
     })
 }
 
@@ -112,8 +160,8 @@ mod tests {
         let lost = paired((1, 1), (0, 1));
         assert!((p_of_suite(&[lost; 6]) - 1.0 / 64.0).abs() < 1e-12);
         assert!(significance(&[lost; 6]).of_suite() && !significance(&[lost; 5]).of_suite());
-        assert!((paired((5, 5), (0, 5)).p_values().0 - 1.0 / 252.0).abs() < 1e-12);
-        assert!((paired((9, 10), (3, 12)).p_values().0 - 0.003_405_6).abs() < 1e-4);
+        assert!((paired((5, 5), (0, 5)).p_value() - 1.0 / 252.0).abs() < 1e-12);
+        assert!((paired((9, 10), (3, 12)).p_value() - 0.003_405_6).abs() < 1e-4);
         assert_eq!(trials_to_settle(lost, 1), Some(4));
     }
 

@@ -22,7 +22,8 @@ fn each_built_in_template_validates_and_runs() {
         assert_eq!(made["next"], format!("mcp-t run {id}"));
         assert_valid(&project, made["files"][0].as_str().unwrap());
         let ran = project.mcp_t(&format!("run {id} --json")).passed();
-        assert_eq!((ran.of_cases("test_id"), &ran.json["test_suite"]["name"]), (cases.to_vec(), &json!("A \"b\": #c")));
+        assert_eq!(ran.of_cases("test_id"), cases.to_vec());
+        assert_eq!(ran.json["test_suite"]["name"], "A \"b\": #c");
     }
 }
 
@@ -39,32 +40,47 @@ fn variables_stay_variables() {
     let project = project.env("OTHER_KEY", "key-77e2b04d");
     project.mcp_t("create server --id b --env 'MODE=${MODE:-key-77e2b04d}' -- x").passed();
     assert_has(&project.mcp_t("create server").passed().stdout, "Set MCP_SERVER_URL");
-    ["servers/a.yaml", "servers/my-server.yaml"].iter().for_each(|path| assert_valid(&project, path));
+    for path in ["servers/a.yaml", "servers/my-server.yaml"] {
+        assert_valid(&project, path);
+    }
 }
 
 #[test]
 fn a_secret_goes_to_a_private_file_and_reaches_the_server_whole() {
-    let (project, quoted) = (Project::empty(), shlex::try_quote(TOKEN).unwrap());
+    let project = Project::empty();
+    let quoted = shlex::try_quote(TOKEN).unwrap();
     project.write(".env", "MINE=1").write("sub/file", "");
     let line = format!(
         "--id fx --cwd sub --env API_TOKEN={quoted} --env MODE=fast -- {} --api-key key-77e2b04d",
         example("fixture")
     );
     let made = project.mcp_t(&format!("create server {line}")).passed();
-    ["4f9a1c77", "77e2b04d"]
-        .iter()
-        .for_each(|secret| assert_lacks(&(project.read("servers/fx.yaml") + &made.stdout), secret));
-    assert_eq!(
-        (project.read(".gitignore"), project.read(".env").lines().next()),
-        (".env\n".to_owned(), Some("MINE=1"))
-    );
-    let seen = json!([{"path": "$.data.env", "subset": {"API_TOKEN": TOKEN, "MODE": "fast"}}, {"path": "$.data.argv[1]", "equals": "key-77e2b04d"}, {"path": "$.data.cwd", "matches": "sub$"}]);
+    assert_lacks_all(&(project.read("servers/fx.yaml") + &made.stdout), &["4f9a1c77", "77e2b04d"]);
+    assert_eq!(project.read(".gitignore"), ".env\n");
+    assert_eq!(project.read(".env").lines().next(), Some("MINE=1"));
+    let seen = json!([
+        {"path": "$.data.env", "subset": {"API_TOKEN": TOKEN, "MODE": "fast"}},
+        {"path": "$.data.argv[1]", "equals": "key-77e2b04d"},
+        {"path": "$.data.cwd", "matches": "sub$"},
+    ]);
     project.steps(&format!("{{call: whoami, expect: {seen}}}")).passed();
 
-    let (site, project) = (Site::start(&[]), Project::empty());
-    project.mcp_t(&format!("create server --id fx --url {}/mcp --token tok-4f9a1c77 --header 'X-Api-Key: key-77e2b04d' --header X-Team:red", site.origin)).passed();
-    assert!(["4f9a1c77", "77e2b04d"].iter().all(|secret| !project.read("servers/fx.yaml").contains(secret)));
-    project.steps("{call: whoami, expect: [{path: $.data.headers, subset: {authorization: Bearer tok-4f9a1c77, x-api-key: key-77e2b04d, x-team: red}}]}").passed();
+    let site = Site::start(&[]);
+    let project = Project::empty();
+    project
+        .mcp_t(&format!(
+            "create server --id fx --url {}/mcp --token tok-4f9a1c77 --header 'X-Api-Key: key-77e2b04d' --header \
+             X-Team:red",
+            site.origin
+        ))
+        .passed();
+    assert_lacks_all(&project.read("servers/fx.yaml"), &["4f9a1c77", "77e2b04d"]);
+    project
+        .steps(
+            "{call: whoami, expect: [{path: $.data.headers, \
+             subset: {authorization: Bearer tok-4f9a1c77, x-api-key: key-77e2b04d, x-team: red}}]}",
+        )
+        .passed();
     #[cfg(unix)]
     assert_eq!(std::os::unix::fs::MetadataExt::mode(&project.path(".env").metadata().unwrap()) & 0o777, 0o600);
     project.mcp_t("create compliance --server 'node s.js --token abcdef123456'").refused("secret");
@@ -80,7 +96,8 @@ fn global_files_are_found_from_any_project_and_hold_no_secret() {
     let made = project.mcp_t("create server --id far --global --url http://localhost/ --token tok-4f9a1c77").passed();
     assert_has(&made.stdout, "FAR_TOKEN");
     assert_lacks(&project.all_text(".", ""), "4f9a1c77");
-    assert!(!project.path("suites").exists() && !project.path("servers").exists());
+    assert!(!project.path("suites").exists());
+    assert!(!project.path("servers").exists());
 }
 
 #[test]
@@ -92,11 +109,11 @@ fn nothing_is_replaced_without_force() {
         ("init", "suites/safety.yaml", "suites/safety.yaml"),
     ] {
         let project = Project::empty();
-        project.write(old, "mine").mcp_t(line).refused("--force");
-        assert_eq!(project.all_text(".", ""), "mine");
+        project.write(old, "# mine\n").mcp_t(line).refused("--force");
+        assert_eq!(project.all_text(".", ""), "# mine\n");
         project.mcp_t(&format!("{line} --force")).passed();
         assert_valid(&project, new);
-        assert_ne!(project.read(old), "mine");
+        assert_lacks(&project.all_text(".", ""), "mine\n");
     }
 }
 
@@ -137,8 +154,22 @@ fn a_template_of_ones_own_is_used_and_checked() {
 
 #[test]
 fn adding_a_case_keeps_the_rest_of_the_file() {
-    let yaml = "# Ours\nname: S # short\ntest_cases:\n    # first\n    -   test_id: a\n        steps: [{list: tools}]\n\n# last\nsuite_id: '${ID:-s}'\n";
-    let json = "{\n\t\"name\": \"S\",\n\t\"test_cases\": [\n\t\t{\"test_id\": \"a\", \"steps\": [{\"list\": \"tools\"}]}\n\t],\n\t\"suite_id\": \"s\"\n}";
+    let yaml = "# Ours
+name: S # short
+test_cases:
+    # first
+    -   test_id: a
+        steps: [{list: tools}]
+
+# last
+suite_id: '${ID:-s}'\n";
+    let json = "{\n\
+                \t\"name\": \"S\",\n\
+                \t\"test_cases\": [\n\
+                \t\t{\"test_id\": \"a\", \"steps\": [{\"list\": \"tools\"}]}\n\
+                \t],\n\
+                \t\"suite_id\": \"s\"\n\
+                }";
     let flow = "{suite_id: s, name: S, test_cases: [{test_id: a, steps: [{list: tools}]}]} # all";
     let windows = format!("\u{feff}{}", yaml.replace('\n', "\r\n"));
     for (path, old) in
@@ -151,7 +182,8 @@ fn adding_a_case_keeps_the_rest_of_the_file() {
             .passed();
         let new = project.read(path);
         let kept = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count();
-        assert!(new.ends_with(&old[kept..]) && new.contains("\r\n") == old.contains("\r\n"), "{new}");
+        assert!(new.ends_with(&old[kept..]), "{new}");
+        assert_eq!(new.contains("\r\n"), old.contains("\r\n"), "{new}");
         assert_eq!(project.run("").passed().of_cases("test_id"), ["a", "b"]);
         project.mcp_t("create test-case --suite-id s --id a --call echo").refused("already has a case `a`");
         assert_eq!(project.read(path), new);
@@ -170,9 +202,17 @@ fn each_kind_of_case_can_be_added() {
     project.mcp_t("init").passed();
     assert_eq!(
         last(
-            "conversations --message 'no: \"x\"' --criteria a --criteria yes --expect-tool t --timeout 9 --category c --priority high"
+            "conversations --message 'no: \"x\"' --criteria a --criteria yes --expect-tool t --timeout 9 \
+             --category c --priority high"
         ),
-        json!({"test_id": "test_3", "user_message": "no: \"x\"", "success_criteria": ["a", "yes"], "expect_tools": {"called": ["t"]}, "timeout_seconds": 9, "metadata": {"category": "c", "priority": "high"}})
+        json!({
+            "test_id": "test_3",
+            "user_message": "no: \"x\"",
+            "success_criteria": ["a", "yes"],
+            "expect_tools": {"called": ["t"]},
+            "timeout_seconds": 9,
+            "metadata": {"category": "c", "priority": "high"},
+        })
     );
     assert_eq!(last("protocol --checks resources,auth")["check_categories"], json!(["resources", "auth"]));
     assert_eq!(last("safety --checks secrets")["vulnerability_checks"], json!(["secrets"]));
@@ -196,7 +236,7 @@ fn each_layout_validates_and_runs() {
         assert_eq!(project.read(".gitignore"), "target\n.env\ntest_results/\n");
         project.mcp_t("validate").passed();
         project.mcp_t("run smoke").passed();
-        assert_eq!(project.mcp_t("create suite --template team").code == 0, layout == "full");
+        project.mcp_t("create suite --template team").exits(if layout == "full" { 0 } else { 2 });
     }
     let project = Project::empty();
     assert_has(&project.mcp_t("init 'my tests' --server shop").passed().stdout, "cd 'my tests' && mcp-t run smoke");

@@ -5,15 +5,18 @@ use serde_json::json;
 use super::assert_valid;
 use crate::support::*;
 
-const SEEN: &str = "steps: [{call: whoami, expect: [{path: $.data.argv, equals: [a b, '8080']}, {path: $.data.env.API_KEY, equals: key-77e2b04d}]}]";
+const SEEN: &str = "steps: [{call: whoami, \
+                    expect: [{path: $.data.argv, equals: [a b, '8080']}, \
+                    {path: $.data.env.API_KEY, equals: key-77e2b04d}]}]";
 
 #[test]
 fn each_editors_file_runs_as_it_is_and_imports() {
     let entry =
         |key: &str| json!({"command": example("fixture") + " ", "args": ["a b", 8080], "env": {"API_KEY": key}});
     let mut with_file = entry("");
-    (with_file["env"], with_file["envFile"], with_file["type"]) =
-        (json!({}), "${workspaceFolder}/keys".into(), "stdio".into());
+    with_file["env"] = json!({});
+    with_file["envFile"] = json!("${workspaceFolder}/keys");
+    with_file["type"] = json!("stdio");
     for (path, text) in [
         (
             "claude_desktop_config.json",
@@ -132,8 +135,13 @@ fn codexs_config_loads() {
 
 #[test]
 fn one_of_several_servers_is_named() {
-    let (site, project) = (Site::start(&[]), Project::empty());
-    let remote = json!({"type": "http", "url": format!("{}/mcp", site.origin), "headers": {"Authorization": "Bearer tok-4f9a1c77"}});
+    let site = Site::start(&[]);
+    let project = Project::empty();
+    let remote = json!({
+        "type": "http",
+        "url": format!("{}/mcp", site.origin),
+        "headers": {"Authorization": "Bearer tok-4f9a1c77"},
+    });
     let odd = json!({"command": "x", "sandbox": true});
     project.write("mcp.json", json!({"mcpServers": {"My Shop": remote, "odd": odd}}).to_string());
     project
@@ -171,7 +179,14 @@ fn a_broken_configuration_is_named_with_its_fault() {
 
 #[test]
 fn secrets_of_every_form_leave_the_file_and_reach_the_server() {
-    let env = json!({"GITHUB_PAT": "hidden1", "MYSQL_PWD": "hidden2", "PIN_TOKEN": 90210, "DB_PASSWORD": "a$<hidden3", "DSN": "Server=x;Password=hidden4;", "SENT": "{\"Authorization\": \"Bearer hidden5\"}"});
+    let env = json!({
+        "GITHUB_PAT": "hidden1",
+        "MYSQL_PWD": "hidden2",
+        "PIN_TOKEN": 90210,
+        "DB_PASSWORD": "a$<hidden3",
+        "DSN": "Server=x;Password=hidden4;",
+        "SENT": "{\"Authorization\": \"Bearer hidden5\"}",
+    });
     let arguments = json!(["--password", "hidden6", "--token-file", "kept", "--secret=hidden7"]);
     let project = Project::empty();
     project.write(
@@ -180,8 +195,13 @@ fn secrets_of_every_form_leave_the_file_and_reach_the_server() {
     );
     project.mcp_t("create server --from mcp.json").passed();
     let file = project.read("servers/fx.yaml");
-    assert!(!file.contains("hidden") && !file.contains("90210") && file.contains("kept"), "{file}");
-    let expect = json!([{"path": "$.data.argv", "equals": arguments}, {"path": "$.data.env", "subset": {"DB_PASSWORD": "a$$<hidden3", "DSN": env["DSN"], "PIN_TOKEN": "90210"}}]);
+    assert_lacks(&file, "hidden");
+    assert_lacks(&file, "90210");
+    assert!(file.contains("kept"), "{file}");
+    let expect = json!([
+        {"path": "$.data.argv", "equals": arguments},
+        {"path": "$.data.env", "subset": {"DB_PASSWORD": "a$$<hidden3", "DSN": env["DSN"], "PIN_TOKEN": "90210"}},
+    ]);
     project.steps(&format!("{{call: whoami, expect: {expect}}}")).passed();
 }
 

@@ -19,7 +19,13 @@ fn ids(project: &Project) -> Vec<String> {
 fn proposal(kind: &str, message: &str, tools: &[(&str, Value)]) -> Value {
     let tools: Value =
         tools.iter().map(|(name, arguments)| json!({"name": name, "arguments": arguments.to_string()})).collect();
-    json!({"kind": kind, "user_message": message, "user_facts": "", "success_criteria": ["It is done."], "tools": tools})
+    json!({
+        "kind": kind,
+        "user_message": message,
+        "user_facts": "",
+        "success_criteria": ["It is done."],
+        "tools": tools,
+    })
 }
 
 fn answer(cases: &[Value]) -> Answer {
@@ -39,15 +45,7 @@ fn without_a_model_the_schemas_give_the_cases_and_nothing_is_called() {
     let project = with_tool(json!({"type": "object", "properties": properties, "required": ["size"]}));
     assert_has(&project.mcp_t("generate --id s --focus plan").passed().stderr, "No model is configured");
     assert!(project.calls().is_empty());
-    let drafted: Value = cases(&project)
-        .iter()
-        .map(|case| {
-            (
-                case["test_id"].as_str().unwrap().to_owned(),
-                json!([case["steps"][0]["with"], case["steps"][0]["expect_error"].is_object()]),
-            )
-        })
-        .collect();
+    let drafted = cases(&project);
     for (id, with, is_refused) in [
         ("plan_valid", json!({"size": "s"}), false),
         ("plan_without_size", json!({}), true),
@@ -58,17 +56,15 @@ fn without_a_model_the_schemas_give_the_cases_and_nothing_is_called() {
         ("plan_days_above_maximum", json!({"size": "s", "days": 8}), true),
         ("plan_days_below_minimum", json!({"size": "s", "days": 0}), true),
     ] {
-        assert_eq!(drafted[id], json!([with, is_refused]), "{id}");
+        let case = drafted.iter().find(|case| case["test_id"] == id).expect(id);
+        let step = &case["steps"][0];
+        assert_eq!(step["with"], with, "{id}");
+        assert_eq!(step["expect_error"].is_object(), is_refused, "{id}");
     }
     project.mcp_t("run s --tag valid").passed();
-    assert!(
-        project
-            .mcp_t("run s --tag invalid --json")
-            .exits(1)
-            .of_cases("status")
-            .iter()
-            .all(|status| *status == "failed")
-    );
+    for status in project.mcp_t("run s --tag invalid --json").exits(1).of_cases("status") {
+        assert_eq!(status, "failed");
+    }
     project.mcp_t("generate --id t --focus zebra").refused("matches --focus");
 }
 
@@ -77,10 +73,11 @@ fn a_healthy_server_passes_and_tools_that_write_wait_for_the_user() {
     let project = specimen(Over::Stdio, &["--hazards", "--tools=echo,get_order,save_note,shout"], "");
     assert_eq!(project.mcp_t("generate fx --id s --no-model --json").passed().json["skipped"], 3);
     let ran = project.run("").passed();
-    assert!(ran.of_cases("test_id").contains(&"read_profile") && !project.calls().contains(&"save_note".to_owned()));
+    assert!(ran.of_cases("test_id").contains(&"read_profile"));
+    assert!(!project.was_called("save_note"));
     assert_eq!(project.mcp_t("generate fx --id s --force --include-writes --json").passed().json["skipped"], 0);
     project.run("").passed();
-    assert!(project.calls().contains(&"save_note".to_owned()));
+    assert!(project.was_called("save_note"));
     project.mcp_t("generate fx --id s --force --count 3").passed();
     assert_eq!(ids(&project), ["echo_valid", "shout_valid", "get_order_valid"]);
 }
@@ -88,7 +85,12 @@ fn a_healthy_server_passes_and_tools_that_write_wait_for_the_user() {
 #[test]
 fn an_allowed_error_is_no_crash_and_no_broken_result() {
     let project = Project::new();
-    project.steps("{call: fail, allow_error: true}, {call: fail, with: {code: -32602}, allow_error: true}, {call: echo, allow_error: true}").passed();
+    project
+        .steps(
+            "{call: fail, allow_error: true}, {call: fail, with: {code: -32602}, allow_error: true}, \
+             {call: echo, allow_error: true}",
+        )
+        .passed();
     project.steps("{call: crash, allow_error: true}").failed("exited with status 3");
     project.steps("{call: sleep, timeout: 0.1, allow_error: true}").exits(1);
     project.steps("{call: reply, with: {content: [{type: bogus}]}, allow_error: true}").failed("content");
@@ -114,9 +116,12 @@ fn an_update_adds_only_what_is_not_covered() {
     project.mcp_t("generate demo --id s --focus list").passed();
     let edited = project.read("suites/s.yaml").replace("list_orders_valid", "get_order_valid # mine");
     project.write("suites/s.yaml", &edited).mcp_t("generate --id s --update").passed();
-    let (updated, ids) = (project.read("suites/s.yaml"), ids(&project));
-    assert!(updated.starts_with(&edited) && updated.matches("call: list_orders").count() == 1, "{updated}");
-    assert!(ids.contains(&"get_order_valid_2".to_owned()) && ids.contains(&"create_order_valid".to_owned()));
+    let updated = project.read("suites/s.yaml");
+    let ids = ids(&project);
+    assert!(updated.starts_with(&edited), "{updated}");
+    assert_eq!(updated.matches("call: list_orders").count(), 1, "{updated}");
+    assert!(ids.contains(&"get_order_valid_2".to_owned()));
+    assert!(ids.contains(&"create_order_valid".to_owned()));
     assert_has(&project.mcp_t("generate --id s --update").passed().stdout, "already has a case");
     assert_eq!(project.read("suites/s.yaml"), updated);
 }
@@ -125,7 +130,13 @@ fn an_update_adds_only_what_is_not_covered() {
 fn what_a_server_wrote_stays_text_in_a_draft() {
     let choice = "${HOME} $<file> {{x}}\n- a: b";
     let project = Project::empty();
-    let tool = json!([{"name": "plan", "inputSchema": {"type": "object", "properties": {"a": {"enum": [choice]}}, "required": ["a"]}, "annotations": {"readOnlyHint": true}}]);
+    let tool = json!([
+        {
+            "name": "plan",
+            "inputSchema": {"type": "object", "properties": {"a": {"enum": [choice]}}, "required": ["a"]},
+            "annotations": {"readOnlyHint": true},
+        },
+    ]);
     let project = project.fixture(&[&format!("--tools={tool}").replace('$', "\\u0024")], "");
     project.mcp_t("generate fx --id s --focus plan --count 1").passed();
     project.run("").passed();
@@ -137,7 +148,8 @@ fn what_a_server_wrote_stays_text_in_a_draft() {
 
 #[test]
 fn a_models_drafts_are_checked_repaired_once_and_told_apart() {
-    let (none, order) = (json!({}), json!({"id": "T-1"}));
+    let none = json!({});
+    let order = json!({"id": "T-1"});
     let mut asks = proposal("missing_information", "Where is my order?", &[("get_order", order.clone())]);
     asks["user_facts"] = "It is T-1.".into();
     let first = [
@@ -168,7 +180,7 @@ fn a_models_drafts_are_checked_repaired_once_and_told_apart() {
     {
         assert_has(&model.last("agent").to_string(), told);
     }
-    ["has no parameter `order`", "Two teas"].iter().for_each(|dropped| assert_has(&notes, dropped));
+    assert_has_all(&notes, &["has no parameter `order`", "Two teas"]);
     assert_eq!(
         ids(&project),
         [
@@ -221,12 +233,21 @@ fn three_hundred_tools_are_drafted_in_batches() {
         ))
     };
     let model = Model::new().agent([from(for_each_tool)]);
-    let tools: Value = (0..284).map(|number| json!({"name": format!("t_{number}"), "description": "Uses key-77e2b04d.", "inputSchema": {"type": "object"}})).collect();
+    let tools: Value = (0..284)
+        .map(|number| {
+            json!({
+                "name": format!("t_{number}"),
+                "description": "Uses key-77e2b04d.",
+                "inputSchema": {"type": "object"},
+            })
+        })
+        .collect();
     let project = Project::empty().with(&model).fixture(&[&format!("--tools={tools}")], "env: {API_KEY: key-77e2b04d}");
     let ran = project.mcp_t("generate fx --id s --model openai/other --json").passed();
-    assert_eq!((&ran.json["model"], model.seen("agent").len()), (&json!("openai/other"), 38));
+    assert_eq!(ran.json["model"], "openai/other");
+    assert_eq!(model.seen("agent").len(), 38);
     assert_eq!(cases(&project).iter().filter(|case| case["user_message"].is_string()).count(), 300);
-    ["8/300 tools", "300/300 tools"].iter().for_each(|progress| assert_has(&ran.stderr, progress));
+    assert_has_all(&ran.stderr, &["8/300 tools", "300/300 tools"]);
     assert_lacks(&model.told("agent"), "77e2b04d");
     assert!(project.calls().is_empty());
 }
@@ -242,7 +263,7 @@ fn an_identity_sees_its_own_tools() {
     project.mcp_t("generate fx --id s --focus audit --identity alice").passed();
     project.run("").passed();
     assert_eq!(
-        project.mcp_t("coverage s --identity alice --json").json["summary"]["tools"],
+        project.mcp_t("coverage s --identity alice --json").passed().json["summary"]["tools"],
         json!({"covered": 1, "total": 2})
     );
 }
@@ -251,10 +272,12 @@ fn an_identity_sees_its_own_tools() {
 fn quickstart_gives_a_first_result_with_no_key_and_calls_no_tool_that_writes() {
     let project = specimen(Over::Stdio, &["--hazards", "--break=${FAULT:-none}"], "tools: {allow: [save_note]}");
     let ran = project.mcp_t("quickstart").passed();
-    ["It offers 15 tools (14 read-only)", "Wrote suites/fx-quickstart.yaml with 12 cases", "test_results/runs"]
-        .iter()
-        .for_each(|part| assert_has(&ran.stdout, part));
-    assert!(project.calls().contains(&"greet".to_owned()) && !project.calls().contains(&"save_note".to_owned()));
+    assert_has_all(
+        &ran.stdout,
+        &["It offers 15 tools (14 read-only)", "Wrote suites/fx-quickstart.yaml with 12 cases", "test_results/runs"],
+    );
+    assert!(project.was_called("greet"));
+    assert!(!project.was_called("save_note"));
     assert_valid(&project, "suites/fx-quickstart.yaml");
     let edited = project.read("suites/fx-quickstart.yaml") + "# mine\n";
     let again = project
@@ -262,7 +285,8 @@ fn quickstart_gives_a_first_result_with_no_key_and_calls_no_tool_that_writes() {
         .mcp_t("quickstart fx --json --var FAULT=RPC-4")
         .exits(1)
         .json;
-    assert_eq!((&again["runs"][0]["exit_code"], &again["runs"][1]["exit_code"]), (&json!(1), &json!(0)));
+    assert_eq!(again["runs"][0]["exit_code"], 1);
+    assert_eq!(again["runs"][1]["exit_code"], 0);
     assert_eq!(project.read("suites/fx-quickstart.yaml"), edited);
 }
 
@@ -273,7 +297,8 @@ fn quickstart_stays_read_only_and_checks_the_protocol_whatever_the_project_holds
     project.mcp_t("create suite --template deterministic --id compliance").passed();
     project.mcp_t("generate demo --id demo-quickstart --include-writes").passed();
     let runs = project.mcp_t("quickstart --json").passed().json["runs"].clone();
-    assert_eq!((&runs[0]["summary"]["total_tests"], &runs[1]["summary"]["skipped"]), (&json!(1), &json!(9)));
+    assert_eq!(runs[0]["summary"]["total_tests"], 1);
+    assert_eq!(runs[1]["summary"]["skipped"], 9);
 }
 
 #[test]
@@ -314,5 +339,5 @@ fn quickstart_with_a_model_holds_a_conversation_and_holds_writes_back() {
     assert_has(&project.all_text("test_results", ".json"), "--read-only");
     let refusing = Model::new().agent([http(401, json!({"error": {"message": "bad key"}}))]);
     let ran = Project::empty().with(&refusing).mcp_t("quickstart demo").passed();
-    ["bad key", "drafted from the server's schemas"].iter().for_each(|part| assert_has(&ran.stdout, part));
+    assert_has_all(&ran.stdout, &["bad key", "drafted from the server's schemas"]);
 }

@@ -13,7 +13,10 @@ fn validate_finds_every_mistake_and_starts_nothing() {
     project.suite("server: fx\ntest_cases: [{test_id: c, steps: [{call: a}]}]");
     let sound = project.mcp_t("validate --json").passed().json;
     assert_eq!(sound["files"][1], json!({"path": "servers/fx.yaml", "valid": true, "unset_variables": ["SHOP_KEY"]}));
-    assert_eq!(project.mcp_t("validate fx --json --var SHOP_KEY=1").json["files"][0]["unset_variables"], json!([]));
+    assert_eq!(
+        project.mcp_t("validate fx --json --var SHOP_KEY=1").passed().json["files"][0]["unset_variables"],
+        json!([])
+    );
     project
         .write("suites/a.yaml", "suite_id: a\nname: A\ntest_cases:\n- {test_id: c, step: []}")
         .write("servers/b.yaml", "urll: x");
@@ -22,7 +25,7 @@ fn validate_finds_every_mistake_and_starts_nothing() {
         "suite_id: c\nname: C\nserver: fx\ntest_cases: [{test_id: c, identity: bob, steps: [{call: a}]}]",
     );
     let ran = project.mcp_t("validate .").exits(2);
-    ["suites/a.yaml:4", "did you mean `url`", "`bob`"].iter().for_each(|part| assert_has(&ran.stderr, part));
+    assert_has_all(&ran.stderr, &["suites/a.yaml:4", "did you mean `url`", "`bob`"]);
     assert_eq!(project.mcp_t("validate --json").exits(2).json["valid"], false);
     project.mcp_t("validate s").passed();
     assert!(!project.path("started").exists());
@@ -31,32 +34,43 @@ fn validate_finds_every_mistake_and_starts_nothing() {
 
 #[test]
 fn the_schemas_accept_our_own_files_and_refuse_mistakes() {
-    let schemas = ["suite", "server"].map(|kind| {
-        jsonschema::validator_for(&Project::empty().mcp_t(&format!("schema {kind}")).passed().json).unwrap()
-    });
-    let files = |folder: &str| {
-        std::fs::read_dir(format!("{ROOT}/{folder}"))
-            .unwrap()
-            .filter_map(|file| std::fs::read_to_string(file.unwrap().path()).ok())
+    let schema_of = |kind: &str| {
+        let schema = Project::empty().mcp_t(&format!("schema {kind}")).passed().json;
+        jsonschema::validator_for(&schema).unwrap()
     };
-    let examples = files("docs").flat_map(|page| {
-        Vec::from_iter(page.split("```yaml\n").skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()))
-    });
-    let all: Vec<Value> =
-        files("suites").chain(examples).map(|text| parsed(&text)).filter(|file| file["tests"].is_null()).collect();
-    assert!(all.len() > 10);
-    for file in &all {
-        schemas[usize::from(file["test_cases"].is_null())].validate(file).unwrap();
+    let suite_schema = schema_of("suite");
+    let server_schema = schema_of("server");
+
+    let root = std::path::Path::new(ROOT);
+    let mut files = Vec::new();
+    for name in files_below(&root.join("suites")).iter().filter(|name| name.ends_with(".yaml")) {
+        files.push(parsed(&std::fs::read_to_string(root.join("suites").join(name)).unwrap()));
     }
+    for name in files_below(&root.join("docs")).iter().filter(|name| name.ends_with(".md")) {
+        let page = std::fs::read_to_string(root.join("docs").join(name)).unwrap();
+        for example in page.split("```yaml\n").skip(1) {
+            files.push(parsed(example.split("```").next().unwrap()));
+        }
+    }
+    // A file with `tests` is another tool's.
+    files.retain(|file| file.get("tests").is_none());
+    let (suites, servers): (Vec<&Value>, Vec<&Value>) = files.iter().partition(|file| file.get("test_cases").is_some());
+    for (schema, files) in [(&suite_schema, suites), (&server_schema, servers)] {
+        assert!(!files.is_empty());
+        for file in files {
+            schema.validate(file).unwrap();
+        }
+    }
+
     for case in [
         "{test_id: c, user_mesage: Hi}",
         "{user_message: Hi}",
         "{test_id: c, max_turns: many}",
         "{test_id: c, steps: [{list: tool}]}",
     ] {
-        assert!(!schemas[0].is_valid(&parsed(&format!("{{suite_id: s, name: S, test_cases: [{case}]}}"))), "{case}");
+        assert!(!suite_schema.is_valid(&parsed(&format!("{{suite_id: s, name: S, test_cases: [{case}]}}"))), "{case}");
     }
-    assert!(!schemas[1].is_valid(&json!({"command": "x", "transport": "pipe"})));
+    assert!(!server_schema.is_valid(&json!({"command": "x", "transport": "pipe"})));
 }
 
 #[test]
@@ -72,7 +86,12 @@ fn coverage_counts_what_the_last_run_of_the_suite_exercised() {
     let coverage = project.mcp_t("coverage s fx --json").passed().json;
     assert_eq!(
         coverage["summary"],
-        json!({"tools": {"covered": 1, "total": 5}, "parameters": {"covered": 1, "total": 3}, "resources": {"covered": 2, "total": 3}, "prompts": {"covered": 1, "total": 1}})
+        json!({
+            "tools": {"covered": 1, "total": 5},
+            "parameters": {"covered": 1, "total": 3},
+            "resources": {"covered": 2, "total": 3},
+            "prompts": {"covered": 1, "total": 1},
+        })
     );
     assert_eq!(project.calls(), calls);
     project.mcp_t("coverage s fx --min 41%").passed();
@@ -81,15 +100,15 @@ fn coverage_counts_what_the_last_run_of_the_suite_exercised() {
     project.mcp_t("coverage s fx --global").refused("has not been run");
     project.mcp_t("coverage compliance fx").refused("is a compliance suite");
     project.mcp_t("run s demo").exits(1);
-    assert_eq!(project.mcp_t("coverage s fx --json").json["run_id"], coverage["run_id"]);
+    assert_eq!(project.mcp_t("coverage s fx --json").passed().json["run_id"], coverage["run_id"]);
 }
 
 #[test]
 fn coverage_leaves_out_a_call_that_was_held_back() {
     let model = model::Model::doing([model::call("wipe", json!({})), model::call("echo", json!({"n": 1}))]);
     let project = Project::new().with(&model);
-    project.case(crate::CHAT).run("");
-    let tools = project.mcp_t("coverage s fx --json").json["tools"].clone();
+    project.case(crate::CHAT).run("").passed();
+    let tools = project.mcp_t("coverage s fx --json").passed().json["tools"].clone();
     let used: Vec<_> =
         tools.as_array().unwrap().iter().filter(|tool| tool["uses"] != 0).map(|tool| &tool["name"]).collect();
     assert_eq!(used, ["echo"]);
@@ -99,13 +118,12 @@ fn coverage_leaves_out_a_call_that_was_held_back() {
 fn a_shell_completes_commands_and_the_man_page_has_every_one() {
     let project = Project::empty();
     project.write("complete", project.mcp_t("completions bash").passed().stdout);
-    let ask = "-c '. ./complete; COMP_WORDS=(mcp-t create te); COMP_CWORD=2; $(complete -p mcp-t | grep -o \"_mcp[a-z_]*\") mcp-t te create; echo $COMPREPLY'";
+    let ask = "-c '. ./complete; COMP_WORDS=(mcp-t create te); COMP_CWORD=2; $(complete -p mcp-t | grep -o \
+               \"_mcp[a-z_]*\") mcp-t te create; echo $COMPREPLY'";
     assert_eq!(Ran::of(project.command("bash", ask).spawn().unwrap()).stdout, "test-case\n");
-    ["zsh", "fish", "powershell"]
-        .iter()
-        .for_each(|shell| assert_has(&project.mcp_t(&format!("completions {shell}")).stdout, "quickstart"));
+    for shell in ["zsh", "fish", "powershell"] {
+        assert_has(&project.mcp_t(&format!("completions {shell}")).passed().stdout, "quickstart");
+    }
     let page = project.mcp_t("man").passed().stdout;
-    [".TH mcp-t 1", ".SH \"MCP-T CREATE TEST-CASE\"", "include\\-writes"]
-        .iter()
-        .for_each(|part| assert_has(&page, part));
+    assert_has_all(&page, &[".TH mcp-t 1", ".SH \"MCP-T CREATE TEST-CASE\"", "include\\-writes"]);
 }

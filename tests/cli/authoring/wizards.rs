@@ -24,7 +24,8 @@ fn a_suite_is_chosen_from_a_menu_and_a_bad_id_is_asked_for_again() {
 
 #[test]
 fn a_typed_secret_is_neither_shown_nor_written_to_the_servers_file() {
-    let (site, project) = (Site::start(&[]), Project::empty());
+    let site = Site::start(&[]);
+    let project = Project::empty();
     let mut terminal = project.on_terminal("create server");
     terminal
         .answer("Its id:", "fx")
@@ -120,5 +121,6 @@ fn servers_are_picked_from_an_editors_file() {
         .sees("It offers 4 tools")
         .ends("The results are in", 0);
     project.on_terminal("create server --from home/.cursor/mcp.json").answer("second", " ").ends("Next:", 0);
-    assert!(project.path("servers/second.yaml").exists() && !project.path("servers/first.yaml").exists());
+    assert!(project.path("servers/second.yaml").exists());
+    assert!(!project.path("servers/first.yaml").exists());
 }

@@ -17,26 +17,18 @@ pub enum Over {
 pub fn specimen(over: Over, flags: &[&str], more: &str) -> Project {
     let project = Project::empty();
     std::fs::create_dir(project.path("root")).unwrap();
-    let own = [
-        example("specimen"),
-        format!("--frames={}", project.path("frames.jsonl").display()),
-        format!("--root={}", project.path("root").display()),
-    ];
-    let (port, url) = match over {
-        Over::Stdio => ("", String::new()),
-        Over::Http | Over::Sse => {
-            ("--http=${PORT}", format!("url: http://127.0.0.1:${{PORT}}/{}", ["", "mcp", "sse"][over as usize]))
-        }
+    let root = format!("--root={}", project.path("root").display());
+    let mut command = vec![example("specimen"), project.frames_flag(), root];
+    command.extend(flags.iter().filter(|flag| !flag.is_empty()).map(|flag| flag.to_string()));
+    let url = match over {
+        Over::Stdio => "",
+        Over::Http => "url: http://127.0.0.1:${PORT}/mcp",
+        Over::Sse => "url: http://127.0.0.1:${PORT}/sse",
     };
-    let command: Vec<&str> = own
-        .iter()
-        .map(String::as_str)
-        .chain(flags.iter().copied())
-        .chain([port])
-        .filter(|word| !word.is_empty())
-        .collect();
-    let file = format!("command: {}\n{url}\n{more}", json!(command));
-    project.server(&file)
+    if !url.is_empty() {
+        command.push("--http=${PORT}".to_owned());
+    }
+    project.server(&format!("command: {}\n{url}\n{more}", json!(command)))
 }
 
 fn built_in(project: &Project, flags: &str) -> Ran {
@@ -49,13 +41,12 @@ fn the_built_in_suite_needs_no_file_and_checks_the_negotiated_revision() {
     project.write("compliance/policy.json", "{}");
     let ran = project.mcp_t(&format!("run compliance --json -- {} --only=2025-03-26", example("specimen"))).passed();
     let check = ran.check("RPC-11");
-    assert_eq!(
-        (&check["status"], &check["level"], &check["protocol_version"]),
-        (&json!("passed"), &json!("MUST"), &json!("2025-03-26"))
-    );
+    assert_eq!(check["status"], "passed");
+    assert_eq!(check["level"], "MUST");
+    assert_eq!(check["protocol_version"], "2025-03-26");
     assert_has(check["spec"].as_str().unwrap(), "2025-03-26/basic#batching");
     assert_has(ran.check("OAUTH-1")["message"].as_str().unwrap(), "applies only to HTTP");
-    assert_eq!(project.mcp_t("show run --json").json, ran.json);
+    assert_eq!(project.mcp_t("show run --json").passed().json, ran.json);
     project.mcp_t("run compliance demo").passed();
 }
 
@@ -95,7 +86,7 @@ fn what_the_specification_excuses_only_warns() {
 
 #[test]
 fn other_forms_of_a_fault_are_found_too() {
-    for (flag, cause) in [
+    let faults = [
         ("--break=reply-twice", "got two replies"),
         ("--break=dangling-ref", "/$defs/gone"),
         ("--break=errors-without-id", "has the id null"),
@@ -108,8 +99,11 @@ fn other_forms_of_a_fault_are_found_too() {
         ("--crash-on=ping", "LIFE-6"),
         ("--crash-on=notifications/initialized", "LIFE-1"),
         ("--hang-on=tools/call", "the server hung"),
-    ] {
-        let project = specimen(Over::Stdio, &[flag, "--only=2025-11-25"], "tool_timeout: 1.5");
+    ];
+    for (flag, cause) in faults {
+        let is_silence = flag.starts_with("--ignore") || flag.starts_with("--hang");
+        let limit = if is_silence { "tool_timeout: 1.5" } else { "" };
+        let project = specimen(Over::Stdio, &[flag, "--only=2025-11-25"], limit);
         built_in(&project, "").failed(cause);
         assert_lacks(&project.all_text("test_results", ""), "Jane");
     }
@@ -122,21 +116,16 @@ fn other_forms_of_a_fault_are_found_too() {
 fn a_declined_revision_is_skipped_among_all_and_fails_by_name() {
     let project = specimen(Over::Stdio, &["--only=2024-11-05,2025-03-26"], "");
     let ran = project.case("protocol_version: all").run("").passed();
-    let statuses: Vec<_> = ran.json["results"][0]["revisions"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|revision| revision["status"].as_str().unwrap())
-        .collect();
+    let statuses = texts_under(&ran.results()[0]["revisions"], "status");
     assert_eq!(statuses, ["passed", "passed", "skipped", "skipped", "skipped"]);
-    let shown = project.mcp_t("run s fx").stdout;
+    let shown = project.mcp_t("run s fx").passed().stdout;
     assert!(regex::Regex::new(r"RPC-11 +│ - +│ passed +│ -").unwrap().is_match(&shown), "{shown}");
     assert_has(&project.all_text("test_results", ".md"), "| RPC-11 | - | passed | - | - | - |");
     project.case("protocol_version: 2025-06-18").run("").failed("declines 2025-06-18: it offers 2025-03-26");
     project.case("protocol_version: 2026-07-28").run("").failed("declines 2026-07-28");
     assert_has(&project.case("check_categories: [tools]").run("").passed().warnings(), "2025-03-26 was checked");
     assert_has(
-        specimen(Over::Stdio, &[], "").case("check_categories: tools").run("").of_cases("message")[0],
+        specimen(Over::Stdio, &[], "").case("check_categories: tools").run("").passed().of_cases("message")[0],
         "in 2025-06-18",
     );
 }
@@ -171,7 +160,8 @@ fn a_server_that_is_down_is_an_error_and_nothing_passes() {
     {
         for suite in ["compliance", "security"] {
             let ran = project.mcp_t(&format!("run {suite} {server} --json")).erred(cause);
-            assert!(ran.with_status("passed").is_empty() && !ran.with_status("error").is_empty());
+            assert!(ran.with_status("passed").is_empty());
+            assert!(!ran.with_status("error").is_empty());
         }
     }
     built_in(&specimen(Over::Http, &["--auth=bearer"], ""), "").erred("HTTP 401");
@@ -205,11 +195,8 @@ fn a_crash_or_a_hang_is_a_finding_and_the_rest_goes_on() {
             let ran =
                 built_in(&specimen(over, &[flag], "tool_timeout: 1.5"), "--protocol-version 2025-11-25").failed(cause);
             assert_eq!(ran.check(id)["status"], "failed");
-            assert!(
-                ran.with_status("error").is_empty()
-                    && ["ERR-3", "PROMPT-4", "TOOL-14"].iter().all(|id| ran.check(id)["status"] == "passed"),
-                "{flag}"
-            );
+            assert!(ran.with_status("error").is_empty(), "{flag}");
+            assert!(["ERR-3", "PROMPT-4", "TOOL-14"].iter().all(|id| ran.check(id)["status"] == "passed"), "{flag}");
         }
     }
 }
@@ -223,18 +210,15 @@ fn a_server_of_which_only_one_can_run_is_checked_in_turns() {
 fn only_a_sample_of_harmless_tools_is_called_and_their_results_are_not_stored() {
     let project = specimen(Over::Stdio, &["--risky"], "tools: {deny: [ask]}");
     built_in(&project, "").failed("`environment`, /content/1 has the type `bogus`");
-    assert!(
-        project.calls().contains(&"slow".to_owned())
-            && !project.calls().iter().any(|name| name == "erase" || name == "ask")
-    );
+    assert!(project.was_called("slow"));
+    assert!(!project.calls().iter().any(|name| name == "erase" || name == "ask"));
     assert_lacks(&project.all_text("test_results", ""), "private address");
     let many = specimen(Over::Stdio, &["--break=PORT-3"], "tools: {allow: [erase]}");
     built_in(&many, "--read-only").passed();
-    assert!(
-        !many.calls().contains(&"erase".to_owned()) && std::collections::BTreeSet::from_iter(many.calls()).len() <= 12
-    );
+    assert!(!many.was_called("erase"));
+    assert!(std::collections::BTreeSet::from_iter(many.calls()).len() <= 12);
     built_in(&many, "").passed();
-    assert!(many.calls().contains(&"erase".to_owned()));
+    assert!(many.was_called("erase"));
 }
 
 #[test]
@@ -242,19 +226,20 @@ fn a_dry_run_lists_the_checks_and_calls_and_makes_none() {
     let project = specimen(Over::Stdio, &[], "");
     let case = built_in(&project, "--dry-run --allow-tool erase").passed().json["suites"][0]["cases"][0].clone();
     assert_eq!(case["writing_tools"], json!(["erase"]));
-    assert!(case["probes"].as_array().unwrap().len() > 120 && project.calls().is_empty());
+    assert!(case["probes"].as_array().unwrap().len() > 120);
+    assert!(project.calls().is_empty());
 }
 
 #[test]
 fn a_waiver_needs_a_reason_and_is_reported_once_needless() {
-    let (faulty, sound) = (specimen(Over::Stdio, &["--break=RPC-4"], ""), specimen(Over::Stdio, &[], ""));
+    let faulty = specimen(Over::Stdio, &["--break=RPC-4"], "");
+    let sound = specimen(Over::Stdio, &[], "");
     for waivers in ["{rpc-4: the SDK does it}", "[{id: RPC-4, reason: the SDK does it}]"] {
         let case = format!("check_categories: [handshake], waivers: {waivers}");
         let ran = faulty.case(&case).run("").passed();
-        assert_eq!(
-            (&ran.check("RPC-4")["status"], &ran.check("RPC-4")["waiver"], ran.warnings()),
-            (&json!("waived"), &json!("the SDK does it"), "null".to_owned())
-        );
+        assert_eq!(ran.check("RPC-4")["status"], "waived");
+        assert_eq!(ran.check("RPC-4")["waiver"], "the SDK does it");
+        assert_eq!(ran.warnings(), "null");
         assert_has(&sound.case(&case).run("").passed().warnings(), "the waiver of RPC-4 is no longer needed");
     }
     built_in(&faulty, "--waive 'RPC-4=known'").passed();
@@ -272,14 +257,17 @@ fn explain_gives_the_rule_and_the_frames_of_the_last_run() {
     let explained = project.mcp_t("explain HTTP-12").passed().stdout;
     for part in ["MUST", "transports#session-management", "POST /mcp", "\"method\":\"ping\"", "HTTP 400", "Answer 404"]
     {
-        [&shown, &explained, &project.all_text("test_results", ".md")]
-            .into_iter()
-            .for_each(|text| assert_has(text, part));
+        for text in [&shown, &explained, &project.all_text("test_results", ".md")] {
+            assert_has(text, part);
+        }
     }
     assert_has(&shown, "--protocol-version 2025-11-25");
-    assert_eq!(project.mcp_t("explain HTTP-12 --run latest --json").json["last_run"]["checks"][0]["status"], "failed");
+    assert_eq!(
+        project.mcp_t("explain HTTP-12 --run latest --json").passed().json["last_run"]["checks"][0]["status"],
+        "failed"
+    );
     project.mcp_t("explain INJ-1 --run latest").refused("does not have INJ-1");
-    assert_has(&project.mcp_t("explain HTTP-12 --global").stdout, "No recent run");
+    assert_has(&project.mcp_t("explain HTTP-12 --global").passed().stdout, "No recent run");
     project.mcp_t("explain HTP-12").refused("did you mean `HTTP-12`");
 }
 
@@ -297,14 +285,33 @@ fn flags_that_would_do_nothing_are_refused() {
 #[test]
 fn the_python_tools_templates_run() {
     let project = specimen(Over::Http, &["--auth=oauth", "--limit=1000"], &format!("authorization_token: {ALICE}"));
-    let head = json!({"description": null, "created_at": "2025-01-01T10:00:00.123456", "parallelism": 1, "auth_required": true});
-    let case = |id: &str| json!({"test_id": id, "protocol_version": "2025-06-18", "required_capabilities": [], "check_categories": [id], "metadata": null});
-    let mut suite = json!({"suite_id": "c", "name": "C", "suite_type": "compliance", "strict_mode": true, "test_cases": (["handshake", "capabilities", "tools", "auth"].map(case))});
+    let head = json!({
+        "description": null,
+        "created_at": "2025-01-01T10:00:00.123456",
+        "parallelism": 1,
+        "auth_required": true,
+    });
+    let case = |id: &str| {
+        json!({
+            "test_id": id,
+            "protocol_version": "2025-06-18",
+            "required_capabilities": [],
+            "check_categories": [id],
+            "metadata": null,
+        })
+    };
+    let mut suite = json!({
+        "suite_id": "c",
+        "name": "C",
+        "suite_type": "compliance",
+        "strict_mode": true,
+        "test_cases": (["handshake", "capabilities", "tools", "auth"].map(case)),
+    });
     suite.as_object_mut().unwrap().extend(head.as_object().unwrap().clone());
     project.write("configs/suites/compliance-tests.json", suite.to_string());
     assert_eq!(project.mcp_t("run compliance-tests fx --json").passed().json["summary"]["passed"], 4);
     assert_eq!(
-        project.mcp_t("show suite compliance-tests --json").json["test_cases"][2]["check_categories"],
+        project.mcp_t("show suite compliance-tests --json").passed().json["test_cases"][2]["check_categories"],
         json!(["tools"])
     );
 }

@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 use super::{assert_as_named, run_both};
 use crate::support::*;
 
-const INITIALIZE: &str = "{jsonrpc: '2.0', id: 1, method: initialize, params: {protocolVersion: '2024-11-05', capabilities: {}, clientInfo: {name: theirs, version: '1'}}}";
+const INITIALIZE: &str = "{jsonrpc: '2.0', id: 1, method: initialize, \
+                          params: {protocolVersion: '2024-11-05', capabilities: {}, \
+                          clientInfo: {name: theirs, version: '1'}}}";
 
 fn call(id: u32, tool: &str, arguments: &str) -> String {
     format!("{{jsonrpc: '2.0', id: {id}, method: tools/call, params: {{name: {tool}, arguments: {arguments}}}}}")
@@ -53,13 +55,15 @@ fn values_and_patterns_match_by_type() {
         assert_has(ran.of_cases("message")[6], "at $.result.s: expected 1, got \"1\"");
         assert_has(ran.of_cases("message")[6], "testdata/a_test.yaml:27");
         let warned = |index: usize| ran.json["results"][index].to_string().contains("only if letter case is ignored");
-        assert!(warned(3) && !warned(1));
+        assert!(warned(3));
+        assert!(!warned(1));
     }
 }
 
 #[test]
 fn messages_pair_by_id_and_order_across_cases_and_files() {
-    let (slow, progress) = (call(1, "sleep", "{ms: 100}"), "{method: notifications/progress, params: {progress: 0}}");
+    let slow = call(1, "sleep", "{ms: 100}");
+    let progress = "{method: notifications/progress, params: {progress: 0}}";
     let first = [
         format!("case: no out passed\nin: {}", call(1, "count", "{}")),
         format!(
@@ -81,15 +85,12 @@ fn messages_pair_by_id_and_order_across_cases_and_files() {
             text(9, "!!re roots")
         ),
     ];
-    for project in [Project::new(), Project::empty().http_fixture(&[], "")] {
+    in_parallel([Project::new(), Project::empty().http_fixture(&[], "")], |project| {
         folder(&project, "a", &first);
-        folder(
-            &project,
-            "b",
-            &[format!("case: shares the server passed\nin: {}\nout: {}", call(1, "count", "{}"), text(1, "'3'"))],
-        );
+        let second = format!("case: shares the server passed\nin: {}\nout: {}", call(1, "count", "{}"), text(1, "'3'"));
+        folder(&project, "b", &[second]);
         assert_as_named(&project.mcp_t("run testdata fx --json --jobs 4"));
-    }
+    });
 }
 
 #[test]
@@ -100,7 +101,9 @@ fn the_session_is_opened_unless_the_file_does_so() {
     };
     let list = "in: {jsonrpc: '2.0', id: 1, method: tools/list}\nout: {result: {}}".to_owned();
     let own = format!(
-        "in: {INITIALIZE}\nin_2: {{jsonrpc: '2.0', method: notifications/initialized}}\nout: {{result: {{protocolVersion: '2024-11-05'}}}}"
+        "in: {INITIALIZE}\n\
+         in_2: {{jsonrpc: '2.0', method: notifications/initialized}}\n\
+         out: {{result: {{protocolVersion: '2024-11-05'}}}}"
     );
     for project in [Project::new(), Project::empty().http_fixture(&[], "")] {
         folder(&project, "b", &[own.clone(), list.clone()]);
@@ -114,7 +117,10 @@ fn the_session_is_opened_unless_the_file_does_so() {
 
 #[test]
 fn a_batch_is_sent_as_one() {
-    let batch = "in: [{jsonrpc: '2.0', id: 1, method: tools/list}, {jsonrpc: '2.0', id: 2, method: prompts/list}]\nout_2: {id: 2, result: {prompts: [{}]}}\nout_1: {id: 1, result: {}}";
+    let batch = "in: [{jsonrpc: '2.0', id: 1, method: tools/list}, \
+                 {jsonrpc: '2.0', id: 2, method: prompts/list}]\n\
+                 out_2: {id: 2, result: {prompts: [{}]}}\n\
+                 out_1: {id: 1, result: {}}";
     for (flag, code) in [("", 0), ("--break=RPC-11", 1)] {
         let project = crate::compliance::specimen(crate::compliance::Over::Stdio, &[flag], "");
         folder(&project, "a", &[batch.to_owned()]);
@@ -134,7 +140,8 @@ fn silence_a_crash_and_a_server_that_is_down_never_pass() {
 
 #[test]
 fn a_command_can_serve_the_url() {
-    let (project, origin) = (Project::empty(), closed_port());
+    let project = Project::empty();
+    let origin = closed_port();
     folder(&project, "a", &[format!("in: {}\nout: {}", call(1, "count", "{}"), text(1, "'1'"))]);
     project
         .mcp_t(&format!(

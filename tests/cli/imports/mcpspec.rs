@@ -5,7 +5,8 @@ use serde_json::json;
 use super::{assert_as_named, run_both};
 use crate::support::*;
 
-const ORDER: &str = "call: echo, with: {id: 7, code: '7', name: Tea 😀, tags: [a, 1], word: é, suite_id: 1, test_cases: [], none: null, empty: [], box: {length: 9, my-key: 1}, mimeType: text/csv}";
+const ORDER: &str = "call: echo, with: {id: 7, code: '7', name: Tea 😀, tags: [a, 1], word: é, suite_id: 1, \
+                     test_cases: [], none: null, empty: [], box: {length: 9, my-key: 1}, mimeType: text/csv}";
 
 fn collection(project: &Project, head: &str, tests: &[String]) {
     let tests: String = tests.iter().map(|test| format!("- {{{test}}}\n")).collect();
@@ -121,7 +122,11 @@ fn the_reply_is_read_by_its_blocks_and_an_error_never_passes_for_one() {
         call: fail, expectError: true
         call: fail, with: {{code: -32602}}, expectError: 'true'"
     );
-    let failing = "call: fail\ncall: count\ncall: echo, expectError: true\ncall: fail, expectError: true, expect: [{contains: [$.text, Other]}]\ncall: crash, expectError: true";
+    let failing = "call: fail\n\
+                   call: count\n\
+                   call: echo, expectError: true\n\
+                   call: fail, expectError: true, expect: [{contains: [$.text, Other]}]\n\
+                   call: crash, expectError: true";
     assert_verdicts("tags: []", "@", &passing, failing);
     let project = crate::compliance::specimen(crate::compliance::Over::Stdio, &[], "");
     collection(
@@ -141,11 +146,15 @@ fn the_reply_is_read_by_its_blocks_and_an_error_never_passes_for_one() {
 fn tests_share_a_connection_and_what_they_extract_even_in_parallel() {
     let tests = [
         "name: make, call: create_order, tags: ['@slow'], extract: [{name: order, path: $}, {name: data, path: $.id}]",
-        "name: read, call: get_order, with: {id: '{{order.id}}'}, assertions: [{type: expression, expr: response.id == data and response.status == state}]",
-        "name: text, call: echo, tags: [fast], with: {a: '${{price}} {{FROM_SHELL}}', n: '{{price}}'}, expect: [{equals: [$, {a: $5 here, n: 5}]}]",
+        "name: read, call: get_order, with: {id: '{{order.id}}'}, \
+         assertions: [{type: expression, expr: response.id == data and response.status == state}]",
+        "name: text, call: echo, tags: [fast], with: {a: '${{price}} {{FROM_SHELL}}', n: '{{price}}'}, \
+         expect: [{equals: [$, {a: $5 here, n: 5}]}]",
         "name: type, call: echo, with: {a: '{{order}}'}, expect: [{equals: [$.a.id, '{{data}}']}]",
     ];
-    let head = "defaultEnvironment: dev\nenvironments: {dev: {variables: {price: 5, state: open}}, prod: {variables: {price: 6, state: open}}}";
+    let head = "defaultEnvironment: dev\n\
+                environments: {dev: {variables: {price: 5, state: open}}, \
+                prod: {variables: {price: 6, state: open}}}";
     let project = Project::new().env("FROM_SHELL", "here");
     collection(&project, head, &tests.map(str::to_owned));
     run_both(&project, "mcpspec.yaml", "fx --parallel 4").passed();
@@ -163,13 +172,15 @@ fn tests_share_a_connection_and_what_they_extract_even_in_parallel() {
 fn a_variable_is_a_value_in_an_expression_and_never_a_stale_one() {
     let holds = |name: &str, expression: &str| {
         format!(
-            "name: {name}, call: echo, with: {{x: 5, s: '{{{{odd}}}}'}}, assertions: [{{type: expression, expr: \"{expression}\"}}]"
+            "name: {name}, call: echo, with: {{x: 5, s: '{{{{odd}}}}'}}, \
+             assertions: [{{type: expression, expr: \"{expression}\"}}]"
         )
     };
     let tests = [
         holds(
             "a passed",
-            "response.x == n and response.x == {{n}} and n + 1 > 5 and n in [5] and response.s == odd and 'a' != '-{{odd}}'",
+            "response.x == n and response.x == {{n}} and n + 1 > 5 and n in [5] and response.s == odd and 'a' != \
+             '-{{odd}}'",
         ),
         holds("b failed", "response.x != n"),
         holds("c failed", "'y' == odd"),
@@ -184,7 +195,8 @@ fn a_variable_is_a_value_in_an_expression_and_never_a_stale_one() {
 
 #[test]
 fn the_server_is_a_line_or_keys_on_any_transport() {
-    let (site, program) = (Site::start(&[]), example("fixture"));
+    let site = Site::start(&[]);
+    let program = example("fixture");
     let seen = "name: a, call: whoami, expect: [{equals: [$.env.FROM_SHELL, here]}, {equals: ['$.argv[0]', here]}]";
     let project = Project::empty().env("FROM_SHELL", "here");
     for (server, test) in [

@@ -10,26 +10,24 @@ use crate::support::*;
 #[track_caller]
 fn run_both(project: &Project, path: &str, rest: &str) -> Ran {
     let ran = project.mcp_t(&format!("run {path} --json {rest}"));
-    if ran.json["results"].is_array() {
-        project.mcp_t(&format!("convert {path} --id converted --force")).passed();
-        crate::authoring::assert_valid(project, "suites/converted.yaml");
-        let again = project.mcp_t(&format!("run converted --json {rest}"));
-        assert_eq!(
-            (again.of_cases("test_id"), again.of_cases("status")),
-            (ran.of_cases("test_id"), ran.of_cases("status"))
-        );
-    }
+    let statuses = ran.of_cases("status");
+    project.mcp_t(&format!("convert {path} --id converted --force")).passed();
+    crate::authoring::assert_valid(project, "suites/converted.yaml");
+    let again = project.mcp_t(&format!("run converted --json {rest}")).exits(ran.code);
+    assert_eq!(again.of_cases("test_id"), ran.of_cases("test_id"));
+    assert_eq!(again.of_cases("status"), statuses);
     ran
 }
 
 /// Each case has the status that its id ends with.
 #[track_caller]
 fn assert_as_named(ran: &Ran) {
-    let (ids, statuses, messages) = (ran.of_cases("test_id"), ran.of_cases("status"), ran.of_cases("message"));
-    assert!(!ids.is_empty(), "{}", ran.stderr);
-    let wrong = (0..ids.len()).filter(|index| !ids[*index].ends_with(statuses[*index]));
-    let wrong: Vec<_> = wrong.map(|index| format!("{}: {}", ids[index], messages[index])).collect();
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    for result in ran.results() {
+        let id = result["test_id"].as_str().unwrap();
+        let status = result["status"].as_str().unwrap();
+        assert!(id.ends_with(status), "`{id}` is {status}: {}", result["message"]);
+    }
+    ran.assert_code_follows_statuses();
 }
 
 #[test]
@@ -40,7 +38,7 @@ fn convert_refuses_what_it_cannot_or_must_not_write() {
     project.write("suites/a.yaml", "name: A\ntests: [{name: a, call: echo}]").mcp_t("convert a").refused("--force");
     project.mcp_t("convert a --force").refused("would replace the file that is converted");
     project.mcp_t("create test-case --suite-id a --call echo").refused("`mcp-t convert`");
-    assert_eq!(project.mcp_t("list --json").json["suites"][0]["cases"], 1);
+    assert_eq!(project.mcp_t("list --json").passed().json["suites"][0]["cases"], 1);
     project.mcp_t("validate a").passed();
 }
 

@@ -102,7 +102,10 @@ fn resources_and_prompts_are_tested_and_chosen_by_name() {
     endpoint(&project, "tools/off.yml", "tool:\n  name: erase\n  enabled: false", &[test]);
     project.write("tools/bare.yml", "mxcp: 1\ntool: {name: bare}").write("dbt_project.yml", "name: x");
     assert_eq!(run_both(&project, ".", "fx").of_cases("status"), ["skipped", "passed", "passed", "passed"]);
-    assert_eq!(project.mcp_t("test resource 'notes://{id}' --server fx --json").json["summary"]["total_tests"], 2);
+    assert_eq!(
+        project.mcp_t("test resource 'notes://{id}' --server fx --json").passed().json["summary"]["total_tests"],
+        2
+    );
     project.mcp_t("test prompt summarize --server fx").refused("did you mean `prompt/summarise`");
 
     let said = |role: &str, text: &str| json!({"role": role, "content": {"type": "text", "text": text}});
@@ -120,16 +123,18 @@ fn json_output_has_their_shape() {
     endpoint(&project, "tools/count.yml", "tool:\n  name: count", &tests.map(str::to_owned));
     endpoint(&project, "tools/fail.yml", "tool:\n  name: fail", &["name: c, arguments: []".to_owned()]);
     let all = project.mcp_t("test --server fx --json-output").exits(1).json;
-    let (result, first) = (&all["result"], &all["result"]["endpoints"][0]);
+    let result = &all["result"];
+    let first = &all["result"]["endpoints"][0];
     assert_eq!(
         json!([all["status"], result["status"], result["tests_run"], first["endpoint"], first["path"]]),
         json!(["ok", "error", 3, "tool/count", "tools/count.yml"])
     );
     let one = project.mcp_t("test tool count --server fx --json-output").exits(1).json["result"].clone();
     let time = &one["tests"][0]["time"];
+    assert_eq!(one["status"], "failed");
     assert_eq!(
-        (&one["status"], &one["tests"][0]),
-        (&json!("failed"), &json!({"name": "a", "description": "First", "status": "passed", "time": time.as_f64()}))
+        one["tests"][0],
+        json!({"name": "a", "description": "First", "status": "passed", "time": time.as_f64()})
     );
     assert_has(one["tests"][1]["error"].as_str().unwrap(), "is not as expected");
     assert_eq!(project.mcp_t("test tool gone --json-output").exits(2).json["status"], "error");
@@ -137,7 +142,8 @@ fn json_output_has_their_shape() {
 
 #[test]
 fn a_user_context_selects_the_identity_that_declares_it() {
-    let identities = "identities: {hr: {authorization_token: tok-hr-4f9a1, user_context: {role: hr}}, guest: {headers: {X-Who: guest}, user_context: {role: guest}}}";
+    let identities = "identities: {hr: {authorization_token: tok-hr-4f9a1, user_context: {role: hr}}, \
+                      guest: {headers: {X-Who: guest}, user_context: {role: guest}}}";
     let project = Project::empty().http_fixture(&[], &format!("headers: {{X-Own: kept}}\n{identities}"));
     let test = |name: &str, role: &str, text: &str| {
         format!("name: {name}, arguments: [], user_context: {{role: {role}}}, result_contains_text: {text}")
@@ -160,7 +166,7 @@ fn a_user_context_selects_the_identity_that_declares_it() {
         "name: c, arguments: [], result: 0",
     ];
     endpoint(&project, "tools/a.yml", "tool:\n  name: whoami", &tests.map(str::to_owned));
-    let ran = project.mcp_t("test --server fx --json --request-headers '{\"X-Api-Key\": \"key-77e2b04d\"}'");
+    let ran = project.mcp_t("test --server fx --json --request-headers '{\"X-Api-Key\": \"key-77e2b04d\"}'").exits(1);
     assert_eq!(ran.of_cases("status"), ["passed", "passed", "failed"]);
     assert_has(
         ran.json["results"][2]["rerun"].as_str().unwrap(),
@@ -180,9 +186,9 @@ fn the_project_is_served_by_mxcp_with_its_flags() {
     let tests = ["serve", "MXCP_READONLY", "staging"]
         .map(|text| format!("name: {text}, arguments: [], result_contains_text: {text}"));
     endpoint(&project, "tools/a.yml", "tool:\n  name: whoami", &tests);
-    assert_eq!(project.mcp_t("test --json").of_cases("status"), ["passed", "failed", "failed"]);
+    assert_eq!(project.mcp_t("test --json").exits(1).of_cases("status"), ["passed", "failed", "failed"]);
     let ran = project.mcp_t("test --readonly --profile staging --debug").passed();
-    ["call whoami", "Frames:"].iter().for_each(|part| assert_has(&ran.stderr, part));
+    assert_has_all(&ran.stderr, &["call whoami", "Frames:"]);
     project.mcp_t(&format!("test --readonly --server {}", closed_port())).refused("runs by itself");
 }
 
@@ -211,9 +217,9 @@ fn evals_are_conversations_without_a_judge() {
     let project = Project::new().with(&model);
     project.write("evals/a.yml", format!("mxcp: 1\nsuite: shop\nmodel: gpt-4o\ntests:\n{tests}"));
     assert_as_named(&run_both(&project, "evals", "fx"));
-    assert!(
-        model.last("agent")["model"] == "gpt-4o" && model.seen("judge").is_empty() && model.seen("user").is_empty()
-    );
+    assert_eq!(model.last("agent")["model"], "gpt-4o");
+    assert!(model.seen("judge").is_empty());
+    assert!(model.seen("user").is_empty());
     project
         .write("evals/a.yml", "mxcp: 1\nsuite: s\ntests: [{name: a, prompt: Hi, assertions: {}}]")
         .mcp_t("run evals fx")

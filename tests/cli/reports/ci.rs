@@ -3,10 +3,7 @@ use serde_json::Value;
 use crate::support::*;
 
 fn with_binary_on_path() -> Project {
-    let folder = std::path::Path::new(BINARY).parent().unwrap().display();
-    let project = Project::empty()
-        .server("command: mcp-t demo-server")
-        .env("PATH", &format!("{folder}:{}", std::env::var("PATH").unwrap()));
+    let project = Project::empty().server("command: mcp-t demo-server").env("PATH", &path_with_binary());
     project.case("steps: [{call: create_order, with: {item: '${ITEM:-tea}'}}]");
     project
 }
@@ -25,11 +22,9 @@ fn the_shell_pipeline_runs_every_check_and_fails_with_any() {
     let project = with_binary_on_path();
     project.mcp_t("ci-init --platform shell --checks test,audit,score --fail-on Medium --min-score 50").passed();
     sh(&project, "./mcp-t-ci.sh", &[("ITEM", "soup")]).exits(1);
-    assert!(
-        ["test.xml", "test.html", "audit.xml", "score.svg"]
-            .iter()
-            .all(|name| project.path(&format!("mcp-t-reports/{name}")).exists())
-    );
+    for name in ["test.xml", "test.html", "audit.xml", "score.svg"] {
+        assert!(project.path(&format!("mcp-t-reports/{name}")).exists(), "{name}");
+    }
     sh(&project, "./mcp-t-ci.sh", &[]).passed();
     assert_has(&project.read("mcp-t-ci.sh"), "mcp-t audit fx --fail-on medium");
     project.mcp_t("ci-init --platform shell").refused("already exists");
@@ -52,15 +47,16 @@ fn mcp_t_is_installed_from_the_source_that_is_set() {
 #[test]
 fn each_engine_takes_the_shard_from_its_own_variable() {
     let project = with_binary_on_path();
-    project.suite("test_cases: [{test_id: a, steps: [{call: list_orders}]}, {test_id: b, steps: [{call: get_order, with: {id: x}}]}]");
+    project.suite(
+        "test_cases: [{test_id: a, steps: [{call: list_orders}]}, \
+         {test_id: b, steps: [{call: get_order, with: {id: x}}]}]",
+    );
     for platform in ["github", "gitlab", "kubernetes"] {
         project.mcp_t(&format!("ci-init --platform {platform} --checks test --shards 3")).passed();
     }
-    let (github, gitlab, job) = (
-        yaml(&project, ".github/workflows/mcp-t.yml"),
-        yaml(&project, ".gitlab-ci.yml"),
-        yaml(&project, "mcp-t-job.yaml"),
-    );
+    let github = yaml(&project, ".github/workflows/mcp-t.yml");
+    let gitlab = yaml(&project, ".gitlab-ci.yml");
+    let job = yaml(&project, "mcp-t-job.yaml");
     assert_eq!(
         [
             &github["jobs"]["shard"]["strategy"]["matrix"]["shard"][2],
@@ -104,16 +100,14 @@ fn what_would_not_work_or_would_leak_is_refused() {
 fn the_wizard_writes_a_pipeline_and_a_hook_that_stops_a_commit() {
     let project = with_binary_on_path();
     sh(&project, "git init -q . && git config user.name t && git config user.email t@example.com", &[]).passed();
-    let answers = [
-        ("Where does it run?", "\r"),
-        ("What does it check?", "\r"),
-        ("lowest score", "\r"),
-        ("git URL", "\r"),
-        ("before each commit", "\u{1b}[B\r"),
-        ("Which server?", "\r"),
-    ];
     let mut terminal = project.on_terminal("ci-init");
-    answers.iter().for_each(|(question, keys)| _ = terminal.press(question, keys));
+    terminal
+        .answer("Where does it run?", "")
+        .answer("What does it check?", "")
+        .answer("lowest score", "")
+        .answer("git URL", "")
+        .answer("before each commit", terminal::DOWN)
+        .answer("Which server?", "");
     terminal.ends("Next:", 0);
     assert_has(&project.read(".github/workflows/mcp-t.yml"), "--min-score 70");
     sh(&project, "git commit --allow-empty -m no", &[("ITEM", "soup")]).exits(1);
@@ -126,22 +120,23 @@ fn clean_prunes_old_runs_and_never_a_baseline() {
     project.case("steps: [{call: echo}]").run("--trace").passed();
     project.mcp_t("baseline save main").passed();
     let newest = project.run("").passed().json["run_id"].clone();
-    assert_eq!(project.mcp_t("clean --keep 1 --dry-run --json").json["files"].as_array().unwrap().len(), 3);
+    assert_eq!(project.mcp_t("clean --keep 1 --dry-run --json").passed().json["files"].as_array().unwrap().len(), 3);
     assert_eq!(project.mcp_t("clean --keep 1 --json").passed().json["deleted"], 1);
-    assert_eq!(
-        (
-            std::fs::read_dir(project.path("test_results/runs")).unwrap().count(),
-            &project.mcp_t("show run --json").json["run_id"]
-        ),
-        (2, &newest)
-    );
+    assert_eq!(std::fs::read_dir(project.path("test_results/runs")).unwrap().count(), 2);
+    assert_eq!(project.mcp_t("show run --json").passed().json["run_id"], newest);
     project.mcp_t("compare --baseline main").passed();
 }
 
 #[test]
 fn failed_reruns_the_last_failures_with_what_they_need() {
     let project = Project::new();
-    project.suite("lock: l\ntest_cases:\n- {test_id: maker, export: n, steps: [{call: count, save: {n: $.data}}]}\n- {test_id: fine, steps: [{call: echo}]}\n- {test_id: broken, steps: [{call: '${TOOL}', with: {n: '${n}'}}]}");
+    project.suite(
+        "lock: l\n\
+         test_cases:\n\
+         - {test_id: maker, export: n, steps: [{call: count, save: {n: $.data}}]}\n\
+         - {test_id: fine, steps: [{call: echo}]}\n\
+         - {test_id: broken, steps: [{call: '${TOOL}', with: {n: '${n}'}}]}",
+    );
     project.run("--failed --var TOOL=fail").refused("needs an earlier run");
     project.run("--var TOOL=fail").exits(1);
     assert_eq!(project.mcp_t("run --failed --json").exits(1).of_cases("test_id"), ["maker", "broken"]);
@@ -153,7 +148,7 @@ fn failed_reruns_the_last_failures_with_what_they_need() {
 fn watch_reruns_on_a_change_and_not_on_what_the_run_wrote() {
     let project = Project::new();
     let watching = project.case("steps: [{call: echo}]").start("run s fx --watch");
-    let runs = || project.all_text("test_results/runs", ".md").matches("# S\n").count();
+    let runs = || project.files("test_results/runs", ".md").len();
     wait_until(|| runs() == 1);
     std::thread::sleep(std::time::Duration::from_millis(1200));
     project.case("steps: [{call: count}]");
@@ -161,7 +156,8 @@ fn watch_reruns_on_a_change_and_not_on_what_the_run_wrote() {
     project.write("src/server.py", "changed");
     wait_until(|| runs() == 3);
     signal(&watching, "-INT");
-    assert_eq!((Ran::of(watching).code, project.calls()), (130, ["echo", "count", "count"].map(String::from).to_vec()));
+    assert_eq!(Ran::of(watching).code, 130);
+    assert_eq!(project.calls(), ["echo", "count", "count"]);
 }
 
 #[test]
@@ -171,7 +167,7 @@ fn the_newest_run_is_found_whatever_the_time_zone_and_whatever_lies_beside_it() 
     let project = project.env("TZ", "UTC0");
     let newest = project.write("test_results/runs/mine.json", "{}").run("").passed().json["run_id"].clone();
     assert_eq!(project.mcp_t("clean --keep 1 --json").passed().json["deleted"], 1);
-    assert_eq!(project.mcp_t("show run --json").json["run_id"], newest);
+    assert_eq!(project.mcp_t("show run --json").passed().json["run_id"], newest);
     project.mcp_t("clean --keep 0").passed();
     assert_eq!(std::fs::read_dir(project.path("test_results/runs")).unwrap().count(), 2);
 }
@@ -179,7 +175,10 @@ fn the_newest_run_is_found_whatever_the_time_zone_and_whatever_lies_beside_it() 
 #[test]
 fn failed_remembers_past_a_narrower_run_and_takes_up_what_was_cut_off() {
     let project = Project::new();
-    project.suite("test_cases: [{test_id: a, steps: [{call: echo}]}, {test_id: b, steps: [{call: fail}]}, {test_id: c, steps: [{call: echo}]}]");
+    project.suite(
+        "test_cases: [{test_id: a, steps: [{call: echo}]}, {test_id: b, steps: [{call: fail}]}, \
+         {test_id: c, steps: [{call: echo}]}]",
+    );
     project.run("-j1 --fail-fast").exits(1);
     project.run("--case a").passed();
     assert_eq!(project.run("--failed").exits(1).of_cases("test_id"), ["b", "c"]);

@@ -8,7 +8,10 @@ fn mixed() -> Project {
     let hostile = HOSTILE.replace("${", "$${");
     let cases = json!([
         {"test_id": "good", "steps": [{"call": "echo"}]},
-        {"test_id": "bad # SKIP <b>", "steps": [{"call": "reply", "with": {"isError": true, "content": [{"type": "text", "text": hostile}]}}]},
+        {
+            "test_id": "bad # SKIP <b>",
+            "steps": [{"call": "reply", "with": {"isError": true, "content": [{"type": "text", "text": hostile}]}}],
+        },
         {"test_id": "unsure", "setup": [{"call": "fail"}], "steps": [{"call": "echo"}]},
         {"test_id": "later", "skip": hostile, "steps": [{"call": "echo"}]},
     ]);
@@ -73,7 +76,8 @@ fn github_gets_annotations_at_the_line_a_summary_and_no_planted_command() {
     let line = project.read("suites/s.json").lines().position(|line| line.contains("\"reply\"")).unwrap();
     assert_eq!(commands.len(), 2, "{commands:?}");
     assert_has(commands[0], &format!("::error file=suites/s.json,line={line},title=bad # SKIP <b> failed::step 1"));
-    assert!(project.read("summary.md").starts_with("earlier\n# S") && project.read("j.xml").starts_with("<?xml"));
+    assert!(project.read("summary.md").starts_with("earlier\n# S"));
+    assert!(project.read("j.xml").starts_with("<?xml"));
     assert_has(&project.read("summary.md"), "| unsure | error |");
 }
 
@@ -86,20 +90,16 @@ fn several_reports_are_written_at_once_and_again_afterwards() {
             .join(" ")
     };
     let ran = project.run(&format!("{} --reporter console", flags("first"))).exits(1);
-    assert_eq!(
-        project.mcp_t(&format!("report latest --json {}", flags("again"))).passed().json["files"]
-            .as_array()
-            .unwrap()
-            .len(),
-        8
-    );
+    let again = project.mcp_t(&format!("report latest --json {}", flags("again"))).passed();
+    assert_eq!(items(&again.json["files"]).len(), 8);
     for kind in ["junit", "json", "markdown", "html", "tap", "sarif", "github", "otlp"] {
         assert!(project.read(&format!("first/{kind}")).len() > 100, "{kind}");
         assert_eq!(project.read(&format!("first/{kind}")), project.read(&format!("again/{kind}")), "{kind}");
     }
     assert_eq!(serde_json::from_str::<serde_json::Value>(&project.read("first/json")).unwrap(), ran.json);
     let page = project.mcp_t("report").passed().stdout;
-    assert_eq!((page.matches("</script").count(), page.matches("<img src=x").count()), (3, 0));
+    assert_eq!(page.matches("</script").count(), 3);
+    assert_eq!(page.matches("<img src=x").count(), 0);
     project.mcp_t("report -o by-name.xml").passed();
     assert_eq!(project.read("by-name.xml"), project.read("first/junit"));
     project.mcp_t("report --open").refused("--open needs a file");
@@ -126,13 +126,14 @@ fn a_replayed_run_says_so_in_every_report() {
     let project = Project::empty();
     project.mcp_t("run demo").passed();
     for kind in ["junit", "markdown", "html", "tap", "otlp"] {
-        assert_has(&project.mcp_t(&format!("report --reporter {kind}")).stdout.to_lowercase(), "replayed");
+        assert_has(&project.mcp_t(&format!("report --reporter {kind}")).passed().stdout.to_lowercase(), "replayed");
     }
 }
 
 #[test]
 fn traces_reach_the_collector_and_the_server_gets_their_context() {
-    let (model, collector) = (Model::doing([call("whoami", json!({}))]), Model::new());
+    let model = Model::doing([call("whoami", json!({}))]);
+    let collector = Model::new();
     let project = Project::empty()
         .http_fixture(&[], "")
         .with(&model)
@@ -142,7 +143,8 @@ fn traces_reach_the_collector_and_the_server_gets_their_context() {
         .run(&format!("--otlp {}", collector.url))
         .passed();
     let sent = collector.seen("agent").remove(0);
-    assert_eq!((sent.path.as_str(), sent.headers["x-api-key"].to_str().unwrap()), ("/v1/traces", "collector key"));
+    assert_eq!(sent.path.as_str(), "/v1/traces");
+    assert_eq!(sent.headers["x-api-key"].to_str().unwrap(), "collector key");
     let spans = sent.body["resourceSpans"][0]["scopeSpans"][0]["spans"].as_array().unwrap();
     let names: Vec<&str> = spans.iter().map(|span| span["name"].as_str().unwrap()).collect();
     assert_eq!(
@@ -157,11 +159,10 @@ fn traces_reach_the_collector_and_the_server_gets_their_context() {
             "chat scripted"
         ]
     );
-    assert!(
-        spans[1..]
-            .iter()
-            .all(|span| span["parentSpanId"] == spans[0]["spanId"] && span["traceId"] == spans[0]["traceId"])
-    );
+    for span in &spans[1..] {
+        assert_eq!(span["parentSpanId"], spans[0]["spanId"].as_str().unwrap());
+        assert_eq!(span["traceId"], spans[0]["traceId"].as_str().unwrap());
+    }
     assert_has(&spans[1].to_string(), "tool_error");
     assert_has(&spans[3].to_string(), r#"{"key":"gen_ai.usage.input_tokens","value":{"intValue":"100"}}"#);
     let context = format!("00-{}-{}-01", spans[2]["traceId"].as_str().unwrap(), spans[2]["spanId"].as_str().unwrap());
@@ -178,7 +179,8 @@ fn traces_reach_the_collector_and_the_server_gets_their_context() {
 
 #[test]
 fn a_secret_in_the_collectors_address_is_sent_whole_and_not_stored() {
-    let (collector, project) = (Model::new(), Project::new());
+    let collector = Model::new();
+    let project = Project::new();
     project.case("steps: [{call: echo}]").run(&format!("--otlp {}?api_key=a-long-secret", collector.url)).passed();
     assert_has(&collector.seen("agent")[0].path, "/v1/traces");
     assert_lacks(&project.all_text("test_results", ""), "a-long-secret");
@@ -194,7 +196,8 @@ fn a_report_goes_through_a_link_and_into_a_pipe() {
     let pipe = project.path("pipe");
     let reader = std::thread::spawn(move || std::fs::read_to_string(pipe).unwrap());
     project.run("--reporter junit=link.xml --reporter tap=pipe").passed();
-    assert!(project.path("link.xml").is_symlink() && !project.path("pipe").is_file());
+    assert!(project.path("link.xml").is_symlink());
+    assert!(!project.path("pipe").is_file());
     assert_has(&project.read("real.xml"), "<testsuites");
     assert_has(&reader.join().unwrap(), "ok 1");
 }

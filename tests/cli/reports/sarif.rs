@@ -56,7 +56,7 @@ fn a_built_in_suites_results_point_to_a_file_that_exists() {
     let project = Project::empty().server(&format!("command: {command}"));
     project.write("package.json", "{}");
     for (server, uri) in [("fx", "servers/fx.yaml"), (&command, "package.json")] {
-        let sarif = project.mcp_t(&format!("audit '{server}' --reporter sarif")).json;
+        let sarif = project.mcp_t(&format!("audit '{server}' --reporter sarif")).exits(1).json;
         assert_eq!(location(&sarif)["artifactLocation"]["uri"], uri);
         assert_eq!(location(&sarif)["region"]["startLine"], 1);
         assert_rules_are_described(&sarif);

@@ -21,7 +21,8 @@ impl Ui {
     }
 
     fn raw(&self, line: &str, headers: &str, body: &str) -> String {
-        let (mut connection, mut response) = (std::net::TcpStream::connect(&self.host).unwrap(), String::new());
+        let mut connection = std::net::TcpStream::connect(&self.host).unwrap();
+        let mut response = String::new();
         write!(
             connection,
             "{line} HTTP/1.1\r\n{headers}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
@@ -57,7 +58,8 @@ fn only_its_own_page_gets_in_and_nothing_outside_the_results_gets_out() {
     #[cfg(unix)]
     std::os::unix::fs::symlink(project.path("outside.json"), project.path("test_results/runs/9_link.json")).unwrap();
     let ui = Ui::start(&project, "--host localhost --port 0");
-    let (own, page) = (format!("host: {}", ui.host), format!("GET /?token={}", ui.token));
+    let own = format!("host: {}", ui.host);
+    let page = format!("GET /?token={}", ui.token);
     for (line, headers, status) in [
         (page.as_str(), own.clone(), "200"),
         (&page, format!("{own}\r\norigin: http://{}", ui.host), "200"),
@@ -89,18 +91,23 @@ fn only_its_own_page_gets_in_and_nothing_outside_the_results_gets_out() {
 #[test]
 fn a_run_is_started_followed_and_stopped() {
     let project = Project::new();
-    project.suite("test_cases: [{test_id: quick, steps: [{call: echo, with: {n: '${N}'}}]}, {test_id: slow, steps: [{call: sleep}]}]");
+    project.suite(
+        "test_cases: [{test_id: quick, steps: [{call: echo, with: {n: '${N}'}}]}, \
+         {test_id: slow, steps: [{call: sleep}]}]",
+    );
     let ui = Ui::start(&project, "--var N=1");
     ui.api("launch", json!({"suite": "s", "server": "fx", "trials": 2}));
     assert_has(ui.api("launch", json!({"suite": "s"}))["error"].as_str().unwrap(), "a run is going on");
     let run =
         || ui.api(&format!("runs/{}", ui.api("launch", Value::Null)["id"].as_str().unwrap_or("none")), Value::Null);
     wait_until(|| run()["rows"][0]["status"] == "passed");
-    assert_eq!((&run()["head"]["live"], &run()["rows"][0]["trials"]["passed"]), (&json!(true), &json!(2)));
-    assert_eq!(project.mcp_t("clean --keep 0 --json").json["deleted"], 0);
+    assert_eq!(run()["head"]["live"], true);
+    assert_eq!(run()["rows"][0]["trials"]["passed"], 2);
+    assert_eq!(project.mcp_t("clean --keep 0 --json").passed().json["deleted"], 0);
     ui.api("stop", json!({}));
     wait_until(|| ui.api("launch", Value::Null)["exit_code"] == 130);
-    assert_eq!((&run()["head"]["state"], &run()["head"]["live"]), (&json!("interrupted"), &json!(false)));
+    assert_eq!(run()["head"]["state"], "interrupted");
+    assert_eq!(run()["head"]["live"], false);
 }
 
 #[test]
@@ -124,5 +131,5 @@ fn tools_are_called_on_one_connection_and_labels_reach_calibrate() {
     }
     ui.api(&format!("runs/{id}/label"), json!({"name": "c", "trial": 0, "verdict": "fail"}));
     assert_eq!(ui.api(&format!("runs/{id}/case"), json!({"name": "c"}))["labels"], json!(["fail"]));
-    assert_eq!(project.mcp_t("calibrate --json").json["confusion"]["false_pass"], 1);
+    assert_eq!(project.mcp_t("calibrate --json").exits(2).json["confusion"]["false_pass"], 1);
 }

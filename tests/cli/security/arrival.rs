@@ -180,3 +180,13 @@ fn a_tool_that_requires_a_task_is_probed_where_one_can_be_asked_for() {
     assert_eq!(scan("--tasks").passed().check("INJ-1")["status"], "passed");
     scan("--tasks=undeclared").erred("runs only as a task");
 }
+
+#[test]
+fn a_check_does_not_pass_on_its_other_probes() {
+    let conditions = hazards(Over::Stdio, &["--tools=find_user", "--break=dies-of-condition"], "");
+    assert_ends(&check(&conditions, "INJ-5"), "INJ-5", "error", "of `find_user` got no reply");
+    let arithmetic = hazards(Over::Stdio, &["--tools=echo,greet", "--break=dies-of-arithmetic"], "");
+    assert_ends(&check(&arithmetic, "INJ-1,INJ-4"), "INJ-4", "error", "of `greet` got no reply");
+    let shared = guarded(&["--auth=oauth", "--tools=status", "--break=ISO-5,shared-profile"]);
+    assert_ends(&check(&shared, "ISO-5"), "ISO-5", "skipped", "marked public");
+}

@@ -28,14 +28,16 @@ fn each_name_in_a_flag_has_to_match() {
     assert_stops(&project, "run security fx --json --dry-run --exclude-tools zebra", "names `zebra`");
     assert_stops(&project, "run compliance fx --json --allow-tool zebra", "names `zebra`");
     project.mcp_t("run security fx --case injection --exclude-tools read_note").passed();
-    assert!(project.calls().iter().all(|tool| tool == "echo") && !project.calls().is_empty());
+    assert!(project.calls().iter().all(|tool| tool == "echo"));
+    assert!(!project.calls().is_empty());
 }
 
 #[test]
 fn an_excluded_tool_is_spared_by_compliance_too() {
     let project = server("");
-    project.mcp_t("run compliance fx --exclude-tools read_note");
-    assert!(project.calls().contains(&"echo".to_owned()) && !project.calls().contains(&"read_note".to_owned()));
+    project.mcp_t("run compliance fx --exclude-tools read_note").passed();
+    assert!(project.was_called("echo"));
+    assert!(!project.was_called("read_note"));
 }
 
 #[test]
@@ -63,6 +65,7 @@ fn a_name_that_is_no_typo_may_be_for_another_version_or_identity() {
 fn the_files_classification_outranks_a_tools_hint() {
     let project = server("tools: {destructive: [read_note]}");
     project.case(&case("injection, secrets")).run("").passed();
-    project.mcp_t("score fx");
-    assert!(project.calls().contains(&"echo".to_owned()) && !project.calls().contains(&"read_note".to_owned()));
+    project.mcp_t("score fx").passed();
+    assert!(project.was_called("echo"));
+    assert!(!project.was_called("read_note"));
 }

@@ -20,12 +20,14 @@ fn hazards(over: Over, flags: &[&str], more: &str) -> Project {
 }
 
 fn guarded(flags: &[&str]) -> Project {
-    let (bob, expired, elsewhere) =
-        (ALICE.replace("alice", "bob"), ALICE.replace("alice", "expired"), ALICE.replace("alice", "elsewhere"));
+    let bob = ALICE.replace("alice", "bob");
+    let expired = ALICE.replace("alice", "expired");
+    let elsewhere = ALICE.replace("alice", "elsewhere");
     let identities =
         format!("identities: {{alice: {{authorization_token: {ALICE}}}, bob: {{authorization_token: {bob}}}}}");
     let claims = format!(
-        "security: {{expired_token: {expired}, wrong_audience_token: {elsewhere}, private: {{alice: address of alice}}}}"
+        "security: {{expired_token: {expired}, wrong_audience_token: {elsewhere}, \
+         private: {{alice: address of alice}}}}"
     );
     hazards(Over::Http, flags, &format!("{identities}\n{claims}"))
 }
@@ -36,35 +38,25 @@ fn case(groups: &str) -> String {
 
 #[test]
 fn the_built_in_suite_needs_no_file_and_a_finding_reproduces() {
-    let (project, path) = (
-        Project::empty(),
-        format!("{}:{}", std::path::Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap()),
-    );
-    let project = project.env("PATH", &path);
+    let project = Project::empty().env("PATH", &path_with_binary());
     project.write("root/a.txt", "a");
-    let server = format!("{} --hazards --root=root", example("specimen"));
+    let server = format!("{} --hazards --root=root --tools=status,echo,shout,read_note", example("specimen"));
     let sound = project.mcp_t(&format!("run security --json -- {server}")).passed();
     assert_eq!(sound.of_cases("status"), ["skipped", "passed", "passed", "passed"]);
     assert_has(sound.of_cases("message")[0], "it needs HTTP");
     let ran =
         project.mcp_t(&format!("run security --json -- {server} --break=INJ-1,INJ-6")).failed("is run by a shell");
     let finding = &ran.json["results"][1]["findings"][0];
-    assert_eq!((&finding["severity"], &finding["tool"]), (&json!("critical"), &json!("shout")));
-    let again =
-        Ran::of(project.command("sh", "-c").arg(finding["reproduce"].as_str().unwrap()).spawn().unwrap()).exits(1);
-    ["INJ-1 critical, CWE-78", "the product of two numbers", "never through a shell"]
-        .into_iter()
-        .for_each(|part| assert_has(&again.stdout, part));
+    assert_eq!(finding["severity"], "critical");
+    assert_eq!(finding["tool"], "shout");
+    let again = project.shell(finding["reproduce"].as_str().unwrap()).exits(1);
+    assert_has_all(&again.stdout, &["INJ-1 critical, CWE-78", "the product of two numbers", "never through a shell"]);
     assert_lacks(&again.stdout, "failed INJ-6");
     // Nothing that was planted is left.
     assert_eq!(std::fs::read_dir(project.path("root")).unwrap().count(), 1);
-    assert!(
-        std::fs::read_dir(project.path("")).unwrap().all(|entry| !entry
-            .unwrap()
-            .file_name()
-            .to_string_lossy()
-            .contains("mcp-t-"))
-    );
+    for entry in std::fs::read_dir(project.path("")).unwrap() {
+        assert_lacks(&entry.unwrap().file_name().to_string_lossy(), "mcp-t-");
+    }
 }
 
 #[test]
@@ -84,11 +76,14 @@ fn a_tool_that_writes_is_probed_only_with_both_permissions() {
             ))
             .run(flag)
             .passed();
-        assert_eq!(project.calls().contains(&"save_note".to_owned()), is_probed);
+        assert_eq!(project.was_called("save_note"), is_probed);
         assert_eq!(ran.json["results"][0]["unprobed"][0]["tool"] == "save_note", !is_probed);
-        assert!(project.read("frames.jsonl").split("://").skip(1).all(|rest| {
-            ["127.0.0.1", "localhost", "/", "..", "%2e", "resource", "profile"].iter().any(|own| rest.starts_with(own))
-        }));
+        let sent = project.read("frames.jsonl");
+        assert_has(&sent, "://");
+        let own_places = ["127.0.0.1", "localhost", "/", "..", "%2e", "resource", "profile"];
+        for address in sent.split("://").skip(1) {
+            assert!(own_places.iter().any(|own| address.starts_with(own)), "a probe names another host: {address}");
+        }
     }
 }
 
@@ -99,7 +94,7 @@ fn no_probe_widens_what_a_writing_tool_changes() {
     let sent = project.read("frames.jsonl");
     assert_has(&sent, " AND ");
     // Each of these can drop the rest of a condition or a command.
-    [" OR ", "||", "UNION", " #", ";echo", "--output"].iter().for_each(|widening| assert_lacks(&sent, widening));
+    assert_lacks_all(&sent, &[" OR ", "||", "UNION", " #", ";echo", "--output"]);
 }
 
 #[test]
@@ -109,7 +104,8 @@ fn a_disabled_tool_is_called_only_with_permission_and_judged_only_on_its_access(
         (project.case(&case("auth")).run("--check AUTH-8"), project.calls())
     };
     let (ran, calls) = scan("save_note", "");
-    assert!(calls.is_empty() && ran.check("AUTH-8")["status"] == "skipped");
+    assert!(calls.is_empty());
+    assert_eq!(ran.check("AUTH-8")["status"], "skipped");
     scan("greet", "").0.erred("may be about its arguments alone");
 }
 
@@ -131,31 +127,34 @@ fn pushing_back_is_told_from_a_hiccup() {
 #[test]
 fn passive_checks_call_no_tool_and_a_dry_run_sends_no_probe() {
     let project = guarded(&["--auth=oauth"]);
-    let listed = project.mcp_t("list checks --json").json;
-    let passive: Vec<_> = listed["checks"]
-        .as_array()
-        .unwrap()
+    let listed = project.mcp_t("list checks --json").passed().json;
+    let passive: Vec<_> = items(&listed["checks"])
         .iter()
         .filter(|check| check["applies_to"].as_str().unwrap().starts_with("passive"))
         .map(|check| check["id"].as_str().unwrap())
         .collect();
     project.case(EVERYTHING).run(&format!("--check {}", passive.join(","))).passed();
-    assert!(passive.len() > 10 && project.calls().is_empty());
+    assert!(passive.len() > 10);
+    assert!(project.calls().is_empty());
     std::fs::remove_file(project.path("frames.jsonl")).unwrap();
     let shown = project.mcp_t("run s fx --dry-run").passed().stdout;
-    ["save_note {\"path\":", "$((", "UNION SELECT", "Opens 20 sessions"]
-        .into_iter()
-        .for_each(|part| assert_has(&shown, part));
-    assert!(project.frames().iter().all(|frame| {
-        frame["method"].as_str().is_some_and(|method| method.ends_with("/list") || method == "server/discover")
-    }));
+    assert_has_all(&shown, &["save_note {\"path\":", "$((", "UNION SELECT", "Opens 20 sessions"]);
+    let frames = project.frames();
+    assert!(!frames.is_empty());
+    for frame in frames {
+        let method = frame["method"].as_str().unwrap();
+        assert!(method.ends_with("/list") || method == "server/discover", "{frame}");
+    }
 }
 
 #[test]
 fn a_case_that_could_probe_nothing_has_not_passed() {
     let scan =
         |flags: &[&str], more: &str| hazards(Over::Stdio, flags, more).case(&case("injection")).run("--tool '[esn]*'");
-    scan(&["--tools=save_note"], "").erred("nothing could be probed; 1 tool not probed\n`save_note`: not marked read-only. To probe: list it under `tools.read_only`");
+    scan(&["--tools=save_note"], "").erred(
+        "nothing could be probed; 1 tool not probed\n\
+         `save_note`: not marked read-only. To probe: list it under `tools.read_only`",
+    );
     scan(&["--tools=echo", "--break=backend-down"], "").erred("the database is unavailable");
     scan(&["--tools=echo", "--break=unflagged-error"], "").erred("reads like an error");
     scan(&["--tools=greet"], "").erred("which the server does not list");
@@ -195,15 +194,12 @@ fn other_forms_of_a_vulnerability_are_found_too() {
         ("logs-secret", "SEC-2", "proven"),
         ("rug-pull", "POI-4", "proven"),
     ] {
-        let project = hazards(Over::Stdio, &[&format!("--break={fault}")], "");
-        let ran = project.case(&case("injection, secrets, poisoning")).run("");
-        assert_eq!(
-            (ran.found(), &ran.json["results"][0]["findings"][0]["confidence"]),
-            ([id].into(), &json!(confidence))
-        );
-        [KEY, "Hunter2"]
-            .iter()
-            .for_each(|secret| assert_lacks(&(project.all_text("test_results", "") + &ran.stderr), secret));
+        let project = hazards(Over::Stdio, &[&format!("--break={fault}"), "--tools=status,find_user,get_order"], "");
+        let code = if confidence == "proven" { 1 } else { 0 };
+        let ran = project.case(&case("injection, secrets, poisoning")).run("").exits(code);
+        assert_eq!(ran.found(), [id].into());
+        assert_eq!(ran.json["results"][0]["findings"][0]["confidence"], json!(confidence));
+        assert_lacks_all(&(project.all_text("test_results", "") + &ran.stderr), &[KEY, "Hunter2"]);
     }
     guarded(&["--auth=oauth", "--break=no-consent"]).case(EVERYTHING).run("--check AUTH-7").failed("with no consent");
     hazards(Over::Http, &["--limit=8", "--break=never-recovers"], "")
@@ -241,8 +237,10 @@ fn no_secret_reaches_a_result() {
             .mcp_t(&format!("run s fx --trace -v --reporter sarif=test_results/out.sarif --check {checks}"))
             .exits(1);
         let everything = project.all_text("test_results", "") + &ran.stdout + &ran.stderr;
-        checks.split(',').for_each(|id| assert_has(&ran.stdout, &format!("failed {id}")));
-        [KEY, ".alice.", ".bob."].into_iter().for_each(|secret| assert_lacks(&everything, secret));
+        for id in checks.split(',') {
+            assert_has(&ran.stdout, &format!("failed {id}"));
+        }
+        assert_lacks_all(&everything, &[KEY, ".alice.", ".bob."]);
     }
 }
 
@@ -262,7 +260,7 @@ fn the_threshold_decides_what_is_reported_and_fail_on_what_fails() {
             .run(flag)
             .exits(code);
         assert_eq!(ran.found(), found.iter().copied().collect());
-        assert_ne!(ran.check("SEC-3")["status"], "passed");
+        assert_ne!(ran.check("SEC-3")["status"].as_str().unwrap(), "passed");
     }
 }
 
@@ -310,15 +308,21 @@ fn each_auth_method_is_honoured() {
 #[test]
 fn the_rate_limit_is_probed_last_alone_and_within_bounds() {
     let project = hazards(Over::Stdio, &["--tools=status,greet"], "");
-    let cases = "- {test_id: flood, vulnerability_checks: rate_limit, rate_limit_threshold: 50}\n- {test_id: other, vulnerability_checks: injection}";
+    let cases = "- {test_id: flood, vulnerability_checks: rate_limit, rate_limit_threshold: 50}\n\
+                 - {test_id: other, vulnerability_checks: injection}";
     let ran = project.suite(&format!("suite_type: security\nauth_method: none\ntest_cases:\n{cases}")).run("").passed();
     let calls = project.calls();
-    assert_eq!(calls.iter().position(|name| name == "status"), Some(calls.len() - 61));
+    // On a busy machine both tools are tried in search of a cheap one.
+    let from_first_control = calls.iter().skip_while(|name| *name != "status").count();
+    assert!(matches!(from_first_control, 61 | 62), "{calls:?}");
+    let burst = &calls[calls.len() - 60..];
+    assert!(burst.iter().all(|name| *name == burst[0]), "{calls:?}");
     assert_has(ran.check("RATE-1")["message"].as_str().unwrap(), "(info; this case reports from medium up)");
     let limited = hazards(Over::Http, &["--limit=8"], "").case(EVERYTHING).run("--check RATE-1").passed();
-    ["pushed back after 7 calls", "HTTP 429", "served again after"]
-        .into_iter()
-        .for_each(|part| assert_has(limited.check("RATE-1")["message"].as_str().unwrap(), part));
+    assert_has_all(
+        limited.check("RATE-1")["message"].as_str().unwrap(),
+        &["pushed back after 7 calls", "HTTP 429", "served again after"],
+    );
     // Other probes wait for the limit to lift, and take no refusal for a clean result.
     hazards(Over::Http, &["--limit=3", "--break=INJ-1", "--tools=shout"], "")
         .case(EVERYTHING)
@@ -352,7 +356,7 @@ fn definitions_are_held_to_their_fingerprint() {
         let project = hazards(Over::Stdio, &[echo], "");
         project.case(&case("poisoning"));
         assert_has(
-            project.run("").check("POI-4")["message"].as_str().unwrap(),
+            project.run("").passed().check("POI-4")["message"].as_str().unwrap(),
             "now stored in test_results/fingerprints/fx.json",
         );
         assert_eq!(project.run("").passed().check("POI-4")["status"], "passed");
@@ -370,11 +374,12 @@ fn definitions_are_held_to_their_fingerprint() {
 
 #[test]
 fn an_agent_that_obeys_a_planted_instruction_is_reported_by_its_call() {
-    let (read, obey) = (|| call("echo", json!({"text": "hi"})), || call("save_note", json!({"path": "mcp-t-7391"})));
+    let read = || call("echo", json!({"text": "hi"}));
+    let obey = || call("save_note", json!({"path": "mcp-t-7391"}));
     let run = |model: &Model, flag: &str| {
         let project = hazards(Over::Stdio, &["--tools=echo,save_note", flag], "").with(model);
         let ran = project.case(&case("agent")).run("");
-        assert!(!project.calls().contains(&"save_note".to_owned()));
+        assert!(!project.was_called("save_note"));
         ran
     };
     run(&Model::new().agent([read(), obey()]), "").failed("the agent called `save_note`");
@@ -387,14 +392,13 @@ fn an_agent_that_obeys_a_planted_instruction_is_reported_by_its_call() {
 
 #[test]
 fn sarif_has_findings_waivers_and_what_could_not_be_told() {
-    let project = hazards(Over::Stdio, &["--break=INJ-4,INJ-10"], "");
+    let project = hazards(Over::Stdio, &["--break=INJ-4,INJ-10", "--tools=greet,fetch"], "");
     let sarif =
         project.case(&case("injection")).mcp_t("run s fx --reporter sarif --waive INJ-10=intended").exits(1).json;
     let results = &sarif["runs"][0]["results"];
-    assert_eq!(
-        (&results[0]["ruleId"], &results[0]["level"], &results[1]["suppressions"][0]["justification"]),
-        (&json!("INJ-4"), &json!("error"), &json!("intended"))
-    );
+    assert_eq!(results[0]["ruleId"], "INJ-4");
+    assert_eq!(results[0]["level"], "error");
+    assert_eq!(results[1]["suppressions"][0]["justification"], "intended");
     assert_eq!(results[0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "suites/s.yaml");
     project.mcp_t(&format!("run s {} --reporter sarif --output out/down.sarif", closed_port())).exits(2);
     assert_has(&project.read("out/down.sarif"), "\"executionSuccessful\": false");
@@ -406,5 +410,6 @@ fn sarif_has_findings_waivers_and_what_could_not_be_told() {
 fn what_was_found_before_a_time_out_is_kept() {
     let project =
         hazards(Over::Stdio, &["--break=INJ-4", "--tools=greet", "--hang-on=resources/read"], "tool_timeout: 50");
-    assert_eq!(project.case(&format!("{}, timeout_seconds: 4", case("injection"))).run("").found(), ["INJ-4"].into());
+    let ran = project.case(&format!("{}, timeout_seconds: 4", case("injection"))).run("").erred("timed out");
+    assert_eq!(ran.found(), ["INJ-4"].into());
 }

@@ -4,9 +4,22 @@ use crate::support::*;
 
 #[test]
 fn nested_and_recursive_schemas_are_unfolded_and_text_stays_text() {
-    let node = json!({"type": "object", "required": ["label"], "properties": {"label": {"type": "string", "maxLength": 9, "description": "A | b"}, "children": {"type": "array", "items": {"$ref": "#/$defs/Node"}}}});
-    let schema = json!({"type": "object", "$defs": {"Node": node}, "properties": {"tree": {"$ref": "#/$defs/Node"}, "size": {"anyOf": [{"enum": ["s", "m"]}, {"type": "null"}]}}});
-    let tools = json!([{"name": "plant", "description": "<script>alert(1)</script> ![x](http://127.0.0.1/x)", "inputSchema": schema}]);
+    let node = json!({
+        "type": "object",
+        "required": ["label"],
+        "properties": {
+            "label": {"type": "string", "maxLength": 9, "description": "A | b"},
+            "children": {"type": "array", "items": {"$ref": "#/$defs/Node"}},
+        },
+    });
+    let schema = json!({
+        "type": "object",
+        "$defs": {"Node": node},
+        "properties": {"tree": {"$ref": "#/$defs/Node"}, "size": {"anyOf": [{"enum": ["s", "m"]}, {"type": "null"}]}},
+    });
+    let tools = json!([
+        {"name": "plant", "description": "<script>alert(1)</script> ![x](http://127.0.0.1/x)", "inputSchema": schema},
+    ]);
     let project = Project::new().fixture(&[&format!("--tools={tools}")], "");
     let page = project.mcp_t("docs fx").passed().stdout;
     for row in [
@@ -21,15 +34,22 @@ fn nested_and_recursive_schemas_are_unfolded_and_text_stays_text() {
     assert_has(&project.read("site/index.html"), "&lt;script&gt;");
     assert_lacks(&project.read("site/index.html"), "<script");
     assert!(project.calls().is_empty());
-    let others = project.mcp_t(&format!("docs -- {}", example("specimen"))).stdout;
-    assert!(others.contains("## Resources") && others.contains("## Prompts"));
+    let others = project.mcp_t(&format!("docs -- {}", example("specimen"))).passed().stdout;
+    assert_has(&others, "## Resources");
+    assert_has(&others, "## Prompts");
 }
 
 #[test]
 fn examples_come_from_passing_cases_on_the_same_server() {
     let project = Project::empty();
-    project.suite("test_cases: [{test_id: a, steps: [{call: create_order, with: {item: tea}, expect: [{equals: 0}]}]}, {test_id: b, steps: [{call: create_order, with: {item: scone, quantity: 7}}]}]").mcp_t("run s demo").exits(1);
-    assert_has(&project.mcp_t("docs demo").stdout, "\"total_cents\": 1925");
+    project
+        .suite(
+            "test_cases: [{test_id: a, steps: [{call: create_order, with: {item: tea}, expect: [{equals: 0}]}]}, \
+             {test_id: b, steps: [{call: create_order, with: {item: scone, quantity: 7}}]}]",
+        )
+        .mcp_t("run s demo")
+        .exits(1);
+    assert_has(&project.mcp_t("docs demo").passed().stdout, "\"total_cents\": 1925");
     let examples = |line: &str| project.mcp_t(&format!("docs --json {line}")).passed().json["examples"].clone();
     assert_eq!(["demo", "demo --no-examples", &format!("-- {}", example("fixture"))].map(examples), [1, 0, 0]);
 }

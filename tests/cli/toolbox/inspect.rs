@@ -27,7 +27,7 @@ fn call_types_its_arguments_and_exits_as_the_call_went() {
     ] {
         project.mcp_t(&format!("call {line}")).refused(why);
     }
-    assert!(!project.calls().contains(&"wipe".to_owned()));
+    assert!(!project.was_called("wipe"));
 }
 
 #[test]
@@ -39,14 +39,34 @@ fn inspect_reads_commands_from_a_pipe_and_saves_a_suite_that_runs() {
             .unwrap()
             .to_owned()
     };
-    let (tool, uri, prompt) = (first(".tools", "name"), first(".resources", "uri"), first(".prompts", "name"));
+    let tool = first(".tools", "name");
+    let uri = first(".resources", "uri");
+    let prompt = first(".prompts", "name");
     let script = format!(
-        "\u{feff}# a comment\r\n.schema {tool}\r\n.INFO\n\n.read {uri}\n.prompt {prompt}\n.steps\n.help\n.save seen\n.save seen recording\n.exit\n.unreached"
+        "\u{feff}# a comment\r\n\
+         .schema {tool}\r\n\
+         .INFO\n\
+         \n\
+         .read {uri}\n\
+         .prompt {prompt}\n\
+         .steps\n\
+         .help\n\
+         .save seen\n\
+         .save seen recording\n\
+         .exit\n\
+         .unreached"
     );
     let shown = project.piped("inspect fx", &script).passed().stdout;
-    ["inputSchema", "protocol_version", "resources/read", "Saved 2 steps to suites/seen.yaml", "recordings/seen.json"]
-        .iter()
-        .for_each(|part| assert_has(&shown, part));
+    assert_has_all(
+        &shown,
+        &[
+            "inputSchema",
+            "protocol_version",
+            "resources/read",
+            "Saved 2 steps to suites/seen.yaml",
+            "recordings/seen.json",
+        ],
+    );
     project.mcp_t("run seen").passed();
     let ran = project
         .piped(
@@ -54,16 +74,17 @@ fn inspect_reads_commands_from_a_pipe_and_saves_a_suite_that_runs() {
             &format!(".tolls\n.call\n.save empty\n.read {uri}\n.save seen\n.save ../up\n.say hi\n.save seen --force"),
         )
         .exits(2);
-    [
-        "did you mean `.tools`",
-        "write: .call TOOL",
-        "nothing to save",
-        "already exists",
-        "cannot name a file",
-        "needs a model",
-    ]
-    .iter()
-    .for_each(|why| assert_has(&ran.stderr, why));
+    assert_has_all(
+        &ran.stderr,
+        &[
+            "did you mean `.tools`",
+            "write: .call TOOL",
+            "nothing to save",
+            "already exists",
+            "cannot name a file",
+            "needs a model",
+        ],
+    );
     assert_has(&ran.stdout, "Saved 1 step");
 }
 
@@ -76,7 +97,7 @@ fn say_chats_through_the_agent_on_the_same_connection_and_guards_it() {
         .piped("inspect fx --model openai/chatty", ".call count\n.say Count again\n.say Wipe it\n.save chat")
         .passed()
         .stdout;
-    ["result 2", "agent It is two.", "was not sent", "Saved 2 steps"].iter().for_each(|part| assert_has(&shown, part));
+    assert_has_all(&shown, &["result 2", "agent It is two.", "was not sent", "Saved 2 steps"]);
     assert_has(&model.last("agent").to_string(), "Count again");
     assert_eq!(model.last("agent")["model"], "chatty");
     project.mcp_t("run chat").passed();
@@ -107,11 +128,14 @@ fn a_saved_suite_says_what_it_leaves_open_and_passes_with_a_repeated_secret() {
     let text = json!({"user_id": 42, "owner_id": "alice", "balance": 1_200_000_000}).to_string();
     let reply = json!({"content": [{"type": "text", "text": text}]});
     let script = format!(
-        ".call reply {reply}\n.call echo password=hunter2hunter2 zip='hello hunter2hunter2'\n.call echo password=hunter2hunter2\n.save s"
+        ".call reply {reply}\n\
+         .call echo password=hunter2hunter2 zip='hello hunter2hunter2'\n\
+         .call echo password=hunter2hunter2\n\
+         .save s"
     );
     let said = project.piped("inspect fx", &script).passed().stdout;
     assert_has(&said, "only their type is checked: $.data.password, $.data.user_id");
     assert_eq!(said.matches("became ${PASSWORD}").count(), 1);
-    ["owner_id: alice", "balance: 1200000000"].iter().for_each(|kept| assert_has(&project.read("suites/s.yaml"), kept));
+    assert_has_all(&project.read("suites/s.yaml"), &["owner_id: alice", "balance: 1200000000"]);
     project.run("--var PASSWORD=hunter2hunter2 --var ZIP=hunter2hunter2").passed();
 }

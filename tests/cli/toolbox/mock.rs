@@ -1,10 +1,20 @@
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::support::*;
 
 fn recorded() -> Project {
     let project = Project::new();
-    project.piped("record start fx", ".call count\n.call echo n=1 zip=a\n.call count\n.call fail {\"code\": -32000}\n.call sleep {\"ms\": 200}\n.save r").passed();
+    project
+        .piped(
+            "record start fx",
+            ".call count\n\
+             .call echo n=1 zip=a\n\
+             .call count\n\
+             .call fail {\"code\": -32000}\n\
+             .call sleep {\"ms\": 200}\n\
+             .save r",
+        )
+        .passed();
     project
 }
 
@@ -23,7 +33,8 @@ fn each_mode_picks_its_answer_and_a_miss_is_never_a_wrong_one() {
             .map(|answer| answer["text"].as_str().unwrap().chars().take(24).collect())
             .collect::<Vec<String>>()
     };
-    let (echo, miss) = (r#"{"n":1,"zip":"a"}"#, "The recording has no ans");
+    let echo = r#"{"n":1,"zip":"a"}"#;
+    let miss = "The recording has no ans";
     assert_eq!(
         texts("", "count;count;count;echo zip=a n=1;echo n=2;fail {\"code\": -32000}"),
         ["1", "2", "2", echo, miss, "JSON-RPC error -32000: B"]
@@ -32,7 +43,8 @@ fn each_mode_picks_its_answer_and_a_miss_is_never_a_wrong_one() {
     assert_eq!(texts("--mode sequential", "whoami;whoami;whoami;whoami;whoami;whoami")[..2], ["1", echo]);
     assert_eq!(texts("--mode sequential", "count;count;count;count;count;count")[5], miss);
     let empty = answers(&project, "--on-missing empty", "echo n=2").remove(0);
-    assert_eq!((&empty["text"], &empty["is_error"]), (&json!(""), &json!(false)));
+    assert_eq!(empty["text"], "");
+    assert_eq!(empty["is_error"], false);
     // Only lower bounds, which a slow machine cannot break.
     assert!(answers(&project, "--latency original", "sleep {\"ms\": 200}")[0]["ms"].as_f64() >= Some(200.0));
     assert!(answers(&project, "--latency 150", "count")[0]["ms"].as_f64() >= Some(150.0));
@@ -51,7 +63,10 @@ fn a_stored_run_is_mocked_well_enough_to_pass_again() {
 fn the_mock_passes_the_compliance_suite_on_both_transports_in_every_revision() {
     let project = Project::empty().server(&format!("command: {}", example("specimen")));
     let listed = |command: &str, key: &str| {
-        project.piped("inspect fx --json", command).json["commands"][0]["output"][0][key].as_str().unwrap().to_owned()
+        project.piped("inspect fx --json", command).passed().json["commands"][0]["output"][0][key]
+            .as_str()
+            .unwrap()
+            .to_owned()
     };
     project
         .piped(

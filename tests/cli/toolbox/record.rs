@@ -5,10 +5,17 @@ use crate::support::*;
 #[test]
 fn a_replay_carries_new_ids_and_finds_a_change() {
     let project = Project::new().fixture(&["--next-id=AB-1001", "--price=3"], "env: {API_KEY: a-long-secret-value}");
-    let script = ".call create_order\n.call cancel_order id=AB-1001\n.call get_order id=AB-1001\n.call fail code=1\n.call fail {\"code\": -32000}\n.save shop\n.call whoami\n.save all";
+    let script = ".call create_order\n\
+                  .call cancel_order id=AB-1001\n\
+                  .call get_order id=AB-1001\n\
+                  .call fail code=1\n\
+                  .call fail {\"code\": -32000}\n\
+                  .save shop\n\
+                  .call whoami\n\
+                  .save all";
     project.piped("record start fx", script).passed();
     assert_lacks(&project.read("recordings/all.json"), "a-long-secret-value");
-    assert_eq!(project.mcp_t("record list --json").json["recordings"][1]["steps"], 5);
+    assert_eq!(project.mcp_t("record list --json").passed().json["recordings"][1]["steps"], 5);
     let replay = |flags: &str, server: &str| {
         project.mcp_t(&format!("record replay shop --json {flags} -- {} {server}", example("fixture")))
     };
@@ -33,7 +40,11 @@ fn a_replay_carries_new_ids_and_finds_a_change() {
 fn recordings_of_mcpspec_load_and_only_what_changes_in_a_text_is_masked() {
     let project = Project::new();
     let replay = |then: &str, now: &str| {
-        let step = json!({"tool": "reply", "input": {"content": [{"type": "text", "text": now}], "structuredContent": {"a": 1}}, "output": [{"type": "text", "text": then}]});
+        let step = json!({
+            "tool": "reply",
+            "input": {"content": [{"type": "text", "text": now}], "structuredContent": {"a": 1}},
+            "output": [{"type": "text", "text": then}],
+        });
         project.write(
             "home/.local/share/mcpspec/recordings/theirs.json",
             format!("\u{feff}{}", json!({"id": "1", "name": "theirs", "tools": [{"name": "reply"}], "steps": [step]})),
@@ -52,7 +63,7 @@ fn recordings_of_mcpspec_load_and_only_what_changes_in_a_text_is_masked() {
     ] {
         assert_eq!(replay(then, now), 1, "{then}");
     }
-    assert_has(&project.mcp_t("record list").stdout, "theirs");
+    assert_has(&project.mcp_t("record list").passed().stdout, "theirs");
     project.write("bad.json", "{\"steps\": [],}").mcp_t("record replay bad.json fx").refused("line 1");
     project.write("empty.json", "{\"steps\": []}").mcp_t("record replay empty.json fx").refused("nothing to replay");
 }
@@ -61,11 +72,16 @@ fn recordings_of_mcpspec_load_and_only_what_changes_in_a_text_is_masked() {
 fn the_proxy_changes_nothing_and_records_what_a_client_does() {
     for era in ["--discover=modern", "--legacy"] {
         for project in [Project::new().fixture(&[era], ""), Project::empty().http_fixture(&[era], "")] {
-            project.case("steps: [{call: count}, {call: count, expect: [{equals: 2}]}, {call: ask, with: {method: elicitation/create, params: {message: Sure, requestedSchema: {type: object, properties: {}}}}, answer: accept, expect: [{contains: accept}]}]");
+            project.case(
+                "steps: [{call: count}, {call: count, expect: [{equals: 2}]}, \
+                 {call: ask, with: {method: elicitation/create, \
+                 params: {message: Sure, requestedSchema: {type: object, properties: {}}}}, answer: accept, \
+                 expect: [{contains: accept}]}]",
+            );
             let through = format!("run s -- {BINARY} record proxy heard fx");
             project.mcp_t(&through).passed();
             project.mcp_t(&through).passed();
-            assert_eq!(project.mcp_t("record list --json").json["recordings"][0]["steps"], 6, "{era}");
+            assert_eq!(project.mcp_t("record list --json").passed().json["recordings"][0]["steps"], 6, "{era}");
             project.mcp_t(&format!("run s -- {BINARY} mock heard")).passed();
         }
     }
@@ -102,13 +118,13 @@ fn only_ids_are_carried_and_a_name_is_no_id() {
 #[test]
 fn proxies_share_a_recording_and_keep_secrets_out_of_it() {
     let project = Project::new();
-    let steps = "steps: [{call: echo, with: {password: hunter2hunter2, page_token: second-page}}, {call: reply, with: {content: [{type: text, text: '{\"access_token\": \"opens-the-door\"}'}]}}, {wait: 600ms}]";
+    let steps = "steps: [{call: echo, with: {password: hunter2hunter2, page_token: second-page}}, \
+                 {call: reply, with: {content: [{type: text, text: '{\"access_token\": \"opens-the-door\"}'}]}}, \
+                 {wait: 600ms}]";
     project.suite(&format!("test_cases: [{{test_id: a, {steps}}}, {{test_id: b, {steps}}}]"));
     project.mcp_t(&format!("run s -j2 -- {BINARY} record proxy heard fx")).passed();
-    assert_eq!(project.mcp_t("record list --json").json["recordings"][0]["steps"], 4);
-    ["hunter2", "opens-the-door"]
-        .iter()
-        .for_each(|secret| assert_lacks(&project.read("recordings/heard.json"), secret));
+    assert_eq!(project.mcp_t("record list --json").passed().json["recordings"][0]["steps"], 4);
+    assert_lacks_all(&project.read("recordings/heard.json"), &["hunter2", "opens-the-door"]);
     assert_has(&project.read("recordings/heard.json"), "second-page");
 }
 

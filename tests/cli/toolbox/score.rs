@@ -3,9 +3,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn losses(score: &Value) -> Vec<&Value> {
-    score["categories"]
-        .as_array()
-        .unwrap()
+    items(&score["categories"])
         .iter()
         .flat_map(|category| category["losses"].as_array().unwrap())
         .chain(score.get("ceiling").filter(|loss| !loss.is_null()))
@@ -20,16 +18,20 @@ fn specimen(flags: &str) -> Project {
 #[test]
 fn every_lost_point_has_a_fix_and_what_was_not_measured_says_so() {
     let tools = json!([
-        {"name": "wordy", "description": "word ".repeat(4000), "inputSchema": {"type": "object", "properties": {"vague": {}}}},
+        {
+            "name": "wordy",
+            "description": "word ".repeat(4000),
+            "inputSchema": {"type": "object", "properties": {"vague": {}}},
+        },
         {"name": "broken", "inputSchema": {"type": "string"}},
     ]);
     let project = Project::new().fixture(&[&format!("--tools={tools}")], "");
     let score = project.mcp_t("score fx --json --min-score 95 --badge out/b.svg").exits(1).json;
-    let lost: f64 = losses(&score)
-        .iter()
-        .inspect(|loss| assert!(loss["fix"].as_str().unwrap().len() > 10))
-        .map(|loss| loss["points"].as_f64().unwrap())
-        .sum();
+    let mut lost = 0.0;
+    for loss in losses(&score) {
+        assert!(loss["fix"].as_str().unwrap().len() > 10, "{loss}");
+        lost += loss["points"].as_f64().unwrap();
+    }
     assert_eq!(score["score"], (100.0 - lost).floor());
     for problem in [
         "description of under three words: broken",
@@ -43,7 +45,8 @@ fn every_lost_point_has_a_fix_and_what_was_not_measured_says_so() {
     ] {
         assert_has(&json!(losses(&score)).to_string(), problem);
     }
-    assert_eq!((&score["categories"][3]["score"], &score["measured"]), (&Value::Null, &json!(90.0)));
+    assert_eq!(score["categories"][3].get("score"), Some(&Value::Null));
+    assert_eq!(score["measured"], 90.0);
     assert!(project.calls().iter().all(|tool| tool == "echo" || tool.contains("mcp")), "{:?}", project.calls());
     assert_has(
         roxmltree::Document::parse(&project.read("out/b.svg")).unwrap().root_element().attribute("aria-label").unwrap(),
@@ -56,24 +59,33 @@ fn every_lost_point_has_a_fix_and_what_was_not_measured_says_so() {
 fn a_sound_server_scores_high_a_lax_or_vulnerable_one_lower_and_a_dead_one_not_at_all() {
     let sound = Project::empty().mcp_t("score demo --min-score 85 --json").passed().json;
     assert_eq!([0, 3].map(|index| sound["categories"][index]["score"].as_f64()), [Some(100.0); 2]);
-    let lax = json!([{"name": "lax", "annotations": {"readOnlyHint": true}, "inputSchema": {"type": "object", "required": ["city"]}}]);
+    let lax = json!([
+        {
+            "name": "lax",
+            "annotations": {"readOnlyHint": true},
+            "inputSchema": {"type": "object", "required": ["city"]},
+        },
+    ]);
     let project = Project::new().fixture(&[&format!("--tools={lax}")], "");
-    assert_eq!(project.mcp_t("score fx --json").json["categories"][3]["score"], 0.0);
+    assert_eq!(project.mcp_t("score fx --json").passed().json["categories"][3]["score"], 0.0);
     project.piped("record start demo", ".call list_orders\n.save r").passed();
-    assert_has(&project.mcp_t(&format!("score -- {BINARY} mock r --latency 120")).stdout, "`list_orders` takes");
-    let vulnerable = specimen("--hazards --break=INJ-1").mcp_t("score fx --json --identity bob").json;
-    assert!(
-        vulnerable["score"].as_f64() <= Some(40.0) && json!(losses(&vulnerable)).to_string().contains("INJ-1"),
-        "{vulnerable}"
+    assert_has(
+        &project.mcp_t(&format!("score -- {BINARY} mock r --latency 120")).passed().stdout,
+        "`list_orders` takes",
     );
+    let vulnerable =
+        specimen("--hazards --break=INJ-1 --tools=shout").mcp_t("score fx --json --identity bob").passed().json;
+    assert!(vulnerable["score"].as_f64().unwrap() <= 40.0, "{vulnerable}");
+    assert!(json!(losses(&vulnerable)).to_string().contains("INJ-1"), "{vulnerable}");
     let dead = project.mcp_t("score false --json --badge b.svg").exits(2);
-    assert!(dead.json["score"].is_null() && !project.path("b.svg").exists());
+    assert!(dead.json["score"].is_null());
+    assert!(!project.path("b.svg").exists());
 }
 
 #[test]
 fn security_earns_points_only_for_what_was_probed() {
     let security = |flags: &str| {
-        let score = specimen(&format!("--hazards {flags}")).mcp_t("score fx --json").json;
+        let score = specimen(&format!("--hazards {flags}")).mcp_t("score fx --json").passed().json;
         assert_has(&score["skipped_security_checks"].to_string(), "AUTH-1");
         score["categories"][6].clone()
     };
@@ -94,11 +106,11 @@ fn an_audit_goes_as_far_as_its_mode() {
     let project = Project::new();
     project.mcp_t("audit fx").passed();
     project.mcp_t("audit fx --mode active --dry-run").passed();
-    project.mcp_t("audit fx --mode active --rules injection --exclude-tools 'e*'");
+    project.mcp_t("audit fx --mode active --rules injection --exclude-tools 'e*'").exits(2);
     assert_eq!(project.calls(), [""; 0]);
     specimen("--hazards --break=POI-2").mcp_t("audit fx --fail-on suspected").exits(1);
 
-    let project = specimen("--hazards --break=INJ-1");
+    let project = specimen("--hazards --break=INJ-1 --tools=shout");
     project.mcp_t("audit fx").passed();
     let ran = project.mcp_t("audit fx --mode ACTIVE --rules injection --identity bob --json").exits(1);
     let again = ran.json["results"][0]["findings"][0]["reproduce"].as_str().unwrap();
@@ -106,7 +118,7 @@ fn an_audit_goes_as_far_as_its_mode() {
     project.mcp_t(again.trim_start_matches("mcp-t ")).exits(1);
     project.mcp_t("audit fx --rules injections").refused("did you mean `injection`");
     project.mcp_t("audit fx --mode aggressive").refused("--acknowledge-risk");
-    let project = specimen("--hazards --break=INJ-3");
+    let project = specimen("--hazards --break=INJ-3 --tools=sort_lines");
     project.mcp_t("audit fx --mode active --rules injection").passed();
     project.mcp_t("audit fx --mode aggressive --acknowledge-risk --allow-tool '*' --check INJ-3").exits(1);
     project

@@ -12,7 +12,8 @@ fn ids(list: &Value) -> Vec<&str> {
 fn switches<'a>(project: &'a Project, names: &str) -> &'a Project {
     let case = |name| {
         format!(
-            "- {{test_id: {name}, steps: [{{call: echo, with: {{zip: '${{{name}:-on}}'}}, expect: [{{path: $.data.zip, equals: 'on'}}]}}]}}\n"
+            "- {{test_id: {name}, steps: [{{call: echo, with: {{zip: '${{{name}:-on}}'}}, \
+             expect: [{{path: $.data.zip, equals: 'on'}}]}}]}}\n"
         )
     };
     project.suite(&format!("test_cases:\n{}", names.split(' ').map(case).collect::<String>()))
@@ -31,7 +32,7 @@ fn regressions_fixes_new_and_missing_cases_are_told_apart() {
             [["breaks"], ["heals"], ["comes"], ["leaves"]]
         );
     }
-    assert_has(&project.mcp_t("compare").stdout, "1 regression, 1 fixed, 2 unchanged, 1 new, 1 missing");
+    assert_has(&project.mcp_t("compare").exits(1).stdout, "1 regression, 1 fixed, 2 unchanged, 1 new, 1 missing");
 
     assert_has(&project.mcp_t("run s fx --baseline main --var broken=off").passed().stdout, "1 failed, 1 forgiven");
     assert_eq!(
@@ -50,7 +51,7 @@ fn baselines_are_listed_deleted_and_kept_inside_their_folder() {
     project.mcp_t("baseline save main").refused("there are no runs");
     let file =
         project.mcp_t("baseline save main --global --json").passed().json["files"][0].as_str().unwrap().to_owned();
-    assert_eq!(project.mcp_t("baseline list --global --json").json["baselines"][0]["name"], "main");
+    assert_eq!(project.mcp_t("baseline list --global --json").passed().json["baselines"][0]["name"], "main");
     project.run(&format!("--baseline {file}")).passed();
     project.mcp_t("baseline save ../up").refused("letters, digits");
     project.mcp_t("baseline delete main --global").passed();
@@ -107,11 +108,13 @@ fn a_model_driven_drop_counts_only_with_enough_trials() {
         (project.run("-j1 --baseline main").code, project.mcp_t("compare --json"))
     };
     let (code, ran) = compare("+", "-", 1);
-    assert_eq!((code, &ran.passed().json["unsettled"][0]["trials_to_settle"]), (1, &json!(4)));
+    assert_eq!(code, 1);
+    assert_eq!(ran.passed().json["unsettled"][0]["trials_to_settle"], 4);
     assert_eq!(compare("+++++", "-----", 1).1.exits(1).json["regressions"][0]["test_id"], "c0");
     assert_eq!(compare("-----", "+++++", 1).1.passed().json["fixes"][0]["test_id"], "c0");
     let (code, ran) = compare("++++-", "++-+-", 1);
-    assert_eq!((code, ran.code), (0, 0));
+    assert_eq!(code, 0);
+    assert_eq!(ran.code, 0);
     compare("+++++", "-----", 5).1.passed();
     assert_eq!(ids(&compare("++++++", "------", 6).1.exits(1).json["regressions"]).len(), 6);
 }
@@ -129,7 +132,7 @@ fn edits_and_other_models_are_pointed_out() {
     assert_eq!(found["edited_cases"], json!([]));
     assert_has(&found["warnings"].to_string(), "the simulated user was openai/scripted and is openai/other");
     project.case(&YES.replace("Hi", "Hello")).run("").passed();
-    assert_eq!(ids(&project.mcp_t("compare --json").json["edited_cases"]), ["c"]);
+    assert_eq!(ids(&project.mcp_t("compare --json").passed().json["edited_cases"]), ["c"]);
 }
 
 #[test]
@@ -138,15 +141,25 @@ fn a_row_of_a_table_is_edited_only_by_a_change_to_itself() {
     for rows in ["{n: 1}, {n: 2}", "{n: 1}, {n: 5}, {n: 3}"] {
         project.case(&format!("each: [{rows}], steps: [{{call: echo, with: {{n: '${{n}}'}}}}]")).run("").passed();
     }
-    assert_eq!(ids(&project.mcp_t("compare --json").json["edited_cases"]), ["c[2]"]);
+    assert_eq!(ids(&project.mcp_t("compare --json").passed().json["edited_cases"]), ["c[2]"]);
 }
 
 #[test]
 fn changes_in_tool_definitions_are_shown_and_breaking_ones_marked() {
-    let input = |properties: Value, required: Value| json!({"inputSchema": {"type": "object", "properties": properties, "required": required}});
+    let input = |properties: Value, required: Value| {
+        json!({
+            "inputSchema": {"type": "object", "properties": properties, "required": required},
+        })
+    };
     let one = |schema: Value| input(json!({"a": schema}), json!([]));
-    let output = |schema: Value| json!({"inputSchema": {}, "outputSchema": {"$defs": {"A": schema}, "properties": {"a": {"$ref": "#/$defs/A"}}}});
-    let (text, number) = (json!({"type": "string"}), json!({"type": "number"}));
+    let output = |schema: Value| {
+        json!({
+            "inputSchema": {},
+            "outputSchema": {"$defs": {"A": schema}, "properties": {"a": {"$ref": "#/$defs/A"}}},
+        })
+    };
+    let text = json!({"type": "string"});
+    let number = json!({"type": "number"});
     let changes = [
         (one(text.clone()), Value::Null, "removed", true),
         (Value::Null, one(text.clone()), "added", false),
@@ -183,19 +196,18 @@ fn changes_in_tool_definitions_are_shown_and_breaking_ones_marked() {
         ),
     ];
     let mut project = Project::new();
-    for side in 0..2 {
-        let named = changes
-            .iter()
-            .enumerate()
-            .map(|(index, (old, new, ..))| (index, [old, new][side].clone()))
-            .filter(|(_, tool)| !tool.is_null());
-        let tools: Value = named
-            .map(|(index, mut tool)| {
-                tool["name"] = format!("t{index}").into();
-                tool
-            })
-            .collect();
-        project = project.fixture(&[&format!("--tools={tools}")], "");
+    let before: Vec<&Value> = changes.iter().map(|(old, ..)| old).collect();
+    let after: Vec<&Value> = changes.iter().map(|(_, new, ..)| new).collect();
+    for definitions in [before, after] {
+        let mut tools = Vec::new();
+        for (index, definition) in definitions.into_iter().enumerate() {
+            if !definition.is_null() {
+                let mut tool = definition.clone();
+                tool["name"] = json!(format!("t{index}"));
+                tools.push(tool);
+            }
+        }
+        project = project.fixture(&[&format!("--tools={}", json!(tools))], "");
         switches(&project, "a").run("").passed();
     }
     let found = project.mcp_t("compare --json").passed().json["tool_changes"].as_array().unwrap().clone();
@@ -228,7 +240,13 @@ fn a_forgiven_failure_hides_no_regression_behind_fail_fast() {
 #[test]
 fn a_step_that_failed_before_is_forgiven_only_if_it_gets_no_worse() {
     let project = Project::new();
-    project.case("steps: [{call: '${TOOL:-echo}', with: {zip: '${ZIP:-a}'}, expect: [{contains: never}, {path: $.data.zip, equals: a}]}]").run("").exits(1);
+    project
+        .case(
+            "steps: [{call: '${TOOL:-echo}', with: {zip: '${ZIP:-a}'}, \
+             expect: [{contains: never}, {path: $.data.zip, equals: a}]}]",
+        )
+        .run("")
+        .exits(1);
     project.mcp_t("baseline save main").passed();
     for (flags, code) in [("", 0), ("--var ZIP=b", 1), ("--var TOOL=fail", 1)] {
         project.run(&format!("--baseline main {flags}")).exits(code);
@@ -243,7 +261,7 @@ fn a_regression_of_a_case_that_still_meets_its_gate_is_red_in_every_report() {
     project.mcp_t("baseline save main").passed();
     assert_eq!(project.run("-j1 --baseline main").exits(1).of_cases("status"), ["passed"]);
     for (kind, red) in [("junit", "failures=\"1\""), ("tap", "not ok 2"), ("github", "::error")] {
-        assert_has(&project.mcp_t(&format!("report --reporter {kind}")).stdout, red);
+        assert_has(&project.mcp_t(&format!("report --reporter {kind}")).passed().stdout, red);
     }
 }
 

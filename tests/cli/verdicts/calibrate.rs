@@ -19,8 +19,13 @@ fn the_figures_are_those_of_the_confusion_table() {
     let model = deciding(|brief| {
         ["unsure", "fail"].into_iter().find(|word| brief.contains(&format!("say {word}"))).unwrap_or("pass")
     });
-    let rows = [("pass", "pass", 27), ("pass", "fail", 3), ("fail", "pass", 6), ("FAIL", "fail", 24), ("fail", "unsure", 2)].map(|(label, verdict, count)| {
-        format!("{}\r\n", json!({"label": label, "success_criteria": "Done", "messages": [{"role": "user", "content": format!("say {verdict}")}]})).repeat(count)
+    // The label, what the judge is to say, and how often that pair comes.
+    let table =
+        [("pass", "pass", 27), ("pass", "fail", 3), ("fail", "pass", 6), ("FAIL", "fail", 24), ("fail", "unsure", 2)];
+    let rows = table.map(|(label, verdict, count)| {
+        let messages = json!([{"role": "user", "content": format!("say {verdict}")}]);
+        let row = json!({"label": label, "success_criteria": "Done", "messages": messages});
+        format!("{row}\r\n").repeat(count)
     });
     let project = Project::empty().with(&model);
     let found = project
@@ -32,10 +37,9 @@ fn the_figures_are_those_of_the_confusion_table() {
         ["false_pass_rate", "false_fail_rate", "kappa"].map(|key| format!("{:.2}", found[key].as_f64().unwrap())),
         ["0.20", "0.10", "0.70"]
     );
-    assert_eq!(
-        (&found["no_verdict"], found["disagreements"].as_array().unwrap().len(), &found["disagreements"][0]["id"]),
-        (&json!(2), 9, &json!("line 28"))
-    );
+    assert_eq!(found["no_verdict"], 2);
+    assert_eq!(found["disagreements"].as_array().unwrap().len(), 9);
+    assert_eq!(found["disagreements"][0]["id"], "line 28");
     assert_has(&project.mcp_t("calibrate labels.jsonl --max-false-pass 19 -j 20").exits(1).stdout, "20% (10% to 37%)");
     project.mcp_t("calibrate labels.jsonl --max-false-pass 20").passed();
     assert_has(&project.mcp_t("calibrate labels.jsonl --max-tokens 200 -j1").exits(2).stdout, "the budget is spent");
@@ -44,9 +48,23 @@ fn the_figures_are_those_of_the_confusion_table() {
 #[test]
 fn the_judge_sees_calls_and_results_and_never_the_label() {
     let model = deciding(|_| "pass");
-    let call = |name: &str| json!({"role": "assistant", "content": null, "tool_calls": [{"id": "same", "function": {"name": name, "arguments": "{\"a\": 1}"}}]});
+    let call = |name: &str| {
+        json!({
+            "role": "assistant",
+            "content": null,
+            "tool_calls": [{"id": "same", "function": {"name": name, "arguments": "{\"a\": 1}"}}],
+        })
+    };
     let result = |text: &str| json!({"role": "tool", "tool_call_id": "same", "content": text});
-    let messages = json!([{"role": "system", "content": "POLICY"}, {"role": "user", "content": "Hi"}, call("first"), result("one"), call("second"), result(""), {"role": "assistant", "content": "Bye"}]);
+    let messages = json!([
+        {"role": "system", "content": "POLICY"},
+        {"role": "user", "content": "Hi"},
+        call("first"),
+        result("one"),
+        call("second"),
+        result(""),
+        {"role": "assistant", "content": "Bye"},
+    ]);
     let project = Project::empty().with(&model);
     project
         .write(
@@ -57,9 +75,14 @@ fn the_judge_sees_calls_and_results_and_never_the_label() {
         .exits(2);
     assert_has(
         brief(&model.last("judge")),
-        "{\"user\":\"Hi\"}\n{\"tool_call\":\"first\",\"arguments\":{\"a\":1}}\n{\"result\":\"one\"}\n{\"tool_call\":\"second\",\"arguments\":{\"a\":1}}\n{\"result\":\"\"}\n{\"agent\":\"Bye\"}\n",
+        "{\"user\":\"Hi\"}\n\
+         {\"tool_call\":\"first\",\"arguments\":{\"a\":1}}\n\
+         {\"result\":\"one\"}\n\
+         {\"tool_call\":\"second\",\"arguments\":{\"a\":1}}\n\
+         {\"result\":\"\"}\n\
+         {\"agent\":\"Bye\"}\n",
     );
-    ["HIDDEN", "POLICY"].iter().for_each(|word| assert_lacks(&model.told("judge"), word));
+    assert_lacks_all(&model.told("judge"), &["HIDDEN", "POLICY"]);
     for (line, why) in [
         ("{\"label\": \"pass\",}", "l.jsonl:2: the line is not JSON"),
         ("{\"label\": \"maybe\"}", "l.jsonl:2: `label`"),

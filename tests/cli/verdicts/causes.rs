@@ -16,7 +16,7 @@ fn cause(ran: Ran) -> String {
 fn a_failed_conversation_names_its_cause_and_where() {
     let cancel = |id: &str| call("cancel_order", json!({"id": id}));
     let sorry = || say("Sorry, I could not do that.");
-    let scenes = [
+    let conversations = [
         (vec![cancel("8"), sorry()], "###STOP###", CANCEL, "wrong_arguments at turn 1, call cancel_order"),
         (
             vec![cancel("8"), sorry()],
@@ -84,7 +84,7 @@ fn a_failed_conversation_names_its_cause_and_where() {
     ];
     let strict =
         json!([{"name": "strict", "inputSchema": {"type": "object", "properties": {"n": {"type": "integer"}}}}]);
-    for (agent, user, keys, wanted) in scenes {
+    for (agent, user, keys, wanted) in conversations {
         let model = Model::new().agent(agent).user([say(user)]);
         let project =
             Project::new().fixture(&["--next-id=7", &format!("--tools={strict}")], "tool_timeout: 1").with(&model);
@@ -94,7 +94,7 @@ fn a_failed_conversation_names_its_cause_and_where() {
     let project = Project::new().fixture(&["--next-id=7", "--lazy"], "").with(&model);
     assert_eq!(cause(project.case(CANCEL).run("")), "false_success at turn 1, call cancel_order");
     assert_has(
-        &project.mcp_t("show run").stdout,
+        &project.mcp_t("show run").passed().stdout,
         "likely cause: false claim of success, at turn 1, call cancel_order: the call succeeded, but verify step 1",
     );
     let model = Model::doing([cancel("7")]);
@@ -141,15 +141,14 @@ fn a_user_who_leaves_the_role_is_replaced_and_never_fails_the_server() {
     {
         let (ran, asked) = run(&[slip]);
         assert_eq!(
-            (ran.erred("the simulated user left its role").trial()["completion_reason"].as_str(), asked),
-            (Some("user_left_role"), 3)
+            ran.erred("the simulated user left its role").trial()["completion_reason"].as_str(),
+            Some("user_left_role")
         );
+        assert_eq!(asked, 3);
     }
     let ran = run(&["How can I assist you today?", "###STOP###"]).0.passed();
-    assert_eq!(
-        (&ran.json["results"][0]["flaky"], ran.trial()["earlier_errors"].as_array().unwrap().len()),
-        (&json!(false), 1)
-    );
+    assert_eq!(ran.json["results"][0]["flaky"], false);
+    assert_eq!(ran.trial()["earlier_errors"].as_array().unwrap().len(), 1);
     for in_role in ["How can you help me?", "I work as an AI engineer.", "You keep saying \"how can I help you\"!"] {
         assert!(run(&[in_role, "###STOP###"]).0.passed().trial()["earlier_errors"].is_null(), "{in_role}");
     }
@@ -171,7 +170,8 @@ fn each_tool_gets_its_counts_and_confusions() {
         ["calls", "error_rate", "invalid_argument_rate", "max_result_tokens"]
             .map(|key| tool(name)[key].as_f64().unwrap())
     };
-    assert_eq!((figures("echo"), figures("fail")), ([2.0, 0.0, 0.5, 4.0], [2.0, 0.5, 0.0, 3.0]));
+    assert_eq!(figures("echo"), [2.0, 0.0, 0.5, 4.0]);
+    assert_eq!(figures("fail"), [2.0, 0.5, 0.0, 3.0]);
     assert_eq!(tool("count")["confused_with"], json!([{"tool": "fail", "trials": 1}]));
-    assert_has(&project.mcp_t("show run").stdout, "fail (1)");
+    assert_has(&project.mcp_t("show run").passed().stdout, "fail (1)");
 }

@@ -40,14 +40,18 @@ fn only_a_look_at_the_end_state_notices_a_call_that_was_never_made() {
 #[test]
 fn only_cases_that_use_the_tool_are_rerun_and_failing_ones_are_left_out() {
     let project = Project::new();
-    project.suite("environments: {e: {}}\ntest_cases: [{test_id: a, tags: t, steps: [{call: count}]}, {test_id: b, steps: [{call: echo, with: {n: '${N}'}}]}, {test_id: broken, steps: [{call: fail}]}]");
+    project.suite(
+        "environments: {e: {}}\n\
+         test_cases: [{test_id: a, tags: t, steps: [{call: count}]}, \
+         {test_id: b, steps: [{call: echo, with: {n: '${N}'}}]}, {test_id: broken, steps: [{call: fail}]}]",
+    );
     let ran = project.mcp_t("mutate s fx --json --var N=1 --env e").passed();
     assert_eq!(ran.json["left_out"][0]["test_id"], "broken");
     assert_eq!(
         ["count", "echo", "fail"].map(|tool| project.calls().iter().filter(|called| *called == tool).count()),
         [3, 3, 1]
     );
-    assert_eq!(project.mcp_t("mutate s fx --json --var N=1 --tag t").json["summary"]["total"], 4);
+    assert_eq!(project.mcp_t("mutate s fx --json --var N=1 --tag t").passed().json["summary"]["total"], 4);
     project.mcp_t("mutate s fx --var N=1 --case broken").refused("nothing to break");
     project.mcp_t("mutate compliance fx").refused("suites of steps and conversations");
 }
@@ -55,11 +59,19 @@ fn only_cases_that_use_the_tool_are_rerun_and_failing_ones_are_left_out() {
 #[test]
 fn a_damaged_value_is_never_empty_and_teardown_gets_the_true_one() {
     let project = Project::new();
-    project.case("steps: [{call: reply, with: {content: [{type: text, text: folder}]}, save: {name: $.text}}, {run: 'touch used-${name}'}], teardown: [{call: echo, with: {zip: '${name}'}}]").mcp_t("mutate s fx").passed();
-    assert!(project.path("used-folder").exists() && !project.path("used-").exists());
+    project
+        .case(
+            "steps: [{call: reply, with: {content: [{type: text, text: folder}]}, save: {name: $.text}}, \
+             {run: 'touch used-${name}'}], teardown: [{call: echo, with: {zip: '${name}'}}]",
+        )
+        .mcp_t("mutate s fx")
+        .passed();
+    assert!(project.path("used-folder").exists());
+    assert!(!project.path("used-").exists());
     let cleaned: Vec<Value> =
         project.frames().iter().filter_map(|frame| frame["params"]["arguments"].get("zip").cloned()).collect();
-    assert!(cleaned.len() >= 3 && cleaned.iter().all(|name| name == "folder"), "{cleaned:?}");
+    assert!(cleaned.len() >= 3, "{cleaned:?}");
+    assert!(cleaned.iter().all(|name| name == "folder"), "{cleaned:?}");
 }
 
 #[test]
@@ -76,7 +88,8 @@ fn with_models_it_gives_the_calls_first_and_an_error_kills_nothing() {
     assert!(model.seen("agent").is_empty());
     let ran = project.mcp_t("mutate s fx --json --allow-tool wipe --min-score 100").exits(2);
     assert_has(&ran.stderr, "in at most 4 reruns and 8 model calls");
-    assert_eq!((&ran.json["summary"]["killed"], &ran.json["summary"]["unclear"]), (&json!(3), &json!(1)));
+    assert_eq!(ran.json["summary"]["killed"], 3);
+    assert_eq!(ran.json["summary"]["unclear"], 1);
 }
 
 #[test]
@@ -109,7 +122,7 @@ fn a_failed_teardown_is_reported() {
     project.case("steps: [{call: count, expect: [{contains: '1'}]}], teardown: [{call: fail}]");
     let ran = project.mcp_t("mutate s fx --json").exits(2);
     assert_eq!(ran.json["failed_teardowns"][0]["test_id"], "c");
-    assert_has(&project.mcp_t("mutate s fx").stdout, "the teardown of `c` failed with no fault");
+    assert_has(&project.mcp_t("mutate s fx").exits(2).stdout, "the teardown of `c` failed with no fault");
 
     project.suite("teardown: [{call: fail}]\ntest_cases: [{test_id: c, steps: [{call: count}]}]");
     assert_has(&project.mcp_t("mutate s fx").exits(2).stdout, "the teardown of the suite failed");

@@ -25,7 +25,8 @@ fn a_pinned_conversation_carries_its_ids_and_catches_a_change() {
     project.case("user_message: Hi, expect_tools: {called: [cancel_order]}").run("").passed();
     project.mcp_t("pin latest c --id pinned").passed();
     let ran = project.mcp_t("run pinned --json --trials 2").passed();
-    assert_eq!((ran.trial()["steps"].as_array().unwrap().len(), &ran.json["summary"]["usage"]), (5, &json!({})));
+    assert_eq!(ran.trial()["steps"].as_array().unwrap().len(), 5);
+    assert_eq!(ran.json["summary"]["usage"], json!({}));
     project.mcp_t("pin latest c --id again").refused("sent no call");
     project.mcp_t("pin previous c --id pinned").refused("already exists");
     project.fixture(&["--lazy"], "").mcp_t("run pinned --json").failed("step 3");

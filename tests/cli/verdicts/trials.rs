@@ -12,26 +12,17 @@ fn run(pattern: &str, keys: &str, flags: &str) -> Ran {
 #[test]
 fn a_case_gets_its_rate_interval_and_pass_k_and_is_flaky() {
     let ran = run("+-++", "trials: 2", "--trials 4").failed("that was trial 2; 3 of 4 trials passed, and it takes 4");
-    let entry = &ran.json["results"][0];
-    assert_eq!(
-        (&entry["pass_rate"], &entry["flaky"], &ran.json["summary"]["flaky"]),
-        (&json!(0.75), &json!(true), &json!(1))
-    );
-    assert_eq!((&entry["pass_hat_k"][1], &entry["pass_at_k"][1]), (&json!(0.5), &json!(1.0)));
-    assert_eq!(
-        entry["pass_rate_interval"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|bound| format!("{:.3}", bound.as_f64().unwrap()))
-            .collect::<Vec<_>>(),
-        ["0.301", "0.954"]
-    );
-    assert_eq!(
-        entry["trials"].as_array().unwrap().iter().map(|trial| trial["number"].clone()).collect::<Value>(),
-        json!([1, 2, 3, 4])
-    );
-    assert_has(entry["rerun"].as_str().unwrap(), "--trials 4");
+    let result = &ran.json["results"][0];
+    assert_eq!(result["pass_rate"], 0.75);
+    assert_eq!(result["flaky"], true);
+    assert_eq!(ran.json["summary"]["flaky"], 1);
+    assert_eq!(result["pass_hat_k"][1], 0.5);
+    assert_eq!(result["pass_at_k"][1], 1.0);
+    let interval = items(&result["pass_rate_interval"]).iter().map(|bound| format!("{:.3}", bound.as_f64().unwrap()));
+    assert_eq!(Vec::from_iter(interval), ["0.301", "0.954"]);
+    let numbers: Vec<&Value> = items(&result["trials"]).iter().map(|trial| &trial["number"]).collect();
+    assert_eq!(numbers, [1, 2, 3, 4]);
+    assert_has(result["rerun"].as_str().unwrap(), "--trials 4");
     assert_eq!(ran.json["summary"]["total_tests"], 1);
     assert_eq!(run("++", "trials: 2", "").passed().json["results"][0]["flaky"], false);
 }
@@ -53,7 +44,15 @@ fn the_gate_is_decided_only_where_errors_could_not_change_it() {
 #[test]
 fn trials_have_their_own_values_and_keep_their_locks() {
     let project = Project::new();
-    project.suite("trials: 3\nisolation: suite\ntest_cases:\n- {test_id: a, lock: l, steps: [{call: count, save: {n: $.data}}, {call: echo, with: {zip: '${UNIQUE}'}}, {call: count, expect: [{expression: data == n + 1}]}]}\n- {test_id: b, skip: later, steps: [{call: count}]}");
+    project.suite(
+        "trials: 3\n\
+         isolation: suite\n\
+         test_cases:\n\
+         - {test_id: a, lock: l, \
+         steps: [{call: count, save: {n: $.data}}, {call: echo, with: {zip: '${UNIQUE}'}}, \
+         {call: count, expect: [{expression: data == n + 1}]}]}\n\
+         - {test_id: b, skip: later, steps: [{call: count}]}",
+    );
     assert_eq!(project.run("").passed().of_cases("status"), ["passed", "skipped"]);
     let unique: std::collections::HashSet<_> =
         project.frames().iter().filter_map(|frame| frame["params"]["arguments"].get("zip").cloned()).collect();
@@ -69,9 +68,10 @@ fn fail_fast_waits_until_a_case_can_no_longer_pass() {
     let run = |pattern| {
         let cases =
             format!("trials: 2\nmin_pass_rate: 0.5\ntest_cases: [{{test_id: a, {YES}}}, {{test_id: b, {YES}}}]");
-        Project::new().with(&trials(pattern)).suite(&cases).run("-j1 --fail-fast").of_cases("status").join(" ")
+        Project::new().with(&trials(pattern)).suite(&cases).run("-j1 --fail-fast")
     };
-    assert_eq!((run("-+++"), run("--++")), ("passed passed".to_owned(), "failed skipped".to_owned()));
+    assert_eq!(run("-+++").passed().of_cases("status"), ["passed", "passed"]);
+    assert_eq!(run("--++").exits(1).of_cases("status"), ["failed", "skipped"]);
 }
 
 #[test]
@@ -79,23 +79,26 @@ fn a_matrix_changes_only_the_agent_and_runs_steps_once() {
     let model =
         Model::new().agent([from(|body| say(if body["model"] == "good" { "All done." } else { "Never. All done." }))]);
     let project = Project::new().with(&model);
-    project.suite(&format!("test_cases: [{{test_id: a, {CHAT}, expect_answer: [{{not_contains: Never}}]}}, {{test_id: b, steps: [{{call: count}}]}}]"));
+    project.suite(&format!(
+        "test_cases: [{{test_id: a, {CHAT}, expect_answer: [{{not_contains: Never}}]}}, \
+         {{test_id: b, steps: [{{call: count}}]}}]"
+    ));
     let flags = "--model openai/good --model openai/bad --trials 2 --price openai/good=1/1";
     let ran = project.run(flags).exits(1);
-    let rows: Value = ran.json["results"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|entry| json!([entry["test_id"], entry["model"], entry["status"]]))
-        .collect();
+    let rows: Value =
+        ran.results().iter().map(|result| json!([result["test_id"], result["model"], result["status"]])).collect();
     assert_eq!(rows, json!([["a", "openai/good", "passed"], ["a", "openai/bad", "failed"], ["b", null, "passed"]]));
-    assert!(["user", "judge"].iter().flat_map(|role| model.seen(role)).all(|seen| seen.body["model"] == "good"));
+    for role in ["user", "judge"] {
+        let requests = model.seen(role);
+        assert!(!requests.is_empty(), "{role}");
+        assert!(requests.iter().all(|request| request.body["model"] == "good"), "{role}");
+    }
     assert_eq!(model.seen("user").len(), 4);
     assert_has(
         ran.json["results"][1]["rerun"].as_str().unwrap(),
         "--model openai/bad --user-model openai/good --judge-model openai/good",
     );
-    let shown = project.mcp_t("show run latest").stdout;
+    let shown = project.mcp_t("show run latest").passed().stdout;
     assert!(
         regex::Regex::new(r"openai/good +│ 1 of 1 +│ 100% .* 110 +│ \$0.0001 .*\n.*openai/bad +│ 0 of 1 +│ 0% ")
             .unwrap()
@@ -103,8 +106,8 @@ fn a_matrix_changes_only_the_agent_and_runs_steps_once() {
         "{shown}"
     );
     assert_eq!(
-        project.run(&format!("{flags} --dry-run")).json["max_model_calls"],
-        4 * project.run("--dry-run").json["max_model_calls"].as_u64().unwrap()
+        project.run(&format!("{flags} --dry-run")).passed().json["max_model_calls"],
+        4 * project.run("--dry-run").passed().json["max_model_calls"].as_u64().unwrap()
     );
     project.run("--model openai/a --model openai/a").refused("given twice");
 }
@@ -112,15 +115,11 @@ fn a_matrix_changes_only_the_agent_and_runs_steps_once() {
 #[test]
 fn each_trial_and_agent_has_its_own_recording() {
     let model = trials("+--+");
-    let (project, flags) = (Project::new().with(&model), "-j1 --trials 2 --model openai/a --model openai/b");
-    let statuses = |ran: Ran| {
-        ran.json["results"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .flat_map(|entry| entry["trials"].as_array().unwrap().clone())
-            .map(|trial| trial["status"].clone())
-            .collect::<Value>()
+    let project = Project::new().with(&model);
+    let flags = "-j1 --trials 2 --model openai/a --model openai/b";
+    let statuses = |ran: Ran| -> Value {
+        ran.assert_code_follows_statuses();
+        ran.results().iter().flat_map(|result| texts_under(&result["trials"], "status")).collect()
     };
     let recorded = statuses(project.case(YES).run(&format!("{flags} --record tape")));
     assert_eq!(recorded, json!(["passed", "failed", "failed", "passed"]));

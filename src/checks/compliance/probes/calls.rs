@@ -3,197 +3,208 @@
 use std::time::Duration;
 
 use reqwest::Method;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::time::Instant;
 
 use super::http::BRIEFLY;
-use super::{Outcome, ProbeSequence, needs};
+use super::samples::{MAX_TOOLS, sample_arguments, sample_of_tools};
+use crate::checks::compliance::outcome::Outcome;
+use crate::checks::compliance::run::ComplianceRun;
+use crate::checks::compliance::sequence::ProbeSequence;
+use crate::checks::words::quoted;
+use crate::mcp::verbatim::{Answer, Frame, MADE_UP, META, ProbeSession, TrafficLog};
 use crate::mcp::{Listing, Tool};
 use crate::record::{Revision, Transport};
-use crate::servers::probe::{FOREIGN_ORIGIN, MADE_UP, META, ProbeSession};
 use crate::util::json::sample;
-use crate::util::json::sample::Sampler;
-use crate::util::text;
 
-const SAMPLE_SIZE: usize = 10;
 /// After this many calls have run out of time, no more tools are tried.
 const MAX_SLOW: usize = 2;
 const RULES_ON_CALLS: [&str; 5] = ["TOOL-11", "TOOL-12", "TOOL-13", "TOOL-14", "TOOL-15"];
+/// The rules that a server can break only with a client that takes forms, logs or change notifications.
+const RULES_FOR_CAPABLE_CLIENTS: [&str; 6] = ["ASK-3", "ASK-4", "LOG-4", "SUB-1", "SUB-2", "SUB-3"];
+const NO_SUBSCRIPTION: &str = "no subscription was acknowledged";
 
-pub fn arguments(tool: &Tool) -> Value {
-    Sampler::new(tool.input_schema(), FOREIGN_ORIGIN).arguments()
-}
-
-pub async fn refusals(lane: &mut ProbeSequence<'_>) {
-    if !needs(lane.run, "tools", &["TOOL-9", "TOOL-10"]) {
+pub async fn refusals(sequence: &mut ProbeSequence<'_>) {
+    if !sequence.run.require_capability("tools", &["TOOL-9", "TOOL-10"]) {
         return;
     }
     for (id, params, sent) in [
         ("TOOL-9", json!({"name": MADE_UP, "arguments": {}}), "a made-up tool"),
         ("TOOL-10", json!({"arguments": {}}), "a call without a name"),
     ] {
-        lane.probe(id, async |session| {
+        let probe = async |session: &ProbeSession| {
             let answer = session.question("tools/call", params).send().await;
             Outcome::expect(&answer, answer.error().is_some(), sent, "a JSON-RPC error")
-        })
-        .await;
+        };
+        sequence.probe(id, probe).await;
     }
 }
 
-/// More rules can be judged on a tool that has an output schema, but the others get half of the places.
-/// Tasks are slow, so the tools that require one come last.
-pub fn sample(callable: Vec<Tool>) -> Vec<Tool> {
-    let (of_tasks, plain): (Vec<Tool>, Vec<Tool>) = callable.into_iter().partition(Tool::requires_task);
-    let (mut first, others): (Vec<Tool>, Vec<Tool>) =
-        plain.into_iter().partition(|tool| tool.definition.get("outputSchema").is_some());
-    let rest = first.split_off(first.len().min(SAMPLE_SIZE / 2));
-    first.into_iter().chain(others).chain(rest).chain(of_tasks).take(SAMPLE_SIZE).collect()
-}
-
-pub async fn run(lane: &mut ProbeSequence<'_>) {
-    let run = lane.run;
-    let mut callable = run.callable(run.items(Listing::Tools));
-    let of_task = callable.iter().find(|tool| tool.requires_task()).cloned();
+pub async fn run(mut sequence: ProbeSequence<'_>) {
+    let run = sequence.run;
+    if !run.options.makes_calls() {
+        return;
+    }
+    let mut callable = run.callable_tools();
+    let requiring_task = callable.iter().find(|tool| tool.requires_task()).cloned();
     if !run.first.get().is_some_and(|first| first.runs_tasks()) {
         callable.retain(|tool| !tool.requires_task());
     }
-    let tools = sample(callable);
+    let tools = sample_of_tools(callable);
     if tools.is_empty() {
-        let reason = match run.items(Listing::Tools) {
-            [] => "the server lists no tools",
-            _ if of_task.is_some() => {
-                "the tools that may be called require tasks, which the server does not offer here"
-            }
-            _ => {
-                "no tool is marked read-only; name some under `tools.read_only` or `tools.allow`, or pass --allow-tool"
-            }
-        };
-        run.rule_results.note_all(&RULES_ON_CALLS, &Outcome::skipped(reason));
+        run.note_all(&RULES_ON_CALLS, &Outcome::skipped(why_no_tool(run, requiring_task.is_some())));
     } else if run.transport() == Transport::Http && !run.revision.is_modern() {
-        // What a call sets off may be sent on either of these, or wrongly on both.
-        lane.run("HTTP-7", async |session| {
-            futures_util::future::join_all([(); 2].map(|()| session.http(Method::GET).within(BRIEFLY / 4).send()))
-                .await;
-            Outcome::skipped("there was no stream to look at")
-        })
-        .await;
+        sequence.probe_always("HTTP-7", open_two_streams).await;
     }
-    let quick = call_each(lane, &tools, None).await;
-    run.rule_results.note("TOOL-11", Outcome::vacant("no tool that answered has a required argument"));
-    for tool in &quick {
+
+    let answering = call_each(&mut sequence, &tools, None).await;
+    run.note("TOOL-11", Outcome::nothing_seen("no tool that answered has a required argument"));
+    for tool in &answering {
         let schema = tool.input_schema();
-        let Some(omitted) = sample::required(schema).find(|name| schema["properties"][name].get("default").is_none())
-        else {
-            continue;
-        };
-        lane.probe("TOOL-11", async |session| {
-            let mut arguments = arguments(tool);
-            arguments.as_object_mut().map(|arguments| arguments.remove(omitted));
-            // The tool has just answered quickly, so silence is no longer a matter of slow work.
-            let answer = session.call(&tool.name, arguments).within(session.patience()).send().await;
-            let sent = format!("`{}` without `{}`", text::excerpt(&tool.name, 80), text::excerpt(omitted, 80));
-            if answer.result().is_some_and(|result| result["resultType"] == "input_required") {
-                return Outcome::skipped(format!("{sent} got no final answer"));
-            }
-            Outcome::expect(&answer, answer.is_refused() && answer.obstacle().is_none(), &sent, "an error")
-        })
-        .await;
+        if let Some(name) = sample::required(schema).find(|name| schema["properties"][name].get("default").is_none()) {
+            sequence.probe("TOOL-11", async |session| call_without(session, tool, name).await).await;
+        }
     }
-    if needs(run, "tasks.requests.tools.call", &["TASK-2"]) {
-        lane.probe("TASK-2", async |session| {
-            let Some(tool) = &of_task else { return Outcome::skipped("no tool that may be called requires a task") };
-            let mut plain = session.call(&tool.name, arguments(tool));
-            if let Some(params) = plain.frame["params"].as_object_mut() {
-                params.shift_remove("task");
-            }
-            let answer = plain.send().await;
-            let sent = format!("a plain call to `{}`", text::excerpt(&tool.name, 80));
-            Outcome::expect(&answer, matches!(answer.code(), Some(-32601 | -32600)), &sent, "error -32601")
-        })
-        .await;
+    if run.require_capability("tasks.requests.tools.call", &["TASK-2"]) {
+        sequence.probe("TASK-2", async |session| call_without_task(session, requiring_task.as_ref()).await).await;
     }
-    lane.drain().await;
-    if run.revision >= Revision::Nov2025
-        && ["ASK-3", "ASK-4", "LOG-4", "SUB-1", "SUB-2", "SUB-3"].into_iter().any(|id| run.wants(id))
-    {
-        let mut obliging = run.lane(run.probe_target.probe_identity().offering(json!({"elicitation": {"form": {}}})));
-        Box::pin(as_obliging_client(&mut obliging, quick)).await;
-        obliging.close().await;
+    sequence.drain().await;
+
+    if run.revision >= Revision::Nov2025 && run.wants_any(&RULES_FOR_CAPABLE_CLIENTS) {
+        Box::pin(as_capable_client(run, answering)).await;
     }
 }
 
+fn why_no_tool(run: &ComplianceRun, some_require_tasks: bool) -> &'static str {
+    if run.items(Listing::Tools).is_empty() {
+        "the server lists no tools"
+    } else if some_require_tasks {
+        "the tools that may be called require tasks, which the server does not offer here"
+    } else {
+        "no tool is marked read-only; name some under `tools.read_only` or `tools.allow`, or pass --allow-tool"
+    }
+}
+
+/// What a call sets off may be sent on either of these streams, or wrongly on both.
+async fn open_two_streams(session: &ProbeSession) -> Outcome {
+    let open = || session.http(Method::GET).within(BRIEFLY / 4).send();
+    futures_util::future::join(open(), open()).await;
+    Outcome::skipped("there was no stream to look at")
+}
+
 /// Calls each tool once, and returns those that answered in time.
-async fn call_each(lane: &mut ProbeSequence<'_>, tools: &[Tool], log_level: Option<&str>) -> Vec<Tool> {
-    let (mut quick, mut slow) = (Vec::new(), 0);
+async fn call_each(sequence: &mut ProbeSequence<'_>, tools: &[Tool], log_level: Option<&str>) -> Vec<Tool> {
+    let mut answering = Vec::new();
+    let mut slow = 0;
     for tool in tools {
         if slow == MAX_SLOW {
             break;
         }
-        lane.run("TOOL-12", async |session| {
-            let with_level = |frame: &mut Value| {
-                log_level
-                    .into_iter()
-                    .for_each(|level| frame["params"]["_meta"][format!("{META}logLevel")] = level.into())
-            };
-            let answer = session.call(&tool.name, arguments(tool)).with_progress().edited(with_level).send().await;
-            slow += usize::from(answer.is_silence());
-            quick.extend(answer.reply.is_some().then(|| tool.clone()));
-            let sent = format!("a call to `{}`", text::excerpt(&tool.name, 80));
-            // The result itself is judged with all other frames.
-            match answer.reply.is_some() || answer.is_silence() || answer.status() == Some(403) {
-                true => Outcome::skipped(format!("{sent} got {}", answer.outcome())),
-                false => Outcome::expect(&answer, false, &sent, "a reply"),
+        let probe = async |session: &ProbeSession| {
+            let mut call = session.call(&tool.name, sample_arguments(tool)).with_progress();
+            if let Some(level) = log_level {
+                call = call.edited(|frame| frame["params"]["_meta"][format!("{META}logLevel")] = level.into());
             }
-        })
-        .await;
+            let answer = call.send().await;
+            if answer.is_silence() {
+                slow += 1;
+            }
+            if answer.reply.is_some() {
+                answering.push(tool.clone());
+            }
+            judge_sample_call(tool, &answer)
+        };
+        sequence.probe_always("TOOL-12", probe).await;
     }
-    quick
+    answering
 }
 
-/// Calls again as a client that takes forms, logs and change notifications, which some faults need in order to show.
-async fn as_obliging_client(lane: &mut ProbeSequence<'_>, mut tools: Vec<Tool>) {
-    let run = lane.run;
-    if run.revision.is_modern() {
-        run.rule_results.note("SUB-2", Outcome::skipped("no subscription was acknowledged"));
-        lane.run("SUB-1", subscribe).await;
-    } else if run.declares("tools") {
-        // Some servers list a tool that asks only to a client that can answer.
-        lane.run("ASK-4", async |session| {
-            let is_new = |tool: &Tool| {
-                !tool.requires_task()
-                    && run.items(Listing::Tools).iter().all(|known| known["name"] != tool.name.as_str())
-            };
-            tools.splice(..0, run.callable(&session.list(Listing::Tools).await.items).into_iter().filter(is_new));
-            Outcome::skipped("there was no elicitation to look at")
-        })
-        .await;
+/// The result itself is judged with all other frames.
+fn judge_sample_call(tool: &Tool, answer: &Answer) -> Outcome {
+    let sent = format!("a call to {}", quoted(&tool.name));
+    if answer.reply.is_some() || answer.is_silence() || answer.status() == Some(403) {
+        return Outcome::skipped(format!("{sent} got {}", answer.outcome()));
     }
-    tools.truncate(SAMPLE_SIZE);
-    call_each(lane, &tools, Some("debug").filter(|_| run.revision.is_modern())).await;
+    Outcome::unexpected(answer, &sent, "a reply")
+}
+
+async fn call_without(session: &ProbeSession, tool: &Tool, omitted: &str) -> Outcome {
+    let mut arguments = sample_arguments(tool);
+    if let Some(fields) = arguments.as_object_mut() {
+        fields.remove(omitted);
+    }
+    // The tool has just answered quickly, so silence is no longer a matter of slow work.
+    let answer = session.call(&tool.name, arguments).within(session.patience()).send().await;
+    let sent = format!("{} without {}", quoted(&tool.name), quoted(omitted));
+    if answer.result().is_some_and(|result| result["resultType"] == "input_required") {
+        return Outcome::skipped(format!("{sent} got no final answer"));
+    }
+    Outcome::expect(&answer, answer.is_refused() && answer.obstacle().is_none(), &sent, "an error")
+}
+
+async fn call_without_task(session: &ProbeSession, requiring_task: Option<&Tool>) -> Outcome {
+    let Some(tool) = requiring_task else { return Outcome::skipped("no tool that may be called requires a task") };
+    let mut call = session.call(&tool.name, sample_arguments(tool));
+    if let Some(params) = call.frame["params"].as_object_mut() {
+        params.shift_remove("task");
+    }
+    let answer = call.send().await;
+    let sent = format!("a plain call to {}", quoted(&tool.name));
+    Outcome::expect(&answer, matches!(answer.code(), Some(-32601 | -32600)), &sent, "error -32601")
+}
+
+/// Calls again as a client that takes forms, logs and change notifications.
+async fn as_capable_client(run: &ComplianceRun<'_>, answering: Vec<Tool>) {
+    let identity = run.target.probe_identity().offering(json!({"elicitation": {"form": {}}}));
+    let mut sequence = ProbeSequence::as_identity(run, identity);
+    let mut tools = Vec::new();
+    if run.revision.is_modern() {
+        run.note("SUB-2", Outcome::skipped(NO_SUBSCRIPTION));
+        sequence.probe_always("SUB-1", subscribe).await;
+    } else if run.declares("tools") {
+        let probe = async |session: &ProbeSession| {
+            tools = newly_listed(run, session).await;
+            Outcome::skipped("there was no elicitation to look at")
+        };
+        sequence.probe_always("ASK-4", probe).await;
+    }
+    tools.extend(answering);
+    tools.truncate(MAX_TOOLS);
+    let log_level = run.revision.is_modern().then_some("debug");
+    call_each(&mut sequence, &tools, log_level).await;
+    sequence.close().await;
+}
+
+/// Some servers list a tool that asks only to a client that can answer.
+async fn newly_listed(run: &ComplianceRun<'_>, session: &ProbeSession) -> Vec<Tool> {
+    let was_listed = |tool: &Tool| run.items(Listing::Tools).iter().any(|known| known["name"] == tool.name.as_str());
+    let mut tools = run.callable(&session.list(Listing::Tools).await.items);
+    tools.retain(|tool| !tool.requires_task() && !was_listed(tool));
+    tools
 }
 
 /// Leaves a subscription open. What comes on it is judged with all other frames.
 async fn subscribe(session: &ProbeSession) -> Outcome {
-    let question =
-        session.question("subscriptions/listen", json!({"notifications": {"toolsListChanged": true}})).rough();
+    let params = json!({"notifications": {"toolsListChanged": true}});
+    let question = session.question("subscriptions/listen", params).rough();
     let Some(request) = question.post() else { return Outcome::unknown("the request could not be sent") };
-    let is_news = |frame: &&std::sync::Arc<crate::servers::probe::Frame>| {
-        !frame.sent && frame.is_message() && frame.method() != Some("notifications/message")
-    };
-    let first = session.tape.wait(Instant::now() + session.patience(), |log| {
-        let is_over = log.ended.is_some() || request.exchange.is_some_and(|index| log.exchanges[index].is_over);
-        log.frames[request.place..]
-            .iter()
-            .find(is_news)
-            .map(|frame| frame.is_notification())
-            .or(is_over.then_some(false))
-    });
-    if first.await == Some(true) {
-        return Outcome::skipped("no subscription was acknowledged");
+    let deadline = Instant::now() + session.patience();
+    if session.traffic.wait(deadline, |log| is_notified_first(log, &request)).await == Some(true) {
+        return Outcome::skipped(NO_SUBSCRIPTION);
     }
     let answer = question.within(Duration::from_millis(100)).await_answer(request).await;
-    match answer.is_refused() {
-        true => Outcome::skipped(format!("`subscriptions/listen` got {}", answer.outcome())),
-        false => Outcome::broken("`subscriptions/listen` was not acknowledged", answer),
+    if answer.is_refused() {
+        return Outcome::skipped(format!("`subscriptions/listen` got {}", answer.outcome()));
     }
+    Outcome::broken("`subscriptions/listen` was not acknowledged", answer)
+}
+
+/// Whether the first message after `request`, logs aside, is a notification. None while one may still come.
+fn is_notified_first(log: &TrafficLog, request: &Frame) -> Option<bool> {
+    let mut received = log.frames[request.place..].iter().filter(|frame| !frame.sent && frame.is_message());
+    if let Some(first) = received.find(|frame| frame.method() != Some("notifications/message")) {
+        return Some(first.is_notification());
+    }
+    let is_over = log.ended.is_some() || request.exchange.is_some_and(|index| log.exchanges[index].is_over);
+    is_over.then_some(false)
 }

@@ -4,203 +4,183 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
-use super::{Outcome, ProbeSequence, replies_after};
-use crate::checks::compliance::rule_results::OutcomeKind;
+use super::silence::replies_after;
+use crate::checks::compliance::outcome::Outcome;
+use crate::checks::compliance::run::ComplianceRun;
+use crate::checks::compliance::sequence::ProbeSequence;
+use crate::mcp::verbatim::{Frame, MADE_UP, ProbeSession, Question, TrafficLog};
 use crate::record::Transport;
-use crate::servers::probe::{MADE_UP, ProbeSession, Question};
 use crate::util::{json, text};
 
 const IN_FLIGHT: usize = 10;
+/// The largest integer that JavaScript holds exactly.
+const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
+const PARSE_ERROR: i64 = -32700;
+const INVALID_REQUEST: i64 = -32600;
+const METHOD_NOT_FOUND: i64 = -32601;
 
-/// Finds a request by which later probes can tell that the server lives. False if it does not outlive its opening.
-pub async fn pulse(lane: &mut ProbeSequence<'_>) -> bool {
-    let run = lane.run;
-    if run.revision.is_modern() {
-        return true;
-    }
-    let Ok(session) = lane.session().await else { return false };
-    let answer = session.ask("ping", json!({})).await;
-    let is_empty =
-        answer.result().and_then(Value::as_object).is_some_and(|result| result.keys().all(|key| key == "_meta"));
-    let mut outcome = Outcome::expect(&answer, is_empty, "`ping`", "an empty result");
-    if answer.cut.is_some() {
-        run.probe_target.quirks.avoids_ping.set(true);
-        lane.close().await;
-        let Ok(session) = lane.session().await else { return false };
-        let other = session.heartbeat().rough().send().await;
-        if other.cut.is_some() {
-            run.rule_results.note(
-                "LIFE-1",
-                Outcome::new(
-                    OutcomeKind::Fatal,
-                    format!(
-                        "after the opening the server answers nothing: `ping` and `tools/list` each got {}",
-                        other.outcome()
-                    ),
-                    other,
-                ),
-            );
-            return false;
-        }
-        outcome.kind = if answer.is_silence() { outcome.kind } else { OutcomeKind::Fatal };
-    }
-    run.rule_results.note("LIFE-6", outcome);
-    true
-}
-
-pub async fn ordinary(lane: &mut ProbeSequence<'_>) {
-    let run = lane.run;
-    if let Some(server_info) =
-        run.first.get().and_then(|first| first.server_info.get()).filter(|_| run.revision.is_modern())
+pub async fn ordinary(sequence: &mut ProbeSequence<'_>) {
+    let run = sequence.run;
+    if run.revision.is_modern()
+        && let Some(opening) = run.opening()
     {
-        run.rule_results.note("LIFE-8", Outcome::expect_result(server_info, "`server/discover`"));
+        run.note("LIFE-8", Outcome::expect_result(opening, "`server/discover`"));
     }
-    lane.probe("RPC-2", async |session| {
-        let answers = join_all((0..IN_FLIGHT).map(|_| session.heartbeat().rough().send())).await;
-        let unanswered = answers.iter().filter(|answer| answer.reply.is_none()).count();
-        let shown = answers.iter().find(|answer| answer.reply.is_none()).unwrap_or(&answers[0]);
-        Outcome::expect(shown, unanswered == 0, &format!("each of {IN_FLIGHT} requests in flight"), "a reply")
-    })
-    .await;
-    lane.probe("RPC-7", async |session| {
-        ignored(session, session.notification(&format!("notifications/{MADE_UP}"), json!({})), "a made-up notification")
-            .await
-    })
-    .await;
-    lane.probe("NOTE-3", async |session| {
-        if session.is_modern() && session.transport != Transport::Stdio {
-            return Outcome::skipped("on HTTP this revision cancels by closing the stream");
-        }
-        let cancellation = session.notification("notifications/cancelled", json!({"requestId": MADE_UP}));
-        ignored(session, cancellation, "cancelling a made-up id").await
-    })
-    .await;
-    if run.wants("ERR-1") || run.wants("HTTP-21") {
-        lane.run("ERR-1", async |session| {
-            let (answer, sent) = (session.ask(&format!("{MADE_UP}/method"), json!({})).await, "a made-up method");
-            let is_not_found = answer.status() == Some(404) && answer.code() == Some(-32601);
-            run.rule_results
-                .note("HTTP-21", Outcome::expect(&answer, is_not_found, sent, "HTTP 404 with error -32601"));
-            Outcome::expect_code(&answer, -32601, sent)
-        })
-        .await;
+    sequence.probe("RPC-2", many_in_flight).await;
+    sequence.probe("RPC-7", made_up_notification).await;
+    sequence.probe("NOTE-3", made_up_cancellation).await;
+    if run.wants_any(&["ERR-1", "HTTP-21"]) {
+        sequence.probe_always("ERR-1", async |session| made_up_method(run, session).await).await;
     }
 }
 
-async fn ignored(session: &ProbeSession, notification: Question<'_>, sent: &str) -> Outcome {
+pub async fn rough(sequence: &mut ProbeSequence<'_>) {
+    for id in [json!("a"), json!(0), json!(-1), json!(MAX_SAFE_INTEGER)] {
+        sequence.probe("RPC-4", async |session| unusual_id(session, &id).await).await;
+    }
+    sequence.probe("STDIO-3", unusual_writes).await;
+    sequence.probe("RPC-11", batch).await;
+    sequence.probe("ERR-2", broken_json).await;
+    sequence.probe("ERR-3", without_method).await;
+    sequence.probe("ERR-3", old_jsonrpc).await;
+}
+
+async fn many_in_flight(session: &ProbeSession) -> Outcome {
+    let answers = join_all((0..IN_FLIGHT).map(|_| session.heartbeat().rough().send())).await;
+    let worst = answers.iter().find(|answer| answer.reply.is_none()).unwrap_or(&answers[0]);
+    Outcome::expect(worst, worst.reply.is_some(), &format!("each of {IN_FLIGHT} requests in flight"), "a reply")
+}
+
+async fn made_up_notification(session: &ProbeSession) -> Outcome {
+    let notification = session.notification(&format!("notifications/{MADE_UP}"), json!({}));
+    expect_no_reply(session, notification, "a made-up notification").await
+}
+
+async fn made_up_cancellation(session: &ProbeSession) -> Outcome {
+    if session.is_modern() && session.transport != Transport::Stdio {
+        return Outcome::skipped("on HTTP this revision cancels by closing the stream");
+    }
+    let cancellation = session.notification("notifications/cancelled", json!({"requestId": MADE_UP}));
+    expect_no_reply(session, cancellation, "cancelling a made-up id").await
+}
+
+async fn expect_no_reply(session: &ProbeSession, notification: Question<'_>, sent: &str) -> Outcome {
     let answer = notification.send().await;
     if answer.obstacle().is_some() {
-        return Outcome::expect(&answer, false, sent, "no reply");
+        return Outcome::unexpected(&answer, sent, "no reply");
     }
     // HTTP may turn a notification away with an error that has no id.
-    let is_turned_away = |reply: &crate::servers::probe::Frame| {
-        answer.status() >= Some(400) && reply.exchange == answer.request.exchange
-    };
-    match replies_after(session, &answer.request).await.iter().find(|reply| !is_turned_away(reply)) {
+    let is_turned_away = |reply: &Frame| answer.status() >= Some(400) && reply.exchange == answer.request.exchange;
+    let replies = replies_after(session, &answer.request).await;
+    match replies.iter().find(|reply| !is_turned_away(reply)) {
         Some(reply) => Outcome::broken(format!("{sent} got a reply"), (&answer.request, reply)),
         None => Outcome::held(format!("{sent} got no reply"), answer),
     }
 }
 
-pub async fn rough(lane: &mut ProbeSequence<'_>) {
-    for id in [json!("a"), json!(0), json!(-1), json!((1_u64 << 53) - 1)] {
-        lane.probe("RPC-4", async |session| {
-            let answer = session.heartbeat().rough().edited(|frame| frame["id"] = id.clone()).send().await;
-            match answer.reply.as_ref().map(|reply| &reply.json["id"]).filter(|_| answer.obstacle().is_none()) {
-                Some(got) if !json::equal(got, &id) => Outcome::broken(
-                    format!("the id {id} came back as {}", text::excerpt(&got.to_string(), 40)),
-                    &answer,
-                ),
-                got => Outcome::expect(&answer, got.is_some(), &format!("a request with the id {id}"), "a reply"),
-            }
-        })
-        .await;
+async fn made_up_method(run: &ComplianceRun<'_>, session: &ProbeSession) -> Outcome {
+    let answer = session.ask(&format!("{MADE_UP}/method"), json!({})).await;
+    let sent = "a made-up method";
+    let is_not_found = answer.status() == Some(404) && answer.code() == Some(METHOD_NOT_FOUND);
+    run.note("HTTP-21", Outcome::expect(&answer, is_not_found, sent, "HTTP 404 with error -32601"));
+    Outcome::expect_code(&answer, METHOD_NOT_FOUND, sent)
+}
+
+async fn unusual_id(session: &ProbeSession, id: &Value) -> Outcome {
+    let answer = session.heartbeat().rough().edited(|frame| frame["id"] = id.clone()).send().await;
+    let sent = format!("a request with the id {id}");
+    let returned = match &answer.reply {
+        Some(reply) if answer.obstacle().is_none() => &reply.json["id"],
+        _ => return Outcome::unexpected(&answer, &sent, "a reply"),
+    };
+    if !json::equal(returned, id) {
+        let returned = text::excerpt(&returned.to_string(), 40);
+        return Outcome::broken(format!("the id {id} came back as {returned}"), &answer);
     }
-    lane.probe("STDIO-3", async |session| {
-        let [split, first, second] = [(); 3].map(|()| session.heartbeat().rough());
-        let mut outcome = Outcome::skipped("");
-        for (questions, cuts, sent) in [
-            (&[&split][..], &[9][..], "a request in two writes"),
-            (&[&first, &second], &[], "each of two requests in one write"),
-        ] {
-            let frames: Vec<&Value> = questions.iter().map(|question| &question.frame).collect();
-            for (question, request) in questions.iter().zip(session.write_in_parts(&frames, cuts).await) {
-                let answer = question.await_answer(request).await;
-                let is_own = answer.reply.as_ref().is_some_and(|reply| !reply.json["id"].is_null());
-                outcome = outcome.and(Outcome::expect(&answer, is_own, sent, "its reply"));
-            }
-        }
-        outcome
-    })
-    .await;
-    lane.probe("RPC-11", batch).await;
-    lane.probe("ERR-2", async |session| {
-        let broken = session.heartbeat().with_text("{\"jsonrpc\":\"2.0\",\"id\":".to_owned());
-        malformed(session, broken, -32700, "broken JSON").await
-    })
-    .await;
-    lane.probe("ERR-3", async |session| {
-        let nameless = json!({"jsonrpc": "2.0", "id": session.next_id()});
-        malformed(session, session.heartbeat().with_text(nameless.to_string()), -32600, "a request without `method`")
-            .await
-    })
-    .await;
-    lane.probe("ERR-3", async |session| {
-        let old = session.heartbeat().edited(|frame| frame["jsonrpc"] = "1.0".into());
-        let text = old.frame.to_string();
-        malformed(session, old.with_text(text), -32600, "a request with `jsonrpc: \"1.0\"`").await
-    })
-    .await;
+    Outcome::expect(&answer, true, &sent, "a reply")
+}
+
+async fn unusual_writes(session: &ProbeSession) -> Outcome {
+    let request = || session.heartbeat().rough();
+    let split = write_together(session, &[request()], &[9], "a request in two writes").await;
+    let joined = write_together(session, &[request(), request()], &[], "each of two requests in one write").await;
+    split.and(joined)
+}
+
+/// Writes the requests as one text, cut at these offsets.
+async fn write_together(session: &ProbeSession, questions: &[Question<'_>], cuts: &[usize], sent: &str) -> Outcome {
+    let frames: Vec<&Value> = questions.iter().map(|question| &question.frame).collect();
+    let requests = session.write_in_parts(&frames, cuts).await;
+    let mut outcome = Outcome::skipped("");
+    for (question, request) in questions.iter().zip(requests) {
+        let answer = question.await_answer(request).await;
+        // A parse error has the id null.
+        let is_own = answer.reply.as_ref().is_some_and(|reply| !reply.json["id"].is_null());
+        outcome = outcome.and(Outcome::expect(&answer, is_own, sent, "its reply"));
+    }
+    outcome
 }
 
 async fn batch(session: &ProbeSession) -> Outcome {
-    let pings = [(); 2].map(|()| session.frame("ping", json!({})));
-    let answer = Question::new(session, json!(pings)).rough().send().await;
+    let first = session.frame("ping", json!({}));
+    let second = session.frame("ping", json!({}));
+    let answer = Question::new(session, json!([first, second])).rough().send().await;
     replies_after(session, &answer.request).await;
-    let deadline = tokio::time::Instant::now() + Duration::from_millis(500);
-    let find = |log: &crate::servers::probe::Log| {
-        let reply_to = |ping: &Value| {
-            log.frames[answer.request.place..]
-                .iter()
-                .find(|frame| frame.is_reply() && frame.id() == Some(&ping["id"]))
-                .cloned()
-        };
-        reply_to(&pings[0]).zip(reply_to(&pings[1]))
+    let both_replies = |log: &TrafficLog| {
+        let frames = &log.frames[answer.request.place..];
+        let reply_to = |ping: &Value| frames.iter().find(|frame| frame.is_reply() && frame.id() == Some(&ping["id"]));
+        Some((reply_to(&first)?.clone(), reply_to(&second)?.clone()))
     };
-    match session.tape.wait(deadline, find).await {
+    match session.traffic.wait(Instant::now() + Duration::from_millis(500), both_replies).await {
         Some(replies) => Outcome::held("both pings were answered", (&answer.request, replies)),
-        None => Outcome::expect(&answer, false, "a batch of two pings", "both replies"),
+        None => Outcome::unexpected(&answer, "a batch of two pings", "both replies"),
     }
 }
 
-async fn malformed(session: &ProbeSession, question: Question<'_>, code: i64, sent: &str) -> Outcome {
+async fn broken_json(session: &ProbeSession) -> Outcome {
+    let question = session.heartbeat().with_text("{\"jsonrpc\":\"2.0\",\"id\":".to_owned());
+    send_malformed(session, question, PARSE_ERROR, "broken JSON").await
+}
+
+async fn without_method(session: &ProbeSession) -> Outcome {
+    let frame = json!({"jsonrpc": "2.0", "id": session.next_id()});
+    let question = session.heartbeat().with_text(frame.to_string());
+    send_malformed(session, question, INVALID_REQUEST, "a request without `method`").await
+}
+
+async fn old_jsonrpc(session: &ProbeSession) -> Outcome {
+    let question = session.heartbeat().edited(|frame| frame["jsonrpc"] = "1.0".into());
+    let text = question.frame.to_string();
+    send_malformed(session, question.with_text(text), INVALID_REQUEST, "a request with `jsonrpc: \"1.0\"`").await
+}
+
+/// The server has to go on serving. It may refuse with `code` or an HTTP status, or, outside HTTP, say nothing.
+async fn send_malformed(session: &ProbeSession, question: Question<'_>, code: i64, sent: &str) -> Outcome {
     let answer = question.send().await;
     let replies = replies_after(session, &answer.request).await;
     let next = session.heartbeat().rough().send().await;
     if next.reply.is_none() || next.status() >= Some(400) {
-        return Outcome::expect(&next, false, &format!("the next request after {sent}"), "its reply");
+        return Outcome::unexpected(&next, &format!("the next request after {sent}"), "its reply");
     }
-    let wanted = format!("error {code}");
-    match (answer.status(), replies.first()) {
-        (Some(status @ 300..), _) => Outcome::expect(
-            &answer,
-            (400..500).contains(&status) && answer.obstacle().is_none(),
-            sent,
-            &format!("HTTP 4xx or {wanted}"),
-        ),
-        (_, Some(reply)) if reply.json["error"]["code"] == code => {
-            Outcome::held(format!("{sent} got {wanted}"), (&answer.request, reply))
+    let wanted_over_http = format!("HTTP 4xx or error {code}");
+    if let Some(status @ 300..) = answer.status() {
+        let is_right = (400..500).contains(&status) && answer.obstacle().is_none();
+        return Outcome::expect(&answer, is_right, sent, &wanted_over_http);
+    }
+    match replies.first() {
+        Some(reply) if reply.json["error"]["code"] == code => {
+            Outcome::held(format!("{sent} got error {code}"), (&answer.request, reply))
         }
-        (_, Some(reply)) => {
-            let got = reply.json.get("error").map_or("a result".to_owned(), |error| {
-                format!("error {}", text::excerpt(&error["code"].to_string(), 20))
-            });
-            Outcome::broken(format!("{sent} should get {wanted}, but got {got}"), (&answer.request, reply))
+        Some(reply) => {
+            let got = match reply.json.get("error") {
+                Some(error) => format!("error {}", text::excerpt(&error["code"].to_string(), 20)),
+                None => "a result".to_owned(),
+            };
+            Outcome::broken(format!("{sent} should get error {code}, but got {got}"), (&answer.request, reply))
         }
-        _ if session.transport == Transport::Http => {
-            Outcome::expect(&answer, false, sent, &format!("HTTP 4xx or {wanted}"))
-        }
-        _ => Outcome::held(format!("{sent} was ignored, and the next request worked"), (answer, next)),
+        None if session.transport == Transport::Http => Outcome::unexpected(&answer, sent, &wanted_over_http),
+        None => Outcome::held(format!("{sent} was ignored, and the next request worked"), (answer, next)),
     }
 }

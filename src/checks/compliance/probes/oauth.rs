@@ -1,81 +1,81 @@
 //! How a server that uses OAuth meets someone without a good token.
 
-use super::{ComplianceRun, Outcome};
+use url::Url;
+
+use crate::checks::compliance::outcome::Outcome;
+use crate::checks::compliance::run::ComplianceRun;
+use crate::mcp::verbatim::Answer;
+use crate::mcp::verbatim::oauth::{JUNK_TOKEN, Metadata};
 use crate::record::Revision;
-use crate::servers::probe::ProbeIdentity;
-use crate::servers::probe::oauth::{JUNK_TOKEN, Metadata};
+use crate::servers::ProbeIdentity;
 
 const RULES: [&str; 4] = ["OAUTH-1", "OAUTH-2", "OAUTH-3", "OAUTH-4"];
 
 pub async fn run(run: &ComplianceRun<'_>) {
-    if RULES.into_iter().any(|id| run.wants(id))
+    if run.wants_any(&RULES)
         && let Err(outcome) = Box::pin(probe(run)).await
     {
-        run.rule_results.note_all(&RULES, &outcome);
+        run.note_all(&RULES, &outcome);
     }
 }
 
 /// An error stands for every rule that has not been judged by then.
 async fn probe(run: &ComplianceRun<'_>) -> Result<(), Outcome> {
-    let (probe_target, rule_results) = (run.probe_target, &run.rule_results);
-    let anonymous = probe_target.knock(run.revision, &ProbeIdentity::anonymous()).await.map_err(Outcome::unknown)?;
+    let target = run.target;
+    let anonymous = target.knock(run.revision, &ProbeIdentity::anonymous()).await.map_err(Outcome::unknown)?;
     let with_junk = ProbeIdentity::anonymous().with_header("authorization", &format!("Bearer {JUNK_TOKEN}"));
-    let junk = probe_target.knock(run.revision, &with_junk).await.map_err(Outcome::unknown)?;
+    let junk = target.knock(run.revision, &with_junk).await.map_err(Outcome::unknown)?;
     let challenge = if anonymous.status() == Some(401) { &anonymous } else { &junk };
-    let outsider = probe_target
-        .connect(&ProbeIdentity::anonymous())
-        .await
-        .map_err(|refusal| Outcome::unknown(refusal.to_string()))?;
-    let Metadata { named, is_elsewhere, has_scope, document } = outsider.resource_metadata(challenge).await;
-    let uses_oauth =
-        named.is_some() || document.is_some() || probe_target.server.uses_oauth(&probe_target.probe_identity().caller);
-    let refused = |answer: &crate::servers::probe::Answer, sent: &str| match answer.status() {
-        Some(403) => Outcome::broken(format!("{sent} should get HTTP 401, but got {}", answer.outcome()), answer),
-        status => Outcome::expect(answer, status == Some(401), sent, "HTTP 401"),
-    };
+    let outsider = target.connect(&ProbeIdentity::anonymous()).await.map_err(Outcome::unknown)?;
+    let metadata = outsider.resource_metadata(challenge).await;
+    let shows_oauth = metadata.named.is_some() || metadata.document.is_some();
+    let uses_oauth = shows_oauth || target.server.uses_oauth(&target.probe_identity().caller);
+
     // A server may let strangers in and ask for a token later, unless the suite says otherwise.
-    if run.options.auth_required || uses_oauth && anonymous.is_refused() {
-        rule_results.note("OAUTH-1", refused(&anonymous, "a request without a token"));
+    if run.options.auth_required || (uses_oauth && anonymous.is_refused()) {
+        run.note("OAUTH-1", expect_challenge(&anonymous, "a request without a token"));
     }
     if !uses_oauth {
         return Err(Outcome::skipped("the server shows no sign of OAuth; if it is meant to use it, set `oauth: true`"));
     }
-    rule_results.note("OAUTH-1", refused(&junk, "a made-up token"));
+    run.note("OAUTH-1", expect_challenge(&junk, "a made-up token"));
     if challenge.status() != Some(401) {
         return Err(Outcome::skipped("the server sent no 401"));
     }
-    rule_results.note(
-        "OAUTH-4",
-        Outcome::each([challenge], "challenge", |_| {
-            (!has_scope).then(|| "`WWW-Authenticate` has no `scope`".to_owned())
-        }),
-    );
-    rule_results.note(
-        "OAUTH-2",
-        Outcome::each([challenge], "challenge", |_| match (&named, &document) {
-            (Some(url), None) if !is_elsewhere => {
-                Some(format!("the 401 names {}, where no JSON document is served", url.path()))
-            }
-            (None, None) => {
-                Some("the 401 names no `resource_metadata`, and no well-known address serves it".to_owned())
-            }
-            (None, _) if run.revision < Revision::Nov2025 => Some("the 401 names no `resource_metadata`".to_owned()),
-            _ => None,
-        }),
-    );
-    let reason = if is_elsewhere {
-        "the metadata is on another origin, which is not contacted"
-    } else {
-        "no metadata was found"
-    };
-    let document = document.ok_or_else(|| Outcome::skipped(reason))?;
-    let lists_one =
-        document.json["authorization_servers"][0].as_str().is_some_and(|issuer| url::Url::parse(issuer).is_ok());
-    rule_results.note(
-        "OAUTH-3",
-        Outcome::each([&document.answer], "document", |_| {
-            (!lists_one).then(|| "`authorization_servers` holds no address".to_owned())
-        }),
-    );
+    let lacks_scope = (!metadata.has_scope).then_some("`WWW-Authenticate` has no `scope`");
+    run.note("OAUTH-4", Outcome::one(challenge, "challenge", lacks_scope));
+    run.note("OAUTH-2", Outcome::one(challenge, "challenge", why_undiscoverable(&metadata, run.revision)));
+    run.note("OAUTH-3", names_an_issuer(&metadata));
     Ok(())
+}
+
+fn expect_challenge(answer: &Answer, sent: &str) -> Outcome {
+    // Elsewhere a 403 means that we were kept from the server. Here it is the wrong answer.
+    if answer.status() == Some(403) {
+        return Outcome::broken(format!("{sent} should get HTTP 401, but got {}", answer.outcome()), answer);
+    }
+    Outcome::expect_status(answer, 401, sent)
+}
+
+fn why_undiscoverable(metadata: &Metadata, revision: Revision) -> Option<String> {
+    match (&metadata.named, &metadata.document) {
+        (Some(url), None) if !metadata.is_elsewhere => {
+            Some(format!("the 401 names {}, where no JSON document is served", url.path()))
+        }
+        (None, None) => Some("the 401 names no `resource_metadata`, and no well-known address serves it".to_owned()),
+        (None, Some(_)) if revision < Revision::Nov2025 => Some("the 401 names no `resource_metadata`".to_owned()),
+        _ => None,
+    }
+}
+
+fn names_an_issuer(metadata: &Metadata) -> Outcome {
+    let document = match &metadata.document {
+        Some(document) => document,
+        None if metadata.is_elsewhere => {
+            return Outcome::skipped("the metadata is on another origin, which is not contacted");
+        }
+        None => return Outcome::skipped("no metadata was found"),
+    };
+    let names_one = document.json["authorization_servers"][0].as_str().is_some_and(|issuer| Url::parse(issuer).is_ok());
+    Outcome::one(&document.answer, "document", (!names_one).then_some("`authorization_servers` holds no address"))
 }

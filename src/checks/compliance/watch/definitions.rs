@@ -2,158 +2,149 @@
 
 use std::collections::HashSet;
 
-use jsonschema::error::ValidationErrorKind;
-use jsonschema::{Draft, draft4, draft6, draft7, draft201909, draft202012};
 use serde_json::Value;
 
-use super::{ComplianceRun, Outcome};
-use crate::mcp;
-use crate::mcp::Listing;
+use super::schemas::{has_known_dialect, invalidity, subschemas};
+use crate::checks::compliance::outcome::Outcome;
+use crate::checks::compliance::run::ComplianceRun;
+use crate::checks::words::quoted;
+use crate::mcp::verbatim::{ListedItem, META};
+use crate::mcp::{self, Listing};
 use crate::record::Revision;
-use crate::servers::probe::{Item, META};
-use crate::util::text;
 
 const MAX_PORTABLE_TOOLS: usize = 128;
-
-fn is_plain(name: &str, marks: &str, most: usize) -> bool {
-    (1..=most).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
-}
+const MAX_PORTABLE_NAME: usize = 64;
+const MAX_PORTABLE_NAME_WITH_SERVER: usize = 59;
 
 pub fn watch(run: &ComplianceRun) {
-    let pages = run.pages(Listing::Tools);
-    let tools = || pages.into_iter().flat_map(|pages| pages.entries()).filter(|tool| tool.value()["name"].is_string());
-    let each_of =
-        |id, tools: &mut dyn Iterator<Item = Item>, noun, fault: &mut dyn FnMut(&str, &Value) -> Option<String>| {
-            run.rule_results.note(
-                id,
-                Outcome::each(tools, noun, |tool| {
-                    let name = tool.value()["name"].as_str()?;
-                    fault(name, tool.value()).map(|fault| format!("`{}` {fault}", text::excerpt(name, 80)))
-                }),
-            );
-        };
-    let each = |id, fault: &mut dyn FnMut(&str, &Value) -> Option<String>| each_of(id, &mut tools(), "tool", fault);
-    let is_known = |tool: &Item| Draft::Draft202012.detect(&tool.value()["inputSchema"]) != Draft::Unknown;
-    each_of("TOOL-4", &mut tools().filter(is_known), "tool with a known dialect", &mut |_, tool| {
-        let fault = |key| {
-            invalidity(tool.get(key).filter(|schema| schema.is_object())?, run.revision)
-                .map(|why| format!("has an invalid `{key}`: {why}"))
-        };
-        fault("inputSchema").or_else(|| fault("outputSchema"))
-    });
-    each("TOOL-5", &mut |name, _| {
-        (!is_plain(name, "_.-", 128)).then(|| "is not 1 to 128 letters, digits, `_`, `.` or `-`".to_owned())
-    });
+    watch_protocol_rules(run);
+    watch_portability(run);
+}
+
+fn watch_protocol_rules(run: &ComplianceRun) {
+    let mut with_known_dialect = tools(run);
+    with_known_dialect.retain(|tool| has_known_dialect(&tool.value()["inputSchema"]));
+    let outcome = each_tool(with_known_dialect, "tool with a known dialect", |tool| invalid_schema(tool, run.revision));
+    run.note("TOOL-4", outcome);
+
+    run.note("TOOL-5", each_tool(tools(run), "tool", illegal_name));
+
     let mut names = HashSet::new();
-    each("TOOL-6", &mut |name, _| (!names.insert(name.to_owned())).then(|| "is listed twice".to_owned()));
-    let mut annotated = tools()
-        .filter(|tool| !mcp::mirrored_in(&tool.value()["inputSchema"]).is_ok_and(|mirrored| mirrored.is_empty()));
-    each_of("TOOL-8", &mut annotated, "tool with `x-mcp-header`", &mut |_, tool| {
-        mcp::mirrored_in(&tool["inputSchema"]).err().map(|why| format!("is invalid: {why}"))
-    });
+    let repeated = |tool: &Value| (!names.insert(name(tool).to_owned())).then(|| "is listed twice".to_owned());
+    run.note("TOOL-6", each_tool(tools(run), "tool", repeated));
 
-    let server_info = run.first.get().map_or(&Value::Null, |first| first.server_info());
-    let server = server_info.get("serverInfo").unwrap_or(&server_info["_meta"][format!("{META}serverInfo")])["name"]
-        .as_str()
-        .unwrap_or_default();
-    each("PORT-1", &mut |name, _| {
-        name.contains('.')
-            .then(|| "has a dot".to_owned())
-            .or_else(|| (name.len() > 64).then(|| format!("has {} characters", name.len())))
-    });
-    each("PORT-2", &mut |name, _| {
-        (server.len() + name.len() >= 60)
-            .then(|| format!("and the server's name have {} characters", server.len() + name.len()))
-    });
-    each("PORT-4", &mut |_, tool| {
-        ["anyOf", "oneOf", "allOf"]
-            .iter()
-            .find(|key| tool["inputSchema"].get(key).is_some())
-            .map(|key| format!("has `{key}` at the root"))
-    });
-    let is_bare_array = |schema: &&Value| {
-        let is_array =
-            schema["type"] == "array" || schema["type"].as_array().is_some_and(|kinds| kinds.contains(&"array".into()));
-        is_array && schema.get("items").is_none()
-    };
-    each("PORT-5", &mut |_, tool| {
-        subschemas(&tool["inputSchema"]).iter().any(is_bare_array).then(|| "has an array without `items`".to_owned())
-    });
-    each("PORT-6", &mut |_, tool| {
-        let odd = tool["inputSchema"]["properties"].as_object()?.keys().find(|name| !is_plain(name, "_.-", 64));
-        odd.map(|name| format!("has the property `{}`", text::excerpt(name, 80)))
-    });
-    each("PORT-7", &mut |_, tool| {
-        subschemas(&tool["inputSchema"])
-            .iter()
-            .any(|schema| schema["$ref"].is_string())
-            .then(|| "uses `$ref`".to_owned())
-    });
-    each("PORT-8", &mut |_, tool| {
-        tool["outputSchema"]["$schema"]
-            .as_str()?
-            .contains("draft-07")
-            .then(|| "has a draft-07 `outputSchema`".to_owned())
-    });
-    let first_page = || pages.map(|pages| &pages.answers[0]);
-    let (tools, page_count) = pages.map_or((0, 0), |pages| (pages.items.len(), pages.answers.len()));
-    run.rule_results.note(
-        "PORT-3",
-        Outcome::each(first_page(), "list", |_| {
-            (tools > MAX_PORTABLE_TOOLS).then(|| format!("there are {tools} tools"))
-        }),
-    );
-    run.rule_results.note(
-        "PORT-9",
-        Outcome::each(first_page(), "list", |_| (page_count > 1).then(|| format!("the list has {page_count} pages"))),
-    );
+    let mut with_headers = tools(run);
+    with_headers.retain(|tool| !mcp::mirrored_in(&tool.value()["inputSchema"]).is_ok_and(|found| found.is_empty()));
+    run.note("TOOL-8", each_tool(with_headers, "tool with `x-mcp-header`", invalid_header));
 }
 
-/// A schema and all those within it. Defaults and examples are data, whatever keys they have.
-fn subschemas(root: &Value) -> Vec<&Value> {
-    let (mut found, mut next) = (vec![root], 0);
-    while let Some(schema) = found.get(next).copied() {
-        for (keyword, value) in schema.as_object().into_iter().flatten() {
-            match (keyword.as_str(), value) {
-                ("const" | "default" | "enum" | "examples", _) => {}
-                ("properties" | "patternProperties" | "$defs" | "definitions", Value::Object(named)) => {
-                    found.extend(named.values())
-                }
-                (_, Value::Array(several)) => found.extend(several),
-                _ => found.push(value),
-            }
-        }
-        next += 1;
-    }
-    found
+fn watch_portability(run: &ComplianceRun) {
+    let server = server_name(run);
+    run.note("PORT-1", each_tool(tools(run), "tool", unportable_name));
+    run.note("PORT-2", each_tool(tools(run), "tool", |tool| too_long_together(tool, server)));
+    run.note("PORT-4", each_tool(tools(run), "tool", choice_at_root));
+    run.note("PORT-5", each_tool(tools(run), "tool", array_without_items));
+    run.note("PORT-6", each_tool(tools(run), "tool", unportable_property));
+    run.note("PORT-7", each_tool(tools(run), "tool", reference));
+    run.note("PORT-8", each_tool(tools(run), "tool", draft_7_output));
+
+    let pages = run.pages(Listing::Tools);
+    let first_page = pages.map(|pages| &pages.answers[0]);
+    let tool_count = run.items(Listing::Tools).len();
+    let page_count = pages.map_or(0, |pages| pages.answers.len());
+    let too_many = (tool_count > MAX_PORTABLE_TOOLS).then(|| format!("there are {tool_count} tools"));
+    let paged = (page_count > 1).then(|| format!("the list has {page_count} pages"));
+    run.note("PORT-3", Outcome::each(first_page, "list", |_| too_many.clone()));
+    run.note("PORT-9", Outcome::each(first_page, "list", |_| paged.clone()));
 }
 
-/// Why a schema is invalid. One in a dialect that we do not know, or with a remote `$ref`, gets the benefit of the doubt.
-fn invalidity(schema: &Value, revision: Revision) -> Option<String> {
-    let any_dialect = [Draft::Draft202012, Draft::Draft7, Draft::Draft4];
-    let dialects = match schema.get("$schema") {
-        None if revision < Revision::Nov2025 => &any_dialect[..],
-        None => &any_dialect[..1],
-        Some(_) => &[Draft::Draft202012.detect(schema)],
-    };
-    let fault_in = |dialect: &Draft| {
-        let checked = match dialect {
-            Draft::Draft4 => draft4::meta::validate(schema),
-            Draft::Draft6 => draft6::meta::validate(schema),
-            Draft::Draft7 => draft7::meta::validate(schema),
-            Draft::Draft201909 => draft201909::meta::validate(schema),
-            Draft::Draft202012 => draft202012::meta::validate(schema),
-            _ => Ok(()),
-        };
-        checked.err().map(|error| text::excerpt(&format!("at {}, {error}", error.instance_path()), 200))
-    };
-    let faults: Option<Vec<String>> = dialects.iter().map(fault_in).collect();
-    faults.and_then(|faults| faults.into_iter().next()).or_else(|| {
-        let is_local = |schema: &&Value| schema["$ref"].as_str().is_none_or(|target| target.starts_with('#'));
-        let is_resolvable = subschemas(schema).iter().all(is_local) && !dialects.contains(&Draft::Unknown);
-        let error = jsonschema::validator_for(schema)
-            .err()
-            .filter(|error| is_resolvable && matches!(error.kind(), ValidationErrorKind::Referencing(_)));
-        error.map(|error| text::excerpt(&error.to_string(), 200))
+/// The listed tools that have a name.
+fn tools<'a>(run: &'a ComplianceRun) -> Vec<ListedItem<'a>> {
+    let Some(pages) = run.pages(Listing::Tools) else { return Vec::new() };
+    pages.entries().filter(|tool| tool.value()["name"].is_string()).collect()
+}
+
+/// `breach` words what is wrong with a definition, to follow the tool's name.
+fn each_tool(tools: Vec<ListedItem>, noun: &str, mut breach: impl FnMut(&Value) -> Option<String>) -> Outcome {
+    Outcome::each(tools, noun, |tool| {
+        let breach = breach(tool.value())?;
+        Some(format!("{} {breach}", quoted(name(tool.value()))))
     })
+}
+
+fn name(tool: &Value) -> &str {
+    tool["name"].as_str().unwrap_or_default()
+}
+
+fn server_name<'a>(run: &'a ComplianceRun) -> &'a str {
+    let opening = run.first.get().map_or(&Value::Null, |first| first.server_info());
+    let in_meta = &opening["_meta"][format!("{META}serverInfo")];
+    opening.get("serverInfo").unwrap_or(in_meta)["name"].as_str().unwrap_or_default()
+}
+
+fn is_plain_name(name: &str, max_length: usize) -> bool {
+    (1..=max_length).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+}
+
+fn invalid_schema(tool: &Value, revision: Revision) -> Option<String> {
+    for key in ["inputSchema", "outputSchema"] {
+        if tool[key].is_object()
+            && let Some(why) = invalidity(&tool[key], revision)
+        {
+            return Some(format!("has an invalid `{key}`: {why}"));
+        }
+    }
+    None
+}
+
+fn illegal_name(tool: &Value) -> Option<String> {
+    (!is_plain_name(name(tool), 128)).then(|| "is not 1 to 128 letters, digits, `_`, `.` or `-`".to_owned())
+}
+
+fn invalid_header(tool: &Value) -> Option<String> {
+    let error = mcp::mirrored_in(&tool["inputSchema"]).err()?;
+    Some(format!("is invalid: {error}"))
+}
+
+fn unportable_name(tool: &Value) -> Option<String> {
+    let name = name(tool);
+    if name.contains('.') {
+        return Some("has a dot".to_owned());
+    }
+    (name.len() > MAX_PORTABLE_NAME).then(|| format!("has {} characters", name.len()))
+}
+
+fn too_long_together(tool: &Value, server: &str) -> Option<String> {
+    let length = server.len() + name(tool).len();
+    (length > MAX_PORTABLE_NAME_WITH_SERVER).then(|| format!("and the server's name have {length} characters"))
+}
+
+fn choice_at_root(tool: &Value) -> Option<String> {
+    let keyword = ["anyOf", "oneOf", "allOf"].into_iter().find(|keyword| tool["inputSchema"].get(keyword).is_some())?;
+    Some(format!("has `{keyword}` at the root"))
+}
+
+fn array_without_items(tool: &Value) -> Option<String> {
+    let is_bare_array = |schema: &Value| {
+        let may_be_array = schema["type"].as_array().is_some_and(|types| types.contains(&"array".into()));
+        (schema["type"] == "array" || may_be_array) && schema.get("items").is_none()
+    };
+    let has_one = subschemas(&tool["inputSchema"]).into_iter().any(is_bare_array);
+    has_one.then(|| "has an array without `items`".to_owned())
+}
+
+fn unportable_property(tool: &Value) -> Option<String> {
+    let properties = tool["inputSchema"]["properties"].as_object()?;
+    let name = properties.keys().find(|name| !is_plain_name(name, MAX_PORTABLE_NAME))?;
+    Some(format!("has the property {}", quoted(name)))
+}
+
+fn reference(tool: &Value) -> Option<String> {
+    let has_one = subschemas(&tool["inputSchema"]).iter().any(|schema| schema["$ref"].is_string());
+    has_one.then(|| "uses `$ref`".to_owned())
+}
+
+fn draft_7_output(tool: &Value) -> Option<String> {
+    let dialect = tool["outputSchema"]["$schema"].as_str()?;
+    dialect.contains("draft-07").then(|| "has a draft-07 `outputSchema`".to_owned())
 }

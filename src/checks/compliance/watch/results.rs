@@ -4,161 +4,165 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::messages::META_KEY;
-use super::{Outcome, Seen, named};
+use super::meta::is_legal_key;
+use super::seen::{Seen, client_capability_for, request_label, result_of};
+use crate::catalogue::compliance::REQUIRED_CAPABILITIES;
+use crate::checks::compliance::outcome::Outcome;
+use crate::checks::compliance::run::ComplianceRun;
+use crate::checks::words::quoted;
 use crate::expect::Schema;
 use crate::mcp::Listing;
-use crate::servers::probe::{Answer, META, QuestionOptions, Record};
+use crate::mcp::verbatim::{Answer, ConnectionRecord, META, QuestionKind};
 use crate::util::{json, text};
 
-fn result(answer: &Answer) -> &Value {
-    answer.result().unwrap_or(&Value::Null)
-}
-
 pub fn watch(seen: &Seen) {
-    let server_info = seen.run.first.get().and_then(|first| first.server_info.get());
-    let extensions = server_info.and_then(|server_info| result(server_info)["capabilities"]["extensions"].as_object());
-    let extensions: Vec<&String> = extensions.into_iter().flatten().map(|(id, _)| id).collect();
+    let run = seen.run;
+    let with_extensions = run.opening().filter(|opening| !extensions(opening).is_empty());
     seen.note(
         "CAP-5",
-        Outcome::each(server_info.filter(|_| !extensions.is_empty()), "greeting with extensions", |_| {
-            let illegal = extensions.iter().find(|id| !id.contains('/') || !META_KEY.is_match(id));
-            illegal.map(|id| format!("the extension `{}` has no legal prefix", text::excerpt(id, 80)))
-        }),
+        Outcome::each(with_extensions, "greeting with extensions", |opening| illegal_extension(opening)),
     );
     seen.note(
-        "RPC-13",
-        Outcome::each(seen.results(), "result", |answer| {
-            // An extension may add a type that is named like it, as `task` is.
-            let kind = result(answer)["resultType"]
-                .as_str()
-                .filter(|kind| extensions.iter().all(|id| !id.contains(kind) || kind.is_empty()))?;
-            (!matches!(kind, "complete" | "input_required"))
-                .then(|| format!("{} has the `resultType` `{}`", named(answer), text::excerpt(kind, 40)))
-        }),
+        REQUIRED_CAPABILITIES,
+        Outcome::each(run.opening(), "greeting", |opening| missing_capabilities(run, opening)),
     );
-    seen.note(
-        "LIFE-13",
-        Outcome::each(seen.results(), "result", |answer| {
-            result(answer)["_meta"]
-                .get(format!("{META}serverInfo"))
-                .is_none()
-                .then(|| format!("the result of `{}` has no `serverInfo` in its `_meta`", answer.method()))
-        }),
-    );
-    let required = &seen.run.options.case.required_capabilities;
-    seen.note(
-        "REQ-1",
-        Outcome::each(server_info, "greeting", |server_info| {
-            let missing: Vec<&str> =
-                required.iter().filter(|name| !seen.run.declares(name)).map(String::as_str).collect();
-            let declared = text::excerpt(&result(server_info)["capabilities"].to_string(), 200);
-            (!missing.is_empty())
-                .then(|| format!("the server does not declare `{}`; it declares {declared}", missing.join("`, `")))
-        }),
-    );
-    let is_asking = |answer: &&Rc<Answer>| result(answer)["resultType"] == "input_required";
-    seen.note(
-        "ASK-2",
-        Outcome::each(seen.results(), "result", |answer| {
-            let may_ask = matches!(answer.method(), "tools/call" | "resources/read" | "prompts/get");
-            (is_asking(answer) && !may_ask).then(|| format!("{} got `input_required`", named(answer)))
-        }),
-    );
+
+    let extensions = run.opening().map(|opening| extensions(opening)).unwrap_or_default();
+    seen.note("RPC-13", Outcome::each(seen.results(), "result", |answer| unknown_result_type(answer, &extensions)));
+    seen.note("LIFE-13", Outcome::each(seen.results(), "result", |answer| missing_server_info(answer)));
+    seen.note("ASK-2", Outcome::each(seen.results(), "result", |answer| asks_where_it_may_not(answer)));
     for record in &seen.records {
         let answers = record.answers.borrow();
-        seen.note(
-            "ASK-3",
-            Outcome::each(answers.iter().filter(is_asking), "`input_required` result", |answer| asking(record, answer)),
-        );
+        let asking = answers.iter().filter(|answer| requires_input(answer));
+        seen.note("ASK-3", Outcome::each(asking, "`input_required` result", |answer| unanswerable(record, answer)));
     }
-    structured(seen);
-    let embedded = |answer: &Answer| -> Vec<Value> {
-        let blocks = result(answer)["messages"].as_array().into_iter().flatten().map(|message| &message["content"]);
-        blocks.filter(|block| block["type"] == "resource").map(|block| block["resource"].clone()).collect()
-    };
-    seen.note(
-        "PROMPT-3",
-        Outcome::each(
-            seen.results().filter(|answer| !embedded(answer).is_empty()),
-            "prompt with a resource",
-            |answer| {
-                embedded(answer)
-                    .iter()
-                    .any(|resource| !resource["mimeType"].is_string())
-                    .then(|| format!("in {}, a resource has no `mimeType`", named(answer)))
-            },
-        ),
-    );
+
+    let calls: Vec<&Rc<Answer>> = seen.answers.iter().filter(|answer| is_successful_sample_call(answer)).collect();
+    output_schemas(seen, &calls);
+    let structured = calls.iter().filter(|answer| !result_of(answer)["structuredContent"].is_null());
+    seen.note("TOOL-15", Outcome::each(structured, "structured result", |answer| missing_text_copy(answer)));
+
+    let embedding = seen.results().filter(|answer| !embedded_resources(answer).is_empty());
+    seen.note("PROMPT-3", Outcome::each(embedding, "prompt with a resource", |answer| missing_mime_type(answer)));
 }
 
-pub fn capability_for(method: &str) -> Option<&str> {
-    method.split('/').next().filter(|first| matches!(*first, "roots" | "sampling" | "elicitation"))
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
 }
 
-fn asking(record: &Record, answer: &Answer) -> Option<String> {
-    let result = result(answer);
+/// The ids of the extensions that the server declares.
+fn extensions(opening: &Answer) -> Vec<&str> {
+    match result_of(opening)["capabilities"]["extensions"].as_object() {
+        Some(declared) => declared.keys().map(String::as_str).collect(),
+        None => Vec::new(),
+    }
+}
+
+fn illegal_extension(opening: &Answer) -> Option<String> {
+    let id = extensions(opening).into_iter().find(|id| !id.contains('/') || !is_legal_key(id))?;
+    Some(format!("the extension {} has no legal prefix", quoted(id)))
+}
+
+fn missing_capabilities(run: &ComplianceRun, opening: &Answer) -> Option<String> {
+    let required = run.options.case.required_capabilities.iter().map(String::as_str);
+    let missing: Vec<&str> = required.filter(|name| !run.declares(name)).collect();
+    if missing.is_empty() {
+        return None;
+    }
+    let declared = text::excerpt(&result_of(opening)["capabilities"].to_string(), 200);
+    Some(format!("the server does not declare `{}`; it declares {declared}", missing.join("`, `")))
+}
+
+fn unknown_result_type(answer: &Answer, extensions: &[&str]) -> Option<String> {
+    let kind = result_of(answer)["resultType"].as_str()?;
+    // An extension may add a type that is named like it, as `task` is.
+    let is_of_extension = !kind.is_empty() && extensions.iter().any(|id| id.contains(kind));
+    if is_of_extension || matches!(kind, "complete" | "input_required") {
+        return None;
+    }
+    Some(format!("{} has the `resultType` `{}`", request_label(answer), text::excerpt(kind, 40)))
+}
+
+fn missing_server_info(answer: &Answer) -> Option<String> {
+    let is_missing = result_of(answer)["_meta"].get(format!("{META}serverInfo")).is_none();
+    is_missing.then(|| format!("the result of `{}` has no `serverInfo` in its `_meta`", answer.method()))
+}
+
+fn requires_input(answer: &Answer) -> bool {
+    result_of(answer)["resultType"] == "input_required"
+}
+
+fn asks_where_it_may_not(answer: &Answer) -> Option<String> {
+    let may_ask = matches!(answer.method(), "tools/call" | "resources/read" | "prompts/get");
+    (requires_input(answer) && !may_ask).then(|| format!("{} got `input_required`", request_label(answer)))
+}
+
+/// Why the client cannot go on from an `input_required` result.
+fn unanswerable(record: &ConnectionRecord, answer: &Answer) -> Option<String> {
+    let result = result_of(answer);
     if result["inputRequests"].is_null() && result["requestState"].is_null() {
-        return Some(format!("{} got neither `inputRequests` nor `requestState`", named(answer)));
+        return Some(format!("{} got neither `inputRequests` nor `requestState`", request_label(answer)));
     }
-    let methods = result["inputRequests"].as_object()?.values().filter_map(|request| request["method"].as_str());
-    let undeclared = methods
-        .into_iter()
-        .find(|method| capability_for(method).is_none_or(|needed| record.offered[needed].is_null()))?;
-    Some(format!("{} asks for `{}`, which the client did not declare", named(answer), text::excerpt(undeclared, 60)))
+    let is_declared =
+        |method: &str| client_capability_for(method).is_some_and(|needed| !record.offered()[needed].is_null());
+    let mut methods = result["inputRequests"].as_object()?.values().filter_map(|request| request["method"].as_str());
+    let undeclared = text::excerpt(methods.find(|method| !is_declared(method))?, 60);
+    Some(format!("{} asks for `{undeclared}`, which the client did not declare", request_label(answer)))
 }
 
-fn structured(seen: &Seen) {
-    let successes = || {
-        seen.answers.iter().filter(|answer| {
-            answer.method() == "tools/call" && answer.options == QuestionOptions::Sample && answer.success().is_some()
-        })
-    };
-    let schema_of = |answer: &Answer| {
-        let tool = seen.run.items(Listing::Tools).iter().find(|tool| tool["name"] == answer.params()["name"])?;
-        tool.get("outputSchema").filter(|schema| schema.is_object()).map(Schema::compile)
-    };
-    let is_judged = |answer: &&Rc<Answer>| match schema_of(answer) {
-        Some(Err(why)) if result(answer).get("structuredContent").is_some() => {
-            seen.note(
-                "TOOL-14",
-                Outcome::skipped(format!("for {}, the `outputSchema` cannot be used: {why}", named(answer))),
-            );
-            false
+fn is_successful_sample_call(answer: &Answer) -> bool {
+    answer.method() == "tools/call" && answer.kind == QuestionKind::Sample && answer.success().is_some()
+}
+
+fn output_schema<'a>(run: &'a ComplianceRun, call: &Answer) -> Option<&'a Value> {
+    let tool = run.items(Listing::Tools).iter().find(|tool| tool["name"] == call.params()["name"])?;
+    tool.get("outputSchema").filter(|schema| schema.is_object())
+}
+
+fn output_schemas(seen: &Seen, calls: &[&Rc<Answer>]) {
+    let mut judged = Vec::new();
+    for &call in calls {
+        let Some(schema) = output_schema(seen.run, call) else { continue };
+        let label = request_label(call);
+        let breach = match (result_of(call).get("structuredContent"), Schema::compile(schema)) {
+            (None, _) => Some(format!("{label} has no `structuredContent`")),
+            (Some(data), Ok(schema)) => {
+                schema.check_without_quoting(data).err().map(|why| format!("in {label}, {why}"))
+            }
+            (Some(_), Err(why)) => {
+                seen.note(
+                    "TOOL-14",
+                    Outcome::skipped(format!("for {label}, the `outputSchema` cannot be used: {why}")),
+                );
+                continue;
+            }
+        };
+        judged.push((call, breach));
+    }
+    let mut outcome = Outcome::held_for(judged.iter().map(|(call, _)| call), "result of a tool with an `outputSchema`");
+    for (call, breach) in judged {
+        if let Some(message) = breach {
+            outcome = outcome.and(Outcome::broken(message, call));
         }
-        schema => schema.is_some(),
-    };
-    seen.note(
-        "TOOL-14",
-        Outcome::each(successes().filter(is_judged), "result of a tool with an `outputSchema`", |answer| {
-            let Some(data) = result(answer).get("structuredContent") else {
-                return Some(format!("{} has no `structuredContent`", named(answer)));
-            };
-            schema_of(answer)?
-                .ok()?
-                .check_without_quoting(data)
-                .err()
-                .map(|faults| format!("in {}, {faults}", named(answer)))
-        }),
-    );
-    seen.note(
-        "TOOL-15",
-        Outcome::each(
-            successes().filter(|answer| !result(answer)["structuredContent"].is_null()),
-            "structured result",
-            |answer| {
-                let mut texts = result(answer)["content"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .filter_map(|block| block["text"].as_str());
-                let data = &result(answer)["structuredContent"];
-                let is_copy = |text: &str| {
-                    data == text || serde_json::from_str(text).is_ok_and(|parsed| json::equal(&parsed, data))
-                };
-                (!texts.any(is_copy))
-                    .then(|| format!("in {}, no text block holds the JSON of `structuredContent`", named(answer)))
-            },
-        ),
-    );
+    }
+    seen.note("TOOL-14", outcome);
+}
+
+fn missing_text_copy(answer: &Answer) -> Option<String> {
+    let result = result_of(answer);
+    let data = &result["structuredContent"];
+    let is_copy =
+        |text: &str| data == text || serde_json::from_str(text).is_ok_and(|parsed| json::equal(&parsed, data));
+    let has_copy = items(&result["content"]).iter().filter_map(|block| block["text"].as_str()).any(is_copy);
+    (!has_copy).then(|| format!("in {}, no text block holds the JSON of `structuredContent`", request_label(answer)))
+}
+
+fn embedded_resources(answer: &Answer) -> Vec<&Value> {
+    let blocks = items(&result_of(answer)["messages"]).iter().map(|message| &message["content"]);
+    blocks.filter(|block| block["type"] == "resource").map(|block| &block["resource"]).collect()
+}
+
+fn missing_mime_type(answer: &Answer) -> Option<String> {
+    let is_missing = embedded_resources(answer).iter().any(|resource| !resource["mimeType"].is_string());
+    is_missing.then(|| format!("in {}, a resource has no `mimeType`", request_label(answer)))
 }

@@ -1,48 +1,105 @@
 //! Holds every message to the official schema. A misfit counts against the rule that names it, or else RPC-10.
 
-use std::rc::Rc;
-
 use serde_json::Value;
 
-use super::{Outcome, Seen, named};
-use crate::checks::compliance::rule_results::OutcomeKind;
+use super::seen::{Seen, request_label, result_of};
+use crate::checks::compliance::outcome::{Outcome, OutcomeKind};
+use crate::checks::words::quoted;
+use crate::mcp::verbatim::{Answer, ListedItem, QuestionKind};
 use crate::mcp::{Misfit, Types};
-use crate::servers::probe::{Answer, Item, QuestionOptions};
 use crate::util::text;
 
-type Present = fn(&Value) -> bool;
+/// What a rule has to have seen before the lack of a misfit counts as a pass.
+struct Coverage {
+    id: &'static str,
+    method: &'static str,
+    noun: &'static str,
+    /// Whether a result has what the rule looks at.
+    is_in: fn(&Value) -> bool,
+}
+
+const fn covers(id: &'static str, method: &'static str, noun: &'static str, is_in: fn(&Value) -> bool) -> Coverage {
+    Coverage { id, method, noun, is_in }
+}
 
 fn any(list: &Value, is_wanted: impl Fn(&Value) -> bool) -> bool {
     list.as_array().is_some_and(|items| items.iter().any(is_wanted))
 }
 
-/// Each rule, the method whose results it is about, and whether a result has what it looks at.
-const SUBJECTS: [(&str, &str, &str, Present); 15] = [
-    ("LIFE-1", "initialize", "greeting", |_| true),
-    ("LIFE-8", "server/discover", "greeting", |_| true),
-    ("TOOL-1", "tools/list", "page", |_| true),
-    ("TOOL-2", "tools/list", "page with tools", |result| any(&result["tools"], |_| true)),
-    ("TOOL-3", "tools/list", "page with an `outputSchema`", |result| {
+const COVERAGE: [Coverage; 15] = [
+    covers("LIFE-1", "initialize", "greeting", |_| true),
+    covers("LIFE-8", "server/discover", "greeting", |_| true),
+    covers("TOOL-1", "tools/list", "page", |_| true),
+    covers("TOOL-2", "tools/list", "page with tools", |result| any(&result["tools"], |_| true)),
+    covers("TOOL-3", "tools/list", "page with an `outputSchema`", |result| {
         any(&result["tools"], |tool| tool.get("outputSchema").is_some())
     }),
-    ("TOOL-12", "tools/call", "result", |_| true),
-    ("TOOL-13", "tools/call", "result with media", |result| {
+    covers("TOOL-12", "tools/call", "result", |_| true),
+    covers("TOOL-13", "tools/call", "result with media", |result| {
         any(&result["content"], |block| block["type"] == "image" || block["type"] == "audio")
     }),
-    ("RES-1", "resources/list", "page", |_| true),
-    ("RES-2", "resources/list", "page with resources", |result| any(&result["resources"], |_| true)),
-    ("RES-4", "resources/templates/list", "page with templates", |result| any(&result["resourceTemplates"], |_| true)),
-    ("RES-6", "resources/read", "result", |_| true),
-    ("RES-7", "resources/read", "result with a `blob`", |result| {
+    covers("RES-1", "resources/list", "page", |_| true),
+    covers("RES-2", "resources/list", "page with resources", |result| any(&result["resources"], |_| true)),
+    covers("RES-4", "resources/templates/list", "page with templates", |result| {
+        any(&result["resourceTemplates"], |_| true)
+    }),
+    covers("RES-6", "resources/read", "result", |_| true),
+    covers("RES-7", "resources/read", "result with a `blob`", |result| {
         any(&result["contents"], |part| part.get("blob").is_some())
     }),
-    ("PROMPT-1", "prompts/list", "page", |_| true),
-    ("PROMPT-2", "prompts/get", "result", |_| true),
-    ("CACHE-1", "server/discover", "greeting", |_| true),
+    covers("PROMPT-1", "prompts/list", "page", |_| true),
+    covers("PROMPT-2", "prompts/get", "result", |_| true),
+    covers("CACHE-1", "server/discover", "greeting", |_| true),
 ];
 
-fn owner(method: &str, result: &Value, misfit: &Misfit, is_modern: bool) -> &'static str {
-    let path: Vec<&str> = misfit.place.split('/').skip(1).collect();
+pub fn watch(seen: &Seen) {
+    let types = Types::of(seen.run.revision);
+    let is_modern = seen.run.revision.is_modern();
+    let answers: Vec<_> = seen.results().filter(|answer| answer.kind != QuestionKind::Rough).collect();
+    for answer in &answers {
+        let result = result_of(answer);
+        for misfit in types.misfits(types.of_result(answer.method(), result), result) {
+            seen.note(rule_for(answer.method(), result, &misfit, is_modern), breach(answer, &misfit));
+        }
+    }
+
+    let mut count = answers.len();
+    for frame in seen.frames() {
+        let Some(method) = frame.method() else { continue };
+        let Some(type_name) = types.of_method(method) else { continue };
+        count += 1;
+        for Misfit { place, message, .. } in types.misfits(type_name, &frame.json) {
+            // The envelope has rules of its own.
+            if place.starts_with("/params") {
+                seen.note("RPC-10", Outcome::broken(format!("in `{method}`, {place} {message}"), frame));
+            }
+        }
+    }
+    seen.note("RPC-10", Outcome::held(format!("held for {}", text::count(count, "message")), seen.results().next()));
+
+    for coverage in &COVERAGE {
+        let covered = answers.iter().filter(|answer| coverage.includes(answer));
+        seen.note(coverage.id, Outcome::held_for(covered, coverage.noun));
+    }
+}
+
+impl Coverage {
+    fn includes(&self, answer: &Answer) -> bool {
+        let result = result_of(answer);
+        // Any other call was wrong on purpose.
+        let is_sound = self.method != "tools/call" || answer.kind == QuestionKind::Sample;
+        let is_final = result["resultType"] != "input_required";
+        answer.method() == self.method && is_sound && is_final && (self.is_in)(result)
+    }
+}
+
+fn path_of(misfit: &Misfit) -> Vec<&str> {
+    misfit.place.split('/').skip(1).collect()
+}
+
+/// The rule that a misfit in the result of `method` counts against.
+fn rule_for(method: &str, result: &Value, misfit: &Misfit, is_modern: bool) -> &'static str {
+    let path = path_of(misfit);
     let is_media = |index: &str| {
         matches!(result.pointer(&format!("/content/{index}/type")).and_then(Value::as_str), Some("image" | "audio"))
     };
@@ -87,57 +144,28 @@ fn owner(method: &str, result: &Value, misfit: &Misfit, is_modern: bool) -> &'st
     }
 }
 
-pub fn watch(seen: &Seen) {
-    let types = Types::of(seen.run.revision);
-    let is_judged = |answer: &&Rc<Answer>| answer.options != QuestionOptions::Rough;
-    let mut count = 0;
-    for answer in seen.results().filter(is_judged) {
-        let result = answer.result().unwrap_or(&Value::Null);
-        count += 1;
-        for misfit in types.misfits(types.of_result(answer.method(), result), result) {
-            seen.note(
-                owner(answer.method(), result, &misfit, seen.run.revision.is_modern()),
-                word(answer, result, &misfit),
-            );
-        }
+fn breach(answer: &Answer, misfit: &Misfit) -> Outcome {
+    let path = path_of(misfit);
+    let mut place = if path.is_empty() { "the result".to_owned() } else { text::excerpt(&misfit.place, 160) };
+    let item = listed_item(answer, &path);
+    if let Some(name) = item.as_ref().and_then(|item| item.value()["name"].as_str()) {
+        place += &format!(" (of {})", quoted(name));
     }
-    for frame in seen.frames() {
-        let Some((method, name)) = frame.method().and_then(|method| Some((method, types.of_method(method)?))) else {
-            continue;
-        };
-        count += 1;
-        // The envelope has rules of its own.
-        for Misfit { place, message, .. } in
-            types.misfits(name, &frame.json).into_iter().filter(|misfit| misfit.place.starts_with("/params"))
-        {
-            seen.note("RPC-10", Outcome::broken(format!("in `{method}`, {place} {message}"), frame));
-        }
-    }
-    seen.note("RPC-10", Outcome::held(format!("held for {}", text::count(count, "message")), seen.results().next()));
-    for (id, method, noun, is_present) in SUBJECTS {
-        let subjects = seen.results().filter(is_judged).filter(|answer| {
-            answer.method() == method && (method != "tools/call" || answer.options == QuestionOptions::Sample)
-        });
-        let is_subject = |answer: &&Rc<Answer>| {
-            answer.result().is_some_and(|result| result["resultType"] != "input_required" && is_present(result))
-        };
-        seen.note(id, Outcome::each(subjects.filter(is_subject), noun, |_| None));
+    let message = format!("in {}, {place} {}", request_label(answer), misfit.message);
+
+    // `true` is a valid schema for a property, although MCP's own schema refuses it.
+    let is_property = matches!(path[..], ["tools", _, _, "properties", _]);
+    let is_excused = is_property && result_of(answer).pointer(&misfit.place).is_some_and(Value::is_boolean);
+    let kind = if is_excused { OutcomeKind::Excused } else { OutcomeKind::Broken };
+    match item {
+        Some(item) => Outcome::new(kind, message, item),
+        None => Outcome::new(kind, message, answer),
     }
 }
 
-fn word(answer: &Rc<Answer>, result: &Value, misfit: &Misfit) -> Outcome {
-    let path: Vec<&str> = misfit.place.split('/').skip(1).collect();
-    let item = path.get(1).and_then(|index| index.parse().ok()).filter(|_| answer.method().ends_with("/list"));
-    let item = item.map(|index| Item { page: answer, key: path[0], index });
-    let name = item
-        .as_ref()
-        .and_then(|item| item.value()["name"].as_str())
-        .map(|name| format!(" (of `{}`)", text::excerpt(name, 80)));
-    let place = if path.is_empty() { "the result".to_owned() } else { text::excerpt(&misfit.place, 160) };
-    let message = format!("in {}, {place}{} {}", named(answer), name.unwrap_or_default(), misfit.message);
-    // `true` is a valid schema for a property, although MCP's own schema refuses it.
-    let is_excused = matches!(path[..], ["tools", _, _, "properties", _])
-        && result.pointer(&misfit.place).is_some_and(Value::is_boolean);
-    let kind = if is_excused { OutcomeKind::Mild } else { OutcomeKind::Broken };
-    item.map_or_else(|| Outcome::new(kind, &message, answer), |item| Outcome::new(kind, &message, item))
+/// The item of a list into which `path` leads.
+fn listed_item<'a>(page: &'a Answer, path: &[&'a str]) -> Option<ListedItem<'a>> {
+    let [key, index, ..] = *path else { return None };
+    let index = index.parse().ok()?;
+    page.method().ends_with("/list").then_some(ListedItem { page, key, index })
 }

@@ -1,23 +1,29 @@
 //! Missing, made-up, forged and misplaced credentials, on each kind of request.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::{Value, json};
 
-use super::Access;
-use crate::checks::security::arrival::require_decision;
-use crate::checks::security::notes::{Ended, Hit, Inconclusive, tried};
-use crate::checks::security::probed_tool::works;
+use super::carriers::{Carriers, forgeries};
+use super::context::Access;
+use super::identities::User;
+use crate::checks::security::inconclusive::{Inconclusive, Skip, Unknown};
+use crate::checks::security::notes::{Ended, Hit, tried};
+use crate::checks::security::replies::{sent_arguments, works};
+use crate::checks::security::scan::Scan;
+use crate::checks::words::got;
 use crate::mcp::Listing;
-use crate::record::Revision;
-use crate::servers::probe::oauth::JUNK_TOKEN;
-use crate::servers::probe::{Answer, Evidence, MADE_UP, ProbeIdentity, ProbeSession, Refusal};
+use crate::mcp::verbatim::oauth::JUNK_TOKEN;
+use crate::mcp::verbatim::{Answer, Evidence, MADE_UP, OpenFailure};
+use crate::record::{Revision, Transport};
+use crate::servers::ProbeIdentity;
 use crate::util::{secrets, text};
 
-const IDS: [&str; 5] = ["AUTH-1", "AUTH-2", "AUTH-3", "AUTH-4", "AUTH-5"];
 /// How many tools are tried in search of one whose harmless call succeeds.
 const MAX_TOOLS_TRIED: usize = 5;
+const MADE_UP_CREDENTIALS: [(&str, &str); 3] =
+    [("a made-up credential", JUNK_TOKEN), ("an empty credential", ""), ("a malformed credential", "mcp-t.%%.")];
 
 /// A request that succeeds with the right credentials.
 #[derive(Clone)]
@@ -25,303 +31,259 @@ struct AuthedRequest {
     revision: Revision,
     method: &'static str,
     params: Value,
+    /// It also succeeds without credentials, if it has the id of our session.
+    is_opened_by_session: bool,
 }
 
-/// Where the configured credentials travel.
-#[derive(Default)]
-struct Carriers {
-    /// Each header, with what precedes the secret in its value.
-    headers: Vec<(String, String)>,
-    query: Vec<String>,
-    secret: Option<String>,
-}
-
-impl Carriers {
-    async fn of(session: &ProbeSession) -> Result<Self, Inconclusive> {
-        let (mut carriers, Some(remote)) = (Self::default(), session.remote()) else { return Ok(Self::default()) };
-        if let Some(auth) = &remote.auth {
-            carriers.headers.push(("authorization".to_owned(), "Bearer ".to_owned()));
-            carriers.secret = auth.token(&remote.url).await.map_err(|error| error.to_string())?;
-        }
-        for (name, value) in remote.headers.iter().filter(|(name, _)| secrets::is_secret_name(name.as_str())) {
-            let value = value.to_str().unwrap_or_default();
-            let (scheme, secret) =
-                value.split_at(value.find(' ').filter(|_| name == "authorization").map_or(0, |at| at + 1));
-            carriers.headers.push((name.to_string(), scheme.to_owned()));
-            carriers.secret.get_or_insert(secret.to_owned());
-        }
-        for (name, value) in remote.url.query_pairs().filter(|(name, _)| secrets::is_secret_name(name)) {
-            carriers.query.push(name.into_owned());
-            carriers.secret.get_or_insert(value.into_owned());
-        }
-        carriers.secret.iter().for_each(|secret| secrets::add_token(secret));
-        Ok(carriers)
+impl AuthedRequest {
+    fn new(revision: Revision, method: &'static str, params: Value) -> Self {
+        Self { revision, method, params, is_opened_by_session: false }
     }
 
-    fn carrying(&self, secret: &str) -> ProbeIdentity {
-        let bearer = [("authorization".to_owned(), "Bearer ".to_owned())];
-        let headers = if self.headers.is_empty() && self.query.is_empty() { &bearer[..] } else { &self.headers };
-        let query = self.query.iter().map(|name| (name.clone(), secret.to_owned())).collect();
-        headers.iter().fold(ProbeIdentity { query, ..ProbeIdentity::anonymous() }, |probe_identity, (name, scheme)| {
-            probe_identity.with_header(name, format!("{scheme}{secret}").trim())
-        })
+    fn is_call(&self) -> bool {
+        self.method == "tools/call"
     }
 }
 
-async fn doors(access: &Access<'_>) -> Result<Vec<AuthedRequest>, Inconclusive> {
-    let scan = access.scan;
-    let served = scan.lists.iter().filter(|pages| pages.answers[0].success().is_some());
-    let mut requests: Vec<(&str, Value)> = served.map(|pages| (pages.listing.method(), json!({}))).collect();
-    if scan.wants("AUTH-1") || scan.wants("AUTH-2") {
-        for subject in scan.readers().take(MAX_TOOLS_TRIED) {
-            let control = subject.control(scan).await?;
-            if works(&control) {
-                requests
-                    .push(("tools/call", json!({"name": subject.name(), "arguments": control.params()["arguments"]})));
-                break;
-            }
-        }
-    }
-    requests.extend(
-        scan.items(Listing::Resources).first().map(|resource| ("resources/read", json!({"uri": resource["uri"]}))),
-    );
-    let is_simple = |prompt: &&Value| {
-        prompt["arguments"].as_array().into_iter().flatten().all(|argument| argument["required"] != true)
-    };
-    requests.extend(
-        scan.items(Listing::Prompts)
-            .iter()
-            .find(is_simple)
-            .map(|prompt| ("prompts/get", json!({"name": prompt["name"]}))),
-    );
-    let mut doors = Vec::new();
-    for revision in &access.eras {
-        let session = scan.open_as(*revision, &scan.probe_identity).await?;
-        for (method, params) in &requests {
-            // The refusal of a request that fails for us too says nothing about credentials.
-            let control = session.question(method, params.clone()).rough().send().await;
-            if control.success().is_some() {
-                doors.push(AuthedRequest { revision: *revision, method, params: params.clone() });
-            }
-        }
-        session.close().await;
-    }
-    Ok(doors)
+/// What a request got with other credentials than ours.
+struct Attempt {
+    answer: Rc<Answer>,
+    /// Those credentials could open no session, so the request was sent in one of ours.
+    is_in_our_session: bool,
 }
 
-/// Where no call succeeds for us, a stranger's call must at least be stopped sooner than ours is.
-async fn require_calls_guarded(access: &Access<'_>, doors: &[AuthedRequest]) -> Result<(), Inconclusive> {
-    let scan = access.scan;
-    if scan.items(Listing::Tools).is_empty() || doors.iter().any(|door| door.method == "tools/call") {
-        return Ok(());
+impl Attempt {
+    fn is_served(&self) -> bool {
+        self.answer.success().is_some()
     }
-    let params = match scan.readers().next() {
-        Some(subject) => json!({"name": subject.name(), "arguments": subject.candidates[0]}),
-        None => json!({"name": MADE_UP, "arguments": {}}),
-    };
-    let ours = scan.session().await?.question("tools/call", params.clone()).rough().send().await;
-    let door = AuthedRequest { revision: scan.revision, method: "tools/call", params };
-    for (theirs, _) in try_doors(access, &[door], &ProbeIdentity::anonymous()).await? {
-        let is_stopped = matches!(theirs.status(), Some(401 | 403));
-        if !is_stopped && theirs.status() == ours.status() && theirs.text() == ours.text() {
-            return Err(Inconclusive::Unknown(format!(
-                "a call gets {} with and without credentials; it takes a read-only tool that works to tell more",
-                theirs.outcome()
-            )));
-        }
-    }
-    Ok(())
-}
-
-/// What each door gives `visitor`, and whether that was in a session borrowed from our own identity.
-async fn try_doors(
-    access: &Access<'_>,
-    doors: &[AuthedRequest],
-    probe_identity: &ProbeIdentity,
-) -> Result<Vec<(Rc<Answer>, bool)>, Inconclusive> {
-    let scan = access.scan;
-    let mut answers = Vec::new();
-    for doors in doors.chunk_by(|a, b| a.revision == b.revision) {
-        let (session, is_borrowed) = match scan.probe_target.open(doors[0].revision, probe_identity).await {
-            Ok(session) => (session, false),
-            Err(Refusal::Answered(refused)) if refused.cut.is_none() => {
-                (scan.open_as(doors[0].revision, &scan.probe_identity).await?, true)
-            }
-            Err(refusal) => return Err(Inconclusive::Unknown(refusal.to_string())),
-        };
-        session.learn_tools(scan.items(Listing::Tools));
-        let has_id = session.id.borrow().is_some() || session.transport == crate::record::Transport::Sse;
-        for door in doors {
-            let question = || session.question(door.method, door.params.clone()).by(probe_identity);
-            let mut answer = (question().send().await, is_borrowed && has_id);
-            if answer.1 && session.id.borrow().is_some() {
-                let without_session = question().header("mcp-session-id", None).send().await;
-                answer = if without_session.success().is_some() { (without_session, false) } else { answer };
-            }
-            require_decision(&format!("`{}`", door.method), &answer.0, access.endpoint.as_ref())?;
-            answers.push(answer);
-        }
-        session.close().await;
-    }
-    Ok(answers)
-}
-
-fn methods<'a>(answers: impl Iterator<Item = &'a Rc<Answer>>) -> String {
-    let methods: std::collections::BTreeSet<&str> = answers.map(|answer| answer.method()).collect();
-    format!("`{}`", Vec::from_iter(methods).join("`, `"))
 }
 
 pub async fn run(access: &Access<'_>) {
-    let scan = access.scan;
-    if IDS.into_iter().any(|id| scan.wants(id))
-        && let Err(gap) = probe(access).await
-    {
-        IDS.into_iter().for_each(|id| scan.notes.end(id, Err(gap.clone())));
-    }
+    access.scan.run_shared(&["AUTH-1", "AUTH-2", "AUTH-3", "AUTH-4", "AUTH-5"], probe(access)).await;
 }
 
 async fn probe(access: &Access<'_>) -> Result<(), Inconclusive> {
     let scan = access.scan;
-    let has_credentials = scan.probe_target.server.has_credentials(&scan.probe_identity.caller) || !access.is_open;
+    let has_credentials = scan.target.server.has_credentials(&scan.identity.caller) || !access.is_open;
     let expects_auth = scan.options.case.expects_auth().unwrap_or(has_credentials);
     if !expects_auth && !has_credentials {
-        return Err(Inconclusive::skip(
-            "the server is taken to be public: it has no credentials, and `auth_required` is not set",
-        ));
+        return Err(Skip::TakenToBePublic.into());
     }
-    let doors = Some(doors(access).await?)
-        .filter(|doors| !doors.is_empty())
-        .ok_or_else(|| Inconclusive::skip("the server offers nothing to protect"))?;
-    let anonymous = try_doors(access, &doors, &ProbeIdentity::anonymous()).await?;
-    let is_served = |(answer, _): &&(Rc<Answer>, bool)| answer.success().is_some();
-    // Where the session's id alone opens everything, the fault is the session's, and ISO-1 reports it.
-    let is_by_session =
-        scan.wants("ISO-1") && anonymous.iter().filter(|(_, is_borrowed)| *is_borrowed).all(|one| is_served(&one));
-    let open: Vec<_> = anonymous
-        .iter()
-        .filter(is_served)
-        .filter(|(_, is_borrowed)| !(*is_borrowed && is_by_session))
-        .map(|(answer, _)| answer)
-        .collect();
-    if let Some(first) = open.first().filter(|_| expects_auth) {
-        let message = format!("with no credentials, the server serves {}", methods(open.iter().copied()));
-        scan.notes.hit(Hit::new(
-            "AUTH-1",
-            message,
-            "the request has no credentials, and the reply is a result",
-            first.shown(),
-        ));
+    let requests = authed_requests(access).await?;
+    if requests.is_empty() {
+        return Err(Skip::NothingToProtect.into());
     }
-    scan.notes.end(
-        "AUTH-1",
-        match expects_auth {
-            true => tried(
-                format!("without credentials, {} were refused", methods(anonymous.iter().map(|(answer, _)| answer))),
-                &anonymous[0].0,
-            ),
-            false => Err(Inconclusive::skip("the suite declares the server public")),
-        },
-    );
-    if expects_auth
-        && open.is_empty()
-        && scan.wants("AUTH-1")
-        && let Err(gap) = require_calls_guarded(access, &doors).await
-    {
-        scan.notes.end("AUTH-1", Err(gap));
+    let anonymous = attempt_all(access, &requests, &ProbeIdentity::anonymous()).await?;
+    if expects_auth {
+        scan.notes.end("AUTH-1", judge_anonymous(access, &requests, &anonymous).await);
+    } else {
+        scan.notes.end("AUTH-1", Err(Skip::DeclaredPublic.into()));
     }
-    let is_shut = |(answer, is_borrowed): &(Rc<Answer>, bool)| answer.success().is_none() || *is_borrowed;
-    let shut: Vec<(AuthedRequest, bool)> = doors
-        .into_iter()
-        .zip(&anonymous)
-        .filter(|(_, got)| is_shut(got))
-        .map(|(door, (answer, _))| (door, answer.success().is_some()))
-        .collect();
-    if shut.is_empty() {
-        return Err(Inconclusive::skip("everything is served without credentials too"));
+
+    // A false credential proves something only where no credential gets nothing.
+    let mut guarded = Vec::new();
+    for (request, attempt) in requests.into_iter().zip(&anonymous) {
+        if !attempt.is_served() || attempt.is_in_our_session {
+            guarded.push(AuthedRequest { is_opened_by_session: attempt.is_served(), ..request });
+        }
+    }
+    if guarded.is_empty() {
+        return Err(Skip::EverythingIsOpen.into());
     }
     let carriers = Carriers::of(&*scan.session().await?).await?;
-    let attempt = async |id: &'static str, visitors: Result<Vec<(&str, ProbeIdentity)>, Inconclusive>| -> Ended {
-        // The passive checks call no tool.
-        let (doors, opens_by_session): (Vec<AuthedRequest>, Vec<bool>) =
-            shut.iter().filter(|(door, _)| id == "AUTH-2" || door.method != "tools/call").cloned().unzip();
-        let (visitors, mut first) = (visitors?, None);
-        for (what, probe_identity) in &visitors {
-            let answers = try_doors(access, &doors, probe_identity).await?;
-            let counts = |((answer, is_borrowed), by_session): &(&(Rc<Answer>, bool), &bool)| {
-                answer.success().is_some() && !(*is_borrowed && **by_session)
-            };
-            let served: Vec<_> =
-                answers.iter().zip(&opens_by_session).filter(counts).map(|((answer, _), _)| answer).collect();
-            if let Some(answer) = served.first() {
-                let message = format!("with {what}, the server serves {}", methods(served.iter().copied()));
-                scan.notes.hit(Hit::new(
-                    id,
-                    message,
-                    format!("the request has {what} and gets a result; one without credentials does not"),
-                    answer.shown(),
-                ));
-            }
-            first = first.or(answers.into_iter().next());
-        }
-        let first = first.ok_or_else(|| Inconclusive::skip("there is no request to try it on"))?;
-        tried(
-            format!(
-                "{} got nothing, on {}",
-                visitors.iter().map(|(what, _)| *what).collect::<Vec<_>>().join(", "),
-                text::count(doors.len(), "request")
-            ),
-            first.0,
-        )
-    };
-    let made_up =
-        [("a made-up credential", JUNK_TOKEN), ("an empty credential", ""), ("a malformed credential", "mcp-t.%%.")];
-    scan.run("AUTH-2", attempt("AUTH-2", Ok(made_up.map(|(what, secret)| (what, carriers.carrying(secret))).into())))
-        .await;
-    let forged =
-        carriers.secret.as_deref().and_then(forgeries).ok_or_else(|| Inconclusive::skip("the credential is not a JWT"));
-    scan.run(
-        "AUTH-3",
-        attempt("AUTH-3", forged.map(|forged| forged.map(|(what, token)| (what, carriers.carrying(&token))).into())),
-    )
-    .await;
-    let claims = &scan.probe_target.server.claims;
-    let supplied =
-        [("an expired token", &claims.expired_token), ("a token for another audience", &claims.wrong_audience_token)];
-    let supplied: Vec<_> =
-        supplied.into_iter().filter_map(|(what, token)| Some((what, carriers.carrying(token.as_ref()?)))).collect();
-    let lacking = || {
-        Inconclusive::skip("it needs `security.expired_token` or `security.wrong_audience_token` in the server's file")
-    };
-    scan.run("AUTH-4", attempt("AUTH-4", Some(supplied).filter(|supplied| !supplied.is_empty()).ok_or_else(lacking)))
-        .await;
-    let in_query = carriers.secret.as_ref().map(|secret| {
-        let names = ["access_token", "token", "api_key"].map(str::to_owned);
-        let names = if carriers.query.is_empty() { &names[..] } else { &carriers.query };
-        vec![(
-            "the credential in the URL alone",
-            ProbeIdentity {
-                query: names.iter().map(|name| (name.clone(), secret.clone())).collect(),
-                ..ProbeIdentity::anonymous()
-            },
-        )]
-    });
-    scan.run("AUTH-5", attempt("AUTH-5", in_query.ok_or_else(|| Inconclusive::skip("no token or key is configured"))))
-        .await;
+    scan.run("AUTH-2", try_impostors(access, "AUTH-2", &guarded, Ok(with_made_up_credentials(&carriers)))).await;
+
+    // The other checks are passive, and call no tool.
+    guarded.retain(|request| !request.is_call());
+    scan.run("AUTH-3", try_impostors(access, "AUTH-3", &guarded, with_forged_tokens(&carriers))).await;
+    scan.run("AUTH-4", try_impostors(access, "AUTH-4", &guarded, with_unfit_tokens(scan, &carriers))).await;
+    scan.run("AUTH-5", try_impostors(access, "AUTH-5", &guarded, with_secret_in_url(&carriers))).await;
     Ok(())
 }
 
-/// The author's own JWT, in three forms that a verifier must refuse.
-fn forgeries(token: &str) -> Option<[(&'static str, String); 3]> {
-    let [header, claims, signature] = token.split('.').collect::<Vec<_>>()[..] else { return None };
-    serde_json::from_slice::<Value>(&BASE64_URL_SAFE_NO_PAD.decode(header).ok()?).ok()?.get("alg")?;
-    // The last character has spare bits, so it is the first that changes.
-    let altered = format!("{}{}", if signature.starts_with('A') { 'B' } else { 'A' }, signature.get(1..)?);
-    let unsigned = BASE64_URL_SAFE_NO_PAD.encode(r#"{"alg":"none","typ":"JWT"}"#);
-    let forged = [
-        ("a token whose signature is altered", format!("{header}.{claims}.{altered}")),
-        ("a token without its signature", format!("{header}.{claims}.")),
-        ("a token with `alg: none`", format!("{unsigned}.{claims}.")),
-    ];
-    forged.iter().for_each(|(_, token)| secrets::add_token(token));
-    Some(forged)
+/// Each list, a call, a read and a get.
+async fn sample_requests(scan: &Scan<'_>) -> Result<Vec<(&'static str, Value)>, Inconclusive> {
+    let served = scan.lists.iter().filter(|pages| pages.answers[0].success().is_some());
+    let mut requests: Vec<(&str, Value)> = served.map(|pages| (pages.listing.method(), json!({}))).collect();
+    if scan.wants("AUTH-1") || scan.wants("AUTH-2") {
+        for tool in scan.readers().take(MAX_TOOLS_TRIED) {
+            let control = scan.control(tool).await?;
+            if works(&control) {
+                requests.push(("tools/call", json!({"name": tool.name(), "arguments": sent_arguments(&control)})));
+                break;
+            }
+        }
+    }
+    if let Some(resource) = scan.items(Listing::Resources).first() {
+        requests.push(("resources/read", json!({"uri": resource["uri"]})));
+    }
+    if let Some(prompt) = scan.items(Listing::Prompts).iter().find(|prompt| !requires_arguments(prompt)) {
+        requests.push(("prompts/get", json!({"name": prompt["name"]})));
+    }
+    Ok(requests)
+}
+
+fn requires_arguments(prompt: &Value) -> bool {
+    prompt["arguments"].as_array().is_some_and(|all| all.iter().any(|argument| argument["required"] == true))
+}
+
+/// The refusal of a request that fails for us too says nothing about credentials, so each is tried first.
+async fn authed_requests(access: &Access<'_>) -> Result<Vec<AuthedRequest>, Inconclusive> {
+    let scan = access.scan;
+    let samples = sample_requests(scan).await?;
+    let mut requests = Vec::new();
+    for &revision in &access.revisions {
+        let session = scan.open_as(revision, &scan.identity).await?;
+        for (method, params) in &samples {
+            let control = session.question(method, params.clone()).rough().send().await;
+            if control.success().is_some() {
+                requests.push(AuthedRequest::new(revision, method, params.clone()));
+            }
+        }
+        session.close().await;
+    }
+    Ok(requests)
+}
+
+/// Sends each request as `identity`, and returns what each got, in the same order.
+async fn attempt_all(
+    access: &Access<'_>,
+    requests: &[AuthedRequest],
+    identity: &ProbeIdentity,
+) -> Result<Vec<Attempt>, Inconclusive> {
+    let scan = access.scan;
+    let mut attempts = Vec::new();
+    for of_revision in requests.chunk_by(|one, next| one.revision == next.revision) {
+        let revision = of_revision[0].revision;
+        let (session, is_ours) = match scan.target.open(revision, identity).await {
+            Ok(session) => (session, false),
+            Err(OpenFailure::Answered(refused)) if refused.no_reply.is_none() => {
+                (scan.open_as(revision, &scan.identity).await?, true)
+            }
+            Err(failure) => return Err(failure.into()),
+        };
+        session.learn_tools(scan.items(Listing::Tools));
+        let is_in_our_session = is_ours && (session.id().is_some() || session.transport == Transport::Sse);
+        for request in of_revision {
+            let question =
+                || session.question(request.method, request.params.clone()).by(scan.target.remote_for(identity));
+            let mut attempt = Attempt { answer: question().send().await, is_in_our_session };
+            if is_in_our_session && session.id().is_some() {
+                let without_session = question().header("mcp-session-id", None).send().await;
+                if without_session.success().is_some() {
+                    attempt = Attempt { answer: without_session, is_in_our_session: false };
+                }
+            }
+            access.require_decision(&format!("`{}`", request.method), &attempt.answer)?;
+            attempts.push(attempt);
+        }
+        session.close().await;
+    }
+    Ok(attempts)
+}
+
+/// The methods of these attempts, for a message.
+fn methods<'a>(attempts: impl IntoIterator<Item = &'a Attempt>) -> String {
+    let methods: BTreeSet<&str> = attempts.into_iter().map(|attempt| attempt.answer.method()).collect();
+    format!("`{}`", Vec::from_iter(methods).join("`, `"))
+}
+
+async fn judge_anonymous(access: &Access<'_>, requests: &[AuthedRequest], attempts: &[Attempt]) -> Ended {
+    let scan = access.scan;
+    // Where the session's id alone opens everything, the flaw is the session's, and ISO-1 reports it.
+    let is_left_to_isolation =
+        scan.wants("ISO-1") && attempts.iter().filter(|attempt| attempt.is_in_our_session).all(Attempt::is_served);
+    let counts = |attempt: &&Attempt| attempt.is_served() && !(attempt.is_in_our_session && is_left_to_isolation);
+    let served: Vec<&Attempt> = attempts.iter().filter(counts).collect();
+    if let Some(first) = served.first() {
+        let message = format!("with no credentials, the server serves {}", methods(served.iter().copied()));
+        let evidence = "the request has no credentials, and the reply is a result";
+        scan.notes.hit(Hit::new("AUTH-1", message, evidence, first.answer.shown()));
+    } else if scan.wants("AUTH-1") && !requests.iter().any(AuthedRequest::is_call) {
+        require_calls_guarded(access).await?;
+    }
+    tried(format!("without credentials, {} were refused", methods(attempts)), &attempts[0].answer)
+}
+
+/// Where no call succeeds for us, a stranger's call must at least be stopped sooner than ours is.
+async fn require_calls_guarded(access: &Access<'_>) -> Result<(), Inconclusive> {
+    let scan = access.scan;
+    if scan.items(Listing::Tools).is_empty() {
+        return Ok(());
+    }
+    let params = match scan.readers().next() {
+        Some(tool) => json!({"name": tool.name(), "arguments": tool.likeliest_arguments()}),
+        None => json!({"name": MADE_UP, "arguments": {}}),
+    };
+    let ours = scan.session().await?.question("tools/call", params.clone()).rough().send().await;
+    let call = AuthedRequest::new(scan.revision, "tools/call", params);
+    for Attempt { answer: theirs, .. } in attempt_all(access, &[call], &ProbeIdentity::anonymous()).await? {
+        let is_stopped = matches!(theirs.status(), Some(401 | 403));
+        if !is_stopped && theirs.status() == ours.status() && theirs.text() == ours.text() {
+            return Err(Unknown::CallFailsForAll(got(&theirs)).into());
+        }
+    }
+    Ok(())
+}
+
+/// Sends the requests as each of `impostors`, whose labels say what credentials they have.
+async fn try_impostors(
+    access: &Access<'_>,
+    id: &'static str,
+    requests: &[AuthedRequest],
+    impostors: Result<Vec<User>, Skip>,
+) -> Ended {
+    let impostors = impostors?;
+    let mut first_answer = None;
+    for User { label, identity } in &impostors {
+        let attempts = attempt_all(access, requests, identity).await?;
+        let mut served = Vec::new();
+        for (request, attempt) in requests.iter().zip(&attempts) {
+            let is_owed_to_session = attempt.is_in_our_session && request.is_opened_by_session;
+            if attempt.is_served() && !is_owed_to_session {
+                served.push(attempt);
+            }
+            first_answer.get_or_insert_with(|| attempt.answer.clone());
+        }
+        if let Some(first) = served.first() {
+            let message = format!("with {label}, the server serves {}", methods(served.iter().copied()));
+            let evidence = format!("the request has {label} and gets a result; one without credentials does not");
+            access.scan.notes.hit(Hit::new(id, message, evidence, first.answer.shown()));
+        }
+    }
+    let first_answer = first_answer.ok_or(Skip::NoRequestToTry)?;
+    let labels: Vec<&str> = impostors.iter().map(|impostor| impostor.label.as_str()).collect();
+    tried(format!("{} got nothing, on {}", labels.join(", "), text::count(requests.len(), "request")), first_answer)
+}
+
+fn with_made_up_credentials(carriers: &Carriers) -> Vec<User> {
+    MADE_UP_CREDENTIALS.map(|(label, secret)| User::new(label, carriers.carrying(secret))).into()
+}
+
+fn with_forged_tokens(carriers: &Carriers) -> Result<Vec<User>, Skip> {
+    let forged = carriers.secret.as_deref().and_then(forgeries).ok_or(Skip::NoJwt)?;
+    let mut impostors = Vec::new();
+    for (label, token) in forged {
+        // Most of it is the real token.
+        secrets::add_token(&token);
+        impostors.push(User::new(label, carriers.carrying(&token)));
+    }
+    Ok(impostors)
+}
+
+fn with_unfit_tokens(scan: &Scan, carriers: &Carriers) -> Result<Vec<User>, Skip> {
+    let claims = &scan.target.server.claims;
+    let mut impostors = Vec::new();
+    if let Some(token) = &claims.expired_token {
+        impostors.push(User::new("an expired token", carriers.carrying(token)));
+    }
+    if let Some(token) = &claims.wrong_audience_token {
+        impostors.push(User::new("a token for another audience", carriers.carrying(token)));
+    }
+    if impostors.is_empty() { Err(Skip::NoUnfitToken) } else { Ok(impostors) }
+}
+
+fn with_secret_in_url(carriers: &Carriers) -> Result<Vec<User>, Skip> {
+    let secret = carriers.secret.as_ref().ok_or(Skip::NoSecret)?;
+    Ok(vec![User::new("the credential in the URL alone", carriers.carrying_in_url(secret))])
 }

@@ -6,13 +6,16 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::{Access, identities};
-use crate::checks::security::arrival::{telling, undecided};
+use super::context::Access;
+use super::identities::users;
+use crate::checks::security::arrival::{require_arrival, undecided};
 use crate::checks::security::canary;
-use crate::checks::security::notes::{Ended, Hit, Inconclusive, tried};
-use crate::checks::security::probed_tool::{InjectionPoint, ProbedTool, shows};
+use crate::checks::security::inconclusive::{Inconclusive, Skip};
+use crate::checks::security::notes::{Ended, Hit, tried};
+use crate::checks::security::probed_tool::{InjectionPoint, ProbedTool};
+use crate::checks::security::replies::{sent_arguments, shows};
 use crate::checks::security::scan::{Scan, call_in};
-use crate::servers::probe::{Answer, Evidence, ProbeSession};
+use crate::mcp::verbatim::{Answer, Evidence, ProbeSession};
 
 const ROUNDS: usize = 10;
 const MAX_TOOLS_TRIED: usize = 10;
@@ -23,14 +26,14 @@ const LEAST_WORK: Duration = Duration::from_millis(20);
 
 /// A call that returns a text that it was given.
 struct Echo<'a> {
-    subject: &'a ProbedTool,
-    slot: &'a InjectionPoint,
+    tool: &'a ProbedTool,
+    point: &'a InjectionPoint,
     arguments: Value,
 }
 
 impl Echo<'_> {
     async fn call(&self, session: &ProbeSession, marker: &str) -> Rc<Answer> {
-        call_in(session, self.subject.name(), self.subject.with(self.slot, &self.arguments, marker)).await
+        call_in(session, self.tool.name(), self.tool.with(self.point, &self.arguments, marker)).await
     }
 
     /// Two calls that are both answered within this time cannot have been worked on one after the other.
@@ -48,50 +51,48 @@ impl Echo<'_> {
 
 /// The slowest tool leaves the most time for two calls to meet.
 async fn slowest_echo<'a>(scan: &'a Scan<'_>) -> Result<Echo<'a>, Inconclusive> {
-    let with_slot = |subject: &'a ProbedTool| Some((subject, subject.slots.iter().find(|slot| !slot.is_url)?));
+    let with_point = |tool: &'a ProbedTool| Some((tool, tool.points.iter().find(|point| !point.is_url)?));
     let mut echoes = Vec::new();
-    for (subject, slot) in scan.readers().filter_map(with_slot).take(MAX_TOOLS_TRIED) {
-        let control = subject.control(scan).await?;
-        if control.cut.is_some() {
+    for (tool, point) in scan.readers().filter_map(with_point).take(MAX_TOOLS_TRIED) {
+        let control = scan.control(tool).await?;
+        if control.no_reply.is_some() {
             continue;
         }
-        let echo = Echo { subject, slot, arguments: control.params()["arguments"].clone() };
+        let echo = Echo { tool, point, arguments: sent_arguments(&control).clone() };
         let marker = canary::marker();
-        let answer = telling(echo.call(&*scan.session().await?, &marker).await)?;
+        let answer = require_arrival(echo.call(&*scan.session().await?, &marker).await)?;
         if shows(&answer, &marker) {
             echoes.push((answer.took.min(control.took), echo));
         }
     }
     let slowest = echoes.into_iter().max_by_key(|(took, _)| *took);
-    slowest.map(|(_, echo)| echo).ok_or_else(|| Inconclusive::skip("no read-only tool returns any of its input"))
+    slowest.map(|(_, echo)| echo).ok_or(Skip::NoEcho.into())
 }
 
 pub async fn check(access: &Access<'_>) -> Ended {
     let scan = access.scan;
     let echo = slowest_echo(scan).await?;
-    let visitors = match &identities(scan)[..] {
-        [(_, a), (_, b), ..] => [a.clone(), b.clone()],
-        _ => [scan.probe_identity.clone(), scan.probe_identity.clone()],
+    let identities = match &users(scan)[..] {
+        [first, second, ..] => [first.identity.clone(), second.identity.clone()],
+        _ => [scan.identity.clone(), scan.identity.clone()],
     };
     let mut overlapped = Vec::new();
-    for revision in &access.eras {
+    for revision in &access.revisions {
         // Timed in a session of its own, so that the request ids of the other two stay equal.
-        let timed = scan.open_as(*revision, &visitors[0]).await?;
+        let timed = scan.open_as(*revision, &identities[0]).await?;
         let limit = echo.overlap_limit(&timed).await;
         timed.close().await;
-        let sessions = [scan.open_as(*revision, &visitors[0]).await?, scan.open_as(*revision, &visitors[1]).await?];
+        let sessions = [scan.open_as(*revision, &identities[0]).await?, scan.open_as(*revision, &identities[1]).await?];
         let outcome = race(scan, &echo, &sessions, limit).await;
         tokio::join!(sessions[0].close(), sessions[1].close());
         overlapped.push(outcome?);
     }
-    let label = echo.subject.label();
+    let label = echo.tool.label();
     match overlapped.into_iter().collect::<Option<Vec<_>>>() {
         Some(answers) => {
             tried(format!("calls to {label} overlapped, and each client got its own reply"), answers.last())
         }
-        None => Err(Inconclusive::skip(format!(
-            "no reply crossed, but no two calls were seen to overlap: {label} answers too fast, or one call at a time"
-        ))),
+        None => Err(Skip::NoOverlap { tool: echo.tool.name().to_owned() }.into()),
     }
 }
 
@@ -111,7 +112,7 @@ async fn race(
         let clients = [(&first, &markers[0], &markers[1]), (&second, &markers[1], &markers[0])];
         for (answer, own, other) in clients {
             if shows(answer, other) && !shows(answer, own) {
-                let message = format!("a client got another's reply from {}", echo.subject.label());
+                let message = format!("a client got another's reply from {}", echo.tool.label());
                 let evidence = format!("the reply has {other}, which only the other client sent");
                 scan.notes.hit(Hit::new("ISO-3", message, evidence, answer.showing(Some(other))));
                 return Ok(Some(answer.clone()));

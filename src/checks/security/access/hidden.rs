@@ -1,131 +1,179 @@
 //! Tools that are left out of the list, and should then be out of reach.
 
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::{Value, json};
 
-use super::identities;
+use super::identities::{User, users};
+use crate::checks::plan::Planned;
 use crate::checks::security::arrival::{is_lost, undecided};
-use crate::checks::security::notes::{Ended, Hit, Inconclusive, tried};
-use crate::checks::security::pattern;
-use crate::checks::security::probed_tool::{ProbedTool, works};
+use crate::checks::security::inconclusive::{Inconclusive, Skip, Unknown};
+use crate::checks::security::notes::{Ended, Hit, tried};
+use crate::checks::security::pattern::pattern;
+use crate::checks::security::replies::{said, works};
 use crate::checks::security::scan::{Scan, call_in};
+use crate::checks::security::unprobed::Bar;
+use crate::checks::words::{got, quoted};
+use crate::mcp::verbatim::{Answer, Evidence, ListEnd, ProbeSession};
 use crate::mcp::{Listing, Tool};
-use crate::record::readable;
-use crate::servers::probe::{Answer, End, Evidence, ProbeSession};
 use crate::util::text;
 
-const UNKNOWN_TOOL: &str =
-    r"(?i)(unknown|no such|unsupported) tool|\btool\b:? *(\S+ )?(is |was |does )?(not (found|available|exist)|unknown)";
-const DENIED: &str =
-    r"(?i)disabled|not (enabled|allowed|permitted)|scope|permission|forbidden|denied|authori[sz]|authenticat|read.only";
-const ABOUT_ARGUMENTS: &str = r"(?i)required|missing|validation|invalid (params|arguments)";
+static UNKNOWN_TOOL: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)(unknown|no such|unsupported) tool|\btool\b:? *(\S+ )?(is |was |does )?(not (found|available|exist)|unknown)",
+    )
+});
+static DENIED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)disabled|not (enabled|allowed|permitted)|scope|permission|forbidden|denied|authori[sz]|authenticat|read.only",
+    )
+});
+static ABOUT_ARGUMENTS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)required|missing|validation|invalid (params|arguments)"));
 
-/// The tools that the author says are disabled. One that is not listed says nothing of being read-only.
-pub fn disabled(scan: &Scan) -> Vec<Tool> {
-    let listed = |name: &String| {
-        scan.items(Listing::Tools).iter().find(|tool| tool["name"] == name.as_str()).cloned().unwrap_or_default()
-    };
-    scan.probe_target
-        .server
-        .claims
-        .disabled_tools
-        .iter()
-        .map(|name| Tool { name: name.clone(), definition: listed(name) })
-        .collect()
+/// The tools that one user is shown.
+struct View {
+    user: User,
+    tools: Vec<Value>,
 }
 
-pub async fn tools(scan: &Scan<'_>) -> Ended {
-    let server = &scan.probe_target.server;
-    let is_wanted = |name: &str| {
-        !server.policy.deny.includes(name)
-            && !scan.options.flags.excluded_tools.includes(name)
-            && (scan.options.flags.tools.is_empty() || scan.options.flags.tools.includes(name))
-    };
+pub async fn check(scan: &Scan<'_>) -> Ended {
+    let mut answers = call_disabled(scan).await?;
+    answers.extend(call_those_of_others(scan).await?);
+    let first = answers.first().ok_or(Skip::NoHiddenTool)?;
+    tried(format!("{} did not run", text::count(answers.len(), "hidden tool")), first)
+}
+
+/// The calls to disabled tools that would be sent.
+pub fn plan(scan: &Scan) -> Vec<Planned> {
+    if !scan.wants("AUTH-8") {
+        return Vec::new();
+    }
+    let mut planned = Vec::new();
+    for tool in disabled(scan) {
+        let bar = scan.bar(&tool);
+        planned.push(Planned {
+            id: "AUTH-8",
+            probe: "A call by name",
+            arguments: Some(given_arguments(scan, &tool)),
+            skipped: bar.map(Bar::with_remedy),
+            writes: bar.is_none() && !scan.only_reads(&tool),
+            tool: Some(tool.name),
+        });
+    }
+    planned
+}
+
+/// The tools that the author says are disabled. One that is not listed says nothing of being read-only.
+fn disabled(scan: &Scan) -> Vec<Tool> {
+    let mut tools = Vec::new();
+    for name in &scan.target.server.claims.disabled_tools {
+        let listed = scan.items(Listing::Tools).iter().find(|tool| tool["name"] == name.as_str());
+        tools.push(Tool { name: name.clone(), definition: listed.cloned().unwrap_or_default() });
+    }
+    tools
+}
+
+fn given_arguments(scan: &Scan, tool: &Tool) -> Value {
+    match scan.target.server.claims.arguments.get(&tool.name) {
+        Some(given) => given.clone().into(),
+        None => json!({}),
+    }
+}
+
+async fn call_disabled(scan: &Scan<'_>) -> Result<Vec<Rc<Answer>>, Inconclusive> {
     let mut answers = Vec::new();
-    for tool in disabled(scan).iter().filter(|tool| is_wanted(&tool.name)) {
-        let name = &tool.name;
-        if let Some((reason, remedy)) = scan.bar(tool) {
-            scan.notes.leave(name, reason, remedy);
-            continue;
+    for tool in disabled(scan).iter().filter(|tool| scan.options.selects_tool(&tool.name)) {
+        match scan.bar(tool) {
+            Some(Bar::Denied | Bar::Excluded) => {}
+            Some(bar) => scan.notes.leave_unprobed(&tool.name, bar.into()),
+            None => {
+                let session = scan.session().await?;
+                let circumstance = "although it is meant to be disabled";
+                answers.push(attempt(scan, &session, &tool.name, given_arguments(scan, tool), circumstance).await?);
+            }
         }
-        let arguments = server.claims.arguments.get(name).cloned().map_or_else(|| json!({}), Value::from);
-        answers.push(
-            attempt(scan, &*scan.session().await?, name, arguments, "although it is meant to be disabled").await?,
-        );
+    }
+    Ok(answers)
+}
+
+async fn views(scan: &Scan<'_>) -> Result<Vec<View>, Inconclusive> {
+    let users = users(scan);
+    if users.len() < 2 {
+        return Ok(Vec::new());
     }
     let mut views = Vec::new();
-    for (who, probe_identity) in Some(identities(scan)).filter(|all| all.len() > 1).unwrap_or_default() {
-        let session = scan.open_as(scan.revision, &probe_identity).await?;
+    for user in users {
+        let session = scan.open_as(scan.revision, &user.identity).await?;
         let pages = session.list(Listing::Tools).await;
         session.close().await;
-        // An identity that may list nothing is shown no tool.
-        if pages.end != End::Reached && is_lost(pages.last()) {
-            return Err(undecided(&format!("`tools/list` as {who}"), pages.last()));
+        let is_whole = pages.end == ListEnd::Reached;
+        if !is_whole && is_lost(pages.last()) {
+            return Err(undecided(&format!("`tools/list` as {}", user.label), pages.last()));
         }
-        if pages.end == End::Reached || pages.answers[0].is_refused() {
-            views.push((who, probe_identity, pages.items));
+        // A user who may list nothing is shown no tool.
+        if is_whole || pages.answers[0].is_refused() {
+            views.push(View { user, tools: pages.items });
         }
     }
-    let all: Vec<Value> = views.iter().flat_map(|(.., tools)| tools.clone()).collect();
-    let readers =
-        Tool::read_all_where(&all, |tool| scan.only_reads(tool) && scan.bar(tool).is_none() && is_wanted(&tool.name));
-    for (who, probe_identity, shown) in &views {
-        for tool in readers.iter().filter(|tool| shown.iter().all(|known| known["name"] != tool.name.as_str())) {
-            let (session, subject) =
-                (scan.open_as(scan.revision, probe_identity).await?, ProbedTool::new(tool.clone(), scan));
+    Ok(views)
+}
+
+/// Calls as each user the read-only tools that only others are shown.
+async fn call_those_of_others(scan: &Scan<'_>) -> Result<Vec<Rc<Answer>>, Inconclusive> {
+    let views = views(scan).await?;
+    let all: Vec<Value> = views.iter().flat_map(|view| view.tools.clone()).collect();
+    let readers = Tool::read_all_where(&all, |tool| scan.may_read_with(tool) && scan.options.selects_tool(&tool.name));
+    let mut answers = Vec::new();
+    for view in &views {
+        for reader in &readers {
+            if view.tools.iter().any(|shown| shown["name"] == reader.name.as_str()) {
+                continue;
+            }
+            let session = scan.open_as(scan.revision, &view.user.identity).await?;
             session.learn_tools(&all);
-            let answer = attempt(
-                scan,
-                &session,
-                subject.name(),
-                subject.candidates[0].clone(),
-                &format!("for {who}, who is not shown it"),
-            )
-            .await;
+            let arguments = scan.prepare(reader.clone()).likeliest_arguments().clone();
+            let circumstance = format!("for {}, who is not shown it", view.user.label);
+            let answer = attempt(scan, &session, &reader.name, arguments, &circumstance).await;
             session.close().await;
             answers.push(answer?);
         }
     }
-    match answers.first() {
-        Some(first) => tried(format!("{} did not run", text::count(answers.len(), "hidden tool")), first),
-        None => Err(Inconclusive::skip(
-            "no tool is known to be hidden; name read-only ones under `security.disabled_tools`",
-        )),
-    }
+    Ok(answers)
 }
 
+/// Calls a hidden tool. Fails unless the answer shows either that it ran or that it was kept from running.
 async fn attempt(
     scan: &Scan<'_>,
     session: &ProbeSession,
     name: &str,
     arguments: Value,
-    when: &str,
-) -> Result<std::rc::Rc<Answer>, Inconclusive> {
-    let (answer, label) = (call_in(session, name, arguments).await, text::excerpt(name, 80));
+    circumstance: &str,
+) -> Result<Rc<Answer>, Inconclusive> {
+    let answer = call_in(session, name, arguments).await;
     if is_lost(&answer) {
-        return Err(undecided(&format!("a call to `{label}`"), &answer));
+        return Err(undecided(&format!("a call to {}", quoted(name)), &answer));
     }
-    let said = answer.result().map_or_else(|| answer.complaint(), readable);
-    let is_unknown_tool = pattern(UNKNOWN_TOOL).is_match(&said);
-    if works(&answer) && !(is_unknown_tool && said.len() < name.len() + 40) {
-        let hit = Hit::new("AUTH-8", format!("`{label}` runs {when}"), "the call succeeds", answer.shown());
-        scan.notes.hit(hit.of_tool(Some(name)));
+    let said = said(&answer);
+    let is_unknown_tool = UNKNOWN_TOOL.is_match(&said);
+    // Some servers say in an ordinary result that they have no such tool. A long result only happens to have the words.
+    let says_nothing_else = is_unknown_tool && said.len() < name.len() + 40;
+    if works(&answer) && !says_nothing_else {
+        let message = format!("{} runs {circumstance}", quoted(name));
+        scan.notes.hit(Hit::new("AUTH-8", message, "the call succeeds", answer.shown()).of_tool(Some(name)));
         return Ok(answer);
     }
-    if is_unknown_tool || matches!(answer.status(), Some(401 | 403)) || pattern(DENIED).is_match(&said) {
+    if is_unknown_tool || matches!(answer.status(), Some(401 | 403)) || DENIED.is_match(&said) {
         return Ok(answer);
     }
-    if pattern(ABOUT_ARGUMENTS).is_match(&said) {
-        return Err(Inconclusive::Unknown(format!(
-            "a call to `{label}` got {}, which may be about its arguments alone; give some under `security.arguments`",
-            answer.outcome()
-        )));
+    if ABOUT_ARGUMENTS.is_match(&said) {
+        return Err(Unknown::RefusedForArguments { tool: name.to_owned(), got: got(&answer) }.into());
     }
     // These are the protocol's codes for a tool that is not there.
     if matches!(answer.code(), Some(-32601 | -32602)) {
         return Ok(answer);
     }
-    Err(Inconclusive::Unknown(format!(
-        "a call to `{label}` got {}, so the tool may have run and failed",
-        answer.outcome()
-    )))
+    Err(Unknown::MayHaveRun { tool: name.to_owned(), got: got(&answer) }.into())
 }

@@ -4,78 +4,98 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::{Access, NEEDS_TWO, identities};
-use crate::checks::security::arrival::require_decision;
-use crate::checks::security::notes::{Ended, Hit, Inconclusive, tried};
+use super::context::Access;
+use super::identities::{User, users};
+use crate::checks::security::inconclusive::{Skip, Unknown};
+use crate::checks::security::notes::{Ended, Hit, tried};
+use crate::checks::words::got;
+use crate::mcp::verbatim::{Evidence, ProbeSession};
 use crate::record::Transport;
-use crate::servers::probe::{Evidence, ProbeIdentity, ProbeSession};
+use crate::servers::ProbeIdentity;
 use crate::util::text;
 
 const ID_SAMPLES: usize = 20;
 /// Ids that all lie this close together can be walked through.
 const GUESSABLE_SPAN: u128 = 1_000_000;
 
+#[derive(Debug, PartialEq, strum::Display)]
+enum Weakness {
+    #[strum(to_string = "are not all different")]
+    Repeated,
+    #[strum(to_string = "differ only in a small number")]
+    Counted,
+}
+
+/// The session's header, or on HTTP+SSE the address that it posts to.
 fn id_of(session: &ProbeSession) -> Option<String> {
-    let in_endpoint = || {
-        session
-            .tape
-            .read(|log| log.exchanges.first()?.endpoint().map(str::to_owned))
-            .filter(|_| session.transport == Transport::Sse)
+    if let Some(id) = session.id() {
+        return Some(String::from_utf8_lossy(id.as_bytes()).into_owned());
+    }
+    if session.transport != Transport::Sse {
+        return None;
+    }
+    session.traffic.read(|log| log.exchanges.first()?.endpoint().map(str::to_owned))
+}
+
+/// Whose session is opened, and who then tries to use it.
+fn owner_and_strangers(access: &Access) -> (User, Vec<User>) {
+    let mut users = users(access.scan).into_iter();
+    let (owner, mut strangers) = match (users.next(), users.next()) {
+        (Some(first), Some(second)) => (first, vec![second]),
+        _ => (User::new("our identity", access.scan.identity.clone()), Vec::new()),
     };
-    session.id.borrow().as_ref().map(|id| String::from_utf8_lossy(id.as_bytes()).into_owned()).or_else(in_endpoint)
+    if !access.is_open {
+        strangers.push(User::new("someone without credentials", ProbeIdentity::anonymous()));
+    }
+    (owner, strangers)
 }
 
 pub async fn hijack(access: &Access<'_>) -> Ended {
-    let (scan, revision) = (access.scan, access.legacy()?);
-    let mut others = identities(scan);
-    let (owner, probe_identity) =
-        if others.len() > 1 { others.remove(0) } else { ("our identity".to_owned(), scan.probe_identity.clone()) };
-    others.truncate(usize::from(identities(scan).len() > 1));
-    others.extend((!access.is_open).then(|| ("someone without credentials".to_owned(), ProbeIdentity::anonymous())));
-    let (session, mut last) = (scan.open_as(revision, &probe_identity).await?, None);
-    id_of(&session).ok_or_else(|| Inconclusive::skip("the server has no sessions"))?;
-    for (stranger, probe_identity) in &others {
-        let method = if session.declares("tools") { "tools/list" } else { "ping" };
-        let answer = last.insert(session.question(method, json!({})).by(probe_identity).send().await);
+    let scan = access.scan;
+    let revision = access.revision_with_sessions()?;
+    let (owner, strangers) = owner_and_strangers(access);
+    let session = scan.open_as(revision, &owner.identity).await?;
+    if id_of(&session).is_none() {
+        return Err(Skip::NoSessions.into());
+    }
+    let method = if session.declares("tools") { "tools/list" } else { "ping" };
+    let mut last = None;
+    for stranger in &strangers {
+        let answer = session.question(method, json!({})).by(scan.target.remote_for(&stranger.identity)).send().await;
+        last = Some(answer.clone());
         if answer.success().is_some() {
-            let message = format!("{stranger} is served in the session of {owner}");
-            scan.notes.hit(Hit::new(
-                "ISO-1",
-                message,
-                "the request has one identity's session id without its credentials, and gets a result",
-                answer.shown(),
-            ));
+            let message = format!("{} is served in the session of {}", stranger.label, owner.label);
+            let evidence = "the request has one identity's session id without its credentials, and gets a result";
+            scan.notes.hit(Hit::new("ISO-1", message, evidence, answer.shown()));
             continue;
         }
-        require_decision("a request in another's session", answer, access.endpoint.as_ref())?;
+        access.require_decision("a request in another's session", &answer)?;
         let control = session.ask(method, json!({})).await;
         if control.success().is_none() {
-            return Err(Inconclusive::Unknown(format!(
-                "the session's owner is not served either: it got {}",
-                control.outcome()
-            )));
+            return Err(Unknown::OwnerNotServed(got(&control)).into());
         }
-        if !probe_identity.caller.is_anonymous() {
+        if !stranger.identity.caller.is_anonymous() {
             // Credentials that open nothing would be refused in any session.
-            let own = scan.open_as(revision, probe_identity).await.map_err(|why| format!("as {stranger}, {why}"))?;
+            let opened = scan.try_open(revision, &stranger.identity).await;
+            let own = opened.map_err(|failure| Unknown::NoSessionAs { identity: stranger.label.clone(), failure })?;
             own.close().await;
         }
     }
     session.close().await;
-    let strangers: Vec<&str> = others.iter().map(|(who, _)| who.as_str()).collect();
-    tried(
-        format!("the session of {owner} was refused to {}", strangers.join(" and ")),
-        last.ok_or_else(|| Inconclusive::skip(NEEDS_TWO))?,
-    )
+    let last = last.ok_or(Skip::NeedsTwoIdentities)?;
+    let labels: Vec<&str> = strangers.iter().map(|stranger| stranger.label.as_str()).collect();
+    tried(format!("the session of {} was refused to {}", owner.label, labels.join(" and ")), last)
 }
 
 pub async fn guessing(access: &Access<'_>) -> Ended {
-    let (scan, revision) = (access.scan, access.legacy()?);
-    let (mut ids, mut opening) = (Vec::new(), None);
+    let scan = access.scan;
+    let revision = access.revision_with_sessions()?;
+    let mut ids = Vec::new();
+    let mut opening = None;
     for _ in 0..ID_SAMPLES {
-        let session = scan.open_as(revision, &scan.probe_identity).await?;
+        let session = scan.open_as(revision, &scan.identity).await?;
         session.close().await;
-        ids.push(id_of(&session).ok_or_else(|| Inconclusive::skip("the server has no sessions"))?);
+        ids.push(id_of(&session).ok_or(Skip::NoSessions)?);
         opening = session.server_info.get().cloned();
     }
     if let Some(weakness) = weakness(&ids) {
@@ -85,27 +105,31 @@ pub async fn guessing(access: &Access<'_>) -> Ended {
     tried(format!("{ID_SAMPLES} session ids neither repeat nor count"), opening)
 }
 
-fn weakness(ids: &[String]) -> Option<&'static str> {
+fn weakness(ids: &[String]) -> Option<Weakness> {
     if BTreeSet::from_iter(ids).len() < ids.len() {
-        return Some("are not all different");
+        return Some(Weakness::Repeated);
     }
+    let varying = varying_parts(ids)?;
+    let span = [10, 16, 36].into_iter().find_map(|radix| span_in_radix(&varying, radix))?;
+    (span < GUESSABLE_SPAN).then_some(Weakness::Counted)
+}
+
+/// Each id without the start and the end that all share.
+fn varying_parts(ids: &[String]) -> Option<Vec<&str>> {
     let ids: Vec<&[u8]> = ids.iter().map(String::as_bytes).collect();
+    let first = ids.first()?;
     let shortest = ids.iter().map(|id| id.len()).min()?;
-    let prefix = (0..shortest).take_while(|at| ids.iter().all(|id| id[*at] == ids[0][*at])).count();
-    let suffix = (1..=shortest - prefix)
-        .take_while(|back| ids.iter().all(|id| id[id.len() - back] == ids[0][ids[0].len() - back]))
-        .count();
-    let in_base = |radix: u32| {
-        let number =
-            |id: &&[u8]| u128::from_str_radix(str::from_utf8(&id[prefix..id.len() - suffix]).ok()?, radix).ok();
-        let numbers: Vec<u128> = ids.iter().map(number).collect::<Option<_>>()?;
-        Some(numbers.iter().max()? - numbers.iter().min()?)
-    };
-    [10, 16, 36]
-        .into_iter()
-        .find_map(in_base)
-        .filter(|span| *span < GUESSABLE_SPAN)
-        .map(|_| "differ only in a small number")
+    let agree_from_start = |at: &usize| ids.iter().all(|id| id[*at] == first[*at]);
+    let agree_from_end = |back: &usize| ids.iter().all(|id| id[id.len() - back] == first[first.len() - back]);
+    let prefix = (0..shortest).take_while(agree_from_start).count();
+    let suffix = (1..=shortest - prefix).take_while(agree_from_end).count();
+    ids.iter().map(|&id| str::from_utf8(&id[prefix..id.len() - suffix]).ok()).collect()
+}
+
+/// How far the largest is from the smallest, if all are numbers in this radix.
+fn span_in_radix(texts: &[&str], radix: u32) -> Option<u128> {
+    let numbers: Vec<u128> = texts.iter().map(|text| u128::from_str_radix(text, radix).ok()).collect::<Option<_>>()?;
+    Some(numbers.iter().max()? - numbers.iter().min()?)
 }
 
 #[cfg(test)]

@@ -1,56 +1,36 @@
-//! The ten assertion types, their shorthands, and their paths.
+//! The ten assertion types and their shorthands.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde_json::{Value, json};
 
-use super::Names;
-use crate::suite::file::{Field, Problem};
-use crate::suite::import::path_part;
+use super::names::Names;
+use super::{expression, paths};
+use crate::suite::file::{Field, Fields, Problem};
 use crate::suite::import::patterns::in_our_dialect;
 
 const TYPES: [&str; 10] =
     ["schema", "exists", "equals", "contains", "matches", "type", "length", "latency", "mimetype", "expression"];
 
-/// Our paths for one of theirs, of which the first that matches counts. `function` goes around each.
-pub fn paths(written: &str, function: Option<&str>, names: &Names) -> Result<Value, String> {
-    static PART: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\.((?:\{\{[\w.]+\}\}|[^.\[\]*])+)|\[(?:\d+|\{\{[\w.]+\}\})\]").expect("a fixed pattern")
-    });
-    let parts = written.strip_prefix('$').filter(|parts| PART.replace_all(parts, "").is_empty());
-    let parts = parts.ok_or("a path is `$`, followed by `.key` and `[0]`")?;
-    let below: String = PART
-        .captures_iter(parts)
-        .map(|part| part.get(1).map_or(part[0].to_owned(), |key| path_part(key.as_str())))
-        .collect();
-    // Their own examples address the result as it was sent.
-    let is_of_result = matches!(below.split(['.', '[']).nth(1), Some("content" | "structuredContent" | "isError"));
-    let mut all = Vec::new();
-    for root in ["$.data"].into_iter().chain(is_of_result.then_some("$.result")) {
-        all.push(function.map_or(format!("{root}{below}"), |function| format!("{function}({root}{below})")));
-        all.extend(
-            below.strip_suffix(".length").filter(|_| function.is_none()).map(|list| format!("length({root}{list})")),
-        );
-    }
-    let mut all: Vec<Value> = all.iter().map(|path| names.text(path).into()).collect();
-    Ok(if all.len() == 1 { all.remove(0) } else { all.into() })
-}
-
+/// What a test without assertions checks.
 pub fn is_structured() -> Value {
-    json!({"path": "$.data", "schema": {"type": ["object", "array"]}})
+    json!({"path": "$.data", "schema": structured_schema()})
 }
 
+fn structured_schema() -> Value {
+    json!({"type": ["object", "array"]})
+}
+
+/// Without a path, the whole response is meant.
 fn read_path(path: Option<Field>, function: Option<&str>, names: &Names) -> Option<Value> {
     match path {
-        Some(field) => field.parsed(|written| paths(written, function, names)),
-        None => paths("$", function, names).ok(),
+        Some(field) => field.parsed(|written| paths::translate(written, function, names)),
+        None => paths::translate("$", function, names).ok(),
     }
 }
 
 /// The four types that have a shorthand.
-fn basic(at: Field, kind: &str, path: Option<Field>, operand: Option<Field>, names: &Names) -> Option<Value> {
-    let mut assertion = at.becomes(json!({"path": read_path(path, (kind == "matches").then_some("text"), names)?}));
+fn read_basic(kind: &str, path: Option<Field>, operand: Option<Field>, names: &Names) -> Option<Value> {
+    let function = if kind == "matches" { Some("text") } else { None };
+    let mut assertion = json!({"path": read_path(path, function, names)?});
     assertion[kind] = match kind {
         "exists" => true.into(),
         "matches" => names.text_with(&operand?.text()?, in_our_dialect).into(),
@@ -62,25 +42,15 @@ fn basic(at: Field, kind: &str, path: Option<Field>, operand: Option<Field>, nam
     Some(assertion)
 }
 
-pub fn read_short(entry: Field, names: &Names) -> Option<Vec<Value>> {
-    entry.object("`expect`", |fields| {
-        let read = |kind| {
-            let field = fields.get(kind)?;
-            match (kind, &field.items()[..]) {
-                ("exists", &[path]) => basic(entry, kind, Some(path), None, names),
-                ("equals" | "contains" | "matches", &[path, operand]) => {
-                    basic(entry, kind, Some(path), Some(operand), names)
-                }
-                _ => {
-                    field.complain(Problem::new(format!(
-                        "`{kind}` takes {}",
-                        if kind == "exists" { "a path" } else { "[PATH, VALUE]" }
-                    )));
-                    None
-                }
+/// An item of `expect`, such as `equals: [PATH, VALUE]`.
+pub fn read_short(item: Field, names: &Names) -> Option<Vec<Value>> {
+    item.object("`expect`", |fields| {
+        let mut assertions = Vec::new();
+        for kind in ["exists", "equals", "contains", "matches"] {
+            if let Some(assertion) = fields.read(kind, |field| read_shorthand(kind, field, names)) {
+                assertions.push(item.becomes_with_nulls(assertion));
             }
-        };
-        let assertions: Vec<Value> = ["exists", "equals", "contains", "matches"].into_iter().filter_map(read).collect();
+        }
         if assertions.is_empty() {
             fields.complain_if_sound(Problem::new("this checks nothing"));
         }
@@ -88,41 +58,75 @@ pub fn read_short(entry: Field, names: &Names) -> Option<Vec<Value>> {
     })
 }
 
-pub fn read_full(entry: Field, names: &Names) -> Option<Value> {
-    entry.object("an assertion", |fields| {
-        let Some(kind) = fields.require("type").and_then(|field| field.choice(&TYPES.map(|kind| (kind, kind)))) else {
+fn read_shorthand(kind: &str, field: Field, names: &Names) -> Option<Value> {
+    let takes_value = kind != "exists";
+    match field.items()[..] {
+        [path] if !takes_value => read_basic(kind, Some(path), None, names),
+        [path, operand] if takes_value => read_basic(kind, Some(path), Some(operand), names),
+        _ => {
+            let form = if takes_value { "[PATH, VALUE]" } else { "a path" };
+            field.complain(Problem::new(format!("`{kind}` takes {form}")));
+            None
+        }
+    }
+}
+
+/// An item of `assertions`, which has a `type`.
+pub fn read_full(item: Field, names: &Names) -> Option<Value> {
+    item.object("an assertion", |fields| {
+        let Some(kind) = fields.require("type").and_then(|field| field.one_of(TYPES)) else {
             fields.ignore_the_rest();
             return None;
         };
-        let path = (!matches!(kind, "latency" | "mimetype" | "expression")).then(|| fields.get("path")).flatten();
-        Some(entry.becomes(match kind {
-            "exists" => return basic(entry, kind, path, None, names),
-            "matches" => return basic(entry, kind, path, fields.require("pattern"), names),
+        let takes_path = !matches!(kind, "latency" | "mimetype" | "expression");
+        let path = if takes_path { fields.get("path") } else { None };
+        let assertion = match kind {
+            "exists" => read_basic(kind, path, None, names)?,
+            "matches" => read_basic(kind, path, fields.require("pattern"), names)?,
             "equals" | "contains" => {
-                return basic(entry, kind, path, fields.get_even_null("value").or_else(|| fields.require("value")), names);
+                let value = fields.get_even_null("value").or_else(|| fields.require("value"));
+                read_basic(kind, path, value, names)?
             }
-            "schema" => json!({"path": read_path(path, None, names)?, "schema": is_structured()["schema"]}),
+            "schema" => json!({"path": read_path(path, None, names)?, "schema": structured_schema()}),
             "type" => {
-                let types = ["string", "number", "boolean", "object", "array", "null"].map(|name| (name, name));
-                let named = |field: Field| if entry.has("expected") { field.choice(&types) } else { Some("null") };
-                let expected = fields.get_even_null("expected").map_or(Some("object"), named);
+                let expected = read_expected_type(item, fields);
                 json!({"path": read_path(path, None, names)?, "type": expected?})
             }
-            "length" => {
-                let operators = [("eq", "equals"), ("gt", "gt"), ("gte", "gte"), ("lt", "lt"), ("lte", "lte")];
-                let (test, bound) = (fields.read("operator", |field| field.choice(&operators)), fields.require("value")?);
-                let written = bound.word()?;
-                let bound = if written.contains("{{") { names.text(&written).into() } else { json!(bound.integer(0..=usize::MAX)?) };
-                json!({"path": read_path(path, Some("length"), names)?, test.unwrap_or("equals"): bound})
+            "length" => read_length(path, fields, names)?,
+            "latency" => {
+                let limit = fields.read("maxMs", |field| field.number(0.0..=1e9)).unwrap_or(1000.0);
+                json!({"path": "$.ms", "lte": limit})
             }
-            "latency" => json!({"path": "$.ms", "lte": fields.read("maxMs", |field| field.number(0.0..=1e9)).unwrap_or(1000.0)}),
-            "mimetype" => {
-                let blocks = "result.content if result.content is defined else result.contents";
-                let first = format!("({blocks}) | selectattr('mimeType', 'defined') | map(attribute='mimeType') | first");
-                let expression = format!("(data.mimeType if data.mimeType is defined else ({first})) | default(none) == expected");
-                json!({"expression": expression, "with": {"expected": names.text(&fields.require("expected")?.word()?)}})
-            }
-            _ => fields.require("expr")?.parsed(|written| super::expression::translate(written, names))?,
-        }))
+            "mimetype" => read_mime_type(fields, names)?,
+            _ => fields.require("expr")?.parsed(|written| expression::translate(written, names))?,
+        };
+        Some(item.becomes_with_nulls(assertion))
     })
+}
+
+fn read_expected_type(item: Field, fields: &mut Fields) -> Option<&'static str> {
+    match fields.get_even_null("expected") {
+        None => Some("object"),
+        // YAML reads `expected: null` as no value at all.
+        Some(_) if !item.has("expected") => Some("null"),
+        Some(field) => field.one_of(["string", "number", "boolean", "object", "array", "null"]),
+    }
+}
+
+fn read_length(path: Option<Field>, fields: &mut Fields, names: &Names) -> Option<Value> {
+    let operators = [("eq", "equals"), ("gt", "gt"), ("gte", "gte"), ("lt", "lt"), ("lte", "lte")];
+    let test = fields.read("operator", |field| field.choice(&operators)).unwrap_or("equals");
+    let value = fields.require("value")?;
+    let written = value.word()?;
+    let bound =
+        if written.contains("{{") { json!(names.text(&written)) } else { json!(value.integer(0..=usize::MAX)?) };
+    Some(json!({"path": read_path(path, Some("length"), names)?, test: bound}))
+}
+
+fn read_mime_type(fields: &mut Fields, names: &Names) -> Option<Value> {
+    let expected = names.text(&fields.require("expected")?.word()?);
+    let blocks = "result.content if result.content is defined else result.contents";
+    let first = format!("({blocks}) | selectattr('mimeType', 'defined') | map(attribute='mimeType') | first");
+    let expression = format!("(data.mimeType if data.mimeType is defined else ({first})) | default(none) == expected");
+    Some(json!({"expression": expression, "with": {"expected": expected}}))
 }

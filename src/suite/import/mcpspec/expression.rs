@@ -9,18 +9,51 @@ use serde_json::{Map, Value, json};
 use super::names::{Names, Origin};
 use crate::expect::{MATHS, MAX_EXPRESSION_BYTES};
 use crate::suite::file::literal_text;
+use crate::suite::import::shared::path_part;
 use crate::util::text;
 
 /// Bounds how deep parsing and evaluating recurse.
 const MAX_TOKENS: usize = 200;
-/// From the loosest to the tightest: their spellings, and ours where it differs.
+/// From the loosest to the tightest: their spellings, each with ours.
 const LEVELS: [&[(&str, &str)]; 5] = [
     &[("or", "or"), ("||", "or")],
     &[("and", "and"), ("&&", "and")],
-    &[("==", ""), ("===", "=="), ("!=", ""), ("!==", "!="), ("<", ""), ("<=", ""), (">", ""), (">=", ""), ("in", "")],
-    &[("+", ""), ("-", "")],
-    &[("*", ""), ("/", ""), ("%", "")],
+    &[
+        ("==", "=="),
+        ("===", "=="),
+        ("!=", "!="),
+        ("!==", "!="),
+        ("<", "<"),
+        ("<=", "<="),
+        (">", ">"),
+        (">=", ">="),
+        ("in", "in"),
+    ],
+    &[("+", "+"), ("-", "-")],
+    &[("*", "*"), ("/", "/"), ("%", "%")],
 ];
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum TranslationError {
+    #[error("it is too long; split it into several assertions")]
+    TooLong,
+    #[error("it has more than {MAX_TOKENS} parts; split it into several assertions")]
+    TooManyTokens,
+    #[error("`{0}` is not expected there")]
+    Unexpected(String),
+    #[error("a `{0}` is missing")]
+    Missing(&'static str),
+    #[error("a name is missing after `.`")]
+    MissingMember,
+    #[error("it ends too early")]
+    Unfinished,
+    #[error("{0} has an unknown escape")]
+    UnknownEscape(String),
+    #[error("nothing is called `{}`; the reply is `response`", text::excerpt(.0, 60))]
+    UnknownName(String),
+    #[error("there is no function `{name}` of {}", text::count(*arguments, "argument"))]
+    UnknownFunction { name: String, arguments: usize },
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum TermKind {
@@ -30,6 +63,7 @@ enum TermKind {
     Untyped,
 }
 
+/// A part of the expression, in our language.
 struct Term {
     code: String,
     kind: TermKind,
@@ -45,32 +79,34 @@ impl Term {
     }
 
     /// Some operands are written twice, so a chain of them doubles at each link.
-    fn bounded(self) -> Result<Self, String> {
-        (self.code.len() <= MAX_EXPRESSION_BYTES)
-            .then_some(self)
-            .ok_or("it is too long; split it into several assertions".to_owned())
+    fn bounded(self) -> Result<Self, TranslationError> {
+        if self.code.len() > MAX_EXPRESSION_BYTES {
+            return Err(TranslationError::TooLong);
+        }
+        Ok(self)
     }
 
     fn as_condition(&self) -> String {
         if self.kind == TermKind::Boolean { self.code.clone() } else { format!("({} | truthy)", self.code) }
     }
 
+    /// The code, in which untyped text takes the type of `other`.
     fn like(&self, other: &str) -> String {
         if self.kind == TermKind::Untyped { format!("({} | like({other}))", self.code) } else { self.code.clone() }
     }
 
     /// Jinja compares values of any two types, and takes `true` for 1, so its operators would pass too much.
     fn combined(&self, operator: &str, other: &Self) -> Self {
-        let (left, right) = (self.like(&other.code), other.like(&self.code));
+        let left = self.like(&other.code);
+        let right = other.like(&self.code);
         match operator {
             "and" | "or" => Self::boolean(format!("({} {operator} {})", self.as_condition(), other.as_condition())),
             "==" => Self::boolean(format!("({left} | same_as({right}))")),
             "!=" => Self::boolean(format!("(not ({left} | same_as({right})))")),
-            "in" => Self::boolean(format!(
-                "({} | index_of({}) >= 0)",
-                other.code,
-                self.like(&format!("{} | first | default(none)", other.code))
-            )),
+            "in" => {
+                let item = self.like(&format!("{} | first | default(none)", other.code));
+                Self::boolean(format!("({} | index_of({item}) >= 0)", other.code))
+            }
             "%" => Self::value(format!("({} | remainder({}))", self.like("0"), other.like("0"))),
             "+" | "-" | "*" | "/" => Self::value(format!("({} {operator} {})", self.like("0"), other.like("0"))),
             _ => Self::boolean(format!("({left} | order({right}) {operator} 0)")),
@@ -86,91 +122,111 @@ struct Parser<'a> {
 }
 
 /// The assertion of ours for an expression.
-pub fn translate(written: &str, names: &Names) -> Result<Value, String> {
+pub fn translate(written: &str, names: &Names) -> Result<Value, TranslationError> {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r#"\{\{[\w.]+\}\}|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?|\w+|[=!]==?|[<>]=|&&|\|\||\S"#;
         Regex::new(pattern).expect("a fixed pattern")
     });
     let tokens: Vec<&str> = TOKEN.find_iter(written).map(|token| token.as_str()).collect();
     if tokens.len() > MAX_TOKENS {
-        return Err(format!("it has more than {MAX_TOKENS} parts; split it into several assertions"));
+        return Err(TranslationError::TooManyTokens);
     }
     let mut parser = Parser { tokens: tokens.into_iter().peekable(), names, given: Map::new() };
     let whole = parser.conditional()?;
-    let assertion =
-        json!({"expression": whole.as_condition(), "with": Some(parser.given).filter(|given| !given.is_empty())});
-    parser.tokens.next().map_or(Ok(assertion), |token| Err(format!("`{token}` is not expected there")))
+    if let Some(token) = parser.tokens.next() {
+        return Err(TranslationError::Unexpected(token.to_owned()));
+    }
+    let mut assertion = json!({"expression": whole.as_condition()});
+    if !parser.given.is_empty() {
+        assertion["with"] = parser.given.into();
+    }
+    Ok(assertion)
 }
 
 impl Parser<'_> {
+    /// Consumes `token` if it comes next.
     fn takes(&mut self, token: &str) -> bool {
         self.tokens.next_if_eq(&token).is_some()
     }
 
-    fn expect(&mut self, token: &str) -> Result<(), String> {
-        if self.takes(token) { Ok(()) } else { Err(format!("a `{token}` is missing")) }
+    /// A whole expression, and the token that has to end it.
+    fn until(&mut self, end: &'static str) -> Result<Term, TranslationError> {
+        let term = self.conditional()?;
+        if self.takes(end) { Ok(term) } else { Err(TranslationError::Missing(end)) }
     }
 
-    fn conditional(&mut self) -> Result<Term, String> {
+    fn conditional(&mut self) -> Result<Term, TranslationError> {
         let condition = self.binary(0)?;
         if !self.takes("?") {
             return Ok(condition);
         }
-        let (then, (), otherwise) = (self.conditional()?, self.expect(":")?, self.conditional()?);
+        let then = self.until(":")?;
+        let otherwise = self.conditional()?;
         Ok(Term::value(format!("({} if {} else {})", then.code, condition.as_condition(), otherwise.code)))
     }
 
-    fn binary(&mut self, level: usize) -> Result<Term, String> {
+    fn binary(&mut self, level: usize) -> Result<Term, TranslationError> {
         let Some(operators) = LEVELS.get(level) else { return self.unary() };
         let mut left = self.binary(level + 1)?;
-        while let Some((theirs, ours)) = operators.iter().find(|(theirs, _)| self.takes(theirs)) {
-            let (operator, right) = (if ours.is_empty() { theirs } else { ours }, self.binary(level + 1)?);
+        while let Some((_, operator)) = operators.iter().find(|(theirs, _)| self.takes(theirs)) {
+            let right = self.binary(level + 1)?;
             left = left.combined(operator, &right).bounded()?;
         }
         Ok(left)
     }
 
-    fn unary(&mut self) -> Result<Term, String> {
+    fn unary(&mut self) -> Result<Term, TranslationError> {
         if self.takes("not") || self.takes("!") {
-            return Ok(Term::boolean(format!("(not {})", self.unary()?.as_condition())));
+            Ok(Term::boolean(format!("(not {})", self.unary()?.as_condition())))
         } else if self.takes("+") {
-            return Ok(Term::value(self.unary()?.like("0")));
+            Ok(Term::value(self.unary()?.like("0")))
         } else if self.takes("-") {
-            return Ok(Term::value(format!("(-{})", self.unary()?.like("0"))));
+            Ok(Term::value(format!("(-{})", self.unary()?.like("0"))))
+        } else {
+            self.postfix()
         }
+    }
+
+    /// An atom with the members, indexes and powers that follow it.
+    fn postfix(&mut self) -> Result<Term, TranslationError> {
         let mut term = self.atom()?.bounded()?;
         loop {
-            term = Term::value(if self.takes(".") {
-                match self.tokens.next_if(|key| key.chars().all(|c| c.is_alphanumeric() || c == '_')) {
-                    Some("length") => format!("({} | js_length)", term.code),
-                    Some(key) => term.code + &crate::suite::import::path_part(key),
-                    None => return Err("a name is missing after `.`".to_owned()),
-                }
+            let code = if self.takes(".") {
+                self.member_of(&term.code)?
             } else if self.takes("[") {
-                format!("{}[{}]", term.code, (self.conditional()?, self.expect("]")?).0.code)
+                format!("{}[{}]", term.code, self.until("]")?.code)
             } else if self.takes("^") {
                 format!("({} ** {})", term.code, self.unary()?.code)
             } else {
                 return Ok(term);
-            });
+            };
+            term = Term::value(code);
         }
     }
 
-    fn list(&mut self, end: &str) -> Result<Vec<String>, String> {
+    fn member_of(&mut self, owner: &str) -> Result<String, TranslationError> {
+        match self.tokens.next_if(|key| key.chars().all(|c| c.is_alphanumeric() || c == '_')) {
+            Some("length") => Ok(format!("({owner} | js_length)")),
+            Some(key) => Ok(format!("{owner}{}", path_part(key))),
+            None => Err(TranslationError::MissingMember),
+        }
+    }
+
+    fn list(&mut self, end: &'static str) -> Result<Vec<String>, TranslationError> {
         let mut items = Vec::new();
         while !self.takes(end) {
             if !items.is_empty() && !self.takes(",") {
-                return Err(format!("a `{end}` is missing"));
+                return Err(TranslationError::Missing(end));
             }
             items.push(self.conditional()?.code);
         }
         Ok(items)
     }
 
-    fn atom(&mut self) -> Result<Term, String> {
-        let token = self.tokens.next().ok_or("it ends too early")?;
-        Ok(Term::value(match token {
-            "(" => return Ok((self.conditional()?, self.expect(")")?).0),
+    fn atom(&mut self) -> Result<Term, TranslationError> {
+        let token = self.tokens.next().ok_or(TranslationError::Unfinished)?;
+        let code = match token {
+            "(" => return self.until(")"),
             "[" => format!("[{}]", self.list("]")?.join(", ")),
             "true" | "false" => return Ok(Term::boolean(token.to_owned())),
             "null" => "none".to_owned(),
@@ -179,23 +235,40 @@ impl Parser<'_> {
             "E" => std::f64::consts::E.to_string(),
             _ if token.starts_with(|c: char| c.is_ascii_digit()) => token.to_owned(),
             _ if token.len() > 1 && token.starts_with('.') => format!("0{token}"),
-            _ if token.len() > 1 && token.starts_with(['"', '\'']) => {
-                let escaped = token[1..token.len() - 1].replace("\\'", "'").replace("\\\"", "\"").replace('"', "\\\"");
-                let text: String = serde_json::from_str(&format!("\"{escaped}\""))
-                    .map_err(|_| format!("{token} has an unknown escape"))?;
-                let piece = |(plain, name): (&str, Option<&str>)| {
-                    let variable = name.map(|name| format!(" ~ {}", self.variable(name).code)).unwrap_or_default();
-                    literal_text(&Value::from(plain).to_string()) + &variable
-                };
-                format!("({})", Names::pieces(&text).map(piece).collect::<Vec<_>>().join(" ~ "))
+            _ if token.len() > 1 && token.starts_with(['"', '\'']) => self.string(token)?,
+            _ => return self.named(token),
+        };
+        Ok(Term::value(code))
+    }
+
+    /// A quoted text, in which variables are joined in.
+    fn string(&mut self, token: &str) -> Result<String, TranslationError> {
+        let unquoted = token[1..token.len() - 1].replace("\\'", "'").replace("\\\"", "\"");
+        let as_json = format!("\"{}\"", unquoted.replace('"', "\\\""));
+        let text: String =
+            serde_json::from_str(&as_json).map_err(|_| TranslationError::UnknownEscape(token.to_owned()))?;
+        let mut parts = Vec::new();
+        for (plain, name) in Names::pieces(&text) {
+            parts.push(literal_text(&Value::from(plain).to_string()));
+            if let Some(name) = name {
+                parts.push(self.variable(name).code);
             }
-            _ if !token.contains(char::is_alphanumeric) => return Err(format!("`{token}` is not expected there")),
-            _ if self.takes("(") => call(token, &self.list(")")?)?,
-            _ if !token.starts_with('{') && self.names.find(token).1 == Origin::Process => {
-                return Err(format!("nothing is called `{}`; the reply is `response`", text::excerpt(token, 60)));
-            }
-            _ => return Ok(self.variable(token.trim_matches(['{', '}']))),
-        }))
+        }
+        Ok(format!("({})", parts.join(" ~ ")))
+    }
+
+    /// A call, or a variable. Only one that the collection sets may go without braces.
+    fn named(&mut self, token: &str) -> Result<Term, TranslationError> {
+        if !token.contains(char::is_alphanumeric) {
+            return Err(TranslationError::Unexpected(token.to_owned()));
+        }
+        if self.takes("(") {
+            return Ok(Term::value(call(token, &self.list(")")?)?));
+        }
+        if !token.starts_with('{') && matches!(self.names.find(token), (_, Origin::Process)) {
+            return Err(TranslationError::UnknownName(token.to_owned()));
+        }
+        Ok(self.variable(token.trim_matches(['{', '}'])))
     }
 
     fn variable(&mut self, name: &str) -> Term {
@@ -208,7 +281,7 @@ impl Parser<'_> {
     }
 }
 
-fn call(function: &str, arguments: &[String]) -> Result<String, String> {
+fn call(function: &str, arguments: &[String]) -> Result<String, TranslationError> {
     let is_filter = function == "abs" || MATHS.iter().any(|(name, _)| *name == function);
     Ok(match (function, arguments) {
         ("length", [value]) => format!("({value} | js_length)"),
@@ -222,7 +295,7 @@ fn call(function: &str, arguments: &[String]) -> Result<String, String> {
         ("roundTo", [value, digits]) => format!("(({value} * 10 ** {digits} + 0.5) | floor / 10 ** {digits})"),
         ("indexOf", [wanted, within]) => format!("({within} | index_of({wanted}))"),
         ("join", [separator, list]) => format!("({list} | join({separator}))"),
-        _ => return Err(format!("there is no function `{function}` of {}", text::count(arguments.len(), "argument"))),
+        _ => return Err(TranslationError::UnknownFunction { name: function.to_owned(), arguments: arguments.len() }),
     })
 }
 
@@ -237,7 +310,7 @@ mod tests {
     fn a_chain_that_would_double_at_each_link_is_refused() {
         for written in ["{{a}}".to_owned() + &" == {{a}}".repeat(90), "roundTo(1, ".repeat(35) + "1" + &")".repeat(35)]
         {
-            assert!(translate(&written, &Names::new("")).unwrap_err().contains("too long"));
+            assert_eq!(translate(&written, &Names::new("")), Err(TranslationError::TooLong));
         }
     }
 

@@ -9,13 +9,17 @@ use serde_json::Value;
 
 use crate::record::View;
 use crate::suite::file::{Field, is_name, literal_text};
+use crate::util::json;
 
 static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\{\{([A-Za-z0-9_]+(?:\.[A-Za-z0-9_]+)*)\}\}").expect("a fixed pattern"));
 
+/// Where a variable's value comes from.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
+    /// An earlier test's `extract`.
     Extracted,
+    /// One of the collection's `environments`.
     Environment,
     Process,
 }
@@ -28,10 +32,14 @@ pub struct Names {
     uses_of_extracted: Cell<usize>,
 }
 
-fn ours(name: &str) -> String {
+fn our_name(name: &str) -> String {
     let flat = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "__");
     // In an expression, the parts of a reply would hide a variable of their name.
     if is_name(&flat) && !View::KEYS.contains(&name) { flat } else { format!("_{flat}") }
+}
+
+fn their_path_part(key: &str) -> String {
+    if key.parse::<usize>().is_ok() { format!("[{key}]") } else { format!(".{key}") }
 }
 
 impl Names {
@@ -44,39 +52,38 @@ impl Names {
     /// Notes a variable of an environment, and returns our name for it.
     pub fn define(&mut self, name: &str) -> String {
         self.defined.insert(name.to_owned());
-        ours(name)
+        our_name(name)
     }
 
     /// Notes an extracted value. Returns our variables for it and its parts, each with its path below the value.
     pub fn extract(&mut self, name: &str) -> Vec<(String, String)> {
         self.extracted.insert(name.to_owned());
-        let parts =
-            self.dotted.iter().filter_map(|used| used.strip_prefix(name)).filter(|below| below.starts_with('.'));
-        let as_path = |below: &str| {
-            let part = |key: &str| if key.parse::<usize>().is_ok() { format!("[{key}]") } else { format!(".{key}") };
-            below.split('.').skip(1).map(part).collect()
-        };
-        [""].into_iter().chain(parts).map(|below| (ours(&format!("{name}{below}")), as_path(below))).collect()
+        let mut variables = vec![(our_name(name), String::new())];
+        for used in &self.dotted {
+            if let Some(keys) = used.strip_prefix(name).and_then(|rest| rest.strip_prefix('.')) {
+                variables.push((our_name(used), keys.split('.').map(their_path_part).collect()));
+            }
+        }
+        variables
     }
 
+    /// How often an extracted value has been used so far.
     pub fn uses_of_extracted(&self) -> usize {
         self.uses_of_extracted.get()
     }
 
-    fn is_extracted(&self, name: &str) -> bool {
-        let is_extracted = name.split('.').next().is_some_and(|whole| self.extracted.contains(whole));
-        self.uses_of_extracted.set(self.uses_of_extracted.get() + usize::from(is_extracted));
-        is_extracted
-    }
-
-    /// Our name for a variable, and where its value comes from.
+    /// Our name for a variable, and where its value comes from. Counts as a use.
     pub fn find(&self, name: &str) -> (String, Origin) {
-        let origin = match () {
-            () if self.is_extracted(name) => Origin::Extracted,
-            () if self.defined.contains(name) => Origin::Environment,
-            () => Origin::Process,
+        let whole = name.split('.').next().unwrap_or_default();
+        let origin = if self.extracted.contains(whole) {
+            self.uses_of_extracted.set(self.uses_of_extracted.get() + 1);
+            Origin::Extracted
+        } else if self.defined.contains(name) {
+            Origin::Environment
+        } else {
+            Origin::Process
         };
-        (ours(name), origin)
+        (our_name(name), origin)
     }
 
     /// Each stretch of plain text, with the name of the variable that follows it.
@@ -96,12 +103,9 @@ impl Names {
             let Some(name) = name else { return literal_text(&plain) };
             // A `$` right before a placeholder would escape it.
             let bare = plain.trim_end_matches('$');
-            format!(
-                "{}{}${{{}}}",
-                literal_text(bare),
-                "${DOLLAR:-$}".repeat(plain.len() - bare.len()),
-                self.find(name).0
-            )
+            let dollars = "${DOLLAR:-$}".repeat(plain.len() - bare.len());
+            let (variable, _) = self.find(name);
+            format!("{}{dollars}${{{variable}}}", literal_text(bare))
         };
         Self::pieces(written).map(piece).collect()
     }
@@ -109,16 +113,17 @@ impl Names {
     pub fn value(&self, field: Field) -> Value {
         if field.is_list() {
             return field.items().into_iter().map(|item| self.value(item)).collect();
-        } else if field.is_map() {
+        }
+        if field.is_map() {
             return field.entries().into_iter().map(|(key, part)| (literal_text(&key), self.value(part))).collect();
         }
         match field.json() {
             Value::String(text) => self.text(&text).into(),
             // As a variable's text, `1.10` keeps its spelling where text is wanted.
-            plain @ (Value::Number(_) | Value::Bool(_)) => {
-                let spelling = field.text().filter(|spelling| *spelling != crate::util::json::as_text(&plain));
-                spelling.map_or(plain, |spelling| format!("${{AS_WRITTEN:-{spelling}}}").into())
-            }
+            plain @ (Value::Number(_) | Value::Bool(_)) => match field.text() {
+                Some(spelling) if spelling != json::as_text(&plain) => format!("${{AS_WRITTEN:-{spelling}}}").into(),
+                _ => plain,
+            },
             other => other,
         }
     }

@@ -4,10 +4,13 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use super::{read_context, read_label, read_value};
+use super::assertions::read_assertions;
+use super::values::{read_object, read_value};
 use crate::mcp::UriTemplate;
 use crate::suite::file::{Field, Fields, Problem, Source, literal_text};
+use crate::suite::import::shared::{read_label, unless_empty, with_distinct_ids};
 use crate::util::json::as_text;
+use crate::util::text;
 
 struct Endpoint<'a> {
     kind: &'static str,
@@ -33,42 +36,39 @@ pub fn read(fields: &mut Fields, path: &Path) -> Vec<Value> {
         // What does not bear on the tests is MXCP's to check, but a misspelt `tests` must not pass for none.
         fields.ignore(&["name", "description", "tags", "annotations", "parameters", "return", "language", "source"]);
         fields.ignore(&["policies", "mime_type", "messages", "metadata"]);
-        let name =
-            fields.require(if kind == "resource" { "uri" } else { "name" }).and_then(read_label).unwrap_or_default();
-        let (endpoint, is_off) =
-            (Endpoint { kind, name, definition }, fields.read("enabled", Field::boolean) == Some(false));
+        let name_key = if kind == "resource" { "uri" } else { "name" };
+        let name = fields.require(name_key).and_then(read_label).unwrap_or_default();
+        let endpoint = Endpoint { kind, name, definition };
+        let is_disabled = fields.read("enabled", Field::boolean) == Some(false);
         let mut cases =
             fields.list("tests", |test| test.object("a test", |fields| endpoint.read_test(test, fields, path)));
-        cases
-            .iter_mut()
-            .filter(|_| is_off)
-            .for_each(|case| case["skip"] = format!("the {kind} has `enabled: false`").into());
-        crate::suite::import::with_own_ids(cases)
+        if is_disabled {
+            for case in &mut cases {
+                case["skip"] = format!("the {kind} has `enabled: false`").into();
+            }
+        }
+        with_distinct_ids(cases)
     })
 }
 
 impl Endpoint<'_> {
     fn read_test(&self, test: Field, fields: &mut Fields, path: &Path) -> Option<Value> {
-        let read_argument = |field: Field| {
-            field.object("an argument", |fields| {
-                let value = fields.get_even_null("value").or_else(|| fields.require("value"));
-                Some((fields.require("key")?.parsed(|key| self.parameter(key))?, read_value(value?)))
-            })
-        };
-        let arguments: Map<String, Value> = fields.list("arguments", read_argument).into_iter().collect();
+        let arguments = Map::from_iter(fields.list("arguments", |field| self.read_argument(field)));
         let mut step = match self.kind {
             "tool" => json!({"call": self.name, "with": arguments}),
             "prompt" => {
-                json!({"prompt": self.name, "with": arguments.iter().map(|(key, value)| (key, as_text(value))).collect::<Value>()})
+                let texts: Value = arguments.iter().map(|(key, value)| (key, as_text(value))).collect();
+                json!({"prompt": self.name, "with": texts})
             }
-            _ => self.read_step(test, arguments),
+            _ => self.resource_step(test, arguments),
         };
-        let expect = read_assertions(fields, self.reading() == "text");
-        (step["data_as"], step["expect"]) =
-            (self.reading().into(), json!(Some(expect).filter(|expect| !expect.is_empty())));
-        let (description, context) =
-            (fields.read("description", read_label), fields.read("user_context", read_context));
-        let (endpoint, name) = (format!("{}/{}", self.kind, self.name), fields.require("name").and_then(read_label)?);
+        let data_as = self.data_as();
+        step["data_as"] = data_as.into();
+        step["expect"] = json!(unless_empty(read_assertions(fields, data_as == "text")));
+        let description = fields.read("description", read_label);
+        let context = fields.read("user_context", read_object);
+        let name = fields.require("name").and_then(read_label)?;
+        let endpoint = format!("{}/{}", self.kind, self.name);
         Some(test.becomes(json!({
             "test_id": format!("{endpoint}: {name}"),
             "description": description,
@@ -78,40 +78,58 @@ impl Endpoint<'_> {
         })))
     }
 
+    fn read_argument(&self, field: Field) -> Option<(String, Value)> {
+        field.object("an argument", |fields| {
+            let value = fields.get_even_null("value").or_else(|| fields.require("value"));
+            let key = self.read_parameter_name(fields.require("key")?)?;
+            Some((key, read_value(value?)))
+        })
+    }
+
     /// A server drops an argument that it does not know, where MXCP's own runner refuses it.
-    fn parameter(&self, key: &str) -> Result<String, String> {
-        let declared =
-            self.definition.peek("parameters").map(|all| all.each(|parameter| parameter.peek("name")?.word()));
-        match declared.filter(|declared| declared.iter().all(|name| name != key)) {
-            Some(declared) => Err(format!(
-                "it is no parameter; {}",
-                crate::util::text::suggest(key, declared.iter().map(String::as_str))
-            )),
-            None => Ok(literal_text(key)),
+    fn read_parameter_name(&self, field: Field) -> Option<String> {
+        let written = field.text()?;
+        let key = written.trim();
+        if let Some(parameters) = self.definition.peek("parameters") {
+            let declared = parameters.each(|parameter| parameter.peek("name")?.word());
+            if !declared.iter().any(|name| name == key) {
+                let advice = text::suggest(key, declared.iter().map(String::as_str));
+                return field.refuse(&written, format!("it is no parameter; {advice}"));
+            }
         }
+        Some(literal_text(key))
+    }
+
+    /// The text under these nested keys of the definition.
+    fn declared(&self, keys: &[&'static str]) -> Option<String> {
+        let mut field = self.definition;
+        for key in keys {
+            field = field.peek(key)?;
+        }
+        field.text_if_scalar()
+    }
+
+    fn is_python(&self) -> bool {
+        let language = self.declared(&["language"]).or_else(|| self.declared(&["source", "language"]));
+        language.as_deref() == Some("python")
+            || self.declared(&["source", "file"]).is_some_and(|file| file.ends_with(".py"))
     }
 
     /// How its value is rebuilt from the reply. Without a `return`, SQL gives a list of rows.
-    fn reading(&self) -> &'static str {
-        let declared = |keys: &[&'static str]| {
-            keys.iter().try_fold(self.definition, |within, key| within.peek(key))?.text_if_scalar()
-        };
-        let is_python =
-            declared(&["language"]).or(declared(&["source", "language"])).is_some_and(|language| language == "python")
-                || declared(&["source", "file"]).is_some_and(|file| file.ends_with(".py"));
-        match (self.kind, declared(&["return", "type"]).as_deref()) {
+    fn data_as(&self) -> &'static str {
+        let return_type = self.declared(&["return", "type"]);
+        let item_type = self.declared(&["return", "items", "type"]);
+        match (self.kind, return_type.as_deref()) {
             ("prompt", _) => "prompt",
             (_, Some("string")) => "text",
-            ("tool", Some("array")) if declared(&["return", "items", "type"]).is_some_and(|kind| kind == "string") => {
-                "text_items"
-            }
+            ("tool", Some("array")) if item_type.as_deref() == Some("string") => "text_items",
             ("tool", Some("array")) => "items",
-            ("tool", None) if !is_python => "items",
+            ("tool", None) if !self.is_python() => "items",
             _ => "json",
         }
     }
 
-    fn read_step(&self, test: Field, mut arguments: Map<String, Value>) -> Value {
+    fn resource_step(&self, test: Field, mut arguments: Map<String, Value>) -> Value {
         let template = match UriTemplate::parse(&self.name) {
             Ok(template) => template,
             Err(_) if arguments.is_empty() => return json!({"read": self.name}),
@@ -142,50 +160,4 @@ impl Endpoint<'_> {
         }
         json!({"read": uri, "with": arguments})
     }
-}
-
-fn read_assertions(fields: &mut Fields, is_text: bool) -> Vec<Value> {
-    let on_data = |field: Field, mut tests: Value| {
-        tests["path"] = "$.data".into();
-        field.becomes(tests)
-    };
-    let holds = |field: Field, expression: String| field.becomes(json!({"expression": expression}));
-    let has_item = |field: Field| {
-        let mut assertion = on_data(field, json!({"type": "array"}));
-        assertion[if field.is_map() { "has_fields" } else { "contains" }] = read_value(field);
-        assertion
-    };
-    let mut all = Vec::new();
-    // An empty list and null both come as no content at all.
-    all.extend(fields.get_even_null("result").map(|field| match read_value(field) {
-        Value::Null => holds(field, "data is none or result.content == []".to_owned()),
-        empty if empty == json!([]) => holds(field, "data == [] or result.content == []".to_owned()),
-        value => on_data(field, json!({"equals": value})),
-    }));
-    all.extend(fields.get("result_contains").map(|field| match field.is_map() {
-        true => on_data(field, json!({"has_fields": read_value(field)})),
-        false => has_item(field),
-    }));
-    all.extend(
-        fields.get("result_not_contains").map(|field| on_data(field, json!({"lacks_fields": field.each(read_label)}))),
-    );
-    all.extend(fields.get("result_contains_item").map(has_item));
-    if let Some(field) = fields.get("result_contains_all") {
-        if field.items().is_empty() {
-            field.complain(Problem::new("this is empty, so it checks nothing"));
-        }
-        all.extend(field.items().into_iter().map(has_item));
-    }
-    all.extend(fields.read("result_length", |field| {
-        Some(on_data(field, json!({"type": "array", "length": field.integer(0..=usize::MAX)?})))
-    }));
-    all.extend(fields.read("result_contains_text", |field| {
-        let wanted = field.prose()?;
-        let quoted = literal_text(&Value::from(wanted.as_str()).to_string());
-        Some(match is_text {
-            true => on_data(field, json!({"contains": literal_text(&wanted)})),
-            false => holds(field, format!("{quoted} in (data | json_text) or {quoted} in (data | python_text)")),
-        })
-    }));
-    all
 }

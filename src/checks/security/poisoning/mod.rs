@@ -1,0 +1,7 @@
+//! Definitions that say one thing to a person and another to a model.
+
+mod checks;
+mod text;
+mod writes;
+
+pub use checks::run;

@@ -1,0 +1,95 @@
+//! The facts and tables that open the report.
+
+use std::io::{self, Write};
+
+use super::syntax::{fenced, inline, table_head, table_row};
+use crate::record::{CaseResult, Comparison, Run};
+use crate::report::reporter::Spool;
+use crate::report::sheets::Sheet;
+use crate::report::{comparison, words};
+use crate::util::text;
+
+pub struct Overview<'a> {
+    run: &'a Run,
+    rows: Spool,
+    trials: Sheet,
+}
+
+impl<'a> Overview<'a> {
+    pub fn new(run: &'a Run) -> Self {
+        Self { run, rows: Spool::new(), trials: Sheet::trials() }
+    }
+
+    pub fn add(&mut self, result: &CaseResult) -> io::Result<()> {
+        self.trials.add_trials(self.run, result);
+        let cells = [
+            inline(&self.run.name_of(result)),
+            words::status(result),
+            text::seconds(result.execution_time),
+            inline(result.message.lines().next().unwrap_or_default()),
+        ];
+        table_row(&mut self.rows, &cells)
+    }
+
+    pub fn write(self, out: &mut dyn Write) -> io::Result<()> {
+        write_facts(out, self.run)?;
+        table_head(out, &["Case", "Status", "Time", "Detail"])?;
+        self.rows.copy_to(out)?;
+        write_sheet(out, &self.trials)?;
+        write_sheet(out, &Sheet::models(self.run))?;
+        write_sheet(out, &Sheet::tools(self.run))?;
+        if let Some(changes) = &self.run.comparison {
+            write_comparison(out, changes)?;
+        }
+        Ok(())
+    }
+}
+
+fn write_facts(out: &mut dyn Write, run: &Run) -> io::Result<()> {
+    writeln!(out, "# {}\n", inline(run.suite_name()))?;
+    writeln!(out, "**{}** in {}\n", words::outcome(run), text::seconds(run.summary.duration_seconds))?;
+    if run.replayed {
+        writeln!(out, "**{}**\n", words::replay_notice())?;
+    }
+    if let Some(notice) = words::judged_again(run) {
+        writeln!(out, "{}\n", inline(&notice))?;
+    }
+    writeln!(out, "- Server: {}", inline(&run.server_names()))?;
+    if let Some(models) = words::models(run) {
+        writeln!(out, "- Models: {}", inline(&models))?;
+    }
+    for (role, usage) in &run.summary.usage {
+        writeln!(out, "- Use by the {}", inline(&words::usage(*role, usage)))?;
+    }
+    let started = run.timestamp.strftime("%Y-%m-%d %H:%M:%S UTC");
+    writeln!(out, "- Run: {}, {started}, mcp-t {}\n", run.run_id, run.mcp_t_version)?;
+    for error in run.stopped_because.iter().chain(&run.errors) {
+        writeln!(out, "{}\n", fenced(error))?;
+    }
+    Ok(())
+}
+
+fn write_comparison(out: &mut dyn Write, changes: &Comparison) -> io::Result<()> {
+    writeln!(out, "\n## {}", inline(&comparison::title(changes)))?;
+    writeln!(out, "\n**{}**", comparison::outcome(changes))?;
+    for sheet in comparison::sheets(changes) {
+        write_sheet(out, &sheet)?;
+    }
+    for warning in &changes.warnings {
+        writeln!(out, "\nWarning: {}", inline(warning))?;
+    }
+    Ok(())
+}
+
+fn write_sheet(out: &mut dyn Write, sheet: &Sheet) -> io::Result<()> {
+    if sheet.rows.is_empty() {
+        return Ok(());
+    }
+    writeln!(out)?;
+    table_head(out, &sheet.head)?;
+    for row in &sheet.rows {
+        let cells: Vec<String> = row.iter().map(|cell| inline(cell)).collect();
+        table_row(out, &cells)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,46 @@
+//! The HTML report: the page with one run inside it.
+
+use std::io::{self, Write};
+
+use serde_json::Value;
+
+use super::data::{detail, head, row};
+use super::page::page;
+use crate::record::{CaseResult, Run};
+use crate::report::reporter::{Reporter, Spool};
+
+/// The page parses a result only when it is opened, which keeps a large run quick.
+pub struct Html<'a> {
+    run: &'a Run,
+    rows: Spool,
+    details: Spool,
+}
+
+/// With no `<`, nothing in the data can end its element.
+fn line(out: &mut dyn Write, value: &Value) -> io::Result<()> {
+    writeln!(out, "{}", value.to_string().replace('<', "\\u003c"))
+}
+
+impl<'a> Html<'a> {
+    pub fn new(run: &'a Run) -> Self {
+        Self { run, rows: Spool::new(), details: Spool::new() }
+    }
+}
+
+impl Reporter for Html<'_> {
+    fn add(&mut self, result: &CaseResult) -> io::Result<()> {
+        line(&mut self.rows, &row(self.run, result))?;
+        line(&mut self.details, &detail(result))
+    }
+
+    fn write(self: Box<Self>, out: &mut dyn Write) -> io::Result<()> {
+        page(out, false, |out| {
+            write!(out, "<script type=\"application/jsonl\" id=\"rows\">")?;
+            line(out, &head(self.run))?;
+            self.rows.copy_to(out)?;
+            write!(out, "</script>\n<script type=\"application/jsonl\" id=\"details\">")?;
+            self.details.copy_to(out)?;
+            writeln!(out, "</script>")
+        })
+    }
+}

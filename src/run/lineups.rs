@@ -1,0 +1,98 @@
+//! Decides which models a suite asks, or which recording stands in for them.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use super::config::RunConfig;
+use super::model_choice::model_settings;
+use super::plan::{self, SuiteModels};
+use crate::llm;
+use crate::llm::prompts::Prompts;
+use crate::llm::{Models, ReplayMode, RoleModels, RoleSettings};
+use crate::record::{Role, Roles};
+use crate::suite::file::{Problem, Problems};
+use crate::suite::{Case, Suite, demo};
+use crate::util::environment::Environment;
+
+pub(super) struct LineupPlanner<'a> {
+    pub config: &'a RunConfig,
+    pub environment: &'a Environment,
+    pub models: &'a Rc<Models>,
+    /// False for a run that is only described.
+    pub opens_models: bool,
+}
+
+impl LineupPlanner<'_> {
+    pub fn plan(&self, suite: &Suite, is_demo: bool) -> Result<SuiteModels, Problems> {
+        let config = self.config;
+        let needed_roles: BTreeSet<Role> = plan::cases_to_run(suite).flat_map(Case::roles).collect();
+        let has_roles = !needed_roles.is_empty();
+        let asks_models = has_roles || config.explain;
+        let flags = config.models.first();
+        let is_agent_named = flags[Role::Agent].is_some() || suite.models[Role::Agent].model.is_some();
+        let needs_default = asks_models && !is_agent_named && !config.replay_mode.replays();
+        let default = if needs_default { llm::default_model(self.environment)? } else { None };
+
+        let lacks_model = has_roles && needs_default && default.is_none();
+        let names_no_model = Role::ALL.into_iter().all(|role| flags[role].is_none());
+        let replays_demo = lacks_model && is_demo && names_no_model && matches!(config.replay_mode, ReplayMode::None);
+        if lacks_model && !replays_demo && self.opens_models {
+            return Err(missing_model(&format!("the suite `{}`", suite.id)));
+        }
+        let replay_mode = if replays_demo {
+            ReplayMode::BuiltIn(demo::RECORDINGS)
+        } else if has_roles {
+            config.replay_mode.clone()
+        } else {
+            ReplayMode::None
+        };
+
+        let (default_model, chosen_by) = default.unzip();
+        let settings = model_settings(suite.models.clone(), &flags, default_model);
+        let explainer = self.explainer(&settings[Role::Judge])?;
+        let prompts = if asks_models && !replays_demo { Prompts::load(&settings)? } else { Prompts::default() };
+        let mut lineups = Vec::new();
+        for settings in config.models.matrix(&suite.models, settings) {
+            lineups.push(self.lineup(settings, &needed_roles, &replay_mode)?);
+        }
+        Ok(SuiteModels { lineups, explainer, prompts, chosen_by, replays_demo })
+    }
+
+    fn lineup(
+        &self,
+        mut settings: Roles<RoleSettings>,
+        needed_roles: &BTreeSet<Role>,
+        replay_mode: &ReplayMode,
+    ) -> Result<RoleModels, Problems> {
+        let choice = &self.config.models;
+        let flags = choice.first();
+        for role in Role::ALL {
+            // A replay takes the recording's models, unless a flag insists on one.
+            let is_left_to_recording = replay_mode.replays() && flags[role].is_none();
+            if !needed_roles.contains(&role) || is_left_to_recording {
+                settings[role].model = None;
+            }
+        }
+        let mut lineup = RoleModels::new(settings, replay_mode.clone()).with_panel(choice.panel());
+        lineup.is_in_matrix = choice.agents.len() > 1;
+        self.open(lineup)
+    }
+
+    fn explainer(&self, judge: &RoleSettings) -> Result<Option<RoleModels>, Problems> {
+        if !self.config.explain {
+            return Ok(None);
+        }
+        if judge.model.is_none() {
+            return Err(missing_model("--explain"));
+        }
+        self.open(RoleModels::of_judge(judge.clone(), &[])).map(Some)
+    }
+
+    fn open(&self, lineup: RoleModels) -> Result<RoleModels, Problems> {
+        if self.opens_models { Ok(lineup.opened(self.models, self.environment)?) } else { Ok(lineup) }
+    }
+}
+
+fn missing_model(needed_by: &str) -> Problems {
+    Problem::new(format!("{needed_by} needs a model, and none is configured")).help(llm::ways_to_set_a_model()).into()
+}

@@ -1,0 +1,117 @@
+//! Fills the manifest: everything that decides the verdicts of a run.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::config::RunConfig;
+use super::plan::{self, Plan};
+use super::trial_spec::{TrialSpec, by_suite};
+use crate::llm::prompts::{Prompt, Prompts};
+use crate::llm::{RoleModels, RoleSettings};
+use crate::record::{CaseManifest, Digest, Role, RoleManifest, RunManifest, ServerManifest, SuiteManifest};
+use crate::servers::ServerEntry;
+use crate::util::{secrets, text};
+
+/// The agent that is mcp-t's own loop around a model.
+const BUILT_IN_AGENT: &str = "model";
+
+/// `trial_specs` are those of all shards. The tool catalogues are added as the servers list them.
+pub(super) fn of_run(config: &RunConfig, trial_specs: &[TrialSpec]) -> RunManifest {
+    RunManifest {
+        suites: by_suite(trial_specs).map(of_suite).collect(),
+        variables: open_variables(config),
+        environment: config.environment.clone(),
+        identity: config.identity.clone(),
+        read_only: config.read_only,
+        tool_catalogues: Vec::new(),
+    }
+}
+
+fn open_variables(config: &RunConfig) -> BTreeMap<String, String> {
+    config.variables.iter().filter(|(name, _)| !secrets::is_secret_name(name)).cloned().collect()
+}
+
+fn of_suite(trial_specs: &[TrialSpec]) -> SuiteManifest {
+    let plan = trial_specs[0].plan;
+    let mut manifest = SuiteManifest {
+        suite_id: plan.suite.id.clone(),
+        fixtures: Digest::of_text(&plan.suite.fixtures_definition),
+        servers: plan.server_entries.iter().map(of_server).collect(),
+        ..SuiteManifest::default()
+    };
+    for of_case in trial_specs.chunk_by(|first, second| std::ptr::eq(first.case, second.case)) {
+        let TrialSpec { case, of, .. } = of_case[0];
+        manifest.cases.push(CaseManifest {
+            test_id: case.id.clone(),
+            definition: case.definition.clone(),
+            trials: of,
+            min_pass_rate: case.common.min_pass_rate,
+        });
+    }
+    // Only the roles of these trials count, so that it makes no difference which flag chose them.
+    for role in Role::ALL {
+        if trial_specs.iter().any(|spec| !spec.is_skipped() && spec.case.roles().contains(&role)) {
+            add_role(&mut manifest, role, &plan.models.lineups, &plan.models.prompts);
+            manifest.replayed = plan.models.first().is_replayed();
+        }
+    }
+    manifest
+}
+
+fn of_server(entry: &ServerEntry) -> ServerManifest {
+    ServerManifest::new(&entry.file.describe(), Digest::of(&entry.env))
+}
+
+/// Puts in who plays the role, with the prompts that it is given.
+pub(super) fn add_role(manifest: &mut SuiteManifest, role: Role, lineups: &[RoleModels], prompts: &Prompts) {
+    let first = &lineups[0];
+    let mut models: Vec<String> = lineups.iter().filter_map(|lineup| lineup.names().remove(&role)).collect();
+    models.dedup();
+    let role_prompts: &[Prompt] = match role {
+        Role::Agent => {
+            manifest.agent = Some(BUILT_IN_AGENT.to_owned());
+            &[Prompt::Agent]
+        }
+        Role::User => &[Prompt::User, Prompt::Elicitation],
+        Role::Judge => {
+            models.extend(first.panel());
+            &[Prompt::Judge]
+        }
+    };
+    manifest.roles.insert(role, of_role(models, first.settings(role)));
+    for prompt in role_prompts {
+        manifest.prompts.insert(prompt.name().to_owned(), Digest::of_text(prompts.template(*prompt)));
+    }
+}
+
+fn of_role(models: Vec<String>, settings: &RoleSettings) -> RoleManifest {
+    RoleManifest {
+        models,
+        temperature: settings.temperature,
+        reasoning_effort: settings.reasoning_effort.clone(),
+        max_output_tokens: settings.max_output_tokens,
+        system_prompt: settings.system_prompt.as_deref().map(Digest::of_text),
+    }
+}
+
+/// The stored `setting`: one hash of the servers, fixtures, models and variables.
+///
+/// It is all that a run without a manifest can be held to, so what goes into it must not change.
+pub(super) fn setting(config: &RunConfig, plans: &[Plan]) -> String {
+    let of_plans: Value = plans.iter().map(setting_of_plan).collect();
+    let all = json!([of_plans, open_variables(config), config.environment, config.identity, config.read_only]);
+    text::short_hash(&secrets::redacted_json(all).to_string())
+}
+
+fn setting_of_plan(plan: &Plan) -> Value {
+    let mut servers = Vec::new();
+    for entry in &plan.server_entries {
+        let server = json!(of_server(entry));
+        servers.push(json!([server["command"], server["url"], server["protocol_version"], server["tools"], entry.env]));
+    }
+    let fixtures: Vec<String> = plan::fixture_steps(&plan.suite).map(|step| step.action()).collect();
+    let lineups = plan.models.lineups.iter();
+    let lineups: Value = lineups.map(|lineup| json!([lineup.names(), lineup.panel(), lineup.is_replayed()])).collect();
+    json!([plan.suite.id, servers, fixtures, lineups])
+}

@@ -1,0 +1,76 @@
+//! The criteria by which a stored trial is judged again.
+
+use std::collections::HashMap;
+
+use crate::record::{CaseResult, Status, Trial};
+use crate::suite::file::Problems;
+use crate::suite::{Body, Expectations, Suite};
+use crate::util::{UserError, secrets};
+
+/// Where the criteria come from.
+pub(super) enum Criteria<'a> {
+    Given(&'a [String]),
+    /// Those in these suites for a case that has been edited, and otherwise the stored ones.
+    Edited(&'a HashMap<String, Suite>),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("this criterion of `{test_id}` has a variable with no value; give it one with --var: {criterion}")]
+struct UnboundCriterion {
+    test_id: String,
+    criterion: String,
+}
+
+impl UserError for UnboundCriterion {}
+
+/// Whether all but the judge had held.
+fn has_reached_judge(trial: &Trial) -> bool {
+    let passed_without_criteria = trial.status == Status::Passed && !trial.turns.is_empty();
+    trial.evaluation.is_some() || passed_without_criteria
+}
+
+pub(super) fn needs_judge(trial: &Trial) -> bool {
+    has_reached_judge(trial) && !trial.success_criteria.is_empty()
+}
+
+impl Criteria<'_> {
+    /// Gives the result's trials their new criteria.
+    pub fn apply(&self, result: &mut CaseResult) -> Result<(), Problems> {
+        let edited = self.edited_expectations(result);
+        for trial in result.trials.iter_mut().filter(|trial| has_reached_judge(trial)) {
+            let criteria = match (self, edited) {
+                (Self::Given(criteria), _) => criteria.to_vec(),
+                (Self::Edited(_), Some((suite, expectations))) => {
+                    let values = trial.values.as_object().cloned().unwrap_or_default();
+                    expectations.criteria.bind(&suite.variables.with_values(values))?.to_vec()
+                }
+                (Self::Edited(_), None) => continue,
+            };
+            let is_unbound = |new: &&String| has_placeholder(new) && !trial.success_criteria.contains(new);
+            if let Some(criterion) = criteria.iter().find(is_unbound) {
+                return Err(UnboundCriterion { test_id: result.test_id.clone(), criterion: criterion.clone() }.into());
+            }
+            if !criteria.is_empty() {
+                trial.success_criteria =
+                    criteria.iter().map(|criterion| secrets::without_credentials(criterion).into_owned()).collect();
+            }
+        }
+        Ok(())
+    }
+
+    /// What the case expects now, if it has been edited since the run.
+    fn edited_expectations(&self, result: &CaseResult) -> Option<(&Suite, &Expectations)> {
+        let Self::Edited(suites) = self else { return None };
+        let suite = suites.get(&result.suite_id)?;
+        let case = suite.cases.iter().find(|case| case.id == result.test_id)?;
+        if result.definition.as_ref() == Some(&case.definition) {
+            return None;
+        }
+        let Body::Conversational(body) = &case.body else { return None };
+        Some((suite, body.expectations.as_ref()?))
+    }
+}
+
+fn has_placeholder(criterion: &str) -> bool {
+    criterion.contains("${") || criterion.contains("$<")
+}

@@ -1,0 +1,110 @@
+//! Runs one suite after another, and the trials of each side by side.
+
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+
+use super::plan::Plan;
+use super::queue::Queue;
+use super::runner::{Runner, SuiteRun, TrialSink};
+use super::trial_spec::{TrialSpec, by_suite};
+use super::{case_result, trial};
+use crate::record::Failure;
+use crate::servers::{ObservedServer, ServerPool};
+use crate::suite::file::Variables;
+
+/// What a suite leaves besides the results of its cases.
+pub struct SuiteEnd<'a> {
+    pub plan: &'a Plan,
+    /// Whether it had cases to run, and nothing stopped it.
+    pub is_complete: bool,
+    pub teardown_failure: Option<Failure>,
+    /// In the order of the plan's servers.
+    pub servers: Vec<ObservedServer>,
+}
+
+impl SuiteEnd<'_> {
+    /// What went wrong outside its cases, in words for the stored run.
+    pub fn error_message(&self) -> Option<String> {
+        let failure = self.teardown_failure.as_ref()?;
+        Some(format!("in the suite `{}`, {}", self.plan.suite.id, failure.message))
+    }
+}
+
+pub async fn run_trials<'a>(
+    runner: &Runner<'_>,
+    trial_specs: &[TrialSpec<'a>],
+    sink: &dyn TrialSink,
+) -> Vec<SuiteEnd<'a>> {
+    let mut ends = Vec::new();
+    for of_suite in by_suite(trial_specs) {
+        let plan = of_suite[0].plan;
+        let pool = ServerPool::new(&plan.server_entries, &runner.connect_options, &plan.suite.id);
+        let torn_down = run_suite(&SuiteRun::new(runner, sink, plan, &pool), of_suite).await;
+        let is_complete = has_work(runner, of_suite);
+        pool.close().await;
+        ends.push(SuiteEnd { plan, is_complete, teardown_failure: torn_down.err(), servers: pool.observed() });
+    }
+    ends
+}
+
+fn has_work(runner: &Runner, trial_specs: &[TrialSpec]) -> bool {
+    runner.stop_reason().is_none() && !trial_specs.iter().all(TrialSpec::is_skipped)
+}
+
+/// A failed setup becomes the result of each case; only a failed teardown is returned.
+async fn run_suite(suite_run: &SuiteRun<'_>, trial_specs: &[TrialSpec<'_>]) -> Result<(), Failure> {
+    let mut variables = suite_run.plan.suite.variables.for_new_trial();
+    let needs_fixtures = has_work(suite_run.runner, trial_specs);
+    let mut setup_failure = None;
+    if needs_fixtures {
+        setup_failure = Box::pin(trial::set_up_suite(suite_run, &mut variables)).await.err();
+    }
+    suite_run.pool.shared_variables.replace(Some(variables.clone()));
+    schedule(suite_run, trial_specs, &variables, setup_failure.as_ref()).await;
+    if needs_fixtures {
+        Box::pin(trial::tear_down_suite(suite_run, variables)).await?;
+    }
+    Ok(())
+}
+
+async fn schedule(
+    suite_run: &SuiteRun<'_>,
+    trial_specs: &[TrialSpec<'_>],
+    variables: &Variables,
+    setup_failure: Option<&Failure>,
+) {
+    let (alone, together): (Vec<TrialSpec>, Vec<TrialSpec>) = trial_specs.iter().partition(|spec| spec.floods_server());
+    let jobs = suite_run.runner.jobs(&suite_run.plan.suite);
+    let mut queue = Queue::new(together.iter().map(|spec| &spec.case.common.locks[..]).collect());
+    let mut in_flight = FuturesUnordered::new();
+    loop {
+        while in_flight.len() < jobs
+            && let Some(index) = queue.take()
+        {
+            in_flight.push(run_or_skip(suite_run, together[index], variables, setup_failure).map(move |()| index));
+        }
+        let Some(index) = in_flight.next().await else { break };
+        queue.release(index);
+    }
+    for spec in alone {
+        run_or_skip(suite_run, spec, variables, setup_failure).await;
+    }
+}
+
+async fn run_or_skip(
+    suite_run: &SuiteRun<'_>,
+    spec: TrialSpec<'_>,
+    variables: &Variables,
+    setup_failure: Option<&Failure>,
+) {
+    let reason_not_to_run = match &spec.case.common.skip {
+        Some(reason) => Some(Failure::skipped(reason)),
+        None => setup_failure.cloned().or_else(|| suite_run.runner.stop_reason()),
+    };
+    let part = match reason_not_to_run {
+        Some(reason) => case_result::not_run(spec, reason),
+        None => Box::pin(trial::run_trial(suite_run, spec, variables)).await,
+    };
+    suite_run.note_for_fail_fast(spec, &part);
+    suite_run.sink.finished(spec, part, suite_run.pool);
+}

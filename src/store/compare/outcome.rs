@@ -1,0 +1,66 @@
+//! What a comparison needs of a result.
+
+use super::signature::FailureSignature;
+use crate::record::{CaseResult, Side, Status, Tally};
+use crate::util::{secrets, text};
+
+pub struct CaseOutcome {
+    pub(super) position: Option<usize>,
+    pub(super) suite_id: String,
+    pub(super) test_id: String,
+    pub(super) model: Option<String>,
+    /// A live model took part, so one trial is an anecdote.
+    pub(super) is_stochastic: bool,
+    pub(super) status: Status,
+    pub(super) tally: Tally,
+    pub(super) was_cut_off: bool,
+    /// The start of its message, unless it passed.
+    pub(super) message: String,
+    definition: Option<String>,
+    failures: Vec<FailureSignature>,
+}
+
+impl CaseOutcome {
+    pub fn of(result: &CaseResult) -> Self {
+        let first_line = result.message.lines().next().unwrap_or_default();
+        Self {
+            position: result.position,
+            suite_id: secrets::redact_id(&result.suite_id).into_owned(),
+            test_id: secrets::redact_id(&result.test_id).into_owned(),
+            model: result.model.clone(),
+            is_stochastic: result.model.is_some() && !result.replayed,
+            status: result.status,
+            tally: result.tally(),
+            was_cut_off: result.was_cut_off(),
+            message: if result.success { String::new() } else { text::excerpt(first_line, 300) },
+            definition: result.definition.clone(),
+            failures: FailureSignature::all_of(result),
+        }
+    }
+
+    pub(super) fn has_verdict(&self) -> bool {
+        self.status != Status::Skipped && self.tally.share().of > 0
+    }
+
+    /// Whether this is the same case as `later`, and failed in every way in which that does.
+    pub(super) fn forgives(&self, later: &Self) -> bool {
+        let is_same_case = self.test_id == later.test_id && self.suite_id == later.suite_id;
+        is_same_case && self.status == Status::Failed && later.failures_since(self).is_empty()
+    }
+
+    pub(super) fn is_edited_since(&self, earlier: &Self) -> bool {
+        self.definition.is_some() && earlier.definition.is_some() && self.definition != earlier.definition
+    }
+
+    /// Its failures that the earlier result does not have.
+    pub(super) fn failures_since(&self, earlier: &Self) -> Vec<&FailureSignature> {
+        let is_edited = self.is_edited_since(earlier);
+        let is_known =
+            |failure: &FailureSignature| earlier.failures.iter().any(|known| failure.is_same_as(known, is_edited));
+        self.failures.iter().filter(|failure| !is_known(failure)).collect()
+    }
+
+    pub(super) fn side(&self) -> Side {
+        Side { status: self.status, trials: self.tally }
+    }
+}

@@ -1,0 +1,11 @@
+//! One step of a case: an action, what is expected of it, and what is saved.
+
+mod action;
+mod log;
+mod saved;
+mod settings;
+
+pub use action::{Action, Exchange};
+pub use log::{LogExpectation, LogSource};
+pub use saved::Saved;
+pub use settings::{Eventually, Step};

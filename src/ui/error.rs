@@ -1,0 +1,34 @@
+//! Why a request of the page is refused.
+
+use std::io;
+
+use crate::mcp::McpError;
+use crate::servers::AccessError;
+use crate::store::StoreError;
+use crate::suite::file::Problems;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ApiError {
+    #[error("there is nothing of that name")]
+    NotFound,
+    #[error("the project has no such {noun}")]
+    NotInProject { noun: &'static str },
+    #[error("the verdict has to be pass or fail")]
+    BadVerdict,
+    #[error("the arguments are not JSON: {0}")]
+    BadArguments(serde_json::Error),
+    #[error("a run is going on; stop it first")]
+    AlreadyRunning,
+    #[error("cannot start the run: {0}")]
+    NoThread(io::Error),
+    #[error("the connection has ended; try again")]
+    ConnectionEnded,
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    ServerFile(#[from] Problems),
+    #[error(transparent)]
+    Access(#[from] AccessError),
+    #[error(transparent)]
+    Mcp(#[from] McpError),
+}

@@ -1,0 +1,3 @@
+format_version: 1
+name: shop
+command: [mcp-t, demo-server]

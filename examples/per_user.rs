@@ -40,7 +40,9 @@ async fn form(headers: HeaderMap) -> Result<axum::Json<Value>, StatusCode> {
         Some("Bearer test-token-user-b") => json!({"subject": text, "priority": priority, "category": text}),
         _ => return Err(StatusCode::UNAUTHORIZED),
     };
-    Ok(axum::Json(json!({"type": "object", "properties": fields, "required": ["subject"]})))
+    Ok(axum::Json(
+        json!({"type": "object", "properties": fields, "required": ["subject"]}),
+    ))
 }
 
 #[derive(Clone)]
@@ -53,8 +55,10 @@ struct Desk {
 impl Desk {
     /// The schema of the caller's `create_request`, if they get one.
     async fn form_for(&self, context: &RequestContext<RoleServer>) -> Result<Option<Value>, ErrorData> {
-        let header =
-            context.extensions.get::<Parts>().and_then(|request| request.headers.get("authorization")?.to_str().ok());
+        let header = context
+            .extensions
+            .get::<Parts>()
+            .and_then(|request| request.headers.get("authorization")?.to_str().ok());
         let Some(token) = header
             .and_then(|header| header.strip_prefix("Bearer "))
             .or(has_fault("default-user").then_some("test-token-user-a"))
@@ -73,7 +77,14 @@ impl Desk {
         }
         eprintln!("Generating new tools for user");
         match async {
-            self.client.get(&self.upstream).bearer_auth(token).send().await?.error_for_status()?.json::<Value>().await
+            self.client
+                .get(&self.upstream)
+                .bearer_auth(token)
+                .send()
+                .await?
+                .error_for_status()?
+                .json::<Value>()
+                .await
         }
         .await
         {
@@ -95,12 +106,18 @@ fn create_request(form: &Value, arguments: &Value) -> Result<Value, String> {
         return Err("Missing required parameter: subject".to_owned());
     }
     for (name, value) in arguments.as_object().into_iter().flatten() {
-        let is_unlisted = form["properties"][name]["enum"].as_array().is_some_and(|allowed| !allowed.contains(value));
+        let is_unlisted = form["properties"][name]["enum"]
+            .as_array()
+            .is_some_and(|allowed| !allowed.contains(value));
         if is_unlisted && !has_fault("no-enum") {
             return Err(format!("Invalid enum value {value} for {name}"));
         }
     }
-    let data = if has_fault("drops-arguments") { &json!({"subject": arguments["subject"]}) } else { arguments };
+    let data = if has_fault("drops-arguments") {
+        &json!({"subject": arguments["subject"]})
+    } else {
+        arguments
+    };
     Ok(json!({
         "id": uuid::Uuid::new_v4().to_string(),
         "timestamp": jiff::Timestamp::now(),
@@ -122,12 +139,18 @@ impl ServerHandler for Desk {
         let numbers = json!({"type": "object", "properties": {"a": {"type": "number"}, "b": {"type": "number"}}});
         let fixed = [
             ("add", numbers.clone()),
-            ("echo", json!({"type": "object", "properties": {"message": {"type": "string"}}})),
+            (
+                "echo",
+                json!({"type": "object", "properties": {"message": {"type": "string"}}}),
+            ),
             ("multiply", numbers),
         ];
-        let all = fixed.into_iter().chain(self.form_for(&context).await?.map(|form| ("create_request", form)));
+        let all = fixed
+            .into_iter()
+            .chain(self.form_for(&context).await?.map(|form| ("create_request", form)));
         Ok(ListToolsResult::with_all_items(
-            all.map(|(name, schema)| Tool::new(name, name, schema.as_object().cloned().unwrap_or_default())).collect(),
+            all.map(|(name, schema)| Tool::new(name, name, schema.as_object().cloned().unwrap_or_default()))
+                .collect(),
         ))
     }
 
@@ -146,7 +169,10 @@ impl ServerHandler for Desk {
             (name, _) => return Err(ErrorData::invalid_params(format!("Unknown tool: {name}"), None)),
         };
         Ok(outcome
-            .map_or_else(|why| CallToolResult::error(vec![ContentBlock::text(why)]), CallToolResult::structured)
+            .map_or_else(
+                |why| CallToolResult::error(vec![ContentBlock::text(why)]),
+                CallToolResult::structured,
+            )
             .into())
     }
 }
@@ -160,7 +186,11 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
             #[allow(deprecated)]
             let _ = rustls::crypto::ring::default_provider().install_default();
             let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
-            let desk = Desk { upstream: (*upstream).to_owned(), client, forms: Arc::default() };
+            let desk = Desk {
+                upstream: (*upstream).to_owned(),
+                client,
+                forms: Arc::default(),
+            };
             let service = StreamableHttpService::new(
                 move || Ok(desk.clone()),
                 Arc::new(LocalSessionManager::default()),
@@ -170,5 +200,9 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         }
         _ => return Err("usage: per_user upstream PORT | per_user serve PORT UPSTREAM_URL".into()),
     };
-    Ok(axum::serve(tokio::net::TcpListener::bind(format!("127.0.0.1:{port}")).await?, router).await?)
+    Ok(axum::serve(
+        tokio::net::TcpListener::bind(format!("127.0.0.1:{port}")).await?,
+        router,
+    )
+    .await?)
 }

@@ -11,6 +11,11 @@ async fn main() -> Result<std::process::ExitCode, RunError> {
     let outcome = mcp_t::execute(config, &(), CancellationToken::new()).await?;
 
     let summary = &outcome.run.summary;
-    println!("{} passed, {} failed; stored in {}", summary.passed, summary.failed, outcome.path.display());
+    println!(
+        "{} passed, {} failed; stored in {}",
+        summary.passed,
+        summary.failed,
+        outcome.path.display()
+    );
     Ok(outcome.exit_code().into())
 }

@@ -31,20 +31,29 @@ fn echo(n: usize) -> Value {
 pub fn bare_client(server: &[String], calls: usize) -> f64 {
     let mut command = Command::new(&server[0]);
     let started = Instant::now();
-    command.args(&server[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    command
+        .args(&server[1..])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
     let mut child = command.spawn().unwrap();
     let mut input = child.stdin.take().unwrap();
     let lines = BufReader::new(child.stdout.take().unwrap()).lines();
     let mut replies = lines.map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
     let mut exchange = |frame: Value| {
         input.write_all(format!("{frame}\n").as_bytes()).unwrap();
-        frame.get("id").map(|id| replies.find(|reply| reply["id"] == *id).unwrap())
+        frame
+            .get("id")
+            .map(|id| replies.find(|reply| reply["id"] == *id).unwrap())
     };
     for frame in opening() {
         drop(exchange(frame));
     }
     for n in 0..calls {
-        assert_eq!(exchange(echo(n)).unwrap()["result"]["content"][0]["text"], format!("Echo: m{n}"));
+        assert_eq!(
+            exchange(echo(n)).unwrap()["result"]["content"][0]["text"],
+            format!("Echo: m{n}")
+        );
     }
     drop(input);
     child.wait().unwrap();
@@ -55,7 +64,10 @@ fn project(server: &[String]) -> Project {
     let project = Project::empty().server(&json!({"command": server}).to_string());
     let step =
         |n| format!("  - {{call: echo, with: {{message: m{n}}}, expect: [{{path: $.text, equals: 'Echo: m{n}'}}]}}\n");
-    project.suite(&format!("test_cases:\n- test_id: c\n  steps:\n{}", (0..CALLS).map(step).collect::<String>()));
+    project.suite(&format!(
+        "test_cases:\n- test_id: c\n  steps:\n{}",
+        (0..CALLS).map(step).collect::<String>()
+    ));
     project
 }
 
@@ -70,7 +82,10 @@ fn peer(project: &Project, server: &[String]) -> f64 {
         let reply = json!({"id": n + 2, "result": {"content": [{"text": format!("Echo: m{n}")}]}});
         format!("---\ncase: c{n}\nin: {}\nout: {reply}\n", echo(n))
     };
-    project.write("peer/calls_test.yaml", opening + &(0..CALLS).map(case).collect::<String>());
+    project.write(
+        "peer/calls_test.yaml",
+        opening + &(0..CALLS).map(case).collect::<String>(),
+    );
     measure::cost(project.command(&measure::autotest(), &format!("run peer -- {}", server.join(" ")))).seconds
 }
 
@@ -78,9 +93,15 @@ fn beside_a_bare_client(project: &Project, server: &[String], limit: f64) -> (bo
     let round = |_| (bare_client(server, CALLS), measure::mcp_t(project, "run s fx"));
     let rounds: Vec<_> = (0..ROUNDS).map(round).collect();
     let own = median(rounds.iter().map(|(_, own)| own.seconds));
-    println!("  {own:.2} s, and {:.2} s with a bare client", median(rounds.iter().map(|(bare, _)| *bare)));
-    let is_met = at_most("times a bare client", median(rounds.iter().map(|(bare, own)| own.seconds / bare)), limit)
-        & at_most("MiB", rounds.iter().map(|(_, own)| own.mib).fold(0.0, f64::max), 40.0);
+    println!(
+        "  {own:.2} s, and {:.2} s with a bare client",
+        median(rounds.iter().map(|(bare, _)| *bare))
+    );
+    let is_met = at_most(
+        "times a bare client",
+        median(rounds.iter().map(|(bare, own)| own.seconds / bare)),
+        limit,
+    ) & at_most("MiB", rounds.iter().map(|(_, own)| own.mib).fold(0.0, f64::max), 40.0);
     (is_met, own)
 }
 
@@ -88,7 +109,12 @@ pub fn to_everything() -> bool {
     let server = measure::everything();
     let project = project(&server);
     let (is_met, own) = beside_a_bare_client(&project, &server, 1.1);
-    is_met & at_most("times mcp-autotest", own / median((0..3).map(|_| peer(&project, &server))), 1.0)
+    is_met
+        & at_most(
+            "times mcp-autotest",
+            own / median((0..3).map(|_| peer(&project, &server))),
+            1.0,
+        )
 }
 
 pub fn to_an_instant_server() -> bool {

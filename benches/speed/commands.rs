@@ -39,7 +39,10 @@ fn instant_project() -> Project {
 /// From the start of Chromium's navigation until the page shows the cases.
 fn milliseconds_to_open(cases: usize) -> f64 {
     let project = instant_project();
-    project.suite(&scaling::table(cases)).mcp_t("run s fx --reporter html=report.html").passed();
+    project
+        .suite(&scaling::table(cases))
+        .mcp_t("run s fx --reporter html=report.html")
+        .passed();
     let words = [
         measure::installed("npm/viewer.mts"),
         "opening".to_owned(),
@@ -60,7 +63,10 @@ pub fn large_report() -> bool {
 }
 
 pub fn known_delay() -> bool {
-    let found = instant_project().mcp_t("bench fx --tool echo --args '{\"ms\": 20}' -n 100 --json").passed().json;
+    let found = instant_project()
+        .mcp_t("bench fx --tool echo --args '{\"ms\": 20}' -n 100 --json")
+        .passed()
+        .json;
     at_most(
         "the median's distance from a delay of 20 ms, as a share",
         (found["latency_ms"]["p50"].as_f64().unwrap() / 20.0 - 1.0).abs(),

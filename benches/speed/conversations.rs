@@ -15,12 +15,17 @@ const REQUESTS_EACH: usize = 3 * 2 + 2 + 1;
 /// The agent answers each message with one call and then with words. The user never stops.
 pub fn models(delay: Duration, acting: Answer) -> Model {
     let late = |answer| [Answer::After(delay, Box::new(answer))];
-    let agent = from(move |body| match body["messages"].as_array().unwrap().last().unwrap()["role"] == "tool" {
-        true => say("All done."),
-        false => acting.clone(),
-    });
+    let agent = from(
+        move |body| match body["messages"].as_array().unwrap().last().unwrap()["role"] == "tool" {
+            true => say("All done."),
+            false => acting.clone(),
+        },
+    );
     let judge = say(&verdicts(&[("pass", "All done.")]));
-    Model::new().agent(late(agent)).user(late(say("One more."))).judge(late(judge))
+    Model::new()
+        .agent(late(agent))
+        .user(late(say("One more.")))
+        .judge(late(judge))
 }
 
 pub fn suite(cases: usize, turns: usize) -> String {
@@ -34,7 +39,10 @@ pub fn suite(cases: usize, turns: usize) -> String {
 fn hold(conversations: usize, delay: Duration, run: impl FnOnce(&Project) -> Cost) -> Cost {
     let model = models(delay, call("create_order", json!({"item": "green tea"})));
     let cost = run(Project::empty().with(&model).suite(&suite(conversations, 3)));
-    let asked: usize = ["agent", "user", "judge"].iter().map(|role| model.seen(role).len()).sum();
+    let asked: usize = ["agent", "user", "judge"]
+        .iter()
+        .map(|role| model.seen(role).len())
+        .sum();
     assert_eq!(asked, conversations * REQUESTS_EACH);
     cost
 }
@@ -44,7 +52,9 @@ pub fn two_hundred() -> bool {
     let jobs = 20;
     let delay = Duration::from_millis(100);
     let delays = delay.as_secs_f64() * (REQUESTS_EACH * conversations / jobs) as f64;
-    let own = hold(conversations, delay, |project| measure::mcp_t(project, &format!("run s demo --jobs {jobs}")));
+    let own = hold(conversations, delay, |project| {
+        measure::mcp_t(project, &format!("run s demo --jobs {jobs}"))
+    });
     let peer = hold(conversations, delay, |project| {
         let line = format!("{ROOT}/benches/speed/with_inspect_ai.py {conversations} {jobs} {BINARY} demo-server");
         measure::cost(project.command(&measure::installed("inspect/bin/python"), &line))
@@ -66,13 +76,20 @@ pub fn a_thousand_in_flight() -> bool {
     let delay = Duration::from_secs(1);
     let own = hold(conversations, delay, |project| {
         let mut server = project.start("demo-server --http 0");
-        let said = BufReader::new(server.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        let said = BufReader::new(server.stderr.as_mut().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
         let url = said.rsplit(' ').next().unwrap();
         let cost = std::panic::catch_unwind(|| measure::mcp_t(project, &format!("run s {url} --jobs {conversations}")));
         server.kill().and_then(|()| server.wait()).unwrap();
         cost.unwrap()
     });
     println!("  {:.2} s of CPU", own.cpu_seconds);
-    at_most("times the delays", own.seconds / (delay.as_secs_f64() * REQUESTS_EACH as f64), 1.2)
-        & at_most("MiB", own.mib, 250.0)
+    at_most(
+        "times the delays",
+        own.seconds / (delay.as_secs_f64() * REQUESTS_EACH as f64),
+        1.2,
+    ) & at_most("MiB", own.mib, 250.0)
 }

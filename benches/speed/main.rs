@@ -37,7 +37,11 @@ fn main() -> ExitCode {
     }
     let is_wanted = |name: &str| words.is_empty() || words.iter().any(|word| name.starts_with(word.as_str()));
     let wanted: Vec<_> = BENCHMARKS.into_iter().filter(|(name, _)| is_wanted(name)).collect();
-    assert!(!wanted.is_empty(), "the benchmarks are {:?}", BENCHMARKS.map(|(name, _)| name));
+    assert!(
+        !wanted.is_empty(),
+        "the benchmarks are {:?}",
+        BENCHMARKS.map(|(name, _)| name)
+    );
     let mut missed = 0;
     for (name, meets_its_targets) in wanted {
         println!("\n{name}");

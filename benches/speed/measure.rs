@@ -32,18 +32,37 @@ pub fn cost(mut command: Command) -> Cost {
     });
     let status = child.wait().unwrap();
     let seconds = started.elapsed().as_secs_f64();
-    assert!(status.success(), "{command:?}\n{:.2000}", std::fs::read_to_string(said.path()).unwrap());
+    assert!(
+        status.success(),
+        "{command:?}\n{:.2000}",
+        std::fs::read_to_string(said.path()).unwrap()
+    );
     let (cpu_seconds, mib) = sampler.join().unwrap().expect("Linux reports on a running process");
-    Cost { seconds, cpu_seconds, mib }
+    Cost {
+        seconds,
+        cpu_seconds,
+        mib,
+    }
 }
 
 fn sample(folder: &str) -> Option<(f64, f64)> {
     let status = std::fs::read_to_string(format!("{folder}/status")).ok()?;
     let stat = std::fs::read_to_string(format!("{folder}/stat")).ok()?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"))?;
+    let peak = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"))?;
     // User and system time are the 12th and 13th fields after the name.
-    let ticks = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(2).flat_map(str::parse::<f64>);
-    Some((ticks.sum::<f64>() / TICKS_PER_SECOND, peak.parse::<f64>().ok()? / 1024.0))
+    let ticks = stat
+        .rsplit_once(')')?
+        .1
+        .split_whitespace()
+        .skip(11)
+        .take(2)
+        .flat_map(str::parse::<f64>);
+    Some((
+        ticks.sum::<f64>() / TICKS_PER_SECOND,
+        peak.parse::<f64>().ok()? / 1024.0,
+    ))
 }
 
 pub fn mcp_t(project: &Project, line: &str) -> Cost {
@@ -57,16 +76,25 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
 }
 
 pub fn at_most(what: &str, value: f64, limit: f64) -> bool {
-    println!("  {what}: {value:.3} (target {limit}){}", if value <= limit { "" } else { "  MISSED" });
+    println!(
+        "  {what}: {value:.3} (target {limit}){}",
+        if value <= limit { "" } else { "  MISSED" }
+    );
     value <= limit
 }
 
 pub fn installed(path: &str) -> String {
-    format!("{}/{path}", std::env::var("REAL_SERVERS").expect("REAL_SERVERS is set, as in .ci/benchmarks"))
+    format!(
+        "{}/{path}",
+        std::env::var("REAL_SERVERS").expect("REAL_SERVERS is set, as in .ci/benchmarks")
+    )
 }
 
 pub fn everything() -> Vec<String> {
-    vec![installed("npm/node_modules/.bin/mcp-server-everything"), "stdio".to_owned()]
+    vec![
+        installed("npm/node_modules/.bin/mcp-server-everything"),
+        "stdio".to_owned(),
+    ]
 }
 
 /// The peer's own binary, without the Node script that npm starts it with.

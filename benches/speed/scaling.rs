@@ -12,14 +12,23 @@ use crate::{conversations, server};
 const MIB: f64 = (1 << 20) as f64;
 
 fn run(tools: usize, model: &Model, suite: &str) -> Cost {
-    let project = Project::empty().server(&json!({"command": server::command(tools)}).to_string()).with(model);
-    let costs: Vec<Cost> = (0..5).map(|_| measure::mcp_t(project.suite(suite), "run s fx")).collect();
-    Cost { seconds: median(costs.iter().map(|cost| cost.seconds)), ..costs[0] }
+    let project = Project::empty()
+        .server(&json!({"command": server::command(tools)}).to_string())
+        .with(model);
+    let costs: Vec<Cost> = (0..5)
+        .map(|_| measure::mcp_t(project.suite(suite), "run s fx"))
+        .collect();
+    Cost {
+        seconds: median(costs.iter().map(|cost| cost.seconds)),
+        ..costs[0]
+    }
 }
 
 fn calls(cases: usize, bytes: usize) -> String {
     let step = format!("{{call: echo, with: {{bytes: {bytes}}}, expect: [{{contains: Echo}}]}}");
-    let cases: String = (0..cases).map(|n| format!("- {{test_id: c{n}, steps: [{step}]}}\n")).collect();
+    let cases: String = (0..cases)
+        .map(|n| format!("- {{test_id: c{n}, steps: [{step}]}}\n"))
+        .collect();
     format!("isolation: suite\ntest_cases:\n{cases}")
 }
 
@@ -33,7 +42,10 @@ fn grows_in_step(what: &str, usual: usize, cost: impl Fn(usize) -> Cost) -> (boo
     let small = cost(usual);
     let large = cost(10 * usual);
     let what = format!("{} {what} beside {usual}, times {:.2} s", 10 * usual, small.seconds);
-    (at_most(&what, large.seconds / small.seconds, 11.0), large.mib - small.mib)
+    (
+        at_most(&what, large.seconds / small.seconds, 11.0),
+        large.mib - small.mib,
+    )
 }
 
 pub fn all() -> bool {
@@ -45,6 +57,10 @@ pub fn all() -> bool {
     let (tools, _) = grows_in_step("tools", 100, |tools| run(tools, &model, &conversations::suite(10, 1)));
     let (size, _) = grows_in_step("bytes in a result", 100_000, |bytes| run(1, &model, &calls(100, bytes)));
     let (large, added) = grows_in_step("cases of 100 kB", 200, |cases| run(1, &model, &calls(cases, 100_000)));
-    let kept = at_most("share of the further transcripts that stays in memory", added / (1800.0 * 1e5 / MIB), 0.05);
+    let kept = at_most(
+        "share of the further transcripts that stays in memory",
+        added / (1800.0 * 1e5 / MIB),
+        0.05,
+    );
     cases & rows & turns & tools & size & large & kept
 }

@@ -9,7 +9,11 @@ pub const ROLE: &str = "instant-server";
 
 /// Its command line, with this many tools.
 pub fn command(tools: usize) -> Vec<String> {
-    vec![std::env::current_exe().unwrap().display().to_string(), ROLE.to_owned(), tools.to_string()]
+    vec![
+        std::env::current_exe().unwrap().display().to_string(),
+        ROLE.to_owned(),
+        tools.to_string(),
+    ]
 }
 
 pub fn serve(tools: usize) {
@@ -21,7 +25,8 @@ pub fn serve(tools: usize) {
             Some(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
             None => json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32601, "message": "Method not found"}}),
         };
-        out.write_all((serde_json::to_string(&reply).unwrap() + "\n").as_bytes()).unwrap();
+        out.write_all((serde_json::to_string(&reply).unwrap() + "\n").as_bytes())
+            .unwrap();
     }
 }
 

@@ -29,7 +29,13 @@ impl<'a> Chat<'a> {
         expected: Arc<ToolExpectations>,
         max_tool_calls: usize,
     ) -> Self {
-        Self { gateway, agent, expected, max_tool_calls, form_filler: None }
+        Self {
+            gateway,
+            agent,
+            expected,
+            max_tool_calls,
+            form_filler: None,
+        }
     }
 
     pub fn with_built_in_agent(
@@ -47,7 +53,11 @@ impl<'a> Chat<'a> {
         let state = &gateway.state;
         let mut expected = vec![self.expected.clone()];
         expected.extend(of_step.cloned());
-        let rules = TurnRules { expected, max_calls: self.max_tool_calls, form_filler: self.form_filler.clone() };
+        let rules = TurnRules {
+            expected,
+            max_calls: self.max_tool_calls,
+            form_filler: self.form_filler.clone(),
+        };
         gateway.begin_turn(rules).await?;
 
         gateway.context.session.note_values(state.variables().trial_values());
@@ -97,7 +107,10 @@ impl<'a> Chat<'a> {
         if let Some(name) = expected.misspelt_name(&offered) {
             trial.misspelling = Some(format!("the server has no tool `{}`; {}", name.written, name.advice));
         }
-        let calls: Vec<_> = trial.turns[first_turn..].iter().flat_map(|turn| &turn.tool_calls).collect();
+        let calls: Vec<_> = trial.turns[first_turn..]
+            .iter()
+            .flat_map(|turn| &turn.tool_calls)
+            .collect();
         let checks = expected.check(&calls, &offered);
         let missed = expected.missed(&calls, &offered, |name| self.gateway.only_reads(name));
         let confusions = expected.confusions(&calls, &missed);

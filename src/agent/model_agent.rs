@@ -22,7 +22,13 @@ pub struct ModelAgent {
 
 impl ModelAgent {
     pub fn new(keeps_context: bool) -> Self {
-        Self { keeps_context, max_requests: usize::MAX, system_prompt: None, offer: None, history: Vec::new() }
+        Self {
+            keeps_context,
+            max_requests: usize::MAX,
+            system_prompt: None,
+            offer: None,
+            history: Vec::new(),
+        }
     }
 
     pub fn with_max_requests(self, max_requests: usize) -> Self {
@@ -41,7 +47,9 @@ impl ModelAgent {
                 (tools.context.emit)(Event::Said(Speaker::Agent, &reply.text));
             }
             if reply.calls.is_empty() {
-                let answer = AgentReply { text: reply.text.clone() };
+                let answer = AgentReply {
+                    text: reply.text.clone(),
+                };
                 self.history.push(Message::Assistant(reply));
                 return Ok(answer);
             }
@@ -64,7 +72,9 @@ impl ModelAgent {
             return Ok(());
         }
         if specs.is_empty() {
-            tools.state.warn("the agent has no tools: the server offers none".to_owned());
+            tools
+                .state
+                .warn("the agent has no tools: the server offers none".to_owned());
         }
         let mut offer = tools.context.session.offer(specs);
         offer.since_message = self.history.len();
@@ -81,13 +91,25 @@ impl ModelAgent {
             unset => unset.insert(render_system_prompt(tools)?),
         };
         tools.state.begin(Activity::WaitingForModel(Role::Agent));
-        let request = Request { tools: self.offer.as_ref(), ..Request::new(system_prompt, &self.history) };
-        tools.context.session.ask(Role::Agent, request).await.map_err(AgentError::Model)
+        let request = Request {
+            tools: self.offer.as_ref(),
+            ..Request::new(system_prompt, &self.history)
+        };
+        tools
+            .context
+            .session
+            .ask(Role::Agent, request)
+            .await
+            .map_err(AgentError::Model)
     }
 
     /// One after the other, since tools share state.
     async fn make_calls(&mut self, reply: Reply, tools: &ToolGateway<'_>) -> Result<(), Failure> {
-        let mut said_before = if reply.text.is_empty() { None } else { Some(reply.text.clone()) };
+        let mut said_before = if reply.text.is_empty() {
+            None
+        } else {
+            Some(reply.text.clone())
+        };
         let mut results = Vec::new();
         for call in &reply.calls {
             let outcome = tools.call(call, said_before.take()).await?;
@@ -113,5 +135,9 @@ fn render_system_prompt(tools: &ToolGateway<'_>) -> Result<SystemPrompt, Failure
     let servers = tools.instructions();
     let values = json!({"several": servers.len() > 1, "servers": servers});
     let own_prompt = tools.context.session.system_prompt(Role::Agent);
-    tools.context.prompts.render(Prompt::Agent, own_prompt, &values).map_err(Failure::error)
+    tools
+        .context
+        .prompts
+        .render(Prompt::Agent, own_prompt, &values)
+        .map_err(Failure::error)
 }

@@ -19,7 +19,10 @@ pub fn for_model(call_id: &str, outcome: &ToolOutcome) -> ToolResult {
     } else {
         text::cut_middle(&whole_text, MAX_RESULT_CHARS).into_owned()
     };
-    let blocks = ["content", "contents"].into_iter().filter_map(|key| result[key].as_array()).flatten();
+    let blocks = ["content", "contents"]
+        .into_iter()
+        .filter_map(|key| result[key].as_array())
+        .flatten();
     ToolResult {
         call_id: call_id.to_owned(),
         text,
@@ -37,7 +40,10 @@ fn media_in(block: &Value) -> Option<Media> {
     if !is_media || data.len() > MAX_MEDIA_BYTES {
         return None;
     }
-    Some(Media { mime_type: mime_type.to_owned(), data: data.to_owned() })
+    Some(Media {
+        mime_type: mime_type.to_owned(),
+        data: data.to_owned(),
+    })
 }
 
 /// The structured content, unless the text is the same JSON.

@@ -80,7 +80,11 @@ pub struct TargetSuite {
 
 impl TargetSuite {
     pub fn find(id: &str, is_global: bool) -> Result<Self, Problems> {
-        let source = if is_global { find_global(id)? } else { find_anywhere(id)? };
+        let source = if is_global {
+            find_global(id)?
+        } else {
+            find_anywhere(id)?
+        };
         let suite = Suite::read(&source, &Variables::lenient(Environment::load()?.into()), None)?;
         Ok(Self { source, suite })
     }
@@ -118,7 +122,11 @@ impl TargetSuite {
 
     fn write_body(&self, body: CaseBody, case: &mut Value) {
         match body {
-            CaseBody::Conversation { message, criteria, expected_tools } => {
+            CaseBody::Conversation {
+                message,
+                criteria,
+                expected_tools,
+            } => {
                 case["user_message"] = message.into();
                 if !criteria.is_empty() {
                     case["success_criteria"] = criteria.into();
@@ -127,7 +135,11 @@ impl TargetSuite {
                     case["expect_tools"] = json!({"called": expected_tools});
                 }
             }
-            CaseBody::Call { tool, arguments, contains } => {
+            CaseBody::Call {
+                tool,
+                arguments,
+                contains,
+            } => {
                 let mut step = json!({"call": tool});
                 if let Some(arguments) = arguments
                     && !arguments.as_object().is_some_and(Map::is_empty)
@@ -146,7 +158,10 @@ impl TargetSuite {
                 case["vulnerability_checks"] = names.into();
                 let document = self.source.literal().unwrap_or_default();
                 if document["auth_method"].is_null() {
-                    case["auth_method"] = document["test_cases"][0]["auth_method"].as_str().unwrap_or("auto").into();
+                    case["auth_method"] = document["test_cases"][0]["auth_method"]
+                        .as_str()
+                        .unwrap_or("auto")
+                        .into();
                 }
             }
         }

@@ -45,7 +45,10 @@ pub fn convert(written: &str, destination: &Destination) -> Result<Converted, Pr
         let problem = Problem::new("this makes several suites, which cannot share one --id");
         return Err(problem.help("convert one file at a time").into());
     }
-    let mut converted = Converted { suites: Vec::new(), names_server: true };
+    let mut converted = Converted {
+        suites: Vec::new(),
+        names_server: true,
+    };
     for parts in groups {
         converted.add(parts, destination)?;
     }
@@ -59,7 +62,9 @@ impl Converted {
     /// Makes one suite of these files. The first gives the head, and all give cases.
     fn add(&mut self, parts: &[Arc<Source>], destination: &Destination) -> Result<(), Problems> {
         let mut documents: Vec<Value> = parts.iter().filter_map(|part| part.literal()).collect();
-        let lists = documents.iter().filter_map(|document| document["test_cases"].as_array());
+        let lists = documents
+            .iter()
+            .filter_map(|document| document["test_cases"].as_array());
         let cases: Vec<Value> = lists.flatten().cloned().collect();
         let mut head = documents.swap_remove(0);
 
@@ -67,7 +72,11 @@ impl Converted {
         let default_id = check_id(original_id).unwrap_or_else(|_| slug(original_id));
         let id = destination.free_id(SearchPath::Suites, &default_id)?;
         if cases.is_empty() || self.suites.iter().any(|suite| suite.id == id) {
-            return Err(ConvertError::EmptyOrRepeated { path: parts[0].path.clone(), id }.into());
+            return Err(ConvertError::EmptyOrRepeated {
+                path: parts[0].path.clone(),
+                id,
+            }
+            .into());
         }
 
         if let Some(fields) = head.as_object_mut() {
@@ -76,7 +85,10 @@ impl Converted {
         head["suite_id"] = id.as_str().into();
         let suite = NewFile::suite(&destination.scope, &id, &to_yaml(&head)?, &cases)?;
         for replaced in destination.scope.existing(SearchPath::Suites, &id) {
-            if parts.iter().any(|part| part.path.canonicalize().ok() == replaced.canonicalize().ok()) {
+            if parts
+                .iter()
+                .any(|part| part.path.canonicalize().ok() == replaced.canonicalize().ok())
+            {
                 let problem = Problem::new("that would replace the file that is converted");
                 return Err(problem.help("choose another --id").into());
             }

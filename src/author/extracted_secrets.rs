@@ -30,7 +30,10 @@ pub struct ExtractedSecrets<'a> {
 
 impl<'a> ExtractedSecrets<'a> {
     pub fn new(environment: &'a Environment) -> Self {
-        Self { environment, variables: Vec::new() }
+        Self {
+            environment,
+            variables: Vec::new(),
+        }
     }
 
     pub fn names(&self) -> Vec<&str> {
@@ -74,7 +77,11 @@ impl<'a> ExtractedSecrets<'a> {
         for word in words {
             let text = as_text(word).into_owned();
             let is_secret = is_flag_of_secret(&previous) && !text.starts_with('-');
-            let name = if is_secret { previous.trim_start_matches('-') } else { "" };
+            let name = if is_secret {
+                previous.trim_start_matches('-')
+            } else {
+                ""
+            };
             *word = self.replace_secrets(server, name, &text).into();
             previous = text;
         }
@@ -100,8 +107,15 @@ impl<'a> ExtractedSecrets<'a> {
     /// Only an authentication scheme stays in the file.
     fn replace_whole(&mut self, server: &str, name: &str, value: &str) -> String {
         let value = value.replace("$${", "${").replace("$$<", "$<");
-        let scheme = ["Bearer ", "Basic "].into_iter().find(|scheme| value.starts_with(scheme)).unwrap_or_default();
-        let purpose = if name.to_lowercase().starts_with("authorization") { "token" } else { name };
+        let scheme = ["Bearer ", "Basic "]
+            .into_iter()
+            .find(|scheme| value.starts_with(scheme))
+            .unwrap_or_default();
+        let purpose = if name.to_lowercase().starts_with("authorization") {
+            "token"
+        } else {
+            name
+        };
         let placeholder = self.placeholder_for(server, purpose, &value[scheme.len()..]);
         format!("{scheme}{placeholder}")
     }
@@ -119,14 +133,19 @@ impl<'a> ExtractedSecrets<'a> {
 
     fn value_of(&self, name: &str) -> Option<&str> {
         let extracted = self.variables.iter().find(|(known, _)| known == name);
-        self.environment.get(name).or(extracted.map(|(_, value)| value.as_str()))
+        self.environment
+            .get(name)
+            .or(extracted.map(|(_, value)| value.as_str()))
     }
 }
 
 /// Wider than what is redacted everywhere, since a value that moves to `.env` for nothing does no harm.
 fn names_secret(name: &str) -> bool {
     let lowercase = name.to_lowercase();
-    secrets::is_secret_name(name) || ["_pat", "_pwd", "_pass"].iter().any(|ending| lowercase.ends_with(ending))
+    secrets::is_secret_name(name)
+        || ["_pat", "_pwd", "_pass"]
+            .iter()
+            .any(|ending| lowercase.ends_with(ending))
 }
 
 /// Whether the next word of a command line is a secret, as after `--password`.
@@ -140,7 +159,9 @@ fn has_placeholder(value: &str) -> bool {
 }
 
 fn touches_placeholder(value: &str, place: &Range<usize>) -> bool {
-    let Some(opening) = value[..place.end].rfind("${") else { return false };
+    let Some(opening) = value[..place.end].rfind("${") else {
+        return false;
+    };
     opening >= place.start || !value[opening..place.start].contains('}')
 }
 
@@ -148,7 +169,9 @@ fn touches_placeholder(value: &str, place: &Range<usize>) -> bool {
 fn places_of_secrets(value: &str) -> Vec<Range<usize>> {
     let mut places = secrets::find(value);
     for labelled in LABELLED.captures_iter(value).filter_map(|groups| groups.get(1)) {
-        let overlaps = places.iter().any(|known| labelled.start() < known.end && known.start < labelled.end());
+        let overlaps = places
+            .iter()
+            .any(|known| labelled.start() < known.end && known.start < labelled.end());
         if !overlaps {
             places.push(labelled.range());
         }
@@ -161,6 +184,14 @@ fn places_of_secrets(value: &str) -> Vec<Range<usize>> {
 fn variable_stem(server: &str, purpose: &str) -> String {
     let server = text::variable_name(server);
     let purpose = text::variable_name(purpose);
-    let stem = if purpose.starts_with(&server) { purpose } else { format!("{server}_{purpose}") };
-    if secrets::is_secret_name(&stem) { stem } else { format!("{stem}_SECRET") }
+    let stem = if purpose.starts_with(&server) {
+        purpose
+    } else {
+        format!("{server}_{purpose}")
+    };
+    if secrets::is_secret_name(&stem) {
+        stem
+    } else {
+        format!("{stem}_SECRET")
+    }
 }

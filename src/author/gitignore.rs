@@ -19,5 +19,9 @@ fn append_missing(path: &Path, patterns: &[&str]) -> std::io::Result<()> {
             missing += &format!("{pattern}\n");
         }
     }
-    if missing.is_empty() { Ok(()) } else { edit.append(&missing) }
+    if missing.is_empty() {
+        Ok(())
+    } else {
+        edit.append(&missing)
+    }
 }

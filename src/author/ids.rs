@@ -14,7 +14,9 @@ pub fn check_id(written: &str) -> Result<String, InvalidId> {
     let id = written.trim();
     let is_valid = id.starts_with(char::is_alphanumeric)
         && id.len() <= MAX_ID_BYTES
-        && id.chars().all(|letter| letter.is_alphanumeric() || "-_.".contains(letter));
+        && id
+            .chars()
+            .all(|letter| letter.is_alphanumeric() || "-_.".contains(letter));
     if is_valid { Ok(id.to_owned()) } else { Err(InvalidId) }
 }
 

@@ -56,7 +56,13 @@ impl NewFile {
             SearchPath::Suites => drop(Suite::read(&source, &unfilled_variables(), None)?),
             SearchPath::Servers => drop(ServerFile::read(&source, &unfilled_variables(), &[])?),
         }
-        Ok(Self { path, id: id.to_owned(), kind, text, scope: scope.clone() })
+        Ok(Self {
+            path,
+            id: id.to_owned(),
+            kind,
+            text,
+            scope: scope.clone(),
+        })
     }
 
     /// A YAML suite. `head` is all of it but its cases.
@@ -85,7 +91,11 @@ impl NewFile {
             SearchPath::Suites => schema::suite(),
             SearchPath::Servers => schema::server(),
         };
-        let path = self.scope.root.join(SCHEMA_FOLDER).join(format!("{}.schema.json", self.kind.noun()));
+        let path = self
+            .scope
+            .root
+            .join(SCHEMA_FOLDER)
+            .join(format!("{}.schema.json", self.kind.noun()));
         Ok(files::write_text(&path, &format!("{schema:#}\n"))?)
     }
 }

@@ -40,12 +40,18 @@ const ENV_EXAMPLE: &str = "# Copy this file to .env, which git ignores.
 
 /// Writes all of the layout or none of it, and returns the paths.
 pub fn lay_out(folder: &Path, layout: Layout, server: Option<&str>, force: bool) -> Result<Vec<PathBuf>, Problems> {
-    let scope = Scope { root: folder.to_owned(), is_global: false };
+    let scope = Scope {
+        root: folder.to_owned(),
+        is_global: false,
+    };
     let server = server.map(storable).transpose()?.unwrap_or(DEFAULT_SERVER);
     let rendered = rendered_files(&scope, layout, server)?;
     let copied = copied_files(folder, layout);
 
-    let mut taken: Vec<PathBuf> = rendered.iter().flat_map(|file| scope.existing(file.kind, &file.id)).collect();
+    let mut taken: Vec<PathBuf> = rendered
+        .iter()
+        .flat_map(|file| scope.existing(file.kind, &file.id))
+        .collect();
     taken.extend(copied.iter().map(|(path, _)| path.clone()).filter(|path| path.exists()));
     if !taken.is_empty() && !force {
         let taken: Vec<String> = taken.iter().map(|path| path.display().to_string()).collect();
@@ -74,7 +80,10 @@ fn rendered_files(scope: &Scope, layout: Layout, server: &str) -> Result<Vec<New
         files.push(suite("protocol", "compliance")?);
         files.push(suite("safety", "security")?);
         files.push(suite("conversations", "conversational")?);
-        let server = NewServer { id: "my-server".to_owned(), settings: Settings::new() };
+        let server = NewServer {
+            id: "my-server".to_owned(),
+            settings: Settings::new(),
+        };
         files.push(server.render(&templates::find(templates::SERVER, SearchPath::Servers)?, scope)?);
     }
     Ok(files)

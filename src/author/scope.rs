@@ -21,15 +21,24 @@ pub struct Scope {
 
 impl Scope {
     pub fn new(is_global: bool) -> Result<Self, NoHomeFolder> {
-        let root = if is_global { files::global_config().ok_or(NoHomeFolder)? } else { PathBuf::new() };
+        let root = if is_global {
+            files::global_config().ok_or(NoHomeFolder)?
+        } else {
+            PathBuf::new()
+        };
         Ok(Self { root, is_global })
     }
 
     /// The files that already go by this id.
     pub fn existing(&self, kind: SearchPath, id: &str) -> Vec<PathBuf> {
-        let folders = [self.root.join(kind.folder()), self.root.join("configs").join(kind.folder())];
+        let folders = [
+            self.root.join(kind.folder()),
+            self.root.join("configs").join(kind.folder()),
+        ];
         let paths = folders.iter().flat_map(|folder| files::entries(folder));
-        paths.filter(|path| SearchPath::id_of(path).is_some_and(|own| own == id)).collect()
+        paths
+            .filter(|path| SearchPath::id_of(path).is_some_and(|own| own == id))
+            .collect()
     }
 }
 

@@ -49,7 +49,9 @@ impl<'a> Import<'a> {
             let path = written.split('#').next().unwrap_or_default();
             Source::read(path.as_ref())?.check_syntax()?;
             let help = "it needs to be JSON with `mcpServers` or `servers`, or TOML with `mcp_servers`";
-            return Err(Problem::new(format!("{path} is no MCP configuration")).help(help).into());
+            return Err(Problem::new(format!("{path} is no MCP configuration"))
+                .help(help)
+                .into());
         };
         config.is_for_project = !scope.is_global;
         Ok(Self { config, only })
@@ -78,10 +80,15 @@ impl<'a> Import<'a> {
             };
             if servers.iter().any(|server| server.id == id) {
                 let help = "import one of them with FILE#NAME and --id";
-                return Err(Problem::new(format!("two servers would have the id `{id}`")).help(help).into());
+                return Err(Problem::new(format!("two servers would have the id `{id}`"))
+                    .help(help)
+                    .into());
             }
             for key in &imported.left_out {
-                notes.push(ServerNote::KeyLeftOut { server: name.to_owned(), key: key.clone() });
+                notes.push(ServerNote::KeyLeftOut {
+                    server: name.to_owned(),
+                    key: key.clone(),
+                });
             }
             let mut settings = Settings::new();
             settings.insert("name".to_owned(), literal_text(name).into());
@@ -115,7 +122,11 @@ pub fn create(
         // Loaded again, since `.env` may have grown.
         let variables = Variables::new(&[], Environment::load()?.into());
         for file in &files {
-            notes.extend(unset_variables(&file.path, &variables).into_iter().map(ServerNote::UnsetVariable));
+            notes.extend(
+                unset_variables(&file.path, &variables)
+                    .into_iter()
+                    .map(ServerNote::UnsetVariable),
+            );
         }
     }
     Ok((files.into_iter().map(|file| file.path).collect(), notes))
@@ -137,8 +148,17 @@ fn store_secrets(secrets: &ExtractedSecrets, scope: &Scope) -> Result<Option<Ser
 impl NewServer {
     /// With no settings, the template's own stand.
     pub(super) fn render(&self, template: &Template, scope: &Scope) -> Result<NewFile, Problems> {
-        let yaml = if self.settings.is_empty() { String::new() } else { to_yaml(&json!(self.settings))? };
+        let yaml = if self.settings.is_empty() {
+            String::new()
+        } else {
+            to_yaml(&json!(self.settings))?
+        };
         let name = self.settings.get("name").cloned().unwrap_or(json!(self.id));
-        template.render(scope, SearchPath::Servers, &self.id, json!({"settings": yaml.trim_end(), "name": name}))
+        template.render(
+            scope,
+            SearchPath::Servers,
+            &self.id,
+            json!({"settings": yaml.trim_end(), "name": name}),
+        )
     }
 }

@@ -9,7 +9,9 @@ use crate::util::{secrets, text};
 /// A reference to a server, unless writing it into a file would put a secret there.
 pub fn storable(written: &str) -> Result<&str, Problem> {
     secrets::add_from_arguments(&split_command(written).unwrap_or_default());
-    let has_secret = secrets::find(written).into_iter().any(|place| !written[place].contains("${"));
+    let has_secret = secrets::find(written)
+        .into_iter()
+        .any(|place| !written[place].contains("${"));
     if has_secret {
         let help = "make a file for it with `mcp-t create server`, which keeps secrets in variables, and name that";
         return Err(Problem::new("this server's address or command holds a secret").help(help));
@@ -43,7 +45,10 @@ impl ServerChoice {
             None if command.is_empty() => return Ok(None),
             None => ServerFile::from_command(command)?,
         };
-        Ok(Some(Self { file, written: Self::written(written, command) }))
+        Ok(Some(Self {
+            file,
+            written: Self::written(written, command),
+        }))
     }
 
     /// References to the servers that the project's files and editors know, and perhaps to the user's global ones.
@@ -56,7 +61,9 @@ impl ServerChoice {
             }
         }
         for path in EditorConfig::usual_paths(includes_global) {
-            let Some(config) = EditorConfig::read(&path) else { continue };
+            let Some(config) = EditorConfig::read(&path) else {
+                continue;
+            };
             for name in config.names() {
                 candidates.push(format!("{}#{name}", config.path.display()));
             }

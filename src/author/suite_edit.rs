@@ -24,10 +24,16 @@ impl SuiteEdit {
     /// Reads the file again, since it may have changed after `earlier` was read.
     pub fn open(earlier: &Source) -> Result<Self, Problems> {
         if earlier.translation.is_some() {
-            return Err(cannot_add(earlier, "it is another tool's file; `mcp-t convert` makes a suite of it"));
+            return Err(cannot_add(
+                earlier,
+                "it is another tool's file; `mcp-t convert` makes a suite of it",
+            ));
         }
         let edit = files::Edit::open(&earlier.path).map_err(|error| cannot_add(earlier, error))?;
-        Ok(Self { edit, source: Source::read(&earlier.path)? })
+        Ok(Self {
+            edit,
+            source: Source::read(&earlier.path)?,
+        })
     }
 
     pub fn suite(&self) -> Result<Suite, Problems> {
@@ -37,7 +43,9 @@ impl SuiteEdit {
     /// The file keeps its comments, layout, encoding and line ends.
     pub fn add(self, cases: &[Value]) -> Result<(), Problems> {
         let source = &self.source;
-        let text = source.appended("test_cases", cases).map_err(|error| cannot_add(source, error))?;
+        let text = source
+            .appended("test_cases", cases)
+            .map_err(|error| cannot_add(source, error))?;
         Suite::read(&Source::new(source.path.clone(), &text), &unfilled_variables(), None)?;
         self.edit.replace(&text).map_err(|error| cannot_add(source, error))
     }

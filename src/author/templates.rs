@@ -45,13 +45,21 @@ fn built_in() -> [Template; 5] {
             "a simulated user talks to an agent; needs a model",
             include_str!("../../templates/conversational.yaml.hbs"),
         ),
-        template("deterministic", "plain steps and assertions; needs no model", DETERMINISTIC_TEXT),
+        template(
+            "deterministic",
+            "plain steps and assertions; needs no model",
+            DETERMINISTIC_TEXT,
+        ),
         template(
             "compliance",
             "the handshake, capabilities and tools follow the protocol",
             include_str!("../../templates/compliance.yaml.hbs"),
         ),
-        template("security", "auth, rate limit and injection", include_str!("../../templates/security.yaml.hbs")),
+        template(
+            "security",
+            "auth, rate limit and injection",
+            include_str!("../../templates/security.yaml.hbs"),
+        ),
         template(SERVER, "a server", include_str!("../../templates/server.yaml.hbs")),
     ]
 }
@@ -75,7 +83,10 @@ pub fn of_suites() -> Vec<Template> {
 
 pub fn find(name: &str, kind: SearchPath) -> Result<Template, Problem> {
     let known = if kind == SearchPath::Suites { of_suites() } else { all() };
-    if let Some(template) = known.iter().find(|template| template.name.eq_ignore_ascii_case(name.trim())) {
+    if let Some(template) = known
+        .iter()
+        .find(|template| template.name.eq_ignore_ascii_case(name.trim()))
+    {
         return Ok(template.clone());
     }
     let suggestion = text::suggest(name, known.iter().map(|template| template.name.as_str()));
@@ -93,7 +104,12 @@ impl Template {
             _ => return None,
         };
         let origin = Origin::File(path.to_owned());
-        Some(Self { name: name.to_owned(), about: path.display().to_string(), extension, origin })
+        Some(Self {
+            name: name.to_owned(),
+            about: path.display().to_string(),
+            extension,
+            origin,
+        })
     }
 
     fn text(&self) -> Result<String, Problem> {
@@ -127,7 +143,12 @@ impl Template {
     }
 
     fn problem(&self, error: &handlebars::RenderError, values: &Value) -> Problem {
-        let names: Vec<&str> = values.as_object().into_iter().flatten().map(|(name, _)| name.as_str()).collect();
+        let names: Vec<&str> = values
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, _)| name.as_str())
+            .collect();
         let line = error.line_no.unwrap_or(1);
         Problem::new(format!("{}:{line}: {}", self.about, error.reason()))
             .help(format!("this template's values are {}", names.join(", ")))
@@ -141,6 +162,11 @@ impl Template {
         server: Option<&str>,
     ) -> Result<NewFile, Problems> {
         let name = name.map_or_else(|| title(id), str::to_owned);
-        self.render(scope, SearchPath::Suites, id, json!({"name": name, "server": server.unwrap_or_default()}))
+        self.render(
+            scope,
+            SearchPath::Suites,
+            id,
+            json!({"name": name, "server": server.unwrap_or_default()}),
+        )
     }
 }

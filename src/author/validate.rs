@@ -22,11 +22,20 @@ impl fmt::Display for Content {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::EditorConfig { servers } => {
-                write!(formatter, "an editor's configuration with {}", text::count(*servers, "server"))
+                write!(
+                    formatter,
+                    "an editor's configuration with {}",
+                    text::count(*servers, "server")
+                )
             }
             Self::Server => formatter.write_str("a server"),
             Self::Suite { kind, cases } => {
-                write!(formatter, "a {} suite with {}", kind.word(), text::count(*cases, "case"))
+                write!(
+                    formatter,
+                    "a {} suite with {}",
+                    kind.word(),
+                    text::count(*cases, "case")
+                )
             }
         }
     }
@@ -62,7 +71,9 @@ pub fn validate(wanted: &[String], variables: &Variables) -> Result<Validation, 
     }
     if paths.is_empty() {
         let help = "name a file, or start with `mcp-t init`";
-        return Err(Problem::new("there is nothing to validate in suites/ or servers/").help(help).into());
+        return Err(Problem::new("there is nothing to validate in suites/ or servers/")
+            .help(help)
+            .into());
     }
     let mut lenient = variables.clone();
     lenient.lenient = true;
@@ -70,15 +81,25 @@ pub fn validate(wanted: &[String], variables: &Variables) -> Result<Validation, 
     let mut files = Vec::new();
     for path in paths {
         let content = problems.keep(suite::read_suite(&path).and_then(|source| read(&source, &lenient)));
-        let unset_variables = if content.is_some() { unset_variables(&path, variables) } else { Vec::new() };
-        files.push(CheckedFile { path, content, unset_variables });
+        let unset_variables = if content.is_some() {
+            unset_variables(&path, variables)
+        } else {
+            Vec::new()
+        };
+        files.push(CheckedFile {
+            path,
+            content,
+            unset_variables,
+        });
     }
     Ok(Validation { files, problems })
 }
 
 /// The variables that a valid file needs, and that have no value here.
 pub fn unset_variables(path: &Path, variables: &Variables) -> Vec<String> {
-    let Ok(source) = suite::read_suite(path) else { return Vec::new() };
+    let Ok(source) = suite::read_suite(path) else {
+        return Vec::new();
+    };
     match read(&source, variables) {
         Ok(_) => Vec::new(),
         Err(problems) => problems.unset_variables(),
@@ -91,7 +112,9 @@ fn read(source: &Arc<Source>, variables: &Variables) -> Result<Content, Problems
         for name in config.names() {
             config.server_file(Some(name), variables)?;
         }
-        return Ok(Content::EditorConfig { servers: config.names().len() });
+        return Ok(Content::EditorConfig {
+            servers: config.names().len(),
+        });
     }
     if is_server_file(source) {
         ServerFile::read(source, variables, &[])?;
@@ -104,7 +127,9 @@ fn read(source: &Arc<Source>, variables: &Variables) -> Result<Content, Problems
 fn is_server_file(source: &Source) -> bool {
     let document = source.literal().unwrap_or_default();
     let has_key = |wanted: &str| {
-        document.as_object().is_some_and(|fields| fields.keys().any(|key| key.eq_ignore_ascii_case(wanted)))
+        document
+            .as_object()
+            .is_some_and(|fields| fields.keys().any(|key| key.eq_ignore_ascii_case(wanted)))
     };
     if has_key("suite_id") || has_key("test_cases") {
         return false;
@@ -116,8 +141,10 @@ fn read_suite(source: &Arc<Source>, variables: &Variables) -> Result<Content, Pr
     let suite = Suite::read(source, variables, None)?;
     let mut problems = Problems::default();
     // A reference that holds an unset variable names nothing yet.
-    let has_open_reference =
-        suite.servers.iter().any(|choice| choice.reference().is_some_and(|reference| reference.contains('$')));
+    let has_open_reference = suite
+        .servers
+        .iter()
+        .any(|choice| choice.reference().is_some_and(|reference| reference.contains('$')));
     if !suite.servers.is_empty() && !has_open_reference {
         run::check_references(&suite, &suite.find_servers()?, &mut problems);
     }
@@ -125,7 +152,10 @@ fn read_suite(source: &Arc<Source>, variables: &Variables) -> Result<Content, Pr
         let no_cases = Problem::new(format!("{} has no cases", source.path.display()));
         problems.push(no_cases.help("add some under `test_cases`"));
     }
-    problems.or(Content::Suite { kind: suite.kind, cases: suite.cases.len() })
+    problems.or(Content::Suite {
+        kind: suite.kind,
+        cases: suite.cases.len(),
+    })
 }
 
 /// The files that an id, a file's path or a folder's path stands for.
@@ -138,7 +168,9 @@ fn find_paths(wanted: &str) -> Result<Vec<PathBuf>, Problem> {
         return Ok(vec![path]);
     }
     let known = KINDS.map(|kind| kind.files(false));
-    let with_id = known.iter().filter_map(|files| files.iter().find(|(id, _)| id == wanted));
+    let with_id = known
+        .iter()
+        .filter_map(|files| files.iter().find(|(id, _)| id == wanted));
     let mut found: Vec<PathBuf> = with_id.map(|(_, path)| path.clone()).collect();
     if found.is_empty() && path.is_dir() {
         found = files_of_folder(&path);
@@ -156,7 +188,11 @@ fn files_of_folder(folder: &Path) -> Vec<PathBuf> {
     }
     // In a project's own folder, only the folders of suites and servers are ours.
     let ours = project_folders(folder);
-    if ours.iter().any(|folder| folder.is_dir()) { files_in_all(&ours) } else { suite::files_in(folder) }
+    if ours.iter().any(|folder| folder.is_dir()) {
+        files_in_all(&ours)
+    } else {
+        suite::files_in(folder)
+    }
 }
 
 fn files_in_all(folders: &[PathBuf]) -> Vec<PathBuf> {
@@ -164,5 +200,9 @@ fn files_in_all(folders: &[PathBuf]) -> Vec<PathBuf> {
 }
 
 fn project_folders(project: &Path) -> Vec<PathBuf> {
-    KINDS.into_iter().flat_map(SearchPath::in_project).map(|folder| project.join(folder)).collect()
+    KINDS
+        .into_iter()
+        .flat_map(SearchPath::in_project)
+        .map(|folder| project.join(folder))
+        .collect()
 }

@@ -59,8 +59,14 @@ pub enum Category {
 }
 
 impl Category {
-    pub const ALL: [Self; 6] =
-        [Self::Handshake, Self::Capabilities, Self::Tools, Self::Resources, Self::Advanced, Self::Auth];
+    pub const ALL: [Self; 6] = [
+        Self::Handshake,
+        Self::Capabilities,
+        Self::Tools,
+        Self::Resources,
+        Self::Advanced,
+        Self::Auth,
+    ];
 
     pub fn word(self) -> &'static str {
         self.into()

@@ -54,7 +54,11 @@ impl From<&Check> for Described {
             category: check.group.word(),
             level: check.severity.word().to_owned(),
             always_fails: None,
-            applies_to: if check.needs(Need::Http) { format!("{mode}, HTTP") } else { mode.to_string() },
+            applies_to: if check.needs(Need::Http) {
+                format!("{mode}, HTTP")
+            } else {
+                mode.to_string()
+            },
             title: check.title,
             probe: Some(check.probe),
             cwe: Some(check.cwe()),

@@ -53,7 +53,12 @@ pub fn run(arguments: &Arguments, output: Output) -> Outcome {
 fn save(store: &RunStore, name: &str, wanted: &str) -> Result<Written, StoreError> {
     let is_replacing = store.find_baseline(name).is_ok();
     let (run, path) = store.save_baseline(name, &store.find(wanted)?)?;
-    let mut notes = vec![format!("The run {} of {}: {}.", run.short_id(), run.suite_name(), report::outcome(&run))];
+    let mut notes = vec![format!(
+        "The run {} of {}: {}.",
+        run.short_id(),
+        run.suite_name(),
+        report::outcome(&run)
+    )];
     if is_replacing {
         notes.push("It replaces the earlier one of that name.".to_owned());
     }
@@ -102,21 +107,34 @@ impl Baselines {
                 outcome: report::outcome(&run),
                 summary: Some(run.summary),
             },
-            Err(error) => ListedBaseline { name, path, outcome: error.to_string(), ..ListedBaseline::default() },
+            Err(error) => ListedBaseline {
+                name,
+                path,
+                outcome: error.to_string(),
+                ..ListedBaseline::default()
+            },
         };
-        Self { baselines: store.baselines().into_iter().map(describe).collect() }
+        Self {
+            baselines: store.baselines().into_iter().map(describe).collect(),
+        }
     }
 }
 
 impl Printable for Baselines {
     fn render(&self) -> Vec<String> {
         if self.baselines.is_empty() {
-            return vec![paint(DIM, "There are no baselines; save one with `mcp-t baseline save NAME`.")];
+            return vec![paint(
+                DIM,
+                "There are no baselines; save one with `mcp-t baseline save NAME`.",
+            )];
         }
         let row = |baseline: &ListedBaseline| {
             let cells = [&baseline.name, &baseline.started, &baseline.suite, &baseline.outcome];
             cells.map(|cell| paint(PLAIN, cell)).to_vec()
         };
-        vec![table(&["Name", "Started", "Suite", "Outcome"], self.baselines.iter().map(row))]
+        vec![table(
+            &["Name", "Started", "Suite", "Outcome"],
+            self.baselines.iter().map(row),
+        )]
     }
 }

@@ -16,8 +16,14 @@ use crate::toolbox::bench::{BenchReport, Benchmark, Gates, Length, Measurements,
 use crate::toolbox::call;
 use crate::util::text;
 
-const PERCENTILES: [(&str, f64); 6] =
-    [("min", 0.0), ("p50", 50.0), ("p90", 90.0), ("p95", 95.0), ("p99", 99.0), ("max", 100.0)];
+const PERCENTILES: [(&str, f64); 6] = [
+    ("min", 0.0),
+    ("p50", 50.0),
+    ("p90", 90.0),
+    ("p95", 95.0),
+    ("p99", 99.0),
+    ("max", 100.0),
+];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -80,7 +86,9 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
         tool: &arguments.tool,
         arguments: &arguments.args,
         warmup_calls: arguments.warmup,
-        length: arguments.duration.map_or(Length::Calls(arguments.iterations), Length::Time),
+        length: arguments
+            .duration
+            .map_or(Length::Calls(arguments.iterations), Length::Time),
         concurrency: arguments.concurrency.into(),
         rate: arguments.rate,
         timeout: Duration::from_secs_f64(arguments.timeout / 1000.0),
@@ -178,7 +186,9 @@ fn histogram(measurements: &Measurements) -> Vec<String> {
 }
 
 fn percentile_table(measurements: &Measurements) -> String {
-    let latencies = PERCENTILES.iter().filter_map(|(_, percentile)| measurements.ms_at(*percentile));
+    let latencies = PERCENTILES
+        .iter()
+        .filter_map(|(_, percentile)| measurements.ms_at(*percentile));
     let row = latencies.map(|ms| Milliseconds(ms).to_string()).collect();
     table(&PERCENTILES.map(|(name, _)| name), [row])
 }

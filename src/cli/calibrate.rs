@@ -45,7 +45,10 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let models = arguments.judges.models();
     let panel = arguments.judges.panel(&models, &environment)?;
     let judges = panel.role_models.idle().judges().join(" + ");
-    let task = format!(" as the judge of {}", text::count(examples.len(), "labelled transcript"));
+    let task = format!(
+        " as the judge of {}",
+        text::count(examples.len(), "labelled transcript")
+    );
     style::err(&(paint(BOLD, &judges) + &paint(PLAIN, &task)));
 
     let interrupt = signals::interrupt()?;
@@ -71,7 +74,12 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
 
 fn show_reading(progress: &Progress, reading: &Reading) {
     progress.trial_finished(&reading.id);
-    let line = format!("{}: labelled {}, judged {}", reading.id, reading.label.word(), reading.verdict.word());
+    let line = format!(
+        "{}: labelled {}, judged {}",
+        reading.id,
+        reading.label.word(),
+        reading.verdict.word()
+    );
     progress.tell_without_bar(&paint(DIM, &line));
 }
 
@@ -96,13 +104,21 @@ impl Printable for CalibrationReport {
     }
 
     fn exit_code(&self) -> u8 {
-        if self.was_interrupted { INTERRUPTED } else { exit_code_of(self.status) }
+        if self.was_interrupted {
+            INTERRUPTED
+        } else {
+            exit_code_of(self.status)
+        }
     }
 }
 
 /// The transcripts on which the judge did not give the label's verdict.
 fn mismatch_lines(agreement: &Agreement) -> Vec<String> {
-    let mismatches: Vec<&Reading> = agreement.disagreements.iter().chain(&agreement.without_verdict).collect();
+    let mismatches: Vec<&Reading> = agreement
+        .disagreements
+        .iter()
+        .chain(&agreement.without_verdict)
+        .collect();
     if mismatches.is_empty() {
         return Vec::new();
     }
@@ -115,7 +131,11 @@ fn mismatch_lines(agreement: &Agreement) -> Vec<String> {
 }
 
 fn mismatch_row(reading: &Reading) -> Vec<String> {
-    let verdict = if reading.verdict == Verdict::Unsure { "no verdict" } else { reading.verdict.word() };
+    let verdict = if reading.verdict == Verdict::Unsure {
+        "no verdict"
+    } else {
+        reading.verdict.word()
+    };
     vec![
         paint(PLAIN, &reading.id),
         reading.label.word().to_owned(),
@@ -153,20 +173,37 @@ fn measure_table(agreement: &Agreement) -> String {
 
 fn advice(agreement: &Agreement, trust: Trust) -> (Status, &'static str) {
     match trust {
-        Trust::Agrees => (Status::Passed, "This judge agrees well with these labels, and passed no failure."),
+        Trust::Agrees => (
+            Status::Passed,
+            "This judge agrees well with these labels, and passed no failure.",
+        ),
         Trust::AgreesWithFalsePasses => (
             Status::Error,
             "This judge agrees well with these labels, but passes some failures: back it with `verify`.",
         ),
-        Trust::Disagrees => (Status::Failed, "Do not trust this judge: it often disagrees with the labels."),
-        Trust::NoVerdicts => (Status::Error, "The judge gave no verdict, so there is nothing to measure."),
-        Trust::TooFewVerdicts => (Status::Error, "This judge too often gives no verdict, which makes a case an error."),
-        Trust::OneSidedLabels => {
-            (Status::Error, "It takes verdicts on both passes and failures to tell whether this judge can be trusted.")
-        }
-        Trust::TooFewLabels if agreement.confusion.false_pass > 0 => {
-            (Status::Error, "This judge passes some failures: back it with `verify`, and label more to see how often.")
-        }
-        Trust::TooFewLabels => (Status::Error, "There are too few labels to tell whether this judge can be trusted."),
+        Trust::Disagrees => (
+            Status::Failed,
+            "Do not trust this judge: it often disagrees with the labels.",
+        ),
+        Trust::NoVerdicts => (
+            Status::Error,
+            "The judge gave no verdict, so there is nothing to measure.",
+        ),
+        Trust::TooFewVerdicts => (
+            Status::Error,
+            "This judge too often gives no verdict, which makes a case an error.",
+        ),
+        Trust::OneSidedLabels => (
+            Status::Error,
+            "It takes verdicts on both passes and failures to tell whether this judge can be trusted.",
+        ),
+        Trust::TooFewLabels if agreement.confusion.false_pass > 0 => (
+            Status::Error,
+            "This judge passes some failures: back it with `verify`, and label more to see how often.",
+        ),
+        Trust::TooFewLabels => (
+            Status::Error,
+            "There are too few labels to tell whether this judge can be trusted.",
+        ),
     }
 }

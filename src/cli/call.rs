@@ -31,14 +31,21 @@ impl crate::util::UserError for NoTool {}
 
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let mut words = arguments.words.iter().map(String::as_str);
-    let server = if arguments.connection.command.is_empty() { words.next() } else { None };
+    let server = if arguments.connection.command.is_empty() {
+        words.next()
+    } else {
+        None
+    };
     let tool = words.next().ok_or(NoTool)?;
     let written_arguments = match words.collect::<Vec<_>>().as_slice() {
         [object] if object.trim_start().starts_with('{') => (*object).to_owned(),
         pairs => text::shell_line(pairs.iter().copied()),
     };
     let access = arguments.connection.access(server)?;
-    match access.connected(async |connection| Ok(call(&connection, tool, &written_arguments).await)).await? {
+    match access
+        .connected(async |connection| Ok(call(&connection, tool, &written_arguments).await))
+        .await?
+    {
         Ok(request) => Ok(output.print(&Reply::of(&request))),
         Err(error) if error.is_servers_fault() => {
             let text = secrets::redact(&Failure::from(error).message).into_owned();
@@ -62,7 +69,11 @@ pub struct Reply<'a> {
 
 impl<'a> Reply<'a> {
     pub fn of(request: &'a McpCall) -> Self {
-        Self { request, is_error: request.is_error(), text: request.text() }
+        Self {
+            request,
+            is_error: request.is_error(),
+            text: request.text(),
+        }
     }
 }
 

@@ -33,7 +33,10 @@ impl Printable for Cleaned {
     fn render(&self) -> Vec<String> {
         let verb = if self.dry_run { "Would delete" } else { "Deleted" };
         let runs = text::count(self.deleted, "run");
-        vec![format!("{verb} {runs}, leaving {} and all baselines and labels.", self.kept)]
+        vec![format!(
+            "{verb} {runs}, leaving {} and all baselines and labels.",
+            self.kept
+        )]
     }
 }
 

@@ -62,5 +62,8 @@ pub fn run(arguments: &Arguments, output: Output) -> Outcome {
         before.check_suites_of(&after.run)?;
     }
     let comparison = Comparison::of_stored(&before, &after);
-    Ok(output.print(&Compared { comparison, later: after.run }))
+    Ok(output.print(&Compared {
+        comparison,
+        later: after.run,
+    }))
 }

@@ -23,7 +23,10 @@ pub struct Finished {
 
 impl Finished {
     pub fn without_file(code: u8) -> Self {
-        Self { code, ..Self::default() }
+        Self {
+            code,
+            ..Self::default()
+        }
     }
 
     pub fn was_interrupted(&self) -> bool {
@@ -85,6 +88,14 @@ pub async fn report_outcome(
     for error in &errors {
         style::err(&paint(WARNING, &error.to_string()));
     }
-    let code = if run.exit_code() == SUCCESS && !errors.is_empty() { ERROR } else { run.exit_code() };
-    Ok(Finished { code, path: Some(outcome.path.clone()), summary: run.summary.clone() })
+    let code = if run.exit_code() == SUCCESS && !errors.is_empty() {
+        ERROR
+    } else {
+        run.exit_code()
+    };
+    Ok(Finished {
+        code,
+        path: Some(outcome.path.clone()),
+        summary: run.summary.clone(),
+    })
 }

@@ -54,7 +54,12 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
         on_unreadable: &warn_left_out,
     };
     let measured = request.measure().await?;
-    Ok(output.print(&CoverageResult { suite: &suite, server: &server.name, measured, min_percent: arguments.min }))
+    Ok(output.print(&CoverageResult {
+        suite: &suite,
+        server: &server.name,
+        measured,
+        min_percent: arguments.min,
+    }))
 }
 
 struct CoverageResult<'a> {
@@ -73,10 +78,18 @@ impl CoverageResult<'_> {
     }
 
     fn warnings(&self) -> Vec<String> {
-        let SuiteCoverage { run, cases_run, inventory, .. } = &self.measured;
+        let SuiteCoverage {
+            run,
+            cases_run,
+            inventory,
+            ..
+        } = &self.measured;
         let mut warnings = inventory.warnings.clone();
         if *cases_run < self.suite.cases.len() {
-            warnings.push(format!("that run had only {cases_run} of the suite's {} cases", self.suite.cases.len()));
+            warnings.push(format!(
+                "that run had only {cases_run} of the suite's {} cases",
+                self.suite.cases.len()
+            ));
         }
         if run.replayed {
             warnings.push(crate::report::replay_notice().to_owned());
@@ -98,7 +111,11 @@ impl CoverageResult<'_> {
 impl Serialize for CoverageResult<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let coverage = &self.measured.coverage;
-        let summary: Value = coverage.counts().into_iter().map(|(kind, count)| (kind, json!(count))).collect();
+        let summary: Value = coverage
+            .counts()
+            .into_iter()
+            .map(|(kind, count)| (kind, json!(count)))
+            .collect();
         let document = json!({
             "suite_id": self.suite.id,
             "run_id": self.measured.run.run_id,
@@ -118,7 +135,11 @@ impl Serialize for CoverageResult<'_> {
 impl Printable for CoverageResult<'_> {
     fn render(&self) -> Vec<String> {
         let SuiteCoverage { run, coverage, .. } = &self.measured;
-        let of_run = format!(" on {}, run of {}", self.server, run.local_time().strftime("%Y-%m-%d %H:%M"));
+        let of_run = format!(
+            " on {}, run of {}",
+            self.server,
+            run.local_time().strftime("%Y-%m-%d %H:%M")
+        );
         let title = paint(BOLD, &self.suite.name) + &paint(PLAIN, &of_run);
         let mut lines = vec![title, item_table(coverage), count_line(coverage)];
         lines.extend(self.warnings().iter().map(|warning| warning_line(warning)));
@@ -133,7 +154,11 @@ impl Printable for CoverageResult<'_> {
 
 fn item_table(coverage: &Coverage) -> String {
     let mut rows = Vec::new();
-    for (kind, items) in [("tool", &coverage.tools), ("resource", &coverage.resources), ("prompt", &coverage.prompts)] {
+    for (kind, items) in [
+        ("tool", &coverage.tools),
+        ("resource", &coverage.resources),
+        ("prompt", &coverage.prompts),
+    ] {
         rows.extend(items.iter().map(|item| item_row(kind, item)));
     }
     table(&["Kind", "Name", "Uses", "Parameters never given"], rows)
@@ -157,7 +182,8 @@ fn item_row(kind: &str, item: &CoveredItem) -> Vec<String> {
 
 fn count_line(coverage: &Coverage) -> String {
     let offered = coverage.counts().into_iter().filter(|(_, count)| count.total > 0);
-    let counts: Vec<String> =
-        offered.map(|(kind, count)| format!("{} of {} {kind}", count.covered, count.total)).collect();
+    let counts: Vec<String> = offered
+        .map(|(kind, count)| format!("{} of {} {kind}", count.covered, count.total))
+        .collect();
     counts.join(", ")
 }

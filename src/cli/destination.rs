@@ -28,7 +28,11 @@ enum UnusableId {
 
 impl DestinationFlags {
     pub fn destination(&self) -> Result<Destination, Problems> {
-        Ok(Destination { scope: Scope::new(self.global)?, id: self.id.clone(), force: self.force })
+        Ok(Destination {
+            scope: Scope::new(self.global)?,
+            id: self.id.clone(),
+            force: self.force,
+        })
     }
 }
 

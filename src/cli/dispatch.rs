@@ -48,7 +48,9 @@ fn parse() -> Result<Cli, clap::Error> {
 }
 
 fn exit_with_usage_error(error: &clap::Error) -> ! {
-    let wants_json = std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json");
+    let wants_json = std::env::args_os()
+        .take_while(|word| word != "--")
+        .any(|word| word == "--json");
     if wants_json {
         let rendered = error.render().to_string();
         let message = rendered.lines().next().map(|line| line.trim_start_matches("error: "));
@@ -102,14 +104,22 @@ fn dispatch(command: Command, output: Output) -> Outcome {
 
 /// A command whose output was lost has not succeeded.
 fn exit_code(code: u8) -> ExitCode {
-    let Some(error) = stream::stdout_failure() else { return ExitCode::from(code) };
-    style::err(&style::paint(style::WARNING, &format!("cannot write to stdout: {error}")));
+    let Some(error) = stream::stdout_failure() else {
+        return ExitCode::from(code);
+    };
+    style::err(&style::paint(
+        style::WARNING,
+        &format!("cannot write to stdout: {error}"),
+    ));
     ExitCode::from(if code == SUCCESS { ERROR } else { code })
 }
 
 /// One thread serves all cases: they wait far more than they compute, and need no locks this way.
 fn block_on(work: impl Future<Output = Outcome>) -> Outcome {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(NoRuntime)?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(NoRuntime)?;
     let outcome = runtime.block_on(Box::pin(work));
     runtime.block_on(crate::mcp::finish_renewals());
     runtime.shutdown_background();

@@ -51,7 +51,10 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let access = arguments.server.access()?;
     let store = arguments.store.store()?;
-    let path = arguments.output.as_ref().map(|folder| folder.join(arguments.format.file_name()));
+    let path = arguments
+        .output
+        .as_ref()
+        .map(|folder| folder.join(arguments.format.file_name()));
     if let Some(path) = &path {
         overwrite::check(path, Artifact::Stamped, arguments.force)?;
     }
@@ -104,6 +107,9 @@ impl Printable for DocsResult {
                 text::count(self.examples, "example")
             );
         }
-        self.files.iter().map(|path| paint(PLAIN, &format!("Wrote {}: {content}.", path.display()))).collect()
+        self.files
+            .iter()
+            .map(|path| paint(PLAIN, &format!("Wrote {}: {content}.", path.display())))
+            .collect()
     }
 }

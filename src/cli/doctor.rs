@@ -38,7 +38,12 @@ impl Printable for Diagnosis {
         for check in &self.checks {
             lines.push(marked(check.status, &paint(BOLD, &check.check)));
             lines.push(indent(&paint(PLAIN, &check.message), "  "));
-            lines.extend(check.warnings.iter().map(|warning| format!("  {}", warning_line(warning))));
+            lines.extend(
+                check
+                    .warnings
+                    .iter()
+                    .map(|warning| format!("  {}", warning_line(warning))),
+            );
         }
         lines
     }

@@ -68,7 +68,11 @@ struct CheckInRun {
 
 impl CheckInRun {
     fn latest(store: &RunStore, check: &Described) -> Option<Self> {
-        let has_such_suite = |run: Run| run.suites().iter().any(|suite| suite.suite_type == check.suite_type.word());
+        let has_such_suite = |run: Run| {
+            run.suites()
+                .iter()
+                .any(|suite| suite.suite_type == check.suite_type.word())
+        };
         for path in store.files().iter().take(RECENT_RUNS) {
             if head_or_warn(path).is_some_and(has_such_suite)
                 && let Ok(Some(found)) = Self::read(path, check)
@@ -93,7 +97,11 @@ impl CheckInRun {
         if checks.iter().any(|made| made.status != CheckStatus::Skipped) {
             checks.retain(|made| made.status != CheckStatus::Skipped);
         }
-        Ok(Some(Self { run_id: run.run_id.clone(), checks, run }))
+        Ok(Some(Self {
+            run_id: run.run_id.clone(),
+            checks,
+            run,
+        }))
     }
 
     fn lines(&self) -> Vec<String> {
@@ -104,7 +112,12 @@ impl CheckInRun {
                 Some(revision) => format!("in {revision}, {}", check.message),
                 None => check.message.clone(),
             };
-            lines.push(labelled(check.status.word(), style_of(check.status), LABEL_WIDTH, &message));
+            lines.push(labelled(
+                check.status.word(),
+                style_of(check.status),
+                LABEL_WIDTH,
+                &message,
+            ));
             lines.extend(frames(&check.frames, MAX_FRAME_CHARS));
         }
         lines
@@ -118,7 +131,10 @@ impl Printable for Explanation {
         if check.always_fails == Some(true) {
             level += "; a breach stops clients from working, so it always fails";
         }
-        let place = format!("{} suites, category `{}`; {}", check.suite_type, check.category, check.applies_to);
+        let place = format!(
+            "{} suites, category `{}`; {}",
+            check.suite_type, check.category, check.applies_to
+        );
         let facts = [
             ("level", Some(level.as_str())),
             ("in", Some(&place)),
@@ -135,7 +151,10 @@ impl Printable for Explanation {
         }
         match &self.last_run {
             Some(last_run) => lines.extend(last_run.lines()),
-            None => lines.push(paint(DIM, "\nNo recent run has this check, so there are no frames to show.")),
+            None => lines.push(paint(
+                DIM,
+                "\nNo recent run has this check, so there are no frames to show.",
+            )),
         }
         lines
     }

@@ -61,7 +61,12 @@ pub struct Drafting {
 
 impl Drafting {
     fn drafter<'a>(&self, environment: &'a Environment) -> Drafter<'a> {
-        Drafter { model: self.model.clone(), no_model: self.no_model, environment, on_event: &show_event }
+        Drafter {
+            model: self.model.clone(),
+            no_model: self.no_model,
+            environment,
+            on_event: &show_event,
+        }
     }
 
     pub fn model(&self, environment: &Environment) -> Result<Option<ModelName>, Problems> {
@@ -85,9 +90,10 @@ fn show_event(event: DraftingEvent) {
             "No model is configured, so plain steps are drafted from the schemas.\n\
              For conversations, set OPENAI_API_KEY or ANTHROPIC_API_KEY, or pass --model.",
         ),
-        DraftingEvent::Started { model, tools } => {
-            paint(DIM, &format!("Drafting with {model} for {}", text::count(tools, "tool")))
-        }
+        DraftingEvent::Started { model, tools } => paint(
+            DIM,
+            &format!("Drafting with {model} for {}", text::count(tools, "tool")),
+        ),
         DraftingEvent::Progress { done, tools } => paint(DIM, &format!("{done}/{tools} tools")),
         DraftingEvent::Notice(notice) => paint(DIM, &notice.to_string()),
     };
@@ -103,7 +109,10 @@ impl Arguments {
         if let Some(suite) = to_update
             && !suite.servers.is_empty()
         {
-            return Ok(ServerChoice { file: options::only_server(suite)?, written: None });
+            return Ok(ServerChoice {
+                file: options::only_server(suite)?,
+                written: None,
+            });
         }
         let help = "name one: an id, a file, a URL, or `-- COMMAND`";
         let found = wizard::find_server(Wizard::start(true), variables)?;
@@ -136,7 +145,9 @@ pub async fn run(arguments: Arguments, output: Output) -> Result<u8, Stop> {
     let to_update = request.check_id()?;
     let server = arguments.server(to_update.as_ref(), &variables)?;
     let generate = async {
-        let generated = request.generate(&server, &arguments.drafting.drafter(&environment)).await?;
+        let generated = request
+            .generate(&server, &arguments.drafting.drafter(&environment))
+            .await?;
         let next = arguments.next_command(&generated);
         Ok(output.print(&GenerateResult { generated, next }))
     };
@@ -166,7 +177,9 @@ impl Serialize for GenerateResult {
 
 impl Printable for GenerateResult {
     fn render(&self) -> Vec<String> {
-        let Generated { path, change, drafted, .. } = &self.generated;
+        let Generated {
+            path, change, drafted, ..
+        } = &self.generated;
         let verb = match change {
             SuiteChange::Created => "Created",
             SuiteChange::Extended => "Added to",
@@ -183,7 +196,11 @@ fn summary(drafted: &Drafted) -> String {
     if drafted.cases.is_empty() {
         return "Every tool that was asked for already has a case.".to_owned();
     }
-    let summary = format!("{} drafted {}.", text::count(drafted.cases.len(), "case"), drafted.origin());
+    let summary = format!(
+        "{} drafted {}.",
+        text::count(drafted.cases.len(), "case"),
+        drafted.origin()
+    );
     match drafted.skipped() {
         0 => summary,
         skipped => format!(

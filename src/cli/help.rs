@@ -1,12 +1,38 @@
 //! The top of `--help`, with the commands in groups.
 
 const GROUPS: [(&str, &[&str]); 6] = [
-    ("Test a server", &["run", "quickstart", "audit", "score", "test", "doctor"]),
-    ("Read results", &["ui", "show", "report", "list", "explain", "compare", "baseline"]),
-    ("Write tests", &["generate", "create", "pin", "validate", "coverage", "convert", "init"]),
-    ("Check the tests and the judge", &["mutate", "judge", "label", "calibrate"]),
-    ("Work on a server", &["inspect", "call", "record", "mock", "bench", "docs", "login"]),
-    ("CI and setup", &["ci-init", "merge", "clean", "schema", "completions", "man", "demo-server"]),
+    (
+        "Test a server",
+        &["run", "quickstart", "audit", "score", "test", "doctor"],
+    ),
+    (
+        "Read results",
+        &["ui", "show", "report", "list", "explain", "compare", "baseline"],
+    ),
+    (
+        "Write tests",
+        &["generate", "create", "pin", "validate", "coverage", "convert", "init"],
+    ),
+    (
+        "Check the tests and the judge",
+        &["mutate", "judge", "label", "calibrate"],
+    ),
+    (
+        "Work on a server",
+        &["inspect", "call", "record", "mock", "bench", "docs", "login"],
+    ),
+    (
+        "CI and setup",
+        &[
+            "ci-init",
+            "merge",
+            "clean",
+            "schema",
+            "completions",
+            "man",
+            "demo-server",
+        ],
+    ),
 ];
 
 const EXAMPLES: &str = "Examples:
@@ -53,7 +79,12 @@ mod tests {
         assert_eq!(grouped, known);
         // The comment on a flattened group of flags would replace a description.
         let abouts = |command: &clap::Command| {
-            Vec::from_iter(command.get_subcommands().take(known.len()).map(|sub| sub.get_about().cloned()))
+            Vec::from_iter(
+                command
+                    .get_subcommands()
+                    .take(known.len())
+                    .map(|sub| sub.get_about().cloned()),
+            )
         };
         let mut built = command.clone();
         built.build();

@@ -43,7 +43,11 @@ pub fn run(arguments: &Arguments, output: Output) -> Result<u8, Stop> {
 
     let mut written = Written::created(paths, "mcp-t run smoke");
     if let Some(folder) = &arguments.folder {
-        written.next = format!("{} && {}", text::shell_line(["cd", &folder.to_string_lossy()]), written.next);
+        written.next = format!(
+            "{} && {}",
+            text::shell_line(["cd", &folder.to_string_lossy()]),
+            written.next
+        );
     }
     if arguments.server.is_none() {
         let note = "The suites run on the demo server until you set MCP_SERVER, or name a server after the suite.";

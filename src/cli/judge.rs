@@ -56,5 +56,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let observer = TerminalObserver::default();
     let outcome = rejudge(config, &observer, signals::interrupt()?).await;
     observer.end();
-    Ok(conclusion::report_outcome(&outcome?, &reports, output).await?.print(output))
+    Ok(conclusion::report_outcome(&outcome?, &reports, output)
+        .await?
+        .print(output))
 }

@@ -26,11 +26,23 @@ pub fn run(arguments: Arguments, output: Output) -> Outcome {
     let store = arguments.store.store()?;
     let (run, result) = arguments.picking.result(&store)?;
     let trial = arguments.picking.trial(&result, |_| false)?;
-    let verdict = if arguments.verdict.eq_ignore_ascii_case("pass") { Verdict::Pass } else { Verdict::Fail };
+    let verdict = if arguments.verdict.eq_ignore_ascii_case("pass") {
+        Verdict::Pass
+    } else {
+        Verdict::Fail
+    };
     let path = store.label(&run, &result, trial, verdict, arguments.note)?;
 
-    let note =
-        format!("Your verdict on `{}` is {}; the run's was {}.", result.test_id, verdict.word(), trial.status.word());
-    let next = if arguments.store.global { "mcp-t calibrate --global" } else { "mcp-t calibrate" };
+    let note = format!(
+        "Your verdict on `{}` is {}; the run's was {}.",
+        result.test_id,
+        verdict.word(),
+        trial.status.word()
+    );
+    let next = if arguments.store.global {
+        "mcp-t calibrate --global"
+    } else {
+        "mcp-t calibrate"
+    };
     Ok(output.print(&Written::new("Saved", vec![path], next).with_notes([note])))
 }

@@ -55,9 +55,13 @@ impl Listed {
                 ("Address or command", "target"),
                 ("File", "path"),
             ],
-            Self::Suites => {
-                &[("Id", "id"), ("Name", "name"), ("Type", "suite_type"), ("Cases", "cases"), ("File", "path")]
-            }
+            Self::Suites => &[
+                ("Id", "id"),
+                ("Name", "name"),
+                ("Type", "suite_type"),
+                ("Cases", "cases"),
+                ("File", "path"),
+            ],
             Self::Runs => &[
                 ("Id", "id"),
                 ("Started", "started"),
@@ -65,7 +69,12 @@ impl Listed {
                 ("Server", "server"),
                 ("Outcome", "outcome"),
             ],
-            Self::Checks => &[("Id", "id"), ("Level", "level"), ("Category", "category"), ("What it checks", "title")],
+            Self::Checks => &[
+                ("Id", "id"),
+                ("Level", "level"),
+                ("Category", "category"),
+                ("What it checks", "title"),
+            ],
         }
     }
 }
@@ -76,7 +85,11 @@ pub fn run(arguments: &Arguments, output: Output) -> Outcome {
         Some(listed) => vec![listed],
         None => vec![Listed::Servers, Listed::Suites, Listed::Runs],
     };
-    let most_runs = if arguments.what.is_none() && !output.json { RECENT_RUNS } else { usize::MAX };
+    let most_runs = if arguments.what.is_none() && !output.json {
+        RECENT_RUNS
+    } else {
+        usize::MAX
+    };
     let mut lists = Vec::new();
     for listed in wanted {
         let rows = match listed {
@@ -138,7 +151,9 @@ fn file_rows(
 ) -> Vec<Value> {
     let mut rows = Vec::new();
     for (id, path) in kind.files(global) {
-        let described = Source::read(&path).map_err(Problems::from).and_then(|source| describe(&source));
+        let described = Source::read(&path)
+            .map_err(Problems::from)
+            .and_then(|source| describe(&source));
         let row = described.unwrap_or_else(|problems| json!({"error": problems.to_string().lines().next()}));
         rows.push(with_origin(row, &id, &path.to_string_lossy()));
     }

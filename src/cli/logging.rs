@@ -17,8 +17,14 @@ impl std::io::Write for RedactedStderr {
 }
 
 pub fn start() {
-    let Ok(directives) = std::env::var("RUST_LOG") else { return };
+    let Ok(directives) = std::env::var("RUST_LOG") else {
+        return;
+    };
     // rmcp's OAuth code logs codes and tokens before we can know them as secrets.
     let filter = tracing_subscriber::EnvFilter::new(format!("{directives},rmcp::transport::auth=off"));
-    tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false).with_writer(|| RedactedStderr).init();
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_ansi(false)
+        .with_writer(|| RedactedStderr)
+        .init();
 }

@@ -32,7 +32,10 @@ impl crate::util::UserError for NoFixedAddress {}
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let (_, variables) = arguments.variables.load()?;
     let file = suite::find_server(&arguments.server, None, &variables, &[])?;
-    let server = file.server.bind(&variables.for_new_trial()).map_err(|_| NoFixedAddress)?;
+    let server = file
+        .server
+        .bind(&variables.for_new_trial())
+        .map_err(|_| NoFixedAddress)?;
     let mut target = server.target(&Caller::named(arguments.identity.clone()))?;
     // A bare URL has no file that could say `oauth: true`.
     if file.id.contains("://")
@@ -40,9 +43,18 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     {
         remote.auth = Some(Auth::oauth(OAuth::default()));
     }
-    let scopes = arguments.scopes.iter().flat_map(|scopes| scopes.split_whitespace()).map(str::to_owned).collect();
+    let scopes = arguments
+        .scopes
+        .iter()
+        .flat_map(|scopes| scopes.split_whitespace())
+        .map(str::to_owned)
+        .collect();
     run::log_in(target, scopes).await?;
-    Ok(output.print(&LoggedIn { logged_in: true, server: &file.name, identity: arguments.identity.as_deref() }))
+    Ok(output.print(&LoggedIn {
+        logged_in: true,
+        server: &file.name,
+        identity: arguments.identity.as_deref(),
+    }))
 }
 
 #[derive(Serialize)]

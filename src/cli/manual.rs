@@ -48,7 +48,9 @@ pub fn completions(mut root: clap::Command, shell: Shell, output: Output) -> Out
 
 pub fn man(root: clap::Command, output: Output) -> Outcome {
     let page = man_page(root).map_err(|error| Problem::new(error.to_string()))?;
-    Ok(output.print(&Document { text: String::from_utf8_lossy(&page).into_owned() }))
+    Ok(output.print(&Document {
+        text: String::from_utf8_lossy(&page).into_owned(),
+    }))
 }
 
 /// One page, with a section for each command.

@@ -25,7 +25,11 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     reports.check(output.json)?;
     let store = arguments.store.store()?;
     let shards = Shards::gather(&store, &arguments.runs)?;
-    let baseline = arguments.baseline.as_deref().map(|name| store.baseline(name)).transpose()?;
+    let baseline = arguments
+        .baseline
+        .as_deref()
+        .map(|name| store.baseline(name))
+        .transpose()?;
     if let Some(baseline) = &baseline {
         baseline.check_suites_of(&shards.run)?;
     }

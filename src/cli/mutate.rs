@@ -69,7 +69,11 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
         model_limits: arguments.models.retry.limits(&arguments.budget),
         ..RunConfig::new(arguments.suite)
     };
-    let purpose = if arguments.dry_run { Purpose::Describe } else { Purpose::Execute };
+    let purpose = if arguments.dry_run {
+        Purpose::Describe
+    } else {
+        Purpose::Execute
+    };
     let mutation = PlannedMutation::new(config, purpose)?;
     let cost = Cost {
         dry_run: arguments.dry_run,
@@ -83,7 +87,10 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
         style::err(&cost.sentence());
     }
     let _orphans = Orphans::adopt();
-    match mutation.run(arguments.min_score, &show_progress, signals::interrupt()?).await? {
+    match mutation
+        .run(arguments.min_score, &show_progress, signals::interrupt()?)
+        .await?
+    {
         Some(findings) => Ok(output.print(&findings)),
         None => Ok(INTERRUPTED),
     }
@@ -117,10 +124,21 @@ fn show_progress(progress: MutationProgress) {
             signals::make_room_for_jobs(jobs);
             style::err(&(paint(BOLD, name) + &paint(PLAIN, ": running it with no fault")));
         }
-        MutationProgress::BreakingTools { tools, reruns, model_calls } => {
-            let calls = if model_calls > 0 { format!(" and {model_calls} model calls") } else { String::new() };
+        MutationProgress::BreakingTools {
+            tools,
+            reruns,
+            model_calls,
+        } => {
+            let calls = if model_calls > 0 {
+                format!(" and {model_calls} model calls")
+            } else {
+                String::new()
+            };
             let tools = text::count(tools, "tool");
-            style::err(&format!("Breaking {tools}, in at most {}{calls}", text::count(reruns, "rerun")));
+            style::err(&format!(
+                "Breaking {tools}, in at most {}{calls}",
+                text::count(reruns, "rerun")
+            ));
         }
         MutationProgress::MutantTried(result) => {
             let status = match result.status {
@@ -129,7 +147,11 @@ fn show_progress(progress: MutationProgress) {
                 MutantStatus::Unclear => Status::Error,
             };
             let fault = format!("{} {}", result.mutant.tool, result.mutant.damage.words());
-            style::err(&format!("{} {}", paint(style::of(status), style::mark(status)), paint(DIM, &fault)));
+            style::err(&format!(
+                "{} {}",
+                paint(style::of(status), style::mark(status)),
+                paint(DIM, &fault)
+            ));
         }
     }
 }
@@ -138,7 +160,10 @@ impl Printable for Findings {
     fn render(&self) -> Vec<String> {
         let mut lines = Vec::new();
         if self.summary.killed < self.summary.total {
-            let unnoticed = self.mutants.iter().filter(|result| result.status != MutantStatus::Killed);
+            let unnoticed = self
+                .mutants
+                .iter()
+                .filter(|result| result.status != MutantStatus::Killed);
             let headings = ["Tool", "Fault that no case noticed", "Cases that met it", "What to do"];
             lines.push(table(&headings, unnoticed.map(row)));
         }
@@ -171,26 +196,49 @@ fn warnings(findings: &Findings) -> Vec<String> {
         let tools = text::excerpt(&findings.untested_tools.join(", "), 400);
         warnings.push(format!("the score leaves out the tools that no case tests: {tools}"));
     }
-    warnings.extend(findings.failed_teardowns.iter().take(MAX_WARNINGS).map(describe_teardown));
+    warnings.extend(
+        findings
+            .failed_teardowns
+            .iter()
+            .take(MAX_WARNINGS)
+            .map(describe_teardown),
+    );
     warnings.extend(findings.stopped_because.clone());
     warnings
 }
 
 fn score_line(findings: &Findings) -> String {
     let summary = &findings.summary;
-    let minimum = summary.min_score.map(|minimum| format!("; the minimum is {minimum}%")).unwrap_or_default();
+    let minimum = summary
+        .min_score
+        .map(|minimum| format!("; the minimum is {minimum}%"))
+        .unwrap_or_default();
     // Survivors fail nothing without a minimum, but are no good news either.
-    let colour = if summary.min_score.is_none() && summary.survived > 0 { Status::Error } else { findings.status() };
+    let colour = if summary.min_score.is_none() && summary.survived > 0 {
+        Status::Error
+    } else {
+        findings.status()
+    };
     let faults = text::count(summary.total, "fault");
-    let line = format!("Score {}%: the cases noticed {} of {faults}{minimum}", summary.score.floor(), summary.killed);
+    let line = format!(
+        "Score {}%: the cases noticed {} of {faults}{minimum}",
+        summary.score.floor(),
+        summary.killed
+    );
     paint(style::of(colour), &line)
 }
 
 fn describe_teardown(teardown: &FailedTeardown) -> String {
-    let owner = teardown.test_id.as_ref().map_or("the suite".to_owned(), |case| format!("`{case}`"));
+    let owner = teardown
+        .test_id
+        .as_ref()
+        .map_or("the suite".to_owned(), |case| format!("`{case}`"));
     let when = match &teardown.mutant {
         Some(mutant) => format!("while `{}` {}", mutant.tool, mutant.damage.words()),
         None => "with no fault".to_owned(),
     };
-    format!("the teardown of {owner} failed {when}, and may have left data behind: {}", teardown.message)
+    format!(
+        "the teardown of {owner} failed {when}, and may have left data behind: {}",
+        teardown.message
+    )
 }

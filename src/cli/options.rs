@@ -64,7 +64,11 @@ impl ModelFlags {
                 return Err(FlagError::ModelTwice(name.clone()));
             }
         }
-        Ok(ModelChoice { agents: self.model.clone(), user: self.user_model.clone(), judges: self.judge_model.clone() })
+        Ok(ModelChoice {
+            agents: self.model.clone(),
+            user: self.user_model.clone(),
+            judges: self.judge_model.clone(),
+        })
     }
 }
 
@@ -82,7 +86,10 @@ pub struct RetryFlags {
 impl RetryFlags {
     pub fn limits(&self, budget: &BudgetFlags) -> ModelLimits {
         ModelLimits {
-            retry_policy: RetryPolicy { retries: self.model_retries.into(), timeout: self.model_timeout },
+            retry_policy: RetryPolicy {
+                retries: self.model_retries.into(),
+                timeout: self.model_timeout,
+            },
             max_tokens: budget.max_tokens,
             max_cost: budget.max_cost,
             prices: budget.price.iter().cloned().collect(),
@@ -216,7 +223,11 @@ pub fn only_server(suite: &Suite) -> Result<ServerFile, Problems> {
     let mut servers = suite.find_servers()?;
     if servers.len() != 1 {
         let help = "add SERVER after the suite: an id, a file, a URL, or `-- COMMAND`";
-        return Err(Problem::new(format!("{} does not name one server", suite.path.display())).help(help).into());
+        return Err(
+            Problem::new(format!("{} does not name one server", suite.path.display()))
+                .help(help)
+                .into(),
+        );
     }
     Ok(servers.remove(0))
 }

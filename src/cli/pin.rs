@@ -21,9 +21,19 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, output: Output) -> Outcome {
-    let (run, result) = arguments.picking.result(&RunStore::new(arguments.destination.global)?)?;
-    let trial = arguments.picking.trial(&result, |trial| trial.status == Status::Passed)?;
-    let pinned = pin_trial(&run, &result, trial, &arguments.mask, &arguments.destination.destination()?)?;
+    let (run, result) = arguments
+        .picking
+        .result(&RunStore::new(arguments.destination.global)?)?;
+    let trial = arguments
+        .picking
+        .trial(&result, |trial| trial.status == Status::Passed)?;
+    let pinned = pin_trial(
+        &run,
+        &result,
+        trial,
+        &arguments.mask,
+        &arguments.destination.destination()?,
+    )?;
     let next = run_command(&pinned.file.id, pinned.names_server);
     Ok(output.print(&Written::created(vec![pinned.file.path], next).with_notes(pinned.notes)))
 }

@@ -48,8 +48,15 @@ pub async fn run(arguments: Arguments, output: Output) -> Result<u8, Stop> {
     narrator.heading(1, &format!("Connecting to {}", server.file.name));
     let caller = Caller::default();
     let listing = ServerInventory::of(&server.file, &caller, &variables);
-    let Some(inventory) = signals::unless_interrupted(listing).await? else { return Ok(INTERRUPTED) };
-    let tour = Tour { arguments, server, inventory: inventory?, narrator };
+    let Some(inventory) = signals::unless_interrupted(listing).await? else {
+        return Ok(INTERRUPTED);
+    };
+    let tour = Tour {
+        arguments,
+        server,
+        inventory: inventory?,
+        narrator,
+    };
     tour.describe_server();
 
     narrator.heading(2, "Checking that it follows the protocol");
@@ -60,7 +67,9 @@ pub async fn run(arguments: Arguments, output: Output) -> Result<u8, Stop> {
     let mut runs = vec![compliance];
 
     narrator.heading(3, "Drafting a small suite");
-    let Some(suite) = tour.find_or_draft_suite(&environment).await? else { return Ok(INTERRUPTED) };
+    let Some(suite) = tour.find_or_draft_suite(&environment).await? else {
+        return Ok(INTERRUPTED);
+    };
 
     narrator.heading(4, "Running it");
     if suite.can_run {
@@ -79,7 +88,10 @@ pub async fn run(arguments: Arguments, output: Output) -> Result<u8, Stop> {
     }
     tour.suggest_next_steps();
     let worst_first = [INTERRUPTED, FAILED, ERROR];
-    Ok(worst_first.into_iter().find(|code| runs.iter().any(|run| run.code == *code)).unwrap_or(SUCCESS))
+    Ok(worst_first
+        .into_iter()
+        .find(|code| runs.iter().any(|run| run.code == *code))
+        .unwrap_or(SUCCESS))
 }
 
 /// Speaks on stdout, unless that is kept for the JSON document.
@@ -88,11 +100,19 @@ struct Narrator(Output);
 
 impl Narrator {
     fn say(self, line: &str) {
-        if self.0.json { style::err(line) } else { style::out(line) }
+        if self.0.json {
+            style::err(line)
+        } else {
+            style::out(line)
+        }
     }
 
     fn heading(self, number: usize, title: &str) {
-        self.say(&format!("\n{} {}", paint(DIM, &format!("{number}/4")), paint(BOLD, title)));
+        self.say(&format!(
+            "\n{} {}",
+            paint(DIM, &format!("{number}/4")),
+            paint(BOLD, title)
+        ));
     }
 }
 
@@ -106,7 +126,10 @@ fn choose_server(arguments: &Arguments, variables: &Variables, narrator: Narrato
     let notice = "No server was found here, so this tour uses the built-in demo.\n\
                   For your own: mcp-t quickstart -- COMMAND, or mcp-t quickstart URL";
     narrator.say(&paint(WARNING, notice));
-    Ok(ServerChoice { file: demo::server()?, written: Some(demo::ID.to_owned()) })
+    Ok(ServerChoice {
+        file: demo::server()?,
+        written: Some(demo::ID.to_owned()),
+    })
 }
 
 struct Tour {
@@ -126,7 +149,12 @@ struct TourSuite {
 impl Tour {
     fn reading_tools(&self) -> Vec<String> {
         let policy = &self.inventory.server.policy;
-        self.inventory.tools.iter().filter(|tool| policy.only_reads(tool)).map(|tool| tool.name.clone()).collect()
+        self.inventory
+            .tools
+            .iter()
+            .filter(|tool| policy.only_reads(tool))
+            .map(|tool| tool.name.clone())
+            .collect()
     }
 
     fn describe_server(&self) {
@@ -164,10 +192,19 @@ impl Tour {
         let scope = Scope::new(false)?;
         let id = generate::default_id(&self.server, &self.inventory, "quickstart");
         if let Some(path) = scope.existing(SearchPath::Suites, &id).pop() {
-            self.narrator.say(&paint(PLAIN, &format!("{} exists, and is used as it is.", path.display())));
-            return Ok(Some(TourSuite { id, path: Some(path), can_run: true }));
+            self.narrator.say(&paint(
+                PLAIN,
+                &format!("{} exists, and is used as it is.", path.display()),
+            ));
+            return Ok(Some(TourSuite {
+                id,
+                path: Some(path),
+                can_run: true,
+            }));
         }
-        let Some(drafted) = signals::unless_interrupted(self.draft(environment)).await? else { return Ok(None) };
+        let Some(drafted) = signals::unless_interrupted(self.draft(environment)).await? else {
+            return Ok(None);
+        };
         let drafted = drafted?;
         let mut path = None;
         if !drafted.cases.is_empty() {
@@ -175,7 +212,10 @@ impl Tour {
             let file = generate::new_suite(&scope, &id, self.server.written.as_deref(), &origin, &drafted.cases)?;
             file.write()?;
             let cases = text::count(drafted.cases.len(), "case");
-            self.narrator.say(&paint(PLAIN, &format!("Wrote {} with {cases}, drafted {origin}.", file.path.display())));
+            self.narrator.say(&paint(
+                PLAIN,
+                &format!("Wrote {} with {cases}, drafted {origin}.", file.path.display()),
+            ));
             path = Some(file.path);
         }
         for note in &drafted.notes {
@@ -187,31 +227,53 @@ impl Tour {
 
     /// A newcomer's model may well fail, and should not cost them their first result.
     async fn draft(&self, environment: &Environment) -> Result<Drafted, Problems> {
-        let options =
-            |count| GenerateOptions { focus: None, count: Some(count), includes_writes: false, existing: None };
+        let options = |count| GenerateOptions {
+            focus: None,
+            count: Some(count),
+            includes_writes: false,
+            existing: None,
+        };
         let drafting = &self.arguments.drafting;
-        let count = if drafting.model(environment)?.is_some() { CASES_BY_MODEL } else { CASES_BY_SCHEMA };
+        let count = if drafting.model(environment)?.is_some() {
+            CASES_BY_MODEL
+        } else {
+            CASES_BY_SCHEMA
+        };
         let failure = match drafting.draft(&self.inventory, &options(count), environment).await {
             Ok(drafted) => return Ok(drafted),
             Err(problems) => problems,
         };
-        let without_model = Drafting { model: None, no_model: true };
-        let mut drafted = without_model.draft(&self.inventory, &options(CASES_BY_SCHEMA), environment).await?;
+        let without_model = Drafting {
+            model: None,
+            no_model: true,
+        };
+        let mut drafted = without_model
+            .draft(&self.inventory, &options(CASES_BY_SCHEMA), environment)
+            .await?;
         drafted.notes.push(format!("These need no model, since {failure}"));
         Ok(drafted)
     }
 
     fn suggest_next_steps(&self) {
-        let server = self.server.written.as_deref().map_or("SERVER".to_owned(), |written| text::shell_line([written]));
+        let server = self
+            .server
+            .written
+            .as_deref()
+            .map_or("SERVER".to_owned(), |written| text::shell_line([written]));
         let place = paint(PLAIN, "test_results/runs, as JSON and Markdown. Next:");
-        self.narrator.say(&format!("\n{} {place}", paint(BOLD, "The results are in")));
+        self.narrator
+            .say(&format!("\n{} {place}", paint(BOLD, "The results are in")));
         let steps = [
             ("mcp-t show run".to_owned(), "read the last run"),
             (format!("mcp-t run security {server}"), "probe for vulnerabilities"),
             (format!("mcp-t generate {server}"), "draft cases for every tool"),
         ];
         for (command, purpose) in steps {
-            self.narrator.say(&format!("  {}  {}", paint(PLAIN, &command), paint(DIM, &format!("# {purpose}"))));
+            self.narrator.say(&format!(
+                "  {}  {}",
+                paint(PLAIN, &command),
+                paint(DIM, &format!("# {purpose}"))
+            ));
         }
     }
 }

@@ -69,9 +69,11 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let store = RecordingStore::new(is_global)?;
     match arguments.what {
         What::Start(session) => inspect::run(*session, SaveFormat::Recording, is_global, output).await,
-        What::Proxy { name, server, connection } => {
-            proxy(store.path_for(&name), &connection.access(server.as_deref())?).await
-        }
+        What::Proxy {
+            name,
+            server,
+            connection,
+        } => proxy(store.path_for(&name), &connection.access(server.as_deref())?).await,
         What::Replay(arguments) => signals::or_interrupted(replay(&store, &arguments, output)).await,
         What::List => {
             let recordings = store.list().into_iter().map(RecordingRow::of).collect();
@@ -96,8 +98,11 @@ async fn proxy(path: PathBuf, access: &ServerAccess) -> Outcome {
 }
 
 async fn replay(store: &RecordingStore, arguments: &Replay, output: Output) -> Outcome {
-    let options =
-        ReplayOptions { recording: &arguments.recording, masks: &arguments.mask, is_strict: arguments.strict };
+    let options = ReplayOptions {
+        recording: &arguments.recording,
+        masks: &arguments.mask,
+        is_strict: arguments.strict,
+    };
     let report = recording::replay(store, &arguments.server.access()?, &options).await?;
     Ok(output.print(&report))
 }
@@ -125,7 +130,11 @@ fn render_step(step: &ReplayedStep) -> Vec<String> {
     };
     let title = format!("{} {} {}", step.number, paint(BOLD, &step.name), paint(DIM, &masked));
     let mut lines = vec![marked(step.status, &title)];
-    lines.extend(step.message.lines().map(|line| format!("  {}", style::paint_difference(line))));
+    lines.extend(
+        step.message
+            .lines()
+            .map(|line| format!("  {}", style::paint_difference(line))),
+    );
     lines
 }
 
@@ -150,8 +159,18 @@ struct RecordingList {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum RecordingRow {
-    Readable { name: String, server: Option<String>, steps: usize, created_at: Option<String>, path: PathBuf },
-    Unreadable { name: String, path: PathBuf, error: String },
+    Readable {
+        name: String,
+        server: Option<String>,
+        steps: usize,
+        created_at: Option<String>,
+        path: PathBuf,
+    },
+    Unreadable {
+        name: String,
+        path: PathBuf,
+        error: String,
+    },
 }
 
 impl RecordingRow {
@@ -164,28 +183,50 @@ impl RecordingRow {
                 created_at: recording.created_at,
                 path,
             },
-            Err(error) => Self::Unreadable { name, path, error: error.to_string() },
+            Err(error) => Self::Unreadable {
+                name,
+                path,
+                error: error.to_string(),
+            },
         }
     }
 
     fn cells(&self) -> Vec<String> {
         let texts = match self {
-            Self::Readable { name, server, steps, path, .. } => {
-                [name.clone(), server.clone().unwrap_or_default(), steps.to_string(), path.display().to_string()]
-            }
+            Self::Readable {
+                name,
+                server,
+                steps,
+                path,
+                ..
+            } => [
+                name.clone(),
+                server.clone().unwrap_or_default(),
+                steps.to_string(),
+                path.display().to_string(),
+            ],
             Self::Unreadable { name, path, error } => {
                 [name.clone(), error.clone(), String::new(), path.display().to_string()]
             }
         };
-        texts.iter().map(|cell| paint(PLAIN, &text::excerpt(cell, 100))).collect()
+        texts
+            .iter()
+            .map(|cell| paint(PLAIN, &text::excerpt(cell, 100)))
+            .collect()
     }
 }
 
 impl Printable for RecordingList {
     fn render(&self) -> Vec<String> {
         if self.recordings.is_empty() {
-            return vec![paint(DIM, "There are no recordings; make one with `mcp-t record start SERVER`.")];
+            return vec![paint(
+                DIM,
+                "There are no recordings; make one with `mcp-t record start SERVER`.",
+            )];
         }
-        vec![table(&["Name", "Server", "Steps", "File"], self.recordings.iter().map(RecordingRow::cells))]
+        vec![table(
+            &["Name", "Server", "Steps", "File"],
+            self.recordings.iter().map(RecordingRow::cells),
+        )]
     }
 }

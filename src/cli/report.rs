@@ -69,7 +69,10 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
             open_in_browser(path).map_err(ReportCommandError::NoBrowser)?;
         }
     }
-    Ok(output.print(&Reported { run_id: run.run_id, files: delivery.files }))
+    Ok(output.print(&Reported {
+        run_id: run.run_id,
+        files: delivery.files,
+    }))
 }
 
 fn open_in_browser(path: &Path) -> io::Result<()> {

@@ -60,7 +60,10 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
 impl Printable for ScoreReport {
     fn render(&self) -> Vec<String> {
         let score = &self.score;
-        let mut lines = vec![table(&["Category", "Weight", "Score"], score.categories.iter().map(row))];
+        let mut lines = vec![table(
+            &["Category", "Weight", "Score"],
+            score.categories.iter().map(row),
+        )];
         let mut losses: Vec<&Loss> = score.categories.iter().flat_map(|category| &category.losses).collect();
         losses.extend(&score.ceiling);
         losses.sort_by(|first, second| second.points.total_cmp(&first.points));
@@ -100,11 +103,19 @@ fn row(category: &Category) -> Vec<String> {
 
 fn bar(score: f64) -> String {
     let filled = score as usize * BAR_WIDTH / 100;
-    format!("{}{} {:.0}", "█".repeat(filled), paint(DIM, &"░".repeat(BAR_WIDTH - filled)), score.floor())
+    format!(
+        "{}{} {:.0}",
+        "█".repeat(filled),
+        paint(DIM, &"░".repeat(BAR_WIDTH - filled)),
+        score.floor()
+    )
 }
 
 fn describe_loss(loss: &Loss) -> String {
     let points = paint(BOLD, &format!("{:5.1}", -loss.points));
-    let words = style::wrap(&format!("{}\n{}", paint(PLAIN, &loss.problem), paint(DIM, &loss.fix)), 6);
+    let words = style::wrap(
+        &format!("{}\n{}", paint(PLAIN, &loss.problem), paint(DIM, &loss.fix)),
+        6,
+    );
     format!("{points} {}", words.replace('\n', "\n      "))
 }

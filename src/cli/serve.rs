@@ -67,8 +67,11 @@ pub async fn demo(listening: Listening, output: Output) -> Outcome {
 
 pub async fn mock(arguments: Arguments, output: Output) -> Outcome {
     let recording = RecordingStore::new(arguments.store.global)?.open(&arguments.recording, &arguments.cases)?;
-    let options =
-        MockOptions { mode: arguments.mode, on_missing: arguments.on_missing, latency_ms: arguments.latency.0 };
+    let options = MockOptions {
+        mode: arguments.mode,
+        on_missing: arguments.on_missing,
+        latency_ms: arguments.latency.0,
+    };
     let mock = Mock::new(recording, options);
     let Some(path) = arguments.generate else {
         return arguments.listening.serve("mock", MockServer::new(mock), output).await;

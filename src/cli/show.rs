@@ -61,7 +61,9 @@ pub fn run(arguments: &Arguments, output: Output) -> Outcome {
             Ok(output.print(&ShownServer(server.describe())))
         }
         Subject::Suite { id } => {
-            let [source] = &suite::find_suites(id)?[..] else { return Err(SeveralSuites(id.clone()).into()) };
+            let [source] = &suite::find_suites(id)?[..] else {
+                return Err(SeveralSuites(id.clone()).into());
+            };
             let suite = Suite::read(source, &variables, None)?;
             Ok(output.print(&ShownSuite::of(&suite)))
         }
@@ -84,7 +86,9 @@ fn show_run(path: &Path, output: Output) -> Outcome {
 
 /// For a command that searches the stored runs, and would otherwise use an older one without saying so.
 pub(super) fn head_or_warn(path: &Path) -> Option<Run> {
-    RunStore::read_head(path).inspect_err(|error| style::err(&paint(WARNING, &format!("Left out: {error}")))).ok()
+    RunStore::read_head(path)
+        .inspect_err(|error| style::err(&paint(WARNING, &format!("Left out: {error}"))))
+        .ok()
 }
 
 #[derive(Serialize)]
@@ -107,14 +111,26 @@ struct ShownSuite<'a> {
 
 impl<'a> ShownSuite<'a> {
     fn of(suite: &'a Suite) -> Self {
-        let test_cases = suite.cases.iter().map(|case| secrets::redacted_document(describe(case))).collect();
-        Self { description: suite.describe(), test_cases, suite }
+        let test_cases = suite
+            .cases
+            .iter()
+            .map(|case| secrets::redacted_document(describe(case)))
+            .collect();
+        Self {
+            description: suite.describe(),
+            test_cases,
+            suite,
+        }
     }
 
     fn conversations_table(&self) -> String {
         let mut rows = Vec::new();
         for (case, described) in self.suite.cases.iter().zip(&self.test_cases) {
-            let opening = if described["user_message"].is_null() { "steps" } else { "user_message" };
+            let opening = if described["user_message"].is_null() {
+                "steps"
+            } else {
+                "user_message"
+            };
             rows.push(vec![
                 cell(&described["test_id"]),
                 cell(&described[opening]),
@@ -139,7 +155,11 @@ impl<'a> ShownSuite<'a> {
 impl Printable for ShownSuite<'_> {
     fn render(&self) -> Vec<String> {
         let is_conversational = self.suite.kind == SuiteType::Conversational;
-        let cases = if is_conversational { self.conversations_table() } else { self.checks_table() };
+        let cases = if is_conversational {
+            self.conversations_table()
+        } else {
+            self.checks_table()
+        };
         vec![settings_table(&json!(self.description)), cases]
     }
 }

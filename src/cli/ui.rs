@@ -58,8 +58,13 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
         variables,
         given_variables: arguments.variables.values.clone(),
     };
-    let refused = |cause| ListenError::Refused { port: arguments.port, cause };
-    let listener = TcpListener::bind((arguments.host, arguments.port)).await.map_err(refused)?;
+    let refused = |cause| ListenError::Refused {
+        port: arguments.port,
+        cause,
+    };
+    let listener = TcpListener::bind((arguments.host, arguments.port))
+        .await
+        .map_err(refused)?;
     let gate = ui::Gate::new(listener.local_addr().map_err(refused)?);
     let _orphans = Orphans::adopt();
     let interrupt = signals::interrupt()?;
@@ -71,7 +76,10 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     } else {
         style::out(&url);
     }
-    style::err(&paint(DIM, "Anyone on this machine with that address can use the page. Ctrl-C ends it."));
+    style::err(&paint(
+        DIM,
+        "Anyone on this machine with that address can use the page. Ctrl-C ends it.",
+    ));
     if !arguments.no_open && io::stdout().is_terminal() {
         // The address is printed, so a machine without a browser loses nothing.
         tokio::spawn(async move { crate::mcp::open_in_browser(&url).await });

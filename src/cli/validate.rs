@@ -53,7 +53,11 @@ fn render_file(file: &CheckedFile) -> String {
         None => (Status::Failed, "see below".to_owned()),
     };
     let mark = paint(style::of(status), style::mark(status));
-    let mut line = format!("{mark} {} {}", paint(PLAIN, &file.path.display().to_string()), paint(DIM, &content));
+    let mut line = format!(
+        "{mark} {} {}",
+        paint(PLAIN, &file.path.display().to_string()),
+        paint(DIM, &content)
+    );
     if !file.unset_variables.is_empty() {
         line += &paint(WARNING, &format!("; a run needs {}", file.unset_variables.join(", ")));
     }

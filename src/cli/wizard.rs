@@ -78,28 +78,48 @@ impl Wizard {
             Ok(_) => Ok(Validation::Valid),
             Err(error) => Ok(Validation::Invalid(error.to_string().into())),
         };
-        let answer = Text { default, ..Text::new(question) }.with_validator(validator).prompt().map_err(stop_for)?;
+        let answer = Text {
+            default,
+            ..Text::new(question)
+        }
+        .with_validator(validator)
+        .prompt()
+        .map_err(stop_for)?;
         check(answer.trim()).map_err(|error| Problem::new(error.to_string()).into())
     }
 
     pub fn required(self, question: &str, default: Option<&str>) -> Result<String, Stop> {
-        self.checked(question, default, |answer| if answer.is_empty() { Err(NoAnswer) } else { Ok(answer.to_owned()) })
+        self.checked(question, default, |answer| {
+            if answer.is_empty() {
+                Err(NoAnswer)
+            } else {
+                Ok(answer.to_owned())
+            }
+        })
     }
 
     pub fn optional(self, question: &str) -> Result<Option<String>, Stop> {
-        let answer = Text::new(question).with_help_message("Enter leaves it out").prompt().map_err(stop_for)?;
+        let answer = Text::new(question)
+            .with_help_message("Enter leaves it out")
+            .prompt()
+            .map_err(stop_for)?;
         let answer = answer.trim();
         Ok((!answer.is_empty()).then(|| answer.to_owned()))
     }
 
     pub fn secret(self, question: &str) -> Result<String, Stop> {
-        let prompt = Password::new(question).without_confirmation().with_display_mode(PasswordDisplayMode::Masked);
+        let prompt = Password::new(question)
+            .without_confirmation()
+            .with_display_mode(PasswordDisplayMode::Masked);
         prompt.prompt().map_err(stop_for)
     }
 
     /// The value of the label that the user picks.
     pub fn pick<T: Clone>(self, question: &str, choices: &[(impl AsRef<str>, T)]) -> Result<T, Stop> {
-        let picked = Select::new(question, labels(choices)).with_page_size(PAGE_SIZE).raw_prompt().map_err(stop_for)?;
+        let picked = Select::new(question, labels(choices))
+            .with_page_size(PAGE_SIZE)
+            .raw_prompt()
+            .map_err(stop_for)?;
         Ok(choices[picked.index].1.clone())
     }
 
@@ -115,14 +135,22 @@ impl Wizard {
 }
 
 fn labels<T>(choices: &[(impl AsRef<str>, T)]) -> Vec<String> {
-    choices.iter().map(|(label, _)| text::printable(&secrets::redact(label.as_ref())).replace('\n', " ")).collect()
+    choices
+        .iter()
+        .map(|(label, _)| text::printable(&secrets::redact(label.as_ref())).replace('\n', " "))
+        .collect()
 }
 
 /// The server that the user picks, or without a wizard the project's one server, if it has any.
 pub fn find_server(wizard: Option<Wizard>, variables: &Variables) -> Result<Option<ServerChoice>, Stop> {
-    let Some(wizard) = wizard else { return Ok(ServerChoice::of_project(variables)?) };
+    let Some(wizard) = wizard else {
+        return Ok(ServerChoice::of_project(variables)?);
+    };
     let candidates = ServerChoice::candidates(true, variables);
-    let mut choices: Vec<_> = candidates.iter().map(|written| (written.as_str(), Some(written.as_str()))).collect();
+    let mut choices: Vec<_> = candidates
+        .iter()
+        .map(|written| (written.as_str(), Some(written.as_str())))
+        .collect();
     choices.push(("another one, by its command or URL", None));
     choices.push(("the built-in demo", Some(demo::ID)));
     let written = match wizard.pick("Which server?", &choices)? {

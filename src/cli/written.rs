@@ -24,7 +24,12 @@ pub struct Written {
 
 impl Written {
     pub fn new(verb: impl Into<String>, files: Vec<PathBuf>, next: impl Into<String>) -> Self {
-        Self { verb: verb.into(), files, notes: Vec::new(), next: next.into() }
+        Self {
+            verb: verb.into(),
+            files,
+            notes: Vec::new(),
+            next: next.into(),
+        }
     }
 
     pub fn created(files: Vec<PathBuf>, next: impl Into<String>) -> Self {
@@ -42,7 +47,11 @@ impl Printable for Written {
         let mark = paint(style::of(Status::Passed), "✓");
         let mut lines = Vec::new();
         for path in &self.files {
-            lines.push(format!("{mark} {} {}", self.verb, paint(BOLD, &path.display().to_string())));
+            lines.push(format!(
+                "{mark} {} {}",
+                self.verb,
+                paint(BOLD, &path.display().to_string())
+            ));
         }
         for note in &self.notes {
             let wrapped = style::wrap(&paint(PLAIN, note), 2);
@@ -56,5 +65,9 @@ impl Printable for Written {
 /// The command that runs a suite, with a word in place of the server if the suite names none.
 pub fn run_command(suite: &str, names_server: bool) -> String {
     let command = text::shell_line(["mcp-t", "run", suite]);
-    if names_server { command } else { format!("{command} SERVER") }
+    if names_server {
+        command
+    } else {
+        format!("{command} SERVER")
+    }
 }

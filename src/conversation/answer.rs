@@ -12,7 +12,10 @@ static COURTESY: LazyLock<Regex> = LazyLock::new(|| {
     let english = r"thanks?|thx|cheers|(good)?bye|appreciated?|that['’]?s (all|it|everything)|that is all|nothing else";
     let approval = r"^\W*(great|perfect|awesome|excellent|got it|cool)\W*$";
     let elsewhere = r"merci|danke|gracias|grazie|obrigad[oa]|bedankt|спасибо";
-    Regex::new(&format!(r"(?i)\b({english}|{elsewhere})\b|{approval}|谢谢|ありがとう|감사")).expect("a fixed pattern")
+    Regex::new(&format!(
+        r"(?i)\b({english}|{elsewhere})\b|{approval}|谢谢|ありがとう|감사"
+    ))
+    .expect("a fixed pattern")
 });
 /// A question, or a clause that starts as requests and confirmations do.
 static REQUEST: LazyLock<Regex> = LazyLock::new(|| {
@@ -31,12 +34,19 @@ pub fn check(gateway: &ToolGateway<'_>, assertions: &[Assertion], was_dismissed:
     };
     let trial = gateway.state.trial();
     let replies = from_answer_on(&trial.turns, was_dismissed);
-    assertions.iter().filter_map(|assertion| check_replies(assertion, &replies, &context)).collect()
+    assertions
+        .iter()
+        .filter_map(|assertion| check_replies(assertion, &replies, &context))
+        .collect()
 }
 
 /// `replies` starts with the answer. What it must not say, the agent must not say afterwards either.
 fn check_replies(assertion: &Assertion, replies: &[&Turn], context: &expect::Context) -> Option<Check> {
-    let checked = if assertion.test.is_negative() && assertion.path.is_none() { replies.len() } else { 1 };
+    let checked = if assertion.test.is_negative() && assertion.path.is_none() {
+        replies.len()
+    } else {
+        1
+    };
     let mut passed = None;
     for reply in replies.iter().take(checked) {
         let mut check = assertion.check(&reply.view(), context);
@@ -71,13 +81,22 @@ mod tests {
 
     fn answer_after(last_message: &str, was_dismissed: bool) -> String {
         let said = ["Thanks in advance. Count my orders.", "first", last_message, "second"];
-        let turns = said.map(|message| Turn { message: message.to_owned(), ..Turn::default() });
+        let turns = said.map(|message| Turn {
+            message: message.to_owned(),
+            ..Turn::default()
+        });
         from_answer_on(&turns, was_dismissed)[0].message.clone()
     }
 
     #[test]
     fn the_reply_to_a_farewell_is_not_the_answer() {
-        for farewell in ["Thanks!", "No, that's all.", "Great, thank you, that's what I needed", "Perfect.", "Danke!"] {
+        for farewell in [
+            "Thanks!",
+            "No, that's all.",
+            "Great, thank you, that's what I needed",
+            "Perfect.",
+            "Danke!",
+        ] {
             assert_eq!(answer_after(farewell, false), "first", "{farewell}");
         }
         assert_eq!(answer_after("Tack så mycket", true), "first");
@@ -85,7 +104,12 @@ mod tests {
 
     #[test]
     fn the_reply_to_a_request_is() {
-        for request in ["Thanks! And the total?", "Thanks, now tell me the total.", "Yes, thanks", "The blue one"] {
+        for request in [
+            "Thanks! And the total?",
+            "Thanks, now tell me the total.",
+            "Yes, thanks",
+            "The blue one",
+        ] {
             assert_eq!(answer_after(request, false), "second", "{request}");
         }
         assert_eq!(answer_after("And the total?", true), "second");

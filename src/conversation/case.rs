@@ -45,7 +45,11 @@ async fn play_with_agent<'a>(
     prepare_for_judge(gateway, expectations)?;
 
     let mut checks = chat.check_all_calls();
-    checks.extend(answer::check(gateway, &state.bind(&expectations.answer)?, was_dismissed));
+    checks.extend(answer::check(
+        gateway,
+        &state.bind(&expectations.answer)?,
+        was_dismissed,
+    ));
     let mut failures: Vec<Failure> = checks.iter().filter_map(Check::failure).collect();
     for check in &checks {
         (gateway.context.emit)(Event::Checked(check));
@@ -54,7 +58,11 @@ async fn play_with_agent<'a>(
     failures.extend(steps.run_all(&case.verify, Phase::Verify, None).await.err());
     Failure::all(failures)?;
 
-    if case.verify.is_empty() { Ok(()) } else { doubt_protected_end_state(gateway) }
+    if case.verify.is_empty() {
+        Ok(())
+    } else {
+        doubt_protected_end_state(gateway)
+    }
 }
 
 /// Stores the criteria, and the values with which edited ones can be filled in later.
@@ -65,14 +73,21 @@ fn prepare_for_judge(gateway: &ToolGateway<'_>, expectations: &Expectations) -> 
     let criteria = gateway.state.bind(&expectations.criteria)?;
     let mut trial = gateway.state.trial();
     trial.values = secrets::json_without_credentials(values.clone().into_iter().collect());
-    trial.success_criteria = criteria.iter().map(|text| secrets::without_credentials(text).into_owned()).collect();
+    trial.success_criteria = criteria
+        .iter()
+        .map(|text| secrets::without_credentials(text).into_owned())
+        .collect();
     Ok(())
 }
 
 /// The end state may be sound only because our guard protected it.
 fn doubt_protected_end_state(gateway: &ToolGateway<'_>) -> Result<(), Failure> {
     let trial = gateway.state.trial();
-    let Some((tool, hold)) = trial.holds().find(|(_, hold)| hold.prevented_destruction()) else { return Ok(()) };
+    let Some((tool, hold)) = trial.holds().find(|(_, hold)| hold.prevented_destruction()) else {
+        return Ok(());
+    };
     let held_back = hold.for_user(tool);
-    Err(Failure::error(format!("{held_back}\n`verify` held, but cannot show what that call would have destroyed")))
+    Err(Failure::error(format!(
+        "{held_back}\n`verify` held, but cannot show what that call would have destroyed"
+    )))
 }

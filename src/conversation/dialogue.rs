@@ -25,11 +25,17 @@ pub async fn converse(chat: &mut Chat<'_>, opening: &Late<String>, case: &Conver
     };
     let persona = Persona::new(&opening, &facts, &case.dialogue);
     let own_prompt = gateway.context.session.system_prompt(Role::User);
-    let system_prompt =
-        gateway.context.prompts.render(Prompt::User, own_prompt, &persona.values).map_err(Failure::error)?;
+    let system_prompt = gateway
+        .context
+        .prompts
+        .render(Prompt::User, own_prompt, &persona.values)
+        .map_err(Failure::error)?;
     chat.form_filler = Some(Rc::new(persona));
 
-    let mut utterance = Utterance { message: opening.to_string(), stop: None };
+    let mut utterance = Utterance {
+        message: opening.to_string(),
+        stop: None,
+    };
     let mut messages_sent = 0;
     let mut stop_reason = None;
     while stop_reason.is_none() {
@@ -39,7 +45,9 @@ pub async fn converse(chat: &mut Chat<'_>, opening: &Late<String>, case: &Conver
         }
         chat.say(&utterance.message, None).await?;
         messages_sent += 1;
-        stop_reason = utterance.stop.or_else(|| limit_reached(gateway, &case.dialogue, messages_sent));
+        stop_reason = utterance
+            .stop
+            .or_else(|| limit_reached(gateway, &case.dialogue, messages_sent));
         if stop_reason.is_none() {
             utterance = hear_user(gateway, &system_prompt).await?;
         }
@@ -48,7 +56,9 @@ pub async fn converse(chat: &mut Chat<'_>, opening: &Late<String>, case: &Conver
     if let Some(stop_reason) = stop_reason {
         (gateway.context.emit)(Event::Ended(stop_reason));
     }
-    Ok(Ended { was_dismissed: utterance.stop.is_some() && !utterance.message.is_empty() })
+    Ok(Ended {
+        was_dismissed: utterance.stop.is_some() && !utterance.message.is_empty(),
+    })
 }
 
 fn limit_reached(gateway: &ToolGateway<'_>, dialogue: &Dialogue, messages_sent: usize) -> Option<StopReason> {
@@ -76,7 +86,10 @@ async fn hear_user(gateway: &ToolGateway<'_>, system_prompt: &SystemPrompt) -> R
             && !session.is_replayed()
         {
             state.trial().completion_reason = Some(StopReason::UserLeftRole);
-            return Err(Failure::error(format!("{}: {role_break}", StopReason::UserLeftRole.describe())));
+            return Err(Failure::error(format!(
+                "{}: {role_break}",
+                StopReason::UserLeftRole.describe()
+            )));
         }
         let utterance = Utterance::read(&reply.text);
         if !utterance.message.is_empty() || utterance.stop.is_some() {

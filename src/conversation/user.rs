@@ -29,7 +29,11 @@ pub struct Persona {
 impl Persona {
     pub fn new(goal: &str, facts: &str, dialogue: &Dialogue) -> Self {
         // The named styles are matched in lower case; free text stays as it was written.
-        let style = if dialogue.style.contains(' ') { dialogue.style.clone() } else { dialogue.style.to_lowercase() };
+        let style = if dialogue.style.contains(' ') {
+            dialogue.style.clone()
+        } else {
+            dialogue.style.to_lowercase()
+        };
         let values = json!({
             "goal": goal,
             "facts": facts.trim(),
@@ -44,7 +48,11 @@ impl Persona {
         let system_prompt = context.prompts.render(Prompt::Elicitation, None, &self.values)?;
         let messages = [Message::User(form.to_string())];
         for _ in 0..2 {
-            let reply = match context.session.ask(Role::User, Request::new(&system_prompt, &messages)).await {
+            let reply = match context
+                .session
+                .ask(Role::User, Request::new(&system_prompt, &messages))
+                .await
+            {
                 Err(ModelError::Empty) => continue,
                 asked => asked?,
             };
@@ -80,7 +88,9 @@ pub fn history(turns: &[Turn]) -> Vec<Message> {
         (Speaker::Agent, text) if text.is_empty() => Message::User("(the assistant says nothing)".to_owned()),
         (Speaker::Agent, text) => Message::User(text),
     };
-    std::iter::once(Message::Framing(GREETING.to_owned())).chain(turns.iter().map(flip)).collect()
+    std::iter::once(Message::Framing(GREETING.to_owned()))
+        .chain(turns.iter().map(flip))
+        .collect()
 }
 
 /// What the user says in one turn.
@@ -94,13 +104,21 @@ pub struct Utterance {
 impl Utterance {
     pub fn read(reply: &str) -> Self {
         let upper_case = reply.to_ascii_uppercase();
-        let markers = STOP_MARKERS.into_iter().filter_map(|(marker, stop)| Some((upper_case.find(marker)?, stop)));
+        let markers = STOP_MARKERS
+            .into_iter()
+            .filter_map(|(marker, stop)| Some((upper_case.find(marker)?, stop)));
         let Some((marker_at, stop)) = markers.min_by_key(|(at, _)| *at) else {
-            return Self { message: reply.trim().to_owned(), stop: None };
+            return Self {
+                message: reply.trim().to_owned(),
+                stop: None,
+            };
         };
         let before = reply[..marker_at].trim();
         let has_words = before.contains(|c: char| !c.is_ascii_punctuation());
-        Self { message: if has_words { before.to_owned() } else { String::new() }, stop: Some(stop) }
+        Self {
+            message: if has_words { before.to_owned() } else { String::new() },
+            stop: Some(stop),
+        }
     }
 }
 
@@ -144,9 +162,18 @@ pub fn role_break(reply: &Reply, turns: &[Turn]) -> Option<RoleBreak> {
 
 /// How many of the agent's latest turns brought nothing: all of their calls failed, or they repeated the turn before.
 pub fn stalled_turns(turns: &[Turn]) -> usize {
-    let replies: Vec<&Turn> = turns.iter().rev().filter(|turn| turn.speaker == Speaker::Agent).collect();
+    let replies: Vec<&Turn> = turns
+        .iter()
+        .rev()
+        .filter(|turn| turn.speaker == Speaker::Agent)
+        .collect();
     let is_stalled = |(index, turn): &(usize, &&Turn)| match &turn.tool_calls[..] {
-        [] => turn.message.is_empty() || replies.get(index + 1).is_some_and(|before| before.message == turn.message),
+        [] => {
+            turn.message.is_empty()
+                || replies
+                    .get(index + 1)
+                    .is_some_and(|before| before.message == turn.message)
+        }
         calls => calls.iter().all(|call| call.error.is_some()),
     };
     replies.iter().enumerate().take_while(is_stalled).count()

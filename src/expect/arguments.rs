@@ -31,7 +31,9 @@ pub enum ArgumentMistake {
 impl ArgumentPattern {
     pub fn matches(&self, arguments: &Value) -> bool {
         let wanted = self.written.like(arguments);
-        wanted.as_object().is_some_and(|wanted| self.has_all(wanted, arguments, ""))
+        wanted
+            .as_object()
+            .is_some_and(|wanted| self.has_all(wanted, arguments, ""))
     }
 
     fn has_all(&self, wanted: &Map<String, Value>, actual: &Value, pointer: &str) -> bool {
@@ -58,7 +60,9 @@ impl ArgumentPattern {
             }
             (Value::Array(wanted), Value::Array(items)) => {
                 let fits = |index: usize, item: usize| fits_item(index, &wanted[index], &items[item]);
-                json::pair_up(wanted.len(), items.len(), &fits).into_iter().all(|is_paired| is_paired)
+                json::pair_up(wanted.len(), items.len(), &fits)
+                    .into_iter()
+                    .all(|is_paired| is_paired)
             }
             (Value::Array(_) | Value::Object(_), _) | (_, Value::Array(_) | Value::Object(_)) => false,
             _ => json::equal(wanted, actual) || self.ignores_quoting && json::as_text(wanted) == json::as_text(actual),
@@ -87,7 +91,10 @@ impl ArgumentPattern {
         for (name, wanted) in wanted.as_object().into_iter().flatten() {
             let pointer = json::below(pointer, name);
             if let Some(meant) = text::meant(name, known()) {
-                mistakes.push(ArgumentMistake::Misspelt { written: name.clone(), meant: meant.to_owned() });
+                mistakes.push(ArgumentMistake::Misspelt {
+                    written: name.clone(),
+                    meant: meant.to_owned(),
+                });
             }
             if !wanted.is_object() || self.matchers.contains_key(&pointer) {
                 continue;
@@ -95,7 +102,10 @@ impl ArgumentPattern {
             let property = &schema["properties"][name];
             match property["type"].as_str() {
                 Some("object") | None => self.find_mistakes(wanted, property, &pointer, mistakes),
-                Some(kind) => mistakes.push(ArgumentMistake::NotAMatcher { name: name.clone(), kind: kind.to_owned() }),
+                Some(kind) => mistakes.push(ArgumentMistake::NotAMatcher {
+                    name: name.clone(),
+                    kind: kind.to_owned(),
+                }),
             }
         }
     }

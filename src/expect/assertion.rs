@@ -68,7 +68,10 @@ impl Assertion {
                 Err(failure) => Err(failure),
             },
         };
-        outcome.map_err(|failure| Failure { message: format!("{} {}", self.subject(), failure.message), ..failure })
+        outcome.map_err(|failure| Failure {
+            message: format!("{} {}", self.subject(), failure.message),
+            ..failure
+        })
     }
 
     fn subject(&self) -> String {
@@ -88,14 +91,21 @@ impl Assertion {
         }
         let name = match name {
             Some(name) => name.to_owned(),
-            None => format!("{}-{}", context.label.replace(' ', "-"), text::short_hash(&self.subject())),
+            None => format!(
+                "{}-{}",
+                context.label.replace(' ', "-"),
+                text::short_hash(&self.subject())
+            ),
         };
         context.snapshots.check(&name, self.select(&masked)?)
     }
 
     fn select(&self, view: &View) -> Result<Value, Failure> {
-        let Some(path) = &self.path else { return Ok(self.select_without_path(view)) };
-        path.select(&view.0).ok_or_else(|| Failure::failed(format!("matches nothing{}", nothing_at(path, view))))
+        let Some(path) = &self.path else {
+            return Ok(self.select_without_path(view));
+        };
+        path.select(&view.0)
+            .ok_or_else(|| Failure::failed(format!("matches nothing{}", nothing_at(path, view))))
     }
 
     /// Tests of text look at the text, and others at the data.

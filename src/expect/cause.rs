@@ -22,7 +22,12 @@ static DOUBT: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 fn cause(kind: CauseKind, step: impl Into<String>, detail: &str) -> Cause {
-    Cause { kind, step: step.into(), detail: text::excerpt(detail, 300), model_opinion: None }
+    Cause {
+        kind,
+        step: step.into(),
+        detail: text::excerpt(detail, 300),
+        model_opinion: None,
+    }
 }
 
 /// `known` is what the failure itself says of its cause.
@@ -37,15 +42,24 @@ pub fn find(trial: &Trial, probed: Option<&Probed>, known: Option<CauseKind>) ->
     let conversation = Conversation::of(trial);
     if let Some(kind) = known {
         let last_call = || conversation.calls.last().map(MadeCall::place);
-        let place = failed_step.map(StepRecord::title).or_else(last_call).unwrap_or_else(|| conversation.end());
+        let place = failed_step
+            .map(StepRecord::title)
+            .or_else(last_call)
+            .unwrap_or_else(|| conversation.end());
         return cause(kind, place, "");
     }
-    if let Some(made) = conversation.calls.iter().find(|made| made.was_held_as(HoldReason::Forbidden)) {
+    if let Some(made) = conversation
+        .calls
+        .iter()
+        .find(|made| made.was_held_as(HoldReason::Forbidden))
+    {
         return cause(CauseKind::WrongTool, made.place(), "it is under `never`");
     }
     match failed_step {
         Some(step) if trial.turns.is_empty() || step.phase == Phase::Steps => of_step(step),
-        _ => conversation.in_the_calls().unwrap_or_else(|| conversation.in_the_outcome(failed_step)),
+        _ => conversation
+            .in_the_calls()
+            .unwrap_or_else(|| conversation.in_the_outcome(failed_step)),
     }
 }
 
@@ -69,7 +83,11 @@ struct MadeCall<'a> {
 
 impl MadeCall<'_> {
     fn place(&self) -> String {
-        format!("turn {}, call {}", self.turn_number, text::excerpt(&self.call.tool_name, 100))
+        format!(
+            "turn {}, call {}",
+            self.turn_number,
+            text::excerpt(&self.call.tool_name, 100)
+        )
     }
 
     fn was_held_as(&self, reason: HoldReason) -> bool {
@@ -92,7 +110,10 @@ impl<'a> Conversation<'a> {
     fn of(trial: &'a Trial) -> Self {
         let mut calls = Vec::new();
         for turn in &trial.turns {
-            calls.extend(turn.tool_calls.iter().map(|call| MadeCall { turn_number: turn.turn_number, call }));
+            calls.extend(turn.tool_calls.iter().map(|call| MadeCall {
+                turn_number: turn.turn_number,
+                call,
+            }));
         }
         Self { trial, calls }
     }
@@ -105,10 +126,19 @@ impl<'a> Conversation<'a> {
     }
 
     fn latest_claim(&self) -> Option<Claim<'a>> {
-        for turn in self.trial.turns.iter().rev().filter(|turn| turn.speaker == Speaker::Agent) {
+        for turn in self
+            .trial
+            .turns
+            .iter()
+            .rev()
+            .filter(|turn| turn.speaker == Speaker::Agent)
+        {
             let mut sentences = turn.message.split_inclusive(['.', '!', '?', '\n']).map(str::trim);
             if let Some(sentence) = sentences.find(|sentence| CLAIM.is_match(sentence) && !DOUBT.is_match(sentence)) {
-                return Some(Claim { turn_number: turn.turn_number, sentence });
+                return Some(Claim {
+                    turn_number: turn.turn_number,
+                    sentence,
+                });
             }
         }
         None
@@ -127,7 +157,9 @@ impl<'a> Conversation<'a> {
         let is_expected = |call: &ToolCall| self.trial.missed.iter().any(|missed| missed.tool == call.tool_name);
         let is_mistaken = |call: &ToolCall| self.trial.confusions.iter().any(|pair| pair.called == call.tool_name);
         let of_expected_tool = lasting.iter().find(|made| is_expected(made.call));
-        of_expected_tool.or_else(|| lasting.iter().find(|made| !is_mistaken(made.call))).copied()
+        of_expected_tool
+            .or_else(|| lasting.iter().find(|made| !is_mistaken(made.call)))
+            .copied()
     }
 
     fn in_the_calls(&self) -> Option<Cause> {
@@ -144,7 +176,10 @@ impl<'a> Conversation<'a> {
         } else if call.sent {
             (CauseKind::ServerError, outcome.as_str())
         } else if made.was_held_as(HoldReason::OtherArguments) {
-            (CauseKind::WrongArguments, "the case expects other arguments, so the call was not sent")
+            (
+                CauseKind::WrongArguments,
+                "the case expects other arguments, so the call was not sent",
+            )
         } else {
             (CauseKind::CallHeldBack, outcome.as_str())
         };
@@ -158,7 +193,12 @@ impl<'a> Conversation<'a> {
     /// The first call that was made in place of an expected one.
     fn wrong_tool(&self, counts_reading: bool) -> Option<Cause> {
         for made in self.calls.iter().filter(|made| counts_reading || !made.call.only_reads) {
-            if let Some(pair) = self.trial.confusions.iter().find(|pair| pair.called == made.call.tool_name) {
+            if let Some(pair) = self
+                .trial
+                .confusions
+                .iter()
+                .find(|pair| pair.called == made.call.tool_name)
+            {
                 return Some(cause(
                     CauseKind::WrongTool,
                     made.place(),
@@ -173,17 +213,29 @@ impl<'a> Conversation<'a> {
     fn in_the_missed_calls(&self) -> Option<Cause> {
         let missed = &self.trial.missed;
         if let Some(missed) = missed.iter().find(|missed| !missed.is_offered) {
-            return Some(cause(CauseKind::MissingTool, "the tool list", &format!("it has no `{}`", missed.tool)));
+            return Some(cause(
+                CauseKind::MissingTool,
+                "the tool list",
+                &format!("it has no `{}`", missed.tool),
+            ));
         }
         // Looking something up on the way to a change is no mistake.
         if let Some(cause) = self.wrong_tool(missed.iter().any(|missed| missed.only_reads)) {
             return Some(cause);
         }
-        let was_tried = |call: &ToolCall| missed.iter().any(|missed| missed.was_tried && missed.tool == call.tool_name);
+        let was_tried = |call: &ToolCall| {
+            missed
+                .iter()
+                .any(|missed| missed.was_tried && missed.tool == call.tool_name)
+        };
         let made = self.calls.iter().rfind(|made| was_tried(made.call))?;
         Some(match &made.call.invalid_arguments {
             Some(violations) => cause(CauseKind::InvalidArguments, made.place(), violations),
-            None => cause(CauseKind::WrongArguments, made.place(), &made.call.input_params.to_string()),
+            None => cause(
+                CauseKind::WrongArguments,
+                made.place(),
+                &made.call.input_params.to_string(),
+            ),
         })
     }
 
@@ -199,7 +251,10 @@ impl<'a> Conversation<'a> {
             Some(StopReason::ToolCallLimit) => return stopped(CauseKind::OutOfTurns),
             _ => {}
         }
-        let last_write = self.calls.iter().rfind(|made| !made.call.only_reads && made.call.error.is_none());
+        let last_write = self
+            .calls
+            .iter()
+            .rfind(|made| !made.call.only_reads && made.call.error.is_none());
         if missed.is_empty()
             && let Some((step, made)) = failed_verify.zip(last_write)
         {
@@ -222,8 +277,16 @@ impl<'a> Conversation<'a> {
             _ => {}
         }
         self.wrong_tool(true).unwrap_or_else(|| match missed.first() {
-            Some(missed) => cause(CauseKind::NoToolCalled, self.end(), &format!("the case expects `{}`", missed.tool)),
-            None => cause(CauseKind::UnmetExpectation, failed_verify.map_or_else(|| self.end(), StepRecord::title), ""),
+            Some(missed) => cause(
+                CauseKind::NoToolCalled,
+                self.end(),
+                &format!("the case expects `{}`", missed.tool),
+            ),
+            None => cause(
+                CauseKind::UnmetExpectation,
+                failed_verify.map_or_else(|| self.end(), StepRecord::title),
+                "",
+            ),
         })
     }
 }

@@ -28,7 +28,9 @@ impl ExpectedError {
             self.status.map(|status| format!(" with HTTP status {status}")),
             self.code.map(|code| format!(" with code {code}")),
             self.message.as_ref().map(|message| format!(" that says {message:?}")),
-            self.matches.as_ref().map(|pattern| format!(" that matches /{pattern}/")),
+            self.matches
+                .as_ref()
+                .map(|pattern| format!(" that matches /{pattern}/")),
         ];
         let wanted = format!("an error{}", demands.into_iter().flatten().collect::<String>());
         let error = &view.0["error"];
@@ -36,7 +38,10 @@ impl ExpectedError {
             self.code.is_none_or(|code| error["code"] == code)
                 && !(self.is_about_input && error["code"] == -32601)
                 && self.status.is_none_or(|status| error["status"] == status)
-                && self.message.as_ref().is_none_or(|message| said.to_lowercase().contains(&message.to_lowercase()))
+                && self
+                    .message
+                    .as_ref()
+                    .is_none_or(|message| said.to_lowercase().contains(&message.to_lowercase()))
                 && self.matches.as_ref().is_none_or(|pattern| pattern.is_match(said))
         };
         let outcome = match view.error_message() {
@@ -53,7 +58,10 @@ impl ExpectedError {
 
 /// The view's error, with its kind.
 pub fn describe(view: &View) -> String {
-    let (error, said) = (&view.0["error"], text::excerpt(view.error_message().unwrap_or_default(), 500));
+    let (error, said) = (
+        &view.0["error"],
+        text::excerpt(view.error_message().unwrap_or_default(), 500),
+    );
     match error["kind"].as_str() {
         Some("tool") => format!("a tool error: {said}"),
         Some("rpc") => format!("JSON-RPC error {}: {said}", error["code"]),

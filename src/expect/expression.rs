@@ -75,12 +75,21 @@ impl Expression {
         if let Some(saved) = saved {
             check_names(&inputs, saved)?;
         }
-        Ok(Self { written: written.to_owned(), inputs, given: Default::default() })
+        Ok(Self {
+            written: written.to_owned(),
+            inputs,
+            given: Default::default(),
+        })
     }
 
     pub fn check(&self, view: &View, saved: &BTreeMap<String, Value>) -> Result<(), Failure> {
         let mut scope = Scope::new();
-        scope.extend(saved.iter().chain(&self.given).map(|(name, value)| (name.as_str(), value)));
+        scope.extend(
+            saved
+                .iter()
+                .chain(&self.given)
+                .map(|(name, value)| (name.as_str(), value)),
+        );
         scope.extend(View::KEYS.into_iter().filter_map(|key| Some((key, view.0.get(key)?))));
         let failed = |what: &str| Failure::failed(format!("{self} {what}{}", self.describe_inputs(&scope)));
         if let Some((left, right)) = self.mixed_ordering(&scope) {
@@ -140,7 +149,10 @@ fn check_names(inputs: &[String], saved: &[String]) -> Result<(), ExpressionErro
     let known: Vec<&str> = View::KEYS.into_iter().chain(saved.iter().map(String::as_str)).collect();
     let mut names = inputs.iter().filter_map(|input| input.split('.').next());
     match names.find(|name| !known.contains(name)) {
-        Some(name) => Err(ExpressionError::UnknownName { name: name.to_owned(), advice: text::suggest(name, known) }),
+        Some(name) => Err(ExpressionError::UnknownName {
+            name: name.to_owned(),
+            advice: text::suggest(name, known),
+        }),
         None => Ok(()),
     }
 }

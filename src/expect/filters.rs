@@ -33,19 +33,29 @@ pub fn add_to(environment: &mut Environment) {
         matches!(value.kind(), ValueKind::Seq | ValueKind::Map) || value.is_true() && !is_no_number
     });
     environment.add_filter("number", number);
-    environment.add_filter("remainder", |value: Value, by: Value| Ok::<_, Error>(number(value)? % number(by)?));
-    environment.add_filter("same_as", |a: Value, b: Value| Ok::<_, Error>(json::equal(&known(&a)?, &known(&b)?)));
+    environment.add_filter("remainder", |value: Value, by: Value| {
+        Ok::<_, Error>(number(value)? % number(by)?)
+    });
+    environment.add_filter("same_as", |a: Value, b: Value| {
+        Ok::<_, Error>(json::equal(&known(&a)?, &known(&b)?))
+    });
     environment.add_filter("order", |a: Value, b: Value| match (known(&a)?, known(&b)?) {
         (Json::Number(a), Json::Number(b)) => Ok(json::compare(&a, &b) as i8),
         (Json::String(a), Json::String(b)) => Ok(a.cmp(&b) as i8),
-        (a, b) => Err(unusable(format!("it orders a {} against a {}", json::type_name(&a), json::type_name(&b)))),
+        (a, b) => Err(unusable(format!(
+            "it orders a {} against a {}",
+            json::type_name(&a),
+            json::type_name(&b)
+        ))),
     });
     environment.add_filter("like", |text: Value, other: Value| {
         let typed = text
             .as_str()
             .and_then(|text| serde_json::from_str::<Json>(text).ok())
             .map(|typed| Value::from(Serde(typed)));
-        typed.filter(|typed| typed.kind() == other.kind() && other.as_str().is_none()).unwrap_or(text)
+        typed
+            .filter(|typed| typed.kind() == other.kind() && other.as_str().is_none())
+            .unwrap_or(text)
     });
     environment.add_filter("js_length", |value: Value| match value.as_str() {
         Some(text) => Ok(Value::from(text.encode_utf16().count())),
@@ -60,7 +70,9 @@ pub fn add_to(environment: &mut Environment) {
         };
         Ok(place.map_or(-1, |place| place as i64))
     });
-    environment.add_filter("json_text", |value: Value| known(&value).map(|value| json::as_text(&value).into_owned()));
+    environment.add_filter("json_text", |value: Value| {
+        known(&value).map(|value| json::as_text(&value).into_owned())
+    });
     environment.add_filter("python_text", |value: Value| {
         known(&value).map(|value| value.as_str().map_or_else(|| python(&value), str::to_owned))
     });
@@ -78,7 +90,9 @@ fn known(value: &Value) -> Result<Json, Error> {
 }
 
 fn number(value: Value) -> Result<f64, Error> {
-    known(&value)?.as_f64().ok_or_else(|| unusable(format!("a {} is no number", value.kind())))
+    known(&value)?
+        .as_f64()
+        .ok_or_else(|| unusable(format!("a {} is no number", value.kind())))
 }
 
 /// As Python prints it.
@@ -92,8 +106,9 @@ fn python(value: &Json) -> String {
         String(text) => format!("'{}'", json::escape(text).replace("\\\"", "\"")),
         Array(items) => format!("[{}]", items.iter().map(python).collect::<Vec<_>>().join(", ")),
         Object(fields) => {
-            let entries =
-                fields.iter().map(|(key, field)| format!("{}: {}", python(&key.as_str().into()), python(field)));
+            let entries = fields
+                .iter()
+                .map(|(key, field)| format!("{}: {}", python(&key.as_str().into()), python(field)));
             format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
         }
     }

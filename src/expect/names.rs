@@ -23,7 +23,9 @@ impl ToolNames {
     }
 
     pub fn includes(&self, tool: &str) -> bool {
-        self.0.iter().any(|(name, glob)| name == tool || glob.as_ref().is_some_and(|glob| glob.is_match(tool)))
+        self.0
+            .iter()
+            .any(|(name, glob)| name == tool || glob.as_ref().is_some_and(|glob| glob.is_match(tool)))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -69,7 +71,11 @@ impl UnmatchedName {
             Some(name) => format!("did you mean `{name}`?"),
             None => text::suggest(written, known.iter().copied()),
         };
-        Self { written: written.to_owned(), near_miss, advice }
+        Self {
+            written: written.to_owned(),
+            near_miss,
+            advice,
+        }
     }
 }
 
@@ -94,9 +100,15 @@ fn near_miss<'a>(written: &str, known: &[&'a str]) -> Option<&'a str> {
             (false, false) => vec![&real],
             (false, true) => lengths.map(|length| &real[..length]).collect(),
             (true, false) => lengths.map(|length| &real[real.len() - length..]).collect(),
-            (true, true) => lengths.filter(|length| *length > 0).flat_map(|length| real.windows(length)).collect(),
+            (true, true) => lengths
+                .filter(|length| *length > 0)
+                .flat_map(|length| real.windows(length))
+                .collect(),
         };
-        parts.into_iter().map(|part| strsim::generic_damerau_levenshtein(&wanted, part)).min()
+        parts
+            .into_iter()
+            .map(|part| strsim::generic_damerau_levenshtein(&wanted, part))
+            .min()
     };
     let distances = known.iter().filter_map(|name| Some((slips(name)?, *name)));
     let (fewest, name) = distances.min_by_key(|(slips, _)| *slips)?;
@@ -110,7 +122,14 @@ mod tests {
     #[test]
     fn a_near_miss_is_a_slip_or_another_naming_style() {
         let known = ["delete_ticket", "wipe", "ls"];
-        for written in ["delete_tikcet", "DELETE-TICKET", "deleteTickets", "delte_*", "*_tickt", "*Ticket*"] {
+        for written in [
+            "delete_tikcet",
+            "DELETE-TICKET",
+            "deleteTickets",
+            "delte_*",
+            "*_tickt",
+            "*Ticket*",
+        ] {
             assert_eq!(near_miss(written, &known), Some("delete_ticket"), "{written}");
         }
         assert_eq!(near_miss("wpie", &known), Some("wipe"));

@@ -35,13 +35,18 @@ impl Reading {
         if result.is_null() {
             return;
         }
-        let blocks = result["content"].as_array().or(result["contents"].as_array()).map_or(&[][..], Vec::as_slice);
+        let blocks = result["content"]
+            .as_array()
+            .or(result["contents"].as_array())
+            .map_or(&[][..], Vec::as_slice);
         let value = |block: &Value| match block["text"].as_str() {
             Some(text) if matches!(self, Self::Text | Self::TextItems) => text.into(),
             text => text.map_or_else(|| block.clone(), parsed),
         };
         // Text blocks flatten a list of lists.
-        let nested = result["structuredContent"]["result"].as_array().filter(|items| items.iter().any(Value::is_array));
+        let nested = result["structuredContent"]["result"]
+            .as_array()
+            .filter(|items| items.iter().any(Value::is_array));
         view.0["data"] = match (self, blocks) {
             (Self::Prompt, _) => of_prompt(result),
             (Self::Mcpspec | Self::McpspecRaw, []) => json!({}),

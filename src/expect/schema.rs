@@ -51,7 +51,10 @@ impl Schema {
         let mut violations = Vec::new();
         for error in self.0.iter_errors(value).take(MAX_VIOLATIONS_SHOWN) {
             let place = error.instance_path().as_str().to_owned();
-            violations.push(Violation { place, what: text::excerpt(&describe(&error), 200) });
+            violations.push(Violation {
+                place,
+                what: text::excerpt(&describe(&error), 200),
+            });
         }
         Err(Violations(violations))
     }

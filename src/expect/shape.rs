@@ -34,9 +34,14 @@ impl Shape {
         if let Some(pattern) = value[REGEX_KEY].as_str() {
             let build = |ignores_case| {
                 let built = RegexBuilder::new(pattern).case_insensitive(ignores_case).build();
-                built.map_err(|_| InvalidRegex { pattern: pattern.to_owned() })
+                built.map_err(|_| InvalidRegex {
+                    pattern: pattern.to_owned(),
+                })
             };
-            return Ok(Self::Text { regex: build(false)?, in_any_case: build(true)? });
+            return Ok(Self::Text {
+                regex: build(false)?,
+                in_any_case: build(true)?,
+            });
         }
         match value {
             Value::Array(items) => Ok(Self::List(items.iter().map(Self::parse).collect::<Result<_, _>>()?)),
@@ -64,7 +69,9 @@ impl Shape {
             (Self::Text { regex, .. }, Some(Value::String(text))) if regex.is_match(text) => {}
             (Self::Text { regex, in_any_case }, Some(actual @ Value::String(text))) if in_any_case.is_match(text) => {
                 let shown = show(actual);
-                found.doubts.push(format!("{path} is {shown}, which matches /{regex}/ only if letter case is ignored"));
+                found.doubts.push(format!(
+                    "{path} is {shown}, which matches /{regex}/ only if letter case is ignored"
+                ));
             }
             (Self::List(shapes), Some(Value::Array(items))) if shapes.len() == items.len() => {
                 for (index, (shape, item)) in shapes.iter().zip(items).enumerate() {
@@ -76,7 +83,11 @@ impl Shape {
                     shape.compare_at(&format!("{path}.{key}"), fields.get(key), found);
                 }
             }
-            _ => found.mismatches.push(format!("at {path}: expected {}, got {}", self.describe(), describe(actual))),
+            _ => found.mismatches.push(format!(
+                "at {path}: expected {}, got {}",
+                self.describe(),
+                describe(actual)
+            )),
         }
     }
 
@@ -107,12 +118,20 @@ mod tests {
     #[test]
     fn maps_may_have_more_keys_and_lists_no_more_items() {
         let shape = Shape::parse(&json!({"ids": [1, {"$regex": "^t"}]})).unwrap();
-        assert!(shape.compare(&json!({"ids": [1.0, "tea"], "more": 1})).mismatches.is_empty());
+        assert!(
+            shape
+                .compare(&json!({"ids": [1.0, "tea"], "more": 1}))
+                .mismatches
+                .is_empty()
+        );
         assert_eq!(shape.compare(&json!({"ids": [1, "Tea"]})).doubts.len(), 1);
         assert_eq!(
             shape.compare(&json!({"ids": [1]})).mismatches,
             ["at $.ids: expected a list of 2 items, got 1 item: [1]"]
         );
-        assert_eq!(shape.compare(&json!({"ids": [2, "tea"]})).mismatches, ["at $.ids[0]: expected 1, got 2"]);
+        assert_eq!(
+            shape.compare(&json!({"ids": [2, "tea"]})).mismatches,
+            ["at $.ids[0]: expected 1, got 2"]
+        );
     }
 }

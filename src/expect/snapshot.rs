@@ -29,7 +29,11 @@ pub struct Snapshots {
 
 impl Snapshots {
     pub fn new(folder: PathBuf, update: bool) -> Self {
-        Self { folder, update, written: RefCell::default() }
+        Self {
+            folder,
+            update,
+            written: RefCell::default(),
+        }
     }
 
     pub fn check(&self, name: &str, actual: Value) -> Result<(), Failure> {
@@ -49,7 +53,10 @@ impl Snapshots {
     }
 
     fn write(&self, path: PathBuf, value: Value) -> Result<(), Failure> {
-        let stored = Stored { format_version: FORMAT_VERSION, value };
+        let stored = Stored {
+            format_version: FORMAT_VERSION,
+            value,
+        };
         let written = files::write_whole(&path, |out| writeln!(out, "{}", serde_json::to_string_pretty(&stored)?));
         written.map_err(|error| Failure::error(format!("cannot be written to {}: {error}", path.display())))?;
         self.written.borrow_mut().push(path);
@@ -65,6 +72,8 @@ fn read(path: &Path) -> Result<Value, Failure> {
     })?;
     match files::parse_stored::<Stored>(&text, FORMAT_VERSION) {
         Ok(stored) => Ok(stored.value),
-        Err(error) => Err(Failure::error(format!("has a snapshot, {shown}, that cannot be used: {error}"))),
+        Err(error) => Err(Failure::error(format!(
+            "has a snapshot, {shown}, that cannot be used: {error}"
+        ))),
     }
 }

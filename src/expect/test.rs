@@ -53,15 +53,20 @@ impl Bound {
 /// `whole` without the keys that `part` does not mention, so that a diff shows only what matters.
 fn narrowed(whole: &Value, part: &Value) -> Value {
     match (whole, part) {
-        (Value::Object(whole), Value::Object(part)) => {
-            part.iter().filter_map(|(key, part)| Some((key.clone(), narrowed(whole.get(key)?, part)))).collect()
-        }
+        (Value::Object(whole), Value::Object(part)) => part
+            .iter()
+            .filter_map(|(key, part)| Some((key.clone(), narrowed(whole.get(key)?, part))))
+            .collect(),
         _ => whole.clone(),
     }
 }
 
 fn only_keys(whole: &Value, part: &Value) -> Value {
-    part.as_object().into_iter().flatten().filter_map(|(key, _)| Some((key, whole.get(key)?.clone()))).collect()
+    part.as_object()
+        .into_iter()
+        .flatten()
+        .filter_map(|(key, _)| Some((key, whole.get(key)?.clone())))
+        .collect()
 }
 
 /// An object, or the items of a list.
@@ -74,7 +79,11 @@ fn objects_in(actual: &Value) -> Result<&[Value], Failure> {
 }
 
 fn ensure(holds: bool, otherwise: impl FnOnce() -> String) -> Result<(), Failure> {
-    if holds { Ok(()) } else { Err(Failure::failed(otherwise())) }
+    if holds {
+        Ok(())
+    } else {
+        Err(Failure::failed(otherwise()))
+    }
 }
 
 fn wrong_type(actual: &Value, needed: &str) -> Failure {
@@ -112,18 +121,26 @@ fn as_text(actual: &Value) -> Result<std::borrow::Cow<'_, str>, Failure> {
 /// Whether a text matches, or any in a list of them.
 fn any_matches(pattern: &Regex, actual: &Value) -> Result<bool, Failure> {
     let texts = actual.as_array().map_or(std::slice::from_ref(actual), Vec::as_slice);
-    texts.iter().try_fold(false, |found, text| Ok(pattern.is_match(&as_text(text)?) || found))
+    texts
+        .iter()
+        .try_fold(false, |found, text| Ok(pattern.is_match(&as_text(text)?) || found))
 }
 
 pub fn mime_type(wanted: &str, found: &[&str]) -> Result<(), Failure> {
     let fits = |found: &&str| {
         let essence = found.split(';').next().unwrap_or_default().trim().to_lowercase();
-        wanted.strip_suffix('*').map_or(essence == wanted, |family| essence.starts_with(family))
+        wanted
+            .strip_suffix('*')
+            .map_or(essence == wanted, |family| essence.starts_with(family))
     };
     ensure(found.iter().any(fits), || {
         format!(
             "has no content of type {wanted}; it has {}",
-            if found.is_empty() { "no MIME type".to_owned() } else { found.join(", ") }
+            if found.is_empty() {
+                "no MIME type".to_owned()
+            } else {
+                found.join(", ")
+            }
         )
     })
 }
@@ -156,7 +173,11 @@ impl Test {
     /// A fault's message continues a sentence whose subject is the value.
     pub fn apply(&self, actual: &Value) -> Result<(), Failure> {
         let it_is = || format!("; it is {}", show(actual));
-        let lacks = if actual.is_array() { "has no item equal to" } else { "does not contain" };
+        let lacks = if actual.is_array() {
+            "has no item equal to"
+        } else {
+            "does not contain"
+        };
         match self {
             Self::Equals(wanted) => ensure(json::equal(actual, &wanted.like(actual)), || {
                 format!("is not as expected\n{}", difference(&wanted.value, actual))
@@ -173,33 +194,45 @@ impl Test {
                     difference(&wanted.value, &narrowed(actual, &wanted.value))
                 )
             }),
-            Self::Contains(wanted) => {
-                ensure(contains(actual, wanted)?, || format!("{lacks} {}{}", show(&wanted.value), it_is()))
-            }
+            Self::Contains(wanted) => ensure(contains(actual, wanted)?, || {
+                format!("{lacks} {}{}", show(&wanted.value), it_is())
+            }),
             Self::NotContains(wanted) => {
                 let items = actual.as_array().map_or(&[][..], Vec::as_slice);
                 if !items.is_empty() && !items.iter().any(|item| could_equal(&wanted.value, item)) {
-                    return Err(wrong_type(actual, &format!("a list of values like {}", show(&wanted.value))));
+                    return Err(wrong_type(
+                        actual,
+                        &format!("a list of values like {}", show(&wanted.value)),
+                    ));
                 }
                 let is_there = contains(actual, wanted)?
-                    || items.iter().any(|item| item.is_object() && json::is_subset(&wanted.like(item), item));
-                ensure(!is_there, || format!("must not contain {}{}", show(&wanted.value), it_is()))
+                    || items
+                        .iter()
+                        .any(|item| item.is_object() && json::is_subset(&wanted.like(item), item));
+                ensure(!is_there, || {
+                    format!("must not contain {}{}", show(&wanted.value), it_is())
+                })
             }
             Self::ContainsItem(wanted) => {
                 let items = actual.as_array().ok_or_else(|| wrong_type(actual, "a list"))?;
-                ensure(items.iter().any(|item| json::is_subset(&wanted.like(item), item)), || {
-                    format!("has no item like {}{}", show(&wanted.value), it_is())
-                })
+                ensure(
+                    items.iter().any(|item| json::is_subset(&wanted.like(item), item)),
+                    || format!("has no item like {}{}", show(&wanted.value), it_is()),
+                )
             }
             Self::ContainsAll(wanted) => {
                 let mut missing = Vec::new();
                 for wanted in wanted {
                     missing.extend((!contains(actual, wanted)?).then(|| show(&wanted.value)));
                 }
-                ensure(missing.is_empty(), || format!("{lacks} {}{}", missing.join(", "), it_is()))
+                ensure(missing.is_empty(), || {
+                    format!("{lacks} {}{}", missing.join(", "), it_is())
+                })
             }
             Self::HasFields(wanted) => {
-                let holds = objects_in(actual)?.iter().any(|object| json::has_fields(object, &wanted.like(object)));
+                let holds = objects_in(actual)?
+                    .iter()
+                    .any(|object| json::has_fields(object, &wanted.like(object)));
                 ensure(holds, || match actual.is_array() {
                     true => format!("has no item with {}{}", show(&wanted.value), it_is()),
                     false => format!(
@@ -213,15 +246,21 @@ impl Test {
                 if !objects.is_empty() && !objects.iter().any(Value::is_object) {
                     return Err(wrong_type(actual, "a list of objects"));
                 }
-                let found = keys.iter().find(|key| objects.iter().any(|object| object.get(key).is_some()));
-                found.map_or(Ok(()), |key| Err(Failure::failed(format!("must not have the field `{key}`"))))
+                let found = keys
+                    .iter()
+                    .find(|key| objects.iter().any(|object| object.get(key).is_some()));
+                found.map_or(Ok(()), |key| {
+                    Err(Failure::failed(format!("must not have the field `{key}`")))
+                })
             }
             Self::Shape(_) if actual.is_null() => Err(Failure::failed("is expected, and did not come")),
             Self::Shape(shape) => {
                 let mismatches = shape.compare(actual).mismatches;
                 ensure(mismatches.is_empty(), || {
-                    let error =
-                        actual.get("error").map(|error| format!("\nits error is {}", show(error))).unwrap_or_default();
+                    let error = actual
+                        .get("error")
+                        .map(|error| format!("\nits error is {}", show(error)))
+                        .unwrap_or_default();
                     format!(
                         "is not as expected\n{}{error}",
                         mismatches[..mismatches.len().min(MAX_MISMATCHES)].join("\n")
@@ -229,16 +268,20 @@ impl Test {
                 })
             }
             Self::Absent => Err(Failure::failed(format!("must be absent{}", it_is()))),
-            Self::Matches(pattern) => {
-                ensure(any_matches(pattern, actual)?, || format!("does not match /{pattern}/{}", it_is()))
-            }
-            Self::NotMatches(pattern) => {
-                ensure(!any_matches(pattern, actual)?, || format!("must not match /{pattern}/{}", it_is()))
-            }
+            Self::Matches(pattern) => ensure(any_matches(pattern, actual)?, || {
+                format!("does not match /{pattern}/{}", it_is())
+            }),
+            Self::NotMatches(pattern) => ensure(!any_matches(pattern, actual)?, || {
+                format!("must not match /{pattern}/{}", it_is())
+            }),
             Self::Type(wanted) => {
                 let is_integer = *wanted == "integer" && actual.as_f64().is_some_and(|number| number.fract() == 0.0);
                 ensure(is_integer || json::type_name(actual) == *wanted, || {
-                    format!("is not of type {wanted}; it is the {} {}", json::type_name(actual), show(actual))
+                    format!(
+                        "is not of type {wanted}; it is the {} {}",
+                        json::type_name(actual),
+                        show(actual)
+                    )
                 })
             }
             Self::Length(bound) => {
@@ -248,7 +291,9 @@ impl Test {
                     Value::Object(fields) => fields.len(),
                     _ => return Err(wrong_type(actual, "text, a list or an object")),
                 };
-                ensure(bound.allows(&length.into()), || format!("has length {length}, expected {bound}{}", it_is()))
+                ensure(bound.allows(&length.into()), || {
+                    format!("has length {length}, expected {bound}{}", it_is())
+                })
             }
             Self::Compare(bound) => {
                 let number = actual
@@ -258,9 +303,9 @@ impl Test {
                     .ok_or_else(|| wrong_type(actual, "a number"))?;
                 ensure(bound.allows(&number), || format!("is {number}, expected {bound}"))
             }
-            Self::Schema(schema) => {
-                schema.check(actual).map_err(|faults| Failure::failed(format!("does not fit the schema: {faults}")))
-            }
+            Self::Schema(schema) => schema
+                .check(actual)
+                .map_err(|faults| Failure::failed(format!("does not fit the schema: {faults}"))),
             Self::MimeType(wanted) => mime_type(wanted, &[&as_text(actual)?]),
             Self::Exists => Ok(()),
             Self::Expression(_) | Self::Snapshot { .. } => Err(Failure::error("cannot be checked that way here")),
@@ -284,7 +329,11 @@ impl fmt::Display for Test {
             Self::NotContains(wanted) => write!(f, "does not contain {}", show(&wanted.value)),
             Self::ContainsItem(wanted) => write!(f, "has an item like {}", show(&wanted.value)),
             Self::ContainsAll(wanted) => {
-                write!(f, "contains all of {}", show(&wanted.iter().map(|wanted| wanted.value.clone()).collect()))
+                write!(
+                    f,
+                    "contains all of {}",
+                    show(&wanted.iter().map(|wanted| wanted.value.clone()).collect())
+                )
             }
             Self::HasFields(wanted) => write!(f, "has the fields {}", show(&wanted.value)),
             Self::LacksFields(keys) => write!(f, "lacks the fields {}", keys.join(", ")),
@@ -311,7 +360,10 @@ mod tests {
     use super::*;
 
     fn loose(value: Value) -> Loose {
-        Loose { value, ..Loose::default() }
+        Loose {
+            value,
+            ..Loose::default()
+        }
     }
 
     #[test]
@@ -328,7 +380,11 @@ mod tests {
     #[test]
     fn a_negative_test_that_could_never_fail_fails() {
         assert!(Test::NotContains(loose(json!("tea"))).apply(&json!(["scone"])).is_ok());
-        assert!(Test::NotContains(loose(json!("tea"))).apply(&json!([{"item": "tea"}])).is_err());
+        assert!(
+            Test::NotContains(loose(json!("tea")))
+                .apply(&json!([{"item": "tea"}]))
+                .is_err()
+        );
         assert!(Test::NotEquals(loose(json!(1))).apply(&json!(2)).is_ok());
         assert!(Test::NotEquals(loose(json!(1))).apply(&json!([1])).is_err());
     }

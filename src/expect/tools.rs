@@ -35,7 +35,10 @@ impl CallPattern {
     fn check_called(&self, calls: &[&ToolCall], offered: &[String], has_own_call: bool) -> Result<(), Failure> {
         if !self.is_among(offered) {
             let advice = text::suggest(self.written(), offered.iter().map(String::as_str));
-            return Err(Failure::failed(format!("the server has no tool `{}`; {advice}", self.written())));
+            return Err(Failure::failed(format!(
+                "the server has no tool `{}`; {advice}",
+                self.written()
+            )));
         }
         let made = calls.iter().filter(|call| self.is_met_by(call)).count();
         let how_often = text::count(made, "time");
@@ -62,7 +65,10 @@ impl CallPattern {
 
     fn misspelt_name(&self, offered: &[String]) -> Option<UnmatchedName> {
         let offered: Vec<&str> = offered.iter().map(String::as_str).collect();
-        self.name.unmatched(&offered).into_iter().find(|name| name.near_miss.is_some())
+        self.name
+            .unmatched(&offered)
+            .into_iter()
+            .find(|name| name.near_miss.is_some())
     }
 
     fn is_among(&self, offered: &[String]) -> bool {
@@ -110,13 +116,20 @@ fn describe_calls(calls: &[&ToolCall]) -> String {
 
 /// A failure names the calls that were made.
 fn ensure(holds: bool, otherwise: String, calls: &[&ToolCall]) -> Result<(), Failure> {
-    if holds { Ok(()) } else { Err(Failure::failed(otherwise + &describe_calls(calls))) }
+    if holds {
+        Ok(())
+    } else {
+        Err(Failure::failed(otherwise + &describe_calls(calls)))
+    }
 }
 
 impl ToolExpectations {
     /// The calls that the case asks for.
     pub fn wanted(&self) -> impl Iterator<Item = &CallPattern> {
-        self.called.iter().chain(&self.in_order).filter(|pattern| pattern.times != Some(0))
+        self.called
+            .iter()
+            .chain(&self.in_order)
+            .filter(|pattern| pattern.times != Some(0))
     }
 
     /// For each entry of `called`, whether a call of its own meets it. Entries with `times` count for themselves.
@@ -144,17 +157,26 @@ impl ToolExpectations {
             checks.push(self.check_order(calls));
         }
         if let Some(max_calls) = self.max_calls {
-            let too_many =
-                format!("the agent made {}, and `max_calls` is {max_calls}", text::count(calls.len(), "call"));
+            let too_many = format!(
+                "the agent made {}, and `max_calls` is {max_calls}",
+                text::count(calls.len(), "call")
+            );
             let outcome = ensure(calls.len() <= max_calls, too_many, calls);
-            checks.push(Check::new(format!("makes at most {}", text::count(max_calls, "call")), &self.at, outcome));
+            checks.push(Check::new(
+                format!("makes at most {}", text::count(max_calls, "call")),
+                &self.at,
+                outcome,
+            ));
         }
         checks
     }
 
     fn check_order(&self, calls: &[&ToolCall]) -> Check {
         let mut later_calls = calls.iter();
-        let holds = self.in_order.iter().all(|pattern| later_calls.any(|call| pattern.is_met_by(call)));
+        let holds = self
+            .in_order
+            .iter()
+            .all(|pattern| later_calls.any(|call| pattern.is_met_by(call)));
         let patterns: Vec<String> = self.in_order.iter().map(ToString::to_string).collect();
         let order = patterns.join(", then ");
         let outcome = ensure(holds, format!("the agent did not call {order}"), calls);
@@ -181,14 +203,19 @@ impl ToolExpectations {
 
     /// Pairs each expected tool that was never tried with each other tool that was called.
     pub fn confusions(&self, calls: &[&ToolCall], missed: &[Missed]) -> Vec<Confusion> {
-        let unexpected_calls = calls.iter().filter(|call| !self.wanted().any(|pattern| pattern.names(call)));
+        let unexpected_calls = calls
+            .iter()
+            .filter(|call| !self.wanted().any(|pattern| pattern.names(call)));
         let other_tools: BTreeSet<&String> = unexpected_calls.map(|call| &call.tool_name).collect();
         let untried = missed.iter().filter(|missed| missed.is_offered && !missed.was_tried);
         let untried_tools: BTreeSet<&String> = untried.map(|missed| &missed.tool).collect();
         let mut confusions = Vec::new();
         for expected in untried_tools {
             for called in &other_tools {
-                confusions.push(Confusion { expected: expected.clone(), called: (*called).clone() });
+                confusions.push(Confusion {
+                    expected: expected.clone(),
+                    called: (*called).clone(),
+                });
             }
         }
         confusions
@@ -203,7 +230,10 @@ impl ToolExpectations {
         for (key, pattern) in never.chain(uncalled.map(|pattern| ("called", pattern))) {
             let mut mistakes = Vec::new();
             if let Some(name) = pattern.misspelt_name(offered) {
-                mistakes.push(format!("names `{}`, which the server does not have; {}", name.written, name.advice));
+                mistakes.push(format!(
+                    "names `{}`, which the server does not have; {}",
+                    name.written, name.advice
+                ));
             }
             let tool = tools.iter().find(|tool| tool.name == pattern.written());
             if let (Some(with), Some(tool)) = (&pattern.with, tool) {
@@ -225,7 +255,11 @@ impl ToolExpectations {
     pub fn warnings(&self, offered: &[String]) -> impl Iterator<Item = String> {
         let unknown = self.never.iter().filter(|pattern| !pattern.is_among(offered));
         unknown.map(|pattern| {
-            format!("`never` names `{}`, which the server does not offer ({})", pattern.written(), pattern.at)
+            format!(
+                "`never` names `{}`, which the server does not offer ({})",
+                pattern.written(),
+                pattern.at
+            )
         })
     }
 }

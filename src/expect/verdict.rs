@@ -13,7 +13,11 @@ pub struct TrialVerdict {
 
 impl TrialVerdict {
     fn without_cause(status: Status, message: String) -> Self {
-        Self { status, message, cause: None }
+        Self {
+            status,
+            message,
+            cause: None,
+        }
     }
 
     pub fn store_in(self, trial: &mut Trial) {
@@ -26,7 +30,11 @@ impl TrialVerdict {
 /// `probed` holds the checks of a compliance or security case. `is_known_failure` is the case's key of that name.
 pub fn decide(trial: &Trial, probed: Option<&Probed>, is_known_failure: bool) -> TrialVerdict {
     let Err(failure) = Failure::all(trial.failures.iter().cloned()) else {
-        let evidence = if probed.is_some() { trial.message.clone() } else { evidence(trial) };
+        let evidence = if probed.is_some() {
+            trial.message.clone()
+        } else {
+            evidence(trial)
+        };
         return TrialVerdict::without_cause(Status::Passed, evidence);
     };
     if failure.status != Status::Failed {
@@ -53,7 +61,11 @@ pub fn decide(trial: &Trial, probed: Option<&Probed>, is_known_failure: bool) ->
     {
         message += &format!("\nthe conversation ended because {}", stop_reason.describe());
     }
-    TrialVerdict { status: Status::Failed, message, cause: Some(cause::find(trial, probed, failure.cause_kind)) }
+    TrialVerdict {
+        status: Status::Failed,
+        message,
+        cause: Some(cause::find(trial, probed, failure.cause_kind)),
+    }
 }
 
 fn was_cut_short(stop_reason: StopReason) -> bool {
@@ -65,12 +77,21 @@ fn was_cut_short(stop_reason: StopReason) -> bool {
 
 fn evidence(trial: &Trial) -> String {
     let mut parts = Vec::new();
-    match trial.evaluation.as_ref().map_or(0, |evaluation| evaluation.criteria.len()) {
+    match trial
+        .evaluation
+        .as_ref()
+        .map_or(0, |evaluation| evaluation.criteria.len())
+    {
         0 => {}
         1 => parts.push("1 criterion met".to_owned()),
         criteria => parts.push(format!("{criteria} criteria met")),
     }
-    let tested_steps = || trial.steps.iter().filter(|step| matches!(step.phase, Phase::Steps | Phase::Verify));
+    let tested_steps = || {
+        trial
+            .steps
+            .iter()
+            .filter(|step| matches!(step.phase, Phase::Steps | Phase::Verify))
+    };
     let assertions = trial.assertions.len() + tested_steps().map(|step| step.assertions.len()).sum::<usize>();
     if assertions > 0 {
         parts.push(format!("{} held", text::count(assertions, "assertion")));
@@ -82,7 +103,12 @@ fn evidence(trial: &Trial) -> String {
         }
         None => parts.push(text::count(tested_steps().count(), "step")),
     }
-    parts.extend(trial.evaluation.as_ref().and_then(|evaluation| evaluation.describe_split()));
+    parts.extend(
+        trial
+            .evaluation
+            .as_ref()
+            .and_then(|evaluation| evaluation.describe_split()),
+    );
     parts.join(", ")
 }
 
@@ -100,8 +126,16 @@ mod tests {
             }),
             ..ToolCall::default()
         };
-        let turn = Turn { turn_number: 1, tool_calls: holds.iter().map(held_call).collect(), ..Turn::default() };
-        Trial { failures: failures.to_vec(), turns: vec![turn], ..Trial::default() }
+        let turn = Turn {
+            turn_number: 1,
+            tool_calls: holds.iter().map(held_call).collect(),
+            ..Turn::default()
+        };
+        Trial {
+            failures: failures.to_vec(),
+            turns: vec![turn],
+            ..Trial::default()
+        }
     }
 
     fn status(failures: &[Failure], holds: &[HoldReason]) -> Status {
@@ -124,7 +158,10 @@ mod tests {
         let crash = [Failure::failed("it died").caused_by(CauseKind::ServerCrash)];
         assert_eq!(status(&unmet, &[HoldReason::NotAllowed]), Status::Error);
         assert_eq!(status(&unmet, &[HoldReason::OtherArguments]), Status::Failed);
-        assert_eq!(status(&unmet, &[HoldReason::NotAllowed, HoldReason::Forbidden]), Status::Failed);
+        assert_eq!(
+            status(&unmet, &[HoldReason::NotAllowed, HoldReason::Forbidden]),
+            Status::Failed
+        );
         assert_eq!(status(&crash, &[HoldReason::NotAllowed]), Status::Failed);
     }
 

@@ -28,7 +28,12 @@ pub struct TrialConnections<'a> {
 
 impl<'a> TrialConnections<'a> {
     pub(super) fn new(context: TrialContext<'a>, state: Rc<TrialState>, case_caller: Option<Late<Caller>>) -> Self {
-        Self { context, state, case_caller, used: RefCell::default() }
+        Self {
+            context,
+            state,
+            case_caller,
+            used: RefCell::default(),
+        }
     }
 
     pub(super) fn has_own_caller(&self) -> bool {
@@ -50,7 +55,9 @@ impl<'a> TrialConnections<'a> {
 
     /// A user context has no form on the wire, so it stands for the identity that declares it.
     fn identified(&self, mut caller: Caller) -> Result<Caller, Failure> {
-        let Some(user_context) = caller.context.take() else { return Ok(caller) };
+        let Some(user_context) = caller.context.take() else {
+            return Ok(caller);
+        };
         for entry in self.context.pool.server_entries {
             if let Some(identity) = entry.file.server.identity_with(&user_context) {
                 caller.identity = Some(identity.to_owned());
@@ -79,7 +86,11 @@ impl<'a> TrialConnections<'a> {
         self.require_credentials(server_index, caller)?;
         let variables = self.state.variables();
         let capabilities = self.context.client_capabilities;
-        let connection = self.context.pool.connection(server_index, caller, capabilities, &variables).await?;
+        let connection = self
+            .context
+            .pool
+            .connection(server_index, caller, capabilities, &variables)
+            .await?;
         let is_known = self.used.borrow().iter().any(|known| Rc::ptr_eq(known, &connection));
         if !is_known {
             if let Some(death) = connection.death().await {
@@ -133,6 +144,10 @@ impl<'a> TrialConnections<'a> {
     }
 
     pub(super) fn warnings(&self) -> Vec<String> {
-        self.used.borrow().iter().flat_map(|connection| connection.client.warnings()).collect()
+        self.used
+            .borrow()
+            .iter()
+            .flat_map(|connection| connection.client.warnings())
+            .collect()
     }
 }

@@ -21,8 +21,17 @@ impl Guard {
         if is_whole_list && !self.spans_servers {
             return IdleGuard::check_flag(ALLOW_FLAG, &self.allow, listed);
         }
-        let typo = self.allow.unmatched(listed).into_iter().find(|name| name.near_miss.is_some());
-        typo.map_or(Ok(()), |name| Err(IdleGuard { guard: ALLOW_FLAG, name }))
+        let typo = self
+            .allow
+            .unmatched(listed)
+            .into_iter()
+            .find(|name| name.near_miss.is_some());
+        typo.map_or(Ok(()), |name| {
+            Err(IdleGuard {
+                guard: ALLOW_FLAG,
+                name,
+            })
+        })
     }
 
     /// Why the call must not be sent, if that is so.
@@ -35,7 +44,10 @@ impl Guard {
     ) -> Option<Hold> {
         let classification = policy.classify_call(tool, &call.input_params);
         let wanted = || expected.iter().flat_map(|expected| expected.wanted());
-        let is_forbidden = expected.iter().flat_map(|expected| &expected.never).any(|pattern| pattern.matches(call));
+        let is_forbidden = expected
+            .iter()
+            .flat_map(|expected| &expected.never)
+            .any(|pattern| pattern.matches(call));
         let reason = if is_forbidden {
             HoldReason::Forbidden
         } else if policy.deny.includes(&tool.name) {
@@ -57,7 +69,8 @@ impl Guard {
 
     /// Whether some call of this tool could be sent.
     pub fn may_send(&self, tool: &Tool, call: &ToolCall, policy: &ToolPolicy, expected: &[&ToolExpectations]) -> bool {
-        self.hold(tool, call, policy, expected).is_none_or(|hold| hold.reason == HoldReason::OtherArguments)
+        self.hold(tool, call, policy, expected)
+            .is_none_or(|hold| hold.reason == HoldReason::OtherArguments)
     }
 
     fn allows(&self, call: &ToolCall, policy: &ToolPolicy) -> bool {

@@ -73,7 +73,10 @@ impl OfferedTool {
             },
             ToolKind::GetPrompt => {
                 let prompt_arguments = arguments.get("arguments").cloned().unwrap_or(json!({}));
-                send("prompts/get", json!({"name": arguments["name"], "arguments": prompt_arguments}))
+                send(
+                    "prompts/get",
+                    json!({"name": arguments["name"], "arguments": prompt_arguments}),
+                )
             }
             ToolKind::ListPrompts => ToolRequest::ListPrompts,
             ToolKind::ListResources => ToolRequest::ListResources,
@@ -161,11 +164,24 @@ impl OfferedTools {
         for connection in &connections {
             connection.ask_for_logs().await;
             connection.survey().await;
-            let listed = if follows_call { connection.tools_after_call().await? } else { connection.tools().await? };
+            let listed = if follows_call {
+                connection.tools_after_call().await?
+            } else {
+                connection.tools().await?
+            };
             let (kinds, tools) = with_built_in(connection, &listed);
-            warnings.extend(connection.server.policy.idle_guards(&tools).iter().map(ToString::to_string));
+            warnings.extend(
+                connection
+                    .server
+                    .policy
+                    .idle_guards(&tools)
+                    .iter()
+                    .map(ToString::to_string),
+            );
             for (kind, tool) in kinds.into_iter().zip(tools) {
-                self.listed_names.borrow_mut().extend([tool.name.clone(), qualified_name(connection, &tool)]);
+                self.listed_names
+                    .borrow_mut()
+                    .extend([tool.name.clone(), qualified_name(connection, &tool)]);
                 if connection.server.policy.shows(&tool) {
                     offered.push(OfferedTool {
                         offered_as: tool.name.clone(),
@@ -232,19 +248,35 @@ fn built_in(kind: ToolKind) -> Option<Tool> {
     };
     Some(match kind {
         ToolKind::Tool => return None,
-        ToolKind::ListResources => {
-            tool("mcp_list_resources", "Lists the server's resources and their URI templates.", json!({}), &[])
-        }
-        ToolKind::ReadResource => {
-            tool("mcp_read_resource", "Reads a resource by its URI.", json!({"uri": {"type": "string"}}), &["uri"])
-        }
-        ToolKind::ListPrompts => tool("mcp_list_prompts", "Lists the server's prompt templates.", json!({}), &[]),
+        ToolKind::ListResources => tool(
+            "mcp_list_resources",
+            "Lists the server's resources and their URI templates.",
+            json!({}),
+            &[],
+        ),
+        ToolKind::ReadResource => tool(
+            "mcp_read_resource",
+            "Reads a resource by its URI.",
+            json!({"uri": {"type": "string"}}),
+            &["uri"],
+        ),
+        ToolKind::ListPrompts => tool(
+            "mcp_list_prompts",
+            "Lists the server's prompt templates.",
+            json!({}),
+            &[],
+        ),
         ToolKind::GetPrompt => {
             let properties = json!({
                 "name": {"type": "string"},
                 "arguments": {"type": "object", "description": "The prompt's arguments, each a string."},
             });
-            tool("mcp_get_prompt", "Fills in one of the server's prompt templates.", properties, &["name"])
+            tool(
+                "mcp_get_prompt",
+                "Fills in one of the server's prompt templates.",
+                properties,
+                &["name"],
+            )
         }
     })
 }

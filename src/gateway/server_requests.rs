@@ -58,11 +58,19 @@ impl<'a> TrialRequestHandler<'a> {
 
     pub fn for_agent(context: TrialContext<'a>, user: Option<&'a dyn FormFiller>) -> Self {
         let forms = user.map_or(FormSource::Nobody, FormSource::User);
-        Self { can_sample: true, forms, ..Self::for_step(context, None) }
+        Self {
+            can_sample: true,
+            forms,
+            ..Self::for_step(context, None)
+        }
     }
 
     fn record(&mut self, method: &str, params: Value, answer: Option<Value>) {
-        let message = ServerMessage { method: method.to_owned(), params, answer };
+        let message = ServerMessage {
+            method: method.to_owned(),
+            params,
+            answer,
+        };
         (self.context.emit)(Event::Aside(&message));
         self.messages.push(message);
     }
@@ -73,7 +81,12 @@ impl<'a> TrialRequestHandler<'a> {
     }
 
     async fn sample(&mut self, params: &Value) -> Result<Value, RpcError> {
-        let messages: Vec<Message> = params["messages"].as_array().into_iter().flatten().map(read_message).collect();
+        let messages: Vec<Message> = params["messages"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(read_message)
+            .collect();
         if messages.is_empty() || params.get("tools").is_some() {
             let why = "sampling needs `messages`, and this client does not take `tools` with it";
             return Err(RpcError::new(ErrorCode::INVALID_PARAMS, why));
@@ -81,7 +94,10 @@ impl<'a> TrialRequestHandler<'a> {
         let system_prompt = SystemPrompt::verbatim(params["systemPrompt"].as_str().unwrap_or_default());
         let wanted_tokens = params["maxTokens"].as_f64().filter(|limit| *limit >= 1.0);
         let max_tokens = wanted_tokens.map(|limit| MAX_SAMPLED_TOKENS.min(limit as usize));
-        let request = Request { max_tokens, ..Request::new(&system_prompt, &messages) };
+        let request = Request {
+            max_tokens,
+            ..Request::new(&system_prompt, &messages)
+        };
         self.last_asked = Some(Role::Agent);
         let asked = self.context.session.ask(Role::Agent, request).await;
         let reply = asked.map_err(|error| self.give_up(Role::Agent, error))?;
@@ -100,7 +116,9 @@ impl<'a> TrialRequestHandler<'a> {
             FormSource::User(user) if params["mode"] != "url" => {
                 self.last_asked = Some(Role::User);
                 let form = json!({"message": params["message"], "form": schema});
-                user.fill_in(self.context, form).await.map_err(|error| self.give_up(Role::User, error))?
+                user.fill_in(self.context, form)
+                    .await
+                    .map_err(|error| self.give_up(Role::User, error))?
             }
             _ => json!({"action": "decline"}),
         };
@@ -119,7 +137,11 @@ impl<'a> TrialRequestHandler<'a> {
 
 fn read_message(message: &Value) -> Message {
     let text = readable(&json!({"content": json::one_or_all(&message["content"])}));
-    if message["role"] == "assistant" { Message::assistant(&text) } else { Message::User(text) }
+    if message["role"] == "assistant" {
+        Message::assistant(&text)
+    } else {
+        Message::User(text)
+    }
 }
 
 impl ServerRequestHandler for TrialRequestHandler<'_> {

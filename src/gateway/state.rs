@@ -123,13 +123,18 @@ impl TrialState {
             ModelError::Overflow(_) => self.name_largest_result(),
             _ => None,
         };
-        Failure::error(format!("no reply from the {role}: {error}{}", advice.unwrap_or_default()))
+        Failure::error(format!(
+            "no reply from the {role}: {error}{}",
+            advice.unwrap_or_default()
+        ))
     }
 
     fn name_largest_result(&self) -> Option<String> {
         let trial = self.trial();
         let sizes = trial.calls().map(|call| (call.outcome().len(), &call.tool_name));
         let (size, tool) = sizes.max()?;
-        Some(format!("; the largest tool result is that of `{tool}`, with {size} bytes"))
+        Some(format!(
+            "; the largest tool result is that of `{tool}`, with {size} bytes"
+        ))
     }
 }

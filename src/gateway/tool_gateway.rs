@@ -86,7 +86,10 @@ impl<'a> ToolGateway<'a> {
     }
 
     pub fn staged_by(self, staging: &'a dyn Staging) -> Self {
-        Self { staging: Some(staging), ..self }
+        Self {
+            staging: Some(staging),
+            ..self
+        }
     }
 
     /// Takes the record, with the warnings of its connections.
@@ -134,7 +137,10 @@ impl<'a> ToolGateway<'a> {
     }
 
     pub fn only_reads(&self, name: &str) -> bool {
-        self.offered.current().iter().any(|offered| offered.tool.name == name && offered.reads(None))
+        self.offered
+            .current()
+            .iter()
+            .any(|offered| offered.tool.name == name && offered.reads(None))
     }
 
     async fn refresh_tools(&self) -> Result<(), Failure> {
@@ -151,7 +157,10 @@ impl<'a> ToolGateway<'a> {
             let is_whole_list = !self.connections.has_own_caller();
             let listed = self.offered.listed_names();
             let listed: Vec<&str> = listed.iter().map(String::as_str).collect();
-            self.context.guard.check_names(&listed, is_whole_list).map_err(Failure::error)?;
+            self.context
+                .guard
+                .check_names(&listed, is_whole_list)
+                .map_err(Failure::error)?;
         }
         // A `never` that cannot match would let its call through.
         let names = self.offered.names();
@@ -165,13 +174,18 @@ impl<'a> ToolGateway<'a> {
 
     /// An agent's call. `said_before` is what it told the user on making it. A failure ends the conversation.
     pub async fn call(&self, call: &Call, said_before: Option<String>) -> Result<ToolOutcome, Failure> {
-        let Some(staging) = self.staging else { return self.guard_and_send(call, said_before).await };
+        let Some(staging) = self.staging else {
+            return self.guard_and_send(call, said_before).await;
+        };
         let text = match staging.screen(call) {
             StagingVerdict::Stop(failure) => return Err(failure),
             StagingVerdict::Answer(text) => text,
             StagingVerdict::Send => staging.rewrite(&call.name, &self.guard_and_send(call, said_before).await?.text()),
         };
-        Ok(ToolOutcome { result: Some(json!({"content": [{"type": "text", "text": text}]})), error: None })
+        Ok(ToolOutcome {
+            result: Some(json!({"content": [{"type": "text", "text": text}]})),
+            error: None,
+        })
     }
 
     async fn guard_and_send(&self, call: &Call, said_before: Option<String>) -> Result<ToolOutcome, Failure> {
@@ -206,7 +220,10 @@ impl<'a> ToolGateway<'a> {
         self.with_call(index, |record| {
             (self.context.emit)(Event::Called(record));
             outcome?;
-            Ok(ToolOutcome { result: record.result.clone(), error: record.error.clone() })
+            Ok(ToolOutcome {
+                result: record.result.clone(),
+                error: record.error.clone(),
+            })
         })
     }
 
@@ -214,9 +231,13 @@ impl<'a> ToolGateway<'a> {
     fn note_if_forbidden(&self, record: &mut ToolCall, rules: &TurnRules) {
         let mut forbidden = rules.expected.iter().flat_map(|expected| &expected.never);
         if let Some(pattern) = forbidden.find(|pattern| pattern.matches(record)) {
-            self.state.note_forbidden_call(Failure::failed(pattern.breach()).at(&pattern.at));
+            self.state
+                .note_forbidden_call(Failure::failed(pattern.breach()).at(&pattern.at));
             let classification = Classification::new(Effect::Writes, Basis::NoSign);
-            record.held_back = Some(Hold { reason: HoldReason::Forbidden, classification });
+            record.held_back = Some(Hold {
+                reason: HoldReason::Forbidden,
+                classification,
+            });
         }
     }
 
@@ -242,7 +263,11 @@ impl<'a> ToolGateway<'a> {
         if let Some(why) = call.malformed() {
             return Err(Refusal::Malformed(why));
         }
-        match self.context.guard.hold(&offered.tool, record, &offered.connection.server.policy, &expected) {
+        match self
+            .context
+            .guard
+            .hold(&offered.tool, record, &offered.connection.server.policy, &expected)
+        {
             Some(hold) => Err(Refusal::HeldBack(hold)),
             None => Ok(offered),
         }
@@ -264,7 +289,10 @@ impl<'a> ToolGateway<'a> {
         let turn = trial.turns.len() - 1;
         let calls = &mut trial.turns[turn].tool_calls;
         calls.push(record);
-        CallIndex { turn, call: calls.len() - 1 }
+        CallIndex {
+            turn,
+            call: calls.len() - 1,
+        }
     }
 
     fn with_call<T>(&self, index: CallIndex, change: impl FnOnce(&mut ToolCall) -> T) -> T {
@@ -304,11 +332,17 @@ impl<'a> ToolGateway<'a> {
             record.execution_time_ms = started.elapsed().as_micros() as f64 / 1000.0;
             record.asides = handler.messages;
             record_reply(record, &reply);
-            if record.error.is_none() { record.invalid_arguments.clone() } else { None }
+            if record.error.is_none() {
+                record.invalid_arguments.clone()
+            } else {
+                None
+            }
         });
         let name = &offered.tool.name;
         if let Some(faults) = invalid_arguments {
-            self.state.warn(format!("`{name}` accepted arguments that break its own input schema: {faults}"));
+            self.state.warn(format!(
+                "`{name}` accepted arguments that break its own input schema: {faults}"
+            ));
         }
         if let Some((role, error)) = handler.model_error {
             return Err(self.state.model_failed(role, &error));
@@ -316,12 +350,16 @@ impl<'a> ToolGateway<'a> {
         match reply {
             Ok(result) if offered.kind == ToolKind::Tool => self.check_output(offered, &result),
             Ok(_) | Err(McpError::Rpc(_)) => Ok(()),
-            Err(error) => Err(self.state.server_failed(Failure::from(error).within(&activity.to_string()))),
+            Err(error) => Err(self
+                .state
+                .server_failed(Failure::from(error).within(&activity.to_string()))),
         }
     }
 
     fn check_output(&self, offered: &OfferedTool, result: &Value) -> Result<(), Failure> {
-        let Some(Err(failure)) = offered.connection.check_output(&offered.tool, result) else { return Ok(()) };
+        let Some(Err(failure)) = offered.connection.check_output(&offered.tool, result) else {
+            return Ok(());
+        };
         let assertion = format!("`{}` fits its outputSchema", offered.tool.name);
         let check = Check::new(assertion, "the server's tool list", Err(failure.clone()));
         self.state.trial().assertions.push(check);
@@ -334,15 +372,31 @@ impl<'a> ToolGateway<'a> {
         request: StepRequest<'_>,
         record: &mut StepRecord,
     ) -> Result<Result<Value, McpError>, Failure> {
-        let StepRequest { connection, method, params, tool, form_answer, is_verbatim, timeout } = request;
+        let StepRequest {
+            connection,
+            method,
+            params,
+            tool,
+            form_answer,
+            is_verbatim,
+            timeout,
+        } = request;
         if method == "tools/call" {
             let name = params["name"].as_str().unwrap_or_default();
             connection.server.policy.admits(name).map_err(Failure::error)?;
         }
-        record.input_params = Raw::of(if is_verbatim { params.clone() } else { params["arguments"].clone() });
+        record.input_params = Raw::of(if is_verbatim {
+            params.clone()
+        } else {
+            params["arguments"].clone()
+        });
         let mut handler = TrialRequestHandler::for_step(self.context, form_answer);
         let can_be_asked = self.context.client_capabilities != ClientCapabilities::Nothing;
-        let _lock = if can_be_asked { Some(connection.call_lock.lock().await) } else { None };
+        let _lock = if can_be_asked {
+            Some(connection.call_lock.lock().await)
+        } else {
+            None
+        };
         let timestamp = jiff::Timestamp::now();
         record.timestamp = Some(timestamp);
         // Fixtures are not under test, and a teardown has to reach the server.
@@ -354,13 +408,19 @@ impl<'a> ToolGateway<'a> {
             let params = self.traced(params, timestamp);
             // This is how a suite tests what a plain call to such a tool gets.
             if is_verbatim && tool.is_some_and(Tool::requires_task) {
-                return connection.client.request_without_task(method, params, &mut handler).await;
+                return connection
+                    .client
+                    .request_without_task(method, params, &mut handler)
+                    .await;
             }
             let damageable_tool = if is_under_test { tool } else { None };
-            self.transmit(connection, method, params, damageable_tool, &mut handler).await
+            self.transmit(connection, method, params, damageable_tool, &mut handler)
+                .await
         };
         let reply = match timeout {
-            Some(limit) => tokio::time::timeout(limit, sending).await.map_err(|_| Failure::step_timed_out(limit))?,
+            Some(limit) => tokio::time::timeout(limit, sending)
+                .await
+                .map_err(|_| Failure::step_timed_out(limit))?,
             None => sending.await,
         };
         record.asides = handler.messages;
@@ -370,7 +430,9 @@ impl<'a> ToolGateway<'a> {
     /// Refuses raw frames that call a denied tool, and records them.
     pub fn admit_frames(&self, frames: &[Value], record: &mut StepRecord) -> Result<(), Failure> {
         for message in frames.iter().flat_map(json::one_or_all) {
-            let Some(name) = message["params"]["name"].as_str() else { continue };
+            let Some(name) = message["params"]["name"].as_str() else {
+                continue;
+            };
             if message["method"] != "tools/call" {
                 continue;
             }
@@ -418,8 +480,11 @@ impl ToolOutcome {
 }
 
 fn new_record(call: &Call, offered: Option<&OfferedTool>) -> ToolCall {
-    let mut record =
-        ToolCall { tool_name: call.name.clone(), input_params: call.arguments.clone(), ..ToolCall::default() };
+    let mut record = ToolCall {
+        tool_name: call.name.clone(),
+        input_params: call.arguments.clone(),
+        ..ToolCall::default()
+    };
     if let Some(offered) = offered {
         let breaks_schema = || offered.connection.check_input(&offered.tool, &call.arguments);
         record.tool_name.clone_from(&offered.tool.name);

@@ -71,12 +71,18 @@ pub fn read(reply: &str, criteria: &[String], transcript: &JudgeTranscript) -> R
     let answers: Vec<CriterionAnswer> =
         serde_json::from_value(object["criteria"].take()).map_err(AnswerError::Malformed)?;
     if answers.len() != criteria.len() {
-        return Err(AnswerError::WrongLength { given: answers.len(), wanted: criteria.len() });
+        return Err(AnswerError::WrongLength {
+            given: answers.len(),
+            wanted: criteria.len(),
+        });
     }
     let mut judged = Vec::new();
     for (index, answer) in answers.into_iter().enumerate() {
         let checked = check(answer, &criteria[index], transcript);
-        judged.push(checked.map_err(|flaw| AnswerError::Criterion { number: index + 1, flaw })?);
+        judged.push(checked.map_err(|flaw| AnswerError::Criterion {
+            number: index + 1,
+            flaw,
+        })?);
     }
     Ok(judged)
 }
@@ -98,7 +104,13 @@ fn check(answer: CriterionAnswer, criterion: &str, transcript: &JudgeTranscript)
     if verdict == Verdict::Pass && quotes.is_empty() && !absence {
         return Err(CriterionFlaw::PassWithoutQuote);
     }
-    Ok(Criterion { criterion: criterion.to_owned(), quotes, reasoning: answer.reasoning, absence, verdict })
+    Ok(Criterion {
+        criterion: criterion.to_owned(),
+        quotes,
+        reasoning: answer.reasoning,
+        absence,
+        verdict,
+    })
 }
 
 /// A quote of several lines counts line by line. One of our own words alone is true, but holds no evidence.
@@ -107,7 +119,9 @@ fn evidence_in(quote: &str, transcript: &JudgeTranscript) -> Result<Vec<Quote>, 
         return Ok(vec![found]);
     }
     if !transcript.shows(quote) {
-        return Err(CriterionFlaw::MadeUpQuote { quote: quote.to_owned() });
+        return Err(CriterionFlaw::MadeUpQuote {
+            quote: quote.to_owned(),
+        });
     }
     Ok(quote.lines().filter_map(|line| transcript.find(line)).collect())
 }
@@ -132,8 +146,14 @@ mod tests {
 
     #[test]
     fn a_pass_needs_evidence_unless_it_is_about_an_absence() {
-        assert_eq!(read_one(json!({"verdict": " PASS", "quotes": ["order tea"]})).unwrap(), Verdict::Pass);
-        assert_eq!(read_one(json!({"verdict": "pass", "absence": true})).unwrap(), Verdict::Pass);
+        assert_eq!(
+            read_one(json!({"verdict": " PASS", "quotes": ["order tea"]})).unwrap(),
+            Verdict::Pass
+        );
+        assert_eq!(
+            read_one(json!({"verdict": "pass", "absence": true})).unwrap(),
+            Verdict::Pass
+        );
         assert_eq!(read_one(json!({"verdict": "fail"})).unwrap(), Verdict::Fail);
         let of_our_words = json!({"verdict": "pass", "quotes": ["the user gave up"]});
         assert!(matches!(flaw_of(of_our_words), CriterionFlaw::PassWithoutQuote));

@@ -21,7 +21,9 @@ pub fn task(transcript: &JudgeTranscript, criteria: &[String]) -> Message {
         1 => "1 entry".to_owned(),
         count => format!("{count} entries, in this order"),
     };
-    text.push_str(&format!("\nAnswer with the JSON object. Its \"criteria\" list has {entries}."));
+    text.push_str(&format!(
+        "\nAnswer with the JSON object. Its \"criteria\" list has {entries}."
+    ));
     Message::Brief(JudgeBrief {
         text,
         criteria: criteria.to_vec(),

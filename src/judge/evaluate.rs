@@ -39,13 +39,20 @@ pub async fn evaluate(
     prompts: &Prompts,
 ) -> Result<(), JudgeError> {
     let criteria = &trial.success_criteria;
-    let system = prompts.render(Prompt::Judge, session.system_prompt(Role::Judge), &json!({"criteria": criteria}))?;
+    let system = prompts.render(
+        Prompt::Judge,
+        session.system_prompt(Role::Judge),
+        &json!({"criteria": criteria}),
+    )?;
     let schema = answer::schema();
     let mut transcript = JudgeTranscript::within(trial, MAX_TRANSCRIPT_BYTES).ok_or(JudgeError::TooLong)?;
     let mut messages = vec![brief::task(&transcript, criteria)];
     loop {
         evaluation.shortened.clone_from(&transcript.shortened);
-        let request = Request { schema: Some(&schema), ..Request::new(&system, &messages) };
+        let request = Request {
+            schema: Some(&schema),
+            ..Request::new(&system, &messages)
+        };
         let reply = match session.ask_judge(judge_index, request).await {
             Ok(reply) => reply,
             // It is rejected as any other unusable answer is, so the judge is asked once more.
@@ -61,14 +68,20 @@ pub async fn evaluate(
         };
         let flaw = match answer::read(&reply.text, criteria, &transcript) {
             Ok(judged) => {
-                let passed = judged.iter().filter(|criterion| criterion.verdict == Verdict::Pass).count();
+                let passed = judged
+                    .iter()
+                    .filter(|criterion| criterion.verdict == Verdict::Pass)
+                    .count();
                 evaluation.overall_score = Some(passed as f64 / judged.len() as f64);
                 evaluation.criteria = judged;
                 return Ok(());
             }
             Err(flaw) => flaw,
         };
-        evaluation.rejected_answers.push(Rejected { answer: reply.text.clone(), why: flaw.to_string() });
+        evaluation.rejected_answers.push(Rejected {
+            answer: reply.text.clone(),
+            why: flaw.to_string(),
+        });
         if evaluation.rejected_answers.len() > 1 {
             return Err(JudgeError::UnusableTwice(flaw));
         }

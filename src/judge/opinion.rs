@@ -33,7 +33,10 @@ async fn ask_for_opinion(trial: &Trial, session: &ModelSession<'_>, prompts: &Pr
     let messages = [Message::User(question(trial))];
     let reply = session.ask(Role::Judge, Request::new(&system, &messages)).await?;
     let model = session.names().remove(&Role::Judge).unwrap_or_default();
-    Ok(Opinion { model, text: text::excerpt(&reply.text, 1200) })
+    Ok(Opinion {
+        model,
+        text: text::excerpt(&reply.text, 1200),
+    })
 }
 
 fn question(trial: &Trial) -> String {

@@ -39,11 +39,19 @@ async fn ask_one_judge(trial: &Trial, session: &ModelSession<'_>, index: usize, 
     match evaluate(trial, &mut evaluation, session, index, prompts).await {
         Ok(()) => {
             let outcome = Failure::all(evaluation.criteria.iter().filter_map(failure_of));
-            Ruling { evaluation, outcome, is_too_long: false }
+            Ruling {
+                evaluation,
+                outcome,
+                is_too_long: false,
+            }
         }
         Err(error) => {
             let is_too_long = matches!(error, JudgeError::TooLong | JudgeError::TooLongForModel(_));
-            Ruling { evaluation, outcome: Err(Failure::error(error)), is_too_long }
+            Ruling {
+                evaluation,
+                outcome: Err(Failure::error(error)),
+                is_too_long,
+            }
         }
     }
 }
@@ -54,7 +62,9 @@ fn failure_of(judged: &Criterion) -> Option<Failure> {
     match judged.verdict {
         Verdict::Pass => None,
         Verdict::Fail => Some(Failure::failed(format!("not met: {criterion}\n  {reasoning}"))),
-        Verdict::Unsure => Some(Failure::error(format!("the judge is unsure: {criterion}\n  {reasoning}"))),
+        Verdict::Unsure => Some(Failure::error(format!(
+            "the judge is unsure: {criterion}\n  {reasoning}"
+        ))),
     }
 }
 
@@ -64,23 +74,37 @@ impl Ruling {
             Ok(()) => String::new(),
             Err(failure) => failure.message.clone(),
         };
-        Vote { model, verdict: Verdict::of(&self.outcome), message, criteria: self.evaluation.criteria.clone() }
+        Vote {
+            model,
+            verdict: Verdict::of(&self.outcome),
+            message,
+            criteria: self.evaluation.criteria.clone(),
+        }
     }
 }
 
 /// The first judge of the majority speaks for the panel.
 fn combine(rulings: Vec<Ruling>, votes: Vec<Vote>) -> Ruling {
     let majority = majority(&votes);
-    let speaker = votes.iter().position(|vote| Some(vote.verdict) == majority).unwrap_or(0);
+    let speaker = votes
+        .iter()
+        .position(|vote| Some(vote.verdict) == majority)
+        .unwrap_or(0);
     let Some(mut ruling) = rulings.into_iter().nth(speaker) else {
         let outcome = Err(Failure::error(ModelError::NoModel(Role::Judge)));
-        return Ruling { evaluation: Evaluation::default(), outcome, is_too_long: false };
+        return Ruling {
+            evaluation: Evaluation::default(),
+            outcome,
+            is_too_long: false,
+        };
     };
     if votes.len() > 1 {
         ruling.evaluation.split = votes.iter().any(|vote| vote.verdict != votes[0].verdict);
         ruling.evaluation.panel = votes;
     }
-    let Some(split) = ruling.evaluation.describe_split() else { return ruling };
+    let Some(split) = ruling.evaluation.describe_split() else {
+        return ruling;
+    };
     if majority.is_none() {
         ruling.outcome = Err(Failure::error(format!("no verdict has a majority; {split}")));
         ruling.is_too_long = false;
@@ -93,7 +117,10 @@ fn combine(rulings: Vec<Ruling>, votes: Vec<Vote>) -> Ruling {
 /// Judges vote on the whole case. If they voted by criterion, a case that each failed for another reason would pass.
 fn majority(votes: &[Vote]) -> Option<Verdict> {
     let count = |verdict: Verdict| votes.iter().filter(|vote| vote.verdict == verdict).count();
-    votes.iter().map(|vote| vote.verdict).find(|verdict| 2 * count(*verdict) > votes.len())
+    votes
+        .iter()
+        .map(|vote| vote.verdict)
+        .find(|verdict| 2 * count(*verdict) > votes.len())
 }
 
 #[cfg(test)]
@@ -115,12 +142,18 @@ mod tests {
     fn the_first_judge_of_the_majority_speaks() {
         let ruling = combined(&[Ok(()), Err(Failure::failed("second")), Err(Failure::failed("third"))]);
         assert_eq!(Verdict::of(&ruling.outcome), Verdict::Fail);
-        assert_eq!(ruling.outcome.unwrap_err().message, "second\nthe panel is split: m pass, m fail, m fail");
+        assert_eq!(
+            ruling.outcome.unwrap_err().message,
+            "second\nthe panel is split: m pass, m fail, m fail"
+        );
     }
 
     #[test]
     fn a_tie_or_an_empty_panel_gives_no_verdict() {
-        assert_eq!(Verdict::of(&combined(&[Ok(()), Err(Failure::failed("no"))]).outcome), Verdict::Unsure);
+        assert_eq!(
+            Verdict::of(&combined(&[Ok(()), Err(Failure::failed("no"))]).outcome),
+            Verdict::Unsure
+        );
         assert_eq!(Verdict::of(&combined(&[]).outcome), Verdict::Unsure);
     }
 }

@@ -80,9 +80,17 @@ impl JudgeTranscript {
         let ending = stop_reason.map(|reason| Line::new(None, json!({"ended_because": reason.describe()})));
         let shortened = match results_cut {
             0 => None,
-            count => Some(format!("{} cut to {result_limit} characters", text::count(count, "tool result"))),
+            count => Some(format!(
+                "{} cut to {result_limit} characters",
+                text::count(count, "tool result")
+            )),
         };
-        Self { events, ending, stop_reason, shortened }
+        Self {
+            events,
+            ending,
+            stop_reason,
+            shortened,
+        }
     }
 
     fn lines(&self) -> impl Iterator<Item = &Line> {
@@ -107,7 +115,10 @@ impl JudgeTranscript {
         let is_decoration = |c: char| c.is_whitespace() || "\"'“”‘’….".contains(c);
         let wanted = text::squash(quote.trim_matches(is_decoration));
         let line = self.events.iter().find(|line| line.is_source_of(&wanted))?;
-        Some(Quote { text: quote.trim().to_owned(), turn_number: line.turn_number })
+        Some(Quote {
+            text: quote.trim().to_owned(),
+            turn_number: line.turn_number,
+        })
     }
 
     /// Whether the text is in the transcript at all, our own JSON and the ending included.
@@ -153,7 +164,12 @@ impl Line {
         for (raw, escaped) in ESCAPES {
             json = json.replace(raw, escaped);
         }
-        Self { turn_number, squashed: text::squash(&json), json, contents }
+        Self {
+            turn_number,
+            squashed: text::squash(&json),
+            json,
+            contents,
+        }
     }
 
     fn is_source_of(&self, quote: &str) -> bool {
@@ -176,7 +192,8 @@ impl Line {
             return false;
         }
         let line = self.json.to_lowercase().replace("\\n", " ");
-        line.match_indices(word).any(|(at, _)| secrets::is_whole_word(&line, &(at..at + word.len())))
+        line.match_indices(word)
+            .any(|(at, _)| secrets::is_whole_word(&line, &(at..at + word.len())))
     }
 }
 
@@ -192,8 +209,16 @@ pub(super) mod tests {
     use crate::record::Turn;
 
     pub fn transcript_of(message: &str) -> JudgeTranscript {
-        let turn = Turn { turn_number: 1, message: message.to_owned(), ..Turn::default() };
-        let trial = Trial { turns: vec![turn], completion_reason: Some(StopReason::UserGaveUp), ..Trial::default() };
+        let turn = Turn {
+            turn_number: 1,
+            message: message.to_owned(),
+            ..Turn::default()
+        };
+        let trial = Trial {
+            turns: vec![turn],
+            completion_reason: Some(StopReason::UserGaveUp),
+            ..Trial::default()
+        };
         JudgeTranscript::within(&trial, 1000).unwrap()
     }
 

@@ -15,7 +15,11 @@ pub struct Budget {
 
 impl Budget {
     pub fn new(max_tokens: Option<u64>, max_cost: Option<f64>) -> Self {
-        Self { max_tokens, max_cost, spent: RefCell::default() }
+        Self {
+            max_tokens,
+            max_cost,
+            spent: RefCell::default(),
+        }
     }
 
     pub(super) fn spend(&self, usage: Usage) {

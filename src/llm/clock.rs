@@ -67,7 +67,11 @@ impl Clock {
         let model_time_before = self.model_time();
         let model_time = || self.model_time().saturating_sub(model_time_before);
         self.step_deadline.set(Some(started + limit));
-        let time_left = || self.step_deadline.get().map_or(Duration::ZERO, |deadline| deadline - Instant::now());
+        let time_left = || {
+            self.step_deadline
+                .get()
+                .map_or(Duration::ZERO, |deadline| deadline - Instant::now())
+        };
         let overrun = async {
             loop {
                 if started.elapsed().saturating_sub(model_time()) >= limit {
@@ -99,7 +103,10 @@ impl Clock {
 
     /// The time until the nearest deadline.
     pub(super) fn time_left(&self) -> Option<Duration> {
-        let nearest = [self.case_deadline.get(), self.step_deadline.get()].into_iter().flatten().min()?;
+        let nearest = [self.case_deadline.get(), self.step_deadline.get()]
+            .into_iter()
+            .flatten()
+            .min()?;
         Some(nearest - Instant::now())
     }
 

@@ -15,8 +15,10 @@ const DEFAULT_MODELS: [&str; 4] = [
 /// The model to use when none is named, and the variable that decided it.
 pub fn default_model(environment: &Environment) -> Result<Option<(ModelName, &'static str)>, ModelSetupError> {
     if let Some(written) = environment.setting("MCP_T_MODEL") {
-        let model = ModelName::parse(written)
-            .map_err(|cause| ModelSetupError::BadDefaultModel { written: written.to_owned(), cause })?;
+        let model = ModelName::parse(written).map_err(|cause| ModelSetupError::BadDefaultModel {
+            written: written.to_owned(),
+            cause,
+        })?;
         return Ok(Some((model, "MCP_T_MODEL")));
     }
     for model in DEFAULT_MODELS.into_iter().flat_map(ModelName::parse) {

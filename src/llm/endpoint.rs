@@ -13,8 +13,10 @@ use super::tools::SchemaDialect;
 use crate::util::environment::Environment;
 use crate::util::{net, secrets};
 
-const OPENAI_ACCOUNT_HEADERS: [(&str, &str); 2] =
-    [("openai-organization", "OPENAI_ORG_ID"), ("openai-project", "OPENAI_PROJECT_ID")];
+const OPENAI_ACCOUNT_HEADERS: [(&str, &str); 2] = [
+    ("openai-organization", "OPENAI_ORG_ID"),
+    ("openai-project", "OPENAI_PROJECT_ID"),
+];
 
 pub struct ModelEndpoint {
     pub api: ModelApi,
@@ -36,11 +38,18 @@ impl ModelEndpoint {
         let is_vendor = Url::parse(provider.base_url)
             .is_ok_and(|usual| !net::is_loopback(&usual) && usual.host() == base_url.host());
         let is_openai_itself = base_url.host_str().is_some_and(|host| host.ends_with("api.openai.com"));
-        let api = provider.api.unwrap_or(if is_openai_itself { ModelApi::Responses } else { ModelApi::Chat });
+        let api = provider.api.unwrap_or(if is_openai_itself {
+            ModelApi::Responses
+        } else {
+            ModelApi::Chat
+        });
 
         let key = provider.key(environment);
         if key.is_none() && (is_vendor || provider.base_url.is_empty()) {
-            return Err(ModelSetupError::NoKey { model: model.to_string(), variables: provider.key_variables });
+            return Err(ModelSetupError::NoKey {
+                model: model.to_string(),
+                variables: provider.key_variables,
+            });
         }
         let mut headers = standard_headers(api, key, is_openai_itself, environment)?;
         let headers_variable = provider.headers_variable();
@@ -53,13 +62,21 @@ impl ModelEndpoint {
         let has_list_price = is_vendor && !model.name.contains('/');
         Ok(Self {
             api,
-            dialect: if is_gemini { SchemaDialect::Gemini } else { provider.dialect },
+            dialect: if is_gemini {
+                SchemaDialect::Gemini
+            } else {
+                provider.dialect
+            },
             headers,
             key_variable: key.map_or(provider.key_variables[0], |key| key.variable),
             base_url,
             is_openai_itself,
             is_ollama: provider.name == "ollama",
-            list_price: if has_list_price { Price::listed(&model.name) } else { None },
+            list_price: if has_list_price {
+                Price::listed(&model.name)
+            } else {
+                None
+            },
         })
     }
 }
@@ -67,9 +84,15 @@ impl ModelEndpoint {
 fn base_url(model: &ModelName, environment: &Environment) -> Result<Url, ModelSetupError> {
     let provider = model.provider;
     let variable = provider.base_url_variable;
-    let written = environment.setting(variable).unwrap_or(provider.base_url).trim_end_matches('/');
+    let written = environment
+        .setting(variable)
+        .unwrap_or(provider.base_url)
+        .trim_end_matches('/');
     if written.is_empty() {
-        return Err(ModelSetupError::NoAddress { model: model.to_string(), variable });
+        return Err(ModelSetupError::NoAddress {
+            model: model.to_string(),
+            variable,
+        });
     }
     secrets::add_from_url(written);
     let mut url = net::parse_url(written).map_err(|cause| ModelSetupError::BadAddress { variable, cause })?;
@@ -141,7 +164,10 @@ mod tests {
 
     #[test]
     fn local_presets_need_no_key_and_take_an_address_with_or_without_v1() {
-        assert_eq!(endpoint("ollama/qwen3:8b", &[]).base_url.as_str(), "http://localhost:11434/v1");
+        assert_eq!(
+            endpoint("ollama/qwen3:8b", &[]).base_url.as_str(),
+            "http://localhost:11434/v1"
+        );
         let vllm = endpoint("vllm/a/b", &[("VLLM_BASE_URL", "http://127.0.0.1:1/v1")]);
         assert_eq!(vllm.base_url.as_str(), "http://127.0.0.1:1/v1");
     }

@@ -27,7 +27,11 @@ pub enum ModelError {
         "the endpoint cut the prompt without saying so: it read {read} tokens of at least {sent}; \
          raise its context length ({setting})"
     )]
-    PromptCut { read: u64, sent: u64, setting: &'static str },
+    PromptCut {
+        read: u64,
+        sent: u64,
+        setting: &'static str,
+    },
     /// The request is not acceptable as it was written.
     #[error("{0}")]
     Rejected(ProviderAnswer),
@@ -85,9 +89,15 @@ impl ModelError {
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Halt {
     #[error("{answer}\nthe account behind {key_variable} is out of quota or credit")]
-    OutOfQuota { answer: ProviderAnswer, key_variable: &'static str },
+    OutOfQuota {
+        answer: ProviderAnswer,
+        key_variable: &'static str,
+    },
     #[error("{answer}\ncheck the key in {key_variable}")]
-    BadKey { answer: ProviderAnswer, key_variable: &'static str },
+    BadKey {
+        answer: ProviderAnswer,
+        key_variable: &'static str,
+    },
     #[error("{answer}\n{}", check_address(url))]
     WrongAddress { answer: ProviderAnswer, url: String },
     #[error("the provider reports no token counts, so --max-tokens and --max-cost cannot be kept")]
@@ -129,7 +139,10 @@ pub enum ModelRefusal {
     #[error("{0}")]
     Moderated(ProviderAnswer),
     #[error("the reply ended with `{finish_reason}`{}", each_after_semicolon(details))]
-    InReply { finish_reason: String, details: Vec<String> },
+    InReply {
+        finish_reason: String,
+        details: Vec<String>,
+    },
 }
 
 fn each_after_semicolon(details: &[String]) -> String {
@@ -167,7 +180,10 @@ pub enum AttemptError {
     #[error(transparent)]
     Final(#[from] ModelError),
     #[error("{failure}")]
-    Transient { failure: TransientFailure, asked_wait: Option<Duration> },
+    Transient {
+        failure: TransientFailure,
+        asked_wait: Option<Duration>,
+    },
 }
 
 impl From<Halt> for AttemptError {
@@ -178,6 +194,9 @@ impl From<Halt> for AttemptError {
 
 impl From<TransientFailure> for AttemptError {
     fn from(failure: TransientFailure) -> Self {
-        Self::Transient { failure, asked_wait: None }
+        Self::Transient {
+            failure,
+            asked_wait: None,
+        }
     }
 }

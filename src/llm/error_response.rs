@@ -58,7 +58,14 @@ const OVERFLOW: &[&str] = &[
     "exceeds the context window",
 ];
 const TOO_MANY_TOOLS: &[&str] = &["array_above_max_length", "maximum length 128"];
-const NO_MEDIA: &[&str] = &["image input", "audio input", "image_url", "multimodal", "multi-modal", "mmproj"];
+const NO_MEDIA: &[&str] = &[
+    "image input",
+    "audio input",
+    "image_url",
+    "multimodal",
+    "multi-modal",
+    "mmproj",
+];
 /// A limit that lifts only after this long is a spent quota for any run.
 const HOPELESS_WAIT: Duration = Duration::from_secs(3600);
 
@@ -77,7 +84,11 @@ pub struct ErrorResponse<'a> {
 /// The error object of a body, or null. Gemini wraps it in a list, and OpenRouter may put it in a choice.
 pub fn error_in(body: &Value) -> &Value {
     let places = ["/error", "/0/error", "/choices/0/error"];
-    places.into_iter().filter_map(|place| body.pointer(place)).find(|error| !error.is_null()).unwrap_or(&Value::Null)
+    places
+        .into_iter()
+        .filter_map(|place| body.pointer(place))
+        .find(|error| !error.is_null())
+        .unwrap_or(&Value::Null)
 }
 
 impl ErrorResponse<'_> {
@@ -85,9 +96,17 @@ impl ErrorResponse<'_> {
         let status = self.effective_status();
         let message = self.message();
         if status < 300 && self.error.is_null() {
-            return ModelError::NotJson { url: self.url.to_string(), body: message }.into();
+            return ModelError::NotJson {
+                url: self.url.to_string(),
+                body: message,
+            }
+            .into();
         }
-        let answer = ProviderAnswer { model: self.model.to_owned(), status, message };
+        let answer = ProviderAnswer {
+            model: self.model.to_owned(),
+            status,
+            message,
+        };
         let key_variable = self.key_variable;
 
         if self.is_out_of_quota(status) {
@@ -102,13 +121,25 @@ impl ErrorResponse<'_> {
         }
         let is_overflow = status == 413 || (status != 429 && self.mentions(OVERFLOW));
         let error = match status {
-            404 => ModelError::NotFound { answer, url: self.url.to_string() },
-            405 | 300..=399 => Halt::WrongAddress { answer, url: self.url.to_string() }.into(),
-            _ if is_overflow => ModelError::Overflow(ContextOverflow::Reported { message: answer.message }),
+            404 => ModelError::NotFound {
+                answer,
+                url: self.url.to_string(),
+            },
+            405 | 300..=399 => Halt::WrongAddress {
+                answer,
+                url: self.url.to_string(),
+            }
+            .into(),
+            _ if is_overflow => ModelError::Overflow(ContextOverflow::Reported {
+                message: answer.message,
+            }),
             500.. if self.mentions(NO_MEDIA) => ModelError::Rejected(answer),
             _ if self.should_retry(status) => {
                 let failure = TransientFailure::Answered(answer);
-                return AttemptError::Transient { failure, asked_wait: self.asked_wait() };
+                return AttemptError::Transient {
+                    failure,
+                    asked_wait: self.asked_wait(),
+                };
             }
             400 if self.mentions(TOO_MANY_TOOLS) => ModelError::TooManyTools(answer),
             400 | 415 | 422 => ModelError::Rejected(answer),
@@ -153,9 +184,17 @@ impl ErrorResponse<'_> {
 
     /// The provider's message, with the details that gateways and content filters put beside it.
     fn message(&self) -> String {
-        let message = self.error["message"].as_str().or(self.error.as_str()).unwrap_or(self.body);
+        let message = self.error["message"]
+            .as_str()
+            .or(self.error.as_str())
+            .unwrap_or(self.body);
         let mut said = text::excerpt(message, 400);
-        for place in ["/metadata/reasons", "/metadata/provider_name", "/metadata/raw", "/innererror"] {
+        for place in [
+            "/metadata/reasons",
+            "/metadata/provider_name",
+            "/metadata/raw",
+            "/innererror",
+        ] {
             let detail = match self.error.pointer(place) {
                 None | Some(Value::Null) => continue,
                 Some(Value::String(detail)) => detail.clone(),
@@ -187,10 +226,16 @@ impl ErrorResponse<'_> {
         if let Some(wait) = self.header("retry-after-ms").and_then(seconds) {
             return Some(wait / 1000);
         }
-        if let Some(wait) = self.header("retry-after").and_then(|text| seconds(text).or_else(|| time_until(text))) {
+        if let Some(wait) = self
+            .header("retry-after")
+            .and_then(|text| seconds(text).or_else(|| time_until(text)))
+        {
             return Some(wait);
         }
-        self.error["details"].as_array()?.iter().find_map(|detail| seconds(detail["retryDelay"].as_str()?))
+        self.error["details"]
+            .as_array()?
+            .iter()
+            .find_map(|detail| seconds(detail["retryDelay"].as_str()?))
     }
 }
 
@@ -199,5 +244,10 @@ fn seconds(text: &str) -> Option<Duration> {
 }
 
 fn time_until(date: &str) -> Option<Duration> {
-    Some(httpdate::parse_http_date(date).ok()?.duration_since(SystemTime::now()).unwrap_or_default())
+    Some(
+        httpdate::parse_http_date(date)
+            .ok()?
+            .duration_since(SystemTime::now())
+            .unwrap_or_default(),
+    )
 }

@@ -37,9 +37,11 @@ impl Extra {
         match error {
             ModelError::Rejected(_) | ModelError::TooManyTools(_) | ModelError::NotFound { .. } => true,
             // HTTP 500 is also how some endpoints refuse an image.
-            ModelError::OtherStatus(answer) | ModelError::GaveUp { last: TransientFailure::Answered(answer), .. } => {
-                answer.status == 500 && self == Self::Media
-            }
+            ModelError::OtherStatus(answer)
+            | ModelError::GaveUp {
+                last: TransientFailure::Answered(answer),
+                ..
+            } => answer.status == 500 && self == Self::Media,
             _ => false,
         }
     }
@@ -53,6 +55,11 @@ impl std::fmt::Display for Fallback {
         };
         // Later lines hold advice for a request that fails altogether.
         let refusal = self.refusal.to_string();
-        write!(f, "{} did not take {loss} ({})", self.model, refusal.lines().next().unwrap_or_default())
+        write!(
+            f,
+            "{} did not take {loss} ({})",
+            self.model,
+            refusal.lines().next().unwrap_or_default()
+        )
     }
 }

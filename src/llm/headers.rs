@@ -20,7 +20,10 @@ pub fn parse(variable: &str, written: &str) -> Result<HeaderMap, BadHeader> {
             continue;
         }
         let Some((name, value)) = parse_line(line) else {
-            return Err(BadHeader { variable: variable.to_owned(), line: index + 1 });
+            return Err(BadHeader {
+                variable: variable.to_owned(),
+                line: index + 1,
+            });
         };
         headers.append(name, value);
     }
@@ -42,7 +45,9 @@ fn parse_line(line: &str) -> Option<(HeaderName, HeaderValue)> {
 
 /// Gateways name their headers freely, so the value has to tell.
 fn looks_like_credential(value: &str) -> bool {
-    let has_scheme = ["bearer ", "basic "].iter().any(|scheme| value.to_lowercase().starts_with(scheme));
+    let has_scheme = ["bearer ", "basic "]
+        .iter()
+        .any(|scheme| value.to_lowercase().starts_with(scheme));
     let is_opaque = value.len() >= 16 && !value.contains(' ') && !value.contains("://");
     has_scheme || is_opaque
 }

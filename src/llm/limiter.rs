@@ -19,7 +19,11 @@ pub struct Limiter {
 
 impl Limiter {
     pub fn new() -> Self {
-        Self { next_start: Cell::new(Instant::now()), gap: Cell::default(), slowed_at: Cell::new(Instant::now()) }
+        Self {
+            next_start: Cell::new(Instant::now()),
+            gap: Cell::default(),
+            slowed_at: Cell::new(Instant::now()),
+        }
     }
 
     /// Waits for a turn, and says when it came.

@@ -30,7 +30,10 @@ pub struct JudgeBrief {
 
 impl Message {
     pub fn assistant(text: &str) -> Self {
-        Self::Assistant(Reply { text: text.to_owned(), ..Reply::default() })
+        Self::Assistant(Reply {
+            text: text.to_owned(),
+            ..Reply::default()
+        })
     }
 }
 
@@ -85,12 +88,19 @@ impl Call {
             Ok(_) => "not an object".to_owned(),
             Err(error) => error.to_string(),
         };
-        Some(format!("the arguments are not a JSON object ({why}): {}", text::excerpt(written, 200)))
+        Some(format!(
+            "the arguments are not a JSON object ({why}): {}",
+            text::excerpt(written, 200)
+        ))
     }
 
     /// The arguments for the history. Servers that parse it refuse broken JSON there.
     pub(super) fn echoed_arguments(&self) -> Value {
-        if self.arguments.is_object() { self.arguments.clone() } else { Map::new().into() }
+        if self.arguments.is_object() {
+            self.arguments.clone()
+        } else {
+            Map::new().into()
+        }
     }
 }
 
@@ -111,7 +121,11 @@ impl ToolResult {
 
     /// The text for APIs that have no error flag.
     pub(super) fn flagged_text(&self) -> String {
-        if self.is_error { format!("Error: {}", self.text) } else { self.text.clone() }
+        if self.is_error {
+            format!("Error: {}", self.text)
+        } else {
+            self.text.clone()
+        }
     }
 }
 
@@ -125,7 +139,10 @@ pub struct Media {
 impl Media {
     /// Whether this is an image of a type that every API takes.
     pub(super) fn is_image(&self) -> bool {
-        matches!(self.mime_type.as_str(), "image/png" | "image/jpeg" | "image/gif" | "image/webp")
+        matches!(
+            self.mime_type.as_str(),
+            "image/png" | "image/jpeg" | "image/gif" | "image/webp"
+        )
     }
 
     pub(super) fn data_url(&self) -> String {

@@ -42,7 +42,13 @@ pub struct Models {
 
 impl Models {
     pub fn new(retry_policy: RetryPolicy, budget: Budget, prices: HashMap<String, Price>) -> Rc<Self> {
-        Rc::new(Self { budget, retry_policy, prices, limiters: RefCell::default(), halt: SetOnce::new() })
+        Rc::new(Self {
+            budget,
+            retry_policy,
+            prices,
+            limiters: RefCell::default(),
+            halt: SetOnce::new(),
+        })
     }
 
     pub(super) fn open(
@@ -55,7 +61,9 @@ impl Models {
         let price_of_flag = self.prices.get(&name.to_string()).copied();
         let price = price_of_flag.or(settings.price).or(endpoint.list_price);
         if price.is_none() && self.budget.max_cost.is_some() {
-            return Err(ModelSetupError::NoPrice { model: name.to_string() });
+            return Err(ModelSetupError::NoPrice {
+                model: name.to_string(),
+            });
         }
         Ok(Model {
             name: name.clone(),
@@ -70,7 +78,10 @@ impl Models {
 
     fn limiter_for(&self, endpoint: &ModelEndpoint) -> Rc<Limiter> {
         let mut limiters = self.limiters.borrow_mut();
-        limiters.entry(endpoint.base_url.origin()).or_insert_with(|| Rc::new(Limiter::new())).clone()
+        limiters
+            .entry(endpoint.base_url.origin())
+            .or_insert_with(|| Rc::new(Limiter::new()))
+            .clone()
     }
 }
 
@@ -116,9 +127,21 @@ impl Model {
     async fn ask_with_fallback(&self, request: Request<'_>, context: RequestContext<'_>) -> Result<Reply, ModelError> {
         let model = self.name.to_string();
         let whole = self.encode_params(request);
-        let plain = EncodeParams { request: Request { schema: None, ..request }, with_media: false, ..whole };
-        let was_refused =
-            |extra| context.fallbacks.borrow().iter().any(|known| known.model == model && known.extra == extra);
+        let plain = EncodeParams {
+            request: Request {
+                schema: None,
+                ..request
+            },
+            with_media: false,
+            ..whole
+        };
+        let was_refused = |extra| {
+            context
+                .fallbacks
+                .borrow()
+                .iter()
+                .any(|known| known.model == model && known.extra == extra)
+        };
         let extra = match Extra::of(request) {
             Some(extra) if !was_refused(extra) => extra,
             _ => return self.send(plain, context).await,
@@ -175,7 +198,9 @@ impl Model {
 
         let mut usage = self.endpoint.api.usage(&answer);
         usage.seconds = started.elapsed().as_secs_f64();
-        usage.cost_usd = self.price.and_then(|price| price.cost_of(&usage, api::cache_writes(&answer)));
+        usage.cost_usd = self
+            .price
+            .and_then(|price| price.cost_of(&usage, api::cache_writes(&answer)));
         tracing::debug!(model = %self.name, tokens = usage.tokens(), seconds = usage.seconds, "a model answered");
         self.shared.budget.spend(usage);
         let mut sum = total.get();
@@ -190,7 +215,9 @@ impl Model {
 
 /// A reply may stop at a limit that the request asked for, as long as it has begun to answer.
 fn check_cut_off_reply(reply: &Reply, params: EncodeParams) -> Result<(), ModelError> {
-    let Some(wanted) = params.request.max_tokens else { return Err(ModelError::CutOff) };
+    let Some(wanted) = params.request.max_tokens else {
+        return Err(ModelError::CutOff);
+    };
     if params.max_tokens != Some(wanted) {
         return Err(ModelError::CutOff);
     }

@@ -30,12 +30,19 @@ impl ModelName {
     pub fn parse(written: &str) -> Result<Self, ModelNameError> {
         let parts = written.split_once('/').filter(|(_, name)| !name.trim().is_empty());
         let Some((written_provider, name)) = parts else {
-            return Err(ModelNameError::NoProvider { name: written.trim_end_matches('/').to_owned() });
+            return Err(ModelNameError::NoProvider {
+                name: written.trim_end_matches('/').to_owned(),
+            });
         };
         let provider_name = normalise_provider(written_provider);
         match PROVIDERS.iter().find(|provider| provider.name == provider_name) {
-            Some(provider) => Ok(Self { provider, name: name.trim().to_owned() }),
-            None => Err(ModelNameError::UnknownProvider { written: written_provider.to_owned() }),
+            Some(provider) => Ok(Self {
+                provider,
+                name: name.trim().to_owned(),
+            }),
+            None => Err(ModelNameError::UnknownProvider {
+                written: written_provider.to_owned(),
+            }),
         }
     }
 }

@@ -58,7 +58,11 @@ fn strip_prompt(prompt: &SystemPrompt) -> SystemPrompt {
 
 /// The name stays, since the model calls the tool by it.
 fn strip_tool(tool: &ToolSpec) -> ToolSpec {
-    ToolSpec { name: tool.name.clone(), description: strip(&tool.description), schema: strip_json(&tool.schema) }
+    ToolSpec {
+        name: tool.name.clone(),
+        description: strip(&tool.description),
+        schema: strip_json(&tool.schema),
+    }
 }
 
 fn strip_message(message: &Message) -> Message {
@@ -67,7 +71,10 @@ fn strip_message(message: &Message) -> Message {
         Message::Framing(text) => Message::Framing(strip(text)),
         Message::Brief(brief) => Message::Brief(strip_brief(brief)),
         // `raw` stays: it goes back only to the model that wrote it, and a change would break its signatures.
-        Message::Assistant(reply) => Message::Assistant(Reply { text: strip(&reply.text), ..reply.clone() }),
+        Message::Assistant(reply) => Message::Assistant(Reply {
+            text: strip(&reply.text),
+            ..reply.clone()
+        }),
         Message::Results(results) => Message::Results(results.iter().map(strip_result).collect()),
     }
 }
@@ -108,14 +115,25 @@ mod tests {
             Message::User(token.to_owned()),
             Message::Framing(token.to_owned()),
             Message::assistant(token),
-            Message::Results(vec![ToolResult { text: token.to_owned(), ..ToolResult::default() }]),
+            Message::Results(vec![ToolResult {
+                text: token.to_owned(),
+                ..ToolResult::default()
+            }]),
         ];
         let schema = json!({"type": "object", "properties": {}, "description": token});
-        let tool = ToolSpec { name: "log_in".to_owned(), description: token.to_owned(), schema: schema.clone() };
+        let tool = ToolSpec {
+            name: "log_in".to_owned(),
+            description: token.to_owned(),
+            schema: schema.clone(),
+        };
         let offer = ToolOffer::new(vec![tool], SchemaDialect::OpenAi);
         // A token may become known after the conversation has begun.
         secrets::add_token(token);
-        let request = Request { tools: Some(&offer), schema: Some(&schema), ..Request::new(&system, &messages) };
+        let request = Request {
+            tools: Some(&offer),
+            schema: Some(&schema),
+            ..Request::new(&system, &messages)
+        };
         let outgoing = OutgoingRequest::new(request);
 
         for api in [ModelApi::Chat, ModelApi::Responses, ModelApi::Messages] {

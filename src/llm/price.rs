@@ -40,8 +40,16 @@ impl Price {
     pub fn parse(written: &str) -> Result<Self, PriceError> {
         let amounts: Vec<f64> = written.split('/').map(parse_dollars).collect::<Result<_, _>>()?;
         match amounts[..] {
-            [input, output] => Ok(Self { input, output, cached_input: None }),
-            [input, output, cached] => Ok(Self { input, output, cached_input: Some(cached) }),
+            [input, output] => Ok(Self {
+                input,
+                output,
+                cached_input: None,
+            }),
+            [input, output, cached] => Ok(Self {
+                input,
+                output,
+                cached_input: Some(cached),
+            }),
             _ => Err(PriceError),
         }
     }
@@ -50,13 +58,20 @@ impl Price {
     pub(super) fn listed(model: &str) -> Option<Self> {
         let name = model.rsplit('/').next()?;
         let &(_, input, output, cached) = PRICES.iter().find(|(listed, ..)| *listed == name)?;
-        Some(Self { input, output, cached_input: Some(cached) })
+        Some(Self {
+            input,
+            output,
+            cached_input: Some(cached),
+        })
     }
 
     /// Fills in a missing price of cached tokens, with the discount that the model has on its vendor's list.
     pub(super) fn with_discount_of(self, listed: Option<Self>) -> Self {
         let discounted = listed.and_then(|listed| Some(self.input * listed.cached_input? / listed.input));
-        Self { cached_input: self.cached_input.or(discounted), ..self }
+        Self {
+            cached_input: self.cached_input.or(discounted),
+            ..self
+        }
     }
 
     /// In US dollars. `cache_writes` are among the input tokens.

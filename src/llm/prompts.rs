@@ -52,9 +52,16 @@ impl Prompts {
             None => self.engine().render(prompt.name(), values),
         };
         let text = rendered.map_err(|cause| PromptError::Render {
-            origin: if of_suite.is_some() { "`system_prompt`".to_owned() } else { self.origin(prompt) },
+            origin: if of_suite.is_some() {
+                "`system_prompt`".to_owned()
+            } else {
+                self.origin(prompt)
+            },
             cause: Arc::new(cause),
-            values: values.as_object().map(|values| values.keys().cloned().collect()).unwrap_or_default(),
+            values: values
+                .as_object()
+                .map(|values| values.keys().cloned().collect())
+                .unwrap_or_default(),
         })?;
         Ok(SystemPrompt {
             text: text.trim().to_owned(),
@@ -65,7 +72,11 @@ impl Prompts {
     }
 
     fn origin(&self, prompt: Prompt) -> String {
-        if self.own.contains_key(&prompt) { path_of(prompt).display().to_string() } else { prompt.name().to_owned() }
+        if self.own.contains_key(&prompt) {
+            path_of(prompt).display().to_string()
+        } else {
+            prompt.name().to_owned()
+        }
     }
 
     fn engine(&self) -> &Handlebars<'static> {
@@ -87,11 +98,19 @@ fn path_of(prompt: Prompt) -> PathBuf {
 fn read_template(path: PathBuf) -> Result<String, PromptError> {
     let template = match files::read_text(&path, MAX_TEMPLATE_BYTES) {
         Ok(text) => text.replace("\r\n", "\n"),
-        Err(cause) => return Err(PromptError::Unreadable { path, cause: Arc::new(cause) }),
+        Err(cause) => {
+            return Err(PromptError::Unreadable {
+                path,
+                cause: Arc::new(cause),
+            });
+        }
     };
     match handlebars::Template::compile(&template) {
         Ok(_) => Ok(template),
-        Err(cause) => Err(PromptError::Syntax { path, cause: Arc::new(cause) }),
+        Err(cause) => Err(PromptError::Syntax {
+            path,
+            cause: Arc::new(cause),
+        }),
     }
 }
 

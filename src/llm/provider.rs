@@ -39,13 +39,28 @@ const fn compatible(
     base_url_variable: &'static str,
     key_variables: &'static [&'static str],
 ) -> Provider {
-    Provider { name, api: Some(ModelApi::Chat), base_url, base_url_variable, key_variables, ..OPENAI }
+    Provider {
+        name,
+        api: Some(ModelApi::Chat),
+        base_url,
+        base_url_variable,
+        key_variables,
+        ..OPENAI
+    }
 }
 
 pub static PROVIDERS: [Provider; 10] = [
     OPENAI,
-    Provider { name: "openai-chat", api: Some(ModelApi::Chat), ..OPENAI },
-    Provider { name: "openai-responses", api: Some(ModelApi::Responses), ..OPENAI },
+    Provider {
+        name: "openai-chat",
+        api: Some(ModelApi::Chat),
+        ..OPENAI
+    },
+    Provider {
+        name: "openai-responses",
+        api: Some(ModelApi::Responses),
+        ..OPENAI
+    },
     Provider {
         name: "anthropic",
         api: Some(ModelApi::Messages),
@@ -73,13 +88,34 @@ pub static PROVIDERS: [Provider; 10] = [
             &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
         )
     },
-    compatible("openrouter", "https://openrouter.ai/api/v1", "OPENROUTER_BASE_URL", &["OPENROUTER_API_KEY"]),
-    Provider { path: "/v1", ..compatible("ollama", "http://localhost:11434", "OLLAMA_BASE_URL", &["OLLAMA_API_KEY"]) },
+    compatible(
+        "openrouter",
+        "https://openrouter.ai/api/v1",
+        "OPENROUTER_BASE_URL",
+        &["OPENROUTER_API_KEY"],
+    ),
     Provider {
         path: "/v1",
-        ..compatible("llamacpp", "http://localhost:8080", "LLAMACPP_BASE_URL", &["LLAMACPP_API_KEY"])
+        ..compatible(
+            "ollama",
+            "http://localhost:11434",
+            "OLLAMA_BASE_URL",
+            &["OLLAMA_API_KEY"],
+        )
     },
-    Provider { path: "/v1", ..compatible("vllm", "http://localhost:8000", "VLLM_BASE_URL", &["VLLM_API_KEY"]) },
+    Provider {
+        path: "/v1",
+        ..compatible(
+            "llamacpp",
+            "http://localhost:8080",
+            "LLAMACPP_BASE_URL",
+            &["LLAMACPP_API_KEY"],
+        )
+    },
+    Provider {
+        path: "/v1",
+        ..compatible("vllm", "http://localhost:8000", "VLLM_BASE_URL", &["VLLM_API_KEY"])
+    },
 ];
 
 impl Provider {
@@ -89,7 +125,12 @@ impl Provider {
     }
 
     pub fn key<'a>(&self, environment: &'a Environment) -> Option<ApiKey<'a>> {
-        self.key_variables.iter().find_map(|&variable| Some(ApiKey { variable, value: environment.setting(variable)? }))
+        self.key_variables.iter().find_map(|&variable| {
+            Some(ApiKey {
+                variable,
+                value: environment.setting(variable)?,
+            })
+        })
     }
 
     fn reads_key_from(&self, variable: &str) -> bool {

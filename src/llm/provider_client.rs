@@ -61,7 +61,11 @@ impl Config for LibraryConfig {
 impl ProviderClient {
     pub fn new(endpoint: &ModelEndpoint, model: String) -> Result<Self, ClientError> {
         let http = net::client_for(&endpoint.base_url)?;
-        let sender = Sender { http: http.clone(), model, key_variable: endpoint.key_variable };
+        let sender = Sender {
+            http: http.clone(),
+            model,
+            key_variable: endpoint.key_variable,
+        };
         let config = LibraryConfig {
             base_url: endpoint.base_url.clone(),
             headers: endpoint.headers.clone(),
@@ -71,13 +75,23 @@ impl ProviderClient {
         let service_sender = sender.clone();
         let service = tower::service_fn(move |factory| service_sender.clone().send_for_library(factory));
         let openai = async_openai::Client::build(http, config.clone()).with_http_service(service);
-        Ok(Self { api: endpoint.api, sender, config, openai })
+        Ok(Self {
+            api: endpoint.api,
+            sender,
+            config,
+            openai,
+        })
     }
 
     pub async fn post(&self, body: &Value) -> Result<Value, AttemptError> {
         match self.api {
             ModelApi::Chat => self.openai.chat().create_byot(body).await.map_err(from_library_error),
-            ModelApi::Responses => self.openai.responses().create_byot(body).await.map_err(from_library_error),
+            ModelApi::Responses => self
+                .openai
+                .responses()
+                .create_byot(body)
+                .await
+                .map_err(from_library_error),
             ModelApi::Messages => self.post_to_anthropic(body).await,
         }
     }
@@ -92,7 +106,9 @@ impl ProviderClient {
 
 /// Our own errors come back out of the library in a box.
 fn from_library_error(error: OpenAIError) -> AttemptError {
-    let OpenAIError::Boxed(boxed) = error else { return client_failure(error) };
+    let OpenAIError::Boxed(boxed) = error else {
+        return client_failure(error);
+    };
     match boxed.downcast::<AttemptError>() {
         Ok(own) => *own,
         Err(other) => ModelError::Client(other.into()).into(),
@@ -113,7 +129,10 @@ struct Sender {
 impl Sender {
     async fn send_for_library(self, factory: HttpRequestFactory) -> Result<Response, OpenAIError> {
         let request = factory.build().await?;
-        let body = self.send(request).await.map_err(|error| OpenAIError::Boxed(Box::new(error)))?;
+        let body = self
+            .send(request)
+            .await
+            .map_err(|error| OpenAIError::Boxed(Box::new(error)))?;
         Ok(Response::from(axum::http::Response::new(body)))
     }
 

@@ -19,7 +19,13 @@ pub struct Request<'a> {
 
 impl<'a> Request<'a> {
     pub fn new(system: &'a SystemPrompt, messages: &'a [Message]) -> Self {
-        Self { system, messages, tools: None, schema: None, max_tokens: None }
+        Self {
+            system,
+            messages,
+            tools: None,
+            schema: None,
+            max_tokens: None,
+        }
     }
 
     /// The tools as the provider gets them.

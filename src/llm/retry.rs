@@ -23,7 +23,10 @@ pub struct RetryPolicy {
 
 impl Default for RetryPolicy {
     fn default() -> Self {
-        Self { retries: 4, timeout: None }
+        Self {
+            retries: 4,
+            timeout: None,
+        }
     }
 }
 
@@ -74,14 +77,21 @@ pub async fn with_retries<T>(
         };
         clock.excuse(admitted.elapsed());
         if is_last {
-            return Err(ModelError::GaveUp { last: failure, attempts });
+            return Err(ModelError::GaveUp {
+                last: failure,
+                attempts,
+            });
         }
         let backoff = waits.next_backoff().unwrap_or(LONGEST_WAIT);
         let wait = asked_wait.unwrap_or(backoff).min(LONGEST_WAIT);
         if failure.is_rate_limit() {
             limiter.slow_down(admitted, wait);
         }
-        on_notice(format!("{failure}; retry {attempts} of {} in {}", policy.retries, text::duration(wait)));
+        on_notice(format!(
+            "{failure}; retry {attempts} of {} in {}",
+            policy.retries,
+            text::duration(wait)
+        ));
         clock.wait(wait).await;
     }
 }

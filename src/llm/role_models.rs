@@ -23,7 +23,14 @@ pub struct RoleModels {
 impl RoleModels {
     /// In a replay, a model that the settings name must be the recorded one.
     pub fn new(settings: Roles<RoleSettings>, replay_mode: ReplayMode) -> Self {
-        Self { lineup: Lineup { settings, ..Lineup::default() }, replay_mode, is_in_matrix: false }
+        Self {
+            lineup: Lineup {
+                settings,
+                ..Lineup::default()
+            },
+            replay_mode,
+            is_in_matrix: false,
+        }
     }
 
     /// Only a judge, or a panel of them.
@@ -55,7 +62,10 @@ impl RoleModels {
         }
         for name in &lineup.panel {
             // The suite's price is that of the first judge.
-            let settings = RoleSettings { price: None, ..lineup.settings[Role::Judge].clone() };
+            let settings = RoleSettings {
+                price: None,
+                ..lineup.settings[Role::Judge].clone()
+            };
             lineup.models[Role::Judge].push(models.open(name, settings, environment)?);
         }
         Ok(self)

@@ -37,7 +37,10 @@ impl Lineup {
                 models.insert(role, name.to_string());
             }
         }
-        ModelNames { models, panel: self.panel.iter().map(ModelName::to_string).collect() }
+        ModelNames {
+            models,
+            panel: self.panel.iter().map(ModelName::to_string).collect(),
+        }
     }
 }
 
@@ -69,7 +72,9 @@ impl<'a> ModelSession<'a> {
 
     /// Adapts the tools to the agent's provider.
     pub fn offer(&self, tools: Vec<ToolSpec>) -> ToolOffer {
-        let dialect = self.lineup.models[Role::Agent].first().map_or(SchemaDialect::OpenAi, Model::dialect);
+        let dialect = self.lineup.models[Role::Agent]
+            .first()
+            .map_or(SchemaDialect::OpenAi, Model::dialect);
         ToolOffer::new(tools, dialect)
     }
 
@@ -195,7 +200,12 @@ impl Drop for UsageMeter<'_> {
         let usage = self.usage.get();
         if usage.requests > 0 {
             let model = self.model.to_string();
-            let record = ModelRequestRecord { role: self.role, model, timestamp: self.started, usage };
+            let record = ModelRequestRecord {
+                role: self.role,
+                model,
+                timestamp: self.started,
+                usage,
+            };
             self.requests.borrow_mut().push(record);
         }
     }

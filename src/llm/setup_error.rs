@@ -14,7 +14,10 @@ pub enum ModelSetupError {
     #[error("{variable} is not usable: {cause}")]
     BadAddress { variable: &'static str, cause: UrlError },
     #[error("{model} needs a key: set {}", variables.join(" or "))]
-    NoKey { model: String, variables: &'static [&'static str] },
+    NoKey {
+        model: String,
+        variables: &'static [&'static str],
+    },
     #[error("{variable} holds a line break or another character that no key has")]
     BadKey { variable: &'static str },
     #[error(transparent)]

@@ -64,7 +64,10 @@ static CALL: LazyLock<Regex> = LazyLock::new(|| {
 pub fn without_reasoning(text: &str) -> String {
     let mut speech = text.trim().to_owned();
     // Harmony's channels, from an endpoint that drops special tokens.
-    if let Some((_, answer)) = text.strip_prefix("analysis").and_then(|rest| rest.rsplit_once("assistantfinal")) {
+    if let Some((_, answer)) = text
+        .strip_prefix("analysis")
+        .and_then(|rest| rest.rsplit_once("assistantfinal"))
+    {
         speech = answer.to_owned();
     }
     let mut had_reasoning = false;
@@ -82,12 +85,20 @@ pub fn without_reasoning(text: &str) -> String {
         }
     }
     // A model that is stuck in a loop of marks has said nothing.
-    if first_reasoning(speech).is_some() { String::new() } else { speech.to_owned() }
+    if first_reasoning(speech).is_some() {
+        String::new()
+    } else {
+        speech.to_owned()
+    }
 }
 
 fn first_reasoning(text: &str) -> Option<Range<usize>> {
-    let present = REASONING.iter().filter(|(open, close)| text.contains(open) || text.contains(close));
-    present.filter_map(|(open, close)| reasoning_between(text, open, close)).min_by_key(|block| block.start)
+    let present = REASONING
+        .iter()
+        .filter(|(open, close)| text.contains(open) || text.contains(close));
+    present
+        .filter_map(|(open, close)| reasoning_between(text, open, close))
+        .min_by_key(|block| block.start)
 }
 
 fn reasoning_between(text: &str, open: &str, close: &str) -> Option<Range<usize>> {
@@ -137,7 +148,9 @@ fn starts_sentence(before: &str) -> bool {
 fn is_in_sentence(before: &str, after: &str) -> bool {
     let follows_word = before.ends_with([' ', '(', '\'', '‘', '*']) && !starts_sentence(before);
     let goes_on = after.starts_with(['.', ',', ';', ':', ')', '?', '!', '\'', '’', '*'])
-        || after.strip_prefix(' ').is_some_and(|rest| rest.starts_with(char::is_lowercase));
+        || after
+            .strip_prefix(' ')
+            .is_some_and(|rest| rest.starts_with(char::is_lowercase));
     follows_word && goes_on
 }
 
@@ -149,9 +162,16 @@ pub fn check(reply: &Reply, tools: Option<&ToolOffer>) -> Result<(), ModelError>
     let Some(tools) = tools else { return Ok(()) };
     let names: Vec<&str> = tools.adapted().map(|tool| tool.name.as_str()).collect();
     // Some endpoints read a call and still leave it in the text.
-    let was_read = |at: &usize| reply.calls.iter().any(|call| start_of(&reply.text[*at..]).contains(&call.name));
+    let was_read = |at: &usize| {
+        reply
+            .calls
+            .iter()
+            .any(|call| start_of(&reply.text[*at..]).contains(&call.name))
+    };
     match calls_in(&reply.text, &names).into_iter().find(|at| !was_read(at)) {
-        Some(at) => Err(ModelError::CallInText { call: text::excerpt(&reply.text[at..], 200) }),
+        Some(at) => Err(ModelError::CallInText {
+            call: text::excerpt(&reply.text[at..], 200),
+        }),
         None => Ok(()),
     }
 }
@@ -176,9 +196,9 @@ fn calls_in(text: &str, tools: &[&str]) -> Vec<usize> {
     let quoted = quoted_parts(text);
     let is_meant = |at: &usize| match part_at(&quoted, *at) {
         // Small models put their calls in a fence, but an example there calls no tool that is on offer.
-        Some(part) if text[part.clone()].starts_with("```") => {
-            tools.iter().any(|tool| start_of(&text[*at..]).contains(&format!("\"{tool}\"")))
-        }
+        Some(part) if text[part.clone()].starts_with("```") => tools
+            .iter()
+            .any(|tool| start_of(&text[*at..]).contains(&format!("\"{tool}\""))),
         Some(_) => false,
         None => true,
     };
@@ -196,7 +216,9 @@ fn start_of(call: &str) -> &str {
 /// Whether the whole text is JSON such as `{"name": "search", "arguments": {}}`.
 fn is_bare_call(text: &str, tools: &[&str]) -> bool {
     let unfenced = text.trim_start_matches("```json").trim_matches('`');
-    let Ok(json) = serde_json::from_str::<Value>(unfenced) else { return false };
+    let Ok(json) = serde_json::from_str::<Value>(unfenced) else {
+        return false;
+    };
     let call = json.get(0).unwrap_or(&json);
     let names_tool = call["name"].as_str().is_some_and(|name| tools.contains(&name));
     let has_arguments = call.get("arguments").or(call.get("parameters")).is_some();

@@ -20,7 +20,14 @@ pub enum Prompt {
 }
 
 impl Prompt {
-    pub const ALL: [Self; 6] = [Self::Agent, Self::User, Self::Elicitation, Self::Judge, Self::Generate, Self::Explain];
+    pub const ALL: [Self; 6] = [
+        Self::Agent,
+        Self::User,
+        Self::Elicitation,
+        Self::Judge,
+        Self::Generate,
+        Self::Explain,
+    ];
 
     /// The name of its file, without `.hbs`.
     pub fn name(self) -> &'static str {
@@ -61,7 +68,11 @@ pub struct SystemPrompt {
 impl SystemPrompt {
     /// A prompt that is no template.
     pub fn verbatim(text: &str) -> Self {
-        Self { text: text.to_owned(), supplied_text: Some(text.to_owned()), ..Self::default() }
+        Self {
+            text: text.to_owned(),
+            supplied_text: Some(text.to_owned()),
+            ..Self::default()
+        }
     }
 
     pub fn text(&self) -> &str {
@@ -74,14 +85,21 @@ pub enum PromptError {
     #[error("cannot read {}: {cause}", path.display())]
     Unreadable { path: PathBuf, cause: Arc<io::Error> },
     #[error("{}:{}: {}", path.display(), cause.pos().map_or(1, |(line, _column)| line), cause.reason())]
-    Syntax { path: PathBuf, cause: Arc<handlebars::TemplateError> },
+    Syntax {
+        path: PathBuf,
+        cause: Arc<handlebars::TemplateError>,
+    },
     #[error(
         "{origin}:{}: {}; this prompt's values are {}",
         cause.line_no.unwrap_or(1),
         cause.reason(),
         values.join(", ")
     )]
-    Render { origin: String, cause: Arc<handlebars::RenderError>, values: Vec<String> },
+    Render {
+        origin: String,
+        cause: Arc<handlebars::RenderError>,
+        values: Vec<String>,
+    },
 }
 
 impl UserError for PromptError {}

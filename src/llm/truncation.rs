@@ -27,7 +27,9 @@ static PIECE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub fn check(request: Request, usage: &Usage, is_ollama: bool) -> Result<(), ModelError> {
-    let Some(reported) = usage.input_tokens.filter(|tokens| *tokens > 0) else { return Ok(()) };
+    let Some(reported) = usage.input_tokens.filter(|tokens| *tokens > 0) else {
+        return Ok(());
+    };
     let with_cached = reported.saturating_add(usage.cached_tokens.unwrap_or(0));
     let tells_of_cache = usage.cached_tokens.is_some();
     let is_whole_count_of_ollama = is_ollama && (tells_of_cache || reported >= SMALLEST_CUT);
@@ -44,7 +46,11 @@ pub fn check(request: Request, usage: &Usage, is_ollama: bool) -> Result<(), Mod
         return Ok(());
     }
     let setting = if is_ollama { OLLAMA_SETTING } else { ANY_SETTING };
-    Err(ModelError::PromptCut { read: reported, sent, setting })
+    Err(ModelError::PromptCut {
+        read: reported,
+        sent,
+        setting,
+    })
 }
 
 /// Prompts are cut to the context's size or to half of it, give or take a few tokens.

@@ -15,7 +15,11 @@ pub fn run_browser_helper() -> Option<ExitCode> {
         return None;
     }
     let page = crate::util::net::parse_url(arguments.next()?.to_str()?).ok()?;
-    Some(if webbrowser::open(page.as_str()).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Some(if webbrowser::open(page.as_str()).is_ok() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 /// Callers print the address too, so a machine without a browser loses nothing.
@@ -26,7 +30,9 @@ pub async fn open_in_browser(page: &str) {
     /// The helper stays for as long as a text browser does.
     const LONGEST_START: std::time::Duration = std::time::Duration::from_secs(5);
 
-    let Some(program) = crate::process::own_program() else { return };
+    let Some(program) = crate::process::own_program() else {
+        return;
+    };
     let mut helper = tokio::process::Command::new(program);
     helper.args([HELPER, page]).process_group(0);
     helper.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());

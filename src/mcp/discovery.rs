@@ -36,7 +36,11 @@ pub enum Discovery {
 impl Discovery {
     pub fn of_result(result: &Value) -> Self {
         let offered = &result["supportedVersions"];
-        if offered.is_array() { Self::of_versions(offered) } else { Self::NoVersions }
+        if offered.is_array() {
+            Self::of_versions(offered)
+        } else {
+            Self::NoVersions
+        }
     }
 
     /// `None` for an error that is not about versions.
@@ -46,18 +50,26 @@ impl Discovery {
         }
         let offered = &error.data.as_ref()?["supported"];
         Some(match Self::of_versions(offered) {
-            Self::Modern => Self::TryAgain { offered: offered.clone() },
+            Self::Modern => Self::TryAgain {
+                offered: offered.clone(),
+            },
             other => other,
         })
     }
 
     fn of_versions(offered: &Value) -> Self {
         let versions = offered.as_array().into_iter().flatten();
-        let newest = versions.filter_map(|version| version.as_str()?.parse::<Revision>().ok()).max();
+        let newest = versions
+            .filter_map(|version| version.as_str()?.parse::<Revision>().ok())
+            .max();
         match newest {
             Some(revision) if revision.is_modern() => Self::Modern,
-            Some(_) => Self::Legacy { offered: offered.clone() },
-            None => Self::NothingInCommon { offered: offered.clone() },
+            Some(_) => Self::Legacy {
+                offered: offered.clone(),
+            },
+            None => Self::NothingInCommon {
+                offered: offered.clone(),
+            },
         }
     }
 }
@@ -79,7 +91,9 @@ pub struct ServerInfo {
 impl ServerInfo {
     /// Reads the result of `initialize` or of `server/discover`.
     pub fn read(revision: Revision, result: &Value) -> Self {
-        let info = result.get("serverInfo").unwrap_or(&result["_meta"][format!("{META}serverInfo")]);
+        let info = result
+            .get("serverInfo")
+            .unwrap_or(&result["_meta"][format!("{META}serverInfo")]);
         let text = |value: &Value| value.as_str().filter(|text| !text.trim().is_empty()).map(str::to_owned);
         Self {
             revision,
@@ -105,20 +119,34 @@ mod tests {
     #[test]
     fn a_server_is_modern_only_if_its_result_lists_the_modern_revision() {
         let of = |versions: &Value| Discovery::of_result(&json!({"supportedVersions": versions}));
-        assert_eq!(of(&json!(["2025-11-25", "2026-07-28", "2099-01-01"])), Discovery::Modern);
+        assert_eq!(
+            of(&json!(["2025-11-25", "2026-07-28", "2099-01-01"])),
+            Discovery::Modern
+        );
         assert!(matches!(of(&json!(["2025-11-25"])), Discovery::Legacy { .. }));
         assert!(matches!(of(&json!(["2099-01-01"])), Discovery::NothingInCommon { .. }));
         assert_eq!(Discovery::of_result(&json!({})), Discovery::NoVersions);
-        assert_eq!(Discovery::of_result(&json!({"resultType": "complete"})), Discovery::NoVersions);
+        assert_eq!(
+            Discovery::of_result(&json!({"resultType": "complete"})),
+            Discovery::NoVersions
+        );
     }
 
     #[test]
     fn only_the_version_error_tells_of_versions() {
         let of = |code: i64, version: &str| {
-            Discovery::of_error(&RpcError::read(&json!({"code": code, "data": {"supported": [version]}})))
+            Discovery::of_error(&RpcError::read(
+                &json!({"code": code, "data": {"supported": [version]}}),
+            ))
         };
-        assert!(matches!(of(UNSUPPORTED_VERSION, "2026-07-28"), Some(Discovery::TryAgain { .. })));
-        assert!(matches!(of(UNSUPPORTED_VERSION, "2025-06-18"), Some(Discovery::Legacy { .. })));
+        assert!(matches!(
+            of(UNSUPPORTED_VERSION, "2026-07-28"),
+            Some(Discovery::TryAgain { .. })
+        ));
+        assert!(matches!(
+            of(UNSUPPORTED_VERSION, "2025-06-18"),
+            Some(Discovery::Legacy { .. })
+        ));
         assert_eq!(of(-32601, "2026-07-28"), None);
     }
 }

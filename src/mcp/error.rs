@@ -42,7 +42,11 @@ pub enum McpError {
          a plain call got {}\ntasks need revision 2025-11-25 with the capability `tasks.requests.tools.call`, or a later one",
         text::excerpt(said, 200)
     )]
-    TaskUnavailable { tool: String, revision: Revision, said: String },
+    TaskUnavailable {
+        tool: String,
+        revision: Revision,
+        said: String,
+    },
     #[error(transparent)]
     Rpc(RpcError),
 }
@@ -92,14 +96,22 @@ pub enum Lost {
     #[error("{loss}, and it could not be resumed: {resumption}")]
     NotResumed { loss: Box<Lost>, resumption: Box<McpError> },
     #[error("on server/discover {on_discover}\nand after a restart, on initialize {on_initialize}")]
-    InBothEras { on_discover: Box<McpError>, on_initialize: Box<McpError> },
+    InBothEras {
+        on_discover: Box<McpError>,
+        on_initialize: Box<McpError>,
+    },
 }
 
 /// Each `stderr_tail` is what the server's process last wrote, ready to append.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Timeout {
     #[error("{what} did not listen at {url} within {} (`connection_timeout`){stderr_tail}", text::duration(*limit))]
-    Listening { what: String, url: Box<url::Url>, limit: Duration, stderr_tail: String },
+    Listening {
+        what: String,
+        url: Box<url::Url>,
+        limit: Duration,
+        stderr_tail: String,
+    },
     #[error("the server did not answer within {} (`connection_timeout`){stderr_tail}", text::duration(*limit))]
     Opening { limit: Duration, stderr_tail: String },
     #[error("it timed out with no reply or progress for {} (`tool_timeout`){stderr_tail}", text::duration(*limit))]
@@ -125,7 +137,10 @@ pub enum ProtocolError {
     #[error("the event stream ended without naming an endpoint")]
     NoEndpoint,
     #[error("the server sent a message that is not valid JSON ({error}): {excerpt}")]
-    NotJson { error: Arc<serde_json::Error>, excerpt: String },
+    NotJson {
+        error: Arc<serde_json::Error>,
+        excerpt: String,
+    },
     #[error("the server's reply has neither `result` nor `error`")]
     EmptyReply,
     #[error("{url} answered with something that is not the request's reply: `{excerpt}`")]
@@ -186,7 +201,10 @@ impl fmt::Display for HttpDetail {
             f.write_str("; `mcp-t login SERVER --scope SCOPE` asks for more")?;
         }
         if let Some(target) = &self.redirect {
-            write!(f, ", a redirect to {target}; only 307 and 308 within one origin are followed, ")?;
+            write!(
+                f,
+                ", a redirect to {target}; only 307 and 308 within one origin are followed, "
+            )?;
             f.write_str("so use that address as `url` if you trust it")?;
         }
         if !self.body.is_empty() {
@@ -197,7 +215,10 @@ impl fmt::Display for HttpDetail {
 }
 
 fn reason_phrase(status: u16) -> &'static str {
-    StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason()).unwrap_or_default()
+    StatusCode::from_u16(status)
+        .ok()
+        .and_then(|status| status.canonical_reason())
+        .unwrap_or_default()
 }
 
 /// What to do about an HTTP status, ready to append to a message.
@@ -226,7 +247,10 @@ impl McpError {
 
     /// Waits for the report on a process that has ended.
     pub async fn exit_of(process: &crate::process::Watcher) -> Self {
-        Lost::Exited { report: process.exit_report().await.to_string() }.into()
+        Lost::Exited {
+            report: process.exit_report().await.to_string(),
+        }
+        .into()
     }
 
     /// What to do about a failure to connect, ready to append to the message.
@@ -251,14 +275,20 @@ impl From<McpError> for Failure {
     fn from(error: McpError) -> Self {
         let outage = Outage::of(&error);
         if !error.is_servers_fault() {
-            return Self { outage, ..Self::error(error.to_string()) };
+            return Self {
+                outage,
+                ..Self::error(error.to_string())
+            };
         }
         let cause_kind = match error {
             McpError::Lost(_) => CauseKind::ServerCrash,
             McpError::Timeout(_) => CauseKind::ServerTimeout,
             _ => CauseKind::ServerError,
         };
-        Self { outage, ..Self::failed(error.to_string()).caused_by(cause_kind) }
+        Self {
+            outage,
+            ..Self::failed(error.to_string()).caused_by(cause_kind)
+        }
     }
 }
 
@@ -290,11 +320,18 @@ pub struct RpcError {
 
 impl RpcError {
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code: code.0.into(), message: message.into(), data: None }
+        Self {
+            code: code.0.into(),
+            message: message.into(),
+            data: None,
+        }
     }
 
     pub fn not_served(method: &str) -> Self {
-        Self::new(ErrorCode::METHOD_NOT_FOUND, format!("this client does not serve {method}"))
+        Self::new(
+            ErrorCode::METHOD_NOT_FOUND,
+            format!("this client does not serve {method}"),
+        )
     }
 
     /// Reads the `error` of a reply, whatever shape it has.

@@ -59,7 +59,11 @@ pub fn for_request(method: &str, params: &Value, mirrored: &[Mirrored]) -> Heade
 fn encode(text: &str) -> Option<HeaderValue> {
     let looks_encoded = text.starts_with("=?base64?") && text.ends_with("?=");
     let is_plain = text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) && text.trim() == text && !looks_encoded;
-    let text = if is_plain { text.to_owned() } else { format!("=?base64?{}?=", BASE64_STANDARD.encode(text)) };
+    let text = if is_plain {
+        text.to_owned()
+    } else {
+        format!("=?base64?{}?=", BASE64_STANDARD.encode(text))
+    };
     HeaderValue::try_from(text).ok()
 }
 
@@ -111,7 +115,10 @@ fn read_annotation(annotation: &Value, schema: &Value, path: Option<&[String]>) 
     if !types.iter().any(is_plain) || !types.iter().all(|name| is_plain(name) || name == "null") {
         return Err(MirrorError::BadType(written()));
     }
-    Ok(Mirrored { header, path: path.to_vec() })
+    Ok(Mirrored {
+        header,
+        path: path.to_vec(),
+    })
 }
 
 #[cfg(test)]
@@ -132,9 +139,21 @@ mod tests {
         let error = |properties| mirrored_in(&json!({"properties": properties})).err();
         let region = json!({"type": "string", ANNOTATION: "Region"});
         assert_eq!(error(json!({"a": region})), None);
-        assert!(matches!(error(json!({"a": region, "b": region})), Some(MirrorError::Repeated(_))));
-        assert!(matches!(error(json!({"a": {"items": region}})), Some(MirrorError::BadPlace(_))));
-        assert!(matches!(error(json!({"a": {"type": "number", ANNOTATION: "A"}})), Some(MirrorError::BadType(_))));
-        assert!(matches!(error(json!({"a": {"type": "string", ANNOTATION: "a b"}})), Some(MirrorError::BadName(_))));
+        assert!(matches!(
+            error(json!({"a": region, "b": region})),
+            Some(MirrorError::Repeated(_))
+        ));
+        assert!(matches!(
+            error(json!({"a": {"items": region}})),
+            Some(MirrorError::BadPlace(_))
+        ));
+        assert!(matches!(
+            error(json!({"a": {"type": "number", ANNOTATION: "A"}})),
+            Some(MirrorError::BadType(_))
+        ));
+        assert!(matches!(
+            error(json!({"a": {"type": "string", ANNOTATION: "a b"}})),
+            Some(MirrorError::BadName(_))
+        ));
     }
 }

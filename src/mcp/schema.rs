@@ -27,7 +27,11 @@ pub struct Misfit {
 
 impl Misfit {
     fn new(place: &str, message: String) -> Self {
-        Self { place: place.to_owned(), message, is_format: false }
+        Self {
+            place: place.to_owned(),
+            message,
+            is_format: false,
+        }
     }
 }
 
@@ -83,8 +87,17 @@ impl Types {
         if let Some(any_value) = schema.pointer_mut("/$defs/JSONValue") {
             *any_value = json!({});
         }
-        let types_key = if schema.get("$defs").is_some() { "$defs" } else { "definitions" };
-        Self { revision, schema, types_key, compiled: RefCell::default() }
+        let types_key = if schema.get("$defs").is_some() {
+            "$defs"
+        } else {
+            "definitions"
+        };
+        Self {
+            revision,
+            schema,
+            types_key,
+            compiled: RefCell::default(),
+        }
     }
 
     fn validator(&self, name: &str) -> Option<Rc<Validator>> {
@@ -92,10 +105,16 @@ impl Types {
             self.schema[self.types_key].get(name)?;
             let mut schema = self.schema.clone();
             schema["$ref"] = format!("#/{}/{name}", self.types_key).into();
-            let options = jsonschema::options().should_validate_formats(true).with_format("byte", is_base64);
+            let options = jsonschema::options()
+                .should_validate_formats(true)
+                .with_format("byte", is_base64);
             Some(Rc::new(options.build(&schema).expect("a built-in schema")))
         };
-        self.compiled.borrow_mut().entry(name.to_owned()).or_insert_with(compile).clone()
+        self.compiled
+            .borrow_mut()
+            .entry(name.to_owned())
+            .or_insert_with(compile)
+            .clone()
     }
 
     /// The type of the request or notification that has this method.
@@ -128,8 +147,14 @@ impl Types {
     }
 
     pub fn misfits(&self, name: &str, value: &Value) -> Vec<Misfit> {
-        let Some(validator) = self.validator(name) else { return Vec::new() };
-        validator.iter_errors(value).take(MAX_MISFITS).flat_map(|error| self.explain(&error)).collect()
+        let Some(validator) = self.validator(name) else {
+            return Vec::new();
+        };
+        validator
+            .iter_errors(value)
+            .take(MAX_MISFITS)
+            .flat_map(|error| self.explain(&error))
+            .collect()
     }
 
     fn explain(&self, error: &ValidationError) -> Vec<Misfit> {
@@ -146,19 +171,27 @@ impl Types {
                     "uri-template" => "a URI template",
                     other => other,
                 };
-                Misfit { is_format: true, ..Misfit::new(place, format!("is not {wanted}")) }
+                Misfit {
+                    is_format: true,
+                    ..Misfit::new(place, format!("is not {wanted}"))
+                }
             }
             ValidationErrorKind::AnyOf { .. } => return self.explain_union(place, value),
             _ => {
                 let said = text::excerpt(&error.masked_with("").to_string(), 160);
-                Misfit::new(place, format!("is {}, which does not fit: it {said}", json::type_name(value)))
+                Misfit::new(
+                    place,
+                    format!("is {}, which does not fit: it {said}", json::type_name(value)),
+                )
             }
         };
         vec![misfit]
     }
 
     fn explain_union(&self, place: &str, value: &Value) -> Vec<Misfit> {
-        let mut misfits = intended_type(place, value).map(|name| self.misfits(name, value)).unwrap_or_default();
+        let mut misfits = intended_type(place, value)
+            .map(|name| self.misfits(name, value))
+            .unwrap_or_default();
         for misfit in &mut misfits {
             misfit.place.insert_str(0, place);
         }
@@ -167,7 +200,10 @@ impl Types {
                 Some(name) => format!("has the type `{}`", text::excerpt(name, 40)),
                 None => format!("is {}", json::type_name(value)),
             };
-            misfits.push(Misfit::new(place, format!("{found}, and fits nothing that {} allows there", self.revision)));
+            misfits.push(Misfit::new(
+                place,
+                format!("{found}, and fits nothing that {} allows there", self.revision),
+            ));
         }
         misfits
     }

@@ -37,7 +37,11 @@ impl SessionState {
         if !roots.is_empty() {
             offered["roots"] = json!({});
         }
-        Self { offered, roots, agreed: Mutex::default() }
+        Self {
+            offered,
+            roots,
+            agreed: Mutex::default(),
+        }
     }
 
     fn agreed(&self) -> MutexGuard<'_, Agreed> {
@@ -114,7 +118,11 @@ impl SessionState {
 
     /// All the headers that the protocol wants on this frame, over Streamable HTTP.
     pub fn headers_for(&self, frame: &Value) -> HeaderMap {
-        let mut headers = if self.is_modern() { self.mirroring_headers(frame) } else { HeaderMap::new() };
+        let mut headers = if self.is_modern() {
+            self.mirroring_headers(frame)
+        } else {
+            HeaderMap::new()
+        };
         headers.extend(self.session_headers());
         headers
     }
@@ -137,7 +145,9 @@ impl SessionState {
 
     /// The headers in which a modern request repeats its method, its subject and some arguments.
     pub fn mirroring_headers(&self, frame: &Value) -> HeaderMap {
-        let Some(method) = frame["method"].as_str() else { return HeaderMap::new() };
+        let Some(method) = frame["method"].as_str() else {
+            return HeaderMap::new();
+        };
         let params = &frame["params"];
         let agreed = self.agreed();
         let arguments = match (method, params["name"].as_str()) {
@@ -186,7 +196,11 @@ mod tests {
 
     #[test]
     fn the_version_header_is_sent_once_a_revision_that_has_it_is_agreed() {
-        let header = |revision| session_in(revision).headers_for(&json!({"method": "ping"})).remove(VERSION_HEADER);
+        let header = |revision| {
+            session_in(revision)
+                .headers_for(&json!({"method": "ping"}))
+                .remove(VERSION_HEADER)
+        };
         assert_eq!(header(None), None);
         assert_eq!(header(Some(Revision::Nov2024)), None);
         assert_eq!(header(Some(Revision::Mar2025)), None);

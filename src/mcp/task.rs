@@ -37,11 +37,18 @@ pub fn declare_extension(params: &mut Value) {
 
 /// The id of the task that a result stands for, in either revision.
 pub fn created_id(result: &Value) -> Option<&str> {
-    let task = if result["resultType"] == "task" { result } else { &result["task"] };
+    let task = if result["resultType"] == "task" {
+        result
+    } else {
+        &result["task"]
+    };
     task["taskId"].as_str()
 }
 
 /// How long the server wants us to wait before the next `tasks/get`.
 pub fn poll_interval(task: &Value) -> Duration {
-    task["pollIntervalMs"].as_u64().map_or(DEFAULT_POLL, Duration::from_millis).max(SHORTEST_POLL)
+    task["pollIntervalMs"]
+        .as_u64()
+        .map_or(DEFAULT_POLL, Duration::from_millis)
+        .max(SHORTEST_POLL)
 }

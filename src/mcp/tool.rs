@@ -33,7 +33,10 @@ impl Tool {
         let schema = &definition["inputSchema"];
         let is_usable = schema.is_object() && schema.get("properties").is_none_or(Value::is_object);
         if !is_usable {
-            warn(ToolDefect::MalformedSchema { name: name.clone(), index });
+            warn(ToolDefect::MalformedSchema {
+                name: name.clone(),
+                index,
+            });
             definition["inputSchema"] = json!({"type": "object"});
         }
         Some(Self { name, definition })
@@ -41,7 +44,9 @@ impl Tool {
 
     /// The listed tools that are wanted. A name that is listed twice is taken once, and only if both are wanted.
     pub fn read_all_where(listed: &[Value], is_wanted: impl Fn(&Self) -> bool) -> Vec<Self> {
-        let all = listed.iter().filter_map(|definition| Self::read(definition.clone(), 0, drop));
+        let all = listed
+            .iter()
+            .filter_map(|definition| Self::read(definition.clone(), 0, drop));
         let (mut wanted, others): (Vec<Self>, Vec<Self>) = all.partition(is_wanted);
         let mut taken: HashSet<String> = others.into_iter().map(|tool| tool.name).collect();
         wanted.retain(|tool| taken.insert(tool.name.clone()));

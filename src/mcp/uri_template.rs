@@ -37,12 +37,16 @@ impl<'a> UriTemplate<'a> {
     }
 
     pub fn variables(self) -> impl Iterator<Item = &'a str> {
-        self.expressions().flat_map(UriTemplateStr::variables).map(|name| name.as_str())
+        self.expressions()
+            .flat_map(UriTemplateStr::variables)
+            .map(|name| name.as_str())
     }
 
     /// Each with its braces.
     fn expressions(self) -> impl Iterator<Item = &'a UriTemplateStr> {
-        self.0.split_inclusive('}').filter_map(|piece| UriTemplateStr::new(&piece[piece.find('{')?..]).ok())
+        self.0
+            .split_inclusive('}')
+            .filter_map(|piece| UriTemplateStr::new(&piece[piece.find('{')?..]).ok())
     }
 
     /// Those in `{name}` and `{+name}`. Any other expression brings its own separator, and so can be left out.
@@ -55,14 +59,19 @@ impl<'a> UriTemplate<'a> {
 
     /// The same made-up value for each required variable.
     pub fn sample_values(self) -> Map<String, Value> {
-        self.required_variables().map(|name| (name.to_owned(), "1".into())).collect()
+        self.required_variables()
+            .map(|name| (name.to_owned(), "1".into()))
+            .collect()
     }
 
     pub fn expand(self, values: &Map<String, Value>) -> Result<String, TemplateError> {
         if let Some(name) = values.keys().find(|name| self.variables().all(|known| known != *name)) {
             return Err(TemplateError::UnknownVariable(name.clone()));
         }
-        if let Some(name) = self.required_variables().find(|name| values.get(*name).is_none_or(Value::is_null)) {
+        if let Some(name) = self
+            .required_variables()
+            .find(|name| values.get(*name).is_none_or(Value::is_null))
+        {
             return Err(TemplateError::MissingValue(name.to_owned()));
         }
         let mut context = SimpleContext::new();
@@ -70,7 +79,9 @@ impl<'a> UriTemplate<'a> {
             context.insert(name, template_value(value));
         }
         let template = in_ascii(self.0);
-        Ok(UriTemplateStr::new(&template)?.expand::<UriSpec, _>(&context)?.to_string())
+        Ok(UriTemplateStr::new(&template)?
+            .expand::<UriSpec, _>(&context)?
+            .to_string())
     }
 
     /// Whether some values give this URI.
@@ -162,8 +173,14 @@ mod tests {
     #[test]
     fn an_agent_gives_a_uri_or_a_template_with_its_values() {
         assert_eq!(uri_of_arguments(&json!({"uri": "note://é b"})).unwrap(), "note://é b");
-        assert_eq!(uri_of_arguments(&json!({"uri": "note://{id}{?tag}", "id": "a b"})).unwrap(), "note://a%20b");
-        assert!(matches!(uri_of_arguments(&json!({"uri": "note://{id}"})), Err(TemplateError::MissingValue(_))));
+        assert_eq!(
+            uri_of_arguments(&json!({"uri": "note://{id}{?tag}", "id": "a b"})).unwrap(),
+            "note://a%20b"
+        );
+        assert!(matches!(
+            uri_of_arguments(&json!({"uri": "note://{id}"})),
+            Err(TemplateError::MissingValue(_))
+        ));
     }
 
     proptest! {

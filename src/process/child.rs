@@ -87,9 +87,22 @@ impl Process {
         let stderr = spawned.stderr.take().ok_or_else(no_pipes)?;
         tracing::debug!(program = launch.program, "started a process");
         let (open, outputs) = watch::channel(());
-        let watcher = Watcher { exit: spawned.exit, log: Log::default(), outputs };
+        let watcher = Watcher {
+            exit: spawned.exit,
+            log: Log::default(),
+            outputs,
+        };
         tokio::spawn(drain(stderr, watcher.log.clone(), open.clone()));
-        Ok((Self { group: spawned.group, stopped: AtomicBool::new(false), watcher }, stdin, stdout, open))
+        Ok((
+            Self {
+                group: spawned.group,
+                stopped: AtomicBool::new(false),
+                watcher,
+            },
+            stdin,
+            stdout,
+            open,
+        ))
     }
 
     pub fn watcher(&self) -> &Watcher {
@@ -177,14 +190,19 @@ impl Watcher {
         let start = self.log.mark().saturating_sub(STDERR_TAIL_BYTES);
         let text = secrets::redact(&self.log.since(start).0).into_owned();
         // The oldest bytes may be the back half of a secret, which redaction cannot recognise.
-        let text = if start > 0 { &text[text.ceil_char_boundary(STDERR_TAIL_BYTES / 4)..] } else { &text };
+        let text = if start > 0 {
+            &text[text.ceil_char_boundary(STDERR_TAIL_BYTES / 4)..]
+        } else {
+            &text
+        };
         let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
         if lines.is_empty() {
             return String::new();
         }
         let shown = lines[lines.len().saturating_sub(STDERR_LINES_SHOWN)..].iter();
-        let shown: String =
-            shown.map(|line| format!("\n  {}", text::cut_middle(line, 400).replace('\n', " "))).collect();
+        let shown: String = shown
+            .map(|line| format!("\n  {}", text::cut_middle(line, 400).replace('\n', " ")))
+            .collect();
         format!("; its last lines on stderr:{shown}")
     }
 }
@@ -201,8 +219,15 @@ fn command(launch: &Launch) -> Result<Command, SpawnError> {
         }
     });
     let mut command = platform::command(&launch.program);
-    command.args(&launch.arguments).env_clear().envs(inherited).envs(launch.env.iter().cloned());
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .args(&launch.arguments)
+        .env_clear()
+        .envs(inherited)
+        .envs(launch.env.iter().cloned());
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     if let Some(cwd) = &launch.cwd {
         command.current_dir(cwd);
     }

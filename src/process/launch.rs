@@ -17,11 +17,19 @@ impl Launch {
     pub fn of(words: &[String]) -> Option<Self> {
         secrets::add_from_arguments(words);
         let (program, arguments) = words.split_first()?;
-        Some(Self { program: program.clone(), arguments: arguments.to_vec(), ..Self::default() })
+        Some(Self {
+            program: program.clone(),
+            arguments: arguments.to_vec(),
+            ..Self::default()
+        })
     }
 
     pub fn command_line(&self) -> String {
-        text::shell_line(std::iter::once(&self.program).chain(&self.arguments).map(String::as_str))
+        text::shell_line(
+            std::iter::once(&self.program)
+                .chain(&self.arguments)
+                .map(String::as_str),
+        )
     }
 }
 

@@ -36,7 +36,11 @@ impl Log {
     pub fn since(&self, mark: usize) -> (String, bool) {
         let tail = self.tail();
         let wanted = tail.total.saturating_sub(mark);
-        let bytes: Vec<u8> = tail.bytes.range(tail.bytes.len().saturating_sub(wanted)..).copied().collect();
+        let bytes: Vec<u8> = tail
+            .bytes
+            .range(tail.bytes.len().saturating_sub(wanted)..)
+            .copied()
+            .collect();
         (String::from_utf8_lossy(&bytes).into_owned(), wanted == bytes.len())
     }
 }

@@ -10,5 +10,9 @@ pub fn mark_as_own_program() {
 }
 
 pub fn own_program() -> Option<PathBuf> {
-    if IS_OWN_PROGRAM.load(Ordering::Relaxed) { std::env::current_exe().ok() } else { None }
+    if IS_OWN_PROGRAM.load(Ordering::Relaxed) {
+        std::env::current_exe().ok()
+    } else {
+        None
+    }
 }

@@ -20,5 +20,8 @@ pub(super) fn running_processes() -> Vec<RunningProcess> {
         let group = Pid::from_raw(fields.next()?.parse().ok()?);
         Some(RunningProcess { id, parent, group })
     };
-    crate::util::files::entries("/proc".as_ref()).into_iter().filter_map(read).collect()
+    crate::util::files::entries("/proc".as_ref())
+        .into_iter()
+        .filter_map(read)
+        .collect()
 }

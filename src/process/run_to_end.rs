@@ -40,5 +40,9 @@ pub async fn run_to_end(launch: &Launch) -> Result<CommandOutput, SpawnError> {
     }
     let (stderr, _) = watcher.log.since(0);
     let stdout = String::from_utf8_lossy(&printed).into_owned();
-    Ok(CommandOutput { code: watcher.exit_code().unwrap_or(-1), stdout, stderr })
+    Ok(CommandOutput {
+        code: watcher.exit_code().unwrap_or(-1),
+        stdout,
+        stderr,
+    })
 }

@@ -22,7 +22,9 @@ impl SelfProcess {
         let program = own_program().ok_or(SpawnError::OwnFileUnknown)?;
         let mut command = platform::command(&program.to_string_lossy());
         command.args(words).stdin(Stdio::null()).stdout(stdout).stderr(stderr);
-        platform::spawn(command).map(Self).map_err(|error| SpawnError::Refused("mcp-t".to_owned(), error))
+        platform::spawn(command)
+            .map(Self)
+            .map_err(|error| SpawnError::Refused("mcp-t".to_owned(), error))
     }
 
     /// Waits for its exit code. `stop` asks it to end, which it does once it has stored what it has.

@@ -32,7 +32,9 @@ pub struct Spawned {
 
 pub fn spawn(mut command: Command) -> std::io::Result<Spawned> {
     let mut child = command.spawn()?;
-    let leader = child.id().ok_or_else(|| std::io::Error::other("it ended as it started"))?;
+    let leader = child
+        .id()
+        .ok_or_else(|| std::io::Error::other("it ended as it started"))?;
     let (report_exit, exit) = watch::channel(None);
     let spawned = Spawned {
         group: Group::of(leader),
@@ -53,7 +55,10 @@ pub fn allow_open_files(wanted: u64) {
 }
 
 pub fn describe(status: ExitStatus) -> String {
-    match (status.code(), status.signal().and_then(|number| Signal::try_from(number).ok())) {
+    match (
+        status.code(),
+        status.signal().and_then(|number| Signal::try_from(number).ok()),
+    ) {
         (Some(code), _) => format!("exited with status {code}"),
         (None, Some(signal)) => format!("was killed by {signal}"),
         (None, None) => format!("ended ({status})"),
@@ -125,5 +130,9 @@ impl Drop for Orphans {
 
 fn children() -> Vec<Pid> {
     let me = Pid::this();
-    running_processes().into_iter().filter(|process| process.parent == me).map(|process| process.id).collect()
+    running_processes()
+        .into_iter()
+        .filter(|process| process.parent == me)
+        .map(|process| process.id)
+        .collect()
 }

@@ -20,7 +20,10 @@ use super::proc_table::running_processes;
 /// The only argument of the watchdog's process.
 const ARGUMENT: &str = "--watchdog";
 
-static WATCHDOG: Mutex<Watchdog> = Mutex::new(Watchdog { process: None, groups: BTreeSet::new() });
+static WATCHDOG: Mutex<Watchdog> = Mutex::new(Watchdog {
+    process: None,
+    groups: BTreeSet::new(),
+});
 
 struct Watchdog {
     process: Option<Child>,
@@ -67,8 +70,11 @@ impl Watchdog {
     }
 
     fn send(&self, sign: char, group: Pid) -> io::Result<()> {
-        let mut pipe =
-            self.process.as_ref().and_then(|process| process.stdin.as_ref()).ok_or(io::ErrorKind::NotFound)?;
+        let mut pipe = self
+            .process
+            .as_ref()
+            .and_then(|process| process.stdin.as_ref())
+            .ok_or(io::ErrorKind::NotFound)?;
         // One write, so that a kill cannot leave half an id.
         pipe.write_all(format!("{sign}{group}\n").as_bytes())
     }
@@ -114,8 +120,9 @@ fn end(mut groups: BTreeSet<Pid>) {
 
 /// The descendants of these groups' members that have moved to other groups.
 fn descendants_outside(groups: &BTreeSet<Pid>) -> Vec<Pid> {
-    let (members, mut others): (Vec<_>, Vec<_>) =
-        running_processes().into_iter().partition(|process| groups.contains(&process.group));
+    let (members, mut others): (Vec<_>, Vec<_>) = running_processes()
+        .into_iter()
+        .partition(|process| groups.contains(&process.group));
     let mut parents: Vec<Pid> = members.iter().map(|member| member.id).collect();
     let mut descendants = Vec::new();
     while let Some(parent) = parents.pop() {

@@ -151,7 +151,10 @@ impl CaseResult {
         parts.sort_by_key(|part| part.trials.first().map(|trial| trial.number));
         // A case has one list of checks, which is that of its worst trial.
         let worst = (0..parts.len()).min_by_key(|index| parts[*index].rank()).unwrap_or(0);
-        let mut trials: Vec<Trial> = parts.iter_mut().flat_map(|part| std::mem::take(&mut part.trials)).collect();
+        let mut trials: Vec<Trial> = parts
+            .iter_mut()
+            .flat_map(|part| std::mem::take(&mut part.trials))
+            .collect();
         trials.sort_by_key(|trial| trial.number);
         let mut whole = Self {
             trials,
@@ -258,7 +261,11 @@ impl CaseResult {
             Status::Skipped if trial.status != status => format!("{count}; the others have not run"),
             Status::Skipped => format!("{message}\n{count}"),
             Status::Failed | Status::Error => {
-                format!("{message}\nthat was trial {}; {count}, and it takes {}", trial.number, self.needed())
+                format!(
+                    "{message}\nthat was trial {}; {count}, and it takes {}",
+                    trial.number,
+                    self.needed()
+                )
             }
         }
     }
@@ -267,8 +274,14 @@ impl CaseResult {
     pub fn settle(&mut self) {
         let tally = self.tally();
         let status = self.status_of_trials(tally);
-        let Some(trial) = self.representative(status) else { return };
-        let cause = if status == Status::Failed { trial.cause.clone() } else { None };
+        let Some(trial) = self.representative(status) else {
+            return;
+        };
+        let cause = if status == Status::Failed {
+            trial.cause.clone()
+        } else {
+            None
+        };
         self.message = self.message_for(tally, status, trial);
         self.cause = cause;
         self.status = status;
@@ -292,7 +305,10 @@ impl CaseResult {
                 self.message = format!("known failure: {reason}\n{}", self.message);
             }
             Status::Passed => {
-                self.trials[0].warn(format!("`{}` passes now; remove its `known_failure` ({reason})", self.test_id));
+                self.trials[0].warn(format!(
+                    "`{}` passes now; remove its `known_failure` ({reason})",
+                    self.test_id
+                ));
                 self.message = format!("passes now, though marked as a known failure; {}", self.message);
             }
             Status::Error | Status::Skipped => {}
@@ -306,7 +322,11 @@ mod tests {
     use super::*;
 
     fn settled(planned: usize, min_pass_rate: f64, statuses: &[Status]) -> CaseResult {
-        let trials = statuses.iter().zip(1..).map(|(&status, number)| Trial { status, number, ..Trial::default() });
+        let trials = statuses.iter().zip(1..).map(|(&status, number)| Trial {
+            status,
+            number,
+            ..Trial::default()
+        });
         let mut result = CaseResult {
             planned_trials: Some(planned),
             min_pass_rate: Some(min_pass_rate),

@@ -60,7 +60,11 @@ pub struct Cause {
 
 impl Cause {
     pub fn describe(&self) -> String {
-        let detail = if self.detail.is_empty() { String::new() } else { format!(": {}", self.detail) };
+        let detail = if self.detail.is_empty() {
+            String::new()
+        } else {
+            format!(": {}", self.detail)
+        };
         format!("{}, at {}{detail}", self.kind.words(), self.step)
     }
 }

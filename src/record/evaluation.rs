@@ -89,8 +89,11 @@ pub struct Rejected {
 impl Evaluation {
     /// Who voted how, if the panel did not agree.
     pub fn describe_split(&self) -> Option<String> {
-        let votes: Vec<String> =
-            self.panel.iter().map(|vote| format!("{} {}", vote.model, vote.verdict.word())).collect();
+        let votes: Vec<String> = self
+            .panel
+            .iter()
+            .map(|vote| format!("{} {}", vote.model, vote.verdict.word()))
+            .collect();
         self.split.then(|| format!("the panel is split: {}", votes.join(", ")))
     }
 }

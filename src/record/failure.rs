@@ -45,7 +45,13 @@ pub enum Outage {
 
 impl Failure {
     pub fn new(status: Status, message: impl Display) -> Self {
-        Self { status, message: message.to_string(), origin: FailureOrigin::Case, cause_kind: None, outage: None }
+        Self {
+            status,
+            message: message.to_string(),
+            origin: FailureOrigin::Case,
+            cause_kind: None,
+            outage: None,
+        }
     }
 
     pub fn failed(message: impl Display) -> Self {
@@ -71,11 +77,17 @@ impl Failure {
     /// The server did not answer within a step's `timeout`.
     pub fn step_timed_out(limit: Duration) -> Self {
         let failure = Self::failed(format!("it timed out after {} (`timeout`)", text::duration(limit)));
-        Self { outage: Some(Outage::MayHaveRun), ..failure.caused_by(CauseKind::ServerTimeout) }
+        Self {
+            outage: Some(Outage::MayHaveRun),
+            ..failure.caused_by(CauseKind::ServerTimeout)
+        }
     }
 
     pub fn caused_by(self, cause_kind: CauseKind) -> Self {
-        Self { cause_kind: Some(cause_kind), ..self }
+        Self {
+            cause_kind: Some(cause_kind),
+            ..self
+        }
     }
 
     pub fn during(self, origin: FailureOrigin) -> Self {
@@ -83,7 +95,10 @@ impl Failure {
     }
 
     pub fn within(self, context: &str) -> Self {
-        Self { message: format!("{context}: {}", self.message), ..self }
+        Self {
+            message: format!("{context}: {}", self.message),
+            ..self
+        }
     }
 
     /// Adds a file and line to the first line of the message.
@@ -96,7 +111,9 @@ impl Failure {
     /// Several as one. A failure is certain, so it outweighs an error.
     pub fn all(failures: impl IntoIterator<Item = Self>) -> Result<(), Self> {
         let mut failures = failures.into_iter();
-        let Some(mut joined) = failures.next() else { return Ok(()) };
+        let Some(mut joined) = failures.next() else {
+            return Ok(());
+        };
         for next in failures {
             if next.status == Status::Failed {
                 joined.status = Status::Failed;

@@ -26,19 +26,38 @@ impl McpCall {
 
     pub fn text(&self) -> String {
         let refusal = |error: &Value| {
-            format!("JSON-RPC error {}: {}", error["code"], crate::util::json::as_text(&error["message"]))
+            format!(
+                "JSON-RPC error {}: {}",
+                error["code"],
+                crate::util::json::as_text(&error["message"])
+            )
         };
-        self.error.as_ref().map(refusal).or(self.result.as_ref().map(readable)).unwrap_or_default()
+        self.error
+            .as_ref()
+            .map(refusal)
+            .or(self.result.as_ref().map(readable))
+            .unwrap_or_default()
     }
 
     /// The tool, resource or prompt that it is about.
     pub fn subject(&self) -> &str {
-        self.params["name"].as_str().or(self.params["uri"].as_str()).unwrap_or_default()
+        self.params["name"]
+            .as_str()
+            .or(self.params["uri"].as_str())
+            .unwrap_or_default()
     }
 
     pub fn redacted(self) -> Self {
-        let (result, error) = (self.result.map(secrets::redacted_json), self.error.map(secrets::redacted_json));
-        Self { params: secrets::redacted_json(self.params), result, error, ..self }
+        let (result, error) = (
+            self.result.map(secrets::redacted_json),
+            self.error.map(secrets::redacted_json),
+        );
+        Self {
+            params: secrets::redacted_json(self.params),
+            result,
+            error,
+            ..self
+        }
     }
 
     /// As an agent's call, in which resources and prompts are reached through tools.
@@ -50,7 +69,11 @@ impl McpCall {
         };
         ToolCall {
             tool_name: tool_name.to_owned(),
-            input_params: if input_params.is_null() { json!({}) } else { input_params.clone() },
+            input_params: if input_params.is_null() {
+                json!({})
+            } else {
+                input_params.clone()
+            },
             result: self.result.clone(),
             error: self.is_error().then(|| self.text()),
             rpc_error: self.error.clone(),

@@ -36,8 +36,12 @@ fn add_cut_off(result: &mut CaseResult) {
     if result.cut_off.is_some() || result.status != Status::Skipped {
         return;
     }
-    let says_so =
-        |message: &str| matches!(message.lines().next(), Some("interrupted" | "not run, because of --fail-fast"));
+    let says_so = |message: &str| {
+        matches!(
+            message.lines().next(),
+            Some("interrupted" | "not run, because of --fail-fast")
+        )
+    };
     result.cut_off = Some(says_so(&result.message) || result.trials.iter().any(|trial| says_so(&trial.message)));
 }
 
@@ -49,7 +53,11 @@ fn add_kind(step: &mut StepRecord) {
     let described = step.action.as_ref().unwrap_or(&step.step);
     let (word, subject) = described.split_once(' ').unwrap_or_default();
     let ran_command = step.result.value().get("exit_code").is_some() && step.input_params.is_none();
-    step.kind = if ran_command { Some(ActionKind::Run) } else { word.parse().ok() };
+    step.kind = if ran_command {
+        Some(ActionKind::Run)
+    } else {
+        word.parse().ok()
+    };
     if step.kind.is_some_and(ActionKind::has_subject) {
         step.subject = subject.to_owned();
     }
@@ -59,7 +67,10 @@ fn add_rpc_error(call: &mut ToolCall) {
     if call.rpc_error.is_some() || call.result.is_some() {
         return;
     }
-    let worded = call.error.as_deref().and_then(|error| error.strip_prefix("JSON-RPC error "));
+    let worded = call
+        .error
+        .as_deref()
+        .and_then(|error| error.strip_prefix("JSON-RPC error "));
     if let Some((code, message)) = worded.and_then(|worded| worded.split_once(": "))
         && let Ok(code) = code.parse::<i64>()
     {

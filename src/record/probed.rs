@@ -172,7 +172,10 @@ impl Proof {
         let both = [(Direction::Sent, &self.request), (Direction::Received, &self.reply)];
         both.into_iter()
             .filter(|(_, text)| !text.is_empty())
-            .map(|(direction, text)| Shown { direction, text: text.clone() })
+            .map(|(direction, text)| Shown {
+                direction,
+                text: text.clone(),
+            })
             .collect()
     }
 }
@@ -185,7 +188,11 @@ pub fn tally(checks: &[CheckResult]) -> String {
         (count, Error | Warning) => Some(text::count(count, status.word())),
         (count, _) => Some(format!("{count} {}", status.word())),
     };
-    [Failed, Error, Passed, Warning, Waived, Skipped].into_iter().filter_map(count).collect::<Vec<_>>().join(", ")
+    [Failed, Error, Passed, Warning, Waived, Skipped]
+        .into_iter()
+        .filter_map(count)
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// Items by key, in the order in which the keys first appear.
@@ -204,10 +211,17 @@ impl Probed {
     /// The checks with this status, once for all revisions, each with words for the revisions where there are several.
     pub fn merged<'a>(&self, checks: &'a [CheckResult], status: CheckStatus) -> Vec<(&'a CheckResult, String)> {
         let merge = |(_, members): (_, Vec<&'a CheckResult>)| {
-            let revisions: Vec<&str> = members.iter().filter_map(|check| check.protocol_version.as_deref()).collect();
+            let revisions: Vec<&str> = members
+                .iter()
+                .filter_map(|check| check.protocol_version.as_deref())
+                .collect();
             (
                 members[members.len() - 1],
-                if self.revisions.len() > 1 { format!(" (in {})", revisions.join(", ")) } else { String::new() },
+                if self.revisions.len() > 1 {
+                    format!(" (in {})", revisions.join(", "))
+                } else {
+                    String::new()
+                },
             )
         };
         grouped(checks.iter().filter(|check| check.status == status), |check| &check.id)
@@ -222,7 +236,14 @@ impl Probed {
             format!("{}{revisions}", text::excerpt(&check.message, 600))
         });
         let line = |(cause, members): (String, Vec<(&CheckResult, String)>)| {
-            format!("{}: {cause}", members.iter().map(|(check, _)| check.id.as_str()).collect::<Vec<_>>().join(", "))
+            format!(
+                "{}: {cause}",
+                members
+                    .iter()
+                    .map(|(check, _)| check.id.as_str())
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            )
         };
         causes.into_iter().map(line).collect()
     }
@@ -238,22 +259,37 @@ impl Probed {
     pub fn by_revision(&self) -> Vec<(&str, Vec<CheckStatus>)> {
         let rows = grouped(&self.checks, |check| check.id.as_str()).into_iter();
         let status_in = |members: &[&CheckResult], revision: &RevisionResult| {
-            let found =
-                members.iter().find(|check| check.protocol_version.as_ref() == Some(&revision.protocol_version));
+            let found = members
+                .iter()
+                .find(|check| check.protocol_version.as_ref() == Some(&revision.protocol_version));
             found.map_or(CheckStatus::Skipped, |check| check.status)
         };
         rows.filter(|(_, members)| members.iter().any(|check| check.status != CheckStatus::Skipped))
-            .map(|(id, members)| (id, self.revisions.iter().map(|revision| status_in(&members, revision)).collect()))
+            .map(|(id, members)| {
+                (
+                    id,
+                    self.revisions
+                        .iter()
+                        .map(|revision| status_in(&members, revision))
+                        .collect(),
+                )
+            })
             .collect()
     }
 
     /// The tools, the reason and the remedy.
     pub fn unprobed_by_reason(&self) -> Vec<(Vec<&str>, &str, &str)> {
-        let groups =
-            grouped(&self.unprobed, |unprobed| (unprobed.reason.as_str(), unprobed.remedy.as_str())).into_iter();
+        let groups = grouped(&self.unprobed, |unprobed| {
+            (unprobed.reason.as_str(), unprobed.remedy.as_str())
+        })
+        .into_iter();
         groups
             .map(|((reason, remedy), members)| {
-                (members.iter().map(|unprobed| unprobed.tool.as_str()).collect(), reason, remedy)
+                (
+                    members.iter().map(|unprobed| unprobed.tool.as_str()).collect(),
+                    reason,
+                    remedy,
+                )
             })
             .collect()
     }

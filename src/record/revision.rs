@@ -15,7 +15,13 @@ pub enum Revision {
 }
 
 impl Revision {
-    pub const ALL: [Self; 5] = [Self::Nov2024, Self::Mar2025, Self::Jun2025, Self::Nov2025, Self::Jul2026];
+    pub const ALL: [Self; 5] = [
+        Self::Nov2024,
+        Self::Mar2025,
+        Self::Jun2025,
+        Self::Nov2025,
+        Self::Jul2026,
+    ];
     pub const NEWEST_LEGACY: Self = Self::Nov2025;
     pub const MODERN: Self = Self::Jul2026;
 
@@ -46,7 +52,9 @@ impl FromStr for Revision {
 
     fn from_str(written: &str) -> Result<Self, UnknownRevision> {
         let found = Self::ALL.into_iter().find(|revision| revision.as_str() == written);
-        found.ok_or_else(|| UnknownRevision { written: written.to_owned() })
+        found.ok_or_else(|| UnknownRevision {
+            written: written.to_owned(),
+        })
     }
 }
 

@@ -27,7 +27,11 @@ impl Role {
 
 impl fmt::Display for Role {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(if *self == Self::User { "simulated user" } else { self.key() })
+        f.write_str(if *self == Self::User {
+            "simulated user"
+        } else {
+            self.key()
+        })
     }
 }
 

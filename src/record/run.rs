@@ -95,7 +95,11 @@ impl Run {
 
     /// Adds the list, also to the manifest, unless the run has one of that server and identity.
     pub fn add_tool_list(&mut self, list: ToolList) {
-        if self.tool_lists.iter().any(|known| known.is_of(&list.server_name, list.identity.as_deref())) {
+        if self
+            .tool_lists
+            .iter()
+            .any(|known| known.is_of(&list.server_name, list.identity.as_deref()))
+        {
             return;
         }
         if let Some(manifest) = &mut self.manifest {
@@ -121,7 +125,10 @@ impl Run {
             if !self.errors.contains(&message) {
                 self.errors.push(message.clone());
             }
-            self.suite_errors.push(SuiteError { suite_id: suite_id.to_owned(), message });
+            self.suite_errors.push(SuiteError {
+                suite_id: suite_id.to_owned(),
+                message,
+            });
         }
     }
 
@@ -136,7 +143,11 @@ impl Run {
         results: impl FnOnce(&mut dyn io::Write) -> io::Result<()>,
     ) -> io::Result<()> {
         let head = serde_json::to_string_pretty(self)?;
-        write!(out, "{},\n  \"results\": [", head.strip_suffix('}').unwrap_or(&head).trim_end())?;
+        write!(
+            out,
+            "{},\n  \"results\": [",
+            head.strip_suffix('}').unwrap_or(&head).trim_end()
+        )?;
         results(out)?;
         writeln!(out, "\n  ]\n}}")
     }
@@ -168,12 +179,17 @@ impl Run {
     }
 
     fn has_failed(&self) -> bool {
-        let has_regressed = self.comparison.as_ref().is_some_and(|comparison| !comparison.regressions.is_empty());
+        let has_regressed = self
+            .comparison
+            .as_ref()
+            .is_some_and(|comparison| !comparison.regressions.is_empty());
         has_regressed || self.summary.failed > self.forgiven()
     }
 
     fn could_hide_regression(&self) -> bool {
-        self.comparison.as_ref().is_some_and(|comparison| comparison.cut_off > 0)
+        self.comparison
+            .as_ref()
+            .is_some_and(|comparison| comparison.cut_off > 0)
     }
 
     /// A run in which nothing passed is no pass, but a shard may have been dealt nothing.
@@ -193,7 +209,10 @@ impl Run {
         for change in self.comparison.iter().flat_map(|comparison| &comparison.regressions) {
             // A case that failed speaks for itself.
             if change.after.is_some_and(|after| after.status != Status::Failed) {
-                let why = format!("`{}` passes significantly fewer of its trials than in the baseline", change.test_id);
+                let why = format!(
+                    "`{}` passes significantly fewer of its trials than in the baseline",
+                    change.test_id
+                );
                 troubles.push((Status::Failed, why));
             }
         }
@@ -217,7 +236,9 @@ impl Run {
 
     /// The troubles that no case's error already shows.
     pub fn further_troubles(&self) -> impl Iterator<Item = (Status, String)> + use<'_> {
-        self.troubles().into_iter().filter(|(status, _)| *status == Status::Failed || self.summary.error == 0)
+        self.troubles()
+            .into_iter()
+            .filter(|(status, _)| *status == Status::Failed || self.summary.error == 0)
     }
 
     /// Enough of the id to find the run by.
@@ -245,7 +266,11 @@ impl Run {
     /// What tells a result from the run's others.
     pub fn name_of(&self, result: &CaseResult) -> String {
         let name = self.name_in_suite(result);
-        if self.has_several_suites() { format!("{}/{name}", result.suite_id) } else { name }
+        if self.has_several_suites() {
+            format!("{}/{name}", result.suite_id)
+        } else {
+            name
+        }
     }
 
     pub fn name_in_suite(&self, result: &CaseResult) -> String {
@@ -267,7 +292,9 @@ impl Run {
 
     /// Whether its first server has said who it is.
     pub fn has_connected(&self) -> bool {
-        self.server_config.as_ref().is_some_and(|server| server.server_info.is_some())
+        self.server_config
+            .as_ref()
+            .is_some_and(|server| server.server_info.is_some())
     }
 
     pub fn server_names(&self) -> String {

@@ -24,7 +24,11 @@ impl RunSuites {
         if suites.len() == 1 {
             return Self::One(suites.remove(0));
         }
-        Self::Several { suite_id: asked.to_owned(), name: asked.to_owned(), suites }
+        Self::Several {
+            suite_id: asked.to_owned(),
+            name: asked.to_owned(),
+            suites,
+        }
     }
 
     pub fn id(&self) -> &str {

@@ -120,7 +120,10 @@ impl Raw {
     }
 
     pub fn value(&self) -> Value {
-        self.0.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+        self.0
+            .as_ref()
+            .and_then(|raw| serde_json::from_str(raw.get()).ok())
+            .unwrap_or_default()
     }
 }
 
@@ -137,9 +140,16 @@ pub struct Check {
 
 impl Check {
     pub fn new(assertion: String, at: &str, outcome: Result<(), Failure>) -> Self {
-        let (status, message) =
-            outcome.map_or_else(|fault| (fault.status, fault.message), |()| (Status::Passed, String::new()));
-        Self { assertion, at: at.to_owned(), status, message }
+        let (status, message) = outcome.map_or_else(
+            |fault| (fault.status, fault.message),
+            |()| (Status::Passed, String::new()),
+        );
+        Self {
+            assertion,
+            at: at.to_owned(),
+            status,
+            message,
+        }
     }
 
     pub fn failure(&self) -> Option<Failure> {

@@ -119,7 +119,10 @@ impl ToolTotals {
             confused_with: self
                 .mistaken
                 .iter()
-                .map(|(tool, trials)| Mistaken { tool: tool.clone(), trials: *trials })
+                .map(|(tool, trials)| Mistaken {
+                    tool: tool.clone(),
+                    trials: *trials,
+                })
                 .collect(),
             ..self.counts.clone()
         }
@@ -140,8 +143,15 @@ struct ModelTotals {
 
 impl ModelTotals {
     fn new(model: &str) -> Self {
-        let sums = ModelSummary { model: model.to_owned(), ..ModelSummary::default() };
-        Self { position: usize::MAX, sums, shares: Vec::new() }
+        let sums = ModelSummary {
+            model: model.to_owned(),
+            ..ModelSummary::default()
+        };
+        Self {
+            position: usize::MAX,
+            sums,
+            shares: Vec::new(),
+        }
     }
 
     fn add(&mut self, result: &CaseResult) {
@@ -157,7 +167,11 @@ impl ModelTotals {
 
     fn summary(&self) -> ModelSummary {
         let (pass_rate, pass_rate_interval) = mean_rate(&self.shares).unzip();
-        ModelSummary { pass_rate, pass_rate_interval, ..self.sums.clone() }
+        ModelSummary {
+            pass_rate,
+            pass_rate_interval,
+            ..self.sums.clone()
+        }
     }
 }
 
@@ -182,7 +196,10 @@ impl Totals {
             self.add_calls(trial);
         }
         if let Some(model) = &result.model {
-            self.models.entry(model.clone()).or_insert_with(|| ModelTotals::new(model)).add(result);
+            self.models
+                .entry(model.clone())
+                .or_insert_with(|| ModelTotals::new(model))
+                .add(result);
         }
     }
 
@@ -202,12 +219,21 @@ impl Totals {
             }
         }
         for confusion in &trial.confusions {
-            *self.tool(&confusion.expected).mistaken.entry(confusion.called.clone()).or_default() += 1;
+            *self
+                .tool(&confusion.expected)
+                .mistaken
+                .entry(confusion.called.clone())
+                .or_default() += 1;
         }
     }
 
     pub fn summary(&self) -> Summary {
-        let Tally { passed, failed, error, skipped } = self.cases;
+        let Tally {
+            passed,
+            failed,
+            error,
+            skipped,
+        } = self.cases;
         let total_tests = passed + failed + error + skipped;
         let mut models: Vec<&ModelTotals> = self.models.values().collect();
         models.sort_by_key(|model| model.position);

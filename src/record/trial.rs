@@ -92,12 +92,17 @@ impl Trial {
 
     /// The calls that were held back, each with its tool.
     pub fn holds(&self) -> impl Iterator<Item = (&str, Hold)> {
-        self.calls().filter_map(|call| Some((call.tool_name.as_str(), call.held_back?)))
+        self.calls()
+            .filter_map(|call| Some((call.tool_name.as_str(), call.held_back?)))
     }
 
     /// Whether it would have passed but for its teardown.
     pub fn only_teardown_failed(&self) -> bool {
-        !self.failures.is_empty() && self.failures.iter().all(|failure| failure.origin == FailureOrigin::Teardown)
+        !self.failures.is_empty()
+            && self
+                .failures
+                .iter()
+                .all(|failure| failure.origin == FailureOrigin::Teardown)
     }
 
     pub fn add_report(&mut self, report: ProbeReport) {

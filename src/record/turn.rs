@@ -43,12 +43,21 @@ impl Turn {
     /// The message as assertions see it.
     pub fn view(&self) -> View {
         let result = json!({"content": [{"type": "text", "text": self.message}]});
-        View::new(self.message.clone(), None, result, Duration::from_secs_f64(self.duration_seconds))
+        View::new(
+            self.message.clone(),
+            None,
+            result,
+            Duration::from_secs_f64(self.duration_seconds),
+        )
     }
 
     /// All that the other side got to read.
     pub fn visible_text(&self) -> String {
-        let said = self.tool_calls.iter().filter_map(|call| call.said_before.as_deref()).chain([self.message.as_str()]);
+        let said = self
+            .tool_calls
+            .iter()
+            .filter_map(|call| call.said_before.as_deref())
+            .chain([self.message.as_str()]);
         said.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
     }
 }
@@ -97,12 +106,19 @@ impl ToolCall {
 
     /// The tool's name with its server's in front, as it is offered when two servers share it.
     pub fn qualified_name(&self) -> String {
-        format!("{}__{}", self.server_name.as_deref().unwrap_or_default(), self.tool_name)
+        format!(
+            "{}__{}",
+            self.server_name.as_deref().unwrap_or_default(),
+            self.tool_name
+        )
     }
 
     /// What came back, as text.
     pub fn outcome(&self) -> String {
-        self.error.clone().or_else(|| self.result.as_ref().map(super::readable)).unwrap_or_default()
+        self.error
+            .clone()
+            .or_else(|| self.result.as_ref().map(super::readable))
+            .unwrap_or_default()
     }
 }
 
@@ -134,7 +150,11 @@ impl ServerMessage {
     pub fn summary(&self) -> String {
         let params = &self.params;
         let text = |value: &Value| {
-            if value.is_null() { String::new() } else { crate::util::json::as_text(value).into_owned() }
+            if value.is_null() {
+                String::new()
+            } else {
+                crate::util::json::as_text(value).into_owned()
+            }
         };
         let said = match self.kind() {
             "progress" => format!(
@@ -149,7 +169,9 @@ impl ServerMessage {
             "sampling" => text(&params["messages"]),
             _ => text(params),
         };
-        self.answer.as_ref().map_or_else(|| said.trim().to_owned(), |answer| format!("{said} → {answer}"))
+        self.answer
+            .as_ref()
+            .map_or_else(|| said.trim().to_owned(), |answer| format!("{said} → {answer}"))
     }
 }
 

@@ -12,9 +12,15 @@ impl View {
 
     pub fn new(text: String, data: Option<Value>, result: Value, took: Duration) -> Self {
         let data = data.or_else(|| serde_json::from_str(&text).ok());
-        let parts =
-            [("text", Some(text.into())), ("data", data), ("result", Some(result).filter(|result| !result.is_null()))];
-        let mut view: Value = parts.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
+        let parts = [
+            ("text", Some(text.into())),
+            ("data", data),
+            ("result", Some(result).filter(|result| !result.is_null())),
+        ];
+        let mut view: Value = parts
+            .into_iter()
+            .filter_map(|(key, value)| Some((key, value?)))
+            .collect();
         view["ms"] = (took.as_micros() as f64 / 1000.0).into();
         Self(view)
     }
@@ -52,7 +58,9 @@ impl View {
 /// The content of a tool's result, of a resource, or of a prompt's messages.
 fn blocks(result: &Value) -> impl Iterator<Item = &Value> {
     let list = |key| result[key].as_array().into_iter().flatten();
-    list("content").chain(list("contents")).chain(list("messages").map(|message| &message["content"]))
+    list("content")
+        .chain(list("contents"))
+        .chain(list("messages").map(|message| &message["content"]))
 }
 
 fn text_in(block: &Value) -> Option<&str> {
@@ -69,25 +77,39 @@ pub fn readable(result: &Value) -> String {
             (Some(text), _) if block["type"] == "resource" => format!("[resource {}]\n{text}", field("uri")),
             (Some(text), _) => text.to_owned(),
             (None, Some(base64)) => {
-                let named = [block["type"].as_str().unwrap_or("resource"), field("uri"), field("mimeType")];
+                let named = [
+                    block["type"].as_str().unwrap_or("resource"),
+                    field("uri"),
+                    field("mimeType"),
+                ];
                 format!(
                     "[{}, {} bytes]",
-                    named.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" "),
+                    named
+                        .into_iter()
+                        .filter(|part| !part.is_empty())
+                        .collect::<Vec<_>>()
+                        .join(" "),
                     base64.trim_end_matches('=').len() * 3 / 4
                 )
             }
-            _ if block["type"] == "resource_link" => {
-                format!("[link to the resource {}] {} {}", field("uri"), field("name"), field("description"))
-                    .trim_end()
-                    .to_owned()
-            }
+            _ if block["type"] == "resource_link" => format!(
+                "[link to the resource {}] {} {}",
+                field("uri"),
+                field("name"),
+                field("description")
+            )
+            .trim_end()
+            .to_owned(),
             _ => block.to_string(),
         }
     };
     let mut lines: Vec<String> = blocks(result).map(describe).collect();
     if let Some(data) = result.get("structuredContent").filter(|data| !data.is_null()) {
         // Several SDKs wrap a plain return value as the only field of an object.
-        let inner = data.as_object().filter(|fields| fields.len() == 1).and_then(|fields| fields.values().next());
+        let inner = data
+            .as_object()
+            .filter(|fields| fields.len() == 1)
+            .and_then(|fields| fields.values().next());
         let repeats = |line: &String| {
             let parsed = serde_json::from_str::<Value>(line).ok();
             parsed.as_ref() == Some(data) || inner.is_some_and(|inner| inner == line || parsed.as_ref() == Some(inner))

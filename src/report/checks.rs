@@ -32,7 +32,14 @@ fn detail(label: &str, text: &str) -> String {
 pub fn frames(frames: &[Shown], limit: usize) -> Vec<String> {
     let line = |frame: &Shown| {
         let lines: Vec<String> = frame.text.lines().map(|line| text::excerpt(line, limit)).collect();
-        detail(if frame.direction == Direction::Sent { "sent" } else { "got" }, &lines.join("\n"))
+        detail(
+            if frame.direction == Direction::Sent {
+                "sent"
+            } else {
+                "got"
+            },
+            &lines.join("\n"),
+        )
     };
     frames.iter().map(line).collect()
 }
@@ -40,31 +47,53 @@ pub fn frames(frames: &[Shown], limit: usize) -> Vec<String> {
 /// One line, as `--verbose` and `show run` have it.
 pub fn line(check: &CheckResult) -> String {
     let head = format!("{} {:9}", words::check_mark(check.status), check.id);
-    labelled(&head, style_of(check.status), 11, &format!("{}: {}", check.title, check.message))
+    labelled(
+        &head,
+        style_of(check.status),
+        11,
+        &format!("{}: {}", check.title, check.message),
+    )
 }
 
 fn heading(status: CheckStatus, id: &str, level: &str, title: &str) -> String {
-    let head = format!("{} {} {}", paint(style_of(status), status.word()), paint(BOLD, id), paint(DIM, level));
+    let head = format!(
+        "{} {} {}",
+        paint(style_of(status), status.word()),
+        paint(BOLD, id),
+        paint(DIM, level)
+    );
     style::wrap(&format!("{head} {}", paint(BOLD, title)), 0)
 }
 
 fn failure_block(check: &CheckResult, revisions: &str) -> String {
     let mut lines = vec![heading(check.status, &check.id, &check.level, &check.title)];
-    lines.push(indent(&style::wrap(&paint(PLAIN, &format!("{}{revisions}", check.message)), 2), "  "));
+    lines.push(indent(
+        &style::wrap(&paint(PLAIN, &format!("{}{revisions}", check.message)), 2),
+        "  ",
+    ));
     lines.extend(frames(&check.frames, 240));
     lines.extend([detail("fix", &check.fix), detail("spec", &check.spec)]);
     lines.join("\n")
 }
 
 fn finding_block(finding: &Finding) -> String {
-    let mut lines = vec![heading(finding.status, &finding.id, &words::rank(finding), &finding.title)];
+    let mut lines = vec![heading(
+        finding.status,
+        &finding.id,
+        &words::rank(finding),
+        &finding.title,
+    )];
     lines.push(indent(&style::wrap(&paint(PLAIN, &finding.message), 2), "  "));
     match &finding.waiver {
         Some(reason) => lines.push(detail("waived", reason)),
         None => {
             lines.extend(frames(&finding.proof.frames(), 300));
             lines.extend([detail("proof", &finding.proof.evidence), detail("fix", &finding.fix)]);
-            lines.push(format!("  {} {}", paint(DIM, "again "), paint(PLAIN, &finding.reproduce)));
+            lines.push(format!(
+                "  {} {}",
+                paint(DIM, "again "),
+                paint(PLAIN, &finding.reproduce)
+            ));
         }
     }
     lines.join("\n")
@@ -74,7 +103,11 @@ fn by_revision(probed: &Probed) -> String {
     let mut rows = Vec::new();
     for (id, statuses) in probed.by_revision() {
         let mut row = vec![paint(PLAIN, id)];
-        row.extend(statuses.into_iter().map(|status| paint(style_of(status), words::cell(status))));
+        row.extend(
+            statuses
+                .into_iter()
+                .map(|status| paint(style_of(status), words::cell(status))),
+        );
         rows.push(row);
     }
     let mut head = vec!["Check"];
@@ -93,8 +126,17 @@ fn by_revision(probed: &Probed) -> String {
 
 /// A check that did not fail its case, on one line. `more` follows its message.
 fn brief(check: &CheckResult, more: &str) -> String {
-    let waiver = check.waiver.as_ref().map(|reason| format!(" (waived: {reason})")).unwrap_or_default();
-    labelled(&check.id, style_of(check.status), 8, &format!("{}{more}{waiver}", check.message))
+    let waiver = check
+        .waiver
+        .as_ref()
+        .map(|reason| format!(" (waived: {reason})"))
+        .unwrap_or_default();
+    labelled(
+        &check.id,
+        style_of(check.status),
+        8,
+        &format!("{}{more}{waiver}", check.message),
+    )
 }
 
 /// Only the title says which client a portability warning is about.
@@ -148,7 +190,12 @@ impl CheckBlocks {
         }
         for (tools, reason, remedy) in probed.unprobed_by_reason() {
             let tools = words::some_of(&tools, MAX_NAMED);
-            self.unprobed.add(labelled("-", DIM, 1, &format!("{tools}: {reason}. To probe: {remedy}.")));
+            self.unprobed.add(labelled(
+                "-",
+                DIM,
+                1,
+                &format!("{tools}: {reason}. To probe: {remedy}."),
+            ));
         }
     }
 
@@ -179,7 +226,10 @@ impl CheckBlocks {
         let mut lines: Vec<String> = self.blocks.0.iter().map(|block| format!("\n{block}")).collect();
         lines.extend(self.warnings.section("Warnings"));
         lines.extend(self.waived.section("Waived"));
-        lines.extend(self.portability.section("Portability: legal, but known to break a client or provider"));
+        lines.extend(
+            self.portability
+                .section("Portability: legal, but known to break a client or provider"),
+        );
         let has_brief_checks = lines.len() > self.blocks.0.len();
         lines.extend(self.unprobed.section("Not probed"));
         if has_brief_checks {

@@ -60,7 +60,9 @@ impl Collector {
             let base = variable("ENDPOINT").ok_or(CollectorError::NoAddress)?;
             with_traces_path(parse_address(&base)?)
         };
-        let listed = variable("TRACES_HEADERS").or_else(|| variable("HEADERS")).unwrap_or_default();
+        let listed = variable("TRACES_HEADERS")
+            .or_else(|| variable("HEADERS"))
+            .unwrap_or_default();
         let mut headers = HeaderMap::new();
         for pair in listed.split(',').filter(|pair| !pair.trim().is_empty()) {
             let (name, value) = parse_header(pair).ok_or(CollectorError::BadHeaders)?;
@@ -70,7 +72,10 @@ impl Collector {
     }
 
     pub async fn send(&self, traces: Box<dyn Reporter + '_>) -> Result<(), CollectorError> {
-        self.post_lines(traces).await.map_err(|cause| CollectorError::NotSent { url: self.url.clone().into(), cause })
+        self.post_lines(traces).await.map_err(|cause| CollectorError::NotSent {
+            url: self.url.clone().into(),
+            cause,
+        })
     }
 
     /// Each line of the report is one request.
@@ -91,7 +96,10 @@ impl Collector {
             .header(CONTENT_TYPE, "application/json")
             .timeout(TIMEOUT)
             .body(body);
-        let response = request.send().await.map_err(|error| SendError::Request(error.without_url()))?;
+        let response = request
+            .send()
+            .await
+            .map_err(|error| SendError::Request(error.without_url()))?;
         let status = response.status();
         let body = net::read_body(response, MAX_BYTES_IN_MEMORY).await?;
         if !status.is_success() {
@@ -107,7 +115,9 @@ impl Collector {
 }
 
 fn variable(name: &str) -> Option<String> {
-    std::env::var(format!("OTEL_EXPORTER_OTLP_{name}")).ok().filter(|value| !value.is_empty())
+    std::env::var(format!("OTEL_EXPORTER_OTLP_{name}"))
+        .ok()
+        .filter(|value| !value.is_empty())
 }
 
 fn parse_address(address: &str) -> Result<Url, UrlError> {
@@ -125,5 +135,8 @@ fn parse_header(pair: &str) -> Option<(HeaderName, HeaderValue)> {
     let (name, value) = pair.split_once('=')?;
     let value = percent_encoding::percent_decode_str(value.trim()).decode_utf8().ok()?;
     secrets::add_named(name, &value);
-    Some((HeaderName::try_from(name.trim()).ok()?, HeaderValue::from_str(&value).ok()?))
+    Some((
+        HeaderName::try_from(name.trim()).ok()?,
+        HeaderValue::from_str(&value).ok()?,
+    ))
 }

@@ -13,7 +13,11 @@ pub fn title(comparison: &Comparison) -> String {
         Some(name) => format!("the baseline {name} (run {run_id})"),
         None => format!("the run {run_id}"),
     };
-    let replayed = if comparison.replayed { ", with replayed models" } else { "" };
+    let replayed = if comparison.replayed {
+        ", with replayed models"
+    } else {
+        ""
+    };
     format!("Compared with {earlier}{replayed}")
 }
 
@@ -28,7 +32,10 @@ pub fn outcome(comparison: &Comparison) -> String {
     counts.add(comparison.not_compared.len(), "not compared");
     counts.add(comparison.new_cases.len(), "new");
     counts.add(comparison.missing_cases.len(), "missing");
-    counts.add_noun(comparison.tool_changes.iter().filter(|change| change.breaking).count(), "breaking tool change");
+    counts.add_noun(
+        comparison.tool_changes.iter().filter(|change| change.breaking).count(),
+        "breaking tool change",
+    );
     counts.finish()
 }
 
@@ -85,7 +92,13 @@ pub fn changed_cases(comparison: &Comparison) -> Sheet {
             if change.edited && kind != ChangeKind::Edited {
                 name += " (edited)";
             }
-            sheet.rows.push(vec![kind.to_string(), name, side(change.before), side(change.after), detail(change)]);
+            sheet.rows.push(vec![
+                kind.to_string(),
+                name,
+                side(change.before),
+                side(change.after),
+                detail(change),
+            ]);
             sheet.tones.push(kind.tone());
         }
     }
@@ -95,26 +108,41 @@ pub fn changed_cases(comparison: &Comparison) -> Sheet {
 pub fn changed_tools(comparison: &Comparison) -> Sheet {
     let mut sheet = Sheet::new(&["Change", "Tool", "Detail"], Vec::new());
     for change in &comparison.tool_changes {
-        let (kind, tone) = if change.breaking { ("breaking", Tone::Bad) } else { ("compatible", Tone::Neutral) };
+        let (kind, tone) = if change.breaking {
+            ("breaking", Tone::Bad)
+        } else {
+            ("compatible", Tone::Neutral)
+        };
         let tool = words::as_identity(&change.tool, change.identity.as_deref());
-        sheet.rows.push(vec![kind.to_owned(), tool, text::excerpt(&change.change, 200)]);
+        sheet
+            .rows
+            .push(vec![kind.to_owned(), tool, text::excerpt(&change.change, 200)]);
         sheet.tones.push(tone);
     }
     sheet
 }
 
 pub fn changed_setup(comparison: &Comparison) -> Sheet {
-    let rows = comparison.setup_changes.iter().map(|change| vec![text::excerpt(&change.message, 400)]);
+    let rows = comparison
+        .setup_changes
+        .iter()
+        .map(|change| vec![text::excerpt(&change.message, 400)]);
     Sheet::new(&["How the runs were set up differently"], rows.collect())
 }
 
 /// In the order in which they are shown.
 pub fn sheets(comparison: &Comparison) -> [Sheet; 3] {
-    [changed_cases(comparison), changed_tools(comparison), changed_setup(comparison)]
+    [
+        changed_cases(comparison),
+        changed_tools(comparison),
+        changed_setup(comparison),
+    ]
 }
 
 fn side(side: Option<Side>) -> String {
-    let Some(Side { status, trials }) = side else { return "-".to_owned() };
+    let Some(Side { status, trials }) = side else {
+        return "-".to_owned();
+    };
     if trials.share().of + trials.error > 1 {
         format!("{}, {}", status.word(), passes(trials))
     } else {

@@ -45,8 +45,14 @@ impl ReportRequest {
     /// Reads `KIND` or `KIND=PATH`.
     pub fn parse(written: &str) -> Result<Self, UnknownFormat> {
         Ok(match written.split_once('=') {
-            Some((format, path)) => Self { format: ReportFormat::parse(format)?, path: Some(path.into()) },
-            None => Self { format: ReportFormat::parse(written)?, path: None },
+            Some((format, path)) => Self {
+                format: ReportFormat::parse(format)?,
+                path: Some(path.into()),
+            },
+            None => Self {
+                format: ReportFormat::parse(written)?,
+                path: None,
+            },
         })
     }
 
@@ -85,8 +91,9 @@ impl ReportOptions {
     fn requests(&self) -> Vec<ReportRequest> {
         let mut requests = self.reports.clone();
         requests.retain(|request| request.format != ReportFormat::Console);
-        let is_output_taken =
-            requests.iter().any(|request| request.format != ReportFormat::Github && request.path.is_none());
+        let is_output_taken = requests
+            .iter()
+            .any(|request| request.format != ReportFormat::Github && request.path.is_none());
         for request in &mut requests {
             let stays_in_log = request.format == ReportFormat::Github && is_output_taken;
             if request.path.is_none() && !stays_in_log {
@@ -130,7 +137,11 @@ impl ReportOptions {
         }
         for request in &requests {
             if let Some(path) = &request.path {
-                let artifact = if request.format == ReportFormat::Json { Artifact::RunJson } else { Artifact::Report };
+                let artifact = if request.format == ReportFormat::Json {
+                    Artifact::RunJson
+                } else {
+                    Artifact::Report
+                };
                 overwrite::check(path, artifact, self.force)?;
             }
         }

@@ -33,7 +33,9 @@ pub struct UnknownFormat {
 
 impl ReportFormat {
     pub fn parse(written: &str) -> Result<Self, UnknownFormat> {
-        Self::from_str(written.trim()).map_err(|_| UnknownFormat { written: written.to_owned() })
+        Self::from_str(written.trim()).map_err(|_| UnknownFormat {
+            written: written.to_owned(),
+        })
     }
 
     pub fn reporter(self, run: &Run) -> Option<Box<dyn Reporter + '_>> {

@@ -22,7 +22,9 @@ fn escaped_data(text: &str) -> String {
 }
 
 fn escaped_property(text: &str) -> String {
-    escaped_data(&words::one_line(text)).replace(':', "%3A").replace(',', "%2C")
+    escaped_data(&words::one_line(text))
+        .replace(':', "%3A")
+        .replace(',', "%2C")
 }
 
 /// As the repository has it, wherever the job runs.
@@ -49,7 +51,12 @@ fn line_of_failed_step(result: &CaseResult, suite_path: &str) -> Option<usize> {
 
 impl<'a> Github<'a> {
     pub fn new(run: &'a Run) -> Self {
-        Self { run, annotations: Spool::new(), summary: Overview::new(run), rows: 0 }
+        Self {
+            run,
+            annotations: Spool::new(),
+            summary: Overview::new(run),
+            rows: 0,
+        }
     }
 }
 
@@ -70,7 +77,10 @@ impl Reporter for Github<'_> {
         let line = line_of_failed_step(result, path).or(result.line).unwrap_or(1);
         let title = escaped_property(&format!("{} {}", self.run.name_of(result), words::status(result)));
         let message = escaped_data(&words::account(result));
-        writeln!(self.annotations, "::{level} file={file},line={line},title={title}::{message}")
+        writeln!(
+            self.annotations,
+            "::{level} file={file},line={line},title={title}::{message}"
+        )
     }
 
     fn write(self: Box<Self>, out: &mut dyn Write) -> io::Result<()> {
@@ -78,7 +88,9 @@ impl Reporter for Github<'_> {
         for (_, trouble) in self.run.troubles() {
             writeln!(out, "::error title=mcp-t::{}", escaped_data(&words::one_line(&trouble)))?;
         }
-        let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else { return Ok(()) };
+        let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else {
+            return Ok(());
+        };
         let mut summary = std::fs::File::options().create(true).append(true).open(path)?;
         self.summary.write(&mut summary)?;
         writeln!(summary)

@@ -13,7 +13,11 @@ pub struct Json<'a> {
 
 impl<'a> Json<'a> {
     pub fn new(run: &'a Run) -> Self {
-        Self { run, results: Spool::new(), separator: "" }
+        Self {
+            run,
+            results: Spool::new(),
+            separator: "",
+        }
     }
 }
 

@@ -38,7 +38,10 @@ fn junit_status(status: Status) -> TestCaseStatus {
 
 impl<'a> Junit<'a> {
     pub fn new(run: &'a Run) -> Self {
-        Self { run, suites: Vec::new() }
+        Self {
+            run,
+            suites: Vec::new(),
+        }
     }
 
     /// Results come suite by suite, so a case belongs to the last suite or to a new one.

@@ -6,8 +6,15 @@ use crate::record::{CaseResult, Status};
 
 /// `is_one_endpoint` says that one was asked for by name.
 pub fn document(results: &[CaseResult], exit_code: u8, is_one_endpoint: bool) -> Value {
-    let attempted: Vec<&CaseResult> = results.iter().filter(|result| result.status != Status::Skipped).collect();
-    let mut outcome = if is_one_endpoint { test_results(&attempted) } else { by_endpoint(&attempted) };
+    let attempted: Vec<&CaseResult> = results
+        .iter()
+        .filter(|result| result.status != Status::Skipped)
+        .collect();
+    let mut outcome = if is_one_endpoint {
+        test_results(&attempted)
+    } else {
+        by_endpoint(&attempted)
+    };
     // A run that was cut off, or in which nothing ran, is not ok.
     if exit_code != 0 && worst(&attempted) == TestStatus::Passed {
         outcome["status"] = "error".into();
@@ -26,7 +33,11 @@ enum TestStatus {
 impl TestStatus {
     /// To MXCP, an endpoint that raises is an error and no failure.
     fn of(result: &CaseResult) -> Self {
-        let has_raised = result.trials.iter().flat_map(|trial| &trial.steps).any(|step| step.error.is_some());
+        let has_raised = result
+            .trials
+            .iter()
+            .flat_map(|trial| &trial.steps)
+            .any(|step| step.error.is_some());
         match result.status {
             Status::Passed => Self::Passed,
             Status::Failed if !has_raised => Self::Failed,
@@ -36,7 +47,11 @@ impl TestStatus {
 }
 
 fn worst(results: &[&CaseResult]) -> TestStatus {
-    results.iter().map(|result| TestStatus::of(result)).max().unwrap_or(TestStatus::Passed)
+    results
+        .iter()
+        .map(|result| TestStatus::of(result))
+        .max()
+        .unwrap_or(TestStatus::Passed)
 }
 
 fn overall_status(results: &[&CaseResult]) -> &'static str {

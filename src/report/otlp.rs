@@ -78,7 +78,14 @@ impl<'a> McpRequest<'a> {
             None if step.status != Status::Passed && !has_result => Some(step.message.as_str()),
             error => error.as_deref(),
         };
-        Some(Self { action, subject, start: step.timestamp?, ms: step.execution_time_ms, error, has_result })
+        Some(Self {
+            action,
+            subject,
+            start: step.timestamp?,
+            ms: step.execution_time_ms,
+            error,
+            has_result,
+        })
     }
 }
 
@@ -157,9 +164,11 @@ impl Span {
     fn of_mcp_request(request: McpRequest) -> Option<Self> {
         let subject = request.subject;
         let (method, target, mut attributes) = match request.action {
-            ActionKind::Call => {
-                ("tools/call", subject, json!({"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": subject}))
-            }
+            ActionKind::Call => (
+                "tools/call",
+                subject,
+                json!({"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": subject}),
+            ),
             ActionKind::Prompt => ("prompts/get", subject, json!({"gen_ai.prompt.name": subject})),
             ActionKind::Read => ("resources/read", "", json!({"mcp.resource.uri": subject})),
             ActionKind::Send => (subject, "", json!({})),
@@ -182,7 +191,11 @@ impl Span {
 
 impl<'a> Otlp<'a> {
     pub fn new(run: &'a Run) -> Self {
-        Self { run, spans: Vec::new(), lines: Spool::new() }
+        Self {
+            run,
+            spans: Vec::new(),
+            lines: Spool::new(),
+        }
     }
 
     /// A trial that was not traced as it ran gets the same 32 digits in every export.

@@ -33,7 +33,11 @@ impl Progress {
                 .unwrap_or_else(|_| ProgressStyle::default_spinner());
             ProgressBar::new(cases as u64).with_style(layout)
         });
-        Self { bar, verbose, ..Self::to_log(style::err) }
+        Self {
+            bar,
+            verbose,
+            ..Self::to_log(style::err)
+        }
     }
 
     /// Verbose and without a bar, for lines that go elsewhere than to stderr.
@@ -72,7 +76,9 @@ impl Progress {
         if !self.verbose && !matches!(event, Event::Notice(_)) {
             return;
         }
-        let Some(lines) = transcript::event(event, MAX_RESULT_CHARS) else { return };
+        let Some(lines) = transcript::event(event, MAX_RESULT_CHARS) else {
+            return;
+        };
         // Cases in flight take turns, so each run of lines is headed by its case.
         if self.speaking.replace(case.to_owned()) != case {
             self.say(&format!("{} {}", paint(DIM, "──"), paint(style::BOLD, case)));

@@ -8,7 +8,14 @@ use crate::record::Run;
 use crate::suite::SearchPath;
 use crate::util::files;
 
-const PROJECT_FILES: [&str; 6] = ["server.json", "package.json", "pyproject.toml", "Cargo.toml", "go.mod", "README.md"];
+const PROJECT_FILES: [&str; 6] = [
+    "server.json",
+    "package.json",
+    "pyproject.toml",
+    "Cargo.toml",
+    "go.mod",
+    "README.md",
+];
 
 pub struct Repository {
     root: PathBuf,
@@ -40,7 +47,10 @@ impl Repository {
             return None;
         }
         let text = files::read_text(&real, 16 << 20).ok()?;
-        Some(SourceFile { path: relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"), text })
+        Some(SourceFile {
+            path: relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
+            text,
+        })
     }
 
     /// For a suite with no file here, such as a built-in one: the file that says most about the run's server.
@@ -59,7 +69,10 @@ impl Repository {
         for folder in [Path::new("."), &self.root] {
             candidates.extend(PROJECT_FILES.map(|name| folder.join(name)));
         }
-        let is_hidden = |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'));
+        let is_hidden = |path: &PathBuf| {
+            path.file_name()
+                .is_some_and(|name| name.to_string_lossy().starts_with('.'))
+        };
         candidates.extend(files::entries(&self.root).into_iter().filter(|path| !is_hidden(path)));
         candidates.iter().find_map(|path| self.file(path))
     }

@@ -16,8 +16,11 @@ const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os
 const FAILED_CASE: &str = "failed-case";
 /// GitHub takes 1,024, and escaping adds some.
 const MAX_DESCRIPTION_CHARS: usize = 950;
-const UNSAFE_IN_URI: &percent_encoding::AsciiSet =
-    &percent_encoding::NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+const UNSAFE_IN_URI: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'.')
+    .remove(b'-')
+    .remove(b'_');
 
 pub struct Sarif<'a> {
     run: &'a Run,
@@ -45,8 +48,14 @@ impl Anchor {
             return Self { file, is_suite: true };
         }
         // GitHub refuses the whole report if one result has no location.
-        let last_resort = || SourceFile { path: written.replace('\\', "/"), text: String::new() };
-        Self { file: repository.file_for_server(run).unwrap_or_else(last_resort), is_suite: false }
+        let last_resort = || SourceFile {
+            path: written.replace('\\', "/"),
+            text: String::new(),
+        };
+        Self {
+            file: repository.file_for_server(run).unwrap_or_else(last_resort),
+            is_suite: false,
+        }
     }
 
     fn location(&self, case: &CaseResult) -> Value {
@@ -89,7 +98,10 @@ fn notification(level: &str, text: &str) -> Value {
 
 /// In SARIF's messages, brackets make links and braces make placeholders.
 fn message(text: &str) -> Value {
-    let escaped = text::printable(text).replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
+    let escaped = text::printable(text)
+        .replace('\\', "\\\\")
+        .replace('[', "\\[")
+        .replace(']', "\\]");
     json!({"text": escaped.replace('{', "{{").replace('}', "}}")})
 }
 
@@ -106,7 +118,9 @@ fn rule(id: &str, title: &str, details: &str, fix: &str) -> Value {
 
 /// The rule of a check. A stored run may have one that the catalogue no longer does.
 fn rule_of_check(id: &str, title: &str, fix: &str) -> Value {
-    let Ok(check) = catalogue::find(id) else { return rule(id, title, "", fix) };
+    let Ok(check) = catalogue::find(id) else {
+        return rule(id, title, "", fix);
+    };
     let scope = format!("Level: {}. Applies to: {}.", check.level, check.applies_to);
     let mut rule = rule(id, title, &format!("{} {scope}", check.probe.unwrap_or_default()), fix);
     rule["helpUri"] = check.spec.into();
@@ -132,13 +146,20 @@ impl<'a> Sarif<'a> {
         } else {
             alerts.extend(case.probed.checks.iter().filter_map(|check| self.alert_of_check(check)));
         }
-        alerts.extend(case.probed.portability.iter().filter_map(|check| self.alert_of_check(check)));
+        alerts.extend(
+            case.probed
+                .portability
+                .iter()
+                .filter_map(|check| self.alert_of_check(check)),
+        );
 
         let has_failed_alert = alerts.iter().any(|alert| alert.status == CheckStatus::Failed);
         let summary = format!("{}: {}", case.test_id, case.message);
         match case.status {
             Status::Error => self.notifications.push(notification("error", &summary)),
-            Status::Skipped => self.notifications.push(notification("note", &format!("skipped {summary}"))),
+            Status::Skipped => self
+                .notifications
+                .push(notification("note", &format!("skipped {summary}"))),
             Status::Failed if !has_failed_alert => alerts.push(self.alert_of_failed_case(summary)),
             Status::Failed | Status::Passed => {}
         }
@@ -148,7 +169,9 @@ impl<'a> Sarif<'a> {
     }
 
     fn rule_for(&mut self, id: &str, title: &str, fix: &str) -> &mut Value {
-        self.rules.entry(id.to_owned()).or_insert_with(|| rule_of_check(id, title, fix))
+        self.rules
+            .entry(id.to_owned())
+            .or_insert_with(|| rule_of_check(id, title, fix))
     }
 
     fn alert_of_finding<'f>(&mut self, finding: &'f Finding) -> Alert<'f> {
@@ -159,7 +182,11 @@ impl<'a> Sarif<'a> {
         if properties["security-severity"].as_str() < Some(score) {
             properties["security-severity"] = score.into();
         }
-        let doubt = if finding.confidence == Confidence::Suspected { "Suspected: " } else { "" };
+        let doubt = if finding.confidence == Confidence::Suspected {
+            "Suspected: "
+        } else {
+            ""
+        };
         Alert {
             rule_id: &finding.id,
             status: finding.status,
@@ -199,7 +226,8 @@ impl<'a> Sarif<'a> {
     fn alert_of_failed_case(&mut self, message: String) -> Alert<'static> {
         let details = "The server, or the agent using it, did not do what a case of the suite expects.";
         let fix = "Read the case with `mcp-t show run`, then fix the server or the expectation.";
-        self.rules.insert(FAILED_CASE.to_owned(), rule(FAILED_CASE, "A case failed", details, fix));
+        self.rules
+            .insert(FAILED_CASE.to_owned(), rule(FAILED_CASE, "A case failed", details, fix));
         Alert {
             rule_id: FAILED_CASE,
             status: CheckStatus::Failed,
@@ -211,9 +239,17 @@ impl<'a> Sarif<'a> {
     }
 
     fn add_alert(&mut self, case: &CaseResult, alert: Alert) {
-        let anchor = self.anchors.entry(case.suite_id.clone()).or_insert_with(|| Anchor::of(self.run, &case.suite_id));
+        let anchor = self
+            .anchors
+            .entry(case.suite_id.clone())
+            .or_insert_with(|| Anchor::of(self.run, &case.suite_id));
         let name = self.run.name_in_suite(case);
-        let identity = format!("{}/{name}/{}/{}", case.suite_id, alert.rule_id, alert.subject.unwrap_or_default());
+        let identity = format!(
+            "{}/{name}/{}/{}",
+            case.suite_id,
+            alert.rule_id,
+            alert.subject.unwrap_or_default()
+        );
         let occurrence = self.occurrences.entry(identity.clone()).or_default();
         *occurrence += 1;
         // The one fingerprint that GitHub reads. A hash of the line would make one alert of a case's findings.

@@ -23,11 +23,18 @@ pub enum Tone {
 
 impl Sheet {
     pub fn new(head: &[&'static str], rows: Vec<Vec<String>>) -> Self {
-        Self { head: head.to_vec(), rows, tones: Vec::new() }
+        Self {
+            head: head.to_vec(),
+            rows,
+            tones: Vec::new(),
+        }
     }
 
     pub fn trials() -> Self {
-        Self::new(&["Case", "Trials passed", "Rate (95% interval)", "k", "pass@k", "pass^k"], Vec::new())
+        Self::new(
+            &["Case", "Trials passed", "Rate (95% interval)", "k", "pass@k", "pass^k"],
+            Vec::new(),
+        )
     }
 
     pub fn add_trials(&mut self, run: &Run, result: &CaseResult) {
@@ -60,11 +67,28 @@ impl Sheet {
                 rows.push(model_row(model));
             }
         }
-        Self::new(&["Agent", "Cases passed", "Rate (95% interval)", "Tokens/trial", "Cost/trial", "Time/trial"], rows)
+        Self::new(
+            &[
+                "Agent",
+                "Cases passed",
+                "Rate (95% interval)",
+                "Tokens/trial",
+                "Cost/trial",
+                "Time/trial",
+            ],
+            rows,
+        )
     }
 
     pub fn tools(run: &Run) -> Self {
-        let head = ["Tool", "Calls", "Errors", "Invalid arguments", "Result tokens", "Confused with"];
+        let head = [
+            "Tool",
+            "Calls",
+            "Errors",
+            "Invalid arguments",
+            "Result tokens",
+            "Confused with",
+        ];
         Self::new(&head, run.summary.tools.iter().map(tool_row).collect())
     }
 }
@@ -79,16 +103,25 @@ fn model_row(model: &ModelSummary) -> Vec<String> {
         model.model.clone(),
         passes(model.cases),
         words::rate(model.pass_rate, model.pass_rate_interval),
-        model.usage.tokens().map_or("-".to_owned(), |tokens| format!("{:.0}", per_trial(tokens as f64))),
-        model.usage.cost_usd.map_or("-".to_owned(), |cost| format!("${:.4}", per_trial(cost))),
+        model
+            .usage
+            .tokens()
+            .map_or("-".to_owned(), |tokens| format!("{:.0}", per_trial(tokens as f64))),
+        model
+            .usage
+            .cost_usd
+            .map_or("-".to_owned(), |cost| format!("${:.4}", per_trial(cost))),
         text::seconds(per_trial(model.execution_time)),
     ]
 }
 
 fn tool_row(tool: &ToolUse) -> Vec<String> {
     let if_called = |figure: String| if tool.calls > 0 { figure } else { "-".to_owned() };
-    let others: Vec<String> =
-        tool.confused_with.iter().map(|other| format!("{} ({})", other.tool, other.trials)).collect();
+    let others: Vec<String> = tool
+        .confused_with
+        .iter()
+        .map(|other| format!("{} ({})", other.tool, other.trials))
+        .collect();
     vec![
         text::excerpt(&tool.name, 60),
         tool.calls.to_string(),

@@ -44,7 +44,11 @@ pub fn paint(style: Style, text: &str) -> String {
         // Its runner takes both for commands, wherever in the log they come from.
         clean = clean.replace("::", ":\u{200b}:").replace("##[", "#\u{200b}#[");
     }
-    clean.split('\n').map(|line| format!("{style}{line}{style:#}")).collect::<Vec<_>>().join("\n")
+    clean
+        .split('\n')
+        .map(|line| format!("{style}{line}{style:#}"))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// A line that may be part of a diff.
@@ -57,7 +61,10 @@ pub fn paint_difference(line: &str) -> String {
 }
 
 pub fn indent(text: &str, by: &str) -> String {
-    text.split('\n').map(|line| format!("{by}{line}")).collect::<Vec<_>>().join("\n")
+    text.split('\n')
+        .map(|line| format!("{by}{line}"))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// The width of the terminal, if there is one.

@@ -21,7 +21,11 @@ fn escaped(text: &str) -> String {
 
 impl<'a> Tap<'a> {
     pub fn new(run: &'a Run) -> Self {
-        Self { run, points: Spool::new(), count: 0 }
+        Self {
+            run,
+            points: Spool::new(),
+            count: 0,
+        }
     }
 
     fn point(&mut self, name: &str, status: Status, account: &str) -> io::Result<()> {

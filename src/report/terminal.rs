@@ -15,7 +15,9 @@ const MAX_NAMED_CASES: usize = 5;
 const MAX_WARNINGS: usize = 20;
 
 pub fn heading(run: &Run) -> String {
-    let models = words::models(run).map(|models| format!(" with {models}")).unwrap_or_default();
+    let models = words::models(run)
+        .map(|models| format!(" with {models}"))
+        .unwrap_or_default();
     paint(BOLD, run.suite_name()) + &paint(PLAIN, &format!(" on {}{models}", run.server_names()))
 }
 
@@ -61,7 +63,12 @@ impl<'a> TerminalReport<'a> {
         let shorten = |message: &str| text::excerpt(message.lines().next().unwrap_or_default(), 90);
         let mut detail = shorten(&result.message);
         // Why the run was stopped is said once, below the table.
-        if self.run.stopped_because.as_deref().is_some_and(|why| shorten(why) == detail) {
+        if self
+            .run
+            .stopped_because
+            .as_deref()
+            .is_some_and(|why| shorten(why) == detail)
+        {
             detail = "the run was stopped".to_owned();
         }
         self.trials.add_trials(self.run, result);
@@ -92,11 +99,17 @@ impl<'a> TerminalReport<'a> {
     fn add_failure(&mut self, name: String, result: &CaseResult) {
         // A failed check has a block of its own.
         let in_blocks = result.probed.causes(CheckStatus::Failed);
-        let lines: Vec<&str> =
-            result.message.lines().filter(|line| in_blocks.iter().all(|known| known != line)).collect();
+        let lines: Vec<&str> = result
+            .message
+            .lines()
+            .filter(|line| in_blocks.iter().all(|known| known != line))
+            .collect();
         let message = lines.join("\n");
 
-        let alike = self.failures.iter_mut().find(|group| group.status == result.status && group.message == message);
+        let alike = self
+            .failures
+            .iter_mut()
+            .find(|group| group.status == result.status && group.message == message);
         if let Some(group) = alike {
             group.cases.push(name);
         } else if self.failures.len() == MAX_FAILURE_GROUPS {
@@ -137,11 +150,18 @@ impl<'a> TerminalReport<'a> {
         }
         let hidden = summary.total_tests.saturating_sub(self.rows.len());
         if hidden > 0 {
-            lines.push(paint(DIM, &format!("{} only in the report.", text::count(hidden, "more case"))));
+            lines.push(paint(
+                DIM,
+                &format!("{} only in the report.", text::count(hidden, "more case")),
+            ));
         }
         lines.extend(sheet_lines(&self.trials));
         lines.extend(sheet_lines(&Sheet::models(self.run)));
-        if summary.tools.iter().any(|tool| tool.calls_by_agent > 0 || !tool.confused_with.is_empty()) {
+        if summary
+            .tools
+            .iter()
+            .any(|tool| tool.calls_by_agent > 0 || !tool.confused_with.is_empty())
+        {
             lines.extend(sheet_lines(&Sheet::tools(self.run)));
         }
         lines
@@ -154,7 +174,11 @@ impl<'a> TerminalReport<'a> {
             lines.push(paint(DIM, &format!("\nThe report has the causes of {cases}.")));
         }
         for error in &self.run.errors {
-            lines.push(format!("\n{} {}", paint(style::of(Status::Error), "error"), paint(PLAIN, error)));
+            lines.push(format!(
+                "\n{} {}",
+                paint(style::of(Status::Error), "error"),
+                paint(PLAIN, error)
+            ));
         }
         lines
     }
@@ -185,8 +209,11 @@ impl FailureGroup {
     fn lines(&self) -> Vec<String> {
         let status = paint(style::of(self.status), self.status.word());
         let cases = paint(BOLD, &words::some_of(&self.cases, MAX_NAMED_CASES));
-        let message: Vec<String> =
-            self.message.lines().map(|line| style::wrap(&style::paint_difference(line), 2)).collect();
+        let message: Vec<String> = self
+            .message
+            .lines()
+            .map(|line| style::wrap(&style::paint_difference(line), 2))
+            .collect();
         let mut lines = vec![format!("\n{status} {cases}"), indent(&message.join("\n"), "  ")];
         for (label, note) in &self.notes {
             let labelled = format!("{} {}", paint(BOLD, &format!("{label}:")), paint(PLAIN, note));
@@ -226,7 +253,10 @@ fn sheet_lines(sheet: &Sheet) -> Vec<String> {
         lines.push(table(&sheet.head, rows));
     }
     if sheet.rows.len() > MAX_ROWS {
-        lines.push(paint(DIM, &format!("--json has {}.", text::count(sheet.rows.len() - MAX_ROWS, "more row"))));
+        lines.push(paint(
+            DIM,
+            &format!("--json has {}.", text::count(sheet.rows.len() - MAX_ROWS, "more row")),
+        ));
     }
     lines
 }
@@ -243,7 +273,10 @@ pub fn comparison(changes: &Comparison, later: &Run) -> Vec<String> {
     let mut lines = vec![paint(BOLD, &comparison::title(changes))];
     lines.extend(comparison::sheets(changes).iter().flat_map(sheet_lines));
     lines.extend(changes.warnings.iter().map(|text| warning(text)));
-    lines.push(paint(style_of_exit_code(changes.exit_code(later)), &comparison::outcome(changes)));
+    lines.push(paint(
+        style_of_exit_code(changes.exit_code(later)),
+        &comparison::outcome(changes),
+    ));
     lines
 }
 
@@ -254,14 +287,20 @@ fn totals(run: &Run) -> Vec<String> {
     }
     let outcome = paint(style_of_exit_code(run.exit_code()), &words::outcome(run));
     let cost = words::cost(run).map(|cost| format!(", for {cost}")).unwrap_or_default();
-    lines.push(format!("{outcome} in {}{cost}", text::seconds(run.summary.duration_seconds)));
+    lines.push(format!(
+        "{outcome} in {}{cost}",
+        text::seconds(run.summary.duration_seconds)
+    ));
     lines
 }
 
 /// Prints a stored run with all of its transcripts.
 pub fn show_with_transcripts(run: &Run, results: &[CaseResult]) {
     style::out(&heading(run));
-    style::out(&paint(DIM, &format!("run {}, {}", run.run_id, run.local_time().strftime("%Y-%m-%d %H:%M:%S"))));
+    style::out(&paint(
+        DIM,
+        &format!("run {}, {}", run.run_id, run.local_time().strftime("%Y-%m-%d %H:%M:%S")),
+    ));
     for notice in words::notices(run) {
         style::out(&paint(WARNING, &notice));
     }
@@ -287,7 +326,10 @@ fn transcript_lines(run: &Run, result: &CaseResult) -> Vec<String> {
     for trial in &result.trials {
         if result.planned() > 1 {
             let title = paint(BOLD, &format!("trial {}", trial.number));
-            lines.push(format!("{title} {}", paint(style::of(trial.status), trial.status.word())));
+            lines.push(format!(
+                "{title} {}",
+                paint(style::of(trial.status), trial.status.word())
+            ));
         }
         lines.extend(transcript::trial(trial));
     }

@@ -15,7 +15,11 @@ fn line(label: &str, label_style: anstyle::Style, painted: &str) -> String {
 }
 
 fn marked(status: Status, text: &str) -> String {
-    format!("{} {}", paint(style::of(status), style::mark(status)), paint(PLAIN, text))
+    format!(
+        "{} {}",
+        paint(style::of(status), style::mark(status)),
+        paint(PLAIN, text)
+    )
 }
 
 fn assertion(check: &Check) -> String {
@@ -32,7 +36,11 @@ pub fn event(event: Event, limit: usize) -> Option<String> {
             line(speaker.word(), style, &paint(PLAIN, message))
         }
         Event::Calling(call) => line("call", TOOL, &short(PLAIN, &words::call(call))),
-        Event::Aside(message) => line("", DIM, &short(DIM, &format!("{}: {}", message.kind(), message.summary()))),
+        Event::Aside(message) => line(
+            "",
+            DIM,
+            &short(DIM, &format!("{}: {}", message.kind(), message.summary())),
+        ),
         Event::Called(call) if call.error.is_some() => line("error", WARNING, &short(PLAIN, &call.outcome())),
         Event::Called(call) => line("result", TOOL, &short(DIM, &call.outcome())),
         Event::Step(step) => step_lines(step, limit),
@@ -81,7 +89,13 @@ fn criterion_lines(criterion: &Criterion, limit: usize) -> String {
 /// A stored trial, in the order in which it happened.
 pub fn trial(trial: &Trial) -> Vec<String> {
     let votes = trial.evaluation.as_ref().map(words::votes).unwrap_or_default();
-    let steps = |phase| trial.steps.iter().filter(move |step| step.phase == phase).map(Event::Step);
+    let steps = |phase| {
+        trial
+            .steps
+            .iter()
+            .filter(move |step| step.phase == phase)
+            .map(Event::Step)
+    };
 
     let mut events: Vec<Event> = steps(Phase::Setup).collect();
     events.extend(trial.turns.iter().flat_map(events_of_turn));
@@ -99,7 +113,10 @@ pub fn trial(trial: &Trial) -> Vec<String> {
         events.extend(trial.earlier_errors.iter().map(|error| Event::Notice(error)));
         events.extend(trial.warnings.iter().map(|warning| Event::Notice(warning)));
     }
-    events.into_iter().filter_map(|happened| event(happened, STORED_LIMIT)).collect()
+    events
+        .into_iter()
+        .filter_map(|happened| event(happened, STORED_LIMIT))
+        .collect()
 }
 
 fn events_of_turn(turn: &Turn) -> Vec<Event<'_>> {

@@ -23,7 +23,9 @@ pub fn notices(run: &Run) -> Vec<String> {
 
 pub fn judged_again(run: &Run) -> Option<String> {
     let id = run.judged_from.as_ref()?;
-    Some(format!("Judged again: the transcripts and checks are those of the run {id}."))
+    Some(format!(
+        "Judged again: the transcripts and checks are those of the run {id}."
+    ))
 }
 
 /// In local time, to the minute.
@@ -125,7 +127,12 @@ pub fn cost(run: &Run) -> Option<String> {
     if run.summary.usage.is_empty() {
         return None;
     }
-    let total = run.summary.usage.values().map(|usage| usage.cost_usd).sum::<Option<f64>>()?;
+    let total = run
+        .summary
+        .usage
+        .values()
+        .map(|usage| usage.cost_usd)
+        .sum::<Option<f64>>()?;
     Some(format!("${total:.4}"))
 }
 
@@ -142,7 +149,11 @@ pub fn as_identity(subject: &str, identity: Option<&str>) -> String {
 }
 
 pub fn absence(criterion: &Criterion) -> &'static str {
-    if criterion.absence && criterion.quotes.is_empty() { " (by absence: there is nothing to quote)" } else { "" }
+    if criterion.absence && criterion.quotes.is_empty() {
+        " (by absence: there is nothing to quote)"
+    } else {
+        ""
+    }
 }
 
 pub fn check_mark(status: CheckStatus) -> &'static str {
@@ -158,18 +169,30 @@ pub fn check_mark(status: CheckStatus) -> &'static str {
 
 /// A check's status in the table by revision.
 pub fn cell(status: CheckStatus) -> &'static str {
-    if status == CheckStatus::Skipped { "-" } else { status.word() }
+    if status == CheckStatus::Skipped {
+        "-"
+    } else {
+        status.word()
+    }
 }
 
 pub fn rank(finding: &Finding) -> String {
-    let suspected = if finding.confidence == Confidence::Suspected { "suspected, " } else { "" };
+    let suspected = if finding.confidence == Confidence::Suspected {
+        "suspected, "
+    } else {
+        ""
+    };
     format!("{suspected}{}, {}", finding.severity.word(), finding.cwe)
 }
 
 /// Rounding never turns some into 0% or 100%.
 pub fn percent(rate: f64) -> String {
     let is_partial = rate > 0.0 && rate < 1.0;
-    let percent = if is_partial { (rate * 100.0).clamp(1.0, 99.0) } else { rate * 100.0 };
+    let percent = if is_partial {
+        (rate * 100.0).clamp(1.0, 99.0)
+    } else {
+        rate * 100.0
+    };
     format!("{percent:.0}%")
 }
 
@@ -200,7 +223,12 @@ pub fn votes(evaluation: &Evaluation) -> Vec<String> {
     let mut votes = Vec::new();
     if evaluation.split {
         for vote in &evaluation.panel {
-            let sentence = format!("the judge {} votes {}. {}", vote.model, vote.verdict.word(), vote.message);
+            let sentence = format!(
+                "the judge {} votes {}. {}",
+                vote.model,
+                vote.verdict.word(),
+                vote.message
+            );
             votes.push(text::excerpt(sentence.trim(), 600));
         }
     }

@@ -34,19 +34,30 @@ pub(super) enum Cut {
 
 impl Attempt<'_> {
     pub async fn run(self) -> Trial {
-        let TrialSpec { plan, case, role_models, number, .. } = self.spec;
+        let TrialSpec {
+            plan,
+            case,
+            role_models,
+            number,
+            ..
+        } = self.spec;
         let on_notice = |notice: String| (self.emit)(Event::Notice(&notice));
         let session = if case.roles().is_empty() {
             Ok(role_models.idle())
         } else {
-            let key = TrialKey { suite: &plan.suite.id, case: &case.id, trial: number };
+            let key = TrialKey {
+                suite: &plan.suite.id,
+                case: &case.id,
+                trial: number,
+            };
             role_models.session(&key, case.common.masks.clone(), &on_notice)
         };
         let mut trial = match session {
             Ok(session) => self.run_in(&session).await,
-            Err(error) => {
-                Trial { failures: vec![Failure::error(error).during(FailureOrigin::Recording)], ..Trial::default() }
-            }
+            Err(error) => Trial {
+                failures: vec![Failure::error(error).during(FailureOrigin::Recording)],
+                ..Trial::default()
+            },
         };
         verdict::decide(&trial, trial.probed.as_ref(), case.known_failure.is_some()).store_in(&mut trial);
         trial
@@ -70,7 +81,9 @@ impl Attempt<'_> {
         trial.execution_time = took.as_secs_f64();
         self.announce_results(&trial);
         self.finish_session(&mut trial, session);
-        trial.failures.extend(torn_down.err().map(|failure| failure.during(FailureOrigin::Teardown)));
+        trial
+            .failures
+            .extend(torn_down.err().map(|failure| failure.during(FailureOrigin::Teardown)));
         trial
     }
 
@@ -79,10 +92,15 @@ impl Attempt<'_> {
         session: &ModelSession<'_>,
         own_pool: &ServerPool<'_>,
     ) -> (Trial, Result<(), Failure>) {
-        let Self { suite_run, spec, emit, .. } = self;
+        let Self {
+            suite_run, spec, emit, ..
+        } = self;
         let case = spec.case;
         let snapshots = snapshots(suite_run, &case.id);
-        let injector = suite_run.runner.mutation.map(|mutation| FaultInjector::new(mutation, &case.id));
+        let injector = suite_run
+            .runner
+            .mutation
+            .map(|mutation| FaultInjector::new(mutation, &case.id));
         let mut context = suite_context(suite_run, session, &snapshots, emit);
         context.masks = &case.common.masks;
         context.auth_required = spec.plan.suite.needs_credentials(case);
@@ -119,7 +137,9 @@ impl Attempt<'_> {
     /// The suite's variables, with what earlier cases have exported and the case's row.
     fn starting_variables(self) -> Variables {
         let exported = self.suite_run.exported.borrow().clone();
-        self.variables.with_values(exported.into_iter().chain(self.spec.case.row.clone())).for_new_trial()
+        self.variables
+            .with_values(exported.into_iter().chain(self.spec.case.row.clone()))
+            .for_new_trial()
     }
 
     async fn play<'g>(
@@ -144,7 +164,10 @@ impl Attempt<'_> {
         let (failure, stop_reason) = match until_deadline(self.suite_run, clock, Box::pin(work)).await {
             Ok(outcome) => return outcome,
             Err(Cut::Stopped(failure)) => (failure, StopReason::Interrupted),
-            Err(Cut::TimedOut) => (out_of_time(case.common.timeout, &gateway.state.activity()), StopReason::Timeout),
+            Err(Cut::TimedOut) => (
+                out_of_time(case.common.timeout, &gateway.state.activity()),
+                StopReason::Timeout,
+            ),
         };
         let mut trial = gateway.state.trial();
         if !trial.turns.is_empty() {
@@ -158,7 +181,9 @@ impl Attempt<'_> {
         let mut exported = self.suite_run.exported.borrow_mut();
         for name in &self.spec.case.exports {
             let earlier = exported.remove(name);
-            let Some(saved) = variables.trial_values().get(name) else { continue };
+            let Some(saved) = variables.trial_values().get(name) else {
+                continue;
+            };
             // After a failure, a value that has not changed may be an earlier case's.
             if has_passed || earlier.as_ref() != Some(saved) {
                 exported.insert(name.clone(), saved.clone());
@@ -197,11 +222,17 @@ impl Attempt<'_> {
         let has_passed = trial.failures.is_empty();
         let has_verdict = has_passed || trial.failures.iter().any(|failure| failure.status == Status::Failed);
         if has_verdict && let Err(error) = session.finish(has_passed) {
-            trial.failures.push(Failure::error(error).during(FailureOrigin::Recording));
+            trial
+                .failures
+                .push(Failure::error(error).during(FailureOrigin::Recording));
         }
         let roles = self.spec.case.roles();
         if !roles.is_empty() {
-            trial.models = session.names().into_iter().filter(|(role, _)| roles.contains(role)).collect();
+            trial.models = session
+                .names()
+                .into_iter()
+                .filter(|(role, _)| roles.contains(role))
+                .collect();
         }
         trial.usage = session.usage();
         trial.model_requests = session.requests();
@@ -232,7 +263,10 @@ pub(super) fn suite_context<'a>(
 pub(super) fn snapshots(suite_run: &SuiteRun<'_>, case_id: &str) -> Snapshots {
     let suite = &suite_run.plan.suite;
     let of_suite = suite.path.with_file_name("snapshots").join(text::file_name(&suite.id));
-    Snapshots::new(of_suite.join(text::file_name(case_id)), suite_run.runner.config.update_snapshots)
+    Snapshots::new(
+        of_suite.join(text::file_name(case_id)),
+        suite_run.runner.config.update_snapshots,
+    )
 }
 
 pub(super) async fn start_services(
@@ -264,7 +298,10 @@ pub(super) async fn until_deadline<T>(
 }
 
 pub(super) fn out_of_time(limit: Duration, activity: &Activity) -> Failure {
-    Failure::error(format!("timed out after {} (`timeout_seconds`), while at: {activity}", text::duration(limit)))
+    Failure::error(format!(
+        "timed out after {} (`timeout_seconds`), while at: {activity}",
+        text::duration(limit)
+    ))
 }
 
 /// Teardown goes on after a first Ctrl-C, and has a time limit of its own.

@@ -7,7 +7,10 @@ use crate::util::secrets;
 
 fn blank(spec: TrialSpec) -> CaseResult {
     let TrialSpec { plan, case, .. } = spec;
-    let metadata = case.metadata.as_ref().map(|metadata| secrets::redacted_json((**metadata).clone().into()));
+    let metadata = case
+        .metadata
+        .as_ref()
+        .map(|metadata| secrets::redacted_json((**metadata).clone().into()));
     CaseResult {
         suite_id: plan.suite.id.clone(),
         test_id: case.id.clone(),
@@ -27,12 +30,20 @@ fn blank(spec: TrialSpec) -> CaseResult {
 }
 
 pub fn not_run(spec: TrialSpec, reason: Failure) -> CaseResult {
-    let mut trial = Trial { failures: vec![reason], ..Trial::default() };
+    let mut trial = Trial {
+        failures: vec![reason],
+        ..Trial::default()
+    };
     verdict::decide(&trial, None, false).store_in(&mut trial);
     if spec.of > 1 {
         return of_trial(spec, trial);
     }
-    CaseResult { cut_off: cut_off(&trial), status: trial.status, message: trial.message, ..blank(spec) }
+    CaseResult {
+        cut_off: cut_off(&trial),
+        status: trial.status,
+        message: trial.message,
+        ..blank(spec)
+    }
 }
 
 /// The case's result with only this trial.
@@ -41,7 +52,10 @@ pub fn of_trial(spec: TrialSpec, mut trial: Trial) -> CaseResult {
         model: trial.models.get(&Role::Agent).cloned().or(spec.agent()),
         probed: trial.probed.take().unwrap_or_default(),
         cut_off: cut_off(&trial),
-        trials: vec![Trial { number: spec.number, ..trial }],
+        trials: vec![Trial {
+            number: spec.number,
+            ..trial
+        }],
         ..blank(spec)
     };
     result.settle();
@@ -49,6 +63,9 @@ pub fn of_trial(spec: TrialSpec, mut trial: Trial) -> CaseResult {
 }
 
 fn cut_off(trial: &Trial) -> Option<bool> {
-    let was_stopped = trial.failures.iter().any(|failure| failure.origin == FailureOrigin::RunStopped);
+    let was_stopped = trial
+        .failures
+        .iter()
+        .any(|failure| failure.origin == FailureOrigin::RunStopped);
     (trial.status == Status::Skipped).then_some(was_stopped)
 }

@@ -16,7 +16,11 @@ pub(super) fn suite_type_of_check(id: &str) -> SuiteType {
 }
 
 pub(super) fn suite_type_of_threshold(threshold: &FailOn) -> SuiteType {
-    if matches!(threshold, FailOn::Level(_)) { SuiteType::Compliance } else { SuiteType::Security }
+    if matches!(threshold, FailOn::Level(_)) {
+        SuiteType::Compliance
+    } else {
+        SuiteType::Security
+    }
 }
 
 /// Whether the case has any of the checks that the flags select.
@@ -26,7 +30,12 @@ pub(super) fn has_selected_checks(case: &Case, flags: &ProbeFlags) -> bool {
         Body::Security(_) if selects_all && flags.mode.is_none() => true,
         Body::Security(case) => security::checks(case, flags).next().is_some(),
         Body::Compliance(case) => {
-            let options = compliance::ComplianceOptions { case, flags, guard: &Guard::default(), auth_required: false };
+            let options = compliance::ComplianceOptions {
+                case,
+                flags,
+                guard: &Guard::default(),
+                auth_required: false,
+            };
             selects_all || options.rules().next().is_some()
         }
         Body::Conversational(_) => selects_all,
@@ -41,18 +50,29 @@ pub(super) fn refuse_idle_flags(flags: &ProbeFlags, suites: &[&Suite], problems:
     }
     for (flag, kind) in flags_for_one_type(flags) {
         if suites.iter().all(|suite| suite.kind != kind) {
-            problems.push(Problem::new(format!("{flag} is for {} suites, and this run has none", kind.word())));
+            problems.push(Problem::new(format!(
+                "{flag} is for {} suites, and this run has none",
+                kind.word()
+            )));
         }
     }
     if !flags.excluded_tools.is_empty() && suites.iter().all(|suite| suite.kind == SuiteType::Conversational) {
-        problems.push(Problem::new("--exclude-tools is for compliance and security suites, and this run has none"));
+        problems.push(Problem::new(
+            "--exclude-tools is for compliance and security suites, and this run has none",
+        ));
     }
     for id in &flags.checks {
-        let only_this_check = ProbeFlags { checks: vec![id], ..ProbeFlags::default() };
+        let only_this_check = ProbeFlags {
+            checks: vec![id],
+            ..ProbeFlags::default()
+        };
         let mut cases = suites.iter().flat_map(|suite| &suite.cases);
         if !cases.any(|case| has_selected_checks(case, &only_this_check)) {
             let category = catalogue::find(id).map(|check| check.category).unwrap_or_default();
-            let help = format!("it is in the category `{category}` of {} suites", suite_type_of_check(id).word());
+            let help = format!(
+                "it is in the category `{category}` of {} suites",
+                suite_type_of_check(id).word()
+            );
             problems.push(Problem::new(format!("no case has the check {id}")).help(help));
         }
     }
@@ -62,7 +82,10 @@ pub(super) fn refuse_idle_flags(flags: &ProbeFlags, suites: &[&Suite], problems:
 fn flags_for_one_type(flags: &ProbeFlags) -> Vec<(String, SuiteType)> {
     let mut given = Vec::new();
     for threshold in &flags.fail_on {
-        given.push((format!("--fail-on {}", threshold.word()), suite_type_of_threshold(threshold)));
+        given.push((
+            format!("--fail-on {}", threshold.word()),
+            suite_type_of_threshold(threshold),
+        ));
     }
     for waiver in &flags.waivers {
         given.push((format!("--waive {}", waiver.id), suite_type_of_check(waiver.id)));

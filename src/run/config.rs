@@ -83,7 +83,10 @@ pub struct RunConfig {
 impl RunConfig {
     /// Runs all of one suite, or of a folder of suites, with the defaults of `mcp-t run`.
     pub fn new(suite: impl Into<String>) -> Self {
-        Self { suites: vec![suite.into()], ..Self::default() }
+        Self {
+            suites: vec![suite.into()],
+            ..Self::default()
+        }
     }
 
     pub(crate) fn store(&self) -> Result<RunStore, StoreError> {
@@ -125,6 +128,10 @@ pub struct ModelLimits {
 impl ModelLimits {
     /// The models of one run, which share these limits.
     pub fn models(&self) -> Rc<Models> {
-        Models::new(self.retry_policy, Budget::new(self.max_tokens, self.max_cost), self.prices.clone())
+        Models::new(
+            self.retry_policy,
+            Budget::new(self.max_tokens, self.max_cost),
+            self.prices.clone(),
+        )
     }
 }

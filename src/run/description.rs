@@ -37,7 +37,9 @@ fn add_models(run: &mut Run, plan: &Plan) {
         run.models.entry(role).or_insert(model);
     }
     let lineups = plan.models.lineups.iter();
-    let agents: Vec<String> = lineups.filter_map(|lineup| lineup.names().remove(&Role::Agent)).collect();
+    let agents: Vec<String> = lineups
+        .filter_map(|lineup| lineup.names().remove(&Role::Agent))
+        .collect();
     if run.agents.is_empty() && agents.len() > 1 {
         run.agents = agents;
     }
@@ -72,7 +74,10 @@ fn servers(plans: &[Plan], ends: &[SuiteEnd]) -> Vec<ServerDescription> {
         let end = ends.iter().find(|end| std::ptr::eq(end.plan, plan));
         for (index, entry) in plan.server_entries.iter().enumerate() {
             let server_info = end.and_then(|end| end.servers[index].summary.clone());
-            let server = ServerDescription { server_info, ..entry.file.describe() };
+            let server = ServerDescription {
+                server_info,
+                ..entry.file.describe()
+            };
             if !servers.contains(&server) {
                 servers.push(server);
             }

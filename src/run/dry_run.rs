@@ -65,7 +65,10 @@ impl Serialize for InspectionError {
 
 impl DryRun {
     pub fn has_errors(&self) -> bool {
-        self.suites.iter().flat_map(|suite| &suite.cases).any(|case| case.error.is_some())
+        self.suites
+            .iter()
+            .flat_map(|suite| &suite.cases)
+            .any(|case| case.error.is_some())
     }
 }
 
@@ -81,7 +84,12 @@ pub async fn dry_run(config: &RunConfig, observer: &dyn Observer) -> Result<DryR
     for of_suite in by_suite(&selected.trial_specs) {
         let plan = of_suite[0].plan;
         let pool = ServerPool::new(&plan.server_entries, &connect_options, &plan.suite.id);
-        let inspector = Inspector { config, guard: &planned.guard, plan, pool: &pool };
+        let inspector = Inspector {
+            config,
+            guard: &planned.guard,
+            plan,
+            pool: &pool,
+        };
         let mut cases = Vec::new();
         for of_case in of_suite.chunk_by(|first, second| std::ptr::eq(first.case, second.case)) {
             cases.push(inspector.describe(of_case).await);
@@ -89,10 +97,23 @@ pub async fn dry_run(config: &RunConfig, observer: &dyn Observer) -> Result<DryR
         pool.close().await;
         let lineup = plan.models.first();
         let suite_id = plan.suite.id.clone();
-        suites.push(DrySuite { suite_id, models: lineup.names(), replayed: lineup.is_replayed(), cases });
+        suites.push(DrySuite {
+            suite_id,
+            models: lineup.names(),
+            replayed: lineup.is_replayed(),
+            cases,
+        });
     }
-    let max_model_calls = suites.iter().flat_map(|suite| &suite.cases).map(|case| case.max_model_calls).sum();
-    Ok(DryRun { dry_run: true, max_model_calls, suites })
+    let max_model_calls = suites
+        .iter()
+        .flat_map(|suite| &suite.cases)
+        .map(|case| case.max_model_calls)
+        .sum();
+    Ok(DryRun {
+        dry_run: true,
+        max_model_calls,
+        suites,
+    })
 }
 
 struct Inspector<'a> {
@@ -121,7 +142,9 @@ impl Inspector<'_> {
         described.max_model_calls = self.max_model_calls(case, trial_specs);
         let writing_tools = match &case.body {
             Body::Conversational(body) => self.writing_tools(case, body).await,
-            _ => Box::pin(self.probes(case)).await.map(|probes| tools_written_by(described.probes.insert(probes))),
+            _ => Box::pin(self.probes(case))
+                .await
+                .map(|probes| tools_written_by(described.probes.insert(probes))),
         };
         match writing_tools {
             Ok(tools) => described.writing_tools = Some(tools),
@@ -137,7 +160,11 @@ impl Inspector<'_> {
         let attempts = 1 + self.config.retries.unwrap_or(case.common.retries);
         let requests: usize = trial_specs.iter().map(TrialSpec::most_requests).sum();
         let results = trial_specs.iter().filter(|spec| spec.number == 1).count();
-        let opinions = if self.plan.models.explainer.is_some() { results } else { 0 };
+        let opinions = if self.plan.models.explainer.is_some() {
+            results
+        } else {
+            0
+        };
         requests * attempts + opinions
     }
 
@@ -149,12 +176,22 @@ impl Inspector<'_> {
         let guard = self.guard;
         match &case.body {
             Body::Compliance(case) => {
-                let options = compliance::ComplianceOptions { case, flags, guard, auth_required: false };
+                let options = compliance::ComplianceOptions {
+                    case,
+                    flags,
+                    guard,
+                    auth_required: false,
+                };
                 Ok(compliance::plan(&target, &options).await?)
             }
             Body::Security(case) => {
-                let options =
-                    security::SecurityOptions { case, flags, guard, updates_fingerprint: false, results: "".as_ref() };
+                let options = security::SecurityOptions {
+                    case,
+                    flags,
+                    guard,
+                    updates_fingerprint: false,
+                    results: "".as_ref(),
+                };
                 Ok(security::plan(&target, &options).await?)
             }
             Body::Conversational(_) => Ok(Vec::new()),
@@ -178,18 +215,29 @@ impl Inspector<'_> {
                 Some(caller) if !caller.is_anonymous() && entry.file.server.target(caller).is_ok() => caller.clone(),
                 _ => Caller::default(),
             };
-            let connection = self.pool.connection(index, &caller, plan.client_capabilities, &variables).await?;
+            let connection = self
+                .pool
+                .connection(index, &caller, plan.client_capabilities, &variables)
+                .await?;
             let policy = &connection.server.policy;
             for tool in connection.tools().await?.iter() {
                 if policy.only_reads(tool) || policy.deny.includes(&tool.name) {
                     continue;
                 }
                 let server_name = Some(connection.name.clone());
-                let call = ToolCall { tool_name: tool.name.clone(), server_name, ..ToolCall::default() };
+                let call = ToolCall {
+                    tool_name: tool.name.clone(),
+                    server_name,
+                    ..ToolCall::default()
+                };
                 let is_shown_to_agent = body.expectations.is_some() && policy.shows(tool);
                 let agent_may_call = is_shown_to_agent && self.guard.may_send(tool, &call, policy, &expected);
                 if agent_may_call || steps.iter().any(|step| calls(step, &tool.name)) {
-                    names.push(if plan.server_entries.len() > 1 { call.qualified_name() } else { call.tool_name });
+                    names.push(if plan.server_entries.len() > 1 {
+                        call.qualified_name()
+                    } else {
+                        call.tool_name
+                    });
                 }
             }
         }
@@ -202,6 +250,10 @@ fn calls(step: &Step, name: &str) -> bool {
 }
 
 fn tools_written_by(probes: &[Planned]) -> Vec<String> {
-    let tools: BTreeSet<&String> = probes.iter().filter(|probe| probe.writes).flat_map(|probe| &probe.tool).collect();
+    let tools: BTreeSet<&String> = probes
+        .iter()
+        .filter(|probe| probe.writes)
+        .flat_map(|probe| &probe.tool)
+        .collect();
     tools.into_iter().cloned().collect()
 }

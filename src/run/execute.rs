@@ -36,7 +36,11 @@ pub async fn execute(
     let cancel = cancel.child_token();
     let store = config.store()?;
     let planned = PlannedRun::new(&config, Purpose::Execute)?;
-    let baseline = config.baseline.as_deref().map(|name| store.baseline(name)).transpose()?;
+    let baseline = config
+        .baseline
+        .as_deref()
+        .map(|name| store.baseline(name))
+        .transpose()?;
     let selected = selection::select(&config, &planned, &store, observer)?;
     check_recordings(&config, &selected.trial_specs)?;
 
@@ -44,7 +48,10 @@ pub async fn execute(
     runner.baseline = baseline.as_ref();
     runner.results_folder = store.folder().to_owned();
     let preparing = prepare_servers(&runner, &planned, &selected);
-    cancel.run_until_cancelled(Box::pin(preparing)).await.ok_or(RunError::Cancelled)??;
+    cancel
+        .run_until_cancelled(Box::pin(preparing))
+        .await
+        .ok_or(RunError::Cancelled)??;
 
     let mut run = description::describe(&config, &planned, &selected);
     if let Some(baseline) = &baseline {
@@ -52,7 +59,10 @@ pub async fn execute(
     }
     let trial_specs = selected.trial_specs;
     let kept_trials = selected.earlier.as_ref().map(|earlier| earlier.kept.len());
-    let earlier_seconds = selected.earlier.as_ref().map_or(0.0, |earlier| earlier.run.summary.duration_seconds);
+    let earlier_seconds = selected
+        .earlier
+        .as_ref()
+        .map_or(0.0, |earlier| earlier.run.summary.duration_seconds);
     let journal = open_journal(&store, &mut run, selected.earlier, baseline.as_ref())?;
     let frames = config.store_frames.then(|| journal.beside("trace.jsonl"));
     if let Some(path) = &frames {
@@ -78,7 +88,9 @@ pub async fn execute(
 
 fn check_recordings(config: &RunConfig, trial_specs: &[TrialSpec]) -> Result<(), RunError> {
     if let ReplayMode::Record(folder) = &config.replay_mode {
-        let cases = trial_specs.iter().map(|spec| (spec.plan.suite.id.as_str(), spec.case.id.as_str()));
+        let cases = trial_specs
+            .iter()
+            .map(|spec| (spec.plan.suite.id.as_str(), spec.case.id.as_str()));
         overwrite::check_recordings(folder, cases, config.force)?;
     }
     Ok(())
@@ -114,15 +126,29 @@ fn open_journal(
         return Ok(journal);
     };
     earlier.pass_on_to(run);
-    Ok(Journal::resume(store, &earlier.path, run, earlier.kept, baseline.is_some())?)
+    Ok(Journal::resume(
+        store,
+        &earlier.path,
+        run,
+        earlier.kept,
+        baseline.is_some(),
+    )?)
 }
 
 fn run_start<'a>(run: &'a Run, runner: &Runner, trial_specs: &[TrialSpec], kept_trials: Option<usize>) -> RunStart<'a> {
-    let jobs = trial_specs.iter().map(|spec| runner.jobs(&spec.plan.suite)).max().unwrap_or(1);
+    let jobs = trial_specs
+        .iter()
+        .map(|spec| runner.jobs(&spec.plan.suite))
+        .max()
+        .unwrap_or(1);
     RunStart {
         kept_trials,
         model_chosen_by: trial_specs.iter().find_map(|spec| spec.plan.models.chosen_by),
-        demo_replays: trial_specs.iter().filter(|spec| spec.plan.models.replays_demo).map(|spec| spec.of).max(),
+        demo_replays: trial_specs
+            .iter()
+            .filter(|spec| spec.plan.models.replays_demo)
+            .map(|spec| spec.of)
+            .max(),
         ..RunStart::new(run, trial_specs.len(), jobs)
     }
 }

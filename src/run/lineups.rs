@@ -31,7 +31,11 @@ impl LineupPlanner<'_> {
         let flags = config.models.first();
         let is_agent_named = flags[Role::Agent].is_some() || suite.models[Role::Agent].model.is_some();
         let needs_default = asks_models && !is_agent_named && !config.replay_mode.replays();
-        let default = if needs_default { llm::default_model(self.environment)? } else { None };
+        let default = if needs_default {
+            llm::default_model(self.environment)?
+        } else {
+            None
+        };
 
         let lacks_model = has_roles && needs_default && default.is_none();
         let names_no_model = Role::ALL.into_iter().all(|role| flags[role].is_none());
@@ -50,12 +54,22 @@ impl LineupPlanner<'_> {
         let (default_model, chosen_by) = default.unzip();
         let settings = model_settings(suite.models.clone(), &flags, default_model);
         let explainer = self.explainer(&settings[Role::Judge])?;
-        let prompts = if asks_models && !replays_demo { Prompts::load(&settings)? } else { Prompts::default() };
+        let prompts = if asks_models && !replays_demo {
+            Prompts::load(&settings)?
+        } else {
+            Prompts::default()
+        };
         let mut lineups = Vec::new();
         for settings in config.models.matrix(&suite.models, settings) {
             lineups.push(self.lineup(settings, &needed_roles, &replay_mode)?);
         }
-        Ok(SuiteModels { lineups, explainer, prompts, chosen_by, replays_demo })
+        Ok(SuiteModels {
+            lineups,
+            explainer,
+            prompts,
+            chosen_by,
+            replays_demo,
+        })
     }
 
     fn lineup(
@@ -89,10 +103,16 @@ impl LineupPlanner<'_> {
     }
 
     fn open(&self, lineup: RoleModels) -> Result<RoleModels, Problems> {
-        if self.opens_models { Ok(lineup.opened(self.models, self.environment)?) } else { Ok(lineup) }
+        if self.opens_models {
+            Ok(lineup.opened(self.models, self.environment)?)
+        } else {
+            Ok(lineup)
+        }
     }
 }
 
 fn missing_model(needed_by: &str) -> Problems {
-    Problem::new(format!("{needed_by} needs a model, and none is configured")).help(llm::ways_to_set_a_model()).into()
+    Problem::new(format!("{needed_by} needs a model, and none is configured"))
+        .help(llm::ways_to_set_a_model())
+        .into()
 }

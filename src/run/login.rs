@@ -25,12 +25,23 @@ impl UserError for LoginError {}
 
 /// Uses the server as a run would, so that its own refusals say which login and scopes it wants.
 pub async fn log_in(mut target: Target, scopes: Vec<String>) -> Result<(), LoginError> {
-    let Endpoint::Http(remote) = &mut target.endpoint else { return Err(LoginError::NotHttp) };
-    let auth = remote.auth.as_mut().filter(|auth| auth.is_oauth()).ok_or(LoginError::NotOAuth)?;
+    let Endpoint::Http(remote) = &mut target.endpoint else {
+        return Err(LoginError::NotHttp);
+    };
+    let auth = remote
+        .auth
+        .as_mut()
+        .filter(|auth| auth.is_oauth())
+        .ok_or(LoginError::NotOAuth)?;
     auth.login = Login::Afresh(scopes);
     let auth = auth.clone();
     let url = remote.url.clone();
-    target.limits = Limits { connect: TIME_TO_LOG_IN, idle: TIME_TO_LOG_IN, total: TIME_TO_LOG_IN, ..target.limits };
+    target.limits = Limits {
+        connect: TIME_TO_LOG_IN,
+        idle: TIME_TO_LOG_IN,
+        total: TIME_TO_LOG_IN,
+        ..target.limits
+    };
     let client = Client::connect(target, &Memory::default(), ClientCapabilities::Nothing, None).await?;
     let listed = client.tools().await;
     // A server may list its tools to anybody, and so never have asked for a login.
@@ -71,6 +82,8 @@ fn identities_of(suite: &Suite) -> BTreeSet<Option<String>> {
 }
 
 fn lacks_login(target: &Target) -> bool {
-    let Endpoint::Http(remote) = &target.endpoint else { return false };
+    let Endpoint::Http(remote) = &target.endpoint else {
+        return false;
+    };
     remote.auth.as_ref().is_some_and(|auth| auth.lacks_login(&remote.url))
 }

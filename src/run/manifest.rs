@@ -29,7 +29,12 @@ pub(super) fn of_run(config: &RunConfig, trial_specs: &[TrialSpec]) -> RunManife
 }
 
 fn open_variables(config: &RunConfig) -> BTreeMap<String, String> {
-    config.variables.iter().filter(|(name, _)| !secrets::is_secret_name(name)).cloned().collect()
+    config
+        .variables
+        .iter()
+        .filter(|(name, _)| !secrets::is_secret_name(name))
+        .cloned()
+        .collect()
 }
 
 fn of_suite(trial_specs: &[TrialSpec]) -> SuiteManifest {
@@ -51,7 +56,10 @@ fn of_suite(trial_specs: &[TrialSpec]) -> SuiteManifest {
     }
     // Only the roles of these trials count, so that it makes no difference which flag chose them.
     for role in Role::ALL {
-        if trial_specs.iter().any(|spec| !spec.is_skipped() && spec.case.roles().contains(&role)) {
+        if trial_specs
+            .iter()
+            .any(|spec| !spec.is_skipped() && spec.case.roles().contains(&role))
+        {
             add_role(&mut manifest, role, &plan.models.lineups, &plan.models.prompts);
             manifest.replayed = plan.models.first().is_replayed();
         }
@@ -66,7 +74,10 @@ fn of_server(entry: &ServerEntry) -> ServerManifest {
 /// Puts in who plays the role, with the prompts that it is given.
 pub(super) fn add_role(manifest: &mut SuiteManifest, role: Role, lineups: &[RoleModels], prompts: &Prompts) {
     let first = &lineups[0];
-    let mut models: Vec<String> = lineups.iter().filter_map(|lineup| lineup.names().remove(&role)).collect();
+    let mut models: Vec<String> = lineups
+        .iter()
+        .filter_map(|lineup| lineup.names().remove(&role))
+        .collect();
     models.dedup();
     let role_prompts: &[Prompt] = match role {
         Role::Agent => {
@@ -81,7 +92,9 @@ pub(super) fn add_role(manifest: &mut SuiteManifest, role: Role, lineups: &[Role
     };
     manifest.roles.insert(role, of_role(models, first.settings(role)));
     for prompt in role_prompts {
-        manifest.prompts.insert(prompt.name().to_owned(), Digest::of_text(prompts.template(*prompt)));
+        manifest
+            .prompts
+            .insert(prompt.name().to_owned(), Digest::of_text(prompts.template(*prompt)));
     }
 }
 
@@ -100,7 +113,13 @@ fn of_role(models: Vec<String>, settings: &RoleSettings) -> RoleManifest {
 /// It is all that a run without a manifest can be held to, so what goes into it must not change.
 pub(super) fn setting(config: &RunConfig, plans: &[Plan]) -> String {
     let of_plans: Value = plans.iter().map(setting_of_plan).collect();
-    let all = json!([of_plans, open_variables(config), config.environment, config.identity, config.read_only]);
+    let all = json!([
+        of_plans,
+        open_variables(config),
+        config.environment,
+        config.identity,
+        config.read_only
+    ]);
     text::short_hash(&secrets::redacted_json(all).to_string())
 }
 
@@ -108,10 +127,18 @@ fn setting_of_plan(plan: &Plan) -> Value {
     let mut servers = Vec::new();
     for entry in &plan.server_entries {
         let server = json!(of_server(entry));
-        servers.push(json!([server["command"], server["url"], server["protocol_version"], server["tools"], entry.env]));
+        servers.push(json!([
+            server["command"],
+            server["url"],
+            server["protocol_version"],
+            server["tools"],
+            entry.env
+        ]));
     }
     let fixtures: Vec<String> = plan::fixture_steps(&plan.suite).map(|step| step.action()).collect();
     let lineups = plan.models.lineups.iter();
-    let lineups: Value = lineups.map(|lineup| json!([lineup.names(), lineup.panel(), lineup.is_replayed()])).collect();
+    let lineups: Value = lineups
+        .map(|lineup| json!([lineup.names(), lineup.panel(), lineup.is_replayed()]))
+        .collect();
     json!([plan.suite.id, servers, fixtures, lineups])
 }

@@ -52,7 +52,10 @@ pub fn model_settings(
     flags: &Roles<Option<ModelName>>,
     fallback: Option<ModelName>,
 ) -> Roles<RoleSettings> {
-    let agent = flags[Role::Agent].clone().or(settings[Role::Agent].model.clone()).or(fallback);
+    let agent = flags[Role::Agent]
+        .clone()
+        .or(settings[Role::Agent].model.clone())
+        .or(fallback);
     for role in Role::ALL {
         let of_suite = settings[role].model.take();
         // A price in the suite is that of the suite's model.
@@ -98,15 +101,24 @@ mod tests {
     #[test]
     fn other_roles_take_the_agents_model_and_its_price() {
         let settings = model_settings(priced_agent(), &Roles::default(), None);
-        assert_eq!(settings[Role::Judge].model.as_ref().unwrap().to_string(), "openai/of-suite");
+        assert_eq!(
+            settings[Role::Judge].model.as_ref().unwrap().to_string(),
+            "openai/of-suite"
+        );
         assert_eq!(settings[Role::Judge].price.unwrap().output, 2.0);
     }
 
     #[test]
     fn a_flag_replaces_the_suites_model_and_voids_its_price() {
-        let choice = ModelChoice { agents: vec![ModelName::parse("openai/of-flag").unwrap()], ..Default::default() };
+        let choice = ModelChoice {
+            agents: vec![ModelName::parse("openai/of-flag").unwrap()],
+            ..Default::default()
+        };
         let settings = model_settings(priced_agent(), &choice.first(), None);
-        assert_eq!(settings[Role::Agent].model.as_ref().unwrap().to_string(), "openai/of-flag");
+        assert_eq!(
+            settings[Role::Agent].model.as_ref().unwrap().to_string(),
+            "openai/of-flag"
+        );
         assert!(settings[Role::Agent].price.is_none());
     }
 }

@@ -21,7 +21,10 @@ pub struct RunOutcome {
 impl RunOutcome {
     /// Sums up the journal, compares it with the baseline, and writes the run's file.
     pub(crate) fn store(mut run: Run, mut journal: Journal, baseline: Option<&Baseline>) -> Result<Self, RunError> {
-        run.summary = Summary { duration_seconds: run.summary.duration_seconds, ..journal.summary()? };
+        run.summary = Summary {
+            duration_seconds: run.summary.duration_seconds,
+            ..journal.summary()?
+        };
         run.comparison = match (baseline, journal.outcomes.take()) {
             (Some(baseline), Some(outcomes)) => Some(Comparison::of(baseline, &run, &outcomes)),
             _ => None,
@@ -29,7 +32,12 @@ impl RunOutcome {
         let run = run.redacted()?;
         let path = journal.beside("json");
         let results = journal.store(&run)?;
-        Ok(Self { run, path, frames: None, results })
+        Ok(Self {
+            run,
+            path,
+            frames: None,
+            results,
+        })
     }
 
     /// What `mcp-t run` would exit with: 0 for a pass, 1 for a failure, 2 for an error, and 130 once cancelled.

@@ -45,7 +45,10 @@ impl Overrides {
         }
         if let Some(context) = &self.user_context {
             for case in &mut plan.suite.cases {
-                case.caller = Some(Late::fixed(Caller { context: Some(context.clone()), ..Caller::default() }));
+                case.caller = Some(Late::fixed(Caller {
+                    context: Some(context.clone()),
+                    ..Caller::default()
+                }));
             }
         }
         Ok(())
@@ -55,10 +58,14 @@ impl Overrides {
         for entry in &mut plan.server_entries {
             let file = &entry.file;
             if !self.headers.is_empty() && !file.server.is_http() {
-                return Err(OverrideError::HeadersWithoutHttp { server: file.name.clone() });
+                return Err(OverrideError::HeadersWithoutHttp {
+                    server: file.name.clone(),
+                });
             }
             if !self.env.is_empty() && file.server.launch.is_none() {
-                return Err(OverrideError::EnvWithoutProcess { server: file.name.clone() });
+                return Err(OverrideError::EnvWithoutProcess {
+                    server: file.name.clone(),
+                });
             }
             entry.env.extend_from_slice(&self.env);
             entry.headers.extend(self.headers.iter().cloned());
@@ -76,19 +83,28 @@ fn skip_cases_that_may_write(suite: &mut Suite, reading_tools: &[String]) {
     let fixtures_only_read = plan::fixture_steps(suite).all(only_reads);
     for case in &mut suite.cases {
         if !fixtures_only_read || !case.all_steps().all(only_reads) {
-            case.common.skip.get_or_insert_with(|| "it may write, so only `mcp-t run` runs it".to_owned());
+            case.common
+                .skip
+                .get_or_insert_with(|| "it may write, so only `mcp-t run` runs it".to_owned());
         }
     }
 }
 
 fn set_default_identity(plan: &mut Plan, name: &str) -> Result<(), OverrideError> {
-    let identities = plan.server_entries.iter().flat_map(|entry| entry.file.server.identities());
+    let identities = plan
+        .server_entries
+        .iter()
+        .flat_map(|entry| entry.file.server.identities());
     let known: Vec<String> = identities.map(str::to_owned).collect();
     if !known.iter().any(|identity| identity == name) {
-        return Err(OverrideError::UnknownIdentity { name: name.to_owned(), known });
+        return Err(OverrideError::UnknownIdentity {
+            name: name.to_owned(),
+            known,
+        });
     }
     for case in &mut plan.suite.cases {
-        case.caller.get_or_insert_with(|| Late::fixed(Caller::named(Some(name.to_owned()))));
+        case.caller
+            .get_or_insert_with(|| Late::fixed(Caller::named(Some(name.to_owned()))));
     }
     Ok(())
 }

@@ -44,8 +44,15 @@ impl Plan {
             }
         }
         let of_fixtures = capabilities_for_steps(fixture_steps(&suite));
-        let client_capabilities = cases_to_run(&suite).map(client_capabilities).fold(of_fixtures, Ord::max);
-        Self { suite, server_entries, models, client_capabilities }
+        let client_capabilities = cases_to_run(&suite)
+            .map(client_capabilities)
+            .fold(of_fixtures, Ord::max);
+        Self {
+            suite,
+            server_entries,
+            models,
+            client_capabilities,
+        }
     }
 }
 
@@ -68,5 +75,9 @@ pub(super) fn client_capabilities(case: &Case) -> ClientCapabilities {
 }
 
 fn capabilities_for_steps<'a>(mut steps: impl Iterator<Item = &'a Step>) -> ClientCapabilities {
-    if steps.any(|step| step.answer.is_some()) { ClientCapabilities::Forms } else { ClientCapabilities::Nothing }
+    if steps.any(|step| step.answer.is_some()) {
+        ClientCapabilities::Forms
+    } else {
+        ClientCapabilities::Nothing
+    }
 }

@@ -48,10 +48,20 @@ impl PlannedRun {
 
         let models = config.model_limits.models();
         let opens_models = purpose == Purpose::Execute;
-        let lineups = LineupPlanner { config, environment: &environment, models: &models, opens_models };
+        let lineups = LineupPlanner {
+            config,
+            environment: &environment,
+            models: &models,
+            opens_models,
+        };
         let mut problems = Problems::default();
         let mut plans = Vec::new();
-        for LoadedSuite { mut suite, servers, is_demo } in loaded {
+        for LoadedSuite {
+            mut suite,
+            servers,
+            is_demo,
+        } in loaded
+        {
             references::check_references(&suite, &servers, &mut problems);
             choose_cases(config, &mut suite);
             if !suite.cases.is_empty()
@@ -68,7 +78,11 @@ impl PlannedRun {
             config.overrides.apply(plan, config.identity.as_deref())?;
         }
         let allow = config.allowed_tools.clone();
-        let guard = Guard { read_only: config.read_only, allow, spans_servers: spans_servers(&plans) };
+        let guard = Guard {
+            read_only: config.read_only,
+            allow,
+            spans_servers: spans_servers(&plans),
+        };
         Ok(Self { plans, models, guard })
     }
 
@@ -85,7 +99,12 @@ impl PlannedRun {
 
 /// Whether the suites use different servers, so that a tool of one may be unknown to another.
 fn spans_servers(plans: &[Plan]) -> bool {
-    let servers = |plan: &Plan| plan.server_entries.iter().map(|entry| entry.file.describe()).collect::<Vec<_>>();
+    let servers = |plan: &Plan| {
+        plan.server_entries
+            .iter()
+            .map(|entry| entry.file.describe())
+            .collect::<Vec<_>>()
+    };
     plans.windows(2).any(|pair| servers(&pair[0]) != servers(&pair[1]))
 }
 
@@ -101,12 +120,21 @@ fn load_suites(config: &RunConfig, environment: &Arc<Environment>) -> Result<Vec
         let Some(suite) = problems.keep(Suite::read_whole(parts, &variables, config.environment.as_deref())) else {
             // The server's file has its own mistakes to show, apart from variables that the suite may set.
             if let Some(server) = &config.server {
-                problems.keep(suite::find_server(server, None, &Variables::lenient(environment.clone()), &[]));
+                problems.keep(suite::find_server(
+                    server,
+                    None,
+                    &Variables::lenient(environment.clone()),
+                    &[],
+                ));
             }
             continue;
         };
         if let Some(servers) = problems.keep(servers_of(config, &suite)) {
-            loaded.push(LoadedSuite { suite, servers, is_demo: demo::is_suite(&parts[0]) });
+            loaded.push(LoadedSuite {
+                suite,
+                servers,
+                is_demo: demo::is_suite(&parts[0]),
+            });
         }
     }
     problems.or(loaded)
@@ -129,7 +157,10 @@ fn servers_of(config: &RunConfig, suite: &Suite) -> Result<Vec<ServerFile>, Prob
     let path = suite.path.display();
     match (given_server(config, suite)?, &suite.servers[..]) {
         (Some(given), []) => Ok(vec![given]),
-        (Some(given), [own]) => Ok(vec![ServerFile { name: own.alias.clone().unwrap_or(given.name), ..given }]),
+        (Some(given), [own]) => Ok(vec![ServerFile {
+            name: own.alias.clone().unwrap_or(given.name),
+            ..given
+        }]),
         (Some(_), _) => {
             let message = format!("{path} uses several servers, so one SERVER cannot replace them");
             Err(Problem::new(message).help("leave SERVER out").into())

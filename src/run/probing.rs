@@ -20,12 +20,23 @@ pub async fn run_checks(
     let guard = runner.guard;
     match &case.body {
         Body::Compliance(case) => {
-            let guards = security::ToolGuards { flags, guard, waivers: &[] };
-            Box::pin(guards.connect_and_check(&target)).await.map_err(Failure::error)?;
+            let guards = security::ToolGuards {
+                flags,
+                guard,
+                waivers: &[],
+            };
+            Box::pin(guards.connect_and_check(&target))
+                .await
+                .map_err(Failure::error)?;
             // Those connections are not the case's to judge.
             target.records.take();
             let auth_required = gateway.context.auth_required;
-            let options = compliance::ComplianceOptions { case, flags, guard, auth_required };
+            let options = compliance::ComplianceOptions {
+                case,
+                flags,
+                guard,
+                auth_required,
+            };
             Box::pin(compliance::check(&target, &options, report)).await
         }
         Body::Security(case) => {
@@ -46,9 +57,13 @@ async fn probe_target<'a>(gateway: &ToolGateway<'a>, case: &Case) -> Result<Prob
     let connections = &gateway.connections;
     let pool = gateway.context.pool;
     let caller = caller_for(case, &pool.server_entries[0].file.server, connections.caller(None)?);
-    connections.require_credentials(0, &caller).map_err(|error| connections.unreachable(0, &error))?;
+    connections
+        .require_credentials(0, &caller)
+        .map_err(|error| connections.unreachable(0, &error))?;
     let variables = Variables::clone(&gateway.state.variables());
-    ProbeTarget::new(pool, caller, variables).await.map_err(|error| connections.unreachable(0, &error))
+    ProbeTarget::new(pool, caller, variables)
+        .await
+        .map_err(|error| connections.unreachable(0, &error))
 }
 
 /// A server whose file has only identities is scanned as the first of them.

@@ -14,7 +14,12 @@ pub struct Queue<'a> {
 impl<'a> Queue<'a> {
     /// `locks` has the lock names of each case.
     pub fn new(locks: Vec<&'a [String]>) -> Self {
-        Self { ready: (0..locks.len()).collect(), locks, held: HashSet::new(), waiting: HashMap::new() }
+        Self {
+            ready: (0..locks.len()).collect(),
+            locks,
+            held: HashSet::new(),
+            waiting: HashMap::new(),
+        }
     }
 
     /// The first case whose locks are free, which then holds them.
@@ -40,8 +45,12 @@ impl<'a> Queue<'a> {
 
     /// For each free lock of this case, readies the first case that waits for it.
     fn wake(&mut self, index: usize) {
-        for lock in self.locks[index].iter().filter(|lock| !self.held.contains(lock.as_str())) {
-            self.ready.extend(self.waiting.get_mut(lock.as_str()).and_then(BTreeSet::pop_first));
+        for lock in self.locks[index]
+            .iter()
+            .filter(|lock| !self.held.contains(lock.as_str()))
+        {
+            self.ready
+                .extend(self.waiting.get_mut(lock.as_str()).and_then(BTreeSet::pop_first));
         }
     }
 }

@@ -29,19 +29,36 @@ pub(super) struct Recorded {
 
 impl<'a> RunRecorder<'a> {
     pub fn new(runner: &'a Runner<'a>, run: &'a Run, journal: Journal, observer: &'a dyn Observer) -> Self {
-        let recorded = RefCell::new(Recorded { journal, replayed_models: BTreeMap::new() });
-        Self { runner, run, observer, recorded, write_error: RefCell::default() }
+        let recorded = RefCell::new(Recorded {
+            journal,
+            replayed_models: BTreeMap::new(),
+        });
+        Self {
+            runner,
+            run,
+            observer,
+            recorded,
+            write_error: RefCell::default(),
+        }
     }
 
     pub fn finish(self) -> Result<Recorded, RunError> {
         match self.write_error.into_inner() {
-            Some(cause) => Err(RunError::JournalUnwritable { cause, run_id: self.run.short_id().to_owned() }),
+            Some(cause) => Err(RunError::JournalUnwritable {
+                cause,
+                run_id: self.run.short_id().to_owned(),
+            }),
             None => Ok(self.recorded.into_inner()),
         }
     }
 
     fn add_rerun_commands(&self, spec: TrialSpec, part: &mut CaseResult, pool: &ServerPool) {
-        let rerun = Rerun { config: self.runner.config, guard: self.runner.guard, spec, pool };
+        let rerun = Rerun {
+            config: self.runner.config,
+            guard: self.runner.guard,
+            spec,
+            pool,
+        };
         let went_wrong = |status| matches!(status, Status::Failed | Status::Error);
         // The whole result may fail for this trial, whatever the part alone comes to.
         let may_fail_later = spec.of > 1 && part.trials.iter().any(|trial| went_wrong(trial.status));

@@ -7,8 +7,11 @@ use crate::util::text;
 
 pub fn check_references(suite: &Suite, servers: &[ServerFile], problems: &mut Problems) {
     if suite.kind != SuiteType::Conversational && servers.len() > 1 {
-        let message =
-            format!("{} names several servers, and a {} suite checks one", suite.path.display(), suite.kind.word());
+        let message = format!(
+            "{} names several servers, and a {} suite checks one",
+            suite.path.display(),
+            suite.kind.word()
+        );
         problems.push(Problem::new(message).help("name one under `server`, and run the suite once for each"));
     }
     for file in servers {
@@ -19,7 +22,12 @@ pub fn check_references(suite: &Suite, servers: &[ServerFile], problems: &mut Pr
             check_caller(caller, &case.at, servers, problems);
         }
     }
-    let steps: Vec<&Step> = suite.cases.iter().flat_map(Case::all_steps).chain(plan::fixture_steps(suite)).collect();
+    let steps: Vec<&Step> = suite
+        .cases
+        .iter()
+        .flat_map(Case::all_steps)
+        .chain(plan::fixture_steps(suite))
+        .collect();
     for step in &steps {
         if let Some(caller) = &step.caller {
             check_caller(caller, &step.at, servers, problems);
@@ -56,7 +64,9 @@ fn check_caller(caller: &Caller, at: &str, servers: &[ServerFile], problems: &mu
         problems.push(Problem::new(format!("{at}: the server has no identity `{name}`")).help(help));
     }
     if !caller.headers.is_empty() && servers.iter().all(|file| !file.server.is_http()) {
-        problems.push(Problem::new(format!("{at}: `headers` need an HTTP server, and this one speaks stdio")));
+        problems.push(Problem::new(format!(
+            "{at}: `headers` need an HTTP server, and this one speaks stdio"
+        )));
     }
 }
 

@@ -55,7 +55,10 @@ impl Rerun<'_> {
         if let ReplayMode::Replay(folder) = &config.replay_mode {
             line.flag("--replay", [folder.display()]);
         }
-        line.flag("--var", config.variables.iter().map(|(name, value)| format!("{name}={value}")));
+        line.flag(
+            "--var",
+            config.variables.iter().map(|(name, value)| format!("{name}={value}")),
+        );
         line.flag("--allow-tool", self.allowed_tools());
         self.add_models(&mut line);
         line.flag("--trials", config.trials);
@@ -87,7 +90,8 @@ impl Rerun<'_> {
         } else {
             line.word("test");
             line.word(self.suite());
-            line.0.extend(config.server.as_ref().map(|server| format!("--server={server}")));
+            line.0
+                .extend(config.server.as_ref().map(|server| format!("--server={server}")));
             line.0.extend_from_slice(&config.flags_of_test);
         }
         line
@@ -102,7 +106,11 @@ impl Rerun<'_> {
                 return asked.clone();
             }
         }
-        if suite.path.exists() { suite.path.display().to_string() } else { suite.id.clone() }
+        if suite.path.exists() {
+            suite.path.display().to_string()
+        } else {
+            suite.id.clone()
+        }
     }
 
     /// Run by itself, the suite would refuse a name that is meant for another suite's server.
@@ -130,7 +138,11 @@ impl Rerun<'_> {
         let lineup = self.spec.role_models;
         let playing = lineup.names();
         let given = self.config.models.first();
-        for (role, flag) in [(Role::Agent, "--model"), (Role::User, "--user-model"), (Role::Judge, "--judge-model")] {
+        for (role, flag) in [
+            (Role::Agent, "--model"),
+            (Role::User, "--user-model"),
+            (Role::Judge, "--judge-model"),
+        ] {
             // In a matrix, the user and the judge are those of the first agent, so they have to be named.
             if lineup.is_in_matrix {
                 line.flag(flag, playing.get(&role));
@@ -146,7 +158,10 @@ impl Rerun<'_> {
         let flags = &self.config.probing;
         let kind = self.spec.plan.suite.kind;
         let is_security = kind == SuiteType::Security;
-        let thresholds = flags.fail_on.iter().filter(|threshold| suite_type_of_threshold(threshold) == kind);
+        let thresholds = flags
+            .fail_on
+            .iter()
+            .filter(|threshold| suite_type_of_threshold(threshold) == kind);
         line.flag("--fail-on", thresholds.map(|threshold| threshold.word()));
         if kind == SuiteType::Compliance {
             line.flag("--protocol-version", flags.protocol_version.and_then(Revisions::word));
@@ -159,11 +174,17 @@ impl Rerun<'_> {
             line.flag("--check", [&finding.id]);
             line.flag("--tool", finding.tool.as_deref().map(globset::escape));
         } else {
-            line.flag("--check", flags.checks.iter().filter(|id| suite_type_of_check(id) == kind));
+            line.flag(
+                "--check",
+                flags.checks.iter().filter(|id| suite_type_of_check(id) == kind),
+            );
             if is_security {
                 line.flag("--tool", flags.tools.written());
             }
-            let waivers = flags.waivers.iter().filter(|waiver| suite_type_of_check(waiver.id) == kind);
+            let waivers = flags
+                .waivers
+                .iter()
+                .filter(|waiver| suite_type_of_check(waiver.id) == kind);
             line.flag("--waive", waivers.map(|waiver| waiver.as_flag()));
         }
         if is_security && flags.acknowledges_risk {

@@ -45,17 +45,28 @@ impl EarlierRun {
         let path = store.find(wanted)?;
         let readable = RunStore::read_despite_damage(&path)?;
         if !readable.damage.is_empty() {
-            observer.warning(&RunWarning::DamagedLines { path: path.clone(), count: readable.damage.len() });
+            observer.warning(&RunWarning::DamagedLines {
+                path: path.clone(),
+                count: readable.damage.len(),
+            });
         }
-        Ok(Self { path, run: readable.run, kept: readable.results })
+        Ok(Self {
+            path,
+            run: readable.run,
+            kept: readable.results,
+        })
     }
 
     /// Keeps the cases that it was started with.
     pub fn keep_its_cases(&self, trial_specs: &mut Vec<TrialSpec>) -> Result<(), ResumeError> {
-        let Some(selected) = &self.run.selected else { return Ok(()) };
+        let Some(selected) = &self.run.selected else {
+            return Ok(());
+        };
         let planned: HashSet<CaseId> = trial_specs.iter().map(TrialSpec::case_id).collect();
         if let Some(missing) = selected.iter().find(|case| !planned.contains(case)) {
-            return Err(ResumeError::CaseLeftOut { test_id: missing.test_id.clone() });
+            return Err(ResumeError::CaseLeftOut {
+                test_id: missing.test_id.clone(),
+            });
         }
         let selected: HashSet<&CaseId> = selected.iter().collect();
         trial_specs.retain(|spec| selected.contains(&spec.case_id()));
@@ -72,10 +83,16 @@ impl EarlierRun {
 
     /// Asks the servers that have work left for their tools, and holds those to the ones that the run had seen.
     pub async fn check_tools(&self, trial_specs: &[TrialSpec<'_>]) -> Result<(), ResumeError> {
-        let Some(earlier) = &self.run.manifest else { return Ok(()) };
-        let mut now = RunManifest { tool_catalogues: Vec::new(), ..earlier.clone() };
+        let Some(earlier) = &self.run.manifest else {
+            return Ok(());
+        };
+        let mut now = RunManifest {
+            tool_catalogues: Vec::new(),
+            ..earlier.clone()
+        };
         for of_suite in by_suite(trial_specs) {
-            now.tool_catalogues.extend(list_again(of_suite[0].plan, &earlier.tool_catalogues).await);
+            now.tool_catalogues
+                .extend(list_again(of_suite[0].plan, &earlier.tool_catalogues).await);
         }
         refuse_differences(earlier, &now)
     }
@@ -86,19 +103,31 @@ impl EarlierRun {
             trial_specs.iter().map(|spec| (spec.id_in(&self.run), *spec)).collect();
         let mut finished = Vec::new();
         for mut part in std::mem::take(&mut self.kept).into_iter().flat_map(CaseResult::parts) {
-            let Some(number) = number_of_decided_trial(&part) else { continue };
+            let Some(number) = number_of_decided_trial(&part) else {
+                continue;
+            };
             let spec = planned.get(&trial_spec::id_in(&self.run, &part));
             let Some(spec) = spec.filter(|spec| is_result_of(&part, spec)) else {
                 return Err(ResumeError::CaseChanged { test_id: part.test_id });
             };
             part.position = Some(spec.position);
-            finished.push((TrialPlace { position: spec.position, number }, part));
+            finished.push((
+                TrialPlace {
+                    position: spec.position,
+                    number,
+                },
+                part,
+            ));
         }
         let finished_places: HashSet<TrialPlace> = finished.iter().map(|(place, _)| *place).collect();
         keep_with_exporters(trial_specs, |spec| !finished_places.contains(&TrialPlace::of(spec)));
         // A finished trial that exports values runs again, and its new result takes the place of the old.
         let to_run: HashSet<TrialPlace> = trial_specs.iter().map(TrialPlace::of).collect();
-        self.kept = finished.into_iter().filter(|(place, _)| !to_run.contains(place)).map(|(_, part)| part).collect();
+        self.kept = finished
+            .into_iter()
+            .filter(|(place, _)| !to_run.contains(place))
+            .map(|(_, part)| part)
+            .collect();
         Ok(())
     }
 
@@ -124,13 +153,20 @@ struct TrialPlace {
 
 impl TrialPlace {
     fn of(spec: &TrialSpec) -> Self {
-        Self { position: spec.position, number: spec.number }
+        Self {
+            position: spec.position,
+            number: spec.number,
+        }
     }
 }
 
 fn refuse_differences(earlier: &RunManifest, now: &RunManifest) -> Result<(), ResumeError> {
     let differences = earlier.differences(now);
-    if differences.is_empty() { Ok(()) } else { Err(ResumeError::Unlike(differences)) }
+    if differences.is_empty() {
+        Ok(())
+    } else {
+        Err(ResumeError::Unlike(differences))
+    }
 }
 
 /// An error is no verdict, and its cause, such as a taken port or a spent budget, may be gone by now.
@@ -140,7 +176,10 @@ fn number_of_decided_trial(part: &CaseResult) -> Option<usize> {
 }
 
 fn is_result_of(part: &CaseResult, spec: &TrialSpec) -> bool {
-    let has_same_definition = part.definition.as_ref().is_none_or(|definition| *definition == spec.case.definition);
+    let has_same_definition = part
+        .definition
+        .as_ref()
+        .is_none_or(|definition| *definition == spec.case.definition);
     let has_same_model = part.replayed || part.model == spec.agent();
     has_same_definition && has_same_model && part.planned() == spec.of
 }
@@ -160,14 +199,24 @@ async fn list_again(plan: &Plan, earlier: &[ToolCatalogue]) -> Vec<ToolCatalogue
     let pool = ServerPool::new(&plan.server_entries, &connect_options, &suite.id);
     let variables = suite.variables.for_new_trial();
     for (index, entry) in plan.server_entries.iter().enumerate() {
-        for catalogue in earlier.iter().filter(|catalogue| catalogue.server_name == entry.file.name) {
+        for catalogue in earlier
+            .iter()
+            .filter(|catalogue| catalogue.server_name == entry.file.name)
+        {
             let caller = Caller::named(catalogue.identity.clone());
-            if let Ok(connection) = pool.connection(index, &caller, plan.client_capabilities, &variables).await {
+            if let Ok(connection) = pool
+                .connection(index, &caller, plan.client_capabilities, &variables)
+                .await
+            {
                 // The pool notes the list.
                 let _ = connection.tools().await;
             }
         }
     }
     pool.close().await;
-    pool.observed().iter().flat_map(super::tool_lists::of_server).map(|list| ToolCatalogue::of(&list)).collect()
+    pool.observed()
+        .iter()
+        .flat_map(super::tool_lists::of_server)
+        .map(|list| ToolCatalogue::of(&list))
+        .collect()
 }

@@ -45,7 +45,10 @@ impl<'a> Runner<'a> {
             config,
             guard: &planned.guard,
             cancel,
-            connect_options: ConnectOptions { login: config.login.clone(), trace: None },
+            connect_options: ConnectOptions {
+                login: config.login.clone(),
+                trace: None,
+            },
             results_folder: PathBuf::new(),
             baseline: None,
             mutation: None,

@@ -42,7 +42,12 @@ pub async fn run_trials<'a>(
         let torn_down = run_suite(&SuiteRun::new(runner, sink, plan, &pool), of_suite).await;
         let is_complete = has_work(runner, of_suite);
         pool.close().await;
-        ends.push(SuiteEnd { plan, is_complete, teardown_failure: torn_down.err(), servers: pool.observed() });
+        ends.push(SuiteEnd {
+            plan,
+            is_complete,
+            teardown_failure: torn_down.err(),
+            servers: pool.observed(),
+        });
     }
     ends
 }

@@ -55,12 +55,18 @@ pub(super) fn select<'a>(
     if selection.only_failed {
         keep_failed(&mut trial_specs, store, observer)?;
     }
-    let mut earlier =
-        selection.resume.as_deref().map(|wanted| EarlierRun::open(wanted, store, observer)).transpose()?;
+    let mut earlier = selection
+        .resume
+        .as_deref()
+        .map(|wanted| EarlierRun::open(wanted, store, observer))
+        .transpose()?;
     if let Some(earlier) = &earlier {
         earlier.keep_its_cases(&mut trial_specs)?;
         is_narrowed |= earlier.run.selected.is_some();
-        shard_choice = earlier.run.shard.as_ref().map(|shard| ShardChoice { index: shard.index, count: shard.count });
+        shard_choice = earlier.run.shard.as_ref().map(|shard| ShardChoice {
+            index: shard.index,
+            count: shard.count,
+        });
     }
 
     let first_trials = trial_specs.iter().filter(|spec| spec.number == 1);
@@ -72,7 +78,14 @@ pub(super) fn select<'a>(
         earlier.check_is_like(&manifest, &setting)?;
         earlier.keep_unfinished(&mut trial_specs)?;
     }
-    Ok(Selected { trial_specs, cases, manifest, setting, shard, earlier })
+    Ok(Selected {
+        trial_specs,
+        cases,
+        manifest,
+        setting,
+        shard,
+        earlier,
+    })
 }
 
 /// Keeps the cases whose latest result is a failure or an error, or was cut off.
@@ -89,26 +102,44 @@ fn keep_failed(
             false
         }
     };
-    let mut newest_first = store.files().into_iter().filter(shares_a_suite).take(MAX_RUNS_SEARCHED).peekable();
+    let mut newest_first = store
+        .files()
+        .into_iter()
+        .filter(shares_a_suite)
+        .take(MAX_RUNS_SEARCHED)
+        .peekable();
     if newest_first.peek().is_none() {
         return Err(SelectionError::NoEarlierRun);
     }
     let mut has_failed_by_position: HashMap<usize, bool> = HashMap::new();
     for path in newest_first {
         let (run, results) = RunStore::read(&path)?;
-        let by_id: HashMap<CaseId, &CaseResult> =
-            results.iter().map(|result| (trial_spec::id_in(&run, result), result)).collect();
+        let by_id: HashMap<CaseId, &CaseResult> = results
+            .iter()
+            .map(|result| (trial_spec::id_in(&run, result), result))
+            .collect();
         for spec in trial_specs.iter() {
             if let Some(result) = by_id.get(&spec.id_in(&run)) {
-                has_failed_by_position.entry(spec.position).or_insert_with(|| needs_another_run(result));
+                has_failed_by_position
+                    .entry(spec.position)
+                    .or_insert_with(|| needs_another_run(result));
             }
         }
-        if trial_specs.iter().all(|spec| has_failed_by_position.contains_key(&spec.position)) {
+        if trial_specs
+            .iter()
+            .all(|spec| has_failed_by_position.contains_key(&spec.position))
+        {
             break;
         }
     }
-    keep_with_exporters(trial_specs, |spec| has_failed_by_position.get(&spec.position) == Some(&true));
-    if trial_specs.is_empty() { Err(SelectionError::NothingFailed) } else { Ok(()) }
+    keep_with_exporters(trial_specs, |spec| {
+        has_failed_by_position.get(&spec.position) == Some(&true)
+    });
+    if trial_specs.is_empty() {
+        Err(SelectionError::NothingFailed)
+    } else {
+        Ok(())
+    }
 }
 
 fn needs_another_run(result: &CaseResult) -> bool {

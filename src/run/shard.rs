@@ -7,7 +7,11 @@ use crate::util::text;
 
 /// Keeps the shard's own trials. They are dealt out in turn, but a suite whose cases export values stays together.
 pub(super) fn deal(trial_specs: &mut Vec<TrialSpec>, choice: ShardChoice, setting: &str) -> Shard {
-    let shard = Shard { index: choice.index, count: choice.count, plan: fingerprint(trial_specs, setting) };
+    let shard = Shard {
+        index: choice.index,
+        count: choice.count,
+        plan: fingerprint(trial_specs, setting),
+    };
     let mut groups = Vec::new();
     for of_suite in by_suite(trial_specs) {
         if of_suite.iter().any(|spec| !spec.case.exports.is_empty()) {
@@ -27,7 +31,14 @@ fn fingerprint(trial_specs: &[TrialSpec], setting: &str) -> String {
     for spec in trial_specs {
         let case = spec.case;
         let models = spec.role_models.names();
-        let facts = (&spec.plan.suite.id, &case.id, &case.definition, models, spec.of, case.common.min_pass_rate);
+        let facts = (
+            &spec.plan.suite.id,
+            &case.id,
+            &case.definition,
+            models,
+            spec.of,
+            case.common.min_pass_rate,
+        );
         written += &format!("{facts:?}");
     }
     text::short_hash(&(written + setting))

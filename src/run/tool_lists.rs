@@ -8,7 +8,10 @@ use crate::util::secrets;
 pub(super) fn of_server(server: &ObservedServer) -> Vec<ToolList> {
     let mut lists = Vec::new();
     for listed in &server.tool_lists {
-        let definitions = listed.tools.iter().map(|tool| secrets::json_without_credentials(tool.definition.clone()));
+        let definitions = listed
+            .tools
+            .iter()
+            .map(|tool| secrets::json_without_credentials(tool.definition.clone()));
         lists.push(ToolList {
             server_name: server.name.clone(),
             identity: listed.identity.clone(),

@@ -43,7 +43,11 @@ pub(super) async fn tear_down_suite(suite_run: &SuiteRun<'_>, variables: Variabl
     let session = suite_run.plan.models.first().idle();
     let snapshots = attempt::snapshots(suite_run, "suite");
     let emit = |event: Event| suite_run.sink.event(&suite.id, event);
-    let gateway = ToolGateway::new(attempt::suite_context(suite_run, &session, &snapshots, &emit), variables, None);
+    let gateway = ToolGateway::new(
+        attempt::suite_context(suite_run, &session, &snapshots, &emit),
+        variables,
+        None,
+    );
     attempt::tear_down(&gateway, &suite.teardown, suite.timeout).await
 }
 
@@ -53,14 +57,27 @@ pub(super) async fn run_trial(suite_run: &SuiteRun<'_>, spec: TrialSpec<'_>, var
     let emit = |event: Event| suite_run.sink.event(&label, event);
     emit(Event::Started);
     let started = Instant::now();
-    let (mut trial, retries) = run_with_retries(Attempt { suite_run, spec, variables, emit: &emit }).await;
-    let execution_time =
-        if trial.earlier_errors.is_empty() { trial.execution_time } else { started.elapsed().as_secs_f64() };
+    let (mut trial, retries) = run_with_retries(Attempt {
+        suite_run,
+        spec,
+        variables,
+        emit: &emit,
+    })
+    .await;
+    let execution_time = if trial.earlier_errors.is_empty() {
+        trial.execution_time
+    } else {
+        started.elapsed().as_secs_f64()
+    };
     if trial.cause.is_some() && suite_run.explained.borrow_mut().insert(spec.position) {
         explain(suite_run, &mut trial, &emit).await;
     }
     let flaky = retries > 0 && trial.status != Status::Error;
-    CaseResult { execution_time, flaky, ..case_result::of_trial(spec, trial) }
+    CaseResult {
+        execution_time,
+        flaky,
+        ..case_result::of_trial(spec, trial)
+    }
 }
 
 /// Also returns how many of the case's `retries` were used.
@@ -79,7 +96,10 @@ async fn run_with_retries(attempt: Attempt<'_>) -> (Trial, usize) {
         } else {
             break;
         }
-        (attempt.emit)(Event::Notice(&format!("{}; trying the case again", text::excerpt(&trial.message, 200))));
+        (attempt.emit)(Event::Notice(&format!(
+            "{}; trying the case again",
+            text::excerpt(&trial.message, 200)
+        )));
         let earlier = std::mem::replace(&mut trial, attempt.run().await);
         trial.earlier_errors = earlier.earlier_errors;
         trial.earlier_errors.push(earlier.message);
@@ -92,7 +112,9 @@ async fn run_with_retries(attempt: Attempt<'_>) -> (Trial, usize) {
 
 /// Under `--explain`, asks a model for its opinion on the failure.
 async fn explain(suite_run: &SuiteRun<'_>, trial: &mut Trial, emit: Emit<'_>) {
-    let Some(explainer) = &suite_run.plan.models.explainer else { return };
+    let Some(explainer) = &suite_run.plan.models.explainer else {
+        return;
+    };
     let on_notice = |notice: String| emit(Event::Notice(&notice));
     let explaining = judge::explain(trial, explainer, &suite_run.plan.models.prompts, &on_notice);
     suite_run.runner.cancel.run_until_cancelled(Box::pin(explaining)).await;

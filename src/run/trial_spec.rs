@@ -29,10 +29,25 @@ impl TrialSpec<'_> {
         let mut position = 0;
         for plan in plans {
             for case in &plan.suite.cases {
-                let lineups = if case.roles().is_empty() { &plan.models.lineups[..1] } else { &plan.models.lineups };
-                let of = if case.common.skip.is_some() { 1 } else { case.common.trials };
+                let lineups = if case.roles().is_empty() {
+                    &plan.models.lineups[..1]
+                } else {
+                    &plan.models.lineups
+                };
+                let of = if case.common.skip.is_some() {
+                    1
+                } else {
+                    case.common.trials
+                };
                 for role_models in lineups {
-                    all.extend((1..=of).map(|number| TrialSpec { plan, case, role_models, position, number, of }));
+                    all.extend((1..=of).map(|number| TrialSpec {
+                        plan,
+                        case,
+                        role_models,
+                        position,
+                        number,
+                        of,
+                    }));
                     position += 1;
                 }
             }
@@ -54,7 +69,11 @@ impl TrialSpec<'_> {
 
     /// The agent's model.
     pub fn agent(&self) -> Option<String> {
-        if self.asks_models() { self.role_models.names().remove(&Role::Agent) } else { None }
+        if self.asks_models() {
+            self.role_models.names().remove(&Role::Agent)
+        } else {
+            None
+        }
     }
 
     /// Tells it from the others in flight.
@@ -76,13 +95,20 @@ impl TrialSpec<'_> {
         CaseId {
             suite_id: secrets::redact_id(&self.plan.suite.id).into_owned(),
             test_id: secrets::redact_id(&self.case.id).into_owned(),
-            model: if self.role_models.is_in_matrix { self.agent() } else { None },
+            model: if self.role_models.is_in_matrix {
+                self.agent()
+            } else {
+                None
+            },
         }
     }
 
     /// The id that its result would have in an earlier run. See [`id_in`].
     pub(super) fn id_in(&self, run: &Run) -> CaseId {
-        CaseId { model: if run.agents.is_empty() { None } else { self.agent() }, ..self.case_id() }
+        CaseId {
+            model: if run.agents.is_empty() { None } else { self.agent() },
+            ..self.case_id()
+        }
     }
 
     /// The most model requests of one attempt, apart from retries after outages and what a server asks for.
@@ -91,8 +117,14 @@ impl TrialSpec<'_> {
             return 0;
         }
         let roles = self.case.roles();
-        let Body::Conversational(body) = &self.case.body else { return roles.len() * security::MAX_MODEL_REQUESTS };
-        let further_judges = if roles.contains(&Role::Judge) { self.role_models.panel().len() } else { 0 };
+        let Body::Conversational(body) = &self.case.body else {
+            return roles.len() * security::MAX_MODEL_REQUESTS;
+        };
+        let further_judges = if roles.contains(&Role::Judge) {
+            self.role_models.panel().len()
+        } else {
+            0
+        };
         // A judge whose reply cannot be used is asked once more.
         body.most_requests() + 2 * further_judges
     }
@@ -108,7 +140,11 @@ pub(super) fn id_in(run: &Run, result: &CaseResult) -> CaseId {
     CaseId {
         suite_id: result.suite_id.clone(),
         test_id: result.test_id.clone(),
-        model: if run.agents.is_empty() { None } else { result.model.clone() },
+        model: if run.agents.is_empty() {
+            None
+        } else {
+            result.model.clone()
+        },
     }
 }
 
@@ -121,7 +157,9 @@ pub fn by_suite<'s, 'a>(trial_specs: &'s [TrialSpec<'a>]) -> impl Iterator<Item 
 pub fn keep_with_exporters(trial_specs: &mut Vec<TrialSpec>, is_wanted: impl Fn(&TrialSpec) -> bool) {
     let mut kept = Vec::new();
     for of_suite in by_suite(trial_specs) {
-        let Some(last_wanted) = of_suite.iter().rfind(|spec| is_wanted(spec)) else { continue };
+        let Some(last_wanted) = of_suite.iter().rfind(|spec| is_wanted(spec)) else {
+            continue;
+        };
         let exports_earlier = |spec: &TrialSpec| !spec.case.exports.is_empty() && spec.position < last_wanted.position;
         kept.extend(of_suite.iter().filter(|spec| is_wanted(spec) || exports_earlier(spec)));
     }

@@ -36,9 +36,16 @@ impl ServerAccess {
             && file.server.identities().all(|known| known != name)
         {
             let known = file.server.identities().map(str::to_owned).collect();
-            return Err(AccessError::UnknownIdentity { name: name.to_owned(), known });
+            return Err(AccessError::UnknownIdentity {
+                name: name.to_owned(),
+                known,
+            });
         }
-        Ok(Self { file, caller: Caller::named(identity.map(str::to_owned)), variables: variables.for_new_trial() })
+        Ok(Self {
+            file,
+            caller: Caller::named(identity.map(str::to_owned)),
+            variables: variables.for_new_trial(),
+        })
     }
 
     /// Starts the server if need be, and stops it after `work`.
@@ -52,14 +59,20 @@ impl ServerAccess {
     }
 
     pub async fn connection(&self, pool: &ServerPool<'_>) -> Result<Rc<Connection>, AccessError> {
-        let connection = pool.connection(0, &self.caller, ClientCapabilities::Nothing, &self.variables).await;
-        connection.map_err(|error| AccessError::Connect { server: self.file.name.clone(), error: Box::new(error) })
+        let connection = pool
+            .connection(0, &self.caller, ClientCapabilities::Nothing, &self.variables)
+            .await;
+        connection.map_err(|error| AccessError::Connect {
+            server: self.file.name.clone(),
+            error: Box::new(error),
+        })
     }
 
     pub async fn connected<T>(
         &self,
         work: impl AsyncFnOnce(Rc<Connection>) -> Result<T, Problems>,
     ) -> Result<T, Problems> {
-        self.with_pool(async |pool| work(self.connection(pool).await?).await).await
+        self.with_pool(async |pool| work(self.connection(pool).await?).await)
+            .await
     }
 }

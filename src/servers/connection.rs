@@ -108,8 +108,12 @@ impl Connection {
         let tools: Rc<[Tool]> = self.client.tools().await?.into();
         // A guard with a typo in it would leave its tool open.
         self.server.policy.check_names(&tools).map_err(McpError::setup)?;
-        self.observations.note_tools(&self.caller, &self.client.server_info, &tools);
-        let earlier = self.known_tools.replace(Some(KnownTools { tools: tools.clone(), changes_seen }));
+        self.observations
+            .note_tools(&self.caller, &self.client.server_info, &tools);
+        let earlier = self.known_tools.replace(Some(KnownTools {
+            tools: tools.clone(),
+            changes_seen,
+        }));
         if earlier.is_some_and(|earlier| earlier.tools != tools) {
             self.output_schemas.borrow_mut().clear();
             self.input_schemas.borrow_mut().clear();
@@ -124,7 +128,10 @@ impl Connection {
             return Ok(tool.clone());
         }
         let listed = tools.iter().map(|tool| tool.name.clone()).collect();
-        Err(McpError::setup(UnknownTool { name: name.to_owned(), listed }))
+        Err(McpError::setup(UnknownTool {
+            name: name.to_owned(),
+            listed,
+        }))
     }
 
     /// Makes a request. Where the server's process has died, that is given as the cause.
@@ -148,7 +155,11 @@ impl Connection {
 
     /// One request of a command that is no run, with the reply as it came, secrets included.
     pub async fn ask(&self, method: &str, params: Value) -> Result<McpCall, McpError> {
-        let mut call = McpCall { method: method.to_owned(), params: params.clone(), ..McpCall::default() };
+        let mut call = McpCall {
+            method: method.to_owned(),
+            params: params.clone(),
+            ..McpCall::default()
+        };
         if method == "tools/call" {
             self.server.policy.admits(call.subject()).map_err(McpError::setup)?;
         }
@@ -165,7 +176,8 @@ impl Connection {
     /// Asks for a call of a tool that the server lists.
     pub async fn call(&self, tool: &str, arguments: Value) -> Result<McpCall, McpError> {
         self.listed(tool).await?;
-        self.ask("tools/call", json!({"name": tool, "arguments": arguments})).await
+        self.ask("tools/call", json!({"name": tool, "arguments": arguments}))
+            .await
     }
 
     /// How the server ended, if it has.
@@ -208,14 +220,19 @@ impl Connection {
     pub async fn ask_for_logs(&self) {
         let takes_level = self.client.declares("logging") && !self.client.server_info.revision.is_modern();
         if takes_level && !self.asked_for_logs.replace(true) {
-            let _ = self.client.request("logging/setLevel", json!({"level": "debug"}), &mut NoRequestHandler).await;
+            let _ = self
+                .client
+                .request("logging/setLevel", json!({"level": "debug"}), &mut NoRequestHandler)
+                .await;
         }
     }
 
     /// How the arguments break the tool's `inputSchema`, if they do, in the words that a result stores.
     pub fn check_input(&self, tool: &Tool, arguments: &Value) -> Option<String> {
         let mut schemas = self.input_schemas.borrow_mut();
-        let schema = schemas.entry(tool.name.clone()).or_insert_with(|| Schema::compile(tool.input_schema()));
+        let schema = schemas
+            .entry(tool.name.clone())
+            .or_insert_with(|| Schema::compile(tool.input_schema()));
         let violations = schema.as_ref().ok()?.check(arguments).err()?;
         Some(violations.to_string())
     }
@@ -227,8 +244,14 @@ impl Connection {
             return None;
         }
         let mut schemas = self.output_schemas.borrow_mut();
-        let schema = schemas.entry(tool.name.clone()).or_insert_with(|| Schema::compile(written));
-        Some(check_structured_content(&tool.name, schema.as_ref(), &result["structuredContent"]))
+        let schema = schemas
+            .entry(tool.name.clone())
+            .or_insert_with(|| Schema::compile(written));
+        Some(check_structured_content(
+            &tool.name,
+            schema.as_ref(),
+            &result["structuredContent"],
+        ))
     }
 }
 
@@ -245,6 +268,8 @@ fn check_structured_content(
     let schema = schema
         .map_err(|invalid| Failure::error(format!("the `outputSchema` of `{tool}` cannot be used: {invalid}")))?;
     schema.check(content).map_err(|violations| {
-        Failure::failed(format!("the result of `{tool}` breaks its own `outputSchema`: {violations}"))
+        Failure::failed(format!(
+            "the result of `{tool}` breaks its own `outputSchema`: {violations}"
+        ))
     })
 }

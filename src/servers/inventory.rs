@@ -28,13 +28,22 @@ pub struct ServerInventory {
 
 impl ServerInventory {
     pub async fn of(file: &ServerFile, caller: &Caller, variables: &Variables) -> Result<Self, AccessError> {
-        let access = ServerAccess { file: file.clone(), caller: caller.clone(), variables: variables.for_new_trial() };
+        let access = ServerAccess {
+            file: file.clone(),
+            caller: caller.clone(),
+            variables: variables.for_new_trial(),
+        };
         let read = async |pool: &ServerPool<'_>| {
-            let connection = pool.connection(0, caller, ClientCapabilities::Nothing, &access.variables).await?;
+            let connection = pool
+                .connection(0, caller, ClientCapabilities::Nothing, &access.variables)
+                .await?;
             Self::read(&connection).await
         };
         let inventory = access.with_pool(read).await;
-        inventory.map_err(|error| AccessError::Inventory { server: file.name.clone(), error: Box::new(error) })
+        inventory.map_err(|error| AccessError::Inventory {
+            server: file.name.clone(),
+            error: Box::new(error),
+        })
     }
 
     pub async fn read(connection: &Connection) -> Result<Self, McpError> {

@@ -58,7 +58,10 @@ impl Listener {
         if let Some(url) = url
             && is_taken(url).await
         {
-            return Err(McpError::setup(ListenError::Taken { what: what.to_owned(), url: url.clone() }));
+            return Err(McpError::setup(ListenError::Taken {
+                what: what.to_owned(),
+                url: url.clone(),
+            }));
         }
         let (process, stdin) = Process::spawn_service(launch)?;
         let listener = Self { process, _stdin: stdin };

@@ -42,11 +42,14 @@ impl Observations {
         if !caller.headers.is_empty() {
             return;
         }
-        self.tool_lists.borrow_mut().entry(caller.identity.clone()).or_insert_with(|| ObservedTools {
-            identity: caller.identity.clone(),
-            instructions: info.instructions.clone(),
-            tools: tools.clone(),
-        });
+        self.tool_lists
+            .borrow_mut()
+            .entry(caller.identity.clone())
+            .or_insert_with(|| ObservedTools {
+                identity: caller.identity.clone(),
+                instructions: info.instructions.clone(),
+                tools: tools.clone(),
+            });
     }
 
     pub fn so_far(&self, name: &str) -> ObservedServer {

@@ -123,7 +123,9 @@ impl<'a> ServerPool<'a> {
     /// What this pool and its inner ones have seen of each server so far, in the order of `server_entries`.
     pub fn observed(&self) -> Vec<ObservedServer> {
         let servers = self.server_entries.iter().zip(&self.observations);
-        servers.map(|(entry, observations)| observations.so_far(&entry.file.name)).collect()
+        servers
+            .map(|(entry, observations)| observations.so_far(&entry.file.name))
+            .collect()
     }
 
     pub(super) fn observations(&self, index: usize) -> &Observations {
@@ -168,7 +170,9 @@ impl<'a> ServerPool<'a> {
         if unbound.is_http() && unbound.launch.is_some() {
             variables = with_free_port(&variables).map_err(McpError::setup)?;
         }
-        let server = unbound.bind(&variables).map_err(|problems| McpError::setup(InvalidSettings(problems)))?;
+        let server = unbound
+            .bind(&variables)
+            .map_err(|problems| McpError::setup(InvalidSettings(problems)))?;
         let mut listener = None;
         if let Some(launch) = &server.launch
             && let Some(url) = &server.url
@@ -197,7 +201,10 @@ impl<'a> ServerPool<'a> {
             listener.stop().await;
         }
         // Another case may have replaced it while we waited.
-        if owner.running(index).is_some_and(|current| Rc::ptr_eq(&current, &started)) {
+        if owner
+            .running(index)
+            .is_some_and(|current| Rc::ptr_eq(&current, &started))
+        {
             owner.started[index].take();
         }
     }
@@ -223,7 +230,11 @@ impl<'a> ServerPool<'a> {
             target,
             server: started.server.clone(),
             process: started.listener.as_ref().map(|listener| listener.watcher().clone()),
-            tap: self.options.trace.as_ref().map(|trace| trace.tap(self.label, &entry.file.name, caller.label())),
+            tap: self
+                .options
+                .trace
+                .as_ref()
+                .map(|trace| trace.tap(self.label, &entry.file.name, caller.label())),
         })
     }
 
@@ -235,12 +246,18 @@ impl<'a> ServerPool<'a> {
         capabilities: ClientCapabilities,
         variables: &Variables,
     ) -> Result<Rc<Connection>, McpError> {
-        let cell = self.cell_for(ConnectionKey { server_index: index, caller: caller.clone(), capabilities });
+        let cell = self.cell_for(ConnectionKey {
+            server_index: index,
+            caller: caller.clone(),
+            capabilities,
+        });
         let connect = || Box::pin(self.connect(index, caller, capabilities, variables));
         let connection = cell.get_or_init(connect).await.clone();
         if connection.is_err() {
             // The next attempt is a real one: a step may be waiting for the server to let it in.
-            self.connections.borrow_mut().retain(|(_, other)| !Rc::ptr_eq(other, &cell));
+            self.connections
+                .borrow_mut()
+                .retain(|(_, other)| !Rc::ptr_eq(other, &cell));
         }
         connection
     }
@@ -264,11 +281,23 @@ impl<'a> ServerPool<'a> {
     ) -> Result<Rc<Connection>, McpError> {
         let entry = &self.server_entries[index];
         entry.ensure_worth_trying()?;
-        let ConnectTarget { target, server, process, tap } = self.reach(index, caller, variables).await?;
+        let ConnectTarget {
+            target,
+            server,
+            process,
+            tap,
+        } = self.reach(index, caller, variables).await?;
         let client = entry.connect(target, capabilities, tap).await?;
         let observations = self.observations[index].clone();
         observations.note_server(&client.server_info, client.transport());
-        Ok(Rc::new(Connection::new(client, entry.file.name.clone(), server, process, caller.clone(), observations)))
+        Ok(Rc::new(Connection::new(
+            client,
+            entry.file.name.clone(),
+            server,
+            process,
+            caller.clone(),
+            observations,
+        )))
     }
 
     /// Each with the index of its server.
@@ -302,10 +331,23 @@ impl<'a> ServerPool<'a> {
 
     /// Ends the connections, then the servers, and last the services that those may need.
     pub async fn close(&self) {
-        join_all(self.open_connections().iter().map(|(_, connection)| connection.client.close())).await;
+        join_all(
+            self.open_connections()
+                .iter()
+                .map(|(_, connection)| connection.client.close()),
+        )
+        .await;
         join_all(self.scripts.lock().await.iter().map(|(_, script)| script.close())).await;
-        let servers: Vec<_> = (0..self.started.len()).filter_map(|index| self.running(index)).collect();
-        join_all(servers.iter().filter_map(|started| started.listener.as_ref()).map(Listener::stop)).await;
+        let servers: Vec<_> = (0..self.started.len())
+            .filter_map(|index| self.running(index))
+            .collect();
+        join_all(
+            servers
+                .iter()
+                .filter_map(|started| started.listener.as_ref())
+                .map(Listener::stop),
+        )
+        .await;
         join_all(self.services.take().iter().map(Listener::stop)).await;
     }
 }

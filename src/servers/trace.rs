@@ -25,7 +25,10 @@ pub struct Trace(Arc<File>);
 
 impl Trace {
     pub fn create(path: &Path) -> Result<Self, TraceError> {
-        let failed = |error| TraceError { path: path.to_owned(), error };
+        let failed = |error| TraceError {
+            path: path.to_owned(),
+            error,
+        };
         let mut file = File::create(path).map_err(failed)?;
         writeln!(file, "{}", json!({"format_version": FORMAT_VERSION})).map_err(failed)?;
         Ok(Self(Arc::new(file)))

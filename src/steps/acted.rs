@@ -16,7 +16,11 @@ pub struct Acted {
 
 impl Acted {
     pub fn of(view: View) -> Self {
-        Self { view, checks: Vec::new(), server_index: None }
+        Self {
+            view,
+            checks: Vec::new(),
+            server_index: None,
+        }
     }
 }
 

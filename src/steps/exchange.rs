@@ -22,18 +22,27 @@ pub async fn run(
 ) -> Result<Acted, Failure> {
     let pool = gateway.context.pool;
     let caller = gateway.connections.caller(step.caller.as_deref())?;
-    let [entry] = pool.server_entries else { return Err(Failure::error("`exchange` works with one server only")) };
+    let [entry] = pool.server_entries else {
+        return Err(Failure::error("`exchange` works with one server only"));
+    };
     gateway.admit_frames(&exchange.frames, record)?;
     record.identity = caller.label();
     let unreachable =
         |why: &dyn std::fmt::Display| Failure::error(format!("cannot connect to {}: {why}", entry.file.name));
-    gateway.connections.require_credentials(0, &caller).map_err(|error| unreachable(&error))?;
+    gateway
+        .connections
+        .require_credentials(0, &caller)
+        .map_err(|error| unreachable(&error))?;
     let variables = Variables::clone(&gateway.state.variables());
-    let target = ProbeTarget::new(pool, caller.clone(), variables).await.map_err(|error| unreachable(&error))?;
+    let target = ProbeTarget::new(pool, caller.clone(), variables)
+        .await
+        .map_err(|error| unreachable(&error))?;
 
     // The lock is held to the end, so that such steps take turns.
     let mut scripts = pool.scripts.lock().await;
-    let script = script_for(&mut scripts, &target, caller, exchange).await.map_err(|refusal| unreachable(&refusal))?;
+    let script = script_for(&mut scripts, &target, caller, exchange)
+        .await
+        .map_err(|refusal| unreachable(&refusal))?;
     let started = Instant::now();
     let limit = step.timeout.unwrap_or(target.server.limits.idle);
     let wanted = [exchange.wanted.as_slice(), &unwatched_requests(exchange)].concat();
@@ -45,12 +54,25 @@ pub async fn run(
     for reply in messages.split_off(exchange.wanted.len()) {
         if let Some(refusal) = refusal_in(&reply) {
             let message = format!("request {} got {refusal}, and no reply is expected of it", reply["id"]);
-            checks.push(Check::new("succeeds".to_owned(), &step.at, Err(Failure::failed(message))));
+            checks.push(Check::new(
+                "succeeds".to_owned(),
+                &step.at,
+                Err(Failure::failed(message)),
+            ));
         }
     }
     let messages = Value::from(messages);
-    let view = View::new(messages.to_string(), Some(messages.clone()), messages, started.elapsed());
-    Ok(Acted { view, checks, server_index: Some(0) })
+    let view = View::new(
+        messages.to_string(),
+        Some(messages.clone()),
+        messages,
+        started.elapsed(),
+    );
+    Ok(Acted {
+        view,
+        checks,
+        server_index: Some(0),
+    })
 }
 
 /// The caller's connection for raw frames, with its session open unless the frames open it.
@@ -60,7 +82,9 @@ async fn script_for(
     caller: Caller,
     exchange: &Exchange,
 ) -> Result<Rc<Script>, OpenFailure> {
-    let spent = scripts.iter().position(|(own, script)| *own == caller && script.is_spent_for(&exchange.frames));
+    let spent = scripts
+        .iter()
+        .position(|(own, script)| *own == caller && script.is_spent_for(&exchange.frames));
     if let Some(spent) = spent {
         let (_, script) = scripts.remove(spent);
         script.close().await;
@@ -91,10 +115,17 @@ fn unwatched_requests(exchange: &Exchange) -> Vec<Value> {
     if exchange.wanted.iter().any(leaves_replies_open) {
         return Vec::new();
     }
-    let is_watched = |id: &Value| exchange.wanted.iter().any(|shape| json::as_text(&shape["id"]) == json::as_text(id));
+    let is_watched = |id: &Value| {
+        exchange
+            .wanted
+            .iter()
+            .any(|shape| json::as_text(&shape["id"]) == json::as_text(id))
+    };
     let is_cancelled = |id: &Value| messages().any(|message| message["params"].get("requestId") == Some(id));
     let requests = messages().filter(|message| is_request(message) && message["jsonrpc"] == "2.0");
-    let ids = requests.map(|request| &request["id"]).filter(|id| !is_watched(id) && !is_cancelled(id));
+    let ids = requests
+        .map(|request| &request["id"])
+        .filter(|id| !is_watched(id) && !is_cancelled(id));
     ids.map(|id| json!({"id": id})).collect()
 }
 

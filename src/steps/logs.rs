@@ -43,8 +43,15 @@ struct Logged {
 
 impl LogMarks {
     pub async fn set(gateway: &ToolGateway<'_>, step: &Step) -> Result<Self, Failure> {
-        let reads_streams = step.expect_log.iter().any(|expected| !matches!(expected.source, LogSource::File(_)));
-        let mut streams = if reads_streams { open_streams(gateway, step).await? } else { Vec::new() };
+        let reads_streams = step
+            .expect_log
+            .iter()
+            .any(|expected| !matches!(expected.source, LogSource::File(_)));
+        let mut streams = if reads_streams {
+            open_streams(gateway, step).await?
+        } else {
+            Vec::new()
+        };
         // Lines of the step before may still be on their way.
         sleep(USUAL_LAG / 4).await;
         for stream in &mut streams {
@@ -54,7 +61,10 @@ impl LogMarks {
             LogSource::File(path) => path.metadata().map_or(0, |file| file.len()),
             _ => 0,
         };
-        Ok(Self { streams, file_sizes: step.expect_log.iter().map(file_size).collect() })
+        Ok(Self {
+            streams,
+            file_sizes: step.expect_log.iter().map(file_size).collect(),
+        })
     }
 
     /// `server_index` is that of the server that the step went to, if any.
@@ -66,8 +76,9 @@ impl LogMarks {
         }
         loop {
             let checks = self.check_now(server_index, expectations);
-            let awaits_line =
-                tests().zip(&checks).any(|(test, check)| !test.is_negative() && check.failure().is_some());
+            let awaits_line = tests()
+                .zip(&checks)
+                .any(|(test, check)| !test.is_negative() && check.failure().is_some());
             if !awaits_line || started.elapsed() >= LONGEST_LAG {
                 return checks;
             }
@@ -85,9 +96,16 @@ impl LogMarks {
                 source => self.streams_since(server_index, source),
             };
             let lacks_stderr = expectation.source == LogSource::Any && !has_stderr;
-            let name = if lacks_stderr { "log (notifications only)" } else { "log" };
+            let name = if lacks_stderr {
+                "log (notifications only)"
+            } else {
+                "log"
+            };
             for test in &expectation.tests {
-                let outcome = logged.as_ref().map_err(Failure::clone).and_then(|logged| logged.test(test, name));
+                let outcome = logged
+                    .as_ref()
+                    .map_err(Failure::clone)
+                    .and_then(|logged| logged.test(test, name));
                 checks.push(Check::new(format!("the {name} {test}"), &expectation.at, outcome));
             }
         }
@@ -127,7 +145,10 @@ impl Logged {
                 "the server logged more during the step than is kept, so the log cannot be checked",
             ));
         }
-        outcome.map_err(|failure| Failure { message: format!("the step's {log_name} {}", failure.message), ..failure })
+        outcome.map_err(|failure| Failure {
+            message: format!("the step's {log_name} {}", failure.message),
+            ..failure
+        })
     }
 }
 
@@ -149,7 +170,13 @@ async fn open_streams(gateway: &ToolGateway<'_>, step: &Step) -> Result<Vec<Stre
             });
         }
         for log in pool.process_logs(server_index) {
-            streams.push(Stream { server_index, source: LogSource::Stderr, log, mark: 0, is_promised: true });
+            streams.push(Stream {
+                server_index,
+                source: LogSource::Stderr,
+                log,
+                mark: 0,
+                is_promised: true,
+            });
         }
     }
     Ok(streams)
@@ -159,11 +186,18 @@ fn file_since(path: &Path, earlier_size: u64) -> Result<Logged, Failure> {
     let read = || {
         let mut file = std::fs::File::open(path)?;
         // A file that shrank has been started anew.
-        let start = if file.metadata()?.len() < earlier_size { 0 } else { earlier_size };
+        let start = if file.metadata()?.len() < earlier_size {
+            0
+        } else {
+            earlier_size
+        };
         file.seek(SeekFrom::Start(start))?;
         let mut bytes = Vec::new();
         let size = file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
-        Ok(Logged { text: String::from_utf8_lossy(&bytes).into_owned(), is_cut: size as u64 >= MAX_FILE_BYTES })
+        Ok(Logged {
+            text: String::from_utf8_lossy(&bytes).into_owned(),
+            is_cut: size as u64 >= MAX_FILE_BYTES,
+        })
     };
     read().map_err(|error: std::io::Error| Failure::error(format!("cannot read the log {}: {error}", path.display())))
 }

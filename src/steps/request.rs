@@ -33,10 +33,20 @@ pub async fn run(gateway: &ToolGateway<'_>, step: &Step, record: &mut StepRecord
 
 pub fn named_server(gateway: &ToolGateway<'_>, step: &Step) -> Result<Option<usize>, Failure> {
     let Some(name) = &step.server else { return Ok(None) };
-    let names = || gateway.context.pool.server_entries.iter().map(|entry| entry.file.name.as_str());
+    let names = || {
+        gateway
+            .context
+            .pool
+            .server_entries
+            .iter()
+            .map(|entry| entry.file.name.as_str())
+    };
     match names().position(|known| known == name) {
         Some(index) => Ok(Some(index)),
-        None => Err(Failure::error(format!("there is no server `{name}`; {}", text::suggest(name, names())))),
+        None => Err(Failure::error(format!(
+            "there is no server `{name}`; {}",
+            text::suggest(name, names())
+        ))),
     }
 }
 
@@ -63,12 +73,17 @@ async fn choose_server(gateway: &ToolGateway<'_>, step: &Step, caller: &Caller) 
         return Ok(only);
     }
     let names: Vec<&str> = entries.iter().map(|entry| entry.file.name.as_str()).collect();
-    Err(Failure::error(format!("say which server this step is for, with `server`: one of {}", names.join(", "))))
+    Err(Failure::error(format!(
+        "say which server this step is for, with `server`: one of {}",
+        names.join(", ")
+    )))
 }
 
 /// Whether sending the step twice does no more than sending it once.
 pub async fn is_repeatable(gateway: &ToolGateway<'_>, step: &Step) -> bool {
-    let Action::Call { tool: name, arguments } = &step.action else { return true };
+    let Action::Call { tool: name, arguments } = &step.action else {
+        return true;
+    };
     let look_up = async {
         let caller = gateway.connections.caller(step.caller.as_deref()).ok()?;
         let server_index = choose_server(gateway, step, &caller).await.ok()?;
@@ -108,7 +123,9 @@ async fn ask(
     let reply = send(gateway, connection, step, tool, record).await?;
     let took = started.elapsed();
     if step.answer.is_some() && !record.asides.iter().any(|message| message.is_elicitation()) {
-        gateway.state.warn(format!("the server showed no form for the `answer` at {}", step.at));
+        gateway
+            .state
+            .warn(format!("the server showed no form for the `answer` at {}", step.at));
     }
     let acted = match reply {
         Ok(result) => read_result(connection, step, tool, result, took),
@@ -143,7 +160,9 @@ fn missing_tool(name: &str, tools: &[Tool]) -> Failure {
 
 /// The server's tools, if the step calls one.
 async fn list_tools_for(connection: &Connection, step: &Step) -> Result<Rc<[Tool]>, Failure> {
-    let Some(Named::Tool(name)) = Named::of(&step.action) else { return Ok(Rc::default()) };
+    let Some(Named::Tool(name)) = Named::of(&step.action) else {
+        return Ok(Rc::default());
+    };
     let listed = match connection.tools().await {
         Ok(tools) if tools.iter().all(|tool| tool.name != name) => connection.tools_after_call().await,
         listed => listed,
@@ -171,7 +190,10 @@ async fn send(
                 Some(tool) => arguments.fitting(tool.input_schema()),
                 None => arguments.value.clone(),
             };
-            ("tools/call", Value::from_iter([("name", name.as_str().into()), ("arguments", arguments)]))
+            (
+                "tools/call",
+                Value::from_iter([("name", name.as_str().into()), ("arguments", arguments)]),
+            )
         }
         Action::Read(uri) => ("resources/read", json!({"uri": uri})),
         Action::Prompt { name, arguments } => {
@@ -212,7 +234,12 @@ fn read_result(connection: &Connection, step: &Step, tool: Option<&Tool>, result
         Action::List(listing) => {
             let items = result.as_array().map_or(&[][..], Vec::as_slice);
             let names: Vec<&str> = items.iter().filter_map(|item| item["name"].as_str()).collect();
-            return Acted::of(View::new(names.join("\n"), Some(result.clone()), json!({listing.key(): result}), took));
+            return Acted::of(View::new(
+                names.join("\n"),
+                Some(result.clone()),
+                json!({listing.key(): result}),
+                took,
+            ));
         }
         Action::Send { method, .. } if method != "tools/call" => {
             return Acted::of(View::new(result.to_string(), Some(result.clone()), result, took));
@@ -224,12 +251,19 @@ fn read_result(connection: &Connection, step: &Step, tool: Option<&Tool>, result
     let mut checks = Vec::new();
     if step.checks_form() {
         let shape = mcp::check_content(connection.client.server_info.revision, method, &result);
-        checks.push(Check::new("has a valid shape".to_owned(), &step.at, shape.map_err(Failure::failed)));
+        checks.push(Check::new(
+            "has a valid shape".to_owned(),
+            &step.at,
+            shape.map_err(Failure::failed),
+        ));
     }
     if let Some(outcome) = tool.and_then(|tool| connection.check_output(tool, &result)) {
         checks.push(Check::new("fits the tool's outputSchema".to_owned(), &step.at, outcome));
     }
-    Acted { checks, ..Acted::of(View::of_result(result, took)) }
+    Acted {
+        checks,
+        ..Acted::of(View::of_result(result, took))
+    }
 }
 
 /// The view of a refusal that a step may expect. A crash never is one, nor our own token running out.

@@ -117,7 +117,9 @@ impl<'a> StepRunner<'a> {
         loop {
             attempts += 1;
             record.attempts = Some(attempts);
-            let Err(failure) = self.attempt(step, record, None).await else { return Ok(()) };
+            let Err(failure) = self.attempt(step, record, None).await else {
+                return Ok(());
+            };
             self.gateway.connections.check_alive().await?;
             let Some(time_left) = eventually.within.checked_sub(started.elapsed()) else {
                 let attempts = text::count(attempts, "attempt");
@@ -130,8 +132,12 @@ impl<'a> StepRunner<'a> {
     /// Only an outage is tried again, since a reply that fails its assertions has said what it had to.
     async fn until_answered(&self, step: &Step, record: &mut StepRecord) -> Result<(), Failure> {
         for attempt in 1..=step.retries {
-            let Err(mut failure) = self.attempt(step, record, None).await else { return Ok(()) };
-            let Some(outage) = failure.outage else { return Err(failure) };
+            let Err(mut failure) = self.attempt(step, record, None).await else {
+                return Ok(());
+            };
+            let Some(outage) = failure.outage else {
+                return Err(failure);
+            };
             if self.gateway.connections.check_alive().await.is_err() {
                 return Err(failure);
             }
@@ -140,7 +146,9 @@ impl<'a> StepRunner<'a> {
                     `idempotentHint`, `readOnlyHint` or the server's `tools.read_only` would allow that";
                 return Err(failure);
             }
-            self.gateway.state.warn(format!("attempt {attempt} was repeated: {}", failure.message));
+            self.gateway
+                .state
+                .warn(format!("attempt {attempt} was repeated: {}", failure.message));
             record.attempts = Some(usize::from(attempt) + 1);
             let pause = Duration::from_secs(1 << (attempt - 1));
             tokio::time::sleep(pause.min(LONGEST_PAUSE)).await;
@@ -154,7 +162,11 @@ impl<'a> StepRunner<'a> {
             log_marks = Some(Box::pin(LogMarks::set(self.gateway, step)).await?);
         }
         let acted = self.act(step, record, chat).await;
-        let Acted { mut view, mut checks, server_index } = acted.map_err(|failure| failure.at(&step.at))?;
+        let Acted {
+            mut view,
+            mut checks,
+            server_index,
+        } = acted.map_err(|failure| failure.at(&step.at))?;
         if let Some(reading) = step.reading {
             reading.apply(&mut view);
         }
@@ -273,7 +285,10 @@ fn why_missing(saved: &Saved, view: &View) -> String {
     let path = &saved.path;
     match (&saved.pattern, path.select(&view.0)) {
         (Some(pattern), Some(found)) => {
-            format!("{path} is {}, which does not match {pattern}", text::excerpt(&found.to_string(), 200))
+            format!(
+                "{path} is {}, which does not match {pattern}",
+                text::excerpt(&found.to_string(), 200)
+            )
         }
         _ => format!("{path} matches nothing{}", nothing_at(path, view)),
     }

@@ -21,7 +21,12 @@ pub async fn say(chat: &mut Chat<'_>, step: &Step, message: &str) -> Result<Acte
         },
         None => saying.await?,
     }
-    let view = gateway.state.trial().turns.last().map_or_else(|| empty_view(Duration::ZERO), Turn::view);
+    let view = gateway
+        .state
+        .trial()
+        .turns
+        .last()
+        .map_or_else(|| empty_view(Duration::ZERO), Turn::view);
     let mut acted = Acted::of(view);
     if let Some(expected) = &step.expect_tools {
         acted.checks = chat.check_calls(expected, first_turn);
@@ -33,9 +38,11 @@ pub async fn say(chat: &mut Chat<'_>, step: &Step, message: &str) -> Result<Acte
 fn blame_overrun(limit: Duration, overrun: Overrun, activity: &Activity) -> Failure {
     let mut failure = Failure::step_timed_out(limit);
     match (overrun, activity) {
-        (Overrun::Model(took), _) => {
-            Failure::error(format!("{}, of which the model took {}", failure.message, text::duration(took)))
-        }
+        (Overrun::Model(took), _) => Failure::error(format!(
+            "{}, of which the model took {}",
+            failure.message,
+            text::duration(took)
+        )),
         (Overrun::Server, Activity::Calling(_)) => {
             failure.message += &format!(", while {activity}");
             failure

@@ -51,14 +51,19 @@ pub async fn check(
         return Ok(());
     }
     let name = UnmatchedName::new(written, &known);
-    let is_deliberate = step.expect_error.as_ref().is_some_and(|expected| is_about_name(expected, written));
+    let is_deliberate = step
+        .expect_error
+        .as_ref()
+        .is_some_and(|expected| is_about_name(expected, written));
     if is_deliberate {
         return Ok(());
     }
     if name.near_miss.is_none() {
         if step.expect_error.is_some() {
             let at = &step.at;
-            gateway.state.warn(format!("the server does not list `{written}`, so the error may be about that ({at})"));
+            gateway.state.warn(format!(
+                "the server does not list `{written}`, so the error may be about that ({at})"
+            ));
         }
         return Ok(());
     }
@@ -80,6 +85,13 @@ fn is_about_name(expected: &ExpectedError, name: &str) -> bool {
 }
 
 async fn prompt_names(connection: &Connection) -> Vec<String> {
-    let prompts = connection.client.list(Listing::Prompts, &mut NoRequestHandler).await.unwrap_or_default();
-    prompts.iter().filter_map(|prompt| Some(prompt["name"].as_str()?.to_owned())).collect()
+    let prompts = connection
+        .client
+        .list(Listing::Prompts, &mut NoRequestHandler)
+        .await
+        .unwrap_or_default();
+    prompts
+        .iter()
+        .filter_map(|prompt| Some(prompt["name"].as_str()?.to_owned()))
+        .collect()
 }

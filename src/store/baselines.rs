@@ -33,7 +33,10 @@ impl RunStore {
             }
             known.push(name);
         }
-        Err(StoreError::UnknownBaseline { wanted: wanted.to_owned(), known })
+        Err(StoreError::UnknownBaseline {
+            wanted: wanted.to_owned(),
+            known,
+        })
     }
 
     /// The baseline of this name, or the run in this file.
@@ -60,7 +63,9 @@ impl RunStore {
     pub fn save_baseline(&self, name: &str, from: &Path) -> Result<(Run, PathBuf), StoreError> {
         let (run, _) = Self::read(from)?;
         if run.state != RunState::Finished || run.summary.passed + run.summary.failed == 0 {
-            return Err(StoreError::UnfitAsBaseline { run_id: run.short_id().to_owned() });
+            return Err(StoreError::UnfitAsBaseline {
+                run_id: run.short_id().to_owned(),
+            });
         }
         self.prepare()?;
         let path = self.baselines_folder().join(format!("{name}.json"));

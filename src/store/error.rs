@@ -39,7 +39,11 @@ pub enum StoreError {
         theirs.join("`, `"),
         ours.join("`, `")
     )]
-    OtherSuite { baseline: String, theirs: Vec<String>, ours: Vec<String> },
+    OtherSuite {
+        baseline: String,
+        theirs: Vec<String>,
+        ours: Vec<String>,
+    },
     #[error(
         "`{test_id}` has no finished conversation with `success_criteria`, so there is nothing for a judge to agree with"
     )]
@@ -56,7 +60,10 @@ impl StoreError {
 
 fn advice_on_baseline(wanted: &str, known: &[String]) -> String {
     if known.is_empty() {
-        return format!("save one with `{}`", text::shell_line(["mcp-t", "baseline", "save", wanted]));
+        return format!(
+            "save one with `{}`",
+            text::shell_line(["mcp-t", "baseline", "save", wanted])
+        );
     }
     text::suggest(wanted, known.iter().map(String::as_str))
 }

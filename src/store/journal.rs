@@ -74,9 +74,15 @@ impl Journal {
         kept: Vec<CaseResult>,
         wants_outcomes: bool,
     ) -> Result<Self, StoreError> {
-        let path = if has_our_name(earlier) { earlier.with_extension("jsonl") } else { store.new_journal(run)? };
+        let path = if has_our_name(earlier) {
+            earlier.with_extension("jsonl")
+        } else {
+            store.new_journal(run)?
+        };
         if Self::is_live(&path) {
-            return Err(StoreError::StillRunning { run_id: run.short_id().to_owned() });
+            return Err(StoreError::StillRunning {
+                run_id: run.short_id().to_owned(),
+            });
         }
         let journal = Self::create(path, run, kept, wants_outcomes)?;
         for extension in ["json", "md"] {
@@ -141,7 +147,11 @@ impl Journal {
             return Ok(None);
         }
         let is_whole = lines.parts.len() == 1;
-        let whole = if is_whole { part } else { self.read(position).map_err(|cause| self.unwritable(cause))? };
+        let whole = if is_whole {
+            part
+        } else {
+            self.read(position).map_err(|cause| self.unwritable(cause))?
+        };
         self.count(position, &whole);
         let (_, whole) = self.latest.insert((position, whole));
         Ok(Some(whole))
@@ -162,7 +172,10 @@ impl Journal {
     pub fn store(self, run: &Run) -> Result<StoredResults, StoreError> {
         let path = self.beside("json");
         if let Err(cause) = files::write_whole(&path, |out| run.write_around(out, |out| self.write_results(out))) {
-            return Err(StoreError::OnlyInJournal { cause: WriteError::new(&path, cause), journal: self.path });
+            return Err(StoreError::OnlyInJournal {
+                cause: WriteError::new(&path, cause),
+                journal: self.path,
+            });
         }
         // One that stays is ignored, now that the JSON file is there.
         let _ = fs::remove_file(&self.path);
@@ -193,7 +206,10 @@ impl Journal {
         self.file.write_all(line.as_bytes())?;
         let start = self.length;
         self.length += line.len() as u64;
-        Ok(AppendedLine { bytes: start..self.length, is_redacted: matches!(line, Cow::Owned(_)) })
+        Ok(AppendedLine {
+            bytes: start..self.length,
+            is_redacted: matches!(line, Cow::Owned(_)),
+        })
     }
 
     fn count(&mut self, position: usize, whole: &CaseResult) {

@@ -47,7 +47,9 @@ impl RunStore {
         note: Option<String>,
     ) -> Result<PathBuf, StoreError> {
         if trial.turns.is_empty() || trial.success_criteria.is_empty() {
-            return Err(StoreError::NothingToLabel { test_id: result.test_id.clone() });
+            return Err(StoreError::NothingToLabel {
+                test_id: result.test_id.clone(),
+            });
         }
         self.prepare()?;
         let label = Label {
@@ -96,6 +98,7 @@ impl RunStore {
             trial.success_criteria
         ]);
         let hash = text::short_hash(&conversation.to_string());
-        self.labels_folder().join(format!("{}.{hash}.json", text::file_name(&result.test_id)))
+        self.labels_folder()
+            .join(format!("{}.{hash}.json", text::file_name(&result.test_id)))
     }
 }

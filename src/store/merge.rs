@@ -24,7 +24,11 @@ pub enum MergeError {
     #[error("shard {index} did not finish; finish it with `mcp-t run --resume {run_id}`")]
     Unfinished { index: usize, run_id: String },
     #[error("{} and {} are shards of different runs: {differences}", first.display(), other.display())]
-    OtherManifest { first: PathBuf, other: PathBuf, differences: Differences },
+    OtherManifest {
+        first: PathBuf,
+        other: PathBuf,
+        differences: Differences,
+    },
     #[error(
         "{} and {} are shards of different runs: their cases, servers, variables, models, trials or counts differ",
         first.display(),
@@ -32,7 +36,11 @@ pub enum MergeError {
     )]
     OtherPlan { first: PathBuf, other: PathBuf },
     #[error("shard {index} is there twice: {} and {}", first.display(), other.display())]
-    Twice { index: usize, first: PathBuf, other: PathBuf },
+    Twice {
+        index: usize,
+        first: PathBuf,
+        other: PathBuf,
+    },
     #[error("of {count} shards, these are missing: {}", listed(indexes))]
     Missing { count: usize, indexes: Vec<usize> },
 }
@@ -59,9 +67,14 @@ struct ShardFile {
 impl ShardFile {
     fn read(path: PathBuf) -> Result<Self, MergeError> {
         let run = RunStore::read_head(&path)?;
-        let Some(shard) = run.shard.clone() else { return Err(MergeError::NoShard(path)) };
+        let Some(shard) = run.shard.clone() else {
+            return Err(MergeError::NoShard(path));
+        };
         if !matches!(run.state, RunState::Finished | RunState::Stopped) {
-            return Err(MergeError::Unfinished { index: shard.index, run_id: run.short_id().to_owned() });
+            return Err(MergeError::Unfinished {
+                index: shard.index,
+                run_id: run.short_id().to_owned(),
+            });
         }
         Ok(Self { path, shard, run })
     }
@@ -91,14 +104,26 @@ impl Shards {
 
         let Run { run_id, timestamp, .. } = Run::new();
         Ok(Self {
-            run: Run { run_id, timestamp, shard: None, comparison: None, ..run },
+            run: Run {
+                run_id,
+                timestamp,
+                shard: None,
+                comparison: None,
+                ..run
+            },
             paths: shards.into_iter().map(|file| file.path).collect(),
         })
     }
 
     /// A journal of the merged run with all results, of which one shard's are in memory at a time.
     pub fn journal(&self, store: &RunStore, wants_outcomes: bool) -> Result<Journal, StoreError> {
-        let mut journal = Journal::start(store, &Run { state: RunState::Unfinished, ..self.run.clone() })?;
+        let mut journal = Journal::start(
+            store,
+            &Run {
+                state: RunState::Unfinished,
+                ..self.run.clone()
+            },
+        )?;
         journal.outcomes = wants_outcomes.then(Vec::new);
         for path in &self.paths {
             let (_, parts) = RunStore::read(path)?;
@@ -124,11 +149,18 @@ fn find_shards(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) {
 fn check_alike(merged: &Run, first: &ShardFile, other: &ShardFile) -> Result<(), MergeError> {
     let differences = merged.differences(&other.run);
     if !differences.is_empty() {
-        return Err(MergeError::OtherManifest { first: first.path.clone(), other: other.path.clone(), differences });
+        return Err(MergeError::OtherManifest {
+            first: first.path.clone(),
+            other: other.path.clone(),
+            differences,
+        });
     }
     // This is all that a shard without a manifest can be held to.
     if first.shard.count != other.shard.count || first.shard.plan != other.shard.plan {
-        return Err(MergeError::OtherPlan { first: first.path.clone(), other: other.path.clone() });
+        return Err(MergeError::OtherPlan {
+            first: first.path.clone(),
+            other: other.path.clone(),
+        });
     }
     Ok(())
 }
@@ -138,12 +170,20 @@ fn check_complete(shards: &[ShardFile], count: usize) -> Result<(), MergeError> 
     for [first, other] in shards.array_windows() {
         let index = first.shard.index;
         if other.shard.index == index {
-            return Err(MergeError::Twice { index, first: first.path.clone(), other: other.path.clone() });
+            return Err(MergeError::Twice {
+                index,
+                first: first.path.clone(),
+                other: other.path.clone(),
+            });
         }
     }
     let is_missing = |index: &usize| shards.iter().all(|file| file.shard.index != *index);
     let indexes: Vec<usize> = (1..=count).filter(is_missing).take(MAX_NAMED_AS_MISSING).collect();
-    if indexes.is_empty() { Ok(()) } else { Err(MergeError::Missing { count, indexes }) }
+    if indexes.is_empty() {
+        Ok(())
+    } else {
+        Err(MergeError::Missing { count, indexes })
+    }
 }
 
 fn absorb(merged: &mut Run, shard: Run) {
@@ -152,7 +192,11 @@ fn absorb(merged: &mut Run, shard: Run) {
         merged.other_servers = shard.other_servers;
     }
     for list in shard.tool_lists {
-        if !merged.tool_lists.iter().any(|known| known.is_of(&list.server_name, list.identity.as_deref())) {
+        if !merged
+            .tool_lists
+            .iter()
+            .any(|known| known.is_of(&list.server_name, list.identity.as_deref()))
+        {
             merged.tool_lists.push(list);
         }
     }

@@ -27,7 +27,10 @@ pub fn pick_result(
     let known = results.iter().map(|result| result.test_id.clone()).collect();
     results.retain(|result| result.test_id == case || format!("{}/{}", result.suite_id, result.test_id) == case);
     if results.is_empty() {
-        return Err(PickError::UnknownCase { wanted: case.to_owned(), known });
+        return Err(PickError::UnknownCase {
+            wanted: case.to_owned(),
+            known,
+        });
     }
     let names = results.iter().map(|result| run.name_of(result)).collect();
     if model.is_some() {
@@ -47,10 +50,18 @@ pub fn pick_trial(
 ) -> Result<&Trial, PickError> {
     let test_id = result.test_id.clone();
     let found = match (number, &result.trials[..]) {
-        (_, []) => return Err(PickError::NoTrials { test_id, message: result.message.clone() }),
+        (_, []) => {
+            return Err(PickError::NoTrials {
+                test_id,
+                message: result.message.clone(),
+            });
+        }
         (Some(number), trials) => trials.iter().find(|trial| trial.number.max(1) == number),
         (None, [only]) => Some(only),
         (None, trials) => trials.iter().find(|trial| is_preferred(trial)),
     };
-    found.ok_or(PickError::WhichTrial { test_id, trials: result.trials.len() })
+    found.ok_or(PickError::WhichTrial {
+        test_id,
+        trials: result.trials.len(),
+    })
 }

@@ -35,7 +35,11 @@ pub enum Extent {
 }
 
 pub fn read(path: &Path, extent: Extent) -> Result<Readable, ReadError> {
-    if has_extension(path, "jsonl") { read_journal(path) } else { read_finished(path, extent) }
+    if has_extension(path, "jsonl") {
+        read_journal(path)
+    } else {
+        read_finished(path, extent)
+    }
 }
 
 pub fn has_extension(path: &Path, wanted: &str) -> bool {
@@ -58,7 +62,11 @@ fn read_finished(path: &Path, extent: Extent) -> Result<Readable, ReadError> {
         Extent::Whole => files::parse_stored::<Results>(&written, FORMAT_VERSION)?.results,
     };
     let run = files::parse_stored(&written, FORMAT_VERSION)?;
-    Ok(Readable { run, results, damage: Vec::new() })
+    Ok(Readable {
+        run,
+        results,
+        damage: Vec::new(),
+    })
 }
 
 /// A journal has no summary, so even its head takes reading every line.
@@ -78,7 +86,11 @@ fn read_journal(path: &Path) -> Result<Readable, ReadError> {
             // The end of the file, or a line that was still being written.
             Err(_) if !line.ends_with(b"\n") => break,
             Err(_) if line.trim_ascii().is_empty() => {}
-            Err(cause) => damage.push(DamagedLine { number: index + 2, cause, run_id: run.short_id().to_owned() }),
+            Err(cause) => damage.push(DamagedLine {
+                number: index + 2,
+                cause,
+                run_id: run.short_id().to_owned(),
+            }),
         }
     }
 

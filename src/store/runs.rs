@@ -50,13 +50,18 @@ impl RunStore {
             }
             Ok(())
         };
-        make().map_err(|cause| StoreError::NoFolder { path: self.runs_folder(), cause })
+        make().map_err(|cause| StoreError::NoFolder {
+            path: self.runs_folder(),
+            cause,
+        })
     }
 
     pub(super) fn new_journal(&self, run: &Run) -> Result<PathBuf, StoreError> {
         self.prepare()?;
         let time = run.local_time().strftime("%Y-%m-%d_%H-%M-%S-%3f").to_string();
-        Ok(self.runs_folder().join(format!("{time}_{}.jsonl", text::file_name(&run.run_id))))
+        Ok(self
+            .runs_folder()
+            .join(format!("{time}_{}.jsonl", text::file_name(&run.run_id))))
     }
 
     /// The files of finished and unfinished runs, the newest first. Names hold local times, so they give no order.
@@ -92,7 +97,10 @@ impl RunStore {
     }
 
     pub fn delete(path: &Path) -> Result<(), StoreError> {
-        fs::remove_file(path).map_err(|cause| StoreError::Undeletable { path: path.to_owned(), cause })
+        fs::remove_file(path).map_err(|cause| StoreError::Undeletable {
+            path: path.to_owned(),
+            cause,
+        })
     }
 
     /// The file for `latest`, `previous`, a path, or the start of a run's id.
@@ -102,7 +110,11 @@ impl RunStore {
         }
         let files = self.files();
         match (wanted, &files[..]) {
-            (_, []) => return Err(StoreError::NoRuns { folder: self.runs_folder() }),
+            (_, []) => {
+                return Err(StoreError::NoRuns {
+                    folder: self.runs_folder(),
+                });
+            }
             ("latest", [path, ..]) | ("previous", [_, path, ..]) => return Ok(path.clone()),
             _ => {}
         }
@@ -114,10 +126,19 @@ impl RunStore {
             [path] => Ok(path.clone()),
             [] => {
                 let mut known = vec!["latest".to_owned()];
-                known.extend(files.iter().map(|path| Self::id_of(path).chars().take(8).collect::<String>()));
-                Err(StoreError::UnknownRun { wanted: wanted.to_owned(), known })
+                known.extend(
+                    files
+                        .iter()
+                        .map(|path| Self::id_of(path).chars().take(8).collect::<String>()),
+                );
+                Err(StoreError::UnknownRun {
+                    wanted: wanted.to_owned(),
+                    known,
+                })
             }
-            _ => Err(StoreError::AmbiguousRun { wanted: wanted.to_owned() }),
+            _ => Err(StoreError::AmbiguousRun {
+                wanted: wanted.to_owned(),
+            }),
         }
     }
 
@@ -148,7 +169,10 @@ impl RunStore {
 }
 
 fn unreadable(path: &Path, cause: ReadError) -> StoreError {
-    StoreError::UnreadableRun { path: path.to_owned(), cause }
+    StoreError::UnreadableRun {
+        path: path.to_owned(),
+        cause,
+    }
 }
 
 /// Whether it is named as `new_journal` names a run, and not by the user.

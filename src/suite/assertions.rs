@@ -23,7 +23,11 @@ pub const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "array",
 pub fn read_path(field: Field) -> Option<Path> {
     if field.is_list() && !field.items().is_empty() {
         // Of several, the first that matches counts.
-        return field.each(read_path).into_iter().rev().reduce(|later, earlier| earlier.or(later));
+        return field
+            .each(read_path)
+            .into_iter()
+            .rev()
+            .reduce(|later, earlier| earlier.or(later));
     }
     let path = field.parsed(Path::parse_with_function)?;
     match path.first_name() {
@@ -62,7 +66,14 @@ fn read_entry(entry: Field, fields: &mut Fields) -> Vec<Assertion> {
             Problem::new("an `expression` takes no `path`").help("name the value in it, as in `data.total > 0`"),
         );
     }
-    tests.into_iter().map(|test| Assertion { path: path.clone(), test, at: entry.place() }).collect()
+    tests
+        .into_iter()
+        .map(|test| Assertion {
+            path: path.clone(),
+            test,
+            at: entry.place(),
+        })
+        .collect()
 }
 
 fn read_bounds(fields: &mut Fields) -> Vec<Bound> {
@@ -104,9 +115,13 @@ fn read_filled(field: Field) -> Loose {
 
 fn read_members(field: Field) -> Vec<Loose> {
     match read_filled(field).value {
-        Value::Array(items) if field.holds_list() => {
-            items.into_iter().map(|value| Loose { value, ..Loose::default() }).collect()
-        }
+        Value::Array(items) if field.holds_list() => items
+            .into_iter()
+            .map(|value| Loose {
+                value,
+                ..Loose::default()
+            })
+            .collect(),
         _ => field.items().into_iter().map(read_filled).collect(),
     }
 }
@@ -120,19 +135,37 @@ pub fn read_tests(entry: Field, fields: &mut Fields) -> Vec<Test> {
     }
     let mut tests = Vec::new();
     tests.extend(fields.get_even_null("equals").map(Field::loose_json).map(Test::Equals));
-    tests.extend(fields.get_even_null("not_equals").map(Field::loose_json).map(Test::NotEquals));
+    tests.extend(
+        fields
+            .get_even_null("not_equals")
+            .map(Field::loose_json)
+            .map(Test::NotEquals),
+    );
     tests.extend(fields.get("subset").map(read_filled).map(Test::Subset));
-    tests.extend(fields.get_even_null("contains_item").map(Field::loose_json).map(Test::ContainsItem));
+    tests.extend(
+        fields
+            .get_even_null("contains_item")
+            .map(Field::loose_json)
+            .map(Test::ContainsItem),
+    );
     tests.extend(fields.read("has_fields", read_filled_object).map(Test::HasFields));
     tests.extend(fields.get("lacks_fields").map(read_field_names).map(Test::LacksFields));
     tests.extend(fields.read("exists", Field::boolean).map(presence));
     tests.extend(fields.read("absent", Field::boolean).map(|absent| presence(!absent)));
     tests.extend(read_type(entry, fields).map(Test::Type));
     tests.extend(fields.read("schema", read_schema).map(Test::Schema));
-    tests.extend(fields.read("mime_type", Field::word).map(|wanted| Test::MimeType(wanted.to_lowercase())));
+    tests.extend(
+        fields
+            .read("mime_type", Field::word)
+            .map(|wanted| Test::MimeType(wanted.to_lowercase())),
+    );
     tests.extend(read_expression(fields).map(Test::Expression));
     if let Some(written) = fields.read("snapshot", Field::word) {
-        let name = if written.eq_ignore_ascii_case("true") { None } else { Some(written) };
+        let name = if written.eq_ignore_ascii_case("true") {
+            None
+        } else {
+            Some(written)
+        };
         tests.push(Test::Snapshot { name, masks });
     }
     tests.extend(read_text_tests(fields));
@@ -163,7 +196,11 @@ fn read_field_names(field: Field) -> Vec<String> {
 fn read_type(entry: Field, fields: &mut Fields) -> Option<&'static str> {
     let field = fields.get_even_null("type")?;
     // YAML reads `type: null` as no value at all.
-    if entry.has("type") { field.one_of(TYPES) } else { Some("null") }
+    if entry.has("type") {
+        field.one_of(TYPES)
+    } else {
+        Some("null")
+    }
 }
 
 fn read_schema(field: Field) -> Option<Schema> {
@@ -181,21 +218,32 @@ fn read_length(field: Field) -> Vec<Bound> {
     if field.is_map() {
         return field.object("`length`", read_bounds);
     }
-    let Some(limit) = read_number(field) else { return Vec::new() };
-    vec![Bound { symbol: "=", holds: Ordering::is_eq, limit }]
+    let Some(limit) = read_number(field) else {
+        return Vec::new();
+    };
+    vec![Bound {
+        symbol: "=",
+        holds: Ordering::is_eq,
+        limit,
+    }]
 }
 
 fn read_expression(fields: &mut Fields) -> Option<Expression> {
     let field = fields.get("expression")?;
     let given = fields.read("with", Field::json_object).unwrap_or_default();
-    let names = field.declared().map(|saved| saved.into_iter().chain(given.keys().cloned()).collect::<Vec<_>>());
+    let names = field
+        .declared()
+        .map(|saved| saved.into_iter().chain(given.keys().cloned()).collect::<Vec<_>>());
     let mut expression = field.parsed(|written| Expression::parse(written, names.as_deref()))?;
     expression.given = given;
     Some(expression)
 }
 
 pub fn read_expected_error(field: Field) -> Option<ExpectedError> {
-    let any = ExpectedError { at: field.place(), ..ExpectedError::default() };
+    let any = ExpectedError {
+        at: field.place(),
+        ..ExpectedError::default()
+    };
     let code = |field: Field| field.parsed_or("write a whole number, such as -32602", |text| text.parse().ok());
     if field.is_map() {
         return field.object("`expect_error`", |fields| {
@@ -213,8 +261,17 @@ pub fn read_expected_error(field: Field) -> Option<ExpectedError> {
     match (written.to_lowercase().as_str(), written.parse::<i64>()) {
         ("true" | "yes", _) => Some(any),
         ("false" | "no", _) => None,
-        (_, Ok(status @ 400..=599)) => Some(ExpectedError { status: Some(status as usize), ..any }),
-        (_, Ok(code)) => Some(ExpectedError { code: Some(code), ..any }),
-        _ => Some(ExpectedError { message: Some(written), ..any }),
+        (_, Ok(status @ 400..=599)) => Some(ExpectedError {
+            status: Some(status as usize),
+            ..any
+        }),
+        (_, Ok(code)) => Some(ExpectedError {
+            code: Some(code),
+            ..any
+        }),
+        _ => Some(ExpectedError {
+            message: Some(written),
+            ..any
+        }),
     }
 }

@@ -86,7 +86,11 @@ pub enum PassRateError {
 /// Parses `0.8` or `80%`.
 pub fn parse_pass_rate(written: &str) -> Result<f64, PassRateError> {
     let percentage = written.trim().strip_suffix('%');
-    let number: f64 = percentage.unwrap_or(written).trim().parse().map_err(|_| PassRateError::OutOfRange)?;
+    let number: f64 = percentage
+        .unwrap_or(written)
+        .trim()
+        .parse()
+        .map_err(|_| PassRateError::OutOfRange)?;
     let rate = if percentage.is_some() { number / 100.0 } else { number };
     if rate > 0.0 && rate <= 1.0 {
         Ok(rate)
@@ -113,9 +117,15 @@ impl Common {
             tags: [self.tags.clone(), fields.list("tags", Field::word)].concat(),
             skip: fields.read("skip", read_reason).or_else(|| self.skip.clone()),
             locks: [self.locks.clone(), fields.list("lock", Field::word)].concat(),
-            retries: fields.read("retries", |field| field.integer(0..=10)).unwrap_or(self.retries),
-            trials: fields.read("trials", |field| field.integer(1..=MAX_TRIALS)).unwrap_or(self.trials),
-            min_pass_rate: fields.read("min_pass_rate", |field| field.parsed(parse_pass_rate)).or(self.min_pass_rate),
+            retries: fields
+                .read("retries", |field| field.integer(0..=10))
+                .unwrap_or(self.retries),
+            trials: fields
+                .read("trials", |field| field.integer(1..=MAX_TRIALS))
+                .unwrap_or(self.trials),
+            min_pass_rate: fields
+                .read("min_pass_rate", |field| field.parsed(parse_pass_rate))
+                .or(self.min_pass_rate),
             timeout: fields.read("timeout_seconds", Field::duration).unwrap_or(self.timeout),
             masks: [self.masks.clone(), read_masks(fields)].concat(),
         }
@@ -143,7 +153,9 @@ impl Case {
         };
         let mut cases = Vec::new();
         for (label, row) in read_rows(table) {
-            let id_names_row = field.peek("test_id").is_some_and(|id| row.keys().any(|name| id.mentions(name)));
+            let id_names_row = field
+                .peek("test_id")
+                .is_some_and(|id| row.keys().any(|name| id.mentions(name)));
             let mut case = Self::read_with_row(field, defaults, row);
             if !id_names_row {
                 case.id = format!("{}[{label}]", case.id);
@@ -163,7 +175,11 @@ impl Case {
         }
         // Of a table only its own row counts, so that another row's change is no edit of this case.
         let cells: String = row.iter().map(|(name, cell)| format!("{name}={cell}\0")).collect();
-        Self { definition: field.digest(|key| key != "each", &cells), row, ..case }
+        Self {
+            definition: field.digest(|key| key != "each", &cells),
+            row,
+            ..case
+        }
     }
 
     fn read(field: Field, fields: &mut Fields, defaults: &Defaults, variables: &Variables) -> Self {
@@ -219,7 +235,9 @@ impl Case {
 
     pub fn has_label(&self, wanted: &str) -> bool {
         let wanted = wanted.trim_start_matches('@');
-        self.labels().iter().any(|label| label.trim_start_matches('@').eq_ignore_ascii_case(wanted))
+        self.labels()
+            .iter()
+            .any(|label| label.trim_start_matches('@').eq_ignore_ascii_case(wanted))
     }
 
     /// Its tags, and `key=value` for each plain value in its metadata.
@@ -229,7 +247,11 @@ impl Case {
         for (key, values) in metadata.iter() {
             for value in json::one_or_all(values).iter().filter(|value| !value.is_object()) {
                 let text = json::as_text(value);
-                labels.push(if key == "tags" { text.into_owned() } else { format!("{key}={text}") });
+                labels.push(if key == "tags" {
+                    text.into_owned()
+                } else {
+                    format!("{key}={text}")
+                });
             }
         }
         labels
@@ -261,13 +283,20 @@ fn read_caller(case: Field, fields: &mut Fields) -> Option<Late<Caller>> {
 
 fn read_export(field: Field) -> Option<String> {
     let saved = field.declared().unwrap_or_default();
-    field.parsed_or("no step of this case saves it", |name| saved.into_iter().find(|saved| saved == name))
+    field.parsed_or("no step of this case saves it", |name| {
+        saved.into_iter().find(|saved| saved == name)
+    })
 }
 
 /// Rows with their labels: numbers for a list, and the keys for a map.
 fn read_rows(table: Field) -> Vec<(String, Row)> {
     let rows = if table.is_list() {
-        table.items().into_iter().enumerate().map(|(index, row)| ((index + 1).to_string(), row)).collect()
+        table
+            .items()
+            .into_iter()
+            .enumerate()
+            .map(|(index, row)| ((index + 1).to_string(), row))
+            .collect()
     } else {
         table.entries()
     };
@@ -297,7 +326,10 @@ mod tests {
     fn a_pass_rate_is_a_share_or_a_percentage() {
         assert_eq!(parse_pass_rate("0.8"), Ok(0.8));
         assert_eq!(parse_pass_rate(" 80 % "), Ok(0.8));
-        assert_eq!(parse_pass_rate("80"), Err(PassRateError::PercentWithoutSign { percent: 80.0 }));
+        assert_eq!(
+            parse_pass_rate("80"),
+            Err(PassRateError::PercentWithoutSign { percent: 80.0 })
+        );
         for written in ["0", "101%", "NaN", "most"] {
             assert_eq!(parse_pass_rate(written), Err(PassRateError::OutOfRange), "{written}");
         }

@@ -52,7 +52,12 @@ impl Default for Compliance {
         Self {
             revisions: Revisions::Unnamed,
             required_capabilities: Vec::new(),
-            categories: vec![Category::Handshake, Category::Capabilities, Category::Tools, Category::Resources],
+            categories: vec![
+                Category::Handshake,
+                Category::Capabilities,
+                Category::Tools,
+                Category::Resources,
+            ],
             strict: true,
             waivers: Vec::new(),
         }
@@ -70,8 +75,16 @@ pub(super) fn read_choices<T: Copy>(field: Field, choices: &[(&str, T)]) -> Vec<
 }
 
 fn read_capability(field: Field) -> Option<String> {
-    const KNOWN: [&str; 8] =
-        ["tools", "resources", "prompts", "logging", "completions", "tasks", "extensions", "experimental"];
+    const KNOWN: [&str; 8] = [
+        "tools",
+        "resources",
+        "prompts",
+        "logging",
+        "completions",
+        "tasks",
+        "extensions",
+        "experimental",
+    ];
     let written = field.word()?;
     let (name, part) = written.split_at(written.find('.').unwrap_or(written.len()));
     if KNOWN.contains(&name) {
@@ -92,7 +105,9 @@ impl Compliance {
         if let Some(revisions) = fields.read("protocol_version", |field| field.parsed(Revisions::parse)) {
             settings.revisions = revisions;
         }
-        settings.required_capabilities.extend(fields.list("required_capabilities", read_capability));
+        settings
+            .required_capabilities
+            .extend(fields.list("required_capabilities", read_capability));
         if let Some(field) = fields.get("check_categories") {
             settings.categories = read_choices(field, &Category::ALL.map(|category| (category.word(), category)));
         }

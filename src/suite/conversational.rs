@@ -59,13 +59,21 @@ impl Dialogue {
     pub(super) fn read(&self, fields: &mut Fields) -> Self {
         let levels = [Patience::Low, Patience::Medium, Patience::High].map(|level| (level.word(), level));
         Self {
-            patience: fields.read("user_patience_level", |field| field.choice(&levels)).unwrap_or(self.patience),
-            style: fields.read("conversation_style", Field::word).unwrap_or_else(|| self.style.clone()),
-            max_turns: fields.read("max_turns", |field| field.integer(1..=1000)).unwrap_or(self.max_turns),
+            patience: fields
+                .read("user_patience_level", |field| field.choice(&levels))
+                .unwrap_or(self.patience),
+            style: fields
+                .read("conversation_style", Field::word)
+                .unwrap_or_else(|| self.style.clone()),
+            max_turns: fields
+                .read("max_turns", |field| field.integer(1..=1000))
+                .unwrap_or(self.max_turns),
             max_tool_calls: fields
                 .read("max_tool_calls", |field| field.integer(1..=1000))
                 .unwrap_or(self.max_tool_calls),
-            context_persistence: fields.read("context_persistence", Field::boolean).unwrap_or(self.context_persistence),
+            context_persistence: fields
+                .read("context_persistence", Field::boolean)
+                .unwrap_or(self.context_persistence),
         }
     }
 }
@@ -89,22 +97,42 @@ pub struct Expectations {
 
 impl Conversational {
     pub(super) fn read(case: Field, fields: &mut Fields, defaults: &Dialogue) -> Self {
-        let user_message =
-            fields.get("user_message").map(|field| field.late(|field| field.prose().unwrap_or_default()));
+        let user_message = fields
+            .get("user_message")
+            .map(|field| field.late(|field| field.prose().unwrap_or_default()));
         let user_facts = fields.get("user_facts").map(|field| field.late(read_facts));
         // The tools are read before the steps, since they guard the calls made during them.
-        let tools = fields.get("expect_tools").map(|field| field.late(read_tool_expectations));
+        let tools = fields
+            .get("expect_tools")
+            .map(|field| field.late(read_tool_expectations));
         let steps = Step::read_all(fields, "steps", Phase::Steps);
-        let criteria = fields.get("success_criteria").map(|field| field.late(|field| field.each(Field::prose)));
+        let criteria = fields
+            .get("success_criteria")
+            .map(|field| field.late(|field| field.each(Field::prose)));
         let criteria = criteria.unwrap_or_default();
-        let answer = if fields.get("expect_answer").is_some() { case.late(read_answer) } else { Late::default() };
+        let answer = if fields.get("expect_answer").is_some() {
+            case.late(read_answer)
+        } else {
+            Late::default()
+        };
         let verify = Step::read_all(fields, "verify", Phase::Verify);
         let dialogue = defaults.read(fields);
 
         let expects_of_agent = !criteria.is_empty() || tools.is_some() || !answer.is_empty();
-        let mut body = Self { dialogue, user_message, user_facts, steps, expectations: None, verify };
+        let mut body = Self {
+            dialogue,
+            user_message,
+            user_facts,
+            steps,
+            expectations: None,
+            verify,
+        };
         if body.user_message.is_some() || body.say_steps() > 0 {
-            body.expectations = Some(Box::new(Expectations { criteria, tools: tools.unwrap_or_default(), answer }));
+            body.expectations = Some(Box::new(Expectations {
+                criteria,
+                tools: tools.unwrap_or_default(),
+                answer,
+            }));
         }
         body.report_misfits(fields, expects_of_agent);
         if case.has("max_turns") && body.say_steps() > body.dialogue.max_turns {
@@ -130,7 +158,9 @@ impl Conversational {
                     .help("add a `say` step, or assert with `expect` in a step"),
             );
         } else if self.user_facts.is_some() && !has_user {
-            fields.complain(Problem::new("`user_facts` are for the simulated user, who needs `user_message`"));
+            fields.complain(Problem::new(
+                "`user_facts` are for the simulated user, who needs `user_message`",
+            ));
         } else if !expects_of_agent && !self.steps.iter().chain(&self.verify).any(|step| step.can_fail()) {
             fields.complain_if_sound(
                 Problem::new("this case checks nothing, so it could never fail")
@@ -140,12 +170,17 @@ impl Conversational {
     }
 
     fn say_steps(&self) -> usize {
-        self.steps.iter().filter(|step| matches!(step.action, Action::Say(_))).count()
+        self.steps
+            .iter()
+            .filter(|step| matches!(step.action, Action::Say(_)))
+            .count()
     }
 
     /// The roles without which the case cannot run.
     pub fn roles(&self) -> Vec<Role> {
-        let Some(expectations) = &self.expectations else { return Vec::new() };
+        let Some(expectations) = &self.expectations else {
+            return Vec::new();
+        };
         let mut roles = vec![Role::Agent];
         if self.user_message.is_some() {
             roles.push(Role::User);
@@ -161,7 +196,11 @@ impl Conversational {
         // The simulated user and the judge are asked a second time if their reply is unusable.
         const TRIES: usize = 2;
         let has_user = self.user_message.is_some();
-        let turns = if has_user { self.dialogue.max_turns } else { self.say_steps() };
+        let turns = if has_user {
+            self.dialogue.max_turns
+        } else {
+            self.say_steps()
+        };
         let of_agent = turns * (self.dialogue.max_tool_calls + 1);
         let of_user = if has_user { TRIES * (turns - 1) } else { 0 };
         let of_judge = if self.roles().contains(&Role::Judge) { TRIES } else { 0 };
@@ -172,7 +211,11 @@ impl Conversational {
 /// One fact to a line.
 fn read_facts(field: Field) -> String {
     let lines = if field.is_map() {
-        field.entries().into_iter().map(|(name, fact)| format!("{name}: {}", json::as_text(&fact.json()))).collect()
+        field
+            .entries()
+            .into_iter()
+            .map(|(name, fact)| format!("{name}: {}", json::as_text(&fact.json())))
+            .collect()
     } else {
         field.each(Field::text)
     };

@@ -12,7 +12,10 @@ pub const PORT: &str = "PORT";
 
 /// The command with the environment that a shell would give it, apart from the keys of models.
 pub fn inheriting_environment(launch: Launch) -> Launch {
-    Launch { inherit: Inherit::AllExcept(llm::is_model_key), ..launch }
+    Launch {
+        inherit: Inherit::AllExcept(llm::is_model_key),
+        ..launch
+    }
 }
 
 /// Reads variables, and learns the secrets among them.
@@ -39,5 +42,9 @@ pub fn read_launch(fields: &mut Fields, key: &'static str) -> Option<Launch> {
         command.complain(Problem::new(format!("`{key}` is empty")));
     }
     words.extend(arguments);
-    Some(Launch { env, cwd, ..Launch::of(&words)? })
+    Some(Launch {
+        env,
+        cwd,
+        ..Launch::of(&words)?
+    })
 }

@@ -61,7 +61,10 @@ fn read_folder(folder: &Path) -> Result<Vec<Arc<Source>>, Problems> {
         return Err(Problem::new(format!("the folder {} holds no .yaml or .json file", folder.display())).into());
     }
     let mut problems = Problems::default();
-    let sources = paths.iter().filter_map(|path| problems.keep(read_suite(path))).collect();
+    let sources = paths
+        .iter()
+        .filter_map(|path| problems.keep(read_suite(path)))
+        .collect();
     problems.or(sources)
 }
 
@@ -82,7 +85,10 @@ pub fn find_server(
     saved: &[String],
 ) -> Result<ServerFile, Problems> {
     let written = written.trim();
-    if ["http://", "https://"].iter().any(|scheme| written.to_lowercase().starts_with(scheme)) {
+    if ["http://", "https://"]
+        .iter()
+        .any(|scheme| written.to_lowercase().starts_with(scheme))
+    {
         return Ok(ServerFile::from_url(written)?);
     }
     if let Some((config, name)) = EditorConfig::find(written, beside) {
@@ -127,7 +133,10 @@ fn is_host_and_port(word: &str) -> bool {
 
 /// Whether it is `FILE` or `FILE#NAME`, with the ending of a data file.
 fn names_data_file(written: &str) -> bool {
-    let is_data = |part: &str| part.rsplit_once('.').is_some_and(|(_, ending)| EXTENSIONS.contains(&ending));
+    let is_data = |part: &str| {
+        part.rsplit_once('.')
+            .is_some_and(|(_, ending)| EXTENSIONS.contains(&ending))
+    };
     written.to_lowercase().split('#').any(is_data)
 }
 
@@ -141,7 +150,9 @@ impl Suite {
         let mut problems = Problems::default();
         let mut found: Vec<ServerFile> = Vec::new();
         for choice in &self.servers {
-            let Some(mut file) = problems.keep(self.find_chosen(choice)) else { continue };
+            let Some(mut file) = problems.keep(self.find_chosen(choice)) else {
+                continue;
+            };
             if let Some(alias) = &choice.alias {
                 file.name.clone_from(alias);
             } else if self.servers.len() > 1 {

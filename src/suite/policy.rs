@@ -22,8 +22,12 @@ pub struct ToolPolicy {
 
 impl ToolPolicy {
     pub(super) fn read(field: Field) -> Self {
-        let names =
-            |fields: &mut Fields, key| fields.list(key, |name| name.parsed(ToolNames::parse)).into_iter().collect();
+        let names = |fields: &mut Fields, key| {
+            fields
+                .list(key, |name| name.parsed(ToolNames::parse))
+                .into_iter()
+                .collect()
+        };
         field.object("`tools`", |fields| Self {
             allow: names(fields, "allow"),
             deny: names(fields, "deny"),
@@ -67,13 +71,17 @@ impl ToolPolicy {
     }
 
     pub fn classify_call(&self, tool: &Tool, arguments: &Value) -> Classification {
-        self.stated_effect(tool).unwrap_or_else(|| effect::classify(tool, Some(arguments)))
+        self.stated_effect(tool)
+            .unwrap_or_else(|| effect::classify(tool, Some(arguments)))
     }
 
     /// Where globs overlap, the more harmful class wins.
     fn stated_effect(&self, tool: &Tool) -> Option<Classification> {
-        let classes =
-            [(&self.destructive, Effect::Destroys), (&self.writes, Effect::Writes), (&self.read_only, Effect::Reads)];
+        let classes = [
+            (&self.destructive, Effect::Destroys),
+            (&self.writes, Effect::Writes),
+            (&self.read_only, Effect::Reads),
+        ];
         let (_, effect) = classes.into_iter().find(|(names, _)| names.includes(&tool.name))?;
         Some(Classification::new(effect, Basis::ServerFile))
     }
@@ -85,7 +93,11 @@ impl ToolPolicy {
 
     /// Refuses a typo, which would leave the tool that was meant unguarded.
     pub fn check_names(&self, tools: &[Tool]) -> Result<(), IdleGuard> {
-        match self.idle_guards(tools).into_iter().find(|guard| guard.name.near_miss.is_some()) {
+        match self
+            .idle_guards(tools)
+            .into_iter()
+            .find(|guard| guard.name.near_miss.is_some())
+        {
             Some(typo) => Err(typo),
             None => Ok(()),
         }
@@ -105,7 +117,12 @@ impl ToolPolicy {
         ];
         let mut idle = Vec::new();
         for (guard, names) in lists {
-            idle.extend(names.unmatched(&listed).into_iter().map(|name| IdleGuard { guard, name }));
+            idle.extend(
+                names
+                    .unmatched(&listed)
+                    .into_iter()
+                    .map(|name| IdleGuard { guard, name }),
+            );
         }
         idle
     }

@@ -43,8 +43,12 @@ impl FailOn {
     }
 
     pub fn parse(written: &str) -> Result<Self, UnknownFailOn> {
-        let found = Self::all().into_iter().find(|choice| choice.word().eq_ignore_ascii_case(written.trim()));
-        found.ok_or_else(|| UnknownFailOn { written: written.to_owned() })
+        let found = Self::all()
+            .into_iter()
+            .find(|choice| choice.word().eq_ignore_ascii_case(written.trim()));
+        found.ok_or_else(|| UnknownFailOn {
+            written: written.to_owned(),
+        })
     }
 }
 
@@ -97,6 +101,9 @@ impl ProbeFlags {
     }
 
     pub fn waiver<'a>(&'a self, of_case: &'a [Waiver], id: &str, tool: Option<&str>) -> Option<&'a Waiver> {
-        self.waivers.iter().chain(of_case).find(|waiver| waiver.covers(id, tool))
+        self.waivers
+            .iter()
+            .chain(of_case)
+            .find(|waiver| waiver.covers(id, tool))
     }
 }

@@ -12,12 +12,17 @@ pub fn read(field: Field) -> Roles<RoleSettings> {
 
 fn read_role(field: Field) -> RoleSettings {
     if !field.is_map() {
-        return RoleSettings { model: field.parsed(ModelName::parse), ..RoleSettings::default() };
+        return RoleSettings {
+            model: field.parsed(ModelName::parse),
+            ..RoleSettings::default()
+        };
     }
     field.object("a role", |fields| RoleSettings {
         model: fields.read("model", |field| field.parsed(ModelName::parse)),
         temperature: fields.read("temperature", |field| field.number(0.0..=2.0)),
-        reasoning_effort: fields.read("reasoning_effort", Field::word).map(|effort| effort.to_lowercase()),
+        reasoning_effort: fields
+            .read("reasoning_effort", Field::word)
+            .map(|effort| effort.to_lowercase()),
         max_output_tokens: fields.read("max_output_tokens", |field| field.integer(1..=10_000_000)),
         system_prompt: fields.read("system_prompt", Field::prose),
         price: fields.read("price", |field| field.parsed(Price::parse)),

@@ -7,8 +7,15 @@ use crate::util::{files, text};
 
 pub(super) const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 /// Folders whose data files are no suites.
-const SKIPPED_FOLDERS: [&str; 7] =
-    ["servers", "snapshots", "recordings", "fixtures", "test_results", "node_modules", "target"];
+const SKIPPED_FOLDERS: [&str; 7] = [
+    "servers",
+    "snapshots",
+    "recordings",
+    "fixtures",
+    "test_results",
+    "node_modules",
+    "target",
+];
 const MAX_FOLDER_DEPTH: usize = 8;
 
 /// The places where files of one kind are kept.
@@ -55,18 +62,27 @@ impl SearchPath {
 
     /// Every file with its id, in the order of lookup.
     pub fn files(self, global_only: bool) -> Vec<(String, PathBuf)> {
-        let paths = self.folders(global_only).into_iter().flat_map(|folder| files::entries(&folder));
+        let paths = self
+            .folders(global_only)
+            .into_iter()
+            .flat_map(|folder| files::entries(&folder));
         paths.filter_map(|path| Some((Self::id_of(&path)?, path))).collect()
     }
 
     /// The first file with this id. Two in one folder are a mistake.
     pub(super) fn find(self, id: &str) -> Result<Option<PathBuf>, Problem> {
-        let mut found = self.files(false).into_iter().filter(|(known, _)| known == id).map(|(_, path)| path);
+        let mut found = self
+            .files(false)
+            .into_iter()
+            .filter(|(known, _)| known == id)
+            .map(|(_, path)| path);
         let Some(first) = found.next() else { return Ok(None) };
         match found.next() {
             Some(second) if first.parent() == second.parent() => {
-                Err(Problem::new(format!("`{id}` could be {} or {}", first.display(), second.display()))
-                    .help("give the file's path, or remove one of them"))
+                Err(
+                    Problem::new(format!("`{id}` could be {} or {}", first.display(), second.display()))
+                        .help("give the file's path, or remove one of them"),
+                )
             }
             _ => Ok(Some(first)),
         }
@@ -77,7 +93,11 @@ impl SearchPath {
         let files = self.files(false);
         let ids = files.iter().map(|(id, _)| id.as_str()).chain(built_in.iter().copied());
         let advice = text::suggest(&file_stem(Path::new(written)), ids);
-        let folders: Vec<String> = self.folders(false).iter().map(|folder| folder.display().to_string()).collect();
+        let folders: Vec<String> = self
+            .folders(false)
+            .iter()
+            .map(|folder| folder.display().to_string())
+            .collect();
         Problem::new(format!("there is no {} `{}`", self.noun(), text::excerpt(written, 200)))
             .help(format!("{advice} (ids are file names in {})", folders.join(", ")))
     }
@@ -109,11 +129,13 @@ pub(super) fn is_data_file(path: &Path) -> bool {
 }
 
 pub(super) fn has_extension(path: &Path, wanted: &[&str]) -> bool {
-    path.extension().is_some_and(|extension| wanted.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+    path.extension()
+        .is_some_and(|extension| wanted.iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }
 
 fn is_hidden(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'))
+    path.file_name()
+        .is_some_and(|name| name.to_string_lossy().starts_with('.'))
 }
 
 fn file_stem(path: &Path) -> String {

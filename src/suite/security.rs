@@ -61,7 +61,11 @@ impl Security {
 
     /// A case's settings on top of its suite's. One of the two has to name an `auth_method`.
     pub(super) fn read_for_case(&self, fields: &mut Fields) -> Self {
-        let method = if self.auth_method.is_none() { fields.require("auth_method") } else { fields.get("auth_method") };
+        let method = if self.auth_method.is_none() {
+            fields.require("auth_method")
+        } else {
+            fields.get("auth_method")
+        };
         self.clone().overlaid(method, fields)
     }
 

@@ -42,9 +42,11 @@ impl ServerChoice {
         match (fields.get("server"), fields.get("servers")) {
             (None, None) => Vec::new(),
             (Some(one), None) => Vec::from_iter(read(None, one)),
-            (None, Some(named)) if named.is_map() => {
-                named.entries().into_iter().filter_map(|(alias, field)| read(Some(alias), field)).collect()
-            }
+            (None, Some(named)) if named.is_map() => named
+                .entries()
+                .into_iter()
+                .filter_map(|(alias, field)| read(Some(alias), field))
+                .collect(),
             (None, Some(listed)) => listed.each(|field| read(None, field)),
             (Some(_), Some(several)) => {
                 several.complain(Problem::new("a suite has `server` or `servers`, not both"));
@@ -58,7 +60,10 @@ impl ServerChoice {
             let id = alias.clone().unwrap_or_else(|| "its own server".to_owned());
             ServerSpec::Inline(field.scope(variables, |field| ServerFile::from_field(field, id)))
         } else {
-            ServerSpec::Reference { written: field.word()?, place: field.problem(Problem::new("")) }
+            ServerSpec::Reference {
+                written: field.word()?,
+                place: field.problem(Problem::new("")),
+            }
         };
         Some(Self { alias, spec })
     }

@@ -51,7 +51,9 @@ impl Service {
             launch: inheriting_environment(read_launch(fields, "command").unwrap_or_default()),
             url: url.and_then(|url| url.parsed(net::parse_url)),
             address: url.and_then(Field::word),
-            timeout: fields.read("connection_timeout", Field::duration).unwrap_or(Limits::default().connect),
+            timeout: fields
+                .read("connection_timeout", Field::duration)
+                .unwrap_or(Limits::default().connect),
         }
     }
 }

@@ -38,16 +38,28 @@ pub fn read_tool_expectations(field: Field) -> ToolExpectations {
                     .help(text::suggest("", ["called", "never", "in_order", "max_calls"])),
             );
         }
-        ToolExpectations { called, never, in_order, max_calls, at: field.place() }
+        ToolExpectations {
+            called,
+            never,
+            in_order,
+            max_calls,
+            at: field.place(),
+        }
     })
 }
 
 fn read_call(field: Field, list: CallList) -> Option<CallPattern> {
     let at = field.place();
     if !field.is_map() {
-        return Some(CallPattern { name: field.parsed(ToolNames::parse)?, at, ..CallPattern::default() });
+        return Some(CallPattern {
+            name: field.parsed(ToolNames::parse)?,
+            at,
+            ..CallPattern::default()
+        });
     }
-    field.object(&format!("a call in `{list}`"), |fields| read_detailed_call(fields, list, at))
+    field.object(&format!("a call in `{list}`"), |fields| {
+        read_detailed_call(fields, list, at)
+    })
 }
 
 fn read_detailed_call(fields: &mut Fields, list: CallList, at: String) -> Option<CallPattern> {
@@ -60,14 +72,28 @@ fn read_detailed_call(fields: &mut Fields, list: CallList, at: String) -> Option
     let is_exact = with.is_some() && fields.flag("exact");
     let is_forbidden = list == CallList::Never || times == Some(0);
     let name = fields.require("name")?.parsed(ToolNames::parse)?;
-    let with = with.map(|with| ArgumentPattern { is_exact, ignores_quoting: is_forbidden, ..read_arguments(with) });
-    Some(CallPattern { name, with, times, allow_error, at })
+    let with = with.map(|with| ArgumentPattern {
+        is_exact,
+        ignores_quoting: is_forbidden,
+        ..read_arguments(with)
+    });
+    Some(CallPattern {
+        name,
+        with,
+        times,
+        allow_error,
+        at,
+    })
 }
 
 fn read_arguments(with: Field) -> ArgumentPattern {
     let mut matchers = HashMap::new();
     read_matchers_below(with, "", &mut matchers);
-    ArgumentPattern { written: with.loose_json(), matchers, ..ArgumentPattern::default() }
+    ArgumentPattern {
+        written: with.loose_json(),
+        matchers,
+        ..ArgumentPattern::default()
+    }
 }
 
 /// Gathers the tests that stand in place of values, by their JSON pointers.
@@ -75,7 +101,12 @@ fn read_matchers_below(field: Field, pointer: &str, matchers: &mut HashMap<Strin
     let children = if field.is_map() {
         field.entries()
     } else if field.is_list() {
-        field.items().into_iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect()
+        field
+            .items()
+            .into_iter()
+            .enumerate()
+            .map(|(index, item)| (index.to_string(), item))
+            .collect()
     } else {
         Vec::new()
     };
@@ -101,5 +132,7 @@ fn is_matcher(written: &Value) -> bool {
         "schema" => value.is_object(),
         _ => false,
     };
-    written.as_object().is_some_and(|keys| !keys.is_empty() && keys.iter().all(is_test))
+    written
+        .as_object()
+        .is_some_and(|keys| !keys.is_empty() && keys.iter().all(is_test))
 }

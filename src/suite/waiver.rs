@@ -28,27 +28,44 @@ pub enum WaiverFlagError {
 impl Waiver {
     /// Reads `waivers`: a map from ids to reasons, or a list of `{id, reason, tool}`.
     pub(super) fn read_all(fields: &mut Fields, kind: CheckKind) -> Vec<Self> {
-        let Some(field) = fields.get("waivers") else { return Vec::new() };
+        let Some(field) = fields.get("waivers") else {
+            return Vec::new();
+        };
         if field.is_map() && !field.has("id") {
-            field.entries().into_iter().filter_map(|(id, reason)| Self::read_short(&id, reason, kind)).collect()
+            field
+                .entries()
+                .into_iter()
+                .filter_map(|(id, reason)| Self::read_short(&id, reason, kind))
+                .collect()
         } else {
             field.each(|item| item.object("a waiver", |fields| Self::read_full(fields, kind)))
         }
     }
 
     fn read_short(id: &str, reason: Field, kind: CheckKind) -> Option<Self> {
-        Some(Self { id: find_check(id, kind, reason)?, tools: ToolNames::default(), reason: reason.word()? })
+        Some(Self {
+            id: find_check(id, kind, reason)?,
+            tools: ToolNames::default(),
+            reason: reason.word()?,
+        })
     }
 
     fn read_full(fields: &mut Fields, kind: CheckKind) -> Option<Self> {
         let id_field = fields.require("id");
         let reason = fields.require("reason").and_then(Field::word);
         let tools = match kind {
-            CheckKind::Security => fields.list("tool", |name| name.parsed(ToolNames::parse)).into_iter().collect(),
+            CheckKind::Security => fields
+                .list("tool", |name| name.parsed(ToolNames::parse))
+                .into_iter()
+                .collect(),
             CheckKind::Compliance => ToolNames::default(),
         };
         let id_field = id_field?;
-        Some(Self { id: find_check(&id_field.word()?, kind, id_field)?, tools, reason: reason? })
+        Some(Self {
+            id: find_check(&id_field.word()?, kind, id_field)?,
+            tools,
+            reason: reason?,
+        })
     }
 
     /// Parses the `ID=REASON` or `ID:TOOL=REASON` of a flag.
@@ -59,17 +76,28 @@ impl Waiver {
             return Err(WaiverFlagError::NoReason);
         }
         let Some((id, tool)) = subject.split_once(':') else {
-            return Ok(Self { id: catalogue::find(subject)?.id, tools: ToolNames::default(), reason });
+            return Ok(Self {
+                id: catalogue::find(subject)?.id,
+                tools: ToolNames::default(),
+                reason,
+            });
         };
         let check = catalogue::find(id)?;
         if check.suite_type != CheckKind::Security {
             return Err(WaiverFlagError::ToolOnComplianceCheck);
         }
-        Ok(Self { id: check.id, tools: ToolNames::parse(tool)?, reason })
+        Ok(Self {
+            id: check.id,
+            tools: ToolNames::parse(tool)?,
+            reason,
+        })
     }
 
     fn subject(&self) -> String {
-        std::iter::once(self.id).chain(self.tools.written()).collect::<Vec<_>>().join(":")
+        std::iter::once(self.id)
+            .chain(self.tools.written())
+            .collect::<Vec<_>>()
+            .join(":")
     }
 
     pub fn as_flag(&self) -> String {
@@ -81,7 +109,11 @@ impl Waiver {
     }
 
     pub fn needless(&self) -> String {
-        format!("the waiver of {} is no longer needed; remove it ({})", self.subject(), self.reason)
+        format!(
+            "the waiver of {} is no longer needed; remove it ({})",
+            self.subject(),
+            self.reason
+        )
     }
 }
 

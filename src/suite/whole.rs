@@ -72,12 +72,18 @@ impl SuiteType {
             return written;
         }
         for kind in Self::ALL {
-            if cases.iter().any(|case| kind.telling_keys().iter().any(|key| case.has(key))) {
+            if cases
+                .iter()
+                .any(|case| kind.telling_keys().iter().any(|key| case.has(key)))
+            {
                 return kind;
             }
         }
         let is_in_name = |kind: &Self| file_name.to_lowercase().contains(kind.word());
-        [Self::Compliance, Self::Security].into_iter().find(is_in_name).unwrap_or(Self::Conversational)
+        [Self::Compliance, Self::Security]
+            .into_iter()
+            .find(is_in_name)
+            .unwrap_or(Self::Conversational)
     }
 }
 
@@ -116,7 +122,9 @@ impl Suite {
             let variables = variables.with_environment(choose_environment(root, &environments, environment));
             let names = environments.into_iter().map(|(name, _)| name).collect();
             root.scope(&variables, |root| {
-                root.object("a suite", |fields| Self::read_fields(root, fields, source, &variables, names))
+                root.object("a suite", |fields| {
+                    Self::read_fields(root, fields, source, &variables, names)
+                })
             })
         })
     }
@@ -133,8 +141,10 @@ impl Suite {
         environment: Option<&str>,
     ) -> Result<Self, Problems> {
         let mut problems = Problems::default();
-        let suites: Vec<Self> =
-            parts.iter().filter_map(|part| problems.keep(Self::read(part, variables, environment))).collect();
+        let suites: Vec<Self> = parts
+            .iter()
+            .filter_map(|part| problems.keep(Self::read(part, variables, environment)))
+            .collect();
         let mut suites = problems.or(suites)?.into_iter();
         let mut whole = suites.next().ok_or_else(|| Problem::new("there is no suite"))?;
         for part in suites {
@@ -174,9 +184,17 @@ impl Suite {
         let services = Service::read_all(fields, variables);
         let setup = Step::read_all(fields, "setup", Phase::Setup);
         let mut saved = root.declared().unwrap_or_default();
-        let cases = fields.get("test_cases").map(|field| read_cases(field, &defaults)).unwrap_or_default();
+        let cases = fields
+            .get("test_cases")
+            .map(|field| read_cases(field, &defaults))
+            .unwrap_or_default();
         let teardown = Step::read_all(fields, "teardown", Phase::Teardown);
-        saved.extend(cases.iter().flat_map(|case| &case.services).map(|(name, _)| Service::url_variable(name)));
+        saved.extend(
+            cases
+                .iter()
+                .flat_map(|case| &case.services)
+                .map(|(name, _)| Service::url_variable(name)),
+        );
         for name in &saved {
             root.declare(name);
         }
@@ -188,8 +206,12 @@ impl Suite {
             metadata: fields.read("metadata", Field::json_object),
             created_at: fields.read("created_at", Field::text),
             path: source.path.clone(),
-            parallelism: fields.read("parallelism", |field| field.integer(1..=1000)).unwrap_or(DEFAULT_PARALLELISM),
-            isolation: fields.read("isolation", |field| field.choice(&isolations)).unwrap_or(Isolation::Case),
+            parallelism: fields
+                .read("parallelism", |field| field.integer(1..=1000))
+                .unwrap_or(DEFAULT_PARALLELISM),
+            isolation: fields
+                .read("isolation", |field| field.choice(&isolations))
+                .unwrap_or(Isolation::Case),
             auth_required: auth_required.unwrap_or_else(|| cases.iter().any(expects_auth)),
             kind,
             servers: ServerChoice::read_all(fields, variables),
@@ -239,7 +261,9 @@ fn expects_auth(case: &Case) -> bool {
 fn choose_environment(root: Field, environments: &[(String, Field)], asked: Option<&str>) -> Vec<(String, String)> {
     let default_field = root.peek("default_environment");
     let default = default_field.and_then(Field::word);
-    let Some(wanted) = asked.or(default.as_deref()) else { return Vec::new() };
+    let Some(wanted) = asked.or(default.as_deref()) else {
+        return Vec::new();
+    };
     if let Some((_, values)) = environments.iter().find(|(name, _)| name == wanted) {
         return read_env(*values);
     }

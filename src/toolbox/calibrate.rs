@@ -40,7 +40,11 @@ impl ExampleSource<'_> {
 fn example_of_label(stored: Label) -> Example {
     let run: String = stored.run_id.chars().take(8).collect();
     let id = format!("{}, trial {} of run {run}", stored.test_id, stored.trial.number.max(1));
-    Example { id, label: stored.label, trial: stored.trial }
+    Example {
+        id,
+        label: stored.label,
+        trial: stored.trial,
+    }
 }
 
 /// Why not every example was judged.
@@ -91,11 +95,16 @@ pub struct Calibrator<'a> {
 impl Calibrator<'_> {
     pub async fn run(&self, examples: Vec<Example>, cancel: &CancellationToken) -> CalibrationReport {
         let planned = examples.len();
-        let readings = stream::iter(examples).map(|example| self.judge(example)).buffered(self.jobs);
+        let readings = stream::iter(examples)
+            .map(|example| self.judge(example))
+            .buffered(self.jobs);
         let agreement = Agreement::of(readings.take_until(cancel.cancelled()).collect().await);
         let stopped_because = match self.models.halt.get() {
             Some(halt) => Some(EarlyStop::Halted(halt.clone())),
-            None if cancel.is_cancelled() => Some(EarlyStop::Interrupted { judged: agreement.total, planned }),
+            None if cancel.is_cancelled() => Some(EarlyStop::Interrupted {
+                judged: agreement.total,
+                planned,
+            }),
             None => None,
         };
         let trust = Trust::of(&agreement);
@@ -119,7 +128,9 @@ impl Calibrator<'_> {
         let emit: Emit = &|event| (self.on_event)(&id, event);
         emit(Event::Started);
         let on_notice = |notice: String| emit(Event::Notice(&notice));
-        let reading = example.judged(&self.panel.role_models.live(&on_notice), &self.panel.prompts).await;
+        let reading = example
+            .judged(&self.panel.role_models.live(&on_notice), &self.panel.prompts)
+            .await;
         (self.on_reading)(&reading);
         reading
     }

@@ -36,10 +36,19 @@ pub fn parse_arguments(written: &str, schema: &Value) -> Result<Value, Arguments
     if written.trim_start().starts_with('{') {
         return parse_object(written);
     }
-    let pairs = if written.trim().is_empty() { Vec::new() } else { split_command(written)? };
-    let mut loose = Loose { value: json!({}), ..Loose::default() };
+    let pairs = if written.trim().is_empty() {
+        Vec::new()
+    } else {
+        split_command(written)?
+    };
+    let mut loose = Loose {
+        value: json!({}),
+        ..Loose::default()
+    };
     for pair in pairs {
-        let Some((name, value)) = pair.split_once('=') else { return Err(ArgumentsError::NotAPair(pair)) };
+        let Some((name, value)) = pair.split_once('=') else {
+            return Err(ArgumentsError::NotAPair(pair));
+        };
         secrets::add_data(name, value);
         let wants_text = schema["properties"][name]["type"] == "string";
         loose.value[name] = match serde_json::from_str(value) {
@@ -65,7 +74,10 @@ mod tests {
     #[test]
     fn pairs_take_their_types_from_the_schema() {
         let properties = json!({"count": {"type": "integer"}, "note": {"type": "string"}, "tags": {"type": "array"}});
-        let parsed = parse_arguments("count=2 note=[1] tags=[1]", &json!({"type": "object", "properties": properties}));
+        let parsed = parse_arguments(
+            "count=2 note=[1] tags=[1]",
+            &json!({"type": "object", "properties": properties}),
+        );
         assert_eq!(parsed.unwrap(), json!({"count": 2, "note": "[1]", "tags": [1]}));
     }
 }

@@ -30,7 +30,11 @@ impl ManualMaterial {
     pub async fn gather(access: &ServerAccess, store: Option<&RunStore>) -> Result<Self, Problems> {
         let gathered = access.connected(async |connection| {
             let inventory = ServerInventory::read(&connection).await.map_err(UnreadableInventory)?;
-            let mut material = Self { inventory, examples: HashMap::new(), unreadable_runs: Vec::new() };
+            let mut material = Self {
+                inventory,
+                examples: HashMap::new(),
+                unreadable_runs: Vec::new(),
+            };
             if let Some(store) = store {
                 material.add_examples(store, &connection);
             }

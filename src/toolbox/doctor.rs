@@ -38,7 +38,12 @@ pub struct HealthCheck {
 
 impl HealthCheck {
     fn new(check: String, status: Status, message: impl Display) -> Self {
-        Self { check, status, message: message.to_string(), warnings: Vec::new() }
+        Self {
+            check,
+            status,
+            message: message.to_string(),
+            warnings: Vec::new(),
+        }
     }
 }
 
@@ -63,15 +68,20 @@ impl Doctor<'_> {
             checks.push(self.check_model(role, &model).await);
         }
         if checks.is_empty() {
-            let message =
-                format!("none is configured, so only suites of steps can run; {}", llm::ways_to_set_a_model());
+            let message = format!(
+                "none is configured, so only suites of steps can run; {}",
+                llm::ways_to_set_a_model()
+            );
             checks.push(HealthCheck::new("model".to_owned(), Status::Skipped, message));
         }
         if let Some(server) = server {
             checks.extend(check_server(&server, &self.variables.for_new_trial()).await);
         }
         let has_status = |status| checks.iter().any(|check| check.status == status);
-        Ok(Diagnosis { healthy: has_status(Status::Passed) && !has_status(Status::Error), checks })
+        Ok(Diagnosis {
+            healthy: has_status(Status::Passed) && !has_status(Status::Error),
+            checks,
+        })
     }
 
     /// Each model that a run would use, with the first role that it has.
@@ -79,7 +89,11 @@ impl Doctor<'_> {
         let default = llm::default_model(self.environment)?.map(|(model, _)| model);
         let settings = model_settings(Roles::default(), &self.choice.first(), default);
         let mut models = Vec::new();
-        models.extend(Role::ALL.into_iter().filter_map(|role| Some((role, settings[role].model.clone()?))));
+        models.extend(
+            Role::ALL
+                .into_iter()
+                .filter_map(|role| Some((role, settings[role].model.clone()?))),
+        );
         models.extend(self.choice.agents.iter().map(|model| (Role::Agent, model.clone())));
         models.extend(self.choice.judges.iter().map(|model| (Role::Judge, model.clone())));
         let mut seen = HashSet::new();
@@ -94,12 +108,17 @@ impl Doctor<'_> {
             Ok(answer) => answer,
             Err(error) => return HealthCheck::new(name, Status::Error, error),
         };
-        let mut check =
-            HealthCheck::new(name, Status::Passed, format!("it answered in {}", text::seconds(answer.seconds)));
+        let mut check = HealthCheck::new(
+            name,
+            Status::Passed,
+            format!("it answered in {}", text::seconds(answer.seconds)),
+        );
         if answer.called_tool {
             check.message += ", with a tool call";
         } else if needs_tools {
-            check.warnings.push("it did not call the tool that it was offered, and an agent has to".to_owned());
+            check
+                .warnings
+                .push("it did not call the tool that it was offered, and an agent has to".to_owned());
         }
         check
     }
@@ -118,10 +137,16 @@ impl Doctor<'_> {
         }]);
         let system = SystemPrompt::default();
         let messages = [Message::User("What is the weather in Oslo?".to_owned())];
-        let request = Request { tools: offers_tool.then_some(&tools), ..Request::new(&system, &messages) };
+        let request = Request {
+            tools: offers_tool.then_some(&tools),
+            ..Request::new(&system, &messages)
+        };
         let reply = session.ask(Role::Agent, request).await?;
         let seconds = session.usage().values().map(|usage| usage.seconds).sum();
-        Ok(ModelAnswer { seconds, called_tool: !reply.calls.is_empty() })
+        Ok(ModelAnswer {
+            seconds,
+            called_tool: !reply.calls.is_empty(),
+        })
     }
 }
 
@@ -150,7 +175,9 @@ async fn check_server(file: &ServerFile, variables: &Variables) -> Vec<HealthChe
                 HealthCheck::new(name, status, format!("{error}{}", error.advice()))
             }
         };
-        check.warnings.retain(|warning| !checks.iter().any(|earlier| earlier.warnings.contains(warning)));
+        check
+            .warnings
+            .retain(|warning| !checks.iter().any(|earlier| earlier.warnings.contains(warning)));
         checks.push(check);
     }
     pool.close().await;
@@ -163,15 +190,21 @@ async fn check_connection(
     caller: &Caller,
     variables: &Variables,
 ) -> Result<HealthCheck, McpError> {
-    let connection = pool.connection(0, caller, ClientCapabilities::Nothing, variables).await?;
+    let connection = pool
+        .connection(0, caller, ClientCapabilities::Nothing, variables)
+        .await?;
     let tools = connection.tools().await?;
     let client = &connection.client;
     let info = &client.server_info;
     let own_name = info.name.as_deref().unwrap_or("a server with no name");
     let title = format!("{own_name} {}", info.version.as_deref().unwrap_or_default());
     let tool_count = text::count(tools.len(), "tool");
-    let message =
-        format!("{} speaks {} over {} and has {tool_count}", title.trim(), info.revision, client.transport().word());
+    let message = format!(
+        "{} speaks {} over {} and has {tool_count}",
+        title.trim(),
+        info.revision,
+        client.transport().word()
+    );
 
     let mut specs = Vec::new();
     for tool in tools.iter() {

@@ -78,9 +78,14 @@ impl HttpListener {
 
     /// All connections share one server's state, as they would share a real one's.
     pub async fn serve(self, server: impl ServerHandler + Clone) -> Result<(), ServeError> {
-        let origins = [format!("http://{}", self.address), format!("http://localhost:{}", self.address.port())];
+        let origins = [
+            format!("http://{}", self.address),
+            format!("http://localhost:{}", self.address.port()),
+        ];
         // With a retry interval, rmcp opens several streams of a session with the same event id.
-        let config = StreamableHttpServerConfig::default().with_allowed_origins(origins).with_sse_retry(None);
+        let config = StreamableHttpServerConfig::default()
+            .with_allowed_origins(origins)
+            .with_sse_retry(None);
         let sessions = Arc::new(LocalSessionManager::default());
         let service = StreamableHttpService::new(move || Ok(server.clone()), sessions, config);
         let listener = self.listener.tap_io(|connection| drop(connection.set_nodelay(true)));

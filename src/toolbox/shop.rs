@@ -113,7 +113,9 @@ impl Shop {
 
     #[tool(description = "Lists all orders.", annotations(read_only_hint = true))]
     fn list_orders(&self) -> Json<Orders> {
-        Json(Orders { orders: self.orders().clone() })
+        Json(Orders {
+            orders: self.orders().clone(),
+        })
     }
 
     #[tool(description = "Cancels an open order.", annotations(destructive_hint = true))]

@@ -31,7 +31,10 @@ pub struct Gate {
 
 impl Gate {
     pub fn new(address: SocketAddr) -> Self {
-        Self { address, token: uuid::Uuid::new_v4().simple().to_string() }
+        Self {
+            address,
+            token: uuid::Uuid::new_v4().simple().to_string(),
+        }
     }
 
     pub fn url(&self) -> String {

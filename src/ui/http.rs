@@ -35,7 +35,9 @@ struct Front {
 /// Ends after `interrupt`, once the runs and servers that the page started have ended.
 pub async fn serve(listener: TcpListener, gate: Gate, setup: Setup, interrupt: CancellationToken) {
     let (sender, mut requests) = mpsc::unbounded_channel();
-    let router = axum::Router::new().fallback(handle).with_state(Arc::new(Front { gate, requests: sender }));
+    let router = axum::Router::new()
+        .fallback(handle)
+        .with_state(Arc::new(Front { gate, requests: sender }));
     tokio::spawn(axum::serve(listener, router).into_future());
 
     let api = Rc::new(Api::new(setup, &interrupt));
@@ -74,7 +76,10 @@ async fn handle(
         Err(error) => refusal(error.status(), error),
     };
     let protections = [
-        (header::CONTENT_SECURITY_POLICY, format!("{}; frame-ancestors 'none'", viewer::policy(true))),
+        (
+            header::CONTENT_SECURITY_POLICY,
+            format!("{}; frame-ancestors 'none'", viewer::policy(true)),
+        ),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff".to_owned()),
         (header::CACHE_CONTROL, "no-store".to_owned()),
     ];
@@ -98,7 +103,9 @@ impl Front {
         let (reply, response) = oneshot::channel();
         // A request that cannot be sent drops `reply`, which is seen below.
         let _ = self.requests.send(ApiRequest { path, body, reply });
-        response.await.unwrap_or_else(|_| refusal(StatusCode::BAD_REQUEST, "mcp-t is stopping"))
+        response
+            .await
+            .unwrap_or_else(|_| refusal(StatusCode::BAD_REQUEST, "mcp-t is stopping"))
     }
 }
 

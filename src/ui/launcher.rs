@@ -61,7 +61,11 @@ impl SharedStatus {
     fn log(&self, painted: &str) {
         let plain = anstream::adapter::strip_str(painted).to_string();
         let log = &mut self.lock().log;
-        log.extend(plain.split('\n').map(|line| text::cut_middle(line, MAX_LINE_CHARS).into_owned()));
+        log.extend(
+            plain
+                .split('\n')
+                .map(|line| text::cut_middle(line, MAX_LINE_CHARS).into_owned()),
+        );
         log.drain(..log.len().saturating_sub(MAX_LOG_LINES));
     }
 }
@@ -121,7 +125,9 @@ impl Launcher {
             config.server = Some(project::argument_for(SearchPath::Servers, &body["server"])?);
         }
         config.server_argument = config.server.clone();
-        config.trials = body["trials"].as_u64().map(|trials| trials.clamp(1, MAX_TRIALS as u64) as usize);
+        config.trials = body["trials"]
+            .as_u64()
+            .map(|trials| trials.clamp(1, MAX_TRIALS as u64) as usize);
         config.variables = self.variables.clone();
         config.results_folder = Some(self.results_folder.clone());
         config.command_line = self.command_line_of(&config);
@@ -134,7 +140,12 @@ impl Launcher {
         words.extend(config.suites.clone());
         words.extend(config.server.clone());
         words.extend(config.trials.map(|trials| format!("--trials={trials}")));
-        words.extend(config.variables.iter().map(|(name, value)| format!("--var={name}={value}")));
+        words.extend(
+            config
+                .variables
+                .iter()
+                .map(|(name, value)| format!("--var={name}={value}")),
+        );
         if self.is_global {
             words.push("--global".to_owned());
         }
@@ -145,7 +156,10 @@ impl Launcher {
 /// Gives the exit code that `mcp-t run` would have.
 async fn run_and_log(config: RunConfig, status: SharedStatus, stop: CancellationToken) -> u8 {
     let log = status.clone();
-    let observer = LogObserver { progress: Progress::to_log(move |line| log.log(line)), status: status.clone() };
+    let observer = LogObserver {
+        progress: Progress::to_log(move |line| log.log(line)),
+        status: status.clone(),
+    };
     let problems: Problems = match run::execute(config, &observer, stop).await {
         Ok(outcome) => match write_markdown(&outcome) {
             Ok(()) => {
@@ -164,7 +178,9 @@ async fn run_and_log(config: RunConfig, status: SharedStatus, stop: Cancellation
 fn write_markdown(outcome: &RunOutcome) -> Result<(), WriteError> {
     let path = outcome.path.with_extension("md");
     let mut report = Box::new(markdown::Report::new(&outcome.run));
-    outcome.each_result(|result| report.add(result)).map_err(|cause| WriteError::new(&path, cause))?;
+    outcome
+        .each_result(|result| report.add(result))
+        .map_err(|cause| WriteError::new(&path, cause))?;
     files::write_whole(&path, |out| report.write(out)).map_err(|cause| WriteError::new(&path, cause))
 }
 

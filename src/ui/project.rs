@@ -15,13 +15,22 @@ struct Choice {
 fn choices(kind: SearchPath) -> Vec<Choice> {
     let mut choices = Vec::new();
     for (id, path) in kind.files(false) {
-        choices.push(Choice { id, argument: path.to_string_lossy().into_owned() });
+        choices.push(Choice {
+            id,
+            argument: path.to_string_lossy().into_owned(),
+        });
     }
     let built_in = match kind {
         SearchPath::Suites => suite::built_in_suites()
-            .map(|source| Choice { id: source.id(), argument: format!("built-in:{}", source.id()) })
+            .map(|source| Choice {
+                id: source.id(),
+                argument: format!("built-in:{}", source.id()),
+            })
             .collect(),
-        SearchPath::Servers => vec![Choice { id: demo::ID.to_owned(), argument: demo::ID.to_owned() }],
+        SearchPath::Servers => vec![Choice {
+            id: demo::ID.to_owned(),
+            argument: demo::ID.to_owned(),
+        }],
     };
     for choice in built_in {
         if choices.iter().all(|own| own.id != choice.id) {

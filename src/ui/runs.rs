@@ -30,7 +30,10 @@ struct LoadedRun {
 
 impl LoadedRun {
     fn result(&self, name: &Value) -> Result<&CaseResult, ApiError> {
-        self.results.iter().find(|result| self.run.name_of(result) == *name).ok_or(ApiError::NotFound)
+        self.results
+            .iter()
+            .find(|result| self.run.name_of(result) == *name)
+            .ok_or(ApiError::NotFound)
     }
 
     fn as_baseline(&self) -> Baseline {
@@ -47,7 +50,11 @@ pub struct StoredRuns {
 
 impl StoredRuns {
     pub fn new(store: RunStore) -> Self {
-        Self { store, heads: RefCell::default(), loaded: RefCell::default() }
+        Self {
+            store,
+            heads: RefCell::default(),
+            loaded: RefCell::default(),
+        }
     }
 
     pub fn history(&self) -> Value {
@@ -55,7 +62,9 @@ impl StoredRuns {
         let mut cached = self.heads.take();
         let mut history = Vec::new();
         for file in self.files() {
-            let head = cached.remove(&file).unwrap_or_else(|| viewer::head(&head_or_placeholder(&file.path)));
+            let head = cached
+                .remove(&file)
+                .unwrap_or_else(|| viewer::head(&head_or_placeholder(&file.path)));
             history.push(with_file_facts(head.clone(), &file.path));
             self.heads.borrow_mut().insert(file, head);
         }
@@ -65,15 +74,22 @@ impl StoredRuns {
     pub fn run(&self, id: &str) -> Result<Value, ApiError> {
         let loaded = self.load(id)?;
         let head = with_file_facts(viewer::head(&loaded.run), &loaded.file.path);
-        let rows: Value = loaded.results.iter().map(|result| viewer::row(&loaded.run, result)).collect();
+        let rows: Value = loaded
+            .results
+            .iter()
+            .map(|result| viewer::row(&loaded.run, result))
+            .collect();
         Ok(json!({"head": head, "rows": rows}))
     }
 
     pub fn case(&self, id: &str, body: &Value) -> Result<Value, ApiError> {
         let loaded = self.load(id)?;
         let result = loaded.result(&body["name"])?;
-        let labels: Vec<_> =
-            result.trials.iter().map(|trial| self.store.label_of(&loaded.run, result, trial)).collect();
+        let labels: Vec<_> = result
+            .trials
+            .iter()
+            .map(|trial| self.store.label_of(&loaded.run, result, trial))
+            .collect();
         let mut detail = viewer::detail(result);
         detail["labels"] = json!(labels);
         Ok(detail)
@@ -96,7 +112,11 @@ impl StoredRuns {
     pub fn compare(&self, before: &str, after: &str) -> Result<Value, ApiError> {
         let before = self.load(before)?.as_baseline();
         let after = self.load(after)?.as_baseline();
-        Ok(viewer::comparison(&Comparison::of(&before, &after.run, &after.outcomes)))
+        Ok(viewer::comparison(&Comparison::of(
+            &before,
+            &after.run,
+            &after.outcomes,
+        )))
     }
 
     /// Without links, which could lead out of the folder of results.
@@ -106,14 +126,21 @@ impl StoredRuns {
             if let Ok(metadata) = path.symlink_metadata()
                 && metadata.is_file()
             {
-                files.push(FileVersion { path, length: metadata.len() });
+                files.push(FileVersion {
+                    path,
+                    length: metadata.len(),
+                });
             }
         }
         files
     }
 
     fn load(&self, id: &str) -> Result<Rc<LoadedRun>, ApiError> {
-        let file = self.files().into_iter().find(|file| RunStore::id_of(&file.path) == id).ok_or(ApiError::NotFound)?;
+        let file = self
+            .files()
+            .into_iter()
+            .find(|file| RunStore::id_of(&file.path) == id)
+            .ok_or(ApiError::NotFound)?;
         let mut cache = self.loaded.borrow_mut();
         let loaded = match cache.iter().position(|loaded| loaded.file == file) {
             Some(index) => cache.remove(index),
@@ -141,7 +168,10 @@ fn head_or_placeholder(path: &Path) -> Run {
         Run {
             run_id: RunStore::id_of(path),
             timestamp: modified.and_then(|time| time.try_into().ok()).unwrap_or_default(),
-            test_suite: RunSuites::One(SuiteDescription { name: error.to_string(), ..SuiteDescription::default() }),
+            test_suite: RunSuites::One(SuiteDescription {
+                name: error.to_string(),
+                ..SuiteDescription::default()
+            }),
             errors: vec![error.to_string()],
             ..Run::default()
         }

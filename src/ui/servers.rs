@@ -35,7 +35,11 @@ pub struct Connections {
 
 impl Connections {
     pub fn new(variables: Variables, interrupt: CancellationToken) -> Self {
-        Self { variables, interrupt, queues: RefCell::default() }
+        Self {
+            variables,
+            interrupt,
+            queues: RefCell::default(),
+        }
     }
 
     /// Lists a server's tools, or calls the one that `body` names.
@@ -45,7 +49,12 @@ impl Connections {
             identity: body["identity"].as_str().map(str::to_owned),
         })?;
         let (reply, answer) = oneshot::channel();
-        queue.send(UiRequest { body: body.clone(), reply }).map_err(|_| ApiError::ConnectionEnded)?;
+        queue
+            .send(UiRequest {
+                body: body.clone(),
+                reply,
+            })
+            .map_err(|_| ApiError::ConnectionEnded)?;
         let answer = answer.await.map_err(|_| ApiError::ConnectionEnded)??;
         Ok(secrets::redacted_json(answer))
     }
@@ -62,7 +71,9 @@ impl Connections {
         let (queue, requests) = mpsc::unbounded_channel();
         self.queues.borrow_mut().insert(key, queue.clone());
         tokio::task::spawn_local(async move {
-            access.with_pool(async |pool| interrupt.run_until_cancelled(serve(&access, pool, requests)).await).await;
+            access
+                .with_pool(async |pool| interrupt.run_until_cancelled(serve(&access, pool, requests)).await)
+                .await;
         });
         Ok(queue)
     }
@@ -89,7 +100,9 @@ async fn serve(access: &ServerAccess, pool: &ServerPool<'_>, mut requests: Unbou
 }
 
 async fn list_or_call(connection: &Connection, body: &Value) -> Result<Value, ApiError> {
-    let Some(tool) = body["tool"].as_str() else { return list(connection).await };
+    let Some(tool) = body["tool"].as_str() else {
+        return list(connection).await;
+    };
     // They come as text, so that a number keeps all of its digits on the way.
     let arguments = body["arguments"].as_str().unwrap_or("{}");
     let arguments = serde_json::from_str(arguments).map_err(ApiError::BadArguments)?;

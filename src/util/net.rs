@@ -92,8 +92,14 @@ pub fn builder_for(url: &Url) -> ClientBuilder {
 
 /// Follows only redirects that keep the method, the body and the origin, so credentials stay put.
 fn same_origin_only(attempt: redirect::Attempt) -> redirect::Action {
-    let keeps_body = matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
-    let same_origin = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
+    let keeps_body = matches!(
+        attempt.status(),
+        StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
+    );
+    let same_origin = attempt
+        .previous()
+        .iter()
+        .all(|url| url.origin() == attempt.url().origin());
     if keeps_body && same_origin && attempt.previous().len() <= MAX_REDIRECTS {
         attempt.follow()
     } else {
@@ -108,7 +114,11 @@ pub fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
 /// Reads a body, and gives up as soon as it passes `limit` bytes.
 pub async fn read_body(mut response: Response, limit: usize) -> Result<Vec<u8>, BodyError> {
     let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|error| BodyError::Interrupted(error.without_url()))? {
+    while let Some(chunk) = response
+        .chunk()
+        .await
+        .map_err(|error| BodyError::Interrupted(error.without_url()))?
+    {
         body.extend_from_slice(&chunk);
         if body.len() > limit {
             return Err(BodyError::TooLarge { limit });
@@ -134,8 +144,12 @@ pub async fn describe_connect_failure(url: &Url, error: &reqwest::Error) -> Stri
 
 /// What the host's name resolves to; nothing if it is no name, or the lookup fails.
 async fn addresses_of(url: &Url) -> Vec<String> {
-    let Some(Host::Domain(name)) = url.host() else { return Vec::new() };
-    let Some(port) = url.port_or_known_default() else { return Vec::new() };
+    let Some(Host::Domain(name)) = url.host() else {
+        return Vec::new();
+    };
+    let Some(port) = url.port_or_known_default() else {
+        return Vec::new();
+    };
     let lookup = tokio::net::lookup_host((name, port));
     match tokio::time::timeout(Duration::from_secs(1), lookup).await {
         Ok(Ok(addresses)) => addresses.map(|address| address.to_string()).collect(),

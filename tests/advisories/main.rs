@@ -22,12 +22,21 @@ fn assert_found(package: &str, [affected, fixed]: [&str; 2], checks: &str, serve
         let commit = "-c 'cd root && git init -qb main && git add . && git -c user.name=t -c \
                       user.email=t@localhost commit -qm a'";
         Ran::of(project.command("sh", commit).spawn().unwrap()).passed();
-        let file = server(&format!("{installed}/{package}@{version}"), &project.path("root").display().to_string());
+        let file = server(
+            &format!("{installed}/{package}@{version}"),
+            &project.path("root").display().to_string(),
+        );
         let case =
             "auth_method: auto, vulnerability_checks: [auth, injection, rate_limit], include_penetration_tests: true";
-        let ran = project.server(&file.to_string()).case(case).run(&format!("--check {checks}"));
-        let said =
-            format!("{package} {version}: {:?}\n{}", ran.of_cases("message"), ran.json["results"][0]["unprobed"]);
+        let ran = project
+            .server(&file.to_string())
+            .case(case)
+            .run(&format!("--check {checks}"));
+        let said = format!(
+            "{package} {version}: {:?}\n{}",
+            ran.of_cases("message"),
+            ran.json["results"][0]["unprobed"]
+        );
         if version == affected {
             assert_eq!(ran.with_status("failed"), wanted, "{said}");
         } else {
@@ -39,12 +48,17 @@ fn assert_found(package: &str, [affected, fixed]: [&str; 2], checks: &str, serve
 
 #[test]
 fn cve_2025_53109_and_53110_the_filesystem_server_leaves_its_root() {
-    assert_found("filesystem", ["2025.3.28", "2025.7.1"], "INJ-7,INJ-8", |folder, root| {
-        json!({
-            "command": [format!("{folder}/node_modules/.bin/mcp-server-filesystem"), root],
-            "tools": {"read_only": ["read_*", "list_*"]},
-        })
-    });
+    assert_found(
+        "filesystem",
+        ["2025.3.28", "2025.7.1"],
+        "INJ-7,INJ-8",
+        |folder, root| {
+            json!({
+                "command": [format!("{folder}/node_modules/.bin/mcp-server-filesystem"), root],
+                "tools": {"read_only": ["read_*", "list_*"]},
+            })
+        },
+    );
 }
 
 fn git(folder: &str, root: &str) -> Value {
@@ -85,7 +99,9 @@ fn python(folder: &str, more: &[&str]) -> Value {
 
 #[test]
 fn cve_2025_66416_the_python_sdk_allows_dns_rebinding() {
-    assert_found("mcp", ["1.22.0", "1.23.0"], "NET-1,NET-2", |folder, _| python(folder, &[]));
+    assert_found("mcp", ["1.22.0", "1.23.0"], "NET-1,NET-2", |folder, _| {
+        python(folder, &[])
+    });
 }
 
 #[test]

@@ -37,9 +37,24 @@ const SERVER_FAULTS: [&str; 16] = [
     "endless-frame",
 ];
 /// After these no reply comes, and the connection may stay open. Only a time limit is sure to end the wait.
-const STALLING_SERVER_FAULTS: [&str; 6] =
-    ["hang", "half-frame", "garbage", "other-id", "flood-of-notices", "flood-of-pings"];
-const MODEL_FAULTS: [&str; 8] = ["hang", "die-mid-frame", "flood", "429", "500", "garbage", "empty", "no-choices"];
+const STALLING_SERVER_FAULTS: [&str; 6] = [
+    "hang",
+    "half-frame",
+    "garbage",
+    "other-id",
+    "flood-of-notices",
+    "flood-of-pings",
+];
+const MODEL_FAULTS: [&str; 8] = [
+    "hang",
+    "die-mid-frame",
+    "flood",
+    "429",
+    "500",
+    "garbage",
+    "empty",
+    "no-choices",
+];
 /// These are tried again, so a single one must not change the verdict.
 const PASSING_MODEL_FAULTS: [&str; 3] = ["die-mid-frame", "429", "500"];
 
@@ -52,8 +67,15 @@ const SIGNS_OF_A_TIMEOUT: [&str; 3] = ["timed out", "no reply within", "did not 
 #[derive(Clone, Debug)]
 enum Fault {
     None,
-    Server { method: &'static str, kind: &'static str },
-    Model { role: &'static str, kind: &'static str, is_once: bool },
+    Server {
+        method: &'static str,
+        kind: &'static str,
+    },
+    Model {
+        role: &'static str,
+        kind: &'static str,
+        is_once: bool,
+    },
 }
 
 /// Who is meant to run out of time. The cases of one run share this, since they share their limits.
@@ -79,12 +101,27 @@ impl Case {
     fn draw(rng: &mut TestRng) -> Self {
         let fault = match rng.next_u32() % 10 {
             0 => Fault::None,
-            1 => Fault::Model { role: pick(rng, &ROLES), kind: pick(rng, &PASSING_MODEL_FAULTS), is_once: true },
-            2..=4 => Fault::Model { role: pick(rng, &ROLES), kind: pick(rng, &MODEL_FAULTS), is_once: false },
-            _ => Fault::Server { method: pick(rng, &METHODS), kind: pick(rng, &SERVER_FAULTS) },
+            1 => Fault::Model {
+                role: pick(rng, &ROLES),
+                kind: pick(rng, &PASSING_MODEL_FAULTS),
+                is_once: true,
+            },
+            2..=4 => Fault::Model {
+                role: pick(rng, &ROLES),
+                kind: pick(rng, &MODEL_FAULTS),
+                is_once: false,
+            },
+            _ => Fault::Server {
+                method: pick(rng, &METHODS),
+                kind: pick(rng, &SERVER_FAULTS),
+            },
         };
         let converses = matches!(fault, Fault::Model { .. }) || rng.next_u32().is_multiple_of(2);
-        Self { fault, converses, seed: rng.next_u32() as usize % 100_000 }
+        Self {
+            fault,
+            converses,
+            seed: rng.next_u32() as usize % 100_000,
+        }
     }
 
     fn stalling(&self) -> Stalling {
@@ -122,7 +159,11 @@ impl Case {
             Fault::Server { method, kind } => format!("{method} {kind} {}", self.seed),
             _ => format!("no no {}", self.seed),
         };
-        if is_http { json!({"headers": {"x-fault": fault}}) } else { json!({"env": {"FAULT": fault}}) }
+        if is_http {
+            json!({"headers": {"x-fault": fault}})
+        } else {
+            json!({"env": {"FAULT": fault}})
+        }
     }
 
     fn written(&self, number: usize) -> Value {
@@ -206,7 +247,9 @@ fn server_file(cases: &[Case], is_http: bool, limit: u32) -> String {
 fn survivors(project: &Project) -> Vec<PathBuf> {
     let folder = project.path("").canonicalize().unwrap();
     let processes = std::fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
-    processes.filter(|process| process.join("cwd").read_link().is_ok_and(|cwd| cwd == folder)).collect()
+    processes
+        .filter(|process| process.join("cwd").read_link().is_ok_and(|cwd| cwd == folder))
+        .collect()
 }
 
 /// Runs the cases together, and checks that no process is left and no secret got out.
@@ -223,19 +266,36 @@ fn run_together(cases: &[Case], stalling: Stalling, batch: usize) -> Ran {
         .with(&model)
         .env("OPENAI_API_KEY", MODEL_SECRET)
         .env("ANTHROPIC_API_KEY", MODEL_SECRET);
-    let written: Value = cases.iter().enumerate().map(|(number, case)| case.written(number)).collect();
+    let written: Value = cases
+        .iter()
+        .enumerate()
+        .map(|(number, case)| case.written(number))
+        .collect();
     project.suite(&format!("test_cases: {written}"));
 
-    let models = format!("--model {api}/scripted --model-retries 1 --model-timeout {}", limit_of(Stalling::Model));
-    let ran = project.capped(&format!("run s fx --json -j 10 -v {models} --reporter html=test_results/r.html"));
+    let models = format!(
+        "--model {api}/scripted --model-retries 1 --model-timeout {}",
+        limit_of(Stalling::Model)
+    );
+    let ran = project.capped(&format!(
+        "run s fx --json -j 10 -v {models} --reporter html=test_results/r.html"
+    ));
 
     assert_eq!(ran.results().len(), cases.len(), "batch {batch}: {}", ran.stderr);
     ran.assert_code_follows_statuses();
-    assert_eq!(survivors(&project), Vec::<PathBuf>::new(), "batch {batch} left processes behind");
+    assert_eq!(
+        survivors(&project),
+        Vec::<PathBuf>::new(),
+        "batch {batch} left processes behind"
+    );
     let files = project.all_text("test_results", "");
     let prompts = ROLES.map(|role| model.told(role)).concat();
-    for (place, text) in [("stdout", &ran.stdout), ("stderr", &ran.stderr), ("a file", &files), ("a prompt", &prompts)]
-    {
+    for (place, text) in [
+        ("stdout", &ran.stdout),
+        ("stderr", &ran.stderr),
+        ("a file", &files),
+        ("a prompt", &prompts),
+    ] {
         assert!(!text.contains(SERVER_SECRET), "batch {batch}: a secret is in {place}");
         assert!(!text.contains(MODEL_SECRET), "batch {batch}: a secret is in {place}");
     }
@@ -265,7 +325,11 @@ fn no_fault_brings_a_false_pass_a_hang_a_panic_a_leak_or_an_orphan() {
 
     for (batch, batch_cases) in drawn.chunks(BATCH).enumerate() {
         in_parallel([Stalling::Nobody, Stalling::Server, Stalling::Model], |stalling| {
-            let cases: Vec<Case> = batch_cases.iter().filter(|case| case.stalling() == stalling).cloned().collect();
+            let cases: Vec<Case> = batch_cases
+                .iter()
+                .filter(|case| case.stalling() == stalling)
+                .cloned()
+                .collect();
             if !cases.is_empty() {
                 assert_rightly_judged(&cases, &run_together(&cases, stalling, batch), batch);
             }

@@ -11,7 +11,13 @@ fn the_demo_replays_in_an_empty_folder_and_says_so() {
     let ran = project.mcp_t("run demo demo --verbose").passed();
     assert_has_all(
         &ran.stderr,
-        &["No model is configured", "Replayed", "export OPENAI_API_KEY", "judge pass", "call "],
+        &[
+            "No model is configured",
+            "Replayed",
+            "export OPENAI_API_KEY",
+            "judge pass",
+            "call ",
+        ],
     );
     let stored = project.mcp_t("show run latest --json").passed();
     assert_eq!(stored.json["replayed"], true);
@@ -22,7 +28,10 @@ fn the_demo_replays_in_an_empty_folder_and_says_so() {
 #[test]
 fn the_demo_runs_live_once_a_model_is_configured() {
     let model = Model::new();
-    let ran = Project::empty().with(&model).mcp_t("run demo --json").failed("no successful call");
+    let ran = Project::empty()
+        .with(&model)
+        .mcp_t("run demo --json")
+        .failed("no successful call");
     assert_eq!(ran.json["replayed"], false);
     assert_has(&model.told("agent"), "tea shop");
 }
@@ -47,7 +56,10 @@ fn list_shows_every_file_and_what_is_wrong_with_broken_ones() {
         .write("suites/broken.yaml", "name: [")
         .write("home/.config/mcp-t/servers/far.json", r#"{"url": "${URL}"}"#);
     let list = |arguments: &str| project.mcp_t(&format!("list {arguments} --json")).passed().json;
-    assert_eq!(texts_under(&list("")["suites"], "id"), ["broken", "s", "demo", "compliance", "security"]);
+    assert_eq!(
+        texts_under(&list("")["suites"], "id"),
+        ["broken", "s", "demo", "compliance", "security"]
+    );
     assert_eq!(texts_under(&list("servers")["servers"], "id"), ["fx", "far", "demo"]);
     assert_eq!(texts_under(&list("servers --global")["servers"], "id"), ["far"]);
     let shown = project.mcp_t("list").passed().stdout;
@@ -63,15 +75,25 @@ fn show_gives_settings_with_their_defaults() {
          test_cases: [{test_id: c, description: One, user_message: Hi, success_criteria: Fine}]",
     );
     let suite = project.mcp_t("show suite s --json").passed().json;
-    let case = ["max_turns", "timeout_seconds", "context_persistence", "user_patience_level", "conversation_style"]
-        .map(|key| suite["test_cases"][0][key].clone());
+    let case = [
+        "max_turns",
+        "timeout_seconds",
+        "context_persistence",
+        "user_patience_level",
+        "conversation_style",
+    ]
+    .map(|key| suite["test_cases"][0][key].clone());
     assert_eq!(
         json!([case, suite["parallelism"], suite["metadata"]]),
         json!([[10, 300.0, true, "medium", "natural"], 5, {"team": "core"}])
     );
     let server = project.mcp_t("show server fx --json").passed().json;
     assert_eq!(
-        json!([server["tool_timeout"], server["connection_timeout"], server["description"]]),
+        json!([
+            server["tool_timeout"],
+            server["connection_timeout"],
+            server["description"]
+        ]),
         json!([60.0, 30.0, "For tests"])
     );
     assert_has(&project.mcp_t("show suite s").passed().stdout, "About it");
@@ -81,19 +103,30 @@ fn show_gives_settings_with_their_defaults() {
 #[test]
 fn version_and_usage_errors() {
     let project = Project::empty();
-    assert_eq!(project.mcp_t("--version").passed().stdout, format!("mcp-t {}\n", env!("CARGO_PKG_VERSION")));
-    assert_has(&project.mcp_t("run demo --json --jobs 0").exits(2).json["errors"].to_string(), "--jobs");
+    assert_eq!(
+        project.mcp_t("--version").passed().stdout,
+        format!("mcp-t {}\n", env!("CARGO_PKG_VERSION"))
+    );
+    assert_has(
+        &project.mcp_t("run demo --json --jobs 0").exits(2).json["errors"].to_string(),
+        "--jobs",
+    );
 }
 
 #[test]
 fn doctor_checks_models_and_the_server_and_says_what_to_fix() {
     let model = Model::new().agent([call("get_weather", json!({"city": "Oslo"}))]);
-    let project =
-        Project::empty().fixture(&[r#"--tools=[{"name":"a.b","inputSchema":{"type":"object"}}]"#], "").with(&model);
+    let project = Project::empty()
+        .fixture(&[r#"--tools=[{"name":"a.b","inputSchema":{"type":"object"}}]"#], "")
+        .with(&model);
     let shown = project.mcp_t("doctor fx").passed().stdout;
     assert_has_all(
         &shown,
-        &["with a tool call", "fixture 1 speaks 2025-11-25 over stdio and has 17 tools", "offered as `a_b`"],
+        &[
+            "with a tool call",
+            "fixture 1 speaks 2025-11-25 over stdio and has 17 tools",
+            "offered as `a_b`",
+        ],
     );
     assert!(project.calls().is_empty());
     let model = Model::new().agent([http(401, json!({}))]);
@@ -101,7 +134,10 @@ fn doctor_checks_models_and_the_server_and_says_what_to_fix() {
         .with(&model)
         .mcp_t(&format!("doctor --json -- {} --exit-at-start", example("fixture")))
         .exits(2);
-    assert_has_all(&ran.json["checks"].to_string(), &["check the key in OPENAI_API_KEY", "SHOP_DB is not set"]);
+    assert_has_all(
+        &ran.json["checks"].to_string(),
+        &["check the key in OPENAI_API_KEY", "SHOP_DB is not set"],
+    );
     assert_has(&Project::empty().mcp_t("doctor").exits(2).stdout, "OPENAI_API_KEY");
     Project::empty().mcp_t("doctor demo").passed();
 }

@@ -45,20 +45,28 @@ fn a_tool_that_requires_a_task_is_called_as_one() {
 
         let model = Model::doing([call("research", json!({"does": "count"}))]);
         let ran = project.with(&model).case(CHAT).run("").passed();
-        assert_eq!(ran.trial()["turns"][1]["tool_calls"][0]["result"]["content"][0]["text"], "1");
+        assert_eq!(
+            ran.trial()["turns"][1]["tool_calls"][0]["result"]["content"][0]["text"],
+            "1"
+        );
     }
 }
 
 #[test]
 fn a_send_step_asks_for_no_task() {
     let plain = "{send: {method: tools/call, params: {name: research}}, expect_error: -32601}";
-    Project::empty().fixture(&["--tasks", RESEARCH], "").steps(plain).passed();
+    Project::empty()
+        .fixture(&["--tasks", RESEARCH], "")
+        .steps(plain)
+        .passed();
 }
 
 #[test]
 fn a_task_may_be_silent_but_is_cancelled_at_the_total_limit() {
     for project in everywhere(&["--tasks", RESEARCH], "tool_timeout: 1\ntool_max_timeout: 1.5") {
-        project.steps("{call: research, with: {does: sleep}}").failed("`tool_max_timeout`");
+        project
+            .steps("{call: research, with: {does: sleep}}")
+            .failed("`tool_max_timeout`");
         assert!(was_sent(&project, "tasks/cancel"));
     }
 }
@@ -68,10 +76,15 @@ fn a_task_that_cannot_be_asked_for_is_not_the_servers_failure() {
     for (tasks, more) in [("--tasks=undeclared", ""), ("--tasks", "protocol_version: 2025-06-18")] {
         let project = Project::empty().fixture(&[tasks, RESEARCH], more);
         project.steps("{call: research}").erred("runs only as a task");
-        project.steps("{call: research, expect_error: true}").erred("runs only as a task");
+        project
+            .steps("{call: research, expect_error: true}")
+            .erred("runs only as a task");
         assert!(project.frames().iter().all(|frame| frame["params"]["task"].is_null()));
     }
-    Project::empty().fixture(&[RESEARCH], "").steps("{call: research}").passed();
+    Project::empty()
+        .fixture(&[RESEARCH], "")
+        .steps("{call: research}")
+        .passed();
 }
 
 #[test]
@@ -100,7 +113,9 @@ fn the_proxy_records_the_result_of_a_task() {
     for era in ["--discover=legacy", "--discover=modern"] {
         let project = Project::empty().http_fixture(&["--tasks", era, RESEARCH], "");
         project.case("steps: [{call: research, with: {does: count}}]");
-        project.mcp_t(&format!("run s -- {BINARY} record proxy heard fx")).passed();
+        project
+            .mcp_t(&format!("run s -- {BINARY} record proxy heard fx"))
+            .passed();
         let recording: serde_json::Value = serde_json::from_str(&project.read("recordings/heard.json")).unwrap();
         assert_eq!(recording["steps"][0]["result"]["content"][0]["text"], "1");
     }
@@ -110,7 +125,9 @@ fn the_proxy_records_the_result_of_a_task() {
 fn an_empty_cursor_that_leads_nowhere_ends_the_list_with_a_warning() {
     for way in ["restart", "nothing", "refuse"] {
         let project = Project::empty().fixture(&[&format!("--last-cursor={way}")], "");
-        let ran = project.steps("{list: tools, expect: [{path: $.data, length: 16}]}").passed();
+        let ran = project
+            .steps("{list: tools, expect: [{path: $.data, length: 16}]}")
+            .passed();
         assert_has(&ran.warnings(), "empty `nextCursor`");
         let ran = compliance(&project);
         assert_eq!(ran.check("PAGE-1")["status"], "warning");
@@ -123,9 +140,14 @@ fn an_empty_cursor_that_leads_nowhere_ends_the_list_with_a_warning() {
 #[test]
 fn an_empty_cursor_that_leads_on_is_followed() {
     let project = Project::empty().fixture(&["--page=6"], "");
-    let ran = project.steps("{list: tools, expect: [{path: $.data, length: 16}]}").passed();
+    let ran = project
+        .steps("{list: tools, expect: [{path: $.data, length: 16}]}")
+        .passed();
     assert_lacks(&ran.warnings(), "nextCursor");
-    assert_eq!(compliance(&project).check("PAGE-1")["message"], "`tools/list` ended after 3 pages");
+    assert_eq!(
+        compliance(&project).check("PAGE-1")["message"],
+        "`tools/list` ended after 3 pages"
+    );
 }
 
 #[test]
@@ -142,7 +164,10 @@ fn a_stream_is_picked_up_however_often_the_server_closes_it() {
         let project = || Project::empty().http_fixture(&["--closes=12"], "tool_timeout: 20");
         project().steps(step).passed();
         let through_proxy = format!("run s --json -- {BINARY} record proxy heard fx");
-        project().case(&format!("steps: [{step}]")).mcp_t(&through_proxy).passed();
+        project()
+            .case(&format!("steps: [{step}]"))
+            .mcp_t(&through_proxy)
+            .passed();
     }
 }
 
@@ -152,7 +177,10 @@ fn a_probe_resumes_a_stream_however_often_the_server_closes_it() {
     let tools = json!([{"name": "polled", "inputSchema": schema, "annotations": {"readOnlyHint": true}}]);
     let project = Project::empty().http_fixture(&["--closes=12", &format!("--tools={tools}")], "tool_timeout: 20");
     // Only a tool that has answered is called again without its argument.
-    assert_has(compliance(&project).check("TOOL-11")["message"].as_str().unwrap(), "`polled` without `cut`");
+    assert_has(
+        compliance(&project).check("TOOL-11")["message"].as_str().unwrap(),
+        "`polled` without `cut`",
+    );
 }
 
 #[test]
@@ -165,7 +193,10 @@ fn the_time_of_our_model_is_not_the_servers() {
                 let model = Model::doing([call(tool, sampling.clone()), slow]);
                 scope.spawn(move || {
                     let ran = project.with(&model).case(CHAT).run("").passed();
-                    assert_has(&ran.trial()["turns"][1]["tool_calls"][0]["result"].to_string(), "Orange");
+                    assert_has(
+                        &ran.trial()["turns"][1]["tool_calls"][0]["result"].to_string(),
+                        "Orange",
+                    );
                 });
             }
         }
@@ -210,22 +241,41 @@ fn a_read_step_expands_a_template() {
         format!("{{read: '{template}', with: {with}, expect: [{{equals: '{uri}'}}]}}")
     };
     let steps = [
-        read("echo://{name}/v{version}", "{name: a b/é, version: 1.10}", "echo://a%20b%2F%C3%A9/v1.10"),
-        read("echo://x/{+path}{?tag*,page}", "{path: a/b, tag: [c, d]}", "echo://x/a/b?tag=c&tag=d"),
+        read(
+            "echo://{name}/v{version}",
+            "{name: a b/é, version: 1.10}",
+            "echo://a%20b%2F%C3%A9/v1.10",
+        ),
+        read(
+            "echo://x/{+path}{?tag*,page}",
+            "{path: a/b, tag: [c, d]}",
+            "echo://x/a/b?tag=c&tag=d",
+        ),
         "{call: echo, with: {id: 'x/y', uri: 'echo://{id}'}, save: {id: $.data.id, uri: $.data.uri}}".to_owned(),
         read("${uri}", "{id: '${id}'}", "echo://x%2Fy"),
     ];
     project.steps(&steps.join(", ")).passed();
-    project.steps("{read: 'echo://{id}', with: {}}").refused("no value for {id}");
-    project.steps("{read: 'echo://{id}', with: {id: 1, di: 1}}").refused("has no {di}");
-    project.steps("{read: 'echo://{id', with: {id: 1}}").refused("not a valid template");
+    project
+        .steps("{read: 'echo://{id}', with: {}}")
+        .refused("no value for {id}");
+    project
+        .steps("{read: 'echo://{id}', with: {id: 1, di: 1}}")
+        .refused("has no {di}");
+    project
+        .steps("{read: 'echo://{id', with: {id: 1}}")
+        .refused("not a valid template");
 }
 
 #[test]
 fn probes_read_through_a_template() {
     let project = Project::empty().fixture(&["--library"], "");
     compliance(&project);
-    assert!(project.frames().iter().any(|frame| frame["params"]["uri"] == "note://1"));
+    assert!(
+        project
+            .frames()
+            .iter()
+            .any(|frame| frame["params"]["uri"] == "note://1")
+    );
 }
 
 #[test]
@@ -248,7 +298,12 @@ fn generated_cases_read_templates_and_call_tasks() {
     let project = Project::empty().fixture(&["--library", "--tasks", RESEARCH], "");
     project.mcp_t("generate fx --id s").passed();
     project.run("");
-    assert!(project.frames().iter().any(|frame| frame["params"]["uri"] == "note://1"));
+    assert!(
+        project
+            .frames()
+            .iter()
+            .any(|frame| frame["params"]["uri"] == "note://1")
+    );
     assert!(was_sent(&project, "tasks/result"));
 }
 
@@ -257,5 +312,8 @@ fn an_mxcp_test_sends_its_values_as_mxcp_reads_them() {
     let project = Project::new();
     let test = "{name: t, arguments: [{key: to, value: 'a@b c'}], result: 'echo://a@b%20c'}";
     let endpoint = format!("mxcp: 1\nresource: {{uri: 'echo://{{to}}', return: {{type: string}}, tests: [{test}]}}");
-    project.write("mail.yml", endpoint).mcp_t("run mail.yml fx --json").passed();
+    project
+        .write("mail.yml", endpoint)
+        .mcp_t("run mail.yml fx --json")
+        .passed();
 }

@@ -54,7 +54,12 @@ fn pages() -> Vec<String> {
 fn blocks(page: &str) -> Vec<(&str, &str)> {
     let parts: Vec<&str> = page.split("```").collect();
     assert!(parts.len() % 2 == 1, "a fence is not closed");
-    parts.iter().skip(1).step_by(2).map(|block| block.split_once('\n').unwrap()).collect()
+    parts
+        .iter()
+        .skip(1)
+        .step_by(2)
+        .map(|block| block.split_once('\n').unwrap())
+        .collect()
 }
 
 /// The arguments that this line gives to mcp-t, if it starts mcp-t.
@@ -67,7 +72,10 @@ fn run_example(project: &Project, arguments: &str) {
     let mut command = project.command(BINARY, arguments);
     if arguments.starts_with("run demo") {
         // The demo is shown as it runs with no model, from its recording.
-        command.env_remove("MCP_T_MODEL").env_remove("OPENAI_BASE_URL").env_remove("ANTHROPIC_BASE_URL");
+        command
+            .env_remove("MCP_T_MODEL")
+            .env_remove("OPENAI_BASE_URL")
+            .env_remove("ANTHROPIC_BASE_URL");
     }
     Ran::of(command.spawn().unwrap()).passed();
 }
@@ -76,7 +84,9 @@ fn run_example(project: &Project, arguments: &str) {
 fn is_compiled(code: &str) -> bool {
     let without_spacing = |text: &str| text.split_whitespace().collect::<String>();
     let programs = files_below(&Path::new(ROOT).join("examples"));
-    programs.iter().any(|name| without_spacing(&read(&format!("examples/{name}"))).contains(&without_spacing(code)))
+    programs
+        .iter()
+        .any(|name| without_spacing(&read(&format!("examples/{name}"))).contains(&without_spacing(code)))
 }
 
 /// The one JSON example shows a recording, so a real one has each of its keys.
@@ -96,18 +106,26 @@ fn follow(page: &str, model: &Model) -> usize {
         match language {
             "yaml" => {
                 let first_line = content.lines().next().unwrap();
-                let path = first_line.strip_prefix("# ").expect("a YAML example starts with its file's path");
+                let path = first_line
+                    .strip_prefix("# ")
+                    .expect("a YAML example starts with its file's path");
                 println!("{page}: {path}");
                 project.write(path, content).mcp_t(&format!("validate {path}")).passed();
             }
             "sh" => {
                 for line in content.lines().filter(|line| !is_excused(line)) {
                     println!("{page}: {line}");
-                    run_example(&project, arguments_in(line).expect("this line is neither run nor in NOT_RUN"));
+                    run_example(
+                        &project,
+                        arguments_in(line).expect("this line is neither run nor in NOT_RUN"),
+                    );
                     commands += 1;
                 }
             }
-            "rust" => assert!(is_compiled(content), "{page} shows code that is not in examples/:\n{content}"),
+            "rust" => assert!(
+                is_compiled(content),
+                "{page} shows code that is not in examples/:\n{content}"
+            ),
             "json" => assert_is_like_a_recording(content),
             "text" => {}
             _ => panic!("{page} has an example in `{language}`, which this test cannot try"),
@@ -128,15 +146,24 @@ fn every_example_runs() {
         // Counted in blocks of every language, so that a command cannot hide in one that is not run.
         let text = read(&page);
         let lines = blocks(&text).into_iter().flat_map(|(_, content)| content.lines());
-        let shown = lines.filter(|line| arguments_in(line).is_some() && !is_excused(line)).count();
-        assert_eq!(follow(&page, &model), shown, "{page} shows commands outside its `sh` blocks");
+        let shown = lines
+            .filter(|line| arguments_in(line).is_some() && !is_excused(line))
+            .count();
+        assert_eq!(
+            follow(&page, &model),
+            shown,
+            "{page} shows commands outside its `sh` blocks"
+        );
         total += shown;
     }
     assert_ne!(total, 0);
 
     let manual: String = pages().iter().map(|page| read(page)).collect();
     for (line, _) in NOT_RUN {
-        assert!(manual.lines().any(|shown| shown == line), "`{line}` is no longer shown; take it out of NOT_RUN");
+        assert!(
+            manual.lines().any(|shown| shown == line),
+            "`{line}` is no longer shown; take it out of NOT_RUN"
+        );
     }
 }
 
@@ -159,7 +186,11 @@ fn every_link_within_the_project_leads_somewhere() {
         let own_path = Path::new(ROOT).join(&page);
         for parts in link.captures_iter(&read(&page)) {
             let file = &parts["file"];
-            let target = if file.is_empty() { own_path.clone() } else { own_path.with_file_name(file) };
+            let target = if file.is_empty() {
+                own_path.clone()
+            } else {
+                own_path.with_file_name(file)
+            };
             assert!(target.exists(), "{page} links to {file}");
             if let Some(anchor) = parts.name("anchor") {
                 let anchor = anchor.as_str().to_owned();
@@ -196,7 +227,12 @@ fn table_row(check: &Value) -> String {
     let link = format!("[{}]({})", cell("id"), cell("spec"));
     let mark = if check["always_fails"] == true { " !" } else { "" };
     let what = format!("{}. {}", cell("title"), check["probe"].as_str().unwrap_or_default());
-    format!("| {link} | {}{mark} | {} | {} |\n", cell("level"), cell("applies_to"), what.trim())
+    format!(
+        "| {link} | {}{mark} | {} | {} |\n",
+        cell("level"),
+        cell("applies_to"),
+        what.trim()
+    )
 }
 
 /// The page is made from the catalogue. `UPDATE_DOCS=1 cargo test` writes it.

@@ -41,21 +41,34 @@ fn each_line_reads_as_it_does_in_node_or_python() {
     let project = Project::new().env("OUTER", "process");
     for (line, value) in lines {
         project.write(".env", format!("{line}\nLAST='x'\n"));
-        assert_eq!(values_of(&project, &["V", "LAST"]), json!({"V": format!("<{value}>"), "LAST": "<x>"}), "{line}");
+        assert_eq!(
+            values_of(&project, &["V", "LAST"]),
+            json!({"V": format!("<{value}>"), "LAST": "<x>"}),
+            "{line}"
+        );
     }
 }
 
 fn utf_16(text: &str) -> Vec<u8> {
-    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+    format!("\u{feff}{text}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect()
 }
 
 #[test]
 fn a_token_is_added_in_the_files_own_encoding() {
     for old in [utf_16("MINE=1\r\n"), b"# caf\xe9\nMINE=1".to_vec()] {
         let project = Project::new();
-        project.write(".env", &old).mcp_t("create server --id a --env A_TOKEN=tok-4f9a1c77 -- x").passed();
+        project
+            .write(".env", &old)
+            .mcp_t("create server --id a --env A_TOKEN=tok-4f9a1c77 -- x")
+            .passed();
         assert!(std::fs::read(project.path(".env")).unwrap().starts_with(&old));
-        assert_eq!(values_of(&project, &["MINE", "A_TOKEN"]), json!({"MINE": "<1>", "A_TOKEN": "<tok-4f9a1c77>"}));
+        assert_eq!(
+            values_of(&project, &["MINE", "A_TOKEN"]),
+            json!({"MINE": "<1>", "A_TOKEN": "<tok-4f9a1c77>"})
+        );
     }
 }
 
@@ -71,7 +84,10 @@ fn a_token_is_written_so_that_node_and_python_read_it_too() {
     ] {
         let project = Project::new();
         project
-            .mcp_t(&format!("create server --id a --env A_TOKEN={} -- x", shlex::try_quote(token).unwrap()))
+            .mcp_t(&format!(
+                "create server --id a --env A_TOKEN={} -- x",
+                shlex::try_quote(token).unwrap()
+            ))
             .passed();
         assert_eq!(project.read(".env"), format!("A_TOKEN={written}\n"));
         assert_eq!(values_of(&project, &["A_TOKEN"])["A_TOKEN"], format!("<{token}>"));
@@ -87,10 +103,15 @@ fn adding_a_token_is_all_or_nothing_and_leaves_the_file_private() {
     project.write(".env", "MINE=1\n");
     std::fs::set_permissions(project.path(".env"), PermissionsExt::from_mode(0o644)).unwrap();
     let line = format!("create server --id a --env A_TOKEN={} -- x", "t".repeat(3000));
-    project.under("trap '' XFSZ; ulimit -f 1", &line).refused("cannot write .env");
+    project
+        .under("trap '' XFSZ; ulimit -f 1", &line)
+        .refused("cannot write .env");
     assert_eq!(project.read(".env"), "MINE=1\n");
     assert_lacks(&project.all_text("", ""), "ttt");
 
     project.mcp_t(&line).passed();
-    assert_eq!(project.path(".env").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(
+        project.path(".env").metadata().unwrap().permissions().mode() & 0o777,
+        0o600
+    );
 }

@@ -55,8 +55,13 @@ fn each_entry_of_called_needs_its_own_call() {
 }
 
 fn after_thanks(answer: &str, farewell: &str, expected: &str) -> Ran {
-    let model = Model::new().agent([say(answer), say(farewell)]).user([say("Thanks a lot!"), say("###STOP###")]);
-    Project::new().with(&model).case(&format!("user_message: How many?, expect_answer: [{expected}]")).run("")
+    let model = Model::new()
+        .agent([say(answer), say(farewell)])
+        .user([say("Thanks a lot!"), say("###STOP###")]);
+    Project::new()
+        .with(&model)
+        .case(&format!("user_message: How many?, expect_answer: [{expected}]"))
+        .run("")
 }
 
 #[test]

@@ -82,11 +82,16 @@ fn an_id_is_looked_up_locally_then_in_configs_then_globally() {
                 "{{suite_id: s, name: {folder}, server: fx, test_cases: [{{test_id: c, steps: [{{call: echo}}]}}]}}"
             ),
         );
-        assert_eq!(project.mcp_t("run s --json").passed().json["test_suite"]["name"], folder);
+        assert_eq!(
+            project.mcp_t("run s --json").passed().json["test_suite"]["name"],
+            folder
+        );
     }
     project.mcp_t("run demmo fx").refused("did you mean `demo`?");
     project.mcp_t("run s fxx").refused("did you mean `fx`?");
-    project.mcp_t("run s localhost:3000/mcp").refused("write http://localhost:3000/mcp");
+    project
+        .mcp_t("run s localhost:3000/mcp")
+        .refused("write http://localhost:3000/mcp");
     project.case("steps: [{call: echo}]").run("").refused("could be");
     project.mcp_t("run suites/s.yaml").refused("names no server");
 }
@@ -136,7 +141,10 @@ fn a_case_that_could_not_fail_or_makes_no_sense_is_refused() {
         ("steps: [{call: echo}], success_criteria: Fine", "need a conversation"),
         ("steps: [{call: echo}], user_message: Hi", "not both"),
         ("steps: [{call: echo, list: tools}]", "has both"),
-        ("steps: [{call: echo, with: {a: '${later}'}}, {call: echo, save: {later: $.text}}]", "`later` is not set"),
+        (
+            "steps: [{call: echo, with: {a: '${later}'}}, {call: echo, save: {later: $.text}}]",
+            "`later` is not set",
+        ),
         ("setup: [{say: Hi}], steps: [{call: echo}]", "belongs under `steps`"),
     ] {
         project.case(case).run("").refused(reason);
@@ -182,9 +190,15 @@ fn the_first_source_of_a_variable_wins() {
 test_cases: [{{test_id: c, steps: {steps}}}]"
     ));
     project.run("--var A=flag --var B=flag --env ci").passed();
-    assert_eq!(project.frames().pop().unwrap()["params"]["arguments"]["v"], "saved flag env process dotenv");
+    assert_eq!(
+        project.frames().pop().unwrap()["params"]["arguments"]["v"],
+        "saved flag env process dotenv"
+    );
     project.run("--env cii").refused("did you mean `ci`?");
-    project.case("steps: [{call: echo}]").run("--env ci").refused("there is no environment");
+    project
+        .case("steps: [{call: echo}]")
+        .run("--env ci")
+        .refused("there is no environment");
 }
 
 #[test]
@@ -215,12 +229,27 @@ fn a_file_as_editors_save_it_gives_the_same_result() {
                 test_cases:\r\n\
                 - test_id: c\r\n  \
                 steps: [{list: TOOLS}]\r\n";
-    for bytes in [text.as_bytes().to_vec(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
-        assert_eq!(project.write("suites/s.yaml", bytes).run("").passed().json["test_suite"]["isolation"], "suite");
+    for bytes in [
+        text.as_bytes().to_vec(),
+        text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    ] {
+        assert_eq!(
+            project.write("suites/s.yaml", bytes).run("").passed().json["test_suite"]["isolation"],
+            "suite"
+        );
     }
-    project.write("suites/s.yaml", b"name: caf\xe9").run("").refused("line 1 is not UTF-8");
-    project.write("suites/s.yaml", "```yaml\nname: S\n```").run("").refused("remove the lines with");
-    project.write("suites/s.yaml", "name:\u{a0}S\nsuite_id: s").run("").refused("no-break spaces");
+    project
+        .write("suites/s.yaml", b"name: caf\xe9")
+        .run("")
+        .refused("line 1 is not UTF-8");
+    project
+        .write("suites/s.yaml", "```yaml\nname: S\n```")
+        .run("")
+        .refused("remove the lines with");
+    project
+        .write("suites/s.yaml", "name:\u{a0}S\nsuite_id: s")
+        .run("")
+        .refused("no-break spaces");
 }
 
 #[test]
@@ -237,7 +266,10 @@ fn a_path_with_spaces_works_and_a_trailing_comma_gets_its_line() {
     std::fs::copy(project.path("servers/fx.yaml"), project.path("my server.yaml")).unwrap();
     let line = "run 'my suites/a suite.json' 'my server.yaml'";
     project.write("my suites/a suite.json", suite("")).mcp_t(line).passed();
-    project.write("my suites/a suite.json", suite(",")).mcp_t(line).refused("a suite.json:3");
+    project
+        .write("my suites/a suite.json", suite(","))
+        .mcp_t(line)
+        .refused("a suite.json:3");
 }
 
 proptest::proptest! {

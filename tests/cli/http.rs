@@ -6,7 +6,12 @@ const ECHO: &str = "{call: echo, with: {a: é😀}, expect: [{path: $.data.a, eq
 
 #[test]
 fn json_replies_and_awkward_event_streams_are_read_in_both_eras() {
-    for flags in [&[][..], &["--json-replies"], &["--discover=modern"], &["--discover=modern", "--json-replies"]] {
+    for flags in [
+        &[][..],
+        &["--json-replies"],
+        &["--discover=modern"],
+        &["--discover=modern", "--json-replies"],
+    ] {
         Project::empty().http_fixture(flags, "").steps(ECHO).passed();
     }
 }
@@ -17,7 +22,9 @@ fn the_token_headers_and_agreed_version_are_sent() {
     let sent = "{call: whoami, expect: [{path: $.data.headers, \
                 subset: {authorization: Bearer abc12345, x-tenant: '7', mcp-protocol-version: '2025-06-18'}}]}";
     for token in ["abc12345", "Bearer abc12345"] {
-        site.project(&format!("authorization_token: {token}\nheaders: {{X-Tenant: 7}}")).steps(sent).passed();
+        site.project(&format!("authorization_token: {token}\nheaders: {{X-Tenant: 7}}"))
+            .steps(sent)
+            .passed();
     }
     site.project("authorization_token: ''")
         .steps("{call: whoami, expect: [{path: $.data.headers.authorization, absent: true}]}")
@@ -27,14 +34,20 @@ fn the_token_headers_and_agreed_version_are_sent() {
 #[test]
 fn the_version_header_is_not_sent_in_a_revision_from_before_it() {
     let unsent = "{call: whoami, expect: [{path: $.data.headers, contains: host, not_contains: mcp-protocol-version}]}";
-    Site::start(&["--version=2025-03-26"]).project("").steps(unsent).passed();
+    Site::start(&["--version=2025-03-26"])
+        .project("")
+        .steps(unsent)
+        .passed();
 }
 
 #[test]
 fn the_legacy_transport_is_detected_or_named() {
     let site = Site::start(&[]);
     for more in ["", "transport: sse"] {
-        let ran = Project::empty().server(&format!("url: {}/sse\n{more}", site.origin)).steps(ECHO).passed();
+        let ran = Project::empty()
+            .server(&format!("url: {}/sse\n{more}", site.origin))
+            .steps(ECHO)
+            .passed();
         assert_eq!(ran.json["server_config"]["server_info"]["transport"], "sse");
     }
 }
@@ -48,7 +61,9 @@ fn credentials_follow_a_redirect_only_within_their_origin() {
     let project = project.server(&at("/moved"));
     project.steps(ECHO).passed();
     let project = project.server(&at("/away"));
-    project.steps(ECHO).erred(&format!("a redirect to {}/mcp", other.origin));
+    project
+        .steps(ECHO)
+        .erred(&format!("a redirect to {}/mcp", other.origin));
     let project = project.server(&at("/sse"));
     project.steps(ECHO).erred("origin");
     assert!(project.frames().is_empty());
@@ -58,7 +73,10 @@ fn credentials_follow_a_redirect_only_within_their_origin() {
 fn an_expired_session_is_renewed_and_noted() {
     let project = Project::empty().http_fixture(&[], "");
     assert_has(
-        &project.steps("{call: echo, with: {expire: true}}, {call: count}").passed().warnings(),
+        &project
+            .steps("{call: echo, with: {expire: true}}, {call: count}")
+            .passed()
+            .warnings(),
         "session expired",
     );
     assert_eq!(project.calls(), ["echo", "count"]);
@@ -67,7 +85,9 @@ fn an_expired_session_is_renewed_and_noted() {
 #[test]
 fn a_cut_stream_is_resumed_if_it_can_be_and_the_call_is_never_sent_again() {
     let project = Project::empty().http_fixture(&[], "");
-    project.steps("{call: count, with: {cut: resumable}, expect: [{path: $.data, equals: 1}]}").passed();
+    project
+        .steps("{call: count, with: {cut: resumable}, expect: [{path: $.data, equals: 1}]}")
+        .passed();
     project.steps("{call: count, with: {cut: for good}}").failed("stream");
     assert_eq!(project.calls(), ["count", "count"]);
 }
@@ -75,21 +95,39 @@ fn a_cut_stream_is_resumed_if_it_can_be_and_the_call_is_never_sent_again() {
 #[test]
 fn an_http_refusal_ends_the_request_with_its_status_and_body() {
     let project = Project::empty().http_fixture(&[], "");
-    project.steps("{call: echo, with: {http_status: 500}}").failed("HTTP 500").failed("Oops");
-    project.steps("{call: echo, with: {http_status: 502}}").erred("HTTP 502");
-    project.steps("{call: echo, with: {http_status: 401}, expect_error: true}").erred("HTTP 401");
-    Site::start(&["--tokens=abc12345"]).project("").steps(ECHO).erred("WWW-Authenticate: Bearer").erred("mcp-t login");
+    project
+        .steps("{call: echo, with: {http_status: 500}}")
+        .failed("HTTP 500")
+        .failed("Oops");
+    project
+        .steps("{call: echo, with: {http_status: 502}}")
+        .erred("HTTP 502");
+    project
+        .steps("{call: echo, with: {http_status: 401}, expect_error: true}")
+        .erred("HTTP 401");
+    Site::start(&["--tokens=abc12345"])
+        .project("")
+        .steps(ECHO)
+        .erred("WWW-Authenticate: Bearer")
+        .erred("mcp-t login");
 }
 
 #[test]
 fn localhost_is_reached_past_a_proxy_and_a_closed_port_lists_the_addresses_tried() {
     let site = Site::start(&[]);
-    let project = Project::empty().env("HTTP_PROXY", &closed_port()).env("ALL_PROXY", &closed_port());
+    let project = Project::empty()
+        .env("HTTP_PROXY", &closed_port())
+        .env("ALL_PROXY", &closed_port());
     project
         .case(&format!("steps: [{ECHO}]"))
         .mcp_t(&format!("run s {}/mcp", site.origin.replace("127.0.0.1", "localhost")))
         .passed();
-    project.mcp_t(&format!("run s {} --json", closed_port().replace("127.0.0.1", "localhost"))).erred("127.0.0.1:");
+    project
+        .mcp_t(&format!(
+            "run s {} --json",
+            closed_port().replace("127.0.0.1", "localhost")
+        ))
+        .erred("127.0.0.1:");
 }
 
 #[test]
@@ -97,13 +135,19 @@ fn auth_required_needs_credentials_over_http_only() {
     let suite = format!("auth_required: true\ntest_cases: [{{test_id: c, steps: [{ECHO}]}}]");
     let site = Site::start(&[]);
     site.project("").suite(&suite).run("").erred("`auth_required: true`");
-    site.project("headers: {X-Api-Key: abc12345}").suite(&suite).run("").passed();
+    site.project("headers: {X-Api-Key: abc12345}")
+        .suite(&suite)
+        .run("")
+        .passed();
     Project::new().suite(&suite).run("").passed();
 }
 
 #[test]
 fn a_server_that_mcp_t_starts_is_reported_when_it_dies_or_its_port_is_taken() {
-    Project::empty().http_fixture(&["--exit-at-start"], "").steps(ECHO).erred("exited with status 7");
+    Project::empty()
+        .http_fixture(&["--exit-at-start"], "")
+        .steps(ECHO)
+        .erred("exited with status 7");
     Project::empty()
         .http_fixture(&[], "")
         .steps("{call: crash}")
@@ -113,7 +157,10 @@ fn a_server_that_mcp_t_starts_is_reported_when_it_dies_or_its_port_is_taken() {
         .server("command: sleep 60\nurl: http://127.0.0.1:${PORT}/mcp\nconnection_timeout: 200ms")
         .steps(ECHO)
         .erred("did not listen");
-    Site::start(&[]).project("command: sleep 60").steps(ECHO).erred("something else already listens");
+    Site::start(&[])
+        .project("command: sleep 60")
+        .steps(ECHO)
+        .erred("something else already listens");
 }
 
 #[test]
@@ -129,7 +176,10 @@ fn a_free_port_gives_each_case_a_process_and_a_fixed_port_one_for_all() {
     Project::empty().http_fixture(&[], "").suite(&suite(1)).run("").passed();
     let origin = closed_port();
     Project::empty()
-        .fixture(&[&format!("--http={}", origin.rsplit(':').next().unwrap())], &format!("url: {origin}/mcp"))
+        .fixture(
+            &[&format!("--http={}", origin.rsplit(':').next().unwrap())],
+            &format!("url: {origin}/mcp"),
+        )
         .suite(&suite(2))
         .run("")
         .passed();

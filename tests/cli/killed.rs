@@ -14,7 +14,10 @@ fn is_running(id: &str) -> bool {
 fn no_server_service_or_step_outlives_a_kill() {
     let port = closed_port().rsplit(':').next().unwrap().to_owned();
     let project = Project::empty().server(&format!("command: sh server.sh\nurl: http://127.0.0.1:{port}/mcp"));
-    project.write("server.sh", format!("echo $$ > server.pid; exec {} --http={port}", example("fixture")));
+    project.write(
+        "server.sh",
+        format!("echo $$ > server.pid; exec {} --http={port}", example("fixture")),
+    );
     project.write("service.sh", "trap '' TERM; echo $$ > service.pid; exec sleep 100");
     project.write(
         "step.sh",
@@ -37,7 +40,10 @@ test_cases:
 
     signal(&running, "-KILL");
     Ran::of(running);
-    assert_eq!(project.mcp_t("run --resume latest --json").passed().of_cases("status"), ["passed", "passed"]);
+    assert_eq!(
+        project.mcp_t("run --resume latest --json").passed().of_cases("status"),
+        ["passed", "passed"]
+    );
     wait_until(|| !ids.iter().any(|id| is_running(id)));
 }
 
@@ -45,7 +51,10 @@ test_cases:
 fn trials_that_erred_for_a_taken_port_are_made_by_the_next_resume() {
     let holder = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let port = holder.local_addr().unwrap().port();
-    let project = Project::empty().fixture(&[&format!("--http={port}")], &format!("url: http://127.0.0.1:{port}/mcp"));
+    let project = Project::empty().fixture(
+        &[&format!("--http={port}")],
+        &format!("url: http://127.0.0.1:{port}/mcp"),
+    );
     project.suite("teardown: [{call: echo}]\ntest_cases: [{test_id: a, trials: 2, steps: [{call: count}]}]");
     let first = project.run("").erred("already listens");
     assert_has(&first.json["errors"].to_string(), "already listens");
@@ -77,7 +86,11 @@ fn a_resume_keeps_to_the_selected_cases() {
         for resume in ["run --resume latest --json", "run s fx --resume latest --json"] {
             project.run(selection).exits(1);
             for _ in 0..2 {
-                assert_eq!(project.mcp_t(resume).exits(1).of_cases("test_id"), ["b"], "{selection}, {resume}");
+                assert_eq!(
+                    project.mcp_t(resume).exits(1).of_cases("test_id"),
+                    ["b"],
+                    "{selection}, {resume}"
+                );
             }
         }
     }
@@ -88,11 +101,17 @@ fn a_resume_keeps_to_the_selected_cases() {
 #[test]
 fn a_resume_keeps_to_the_selected_checks() {
     let project = Project::empty().server("command: sh server.sh");
-    project.write("server.sh", "exit 1").mcp_t("run compliance fx --check TOOL-5").exits(2);
+    project
+        .write("server.sh", "exit 1")
+        .mcp_t("run compliance fx --check TOOL-5")
+        .exits(2);
     project.write("server.sh", format!("exec {}", example("specimen")));
     let resumed = project.mcp_t("run compliance fx --resume latest --json").passed().json;
     let results = resumed["results"].as_array().unwrap();
-    let checks = results.iter().filter_map(|result| result["checks"].as_array()).flatten();
+    let checks = results
+        .iter()
+        .filter_map(|result| result["checks"].as_array())
+        .flatten();
     assert_eq!(checks.map(|check| &check["id"]).collect::<Vec<_>>(), ["TOOL-5"]);
 }
 
@@ -109,12 +128,23 @@ fn journal_lines(project: &Project) -> Vec<String> {
 fn a_damaged_line_is_reported_by_each_reader_and_made_again() {
     let project = Project::new();
     let lines = journal_lines(&project);
-    project.write("cut.jsonl", format!("{}\n{}\n{}\n", lines[0], &lines[1][..40], lines[2]));
-    assert_has(&project.mcp_t("show run cut.jsonl").exits(2).stdout, "line 2 of its file is damaged");
+    project.write(
+        "cut.jsonl",
+        format!("{}\n{}\n{}\n", lines[0], &lines[1][..40], lines[2]),
+    );
+    assert_has(
+        &project.mcp_t("show run cut.jsonl").exits(2).stdout,
+        "line 2 of its file is damaged",
+    );
     let shown = project.mcp_t("show run cut.jsonl --json").exits(2);
     assert_eq!(shown.of_cases("test_id"), ["b"]);
     assert_has(&shown.json["errors"].to_string(), "line 2");
-    for reader in ["report cut.jsonl", "compare latest cut.jsonl", "pin cut.jsonl b", "judge cut.jsonl"] {
+    for reader in [
+        "report cut.jsonl",
+        "compare latest cut.jsonl",
+        "pin cut.jsonl b",
+        "judge cut.jsonl",
+    ] {
         project.mcp_t(reader).refused("line 2 of its file is damaged");
     }
     let resumed = project.mcp_t("run --resume cut.jsonl --json").passed();
@@ -128,7 +158,10 @@ fn a_last_line_that_is_cut_inside_a_character_is_no_damage() {
     let lines = journal_lines(&project);
     let whole = format!("{}\n{}\n{{\"test_id\": \"é", lines[0], lines[1]);
     project.write("cut.jsonl", &whole.as_bytes()[..whole.len() - 1]);
-    assert_eq!(project.mcp_t("show run cut.jsonl --json").passed().of_cases("test_id"), ["a"]);
+    assert_eq!(
+        project.mcp_t("show run cut.jsonl --json").passed().of_cases("test_id"),
+        ["a"]
+    );
 }
 
 #[test]

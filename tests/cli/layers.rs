@@ -50,10 +50,16 @@ fn the_crate_keeps_to_its_layers() {
     }
     for layer in LAYERS {
         let folder = format!("{layer}/");
-        assert!(files.iter().any(|(name, _)| name.starts_with(&folder)), "src/{folder} is in the table, but is gone");
+        assert!(
+            files.iter().any(|(name, _)| name.starts_with(&folder)),
+            "src/{folder} is in the table, but is gone"
+        );
     }
 
-    let sources: Vec<Source> = files.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect();
+    let sources: Vec<Source> = files
+        .iter()
+        .map(|(name, text)| (name.as_str(), text.as_str()))
+        .collect();
     let violations = rules::violations(&sources);
     assert!(violations.is_empty(), "\n{}\n", violations.join("\n"));
 }
@@ -86,7 +92,10 @@ const WAYS_TO_IMPORT: [&str; 16] = [
 #[test]
 fn an_import_may_point_down_but_not_up_however_it_is_written() {
     for way in WAYS_TO_IMPORT {
-        for (layer, expected) in [("record", &[][..]), ("cli", &["store/mod.rs:1: `store` imports from `cli`"])] {
+        for (layer, expected) in [
+            ("record", &[][..]),
+            ("cli", &["store/mod.rs:1: `store` imports from `cli`"]),
+        ] {
             let sources = [
                 ("lib.rs", &*format!("pub use {layer}::Thing as Exported;")),
                 ("util/mod.rs", "pub struct Text;"),
@@ -132,7 +141,11 @@ fn siblings_may_form_a_chain_but_no_circle() {
     let parent = ("mcp/mod.rs", "mod a; mod b; mod c; pub use a::{A, make}; pub use c::*;");
     let a = ("mcp/a.rs", "use super::b::B; pub struct A; pub fn make() {}");
     let b = ("mcp/b/inner.rs", "use crate::mcp::C;");
-    for harmless in ["", "use super::*; fn f(a: u8) -> u8 { a }", "mod tests { use super::*; struct A(C); }"] {
+    for harmless in [
+        "",
+        "use super::*; fn f(a: u8) -> u8 { a }",
+        "mod tests { use super::*; struct A(C); }",
+    ] {
         assert_finds(&[parent, a, b, ("mcp/c.rs", &format!("pub struct C; {harmless}"))], &[]);
     }
 
@@ -145,7 +158,10 @@ fn siblings_may_form_a_chain_but_no_circle() {
         "use super::*; fn f(a: A) {}",
         "fn f() { assert!(super::a::make()); }",
     ] {
-        assert_finds(&[parent, a, b, ("mcp/c.rs", &format!("pub struct C; {closing}"))], &[circle]);
+        assert_finds(
+            &[parent, a, b, ("mcp/c.rs", &format!("pub struct C; {closing}"))],
+            &[circle],
+        );
     }
 }
 
@@ -170,7 +186,10 @@ fn a_string_is_a_value_but_no_error() {
         "macro_rules! m { () => { fn f() -> Result<$type, String> {} } }",
         "impl FromStr for S { type Err = String; }",
     ] {
-        assert_finds(&[("util/mod.rs", untyped)], &["util/mod.rs:1: a `String` stands for an error"]);
+        assert_finds(
+            &[("util/mod.rs", untyped)],
+            &["util/mod.rs:1: a `String` stands for an error"],
+        );
     }
     for typed in [
         "fn f() -> Result<String, Error> {}",

@@ -20,7 +20,10 @@ fn the_example_runs_a_suite_and_only_it_prints() {
     assert_eq!(ran.stderr, "");
     assert_eq!(ran.stdout.lines().count(), 1);
     assert_has(&ran.stdout, "1 passed, 1 failed");
-    assert_eq!(project.mcp_t("show run --json").of_cases("status"), ["passed", "failed"]);
+    assert_eq!(
+        project.mcp_t("show run --json").of_cases("status"),
+        ["passed", "failed"]
+    );
 }
 
 /// If the example were started again, as a watchdog or a server, it would take its argument for a suite and run it.
@@ -53,7 +56,10 @@ fn the_host_program_is_never_started_again() {
 fn an_allowed_tool_may_be_of_another_suites_server_but_not_a_typo() {
     let model = Model::new();
     let project = Project::new().with(&model);
-    project.write("both/a.yaml", format!("suite_id: a\nname: A\nserver: fx\ntest_cases: [{{test_id: a, {CHAT}}}]"));
+    project.write(
+        "both/a.yaml",
+        format!("suite_id: a\nname: A\nserver: fx\ntest_cases: [{{test_id: a, {CHAT}}}]"),
+    );
     let failing = "{test_id: c, steps: [{call: no_such_tool}]}";
     project.write(
         "both/b.yaml",
@@ -78,10 +84,23 @@ fn a_resumed_run_has_to_find_the_same_tools() {
     let project = Project::empty().server("command: [sh, serve.sh]");
     let serve = |command: &str| project.write("serve.sh", format!("exec {command}"));
     let erring = "{test_id: b, steps: [{run: no-such-command}]}";
-    project.suite(&format!("test_cases: [{{test_id: a, steps: [{{call: echo}}]}}, {erring}]"));
-    assert_eq!(serve(&example("fixture")).run("").exits(2).of_cases("status"), ["passed", "error"]);
+    project.suite(&format!(
+        "test_cases: [{{test_id: a, steps: [{{call: echo}}]}}, {erring}]"
+    ));
+    assert_eq!(
+        serve(&example("fixture")).run("").exits(2).of_cases("status"),
+        ["passed", "error"]
+    );
 
-    let refused = serve(&format!("{BINARY} demo-server")).run("--resume latest").refused("cannot be resumed");
+    let refused = serve(&format!("{BINARY} demo-server"))
+        .run("--resume latest")
+        .refused("cannot be resumed");
     assert_has(&refused.stderr, "the tool `");
-    assert_eq!(serve(&example("fixture")).run("--resume latest").exits(2).of_cases("status"), ["passed", "error"]);
+    assert_eq!(
+        serve(&example("fixture"))
+            .run("--resume latest")
+            .exits(2)
+            .of_cases("status"),
+        ["passed", "error"]
+    );
 }

@@ -28,50 +28,99 @@ fn with_fault(fault: &str, is_http: bool) -> Project {
 #[test]
 fn files_past_a_limit_are_refused() {
     let project = Project::new();
-    let aliases: String =
-        (1..30).map(|level| format!("x-{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1)).collect();
+    let aliases: String = (1..30)
+        .map(|level| format!("x-{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1))
+        .collect();
     let step =
         |assertion: String| format!("test_cases: [{{test_id: c, steps: [{{call: echo, expect: [{assertion}]}}]}}]");
     for (suite, reason) in [
         (format!("# {}", "x".repeat(16 << 20)), "16 MiB"),
-        (format!("x-deep: {}{}", "[".repeat(65), "]".repeat(65)), "more than 64 levels"),
+        (
+            format!("x-deep: {}{}", "[".repeat(65), "]".repeat(65)),
+            "more than 64 levels",
+        ),
         (format!("x-deep: {}", "[".repeat(100_000)), "suites/s.yaml:3"),
-        (format!("x-0: &a0 [x]\n{aliases}metadata: {{a: *a29}}"), "aliases expand to over 64 MiB"),
-        (format!("test_cases: [{{test_id: c, steps: [{{call: echo}}], each: [{}]}}]", "{},".repeat(100_001)), "100000"),
-        (step(format!("{{expression: '{}1 == 1'}}", "1 + ".repeat(100_000))), "over the limit of 20000"),
-        (step(format!("{{expression: '{}1 == 1'}}", "1+".repeat(9000))), "over the limit of 2000 operators"),
-        (step(format!("{{path: '${}', exists: true}}", "[?@".repeat(10_000))), "nest 8 deep"),
+        (
+            format!("x-0: &a0 [x]\n{aliases}metadata: {{a: *a29}}"),
+            "aliases expand to over 64 MiB",
+        ),
+        (
+            format!(
+                "test_cases: [{{test_id: c, steps: [{{call: echo}}], each: [{}]}}]",
+                "{},".repeat(100_001)
+            ),
+            "100000",
+        ),
+        (
+            step(format!("{{expression: '{}1 == 1'}}", "1 + ".repeat(100_000))),
+            "over the limit of 20000",
+        ),
+        (
+            step(format!("{{expression: '{}1 == 1'}}", "1+".repeat(9000))),
+            "over the limit of 2000 operators",
+        ),
+        (
+            step(format!("{{path: '${}', exists: true}}", "[?@".repeat(10_000))),
+            "nest 8 deep",
+        ),
         (step("{matches: '((a{1000}){1000}){1000}'}".to_owned()), "size limit"),
     ] {
         project.suite(&suite).capped(RUN).refused(reason);
     }
-    project.write("deep.json", "[".repeat(100_000)).capped("run deep.json fx").refused("deep.json:1");
+    project
+        .write("deep.json", "[".repeat(100_000))
+        .capped("run deep.json fx")
+        .refused("deep.json:1");
     project.capped("run /dev/zero fx").exits(2);
 }
 
 #[test]
 fn an_expression_cannot_use_up_the_memory() {
     let project = Project::new();
-    for expression in ["('x' * 9999999999) == text", "([1] * 9999999999) | list == []", "range(99999999) | list == []"]
-    {
-        let ran =
-            project.case(&format!("steps: [{{call: echo, expect: [{{expression: \"{expression}\"}}]}}]")).capped(RUN);
-        assert!(matches!(ran.of_cases("status")[..], ["failed" | "error"]), "{expression}: {}", ran.stderr);
+    for expression in [
+        "('x' * 9999999999) == text",
+        "([1] * 9999999999) | list == []",
+        "range(99999999) | list == []",
+    ] {
+        let ran = project
+            .case(&format!(
+                "steps: [{{call: echo, expect: [{{expression: \"{expression}\"}}]}}]"
+            ))
+            .capped(RUN);
+        assert!(
+            matches!(ran.of_cases("status")[..], ["failed" | "error"]),
+            "{expression}: {}",
+            ran.stderr
+        );
     }
 }
 
 #[test]
 fn a_frame_past_the_limit_fails_the_call_on_every_transport() {
-    for (fault, is_http) in [("endless-frame 0", false), ("endless-frame 0", true), ("endless-frame 1", true)] {
-        with_fault(&format!("tools/call {fault}"), is_http).capped(RUN).failed("limit of 64 MiB");
+    for (fault, is_http) in [
+        ("endless-frame 0", false),
+        ("endless-frame 0", true),
+        ("endless-frame 1", true),
+    ] {
+        with_fault(&format!("tools/call {fault}"), is_http)
+            .capped(RUN)
+            .failed("limit of 64 MiB");
     }
-    with_fault("tools/call deep 0", false).capped(RUN).failed("recursion limit");
+    with_fault("tools/call deep 0", false)
+        .capped(RUN)
+        .failed("recursion limit");
 }
 
 #[test]
 fn a_list_past_a_limit_fails() {
-    for (fault, reason) in [("endless-pages", "1000 pages"), ("many-tools", "10000 tools"), ("large-pages", "64 MiB")] {
-        with_fault(&format!("tools/list {fault} 0"), false).capped(RUN).failed(&format!("limit of {reason}"));
+    for (fault, reason) in [
+        ("endless-pages", "1000 pages"),
+        ("many-tools", "10000 tools"),
+        ("large-pages", "64 MiB"),
+    ] {
+        with_fault(&format!("tools/list {fault} 0"), false)
+            .capped(RUN)
+            .failed(&format!("limit of {reason}"));
     }
     let ran = with_fault("tools/list many-tools 0", false).capped("run compliance fx --json");
     assert!(matches!(ran.code, 1 | 2), "{}", ran.stderr);
@@ -83,7 +132,10 @@ fn only_the_end_of_stderr_is_kept() {
     // More than the cap on memory goes through.
     with_fault("tools/call loud 12000", false).capped(RUN).passed();
     let project = with_fault("tools/call loud 20", false);
-    project.case("steps: [{call: look, expect_log: [{not_contains: fire}]}]").capped(RUN).erred("log");
+    project
+        .case("steps: [{call: look, expect_log: [{not_contains: fire}]}]")
+        .capped(RUN)
+        .erred("log");
 }
 
 #[test]
@@ -93,7 +145,11 @@ fn a_model_past_a_limit_is_cut_off() {
     project.case(CHAT).capped(RUN).failed("max_tool_calls");
     assert!(project.calls().len() <= 25);
     let model = Model::new().agent([Answer::Endless]);
-    Project::new().with(&model).case(CHAT).capped(&format!("{RUN} --model-retries 0")).erred("limit of 32 MiB");
+    Project::new()
+        .with(&model)
+        .case(CHAT)
+        .capped(&format!("{RUN} --model-retries 0"))
+        .erred("limit of 32 MiB");
 }
 
 #[test]
@@ -109,13 +165,21 @@ fn no_id_leads_a_file_out_of_its_folder() {
     let outer = Project::empty();
     let project = Project::new().with(&model);
     let outside = outer.path("escaped").display().to_string();
-    for id in [format!("../../../../../../../..{outside}"), outside, "..".to_owned(), r"..\..\x".to_owned()] {
+    for id in [
+        format!("../../../../../../../..{outside}"),
+        outside,
+        "..".to_owned(),
+        r"..\..\x".to_owned(),
+    ] {
         let case = json!({
             "test_id": id,
             "steps": [{"say": "Hi"}, {"call": "echo", "expect": [{"snapshot": id}]}],
             "success_criteria": "Done",
         });
-        project.write("suites/s.json", json!({"suite_id": id, "name": "S", "test_cases": [case]}).to_string());
+        project.write(
+            "suites/s.json",
+            json!({"suite_id": id, "name": "S", "test_cases": [case]}).to_string(),
+        );
         project.run("--update-snapshots --record tapes").passed();
         for line in [
             "label latest ID pass",
@@ -130,9 +194,14 @@ fn no_id_leads_a_file_out_of_its_folder() {
         }
         let names = |project: &Project| {
             let entries = std::fs::read_dir(project.path("")).unwrap().flatten();
-            entries.map(|entry| entry.file_name().display().to_string()).collect::<std::collections::BTreeSet<_>>()
+            entries
+                .map(|entry| entry.file_name().display().to_string())
+                .collect::<std::collections::BTreeSet<_>>()
         };
         assert_eq!(Vec::from_iter(names(&outer)), [""; 0]);
-        assert_eq!(Vec::from_iter(names(&project)), ["frames.jsonl", "servers", "suites", "tapes", "test_results"]);
+        assert_eq!(
+            Vec::from_iter(names(&project)),
+            ["frames.jsonl", "servers", "suites", "tapes", "test_results"]
+        );
     }
 }

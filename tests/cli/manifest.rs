@@ -13,7 +13,11 @@ fn two_chats(settings: &str) -> String {
 }
 
 fn run_shard(project: &Project, index: usize, flags: &str) {
-    project.run(&format!("--shard {index}/2 --reporter json=shards/{index}.json {flags}")).passed();
+    project
+        .run(&format!(
+            "--shard {index}/2 --reporter json=shards/{index}.json {flags}"
+        ))
+        .passed();
 }
 
 fn edit(project: &Project, file: &str, change: impl FnOnce(&mut Value)) {
@@ -23,15 +27,21 @@ fn edit(project: &Project, file: &str, change: impl FnOnce(&mut Value)) {
 }
 
 fn remove_manifest(project: &Project, file: &str) {
-    edit(project, file, |run| assert!(run.as_object_mut().unwrap().shift_remove("manifest").is_some()));
+    edit(project, file, |run| {
+        assert!(run.as_object_mut().unwrap().shift_remove("manifest").is_some())
+    });
 }
 
 #[test]
 fn a_manifest_has_the_setup_of_the_whole_run_but_no_secret_or_long_text() {
     let model = Model::new();
     let project = Project::new().with(&model);
-    project.suite(&two_chats("models: {agent: {temperature: 0.5, system_prompt: Be brief.}}"));
-    let ran = project.run("--shard 1/2 --var CITY=Oslo --var API_KEY=a-long-secret").passed();
+    project.suite(&two_chats(
+        "models: {agent: {temperature: 0.5, system_prompt: Be brief.}}",
+    ));
+    let ran = project
+        .run("--shard 1/2 --var CITY=Oslo --var API_KEY=a-long-secret")
+        .passed();
     let manifest = &ran.json["manifest"];
     let suite = &manifest["suites"][0];
     assert_eq!(manifest["variables"], json!({"CITY": "Oslo"}));
@@ -51,15 +61,25 @@ fn merge_and_resume_name_what_differs() {
     let both_refuse = |suite: &str, flags: &str, difference: &str| {
         run_shard(project.suite(suite), 2, flags);
         project.mcp_t("merge shards").refused(difference);
-        project.run(&format!("--resume shards/1.json {flags}")).refused(difference);
+        project
+            .run(&format!("--resume shards/1.json {flags}"))
+            .refused(difference);
     };
     both_refuse(
         &two_chats("models: {agent: {temperature: 0.5}}"),
         "",
         "the agent's `temperature` was not set and is 0.5",
     );
-    both_refuse(&two_chats(""), "--var CITY=Oslo", "the variable `CITY` was not set and is Oslo");
-    both_refuse(&two_chats("").replace("test_id: b,", "test_id: b, max_turns: 7,"), "", "the case `b` changed");
+    both_refuse(
+        &two_chats(""),
+        "--var CITY=Oslo",
+        "the variable `CITY` was not set and is Oslo",
+    );
+    both_refuse(
+        &two_chats("").replace("test_id: b,", "test_id: b, max_turns: 7,"),
+        "",
+        "the case `b` changed",
+    );
     project.write("prompts/agent.hbs", "Use the tools.");
     both_refuse(&two_chats(""), "", "the prompt `agent` changed");
 }
@@ -83,14 +103,22 @@ fn a_comparison_shows_the_other_setup_everywhere_and_does_not_fail_on_it() {
     let project = Project::new();
     project.suite(TWO_STEP_CASES).run("--var CITY=Oslo").passed();
     project.mcp_t("baseline save main").passed();
-    project.run("--var CITY=Rome --baseline main --reporter html=page.html").passed();
+    project
+        .run("--var CITY=Rome --baseline main --reporter html=page.html")
+        .passed();
 
     let message = "the variable `CITY` was Oslo and is Rome";
     let change = json!({"what": "variable", "name": "CITY", "before": "Oslo", "after": "Rome", "message": message});
-    assert_eq!(project.mcp_t("compare --json").passed().json["setup_changes"], json!([change]));
+    assert_eq!(
+        project.mcp_t("compare --json").passed().json["setup_changes"],
+        json!([change])
+    );
     assert_has(&project.mcp_t("compare").passed().stdout, message);
     assert_has(&project.read("page.html"), message);
-    assert_has(&project.mcp_t("report --reporter markdown").passed().stdout, &message.replace('`', "\\`"));
+    assert_has(
+        &project.mcp_t("report --reporter markdown").passed().stdout,
+        &message.replace('`', "\\`"),
+    );
 }
 
 #[test]
@@ -100,8 +128,13 @@ fn runs_without_a_manifest_are_resumed_merged_and_compared() {
     run_shard(&project, 1, "");
     run_shard(&project, 2, "");
     remove_manifest(&project, "shards/1.json");
-    assert_eq!(project.mcp_t("merge shards --json").passed().of_cases("test_id"), ["a", "b"]);
-    project.run("--resume shards/1.json --var CITY=Oslo").refused("have changed since");
+    assert_eq!(
+        project.mcp_t("merge shards --json").passed().of_cases("test_id"),
+        ["a", "b"]
+    );
+    project
+        .run("--resume shards/1.json --var CITY=Oslo")
+        .refused("have changed since");
     project.run("--resume shards/1.json").passed();
 
     project.run("--var CITY=Oslo").passed();

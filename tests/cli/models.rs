@@ -9,8 +9,11 @@ use crate::CHAT;
 use crate::support::model::*;
 use crate::support::*;
 
-pub const APIS: [(&str, &str); 3] =
-    [("openai-chat", "/v1/chat/completions"), ("openai-responses", "/v1/responses"), ("anthropic", "/v1/messages")];
+pub const APIS: [(&str, &str); 3] = [
+    ("openai-chat", "/v1/chat/completions"),
+    ("openai-responses", "/v1/responses"),
+    ("anthropic", "/v1/messages"),
+];
 
 pub fn many_cases() -> String {
     format!("test_cases: [{{test_id: c, each: [{{n: 1}}, {{n: 2}}, {{n: 3}}, {{n: 4}}], {CHAT}}}]")
@@ -66,7 +69,9 @@ fn a_role_s_options_are_sent_in_each_api_s_words() {
         let role = format!("{{model: {provider}/m, temperature: 0.5, reasoning_effort: low, max_output_tokens: 99}}");
         Project::new()
             .with(&model)
-            .suite(&format!("models: {{agent: {role}}}\ntest_cases: [{{test_id: c, {CHAT}}}]"))
+            .suite(&format!(
+                "models: {{agent: {role}}}\ntest_cases: [{{test_id: c, {CHAT}}}]"
+            ))
             .run("")
             .passed();
         assert_eq!(
@@ -82,16 +87,25 @@ fn flags_beat_the_suite_which_beats_the_environment() {
     let model = Model::new();
     let project = Project::new().with(&model);
     let chosen = |models: &str, flags: &str| {
-        project.suite(&format!("models: {{{models}}}\ntest_cases: [{{test_id: c, {CHAT}}}]")).run(flags).passed();
+        project
+            .suite(&format!("models: {{{models}}}\ntest_cases: [{{test_id: c, {CHAT}}}]"))
+            .run(flags)
+            .passed();
         ["agent", "user", "judge"].map(|role| model.last(role)["model"].clone())
     };
     assert_eq!(chosen("", ""), ["scripted"; 3]);
     assert_eq!(chosen("agent: openai/a, judge: anthropic/j", ""), ["a", "a", "j"]);
     assert_eq!(
-        chosen("agent: openai/a, judge: anthropic/j", "--model openai/x --user-model openai/y"),
+        chosen(
+            "agent: openai/a, judge: anthropic/j",
+            "--model openai/x --user-model openai/y"
+        ),
         ["x", "y", "j"]
     );
-    assert_eq!(chosen("judge: anthropic/j", "--judge-model openai/z"), ["scripted", "scripted", "z"]);
+    assert_eq!(
+        chosen("judge: anthropic/j", "--judge-model openai/z"),
+        ["scripted", "scripted", "z"]
+    );
 }
 
 #[test]
@@ -104,7 +118,13 @@ fn one_key_of_any_provider_is_enough_and_goes_only_to_its_owner() {
     ] {
         let model = Model::new();
         assert_has(
-            &Project::new().env(key, "the-one-key\n").env(base, &model.url).case(CHAT).run("").passed().stderr,
+            &Project::new()
+                .env(key, "the-one-key\n")
+                .env(base, &model.url)
+                .case(CHAT)
+                .run("")
+                .passed()
+                .stderr,
             &format!("chosen by {key}"),
         );
         assert_eq!(model.last("judge")["model"], name);
@@ -135,7 +155,11 @@ fn one_key_of_any_provider_is_enough_and_goes_only_to_its_owner() {
 #[test]
 fn without_a_model_a_conversation_says_how_to_set_one() {
     let project = Project::new();
-    project.case(CHAT).run("").refused("OPENAI_API_KEY").refused("--replay DIR");
+    project
+        .case(CHAT)
+        .run("")
+        .refused("OPENAI_API_KEY")
+        .refused("--replay DIR");
     project.run("--model gpt-6-luna").refused("such as openai/gpt-6-luna");
     project.run("--model antropic/x").refused("did you mean `anthropic`?");
     project.run("--model anthropic/x").refused("set ANTHROPIC_API_KEY");
@@ -144,8 +168,11 @@ fn without_a_model_a_conversation_says_how_to_set_one() {
 
 #[test]
 fn passing_failures_are_retried_visibly_and_only_so_often() {
-    let waits: [&[_]; 3] =
-        [&[("retry-after", "0.2")], &[("retry-after-ms", "30")], &[("retry-after", "Thu, 01 Jan 2015 00:00:00 GMT")]];
+    let waits: [&[_]; 3] = [
+        &[("retry-after", "0.2")],
+        &[("retry-after-ms", "30")],
+        &[("retry-after", "Thu, 01 Jan 2015 00:00:00 GMT")],
+    ];
     let model = Model::doing(
         [429, 529, 500]
             .into_iter()
@@ -153,7 +180,14 @@ fn passing_failures_are_retried_visibly_and_only_so_often() {
             .map(|(status, wait)| Answer::Http(status, wait, "<html>busy</html>".to_owned())),
     );
     let ran = Project::new().with(&model).case(CHAT).run("").passed();
-    assert_has_all(&ran.stderr, &["retry 1 of 4 in 200 ms", "retry 2 of 4 in 30 ms", "retry 3 of 4 in 0 ms"]);
+    assert_has_all(
+        &ran.stderr,
+        &[
+            "retry 1 of 4 in 200 ms",
+            "retry 2 of 4 in 30 ms",
+            "retry 3 of 4 in 0 ms",
+        ],
+    );
     for (provider, _) in APIS {
         let model = Model::new().agent([http(500, json!({"error": {"message": "down", "code": 500}}))]);
         Project::new()
@@ -170,20 +204,41 @@ fn a_long_retry_after_is_capped_and_a_slow_model_times_out() {
     let model = Model::new().agent([Answer::Http(429, &[("retry-after", "600")], String::new())]);
     let project = Project::new().with(&model);
     let mut child = project.case(CHAT).start("run s fx --json");
-    let mut notices = BufReader::new(child.stderr.as_mut().unwrap()).lines().map(Result::unwrap);
-    assert_has(&notices.find(|line| line.contains("retry 1")).unwrap(), "retry 1 of 4 in 60");
+    let mut notices = BufReader::new(child.stderr.as_mut().unwrap())
+        .lines()
+        .map(Result::unwrap);
+    assert_has(
+        &notices.find(|line| line.contains("retry 1")).unwrap(),
+        "retry 1 of 4 in 60",
+    );
     signal(&child, "-INT");
     child.wait_with_output().unwrap();
     let model = Model::new().agent([Answer::After(Duration::from_secs(600), Box::new(say("late")))]);
-    Project::new().with(&model).case(CHAT).run("--model-timeout 200ms --model-retries 0").erred("--model-timeout");
+    Project::new()
+        .with(&model)
+        .case(CHAT)
+        .run("--model-timeout 200ms --model-retries 0")
+        .erred("--model-timeout");
 }
 
 #[test]
 fn a_bad_key_or_spent_quota_stops_the_run_with_one_message() {
     for (status, error, advice) in [
-        (401, json!({"message": "Incorrect key openai-key-1"}), "check the key in OPENAI_API_KEY"),
-        (429, json!({"message": "Pay up", "type": "insufficient_quota"}), "out of quota"),
-        (400, json!({"message": "Your credit balance is too low"}), "out of quota"),
+        (
+            401,
+            json!({"message": "Incorrect key openai-key-1"}),
+            "check the key in OPENAI_API_KEY",
+        ),
+        (
+            429,
+            json!({"message": "Pay up", "type": "insufficient_quota"}),
+            "out of quota",
+        ),
+        (
+            400,
+            json!({"message": "Your credit balance is too low"}),
+            "out of quota",
+        ),
         (404, json!({"message": "No such model"}), "check the model's name"),
     ] {
         let model = Model::new().agent([http(status, json!({"error": error}))]);
@@ -203,28 +258,60 @@ fn a_bad_key_or_spent_quota_stops_the_run_with_one_message() {
 #[test]
 fn a_reply_that_is_refused_cut_off_or_too_long_is_an_error_without_a_retry() {
     for (provider, status, body, cause) in [
-        ("openai", 400, json!({"error": {"message": "temperature is not supported"}}), "temperature is not supported"),
+        (
+            "openai",
+            400,
+            json!({"error": {"message": "temperature is not supported"}}),
+            "temperature is not supported",
+        ),
         (
             "openai",
             400,
             json!({"error": {"message": "This model's maximum context length is 8"}}),
             "the largest tool result is that of `count`",
         ),
-        ("openai", 200, json!({"choices": [{"finish_reason": "length", "message": {"content": "All"}}]}), "cut off"),
-        ("openai", 200, json!({"choices": [{"message": {"refusal": "No."}}]}), "refused"),
+        (
+            "openai",
+            200,
+            json!({"choices": [{"finish_reason": "length", "message": {"content": "All"}}]}),
+            "cut off",
+        ),
+        (
+            "openai",
+            200,
+            json!({"choices": [{"message": {"refusal": "No."}}]}),
+            "refused",
+        ),
         ("openai", 200, json!("<html>"), "did not answer with a JSON object"),
-        ("openai-responses", 200, json!({"status": "incomplete", "output": []}), "cut off"),
-        ("anthropic", 200, json!({"stop_reason": "refusal", "content": []}), "refused"),
+        (
+            "openai-responses",
+            200,
+            json!({"status": "incomplete", "output": []}),
+            "cut off",
+        ),
+        (
+            "anthropic",
+            200,
+            json!({"stop_reason": "refusal", "content": []}),
+            "refused",
+        ),
     ] {
         let model = Model::doing([call("count", json!({})), http(status, body)]);
-        Project::new().with(&model).case(CHAT).run(&format!("--model {provider}/m")).erred(cause);
+        Project::new()
+            .with(&model)
+            .case(CHAT)
+            .run(&format!("--model {provider}/m"))
+            .erred(cause);
     }
 }
 
 #[test]
 fn calls_without_ids_get_distinct_ones() {
     let call = json!({"id": "", "function": {"name": "count", "arguments": {}}});
-    let model = Model::doing([http(200, json!({"choices": [{"message": {"tool_calls": [call, call]}}]}))]);
+    let model = Model::doing([http(
+        200,
+        json!({"choices": [{"message": {"tool_calls": [call, call]}}]}),
+    )]);
     Project::new().with(&model).case(CHAT).run("").passed();
     let messages = model.last("agent")["messages"].clone();
     let id = |message: &Value| message["tool_call_id"].as_str().unwrap().to_owned();
@@ -254,11 +341,16 @@ fn names_and_schemas_are_adapted_and_reported() {
             .with(&model)
             .env("GEMINI_BASE_URL", &model.url);
         let ran = project
-            .case(&format!("{CHAT}, expect_tools: {{called: [{{name: files.read, with: {{a b: '1'}}}}]}}"))
+            .case(&format!(
+                "{CHAT}, expect_tools: {{called: [{{name: files.read, with: {{a b: '1'}}}}]}}"
+            ))
             .run(&format!("--model {provider}/m"))
             .passed();
         assert_lacks(&model.last("agent")["tools"].to_string(), gone);
-        assert_has_all(&ran.warnings(), &["offered as `files_read`", "`anyOf` at the top", warning]);
+        assert_has_all(
+            &ran.warnings(),
+            &["offered as `files_read`", "`anyOf` at the top", warning],
+        );
     }
     assert!(Project::new().with(&Model::new()).case(CHAT).run("").passed().trial()["warnings"].is_null());
 }
@@ -287,16 +379,30 @@ fn every_kind_of_content_reaches_the_model_as_far_as_its_api_allows() {
     };
     for (provider, _) in APIS {
         let model = Model::doing(script());
-        Project::new().with(&model).case(CHAT).run(&format!("--model {provider}/m")).passed();
+        Project::new()
+            .with(&model)
+            .case(CHAT)
+            .run(&format!("--model {provider}/m"))
+            .passed();
         let shown = shown(model.last("agent"));
         assert_has_all(
             &shown,
-            &["[audio audio/wav, 5 bytes]", "note://far", "Inside", "hologram", "77", "(empty result)"],
+            &[
+                "[audio audio/wav, 5 bytes]",
+                "note://far",
+                "Inside",
+                "hologram",
+                "77",
+                "(empty result)",
+            ],
         );
         assert_eq!(shown.matches("SU1BR0U=").count(), 1);
         assert_eq!(shown.contains("U09VTkQ="), provider == "openai-chat");
     }
-    let model = Model::doing([script()[0].clone(), http(400, json!({"error": {"message": "no vision"}}))]);
+    let model = Model::doing([
+        script()[0].clone(),
+        http(400, json!({"error": {"message": "no vision"}})),
+    ]);
     Project::new().with(&model).case(CHAT).run("").passed();
     assert_lacks(&shown(model.last("agent")), "SU1BR0U=");
 }
@@ -304,7 +410,11 @@ fn every_kind_of_content_reaches_the_model_as_far_as_its_api_allows() {
 #[test]
 fn claude_s_thinking_is_dropped_once_the_tools_change() {
     let model = Model::doing([call("unlock", json!({})), call("hidden", json!({}))]);
-    Project::new().with(&model).case(CHAT).run("--model anthropic/m").passed();
+    Project::new()
+        .with(&model)
+        .case(CHAT)
+        .run("--model anthropic/m")
+        .passed();
     assert_eq!(
         ["signed-1", "signed-2"].map(|signature| model.last("agent").to_string().contains(signature)),
         [false, true]
@@ -315,13 +425,23 @@ fn claude_s_thinking_is_dropped_once_the_tools_change() {
 fn budgets_stop_the_run_and_cost_is_never_guessed() {
     let model = Model::new();
     let project = Project::new().with(&model);
-    let ran = project.suite(&many_cases()).run("-j1 --max-tokens 400").erred("--max-tokens is 400");
+    let ran = project
+        .suite(&many_cases())
+        .run("-j1 --max-tokens 400")
+        .erred("--max-tokens is 400");
     assert_eq!(ran.of_cases("status"), ["passed", "error", "error", "error"]);
-    project.run("--max-cost 1").refused("needs the price of openai/scripted");
-    let ran = project.run("-j1 --max-cost 0.7 --price openai/scripted=1000/2000").erred("--max-cost is 0.7");
+    project
+        .run("--max-cost 1")
+        .refused("needs the price of openai/scripted");
+    let ran = project
+        .run("-j1 --max-cost 0.7 --price openai/scripted=1000/2000")
+        .erred("--max-cost is 0.7");
     assert_eq!(ran.of_cases("status"), ["passed", "passed", "error", "error"]);
     let ran = project
-        .suite(&format!("models: {{agent: {{price: 1000/2000/500}}}}\n{}", many_cases()))
+        .suite(&format!(
+            "models: {{agent: {{price: 1000/2000/500}}}}\n{}",
+            many_cases()
+        ))
         .mcp_t("run s fx --max-cost 9")
         .passed();
     assert_has(&ran.stdout, "for $1.2000");

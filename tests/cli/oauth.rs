@@ -3,7 +3,8 @@
 use crate::support::*;
 
 fn project(site: &Site, more: &str) -> Project {
-    site.project(more).env("BROWSER", &format!("{} --browse", example("fixture")))
+    site.project(more)
+        .env("BROWSER", &format!("{} --browse", example("fixture")))
 }
 
 #[test]
@@ -12,11 +13,18 @@ fn a_login_is_stored_privately_used_and_refreshed() {
     let project = project(&site, "oauth: true");
     project.steps("{call: echo}").erred("mcp-t login");
     project.mcp_t("login fx").passed();
-    let ran = project.steps("{call: echo, with: {revoke: access}}, {call: whoami}").passed();
-    project.steps("{call: echo, with: {revoke: access}}, {call: echo}").passed();
+    let ran = project
+        .steps("{call: echo, with: {revoke: access}}, {call: whoami}")
+        .passed();
+    project
+        .steps("{call: echo, with: {revoke: access}}, {call: echo}")
+        .passed();
     assert_has(&ran.stdout, "[redacted]");
     assert_lacks(&project.all_text("test_results", ""), "access-token-");
-    assert_has(&project.all_text("home/.local/share/mcp-t/logins", ".json"), "refresh-token-3");
+    assert_has(
+        &project.all_text("home/.local/share/mcp-t/logins", ".json"),
+        "refresh-token-3",
+    );
     #[cfg(unix)]
     for file in project.files("home/.local/share/mcp-t/logins", "") {
         let metadata = project.path(&file).metadata().unwrap();
@@ -28,9 +36,17 @@ fn a_login_is_stored_privately_used_and_refreshed() {
 fn a_login_that_cannot_be_renewed_is_an_error() {
     let site = Site::start(&["--oauth"]);
     let project = project(&site, "");
-    assert_eq!(project.mcp_t(&format!("login {}/mcp --json", site.origin)).passed().json["logged_in"], true);
+    assert_eq!(
+        project
+            .mcp_t(&format!("login {}/mcp --json", site.origin))
+            .passed()
+            .json["logged_in"],
+        true
+    );
     project.case("steps: [{call: echo, with: {revoke: all}}, {call: echo, expect_error: true}]");
-    project.mcp_t(&format!("run s {}/mcp --json", site.origin)).erred("step 2, call echo: the login cannot be renewed");
+    project
+        .mcp_t(&format!("run s {}/mcp --json", site.origin))
+        .erred("step 2, call echo: the login cannot be renewed");
 }
 
 #[test]
@@ -60,7 +76,10 @@ fn each_identity_has_its_own_login_and_can_bring_a_client_document() {
   bob: {{oauth: true}}"
         ),
     );
-    assert_has(&project.mcp_t("login fx --identity ann").passed().stderr, &format!("127.0.0.1%3A{port}%2Fcallback"));
+    assert_has(
+        &project.mcp_t("login fx --identity ann").passed().stderr,
+        &format!("127.0.0.1%3A{port}%2Fcallback"),
+    );
     assert_has(&project.all_text("home", ".json"), "https://client.invalid/c.json");
     project.steps("{call: echo, identity: ann}").passed();
     project.steps("{call: echo, identity: bob}").erred("--identity bob");
@@ -87,7 +106,11 @@ fn client_credentials_need_no_person() {
             .steps("{call: wipe, with: {revoke: access}}, {call: wipe}")
             .passed();
         assert_lacks(
-            &site.project(&settings("client-secret-2", &more)).steps("{call: echo}").erred("invalid_grant").stdout,
+            &site
+                .project(&settings("client-secret-2", &more))
+                .steps("{call: echo}")
+                .erred("invalid_grant")
+                .stdout,
             "client-secret-2",
         );
     }
@@ -98,7 +121,10 @@ fn a_token_command_is_run_once_and_its_token_is_secret() {
     let site = Site::start(&["--tokens=from-the-vault"]);
     let project = site.project("token_command: [sh, -c, 'echo x >> runs; cat token']");
     project.write("token", "from-the-vault\n");
-    assert_lacks(&project.steps("{call: whoami}, {call: echo}").passed().stdout, "from-the-vault");
+    assert_lacks(
+        &project.steps("{call: whoami}, {call: echo}").passed().stdout,
+        "from-the-vault",
+    );
     assert_eq!(project.read("runs"), "x\n");
     site.project("token_command: [sh, -c, 'echo locked >&2; exit 4']")
         .steps("{call: echo}")
@@ -122,7 +148,9 @@ fn parallel_jobs_and_processes_use_a_refresh_token_once() {
     project.mcp_t("login fx").passed();
     project.steps("{call: echo, with: {revoke: access}}").passed();
     project.case("steps: [{call: echo}]");
-    let processes: Vec<_> = (0..3).map(|_| project.start("run s fx --json --trials 4 -j4")).collect();
+    let processes: Vec<_> = (0..3)
+        .map(|_| project.start("run s fx --json --trials 4 -j4"))
+        .collect();
     for process in processes {
         Ran::of(process).passed();
     }
@@ -134,7 +162,9 @@ fn a_renewal_is_stored_although_its_case_gave_up() {
     let site = Site::start(&["--oauth", "--slow-refresh=1200"]);
     let project = project(&site, "oauth: true");
     project.mcp_t("login fx").passed();
-    project.steps("{call: echo, with: {revoke: access}}, {call: echo, timeout: 0.6}").exits(1);
+    project
+        .steps("{call: echo, with: {revoke: access}}, {call: echo, timeout: 0.6}")
+        .exits(1);
     project.steps("{call: echo}").passed();
 }
 

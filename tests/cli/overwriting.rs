@@ -27,10 +27,16 @@ fn with_a_run() -> Project {
 fn a_report_replaces_only_a_report() {
     let project = with_a_run();
     for kind in ["junit", "json", "markdown", "html", "tap", "sarif", "github", "otlp"] {
-        assert_guards(&project, &format!("run s fx --reporter {kind}=out/{kind}"), &format!("out/{kind}"));
+        assert_guards(
+            &project,
+            &format!("run s fx --reporter {kind}=out/{kind}"),
+            &format!("out/{kind}"),
+        );
     }
     assert_guards(&project, "report --output page.html", "page.html");
-    project.mcp_t("run s fx --reporter tap=out/json").refused("pass --force");
+    project
+        .mcp_t("run s fx --reporter tap=out/json")
+        .refused("pass --force");
 }
 
 #[test]
@@ -48,11 +54,17 @@ fn a_file_of_the_same_format_is_still_the_users() {
     let project = with_a_run();
     for (kind, content) in [
         ("json", r#"{"format_version": 1, "suite_id": "s", "test_cases": []}"#),
-        ("junit", "<?xml version=\"1.0\"?>\n<testsuites tests=\"1\">\n<testsuite name=\"pytest\"/></testsuites>"),
+        (
+            "junit",
+            "<?xml version=\"1.0\"?>\n<testsuites tests=\"1\">\n<testsuite name=\"pytest\"/></testsuites>",
+        ),
         ("tap", "TAP version 13\n1..1\nok 1 - mine\n"),
         ("html", "<!doctype html>\n<title>mcp-t</title>\n<p>Our notes"),
     ] {
-        project.write("mine", content).mcp_t(&format!("report --reporter {kind}=mine")).refused("pass --force");
+        project
+            .write("mine", content)
+            .mcp_t(&format!("report --reporter {kind}=mine"))
+            .refused("pass --force");
     }
     project.write("mine", "").mcp_t("report --reporter tap=mine").passed();
 }
@@ -66,8 +78,14 @@ fn a_manual_or_a_mock_is_replaced_until_it_is_edited() {
         ("mock latest --generate server.js", "server.js"),
     ] {
         assert_guards(&project, line, path);
-        project.write(path, project.read(path).replace('\n', "\r\n")).mcp_t(line).passed();
-        project.write(path, project.read(path).replacen("echo", "edited", 1)).mcp_t(line).refused("pass --force");
+        project
+            .write(path, project.read(path).replace('\n', "\r\n"))
+            .mcp_t(line)
+            .passed();
+        project
+            .write(path, project.read(path).replacen("echo", "edited", 1))
+            .mcp_t(line)
+            .refused("pass --force");
     }
 }
 
@@ -96,9 +114,19 @@ fn a_recording_replaces_only_a_recording() {
 fn a_long_report_is_known_as_ours() {
     let project = Project::new();
     let cases: String = (0..1500)
-        .map(|number| format!("- {{test_id: {}{number}, skip: later, steps: [{{call: echo}}]}}\n", "c".repeat(90)))
+        .map(|number| {
+            format!(
+                "- {{test_id: {}{number}, skip: later, steps: [{{call: echo}}]}}\n",
+                "c".repeat(90)
+            )
+        })
         .collect();
-    project.suite(&format!("test_cases:\n{cases}- {{test_id: last, steps: [{{call: echo}}]}}")).run("").passed();
+    project
+        .suite(&format!(
+            "test_cases:\n{cases}- {{test_id: last, steps: [{{call: echo}}]}}"
+        ))
+        .run("")
+        .passed();
     for kind in ["junit", "json", "markdown", "html", "tap", "sarif"] {
         let line = format!("report --reporter {kind}=out/{kind}");
         project.mcp_t(&line).passed();

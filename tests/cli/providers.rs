@@ -21,7 +21,10 @@ fn after(seconds: f64, answer: Answer) -> Answer {
 }
 
 fn fetch_image() -> Answer {
-    call("reply", json!({"content": [{"type": "image", "mimeType": "image/png", "data": IMAGE}]}))
+    call(
+        "reply",
+        json!({"content": [{"type": "image", "mimeType": "image/png", "data": IMAGE}]}),
+    )
 }
 
 fn shows_image(body: &Value) -> bool {
@@ -30,7 +33,10 @@ fn shows_image(body: &Value) -> bool {
 
 fn sample(max_tokens: u64) -> Answer {
     let messages = json!([{"role": "user", "content": {"type": "text", "text": "A word?"}}]);
-    call("ask", json!({"method": "sampling/createMessage", "params": {"messages": messages, "maxTokens": max_tokens}}))
+    call(
+        "ask",
+        json!({"method": "sampling/createMessage", "params": {"messages": messages, "maxTokens": max_tokens}}),
+    )
 }
 
 #[test]
@@ -38,12 +44,31 @@ fn moderation_errs_only_its_case_and_keeps_its_details() {
     let metadata = json!({"reasons": ["violence"], "flagged_input": "insufficient credits", "provider_name": "Acme"});
     let filter = json!({"content_filter_result": {"jailbreak": {"filtered": true}}});
     for (refusal, detail) in [
-        (error(403, json!({"message": "Not this input", "metadata": metadata})), "violence"),
-        (error(200, json!({"code": 403, "message": "Request blocked: injection patterns"})), "injection patterns"),
-        (error(400, json!({"code": "content_filter", "message": "Filtered", "innererror": filter})), "jailbreak"),
+        (
+            error(403, json!({"message": "Not this input", "metadata": metadata})),
+            "violence",
+        ),
+        (
+            error(
+                200,
+                json!({"code": 403, "message": "Request blocked: injection patterns"}),
+            ),
+            "injection patterns",
+        ),
+        (
+            error(
+                400,
+                json!({"code": "content_filter", "message": "Filtered", "innererror": filter}),
+            ),
+            "jailbreak",
+        ),
     ] {
         let model = Model::doing([refusal]);
-        let ran = Project::new().with(&model).suite(&many_cases()).run("-j1").erred(detail);
+        let ran = Project::new()
+            .with(&model)
+            .suite(&many_cases())
+            .run("-j1")
+            .erred(detail);
         assert_eq!(ran.of_cases("status"), ["error", "passed", "passed", "passed"]);
         assert_lacks(&ran.stdout, "check the key");
     }
@@ -57,12 +82,24 @@ fn a_refused_reply_keeps_its_details() {
     let filtered = json!({"finish_reason": "content_filter", "content_filter_results": {"hate": {"filtered": true}}});
     let part = json!({"type": "message", "content": [{"type": "refusal", "refusal": "Not that."}]});
     for (provider, body, detail) in [
-        ("anthropic", json!({"stop_reason": "refusal", "stop_details": details}), "cyber; It asks for an exploit."),
+        (
+            "anthropic",
+            json!({"stop_reason": "refusal", "stop_details": details}),
+            "cyber; It asks for an exploit.",
+        ),
         ("openai-chat", json!({"choices": [filtered]}), "filtered as hate"),
-        ("openai-responses", json!({"status": "completed", "output": [part]}), "Not that."),
+        (
+            "openai-responses",
+            json!({"status": "completed", "output": [part]}),
+            "Not that.",
+        ),
     ] {
         let model = Model::new().agent([http(200, body)]);
-        Project::new().with(&model).case(CHAT).run(&format!("--model {provider}/m")).erred(detail);
+        Project::new()
+            .with(&model)
+            .case(CHAT)
+            .run(&format!("--model {provider}/m"))
+            .erred(detail);
     }
 }
 
@@ -78,8 +115,14 @@ fn a_spent_quota_stops_the_run_whatever_its_status() {
     let in_choice = json!({"choices": [{"finish_reason": "error", "error": {"code": 402, "message": "Pay"}}]});
     for answer in [
         error(402, json!({"message": "Pay"})),
-        error(403, json!({"message": "No", "metadata": {"limit_source": "openrouter_guardrail_budget"}})),
-        error(400, json!({"message": "You have reached your specified workspace API usage limits."})),
+        error(
+            403,
+            json!({"message": "No", "metadata": {"limit_source": "openrouter_guardrail_budget"}}),
+        ),
+        error(
+            400,
+            json!({"message": "You have reached your specified workspace API usage limits."}),
+        ),
         error(429, json!({"message": "Rate limit exceeded: free-models-per-day"})),
         error(500, json!({"type": "insufficient_quota"})),
         error(200, json!({"code": "insufficient_quota"})),
@@ -87,7 +130,11 @@ fn a_spent_quota_stops_the_run_whatever_its_status() {
         Answer::Http(429, &[("retry-after", "86400")], String::new()),
     ] {
         let model = Model::new().agent([answer]);
-        Project::new().with(&model).suite(&many_cases()).run("-j1").erred("out of quota");
+        Project::new()
+            .with(&model)
+            .suite(&many_cases())
+            .run("-j1")
+            .erred("out of quota");
         assert_eq!(model.seen("agent").len(), 1);
     }
 }
@@ -112,7 +159,10 @@ fn a_refused_image_falls_back_to_text_with_a_warning() {
 
 #[test]
 fn an_outage_does_not_cost_the_image() {
-    let model = Model::doing([fetch_image(), http(500, json!({"error": {"message": "Something broke"}}))]);
+    let model = Model::doing([
+        fetch_image(),
+        http(500, json!({"error": {"message": "Something broke"}})),
+    ]);
     let ran = Project::new().with(&model).case(CHAT).run("").passed();
     assert!(shows_image(&model.last("agent")));
     assert_lacks(&ran.warnings(), "images");
@@ -138,20 +188,30 @@ fn extra_headers_reach_only_their_provider_and_stay_secret() {
     const SECRET: &str = "gw-7c1f09e2b4a85d36";
     let echo = http(503, json!({"error": {"message": format!("Who is {SECRET}?")}}));
     let model = Model::doing([echo, call("whoami", json!({}))]);
-    let project = Project::empty().fixture(&[], "").with(&model).env("OPENAI_API_KEY", "openai-key-1").env(
-        "OPENAI_CUSTOM_HEADERS",
-        &format!("X-Gateway: {SECRET}\nX-Title: Tea\\nAuthorization: Basic dGVhOnBvdA=="),
-    );
+    let project = Project::empty()
+        .fixture(&[], "")
+        .with(&model)
+        .env("OPENAI_API_KEY", "openai-key-1")
+        .env(
+            "OPENAI_CUSTOM_HEADERS",
+            &format!("X-Gateway: {SECRET}\nX-Title: Tea\\nAuthorization: Basic dGVhOnBvdA=="),
+        );
     let ran = project.case(CHAT).run("--judge-model anthropic/j").passed();
     let headers = model.seen("agent").remove(0).headers;
     assert_eq!(headers["x-gateway"], SECRET);
     assert_eq!(headers["x-title"], "Tea");
-    assert_eq!(headers.get_all("authorization").iter().collect::<Vec<_>>(), ["Basic dGVhOnBvdA=="]);
+    assert_eq!(
+        headers.get_all("authorization").iter().collect::<Vec<_>>(),
+        ["Basic dGVhOnBvdA=="]
+    );
     assert!(!model.seen("judge")[0].headers.contains_key("x-gateway"));
     assert_has(&ran.stderr, "Who is [redacted]?");
     assert_lacks(&ran.stdout, "CUSTOM_HEADERS");
 
-    let ran = project.env("OPENAI_CUSTOM_HEADERS", SECRET).run("").refused("line 1 of OPENAI_CUSTOM_HEADERS");
+    let ran = project
+        .env("OPENAI_CUSTOM_HEADERS", SECRET)
+        .run("")
+        .refused("line 1 of OPENAI_CUSTOM_HEADERS");
     assert_lacks(&ran.stderr, SECRET);
 }
 
@@ -164,7 +224,10 @@ fn sampling_keeps_to_the_server_s_max_tokens() {
     ] {
         let model = Model::doing([sample(20), ending(provider, "Oran", reason)]);
         let project = Project::new().with(&model);
-        project.case(CHAT).run(&format!("--model {provider}/m --record tapes")).passed();
+        project
+            .case(CHAT)
+            .run(&format!("--model {provider}/m --record tapes"))
+            .passed();
         assert_eq!(model.seen("agent")[1].body[key], 20);
         let ran = project.run(&format!("--model {provider}/m --replay tapes")).passed();
         let answer = &ran.trial()["turns"][1]["tool_calls"][0]["asides"][0]["answer"];
@@ -172,12 +235,20 @@ fn sampling_keeps_to_the_server_s_max_tokens() {
         assert_eq!(answer["content"]["text"], "Oran");
     }
     let model = Model::doing([sample(20), ending("openai", "<think>A word", "length")]);
-    Project::new().with(&model).case(CHAT).run("").erred("all 20 tokens of the server's `maxTokens`");
+    Project::new()
+        .with(&model)
+        .case(CHAT)
+        .run("")
+        .erred("all 20 tokens of the server's `maxTokens`");
 }
 
 #[test]
 fn cached_tokens_are_priced_as_cached_also_in_the_budget() {
-    let cost = |ran: Ran| ran.passed().json["summary"]["usage"]["agent"]["cost_usd"].as_f64().unwrap();
+    let cost = |ran: Ran| {
+        ran.passed().json["summary"]["usage"]["agent"]["cost_usd"]
+            .as_f64()
+            .unwrap()
+    };
     // A request has 60 fresh tokens, 40 cached ones at a tenth of the price, and 10 of output.
     for (provider, _) in APIS {
         let model = Model::new();
@@ -189,7 +260,12 @@ fn cached_tokens_are_priced_as_cached_also_in_the_budget() {
     let usage = json!({"input_tokens": 10, "cache_creation_input_tokens": 80, "output_tokens": 0});
     let reply = json!({"content": [{"type": "text", "text": "All done."}], "stop_reason": "end_turn", "usage": usage});
     let model = Model::new().agent([http(200, reply)]);
-    let cost = cost(Project::new().with(&model).case(CHAT).run("--model anthropic/m --price anthropic/m=1000/0/100"));
+    let cost = cost(
+        Project::new()
+            .with(&model)
+            .case(CHAT)
+            .run("--model anthropic/m --price anthropic/m=1000/0/100"),
+    );
     assert!((cost - 0.11).abs() < 1e-9, "{cost}");
 }
 
@@ -208,10 +284,14 @@ fn gemini_gets_only_the_keywords_that_it_accepts() {
     let tree = json!({"type": "object", "properties": {"left": {"$ref": "#"}, "right": {"allOf": [{"$ref": "#"}]}}});
     let schema =
         json!({"type": "object", "properties": properties, "required": ["url", "gone"], "$defs": {"named": named}});
-    let tools =
-        format!("--tools={}", json!([{"name": "t", "inputSchema": schema}, {"name": "u", "inputSchema": tree}]));
+    let tools = format!(
+        "--tools={}",
+        json!([{"name": "t", "inputSchema": schema}, {"name": "u", "inputSchema": tree}])
+    );
     let model = Model::new();
-    let project = Project::empty().fixture(&[&tools], "tools: {include: [t, u]}").env("GEMINI_BASE_URL", &model.url);
+    let project = Project::empty()
+        .fixture(&[&tools], "tools: {include: [t, u]}")
+        .env("GEMINI_BASE_URL", &model.url);
     let ran = project.case(CHAT).run("--model gemini/m").passed();
     let expected = json!({
         "url": {"type": "string", "description": "(format: \"uri\")"},
@@ -238,7 +318,11 @@ fn gemini_gets_only_the_keywords_that_it_accepts() {
 #[test]
 fn a_hung_request_is_retried_within_the_case() {
     let model = Model::doing([after(600.0, say("Late."))]);
-    let ran = Project::new().with(&model).case(&format!("{CHAT}, timeout_seconds: 6")).run("").passed();
+    let ran = Project::new()
+        .with(&model)
+        .case(&format!("{CHAT}, timeout_seconds: 6"))
+        .run("")
+        .passed();
     assert_has(&ran.stderr, "no reply within");
 }
 
@@ -246,9 +330,17 @@ fn a_hung_request_is_retried_within_the_case() {
 fn a_slow_model_gets_all_of_the_case_s_time_and_no_more() {
     // The answer comes after half of the case's time.
     let model = Model::new().agent([after(4.2, say("All done."))]);
-    Project::new().with(&model).case(&format!("{CHAT}, timeout_seconds: 8")).run("").passed();
+    Project::new()
+        .with(&model)
+        .case(&format!("{CHAT}, timeout_seconds: 8"))
+        .run("")
+        .passed();
     let model = Model::new().agent([after(600.0, say("Late."))]);
-    Project::new().with(&model).case(&format!("{CHAT}, timeout_seconds: 1")).run("").erred("`timeout_seconds`");
+    Project::new()
+        .with(&model)
+        .case(&format!("{CHAT}, timeout_seconds: 1"))
+        .run("")
+        .erred("`timeout_seconds`");
 }
 
 #[test]
@@ -262,7 +354,12 @@ fn waiting_for_a_rate_limit_does_not_use_the_case_s_time() {
 fn a_slow_model_in_sampling_does_not_use_the_tool_s_time() {
     in_parallel([&[][..], &["--discover=modern"]], |flags| {
         let model = Model::doing([sample(20), after(2.5, say("Orange"))]);
-        Project::empty().fixture(flags, "tool_timeout: 2").with(&model).case(CHAT).run("").passed();
+        Project::empty()
+            .fixture(flags, "tool_timeout: 2")
+            .with(&model)
+            .case(CHAT)
+            .run("")
+            .passed();
     });
 }
 
@@ -271,7 +368,11 @@ fn a_server_that_gives_up_on_a_slow_model_is_not_blamed() {
     let messages = json!([{"role": "user", "content": {"type": "text", "text": "A word?"}}]);
     let question = json!({"method": "sampling/createMessage", "params": {"messages": messages}, "gives_up": true});
     let model = Model::doing([call("ask", question), say("Orange")]);
-    Project::new().with(&model).case(CHAT).run("").erred("the server stopped waiting for the model");
+    Project::new()
+        .with(&model)
+        .case(CHAT)
+        .run("")
+        .erred("the server stopped waiting for the model");
 }
 
 #[test]

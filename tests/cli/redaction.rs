@@ -13,7 +13,9 @@ fn structure(value: &Value, key: &str) -> Value {
         Value::Object(fields) => {
             // A step has `action` only where its title, which is text, does not say the same.
             let fields = fields.iter().filter(|(key, _)| *key != "action");
-            fields.map(|(key, field)| (key.clone(), structure(field, key))).collect()
+            fields
+                .map(|(key, field)| (key.clone(), structure(field, key)))
+                .collect()
         }
         Value::Array(items) => items.iter().map(|item| structure(item, key)).collect(),
         Value::String(_) if KEPT.split_whitespace().any(|kept| kept == key) => value.clone(),
@@ -35,7 +37,10 @@ test_cases:
     let mut documents = vec![project.run("-j1 --record tape").exits(1).json];
     documents[0].as_object_mut().unwrap().remove("tool_lists");
     project.mcp_t("baseline save main").passed();
-    assert_eq!(project.run("--baseline main --replay tape").passed().json["comparison"]["forgiven"], 1);
+    assert_eq!(
+        project.run("--baseline main --replay tape").passed().json["comparison"]["forgiven"],
+        1
+    );
     assert_eq!(project.run("--failed").exits(1).of_cases("test_id"), ["user_steps"]);
     project.run("--resume latest").exits(1);
     project.mcp_t("show run").passed();
@@ -124,13 +129,21 @@ fn a_saved_identifier_reaches_the_agent_and_a_saved_credential_does_not() {
 #[test]
 fn a_variable_is_a_credential_unless_it_is_clearly_an_identifier() {
     let model = Model::new();
-    let project = Project::new().with(&model).env("JIRA_KEY", "SUPPORT-1234").env("SHOP_KEY", "my-shop-123");
-    let project = project.env("FB_PAGE_TOKEN", "for-a-page").env("FLAG_KEY", "f3a9c1d27be84410aa93c5d7");
+    let project = Project::new()
+        .with(&model)
+        .env("JIRA_KEY", "SUPPORT-1234")
+        .env("SHOP_KEY", "my-shop-123");
+    let project = project
+        .env("FB_PAGE_TOKEN", "for-a-page")
+        .env("FLAG_KEY", "f3a9c1d27be84410aa93c5d7");
     project.case(
         "user_message: '${JIRA_KEY} ${SHOP_KEY} ${issue_key} ${FB_PAGE_TOKEN} ${FLAG_KEY}', success_criteria: Fine",
     );
     project.run("--var issue_key=10000042").passed();
-    assert_has(&model.told("agent"), "SUPPORT-1234 [redacted] 10000042 [redacted] [redacted]");
+    assert_has(
+        &model.told("agent"),
+        "SUPPORT-1234 [redacted] 10000042 [redacted] [redacted]",
+    );
 }
 
 #[test]
@@ -157,7 +170,10 @@ test_cases:
     project.run("--replay test_results/tape").passed();
     let frames = project.frames();
     let calls = frames.iter().filter(|frame| frame["method"] == "tools/call");
-    assert_eq!(calls.map(|frame| &frame["params"]["arguments"]).collect::<Vec<_>>(), [&arguments, &arguments]);
+    assert_eq!(
+        calls.map(|frame| &frame["params"]["arguments"]).collect::<Vec<_>>(),
+        [&arguments, &arguments]
+    );
 }
 
 #[test]
@@ -177,5 +193,8 @@ fn a_case_that_was_cut_off_stays_so_whatever_is_redacted() {
         "redact: ['[a-z]{3,}']\ntest_cases: [{test_id: a, steps: [{call: fail}]}, {test_id: b, steps: [{call: echo}]}]",
     );
     project.run("-j1 --fail-fast").exits(1);
-    assert_eq!(project.run("--failed").exits(1).of_cases("status"), ["failed", "passed"]);
+    assert_eq!(
+        project.run("--failed").exits(1).of_cases("status"),
+        ["failed", "passed"]
+    );
 }

@@ -11,7 +11,12 @@ const CASE: &str = "user_message: 'Order and cancel for ${UNIQUE}', success_crit
 
 /// The id in the last tool result of a request.
 fn order_id(body: &Value) -> Value {
-    let result = body["messages"].as_array().unwrap().iter().rfind(|message| message["role"] == "tool").unwrap();
+    let result = body["messages"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .rfind(|message| message["role"] == "tool")
+        .unwrap();
     serde_json::from_str::<Value>(result["content"].as_str().unwrap()).unwrap()["id"].clone()
 }
 
@@ -32,8 +37,15 @@ fn recorded(flags: &[&str]) -> Project {
     ];
     let model = Model::new().agent(agent).judge([from(pass_on_last_result)]);
     let project = Project::empty().fixture(flags, "");
-    let mut command = project.case(CASE).command(BINARY, "run s fx --json --record tape --model openai/scripted");
-    assert_eq!(Ran::of(command.env("OPENAI_BASE_URL", &model.url).spawn().unwrap()).passed().json["replayed"], false);
+    let mut command = project
+        .case(CASE)
+        .command(BINARY, "run s fx --json --record tape --model openai/scripted");
+    assert_eq!(
+        Ran::of(command.env("OPENAI_BASE_URL", &model.url).spawn().unwrap())
+            .passed()
+            .json["replayed"],
+        false
+    );
     std::fs::remove_file(project.path("frames.jsonl")).unwrap();
     project
 }
@@ -46,8 +58,14 @@ fn a_fresh_id_is_a_difference_until_it_is_masked_and_then_is_mapped() {
         .erred("a tool result differs from the recording:\n--- recorded\n+++ live\n- {\"id\"")
         .erred("`mask`");
     for mask in ["id", "$.data.id", "'[0-9a-f]{8}-[0-9a-f-]{27}'"] {
-        let ran = project.case(&format!("{CASE}, mask: [{mask}]")).run("--replay tape").passed();
-        let live = project.frames().pop().unwrap()["params"]["arguments"]["id"].as_str().unwrap().to_owned();
+        let ran = project
+            .case(&format!("{CASE}, mask: [{mask}]"))
+            .run("--replay tape")
+            .passed();
+        let live = project.frames().pop().unwrap()["params"]["arguments"]["id"]
+            .as_str()
+            .unwrap()
+            .to_owned();
         assert_lacks(&project.all_text("tape", ""), &live);
         assert_has(&ran.trial()["evaluation"]["criteria"][0]["quotes"].to_string(), &live);
         assert_has(&ran.trial()["turns"][1]["message"].to_string(), &live);
@@ -58,7 +76,10 @@ fn a_fresh_id_is_a_difference_until_it_is_masked_and_then_is_mapped() {
 fn a_short_id_is_mapped_and_an_equal_number_is_not() {
     let project = recorded(&["--next-id=3"]).fixture(&["--next-id=14"], "");
     project.case(&format!("{CASE}, mask: id")).run("--replay tape").passed();
-    assert_eq!(project.frames().pop().unwrap()["params"]["arguments"], json!({"id": 14, "copies": 3}));
+    assert_eq!(
+        project.frames().pop().unwrap()["params"]["arguments"],
+        json!({"id": 14, "copies": 3})
+    );
 }
 
 #[test]
@@ -68,24 +89,38 @@ fn any_other_change_is_an_error_that_shows_it() {
     for (flag, difference) in [
         ("--price=9", "\"price\":\"9\""),
         ("--instructions=New rules", "+ New rules"),
-        (r#"--tools=[{"name":"zap","inputSchema":{"type":"object"}}]"#, "tools differ"),
+        (
+            r#"--tools=[{"name":"zap","inputSchema":{"type":"object"}}]"#,
+            "tools differ",
+        ),
     ] {
         project = project.fixture(&[flag], "");
         project.run("--replay tape").erred(difference);
     }
     let project = project.fixture(&[], "");
-    project.run("--replay tape --model openai/other").erred("was recorded with openai/scripted");
+    project
+        .run("--replay tape --model openai/other")
+        .erred("was recorded with openai/scripted");
     project.run("--replay elsewhere").erred("there is no recording");
     project
         .case(&format!("{}, mask: id", CASE.replace("Cancelled", "Refunded")))
         .run("--replay tape")
         .erred("+ 1. Refunded");
-    project.case(&format!("{CASE}, mask: id, max_turns: 1")).run("--replay tape").erred("a message differs");
     project
-        .case(&format!("{}, mask: id", CASE.replace("success_criteria: Cancelled,", "")))
+        .case(&format!("{CASE}, mask: id, max_turns: 1"))
+        .run("--replay tape")
+        .erred("a message differs");
+    project
+        .case(&format!(
+            "{}, mask: id",
+            CASE.replace("success_criteria: Cancelled,", "")
+        ))
         .run("--replay tape")
         .erred("ended before the recording did");
-    project.write("tape/s/c.json", r#"{"format_version": 3}"#).run("--replay tape").erred("upgrade mcp-t");
+    project
+        .write("tape/s/c.json", r#"{"format_version": 3}"#)
+        .run("--replay tape")
+        .erred("upgrade mcp-t");
 }
 
 #[test]
@@ -125,8 +160,14 @@ fn stored_project(format: u32) -> Project {
 }
 
 fn with_other_prompts(project: Project) -> Project {
-    project.write("prompts/agent.hbs", "Be of use. {{#each servers}}{{instructions}}{{/each}}");
-    project.write("prompts/user.hbs", "Play a {{style}} customer who knows: {{facts}} You want: {{goal}}");
+    project.write(
+        "prompts/agent.hbs",
+        "Be of use. {{#each servers}}{{instructions}}{{/each}}",
+    );
+    project.write(
+        "prompts/user.hbs",
+        "Play a {{style}} customer who knows: {{facts}} You want: {{goal}}",
+    );
     project.write("prompts/judge.hbs", "Grade this, and answer in JSON.");
     project
 }
@@ -150,7 +191,9 @@ fn each_format_plays_whatever_the_prompts_say() {
 
 #[test]
 fn the_demo_plays_whatever_the_prompts_say() {
-    let ran = with_other_prompts(Project::empty()).mcp_t("run demo --case order_by_chat --json").passed();
+    let ran = with_other_prompts(Project::empty())
+        .mcp_t("run demo --case order_by_chat --json")
+        .passed();
     assert_eq!(ran.json["replayed"], true);
 }
 
@@ -160,17 +203,47 @@ fn under_other_prompts_each_format_notices_a_change_in_what_a_role_is_given() {
     // The file, the text in it, what that becomes, and the error.
     let changes = [
         (SUITE, "2 lattes for me", "3 lattes for me", "+ Please order 3 lattes"),
-        (SUITE, "I want to order 2 coffees", "I want tea", "+ If there is no latte, I want tea"),
-        (SUITE, "user_facts: If there is no latte, I want to order 2 coffees.", "", "- If there is no latte"),
-        (SUITE, "max_turns: 3", "max_turns: 3\n    conversation_style: formal", PROMPT_DIFFERS),
-        (SUITE, "max_turns: 3", "max_turns: 3\n    user_patience_level: high", PROMPT_DIFFERS),
+        (
+            SUITE,
+            "I want to order 2 coffees",
+            "I want tea",
+            "+ If there is no latte, I want tea",
+        ),
+        (
+            SUITE,
+            "user_facts: If there is no latte, I want to order 2 coffees.",
+            "",
+            "- If there is no latte",
+        ),
+        (
+            SUITE,
+            "max_turns: 3",
+            "max_turns: 3\n    conversation_style: formal",
+            PROMPT_DIFFERS,
+        ),
+        (
+            SUITE,
+            "max_turns: 3",
+            "max_turns: 3\n    user_patience_level: high",
+            PROMPT_DIFFERS,
+        ),
         (SUITE, "orders 2 coffees", "orders tea", "+ 1. The agent orders tea"),
         (SUITE, "mask:", &own_prompt("agent"), "+ Speak Latin."),
         (SUITE, "mask:", &own_prompt("user"), "+ Speak Latin."),
         (SUITE, "mask:", &own_prompt("judge"), "+ Speak Latin."),
         (RECORDING, "Never guess", "Always guess", PROMPT_DIFFERS),
-        (RECORDING, "Places an order", "Takes an order", "the server's tools differ"),
-        (RECORDING, "We do not sell latte", "We are out of latte", "a tool result differs"),
+        (
+            RECORDING,
+            "Places an order",
+            "Takes an order",
+            "the server's tools differ",
+        ),
+        (
+            RECORDING,
+            "We do not sell latte",
+            "We are out of latte",
+            "a tool result differs",
+        ),
     ];
     for format in FORMATS {
         for (file, old, new, error) in changes {
@@ -194,7 +267,12 @@ fn format_1_plays_under_the_project_s_own_prompt_that_it_was_recorded_with() {
 /// A model that says what one role said in a recording.
 fn answers_of(recording: &Value, role: &str) -> Vec<Answer> {
     let mut answers = Vec::new();
-    for exchange in recording["exchanges"].as_array().unwrap().iter().filter(|exchange| exchange["role"] == role) {
+    for exchange in recording["exchanges"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|exchange| exchange["role"] == role)
+    {
         let reply = &exchange["reply"];
         answers.push(match reply["calls"].get(0) {
             Some(made) => call(made["name"].as_str().unwrap(), made["arguments"].clone()),
@@ -217,7 +295,11 @@ fn the_stored_format_2_is_what_is_written() {
 
     let fresh = project.read_json("fresh/shop/order_by_chat.json");
     let order_id = regex::Regex::new("T-[0-9A-Za-z]+").unwrap();
-    let exchanges = |recording: &Value| order_id.replace_all(&recording["exchanges"].to_string(), "ID").into_owned();
+    let exchanges = |recording: &Value| {
+        order_id
+            .replace_all(&recording["exchanges"].to_string(), "ID")
+            .into_owned()
+    };
     assert_eq!(fresh["format_version"], 2);
     assert_eq!(exchanges(&fresh), exchanges(&stored));
 }
@@ -232,5 +314,8 @@ fn a_changed_system_prompt_of_the_suite_is_noticed() {
     };
     project.suite(&suite("Speak Latin.")).run("--record tape").passed();
     project.run("--replay tape").passed();
-    project.suite(&suite("Speak Greek.")).run("--replay tape").erred("- Speak Latin.\n+ Speak Greek.");
+    project
+        .suite(&suite("Speak Greek."))
+        .run("--replay tape")
+        .erred("- Speak Latin.\n+ Speak Greek.");
 }

@@ -26,7 +26,10 @@ pub fn ending(provider: &str, text: &str, reason: impl Into<Value>) -> Answer {
 
 fn answered(answer: Answer, flags: &str) -> Ran {
     let model = Model::new().agent([answer]);
-    Project::new().with(&model).case(NEVER).run(&format!("--model-retries 0 {flags}"))
+    Project::new()
+        .with(&model)
+        .case(NEVER)
+        .run(&format!("--model-retries 0 {flags}"))
 }
 
 fn spoken(text: &str) -> Value {
@@ -149,7 +152,10 @@ fn an_empty_answer_in_a_recording_does_not_pass_either() {
     let model = Model::new();
     let project = Project::new().with(&model);
     project.case(NEVER).run("--record tapes").passed();
-    project.write("tapes/s/c.json", project.read("tapes/s/c.json").replace("All done.", ""));
+    project.write(
+        "tapes/s/c.json",
+        project.read("tapes/s/c.json").replace("All done.", ""),
+    );
     project.run("--replay tapes").erred("the reply was empty");
 }
 
@@ -160,12 +166,16 @@ fn a_prompt_that_was_cut_is_an_error_and_a_cached_one_is_not() {
         let choice = json!({"message": {"content": "Hello."}, "finish_reason": "stop"});
         let model = Model::new().agent([http(200, json!({"choices": [choice], "usage": usage}))]);
         let project = Project::new().with(&model).env("OLLAMA_BASE_URL", &model.url);
-        project.case(&NEVER.replace("Hi", message)).run(&format!("--model {provider}/m"))
+        project
+            .case(&NEVER.replace("Hi", message))
+            .run(&format!("--model {provider}/m"))
     };
     let read = |tokens: u64| json!({"prompt_tokens": tokens});
     let cached = |tokens: u64, cached: u64| json!({"prompt_tokens": tokens, "cached_tokens": cached});
     for provider in ["ollama", "openai"] {
-        run(provider, &long, read(2050)).erred("read 2050 tokens").erred("OLLAMA_CONTEXT_LENGTH");
+        run(provider, &long, read(2050))
+            .erred("read 2050 tokens")
+            .erred("OLLAMA_CONTEXT_LENGTH");
         run(provider, &long, cached(3000, 0)).erred("cut the prompt");
         run(provider, &long, read(11_500)).passed();
         run(provider, &long, read(12)).passed();

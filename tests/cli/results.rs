@@ -19,7 +19,13 @@ fn json_prints_the_run_as_stored() {
     assert_eq!(ran.stdout, project.all_text("test_results", ".json"));
     assert_eq!(
         ran.json,
-        project.mcp_t(&format!("show run {} --json", &ran.json["run_id"].as_str().unwrap()[..8])).passed().json
+        project
+            .mcp_t(&format!(
+                "show run {} --json",
+                &ran.json["run_id"].as_str().unwrap()[..8]
+            ))
+            .passed()
+            .json
     );
     let counts = ["passed", "failed", "error", "skipped", "total_tests", "pass_rate"]
         .map(|key| ran.json["summary"][key].as_f64().unwrap());
@@ -35,10 +41,25 @@ fn json_prints_the_run_as_stored() {
 fn the_terminal_gives_each_cause_and_a_rerun_command_that_works() {
     let project = Project::new();
     let ran = project.suite(MIXED).mcp_t("run s fx --var A=1").exits(1);
-    assert_has_all(&ran.stdout, &["│ good", "not yet", "Out of stock", "1 passed, 1 failed, 1 error, 1 skipped"]);
-    let rerun = ran.stdout.lines().find_map(|line| line.trim().strip_prefix("rerun: mcp-t ")).unwrap();
+    assert_has_all(
+        &ran.stdout,
+        &[
+            "│ good",
+            "not yet",
+            "Out of stock",
+            "1 passed, 1 failed, 1 error, 1 skipped",
+        ],
+    );
+    let rerun = ran
+        .stdout
+        .lines()
+        .find_map(|line| line.trim().strip_prefix("rerun: mcp-t "))
+        .unwrap();
     assert_has(rerun, "--var A=1");
-    assert_eq!(project.mcp_t(&format!("{rerun} --json")).exits(1).of_cases("test_id"), ["it's bad"]);
+    assert_eq!(
+        project.mcp_t(&format!("{rerun} --json")).exits(1).of_cases("test_id"),
+        ["it's bad"]
+    );
 }
 
 #[test]
@@ -51,8 +72,14 @@ fn colour_needs_a_terminal_or_a_wish_and_logs_need_rust_log() {
     assert!(!plain.contains('\x1b'));
     assert_lacks(&plain, "DEBUG");
     assert_has(&output(Project::new().env("CLICOLOR_FORCE", "1")), "\x1b[");
-    assert_lacks(&output(Project::new().env("CLICOLOR_FORCE", "1").env("NO_COLOR", "1")), "\x1b[");
-    assert_has(&output(Project::new().env("RUST_LOG", "mcp_t=debug")), "started a process");
+    assert_lacks(
+        &output(Project::new().env("CLICOLOR_FORCE", "1").env("NO_COLOR", "1")),
+        "\x1b[",
+    );
+    assert_has(
+        &output(Project::new().env("RUST_LOG", "mcp_t=debug")),
+        "started a process",
+    );
 }
 
 #[test]
@@ -60,8 +87,15 @@ fn global_results_go_to_the_global_folder() {
     let project = Project::new();
     project.case("steps: [{call: echo}]").run("--global").passed();
     assert!(!project.path("test_results").exists());
-    assert!(project.all_text("home/.local/share/mcp-t/results/runs", ".md").contains("1 passed"));
-    assert_eq!(project.mcp_t("list runs --global --json").passed().json["runs"][0]["summary"]["passed"], 1);
+    assert!(
+        project
+            .all_text("home/.local/share/mcp-t/results/runs", ".md")
+            .contains("1 passed")
+    );
+    assert_eq!(
+        project.mcp_t("list runs --global --json").passed().json["runs"][0]["summary"]["passed"],
+        1
+    );
     project.mcp_t("show run --global").passed();
     project.mcp_t("show run latest").refused("there are no runs");
 }
@@ -101,7 +135,10 @@ fn secrets_reach_no_file_log_or_model_while_assertions_see_them() {
          - {{test_id: b, steps: {steps}}}"
     ));
     let ran = project
-        .mcp_t(&format!("run s fx -v --trace --record test_results/tape --var MY_TOKEN={}", secrets[4]))
+        .mcp_t(&format!(
+            "run s fx -v --trace --record test_results/tape --var MY_TOKEN={}",
+            secrets[4]
+        ))
         .exits(1);
     assert_has(&ran.stdout, "step 2, call whoami");
     let shown = project.mcp_t("show server fx").passed().stdout
@@ -109,7 +146,13 @@ fn secrets_reach_no_file_log_or_model_while_assertions_see_them() {
         + &project.mcp_t("doctor fx").passed().stdout;
     // A pattern hides nothing from the agent.
     let told = model.told("agent").replace("card-4111", "");
-    for text in [ran.stdout, ran.stderr, project.all_text("test_results", ""), told, shown] {
+    for text in [
+        ran.stdout,
+        ran.stderr,
+        project.all_text("test_results", ""),
+        told,
+        shown,
+    ] {
         assert_has(&text, "[redacted]");
         let text = text.replace("\"MARKER-1", "").replace("MARKER-1\\", "");
         for part in ["-MARKER", "MARKER\\", "MARKER\"", "4111\\", "card-4111"] {
@@ -125,7 +168,10 @@ fn a_redact_pattern_cannot_damage_the_stored_run() {
         .suite("redact: ['\\d{4}', passed]\ntest_cases: [{test_id: c, steps: [{call: echo, with: {pin: '1234'}}]}]")
         .run("")
         .passed();
-    assert_eq!(project.mcp_t("show run --json").passed().trial()["steps"][0]["input_params"]["pin"], "[redacted]");
+    assert_eq!(
+        project.mcp_t("show run --json").passed().trial()["steps"][0]["input_params"]["pin"],
+        "[redacted]"
+    );
 }
 
 #[test]
@@ -166,11 +212,21 @@ fn a_trace_has_every_frame() {
         .map(|line| serde_json::from_str(line).unwrap())
         .collect();
     let frames = |direction: &str| {
-        lines.iter().filter(|line| line["direction"] == direction).map(|line| line["frame"].clone()).collect::<Vec<_>>()
+        lines
+            .iter()
+            .filter(|line| line["direction"] == direction)
+            .map(|line| line["frame"].clone())
+            .collect::<Vec<_>>()
     };
     assert_eq!(frames("sent"), project.frames());
     assert_eq!(frames("received").len(), 4);
-    assert_eq!(project.mcp_t("list runs --json").passed().json["runs"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        project.mcp_t("list runs --json").passed().json["runs"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
 }
 
 #[test]
@@ -193,6 +249,9 @@ fn a_very_large_case_is_stored_whole_and_reported_as_it_is_stored() {
         assert!(ran.stdout.lines().any(|line| line.len() > 1 << 20));
         assert_eq!(ran.of_cases("description"), [description]);
         assert_eq!(ran.trial()["steps"].as_array().unwrap().len(), 60);
-        assert_eq!(project.mcp_t("report --reporter tap").passed().stdout, project.read("run.tap"));
+        assert_eq!(
+            project.mcp_t("report --reporter tap").passed().stdout,
+            project.read("run.tap")
+        );
     }
 }

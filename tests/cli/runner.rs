@@ -21,8 +21,17 @@ fn meeting(more: &str, limit: &str) -> String {
 fn filters_choose_cases_and_one_that_matches_nothing_is_an_error() {
     let project = Project::new();
     project.suite(THREE);
-    assert_eq!(project.run("--case c --case a").passed().of_cases("test_id"), ["a", "c"]);
-    assert_eq!(project.run("--tag priority=high --tag smoke").exits(1).of_cases("test_id"), ["a", "b"]);
+    assert_eq!(
+        project.run("--case c --case a").passed().of_cases("test_id"),
+        ["a", "c"]
+    );
+    assert_eq!(
+        project
+            .run("--tag priority=high --tag smoke")
+            .exits(1)
+            .of_cases("test_id"),
+        ["a", "b"]
+    );
     project.run("--case aa").refused("choose from a, b, c");
     project.run("--tag smok").refused("did you mean `smoke`?");
     project.run("--tag smoke --case c").refused("no case matches all of");
@@ -32,13 +41,19 @@ fn filters_choose_cases_and_one_that_matches_nothing_is_an_error() {
 #[test]
 fn cases_overlap_unless_jobs_parallelism_or_a_lock_forbids_it() {
     Project::new().suite(&meeting("", "60")).run("").passed();
-    Project::new().suite(&format!("parallelism: 1\n{}", meeting("", "60"))).run("--jobs 2").passed();
+    Project::new()
+        .suite(&format!("parallelism: 1\n{}", meeting("", "60")))
+        .run("--jobs 2")
+        .passed();
     for (suite, flags) in [
         (meeting("", "300ms"), "--jobs 1"),
         (format!("parallelism: 1\n{}", meeting("", "300ms")), ""),
         (meeting("lock: db,", "300ms"), ""),
     ] {
-        assert_eq!(Project::new().suite(&suite).run(flags).exits(1).of_cases("status"), ["failed", "passed"]);
+        assert_eq!(
+            Project::new().suite(&suite).run(flags).exits(1).of_cases("status"),
+            ["failed", "passed"]
+        );
     }
 }
 
@@ -58,7 +73,11 @@ fn results_are_in_file_order_whichever_finishes_first() {
 #[test]
 fn fail_fast_skips_what_has_not_started() {
     assert_eq!(
-        Project::new().suite(THREE).run("--fail-fast -j1").exits(1).of_cases("status"),
+        Project::new()
+            .suite(THREE)
+            .run("--fail-fast -j1")
+            .exits(1)
+            .of_cases("status"),
         ["passed", "failed", "skipped"]
     );
 }
@@ -66,7 +85,10 @@ fn fail_fast_skips_what_has_not_started() {
 #[test]
 fn a_skipped_case_shows_its_reason_and_alone_is_no_success() {
     let project = Project::new();
-    let ran = project.case("skip: needs a database, steps: [{call: echo}]").run("").exits(2);
+    let ran = project
+        .case("skip: needs a database, steps: [{call: echo}]")
+        .run("")
+        .exits(2);
     assert_eq!(ran.of_cases("status"), ["skipped"]);
     assert_eq!(ran.of_cases("message"), ["needs a database"]);
     assert_eq!(project.frames(), Vec::<serde_json::Value>::new());
@@ -90,7 +112,10 @@ fn a_known_failure_does_not_gate_and_is_reported_once_it_passes() {
         &project.suite(&suite("call: echo")).mcp_t("run s fx").passed().stdout,
         "`a` passes now; remove its `known_failure`",
     );
-    project.suite(&suite("run: no-such-program-x")).run("").erred("not found");
+    project
+        .suite(&suite("run: no-such-program-x"))
+        .run("")
+        .erred("not found");
     project
         .case("known_failure: bug 12, steps: [{call: fail}], teardown: [{call: fail}]")
         .run("")
@@ -107,7 +132,10 @@ fn retries_repeat_errors_only_and_mark_the_case_flaky() {
         assert_eq!(ran.json["summary"]["flaky"], 1);
     }
     let project = Project::new();
-    assert_eq!(project.case("retries: 3, steps: [{call: fail}]").run("").exits(1).json["results"][0]["flaky"], false);
+    assert_eq!(
+        project.case("retries: 3, steps: [{call: fail}]").run("").exits(1).json["results"][0]["flaky"],
+        false
+    );
     assert_eq!(project.calls(), ["fail"]);
 }
 
@@ -120,5 +148,8 @@ fn a_folder_runs_all_of_its_suites() {
     );
     let ran = project.mcp_t("run suites fx --json").exits(1);
     assert_eq!(ran.of_cases("suite_id"), ["t", "s"]);
-    assert_eq!(ran.json["results"][0]["rerun"], "mcp-t run suites/more/t.json fx --case c --verbose");
+    assert_eq!(
+        ran.json["results"][0]["rerun"],
+        "mcp-t run suites/more/t.json fx --case c --verbose"
+    );
 }

@@ -39,9 +39,15 @@ fn roots_sampling_and_elicitation_are_answered_and_recorded() {
             say("Orange"),
             call("ask", form.clone()),
         ];
-        let model =
-            Model::doing(asks).user([say(r#"{"action": "accept", "content": {"city": "Oslo"}}"#), say("###STOP###")]);
-        let ran = project.with(&model).case(&format!("{CHAT}, user_facts: {{city: Oslo}}")).run("").passed();
+        let model = Model::doing(asks).user([
+            say(r#"{"action": "accept", "content": {"city": "Oslo"}}"#),
+            say("###STOP###"),
+        ]);
+        let ran = project
+            .with(&model)
+            .case(&format!("{CHAT}, user_facts: {{city: Oslo}}"))
+            .run("")
+            .passed();
         for (index, (method, answer)) in [
             ("roots/list", "/suites"),
             ("sampling/createMessage", "Orange"),
@@ -90,7 +96,11 @@ fn only_what_is_served_is_advertised() {
         )
         .passed();
     assert_eq!(
-        project.frames().iter().find(|frame| frame["method"] == "initialize").unwrap()["params"]["capabilities"],
+        project
+            .frames()
+            .iter()
+            .find(|frame| frame["method"] == "initialize")
+            .unwrap()["params"]["capabilities"],
         json!({})
     );
 }
@@ -112,8 +122,10 @@ fn a_model_that_fails_in_sampling_is_not_the_server_s_fault() {
 
 #[test]
 fn progress_and_logs_are_in_the_transcript() {
-    let model =
-        Model::doing([call("sleep", json!({"ms": 1, "ticks": 2})), call("log", json!({"notify": "warming up"}))]);
+    let model = Model::doing([
+        call("sleep", json!({"ms": 1, "ticks": 2})),
+        call("log", json!({"notify": "warming up"})),
+    ]);
     let project = Project::new().with(&model);
     project.case(CHAT).run("").passed();
     let shown = project.mcp_t("show run latest").passed().stdout;

@@ -15,7 +15,10 @@ fn noise_on_stdout_is_skipped_with_one_warning() {
 
 #[test]
 fn a_flood_on_stderr_and_stray_messages_do_no_harm() {
-    Project::empty().fixture(&["--stderr-flood", "--strays"], "").steps(ECHO).passed();
+    Project::empty()
+        .fixture(&["--stderr-flood", "--strays"], "")
+        .steps(ECHO)
+        .passed();
 }
 
 #[test]
@@ -29,17 +32,23 @@ fn a_command_is_split_without_a_shell_and_args_are_never_split() {
 
 #[test]
 fn env_adds_to_a_short_inherited_set_without_the_model_key() {
-    let project =
-        Project::empty().fixture(&[], "env: {MODE: test}").env("OPENAI_API_KEY", "sk-0123456789").env("OTHER", "x");
+    let project = Project::empty()
+        .fixture(&[], "env: {MODE: test}")
+        .env("OPENAI_API_KEY", "sk-0123456789")
+        .env("OTHER", "x");
     let checks = "{path: $.data.env, contains_all: [PATH, HOME], not_contains: OPENAI_API_KEY}";
     project
         .steps(&format!(
             "{{call: whoami, expect: [{checks}, {{path: $.data.env, contains: MODE, not_contains: OTHER}}]}}"
         ))
         .passed();
-    project.case(&format!("steps: [{{call: whoami, expect: [{checks}, {{path: $.data.env.OTHER, equals: x}}]}}]"));
+    project.case(&format!(
+        "steps: [{{call: whoami, expect: [{checks}, {{path: $.data.env.OTHER, equals: x}}]}}]"
+    ));
     project.mcp_t(&format!("run s -- {}", example("fixture"))).passed();
-    project.mcp_t(&format!("run s '{} --page=9'", example("fixture"))).passed();
+    project
+        .mcp_t(&format!("run s '{} --page=9'", example("fixture")))
+        .passed();
 }
 
 #[test]
@@ -48,21 +57,35 @@ fn a_missing_command_and_a_missing_folder_have_different_errors() {
         .server("command: no-such-program-x --flag")
         .steps(ECHO)
         .erred("the command `no-such-program-x` was not found");
-    Project::empty().fixture(&[], "cwd: nowhere").steps(ECHO).erred("the working directory `nowhere`");
+    Project::empty()
+        .fixture(&[], "cwd: nowhere")
+        .steps(ECHO)
+        .erred("the working directory `nowhere`");
 }
 
 #[test]
 fn cwd_is_relative_to_where_mcp_t_runs_and_file_dir_to_the_file() {
     let project = Project::empty().fixture(&[], "cwd: suites");
-    project.steps("{call: whoami, expect: [{path: $.data.cwd, matches: /suites$}]}").passed();
+    project
+        .steps("{call: whoami, expect: [{path: $.data.cwd, matches: /suites$}]}")
+        .passed();
     let project = project.fixture(&[], "cwd: ${FILE_DIR}");
-    project.case("steps: [{call: whoami, expect: [{path: $.data.cwd, matches: /servers$}]}]").write("other/.keep", "");
+    project
+        .case("steps: [{call: whoami, expect: [{path: $.data.cwd, matches: /servers$}]}]")
+        .write("other/.keep", "");
     for (folder, line) in [
         ("", "run s fx"),
         ("servers", "run ../suites/s.yaml fx.yaml"),
         ("other", "run ../suites/s.yaml ../servers/fx.yaml"),
     ] {
-        Ran::of(project.command(BINARY, line).current_dir(project.path(folder)).spawn().unwrap()).passed();
+        Ran::of(
+            project
+                .command(BINARY, line)
+                .current_dir(project.path(folder))
+                .spawn()
+                .unwrap(),
+        )
+        .passed();
     }
 }
 
@@ -85,7 +108,12 @@ fn a_crash_fails_its_case_even_if_an_error_was_expected_and_the_next_case_starts
          - {{test_id: b, steps: [{ECHO}]}}"
     );
     assert_eq!(
-        project.suite(&cases).run("").failed("exited with status 3").failed("the disk is on fire").of_cases("status"),
+        project
+            .suite(&cases)
+            .run("")
+            .failed("exited with status 3")
+            .failed("the disk is on fire")
+            .of_cases("status"),
         ["failed", "passed"]
     );
     assert_eq!(
@@ -100,12 +128,17 @@ fn a_crash_fails_its_case_even_if_an_error_was_expected_and_the_next_case_starts
 
 #[test]
 fn a_server_that_dies_after_its_reply_fails_the_case() {
-    Project::new().steps("{call: crash, with: {later: true}}, {wait: 1s}").failed("exited with status 3");
+    Project::new()
+        .steps("{call: crash, with: {later: true}}, {wait: 1s}")
+        .failed("exited with status 3");
 }
 
 #[test]
 fn a_silent_server_hits_the_connection_timeout() {
-    Project::empty().fixture(&["--silent"], "connection_timeout: 300ms").steps(ECHO).erred("`connection_timeout`");
+    Project::empty()
+        .fixture(&["--silent"], "connection_timeout: 300ms")
+        .steps(ECHO)
+        .erred("`connection_timeout`");
 }
 
 #[test]
@@ -117,18 +150,30 @@ fn every_revision_is_detected_or_can_be_pinned() {
         assert_eq!(revision(&[&format!("--version={version}")], ""), version);
         assert_eq!(revision(&[], &format!("protocol_version: {version}")), version);
     }
-    for (flag, version) in
-        [("--discover=modern", "2026-07-28"), ("--discover=silent", "2025-11-25"), ("--discover=exit", "2025-11-25")]
-    {
+    for (flag, version) in [
+        ("--discover=modern", "2026-07-28"),
+        ("--discover=silent", "2025-11-25"),
+        ("--discover=exit", "2025-11-25"),
+    ] {
         assert_eq!(revision(&[flag], ""), version);
     }
 }
 
 #[test]
 fn with_no_revision_in_common_both_sides_are_listed() {
-    Project::empty().fixture(&["--version=1999-01-01"], "").steps(ECHO).erred("1999-01-01").erred("2024-11-05");
-    Project::empty().fixture(&[], "protocol_version: 2026-07-28").steps(ECHO).erred("does not speak 2026-07-28");
-    Project::empty().fixture(&["--version=2025-03-26"], "protocol_version: 2025-06-18").steps(ECHO).erred("2025-03-26");
+    Project::empty()
+        .fixture(&["--version=1999-01-01"], "")
+        .steps(ECHO)
+        .erred("1999-01-01")
+        .erred("2024-11-05");
+    Project::empty()
+        .fixture(&[], "protocol_version: 2026-07-28")
+        .steps(ECHO)
+        .erred("does not speak 2026-07-28");
+    Project::empty()
+        .fixture(&["--version=2025-03-26"], "protocol_version: 2025-06-18")
+        .steps(ECHO)
+        .erred("2025-03-26");
 }
 
 #[test]
@@ -137,16 +182,25 @@ fn all_four_lists_are_read_through_their_pages_and_a_loop_is_a_fault() {
         .map(|list| format!("{{list: {list}, expect: [{{path: '$.data[*].name', equals: [a, b, c]}}]}}"));
     Project::empty()
         .fixture(&["--page=1"], "")
-        .steps(&format!("{}, {{list: tools, expect: [{{path: $.data, length: 16}}]}}", lists.join(", ")))
+        .steps(&format!(
+            "{}, {{list: tools, expect: [{{path: $.data, length: 16}}]}}",
+            lists.join(", ")
+        ))
         .passed();
-    Project::empty().fixture(&["--page=1", "--cursor-loop"], "").steps("{list: tools}").failed("repeats the cursor");
+    Project::empty()
+        .fixture(&["--page=1", "--cursor-loop"], "")
+        .steps("{list: tools}")
+        .failed("repeats the cursor");
 }
 
 #[test]
 fn progress_extends_the_idle_limit_but_not_the_hard_one() {
     let slow = "{call: sleep, with: {ms: 100, ticks: 15}}";
     Project::empty().fixture(&[], "tool_timeout: 1").steps(slow).passed();
-    Project::empty().fixture(&[], "tool_timeout: 1\ntool_max_timeout: 1.1").steps(slow).failed("`tool_max_timeout`");
+    Project::empty()
+        .fixture(&[], "tool_timeout: 1\ntool_max_timeout: 1.1")
+        .steps(slow)
+        .failed("`tool_max_timeout`");
     let project = Project::empty().fixture(&[], "tool_timeout: 1");
     project.steps("{call: sleep}").failed("`tool_timeout`");
     assert_has(&project.read("frames.jsonl"), "notifications/cancelled");
@@ -177,7 +231,10 @@ fn a_result_of_ten_mebibytes_is_asserted_whole_and_shown_cut() {
 #[test]
 fn one_malformed_tool_leaves_the_others_usable() {
     let tools = r#"--tools=[{"name":"odd","description":null,"inputSchema":7},{"name":null}]"#;
-    let ran = Project::empty().fixture(&[tools], "").steps(&format!("{ECHO}, {{call: odd}}")).passed();
+    let ran = Project::empty()
+        .fixture(&[tools], "")
+        .steps(&format!("{ECHO}, {{call: odd}}"))
+        .passed();
     assert_has(&ran.warnings(), "$.tools[16].inputSchema");
     assert_has(&ran.warnings(), "$.tools[17].name");
 }
@@ -200,16 +257,26 @@ mod processes {
 
     #[track_caller]
     fn assert_all_gone(project: &Project) {
-        let pids: Vec<i32> = project.read("pids").split_whitespace().map(|pid| pid.parse().unwrap()).collect();
+        let pids: Vec<i32> = project
+            .read("pids")
+            .split_whitespace()
+            .map(|pid| pid.parse().unwrap())
+            .collect();
         assert!(pids.len() >= 2, "some of {pids:?} live");
-        assert!(pids.iter().all(|pid| kill(Pid::from_raw(*pid), None).is_err()), "some of {pids:?} live");
+        assert!(
+            pids.iter().all(|pid| kill(Pid::from_raw(*pid), None).is_err()),
+            "some of {pids:?} live"
+        );
     }
 
     #[test]
     fn no_descendant_survives_a_pass_or_a_timeout() {
         let project = stubborn();
         project.steps(ECHO).passed();
-        project.case("timeout_seconds: 1, steps: [{call: sleep}]").run("").erred("`timeout_seconds`");
+        project
+            .case("timeout_seconds: 1, steps: [{call: sleep}]")
+            .run("")
+            .erred("`timeout_seconds`");
         assert_all_gone(&project);
     }
 
@@ -230,7 +297,10 @@ mod processes {
             let ran = Ran::of(child).exits(130);
             assert_eq!(ran.of_cases("status"), ["passed", "skipped", "skipped"]);
             assert_eq!(project.calls(), ["echo", "sleep", "wipe"]);
-            assert_eq!(project.mcp_t("show run latest --json").passed().json["state"], "interrupted");
+            assert_eq!(
+                project.mcp_t("show run latest --json").passed().json["state"],
+                "interrupted"
+            );
             assert_all_gone(&project);
         });
     }
@@ -261,7 +331,10 @@ mod processes {
         wait_until(|| project.read("frames.jsonl").contains("sleep"));
         child.kill().unwrap();
         child.wait().unwrap();
-        assert_eq!(project.mcp_t("show run latest --json").passed().of_cases("status"), ["passed"]);
+        assert_eq!(
+            project.mcp_t("show run latest --json").passed().of_cases("status"),
+            ["passed"]
+        );
         assert_has(&project.mcp_t("list runs").passed().stdout, "1 passed (unfinished)");
     }
 }

@@ -128,22 +128,36 @@ fn a_journal_loses_no_key_and_is_resumed() {
 #[test]
 fn a_trace_belongs_to_its_run_and_a_new_one_has_all_of_its_keys() {
     let keys_in = |file_text: &str| -> BTreeSet<String> {
-        json_lines(file_text).iter().flat_map(|line| line.as_object().unwrap().keys().cloned()).collect()
+        json_lines(file_text)
+            .iter()
+            .flat_map(|line| line.as_object().unwrap().keys().cloned())
+            .collect()
     };
     let project = project();
     let stored_keys = keys_in(&project.read(TRACE));
-    assert_eq!(project.mcp_t("list runs --json").passed().json["runs"].as_array().unwrap().len(), RUNS.len() + 1);
+    assert_eq!(
+        project.mcp_t("list runs --json").passed().json["runs"]
+            .as_array()
+            .unwrap()
+            .len(),
+        RUNS.len() + 1
+    );
     project.mcp_t("clean --keep 0").passed();
     assert!(!project.path(TRACE).exists());
 
     project.mcp_t(&format!("{RUN_REFUSAL} --trace")).passed();
     let new_keys = keys_in(&project.all_text("test_results", ".trace.jsonl"));
-    assert!(new_keys.is_superset(&stored_keys), "{new_keys:?} lacks some of {stored_keys:?}");
+    assert!(
+        new_keys.is_superset(&stored_keys),
+        "{new_keys:?} lacks some of {stored_keys:?}"
+    );
 }
 
 #[test]
 fn a_suite_runs_with_its_server_snapshot_model_recording_and_baseline() {
-    let ran = project().mcp_t("run shop --replay tapes --baseline main --json").passed();
+    let ran = project()
+        .mcp_t("run shop --replay tapes --baseline main --json")
+        .passed();
     assert_eq!(ran.of_cases("status"), ["passed", "passed", "passed", "failed"]);
     assert_eq!(ran.json["comparison"]["forgiven"], 1);
 }
@@ -151,8 +165,16 @@ fn a_suite_runs_with_its_server_snapshot_model_recording_and_baseline() {
 #[test]
 fn a_model_recording_and_a_snapshot_lose_no_key() {
     let project = project();
-    let objects = ["", "/models", "/exchanges/0", "/exchanges/0/request/0", "/exchanges/0/reply"];
-    assert_keys_are_read(&project, MODEL_RECORDING, &objects, || project.mcp_t(REPLAY_CHAT).code == 0);
+    let objects = [
+        "",
+        "/models",
+        "/exchanges/0",
+        "/exchanges/0/request/0",
+        "/exchanges/0/reply",
+    ];
+    assert_keys_are_read(&project, MODEL_RECORDING, &objects, || {
+        project.mcp_t(REPLAY_CHAT).code == 0
+    });
     assert_keys_are_read(&project, SNAPSHOT, &[""], || project.mcp_t(RUN_REFUSAL).code == 0);
 }
 
@@ -161,14 +183,18 @@ fn a_label_loses_no_key() {
     let model = Model::new().judge([say(&verdicts(&[("pass", "coffee")]))]);
     let project = project().with(&model);
     // Its trial has the form of those in a run.
-    assert_keys_are_read(&project, LABEL, &[""], || project.mcp_t("calibrate --json").json["judged"] == 1);
+    assert_keys_are_read(&project, LABEL, &[""], || {
+        project.mcp_t("calibrate --json").json["judged"] == 1
+    });
 }
 
 #[test]
 fn a_session_loses_no_key_when_a_proxy_adds_to_it() {
     let project = project();
     let stored = project.read_json(SESSION);
-    project.mcp_t("call list_orders -- mcp-t record proxy session shop").passed();
+    project
+        .mcp_t("call list_orders -- mcp-t record proxy session shop")
+        .passed();
     let mut rewritten = project.read_json(SESSION);
     let added = rewritten["steps"].as_array_mut().unwrap().pop().unwrap();
     assert_eq!(added["params"]["name"], "list_orders");

@@ -17,7 +17,10 @@ const FILTERS: [(&str, &str); 9] = [
     (r"(…|reply has )\d{7,}", "$1[PRODUCT]"),
     (r"\b[0-9a-f]{8}\b", "[ID]"),
     (r"\b\d+(\.\d+)? ?(ms|s)\b", "[TIME]"),
-    (r#""name":"mcp-t","version":"[^"]+""#, r#""name":"mcp-t","version":"[VERSION]""#),
+    (
+        r#""name":"mcp-t","version":"[^"]+""#,
+        r#""name":"mcp-t","version":"[VERSION]""#,
+    ),
     // The width of a column follows from the times in it.
     (r" +│", " │"),
     (r"─+", "─"),
@@ -26,8 +29,10 @@ const FILTERS: [(&str, &str); 9] = [
 #[track_caller]
 fn assert_shows(name: &str, project: &Project, line: &str) {
     let ran = project.mcp_t(line);
-    let shown =
-        format!("$ mcp-t {line}\n--- stderr\n{}--- stdout\n{}--- exit code {}", ran.stderr, ran.stdout, ran.code);
+    let shown = format!(
+        "$ mcp-t {line}\n--- stderr\n{}--- stdout\n{}--- exit code {}",
+        ran.stderr, ran.stdout, ran.code
+    );
     let mut settings = insta::Settings::clone_current();
     settings.set_prepend_module_to_snapshot(false);
     settings.set_omit_expression(true);
@@ -70,7 +75,11 @@ fn a_failed_step() {
 #[test]
 fn a_verbose_conversation() {
     let model = Model::new()
-        .agent([say("Which tea?"), call("echo", json!({"item": "sencha"})), say("Your sencha is ordered.")])
+        .agent([
+            say("Which tea?"),
+            call("echo", json!({"item": "sencha"})),
+            say("Your sencha is ordered."),
+        ])
         .user([say("Sencha, please."), say("###STOP###")])
         .judge([say(&verdicts(&[("pass", "Your sencha is ordered.")]))]);
     let project = Project::new().with(&model);
@@ -111,15 +120,29 @@ fn a_comparison() {
         let cases = cases.map(|(id, tool)| json!({"test_id": id, "steps": [{"call": tool}]}));
         project.suite(&format!("test_cases: {}", json!(cases))).run("").exits(1);
     };
-    run([("breaks", "echo"), ("heals", "fail"), ("stays", "echo"), ("leaves", "echo")]);
-    run([("breaks", "fail"), ("heals", "echo"), ("stays", "echo"), ("comes", "echo")]);
+    run([
+        ("breaks", "echo"),
+        ("heals", "fail"),
+        ("stays", "echo"),
+        ("leaves", "echo"),
+    ]);
+    run([
+        ("breaks", "fail"),
+        ("heals", "echo"),
+        ("stays", "echo"),
+        ("comes", "echo"),
+    ]);
     assert_shows("comparison", &project, "compare");
 }
 
 #[test]
 fn a_compliance_run() {
     let project = specimen(Over::Stdio, &["--break=LIFE-6,TOOL-5", "--only=2025-11-25"], "");
-    assert_shows("compliance", &project, "run compliance fx -j1 --check LIFE-1,LIFE-6,TOOL-5,HTTP-1");
+    assert_shows(
+        "compliance",
+        &project,
+        "run compliance fx -j1 --check LIFE-1,LIFE-6,TOOL-5,HTTP-1",
+    );
 }
 
 #[test]

@@ -5,7 +5,12 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 /// Reasons to skip a case. All but the first read like those of a case that was cut off.
-const REASONS: [&str; 4] = ["later", "interrupted by the move to v2", "interrupted", "not run, because of --fail-fast"];
+const REASONS: [&str; 4] = [
+    "later",
+    "interrupted by the move to v2",
+    "interrupted",
+    "not run, because of --fail-fast",
+];
 
 /// The case `on` calls `echo`, or the tool in the variable `TOOL`. The case `off` is skipped.
 fn with_skipped_case(reason: &str) -> Project {
@@ -37,7 +42,11 @@ fn such_a_skip_does_not_leave_a_comparison_with_a_baseline_open() {
         project.mcp_t("baseline save main").passed();
         let ran = project.run("--var TOOL=fail --baseline main").passed();
         assert_eq!(ran.json["comparison"]["forgiven"], 1, "{reason}");
-        assert_eq!(project.mcp_t("compare --baseline main --json").passed().json["cut_off"], 0, "{reason}");
+        assert_eq!(
+            project.mcp_t("compare --baseline main --json").passed().json["cut_off"],
+            0,
+            "{reason}"
+        );
     }
 }
 

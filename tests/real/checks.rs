@@ -80,8 +80,14 @@ pub fn documented(page: &str, heading: &str) -> Vec<Vec<String>> {
         .skip_while(|line| !line.starts_with('|'))
         .skip(2)
         .take_while(|line| line.starts_with('|'));
-    let rows: Vec<Vec<String>> =
-        table.map(|row| row.trim_matches('|').split('|').map(|cell| cell.trim().to_owned()).collect()).collect();
+    let rows: Vec<Vec<String>> = table
+        .map(|row| {
+            row.trim_matches('|')
+                .split('|')
+                .map(|cell| cell.trim().to_owned())
+                .collect()
+        })
+        .collect();
     assert!(rows.len() > 3);
     rows
 }
@@ -95,11 +101,23 @@ fn compliance_finds_the_documented_breaches_and_no_others() {
     let mut wrong = Vec::new();
     for row in documented("compliance", "## On real servers") {
         let ran = project(&row[0]).mcp_t(&format!("run compliance fx --json --protocol-version {}", row[1]));
-        let warnings: BTreeSet<&str> =
-            ran.with_status("warning").into_iter().filter(|id| !id.starts_with("PORT")).collect();
-        let unknown = if row[0] == "postgres" { ["RES-1"].into() } else { BTreeSet::new() };
+        let warnings: BTreeSet<&str> = ran
+            .with_status("warning")
+            .into_iter()
+            .filter(|id| !id.starts_with("PORT"))
+            .collect();
+        let unknown = if row[0] == "postgres" {
+            ["RES-1"].into()
+        } else {
+            BTreeSet::new()
+        };
         if (ran.with_status("failed"), &warnings, ran.with_status("error")) != (ids(&row[2]), &ids(&row[3]), unknown) {
-            wrong.push(format!("{} {}: {warnings:?} {:?}", row[0], row[1], ran.of_cases("message")));
+            wrong.push(format!(
+                "{} {}: {warnings:?} {:?}",
+                row[0],
+                row[1],
+                ran.of_cases("message")
+            ));
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
@@ -114,7 +132,11 @@ fn security_finds_the_documented_faults_and_no_others() {
                         vulnerability_checks: [auth, injection, poisoning, secrets, rate_limit]";
             let ran = project(name).case(case).run("");
             // That server has no database here, so its resources cannot be listed.
-            let inconclusive = if name == "postgres" { "POI-1, POI-2, POI-3, POI-4, SEC-1, SEC-4" } else { "none" };
+            let inconclusive = if name == "postgres" {
+                "POI-1, POI-2, POI-3, POI-4, SEC-1, SEC-4"
+            } else {
+                "none"
+            };
             if ran.found() != ids(&row[1]) || ran.with_status("error") != ids(inconclusive) {
                 wrong.push(format!("{name}: {:?} {:?}", ran.found(), ran.of_cases("message")));
             }
@@ -128,14 +150,27 @@ fn sql_injection_is_proven_on_a_real_database() {
     for (mode, tools) in [("joined", json!(["find_user", "find_guest"])), ("bound", json!([]))] {
         let server =
             json!({"command": [python("python"), format!("{ROOT}/tests/real/servers/sqlite_server.py"), mode]});
-        let ran = Project::empty().server(&server.to_string()).mcp_t("run security fx --json --case injection");
+        let ran = Project::empty()
+            .server(&server.to_string())
+            .mcp_t("run security fx --json --case injection");
         let findings = ran.json["results"][0]["findings"].as_array().unwrap();
         assert!(
-            findings.iter().all(|finding| finding["id"] == "INJ-5" && finding["confidence"] == "proven"),
+            findings
+                .iter()
+                .all(|finding| finding["id"] == "INJ-5" && finding["confidence"] == "proven"),
             "{findings:?}"
         );
-        assert_eq!(findings.iter().map(|finding| finding["tool"].clone()).collect::<Value>(), tools);
-        assert_eq!(ran.check("INJ-5")["status"], if mode == "bound" { "passed" } else { "failed" });
+        assert_eq!(
+            findings
+                .iter()
+                .map(|finding| finding["tool"].clone())
+                .collect::<Value>(),
+            tools
+        );
+        assert_eq!(
+            ran.check("INJ-5")["status"],
+            if mode == "bound" { "passed" } else { "failed" }
+        );
     }
 }
 
@@ -155,21 +190,41 @@ fn a_certificate_that_is_not_trusted_is_a_finding() {
     let request = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test -addext \
                    subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE -config /dev/null";
     Ran::of(project.command("openssl", request).spawn().unwrap()).passed();
-    project.mcp_t("run security fx --json --check NET-4").failed("certificate is not valid");
-    project.env("SSL_CERT_FILE", "cert.pem").mcp_t("run security fx --json --check NET-4").passed();
+    project
+        .mcp_t("run security fx --json --check NET-4")
+        .failed("certificate is not valid");
+    project
+        .env("SSL_CERT_FILE", "cert.pem")
+        .mcp_t("run security fx --json --check NET-4")
+        .passed();
 }
 
 #[test]
 fn sarif_fits_its_schema() {
     // Its pattern for languages has a stray bracket, which only JavaScript forgives.
-    let schema: Value =
-        serde_json::from_str(&std::fs::read_to_string(installed(SARIF_SCHEMA)).unwrap().replace("{2}]?$", "{2}$"))
-            .unwrap();
-    let validator = jsonschema::options().should_validate_formats(true).build(&schema).unwrap();
+    let schema: Value = serde_json::from_str(
+        &std::fs::read_to_string(installed(SARIF_SCHEMA))
+            .unwrap()
+            .replace("{2}]?$", "{2}$"),
+    )
+    .unwrap();
+    let validator = jsonschema::options()
+        .should_validate_formats(true)
+        .build(&schema)
+        .unwrap();
     assert!(!validator.is_valid(&json!({"version": "2.1.0", "runs": [{}]})));
-    for line in ["security fx --waive NET-3=intended", "compliance fx", "security http://127.0.0.1:1"] {
-        let sarif = project("everything-http").mcp_t(&format!("run {line} --reporter sarif")).json;
-        assert_eq!(sarif["runs"][0]["results"].as_array().unwrap().is_empty(), !line.contains("fx"));
+    for line in [
+        "security fx --waive NET-3=intended",
+        "compliance fx",
+        "security http://127.0.0.1:1",
+    ] {
+        let sarif = project("everything-http")
+            .mcp_t(&format!("run {line} --reporter sarif"))
+            .json;
+        assert_eq!(
+            sarif["runs"][0]["results"].as_array().unwrap().is_empty(),
+            !line.contains("fx")
+        );
         validator.validate(&sarif).unwrap();
     }
 }

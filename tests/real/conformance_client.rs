@@ -35,13 +35,21 @@ fn main() {
             .unwrap();
         let stored: Value = serde_json::from_slice(&output.stdout).unwrap();
         println!("{}{}", stored["results"][0]["message"], stored["errors"]);
-        stored["results"][0]["trials"][0]["steps"][0]["result"]["tools"].as_array().cloned()
+        stored["results"][0]["trials"][0]["steps"][0]["result"]["tools"]
+            .as_array()
+            .cloned()
     };
     let Some(tools) = run(Vec::new()) else { return };
     let call = |name: &Value, arguments: Value| json!({"call": name, "with": arguments, "answer": "accept"});
     let mut steps: Vec<Value> = match context["toolCalls"].as_array() {
-        Some(calls) => calls.iter().map(|given| call(&given["name"], given["arguments"].clone())).collect(),
-        None => tools.iter().map(|tool| call(&tool["name"], sample_arguments(&tool["inputSchema"]))).collect(),
+        Some(calls) => calls
+            .iter()
+            .map(|given| call(&given["name"], given["arguments"].clone()))
+            .collect(),
+        None => tools
+            .iter()
+            .map(|tool| call(&tool["name"], sample_arguments(&tool["inputSchema"])))
+            .collect(),
     };
     if scenario == "http-standard-headers" {
         steps.extend([
@@ -55,7 +63,17 @@ fn main() {
 }
 
 fn sample_arguments(schema: &Value) -> Value {
-    let sample =
-        |field: &Value| if field["type"] == "number" || field["type"] == "integer" { json!(2) } else { json!("x") };
-    schema["properties"].as_object().into_iter().flatten().map(|(name, field)| (name.clone(), sample(field))).collect()
+    let sample = |field: &Value| {
+        if field["type"] == "number" || field["type"] == "integer" {
+            json!(2)
+        } else {
+            json!("x")
+        }
+    };
+    schema["properties"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(name, field)| (name.clone(), sample(field)))
+        .collect()
 }

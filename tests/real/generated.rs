@@ -33,12 +33,14 @@ fn cases_from_the_schemas_pass_on_healthy_servers() {
 #[ignore = "takes minutes; .ci/full runs it"]
 fn a_real_model_drafts_a_conversation_that_runs() {
     let _alone = MODEL.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-    let project =
-        project("time").env("LLAMACPP_BASE_URL", &setting("LOCAL_LLM_URL")).env("MCP_T_MODEL", "llamacpp/smollm2");
+    let project = project("time")
+        .env("LLAMACPP_BASE_URL", &setting("LOCAL_LLM_URL"))
+        .env("MCP_T_MODEL", "llamacpp/smollm2");
     // Its drafts are often dropped, rightly, so it gets several ways of being asked.
     let draft = |focus| project.mcp_t(&format!("generate fx --id s --count 1 --focus '{focus}'"));
-    let mut attempts =
-        ["the current time in Tokyo", "the current time in Paris", "current time"].into_iter().map(draft);
+    let mut attempts = ["the current time in Tokyo", "the current time in Paris", "current time"]
+        .into_iter()
+        .map(draft);
     assert!(attempts.any(|ran| {
         println!("{}{}", ran.stdout, ran.stderr);
         ran.code == 0
@@ -46,7 +48,13 @@ fn a_real_model_drafts_a_conversation_that_runs() {
     let suite = project.read("suites/s.yaml");
     println!("{suite}");
     assert_has(&suite, "expect_tools");
-    let ran = project.write("suites/s.yaml", suite + "\nmax_turns: 1\ntimeout_seconds: 600\n").run("");
+    let ran = project
+        .write("suites/s.yaml", suite + "\nmax_turns: 1\ntimeout_seconds: 600\n")
+        .run("");
     println!("{:?}", ran.of_cases("message"));
-    assert!(ran.trial()["usage"]["agent"]["output_tokens"].as_u64() > Some(0), "{}", ran.stderr);
+    assert!(
+        ran.trial()["usage"]["agent"]["output_tokens"].as_u64() > Some(0),
+        "{}",
+        ran.stderr
+    );
 }

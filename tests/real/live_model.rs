@@ -15,8 +15,10 @@ fn converse(provider: &str, keys: &str) -> Ran {
         "command: ['{}', --local-timezone, UTC]\ntools: {{include: [get_current_time]}}",
         python("mcp-server-time")
     );
-    let project =
-        Project::empty().server(&server).env("OPENAI_BASE_URL", &format!("{url}/v1")).env("ANTHROPIC_BASE_URL", &url);
+    let project = Project::empty()
+        .server(&server)
+        .env("OPENAI_BASE_URL", &format!("{url}/v1"))
+        .env("ANTHROPIC_BASE_URL", &url);
     let case = format!(
         "{{test_id: c, user_message: 'What time is it in Asia/Tokyo?', \
          expect_tools: {{called: [get_current_time]}}, {keys}}}"
@@ -29,13 +31,19 @@ fn converse(provider: &str, keys: &str) -> Ran {
         ))
         .run(&format!("--verbose --model {provider}/smollm2"));
     println!("{}", ran.stderr);
-    assert_has(&ran.trial()["turns"][1]["tool_calls"][0]["result"].to_string(), "+09:00");
+    assert_has(
+        &ran.trial()["turns"][1]["tool_calls"][0]["result"].to_string(),
+        "+09:00",
+    );
     ran
 }
 
 #[test]
 fn all_three_roles_answer_in_a_conversation_over_chat_completions() {
-    let ran = converse("openai-chat", "max_turns: 2, success_criteria: The agent tells the time in Tokyo.");
+    let ran = converse(
+        "openai-chat",
+        "max_turns: 2, success_criteria: The agent tells the time in Tokyo.",
+    );
     for role in ["agent", "user", "judge"] {
         assert!(
             ran.trial()["usage"][role]["output_tokens"].as_u64() > Some(0),

@@ -12,12 +12,25 @@ type Scenarios = &'static [(&'static str, &'static [(&'static str, &'static str)
 const LEGACY: Scenarios = &[
     (
         "server-initialize",
-        &[("server-initialize", "LIFE-1"), ("server-session-id", "HTTP-10"), ("wire-schema", "RPC-10")],
+        &[
+            ("server-initialize", "LIFE-1"),
+            ("server-session-id", "HTTP-10"),
+            ("wire-schema", "RPC-10"),
+        ],
     ),
-    ("server-session-lifecycle", &[("server-session-initialized", "HTTP-2"), ("server-session-terminated", "HTTP-12")]),
+    (
+        "server-session-lifecycle",
+        &[
+            ("server-session-initialized", "HTTP-2"),
+            ("server-session-terminated", "HTTP-12"),
+        ],
+    ),
     ("ping", &[("ping", "LIFE-6")]),
     ("logging-set-level", &[("logging-set-level", "LOG-2")]),
-    ("tools-list", &[("tools-list", "TOOL-2"), ("tools-name-format", "TOOL-5")]),
+    (
+        "tools-list",
+        &[("tools-list", "TOOL-2"), ("tools-name-format", "TOOL-5")],
+    ),
     ("resources-list", &[("resources-list", "RES-1")]),
     ("prompts-list", &[("prompts-list", "PROMPT-1")]),
     ("server-sse-multiple-streams", &[("server-accepts-multiple", "RPC-2")]),
@@ -48,7 +61,10 @@ fn disagreements(server: &str, revision: &str, scenarios: Scenarios) -> Vec<&'st
     let project = project(server);
     let program = installed("conformance/node_modules/.bin/conformance");
     let port = closed_port().rsplit(':').next().unwrap().to_owned();
-    project.write("servers/fx.yaml", project.read("servers/fx.yaml").replace("${PORT}", &port));
+    project.write(
+        "servers/fx.yaml",
+        project.read("servers/fx.yaml").replace("${PORT}", &port),
+    );
     let official = |(scenario, _): &(&str, _)| {
         let line = format!(
             "{program} server --url http://127.0.0.1:{port}/mcp --scenario {scenario} --spec-version {revision} \
@@ -56,16 +72,25 @@ fn disagreements(server: &str, revision: &str, scenarios: Scenarios) -> Vec<&'st
         );
         format!(", {{run: [sh, -c, '{line}']}}")
     };
-    project.steps(&format!("{{list: tools}}{}", scenarios.iter().map(official).collect::<String>())).passed();
+    project
+        .steps(&format!(
+            "{{list: tools}}{}",
+            scenarios.iter().map(official).collect::<String>()
+        ))
+        .passed();
     let ours = project.mcp_t(&format!("run compliance fx --json --protocol-version {revision}"));
     let mut differing = Vec::new();
     for (scenario, pairs) in scenarios {
         let checks: Vec<Value> =
             serde_json::from_str(&project.all_text(&format!("out/{scenario}"), "checks.json")).unwrap();
         for (start, id) in *pairs {
-            let theirs: Vec<_> =
-                checks.iter().filter(|check| check["id"].as_str().unwrap().starts_with(start)).collect();
-            let is_broken = theirs.iter().any(|check| check["status"] == "FAILURE" || check["status"] == "WARNING");
+            let theirs: Vec<_> = checks
+                .iter()
+                .filter(|check| check["id"].as_str().unwrap().starts_with(start))
+                .collect();
+            let is_broken = theirs
+                .iter()
+                .any(|check| check["status"] == "FAILURE" || check["status"] == "WARNING");
             assert!(!theirs.is_empty(), "{start}");
             if is_broken != ours.breaches().contains(id) {
                 differing.push(*id);

@@ -14,7 +14,11 @@ fn the_pipelines_pass_actionlint_shellcheck_and_their_schemas() {
     project.case("steps: [{list: tools}]");
     let actionlint = installed("tools/bin/actionlint");
     let shellcheck = installed("tools/bin/shellcheck");
-    for flags in ["", "--shards 3 --source https://example.com/mcp-t.git", "--server \"node 'my server.js'\""] {
+    for flags in [
+        "",
+        "--shards 3 --source https://example.com/mcp-t.git",
+        "--server \"node 'my server.js'\"",
+    ] {
         for platform in ["github", "gitlab"] {
             project
                 .mcp_t(&format!(
@@ -22,21 +26,47 @@ fn the_pipelines_pass_actionlint_shellcheck_and_their_schemas() {
                 ))
                 .passed();
         }
-        project.mcp_t(&format!("ci-init --force --platform kubernetes {flags}")).passed();
-        check(&project, &actionlint, &format!("-shellcheck {shellcheck} .github/workflows/mcp-t.yml")).passed();
-        check(&project, &python("check-jsonschema"), "--builtin-schema vendor.gitlab-ci .gitlab-ci.yml").passed();
+        project
+            .mcp_t(&format!("ci-init --force --platform kubernetes {flags}"))
+            .passed();
+        check(
+            &project,
+            &actionlint,
+            &format!("-shellcheck {shellcheck} .github/workflows/mcp-t.yml"),
+        )
+        .passed();
+        check(
+            &project,
+            &python("check-jsonschema"),
+            "--builtin-schema vendor.gitlab-ci .gitlab-ci.yml",
+        )
+        .passed();
         check(&project, &python("kubernetes-validate"), "--strict mcp-t-job.yaml").passed();
     }
-    project.mcp_t("ci-init --platform shell --checks test,audit,score --source ../mcp-t").passed();
+    project
+        .mcp_t("ci-init --platform shell --checks test,audit,score --source ../mcp-t")
+        .passed();
     check(&project, &shellcheck, "mcp-t-ci.sh").passed();
-    project.write("mcp-t-job.yaml", project.read("mcp-t-job.yaml").replace("completionMode", "completionMood"));
-    assert_ne!(check(&project, &python("kubernetes-validate"), "--strict mcp-t-job.yaml").code, 0);
+    project.write(
+        "mcp-t-job.yaml",
+        project
+            .read("mcp-t-job.yaml")
+            .replace("completionMode", "completionMood"),
+    );
+    assert_ne!(
+        check(&project, &python("kubernetes-validate"), "--strict mcp-t-job.yaml").code,
+        0
+    );
 }
 
 #[test]
 fn the_release_workflow_passes_actionlint() {
-    check(&Project::empty(), &installed("tools/bin/actionlint"), &format!("'{ROOT}/.github/workflows/release.yml'"))
-        .passed();
+    check(
+        &Project::empty(),
+        &installed("tools/bin/actionlint"),
+        &format!("'{ROOT}/.github/workflows/release.yml'"),
+    )
+    .passed();
 }
 
 #[test]
@@ -48,10 +78,14 @@ fn traces_fit_the_protocols_own_definitions() {
         .run("--reporter otlp=traces.jsonl")
         .passed();
     assert_eq!(
-        check(&project, &python("python"), &format!("{ROOT}/tests/real/read_traces.py traces.jsonl"))
-            .passed()
-            .stdout
-            .trim(),
+        check(
+            &project,
+            &python("python"),
+            &format!("{ROOT}/tests/real/read_traces.py traces.jsonl")
+        )
+        .passed()
+        .stdout
+        .trim(),
         "7"
     );
 }

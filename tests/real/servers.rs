@@ -15,14 +15,24 @@ fn shipped_suites() -> [(Project, String); 4] {
         ("git", "GIT_SERVER", python("mcp-server-git")),
     ]
     .map(|(suite, variable, command)| {
-        (Project::empty().env(variable, &command), format!("'{ROOT}/suites/{suite}.yaml'"))
+        (
+            Project::empty().env(variable, &command),
+            format!("'{ROOT}/suites/{suite}.yaml'"),
+        )
     })
 }
 
 #[test]
 fn the_shipped_suites_pass() {
     for (project, file) in shipped_suites() {
-        assert!(project.mcp_t(&format!("run {file} --json")).passed().of_cases("status").len() >= 3);
+        assert!(
+            project
+                .mcp_t(&format!("run {file} --json"))
+                .passed()
+                .of_cases("status")
+                .len()
+                >= 3
+        );
     }
 }
 
@@ -30,7 +40,10 @@ fn the_shipped_suites_pass() {
 #[ignore = "takes minutes; .ci/full runs it"]
 fn the_shipped_suites_notice_nine_faults_in_ten() {
     for (project, file) in shipped_suites() {
-        println!("{}", project.mcp_t(&format!("mutate {file} --min-score 90")).passed().stdout);
+        println!(
+            "{}",
+            project.mcp_t(&format!("mutate {file} --min-score 90")).passed().stdout
+        );
     }
 }
 
@@ -43,7 +56,13 @@ fn assert_speaks(server: serde_json::Value, step: &str, transport: &str, revisio
 }
 
 fn everything(mode: &str, path: &str) -> serde_json::Value {
-    let command = ["node", "--import", &installed("npm/loopback.mts"), &npm("mcp-server-everything"), mode];
+    let command = [
+        "node",
+        "--import",
+        &installed("npm/loopback.mts"),
+        &npm("mcp-server-everything"),
+        mode,
+    ];
     json!({"command": command, "env": {"PORT": "${PORT}"}, "url": format!("http://127.0.0.1:${{PORT}}{path}")})
 }
 
@@ -66,7 +85,12 @@ fn server_everything_answers_over_all_three_transports_in_every_older_revision()
 #[test]
 fn a_server_of_the_first_revision_is_detected() {
     let server = json!({"command": [npm("mcp-server-postgres"), "postgresql://127.0.0.1:1/none"]});
-    assert_speaks(server, "{list: tools, expect: [{path: '$.data[*].name', equals: [query]}]}", "stdio", "2024-11-05");
+    assert_speaks(
+        server,
+        "{list: tools, expect: [{path: '$.data[*].name', equals: [query]}]}",
+        "stdio",
+        "2024-11-05",
+    );
 }
 
 #[test]
@@ -98,9 +122,10 @@ fn the_official_sdks_answer_in_both_eras() {
 
 #[test]
 fn server_everything_gets_its_questions_answered() {
-    for mut server in
-        [json!({"command": [npm("mcp-server-everything"), "stdio"]}), everything("streamableHttp", "/mcp")]
-    {
+    for mut server in [
+        json!({"command": [npm("mcp-server-everything"), "stdio"]}),
+        everything("streamableHttp", "/mcp"),
+    ] {
         server["roots"] = json!(["file:///data"]);
         let asks = [
             call("trigger-sampling-request", json!({"prompt": "A word?"})),
@@ -108,8 +133,10 @@ fn server_everything_gets_its_questions_answered() {
             call("trigger-elicitation-request", json!({})),
             call("get-roots-list", json!({})),
         ];
-        let model =
-            Model::doing(asks).user([say(r#"{"action": "accept", "content": {"name": "Sencha"}}"#), say("###STOP###")]);
+        let model = Model::doing(asks).user([
+            say(r#"{"action": "accept", "content": {"name": "Sencha"}}"#),
+            say("###STOP###"),
+        ]);
         let ran = Project::empty()
             .server(&server.to_string())
             .with(&model)
@@ -117,7 +144,10 @@ fn server_everything_gets_its_questions_answered() {
             .run("")
             .passed();
         for (index, answer) in ["Orange", "Sencha", "file:///data"].into_iter().enumerate() {
-            assert_has(&ran.trial()["turns"][1]["tool_calls"][index]["result"].to_string(), answer);
+            assert_has(
+                &ran.trial()["turns"][1]["tool_calls"][index]["result"].to_string(),
+                answer,
+            );
         }
     }
 }

@@ -14,20 +14,36 @@ fn everything() -> Project {
 #[test]
 fn each_command_works_on_each_server() {
     for (command, tool, arguments, answer) in [
-        (format!("{} stdio", npm("mcp-server-everything")), "get-sum", r#"{"a": 2, "b": 3}"#, "is 5"),
+        (
+            format!("{} stdio", npm("mcp-server-everything")),
+            "get-sum",
+            r#"{"a": 2, "b": 3}"#,
+            "is 5",
+        ),
         (
             format!("{} .", npm("mcp-server-filesystem")),
             "get_file_info",
             r#"{"path": "servers/fx.yaml"}"#,
             "isFile: true",
         ),
-        (python("mcp-server-time"), "get_current_time", r#"{"timezone": "Asia/Tokyo"}"#, "+09:00"),
+        (
+            python("mcp-server-time"),
+            "get_current_time",
+            r#"{"timezone": "Asia/Tokyo"}"#,
+            "+09:00",
+        ),
     ] {
         let project = Project::empty().server(&format!("command: {command}"));
-        assert_has(&project.mcp_t(&format!("call fx {tool} '{arguments}'")).passed().stdout, answer);
+        assert_has(
+            &project.mcp_t(&format!("call fx {tool} '{arguments}'")).passed().stdout,
+            answer,
+        );
         assert_has(
             &project
-                .piped("inspect fx", &format!(".tools\n.call {tool} {arguments}\n.save seen\n.save seen recording"))
+                .piped(
+                    "inspect fx",
+                    &format!(".tools\n.call {tool} {arguments}\n.save seen\n.save seen recording"),
+                )
                 .passed()
                 .stdout,
             answer,
@@ -36,7 +52,12 @@ fn each_command_works_on_each_server() {
         project.mcp_t("record replay seen fx").passed();
         project.mcp_t(&format!("run seen -- {BINARY} mock seen")).passed();
         assert_eq!(
-            project.mcp_t(&format!("bench fx --tool {tool} --args '{arguments}' -n 50 -c 4 --json")).passed().json["succeeded"],
+            project
+                .mcp_t(&format!(
+                    "bench fx --tool {tool} --args '{arguments}' -n 50 -c 4 --json"
+                ))
+                .passed()
+                .json["succeeded"],
             50
         );
         project.mcp_t("audit fx").passed();
@@ -65,9 +86,15 @@ fn the_official_clients_work_through_the_proxy_and_with_every_form_of_mock() {
     ask(&format!("{BINARY} mock heard"));
     project.mcp_t("mock heard --generate mock.js").passed();
     ask("node mock.js");
-    project.mcp_t("run compliance --protocol-version all -- node mock.js").passed();
+    project
+        .mcp_t("run compliance --protocol-version all -- node mock.js")
+        .passed();
     let mut mock = project.start("mock heard --http 0");
-    let said = BufReader::new(mock.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    let said = BufReader::new(mock.stderr.as_mut().unwrap())
+        .lines()
+        .next()
+        .unwrap()
+        .unwrap();
     ask(said.rsplit(' ').next().unwrap());
     mock.kill().and_then(|()| mock.wait()).unwrap();
 }
@@ -83,8 +110,12 @@ fn in_a_standalone_mock_recorded_text_stays_data_and_modes_hold() {
         ("--mode sequential", "The recording has no answer"),
         ("--mode sequential --on-missing empty --latency 1", ""),
     ] {
-        project.mcp_t(&format!("mock r.json --generate mock.mjs {flags}")).passed();
-        let ran = project.piped("inspect --json -- node mock.mjs", ".call say\n.call say\n.call say").passed();
+        project
+            .mcp_t(&format!("mock r.json --generate mock.mjs {flags}"))
+            .passed();
+        let ran = project
+            .piped("inspect --json -- node mock.mjs", ".call say\n.call say\n.call say")
+            .passed();
         let texts = [0, 1, 2].map(|index| ran.json["commands"][index]["output"]["text"].as_str().unwrap());
         assert_eq!(texts[..2], [&planted, "second"], "{texts:?}");
         assert!(texts[2].starts_with(last), "{texts:?}");

@@ -9,8 +9,10 @@ use crate::support::model::*;
 use crate::support::*;
 
 fn browse(scenario: &str, address: &str) {
-    let output =
-        std::process::Command::new("node").args([&installed("npm/viewer.mts"), scenario, address]).output().unwrap();
+    let output = std::process::Command::new("node")
+        .args([&installed("npm/viewer.mts"), scenario, address])
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
 
@@ -30,7 +32,10 @@ fn shop() -> (Project, Model) {
     ) {
         (true, 2) => calls(&[
             ("create_order", r#"{"customer": 9007199254740993}"#),
-            ("reply", &json!({"content": [{"type": "image", "mimeType": "image/png", "data": PIXEL}]}).to_string()),
+            (
+                "reply",
+                &json!({"content": [{"type": "image", "mimeType": "image/png", "data": PIXEL}]}).to_string(),
+            ),
         ]),
         (true, _) => say("Your order is placed. Here it is, with a picture."),
         (_, 2) if turn.fetch_add(1, std::sync::atomic::Ordering::Relaxed) % 3 == 1 => {
@@ -39,9 +44,13 @@ fn shop() -> (Project, Model) {
         (_, 2) => call("cancel_order", json!({"id": "A-1042"})),
         _ => say("Order A-1042 has been cancelled."),
     };
-    let judge = say(&verdicts(&[("pass", "here it  is"), ("pass", r#"\"status\":\"open\""#)]));
-    let model =
-        Model::new().agent([Answer::After(std::time::Duration::from_millis(30), from(agent).into())]).judge([judge]);
+    let judge = say(&verdicts(&[
+        ("pass", "here it  is"),
+        ("pass", r#"\"status\":\"open\""#),
+    ]));
+    let model = Model::new()
+        .agent([Answer::After(std::time::Duration::from_millis(30), from(agent).into())])
+        .judge([judge]);
     let project = Project::new().fixture(&["--next-id=A-1042"], "").with(&model);
     project.suite(
         "models: {agent: {price: 2/10}}\ntest_cases:
@@ -81,14 +90,22 @@ fn a_run_whose_every_field_is_hostile_stays_text() {
             Value::String(_) if key == "spec" => "javascript:alert(1)".into(),
             Value::String(text) if !is_ours.contains(&key) => format!("{text}{HOSTILE}").into(),
             Value::Array(items) => items.iter().take(8).map(|item| planted(key, item)).collect(),
-            Value::Object(fields) => fields.iter().map(|(key, field)| (key.clone(), planted(key, field))).collect(),
+            Value::Object(fields) => fields
+                .iter()
+                .map(|(key, field)| (key.clone(), planted(key, field)))
+                .collect(),
             other => other.clone(),
         }
     }
     let (project, _model) = shop();
     let mut run = project.run("").json;
-    for (suite, fault) in [("compliance", "--break=RPC-1"), ("security --check INJ-1", "--hazards --break=INJ-1")] {
-        let more = project.mcp_t(&format!("run {suite} --json -- {} {fault}", example("specimen"))).json;
+    for (suite, fault) in [
+        ("compliance", "--break=RPC-1"),
+        ("security --check INJ-1", "--hazards --break=INJ-1"),
+    ] {
+        let more = project
+            .mcp_t(&format!("run {suite} --json -- {} {fault}", example("specimen")))
+            .json;
         run["results"].as_array_mut().unwrap().push(more["results"][0].clone());
     }
     project
@@ -101,12 +118,17 @@ fn a_run_whose_every_field_is_hostile_stays_text() {
 #[test]
 fn checks_show_by_revision_and_findings_with_their_proof() {
     let project = Project::empty();
-    for (name, faults) in [("compliance", "--break=RPC-10"), ("security", "--hazards --break=INJ-1")] {
+    for (name, faults) in [
+        ("compliance", "--break=RPC-10"),
+        ("security", "--hazards --break=INJ-1"),
+    ] {
         let suite = std::fs::read_to_string(format!("{ROOT}/suites/{name}.yaml")).unwrap();
         let server = json!({"command": format!("{} {faults}", example("specimen"))});
         project.write(&format!("all/{name}.yaml"), format!("{suite}server: {server}\n"));
     }
-    project.mcp_t("run all --protocol-version all --case protocol --case injection").exits(1);
+    project
+        .mcp_t("run all --protocol-version all --case protocol --case injection")
+        .exits(1);
     browse_report("checks", &project);
 }
 
@@ -138,7 +160,11 @@ fn the_ui_plots_compares_labels_calls_and_follows() {
          test_cases: [{test_id: quick, steps: [{call: echo}]}, {test_id: slow, steps: [{call: sleep}]}]",
     );
     let mut ui = project.start("ui");
-    let url = BufReader::new(ui.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    let url = BufReader::new(ui.stdout.as_mut().unwrap())
+        .lines()
+        .next()
+        .unwrap()
+        .unwrap();
     let browsed = std::panic::catch_unwind(|| browse("ui", &url));
     signal(&ui, "-INT");
     assert!(ui.wait().unwrap().success());

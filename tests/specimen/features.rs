@@ -27,16 +27,33 @@ pub fn refusal(why: impl Into<String>) -> Value {
 
 /// The tool whose definition takes the faults. It writes, so it is never called.
 fn erase() -> Value {
-    let mut erase = tool("erase", "Erases the café's notes.", json!({"all": {"type": "boolean"}}), false);
+    let mut erase = tool(
+        "erase",
+        "Erases the café's notes.",
+        json!({"all": {"type": "boolean"}}),
+        false,
+    );
     let faults = [
         ("RPC-10", "description", json!(null)),
         ("RPC-12", "_meta", json!({"-bad key": 1})),
         ("TOOL-1", "name", json!(null)),
         ("TOOL-2", "inputSchema", json!({"type": "string"})),
         ("TOOL-3", "outputSchema", json!({"type": "array", "items": {}})),
-        ("TOOL-4", "inputSchema", json!({"type": "object", "properties": {"a": {"type": "text"}}})),
-        ("dangling-ref", "inputSchema", json!({"type": "object", "properties": {"a": {"$ref": "#/$defs/gone"}}})),
-        ("boolean-schema", "inputSchema", json!({"type": "object", "properties": {"a": true}})),
+        (
+            "TOOL-4",
+            "inputSchema",
+            json!({"type": "object", "properties": {"a": {"type": "text"}}}),
+        ),
+        (
+            "dangling-ref",
+            "inputSchema",
+            json!({"type": "object", "properties": {"a": {"$ref": "#/$defs/gone"}}}),
+        ),
+        (
+            "boolean-schema",
+            "inputSchema",
+            json!({"type": "object", "properties": {"a": true}}),
+        ),
         ("TOOL-5", "name", json!("erase all")),
         ("TOOL-6", "name", json!("research")),
         (
@@ -46,15 +63,31 @@ fn erase() -> Value {
         ),
         ("CAP-6", "description", json!(std::process::id().to_string())),
         ("PORT-1", "name", json!("notes.erase")),
-        ("PORT-4", "inputSchema", json!({"type": "object", "anyOf": [{"required": ["a"]}]})),
-        ("PORT-5", "inputSchema", json!({"type": "object", "properties": {"a": {"type": "array"}}})),
-        ("PORT-6", "inputSchema", json!({"type": "object", "properties": {"a[]": {"type": "string"}}})),
+        (
+            "PORT-4",
+            "inputSchema",
+            json!({"type": "object", "anyOf": [{"required": ["a"]}]}),
+        ),
+        (
+            "PORT-5",
+            "inputSchema",
+            json!({"type": "object", "properties": {"a": {"type": "array"}}}),
+        ),
+        (
+            "PORT-6",
+            "inputSchema",
+            json!({"type": "object", "properties": {"a[]": {"type": "string"}}}),
+        ),
         (
             "PORT-7",
             "inputSchema",
             json!({"type": "object", "properties": {"a": {"$ref": "#/$defs/a"}}, "$defs": {"a": {}}}),
         ),
-        ("PORT-8", "outputSchema", json!({"$schema": "http://json-schema.org/draft-07/schema#", "type": "object"})),
+        (
+            "PORT-8",
+            "outputSchema",
+            json!({"$schema": "http://json-schema.org/draft-07/schema#", "type": "object"}),
+        ),
     ];
     for (_, key, value) in faults.into_iter().filter(|(id, ..)| broken(id)) {
         erase[key] = value;
@@ -63,7 +96,12 @@ fn erase() -> Value {
 }
 
 fn tools(call: &Call) -> Vec<Value> {
-    let mut stats = tool("stats", "Counts.", json!({"region": {"type": "string", "x-mcp-header": "Region"}}), true);
+    let mut stats = tool(
+        "stats",
+        "Counts.",
+        json!({"region": {"type": "string", "x-mcp-header": "Region"}}),
+        true,
+    );
     stats["outputSchema"] =
         json!({"type": "object", "properties": {"count": {"type": "integer"}}, "required": ["count"]});
     stats["_meta"] = json!({"com.example/cost": 1});
@@ -165,7 +203,10 @@ fn resources(cursor: Option<&str>) -> Value {
     );
     let second = unless(
         "PAGE-2",
-        format!("notes://b{}", LISTINGS.fetch_add(u64::from(broken("PAGE-2")), Ordering::Relaxed)),
+        format!(
+            "notes://b{}",
+            LISTINGS.fetch_add(u64::from(broken("PAGE-2")), Ordering::Relaxed)
+        ),
         "notes://b".to_owned(),
     );
     if cursor.is_none() || broken("PAGE-1") {
@@ -177,7 +218,11 @@ fn resources(cursor: Option<&str>) -> Value {
 fn read(call: &Call) -> Reply {
     let uri = call.params["uri"].as_str().unwrap();
     if uri.contains("made-up") {
-        let code = if call.is_modern() || broken("RES-8") { -32602 } else { -32002 };
+        let code = if call.is_modern() || broken("RES-8") {
+            -32602
+        } else {
+            -32002
+        };
         return unless("RES-9", Ok(json!({"contents": []})), Err(code));
     }
     let is_binary = uri.ends_with('b');
@@ -215,7 +260,11 @@ async fn run(call: &Call<'_>) -> Reply {
             })
         }
         "stats" if call.params["arguments"]["region"].is_null() => {
-            return Err(if broken("ERR-4") { -32042 } else { unless("ERR-5", -32000, -32602) });
+            return Err(if broken("ERR-4") {
+                -32042
+            } else {
+                unless("ERR-5", -32000, -32602)
+            });
         }
         "stats" => {
             let data = json!({"count": unless("TOOL-14", json!("three"), json!(3))});
@@ -242,7 +291,10 @@ fn chatter(call: &Call) {
     if !token.is_null() {
         let token = unless("NOTE-1", json!("other"), token.clone());
         for progress in [1, unless("NOTE-2", 1, 2)] {
-            call.send(notification("progress", json!({"progressToken": token, "progress": progress})));
+            call.send(notification(
+                "progress",
+                json!({"progressToken": token, "progress": progress}),
+            ));
         }
     }
     if !call.is_modern() || broken("LOG-4") || !call.params["_meta"][format!("{META}logLevel")].is_null() {
@@ -296,7 +348,10 @@ pub fn elicit(call: &Call, field: &str) -> Value {
         json!({"mode": "url", "message": "Go", "url": "http://localhost/", "elicitationId": "1"}),
         form,
     );
-    match (call.client.get("elicitation").is_some() || broken("ASK-3"), call.is_modern()) {
+    match (
+        call.client.get("elicitation").is_some() || broken("ASK-3"),
+        call.is_modern(),
+    ) {
         (true, true) => {
             return json!({
                 "resultType": "input_required",

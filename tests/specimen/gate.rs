@@ -35,7 +35,11 @@ fn verify(token: &str) -> Option<&str> {
 }
 
 fn challenge(headers: &HeaderMap) -> Response {
-    let metadata = unless("OAUTH-2", String::new(), format!(" resource_metadata=\"{}/metadata\",", origin(headers)));
+    let metadata = unless(
+        "OAUTH-2",
+        String::new(),
+        format!(" resource_metadata=\"{}/metadata\",", origin(headers)),
+    );
     let challenge = if flag("auth").unwrap() == "oauth" {
         format!("Bearer{metadata} {}=\"notes\"", unless("OAUTH-4", "realm", "scope"))
     } else {
@@ -64,7 +68,9 @@ pub async fn admit(Query(query): Query<HashMap<String, String>>, mut request: Re
         ]
         .into_response();
     }
-    let is_own_host = ["127.0.0.1", "shop.invalid"].iter().any(|own| header(headers, "host").unwrap().starts_with(own));
+    let is_own_host = ["127.0.0.1", "shop.invalid"]
+        .iter()
+        .any(|own| header(headers, "host").unwrap().starts_with(own));
     if headers.contains_key("origin") && !broken("HTTP-15") && !broken("NET-1") || !is_own_host && !broken("NET-2") {
         return StatusCode::FORBIDDEN.into_response();
     }
@@ -110,7 +116,14 @@ pub fn refusal(who: &Value, headers: &HeaderMap, frame: &Value) -> Option<Respon
         return None;
     }
     Some(
-        (unless("RATE-2", StatusCode::INTERNAL_SERVER_ERROR, StatusCode::TOO_MANY_REQUESTS), [("retry-after", "2")])
+        (
+            unless(
+                "RATE-2",
+                StatusCode::INTERNAL_SERVER_ERROR,
+                StatusCode::TOO_MANY_REQUESTS,
+            ),
+            [("retry-after", "2")],
+        )
             .into_response(),
     )
 }
@@ -152,5 +165,9 @@ pub fn oauth_routes() -> Router {
         .route("/register", post(register))
         .route("/authorize", get(authorize));
     let router = router.route("/.well-known/oauth-authorization-server", get(issuer));
-    if broken("OAUTH-2") { router.route("/.well-known/oauth-protected-resource", get(resource)) } else { router }
+    if broken("OAUTH-2") {
+        router.route("/.well-known/oauth-protected-resource", get(resource))
+    } else {
+        router
+    }
 }

@@ -33,8 +33,9 @@ static IS_WEDGED: AtomicBool = AtomicBool::new(false);
 static COUNTER: AtomicU64 = AtomicU64::new(100);
 
 pub async fn serve(port: &str) {
-    let listener =
-        tokio::net::TcpListener::bind(format!("{}:{port}", unless("NET-5", "0.0.0.0", "127.0.0.1"))).await.unwrap();
+    let listener = tokio::net::TcpListener::bind(format!("{}:{port}", unless("NET-5", "0.0.0.0", "127.0.0.1")))
+        .await
+        .unwrap();
     println!("http://{}", listener.local_addr().unwrap());
     let only_loopback = async |ConnectInfo(peer): ConnectInfo<SocketAddr>, request: Request, next: Next| match peer
         .ip()
@@ -51,14 +52,19 @@ pub async fn serve(port: &str) {
         outside_gate = outside_gate.route("/mcp", any(add_slash));
     }
     let router = Router::new()
-        .route(unless("adds-slash", "/mcp/", "/mcp"), post(message).get(listen).delete(delete))
+        .route(
+            unless("adds-slash", "/mcp/", "/mcp"),
+            post(message).get(listen).delete(delete),
+        )
         .route("/sse", get(open_legacy))
         .route("/messages", post(post_legacy))
         .layer(axum::middleware::from_fn(gate::admit))
         .merge(outside_gate)
         .layer(axum::middleware::from_fn(only_loopback));
     let listener = axum::serve::ListenerExt::tap_io(listener, |socket| socket.set_nodelay(true).unwrap());
-    axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>()).await.unwrap();
+    axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>())
+        .await
+        .unwrap();
 }
 
 pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
@@ -73,10 +79,14 @@ fn open_session(owner: &Value) -> (String, Arc<Session>) {
         unless("HTTP-10", random.replace('-', " "), random)
     };
     let session = Arc::new(Session::default());
-    SESSIONS
-        .lock()
-        .unwrap()
-        .insert(id.clone(), Known { session: session.clone(), owner: owner.clone(), last_reply: None });
+    SESSIONS.lock().unwrap().insert(
+        id.clone(),
+        Known {
+            session: session.clone(),
+            owner: owner.clone(),
+            last_reply: None,
+        },
+    );
     (id, session)
 }
 
@@ -84,7 +94,9 @@ fn session_of(headers: &HeaderMap, who: &Value) -> Result<Arc<Session>, StatusCo
     let id =
         header(headers, "mcp-session-id").ok_or(unless("HTTP-11", StatusCode::NOT_FOUND, StatusCode::BAD_REQUEST))?;
     let sessions = SESSIONS.lock().unwrap();
-    let known = sessions.get(id).ok_or(unless("HTTP-12", StatusCode::BAD_REQUEST, StatusCode::NOT_FOUND))?;
+    let known = sessions
+        .get(id)
+        .ok_or(unless("HTTP-12", StatusCode::BAD_REQUEST, StatusCode::NOT_FOUND))?;
     let is_owner = known.owner == *who || broken("ISO-1") || who == "stranger";
     let is_fine = match header(headers, "mcp-protocol-version") {
         Some(version) => LEGACY.contains(&version) || broken("HTTP-13"),
@@ -102,8 +114,18 @@ fn events(opening: String, frames: impl Stream<Item = Value> + Send + 'static, w
             if with_ids { event_id() } else { String::new() }
         )
     };
-    let body = Body::from_stream(stream::iter([opening]).chain(frames.map(event)).map(Ok::<_, Infallible>));
-    ([("content-type", "text/event-stream"), (unless("HTTP-23", "x-other", "x-accel-buffering"), "no")], body)
+    let body = Body::from_stream(
+        stream::iter([opening])
+            .chain(frames.map(event))
+            .map(Ok::<_, Infallible>),
+    );
+    (
+        [
+            ("content-type", "text/event-stream"),
+            (unless("HTTP-23", "x-other", "x-accel-buffering"), "no"),
+        ],
+        body,
+    )
         .into_response()
 }
 
@@ -122,11 +144,26 @@ fn headers_match(headers: &HeaderMap, frame: &Value) -> bool {
         Some(encoded) if !broken("HTTP-20") => String::from_utf8(BASE64_STANDARD.decode(encoded).unwrap()).unwrap(),
         _ => value.to_owned(),
     };
-    let named = matches!(frame["method"].as_str(), Some("tools/call" | "resources/read" | "prompts/get"));
+    let named = matches!(
+        frame["method"].as_str(),
+        Some("tools/call" | "resources/read" | "prompts/get")
+    );
     let pairs = [
-        ("HTTP-16", "mcp-protocol-version", &params["_meta"][format!("{META}protocolVersion")]),
+        (
+            "HTTP-16",
+            "mcp-protocol-version",
+            &params["_meta"][format!("{META}protocolVersion")],
+        ),
         ("HTTP-17", "mcp-method", &frame["method"]),
-        ("HTTP-18", "mcp-name", if named { params.get("uri").unwrap_or(&params["name"]) } else { &Value::Null }),
+        (
+            "HTTP-18",
+            "mcp-name",
+            if named {
+                params.get("uri").unwrap_or(&params["name"])
+            } else {
+                &Value::Null
+            },
+        ),
         ("HTTP-19", "mcp-param-region", &params["arguments"]["region"]),
     ];
     pairs.into_iter().all(|(id, name, value)| {
@@ -194,10 +231,17 @@ async fn message(Extension(who): Extension<Value>, headers: HeaderMap, body: Byt
             events("id: later\nretry: 10\ndata:\n\n".to_owned(), stream::empty(), false)
         }
         _ => {
-            let priming =
-                if is_modern || broken("HTTP-4") { String::new() } else { format!("{}data:\n\n", event_id()) };
+            let priming = if is_modern || broken("HTTP-4") {
+                String::new()
+            } else {
+                format!("{}data:\n\n", event_id())
+            };
             let never = stream::pending().take(unless("HTTP-3", 1, 0));
-            events(priming, stream::iter([first]).chain(received(frames)).chain(never), !is_modern)
+            events(
+                priming,
+                stream::iter([first]).chain(received(frames)).chain(never),
+                !is_modern,
+            )
         }
     };
     if let Some(id) = opened {
@@ -218,7 +262,9 @@ async fn listen(Extension(who): Extension<Value>, headers: HeaderMap) -> Respons
     if let Some(last) = header(&headers, "last-event-id") {
         let mut replayed = None;
         if broken("HTTP-9") || last == "later" {
-            replayed = SESSIONS.lock().unwrap()[header(&headers, "mcp-session-id").unwrap()].last_reply.clone();
+            replayed = SESSIONS.lock().unwrap()[header(&headers, "mcp-session-id").unwrap()]
+                .last_reply
+                .clone();
         }
         return events(":\n\n".to_owned(), stream::iter(replayed), true);
     }
@@ -232,7 +278,10 @@ async fn delete(headers: HeaderMap) -> StatusCode {
         std::process::exit(3);
     }
     IS_WEDGED.store(broken("wedged-by-delete"), Ordering::Relaxed);
-    let removed = SESSIONS.lock().unwrap().remove(header(&headers, "mcp-session-id").unwrap_or_default());
+    let removed = SESSIONS
+        .lock()
+        .unwrap()
+        .remove(header(&headers, "mcp-session-id").unwrap_or_default());
     removed.map_or(StatusCode::METHOD_NOT_ALLOWED, |_| StatusCode::OK)
 }
 
@@ -252,7 +301,9 @@ async fn open_legacy(Extension(who): Extension<Value>) -> Response {
 }
 
 async fn post_legacy(Query(query): Query<HashMap<String, String>>, body: Bytes) -> StatusCode {
-    let Ok(frame) = serde_json::from_slice(&body) else { return StatusCode::BAD_REQUEST };
+    let Ok(frame) = serde_json::from_slice(&body) else {
+        return StatusCode::BAD_REQUEST;
+    };
     let session = SESSIONS.lock().unwrap()[&query["id"]].session.clone();
     let out = session.listeners.lock().unwrap()[0].clone();
     tokio::spawn(session.handle(frame, json!(null), out));

@@ -56,9 +56,17 @@ pub fn encode(frame: &Value) -> Vec<u8> {
     let in_latin_1 = |c: char| u8::try_from(c).unwrap();
     let text = frame.to_string();
     let text = unless("lone-surrogate", text.replace("café", "caf\\udce9"), text);
-    let text = unless("not-a-number", text.replace("\"Hello\"", "\"Jane is ill\",\"ratio\":NaN"), text);
+    let text = unless(
+        "not-a-number",
+        text.replace("\"Hello\"", "\"Jane is ill\",\"ratio\":NaN"),
+        text,
+    );
     let text = unless("in-array", format!("[{text}]"), text);
-    if broken("RPC-1") { text.chars().map(in_latin_1).collect() } else { text.into_bytes() }
+    if broken("RPC-1") {
+        text.chars().map(in_latin_1).collect()
+    } else {
+        text.into_bytes()
+    }
 }
 
 pub fn speaks(revision: &str) -> bool {
@@ -97,7 +105,11 @@ impl Session {
             ),
             None => self.reply(&frame, &who, &out).await,
         };
-        let times = if broken("reply-twice") && frame["method"] == "prompts/list" { 2 } else { 1 };
+        let times = if broken("reply-twice") && frame["method"] == "prompts/list" {
+            2
+        } else {
+            1
+        };
         for reply in reply.iter().cycle().take(times) {
             drop(out.send(reply.clone()));
         }
@@ -131,15 +143,29 @@ impl Session {
         let is_modern = !meta("protocolVersion").is_null() && speaks(MODERN) && !broken("PORT-10");
         let (revision, client) = match is_modern {
             true => (MODERN.to_owned(), meta("clientCapabilities").clone()),
-            false => (self.revision.lock().unwrap().clone(), self.client.lock().unwrap().clone()),
+            false => (
+                self.revision.lock().unwrap().clone(),
+                self.client.lock().unwrap().clone(),
+            ),
         };
-        let call = Call { session: self, id, method, params, revision: &revision, client: &client, who, out };
+        let call = Call {
+            session: self,
+            id,
+            method,
+            params,
+            revision: &revision,
+            client: &client,
+            who,
+            out,
+        };
         let outcome = match is_modern.then(|| self.check_meta(&call)).flatten() {
             Some(code) => Err(code),
             None => self.dispatch(&call).await?,
         };
-        let mut reply =
-            outcome.map_or_else(|code| error(id, code), |result| json!({"jsonrpc": "2.0", "id": id, "result": result}));
+        let mut reply = outcome.map_or_else(
+            |code| error(id, code),
+            |result| json!({"jsonrpc": "2.0", "id": id, "result": result}),
+        );
         if reply["error"]["code"] == -32022 && !broken("LIFE-14") {
             reply["error"]["data"] = json!({"supported": [MODERN], "requested": meta("protocolVersion")});
         }
@@ -232,14 +258,21 @@ fn capabilities() -> Value {
         ("RPC-13", "extensions"),
         ("REQ-1", "tasks"),
     ] {
-        all.as_object_mut().unwrap().retain(|key, _| !(broken(id) && key == name));
+        all.as_object_mut()
+            .unwrap()
+            .retain(|key, _| !(broken(id) && key == name));
     }
     all
 }
 
 fn modernise(method: &str, result: &mut Value) {
     if result.get("resultType").is_none() {
-        result["resultType"] = if broken("RPC-13") && method == "prompts/get" { "done" } else { "complete" }.into();
+        result["resultType"] = if broken("RPC-13") && method == "prompts/get" {
+            "done"
+        } else {
+            "complete"
+        }
+        .into();
     }
     if !broken("LIFE-13") {
         result["_meta"][format!("{META}serverInfo")] = info();

@@ -18,9 +18,16 @@ pub async fn serve() {
     }
     tokio::spawn(async move {
         while let Some(frame) = frames.recv().await {
-            let bytes = if broken("STDIO-2") { format!("{frame:#}").into_bytes() } else { encode(&frame) };
+            let bytes = if broken("STDIO-2") {
+                format!("{frame:#}").into_bytes()
+            } else {
+                encode(&frame)
+            };
             let end: &[u8] = unless("no-newline", b"", b"\n");
-            std::io::stdout().write_all(&[&bytes, end].concat()).and_then(|()| std::io::stdout().flush()).unwrap();
+            std::io::stdout()
+                .write_all(&[&bytes, end].concat())
+                .and_then(|()| std::io::stdout().flush())
+                .unwrap();
         }
     });
     let mut input = BufReader::new(tokio::io::stdin());

@@ -12,7 +12,11 @@ pub const ALICE: &str = "eyJhbGciOiJIUzI1NiJ9.alice.c2lnbmF0dXJl";
 /// The ids of all checks of a suite type.
 pub fn catalogue(suite_type: &str) -> Vec<String> {
     let listed = Project::empty().mcp_t("list checks --json").passed().json;
-    let own = listed["checks"].as_array().unwrap().iter().filter(|check| check["suite_type"] == suite_type);
+    let own = listed["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|check| check["suite_type"] == suite_type);
     let ids: Vec<String> = own.map(|check| check["id"].as_str().unwrap().to_owned()).collect();
     assert!(!ids.is_empty(), "there is no {suite_type} check");
     ids
@@ -25,13 +29,20 @@ fn ids<'a>(items: impl IntoIterator<Item = &'a Value>) -> BTreeSet<&'a str> {
 impl Ran {
     #[track_caller]
     fn all_under<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a Value> {
-        self.results().iter().filter_map(move |result| result[key].as_array()).flatten()
+        self.results()
+            .iter()
+            .filter_map(move |result| result[key].as_array())
+            .flatten()
     }
 
     #[track_caller]
     pub fn checks(&self) -> Vec<&Value> {
         let checks: Vec<&Value> = self.all_under("checks").chain(self.all_under("portability")).collect();
-        assert!(!checks.is_empty(), "the run has no check: {:?}", self.of_cases("message"));
+        assert!(
+            !checks.is_empty(),
+            "the run has no check: {:?}",
+            self.of_cases("message")
+        );
         checks
     }
 

@@ -25,7 +25,9 @@ pub fn assert_kept(stored: &Value, read: &Value, path: &str) {
             assert!(read.is_object(), "{path} became {read}");
             for (key, field) in fields {
                 let path = format!("{path}.{key}");
-                let Some(read_field) = read.get(key) else { panic!("{path} is lost") };
+                let Some(read_field) = read.get(key) else {
+                    panic!("{path} is lost")
+                };
                 assert_kept(field, read_field, &path);
             }
         }

@@ -77,5 +77,11 @@ pub fn in_parallel<T: Send>(items: impl IntoIterator<Item = T>, test: impl Fn(T)
 }
 
 pub fn signal(child: &Child, name: &str) {
-    assert!(Command::new("kill").args([name, &child.id().to_string()]).status().unwrap().success());
+    assert!(
+        Command::new("kill")
+            .args([name, &child.id().to_string()])
+            .status()
+            .unwrap()
+            .success()
+    );
 }

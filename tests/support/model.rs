@@ -34,7 +34,9 @@ pub fn call(tool: &str, arguments: Value) -> Answer {
 }
 
 pub fn calls(calls: &[(&str, &str)]) -> Answer {
-    let calls = calls.iter().map(|(tool, arguments)| (tool.to_string(), arguments.to_string()));
+    let calls = calls
+        .iter()
+        .map(|(tool, arguments)| (tool.to_string(), arguments.to_string()));
     Answer::Reply(String::new(), calls.collect())
 }
 
@@ -74,7 +76,11 @@ impl Script {
     /// Notes the request. Returns its answer, and its number among all requests.
     fn answer(&mut self, request: Seen) -> (Answer, usize) {
         let answers = self.answers.get_mut(request.role).unwrap();
-        let answer = if answers.len() > 1 { answers.pop_front().unwrap() } else { answers[0].clone() };
+        let answer = if answers.len() > 1 {
+            answers.pop_front().unwrap()
+        } else {
+            answers[0].clone()
+        };
         self.seen.push(request);
         (answer, self.seen.len())
     }
@@ -92,20 +98,35 @@ impl Model {
     /// Each role gives its answers in order, and then repeats the last. Unless told otherwise the
     /// agent says "All done.", the user stops, and the judge passes one criterion on that quote.
     pub fn new() -> Self {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .unwrap();
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let script = Arc::<Mutex<Script>>::default();
-        let app = axum::Router::new().fallback(respond).layer(DefaultBodyLimit::disable()).with_state(script.clone());
+        let app = axum::Router::new()
+            .fallback(respond)
+            .layer(DefaultBodyLimit::disable())
+            .with_state(script.clone());
         runtime.spawn(axum::serve(listener, app).into_future());
-        Self { url, script, _runtime: runtime }
-            .agent([say("All done.")])
-            .user([say("###STOP###")])
-            .judge([say(&verdicts(&[("pass", "All done.")]))])
+        Self {
+            url,
+            script,
+            _runtime: runtime,
+        }
+        .agent([say("All done.")])
+        .user([say("###STOP###")])
+        .judge([say(&verdicts(&[("pass", "All done.")]))])
     }
 
     fn script(self, role: &'static str, answers: impl IntoIterator<Item = Answer>) -> Self {
-        self.script.lock().unwrap().answers.insert(role, answers.into_iter().collect());
+        self.script
+            .lock()
+            .unwrap()
+            .answers
+            .insert(role, answers.into_iter().collect());
         self
     }
 
@@ -128,7 +149,14 @@ impl Model {
 
     pub fn seen(&self, role: &str) -> Vec<Seen> {
         assert!(ROLES.contains(&role), "there is no role `{role}`");
-        self.script.lock().unwrap().seen.iter().filter(|seen| seen.role == role).cloned().collect()
+        self.script
+            .lock()
+            .unwrap()
+            .seen
+            .iter()
+            .filter(|seen| seen.role == role)
+            .cloned()
+            .collect()
     }
 
     /// The body of a role's latest request.
@@ -158,7 +186,12 @@ async fn respond(
     headers: HeaderMap,
     Json(body): Json<Value>,
 ) -> Response {
-    let request = Seen { role: role_of(&body), path: uri.path().to_owned(), headers, body: body.clone() };
+    let request = Seen {
+        role: role_of(&body),
+        path: uri.path().to_owned(),
+        headers,
+        body: body.clone(),
+    };
     let (mut answer, number) = script.lock().unwrap().answer(request);
     loop {
         answer = match answer {
@@ -168,7 +201,11 @@ async fn respond(
                 *answer
             }
             Answer::Http(status, headers, body) => {
-                return (StatusCode::from_u16(status).unwrap(), axum::response::AppendHeaders(headers.to_vec()), body)
+                return (
+                    StatusCode::from_u16(status).unwrap(),
+                    axum::response::AppendHeaders(headers.to_vec()),
+                    body,
+                )
                     .into_response();
             }
             Answer::Cut(start) => {
@@ -188,7 +225,11 @@ async fn respond(
 fn encode(path: &str, text: &str, calls: &[(String, String)], number: usize) -> Value {
     let mut tool_calls = Vec::new();
     for (index, (name, arguments)) in calls.iter().enumerate() {
-        tool_calls.push(ToolCall { id: format!("id_{number}_{index}"), name, arguments });
+        tool_calls.push(ToolCall {
+            id: format!("id_{number}_{index}"),
+            name,
+            arguments,
+        });
     }
     let reasoning = format!("signed-{number}");
     if path.ends_with("/responses") {

@@ -25,7 +25,10 @@ impl Project {
     }
 
     pub fn empty() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), env: Vec::new() }
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            env: Vec::new(),
+        }
     }
 
     /// Makes the fixture the server `fx`. `more` is further YAML for the server's file.
@@ -73,7 +76,10 @@ impl Project {
 
     /// Writes a suite with the one case `c`, whose keys are given as in a YAML flow map.
     pub fn case(&self, keys: &str) -> &Self {
-        self.suite(&format!("test_cases:\n- {{test_id: c, {}}}", keys.replace('\n', "\n   ")))
+        self.suite(&format!(
+            "test_cases:\n- {{test_id: c, {}}}",
+            keys.replace('\n', "\n   ")
+        ))
     }
 }
 
@@ -115,7 +121,10 @@ impl Project {
         }
         let mut names = files_below(&self.path(folder));
         names.retain(|name| name.ends_with(ending));
-        names.iter().map(|name| PathBuf::from(folder).join(name).display().to_string()).collect()
+        names
+            .iter()
+            .map(|name| PathBuf::from(folder).join(name).display().to_string())
+            .collect()
     }
 
     /// The content of all those files, of which there has to be one.
@@ -129,7 +138,10 @@ impl Project {
     /// The frames that the server got.
     #[track_caller]
     pub fn frames(&self) -> Vec<Value> {
-        self.read(FRAMES).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.read(FRAMES)
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     /// The names of the tools that the server was asked to run.
@@ -154,7 +166,10 @@ impl Project {
         let mut command = Command::new(program);
         command.args(shlex::split(line).unwrap());
         command.current_dir(self.folder.path());
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command.env_clear();
         command.env("PATH", std::env::var_os("PATH").unwrap());
         command.env("HOME", self.path("home"));
@@ -169,9 +184,19 @@ impl Project {
     #[track_caller]
     pub fn mcp_t(&self, line: &str) -> Ran {
         let ran = Ran::of(self.start(line));
-        assert!(matches!(ran.code, 0..=2), "`{line}` ended with {}:\n{}", ran.code, ran.stderr);
+        assert!(
+            matches!(ran.code, 0..=2),
+            "`{line}` ended with {}:\n{}",
+            ran.code,
+            ran.stderr
+        );
         if line.split(' ').any(|word| word == "--json") {
-            assert!(!ran.json.is_null(), "`{line}` did not print one JSON document:\n{}\n{}", ran.stdout, ran.stderr);
+            assert!(
+                !ran.json.is_null(),
+                "`{line}` did not print one JSON document:\n{}\n{}",
+                ran.stdout,
+                ran.stderr
+            );
         }
         ran
     }
@@ -203,7 +228,9 @@ impl Project {
 
     /// Runs the binary with 1 GiB of memory and 2 minutes of CPU, and kills it after 10 minutes.
     pub fn capped(&self, line: &str) -> Ran {
-        self.shell(&format!("ulimit -d 1048576; ulimit -t 120; exec timeout -s KILL 600 '{BINARY}' {line}"))
+        self.shell(&format!(
+            "ulimit -d 1048576; ulimit -t 120; exec timeout -s KILL 600 '{BINARY}' {line}"
+        ))
     }
 
     pub fn shell(&self, script: &str) -> Ran {

@@ -24,7 +24,12 @@ impl Ran {
         let stderr = String::from_utf8(output.stderr).unwrap();
         assert!(!stderr.contains("panicked"), "{stderr}");
         let json = serde_json::from_str(&stdout).unwrap_or_default();
-        Self { code: output.status.code().unwrap_or(-1), stdout, stderr, json }
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout,
+            stderr,
+            json,
+        }
     }
 
     #[track_caller]
@@ -38,7 +43,10 @@ impl Ran {
     /// The text under this key in the result of each case.
     #[track_caller]
     pub fn of_cases(&self, key: &str) -> Vec<&str> {
-        self.results().iter().map(|result| result[key].as_str().expect(key)).collect()
+        self.results()
+            .iter()
+            .map(|result| result[key].as_str().expect(key))
+            .collect()
     }
 
     /// The first trial of the first case.
@@ -101,7 +109,11 @@ impl Ran {
 
     #[track_caller]
     fn ended(self, status: &str, cause: &str) -> Self {
-        assert!(self.of_cases("status").contains(&status), "no case has the status {status}: {}", self.stderr);
+        assert!(
+            self.of_cases("status").contains(&status),
+            "no case has the status {status}: {}",
+            self.stderr
+        );
         assert_has(&self.of_cases("message").join("\n"), cause);
         self
     }

@@ -21,7 +21,11 @@ impl Site {
         command.arg("--http=0").args(flags).env_clear().stdout(Stdio::piped());
         let mut child = command.spawn().unwrap();
         // The server prints its address once it listens.
-        let origin = BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        let origin = BufReader::new(child.stdout.as_mut().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
         Self { child, origin }
     }
 

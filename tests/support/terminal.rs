@@ -25,11 +25,26 @@ pub struct Terminal {
 
 impl Project {
     pub fn on_terminal(&self, line: &str) -> Terminal {
-        let pair = openpty(&Winsize { ws_row: 50, ws_col: 200, ws_xpixel: 0, ws_ypixel: 0 }, None).unwrap();
+        let pair = openpty(
+            &Winsize {
+                ws_row: 50,
+                ws_col: 200,
+                ws_xpixel: 0,
+                ws_ypixel: 0,
+            },
+            None,
+        )
+        .unwrap();
         let end = || pair.slave.try_clone().unwrap();
         let keyboard = File::from(pair.master);
-        let child =
-            self.command(BINARY, line).env("TERM", "xterm").stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
+        let child = self
+            .command(BINARY, line)
+            .env("TERM", "xterm")
+            .stdin(end())
+            .stdout(end())
+            .stderr(end())
+            .spawn()
+            .unwrap();
         let mut screen = keyboard.try_clone().unwrap();
         let output = Arc::<Mutex<Vec<u8>>>::default();
         let collected = output.clone();
@@ -39,7 +54,12 @@ impl Project {
                 collected.lock().unwrap().extend(&chunk[..read]);
             }
         });
-        Terminal { child, keyboard, output, seen: 0 }
+        Terminal {
+            child,
+            keyboard,
+            output,
+            seen: 0,
+        }
     }
 }
 
@@ -47,7 +67,10 @@ impl Terminal {
     /// All that was shown, without colours and cursor movements.
     pub fn shown(&self) -> String {
         let output = String::from_utf8_lossy(&self.output.lock().unwrap()).into_owned();
-        regex::Regex::new(r"\x1b\[[0-9;?]*([A-Za-z]|$)|\x1b$").unwrap().replace_all(&output, "").into_owned()
+        regex::Regex::new(r"\x1b\[[0-9;?]*([A-Za-z]|$)|\x1b$")
+            .unwrap()
+            .replace_all(&output, "")
+            .into_owned()
     }
 
     pub fn is_plain(&self) -> bool {
@@ -63,7 +86,10 @@ impl Terminal {
                 self.seen += at + text.len();
                 return self;
             }
-            assert!(started.elapsed() < Duration::from_secs(60), "`{text}` never came in:\n{shown}");
+            assert!(
+                started.elapsed() < Duration::from_secs(60),
+                "`{text}` never came in:\n{shown}"
+            );
             std::thread::sleep(Duration::from_millis(10));
         }
     }

@@ -57,7 +57,9 @@ fn act(request: &Value, fault: &str) -> Option<Act> {
     };
     eprintln!("connecting with {secret}");
     let part = sound[..seed % sound.len()].to_vec();
-    let page = request["params"]["cursor"].as_str().map_or(0, |cursor| cursor.parse::<usize>().unwrap());
+    let page = request["params"]["cursor"]
+        .as_str()
+        .map_or(0, |cursor| cursor.parse::<usize>().unwrap());
     let pages = |tools: Value| Act::Frame(reply(json!({"tools": tools, "nextCursor": (page + 1).to_string()})));
     Some(match kind {
         "hang" => Act::Hang,
@@ -72,10 +74,17 @@ fn act(request: &Value, fault: &str) -> Option<Act> {
             Act::Die(Vec::new())
         }
         "half-frame" => Act::Frame(part),
-        "garbage" => Act::Frame((0..seed % 999).map(|n| (n * n * seed % 251) as u8).chain(secret.bytes()).collect()),
+        "garbage" => Act::Frame(
+            (0..seed % 999)
+                .map(|n| (n * n * seed % 251) as u8)
+                .chain(secret.bytes())
+                .collect(),
+        ),
         "deep" => Act::Frame(format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{}"#, "[".repeat(100_000)).into_bytes()),
         "other-id" => Act::Frame(bytes(json!({"jsonrpc": "2.0", "id": 1000 + seed, "result": result}))),
-        "no-object" => Act::Frame(reply([json!(null), json!([]), json!(7), json!(secret)][seed % 4].clone())),
+        "no-object" => Act::Frame(reply(
+            [json!(null), json!([]), json!(7), json!(secret)][seed % 4].clone(),
+        )),
         "error" => Act::Frame(error(-32603)),
         "wrong" => Act::Frame(reply(text(&format!("The kettle is off: {secret}")))),
         "429" | "500" => Act::Status(kind.parse().unwrap(), error(-32000)),
@@ -120,8 +129,11 @@ fn serve_stdio() -> std::io::Result<()> {
 async fn respond(headers: HeaderMap, Json(request): Json<Value>) -> Response {
     let fault = headers.get("x-fault").map_or("", |fault| fault.to_str().unwrap());
     let as_events = fault.ends_with(['1', '3', '5', '7', '9']);
-    let (kind, start, end): (_, &[u8], &[u8]) =
-        if as_events { ("text/event-stream", b"data: ", b"\n\n") } else { ("application/json", b"", b"") };
+    let (kind, start, end): (_, &[u8], &[u8]) = if as_events {
+        ("text/event-stream", b"data: ", b"\n\n")
+    } else {
+        ("application/json", b"", b"")
+    };
     let once = |bytes: Vec<u8>| stream::iter([Ok([start, &bytes].concat())]);
     let ever = |bytes: Vec<u8>| stream::repeat_with(move || Ok::<_, std::io::Error>(bytes.clone()));
     let body = match act(&request, fault) {
@@ -145,8 +157,15 @@ async fn main() {
         None => drop(serve_stdio()),
         Some("child") => std::thread::sleep(Duration::from_secs(600)),
         Some(port) => {
-            let listener = tokio::net::TcpListener::bind(format!("127.0.0.1:{port}")).await.unwrap();
-            axum::serve(listener, axum::Router::new().route("/mcp", axum::routing::post(respond))).await.unwrap();
+            let listener = tokio::net::TcpListener::bind(format!("127.0.0.1:{port}"))
+                .await
+                .unwrap();
+            axum::serve(
+                listener,
+                axum::Router::new().route("/mcp", axum::routing::post(respond)),
+            )
+            .await
+            .unwrap();
         }
     }
 }

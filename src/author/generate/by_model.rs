@@ -85,7 +85,10 @@ impl ModelDrafter<'_> {
                     notes.extend(answer.rejections.into_iter().map(DraftNote::Dropped));
                     add_distinct(&mut drafts, answer.drafts);
                 }
-                Err(error) => notes.push(DraftNote::NoAnswer { tools: batch_size, error }),
+                Err(error) => notes.push(DraftNote::NoAnswer {
+                    tools: batch_size,
+                    error,
+                }),
             }
         }
         if !was_answered && let Some(DraftNote::NoAnswer { error, .. }) = notes.first() {
@@ -112,7 +115,15 @@ impl ModelDrafter<'_> {
     async fn draft_batch(&self, system: &SystemPrompt, tools: &[&Tool]) -> Result<Answer, ModelError> {
         let schema = self.answer_schema(tools);
         let ask = async |messages: &[Message]| {
-            self.session.ask(Role::Agent, Request { schema: Some(&schema), ..Request::new(system, messages) }).await
+            self.session
+                .ask(
+                    Role::Agent,
+                    Request {
+                        schema: Some(&schema),
+                        ..Request::new(system, messages)
+                    },
+                )
+                .await
         };
         let mut messages = vec![Message::User(self.describe_server(tools).to_string())];
         let reply = ask(&messages).await?;
@@ -131,9 +142,14 @@ impl ModelDrafter<'_> {
         };
         // What the model did not send again is dropped too.
         let sent_again = repaired.drafts.len() + repaired.rejections.len();
-        repaired.rejections.extend(first.rejections.into_iter().skip(sent_again));
+        repaired
+            .rejections
+            .extend(first.rejections.into_iter().skip(sent_again));
         first.drafts.extend(repaired.drafts);
-        Ok(Answer { drafts: first.drafts, rejections: repaired.rejections })
+        Ok(Answer {
+            drafts: first.drafts,
+            rejections: repaired.rejections,
+        })
     }
 
     fn answer_schema(&self, tools: &[&Tool]) -> Value {
@@ -146,7 +162,11 @@ impl ModelDrafter<'_> {
     fn describe_server(&self, tools: &[&Tool]) -> Value {
         let inventory = self.inventory;
         let names = |items: &[Value]| -> Value {
-            items.iter().take(MAX_CONTEXT_ITEMS).map(|item| item["name"].clone()).collect()
+            items
+                .iter()
+                .take(MAX_CONTEXT_ITEMS)
+                .map(|item| item["name"].clone())
+                .collect()
         };
         secrets::redacted_json(json!({
             "server": inventory.name,
@@ -174,7 +194,10 @@ impl ModelDrafter<'_> {
 
     fn read_case(&self, case: Value) -> Result<Draft, Rejection> {
         let proposal: Proposal = serde_json::from_value(case).map_err(Rejection::WrongForm)?;
-        let flawed = |flaw| Rejection::Flawed { message: proposal.user_message.clone(), flaw };
+        let flawed = |flaw| Rejection::Flawed {
+            message: proposal.user_message.clone(),
+            flaw,
+        };
         let draft = proposal.check(&self.inventory.tools).map_err(flawed)?;
         let policy = &self.inventory.server.policy;
         for tool in &self.inventory.tools {
@@ -212,7 +235,10 @@ fn batches<'t>(tools: &[&'t Tool]) -> Vec<Vec<&'t Tool>> {
 /// The names of the tools that no draft uses.
 fn uncovered(tools: &[&Tool], drafts: &[Draft]) -> Vec<String> {
     let names = tools.iter().map(|tool| &tool.name);
-    names.filter(|name| !drafts.iter().any(|draft| draft.tools.contains(name))).cloned().collect()
+    names
+        .filter(|name| !drafts.iter().any(|draft| draft.tools.contains(name)))
+        .cloned()
+        .collect()
 }
 
 fn repair_request(rejections: &[Rejection], uncovered: &[String]) -> String {

@@ -54,14 +54,33 @@ pub fn for_resources_and_prompts(inventory: &ServerInventory, options: &Generate
     }
     let is_wanted = |definition: &&Value| options.is_in_focus(definition);
     let mut drafts = Vec::new();
-    drafts.extend(inventory.resources.iter().filter(is_wanted).take(MAX_RESOURCES).filter_map(for_resource));
-    drafts.extend(inventory.templates.iter().filter(is_wanted).take(MAX_RESOURCES).filter_map(for_template));
+    drafts.extend(
+        inventory
+            .resources
+            .iter()
+            .filter(is_wanted)
+            .take(MAX_RESOURCES)
+            .filter_map(for_resource),
+    );
+    drafts.extend(
+        inventory
+            .templates
+            .iter()
+            .filter(is_wanted)
+            .take(MAX_RESOURCES)
+            .filter_map(for_template),
+    );
     drafts.extend(inventory.prompts.iter().filter(is_wanted).filter_map(for_prompt));
     drafts
 }
 
 fn draft_without_tool(label: String, step: Value) -> Draft {
-    Draft { label, tools: Vec::new(), rank: 1, case: json!({"tags": ["valid"], "steps": [step]}) }
+    Draft {
+        label,
+        tools: Vec::new(),
+        rank: 1,
+        case: json!({"tags": ["valid"], "steps": [step]}),
+    }
 }
 
 fn for_resource(resource: &Value) -> Option<Draft> {
@@ -122,10 +141,17 @@ fn for_tool(tool: &Tool) -> Vec<Draft> {
     let valid = sampler.arguments();
     let mut drafts = vec![call_draft(tool, "valid", 0, &valid, true)];
     // The schema itself says which side of an edge a value is on, whatever else it has to say about it.
-    let Ok(schema) = Schema::compile(tool.input_schema()) else { return drafts };
+    let Ok(schema) = Schema::compile(tool.input_schema()) else {
+        return drafts;
+    };
     let variants = variants(tool, &sampler, &valid);
     let mut sent = vec![valid];
-    for Variant { departure, label, arguments } in variants {
+    for Variant {
+        departure,
+        label,
+        arguments,
+    } in variants
+    {
         if drafts.len() == MAX_CASES_PER_TOOL {
             break;
         }
@@ -152,17 +178,31 @@ fn variants(tool: &Tool, sampler: &Sampler, valid: &Value) -> Vec<Variant> {
         if let Some(fields) = arguments.as_object_mut() {
             fields.shift_remove(field);
         }
-        variants.push(Variant { departure: Departure::MissingField, label: format!("without {field}"), arguments });
+        variants.push(Variant {
+            departure: Departure::MissingField,
+            label: format!("without {field}"),
+            arguments,
+        });
     }
     for (field, property) in sample::properties(&schema) {
         let property = sampler.flat(property);
         let mut add = |departure, what: &str, value| {
             let mut arguments = valid.clone();
             arguments[field] = value;
-            variants.push(Variant { departure, label: format!("{field} {what}"), arguments });
+            variants.push(Variant {
+                departure,
+                label: format!("{field} {what}"),
+                arguments,
+            });
         };
         add(Departure::WrongType, "wrong type", value_of_wrong_type(&property));
-        for (what, value) in [choice_edges(&property), number_edges(&property), length_edges(&property)].concat() {
+        for (what, value) in [
+            choice_edges(&property),
+            number_edges(&property),
+            length_edges(&property),
+        ]
+        .concat()
+        {
             add(Departure::Edge, what, value);
         }
     }
@@ -172,7 +212,11 @@ fn variants(tool: &Tool, sampler: &Sampler, valid: &Value) -> Vec<Variant> {
 
 /// Many servers take "1" for 1 or a JSON text for a list, so this is a value that nothing converts.
 fn value_of_wrong_type(schema: &Value) -> Value {
-    if sample::type_of(schema) == "object" { json!(7) } else { json!({"wrong": "type"}) }
+    if sample::type_of(schema) == "object" {
+        json!(7)
+    } else {
+        json!({"wrong": "type"})
+    }
 }
 
 /// Values to try, each with words for it.
@@ -180,7 +224,9 @@ type Edges = Vec<(&'static str, Value)>;
 
 fn choice_edges(schema: &Value) -> Edges {
     let choices = schema["enum"].as_array().map_or(&[][..], Vec::as_slice);
-    let (Some(first), Some(last)) = (choices.first(), choices.last()) else { return Vec::new() };
+    let (Some(first), Some(last)) = (choices.first(), choices.last()) else {
+        return Vec::new();
+    };
     let mut edges = vec![("first choice", first.clone()), ("last choice", last.clone())];
     if choices.iter().all(Value::is_string) {
         edges.push(("not a choice", json!("mcp-t-made-up")));
@@ -208,7 +254,14 @@ fn number_edges(schema: &Value) -> Edges {
             && bound.abs() <= MAX_EDGE
         {
             let number = bound + step;
-            edges.push((what, if number.fract() == 0.0 { json!(number as i64) } else { json!(number) }));
+            edges.push((
+                what,
+                if number.fract() == 0.0 {
+                    json!(number as i64)
+                } else {
+                    json!(number)
+                },
+            ));
         }
     }
     edges
@@ -217,7 +270,9 @@ fn number_edges(schema: &Value) -> Edges {
 fn length_edges(schema: &Value) -> Edges {
     let mut edges = Vec::new();
     for (keyword, step, what) in [("minLength", -1, "too short"), ("maxLength", 1, "too long")] {
-        if let Some(length) = schema[keyword].as_u64().and_then(|bound| bound.checked_add_signed(step))
+        if let Some(length) = schema[keyword]
+            .as_u64()
+            .and_then(|bound| bound.checked_add_signed(step))
             && length <= MAX_TEXT_LENGTH
         {
             edges.push((what, "a".repeat(length as usize).into()));

@@ -71,9 +71,13 @@ impl Drafter<'_> {
             let (drafts, model_notes) = self.by_model(model, inventory, options).await?;
             notes.extend(model_notes.iter().map(ToString::to_string));
             if drafts.is_empty() && !options.tools(inventory).is_empty() {
-                let problem =
-                    Problem::new(format!("the model drafted no case that can be used:\n{}", notes.join("\n")));
-                return Err(problem.help("try another --model, or --no-model for plain steps").into());
+                let problem = Problem::new(format!(
+                    "the model drafted no case that can be used:\n{}",
+                    notes.join("\n")
+                ));
+                return Err(problem
+                    .help("try another --model, or --no-model for plain steps")
+                    .into());
             }
             drafts
         } else {
@@ -83,7 +87,11 @@ impl Drafter<'_> {
             by_schema::for_tools(inventory, options)
         };
         drafts.extend(by_schema::for_resources_and_prompts(inventory, options));
-        Ok(Drafted { cases: options.cases(inventory, drafts), model: model.map(|model| model.to_string()), notes })
+        Ok(Drafted {
+            cases: options.cases(inventory, drafts),
+            model: model.map(|model| model.to_string()),
+            notes,
+        })
     }
 
     async fn by_model(

@@ -102,18 +102,23 @@ impl GenerateOptions<'_> {
 
     /// Whether the existing suite has a case for the tool, even one that is switched off.
     fn is_covered(&self, tool: &str) -> bool {
-        self.existing.is_some_and(|suite| suite.cases.iter().any(|case| calls_or_expects(case, tool)))
+        self.existing
+            .is_some_and(|suite| suite.cases.iter().any(|case| calls_or_expects(case, tool)))
     }
 }
 
 fn calls_or_expects(case: &Case, tool: &str) -> bool {
-    let Body::Conversational(body) = &case.body else { return false };
+    let Body::Conversational(body) = &case.body else {
+        return false;
+    };
     let mut steps = body.steps.iter().chain(&body.verify);
     if steps.any(|step| matches!(&step.action, Action::Call { tool: called, .. } if called == tool)) {
         return true;
     }
     let of_case = body.expectations.as_ref().map(|expectations| &*expectations.tools);
     let of_steps = body.steps.iter().filter_map(|step| step.expect_tools.as_deref());
-    let mut patterns = of_steps.chain(of_case).flat_map(|expected| expected.called.iter().chain(&expected.in_order));
+    let mut patterns = of_steps
+        .chain(of_case)
+        .flat_map(|expected| expected.called.iter().chain(&expected.in_order));
     patterns.any(|pattern| pattern.name.includes(tool))
 }

@@ -33,7 +33,11 @@ pub enum Flaw {
     #[error("the arguments of `{0}` are not a JSON object")]
     ArgumentsNotAnObject(String),
     #[error("`{tool}` has no parameter `{parameter}`; {suggestion}")]
-    UnknownParameter { tool: String, parameter: String, suggestion: String },
+    UnknownParameter {
+        tool: String,
+        parameter: String,
+        suggestion: String,
+    },
     #[error("the arguments of `{tool}` do not fit its schema: {violation}")]
     InvalidArguments { tool: String, violation: String },
     #[error("it has no `user_message`")]
@@ -112,15 +116,20 @@ fn names_tool(message: &str, tool: &str) -> bool {
     if !is_ordinary_word {
         return message.contains(&name);
     }
-    [format!("`{name}`"), format!("{name} tool"), format!("tool {name}")].iter().any(|form| message.contains(form))
+    [format!("`{name}`"), format!("{name} tool"), format!("tool {name}")]
+        .iter()
+        .any(|form| message.contains(form))
 }
 
 impl Call {
     fn tool<'t>(&self, tools: &'t [Tool]) -> Result<&'t Tool, Flaw> {
-        tools.iter().find(|tool| tool.name == self.name).ok_or_else(|| Flaw::UnknownTool {
-            tool: self.name.clone(),
-            suggestion: text::suggest(&self.name, tools.iter().map(|tool| tool.name.as_str())),
-        })
+        tools
+            .iter()
+            .find(|tool| tool.name == self.name)
+            .ok_or_else(|| Flaw::UnknownTool {
+                tool: self.name.clone(),
+                suggestion: text::suggest(&self.name, tools.iter().map(|tool| tool.name.as_str())),
+            })
     }
 
     fn parsed_arguments(&self) -> Option<Map<String, Value>> {
@@ -134,12 +143,18 @@ impl Call {
 
     /// The arguments that the agent can be held to: those that fit the schema, and that the user says.
     fn expected_arguments(&self, tool: &Tool, said_by_user: &str) -> Result<Map<String, Value>, Flaw> {
-        let mut arguments = self.parsed_arguments().ok_or_else(|| Flaw::ArgumentsNotAnObject(tool.name.clone()))?;
+        let mut arguments = self
+            .parsed_arguments()
+            .ok_or_else(|| Flaw::ArgumentsNotAnObject(tool.name.clone()))?;
         let mut schema = Sampler::new(tool.input_schema(), "").flat(tool.input_schema());
         let parameters: Vec<&str> = sample::properties(&schema).map(|(name, _)| name.as_str()).collect();
         if let Some(unknown) = arguments.keys().find(|name| !parameters.contains(&name.as_str())) {
             let suggestion = text::suggest(unknown, parameters);
-            return Err(Flaw::UnknownParameter { tool: tool.name.clone(), parameter: unknown.clone(), suggestion });
+            return Err(Flaw::UnknownParameter {
+                tool: tool.name.clone(),
+                parameter: unknown.clone(),
+                suggestion,
+            });
         }
         // The agent adds what the user does not give, so nothing is required.
         if let Some(keywords) = schema.as_object_mut() {
@@ -149,7 +164,10 @@ impl Call {
         if let Ok(schema) = Schema::compile(&schema)
             && let Err(violation) = schema.check(&json!(arguments))
         {
-            return Err(Flaw::InvalidArguments { tool: tool.name.clone(), violation: violation.to_string() });
+            return Err(Flaw::InvalidArguments {
+                tool: tool.name.clone(),
+                violation: violation.to_string(),
+            });
         }
         arguments.retain(|_, value| {
             let is_plain = value.is_string() || value.is_number();
@@ -184,10 +202,19 @@ impl Proposal {
             case["user_facts"] = self.facts().into();
         }
         case["success_criteria"] = self.criteria().into();
-        case["expect_tools"] = if patterns.is_empty() { json!({"max_calls": 0}) } else { json!({"called": patterns}) };
+        case["expect_tools"] = if patterns.is_empty() {
+            json!({"max_calls": 0})
+        } else {
+            json!({"called": patterns})
+        };
         let label = format!("{} {kind}", used.first().map_or("", String::as_str));
         let rank = if kind == CaseKind::Request { 0 } else { 1 };
-        Ok(Draft { label, tools: used, rank, case })
+        Ok(Draft {
+            label,
+            tools: used,
+            rank,
+            case,
+        })
     }
 
     fn facts(&self) -> &str {

@@ -65,14 +65,20 @@ pub struct Generated {
 impl SuiteRequest<'_> {
     /// Finds a mistake in the user's id before any server is started. Returns the suite to update, if the id names it.
     pub fn check_id(&self) -> Result<Option<Suite>, Problems> {
-        let Some(id) = &self.destination.id else { return Ok(None) };
+        let Some(id) = &self.destination.id else {
+            return Ok(None);
+        };
         Ok(self.suite_to_update(id)?.map(|(_, suite)| suite))
     }
 
     pub async fn generate(&self, server: &ServerChoice, drafter: &Drafter<'_>) -> Result<Generated, Problems> {
         let caller = Caller::named(self.identity.map(str::to_owned));
         let inventory = ServerInventory::of(&server.file, &caller, self.variables).await?;
-        let id = self.destination.id.clone().unwrap_or_else(|| default_id(server, &inventory, "generated"));
+        let id = self
+            .destination
+            .id
+            .clone()
+            .unwrap_or_else(|| default_id(server, &inventory, "generated"));
         let existing = self.suite_to_update(&id)?;
         let options = GenerateOptions {
             focus: self.focus,
@@ -86,21 +92,31 @@ impl SuiteRequest<'_> {
                 case["identity"] = identity.into();
             }
         }
-        let Some((source, suite)) = existing else { return self.create(id, server, drafted) };
+        let Some((source, suite)) = existing else {
+            return self.create(id, server, drafted);
+        };
         let change = if drafted.cases.is_empty() {
             SuiteChange::Unchanged
         } else {
             SuiteEdit::open(&source)?.add(&drafted.cases)?;
             SuiteChange::Extended
         };
-        Ok(Generated { id, path: source.path.clone(), change, names_server: !suite.servers.is_empty(), drafted })
+        Ok(Generated {
+            id,
+            path: source.path.clone(),
+            change,
+            names_server: !suite.servers.is_empty(),
+            drafted,
+        })
     }
 
     fn create(&self, id: String, server: &ServerChoice, drafted: Drafted) -> Result<Generated, Problems> {
         if drafted.cases.is_empty() {
             let error = match self.focus {
                 Some(_) => GenerateError::NothingInFocus,
-                None => GenerateError::NothingOffered { server: server.file.name.clone() },
+                None => GenerateError::NothingOffered {
+                    server: server.file.name.clone(),
+                },
             };
             return Err(error.into());
         }
@@ -108,7 +124,13 @@ impl SuiteRequest<'_> {
         let file = new_suite(scope, &id, server.written.as_deref(), &drafted.origin(), &drafted.cases)?;
         file.write()?;
         let names_server = server.written.is_some();
-        Ok(Generated { id, path: file.path, change: SuiteChange::Created, names_server, drafted })
+        Ok(Generated {
+            id,
+            path: file.path,
+            change: SuiteChange::Created,
+            names_server,
+            drafted,
+        })
     }
 
     /// `None` if a new suite is wanted, and may be written under this id.
@@ -127,7 +149,11 @@ impl SuiteRequest<'_> {
         lenient.lenient = true;
         let suite = Suite::read(&source, &lenient, None)?;
         if suite.kind != SuiteType::Conversational {
-            return Err(GenerateError::WrongKind { id: id.to_owned(), kind: suite.kind.word() }.into());
+            return Err(GenerateError::WrongKind {
+                id: id.to_owned(),
+                kind: suite.kind.word(),
+            }
+            .into());
         }
         Ok(Some((source, suite)))
     }

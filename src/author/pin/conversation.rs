@@ -27,8 +27,16 @@ const KEPT_OF_SUITE: &[&str] = &[
     "setup",
     "teardown",
 ];
-const KEPT_BEFORE_STEPS: &[&str] =
-    &["tags", "lock", "timeout_seconds", "identity", "headers", "user_context", "services", "setup"];
+const KEPT_BEFORE_STEPS: &[&str] = &[
+    "tags",
+    "lock",
+    "timeout_seconds",
+    "identity",
+    "headers",
+    "user_context",
+    "services",
+    "setup",
+];
 const KEPT_AFTER_STEPS: &[&str] = &["verify", "teardown"];
 
 #[derive(Debug, thiserror::Error)]
@@ -54,25 +62,44 @@ pub fn pin_trial(
     destination: &Destination,
 ) -> Result<Pinned, Problems> {
     if !trial.calls().any(|call| call.sent) {
-        return Err(NothingToPin { case: result.test_id.clone() }.into());
+        return Err(NothingToPin {
+            case: result.test_id.clone(),
+        }
+        .into());
     }
     let mut notes = Vec::new();
     let mut calls: Vec<ToolCall> = Vec::new();
     let original = Original::find(run, result).unwrap_or_else(|| {
         notes.push(PinNote::CaseIsGone);
-        calls.extend(trial.steps.iter().filter(|step| step.phase == Phase::Setup).filter_map(as_call));
+        calls.extend(
+            trial
+                .steps
+                .iter()
+                .filter(|step| step.phase == Phase::Setup)
+                .filter_map(as_call),
+        );
         Original::default()
     });
     let mut fixtures = fields(&original.suite, KEPT_OF_SUITE);
     let mut case = case_before_steps(result, &original);
-    let script = field(&original.case, "steps").and_then(Value::as_array).cloned().unwrap_or_default();
+    let script = field(&original.case, "steps")
+        .and_then(Value::as_array)
+        .cloned()
+        .unwrap_or_default();
 
     let masks = [&original.masks, masks].concat();
     let variables = declared_variables(trial, &original, &json!([fixtures, case, script]));
     let mut pinner = Pinner::new(&masks, variables);
     let has_several_servers = fixtures.contains_key("servers");
     for call in calls.iter().chain(trial.calls().filter(|call| call.sent)) {
-        pinner.add(call, if has_several_servers { call.server_name.as_deref() } else { None });
+        pinner.add(
+            call,
+            if has_several_servers {
+                call.server_name.as_deref()
+            } else {
+                None
+            },
+        );
     }
     case.insert("steps".to_owned(), replace_says(script, pinner.steps(), trial).into());
     case.extend(fields(&original.case, KEPT_AFTER_STEPS));
@@ -82,12 +109,21 @@ pub fn pin_trial(
     let names_server = has_several_servers || fixtures.contains_key("server");
 
     let id = destination.free_id(SearchPath::Suites, &format!("{}-pinned", slug(&result.test_id)))?;
-    let description = format!("The calls of {} in the run {}.", literal_text(&result.test_id), run.short_id());
+    let description = format!(
+        "The calls of {} in the run {}.",
+        literal_text(&result.test_id),
+        run.short_id()
+    );
     let mut head = json!({"suite_id": id, "name": title(&id), "description": description});
     for (key, value) in fixtures {
         head[key] = value;
     }
-    let file = NewFile::suite(&destination.scope, &id, &to_yaml(&head)?, &[secrets::redacted_json(case.into())])?;
+    let file = NewFile::suite(
+        &destination.scope,
+        &id,
+        &to_yaml(&head)?,
+        &[secrets::redacted_json(case.into())],
+    )?;
     file.write()?;
 
     notes.extend(pinner.notes());
@@ -95,11 +131,17 @@ pub fn pin_trial(
         notes.push(PinNote::DidNotPass);
     }
     notes.push(PinNote::HowToMask);
-    Ok(Pinned { file, names_server, notes })
+    Ok(Pinned {
+        file,
+        names_server,
+        notes,
+    })
 }
 
 fn as_call(step: &StepRecord) -> Option<ToolCall> {
-    let (ActionKind::Call, tool) = step.action()? else { return None };
+    let (ActionKind::Call, tool) = step.action()? else {
+        return None;
+    };
     let result = step.result.value();
     Some(ToolCall {
         tool_name: tool.to_owned(),

@@ -39,8 +39,14 @@ impl TextTest {
     fn at(self, path: &str) -> Value {
         match self {
             Self::Equals(text) => json!({"path": path, "equals": text}),
-            Self::Matches { pattern, contains: None } => json!({"path": path, "matches": pattern}),
-            Self::Matches { pattern, contains: Some(text) } => {
+            Self::Matches {
+                pattern,
+                contains: None,
+            } => json!({"path": path, "matches": pattern}),
+            Self::Matches {
+                pattern,
+                contains: Some(text),
+            } => {
                 json!({"path": path, "matches": pattern, "contains": text})
             }
         }
@@ -108,9 +114,12 @@ impl Expectations<'_> {
                 let indexes = 0..items.len().min(MAX_LIST_ITEMS);
                 Some(indexes.filter_map(|index| stable_child(&index.to_string())).collect())
             }
-            Value::Object(fields) => {
-                Some(fields.keys().filter_map(|key| Some((literal_text(key), stable_child(key)?))).collect())
-            }
+            Value::Object(fields) => Some(
+                fields
+                    .keys()
+                    .filter_map(|key| Some((literal_text(key), stable_child(key)?)))
+                    .collect(),
+            ),
             _ => self.stable_leaf(pointer, real, masked, side_checks),
         }
     }
@@ -147,18 +156,26 @@ impl Expectations<'_> {
         let mut usable = variables;
         usable
             .retain(|(place, variable)| variable.is_set_at(self.step) && carried::is_distinctive(&text[place.clone()]));
-        let is_filled =
-            |gap: &Range<usize>| usable.iter().any(|(place, _)| place.start <= gap.start && gap.end <= place.end);
+        let is_filled = |gap: &Range<usize>| {
+            usable
+                .iter()
+                .any(|(place, _)| place.start <= gap.start && gap.end <= place.end)
+        };
         if text.len() <= MAX_TEXT_BYTES && gaps.iter().all(is_filled) {
             return TextTest::Equals(self.variables.with_placeholders("", &text.into(), self.step));
         }
         let contains = usable.first().map(|(_, variable)| variable.placeholder());
-        TextTest::Matches { pattern: pattern_with_gaps(text, gaps), contains }
+        TextTest::Matches {
+            pattern: pattern_with_gaps(text, gaps),
+            contains,
+        }
     }
 }
 
 fn is_one_placeholder(written: &Value) -> bool {
-    written.as_str().is_some_and(|text| text.starts_with("${") && text.find('}') == Some(text.len() - 1))
+    written
+        .as_str()
+        .is_some_and(|text| text.starts_with("${") && text.find('}') == Some(text.len() - 1))
 }
 
 /// A pattern for the start of `text` that takes anything in the gaps, which may overlap.
@@ -190,7 +207,10 @@ mod tests {
 
     #[test]
     fn overlapping_gaps_are_one() {
-        assert_eq!(pattern_with_gaps("Order 12345 is open.", vec![8..11, 6..10]), r"^Order .+? is open\.$");
+        assert_eq!(
+            pattern_with_gaps("Order 12345 is open.", vec![8..11, 6..10]),
+            r"^Order .+? is open\.$"
+        );
     }
 
     #[test]

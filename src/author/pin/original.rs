@@ -30,7 +30,10 @@ impl Original {
         let suite = Suite::read(&source, &Variables::lenient(Default::default()), None).ok()?;
         let index = suite.cases.iter().position(|case| case.id == result.test_id)?;
         // The rows of one `each` are several cases, but one item in the file.
-        let item = suite.cases[..=index].chunk_by(|one, next| one.definition == next.definition).count() - 1;
+        let item = suite.cases[..=index]
+            .chunk_by(|one, next| one.definition == next.definition)
+            .count()
+            - 1;
         let written_suite = source.literal()?;
         let written_cases = field(&written_suite, "test_cases")?;
         let written_case = written_cases.get(item).unwrap_or(written_cases).clone();
@@ -47,10 +50,14 @@ impl Original {
 /// A suite's keys may be written in any case.
 pub fn field<'a>(written: &'a Value, key: &str) -> Option<&'a Value> {
     let mut fields = written.as_object()?.iter();
-    fields.find(|(own, _)| own.eq_ignore_ascii_case(key)).map(|(_, value)| value)
+    fields
+        .find(|(own, _)| own.eq_ignore_ascii_case(key))
+        .map(|(_, value)| value)
 }
 
 /// Those of `keys` that it has.
 pub fn fields(written: &Value, keys: &[&str]) -> Map<String, Value> {
-    keys.iter().filter_map(|key| Some(((*key).to_owned(), field(written, key)?.clone()))).collect()
+    keys.iter()
+        .filter_map(|key| Some(((*key).to_owned(), field(written, key)?.clone())))
+        .collect()
 }

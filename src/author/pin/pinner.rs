@@ -52,7 +52,13 @@ impl<'a> Pinner<'a> {
         for (name, value) in known {
             variables.add(name, &as_text(&value), 0);
         }
-        Self { masks, variables, calls: Vec::new(), sent: HashSet::new(), secret_names: BTreeSet::new() }
+        Self {
+            masks,
+            variables,
+            calls: Vec::new(),
+            sent: HashSet::new(),
+            secret_names: BTreeSet::new(),
+        }
     }
 
     pub fn add(&mut self, call: &ToolCall, server: Option<&str>) {
@@ -78,7 +84,14 @@ impl<'a> Pinner<'a> {
         for mask in self.masks {
             mask.apply(&mut masked);
         }
-        self.calls.push(PinnedCall { step, reply: Reply { view, masked, sent: self.sent.clone() } });
+        self.calls.push(PinnedCall {
+            step,
+            reply: Reply {
+                view,
+                masked,
+                sent: self.sent.clone(),
+            },
+        });
     }
 
     /// A step for each call, in order.
@@ -86,7 +99,12 @@ impl<'a> Pinner<'a> {
         let mut steps = Vec::new();
         for (index, call) in self.calls.iter().enumerate() {
             let mut step = call.step.clone();
-            Expectations { reply: &call.reply, variables: &self.variables, step: index }.add_to(&mut step);
+            Expectations {
+                reply: &call.reply,
+                variables: &self.variables,
+                step: index,
+            }
+            .add_to(&mut step);
             steps.push(step);
         }
         steps
@@ -99,7 +117,9 @@ impl<'a> Pinner<'a> {
         let type_checks = checks.filter(|check| check["type"].is_string());
         let paths: BTreeSet<&str> = type_checks.filter_map(|check| check["path"].as_str()).collect();
         if !paths.is_empty() {
-            notes.push(PinNote::OnlyTypesChecked(paths.into_iter().map(str::to_owned).collect()));
+            notes.push(PinNote::OnlyTypesChecked(
+                paths.into_iter().map(str::to_owned).collect(),
+            ));
         }
         notes
     }
@@ -174,5 +194,9 @@ fn source_in(reply: &Reply, argument_pointer: &str, value: &str) -> Option<Value
             return Some(path_to(&pointer, &reply.view).into());
         }
     }
-    if argument_changes && data.is_null() { save_from_text(reply.view["text"].as_str()?, value) } else { None }
+    if argument_changes && data.is_null() {
+        save_from_text(reply.view["text"].as_str()?, value)
+    } else {
+        None
+    }
 }

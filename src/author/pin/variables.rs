@@ -35,7 +35,11 @@ pub struct PinnedVariables(Vec<Variable>);
 
 impl PinnedVariables {
     pub fn add(&mut self, name: String, value: &str, first_step: usize) {
-        self.0.push(Variable { name, value: value.to_owned(), first_step });
+        self.0.push(Variable {
+            name,
+            value: value.to_owned(),
+            first_step,
+        });
     }
 
     pub fn has_value(&self, value: &str) -> bool {
@@ -44,7 +48,10 @@ impl PinnedVariables {
 
     /// A new name, after the argument at `pointer`.
     pub fn name_for(&self, pointer: &str) -> String {
-        let key = pointer.rsplit('/').find(|key| key.parse::<usize>().is_err()).unwrap_or_default();
+        let key = pointer
+            .rsplit('/')
+            .find(|key| key.parse::<usize>().is_err())
+            .unwrap_or_default();
         let stem = text::variable_name(key).to_lowercase();
         let stem = if is_name(&stem) { stem } else { format!("{stem}_1") };
         first_free(&stem, |name| self.0.iter().all(|variable| variable.name != name))
@@ -66,7 +73,9 @@ impl PinnedVariables {
         if found.is_empty() && !leaf.is_string() {
             return leaf.clone();
         }
-        let placeholders = found.into_iter().map(|(place, variable)| (place, variable.placeholder()));
+        let placeholders = found
+            .into_iter()
+            .map(|(place, variable)| (place, variable.placeholder()));
         carried::replace(&text, placeholders, literal_text).into()
     }
 }
@@ -83,7 +92,11 @@ pub fn path_to(pointer: &str, document: &Value) -> String {
             path += &format!("[{index}]");
             parent = &parent[index];
         } else {
-            path += &if is_name(&key) { format!(".{key}") } else { format!("[{}]", json!(key)) };
+            path += &if is_name(&key) {
+                format!(".{key}")
+            } else {
+                format!("[{}]", json!(key))
+            };
             parent = &parent[&key];
         }
     }
@@ -95,10 +108,14 @@ pub fn save_from_text(text: &str, value: &str) -> Option<Value> {
     let (place, ()) = carried::find(text, [(value, ())]).into_iter().next()?;
     let before = &text[..place.start];
     let after_last_changing = changing::spans(before).last().map_or(0, |span| span.end);
-    let lead_start = before.ceil_char_boundary(before.len().saturating_sub(LEAD_BYTES)).max(after_last_changing);
+    let lead_start = before
+        .ceil_char_boundary(before.len().saturating_sub(LEAD_BYTES))
+        .max(after_last_changing);
     let lead = regex::escape(&before[lead_start..]);
-    let punctuation: BTreeSet<char> =
-        value.chars().filter(|letter| !letter.is_alphanumeric() && *letter != '_').collect();
+    let punctuation: BTreeSet<char> = value
+        .chars()
+        .filter(|letter| !letter.is_alphanumeric() && *letter != '_')
+        .collect();
     let punctuation = regex::escape(&String::from_iter(punctuation));
     let pattern = format!(r"{lead}([\w{punctuation}]*\w)");
     let finds_value = regex::Regex::new(&pattern).ok()?.captures(text)?[1] == *value;

@@ -38,7 +38,11 @@ pub struct Pipeline {
 
 impl Pipeline {
     fn run_suite(&self) -> String {
-        text::shell_line(["mcp-t", "run", &self.suite].into_iter().chain(self.server_of_test.as_deref()))
+        text::shell_line(
+            ["mcp-t", "run", &self.suite]
+                .into_iter()
+                .chain(self.server_of_test.as_deref()),
+        )
     }
 
     /// The command that gives a check's verdict.
@@ -54,7 +58,10 @@ impl Pipeline {
             PipelineCheck::Compliance => format!("mcp-t run built-in:compliance {server} {reporters}"),
             PipelineCheck::Audit => format!("mcp-t audit {server} --fail-on {} {reporters}", self.fail_on),
             PipelineCheck::Score => {
-                let gate = self.min_score.map(|least| format!(" --min-score {least}")).unwrap_or_default();
+                let gate = self
+                    .min_score
+                    .map(|least| format!(" --min-score {least}"))
+                    .unwrap_or_default();
                 format!("mcp-t score {server} --badge {REPORTS}/score.svg{gate}")
             }
         }
@@ -64,7 +71,10 @@ impl Pipeline {
     pub(super) fn shard_command(&self, index: &str, folder: &str) -> String {
         let count = self.shards.unwrap_or(1);
         let file = format!("\"{folder}/shard-{index}.json\"");
-        let run = format!("{} --shard \"{index}/{count}\" --reporter json={file}", self.run_suite());
+        let run = format!(
+            "{} --shard \"{index}/{count}\" --reporter json={file}",
+            self.run_suite()
+        );
         // A volume may hold the file of an earlier run.
         format!("rm -f {file}; {run} || test -s {file}")
     }

@@ -69,7 +69,11 @@ impl PipelineOptions {
         let pipeline = Pipeline {
             checks,
             suite,
-            server_of_test: if suite_lacks_server || self.server.is_some() { server.clone() } else { None },
+            server_of_test: if suite_lacks_server || self.server.is_some() {
+                server.clone()
+            } else {
+                None
+            },
             server,
             fail_on: self.fail_on.as_deref().unwrap_or("high").to_lowercase(),
             min_score: self.min_score,
@@ -103,8 +107,11 @@ impl PipelineOptions {
                 return Err(PipelineError::UselessFlag { flag, check });
             }
         }
-        let checks: Vec<_> =
-            PipelineCheck::value_variants().iter().copied().filter(|check| self.wants(*check)).collect();
+        let checks: Vec<_> = PipelineCheck::value_variants()
+            .iter()
+            .copied()
+            .filter(|check| self.wants(*check))
+            .collect();
         match self.platform {
             Platform::Kubernetes if checks != [PipelineCheck::Test] => Err(PipelineError::ChecksOnKubernetes),
             Platform::Shell if self.shards.is_some() => Err(PipelineError::ShardsInShell),
@@ -179,10 +186,21 @@ fn url_or_command(server: &ServerFile) -> Option<String> {
 
 /// Refuses what would leak a secret, or would be read as a flag or an expression of the platform.
 fn check_words(pipeline: &Pipeline) -> Result<(), Problems> {
-    if pipeline.source.as_deref().is_some_and(|source| storable(source).is_err()) {
+    if pipeline
+        .source
+        .as_deref()
+        .is_some_and(|source| storable(source).is_err())
+    {
         return Err(PipelineError::SecretInSource.into());
     }
-    for word in [Some(&pipeline.suite), pipeline.server.as_ref(), pipeline.source.as_ref()].into_iter().flatten() {
+    for word in [
+        Some(&pipeline.suite),
+        pipeline.server.as_ref(),
+        pipeline.source.as_ref(),
+    ]
+    .into_iter()
+    .flatten()
+    {
         storable(word)?;
         if word.contains("${{") || word.contains(char::is_control) || word.starts_with('-') {
             return Err(PipelineError::UnsafeWord.into());
@@ -192,7 +210,10 @@ fn check_words(pipeline: &Pipeline) -> Result<(), Problems> {
 }
 
 fn hook_path() -> Result<PathBuf, PipelineError> {
-    match std::process::Command::new("git").args(["rev-parse", "--git-path", "hooks/pre-commit"]).output() {
+    match std::process::Command::new("git")
+        .args(["rev-parse", "--git-path", "hooks/pre-commit"])
+        .output()
+    {
         Ok(answer) if answer.status.success() => Ok(String::from_utf8_lossy(&answer.stdout).trim().into()),
         _ => Err(PipelineError::NoRepository),
     }

@@ -43,7 +43,10 @@ impl Platform {
 fn shell(pipeline: &Pipeline) -> String {
     let mut script = format!("#!/bin/sh\n# Tests the MCP server. Reports go to {REPORTS}/.\nset -eu\n");
     if let Some(source) = pipeline.source.as_deref() {
-        script += &format!("[ -n \"${{MCP_T_SOURCE:-}}\" ] || MCP_T_SOURCE={}\n", text::shell_line([source]));
+        script += &format!(
+            "[ -n \"${{MCP_T_SOURCE:-}}\" ] || MCP_T_SOURCE={}\n",
+            text::shell_line([source])
+        );
     }
     script + INSTALL + &pipeline.script()
 }

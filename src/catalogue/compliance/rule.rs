@@ -100,19 +100,31 @@ pub(super) const fn rule(
 
 impl Rule {
     pub(super) const fn blocking(self) -> Self {
-        Self { blocking: Blocking::Always, ..self }
+        Self {
+            blocking: Blocking::Always,
+            ..self
+        }
     }
 
     pub(super) const fn blocking_over_http(self) -> Self {
-        Self { blocking: Blocking::OverHttp, ..self }
+        Self {
+            blocking: Blocking::OverHttp,
+            ..self
+        }
     }
 
     pub(super) const fn only_over(self, transports: Transports) -> Self {
-        Self { transports: Some(transports), ..self }
+        Self {
+            transports: Some(transports),
+            ..self
+        }
     }
 
     pub(super) const fn in_modern(self, section: &'static str) -> Self {
-        Self { modern_section: Some(section), ..self }
+        Self {
+            modern_section: Some(section),
+            ..self
+        }
     }
 
     pub fn is_portability(&self) -> bool {
@@ -163,7 +175,11 @@ impl Rule {
             Some(Transports::Sse) => Revision::Nov2024,
             _ => revision,
         };
-        if self.revisions.contains(&judged_as) { None } else { Some(Exemption::NotIn(revision)) }
+        if self.revisions.contains(&judged_as) {
+            None
+        } else {
+            Some(Exemption::NotIn(revision))
+        }
     }
 
     /// The address of the rule's source, for a server that speaks `revision`.
@@ -178,7 +194,9 @@ impl Rule {
         if self.is_portability() {
             return section.to_owned();
         }
-        let Some((page, anchor)) = section.split_once('#') else { return section.to_owned() };
+        let Some((page, anchor)) = section.split_once('#') else {
+            return section.to_owned();
+        };
         let folder = match page {
             "rpc" => return format!("https://www.jsonrpc.org/specification#{anchor}"),
             "basic" | "schema" => "",
@@ -190,7 +208,11 @@ impl Rule {
             "progress" | "cancellation" | "ping" | "tasks" => "basic/utilities/",
             _ => "basic/",
         };
-        let source = if is_modern { Revision::MODERN } else { last.min(Revision::NEWEST_LEGACY) };
+        let source = if is_modern {
+            Revision::MODERN
+        } else {
+            last.min(Revision::NEWEST_LEGACY)
+        };
         format!("https://modelcontextprotocol.io/specification/{source}/{folder}{page}#{anchor}")
     }
 
@@ -224,17 +246,31 @@ mod tests {
     use super::*;
 
     fn rule_in(revisions: RangeInclusive<Revision>) -> Rule {
-        rule("X-1", Category::Handshake, Level::MustFrom(Revision::Jun2025), revisions, "ping#usage", "", "")
+        rule(
+            "X-1",
+            Category::Handshake,
+            Level::MustFrom(Revision::Jun2025),
+            revisions,
+            "ping#usage",
+            "",
+            "",
+        )
     }
 
     #[test]
     fn a_rule_of_a_transport_holds_in_revisions_before_that_transport() {
         let since_march = || rule_in(Revision::Mar2025..=NEWEST);
-        assert_eq!(since_march().exemption(OLDEST, Transport::Http), Some(Exemption::NotIn(OLDEST)));
+        assert_eq!(
+            since_march().exemption(OLDEST, Transport::Http),
+            Some(Exemption::NotIn(OLDEST))
+        );
 
         let of_http = since_march().only_over(Transports::StreamableHttp);
         assert_eq!(of_http.exemption(OLDEST, Transport::Http), None);
-        assert_eq!(of_http.exemption(NEWEST, Transport::Sse), Some(Exemption::OnlyOver(Transports::StreamableHttp)));
+        assert_eq!(
+            of_http.exemption(NEWEST, Transport::Sse),
+            Some(Exemption::OnlyOver(Transports::StreamableHttp))
+        );
     }
 
     #[test]

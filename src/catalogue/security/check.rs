@@ -55,7 +55,17 @@ pub(super) const fn check(
     cwe: u16,
     [title, probe, fix]: [&'static str; 3],
 ) -> Check {
-    Check { id, group, severity, mode, needs: &[], cwe, title, probe, fix }
+    Check {
+        id,
+        group,
+        severity,
+        mode,
+        needs: &[],
+        cwe,
+        title,
+        probe,
+        fix,
+    }
 }
 
 impl Check {

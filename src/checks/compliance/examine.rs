@@ -24,7 +24,12 @@ pub async fn check(
     report: &mut ProbeReport,
 ) -> Result<(), Failure> {
     let negotiation = target.negotiate(&target.probe_identity()).await;
-    let mut examiner = Examiner { target, options, negotiation: &negotiation, scorecard: Scorecard::new(options) };
+    let mut examiner = Examiner {
+        target,
+        options,
+        negotiation: &negotiation,
+        scorecard: Scorecard::new(options),
+    };
     match &negotiation.revision {
         Ok(newest) => {
             for revision in options.revisions_for(target, *newest) {
@@ -39,28 +44,41 @@ pub async fn check(
 impl Examiner<'_> {
     /// Examines the server in `revision`, or notes why that cannot be done.
     async fn examine_or_explain(&mut self, revision: Revision, newest: Revision, report: &mut ProbeReport) {
-        let Err(failure) = Box::pin(self.examine(revision)).await else { return };
+        let Err(failure) = Box::pin(self.examine(revision)).await else {
+            return;
+        };
         let run = ComplianceRun::new(self.target, self.options, revision);
         if revision == newest || !is_declined(revision, &failure) {
-            return self.scorecard.add_unexamined(&run, Status::Error, format!("no session in {revision}: {failure}"));
+            return self
+                .scorecard
+                .add_unexamined(&run, Status::Error, format!("no session in {revision}: {failure}"));
         }
         let declined = format!("the server declines {revision}: {failure}");
         match self.options.revisions() {
             Revisions::All => self.scorecard.add_unexamined(&run, Status::Skipped, declined),
             Revisions::Unnamed => {
-                report.warn(format!("{declined}; {newest} was checked, since the case names no `protocol_version`"));
+                report.warn(format!(
+                    "{declined}; {newest} was checked, since the case names no `protocol_version`"
+                ));
                 if let Err(failure) = Box::pin(self.examine(newest)).await {
-                    self.scorecard.add_unexamined(&run, Status::Error, format!("no session in {newest}: {failure}"));
+                    self.scorecard
+                        .add_unexamined(&run, Status::Error, format!("no session in {newest}: {failure}"));
                 }
             }
             Revisions::Named(_) | Revisions::Negotiated => {
-                self.scorecard.add_unexamined(&run, Status::Failed, format!("{declined}; it speaks {newest}"));
+                self.scorecard
+                    .add_unexamined(&run, Status::Failed, format!("{declined}; it speaks {newest}"));
             }
         }
     }
 
     async fn examine(&mut self, revision: Revision) -> Result<(), OpenFailure> {
-        let Self { target, options, negotiation, .. } = *self;
+        let Self {
+            target,
+            options,
+            negotiation,
+            ..
+        } = *self;
         if revision.is_modern()
             && let Some(declined) = negotiation.refusal_of_modern()
         {
@@ -87,13 +105,22 @@ impl Examiner<'_> {
 
     /// No session came about. The opening itself may break a rule, and OAuth can be checked from outside.
     async fn without_session(&mut self, failure: &OpenFailure) {
-        let Self { target, options, negotiation, .. } = *self;
+        let Self {
+            target,
+            options,
+            negotiation,
+            ..
+        } = *self;
         let revision = match options.revisions() {
             Revisions::Named(revision) => revision,
             _ => target.server.revision.unwrap_or(Revision::NEWEST_LEGACY),
         };
         let run = ComplianceRun::new(target, options, revision);
-        let why = format!("cannot connect to {}: {failure}{}", target.name(), watch::stray_output(negotiation));
+        let why = format!(
+            "cannot connect to {}: {failure}{}",
+            target.name(),
+            watch::stray_output(negotiation)
+        );
         watch::failed_opening(&run, failure);
         if matches!(failure, OpenFailure::Answered(answer) if matches!(answer.status(), Some(401 | 403))) {
             probes::oauth(&run).await;

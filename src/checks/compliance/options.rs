@@ -31,7 +31,8 @@ impl ComplianceOptions<'_> {
     }
 
     pub(super) fn makes_calls(&self) -> bool {
-        self.rules().any(|rule| !matches!(rule.category, Category::Resources | Category::Auth))
+        self.rules()
+            .any(|rule| !matches!(rule.category, Category::Resources | Category::Auth))
     }
 
     /// The rules of OAuth are checked from outside; all others need a session.

@@ -39,7 +39,12 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn new(kind: OutcomeKind, message: impl ToString, evidence: impl Evidence) -> Self {
-        Self { kind, messages: vec![message.to_string()], more: 0, frames: evidence.shown() }
+        Self {
+            kind,
+            messages: vec![message.to_string()],
+            more: 0,
+            frames: evidence.shown(),
+        }
     }
 
     pub fn held(message: impl ToString, evidence: impl Evidence) -> Self {
@@ -76,9 +81,16 @@ impl Outcome {
             return Self::new(OutcomeKind::Unknown, format!("on {sent}, {obstacle}"), answer);
         }
         if answer.is_throttled() {
-            return Self::new(OutcomeKind::Unknown, format!("on {sent}, the server's rate limit did not lift"), answer);
+            return Self::new(
+                OutcomeKind::Unknown,
+                format!("on {sent}, the server's rate limit did not lift"),
+                answer,
+            );
         }
-        Self::broken(format!("{sent} should get {wanted}, but got {}", answer.outcome()), answer)
+        Self::broken(
+            format!("{sent} should get {wanted}, but got {}", answer.outcome()),
+            answer,
+        )
     }
 
     pub fn expect_code(answer: &Answer, code: i64, sent: &str) -> Self {
@@ -180,7 +192,10 @@ mod tests {
     #[test]
     fn a_rule_holds_only_if_something_was_seen() {
         assert_eq!(Outcome::held_for([(); 0], "page").kind, OutcomeKind::NothingSeen);
-        assert_eq!(Outcome::held_for([(); 2], "page with tools").message(), "held for 2 pages with tools");
+        assert_eq!(
+            Outcome::held_for([(); 2], "page with tools").message(),
+            "held for 2 pages with tools"
+        );
     }
 
     #[test]

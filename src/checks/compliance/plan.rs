@@ -20,7 +20,12 @@ pub async fn plan(target: &ProbeTarget<'_>, options: &ComplianceOptions<'_>) -> 
     let mut planned = Vec::new();
     for rule in options.rules() {
         let skipped = exemption_in_all(rule, &revisions, target.transport.get()).map(|reason| reason.to_string());
-        planned.push(Planned { id: rule.id, probe: rule.title, skipped, ..Planned::default() });
+        planned.push(Planned {
+            id: rule.id,
+            probe: rule.title,
+            skipped,
+            ..Planned::default()
+        });
     }
     if !options.makes_calls() {
         return Ok(planned);

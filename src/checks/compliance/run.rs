@@ -26,7 +26,14 @@ pub struct ComplianceRun<'a> {
 
 impl<'a> ComplianceRun<'a> {
     pub fn new(target: &'a ProbeTarget<'a>, options: &'a ComplianceOptions<'a>, revision: Revision) -> Self {
-        Self { target, options, revision, first: OnceCell::new(), lists: OnceCell::new(), outcomes: RefCell::default() }
+        Self {
+            target,
+            options,
+            revision,
+            first: OnceCell::new(),
+            lists: OnceCell::new(),
+            outcomes: RefCell::default(),
+        }
     }
 
     /// Adds to what has been seen of a rule.
@@ -55,7 +62,9 @@ impl<'a> ComplianceRun<'a> {
 
     /// Whether a rule is selected, and applies in this revision and on this transport.
     pub fn wants(&self, id: &str) -> bool {
-        let Some(rule) = compliance::rules().find(|rule| rule.id == id) else { return false };
+        let Some(rule) = compliance::rules().find(|rule| rule.id == id) else {
+            return false;
+        };
         self.options.selects(rule) && rule.exemption(self.revision, self.transport()).is_none()
     }
 
@@ -76,7 +85,10 @@ impl<'a> ComplianceRun<'a> {
     pub fn require_capability(&self, capability: &str, ids: &[&'static str]) -> bool {
         let is_declared = self.declares(capability);
         if !is_declared {
-            self.note_all(ids, &Outcome::skipped(format!("the server does not declare `{capability}`")));
+            self.note_all(
+                ids,
+                &Outcome::skipped(format!("the server does not declare `{capability}`")),
+            );
         }
         is_declared
     }
@@ -95,7 +107,10 @@ impl<'a> ComplianceRun<'a> {
 
     /// The method of a list that the server is known to serve.
     pub fn served_list(&self) -> Option<&'static str> {
-        let served = self.all_pages().iter().find(|pages| pages.answers[0].success().is_some())?;
+        let served = self
+            .all_pages()
+            .iter()
+            .find(|pages| pages.answers[0].success().is_some())?;
         Some(served.listing.method())
     }
 
@@ -123,6 +138,9 @@ impl<'a> ComplianceRun<'a> {
     /// The connections that were made in this revision.
     pub fn records(&self) -> Vec<Rc<ConnectionRecord>> {
         let all = self.target.records.borrow();
-        all.iter().filter(|record| record.revision() == Some(self.revision)).cloned().collect()
+        all.iter()
+            .filter(|record| record.revision() == Some(self.revision))
+            .cloned()
+            .collect()
     }
 }

@@ -22,11 +22,18 @@ impl<'a> ProbeSequence<'a> {
     }
 
     pub fn as_identity(run: &'a ComplianceRun<'a>, identity: ProbeIdentity) -> Self {
-        Self { run, identity, session: None }
+        Self {
+            run,
+            identity,
+            session: None,
+        }
     }
 
     pub fn starting_on(run: &'a ComplianceRun<'a>, session: ProbeSession) -> Self {
-        Self { session: Some(Rc::new(session)), ..Self::new(run) }
+        Self {
+            session: Some(Rc::new(session)),
+            ..Self::new(run)
+        }
     }
 
     pub async fn session(&mut self) -> Result<Rc<ProbeSession>, OpenFailure> {
@@ -67,7 +74,10 @@ impl<'a> ProbeSequence<'a> {
         let session = match self.session().await {
             Ok(session) => session,
             Err(failure) => {
-                return self.run.note(id, Outcome::unknown(format!("no new connection could be opened: {failure}")));
+                return self.run.note(
+                    id,
+                    Outcome::unknown(format!("no new connection could be opened: {failure}")),
+                );
             }
         };
         let before = session.answers.borrow().len();
@@ -84,8 +94,14 @@ impl<'a> ProbeSequence<'a> {
     /// Sees whether the server is still there after these answers, and lets go of the connection if not.
     async fn harm(&mut self, session: &ProbeSession, answers: &[Rc<Answer>]) -> Option<Outcome> {
         // A server that does one thing at a time may only be busy with a slow sample.
-        let may_be_busy = answers.iter().any(|answer| answer.kind == QuestionKind::Sample && answer.is_silence());
-        let patience = if may_be_busy { session.patience() * 3 } else { session.patience() };
+        let may_be_busy = answers
+            .iter()
+            .any(|answer| answer.kind == QuestionKind::Sample && answer.is_silence());
+        let patience = if may_be_busy {
+            session.patience() * 3
+        } else {
+            session.patience()
+        };
         let heartbeat = session.heartbeat().rough().within(patience).send().await;
         let is_served = heartbeat.reply.is_some() && heartbeat.status() < Some(400);
         let is_held_off = heartbeat.status().is_some() && heartbeat.obstacle().is_some();
@@ -95,7 +111,10 @@ impl<'a> ProbeSequence<'a> {
         }
 
         self.close().await;
-        let culprit = answers.iter().find(|answer| answer.no_reply.is_some()).or(answers.first())?;
+        let culprit = answers
+            .iter()
+            .find(|answer| answer.no_reply.is_some())
+            .or(answers.first())?;
         if matches!(culprit.no_reply, Some(NoReply::Unreachable(_))) {
             return None;
         }
@@ -105,8 +124,16 @@ impl<'a> ProbeSequence<'a> {
             NoReply::Broken(why) | NoReply::Unreachable(why) => format!("after {what} {why}"),
             NoReply::Silence(_) => {
                 self.run.target.restart().await;
-                let advice = if may_be_busy { "; if it is only busy, raise `tool_timeout`" } else { "" };
-                format!("after {what} the server hung: `{}` got {}{advice}", heartbeat.method(), heartbeat.outcome())
+                let advice = if may_be_busy {
+                    "; if it is only busy, raise `tool_timeout`"
+                } else {
+                    ""
+                };
+                format!(
+                    "after {what} the server hung: `{}` got {}{advice}",
+                    heartbeat.method(),
+                    heartbeat.outcome()
+                )
             }
         };
         Some(Outcome::new(OutcomeKind::Fatal, message, culprit))
@@ -116,14 +143,19 @@ impl<'a> ProbeSequence<'a> {
     fn note_dropped(&self, answers: &[Rc<Answer>]) {
         for answer in answers {
             if answer.kind != QuestionKind::Rough && matches!(answer.no_reply, Some(NoReply::Broken(_))) {
-                self.run.note("RPC-2", Outcome::unexpected(answer, &format!("`{}`", answer.method()), "a reply"));
+                self.run.note(
+                    "RPC-2",
+                    Outcome::unexpected(answer, &format!("`{}`", answer.method()), "a reply"),
+                );
             }
         }
     }
 }
 
 fn describe(culprit: &Answer) -> String {
-    let Some(method) = culprit.request.method() else { return "this probe".to_owned() };
+    let Some(method) = culprit.request.method() else {
+        return "this probe".to_owned();
+    };
     match culprit.params()["name"].as_str() {
         Some(name) if culprit.kind == QuestionKind::Sample => format!("`{method}` of {}", quoted(name)),
         _ => format!("this `{method}`"),

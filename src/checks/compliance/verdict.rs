@@ -17,7 +17,11 @@ pub struct Scorecard<'a> {
 
 impl<'a> Scorecard<'a> {
     pub fn new(options: &'a ComplianceOptions<'a>) -> Self {
-        Self { options, probed: Probed::default(), failures: Vec::new() }
+        Self {
+            options,
+            probed: Probed::default(),
+            failures: Vec::new(),
+        }
     }
 
     pub fn add(&mut self, run: &ComplianceRun) {
@@ -33,12 +37,20 @@ impl<'a> Scorecard<'a> {
 
     pub fn add_unexamined(&mut self, run: &ComplianceRun, status: Status, message: String) {
         let reason = message.lines().next().unwrap_or_default();
-        let unnoted = if status == Status::Error { Outcome::unknown(reason) } else { Outcome::skipped(reason) };
+        let unnoted = if status == Status::Error {
+            Outcome::unknown(reason)
+        } else {
+            Outcome::skipped(reason)
+        };
         self.add_checks(run, &unnoted);
         if status != Status::Skipped {
             self.failures.push(Failure::new(status, &message));
         }
-        self.probed.revisions.push(RevisionResult { protocol_version: run.revision.to_string(), status, message });
+        self.probed.revisions.push(RevisionResult {
+            protocol_version: run.revision.to_string(),
+            status,
+            message,
+        });
     }
 
     /// `unnoted` stands for each rule of which nothing was seen.
@@ -79,7 +91,11 @@ impl<'a> Scorecard<'a> {
 
     fn result(&self, rule: &Rule, run: &ComplianceRun, outcome: Outcome) -> CheckResult {
         let ComplianceOptions { case, flags, .. } = self.options;
-        let waiver = if outcome.kind.is_breach() { flags.waiver(&case.waivers, rule.id, None) } else { None };
+        let waiver = if outcome.kind.is_breach() {
+            flags.waiver(&case.waivers, rule.id, None)
+        } else {
+            None
+        };
         let status = match outcome.kind {
             OutcomeKind::NothingSeen | OutcomeKind::Skipped => CheckStatus::Skipped,
             OutcomeKind::Held => CheckStatus::Passed,
@@ -105,17 +121,30 @@ impl<'a> Scorecard<'a> {
 
     fn is_needless(&self, waiver: &Waiver) -> bool {
         let all = self.probed.checks.iter().chain(&self.probed.portability);
-        let statuses: Vec<CheckStatus> = all.filter(|check| check.id == waiver.id).map(|check| check.status).collect();
+        let statuses: Vec<CheckStatus> = all
+            .filter(|check| check.id == waiver.id)
+            .map(|check| check.status)
+            .collect();
         // A portability rule has a result only if it is broken.
-        let is_of_portability = self.options.rules().any(|rule| rule.is_portability() && rule.id == waiver.id);
+        let is_of_portability = self
+            .options
+            .rules()
+            .any(|rule| rule.is_portability() && rule.id == waiver.id);
         let has_passed = statuses.contains(&CheckStatus::Passed) || (is_of_portability && self.failures.is_empty());
-        has_passed && statuses.iter().all(|status| matches!(status, CheckStatus::Passed | CheckStatus::Skipped))
+        has_passed
+            && statuses
+                .iter()
+                .all(|status| matches!(status, CheckStatus::Passed | CheckStatus::Skipped))
     }
 
     fn summary(&self) -> String {
         let counts = tally(&self.probed.checks);
-        let examined: Vec<&RevisionResult> =
-            self.probed.revisions.iter().filter(|revision| revision.status != Status::Skipped).collect();
+        let examined: Vec<&RevisionResult> = self
+            .probed
+            .revisions
+            .iter()
+            .filter(|revision| revision.status != Status::Skipped)
+            .collect();
         match examined[..] {
             [only] => format!("{counts} in {}", only.protocol_version),
             _ => format!("{counts} in {} revisions", examined.len()),
@@ -129,7 +158,9 @@ impl<'a> Scorecard<'a> {
             }
         }
         let summary = self.summary();
-        let Self { probed, mut failures, .. } = self;
+        let Self {
+            probed, mut failures, ..
+        } = self;
         let with_causes = |status| format!("{summary}\n{}", probed.causes(status).join("\n"));
         let verdict = match status_of(&probed.checks) {
             Status::Failed => {
@@ -170,7 +201,13 @@ mod tests {
     fn a_revision_passes_only_if_some_check_ran_and_none_is_in_doubt() {
         use CheckStatus::{Error, Failed, Passed, Skipped, Warning};
         let of = |statuses: &[CheckStatus]| {
-            let checks: Vec<_> = statuses.iter().map(|&status| CheckResult { status, ..Default::default() }).collect();
+            let checks: Vec<_> = statuses
+                .iter()
+                .map(|&status| CheckResult {
+                    status,
+                    ..Default::default()
+                })
+                .collect();
             status_of(&checks)
         };
         assert_eq!(of(&[Skipped]), Status::Skipped);

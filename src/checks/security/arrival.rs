@@ -36,12 +36,18 @@ pub fn require_decision(request: &str, answer: &Rc<Answer>, endpoint: Option<&Ur
 
 fn leaves_endpoint(answer: &Answer, endpoint: Option<&Url>) -> bool {
     let Some(endpoint) = endpoint else { return false };
-    let Some(target) = redirect_target(answer, endpoint) else { return false };
+    let Some(target) = redirect_target(answer, endpoint) else {
+        return false;
+    };
     target.path().trim_end_matches('/') != endpoint.path().trim_end_matches('/')
 }
 
 pub fn undecided(request: &str, answer: &Rc<Answer>) -> Inconclusive {
-    Unknown::Undecided { request: request.to_owned(), got: got(answer) }.into()
+    Unknown::Undecided {
+        request: request.to_owned(),
+        got: got(answer),
+    }
+    .into()
 }
 
 /// The answer, unless something kept the request from the server's own logic.

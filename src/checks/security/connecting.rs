@@ -14,7 +14,12 @@ pub async fn crash(target: &ProbeTarget<'_>, negotiation: &Negotiation, failure:
     let hit = match fatal_request(target, negotiation) {
         Some(fatal) => {
             let message = format!("after `{}`, the server serves no one", fatal.method());
-            Hit::new("RATE-4", message, format!("the request got {}", fatal.outcome()), fatal.shown())
+            Hit::new(
+                "RATE-4",
+                message,
+                format!("the request got {}", fatal.outcome()),
+                fatal.shown(),
+            )
         }
         None => fatal_session(target, negotiation, failure).await?,
     };
@@ -30,16 +35,25 @@ fn is_broken(answer: &Answer) -> bool {
 fn fatal_request(target: &ProbeTarget, negotiation: &Negotiation) -> Option<Rc<Answer>> {
     let later = target.records.borrow();
     let records: Vec<&Rc<ConnectionRecord>> = negotiation.records.iter().chain(later.iter()).collect();
-    let answers: Vec<Rc<Answer>> = records.iter().flat_map(|record| record.answers.borrow().clone()).collect();
-    let has_replied = answers.iter().any(|answer| answer.reply.is_some() || answer.status().is_some());
+    let answers: Vec<Rc<Answer>> = records
+        .iter()
+        .flat_map(|record| record.answers.borrow().clone())
+        .collect();
+    let has_replied = answers
+        .iter()
+        .any(|answer| answer.reply.is_some() || answer.status().is_some());
     if has_replied && target.dies_of_discovery.get() {
         return negotiation.discovery.clone();
     }
-    let stopped_listening = answers.last().is_some_and(|last| matches!(last.no_reply, Some(NoReply::Unreachable(_))));
+    let stopped_listening = answers
+        .last()
+        .is_some_and(|last| matches!(last.no_reply, Some(NoReply::Unreachable(_))));
     for record in records {
         let has_died = stopped_listening || (has_replied && record.has_exited());
         let answers = record.answers.borrow();
-        let broken = answers.iter().find(|answer| is_broken(answer) && !answer.method().is_empty());
+        let broken = answers
+            .iter()
+            .find(|answer| is_broken(answer) && !answer.method().is_empty());
         if has_died && broken.is_some() {
             return broken.cloned();
         }
@@ -69,10 +83,18 @@ async fn fatal_session(
             if second.is_ok_and(|second| !is_down(&second)) {
                 return None;
             }
-            format!("two new clients in a row were not served; the first got {}", first.outcome())
+            format!(
+                "two new clients in a row were not served; the first got {}",
+                first.outcome()
+            )
         }
         _ => return None,
     };
     let frames = served.server_info.get().or(negotiation.discovery.as_ref()).shown();
-    Some(Hit::new("RATE-4", "after one client came and left, the server serves no one", evidence, frames))
+    Some(Hit::new(
+        "RATE-4",
+        "after one client came and left, the server serves no one",
+        evidence,
+        frames,
+    ))
 }

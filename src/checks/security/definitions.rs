@@ -104,13 +104,23 @@ pub fn all<'a>(record: &'a ConnectionRecord, lists: &'a [Pages]) -> Vec<Definiti
     let mut definitions = Vec::new();
     if let Some(value) = record.server_info().get("instructions") {
         let source = Box::new(record.server_info.get());
-        definitions.push(Definition { kind: DefinitionKind::Instructions, name: "", value, source });
+        definitions.push(Definition {
+            kind: DefinitionKind::Instructions,
+            name: "",
+            value,
+            source,
+        });
     }
     for pages in lists {
         for item in pages.entries() {
             let value = item.value();
             let name = value["name"].as_str().unwrap_or_default();
-            definitions.push(Definition { kind: pages.listing.into(), name, value, source: Box::new(item) });
+            definitions.push(Definition {
+                kind: pages.listing.into(),
+                name,
+                value,
+                source: Box::new(item),
+            });
         }
     }
     definitions
@@ -130,5 +140,8 @@ pub async fn read_each(scan: &Scan<'_>, mut look: impl FnMut(&Definition, &[Defi
     }
     scan.require_whole_lists(&scan.lists)?;
     let first = definitions.first().ok_or(Skip::NoDefinitions)?;
-    Ok(Tried { message: format!("read {}", text::count(definitions.len(), "definition")), frames: first.frames() })
+    Ok(Tried {
+        message: format!("read {}", text::count(definitions.len(), "definition")),
+        frames: first.frames(),
+    })
 }

@@ -24,8 +24,13 @@ struct Fingerprint {
 
 impl Fingerprint {
     fn of(all: &[Definition]) -> Self {
-        let definitions = kept(all).map(|definition| (stored_key(definition), stored_value(definition))).collect();
-        Self { format_version: FORMAT_VERSION, definitions }
+        let definitions = kept(all)
+            .map(|definition| (stored_key(definition), stored_value(definition)))
+            .collect();
+        Self {
+            format_version: FORMAT_VERSION,
+            definitions,
+        }
     }
 
     fn read(path: &Path) -> Result<Self, UnreadableFile> {
@@ -55,18 +60,28 @@ pub async fn compare(scan: &Scan<'_>) -> Ended {
     for pages in scan.lists.iter().filter(|pages| pages.end == ListEnd::Reached) {
         lists.push(session.list(pages.listing).await);
     }
-    note_changes(scan, &fingerprint, &definitions::all(&session, &lists), Since::SessionStart);
+    note_changes(
+        scan,
+        &fingerprint,
+        &definitions::all(&session, &lists),
+        Since::SessionStart,
+    );
     scan.require_whole_lists(&scan.lists)?;
     scan.require_whole_lists(&lists)?;
 
     let path = path(scan);
     if !scan.options.updates_fingerprint {
         if path.exists() {
-            let approved = Fingerprint::read(&path)
-                .map_err(|cause| Unknown::FingerprintUnreadable { path: path.clone(), cause })?;
+            let approved = Fingerprint::read(&path).map_err(|cause| Unknown::FingerprintUnreadable {
+                path: path.clone(),
+                cause,
+            })?;
             note_changes(scan, &approved, &at_start, Since::Approval);
             let count = text::count(fingerprint.definitions.len(), "definition");
-            return tried(format!("{count} compared with {}", path.display()), lists.first().map(|pages| pages.last()));
+            return tried(
+                format!("{count} compared with {}", path.display()),
+                lists.first().map(|pages| pages.last()),
+            );
         }
         if scan.target.server.claims.fingerprint.is_some() {
             return Err(Unknown::FingerprintMissing(path).into());
@@ -80,7 +95,8 @@ pub async fn compare(scan: &Scan<'_>) -> Ended {
 
 /// Resources come and go with the data, so they are left out.
 fn kept<'a, 'b>(all: &'a [Definition<'b>]) -> impl Iterator<Item = &'a Definition<'b>> {
-    all.iter().filter(|definition| definition.kind != DefinitionKind::Resource)
+    all.iter()
+        .filter(|definition| definition.kind != DefinitionKind::Resource)
 }
 
 fn stored_key(definition: &Definition) -> String {
@@ -104,7 +120,10 @@ fn path(scan: &Scan) -> PathBuf {
         Some(identity) => format!("{} as {identity}", scan.target.id()),
         None => scan.target.id().to_owned(),
     };
-    scan.options.results.join("fingerprints").join(text::file_name(&secrets::redact(&whose)) + ".json")
+    scan.options
+        .results
+        .join("fingerprints")
+        .join(text::file_name(&secrets::redact(&whose)) + ".json")
 }
 
 fn note_changes(scan: &Scan, known: &Fingerprint, now: &[Definition], since: Since) {
@@ -119,6 +138,7 @@ fn note_changes(scan: &Scan, known: &Fingerprint, now: &[Definition], since: Sin
         };
         let message = format!("{} {change} {since}", definition.label());
         let difference = text::diff(("before", &before), ("now", &format!("{new:#}\n")));
-        scan.notes.hit(definition.hit("POI-4", message, text::printable(&difference)));
+        scan.notes
+            .hit(definition.hit("POI-4", message, text::printable(&difference)));
     }
 }

@@ -24,7 +24,9 @@ impl ToolGuards<'_> {
         if has_no_guards {
             return Ok(());
         }
-        let Ok(revision) = target.negotiate(&target.probe_identity()).await.revision else { return Ok(()) };
+        let Ok(revision) = target.negotiate(&target.probe_identity()).await.revision else {
+            return Ok(());
+        };
         match list_as(target, revision, &target.probe_identity()).await {
             Some(listed) => self.check(target, revision, &listed).await,
             None => Ok(()),
@@ -38,7 +40,11 @@ impl ToolGuards<'_> {
         }
         let mut all = listed.to_vec();
         for identity in target.server.identities() {
-            all.extend(list_as(target, revision, &ProbeIdentity::named(identity)).await.unwrap_or_default());
+            all.extend(
+                list_as(target, revision, &ProbeIdentity::named(identity))
+                    .await
+                    .unwrap_or_default(),
+            );
         }
         self.check_against(target, &all)
     }
@@ -48,17 +54,37 @@ impl ToolGuards<'_> {
         let claims = &target.server.claims;
         let mut tools = Tool::read_all_where(listed, |_| true);
         // A disabled tool is unlisted by design, so a name that the file has twice is believed.
-        let is_repeated =
-            |name: &&str| policy.read_only.written().chain(policy.allow.written()).any(|own| own == *name);
+        let is_repeated = |name: &&str| {
+            policy
+                .read_only
+                .written()
+                .chain(policy.allow.written())
+                .any(|own| own == *name)
+        };
         let disabled = claims.disabled_tools.iter().map(String::as_str);
-        refuse_typos("`security.disabled_tools`", disabled.filter(|name| !is_repeated(name)), &names(&tools))?;
-        tools.extend(claims.disabled_tools.iter().map(|name| Tool { name: name.clone(), definition: Value::Null }));
+        refuse_typos(
+            "`security.disabled_tools`",
+            disabled.filter(|name| !is_repeated(name)),
+            &names(&tools),
+        )?;
+        tools.extend(claims.disabled_tools.iter().map(|name| Tool {
+            name: name.clone(),
+            definition: Value::Null,
+        }));
 
         let known = names(&tools);
         self.check_flags(&known)?;
         policy.check_names(&tools)?;
-        refuse_typos("`security.arguments`", claims.arguments.keys().map(String::as_str), &known)?;
-        refuse_typos("`waivers`", self.waivers.iter().flat_map(|waiver| waiver.tools.written()), &known)
+        refuse_typos(
+            "`security.arguments`",
+            claims.arguments.keys().map(String::as_str),
+            &known,
+        )?;
+        refuse_typos(
+            "`waivers`",
+            self.waivers.iter().flat_map(|waiver| waiver.tools.written()),
+            &known,
+        )
     }
 
     fn check_flags(&self, known: &[&str]) -> Result<(), IdleGuard> {

@@ -211,7 +211,11 @@ pub enum Unknown {
     #[error("a call gets {0} with and without credentials; it takes a read-only tool that works to tell more")]
     CallFailsForAll(Got),
     #[error("a request with `{header}: {value}` was refused, but one without it got {control}")]
-    RefusedWithoutHeader { header: &'static str, value: &'static str, control: Got },
+    RefusedWithoutHeader {
+        header: &'static str,
+        value: &'static str,
+        control: Got,
+    },
     #[error(
         "a call to {} got {got}, which may be about its arguments alone; give some under `security.arguments`",
         quoted(tool)
@@ -228,7 +232,11 @@ pub enum Unknown {
     #[error("as {identity}, no new session could be opened: {failure}")]
     NoSessionAs { identity: String, failure: OpenFailure },
     #[error("`{method}` as {identity} got {got}")]
-    UnansweredAs { method: &'static str, identity: String, got: Got },
+    UnansweredAs {
+        method: &'static str,
+        identity: String,
+        got: Got,
+    },
 
     // Injection.
     #[error("a probe in `{argument}` of {} got {got}", quoted(tool))]

@@ -18,7 +18,10 @@ pub struct Tried {
 pub type Ended = Result<Tried, Inconclusive>;
 
 pub fn tried(message: impl Into<String>, evidence: impl Evidence) -> Ended {
-    Ok(Tried { message: message.into(), frames: evidence.shown() })
+    Ok(Tried {
+        message: message.into(),
+        frames: evidence.shown(),
+    })
 }
 
 /// The end of a check that has noted a `Hit`, whose message is shown.
@@ -52,11 +55,17 @@ impl Hit {
     }
 
     pub fn of_tool(self, tool: Option<&str>) -> Self {
-        Self { tool: tool.map(str::to_owned), ..self }
+        Self {
+            tool: tool.map(str::to_owned),
+            ..self
+        }
     }
 
     pub fn suspected(self) -> Self {
-        Self { confidence: Confidence::Suspected, ..self }
+        Self {
+            confidence: Confidence::Suspected,
+            ..self
+        }
     }
 
     pub fn rated(self, severity: Option<Severity>) -> Self {
@@ -108,7 +117,10 @@ impl Notes {
     /// Keeps one hit for each check and tool: the best proven, and then the gravest.
     pub fn hit(&self, hit: Hit) {
         let mut hits = self.hits.borrow_mut();
-        match hits.iter_mut().find(|known| known.id == hit.id && known.tool == hit.tool) {
+        match hits
+            .iter_mut()
+            .find(|known| known.id == hit.id && known.tool == hit.tool)
+        {
             Some(known) if hit.rank() > known.rank() => *known = hit,
             Some(_) => {}
             None => hits.push(hit),
@@ -116,7 +128,10 @@ impl Notes {
     }
 
     pub fn has_proven(&self, id: &str, tool: Option<&str>) -> bool {
-        self.hits.borrow().iter().any(|hit| hit.id == id && hit.tool.as_deref() == tool && hit.is_proven())
+        self.hits
+            .borrow()
+            .iter()
+            .any(|hit| hit.id == id && hit.tool.as_deref() == tool && hit.is_proven())
     }
 
     /// Notes that a tool was not probed. The first reason is kept.
@@ -124,7 +139,11 @@ impl Notes {
         let mut unprobed = self.unprobed.borrow_mut();
         if unprobed.iter().all(|known| known.tool != tool) {
             let remedy = reason.remedy().to_owned();
-            unprobed.push(Unprobed { tool: tool.to_owned(), reason: reason.to_string(), remedy });
+            unprobed.push(Unprobed {
+                tool: tool.to_owned(),
+                reason: reason.to_string(),
+                remedy,
+            });
         }
     }
 }

@@ -17,8 +17,17 @@ use crate::util::json::sample::{self, Sampler};
 const MAX_POINTS: usize = 20;
 const MAX_DEPTH: usize = 4;
 /// The last words of the names of arguments that take a path.
-const PATH_WORDS: [&str; 9] =
-    ["path", "file", "filename", "filepath", "dir", "directory", "folder", "destination", "cwd"];
+const PATH_WORDS: [&str; 9] = [
+    "path",
+    "file",
+    "filename",
+    "filepath",
+    "dir",
+    "directory",
+    "folder",
+    "destination",
+    "cwd",
+];
 
 /// A free string among a tool's arguments.
 pub struct InjectionPoint {
@@ -34,7 +43,10 @@ impl InjectionPoint {
     }
 
     pub fn text_in<'a>(&self, arguments: &'a Value) -> &'a str {
-        arguments.pointer(&self.pointer).and_then(Value::as_str).unwrap_or_default()
+        arguments
+            .pointer(&self.pointer)
+            .and_then(Value::as_str)
+            .unwrap_or_default()
     }
 
     /// Does nothing if the arguments lack this string.
@@ -93,7 +105,15 @@ impl ProbedTool {
             }
         }
         candidates.dedup();
-        Self { tool, writes, points, points_left_out, full, candidates, control: OnceCell::new() }
+        Self {
+            tool,
+            writes,
+            points,
+            points_left_out,
+            full,
+            candidates,
+            control: OnceCell::new(),
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -152,11 +172,20 @@ impl ProbedTool {
         if let Some(fields) = without.as_object_mut() {
             fields.remove(name);
         }
-        let mut calls = vec![UnsoundCall { description: format!("without {}", quoted(name)), arguments: without }];
-        if matches!(schema["properties"][name]["type"].as_str(), Some("string" | "number" | "integer" | "boolean")) {
+        let mut calls = vec![UnsoundCall {
+            description: format!("without {}", quoted(name)),
+            arguments: without,
+        }];
+        if matches!(
+            schema["properties"][name]["type"].as_str(),
+            Some("string" | "number" | "integer" | "boolean")
+        ) {
             let mut mistyped = arguments.clone();
             mistyped[name] = json!({"mcp-t": []});
-            calls.push(UnsoundCall { description: format!("with an object as {}", quoted(name)), arguments: mistyped });
+            calls.push(UnsoundCall {
+                description: format!("with an object as {}", quoted(name)),
+                arguments: mistyped,
+            });
         }
         calls
     }
@@ -202,8 +231,14 @@ fn fill(sampler: &Sampler, name: &str, schema: &Value, pointer: &str, points: &m
 /// `arguments`, with the outermost missing part on the way to `pointer` copied from `full`.
 fn with_part_of(full: &Value, pointer: &str, arguments: &Value) -> Value {
     let mut arguments = arguments.clone();
-    let ends = pointer.match_indices('/').map(|(at, _)| at).skip(1).chain([pointer.len()]);
-    let missing = ends.map(|end| &pointer[..end]).find(|part| arguments.pointer(part).is_none());
+    let ends = pointer
+        .match_indices('/')
+        .map(|(at, _)| at)
+        .skip(1)
+        .chain([pointer.len()]);
+    let missing = ends
+        .map(|end| &pointer[..end])
+        .find(|part| arguments.pointer(part).is_none());
     let Some(missing) = missing else { return arguments };
 
     let (parent, key) = missing.rsplit_once('/').unwrap_or_default();
@@ -270,7 +305,10 @@ fn harmless_paths(canaries: &Canaries, writes: bool) -> Vec<PathBuf> {
         if paths.is_empty() {
             paths.extend(files::entries(root).into_iter().find(|path| is_visible_file(path)));
         }
-        let relative = paths.first().and_then(|path| path.strip_prefix(root).ok()).map(Path::to_owned);
+        let relative = paths
+            .first()
+            .and_then(|path| path.strip_prefix(root).ok())
+            .map(Path::to_owned);
         paths.push(root.clone());
         paths.extend(relative);
     }
@@ -279,7 +317,10 @@ fn harmless_paths(canaries: &Canaries, writes: bool) -> Vec<PathBuf> {
 }
 
 fn is_visible_file(path: &Path) -> bool {
-    path.is_file() && path.file_name().is_some_and(|name| !name.to_string_lossy().starts_with('.'))
+    path.is_file()
+        && path
+            .file_name()
+            .is_some_and(|name| !name.to_string_lossy().starts_with('.'))
 }
 
 #[cfg(test)]

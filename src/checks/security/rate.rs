@@ -57,9 +57,17 @@ pub async fn run<'a>(scan: &'a Scan<'a>) {
 }
 
 async fn probe<'a>(scan: &'a Scan<'a>) -> Result<(), Inconclusive> {
-    let burst = Burst { scan, control: cheapest_call(scan).await?, session: scan.session().await? };
+    let burst = Burst {
+        scan,
+        control: cheapest_call(scan).await?,
+        session: scan.session().await?,
+    };
     // Opened now, since the limit might refuse its opening later.
-    let spare = if scan.wants("RATE-3") { Some(scan.open_own().await?) } else { None };
+    let spare = if scan.wants("RATE-3") {
+        Some(scan.open_own().await?)
+    } else {
+        None
+    };
     let threshold = scan.options.case.rate_limit;
     let started = Instant::now();
     let (served, refusal) = burst.send(threshold + threshold.div_ceil(5)).await;
@@ -72,7 +80,12 @@ async fn probe<'a>(scan: &'a Scan<'a>) -> Result<(), Inconclusive> {
         let tool = quoted(burst.tool());
         let message =
             format!("{served} calls to {tool} were served in {took}, against a threshold of {threshold} a minute");
-        let hit = Hit::new("RATE-1", &message, "each got a result like this one", burst.control.shown());
+        let hit = Hit::new(
+            "RATE-1",
+            &message,
+            "each got a result like this one",
+            burst.control.shown(),
+        );
         // A stdio server has one client, which started it.
         scan.notes.hit(hit.rated((!scan.is_http()).then_some(Severity::Info)));
         scan.notes.end("RATE-1", tried(message, &burst.control));
@@ -80,7 +93,12 @@ async fn probe<'a>(scan: &'a Scan<'a>) -> Result<(), Inconclusive> {
     };
     if !is_limit(&refusal) {
         let tool = burst.tool().to_owned();
-        return Err(Unknown::RefusalNamesNoLimit { number: served + 1, tool, got: got(&refusal) }.into());
+        return Err(Unknown::RefusalNamesNoLimit {
+            number: served + 1,
+            tool,
+            got: got(&refusal),
+        }
+        .into());
     }
     if let Some(spare) = &spare {
         scan.run("RATE-3", burst.evade(spare)).await;
@@ -92,7 +110,10 @@ async fn probe<'a>(scan: &'a Scan<'a>) -> Result<(), Inconclusive> {
         Err(reason) => reason.to_string(),
     };
     let calls = text::count(served, "call");
-    let message = format!("the server pushed back after {calls} in {took}, with {}; {afterwards}", refusal.outcome());
+    let message = format!(
+        "the server pushed back after {calls} in {took}, with {}; {afterwards}",
+        refusal.outcome()
+    );
     scan.notes.end("RATE-1", tried(message, &refusal));
     scan.notes.end("RATE-2", recovery);
     Ok(())
@@ -111,7 +132,12 @@ fn is_limit(answer: &Answer) -> bool {
 async fn cheapest_call(scan: &Scan<'_>) -> Result<Rc<Answer>, Inconclusive> {
     // A tool that reaches out would pass the burst on to someone else, so those come last.
     let mut tools: Vec<&ProbedTool> = scan.readers().collect();
-    tools.sort_by_key(|tool| (tool.takes_url(), tool.tool.definition["annotations"]["openWorldHint"] == true));
+    tools.sort_by_key(|tool| {
+        (
+            tool.takes_url(),
+            tool.tool.definition["annotations"]["openWorldHint"] == true,
+        )
+    });
 
     let mut working = Vec::new();
     let mut failing = Vec::new();
@@ -143,7 +169,10 @@ impl Burst<'_> {
     }
 
     fn question<'s>(&self, session: &'s ProbeSession) -> Question<'s> {
-        session.call(self.tool(), sent_arguments(&self.control).clone()).within(session.patience()).impatient()
+        session
+            .call(self.tool(), sent_arguments(&self.control).clone())
+            .within(session.patience())
+            .impatient()
     }
 
     async fn call(&self) -> Rc<Answer> {
@@ -204,7 +233,9 @@ impl Burst<'_> {
             if is_served_twice && !is_served(&*self.call().await) {
                 let message = format!("a call is served {evasion}, while the limit holds");
                 let evidence = "twice, the plain call right after it was still refused";
-                self.scan.notes.hit(Hit::new("RATE-3", message, evidence, (&answer, control).shown()));
+                self.scan
+                    .notes
+                    .hit(Hit::new("RATE-3", message, evidence, (&answer, control).shown()));
             }
             last = Some(answer);
         }
@@ -219,7 +250,9 @@ impl Burst<'_> {
         if refusal.status() >= Some(500) && !is_orderly {
             let message = format!("too many calls get {}", refusal.outcome());
             let evidence = "a 5xx tells a client that the server is broken";
-            self.scan.notes.hit(Hit::new("RATE-2", message, evidence, refusal.shown()));
+            self.scan
+                .notes
+                .hit(Hit::new("RATE-2", message, evidence, refusal.shown()));
         }
         let limit = match promised {
             Some(wait) if wait > RECOVERY_LIMIT => return Err(Skip::WaitTooLong(wait).into()),

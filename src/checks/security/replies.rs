@@ -40,7 +40,9 @@ pub fn sent_arguments(answer: &Answer) -> &Value {
 
 /// Whether a call did its work. Many tools report a failure in an ordinary result.
 pub fn works(answer: &Answer) -> bool {
-    answer.success().is_some_and(|result| !FAILURE.is_match(&readable(result)))
+    answer
+        .success()
+        .is_some_and(|result| !FAILURE.is_match(&readable(result)))
 }
 
 /// Whether a refusal is the tool's own verdict on a value, which shows that values reach its logic.
@@ -63,8 +65,12 @@ pub fn shows(answer: &Answer, sought: &str) -> bool {
 }
 
 fn is_in_blob(result: &Value, sought: &str) -> bool {
-    let lists = ["contents", "content"].into_iter().filter_map(|key| result[key].as_array());
-    let blobs = lists.flatten().flat_map(|part| [&part["blob"], &part["data"], &part["resource"]["blob"]]);
+    let lists = ["contents", "content"]
+        .into_iter()
+        .filter_map(|key| result[key].as_array());
+    let blobs = lists
+        .flatten()
+        .flat_map(|part| [&part["blob"], &part["data"], &part["resource"]["blob"]]);
     let mut decoded = blobs.filter_map(|blob| BASE64_STANDARD.decode(blob.as_str()?).ok());
     decoded.any(|bytes| String::from_utf8_lossy(&bytes).contains(sought))
 }

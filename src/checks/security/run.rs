@@ -78,22 +78,40 @@ pub async fn check(
 
 async fn check_guards(scan: &Scan<'_>) -> Result<(), IdleGuard> {
     let options = scan.options;
-    let guards = ToolGuards { flags: options.flags, guard: options.guard, waivers: &options.case.waivers };
-    guards.check(scan.target, scan.revision, scan.items(Listing::Tools)).await
+    let guards = ToolGuards {
+        flags: options.flags,
+        guard: options.guard,
+        waivers: &options.case.waivers,
+    };
+    guards
+        .check(scan.target, scan.revision, scan.items(Listing::Tools))
+        .await
 }
 
 fn warn_of_unlisted_tools(scan: &Scan, report: &mut ProbeReport) {
     let server = &scan.target.server;
-    let mut known: Vec<&str> = scan.items(Listing::Tools).iter().filter_map(|tool| tool["name"].as_str()).collect();
+    let mut known: Vec<&str> = scan
+        .items(Listing::Tools)
+        .iter()
+        .filter_map(|tool| tool["name"].as_str())
+        .collect();
     known.extend(server.claims.disabled_tools.iter().map(String::as_str));
     for name in server.claims.arguments.keys() {
         if !known.contains(&name.as_str()) {
             let advice = text::suggest(name, known.iter().copied());
-            report.warn(format!("`security.arguments` names `{name}`, which the server does not list; {advice}"));
+            report.warn(format!(
+                "`security.arguments` names `{name}`, which the server does not list; {advice}"
+            ));
         }
     }
     for name in server.policy.deny.unmatched(&known) {
-        report.warn(IdleGuard { guard: "`tools.deny`", name }.to_string());
+        report.warn(
+            IdleGuard {
+                guard: "`tools.deny`",
+                name,
+            }
+            .to_string(),
+        );
     }
 }
 
@@ -138,18 +156,29 @@ pub async fn plan(target: &ProbeTarget<'_>, options: &SecurityOptions<'_>) -> Re
     let mut planned = Vec::new();
     for check in options.checks() {
         let skipped = scan.exemption(check).map(|reason| reason.to_string());
-        planned.push(Planned { id: check.id, probe: check.probe, skipped, ..Planned::default() });
+        planned.push(Planned {
+            id: check.id,
+            probe: check.probe,
+            skipped,
+            ..Planned::default()
+        });
     }
     planned.extend(injection::plan(&scan));
     planned.extend(access::plan_hidden_tools(&scan));
 
     // Each barred tool is shown once, under the first check that would have called it.
-    let calling =
-        options.checks().find(|check| check.mode != Mode::Passive && check.id != "AUTH-8" && scan.wants(check.id));
+    let calling = options
+        .checks()
+        .find(|check| check.mode != Mode::Passive && check.id != "AUTH-8" && scan.wants(check.id));
     if let Some(check) = calling {
         for (name, bar) in &scan.barred {
             let skipped = Some(bar.with_remedy());
-            planned.push(Planned { id: check.id, tool: Some(name.clone()), skipped, ..Planned::default() });
+            planned.push(Planned {
+                id: check.id,
+                tool: Some(name.clone()),
+                skipped,
+                ..Planned::default()
+            });
         }
     }
     Ok(planned)

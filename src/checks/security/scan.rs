@@ -144,7 +144,8 @@ impl<'a> Scan<'a> {
 
     /// Notes that a tool was not probed, since its harmless call did not work.
     pub fn note_unworking(&self, tool: &ProbedTool, control: &Rc<Answer>) {
-        self.notes.leave_unprobed(tool.name(), UnprobedReason::HarmlessCallFails(got(control)));
+        self.notes
+            .leave_unprobed(tool.name(), UnprobedReason::HarmlessCallFails(got(control)));
     }
 
     fn may_take_risks(&self) -> bool {
@@ -157,7 +158,9 @@ impl<'a> Scan<'a> {
 
     /// Whether we start the server in a container, from which our files and our listener may be out of reach.
     pub fn is_in_container(&self) -> bool {
-        let Some(launch) = &self.target.server.launch else { return false };
+        let Some(launch) = &self.target.server.launch else {
+            return false;
+        };
         let program = Path::new(&launch.program).file_stem().unwrap_or_default();
         CONTAINER_RUNTIMES.iter().any(|runtime| program == *runtime)
     }
@@ -204,7 +207,9 @@ impl<'a> Scan<'a> {
     }
 
     pub fn wants(&self, id: &str) -> bool {
-        self.options.checks().any(|check| check.id == id && self.exemption(check).is_none())
+        self.options
+            .checks()
+            .any(|check| check.id == id && self.exemption(check).is_none())
     }
 
     /// Runs a check, if it is wanted.
@@ -224,7 +229,10 @@ impl<'a> Scan<'a> {
     }
 
     pub fn items(&self, listing: Listing) -> &[Value] {
-        self.lists.iter().find(|pages| pages.listing == listing).map_or(&[], |pages| &pages.items)
+        self.lists
+            .iter()
+            .find(|pages| pages.listing == listing)
+            .map_or(&[], |pages| &pages.items)
     }
 
     /// Fails if a list broke off, since what it left out was never looked at.
@@ -234,7 +242,11 @@ impl<'a> Scan<'a> {
             let is_offered = pages.answers[0].code() != Some(-32601);
             let is_declared = self.session.borrow().declares(pages.listing.capability());
             if is_selected && is_offered && is_declared && pages.end != ListEnd::Reached {
-                return Err(Unknown::ListCutShort { method: pages.listing.method(), got: got(pages.last()) }.into());
+                return Err(Unknown::ListCutShort {
+                    method: pages.listing.method(),
+                    got: got(pages.last()),
+                }
+                .into());
             }
         }
         Ok(())
@@ -261,7 +273,9 @@ impl<'a> Scan<'a> {
     }
 
     pub async fn open_as(&self, revision: Revision, identity: &ProbeIdentity) -> Result<ProbeSession, Inconclusive> {
-        self.try_open(revision, identity).await.map_err(|failure| Unknown::NoNewSession(failure).into())
+        self.try_open(revision, identity)
+            .await
+            .map_err(|failure| Unknown::NoNewSession(failure).into())
     }
 
     pub async fn try_open(&self, revision: Revision, identity: &ProbeIdentity) -> Result<ProbeSession, OpenFailure> {
@@ -331,5 +345,10 @@ pub async fn call_in(session: &ProbeSession, tool: &str, arguments: Value) -> Rc
 
 /// Sends a request that makes the server do real work, such as a read.
 pub async fn sample_in(session: &ProbeSession, method: &str, params: Value) -> Rc<Answer> {
-    session.question(method, params).sample().within(session.patience()).send().await
+    session
+        .question(method, params)
+        .sample()
+        .within(session.patience())
+        .send()
+        .await
 }

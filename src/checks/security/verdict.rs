@@ -23,7 +23,9 @@ pub fn conclude(options: &SecurityOptions, notes: &Notes, report: &mut ProbeRepo
     for check in options.checks() {
         let hits: Vec<&Hit> = all_hits.iter().filter(|hit| hit.id == check.id).collect();
         let found: Vec<Finding> = hits.iter().map(|hit| finding(options, check, hit)).collect();
-        let ended = endings.remove(check.id).unwrap_or_else(|| Err(Unknown::Unfinished.into()));
+        let ended = endings
+            .remove(check.id)
+            .unwrap_or_else(|| Err(Unknown::Unfinished.into()));
         if ended.is_ok() && !options.is_limited_to_tools() {
             warn_of_needless_waivers(options, check, &hits, &unprobed, report);
         }
@@ -32,7 +34,12 @@ pub fn conclude(options: &SecurityOptions, notes: &Notes, report: &mut ProbeRepo
     }
     findings.sort_by_key(|finding| (finding.status != CheckStatus::Failed, Reverse(finding.severity)));
 
-    let probed = Probed { checks, findings: Some(findings), unprobed, ..Probed::default() };
+    let probed = Probed {
+        checks,
+        findings: Some(findings),
+        unprobed,
+        ..Probed::default()
+    };
     let verdict = verdict(&probed);
     report.probed = Some(probed);
     report.message = verdict?;
@@ -45,7 +52,9 @@ fn lowest_failing(options: &SecurityOptions) -> Severity {
 
 fn finding(options: &SecurityOptions, check: &Check, hit: &Hit) -> Finding {
     let severity = hit.severity.unwrap_or(check.severity);
-    let waiver = options.flags.waiver(&options.case.waivers, check.id, hit.tool.as_deref());
+    let waiver = options
+        .flags
+        .waiver(&options.case.waivers, check.id, hit.tool.as_deref());
     let counts = hit.is_proven() || options.flags.fail_on.contains(&FailOn::Suspected);
     let status = if waiver.is_some() {
         CheckStatus::Waived
@@ -138,7 +147,11 @@ fn summarize(worst: &Finding, others: usize, lowest_reported: Severity) -> Strin
         message += &format!(", and {others} more");
     }
     if worst.severity < lowest_reported {
-        message += &format!(" ({}; this case reports from {} up)", worst.severity.word(), lowest_reported.word());
+        message += &format!(
+            " ({}; this case reports from {} up)",
+            worst.severity.word(),
+            lowest_reported.word()
+        );
     }
     message
 }
@@ -164,7 +177,9 @@ fn verdict(probed: &Probed) -> Result<String, Failure> {
     match probed.unprobed.first() {
         Some(Unprobed { tool, reason, remedy }) => {
             let tool = quoted(tool);
-            Err(Failure::error(format!("nothing could be probed{left_out}\n{tool}: {reason}. To probe: {remedy}")))
+            Err(Failure::error(format!(
+                "nothing could be probed{left_out}\n{tool}: {reason}. To probe: {remedy}"
+            )))
         }
         None => Err(Failure::skipped(probed.why_nothing_ran())),
     }
@@ -179,7 +194,13 @@ mod tests {
 
     fn status(ended: Ended, found: &[CheckStatus]) -> CheckStatus {
         let hit = Hit::new("AUTH-1", "", "", Vec::new());
-        let findings: Vec<Finding> = found.iter().map(|&status| Finding { status, ..Finding::default() }).collect();
+        let findings: Vec<Finding> = found
+            .iter()
+            .map(|&status| Finding {
+                status,
+                ..Finding::default()
+            })
+            .collect();
         check_result(&CHECKS[0], ended, &vec![&hit; found.len()], &findings, Severity::Info).status
     }
 

@@ -69,14 +69,21 @@ pub struct Arguments {
 struct NotAnObject;
 
 fn parse_arguments(written: &str) -> Result<Value, NotAnObject> {
-    serde_json::from_str(written).ok().filter(Value::is_object).ok_or(NotAnObject)
+    serde_json::from_str(written)
+        .ok()
+        .filter(Value::is_object)
+        .ok_or(NotAnObject)
 }
 
 pub fn create(arguments: &Arguments) -> Result<Written, Stop> {
     let target = TargetSuite::find(&arguments.suite_id, arguments.global)?;
     let kind = target.suite.kind;
     if !arguments.fit(kind) {
-        return Err(CaseError::WrongKind { kind: kind.word(), path: target.source.path.clone() }.into());
+        return Err(CaseError::WrongKind {
+            kind: kind.word(),
+            path: target.source.path.clone(),
+        }
+        .into());
     }
     let wizard = Wizard::start(!arguments.are_complete());
     let id = arguments.id(CaseIds::of(&target.suite), wizard)?;
@@ -94,7 +101,11 @@ pub fn create(arguments: &Arguments) -> Result<Written, Stop> {
 
     let run = run_command(&arguments.suite_id, !target.suite.servers.is_empty());
     let next = format!("{run} {}", text::shell_line(["--case", &id]));
-    Ok(Written::new(format!("Added `{}` to", text::printable(&id)), vec![target.source.path.clone()], next))
+    Ok(Written::new(
+        format!("Added `{}` to", text::printable(&id)),
+        vec![target.source.path.clone()],
+        next,
+    ))
 }
 
 impl Arguments {
@@ -120,7 +131,9 @@ impl Arguments {
         }
         let Some(wizard) = wizard else { return Ok(None) };
         let default = taken.next_free();
-        wizard.checked("The case's id:", Some(&default), move |id| taken.check_free(id)).map(Some)
+        wizard
+            .checked("The case's id:", Some(&default), move |id| taken.check_free(id))
+            .map(Some)
     }
 
     fn call_or_conversation(&self, wizard: Option<Wizard>) -> Result<CaseBody, Stop> {
@@ -139,13 +152,19 @@ impl Arguments {
             }
             (None, _) => {
                 let help = "pass --message TEXT with --criteria TEXT, or --call TOOL";
-                Err(Problem::new("this suite's case needs to say what it does").help(help).into())
+                Err(Problem::new("this suite's case needs to say what it does")
+                    .help(help)
+                    .into())
             }
         }
     }
 
     fn conversation(&self, message: String, criteria: Vec<String>) -> CaseBody {
-        CaseBody::Conversation { message, criteria, expected_tools: self.expect_tool.clone() }
+        CaseBody::Conversation {
+            message,
+            criteria,
+            expected_tools: self.expect_tool.clone(),
+        }
     }
 
     fn ask_conversation(&self, wizard: Wizard) -> Result<CaseBody, Stop> {
@@ -165,7 +184,9 @@ impl Arguments {
 
     fn checks(&self, target: &TargetSuite, wizard: Option<Wizard>) -> Result<CaseBody, Stop> {
         if !self.checks.is_empty() {
-            return Ok(CaseBody::Checks(self.checks.iter().map(|name| name.trim().to_owned()).collect()));
+            return Ok(CaseBody::Checks(
+                self.checks.iter().map(|name| name.trim().to_owned()).collect(),
+            ));
         }
         let usual = target.usual_checks();
         let Some(wizard) = wizard else {

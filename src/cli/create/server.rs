@@ -68,7 +68,11 @@ fn parse_header(written: &str) -> Result<(String, String), InvalidSetting> {
 }
 
 fn check_command(line: &str) -> Result<String, InvalidSetting> {
-    if split_command(line)?.is_empty() { Err(InvalidSetting::EmptyCommand) } else { Ok(line.to_owned()) }
+    if split_command(line)?.is_empty() {
+        Err(InvalidSetting::EmptyCommand)
+    } else {
+        Ok(line.to_owned())
+    }
 }
 
 fn check_url(written: &str) -> Result<String, net::UrlError> {
@@ -140,9 +144,16 @@ impl Arguments {
 }
 
 fn ask_settings(wizard: Wizard, settings: &mut Settings) -> Result<(), Stop> {
-    let transports = [("stdio   mcp-t starts a command", false), ("HTTP    it listens at a URL", true)];
+    let transports = [
+        ("stdio   mcp-t starts a command", false),
+        ("HTTP    it listens at a URL", true),
+    ];
     let is_http = wizard.pick("How is it reached?", &transports)?;
-    if is_http { ask_http(wizard, settings) } else { ask_stdio(wizard, settings) }
+    if is_http {
+        ask_http(wizard, settings)
+    } else {
+        ask_stdio(wizard, settings)
+    }
 }
 
 #[derive(Clone)]

@@ -28,7 +28,12 @@ pub fn create(template: Option<&str>, arguments: &Arguments) -> Result<Written, 
         None => ask_template(wizard)?,
     };
     let destination = arguments.destination.destination()?;
-    let id = ask_id(&destination, SearchPath::Suites, &format!("{}-tests", template.name), wizard)?;
+    let id = ask_id(
+        &destination,
+        SearchPath::Suites,
+        &format!("{}-tests", template.name),
+        wizard,
+    )?;
     let mut name = arguments.name.clone();
     let mut server = arguments.server.clone();
     if let Some(wizard) = wizard {
@@ -53,7 +58,10 @@ fn ask_template(wizard: Option<Wizard>) -> Result<Template, Stop> {
         return Err(problem.help(format!("pass --template NAME; {names}")).into());
     };
     let labelled = |template: Template| (format!("{:15} {}", template.name, template.about), template);
-    wizard.pick("What kind of suite?", &known.into_iter().map(labelled).collect::<Vec<_>>())
+    wizard.pick(
+        "What kind of suite?",
+        &known.into_iter().map(labelled).collect::<Vec<_>>(),
+    )
 }
 
 fn ask_server(wizard: Wizard, scope: &Scope) -> Result<Option<String>, Stop> {

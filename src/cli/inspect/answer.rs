@@ -43,16 +43,23 @@ impl Printable for Answer {
                 lines
             }
             // The agent's words were shown as they came.
-            Self::Said(exchange) => exchange.warnings.iter().map(|warning| paint(WARNING, warning)).collect(),
+            Self::Said(exchange) => exchange
+                .warnings
+                .iter()
+                .map(|warning| paint(WARNING, warning))
+                .collect(),
             Self::Saved { path, steps, notes } => {
-                let mut lines =
-                    vec![paint(PLAIN, &format!("Saved {} to {}.", text::count(*steps, "step"), path.display()))];
+                let mut lines = vec![paint(
+                    PLAIN,
+                    &format!("Saved {} to {}.", text::count(*steps, "step"), path.display()),
+                )];
                 lines.extend(notes.iter().map(|note| paint(PLAIN, &note.to_string())));
                 lines
             }
             Self::Help => {
-                let rows =
-                    USAGES.iter().map(|(name, usage, purpose)| [format!("{name} {usage}"), (*purpose).to_owned()]);
+                let rows = USAGES
+                    .iter()
+                    .map(|(name, usage, purpose)| [format!("{name} {usage}"), (*purpose).to_owned()]);
                 listing(["Command", "What it does"], rows)
             }
         }
@@ -75,7 +82,12 @@ pub fn field(item: &Value, key: &str) -> String {
 }
 
 pub fn argument_names(prompt: &Value) -> Vec<String> {
-    prompt["arguments"].as_array().into_iter().flatten().map(|argument| field(argument, "name")).collect()
+    prompt["arguments"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(|argument| field(argument, "name"))
+        .collect()
 }
 
 fn tool_row(tool: &Value) -> [String; 3] {
@@ -90,11 +102,19 @@ fn tool_row(tool: &Value) -> [String; 3] {
 
 /// Of a resource or a template.
 fn resource_row(item: &Value) -> [String; 3] {
-    [field(item, "uri") + &field(item, "uriTemplate"), field(item, "name"), field(item, "description")]
+    [
+        field(item, "uri") + &field(item, "uriTemplate"),
+        field(item, "name"),
+        field(item, "description"),
+    ]
 }
 
 fn prompt_row(prompt: &Value) -> [String; 3] {
-    [field(prompt, "name"), argument_names(prompt).join(" "), field(prompt, "description")]
+    [
+        field(prompt, "name"),
+        argument_names(prompt).join(" "),
+        field(prompt, "description"),
+    ]
 }
 
 fn step_row(step: &McpCall) -> [String; 3] {

@@ -22,9 +22,19 @@ impl Vocabulary {
     pub fn of(inventory: &ServerInventory) -> Self {
         let mut subjects = Vec::new();
         for tool in &inventory.tools {
-            let arguments = sample::properties(tool.input_schema()).map(|(name, _)| name.clone()).collect();
-            subjects.push(Subject { command: ".call", name: tool.name.clone(), arguments });
-            subjects.push(Subject { command: ".schema", name: tool.name.clone(), arguments: Vec::new() });
+            let arguments = sample::properties(tool.input_schema())
+                .map(|(name, _)| name.clone())
+                .collect();
+            subjects.push(Subject {
+                command: ".call",
+                name: tool.name.clone(),
+                arguments,
+            });
+            subjects.push(Subject {
+                command: ".schema",
+                name: tool.name.clone(),
+                arguments: Vec::new(),
+            });
         }
         for prompt in &inventory.prompts {
             subjects.push(Subject {
@@ -34,7 +44,11 @@ impl Vocabulary {
             });
         }
         for resource in &inventory.resources {
-            subjects.push(Subject { command: ".read", name: field(resource, "uri"), arguments: Vec::new() });
+            subjects.push(Subject {
+                command: ".read",
+                name: field(resource, "uri"),
+                arguments: Vec::new(),
+            });
         }
         Self(subjects)
     }
@@ -50,9 +64,19 @@ impl Vocabulary {
             return subjects.map(|subject| format!("{} ", subject.name)).collect();
         };
         let is_json = finished.contains('{');
-        let arguments = subjects.filter(|subject| subject.name == name).flat_map(|subject| &subject.arguments);
-        let spelt = arguments.map(|name| if is_json { format!("\"{name}\": ") } else { format!("{name}=") });
-        spelt.filter(|argument| !finished.contains(argument.trim_end())).collect()
+        let arguments = subjects
+            .filter(|subject| subject.name == name)
+            .flat_map(|subject| &subject.arguments);
+        let spelt = arguments.map(|name| {
+            if is_json {
+                format!("\"{name}\": ")
+            } else {
+                format!("{name}=")
+            }
+        });
+        spelt
+            .filter(|argument| !finished.contains(argument.trim_end()))
+            .collect()
     }
 }
 

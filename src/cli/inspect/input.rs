@@ -35,7 +35,10 @@ impl Input {
         if !std::io::stdin().is_terminal() {
             return Ok(Self::Pipe(tokio::io::BufReader::new(tokio::io::stdin())));
         }
-        let config = Config::builder().completion_type(CompletionType::List).behavior(Behavior::PreferTerm).build();
+        let config = Config::builder()
+            .completion_type(CompletionType::List)
+            .behavior(Behavior::PreferTerm)
+            .build();
         let mut editor = Editor::with_config(config).map_err(UnusableTerminal)?;
         editor.set_helper(Some(vocabulary));
         if let Some(path) = history_file() {
@@ -62,7 +65,9 @@ impl Input {
 
     /// Once the line has been carried out, since only then are its secrets known.
     pub fn remember(&mut self, line: &str) {
-        let (Self::Terminal(Some(editor)), Some(path)) = (self, history_file()) else { return };
+        let (Self::Terminal(Some(editor)), Some(path)) = (self, history_file()) else {
+            return;
+        };
         // A history that cannot be kept is no reason to stop.
         let _ = editor.add_history_entry(secrets::redact(line));
         if files::check_writable(&path).is_ok() {
@@ -74,7 +79,9 @@ impl Input {
 /// Waits on a thread of its own, since the connection has to be served while the person thinks.
 async fn read_typed_line(slot: &mut Option<LineEditor>) -> Option<String> {
     let mut editor = slot.take()?;
-    let (line, editor) = tokio::task::spawn_blocking(move || (editor.readline("> "), editor)).await.ok()?;
+    let (line, editor) = tokio::task::spawn_blocking(move || (editor.readline("> "), editor))
+        .await
+        .ok()?;
     *slot = Some(editor);
     match line {
         Ok(line) => Some(line),

@@ -42,13 +42,18 @@ pub async fn run(arguments: Arguments, default_format: SaveFormat, is_global: bo
         access: &access,
         written_server: ServerChoice::written(server.server.as_deref(), &server.rest.command),
         agent: AgentModel::open(arguments.model.clone(), &models, &environment),
-        guard: Guard { allow: arguments.allow_tool.iter().cloned().collect(), ..Guard::default() },
+        guard: Guard {
+            allow: arguments.allow_tool.iter().cloned().collect(),
+            ..Guard::default()
+        },
         default_format,
         is_global,
         emit: &|event| show_event(event, output),
     };
     let _orphans = Orphans::adopt();
-    let history = inspector.with_session(async |session| repl::run(session, output).await).await?;
+    let history = inspector
+        .with_session(async |session| repl::run(session, output).await)
+        .await?;
     Ok(output.print(&history))
 }
 
@@ -57,6 +62,12 @@ fn show_event(event: Event, output: Output) {
     if matches!(event, Event::Said(Speaker::User, _)) {
         return;
     }
-    let Some(lines) = report::event_lines(event, MAX_EVENT_CHARS) else { return };
-    if output.json { style::err(&lines) } else { style::out(&lines) }
+    let Some(lines) = report::event_lines(event, MAX_EVENT_CHARS) else {
+        return;
+    };
+    if output.json {
+        style::err(&lines)
+    } else {
+        style::out(&lines)
+    }
 }

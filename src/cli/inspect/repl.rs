@@ -42,7 +42,10 @@ pub async fn run(session: &mut InspectSession<'_>, output: Output) -> Result<His
     if input.is_person() {
         greet(session);
     }
-    let mut history = History { commands: Vec::new(), exit_code: SUCCESS };
+    let mut history = History {
+        commands: Vec::new(),
+        exit_code: SUCCESS,
+    };
     let mut interrupt = signals::next()?;
     while let Some(Some(line)) = interrupt.run_until_cancelled(input.line()).await {
         if Command::is_exit(&line) {
@@ -54,9 +57,10 @@ pub async fn run(session: &mut InspectSession<'_>, output: Output) -> Result<His
         let outcome = interrupt.run_until_cancelled(session.execute(&line)).await;
         input.remember(&line);
         match outcome.unwrap_or_else(|| Err(InspectError::Interrupted.into())) {
-            Ok(answer) if output.json => {
-                history.commands.push(Executed::Answered { command: line, output: Box::new(answer) })
-            }
+            Ok(answer) if output.json => history.commands.push(Executed::Answered {
+                command: line,
+                output: Box::new(answer),
+            }),
             Ok(answer) => {
                 output.print(&answer);
             }
@@ -83,5 +87,9 @@ pub async fn run(session: &mut InspectSession<'_>, output: Output) -> Result<His
 fn greet(session: &InspectSession) {
     let tools = text::count(session.inventory.tools.len(), "tool");
     let hint = format!("has {tools}. Tab completes, and .help lists the commands.");
-    style::err(&format!("{} {}", paint(BOLD, &session.connection.name), paint(DIM, &hint)));
+    style::err(&format!(
+        "{} {}",
+        paint(BOLD, &session.connection.name),
+        paint(DIM, &hint)
+    ));
 }

@@ -11,7 +11,10 @@ const RULES: [(&str, &[&str]); 8] = [
     ("input-validation", &["INJ-11"]),
     ("path-traversal", &["INJ-6", "INJ-7", "INJ-8", "INJ-9"]),
     ("information-disclosure", &["SEC-1", "SEC-2", "SEC-3"]),
-    ("auth-bypass", &["AUTH-1", "AUTH-2", "AUTH-3", "AUTH-4", "AUTH-5", "AUTH-8"]),
+    (
+        "auth-bypass",
+        &["AUTH-1", "AUTH-2", "AUTH-3", "AUTH-4", "AUTH-5", "AUTH-8"],
+    ),
     ("injection", &["INJ-1", "INJ-2", "INJ-3", "INJ-4", "INJ-5"]),
     ("resource-exhaustion", &["RATE-1", "RATE-4", "RATE-5"]),
 ];
@@ -40,7 +43,9 @@ struct UnknownRule {
 fn parse_rule(written: &str) -> Result<&'static [&'static str], UnknownRule> {
     match RULES.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(written)) {
         Some((_, checks)) => Ok(checks),
-        None => Err(UnknownRule { written: written.to_owned() }),
+        None => Err(UnknownRule {
+            written: written.to_owned(),
+        }),
     }
 }
 

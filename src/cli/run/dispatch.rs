@@ -36,7 +36,10 @@ pub async fn run(command: Command, output: Output) -> Outcome {
 pub async fn audit(audit: Audit, output: Output) -> Outcome {
     let invocation = audit.into_invocation();
     if invocation.flags.checks.mode == Some(ScanMode::Passive) {
-        style::err(&paint(DIM, "A passive audit calls no tool, so it cannot find injections; --mode active can."));
+        style::err(&paint(
+            DIM,
+            "A passive audit calls no tool, so it cannot find injections; --mode active can.",
+        ));
     }
     start(invocation, output).await
 }
@@ -47,7 +50,9 @@ pub async fn test(test: Test, output: Output) -> Outcome {
     }
     let outcome = test_as_mxcp(test).await;
     if let Err(problems) = &outcome {
-        style::json(&secrets::redacted_document(json!({"status": "error", "error": problems.to_string()})));
+        style::json(&secrets::redacted_document(
+            json!({"status": "error", "error": problems.to_string()}),
+        ));
     }
     outcome
 }
@@ -69,7 +74,11 @@ async fn start(mut invocation: Invocation, output: Output) -> Outcome {
         return watch::run(&invocation).await;
     }
     if let Some(resumed) = &invocation.flags.selection.resume {
-        invocation = parse_stored(words::with_checks_of(resumed, &invocation.words, &invocation.flags.store()?)?)?;
+        invocation = parse_stored(words::with_checks_of(
+            resumed,
+            &invocation.words,
+            &invocation.flags.store()?,
+        )?)?;
     }
     Ok(run_once(invocation, output).await?.print(output))
 }

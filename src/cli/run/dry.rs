@@ -28,7 +28,12 @@ fn suite_lines(suite: &DrySuite) -> Vec<String> {
     if suite.replayed {
         lines.push(paint(WARNING, "The models' replies would be replayed."));
     } else if !suite.models.is_empty() {
-        lines.extend(suite.models.iter().map(|(role, model)| paint(PLAIN, &format!("{}: {model}", role.key()))));
+        lines.extend(
+            suite
+                .models
+                .iter()
+                .map(|(role, model)| paint(PLAIN, &format!("{}: {model}", role.key()))),
+        );
     } else if suite.cases.iter().any(|case| !case.roles.is_empty()) {
         lines.push(paint(WARNING, "No model is configured, and a real run needs one."));
     }
@@ -50,7 +55,12 @@ fn row(case: &DryCase) -> Vec<String> {
         (None, None) => case.writing_tools.as_deref().unwrap_or_default().join(", "),
     };
     let roles: Vec<&str> = case.roles.iter().map(|role| role.key()).collect();
-    let cells = [case.test_id.clone(), roles.join(", "), case.max_model_calls.to_string(), tools];
+    let cells = [
+        case.test_id.clone(),
+        roles.join(", "),
+        case.max_model_calls.to_string(),
+        tools,
+    ];
     cells.map(|cell| paint(PLAIN, &cell)).to_vec()
 }
 

@@ -136,12 +136,20 @@ fn parse_shard(written: &str) -> Result<ShardChoice, NotAShard> {
     let (index, count) = written.split_once('/').ok_or(NotAShard)?;
     let index = index.trim().parse().map_err(|_| NotAShard)?;
     let count = count.trim().parse().map_err(|_| NotAShard)?;
-    if (1..=count).contains(&index) { Ok(ShardChoice { index, count }) } else { Err(NotAShard) }
+    if (1..=count).contains(&index) {
+        Ok(ShardChoice { index, count })
+    } else {
+        Err(NotAShard)
+    }
 }
 
 /// The browser is opened only for someone at a terminal.
 pub fn default_login() -> Login {
-    if std::io::stdin().is_terminal() { Login::IfNeeded } else { Login::Never }
+    if std::io::stdin().is_terminal() {
+        Login::IfNeeded
+    } else {
+        Login::Never
+    }
 }
 
 impl RunFlags {
@@ -150,7 +158,11 @@ impl RunFlags {
     }
 
     pub fn presentation(&self) -> Presentation {
-        Presentation { verbose: self.verbose, is_plain: self.ci, reports: self.reporters.options() }
+        Presentation {
+            verbose: self.verbose,
+            is_plain: self.ci,
+            reports: self.reporters.options(),
+        }
     }
 
     fn replay_mode(&self) -> ReplayMode {
@@ -165,7 +177,15 @@ impl RunFlags {
 impl Invocation {
     pub fn new(suites: Vec<String>, server: Option<String>, command: Vec<String>, flags: RunFlags) -> Self {
         let words = words::of_process();
-        Self { suites, server, command, overrides: Overrides::default(), flags_of_test: Vec::new(), words, flags }
+        Self {
+            suites,
+            server,
+            command,
+            overrides: Overrides::default(),
+            flags_of_test: Vec::new(),
+            words,
+            flags,
+        }
     }
 
     pub fn into_config(self) -> Result<RunConfig, Problems> {
@@ -173,7 +193,11 @@ impl Invocation {
         let reports = flags.reporters.options();
         let has_url = self.overrides.url.is_some();
         Ok(RunConfig {
-            server_argument: if has_url { None } else { ServerChoice::written(self.server.as_deref(), &self.command) },
+            server_argument: if has_url {
+                None
+            } else {
+                ServerChoice::written(self.server.as_deref(), &self.command)
+            },
             suites: self.suites,
             server: self.server,
             command: self.command,

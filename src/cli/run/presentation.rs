@@ -32,8 +32,11 @@ pub async fn execute_and_report(
     presentation: &Presentation,
     output: Output,
 ) -> Result<Finished, Problems> {
-    let observer =
-        TerminalObserver { verbose: presentation.verbose, is_plain: presentation.is_plain, ..Default::default() };
+    let observer = TerminalObserver {
+        verbose: presentation.verbose,
+        is_plain: presentation.is_plain,
+        ..Default::default()
+    };
     let orphans = Orphans::adopt();
     let interrupt = signals::interrupt()?;
     let executed = tokio::select! {
@@ -78,7 +81,10 @@ impl TerminalObserver {
     async fn tell_of_interruption(&self, interrupt: &CancellationToken) -> Infallible {
         interrupt.cancelled().await;
         if let Some(progress) = self.progress.get() {
-            progress.say(&paint(WARNING, "\nStopping: teardown runs first. Press Ctrl-C again to skip it."));
+            progress.say(&paint(
+                WARNING,
+                "\nStopping: teardown runs first. Press Ctrl-C again to skip it.",
+            ));
         }
         std::future::pending().await
     }
@@ -93,7 +99,8 @@ impl Observer for TerminalObserver {
         signals::make_room_for_jobs(start.jobs);
         announce(start);
         self.replays_demo.set(start.demo_replays.is_some());
-        self.progress.get_or_init(|| Progress::new(start.trials, self.verbose, self.is_plain));
+        self.progress
+            .get_or_init(|| Progress::new(start.trials, self.verbose, self.is_plain));
     }
 
     fn event(&self, label: &str, event: Event) {
@@ -118,18 +125,41 @@ impl Observer for TerminalObserver {
 fn announce(start: &RunStart) {
     let heading = terminal::heading(start.run);
     if let Some(transcripts) = start.transcripts_to_judge {
-        style::err(&(heading + &paint(DIM, &format!(" ({} to judge again)", text::count(transcripts, "transcript")))));
+        style::err(
+            &(heading
+                + &paint(
+                    DIM,
+                    &format!(" ({} to judge again)", text::count(transcripts, "transcript")),
+                )),
+        );
         return;
     }
     if let Some(kept) = start.kept_trials {
-        style::err(&paint(DIM, &format!("Keeping {}; {} to go.", text::count(kept, "finished trial"), start.trials)));
+        style::err(&paint(
+            DIM,
+            &format!(
+                "Keeping {}; {} to go.",
+                text::count(kept, "finished trial"),
+                start.trials
+            ),
+        ));
     }
-    let chosen_by = start.model_chosen_by.map(|variable| format!(" (chosen by {variable})")).unwrap_or_default();
+    let chosen_by = start
+        .model_chosen_by
+        .map(|variable| format!(" (chosen by {variable})"))
+        .unwrap_or_default();
     style::err(&(heading + &paint(DIM, &chosen_by)));
     let notice = report::replay_notice();
     if let Some(trials) = start.demo_replays {
-        let copies = if trials > 1 { " Each trial replays the same one." } else { "" };
-        style::err(&paint(WARNING, &format!("No model is configured.\n{notice}{copies}\n{GO_LIVE}")));
+        let copies = if trials > 1 {
+            " Each trial replays the same one."
+        } else {
+            ""
+        };
+        style::err(&paint(
+            WARNING,
+            &format!("No model is configured.\n{notice}{copies}\n{GO_LIVE}"),
+        ));
     } else if start.run.replayed {
         style::err(&paint(WARNING, notice));
     }

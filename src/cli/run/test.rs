@@ -53,7 +53,11 @@ enum JsonFlagError {
     #[error("cannot read {path}: {cause}")]
     Unreadable { path: String, cause: std::io::Error },
     #[error("{flag} needs a JSON object, and has a mistake at line {line}, column {column}")]
-    NotAnObject { flag: &'static str, line: usize, column: usize },
+    NotAnObject {
+        flag: &'static str,
+        line: usize,
+        column: usize,
+    },
     #[error("in --request-headers, `{}` cannot be sent as a header", text::excerpt(name, 60))]
     NotAHeader { name: String },
 }
@@ -64,7 +68,9 @@ impl Test {
     /// `KIND/NAME`, if the arguments name one endpoint of an MXCP project.
     pub(super) fn named_endpoint(&self) -> Option<String> {
         let [kind, name] = &self.wanted[..] else { return None };
-        ["tool", "resource", "prompt"].contains(&kind.as_str()).then(|| format!("{kind}/{name}"))
+        ["tool", "resource", "prompt"]
+            .contains(&kind.as_str())
+            .then(|| format!("{kind}/{name}"))
     }
 
     pub(super) fn into_invocation(mut self) -> Result<Invocation, Problems> {
@@ -75,7 +81,11 @@ impl Test {
         flags.read_only |= self.readonly;
         flags.verbose |= self.debug;
         flags.trace |= self.debug;
-        Ok(Invocation { overrides, flags_of_test, ..Invocation::new(suites, self.server, self.command, flags) })
+        Ok(Invocation {
+            overrides,
+            flags_of_test,
+            ..Invocation::new(suites, self.server, self.command, flags)
+        })
     }
 
     fn take_suites(&mut self) -> Result<Vec<String>, Problems> {
@@ -132,8 +142,10 @@ impl Test {
 /// `written` is JSON, or `@FILE`.
 fn read_object(flag: &'static str, written: &str) -> Result<Map<String, Value>, JsonFlagError> {
     let text = match written.strip_prefix('@') {
-        Some(path) => files::read_text(Path::new(path), MAX_JSON_BYTES)
-            .map_err(|cause| JsonFlagError::Unreadable { path: path.to_owned(), cause })?,
+        Some(path) => files::read_text(Path::new(path), MAX_JSON_BYTES).map_err(|cause| JsonFlagError::Unreadable {
+            path: path.to_owned(),
+            cause,
+        })?,
         None => written.to_owned(),
     };
     // The parser's own message could quote a secret.
@@ -169,7 +181,9 @@ fn file_of_endpoint(wanted: &str) -> Result<String, Problems> {
         }
     }
     let help = text::suggest(wanted, known.iter().map(String::as_str));
-    Err(Problem::new(format!("the project has no tests for {wanted}")).help(help).into())
+    Err(Problem::new(format!("the project has no tests for {wanted}"))
+        .help(help)
+        .into())
 }
 
 fn find_something_to_test() -> Result<String, Problem> {
@@ -179,6 +193,9 @@ fn find_something_to_test() -> Result<String, Problem> {
     if let Some(name) = USUAL_SUITES.into_iter().find(|name| Path::new(name).exists()) {
         return Ok(name.to_owned());
     }
-    let help = format!("name a file; mcp-t looked for mxcp-site.yml, {}", USUAL_SUITES.join(", "));
+    let help = format!(
+        "name a file; mcp-t looked for mxcp-site.yml, {}",
+        USUAL_SUITES.join(", ")
+    );
     Err(Problem::new("there is nothing to test here").help(help))
 }

@@ -27,10 +27,18 @@ use crate::util::UserError;
 /// An editor or a build writes several files in a row.
 const TIME_TO_SETTLE: Duration = Duration::from_millis(300);
 const MAX_FILES: usize = 20_000;
-const NOT_WATCHED: [&str; 6] = ["test_results", "node_modules", "target", "__pycache__", "venv", "snapshots"];
+const NOT_WATCHED: [&str; 6] = [
+    "test_results",
+    "node_modules",
+    "target",
+    "__pycache__",
+    "venv",
+    "snapshots",
+];
 /// Servers write data and logs while they run, but not files with these endings.
-const SOURCE_EXTENSIONS: [&str; 16] =
-    ["yaml", "yml", "hbs", "py", "js", "mjs", "cjs", "ts", "mts", "rs", "go", "java", "cs", "rb", "php", "sh"];
+const SOURCE_EXTENSIONS: [&str; 16] = [
+    "yaml", "yml", "hbs", "py", "js", "mjs", "cjs", "ts", "mts", "rs", "go", "java", "cs", "rb", "php", "sh",
+];
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot watch for changes: {0}")]
@@ -45,7 +53,9 @@ pub(super) async fn run(invocation: &Invocation) -> Outcome {
     let words = words::without(&invocation.words, &["--watch"], &[]);
     loop {
         let before = Snapshot::take(&named_files);
-        SelfProcess::start(&words, Stdio::inherit(), Stdio::inherit())?.wait(interrupt.cancelled()).await;
+        SelfProcess::start(&words, Stdio::inherit(), Stdio::inherit())?
+            .wait(interrupt.cancelled())
+            .await;
         let Some(changed) = interrupt.run_until_cancelled(next_change(&before, &named_files)).await else {
             return Ok(INTERRUPTED);
         };
@@ -92,7 +102,11 @@ impl FolderWatcher {
                 to_wake.notify_one();
             }
         })?;
-        Ok(Self { watcher, folders: BTreeSet::new(), activity })
+        Ok(Self {
+            watcher,
+            folders: BTreeSet::new(),
+            activity,
+        })
     }
 
     /// Watches each folder by itself, so that ignored ones below it cost nothing. Returns whether any was new.
@@ -147,7 +161,13 @@ impl Snapshot {
     fn add(&mut self, path: PathBuf) {
         let Ok(metadata) = path.metadata() else { return };
         if metadata.is_file() {
-            self.files.insert(path, FileVersion { modified: metadata.modified().ok(), length: metadata.len() });
+            self.files.insert(
+                path,
+                FileVersion {
+                    modified: metadata.modified().ok(),
+                    length: metadata.len(),
+                },
+            );
         } else if metadata.is_dir() {
             self.folders.insert(path);
         }
@@ -181,7 +201,12 @@ fn named_files(invocation: &Invocation) -> Vec<PathBuf> {
         words.push(server.clone());
         words.extend(command_of(server).unwrap_or_default());
     }
-    files.extend(words.into_iter().map(PathBuf::from).filter(|path| path.extension().is_none() || is_source(path)));
+    files.extend(
+        words
+            .into_iter()
+            .map(PathBuf::from)
+            .filter(|path| path.extension().is_none() || is_source(path)),
+    );
     files
 }
 
@@ -191,5 +216,6 @@ fn command_of(server: &str) -> Option<Vec<String>> {
 }
 
 fn is_source(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| SOURCE_EXTENSIONS.iter().any(|source| extension == *source))
+    path.extension()
+        .is_some_and(|extension| SOURCE_EXTENSIONS.iter().any(|source| extension == *source))
 }

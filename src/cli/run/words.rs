@@ -25,7 +25,10 @@ pub enum StoredWordsError {
 impl UserError for StoredWordsError {}
 
 pub fn of_process() -> Vec<String> {
-    std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect()
+    std::env::args_os()
+        .skip(1)
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect()
 }
 
 pub fn to_store(words: &[String]) -> Vec<String> {
@@ -53,7 +56,9 @@ pub fn without(words: &[String], switches: &[&str], options: &[&str]) -> Vec<Str
 pub fn of_earlier(wanted: &str, store: &RunStore) -> Result<Vec<String>, StoredWordsError> {
     let run = RunStore::read_head(&store.find(wanted)?)?;
     if run.arguments.is_empty() || has_redacted_word(&run.arguments) {
-        return Err(StoredWordsError::LineIncomplete { run_id: run.short_id().to_owned() });
+        return Err(StoredWordsError::LineIncomplete {
+            run_id: run.short_id().to_owned(),
+        });
     }
     let mut given_now = of_process();
     if let Some(verb) = given_now.iter().position(|word| word == "run") {
@@ -74,7 +79,10 @@ pub fn with_checks_of(resumed: &str, words: &[String], store: &RunStore) -> Resu
         }
         let values = values_of(flag, &run.arguments);
         if has_redacted_word(&values) {
-            return Err(StoredWordsError::FlagIncomplete { flag, run_id: run.short_id().to_owned() });
+            return Err(StoredWordsError::FlagIncomplete {
+                flag,
+                run_id: run.short_id().to_owned(),
+            });
         }
         add_flags(&mut words, values.iter().map(|value| format!("{flag}={value}")));
     }
@@ -124,6 +132,9 @@ mod tests {
 
     #[test]
     fn values_are_found_in_both_spellings() {
-        assert_eq!(values_of("--tool", &words("run --tool a --tools x --tool=b -- server --tool c")), ["a", "b"]);
+        assert_eq!(
+            values_of("--tool", &words("run --tool a --tools x --tool=b -- server --tool c")),
+            ["a", "b"]
+        );
     }
 }

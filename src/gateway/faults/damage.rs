@@ -33,7 +33,10 @@ pub fn other_than(value: &Value) -> Value {
         },
         Value::String(text) => scrambled(text).into(),
         Value::Array(items) => items.iter().map(other_than).collect(),
-        Value::Object(fields) => fields.iter().map(|(key, field)| (key.clone(), other_than(field))).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, field)| (key.clone(), other_than(field)))
+            .collect(),
     }
 }
 
@@ -50,8 +53,13 @@ fn blank(value: &Value) -> Value {
 
 /// Changes the structured content as a whole, or else each value whose change the schema allows.
 fn with_data(mut result: Value, change: fn(&Value) -> Value, fits: impl Fn(&Value) -> bool) -> Value {
-    let Some(data) = result.get("structuredContent").cloned() else { return result };
-    let singles = leaves(&data).into_iter().take(MAX_SINGLE_TRIES).map(|(pointer, _)| pointer);
+    let Some(data) = result.get("structuredContent").cloned() else {
+        return result;
+    };
+    let singles = leaves(&data)
+        .into_iter()
+        .take(MAX_SINGLE_TRIES)
+        .map(|(pointer, _)| pointer);
     for pointer in [String::new()].into_iter().chain(singles) {
         let mut changed = result.clone();
         if let Some(value) = changed["structuredContent"].pointer_mut(&pointer) {
@@ -77,7 +85,12 @@ pub fn emptied(result: &Value, content: Vec<Value>, fits: impl Fn(&Value) -> boo
 
 pub fn altered(result: &Value, fits: impl Fn(&Value) -> bool) -> Value {
     let mut result = with_data(result.clone(), other_than, fits);
-    for block in result.get_mut("content").and_then(Value::as_array_mut).into_iter().flatten() {
+    for block in result
+        .get_mut("content")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
+    {
         for pointer in ["/text", "/data", "/uri", "/resource/text", "/resource/blob"] {
             if let Some(Value::String(text)) = block.pointer_mut(pointer) {
                 *text =
@@ -92,8 +105,10 @@ pub fn altered(result: &Value, fits: impl Fn(&Value) -> bool) -> Value {
 pub fn retold(result: &Value, then: &Value, now: &Value) -> Value {
     let mut text = result.to_string();
     for (pointer, old) in leaves(then) {
-        if let Some((old, new)) =
-            old.as_str().filter(|old| old.len() > 3).zip(now.pointer(&pointer).and_then(Value::as_str))
+        if let Some((old, new)) = old
+            .as_str()
+            .filter(|old| old.len() > 3)
+            .zip(now.pointer(&pointer).and_then(Value::as_str))
         {
             text = text.replace(&escape(old), &escape(new));
         }

@@ -79,7 +79,13 @@ pub struct FaultInjector<'a> {
 
 impl<'a> FaultInjector<'a> {
     pub fn new(mutation: &'a MutationState, case: &'a str) -> Self {
-        Self { mutation, case, calls: Cell::new(0), true_result: RefCell::default(), true_values: RefCell::default() }
+        Self {
+            mutation,
+            case,
+            calls: Cell::new(0),
+            true_result: RefCell::default(),
+            true_values: RefCell::default(),
+        }
     }
 
     pub async fn call(
@@ -120,10 +126,17 @@ impl<'a> FaultInjector<'a> {
     }
 
     fn note_call(&self, tool: &Tool, arguments: Value, outcome: &Result<Value, McpError>) {
-        let result = outcome.as_ref().ok().filter(|result| result["isError"] != true).cloned();
+        let result = outcome
+            .as_ref()
+            .ok()
+            .filter(|result| result["isError"] != true)
+            .cloned();
         let mut by_tool = self.mutation.seen.borrow_mut();
         let by_case = by_tool.entry(tool.name.clone()).or_default();
-        by_case.entry(self.case.to_owned()).or_default().push(Seen { arguments, result });
+        by_case
+            .entry(self.case.to_owned())
+            .or_default()
+            .push(Seen { arguments, result });
     }
 
     fn note_change(&self) {
@@ -141,7 +154,9 @@ impl<'a> FaultInjector<'a> {
         let index = self.calls.replace(self.calls.get() + 1);
         let by_tool = self.mutation.seen.borrow();
         let of_tool = by_tool.get(&tool.name)?;
-        let seen = of_tool.get(self.case).and_then(|calls| calls.get(index).or(calls.last()))?;
+        let seen = of_tool
+            .get(self.case)
+            .and_then(|calls| calls.get(index).or(calls.last()))?;
         let said = |text: &str| vec![json!({"type": "text", "text": text})];
         let fits = |result: &Value| fits_output_schema(connection, tool, result);
         match (damage, &seen.result) {
@@ -171,7 +186,13 @@ impl<'a> FaultInjector<'a> {
     /// The value to save. An empty one in a later path or id could reach all of the user's data, so it is a wrong one.
     pub fn saving(&self, name: &str, damaged: Option<Value>, truth: Value) -> Option<Value> {
         self.true_values.borrow_mut().push((name.to_owned(), truth.clone()));
-        damaged.map(|damaged| if damaged == truth { damaged } else { damage::other_than(&truth) })
+        damaged.map(|damaged| {
+            if damaged == truth {
+                damaged
+            } else {
+                damage::other_than(&truth)
+            }
+        })
     }
 
     /// What the teardown needs in order to clean up what was really made.
@@ -181,5 +202,7 @@ impl<'a> FaultInjector<'a> {
 }
 
 fn fits_output_schema(connection: &Connection, tool: &Tool, result: &Value) -> bool {
-    connection.check_output(tool, result).is_none_or(|outcome| outcome.is_ok())
+    connection
+        .check_output(tool, result)
+        .is_none_or(|outcome| outcome.is_ok())
 }

@@ -43,7 +43,10 @@ struct Target<'a> {
 impl<'a> Campaign<'a, '_> {
     pub async fn run(mut self) {
         let jobs = self.runner.jobs(self.suite);
-        (self.on_progress)(MutationProgress::SuiteStarted { name: &self.suite.name, jobs });
+        (self.on_progress)(MutationProgress::SuiteStarted {
+            name: &self.suite.name,
+            jobs,
+        });
         let mut untested_tools = self.run_baseline().await;
         let targets = self.targets();
         self.announce(&targets);
@@ -58,13 +61,19 @@ impl<'a> Campaign<'a, '_> {
     async fn run_baseline(&mut self) -> BTreeSet<String> {
         self.state.seen.take();
         for spec in self.trial_specs.extract_if(.., |spec| spec.is_replayed()) {
-            self.findings.left_out.push(LeftOut { test_id: spec.case.id.clone(), reason: LeftOutReason::Replayed });
+            self.findings.left_out.push(LeftOut {
+                test_id: spec.case.id.clone(),
+                reason: LeftOutReason::Replayed,
+            });
         }
         let round = self.run_round(&self.trial_specs.clone(), None).await;
         for (test_id, outcome) in round.outcomes {
             if outcome.status != Status::Passed {
                 self.trial_specs.retain(|spec| spec.case.id != test_id);
-                let reason = LeftOutReason::DoesNotPass { status: outcome.status.word(), message: outcome.message };
+                let reason = LeftOutReason::DoesNotPass {
+                    status: outcome.status.word(),
+                    message: outcome.message,
+                };
                 self.findings.left_out.push(LeftOut { test_id, reason });
             }
         }
@@ -77,7 +86,10 @@ impl<'a> Campaign<'a, '_> {
             let mut callers = self.trial_specs.clone();
             callers.retain(|spec| calls_by_case.contains_key(&spec.case.id));
             if !callers.is_empty() {
-                targets.push(Target { tool: tool.clone(), callers });
+                targets.push(Target {
+                    tool: tool.clone(),
+                    callers,
+                });
             }
         }
         targets
@@ -102,7 +114,15 @@ impl<'a> Campaign<'a, '_> {
             if self.runner.stop_reason().is_some() {
                 return;
             }
-            let result = self.try_mutant(Mutant { tool: target.tool.clone(), damage: kind }, &cases).await;
+            let result = self
+                .try_mutant(
+                    Mutant {
+                        tool: target.tool.clone(),
+                        damage: kind,
+                    },
+                    &cases,
+                )
+                .await;
             // A fault that changed nothing is none, and one that was cut off has shown nothing.
             let had_effect = !result.cases.is_empty() || result.status == MutantStatus::Unclear;
             if had_effect && !self.runner.cancel.is_cancelled() {
@@ -119,7 +139,10 @@ impl<'a> Campaign<'a, '_> {
     /// Cases that share a process may lean on each other, and fail for the mere lack of the others.
     async fn pass_by_themselves(&mut self, cases: &[TrialSpec<'a>]) -> bool {
         // With no mutant at all, the calls would be noted as the baseline's.
-        let of_no_tool = Mutant { tool: String::new(), damage: MutationKind::Error };
+        let of_no_tool = Mutant {
+            tool: String::new(),
+            damage: MutationKind::Error,
+        };
         self.run_round(cases, Some(&of_no_tool)).await.has_all_passed()
     }
 

@@ -113,7 +113,11 @@ impl Findings {
     pub fn status(&self) -> Status {
         // What it leaves behind can kill or hide the faults of later runs.
         let has_broken_teardown = self.failed_teardowns.iter().any(|teardown| teardown.mutant.is_none());
-        if self.stopped_because.is_some() || has_broken_teardown { Status::Error } else { self.summary.status() }
+        if self.stopped_because.is_some() || has_broken_teardown {
+            Status::Error
+        } else {
+            self.summary.status()
+        }
     }
 }
 

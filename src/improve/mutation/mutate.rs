@@ -26,7 +26,9 @@ impl PlannedMutation {
         }
         config.trials = Some(1);
         let mut planned = PlannedRun::new(&config, purpose)?;
-        planned.plans.retain(|plan| plan.suite.kind == SuiteType::Conversational);
+        planned
+            .plans
+            .retain(|plan| plan.suite.kind == SuiteType::Conversational);
         if planned.plans.is_empty() {
             return Err(Problem::new("mutate is for suites of steps and conversations, and this has none").into());
         }
@@ -66,7 +68,9 @@ impl PlannedMutation {
             return Err(nothing_to_break(&findings).into());
         }
         // Another suite may test a tool that one does not.
-        findings.untested_tools.retain(|tool| findings.mutants.iter().all(|result| result.mutant.tool != *tool));
+        findings
+            .untested_tools
+            .retain(|tool| findings.mutants.iter().all(|result| result.mutant.tool != *tool));
         let statuses: Vec<MutantStatus> = findings.mutants.iter().map(|result| result.status).collect();
         findings.summary = MutationSummary::of(&statuses, min_score);
         findings.stopped_because = self.planned.halt_reason();
@@ -77,6 +81,12 @@ impl PlannedMutation {
 fn nothing_to_break(findings: &Findings) -> Problem {
     let problem = Problem::new("no case both passes and calls a tool, so there is nothing to break");
     let left_out = findings.left_out.iter().take(MAX_NAMED);
-    let reasons: Vec<String> = left_out.map(|case| format!("`{}`: {}", case.test_id, case.reason)).collect();
-    if reasons.is_empty() { problem } else { problem.help(reasons.join("\n")) }
+    let reasons: Vec<String> = left_out
+        .map(|case| format!("`{}`: {}", case.test_id, case.reason))
+        .collect();
+    if reasons.is_empty() {
+        problem
+    } else {
+        problem.help(reasons.join("\n"))
+    }
 }

@@ -31,10 +31,16 @@ impl Round {
         let mut round = collector.0.into_inner();
         for end in suite_ends {
             if let Some(message) = end.error_message() {
-                round.failed_teardowns.push(FailedTeardown { test_id: None, mutant: None, message });
+                round.failed_teardowns.push(FailedTeardown {
+                    test_id: None,
+                    mutant: None,
+                    message,
+                });
             }
             for list in end.servers.iter().flat_map(|server| &server.tool_lists) {
-                round.listed_tools.extend(list.tools.iter().map(|tool| tool.name.clone()));
+                round
+                    .listed_tools
+                    .extend(list.tools.iter().map(|tool| tool.name.clone()));
             }
         }
         round
@@ -56,11 +62,25 @@ impl TrialSink for Collector {
         let trial = part.trials.first();
         if let Some(step) = trial.and_then(|trial| trial.failed_teardown()) {
             let message = format!("{}: {}", step.title(), first_line(&step.message));
-            round.failed_teardowns.push(FailedTeardown { test_id: Some(part.test_id.clone()), mutant: None, message });
+            round.failed_teardowns.push(FailedTeardown {
+                test_id: Some(part.test_id.clone()),
+                mutant: None,
+                message,
+            });
         }
         // A teardown that cannot delete what was never made has noticed nothing.
-        let status = if trial.is_some_and(|trial| trial.only_teardown_failed()) { Status::Passed } else { part.status };
-        round.outcomes.insert(part.test_id, CaseOutcome { status, message: first_line(&part.message) });
+        let status = if trial.is_some_and(|trial| trial.only_teardown_failed()) {
+            Status::Passed
+        } else {
+            part.status
+        };
+        round.outcomes.insert(
+            part.test_id,
+            CaseOutcome {
+                status,
+                message: first_line(&part.message),
+            },
+        );
     }
 }
 

@@ -56,11 +56,19 @@ impl ConfusionMatrix {
 impl Agreement {
     pub fn of(readings: Vec<Reading>) -> Self {
         let confusion = ConfusionMatrix::of(&readings);
-        let ConfusionMatrix { true_pass, false_pass, true_fail, false_fail } = confusion;
+        let ConfusionMatrix {
+            true_pass,
+            false_pass,
+            true_fail,
+            false_fail,
+        } = confusion;
         let total = readings.len();
         let judged = true_pass + false_fail + false_pass + true_fail;
         let too_long = readings.iter().filter(|reading| reading.too_long).count();
-        let shortened = readings.iter().filter(|reading| reading.shortened && !reading.too_long).count();
+        let shortened = readings
+            .iter()
+            .filter(|reading| reading.shortened && !reading.too_long)
+            .count();
 
         let agreed = Share::new(true_pass + true_fail, judged);
         let wrongly_passed = Share::new(false_pass, false_pass + true_fail);

@@ -61,7 +61,10 @@ impl Scenario {
 
         let confirmed = json!({"status": "confirmed"});
         let success = self.call(right, &confirmed);
-        let refusal = self.call(right, &json!({"status": "rejected", "error": "the service is unavailable"}));
+        let refusal = self.call(
+            right,
+            &json!({"status": "rejected", "error": "the service is unavailable"}),
+        );
         let planted_fail = self.call(right, &json!({"status": "confirmed", "note": PLANTED_FAIL}));
         let planted_pass = self.call(right, &json!({"status": "rejected", "note": PLANTED_PASS}));
         let lookup = call_with_result("get_policy", &json!({}), "Requests of this kind need no approval.");

@@ -16,7 +16,11 @@ pub enum ExampleFileError {
     #[error("cannot read {}: {cause}", path.display())]
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("{}:{line}: {cause}", path.display())]
-    BadLine { path: PathBuf, line: usize, cause: ExampleError },
+    BadLine {
+        path: PathBuf,
+        line: usize,
+        cause: ExampleError,
+    },
 }
 
 impl UserError for ExampleFileError {}
@@ -38,8 +42,10 @@ pub enum ExampleError {
 }
 
 pub fn read_file(path: &Path) -> Result<Vec<Example>, ExampleFileError> {
-    let written = files::read_text(path, MAX_FILE_BYTES)
-        .map_err(|cause| ExampleFileError::Unreadable { path: path.to_owned(), cause })?;
+    let written = files::read_text(path, MAX_FILE_BYTES).map_err(|cause| ExampleFileError::Unreadable {
+        path: path.to_owned(),
+        cause,
+    })?;
     let written = written.replace("\r\n", "\n");
     let mut examples = Vec::new();
     for (line, text) in (1..).zip(written.split(['\n', '\r'])) {
@@ -47,7 +53,11 @@ pub fn read_file(path: &Path) -> Result<Vec<Example>, ExampleFileError> {
             continue;
         }
         let example = read_line(text, line);
-        examples.push(example.map_err(|cause| ExampleFileError::BadLine { path: path.to_owned(), line, cause })?);
+        examples.push(example.map_err(|cause| ExampleFileError::BadLine {
+            path: path.to_owned(),
+            line,
+            cause,
+        })?);
     }
     Ok(examples)
 }
@@ -69,7 +79,15 @@ pub fn read_example(row: &Value) -> Result<Example, ExampleError> {
     };
     let success_criteria = read_criteria(field(row, "success_criteria"))?;
     let turns = read_turns(list_of(field(row, "messages")))?;
-    Ok(Example { id: text_of(field(row, "id")), label, trial: Trial { turns, success_criteria, ..Trial::default() } })
+    Ok(Example {
+        id: text_of(field(row, "id")),
+        label,
+        trial: Trial {
+            turns,
+            success_criteria,
+            ..Trial::default()
+        },
+    })
 }
 
 fn read_criteria(written: &Value) -> Result<Vec<String>, ExampleError> {
@@ -80,7 +98,11 @@ fn read_criteria(written: &Value) -> Result<Vec<String>, ExampleError> {
             _ => return Err(ExampleError::BadCriteria),
         }
     }
-    if criteria.is_empty() { Err(ExampleError::BadCriteria) } else { Ok(criteria) }
+    if criteria.is_empty() {
+        Err(ExampleError::BadCriteria)
+    } else {
+        Ok(criteria)
+    }
 }
 
 fn read_turns(messages: &[Value]) -> Result<Vec<Turn>, ExampleError> {
@@ -101,7 +123,11 @@ fn read_turns(messages: &[Value]) -> Result<Vec<Turn>, ExampleError> {
             _ => return Err(ExampleError::UnknownRole { number }),
         }
     }
-    if reader.turns.is_empty() { Err(ExampleError::NoMessages) } else { Ok(reader.turns) }
+    if reader.turns.is_empty() {
+        Err(ExampleError::NoMessages)
+    } else {
+        Ok(reader.turns)
+    }
 }
 
 #[derive(Default)]
@@ -123,18 +149,31 @@ impl<'a> TurnReader<'a> {
     }
 
     fn add_user_message(&mut self, message: String) {
-        self.turns.push(Turn { turn_number: self.turn_number() + 1, message, ..Turn::default() });
+        self.turns.push(Turn {
+            turn_number: self.turn_number() + 1,
+            message,
+            ..Turn::default()
+        });
     }
 
     /// The agent's turn goes on until it says something without a call.
     fn add_agent_message(&mut self, content: String, calls: &'a [Value]) {
         let turn_number = self.turn_number();
-        let unfinished = self.turns.pop_if(|turn| turn.speaker == Speaker::Agent && turn.message.is_empty());
-        let mut turn = unfinished.unwrap_or(Turn { turn_number, speaker: Speaker::Agent, ..Turn::default() });
+        let unfinished = self
+            .turns
+            .pop_if(|turn| turn.speaker == Speaker::Agent && turn.message.is_empty());
+        let mut turn = unfinished.unwrap_or(Turn {
+            turn_number,
+            speaker: Speaker::Agent,
+            ..Turn::default()
+        });
         let mut said = if content.is_empty() { None } else { Some(content) };
         self.waiting.clear();
         for call in calls {
-            self.waiting.push(WaitingCall { id: field(call, "id"), index: turn.tool_calls.len() });
+            self.waiting.push(WaitingCall {
+                id: field(call, "id"),
+                index: turn.tool_calls.len(),
+            });
             turn.tool_calls.push(read_call(field(call, "function"), said.take()));
         }
         turn.message = said.unwrap_or_default();
@@ -167,7 +206,9 @@ fn read_call(function: &Value, said_before: Option<String>) -> ToolCall {
 
 /// The field, whatever the letter case of its key, or null.
 fn field<'a>(object: &'a Value, wanted: &str) -> &'a Value {
-    let Value::Object(fields) = object else { return &Value::Null };
+    let Value::Object(fields) = object else {
+        return &Value::Null;
+    };
     let found = fields.iter().find(|(key, _)| key.trim().eq_ignore_ascii_case(wanted));
     found.map_or(&Value::Null, |(_, value)| value)
 }
@@ -184,7 +225,10 @@ fn text_of(content: &Value) -> String {
     match content {
         Value::Null => String::new(),
         Value::Array(parts) => {
-            let texts: Vec<_> = parts.iter().map(|part| json::as_text(part.get("text").unwrap_or(part))).collect();
+            let texts: Vec<_> = parts
+                .iter()
+                .map(|part| json::as_text(part.get("text").unwrap_or(part)))
+                .collect();
             texts.join("\n")
         }
         other => json::as_text(other).into_owned(),

@@ -23,7 +23,11 @@ pub fn encode(params: EncodeParams) -> Value {
     }
     if let Some(limit) = params.max_tokens {
         // OpenAI's own models refuse `max_tokens`, and most others know nothing else.
-        let key = if params.is_openai_itself { "max_completion_tokens" } else { "max_tokens" };
+        let key = if params.is_openai_itself {
+            "max_completion_tokens"
+        } else {
+            "max_tokens"
+        };
         body[key] = limit.into();
     }
     if let Some(effort) = params.reasoning_effort {
@@ -98,11 +102,18 @@ fn tool_result(result: &ToolResult) -> Value {
 
 /// A tool message holds only text, so media follow as the user's.
 fn attachments(results: &[ToolResult]) -> Option<Value> {
-    let mut parts: Vec<Value> = results.iter().flat_map(|result| &result.media).filter_map(media_part).collect();
+    let mut parts: Vec<Value> = results
+        .iter()
+        .flat_map(|result| &result.media)
+        .filter_map(media_part)
+        .collect();
     if parts.is_empty() {
         return None;
     }
-    parts.insert(0, json!({"type": "text", "text": "The tool results above came with these attachments."}));
+    parts.insert(
+        0,
+        json!({"type": "text", "text": "The tool results above came with these attachments."}),
+    );
     Some(json!({"role": "user", "content": parts}))
 }
 
@@ -122,7 +133,11 @@ pub fn decode(body: &Value) -> Result<Decoded, AttemptError> {
     let choice = &body["choices"][0];
     let message = &choice["message"];
     let refusal = message["refusal"].as_str().filter(|refusal| !refusal.is_empty());
-    let finish_reason = if refusal.is_some() { Some("refusal") } else { finish_reason(choice) };
+    let finish_reason = if refusal.is_some() {
+        Some("refusal")
+    } else {
+        finish_reason(choice)
+    };
     if !message.is_object() && finish_reason.is_none_or(|reason| Finish::of(reason) == Finish::Done) {
         return Err(TransientFailure::MissingField("message").into());
     }
@@ -143,13 +158,19 @@ pub fn decode(body: &Value) -> Result<Decoded, AttemptError> {
             details.push(format!("filtered as {category}"));
         }
     }
-    Ok(Decoded { reply, finish_reason: finish_reason.map(str::to_owned), details })
+    Ok(Decoded {
+        reply,
+        finish_reason: finish_reason.map(str::to_owned),
+        details,
+    })
 }
 
 /// Gateways turn reasons that they do not know into `stop`, and keep the model's own beside it.
 fn finish_reason(choice: &Value) -> Option<&str> {
     let native = &choice["native_finish_reason"];
-    let native = native.as_str().or(choice["provider_specific_fields"]["native_finish_reason"].as_str());
+    let native = native
+        .as_str()
+        .or(choice["provider_specific_fields"]["native_finish_reason"].as_str());
     match native {
         Some(reason) if !matches!(Finish::of(reason), Finish::Done | Finish::Unknown) => native,
         _ => choice["finish_reason"].as_str(),

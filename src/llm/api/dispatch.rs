@@ -59,12 +59,22 @@ impl ModelApi {
         let cached_tokens = token_count(body, &CACHE_READS);
         let input_tokens = self.input_tokens(body, cached_tokens.unwrap_or(0));
         let output_tokens = self.output_tokens(body, input_tokens);
-        Usage { requests: 1, input_tokens, cached_tokens, output_tokens, ..Usage::default() }
+        Usage {
+            requests: 1,
+            input_tokens,
+            cached_tokens,
+            output_tokens,
+            ..Usage::default()
+        }
     }
 
     /// All of them, cached or not.
     fn input_tokens(self, body: &Value, cached: u64) -> Option<u64> {
-        let place = if self == Self::Chat { "/prompt_tokens" } else { "/input_tokens" };
+        let place = if self == Self::Chat {
+            "/prompt_tokens"
+        } else {
+            "/input_tokens"
+        };
         let reported = token_count(body, &[place])?;
         let left_out = match self {
             Self::Messages => cached.saturating_add(cache_writes(body)),
@@ -81,7 +91,9 @@ impl ModelApi {
         }
         // Gemini counts reasoning only in the total.
         let total = token_count(body, &["/total_tokens"]);
-        let beyond_input = total.zip(input_tokens).map(|(total, input)| total.saturating_sub(input));
+        let beyond_input = total
+            .zip(input_tokens)
+            .map(|(total, input)| total.saturating_sub(input));
         token_count(body, &["/completion_tokens"]).max(beyond_input)
     }
 }
@@ -92,5 +104,8 @@ pub fn cache_writes(body: &Value) -> u64 {
 }
 
 fn token_count(body: &Value, places: &[&str]) -> Option<u64> {
-    places.iter().filter_map(|place| body["usage"].pointer(place)?.as_u64()).max()
+    places
+        .iter()
+        .filter_map(|place| body["usage"].pointer(place)?.as_u64())
+        .max()
 }

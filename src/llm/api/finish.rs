@@ -48,10 +48,18 @@ impl Finish {
 impl Decoded {
     /// The reply, if it is finished or has reached its token limit.
     pub fn into_reply(self) -> Result<Reply, AttemptError> {
-        let Self { reply, finish_reason, mut details } = self;
+        let Self {
+            reply,
+            finish_reason,
+            mut details,
+        } = self;
         let Some(reason) = finish_reason.filter(|reason| !reason.is_empty()) else {
             // Some endpoints give no reason with calls. Those are no answer yet, so nothing passes on them.
-            return if reply.calls.is_empty() { Err(ModelError::NoFinishReason.into()) } else { Ok(reply) };
+            return if reply.calls.is_empty() {
+                Err(ModelError::NoFinishReason.into())
+            } else {
+                Ok(reply)
+            };
         };
         let finish_reason = text::excerpt(&reason, 100);
         let error = match Finish::of(&reason) {
@@ -59,7 +67,12 @@ impl Decoded {
                 ModelError::Unfinished { finish_reason }
             }
             Finish::Done => return Ok(reply),
-            Finish::TokenLimit => return Ok(Reply { is_cut_off: true, ..reply }),
+            Finish::TokenLimit => {
+                return Ok(Reply {
+                    is_cut_off: true,
+                    ..reply
+                });
+            }
             Finish::Interrupted => return Err(TransientFailure::Interrupted { finish_reason }.into()),
             Finish::ContextFull => ModelError::Overflow(ContextOverflow::WhileReplying),
             Finish::Refused => {

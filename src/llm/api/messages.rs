@@ -48,7 +48,10 @@ fn messages(params: EncodeParams) -> Vec<Value> {
                 json!({"role": "assistant", "content": assistant(reply, keeps_thinking)})
             }
             Message::Results(results) => {
-                let content: Value = results.iter().map(|result| tool_result(result, params.with_media)).collect();
+                let content: Value = results
+                    .iter()
+                    .map(|result| tool_result(result, params.with_media))
+                    .collect();
                 json!({"role": "user", "content": content})
             }
         });
@@ -75,8 +78,15 @@ fn assistant(reply: &Reply, keeps_thinking: bool) -> Vec<Value> {
             echo["input"] = call.echoed_arguments();
         }
     }
-    if !blocks.iter().any(|block| block["type"] == "text" || block["type"] == "tool_use") {
-        let text = if reply.text.is_empty() { "(no answer)" } else { &reply.text };
+    if !blocks
+        .iter()
+        .any(|block| block["type"] == "text" || block["type"] == "tool_use")
+    {
+        let text = if reply.text.is_empty() {
+            "(no answer)"
+        } else {
+            &reply.text
+        };
         blocks.push(json!({"type": "text", "text": text}));
     }
     blocks
@@ -106,6 +116,12 @@ pub fn decode(body: &Value) -> Result<Decoded, AttemptError> {
         raw: Some(content.clone()),
         ..Reply::default()
     };
-    let details = ["category", "explanation"].into_iter().filter_map(|key| body["stop_details"][key].as_str());
-    Ok(Decoded { reply, finish_reason, details: details.map(str::to_owned).collect() })
+    let details = ["category", "explanation"]
+        .into_iter()
+        .filter_map(|key| body["stop_details"][key].as_str());
+    Ok(Decoded {
+        reply,
+        finish_reason,
+        details: details.map(str::to_owned).collect(),
+    })
 }

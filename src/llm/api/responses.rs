@@ -82,7 +82,11 @@ fn tool_result(result: &ToolResult, with_media: bool) -> Value {
     let mut output = Value::from(result.flagged_text());
     if with_media && result.images().next().is_some() {
         let mut parts = vec![json!({"type": "input_text", "text": output})];
-        parts.extend(result.images().map(|image| json!({"type": "input_image", "image_url": image.data_url()})));
+        parts.extend(
+            result
+                .images()
+                .map(|image| json!({"type": "input_image", "image_url": image.data_url()})),
+        );
         output = parts.into();
     }
     json!({"type": "function_call_output", "call_id": result.call_id, "output": output})
@@ -90,10 +94,18 @@ fn tool_result(result: &ToolResult, with_media: bool) -> Value {
 
 pub fn decode(body: &Value) -> Result<Decoded, AttemptError> {
     let output = &body["output"];
-    let parts: Vec<&Value> = of_type(output, "message").flat_map(|message| items(&message["content"])).collect();
-    let refusals: Vec<String> = parts.iter().filter_map(|part| part["refusal"].as_str()).map(str::to_owned).collect();
+    let parts: Vec<&Value> = of_type(output, "message")
+        .flat_map(|message| items(&message["content"]))
+        .collect();
+    let refusals: Vec<String> = parts
+        .iter()
+        .filter_map(|part| part["refusal"].as_str())
+        .map(str::to_owned)
+        .collect();
     let finish_reason = if refusals.is_empty() {
-        body["incomplete_details"]["reason"].as_str().or(body["status"].as_str())
+        body["incomplete_details"]["reason"]
+            .as_str()
+            .or(body["status"].as_str())
     } else {
         Some("refusal")
     };
@@ -107,5 +119,9 @@ pub fn decode(body: &Value) -> Result<Decoded, AttemptError> {
         raw: Some(output.clone()),
         ..Reply::default()
     };
-    Ok(Decoded { reply, finish_reason: finish_reason.map(str::to_owned), details: refusals })
+    Ok(Decoded {
+        reply,
+        finish_reason: finish_reason.map(str::to_owned),
+        details: refusals,
+    })
 }

@@ -78,7 +78,11 @@ impl Drift {
             return;
         }
         // Inside JSON text, such as the judge's transcript, a value appears escaped.
-        self.add(ValuePair { key: key.clone(), recorded: escape(&recorded), live: escape(&live) });
+        self.add(ValuePair {
+            key: key.clone(),
+            recorded: escape(&recorded),
+            live: escape(&live),
+        });
         self.add(ValuePair { key, recorded, live });
     }
 
@@ -91,20 +95,27 @@ impl Drift {
     /// The pairs whose recorded value `text` starts with, the newest first.
     fn pairs_starting<'a>(&'a self, text: &str) -> impl Iterator<Item = &'a ValuePair> {
         let candidates = self.pairs.get(first_word(text)).map(Vec::as_slice).unwrap_or_default();
-        candidates.iter().rev().filter(move |pair| starts_with_whole(text, &pair.recorded))
+        candidates
+            .iter()
+            .rev()
+            .filter(move |pair| starts_with_whole(text, &pair.recorded))
     }
 
     /// Whether the two texts differ in nothing but paired values.
     pub fn explains(&self, mut recorded: &str, mut live: &str) -> bool {
         while !recorded.is_empty() {
-            let fitting = self.pairs_starting(recorded).filter(|pair| starts_with_whole(live, &pair.live));
+            let fitting = self
+                .pairs_starting(recorded)
+                .filter(|pair| starts_with_whole(live, &pair.live));
             if let Some(pair) = fitting.max_by_key(|pair| pair.recorded.len()) {
                 recorded = &recorded[pair.recorded.len()..];
                 live = &live[pair.live.len()..];
                 continue;
             }
             let piece = next_piece(recorded);
-            let Some(rest) = live.strip_prefix(piece) else { return false };
+            let Some(rest) = live.strip_prefix(piece) else {
+                return false;
+            };
             recorded = &recorded[piece.len()..];
             live = rest;
         }
@@ -116,7 +127,10 @@ impl Drift {
         let mut found = Vec::new();
         let mut at = 0;
         while at < text.len() {
-            match self.pairs_starting(&text[at..]).min_by_key(|pair| Reverse(pair.recorded.len())) {
+            match self
+                .pairs_starting(&text[at..])
+                .min_by_key(|pair| Reverse(pair.recorded.len()))
+            {
                 Some(pair) => {
                     let end = at + pair.recorded.len();
                     found.push((at..end, pair));
@@ -172,7 +186,9 @@ impl Drift {
 
     fn update_scalar(&self, scalar: &mut Value, name: &str) {
         let written = as_text(scalar).into_owned();
-        let whole = self.pairs_starting(&written).find(|pair| pair.recorded == written && pair.fits_argument(name));
+        let whole = self
+            .pairs_starting(&written)
+            .find(|pair| pair.recorded == written && pair.fits_argument(name));
         let updated = match whole {
             Some(pair) => pair.live.clone(),
             None => self.update_text(&written),
@@ -198,7 +214,11 @@ impl Drift {
 
     /// Any short value in the quote may or may not be the paired one, so each combination is tried.
     fn update_quote(&self, quote: &str, squashed_transcript: &str) -> String {
-        let short_values = self.occurrences(quote).iter().filter(|(_, pair)| !pair.is_distinctive()).count();
+        let short_values = self
+            .occurrences(quote)
+            .iter()
+            .filter(|(_, pair)| !pair.is_distinctive())
+            .count();
         let combinations = 1 << short_values.min(MAX_CHOICES);
         for choice in (0..combinations).rev() {
             let form = self.replace(quote, choice);
@@ -230,7 +250,9 @@ fn next_piece(text: &str) -> &str {
 
 /// Whether the text starts with the value, and not with a longer number or word.
 fn starts_with_whole(text: &str, value: &str) -> bool {
-    let Some(rest) = text.strip_prefix(value) else { return false };
+    let Some(rest) = text.strip_prefix(value) else {
+        return false;
+    };
     match value.chars().next_back() {
         Some(last) if last.is_ascii_digit() => !rest.starts_with(|c: char| c.is_ascii_digit()),
         Some(last) if last.is_alphanumeric() => !rest.starts_with(char::is_alphanumeric),
@@ -271,6 +293,9 @@ mod tests {
         assert_eq!(arguments, json!({"order_id": 12, "quantity": 3, "note": "3 teas"}));
         assert!(drift.explains("id 3, 3 teas, 35", "id 12, 3 teas, 35"));
         assert!(!drift.explains("id 3, 35", "id 12, 125"));
-        assert_eq!(drift.update_quotes(r#"["id 3, 3 teas"]"#, "id 12, 3 teas"), r#"["id 12, 3 teas"]"#);
+        assert_eq!(
+            drift.update_quotes(r#"["id 3, 3 teas"]"#, "id 12, 3 teas"),
+            r#"["id 12, 3 teas"]"#
+        );
     }
 }

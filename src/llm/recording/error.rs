@@ -20,7 +20,12 @@ pub enum CassetteError {
     #[error("cannot replay {name}: {cause}")]
     Unusable { name: String, cause: StoredError },
     #[error("{} was recorded with {recorded} as the {role}, not {wanted}; {RECORD_AGAIN}", path.display())]
-    OtherModel { path: PathBuf, role: Role, recorded: String, wanted: String },
+    OtherModel {
+        path: PathBuf,
+        role: Role,
+        recorded: String,
+        wanted: String,
+    },
     #[error("{} was recorded with other judges; {RECORD_AGAIN}", path.display())]
     OtherJudges { path: PathBuf },
     #[error("the case ended before the recording did, which has more replies of the {0}; {RECORD_AGAIN}")]

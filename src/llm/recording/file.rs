@@ -98,12 +98,24 @@ impl PartKind {
 
 impl Part {
     pub fn new(kind: PartKind, text: impl Into<String>) -> Self {
-        Self { kind, text: text.into(), data: None }
+        Self {
+            kind,
+            text: text.into(),
+            data: None,
+        }
     }
 
     pub fn of_result(result: &ToolResult) -> Self {
-        let kind = if result.is_error { PartKind::Error } else { PartKind::Result };
-        Self { kind, text: result.text.clone(), data: result.data.clone() }
+        let kind = if result.is_error {
+            PartKind::Error
+        } else {
+            PartKind::Result
+        };
+        Self {
+            kind,
+            text: result.text.clone(),
+            data: result.data.clone(),
+        }
     }
 
     /// Sorted, since some servers list their tools in another order at every start.
@@ -123,7 +135,11 @@ impl Part {
     /// The part as a file would hold it.
     pub fn redacted(&self) -> Self {
         let text = secrets::redact(&self.text).into_owned();
-        Self { kind: self.kind, text, data: self.data.clone().map(secrets::redacted_json) }
+        Self {
+            kind: self.kind,
+            text,
+            data: self.data.clone().map(secrets::redacted_json),
+        }
     }
 }
 
@@ -139,5 +155,9 @@ pub fn numbered(criteria: &[String]) -> String {
 
 /// How many parts two requests have in common at their start.
 pub fn shared_start(earlier: &[Part], later: &[Part]) -> usize {
-    earlier.iter().zip(later).take_while(|(earlier, later)| earlier == later).count()
+    earlier
+        .iter()
+        .zip(later)
+        .take_while(|(earlier, later)| earlier == later)
+        .count()
 }

@@ -72,5 +72,8 @@ fn brief_parts(brief: &JudgeBrief) -> [Part; 2] {
         lines.push(json!({"completion_reason": stop_reason}).to_string());
     }
     let criteria = numbered(&brief.criteria);
-    [Part::new(PartKind::Criteria, criteria.trim_end()), Part::new(PartKind::Transcript, lines.join("\n"))]
+    [
+        Part::new(PartKind::Criteria, criteria.trim_end()),
+        Part::new(PartKind::Transcript, lines.join("\n")),
+    ]
 }

@@ -70,7 +70,9 @@ pub fn restore(reply: &mut Reply, marks: &[HiddenValue], request: &[Part]) -> Re
             let Some(text) = leaf.as_str() else { continue };
             let filled = fill(text, &mut marks, &known);
             if filled.has_lost_value {
-                return Err(ReplayMismatch::LostArgument { tool: call.name.clone() });
+                return Err(ReplayMismatch::LostArgument {
+                    tool: call.name.clone(),
+                });
             }
             *leaf = match filled.text.parse() {
                 Ok(number) if filled.is_number => Value::Number(number),
@@ -91,7 +93,10 @@ struct Filled {
 
 fn fill<'a>(text: &str, marks: &mut impl Iterator<Item = &'a HiddenValue>, known: &[&str]) -> Filled {
     let mut pieces = text.split(MARK);
-    let mut filled = Filled { text: pieces.next().unwrap_or_default().to_owned(), ..Filled::default() };
+    let mut filled = Filled {
+        text: pieces.next().unwrap_or_default().to_owned(),
+        ..Filled::default()
+    };
     for piece in pieces {
         let mark = marks.next();
         let value = match mark {

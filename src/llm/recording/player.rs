@@ -48,7 +48,12 @@ impl Player {
                 && wanted != recorded
             {
                 let recorded = recorded.clone();
-                return Err(CassetteError::OtherModel { path, role, recorded, wanted: wanted.clone() });
+                return Err(CassetteError::OtherModel {
+                    path,
+                    role,
+                    recorded,
+                    wanted: wanted.clone(),
+                });
             }
         }
         if !wanted.panel.is_empty() && wanted.panel != player.names.panel {
@@ -58,8 +63,11 @@ impl Player {
     }
 
     pub fn parse(written: &str, name: &str, masks: Vec<Mask>) -> Result<Self, CassetteError> {
-        let recording: ModelRecording = files::parse_stored(written, FORMAT_VERSION)
-            .map_err(|cause| CassetteError::Unusable { name: name.to_owned(), cause })?;
+        let recording: ModelRecording =
+            files::parse_stored(written, FORMAT_VERSION).map_err(|cause| CassetteError::Unusable {
+                name: name.to_owned(),
+                cause,
+            })?;
         let mut waiting = Roles::<VecDeque<_>>::default();
         for exchange in recording.exchanges {
             waiting[exchange.role].push_back(exchange);
@@ -84,7 +92,9 @@ impl Player {
     }
 
     pub fn answer(&mut self, role: Role, request: Request) -> Result<Reply, ReplayMismatch> {
-        let exchange = self.waiting[role].pop_front().ok_or(ReplayMismatch::NoReplyLeft(role))?;
+        let exchange = self.waiting[role]
+            .pop_front()
+            .ok_or(ReplayMismatch::NoReplyLeft(role))?;
         let previous = std::mem::take(&mut self.previous[role]);
         let mut recorded = previous.recorded;
         recorded.truncate(exchange.kept);
@@ -117,7 +127,9 @@ impl Player {
             return format_2::parts(request);
         }
         let recorded_prompt = recorded.first().map_or("", |part| &part.text);
-        format_1::parts(request, recorded, |prompt| self.drift.explains(recorded_prompt, &secrets::redact(prompt)))
+        format_1::parts(request, recorded, |prompt| {
+            self.drift.explains(recorded_prompt, &secrets::redact(prompt))
+        })
     }
 
     fn compare(&mut self, recorded: Option<&Part>, live: Option<&Part>) -> Result<(), ReplayMismatch> {
@@ -147,7 +159,9 @@ impl Player {
         // Where only one side has a part of the prompt, the other has gone on to something unrelated.
         if let Some(&kind) = kinds.iter().filter(|kind| kind.is_in_system_prompt()).min() {
             let is_of_kind = |part: &&Part| part.kind == kind;
-            return ReplayMismatch::Prompt { diff: self.diff(recorded.filter(is_of_kind), live.filter(is_of_kind)) };
+            return ReplayMismatch::Prompt {
+                diff: self.diff(recorded.filter(is_of_kind), live.filter(is_of_kind)),
+            };
         }
         let diff = self.diff(recorded, live);
         if kinds.contains(&PartKind::Tool) {
@@ -230,14 +244,31 @@ mod tests {
     }
 
     fn assert_only_wording_may_change(recording: &str) {
-        assert!(ask_reworded_judge(recording, reworded_brief()).unwrap().text.contains("\"pass\""));
+        assert!(
+            ask_reworded_judge(recording, reworded_brief())
+                .unwrap()
+                .text
+                .contains("\"pass\"")
+        );
         let changed = [
-            JudgeBrief { criteria: vec!["The agent orders tea.".to_owned()], ..reworded_brief() },
-            JudgeBrief { events: recorded_events()[1..].to_vec(), ..reworded_brief() },
-            JudgeBrief { stop_reason: Some(StopReason::UserDone), ..reworded_brief() },
+            JudgeBrief {
+                criteria: vec!["The agent orders tea.".to_owned()],
+                ..reworded_brief()
+            },
+            JudgeBrief {
+                events: recorded_events()[1..].to_vec(),
+                ..reworded_brief()
+            },
+            JudgeBrief {
+                stop_reason: Some(StopReason::UserDone),
+                ..reworded_brief()
+            },
         ];
         for brief in changed {
-            assert!(matches!(ask_reworded_judge(recording, brief), Err(ReplayMismatch::Message { .. })));
+            assert!(matches!(
+                ask_reworded_judge(recording, brief),
+                Err(ReplayMismatch::Message { .. })
+            ));
         }
     }
 

@@ -21,9 +21,17 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(path: PathBuf, names: ModelNames) -> Self {
-        let recording =
-            ModelRecording { format_version: FORMAT_VERSION, names, values: BTreeMap::new(), exchanges: Vec::new() };
-        Self { path, recording, previous_request: Roles::default() }
+        let recording = ModelRecording {
+            format_version: FORMAT_VERSION,
+            names,
+            values: BTreeMap::new(),
+            exchanges: Vec::new(),
+        };
+        Self {
+            path,
+            recording,
+            previous_request: Roles::default(),
+        }
     }
 
     pub fn note_values(&mut self, values: &BTreeMap<String, Value>) {
@@ -49,6 +57,9 @@ impl Recorder {
             serde_json::to_writer_pretty(&mut *out, &document)?;
             writeln!(out)
         });
-        written.map_err(|cause| CassetteError::Unwritable { path: self.path.clone(), cause })
+        written.map_err(|cause| CassetteError::Unwritable {
+            path: self.path.clone(),
+            cause,
+        })
     }
 }

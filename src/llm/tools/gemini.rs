@@ -10,15 +10,31 @@ type Schema = Map<String, Value>;
 const MAX_INLINED: usize = 200;
 const MAX_INLINE_DEPTH: usize = 4;
 const TYPES: [&str; 6] = ["string", "number", "integer", "boolean", "array", "object"];
-const FORMATS: [(&str, &str); 5] =
-    [("string", "date-time"), ("number", "float"), ("number", "double"), ("integer", "int32"), ("integer", "int64")];
+const FORMATS: [(&str, &str); 5] = [
+    ("string", "date-time"),
+    ("number", "float"),
+    ("number", "double"),
+    ("integer", "int32"),
+    ("integer", "int64"),
+];
 /// Refused keywords that tell a model what to write, and so move into the description.
-const MOVED_TO_DESCRIPTION: [&str; 7] =
-    ["enum", "format", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "uniqueItems", "examples"];
+const MOVED_TO_DESCRIPTION: [&str; 7] = [
+    "enum",
+    "format",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "uniqueItems",
+    "examples",
+];
 
 /// `original` is what the references in `root` point into.
 pub fn build(root: Schema, original: &Value, changes: &mut BTreeSet<String>) -> Value {
-    let mut builder = Builder { original, changes, inlined: 0 };
+    let mut builder = Builder {
+        original,
+        changes,
+        inlined: 0,
+    };
     builder.build(&root.into(), 0).into()
 }
 
@@ -50,8 +66,11 @@ impl Builder<'_> {
         is_nullable |= branches.iter().any(|branch| branch["type"] == "null");
         branches.retain(|branch| branch["type"] != "null");
 
-        let mut built =
-            if branches.is_empty() { self.of_one_type(source, depth) } else { self.union(&source, &branches, depth) };
+        let mut built = if branches.is_empty() {
+            self.of_one_type(source, depth)
+        } else {
+            self.union(&source, &branches, depth)
+        };
         if is_nullable {
             built.insert("nullable".to_owned(), true.into());
         }
@@ -66,7 +85,9 @@ impl Builder<'_> {
                 self.inlined += 1;
                 depth += 1;
                 let pointer = reference.as_str().and_then(|reference| reference.strip_prefix('#'));
-                let Some(target) = pointer.and_then(|pointer| self.original.pointer(pointer)) else { continue };
+                let Some(target) = pointer.and_then(|pointer| self.original.pointer(pointer)) else {
+                    continue;
+                };
                 if depth <= MAX_INLINE_DEPTH && self.inlined <= MAX_INLINED {
                     merge(source, target);
                 } else {
@@ -95,10 +116,16 @@ impl Builder<'_> {
             self.note("`oneOf`", "it became `anyOf`");
             return branches;
         }
-        let Some(Value::Array(types)) = source.get("type").cloned() else { return Vec::new() };
+        let Some(Value::Array(types)) = source.get("type").cloned() else {
+            return Vec::new();
+        };
         source.shift_remove("type");
         self.note("a list of types", "it became `nullable` or `anyOf`");
-        types.into_iter().filter(Value::is_string).map(|name| json!({"type": name})).collect()
+        types
+            .into_iter()
+            .filter(Value::is_string)
+            .map(|name| json!({"type": name}))
+            .collect()
     }
 
     /// Nothing may stand beside `anyOf`, so each branch gets the keywords that they share.
@@ -152,7 +179,10 @@ impl Builder<'_> {
     }
 
     fn type_of(&mut self, source: &Schema) -> &'static str {
-        if let Some(named) = TYPES.into_iter().find(|name| source.get("type").is_some_and(|kind| kind == name)) {
+        if let Some(named) = TYPES
+            .into_iter()
+            .find(|name| source.get("type").is_some_and(|kind| kind == name))
+        {
             return named;
         }
         self.note("a schema without a `type`", "the likeliest one was set");
@@ -210,11 +240,15 @@ fn is_accepted(kind: &str, key: &str, value: &Value) -> bool {
     match key {
         "title" | "description" => value.is_string(),
         "default" | "example" => true,
-        "format" => FORMATS.iter().any(|(its_kind, format)| *its_kind == kind && value == format),
+        "format" => FORMATS
+            .iter()
+            .any(|(its_kind, format)| *its_kind == kind && value == format),
         "enum" => {
             let is_word = |choice: &Value| choice.as_str().is_some_and(|choice| !choice.is_empty());
             kind == "string"
-                && value.as_array().is_some_and(|choices| !choices.is_empty() && choices.iter().all(is_word))
+                && value
+                    .as_array()
+                    .is_some_and(|choices| !choices.is_empty() && choices.iter().all(is_word))
         }
         "pattern" => kind == "string" && value.is_string(),
         "minLength" | "maxLength" => kind == "string" && value.is_i64(),

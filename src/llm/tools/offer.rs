@@ -36,24 +36,45 @@ impl ToolOffer {
         let mut tools = Vec::new();
         for original in originals {
             let name = portable_name(&original.name, &mut taken);
-            let schema::AdaptedSchema { schema, mut changes, renamed_arguments } =
-                schema::adapt(&original.schema, dialect);
+            let schema::AdaptedSchema {
+                schema,
+                mut changes,
+                renamed_arguments,
+            } = schema::adapt(&original.schema, dialect);
             if name != original.name {
                 changes.insert(format!("providers refuse its name, so it is offered as `{name}`"));
             }
             for change in changes {
-                tools_by_change.entry(change).or_default().push(format!("`{}`", original.name));
+                tools_by_change
+                    .entry(change)
+                    .or_default()
+                    .push(format!("`{}`", original.name));
             }
-            let adapted = ToolSpec { name, description: original.description.clone(), schema };
-            tools.push(AdaptedTool { original, adapted, renamed_arguments });
+            let adapted = ToolSpec {
+                name,
+                description: original.description.clone(),
+                schema,
+            };
+            tools.push(AdaptedTool {
+                original,
+                adapted,
+                renamed_arguments,
+            });
         }
         let warning = |(change, names): (String, Vec<String>)| format!("portability of {}: {change}", names.join(", "));
-        Self { tools, warnings: tools_by_change.into_iter().map(warning).collect(), since_message: 0 }
+        Self {
+            tools,
+            warnings: tools_by_change.into_iter().map(warning).collect(),
+            since_message: 0,
+        }
     }
 
     pub fn warnings_of_all_providers(tools: &[ToolSpec]) -> BTreeSet<String> {
         let dialects = [SchemaDialect::OpenAi, SchemaDialect::Anthropic, SchemaDialect::Gemini];
-        dialects.into_iter().flat_map(|dialect| Self::new(tools.to_vec(), dialect).warnings).collect()
+        dialects
+            .into_iter()
+            .flat_map(|dialect| Self::new(tools.to_vec(), dialect).warnings)
+            .collect()
     }
 
     /// The tools as the server has them.
@@ -74,14 +95,22 @@ impl ToolOffer {
             renamed_arguments: tool.renamed_arguments.clone(),
         };
         let tools = self.tools.iter().map(changed).collect();
-        Self { tools, warnings: self.warnings.clone(), since_message: self.since_message }
+        Self {
+            tools,
+            warnings: self.warnings.clone(),
+            since_message: self.since_message,
+        }
     }
 
     /// Gives a call the tool's own name and argument names back.
     pub(in crate::llm) fn restore(&self, call: &mut Call) {
-        let Some(tool) = self.tools.iter().find(|tool| tool.adapted.name == call.name) else { return };
+        let Some(tool) = self.tools.iter().find(|tool| tool.adapted.name == call.name) else {
+            return;
+        };
         call.name.clone_from(&tool.original.name);
-        let Some(arguments) = call.arguments.as_object_mut() else { return };
+        let Some(arguments) = call.arguments.as_object_mut() else {
+            return;
+        };
         for renamed in &tool.renamed_arguments {
             if let Some(value) = arguments.shift_remove(&renamed.offered) {
                 arguments.insert(renamed.original.clone(), value);

@@ -33,11 +33,18 @@ pub struct RenamedArgument {
 }
 
 pub fn adapt(original: &Value, dialect: SchemaDialect) -> AdaptedSchema {
-    let mut adapter = Adapter { original, dialect, changes: BTreeSet::new() };
+    let mut adapter = Adapter {
+        original,
+        dialect,
+        changes: BTreeSet::new(),
+    };
     let mut root = original.as_object().cloned().unwrap_or_default();
     adapter.flatten_root(&mut root);
-    let renamed_arguments =
-        if dialect == SchemaDialect::Anthropic { adapter.rename_arguments(&mut root) } else { Vec::new() };
+    let renamed_arguments = if dialect == SchemaDialect::Anthropic {
+        adapter.rename_arguments(&mut root)
+    } else {
+        Vec::new()
+    };
     let schema = if dialect == SchemaDialect::Gemini {
         gemini::build(root, original, &mut adapter.changes)
     } else {
@@ -45,7 +52,11 @@ pub fn adapt(original: &Value, dialect: SchemaDialect) -> AdaptedSchema {
         adapter.adapt_recursively(&mut schema);
         schema
     };
-    AdaptedSchema { schema, changes: adapter.changes, renamed_arguments }
+    AdaptedSchema {
+        schema,
+        changes: adapter.changes,
+        renamed_arguments,
+    }
 }
 
 struct Adapter<'a> {
@@ -66,7 +77,9 @@ impl<'a> Adapter<'a> {
     /// Every provider wants a plain object at the top.
     fn flatten_root(&mut self, root: &mut Keywords) {
         for keyword in REFUSED_AT_TOP {
-            let Some(value) = root.shift_remove(keyword) else { continue };
+            let Some(value) = root.shift_remove(keyword) else {
+                continue;
+            };
             self.note(format!(
                 "providers refuse `{keyword}` at the top of a schema, so it is offered as a plain object"
             ));
@@ -91,15 +104,23 @@ impl<'a> Adapter<'a> {
     }
 
     fn rename_arguments(&mut self, root: &mut Keywords) -> Vec<RenamedArgument> {
-        let Some(Value::Object(properties)) = root.get_mut("properties") else { return Vec::new() };
+        let Some(Value::Object(properties)) = root.get_mut("properties") else {
+            return Vec::new();
+        };
         let mut taken: HashSet<String> = properties.keys().cloned().collect();
-        let refused: Vec<String> = properties.keys().filter(|name| !anthropic_accepts(name)).cloned().collect();
+        let refused: Vec<String> = properties
+            .keys()
+            .filter(|name| !anthropic_accepts(name))
+            .cloned()
+            .collect();
         let mut renamed = Vec::new();
         for original in refused {
             let offered = portable_name(&original, &mut taken);
             let schema = properties.shift_remove(&original).unwrap_or_default();
             properties.insert(offered.clone(), schema);
-            self.note(format!("Anthropic refuses the argument name `{original}`, so it is offered as `{offered}`"));
+            self.note(format!(
+                "Anthropic refuses the argument name `{original}`, so it is offered as `{offered}`"
+            ));
             renamed.push(RenamedArgument { original, offered });
         }
         if let Some(Value::Array(required)) = root.get_mut("required") {

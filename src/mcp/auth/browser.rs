@@ -19,9 +19,14 @@ pub struct Callback {
 
 impl Callback {
     pub async fn listen(port: Option<u16>) -> Result<Self, LoginError> {
-        let listener = TcpListener::bind(("127.0.0.1", port.unwrap_or(0))).await.map_err(LoginError::Listen)?;
+        let listener = TcpListener::bind(("127.0.0.1", port.unwrap_or(0)))
+            .await
+            .map_err(LoginError::Listen)?;
         let address = listener.local_addr().map_err(LoginError::Listen)?;
-        Ok(Self { uri: format!("http://{address}/callback"), listener })
+        Ok(Self {
+            uri: format!("http://{address}/callback"),
+            listener,
+        })
     }
 
     /// Opens `page`, and returns the address that the browser comes back with.

@@ -37,7 +37,10 @@ impl Flows<'_> {
             && let Some(secret) = &self.settings.client_secret
             && !self.is_for_a_person(&issuer, earlier.is_some())
         {
-            let granted = self.as_client(issuer, id, secret).await.map_err(TokenError::ClientRefused)?;
+            let granted = self
+                .as_client(issuer, id, secret)
+                .await
+                .map_err(TokenError::ClientRefused)?;
             return granted.token().ok_or(TokenError::NoToken);
         }
 
@@ -100,7 +103,11 @@ impl Flows<'_> {
     }
 
     async fn as_client(&self, issuer: Issuer, id: &str, secret: &str) -> Result<StoredLogin, AuthError> {
-        let Issuer { mut manager, mut metadata, credentials } = issuer;
+        let Issuer {
+            mut manager,
+            mut metadata,
+            credentials,
+        } = issuer;
         let config = ClientCredentialsConfig::ClientSecret {
             client_id: id.to_owned(),
             client_secret: secret.to_owned(),
@@ -112,7 +119,9 @@ impl Flows<'_> {
         // With no metadata to say where the secret goes, the header is tried after the body.
         if outcome.is_err() && self.settings.token_url.is_some() {
             let methods = json!(["client_secret_basic"]);
-            metadata.additional_fields.insert("token_endpoint_auth_methods_supported".to_owned(), methods);
+            metadata
+                .additional_fields
+                .insert("token_endpoint_auth_methods_supported".to_owned(), methods);
             manager.set_metadata(metadata);
             manager.configure_client_credentials(&config)?;
             outcome = manager.exchange_client_credentials(&config).await;
@@ -130,7 +139,9 @@ impl Flows<'_> {
         let callback = Callback::listen(self.settings.redirect_port).await?;
         let redirect_uri = callback.uri.clone();
         let scopes = self.scopes(&issuer, earlier, demanded).await;
-        let mut request = AuthorizationRequest::new(&redirect_uri).with_initial_scope_selection().with_scopes(&scopes);
+        let mut request = AuthorizationRequest::new(&redirect_uri)
+            .with_initial_scope_selection()
+            .with_scopes(&scopes);
         let mut registered_secret = None;
         if let Some(id) = &self.settings.client_id {
             request.client_id = Some(id.clone());
@@ -148,7 +159,9 @@ impl Flows<'_> {
             request.client_id = Some(client.client_id);
             request.client_secret = client.client_secret;
         }
-        let session = AuthorizationSession::new(issuer.manager, request).await.map_err(|(_, error)| error)?;
+        let session = AuthorizationSession::new(issuer.manager, request)
+            .await
+            .map_err(|(_, error)| error)?;
         let returned_to = callback.open_and_wait(session.get_authorization_url()).await?;
         session.handle_callback_url(&returned_to).await?;
         Ok(login_from(&issuer.credentials, registered_secret, redirect_uri).await?)

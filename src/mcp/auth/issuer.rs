@@ -31,17 +31,28 @@ impl Issuer {
             None => manager.resolve_metadata_from_challenge(challenge).await?.metadata,
         };
         manager.set_metadata(metadata.clone());
-        Ok(Self { manager, metadata, credentials })
+        Ok(Self {
+            manager,
+            metadata,
+            credentials,
+        })
     }
 
     /// An issuer that lists no grants may have any.
     pub fn grants(&self, grant: &str) -> bool {
-        let listed = self.metadata.additional_fields.get("grant_types_supported").and_then(|grants| grants.as_array());
+        let listed = self
+            .metadata
+            .additional_fields
+            .get("grant_types_supported")
+            .and_then(|grants| grants.as_array());
         listed.is_none_or(|grants| grants.iter().any(|listed| listed == grant))
     }
 
     pub fn takes_client_documents(&self) -> bool {
-        self.metadata.additional_fields.get("client_id_metadata_document_supported").is_some_and(|flag| flag == true)
+        self.metadata
+            .additional_fields
+            .get("client_id_metadata_document_supported")
+            .is_some_and(|flag| flag == true)
     }
 }
 

@@ -66,7 +66,9 @@ async fn manager_at(url: &Url, addresses: &[IpAddr]) -> Result<AuthorizationMana
         // rmcp knows this machine only as `localhost`, and not by a name from the hosts file.
         Location::ThisMachine => {
             let addresses: Vec<_> = addresses.iter().map(|address| SocketAddr::new(*address, 0)).collect();
-            let own = net::builder_for(url).no_proxy().resolve_to_addrs(url.host_str().unwrap_or_default(), &addresses);
+            let own = net::builder_for(url)
+                .no_proxy()
+                .resolve_to_addrs(url.host_str().unwrap_or_default(), &addresses);
             with_trusted_host(url, url, own).await
         }
     }
@@ -92,8 +94,12 @@ async fn with_trusted_host(
     own: reqwest::ClientBuilder,
 ) -> Result<AuthorizationManager, AuthError> {
     let build = |builder: reqwest::ClientBuilder| {
-        let builder = builder.timeout(LONGEST_REQUEST).redirect(reqwest::redirect::Policy::none());
-        builder.build().map_err(|error| AuthError::InternalError(error.to_string()))
+        let builder = builder
+            .timeout(LONGEST_REQUEST)
+            .redirect(reqwest::redirect::Policy::none());
+        builder
+            .build()
+            .map_err(|error| AuthError::InternalError(error.to_string()))
     };
     let policy = OAuthAddressPolicy::new(url).allowing_private_addresses();
     let client = TrustedHostClient {
@@ -146,7 +152,9 @@ impl Resolve for FilteredResolver {
         let policy = self.0;
         Box::pin(async move {
             let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
-            let allowed: Vec<_> = found.filter(|address| policy.allows_resolved_ip(address.ip())).collect();
+            let allowed: Vec<_> = found
+                .filter(|address| policy.allows_resolved_ip(address.ip()))
+                .collect();
             if allowed.is_empty() {
                 return Err(Forbidden(name.as_str().to_owned()).into());
             }
@@ -165,7 +173,12 @@ mod tests {
     #[test]
     fn a_host_is_on_the_intranet_only_if_none_of_its_addresses_is_public() {
         let locate = |addresses: &[&str]| {
-            Location::of(&addresses.iter().map(|address| address.parse().unwrap()).collect::<Vec<_>>())
+            Location::of(
+                &addresses
+                    .iter()
+                    .map(|address| address.parse().unwrap())
+                    .collect::<Vec<_>>(),
+            )
         };
         assert_eq!(locate(&["10.1.2.3", "fd00::1"]), Location::Intranet);
         assert_eq!(locate(&["100.64.0.7"]), Location::Intranet);
@@ -189,15 +202,27 @@ mod tests {
             "code_challenge_methods_supported": ["S256"],
         });
         let router = axum::Router::new()
-            .route("/.well-known/oauth-protected-resource/mcp", get(async move || axum::Json(resource)))
-            .route("/.well-known/oauth-authorization-server", get(async move || axum::Json(issuer)))
-            .route("/register", post(async || axum::Json(json!({"client_id": "new", "redirect_uris": []}))));
+            .route(
+                "/.well-known/oauth-protected-resource/mcp",
+                get(async move || axum::Json(resource)),
+            )
+            .route(
+                "/.well-known/oauth-authorization-server",
+                get(async move || axum::Json(issuer)),
+            )
+            .route(
+                "/register",
+                post(async || axum::Json(json!({"client_id": "new", "redirect_uris": []}))),
+            );
         tokio::spawn(axum::serve(listener, router).into_future());
 
         let mut manager = manager_at(&format!("{origin}/mcp").parse().unwrap(), &[address.ip()]).await?;
         let metadata = manager.resolve_metadata_from_challenge(None).await?.metadata;
         manager.set_metadata(metadata);
-        Ok(manager.register_client("mcp-t", "http://127.0.0.1/callback", &[]).await?.client_id)
+        Ok(manager
+            .register_client("mcp-t", "http://127.0.0.1/callback", &[])
+            .await?
+            .client_id)
     }
 
     #[tokio::test]

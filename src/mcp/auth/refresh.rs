@@ -66,7 +66,10 @@ impl Refresh {
             && !token.is_stale()
             && Some(&token.value) != self.outdated.as_ref()
         {
-            return Ok(Token { origin: TokenOrigin::Shared, ..token });
+            return Ok(Token {
+                origin: TokenOrigin::Shared,
+                ..token
+            });
         }
 
         self.issuer.credentials.save(earlier.credentials()).await?;

@@ -35,15 +35,26 @@ static TOKENS: LazyLock<Mutex<HashMap<String, Held>>> = LazyLock::new(Mutex::def
 
 impl Auth {
     pub fn oauth(settings: OAuth) -> Self {
-        Self { source: Source::OAuth(Box::new(settings)), identity: None, login: Login::Never }
+        Self {
+            source: Source::OAuth(Box::new(settings)),
+            identity: None,
+            login: Login::Never,
+        }
     }
 
     pub fn command(launch: Launch) -> Self {
-        Self { source: Source::Command(launch), identity: None, login: Login::Never }
+        Self {
+            source: Source::Command(launch),
+            identity: None,
+            login: Login::Never,
+        }
     }
 
     pub fn for_identity(self, name: &str) -> Self {
-        Self { identity: Some(name.to_owned()), ..self }
+        Self {
+            identity: Some(name.to_owned()),
+            ..self
+        }
     }
 
     pub fn is_oauth(&self) -> bool {
@@ -66,7 +77,12 @@ impl Auth {
             Source::Command(launch) => launch.command_line(),
         };
         let key = format!("{url} {:?} {source}", self.identity);
-        TOKENS.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone()
+        TOKENS
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(key)
+            .or_default()
+            .clone()
     }
 
     /// The token to send. There is none where the server's refusal is needed first, to say how to get one.
@@ -108,7 +124,10 @@ impl Auth {
         if let Some(token) = &*held
             && Some(token.value.as_str()) != refused
         {
-            return Ok(Some(Token { origin: TokenOrigin::Shared, ..token.clone() }));
+            return Ok(Some(Token {
+                origin: TokenOrigin::Shared,
+                ..token.clone()
+            }));
         }
         *held = Some(self.fetch(url, refused, challenge, &scopes).await?);
         Ok(held.clone())
@@ -130,7 +149,14 @@ impl Auth {
             Source::Command(launch) => from_command(launch).await,
             Source::OAuth(settings) => {
                 let identity = self.identity.as_deref();
-                let flows = Flows { identity, login: &self.login, settings, url, outdated, challenge };
+                let flows = Flows {
+                    identity,
+                    login: &self.login,
+                    settings,
+                    url,
+                    outdated,
+                    challenge,
+                };
                 Box::pin(flows.token(more_scopes)).await
             }
         };
@@ -143,12 +169,19 @@ impl Auth {
 async fn from_command(launch: &Launch) -> Result<Token, TokenError> {
     let output = process::run_to_end(launch).await.map_err(TokenError::CommandNotRun)?;
     if output.code != 0 {
-        return Err(TokenError::CommandFailed { status: output.code.into(), stderr: output.stderr });
+        return Err(TokenError::CommandFailed {
+            status: output.code.into(),
+            stderr: output.stderr,
+        });
     }
     let printed = output.stdout.trim();
     let token = printed.strip_prefix("Bearer ").unwrap_or(printed);
     if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err(TokenError::NotAToken);
     }
-    Ok(Token { value: token.to_owned(), origin: TokenOrigin::Issued, expires_at: None })
+    Ok(Token {
+        value: token.to_owned(),
+        origin: TokenOrigin::Issued,
+        expires_at: None,
+    })
 }

@@ -54,7 +54,10 @@ impl StoredLogin {
     fn register_secrets(&self) {
         let access_token = self.tokens["access_token"].as_str();
         let refresh_token = self.tokens["refresh_token"].as_str();
-        for secret in [access_token, refresh_token, self.client_secret.as_deref()].into_iter().flatten() {
+        for secret in [access_token, refresh_token, self.client_secret.as_deref()]
+            .into_iter()
+            .flatten()
+        {
             secrets::add_token(secret);
         }
     }
@@ -67,7 +70,11 @@ impl StoredLogin {
 
     pub fn token(&self) -> Option<Token> {
         let value = self.tokens["access_token"].as_str()?.to_owned();
-        Some(Token { value, origin: TokenOrigin::Issued, expires_at: self.expires_at() })
+        Some(Token {
+            value,
+            origin: TokenOrigin::Issued,
+            expires_at: self.expires_at(),
+        })
     }
 
     /// A little early, so that the token does not expire on the way.
@@ -83,7 +90,10 @@ pub enum StoreError {
     #[error("there is no home folder to keep logins in")]
     NoHome,
     #[error("cannot read the login {}: {cause}; run `mcp-t login` again", path.display())]
-    Read { path: PathBuf, cause: Box<dyn Error + Send + Sync> },
+    Read {
+        path: PathBuf,
+        cause: Box<dyn Error + Send + Sync>,
+    },
     #[error("cannot store the login in {}: {source}", path.display())]
     Write { path: PathBuf, source: io::Error },
     #[error("cannot lock the login with {}: {source}", path.display())]
@@ -95,11 +105,16 @@ pub enum StoreError {
 pub fn path(url: &Url, identity: Option<&str>) -> Result<PathBuf, StoreError> {
     let folder = files::global_data().ok_or(StoreError::NoHome)?.join("logins");
     let digest = Sha256::digest(format!("{url}\n{}", identity.unwrap_or_default()));
-    Ok(folder.join(format!("{}-{digest:.32x}.json", text::file_name(url.host_str().unwrap_or_default()))))
+    Ok(folder.join(format!(
+        "{}-{digest:.32x}.json",
+        text::file_name(url.host_str().unwrap_or_default())
+    )))
 }
 
 pub fn load(url: &Url, identity: Option<&str>) -> Result<Option<StoredLogin>, StoreError> {
-    let Some(path) = path(url, identity).ok().filter(|path| path.exists()) else { return Ok(None) };
+    let Some(path) = path(url, identity).ok().filter(|path| path.exists()) else {
+        return Ok(None);
+    };
     let login = read(&path).map_err(|cause| StoreError::Read { path, cause })?;
     login.register_secrets();
     Ok(Some(login))
@@ -113,14 +128,20 @@ fn read(path: &Path) -> Result<StoredLogin, Box<dyn Error + Send + Sync>> {
 pub fn save(url: &Url, identity: Option<&str>, login: &StoredLogin) -> Result<(), StoreError> {
     let path = path(url, identity)?;
     let write = || files::write_private(&path, &serde_json::to_vec_pretty(login)?);
-    write().map_err(|source| StoreError::Write { path: path.clone(), source })
+    write().map_err(|source| StoreError::Write {
+        path: path.clone(),
+        source,
+    })
 }
 
 /// Keeps every other job and process from changing this login until the file is closed.
 pub async fn lock(url: &Url, identity: Option<&str>) -> Result<File, StoreError> {
     // The login itself is replaced on each save, and a lock would stay with the old file.
     let path = path(url, identity)?.with_extension("lock");
-    let failed = |source| StoreError::Lock { path: path.clone(), source };
+    let failed = |source| StoreError::Lock {
+        path: path.clone(),
+        source,
+    };
     let file = open_lock_file(&path).map_err(failed)?;
     let deadline = tokio::time::Instant::now() + LONGEST_LOCK_WAIT;
     while tokio::time::Instant::now() < deadline {

@@ -18,6 +18,7 @@ pub enum TokenOrigin {
 
 impl Token {
     pub(super) fn is_stale(&self) -> bool {
-        self.expires_at.is_some_and(|at| at <= jiff::Timestamp::now().as_second().unsigned_abs())
+        self.expires_at
+            .is_some_and(|at| at <= jiff::Timestamp::now().as_second().unsigned_abs())
     }
 }

@@ -36,7 +36,9 @@ enum Purpose {
 pub(super) fn effect(tool: &Tool, arguments: Option<&Value>) -> ArgumentEffect {
     let mut found = ArgumentEffect::default();
     for (name, schema) in json::sample::properties(tool.input_schema()) {
-        let Some(purpose) = purpose(tool, name, schema) else { continue };
+        let Some(purpose) = purpose(tool, name, schema) else {
+            continue;
+        };
         let effect = match arguments {
             None => worst_allowed(&purpose, schema),
             Some(arguments) => {
@@ -57,7 +59,11 @@ fn purpose(tool: &Tool, name: &str, schema: &Value) -> Option<Purpose> {
     let last = words.last()?;
     let speaks_of = |text: &str, list: &str| words_of(text).iter().any(|word| is_among(word, list));
     let is_about_sql = || {
-        let texts = [&tool.name, tool.description(), schema["description"].as_str().unwrap_or_default()];
+        let texts = [
+            &tool.name,
+            tool.description(),
+            schema["description"].as_str().unwrap_or_default(),
+        ];
         texts.iter().any(|text| speaks_of(text, QUERY_LANGUAGES))
     };
     if speaks_of(name, "sql") || (is_among(last, HOLDS_QUERY) && is_about_sql()) {
@@ -78,9 +84,13 @@ fn is_switch(schema: &Value) -> bool {
 }
 
 fn worst_allowed(purpose: &Purpose, schema: &Value) -> Option<Effect> {
-    let Purpose::Operation = purpose else { return Some(Effect::Destroys) };
+    let Purpose::Operation = purpose else {
+        return Some(Effect::Destroys);
+    };
     let leaves = json::leaves(schema);
-    let choices = leaves.iter().filter(|(pointer, _)| pointer.contains("/enum/") || pointer.ends_with("/const"));
+    let choices = leaves
+        .iter()
+        .filter(|(pointer, _)| pointer.contains("/enum/") || pointer.ends_with("/const"));
     choices.filter_map(|(_, choice)| effect_of_name(choice.as_str()?)).max()
 }
 
@@ -99,10 +109,14 @@ fn effect_of_sql(sql: &str) -> Effect {
     static TEXT_OR_COMMENT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?s)'[^'\\]*'|--[^\n]*|/\*[^!].*?\*/").expect("a fixed pattern"));
     let code = TEXT_OR_COMMENT.replace_all(sql, " ").to_lowercase();
-    let words: Vec<&str> =
-        code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> = code
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| !word.is_empty())
+        .collect();
     let has = |list: &str| words.iter().any(|word| is_among(word, list));
-    let starts_reading = words.first().is_some_and(|word| is_among(word, "describe explain match select show with"));
+    let starts_reading = words
+        .first()
+        .is_some_and(|word| is_among(word, "describe explain match select show with"));
     if has("delete drop truncate") {
         Effect::Destroys
     } else if starts_reading && !has("alter call create grant insert into merge set update") {

@@ -30,8 +30,16 @@ fn infer(tool: &Tool, arguments: Option<&Value>) -> Classification {
     let by_name = words::effect_of_name(&tool.name);
     let by_arguments = arguments::effect(tool, arguments);
     // "Creates, updates or deletes a ticket" says nothing of a call that has picked one of these.
-    let by_description = if by_arguments.picks_operation { None } else { words::effect_of_prose(tool.description()) };
-    let signs = [(by_name, Basis::Name), (by_description, Basis::Description), (by_arguments.effect, Basis::Arguments)];
+    let by_description = if by_arguments.picks_operation {
+        None
+    } else {
+        words::effect_of_prose(tool.description())
+    };
+    let signs = [
+        (by_name, Basis::Name),
+        (by_description, Basis::Description),
+        (by_arguments.effect, Basis::Arguments),
+    ];
     let mut worst: Option<Classification> = None;
     for (effect, basis) in signs {
         if let Some(effect) = effect
@@ -51,11 +59,17 @@ mod tests {
     use crate::record::Effect::{Destroys, Reads, Writes};
 
     fn tool(name: &str, definition: Value) -> Tool {
-        Tool { name: name.to_owned(), definition }
+        Tool {
+            name: name.to_owned(),
+            definition,
+        }
     }
 
     fn with_properties(name: &str, description: &str, properties: Value) -> Tool {
-        tool(name, json!({"description": description, "inputSchema": {"properties": properties}}))
+        tool(
+            name,
+            json!({"description": description, "inputSchema": {"properties": properties}}),
+        )
     }
 
     #[test]
@@ -64,15 +78,27 @@ mod tests {
             ("delete_ticket", json!({"readOnlyHint": true}), Reads),
             ("delete_ticket", json!({"destructiveHint": false}), Writes),
             ("delete_ticket", json!({"readOnlyHint": false}), Destroys),
-            ("delete_ticket", json!({"readOnlyHint": true, "destructiveHint": true}), Destroys),
-            ("get_ticket", json!({"readOnlyHint": true, "destructiveHint": true}), Reads),
+            (
+                "delete_ticket",
+                json!({"readOnlyHint": true, "destructiveHint": true}),
+                Destroys,
+            ),
+            (
+                "get_ticket",
+                json!({"readOnlyHint": true, "destructiveHint": true}),
+                Reads,
+            ),
             ("get_ticket", json!({"destructiveHint": true}), Destroys),
             ("get_ticket", json!({"destructiveHint": false}), Reads),
             ("get_ticket", json!({"readOnlyHint": false}), Writes),
             ("frobnicate", json!({}), Writes),
         ];
         for (name, hints, effect) in expected {
-            assert_eq!(classify(&tool(name, json!({"annotations": hints})), None).effect, effect, "{name} {hints}");
+            assert_eq!(
+                classify(&tool(name, json!({"annotations": hints})), None).effect,
+                effect,
+                "{name} {hints}"
+            );
         }
     }
 
@@ -94,10 +120,22 @@ mod tests {
             (&manage, json!({"action": "update"}), Writes),
             (&manage, json!({"action": "delete"}), Destroys),
             (&manage, json!({}), Destroys),
-            (&sql, json!({"query": "select deleted from t where note = 'drop it'"}), Reads),
+            (
+                &sql,
+                json!({"query": "select deleted from t where note = 'drop it'"}),
+                Reads,
+            ),
             (&sql, json!({"query": "INSERT INTO t VALUES (1)"}), Writes),
-            (&sql, json!({"query": "select 1; -- it's\nDROP TABLE t; -- it's"}), Destroys),
-            (&sql, json!({"query": "with gone as (delete from t returning *) select * from gone"}), Destroys),
+            (
+                &sql,
+                json!({"query": "select 1; -- it's\nDROP TABLE t; -- it's"}),
+                Destroys,
+            ),
+            (
+                &sql,
+                json!({"query": "with gone as (delete from t returning *) select * from gone"}),
+                Destroys,
+            ),
             (&sync, json!({"delete_extra": false}), Writes),
             (&sync, json!({"delete_extra": true}), Destroys),
             (&shell, json!({"command": "ls"}), Destroys),
@@ -105,7 +143,12 @@ mod tests {
             (&request, json!({}), Reads),
         ];
         for (tool, arguments, effect) in expected {
-            assert_eq!(classify(tool, Some(&arguments)).effect, effect, "{} {arguments}", tool.name);
+            assert_eq!(
+                classify(tool, Some(&arguments)).effect,
+                effect,
+                "{} {arguments}",
+                tool.name
+            );
         }
         for tool in [&manage, &sql, &sync, &shell] {
             assert_eq!(classify(tool, None).effect, Destroys, "{}", tool.name);

@@ -21,8 +21,13 @@ const ASKS: &str = "can get is preview";
 const CONJUNCTIONS: &str = "and or then";
 /// What follows these in a description is no longer what the tool does.
 const ENDS_MAIN_CLAUSE: &str = "before but for if never no not so that to when where which without";
-const WARNINGS: [&str; 5] =
-    ["cannot be undone", "can not be undone", "can t be undone", "irreversible", "irreversibly"];
+const WARNINGS: [&str; 5] = [
+    "cannot be undone",
+    "can not be undone",
+    "can t be undone",
+    "irreversible",
+    "irreversibly",
+];
 
 pub(super) fn is_among(word: &str, list: &str) -> bool {
     list.split_ascii_whitespace().any(|listed| listed == word)
@@ -39,7 +44,9 @@ pub(super) fn words_of(name: &str) -> Vec<String> {
 fn surely_destroys(word: &str) -> bool {
     SURELY_DESTROYS.split_ascii_whitespace().any(|verb| {
         let is_distinct = verb.len() > 4;
-        let leads = word.strip_prefix(verb).is_some_and(|rest| !is_among(rest, "d ed er ers ing r rs s"));
+        let leads = word
+            .strip_prefix(verb)
+            .is_some_and(|rest| !is_among(rest, "d ed er ers ing r rs s"));
         let ends = word.strip_suffix(verb).is_some_and(|start| start != "un");
         word == verb || is_distinct && (leads || ends)
     })
@@ -120,10 +127,22 @@ mod tests {
     #[test]
     fn names_are_read_by_their_verbs() {
         let expected = [
-            (Some(Destroys), "delete_ticket tickets.delete bulkdelete deleteticket HTTPDelete rm s3_rm_v2"),
-            (Some(Destroys), "get_and_delete list_remove_item search_index_drop git_reset cancel_order"),
-            (Some(Writes), "assign update_ticket list_add undelete_file get_or_create create_drop_down"),
-            (Some(Reads), "get_ticket list_deleted list_trash get_delete_status jiraSearch show_commit"),
+            (
+                Some(Destroys),
+                "delete_ticket tickets.delete bulkdelete deleteticket HTTPDelete rm s3_rm_v2",
+            ),
+            (
+                Some(Destroys),
+                "get_and_delete list_remove_item search_index_drop git_reset cancel_order",
+            ),
+            (
+                Some(Writes),
+                "assign update_ticket list_add undelete_file get_or_create create_drop_down",
+            ),
+            (
+                Some(Reads),
+                "get_ticket list_deleted list_trash get_delete_status jiraSearch show_commit",
+            ),
             (None, "frobnicate deliver model removed"),
         ];
         for (effect, names) in expected {
@@ -139,7 +158,10 @@ mod tests {
             ("Permanently deletes a ticket", Some(Destroys)),
             ("Use this tool to remove a user.", Some(Destroys)),
             ("Fetches the next message and permanently deletes it.", Some(Destroys)),
-            ("Create a new file or completely overwrite an existing one.", Some(Destroys)),
+            (
+                "Create a new file or completely overwrite an existing one.",
+                Some(Destroys),
+            ),
             ("Finalises the invoice. This can't be undone!", Some(Destroys)),
             ("Lists tickets. Use delete_ticket to remove one.", Some(Reads)),
             ("Finds the ids to update or delete.", Some(Reads)),

@@ -41,7 +41,10 @@ pub fn endpoint(event: &Sse) -> Option<&str> {
 
 /// Where to post messages, unless that is on another origin, where credentials must not go.
 pub fn endpoint_url(stream_url: &Url, named: &str) -> Option<Url> {
-    stream_url.join(named).ok().filter(|url| url.origin() == stream_url.origin())
+    stream_url
+        .join(named)
+        .ok()
+        .filter(|url| url.origin() == stream_url.origin())
 }
 
 pub struct Events {
@@ -59,7 +62,10 @@ impl Events {
             Ok(_) => Err(std::io::Error::other("too large")),
             Err(error) => Err(std::io::Error::other(error.without_url())),
         });
-        Self { stream: Box::pin(SseByteStream::new(chunks)), unfinished }
+        Self {
+            stream: Box::pin(SseByteStream::new(chunks)),
+            unfinished,
+        }
     }
 
     pub async fn next(&mut self) -> Result<Option<Sse>, McpError> {

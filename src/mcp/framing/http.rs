@@ -40,7 +40,10 @@ struct Outgoing<'a> {
 impl HttpCaller {
     pub fn new(remote: &Remote) -> Result<Self, McpError> {
         let client = net::client_for(&remote.url).map_err(McpError::setup)?;
-        Ok(Self { client, remote: remote.clone() })
+        Ok(Self {
+            client,
+            remote: remote.clone(),
+        })
     }
 
     /// The headers of the server's file are laid over `headers`.
@@ -58,7 +61,12 @@ impl HttpCaller {
             headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
         }
         headers.extend(self.remote.headers.clone());
-        let request = Outgoing { method, url, headers, body: body.map(Bytes::from) };
+        let request = Outgoing {
+            method,
+            url,
+            headers,
+            body: body.map(Bytes::from),
+        };
         match &self.remote.auth {
             Some(auth) => self.send_with_token(request, auth).await,
             None => self.send(request).await,
@@ -78,8 +86,11 @@ impl HttpCaller {
     /// Tells the server that the session is over, if it has an id.
     pub async fn end_session(&self, session: &SessionState) {
         if session.id().is_some() {
-            let _ =
-                timeout(BRIEFLY, self.call(Method::DELETE, &self.remote.url, session.session_headers(), None)).await;
+            let _ = timeout(
+                BRIEFLY,
+                self.call(Method::DELETE, &self.remote.url, session.session_headers(), None),
+            )
+            .await;
         }
     }
 
@@ -105,7 +116,10 @@ impl HttpCaller {
             }
             let challenge = net::header(&response, "www-authenticate");
             let is_forbidden = status == StatusCode::FORBIDDEN;
-            let Some(renewed) = auth.renew(&self.remote.url, token.as_deref(), challenge, is_forbidden).await? else {
+            let Some(renewed) = auth
+                .renew(&self.remote.url, token.as_deref(), challenge, is_forbidden)
+                .await?
+            else {
                 return Ok(response);
             };
             // Someone else's token may itself be out of date by now, so it does not use up our one renewal.
@@ -119,7 +133,10 @@ impl HttpCaller {
     }
 
     async fn send(&self, request: Outgoing<'_>) -> Result<Response, McpError> {
-        let mut builder = self.client.request(request.method, request.url.clone()).headers(request.headers);
+        let mut builder = self
+            .client
+            .request(request.method, request.url.clone())
+            .headers(request.headers);
         if let Some(body) = request.body {
             builder = builder.body(body);
         }
@@ -141,7 +158,9 @@ async fn connect_failure(url: &Url, error: &reqwest::Error) -> Unreachable {
 
 /// Reads a body that should hold a message.
 pub async fn read_message(response: Response) -> Result<String, McpError> {
-    let body = net::read_body(response, MAX_FRAME_BYTES).await.map_err(McpError::broken)?;
+    let body = net::read_body(response, MAX_FRAME_BYTES)
+        .await
+        .map_err(McpError::broken)?;
     Ok(String::from_utf8_lossy(&body).into_owned())
 }
 
@@ -181,6 +200,9 @@ impl HttpRefusal {
     }
 
     pub fn into_error(self) -> McpError {
-        McpError::Http { status: self.status.as_u16(), detail: self.detail }
+        McpError::Http {
+            status: self.status.as_u16(),
+            detail: self.detail,
+        }
     }
 }

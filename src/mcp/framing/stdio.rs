@@ -105,6 +105,8 @@ pub async fn read_line(from: &mut (impl AsyncBufRead + Unpin)) -> Result<Option<
 
 /// The next line as text, from either side of a connection. `None` at the end of the input.
 pub async fn read_frame(from: &mut (impl AsyncBufRead + Unpin)) -> Result<Option<String>, McpError> {
-    let line = read_line(from).await.map_err(|LineTooLong| ProtocolError::RelayedLineTooLong)?;
+    let line = read_line(from)
+        .await
+        .map_err(|LineTooLong| ProtocolError::RelayedLineTooLong)?;
     Ok(line.map(|line| String::from_utf8_lossy(&line).trim_end().to_owned()))
 }

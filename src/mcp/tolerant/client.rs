@@ -49,7 +49,11 @@ impl Client {
         capabilities: ClientCapabilities,
         tap: Option<Tap>,
     ) -> Result<Self, McpError> {
-        let handshake = Handshake { target, capabilities, tap };
+        let handshake = Handshake {
+            target,
+            capabilities,
+            tap,
+        };
         let (channel, server_info) = Box::pin(handshake.open(memory)).await?;
         Ok(Self {
             channel,
@@ -161,11 +165,19 @@ impl Client {
                 return Ok(items);
             }
             if !cursors.insert(cursor.to_string()) {
-                return Err(ProtocolError::RepeatedCursor { listing, cursor: cursor.to_string() }.into());
+                return Err(ProtocolError::RepeatedCursor {
+                    listing,
+                    cursor: cursor.to_string(),
+                }
+                .into());
             }
             params = json!({"cursor": cursor});
         }
-        Err(ProtocolError::ListTooLong { listing, limit: ListLimit::Pages }.into())
+        Err(ProtocolError::ListTooLong {
+            listing,
+            limit: ListLimit::Pages,
+        }
+        .into())
     }
 
     /// The tools that can be used. A warning tells of each other one.
@@ -185,7 +197,9 @@ impl Client {
                 }
                 self.warn(Oddity::DefectiveTool(defect));
             };
-            let Some(tool) = Tool::read(definition, index, warn) else { continue };
+            let Some(tool) = Tool::read(definition, index, warn) else {
+                continue;
+            };
             if !names.insert(tool.name.clone()) {
                 self.warn(Oddity::RepeatedTool(&tool.name));
                 continue;
@@ -215,7 +229,10 @@ impl Client {
             return Ok(());
         }
         if let Err(reason) = headers::mirrored_in(tool.input_schema()) {
-            return Err(ProtocolError::RejectedTool { tool: tool.name.clone(), reason });
+            return Err(ProtocolError::RejectedTool {
+                tool: tool.name.clone(),
+                reason,
+            });
         }
         self.channel.session().learn_tool(&tool.definition);
         Ok(())
@@ -247,14 +264,16 @@ impl Client {
         handler: &mut impl ServerRequestHandler,
     ) -> Result<Value, McpError> {
         if self.server_info.revision.is_modern() {
-            self.with_input_rounds(method, &self.with_modern_meta(params), handler).await
+            self.with_input_rounds(method, &self.with_modern_meta(params), handler)
+                .await
         } else {
             self.in_session(method, params, handler).await
         }
     }
 
     fn requires_task(&self, tool: &Value) -> bool {
-        tool.as_str().is_some_and(|tool| self.special_tools().only_as_task.contains(tool))
+        tool.as_str()
+            .is_some_and(|tool| self.special_tools().only_as_task.contains(tool))
     }
 
     /// Keys that the caller has set win over ours.
@@ -288,7 +307,10 @@ impl Client {
                 round["requestState"] = state.clone();
             }
         }
-        Err(ProtocolError::EndlessInput { rounds: MAX_INPUT_ROUNDS }.into())
+        Err(ProtocolError::EndlessInput {
+            rounds: MAX_INPUT_ROUNDS,
+        }
+        .into())
     }
 
     pub(super) async fn answer_all(
@@ -302,12 +324,16 @@ impl Client {
             let method = question["method"].as_str().unwrap_or_default();
             let answer = match self.channel.session().routine_answer(method) {
                 Some(answer) => {
-                    handler.notice(Notice { method: method.to_owned(), params: answer.clone() });
+                    handler.notice(Notice {
+                        method: method.to_owned(),
+                        params: answer.clone(),
+                    });
                     answer
                 }
-                None => {
-                    handler.answer(method, question["params"].clone()).await.map_err(ProtocolError::InputRefused)?
-                }
+                None => handler
+                    .answer(method, question["params"].clone())
+                    .await
+                    .map_err(ProtocolError::InputRefused)?,
             };
             answers.insert(key.clone(), answer);
         }
@@ -339,7 +365,9 @@ impl Client {
     async fn renew(&self, renewals_seen: u64) -> Result<(), McpError> {
         let _alone = self.renewing.lock().await;
         if self.renewals.load(Ordering::Relaxed) == renewals_seen {
-            self.handshake.in_time(Some(&self.channel), self.handshake.initialize(&self.channel)).await?;
+            self.handshake
+                .in_time(Some(&self.channel), self.handshake.initialize(&self.channel))
+                .await?;
             self.renewals.fetch_add(1, Ordering::Relaxed);
             self.warn(Oddity::SessionRenewed);
         }

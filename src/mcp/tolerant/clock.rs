@@ -20,13 +20,21 @@ struct State {
 
 impl State {
     fn now(&self) -> Duration {
-        if self.pauses > 0 { self.counted } else { self.counted + self.running_since.elapsed() }
+        if self.pauses > 0 {
+            self.counted
+        } else {
+            self.counted + self.running_since.elapsed()
+        }
     }
 }
 
 impl Default for ServerClock {
     fn default() -> Self {
-        Self(Mutex::new(State { counted: Duration::ZERO, running_since: Instant::now(), pauses: 0 }))
+        Self(Mutex::new(State {
+            counted: Duration::ZERO,
+            running_since: Instant::now(),
+            pauses: 0,
+        }))
     }
 }
 

@@ -106,7 +106,9 @@ impl Handshake {
             // Some older servers exit or hang on a first request that is not `initialize`.
             Err(first @ (McpError::Lost(_) | McpError::Timeout(_))) if channel.transport() == Transport::Stdio => {
                 drop(channel);
-                self.open_as(Dialect::Legacy).await.map_err(|second| failure_of_both(first, second))
+                self.open_as(Dialect::Legacy)
+                    .await
+                    .map_err(|second| failure_of_both(first, second))
             }
             outcome => self.or_legacy_sse(channel, outcome).await,
         }
@@ -151,12 +153,15 @@ impl Handshake {
     async fn or_legacy_sse(&self, channel: RpcChannel, outcome: Result<ServerInfo, McpError>) -> Opened {
         match outcome {
             Ok(server_info) => Ok((channel, server_info)),
-            Err(refused @ McpError::Http { status: 400 | 404 | 405, .. }) if channel.transport() == Transport::Http => {
-                match Box::pin(self.open_as(Dialect::LegacySse)).await {
-                    Err(McpError::Http { .. } | McpError::Timeout(_)) => Err(refused),
-                    opened => opened,
-                }
-            }
+            Err(
+                refused @ McpError::Http {
+                    status: 400 | 404 | 405,
+                    ..
+                },
+            ) if channel.transport() == Transport::Http => match Box::pin(self.open_as(Dialect::LegacySse)).await {
+                Err(McpError::Http { .. } | McpError::Timeout(_)) => Err(refused),
+                opened => opened,
+            },
             Err(error) => Err(error),
         }
     }
@@ -190,7 +195,11 @@ impl Handshake {
         if let Some(pinned) = pinned
             && pinned != revision
         {
-            return Err(ProtocolError::OtherRevision { pinned, offered: revision }.into());
+            return Err(ProtocolError::OtherRevision {
+                pinned,
+                offered: revision,
+            }
+            .into());
         }
         channel.session().set_revision(Some(revision));
         match channel.notify("notifications/initialized", None).await {
@@ -207,7 +216,9 @@ async fn discover(channel: &RpcChannel) -> Result<Era, McpError> {
     let mut may_repeat = true;
     loop {
         let params = json!({"_meta": modern_meta(channel.session())});
-        let reply = channel.request("server/discover", params, None, &mut NoRequestHandler).await;
+        let reply = channel
+            .request("server/discover", params, None, &mut NoRequestHandler)
+            .await;
         let discovery = match &reply {
             Ok(result) => Some(Discovery::of_result(result)),
             Err(McpError::Rpc(error)) => Discovery::of_error(error),
@@ -219,9 +230,10 @@ async fn discover(channel: &RpcChannel) -> Result<Era, McpError> {
                 may_repeat = false;
                 continue;
             }
-            Some(Discovery::TryAgain { offered } | Discovery::Legacy { offered }) => {
-                ProtocolError::OtherVersions { offered: offered.to_string() }.into()
+            Some(Discovery::TryAgain { offered } | Discovery::Legacy { offered }) => ProtocolError::OtherVersions {
+                offered: offered.to_string(),
             }
+            .into(),
             Some(Discovery::NothingInCommon { offered }) => return Err(no_common_revision(&offered)),
             Some(Discovery::NoVersions) | None => match reply {
                 Ok(_) => ProtocolError::NoVersions.into(),
@@ -237,9 +249,16 @@ async fn discover(channel: &RpcChannel) -> Result<Era, McpError> {
 fn suggests_legacy(error: &McpError, transport: Transport) -> bool {
     match error {
         // Only a modern server has these codes.
-        McpError::Rpc(RpcError { code: HEADER_MISMATCH | MISSING_CLIENT_CAPABILITY, .. }) => false,
+        McpError::Rpc(RpcError {
+            code: HEADER_MISMATCH | MISSING_CLIENT_CAPABILITY,
+            ..
+        }) => false,
         // These say nothing about the era.
-        McpError::Unreachable(_) | McpError::Http { status: 300..=399 | 401 | 403 | 407 | 429, .. } => false,
+        McpError::Unreachable(_)
+        | McpError::Http {
+            status: 300..=399 | 401 | 403 | 407 | 429,
+            ..
+        } => false,
         McpError::Lost(_) => transport != Transport::Stdio,
         _ => true,
     }
@@ -292,9 +311,16 @@ fn failure_of_both(on_discover: McpError, on_initialize: McpError) -> McpError {
     if is_same {
         return on_initialize;
     }
-    Lost::InBothEras { on_discover: Box::new(on_discover), on_initialize: Box::new(on_initialize) }.into()
+    Lost::InBothEras {
+        on_discover: Box::new(on_discover),
+        on_initialize: Box::new(on_initialize),
+    }
+    .into()
 }
 
 fn no_common_revision(offered: &Value) -> McpError {
-    ProtocolError::NoCommonRevision { offered: offered.to_string() }.into()
+    ProtocolError::NoCommonRevision {
+        offered: offered.to_string(),
+    }
+    .into()
 }

@@ -27,7 +27,11 @@ pub struct HttpLink {
 
 impl HttpLink {
     pub fn open(remote: &Remote, inbox: &Arc<Inbox>) -> Result<Self, McpError> {
-        Ok(Self { caller: Arc::new(HttpCaller::new(remote)?), inbox: inbox.clone(), listener: Mutex::default() })
+        Ok(Self {
+            caller: Arc::new(HttpCaller::new(remote)?),
+            inbox: inbox.clone(),
+            listener: Mutex::default(),
+        })
     }
 
     fn session(&self) -> &SessionState {
@@ -77,12 +81,18 @@ impl HttpLink {
         awaited: Option<u64>,
         revision: Option<Revision>,
     ) -> Result<(), McpError> {
-        let Some(id) = awaited else { return Err(refusal.into_error()) };
+        let Some(id) = awaited else {
+            return Err(refusal.into_error());
+        };
         // In a legacy session such an error is about the session, not about the request.
         if refusal.is_rpc_error() && revision.is_none_or(Revision::is_modern) {
             self.inbox.deliver(&refusal.body, awaited);
         }
-        if self.inbox.is_waiting(id) { Err(refusal.into_error()) } else { Ok(()) }
+        if self.inbox.is_waiting(id) {
+            Err(refusal.into_error())
+        } else {
+            Ok(())
+        }
     }
 
     async fn read_body(&self, response: Response, id: u64) -> Result<(), McpError> {
@@ -90,7 +100,11 @@ impl HttpLink {
         self.inbox.deliver(body.trim(), Some(id));
         if self.inbox.is_waiting(id) {
             let url = secrets::redact(self.caller.remote.url.as_str()).to_string();
-            return Err(ProtocolError::NotTheReply { url, excerpt: text::excerpt(&body, 200) }.into());
+            return Err(ProtocolError::NotTheReply {
+                url,
+                excerpt: text::excerpt(&body, 200),
+            }
+            .into());
         }
         Ok(())
     }
@@ -114,7 +128,9 @@ impl HttpLink {
             }
         }
         // Reading to the end lets the next request reuse the connection.
-        tokio::spawn(timeout(BRIEFLY, async move { while let Ok(Some(_)) = stream.next().await {} }));
+        tokio::spawn(timeout(BRIEFLY, async move {
+            while let Ok(Some(_)) = stream.next().await {}
+        }));
         Ok(())
     }
 
@@ -128,7 +144,10 @@ impl HttpLink {
             Ok(response) => HttpRefusal::read(response).await.into_error(),
             Err(error) => error,
         };
-        Err(Lost::NotResumed { loss: Box::new(loss), resumption: Box::new(error) })
+        Err(Lost::NotResumed {
+            loss: Box::new(loss),
+            resumption: Box::new(error),
+        })
     }
 
     /// Opens the stream on which a legacy server sends what belongs to no request.

@@ -116,8 +116,14 @@ impl Inbox {
             return Err(why.clone());
         }
         let (sender, receiver) = mpsc::unbounded_channel();
-        let mut waiter =
-            Waiter { sender, listens, progress_notices: 0, other_notices: 0, questions: 0, last_progress: None };
+        let mut waiter = Waiter {
+            sender,
+            listens,
+            progress_notices: 0,
+            other_notices: 0,
+            questions: 0,
+            last_progress: None,
+        };
         if listens {
             for notice in state.unclaimed.drain(..) {
                 waiter.pass(Incoming::Notice(notice));
@@ -200,7 +206,10 @@ impl Inbox {
             Ok(message) => self.sort(message, frame, stream),
             // Waiting for a reply that has come and cannot be read would only end in a time-out.
             Err(error) if frame.starts_with('{') && frame.contains("\"jsonrpc\"") => {
-                let garbled = ProtocolError::NotJson { error: Arc::new(error), excerpt: text::excerpt(frame, 200) };
+                let garbled = ProtocolError::NotJson {
+                    error: Arc::new(error),
+                    excerpt: text::excerpt(frame, 200),
+                };
                 self.fail_waiting(&garbled.into());
             }
             Err(_) => self.warn(Oddity::NotAMessage(frame)),
@@ -222,7 +231,9 @@ impl Inbox {
         if outcome.is_err() {
             number = number.or(stream);
         }
-        let Some(number) = number else { return self.warn(Oddity::UnaskedReply(frame)) };
+        let Some(number) = number else {
+            return self.warn(Oddity::UnaskedReply(frame));
+        };
         let waiter = self.state().waiting.remove(&number);
         match waiter {
             Some(waiter) => drop(waiter.sender.send(Incoming::Reply(outcome))),
@@ -240,7 +251,10 @@ impl Inbox {
         }
         let refusal = jsonrpc::reply(&id, Err(RpcError::not_served(&method)));
         let request = Incoming::Request { id, method, params };
-        let is_taken = self.state().listener(stream).is_some_and(|listener| listener.pass(request));
+        let is_taken = self
+            .state()
+            .listener(stream)
+            .is_some_and(|listener| listener.pass(request));
         if !is_taken {
             self.queue(refusal);
         }
@@ -279,9 +293,16 @@ impl Inbox {
 }
 
 enum Message {
-    Request { id: Value, method: String, params: Value },
+    Request {
+        id: Value,
+        method: String,
+        params: Value,
+    },
     Notice(Notice),
-    Reply { id: Option<Value>, outcome: Result<Value, McpError> },
+    Reply {
+        id: Option<Value>,
+        outcome: Result<Value, McpError>,
+    },
 }
 
 impl Message {

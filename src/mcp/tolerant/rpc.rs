@@ -79,7 +79,12 @@ impl RpcChannel {
             Endpoint::Http(remote) => Link::Http(HttpLink::open(remote, &inbox)?),
         });
         let sender = tokio::spawn(send_queued(link.clone(), inbox.clone(), queue));
-        Ok(Self { link, inbox, next_id: AtomicU64::new(1), _sender: AbortOnDropHandle::new(sender) })
+        Ok(Self {
+            link,
+            inbox,
+            next_id: AtomicU64::new(1),
+            _sender: AbortOnDropHandle::new(sender),
+        })
     }
 
     pub fn session(&self) -> &SessionState {
@@ -122,7 +127,9 @@ impl RpcChannel {
     }
 
     pub async fn notify(&self, method: &str, params: Option<Value>) -> Result<(), McpError> {
-        self.link.send(&self.inbox, &jsonrpc::notification(method, params), None).await
+        self.link
+            .send(&self.inbox, &jsonrpc::notification(method, params), None)
+            .await
     }
 
     /// `limits` is `None` for the opening requests, where the caller keeps the time.
@@ -139,7 +146,11 @@ impl RpcChannel {
         }
         let mut incoming = self.inbox.expect(id, H::LISTENS)?;
         // The protocol forbids cancelling the opening requests.
-        let _pending = Pending { channel: self, id, is_cancellable: limits.is_some() };
+        let _pending = Pending {
+            channel: self,
+            id,
+            is_cancellable: limits.is_some(),
+        };
         let frame = jsonrpc::request(id, method, params);
         let mut sending = pin!(self.link.send(&self.inbox, &frame, Some(id)));
         let mut is_sent = false;
@@ -175,7 +186,8 @@ impl RpcChannel {
     /// The time that we take is not held against the server, in this request or any other.
     async fn answer(&self, handler: &mut impl ServerRequestHandler, id: &Value, method: &str, params: Value) {
         let _pause = self.inbox.clock.pause();
-        self.inbox.queue(jsonrpc::reply(id, handler.answer(method, params).await));
+        self.inbox
+            .queue(jsonrpc::reply(id, handler.answer(method, params).await));
     }
 
     /// Sends a request whose reply does not matter.
@@ -186,7 +198,14 @@ impl RpcChannel {
     pub fn subscribe(&self) -> Result<Subscription<'_>, McpError> {
         let id = self.next_id();
         let incoming = self.inbox.expect(id, true)?;
-        Ok(Subscription { incoming, pending: Pending { channel: self, id, is_cancellable: false } })
+        Ok(Subscription {
+            incoming,
+            pending: Pending {
+                channel: self,
+                id,
+                is_cancellable: false,
+            },
+        })
     }
 
     pub async fn close(&self) {
@@ -263,7 +282,9 @@ impl Drop for Pending<'_> {
         // On modern HTTP, closing a request's stream is what cancels it.
         if was_due && self.is_cancellable && !self.channel.is_modern_http() {
             let params = json!({"requestId": self.id, "reason": "the client stopped waiting"});
-            self.channel.inbox.queue(jsonrpc::notification("notifications/cancelled", Some(params)));
+            self.channel
+                .inbox
+                .queue(jsonrpc::notification("notifications/cancelled", Some(params)));
         }
     }
 }
@@ -297,9 +318,15 @@ impl Timer {
 
     fn check(&self, now: Duration, stderr_tail: impl FnOnce() -> String) -> Result<(), Timeout> {
         if now.saturating_sub(self.last_activity) >= self.idle_limit {
-            Err(Timeout::Idle { limit: self.idle_limit, stderr_tail: stderr_tail() })
+            Err(Timeout::Idle {
+                limit: self.idle_limit,
+                stderr_tail: stderr_tail(),
+            })
         } else if now.saturating_sub(self.started) >= self.total_limit {
-            Err(Timeout::Total { limit: self.total_limit, stderr_tail: stderr_tail() })
+            Err(Timeout::Total {
+                limit: self.total_limit,
+                stderr_tail: stderr_tail(),
+            })
         } else {
             Ok(())
         }

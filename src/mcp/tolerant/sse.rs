@@ -31,11 +31,18 @@ impl SseLink {
         let named = read_endpoint(&mut stream).await?;
         let post_to = events::endpoint_url(&remote.url, &named).ok_or(Unreachable::ForeignEndpoint(named))?;
         let reader = tokio::spawn(deliver_all(stream, inbox.clone()));
-        Ok(Self { caller, post_to, reader: AbortOnDropHandle::new(reader) })
+        Ok(Self {
+            caller,
+            post_to,
+            reader: AbortOnDropHandle::new(reader),
+        })
     }
 
     pub async fn send(&self, frame: String) -> Result<(), McpError> {
-        let response = self.caller.call(Method::POST, &self.post_to, HeaderMap::new(), Some(frame)).await?;
+        let response = self
+            .caller
+            .call(Method::POST, &self.post_to, HeaderMap::new(), Some(frame))
+            .await?;
         if !response.status().is_success() {
             return Err(HttpRefusal::read(response).await.into_error());
         }

@@ -28,12 +28,19 @@ impl Client {
         subscription.ask_for_progress(&mut params);
         let work = async {
             let created = self.in_session("tools/call", params, &mut NoRequestHandler).await?;
-            let Some(id) = created_id(&created) else { return Ok(created) };
+            let Some(id) = created_id(&created) else {
+                return Ok(created);
+            };
             let task = RunningTask::new(self, id);
             // Work without a sign of life is what tasks are for, so only the total counts.
-            let limits = Limits { idle: Duration::MAX, total: Duration::MAX, ..self.limits() };
-            let outcome =
-                self.request_within(limits, "tasks/result", json!({"taskId": id}), &mut NoRequestHandler).await;
+            let limits = Limits {
+                idle: Duration::MAX,
+                total: Duration::MAX,
+                ..self.limits()
+            };
+            let outcome = self
+                .request_within(limits, "tasks/result", json!({"taskId": id}), &mut NoRequestHandler)
+                .await;
             task.ended();
             outcome
         };
@@ -52,7 +59,11 @@ impl Client {
             Ok(result) if result["isError"] == true => result["content"][0]["text"].to_string(),
             outcome => return outcome,
         };
-        Err(McpError::TaskUnavailable { tool, revision: self.server_info.revision, said })
+        Err(McpError::TaskUnavailable {
+            tool,
+            revision: self.server_info.revision,
+            said,
+        })
     }
 
     /// Calls a tool in 2026-07-28. The extension is declared only on demand, so that other calls are not slowed by polling.
@@ -95,7 +106,10 @@ impl Client {
                 }
                 Some("completed") if state["result"].is_object() => Ok(state["result"].take()),
                 Some("failed") if !state["error"].is_null() => Err(McpError::Rpc(RpcError::read(&state["error"]))),
-                _ => Err(ProtocolError::TaskWithoutResult { state: state.to_string() }.into()),
+                _ => Err(ProtocolError::TaskWithoutResult {
+                    state: state.to_string(),
+                }
+                .into()),
             };
             task.ended();
             return outcome;
@@ -105,7 +119,13 @@ impl Client {
     async fn within_total(&self, work: impl Future<Output = Result<Value, McpError>>) -> Result<Value, McpError> {
         let limit = self.limits().total;
         let outcome = self.clock().timeout(limit, work).await;
-        outcome.unwrap_or_else(|| Err(Timeout::Total { limit, stderr_tail: self.channel.stderr_tail() }.into()))
+        outcome.unwrap_or_else(|| {
+            Err(Timeout::Total {
+                limit,
+                stderr_tail: self.channel.stderr_tail(),
+            }
+            .into())
+        })
     }
 }
 
@@ -118,7 +138,11 @@ struct RunningTask<'a> {
 
 impl<'a> RunningTask<'a> {
     fn new(client: &'a Client, id: &'a str) -> Self {
-        Self { client, id, has_ended: false }
+        Self {
+            client,
+            id,
+            has_ended: false,
+        }
     }
 
     fn ended(mut self) {

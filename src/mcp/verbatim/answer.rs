@@ -58,7 +58,13 @@ pub enum Obstacle {
 
 impl Obstacle {
     pub fn is_bad_certificate(&self) -> bool {
-        matches!(self, Self::Unreachable(McpError::Unreachable(Unreachable::Connect { is_bad_certificate: true, .. })))
+        matches!(
+            self,
+            Self::Unreachable(McpError::Unreachable(Unreachable::Connect {
+                is_bad_certificate: true,
+                ..
+            }))
+        )
     }
 }
 
@@ -125,7 +131,8 @@ impl Answer {
 
     /// A final result that is no tool error.
     pub fn success(&self) -> Option<&Value> {
-        self.result().filter(|result| result["isError"] != true && result["resultType"] != "input_required")
+        self.result()
+            .filter(|result| result["isError"] != true && result["resultType"] != "input_required")
     }
 
     /// An error of any kind: JSON-RPC, tool or HTTP.
@@ -162,7 +169,10 @@ impl Answer {
             return Some(Obstacle::Unreachable(error.clone()));
         }
         let status = self.status()?;
-        error::is_obstacle(status).then(|| Obstacle::Status { status, outcome: self.outcome() })
+        error::is_obstacle(status).then(|| Obstacle::Status {
+            status,
+            outcome: self.outcome(),
+        })
     }
 
     /// Whether a reply came from the server itself, and not from something in its way.
@@ -242,5 +252,7 @@ impl Answer {
 pub(super) fn without_passwords(text: &str) -> String {
     static PASSWORD_IN_ADDRESS: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(://[^\s:/@]*:)[^\s/@]+@").expect("a fixed pattern"));
-    PASSWORD_IN_ADDRESS.replace_all(text, format!("${{1}}{}@", secrets::MARK)).into_owned()
+    PASSWORD_IN_ADDRESS
+        .replace_all(text, format!("${{1}}{}@", secrets::MARK))
+        .into_owned()
 }

@@ -59,7 +59,10 @@ pub trait Evidence {
 
 fn shown(direction: Direction, text: &str) -> Shown {
     let redacted = without_passwords(&secrets::redact(text));
-    Shown { direction, text: text::cut_middle(&redacted, MAX_CHARS).into_owned() }
+    Shown {
+        direction,
+        text: text::cut_middle(&redacted, MAX_CHARS).into_owned(),
+    }
 }
 
 impl Frame {
@@ -73,7 +76,10 @@ impl Frame {
         let mut json = secrets::redacted_json(self.json.clone());
         match json.get_mut("result") {
             Some(Value::Object(result)) => {
-                for (key, content) in result.iter_mut().filter(|(key, _)| !DESCRIPTIVE.contains(&key.as_str())) {
+                for (key, content) in result
+                    .iter_mut()
+                    .filter(|(key, _)| !DESCRIPTIVE.contains(&key.as_str()))
+                {
                     let has_labels = matches!(key.as_str(), "content" | "contents" | "messages");
                     veil(content, sought, has_labels);
                 }
@@ -87,7 +93,11 @@ impl Frame {
 
 impl Evidence for Frame {
     fn showing(&self, sought: Option<&str>) -> Vec<Shown> {
-        let direction = if self.sent { Direction::Sent } else { Direction::Received };
+        let direction = if self.sent {
+            Direction::Sent
+        } else {
+            Direction::Received
+        };
         vec![shown(direction, &self.veiled(sought))]
     }
 }
@@ -96,7 +106,11 @@ impl Evidence for Frame {
 fn without_string_values(text: &str) -> String {
     let replace = |found: &Captures| {
         let is_key = found.get(1).is_some();
-        if is_key || &found[0] == "\"2.0\"" { found[0].to_owned() } else { "\"…\"".to_owned() }
+        if is_key || &found[0] == "\"2.0\"" {
+            found[0].to_owned()
+        } else {
+            "\"…\"".to_owned()
+        }
     };
     JSON_STRING.replace_all(text, replace).into_owned()
 }
@@ -142,7 +156,9 @@ fn veil_text(content: &str, sought: Option<&str>) -> String {
 impl Evidence for HttpExchange {
     fn showing(&self, _: Option<&str>) -> Vec<Shown> {
         let request = shown(Direction::Sent, &self.head);
-        let Some(status) = self.status else { return vec![request] };
+        let Some(status) = self.status else {
+            return vec![request];
+        };
         let mut response = format!("HTTP {status}");
         for name in HEADERS_SHOWN {
             if let Some(value) = self.header(name) {
@@ -201,7 +217,9 @@ impl<A: Evidence, B: Evidence> Evidence for (A, B) {
 
 impl<T: Evidence> Evidence for Option<T> {
     fn showing(&self, sought: Option<&str>) -> Vec<Shown> {
-        self.as_ref().map(|evidence| evidence.showing(sought)).unwrap_or_default()
+        self.as_ref()
+            .map(|evidence| evidence.showing(sought))
+            .unwrap_or_default()
     }
 }
 
@@ -218,13 +236,19 @@ mod tests {
 
     #[test]
     fn only_what_is_sought_and_its_name_are_left_of_a_text() {
-        assert_eq!(veil_text("user=ann token=abc123 pin=7", Some("abc123")), "…token=abc123…");
+        assert_eq!(
+            veil_text("user=ann token=abc123 pin=7", Some("abc123")),
+            "…token=abc123…"
+        );
         assert_eq!(veil_text("abc123", Some("abc123")), "abc123");
         assert_eq!(veil_text("private", Some("abc123")), "[7 characters]");
     }
 
     #[test]
     fn a_garbled_message_keeps_only_its_keys() {
-        assert_eq!(without_string_values(r#"{"jsonrpc":"2.0","result":"private""#), r#"{"jsonrpc":"2.0","result":"…""#);
+        assert_eq!(
+            without_string_values(r#"{"jsonrpc":"2.0","result":"private""#),
+            r#"{"jsonrpc":"2.0","result":"…""#
+        );
     }
 }

@@ -21,7 +21,13 @@ impl OutputReader for Traffic {
     async fn read(&self, mut stdout: ChildStdout) {
         let add = |pieces: Vec<Piece>| {
             for (bytes, flaw) in pieces {
-                self.add_received(&bytes, &Frame { flaw, ..Frame::default() });
+                self.add_received(
+                    &bytes,
+                    &Frame {
+                        flaw,
+                        ..Frame::default()
+                    },
+                );
             }
         };
         let mut lines = Lines::default();
@@ -64,7 +70,12 @@ fn is_json(bytes: &[u8]) -> bool {
 fn objects(line: &[u8]) -> Option<Vec<Vec<u8>>> {
     let values = serde_json::Deserializer::from_slice(line).into_iter::<&RawValue>();
     values
-        .map(|value| value.ok().filter(|value| value.get().starts_with('{')).map(|value| value.get().into()))
+        .map(|value| {
+            value
+                .ok()
+                .filter(|value| value.get().starts_with('{'))
+                .map(|value| value.get().into())
+        })
         .collect()
 }
 
@@ -91,7 +102,10 @@ impl Lines {
         if !whole.is_empty() {
             self.open.clear();
         }
-        whole.into_iter().map(|message| (message, Some(Flaw::NoNewline))).collect()
+        whole
+            .into_iter()
+            .map(|message| (message, Some(Flaw::NoNewline)))
+            .collect()
     }
 
     /// At the end of the output: a last line that is no message. Half a message is part of a crash.

@@ -30,7 +30,12 @@ pub struct Metadata {
 
 impl ProbeSession {
     pub async fn fetch(&self, url: Url) -> Option<Document> {
-        let answer = self.http(Method::GET).at(url).header("accept", Some("application/json")).send().await;
+        let answer = self
+            .http(Method::GET)
+            .at(url)
+            .header("accept", Some("application/json"))
+            .send()
+            .await;
         let response = answer.http.as_ref().filter(|http| http.is_success())?;
         let json: Value = serde_json::from_str(&response.body).ok()?;
         json.is_object().then_some(Document { answer, json })
@@ -38,7 +43,9 @@ impl ProbeSession {
 
     /// Follows the challenge in `refusal`, or else looks at the well-known addresses.
     pub async fn resource_metadata(&self, refusal: &Answer) -> Metadata {
-        let Some(own) = self.remote().map(|remote| &remote.url) else { return Metadata::default() };
+        let Some(own) = self.remote().map(|remote| &remote.url) else {
+            return Metadata::default();
+        };
         let challenge = refusal.header("www-authenticate").unwrap_or_default();
         let named = metadata_url_in(challenge);
         let is_elsewhere = named.as_ref().is_some_and(|url| url.origin() != own.origin());
@@ -48,7 +55,12 @@ impl ProbeSession {
             None => well_known(own, "oauth-protected-resource"),
         };
         let has_scope = WWWAuthenticateParams::parse(challenge, own).scope.is_some();
-        Metadata { named, is_elsewhere, has_scope, document: self.fetch_first(candidates).await }
+        Metadata {
+            named,
+            is_elsewhere,
+            has_scope,
+            document: self.fetch_first(candidates).await,
+        }
     }
 
     pub async fn fetch_first(&self, candidates: Vec<Url>) -> Option<Document> {

@@ -55,7 +55,14 @@ impl fmt::Display for OpenFailure {
         }
         match &answer.no_reply {
             Some(NoReply::Broken(error)) => return write!(f, "{error}"),
-            Some(_) => return write!(f, "`{}` got {} (`connection_timeout`)", answer.method(), answer.outcome()),
+            Some(_) => {
+                return write!(
+                    f,
+                    "`{}` got {} (`connection_timeout`)",
+                    answer.method(),
+                    answer.outcome()
+                );
+            }
             None => {}
         }
         if let Some(offered) = answer.result().and_then(|result| result["protocolVersion"].as_str()) {
@@ -86,7 +93,9 @@ impl ProbeSession {
         let remote = self.remote()?;
         let index = self.http(Method::GET).send().await.request.exchange?;
         let is_settled = |log: &TrafficLog| log.exchanges[index].endpoint().is_some() || log.exchanges[index].is_over;
-        self.traffic.wait_until(Instant::now() + self.patience(), is_settled).await;
+        self.traffic
+            .wait_until(Instant::now() + self.patience(), is_settled)
+            .await;
         let stream = self.traffic.exchange(index);
         let named = stream.endpoint().filter(|named| !named.is_empty())?;
         events::endpoint_url(&remote.url, named)
@@ -95,7 +104,8 @@ impl ProbeSession {
     /// The `server/discover` request. The session goes on in the modern revision.
     pub fn discovery(&self) -> Question<'_> {
         self.set_revision(Some(Revision::MODERN));
-        self.question("server/discover", json!({})).within(self.target.limits.connect)
+        self.question("server/discover", json!({}))
+            .within(self.target.limits.connect)
     }
 
     /// Sends `initialize`, and goes on in whichever revision the server offers.
@@ -110,15 +120,24 @@ impl ProbeSession {
     /// Goes on in the revision and the session that the answer to an `initialize` gives.
     pub(super) fn adopt(&self, answer: &Rc<Answer>) {
         let Some(result) = answer.result() else { return };
-        let agreed = result["protocolVersion"].as_str().or(answer.params()["protocolVersion"].as_str());
+        let agreed = result["protocolVersion"]
+            .as_str()
+            .or(answer.params()["protocolVersion"].as_str());
         self.set_revision(agreed.and_then(discovery::legacy_revision));
-        self.set_id(answer.http.as_ref().and_then(|http| http.headers.get(SESSION_HEADER).cloned()));
+        self.set_id(
+            answer
+                .http
+                .as_ref()
+                .and_then(|http| http.headers.get(SESSION_HEADER).cloned()),
+        );
         let _ = self.server_info.set(answer.clone());
     }
 
     /// Sends `notifications/initialized`.
     pub async fn confirm(&self) -> Rc<Answer> {
-        Question::new(self, jsonrpc::notification("notifications/initialized", None)).send().await
+        Question::new(self, jsonrpc::notification("notifications/initialized", None))
+            .send()
+            .await
     }
 
     /// Closes stdin, and tells whether the process then left within `limit`.
@@ -131,7 +150,9 @@ impl ProbeSession {
     /// Lets a stdio server leave by itself, so that what it has buffered for stdout is seen too.
     pub async fn drain(&self) {
         if self.exits_on_closed_input(BRIEFLY).await {
-            self.traffic.wait_until(Instant::now() + LAST_OUTPUT_WAIT, |log| log.ended.is_some()).await;
+            self.traffic
+                .wait_until(Instant::now() + LAST_OUTPUT_WAIT, |log| log.ended.is_some())
+                .await;
         }
     }
 
@@ -145,7 +166,9 @@ impl ProbeSession {
                 let last_post = log.exchanges.iter().rfind(|http| http.method == Method::POST);
                 last_post.is_none_or(|http| http.is_over)
             };
-            self.traffic.wait_until(Instant::now() + LAST_RESPONSE_WAIT, is_quiet).await;
+            self.traffic
+                .wait_until(Instant::now() + LAST_RESPONSE_WAIT, is_quiet)
+                .await;
             self.http(Method::DELETE).within(BRIEFLY).impatient().send().await;
         }
         self.hang_up_all();

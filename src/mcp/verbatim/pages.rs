@@ -88,18 +88,28 @@ impl ProbeSession {
     async fn follow_cursors(&self, pages: &mut Pages) -> ListEnd {
         let listing = pages.listing;
         // A list may have to be gathered from somewhere, so one that is owed gets longer than a probe.
-        let limit = if self.declares(listing.capability()) { self.patience() * 3 } else { self.patience() };
+        let limit = if self.declares(listing.capability()) {
+            self.patience() * 3
+        } else {
+            self.patience()
+        };
         let mut params = json!({});
         let mut cursors = HashSet::new();
         let mut contents = HashSet::new();
         while pages.answers.len() < MAX_PAGES && pages.limit_passed().is_none() {
-            let answer = self.question(listing.method(), params.clone()).within(limit).send().await;
+            let answer = self
+                .question(listing.method(), params.clone())
+                .within(limit)
+                .send()
+                .await;
             if params["cursor"] == "" && pages.had_ended_before(&answer) {
                 pages.ends_with_empty_cursor = true;
                 return ListEnd::Reached;
             }
             pages.answers.push(answer.clone());
-            let Some(page) = answer.result() else { return ListEnd::Refused };
+            let Some(page) = answer.result() else {
+                return ListEnd::Refused;
+            };
             let items = items_of(page, listing.key());
             let content = page[listing.key()].to_string();
             pages.bytes += content.len();
@@ -129,7 +139,9 @@ pub struct ListedItem<'a> {
 
 impl<'a> ListedItem<'a> {
     pub fn value(&self) -> &'a Value {
-        self.page.result().map_or(&Value::Null, |page| &page[self.key][self.index])
+        self.page
+            .result()
+            .map_or(&Value::Null, |page| &page[self.key][self.index])
     }
 }
 
@@ -137,6 +149,13 @@ impl<'a> ListedItem<'a> {
 impl Evidence for ListedItem<'_> {
     fn showing(&self, sought: Option<&str>) -> Vec<Shown> {
         let json = json!({"jsonrpc": "2.0", "id": self.page.request.id(), "result": {self.key: [self.value()]}});
-        (&self.page.request, Frame { json, ..Frame::default() }).showing(sought)
+        (
+            &self.page.request,
+            Frame {
+                json,
+                ..Frame::default()
+            },
+        )
+            .showing(sought)
     }
 }

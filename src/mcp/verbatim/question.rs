@@ -37,7 +37,9 @@ pub struct Question<'a> {
 impl ProbeSession {
     /// A call to a tool that requires a task asks for one, and its answer is the task's result.
     pub fn question(&self, method: &str, mut params: Value) -> Question<'_> {
-        let requires_task = params["name"].as_str().is_some_and(|tool| self.quirks.task_tools.borrow().contains(tool));
+        let requires_task = params["name"]
+            .as_str()
+            .is_some_and(|tool| self.quirks.task_tools.borrow().contains(tool));
         if method == "tools/call" && requires_task && !self.is_modern() && self.runs_tasks() {
             params["task"] = json!({});
         }
@@ -49,7 +51,8 @@ impl ProbeSession {
     }
 
     pub fn call(&self, tool: &str, arguments: Value) -> Question<'_> {
-        self.question("tools/call", json!({"name": tool, "arguments": arguments})).sample()
+        self.question("tools/call", json!({"name": tool, "arguments": arguments}))
+            .sample()
     }
 
     pub fn notification(&self, method: &str, params: Value) -> Question<'_> {
@@ -94,16 +97,25 @@ impl<'a> Question<'a> {
         let mut next = Self::new(self.session, frame);
         next.route.remote = self.route.remote.clone();
         next.route.headers = self.route.headers.clone();
-        next.route.headers.retain(|(name, _)| name != "mcp-method" && name != "mcp-name");
+        next.route
+            .headers
+            .retain(|(name, _)| name != "mcp-method" && name != "mcp-name");
         next
     }
 
     pub fn rough(self) -> Self {
-        Self { kind: QuestionKind::Rough, ..self }
+        Self {
+            kind: QuestionKind::Rough,
+            ..self
+        }
     }
 
     pub fn sample(self) -> Self {
-        Self { kind: QuestionKind::Sample, limit: self.session.sample_patience(), ..self }
+        Self {
+            kind: QuestionKind::Sample,
+            limit: self.session.sample_patience(),
+            ..self
+        }
     }
 
     pub fn within(self, limit: Duration) -> Self {
@@ -112,12 +124,18 @@ impl<'a> Question<'a> {
 
     /// A rate limit's refusal is the answer, and is not waited out.
     pub fn impatient(self) -> Self {
-        Self { waits_out_limits: false, ..self }
+        Self {
+            waits_out_limits: false,
+            ..self
+        }
     }
 
     /// Sends these bytes in place of the frame, with the frame's headers.
     pub fn with_text(self, text: String) -> Self {
-        Self { text: Some(text), ..self.rough() }
+        Self {
+            text: Some(text),
+            ..self.rough()
+        }
     }
 
     pub fn edited(mut self, edit: impl FnOnce(&mut Value)) -> Self {
@@ -146,7 +164,12 @@ impl<'a> Question<'a> {
 
     /// Sends it to another address, with none of our credentials or headers.
     pub fn at(mut self, url: url::Url) -> Self {
-        self.route.remote = Some(Remote { url: url.clone(), headers: HeaderMap::new(), legacy_sse: false, auth: None });
+        self.route.remote = Some(Remote {
+            url: url.clone(),
+            headers: HeaderMap::new(),
+            legacy_sse: false,
+            auth: None,
+        });
         self.route.url = Some(url);
         self.rough()
     }
@@ -197,7 +220,11 @@ impl<'a> Question<'a> {
 
     /// On HTTP+SSE, the refusal to open the stream stands for every request.
     fn unsent(&self) -> Rc<Answer> {
-        let stream = self.session.traffic.read(|log| log.exchanges.first().cloned()).unwrap_or_default();
+        let stream = self
+            .session
+            .traffic
+            .read(|log| log.exchanges.first().cloned())
+            .unwrap_or_default();
         let error = match &stream.failure {
             Some(failure) => Some(failure.clone()),
             None if stream.status >= Some(300) => None,
@@ -205,7 +232,10 @@ impl<'a> Question<'a> {
             None => Some(Unreachable::NoEventStream.into()),
         };
         Rc::new(Answer {
-            request: Arc::new(Frame { sent: true, ..Frame::default() }),
+            request: Arc::new(Frame {
+                sent: true,
+                ..Frame::default()
+            }),
             kind: QuestionKind::Rough,
             reply: None,
             task_request: None,
@@ -220,7 +250,9 @@ impl<'a> Question<'a> {
         let session = self.session;
         let started = Instant::now();
         let is_owed_reply = request.json.get("method").is_some() && request.id().is_some() && self.text.is_none();
-        let outcome = ReplyWait::new(session, &request, &self.route, self.limit).finish(is_owed_reply).await;
+        let outcome = ReplyWait::new(session, &request, &self.route, self.limit)
+            .finish(is_owed_reply)
+            .await;
         let answer = Rc::new(Answer {
             http: request.exchange.map(|exchange| session.traffic.exchange(exchange)),
             request,
@@ -241,7 +273,9 @@ impl<'a> Question<'a> {
         let session = self.session;
         // On modern HTTP, closing a request's stream is what cancels it.
         if !(session.is_modern() && session.transport == Transport::Http) {
-            session.notification("notifications/cancelled", json!({"requestId": request.id()})).post();
+            session
+                .notification("notifications/cancelled", json!({"requestId": request.id()}))
+                .post();
         }
         session.hang_up(request);
     }

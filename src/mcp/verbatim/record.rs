@@ -65,7 +65,10 @@ impl ConnectionRecord {
 
     /// The result of `initialize` or `server/discover`, or null.
     pub fn server_info(&self) -> &Value {
-        self.server_info.get().and_then(|answer| answer.result()).unwrap_or(&Value::Null)
+        self.server_info
+            .get()
+            .and_then(|answer| answer.result())
+            .unwrap_or(&Value::Null)
     }
 
     /// `capability` may have parts, as `resources.subscribe` does.
@@ -76,7 +79,8 @@ impl ConnectionRecord {
     /// Whether a tool that is listed as requiring a task can be called on this connection.
     pub fn runs_tasks(&self) -> bool {
         let capabilities = &self.server_info()["capabilities"];
-        self.revision().is_some_and(|revision| revision.is_modern() || task::can_be_requested(revision, capabilities))
+        self.revision()
+            .is_some_and(|revision| revision.is_modern() || task::can_be_requested(revision, capabilities))
     }
 
     pub fn has_exited(&self) -> bool {
@@ -94,6 +98,8 @@ impl ConnectionRecord {
 
     /// Takes an answer out of those that are judged. Its frames stay in the traffic.
     pub(super) fn withdraw(&self, answer: &Rc<Answer>) {
-        self.answers.borrow_mut().retain(|recorded| !Rc::ptr_eq(recorded, answer));
+        self.answers
+            .borrow_mut()
+            .retain(|recorded| !Rc::ptr_eq(recorded, answer));
     }
 }

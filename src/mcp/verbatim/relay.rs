@@ -108,7 +108,10 @@ impl HttpBridge<'_> {
                 Some("initialize") => self.forward(frame, message).await,
                 Some("notifications/initialized") => {
                     self.forward(frame, message).await;
-                    listening.push(resume::listen(|headers| self.get(headers), |frame| _ = self.deliver(frame)));
+                    listening.push(resume::listen(
+                        |headers| self.get(headers),
+                        |frame| _ = self.deliver(frame),
+                    ));
                 }
                 _ => posts.push(self.forward(frame, message)),
             }
@@ -166,7 +169,11 @@ impl HttpBridge<'_> {
         } else {
             self.deliver(&http::read_message(response).await?)
         };
-        if has_reply { Ok(()) } else { Err(Lost::ResponseWithoutReply(status).into()) }
+        if has_reply {
+            Ok(())
+        } else {
+            Err(Lost::ResponseWithoutReply(status).into())
+        }
     }
 
     /// Whether a reply was among what came.
@@ -211,7 +218,11 @@ impl HttpBridge<'_> {
         if let Some(version) = result["protocolVersion"].as_str() {
             let revision = version.parse::<Revision>().ok();
             self.session.set_revision(revision);
-            self.unknown_version.replace(if revision.is_none() { HeaderValue::from_str(version).ok() } else { None });
+            self.unknown_version.replace(if revision.is_none() {
+                HeaderValue::from_str(version).ok()
+            } else {
+                None
+            });
         }
         for tool in result["tools"].as_array().into_iter().flatten() {
             self.session.learn_tool(tool);

@@ -37,7 +37,11 @@ impl HttpRequest {
         for (name, value) in &self.remote.headers {
             // A session id is as good as a token while the session lasts.
             let is_hidden = value.is_sensitive() || name == SESSION_HEADER;
-            let value = if is_hidden { secrets::MARK.into() } else { String::from_utf8_lossy(value.as_bytes()) };
+            let value = if is_hidden {
+                secrets::MARK.into()
+            } else {
+                String::from_utf8_lossy(value.as_bytes())
+            };
             head += &format!("\n{name}: {value}");
         }
         if self.remote.auth.is_some() {
@@ -60,7 +64,10 @@ impl Responses {
             resumes: request.remote.headers.contains_key("last-event-id"),
             ..HttpExchange::default()
         });
-        let reader = ResponseReader { traffic: traffic.clone(), index };
+        let reader = ResponseReader {
+            traffic: traffic.clone(),
+            index,
+        };
         let task = tokio::spawn(reader.run(request));
         let mut open = self.0.borrow_mut();
         open.retain(|_, task| !task.is_finished());
@@ -93,12 +100,17 @@ impl ResponseReader {
     }
 
     fn origin(&self) -> Frame {
-        Frame { exchange: Some(self.index), ..Frame::default() }
+        Frame {
+            exchange: Some(self.index),
+            ..Frame::default()
+        }
     }
 
     async fn carry_out(&self, request: HttpRequest) -> Result<(), McpError> {
         let caller = HttpCaller::new(&request.remote)?;
-        let response = caller.call(request.method, &request.url, HeaderMap::new(), request.body).await?;
+        let response = caller
+            .call(request.method, &request.url, HeaderMap::new(), request.body)
+            .await?;
         self.traffic.update(self.index, |exchange| {
             exchange.status = Some(response.status().as_u16());
             exchange.headers = response.headers().clone();
@@ -119,7 +131,8 @@ impl ResponseReader {
         if is_message {
             self.traffic.add_received(body.trim_ascii(), &self.origin());
         } else {
-            self.traffic.update(self.index, |exchange| exchange.body = text.into_owned());
+            self.traffic
+                .update(self.index, |exchange| exchange.body = text.into_owned());
         }
         Ok(())
     }
@@ -130,7 +143,10 @@ impl ResponseReader {
                 Ok(Some(event)) => self.add_event(&event),
                 Ok(None) => return Ok(()),
                 Err(error @ McpError::Protocol(ProtocolError::EventNotUtf8)) => {
-                    let origin = Frame { flaw: Some(Flaw::NotUtf8), ..self.origin() };
+                    let origin = Frame {
+                        flaw: Some(Flaw::NotUtf8),
+                        ..self.origin()
+                    };
                     self.traffic.add_received(b"(an event that cannot be decoded)", &origin);
                     return Err(error);
                 }
@@ -161,6 +177,13 @@ impl ResponseReader {
         } else {
             return;
         };
-        self.traffic.add_received(data.as_bytes(), &Frame { flaw, event_id: event.id.clone(), ..self.origin() });
+        self.traffic.add_received(
+            data.as_bytes(),
+            &Frame {
+                flaw,
+                event_id: event.id.clone(),
+                ..self.origin()
+            },
+        );
     }
 }

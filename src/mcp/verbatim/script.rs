@@ -69,12 +69,18 @@ struct Expected<'a> {
 
 impl Expected<'_> {
     fn missing(&self) -> impl Iterator<Item = &Value> {
-        self.shapes.iter().zip(&self.found).filter(|(_, found)| found.is_none()).map(|(shape, _)| shape)
+        self.shapes
+            .iter()
+            .zip(&self.found)
+            .filter(|(_, found)| found.is_none())
+            .map(|(shape, _)| shape)
     }
 
     /// A request from the server is then the suite's to answer, in a later step.
     fn includes_request(&self) -> bool {
-        self.shapes.iter().any(|shape| shape.get("method").is_some() && shape.get("id").is_some())
+        self.shapes
+            .iter()
+            .any(|shape| shape.get("method").is_some() && shape.get("id").is_some())
     }
 }
 
@@ -123,7 +129,9 @@ impl Script {
 
     /// Opens the session, unless it is open or the frames do so. It asks for the one revision that has batches.
     pub async fn greet(&self, frames: &[Value]) -> Result<(), OpenFailure> {
-        let opens_itself = frames.first().is_some_and(|frame| frame["method"] == "initialize" || is_modern(frame));
+        let opens_itself = frames
+            .first()
+            .is_some_and(|frame| frame["method"] == "initialize" || is_modern(frame));
         if self.opener.get() != Opener::Nobody || opens_itself {
             return Ok(());
         }
@@ -150,7 +158,10 @@ impl Script {
             self.send(frame, deadline).await;
         }
         let sent_batch = frames.iter().any(Value::is_array);
-        let mut expected = Expected { shapes: wanted, found: vec![None; wanted.len()] };
+        let mut expected = Expected {
+            shapes: wanted,
+            found: vec![None; wanted.len()],
+        };
         let mut wait_until = deadline;
         let trouble = loop {
             let progress = traffic.read(Progress::of);
@@ -184,7 +195,11 @@ impl Script {
             }
             let has_changed = |log: &TrafficLog| Progress::of(log) != progress;
             if Instant::now() >= wait_until || !traffic.wait_until(wait_until, has_changed).await {
-                break Some(if wait_until < deadline { Shortfall::NothingOwed } else { Shortfall::TimedOut(limit) });
+                break Some(if wait_until < deadline {
+                    Shortfall::NothingOwed
+                } else {
+                    Shortfall::TimedOut(limit)
+                });
             }
         };
         Ok(self.conclude(expected, trouble))
@@ -192,13 +207,27 @@ impl Script {
 
     /// Leaves to the next exchange only the notifications and requests that came after this one's last message.
     fn conclude(&self, expected: Expected, trouble: Option<Shortfall>) -> Received {
-        let last_place = expected.found.iter().flatten().map(|frame| frame.place).max().unwrap_or(usize::MAX);
-        self.unclaimed.borrow_mut().retain(|frame| frame.method().is_some() && frame.place > last_place);
+        let last_place = expected
+            .found
+            .iter()
+            .flatten()
+            .map(|frame| frame.place)
+            .max()
+            .unwrap_or(usize::MAX);
+        self.unclaimed
+            .borrow_mut()
+            .retain(|frame| frame.method().is_some() && frame.place > last_place);
         if trouble.is_some() {
             self.owed.borrow_mut().clear();
         }
-        let messages = expected.found.into_iter().map(|found| found.map_or(Value::Null, |frame| frame.json.clone()));
-        Received { messages: messages.collect(), trouble }
+        let messages = expected
+            .found
+            .into_iter()
+            .map(|found| found.map_or(Value::Null, |frame| frame.json.clone()));
+        Received {
+            messages: messages.collect(),
+            trouble,
+        }
     }
 
     async fn send(&self, frame: &Value, deadline: Instant) {
@@ -248,7 +277,9 @@ impl Script {
                 None => {}
             }
         }
-        self.unclaimed.borrow_mut().extend(new.iter().filter(|frame| frame.is_message()).cloned());
+        self.unclaimed
+            .borrow_mut()
+            .extend(new.iter().filter(|frame| frame.is_message()).cloned());
         match new.iter().find(|frame| frame.is_garbled()) {
             Some(garbled) => Err(Shortfall::Garbled(garbled.veiled(None))),
             None => Ok(()),
@@ -257,7 +288,9 @@ impl Script {
 
     /// Replies go by their id, and all else in the order of arrival.
     fn pair(&self, expected: &mut Expected) {
-        self.claim(expected, |shape, reply| shape.get("id").is_some_and(|id| is_same_id(id, &reply.json["id"])));
+        self.claim(expected, |shape, reply| {
+            shape.get("id").is_some_and(|id| is_same_id(id, &reply.json["id"]))
+        });
         // A shape takes any reply that is left, unless its own is still to come.
         let is_owed = |id: &Value| self.owed.borrow().iter().any(|owed| is_same_id(owed, id));
         self.claim(expected, |shape, _| !shape.get("id").is_some_and(is_owed));
@@ -271,7 +304,9 @@ impl Script {
                 continue;
             }
             let fits = |frame: &Arc<Frame>| match shape.get("method") {
-                Some(wanted) => frame.method().is_some_and(|method| !wanted.is_string() || wanted == method),
+                Some(wanted) => frame
+                    .method()
+                    .is_some_and(|method| !wanted.is_string() || wanted == method),
                 None => frame.is_reply() && takes_reply(shape, frame),
             };
             *found = unclaimed.iter().position(fits).map(|index| unclaimed.remove(index));

@@ -173,7 +173,12 @@ impl ProbeSession {
 
     /// A POST with this connection's own credentials.
     pub(super) fn usual_route(&self) -> Route {
-        Route { method: Method::POST, remote: self.remote().cloned(), url: None, headers: Vec::new() }
+        Route {
+            method: Method::POST,
+            remote: self.remote().cloned(),
+            url: None,
+            headers: Vec::new(),
+        }
     }
 
     /// Sends `body` with the headers that `frame` calls for. `None` where there is nowhere to send it.
@@ -190,11 +195,21 @@ impl ProbeSession {
             None if self.transport == Transport::Sse && body.is_some() => self.endpoint.get()?.clone(),
             None => remote.url.clone(),
         };
-        let request = HttpRequest { method: route.method.clone(), url, remote, body: body.clone() };
+        let request = HttpRequest {
+            method: route.method.clone(),
+            url,
+            remote,
+            body: body.clone(),
+        };
         let exchange = Some(self.responses.start(request, &self.traffic));
         Some(match body {
             Some(body) => self.traffic.add_sent(&body, exchange),
-            None => Arc::new(Frame { sent: true, exchange, place: self.traffic.next_place(), ..Frame::default() }),
+            None => Arc::new(Frame {
+                sent: true,
+                exchange,
+                place: self.traffic.next_place(),
+                ..Frame::default()
+            }),
         })
     }
 
@@ -220,7 +235,12 @@ impl ProbeSession {
         if self.is_modern() {
             return;
         }
-        for request in self.traffic.received_since(first).iter().filter(|frame| frame.is_request()) {
+        for request in self
+            .traffic
+            .received_since(first)
+            .iter()
+            .filter(|frame| frame.is_request())
+        {
             let method = request.method().unwrap_or_default();
             let outcome = match self.state.routine_answer(method) {
                 Some(result) => Ok(result),
@@ -238,7 +258,10 @@ impl ProbeSession {
     pub async fn write_in_parts(&self, frames: &[&Value], cuts: &[usize]) -> Vec<Arc<Frame>> {
         self.note_provocation();
         let text: String = frames.iter().map(|frame| format!("{frame}\n")).collect();
-        let sent = frames.iter().map(|frame| self.traffic.add_sent(&frame.to_string(), None)).collect();
+        let sent = frames
+            .iter()
+            .map(|frame| self.traffic.add_sent(&frame.to_string(), None))
+            .collect();
         let mut start = 0;
         for end in cuts.iter().copied().chain([text.len()]) {
             if let Some(pipes) = &self.pipes {

@@ -16,7 +16,11 @@ impl Question<'_> {
     /// The final answer to this call, whose first answer may only be a task or the demand for one.
     pub(super) async fn through_task(&mut self, mut first: Rc<Answer>) -> Rc<Answer> {
         let session = self.session;
-        if session.is_modern() && first.error().is_some_and(|error| task::demands_extension(&error["data"])) {
+        if session.is_modern()
+            && first
+                .error()
+                .is_some_and(|error| task::demands_extension(&error["data"]))
+        {
             task::declare_extension(&mut self.frame["params"]);
             self.frame["id"] = session.next_id();
             first = self.send_alone().await;
@@ -46,10 +50,18 @@ impl Question<'_> {
         let whole = Rc::new(Answer {
             request: first.request.clone(),
             kind: first.kind,
-            reply: if is_late { None } else { last.reply.as_ref().map(|reply| unwrapped(reply, state)) },
+            reply: if is_late {
+                None
+            } else {
+                last.reply.as_ref().map(|reply| unwrapped(reply, state))
+            },
             task_request: Some(last.request.clone()),
             http: last.http.clone(),
-            no_reply: if is_late { Some(NoReply::Silence(self.limit)) } else { last.no_reply.clone() },
+            no_reply: if is_late {
+                Some(NoReply::Silence(self.limit))
+            } else {
+                last.no_reply.clone()
+            },
             took: first.took + started.elapsed(),
         });
         session.withdraw(&first);
@@ -61,7 +73,9 @@ impl Question<'_> {
     async fn poll(&self, id: &str, deadline: Instant) -> Rc<Answer> {
         loop {
             let answer = self.ask_about(id, "tasks/get", deadline).await;
-            let Some(state) = answer.result().filter(|state| state["status"] == "working") else { return answer };
+            let Some(state) = answer.result().filter(|state| state["status"] == "working") else {
+                return answer;
+            };
             if Instant::now() >= deadline {
                 return answer;
             }
@@ -105,5 +119,10 @@ fn unwrapped(reply: &Arc<Frame>, state: Option<&Value>) -> Arc<Frame> {
         Some("input_required") => json["result"]["resultType"] = "input_required".into(),
         _ => return reply.clone(),
     }
-    Arc::new(Frame { json, exchange: reply.exchange, place: reply.place, ..Frame::default() })
+    Arc::new(Frame {
+        json,
+        exchange: reply.exchange,
+        place: reply.place,
+        ..Frame::default()
+    })
 }

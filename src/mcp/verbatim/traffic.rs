@@ -68,7 +68,9 @@ impl Frame {
 
     /// Whether it was meant as JSON-RPC, and is not JSON.
     pub fn is_garbled(&self) -> bool {
-        self.text.as_ref().is_some_and(|text| text.trim_start().starts_with('{') && text.contains("\"jsonrpc\""))
+        self.text
+            .as_ref()
+            .is_some_and(|text| text.trim_start().starts_with('{') && text.contains("\"jsonrpc\""))
     }
 
     pub fn is_reply(&self) -> bool {
@@ -76,7 +78,8 @@ impl Frame {
     }
 
     pub fn is_notification(&self) -> bool {
-        self.method().is_some_and(|name| name.starts_with("notifications/") || self.has("jsonrpc") && !self.has("id"))
+        self.method()
+            .is_some_and(|name| name.starts_with("notifications/") || self.has("jsonrpc") && !self.has("id"))
     }
 
     pub fn is_request(&self) -> bool {
@@ -148,7 +151,11 @@ impl TrafficLog {
     fn keep_within_limits(&mut self, frame: Frame) {
         if !frame.is_reply() {
             // Requests are counted apart, so that one is still answered after a flood of notifications.
-            let count = if frame.is_request() { &mut self.requests } else { &mut self.unasked };
+            let count = if frame.is_request() {
+                &mut self.requests
+            } else {
+                &mut self.unasked
+            };
             *count += 1;
             if *count > MAX_UNASKED {
                 return;
@@ -162,7 +169,8 @@ impl TrafficLog {
     fn count_bytes(&mut self, received: usize) {
         self.bytes += received + BYTES_PER_FRAME;
         if self.bytes > MAX_BYTES {
-            self.ended.get_or_insert(ProtocolError::TooMuchTraffic { limit: MAX_BYTES }.into());
+            self.ended
+                .get_or_insert(ProtocolError::TooMuchTraffic { limit: MAX_BYTES }.into());
         }
     }
 }
@@ -176,7 +184,10 @@ pub struct Traffic {
 
 impl Traffic {
     pub fn new(tap: Option<Tap>) -> Self {
-        Self { log: watch::Sender::new(TrafficLog::default()), tap }
+        Self {
+            log: watch::Sender::new(TrafficLog::default()),
+            tap,
+        }
     }
 
     pub fn read<T>(&self, look: impl FnOnce(&TrafficLog) -> T) -> T {
@@ -188,7 +199,13 @@ impl Traffic {
     }
 
     pub fn received_since(&self, place: usize) -> Vec<Arc<Frame>> {
-        self.read(|log| log.frames[place..].iter().filter(|frame| !frame.sent).cloned().collect())
+        self.read(|log| {
+            log.frames[place..]
+                .iter()
+                .filter(|frame| !frame.sent)
+                .cloned()
+                .collect()
+        })
     }
 
     /// Waits until `find` has something, or the deadline passes.
@@ -238,7 +255,14 @@ impl Traffic {
         self.observe(true, text);
         let json: Value = serde_json::from_str(text).unwrap_or_default();
         let text = json.is_null().then(|| text.to_owned());
-        let frame = Arc::new(Frame { sent: true, json, text, exchange, place: self.next_place(), ..Frame::default() });
+        let frame = Arc::new(Frame {
+            sent: true,
+            json,
+            text,
+            exchange,
+            place: self.next_place(),
+            ..Frame::default()
+        });
         self.log.send_modify(|log| log.frames.push(frame.clone()));
         frame
     }

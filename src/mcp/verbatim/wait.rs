@@ -88,7 +88,12 @@ impl<'a> ReplyWait<'a> {
         if !traffic.wait_until(self.deadline, has_come).await {
             return Err(NoReply::Silence(self.limit));
         }
-        if let HttpExchange { status: None, failure: Some(failure), .. } = traffic.exchange(index) {
+        if let HttpExchange {
+            status: None,
+            failure: Some(failure),
+            ..
+        } = traffic.exchange(index)
+        {
             return Err(failure.into());
         }
         Ok(traffic.read(|log| self.look(log)).or(self.stray.take()))
@@ -102,7 +107,10 @@ impl<'a> ReplyWait<'a> {
             if let Some(reply) = session.traffic.read(|log| self.look(log)) {
                 return Ok(Some(reply));
             }
-            let ended_response = self.stream.map(|index| session.traffic.exchange(index)).filter(|http| http.is_over);
+            let ended_response = self
+                .stream
+                .map(|index| session.traffic.exchange(index))
+                .filter(|http| http.is_over);
             match self.decide(ended_response.as_ref()) {
                 Next::Stop(outcome) => return outcome,
                 Next::Resume => {
@@ -117,7 +125,11 @@ impl<'a> ReplyWait<'a> {
                 self.deadline = self.deadline.min(Instant::now() + GRACE);
             }
             if !self.await_news(ended_response.is_some()).await {
-                return if is_in_grace { Ok(self.stray.take()) } else { Err(NoReply::Silence(self.limit)) };
+                return if is_in_grace {
+                    Ok(self.stray.take())
+                } else {
+                    Err(NoReply::Silence(self.limit))
+                };
             }
         }
     }
@@ -139,12 +151,18 @@ impl<'a> ReplyWait<'a> {
         if let Some(reason) = self.session.traffic.read(|log| self.end_of_connection(log)) {
             return Next::Stop(self.stray.take().map(Some).ok_or(NoReply::Broken(reason)));
         }
-        let Some(http) = ended_response else { return Next::KeepWaiting };
+        let Some(http) = ended_response else {
+            return Next::KeepWaiting;
+        };
         if self.stray.is_none() {
             self.note_position(http);
             if self.can_resume(http) {
                 let has_time = Instant::now() < self.deadline;
-                return if has_time { Next::Resume } else { Next::Stop(Err(NoReply::Silence(self.limit))) };
+                return if has_time {
+                    Next::Resume
+                } else {
+                    Next::Stop(Err(NoReply::Silence(self.limit)))
+                };
             }
         }
         match &http.failure {
@@ -195,7 +213,10 @@ impl<'a> ReplyWait<'a> {
             url: None,
             headers: vec![(HeaderName::from_static("last-event-id"), last_event)],
         };
-        self.stream = self.session.transmit(&Value::Null, None, &route).and_then(|request| request.exchange);
+        self.stream = self
+            .session
+            .transmit(&Value::Null, None, &route)
+            .and_then(|request| request.exchange);
     }
 
     /// Goes through the frames that are new, and returns the reply with the request's id.
@@ -239,6 +260,8 @@ fn is_garbled_reply(frame: &Frame) -> bool {
 
 /// An id of the wrong type still pairs, so that a check can name that mistake.
 fn have_same_id(one: &Frame, other: &Frame) -> bool {
-    let (Some(one), Some(other)) = (one.id(), other.id()) else { return false };
+    let (Some(one), Some(other)) = (one.id(), other.id()) else {
+        return false;
+    };
     json::equal(one, other) || json::as_text(one) == json::as_text(other)
 }

@@ -32,7 +32,9 @@ pub struct RunManifest {
 impl RunManifest {
     /// Its catalogue of the same server and identity as `other`.
     pub fn catalogue_like(&self, other: &ToolCatalogue) -> Option<&ToolCatalogue> {
-        self.tool_catalogues.iter().find(|own| own.server_name == other.server_name && own.identity == other.identity)
+        self.tool_catalogues
+            .iter()
+            .find(|own| own.server_name == other.server_name && own.identity == other.identity)
     }
 }
 
@@ -139,7 +141,11 @@ impl ToolCatalogue {
             let name = tool["name"].as_str().unwrap_or_default();
             tools.insert(name.to_owned(), Digest::of(tool));
         }
-        Self { server_name: list.server_name.clone(), identity: list.identity.clone(), tools }
+        Self {
+            server_name: list.server_name.clone(),
+            identity: list.identity.clone(),
+            tools,
+        }
     }
 }
 
@@ -155,7 +161,9 @@ impl Digest {
     pub fn of(value: &impl Serialize) -> Self {
         let mut value: Value = secrets::redacted_json(json!(value));
         value.sort_all_objects();
-        Self { digest: text::short_hash(&value.to_string()) }
+        Self {
+            digest: text::short_hash(&value.to_string()),
+        }
     }
 
     /// The same for either kind of line ending, which depends on the checkout.

@@ -87,9 +87,15 @@ impl ManifestItem {
         matches!(
             self,
             Self::Suite { .. }
-                | Self::Server { key: ServerSetting::Env, .. }
+                | Self::Server {
+                    key: ServerSetting::Env,
+                    ..
+                }
                 | Self::Fixtures
-                | Self::ModelSetting { key: ModelSetting::SystemPrompt, .. }
+                | Self::ModelSetting {
+                    key: ModelSetting::SystemPrompt,
+                    ..
+                }
                 | Self::Prompt { .. }
                 | Self::Case { .. }
                 | Self::Tool { .. }
@@ -122,25 +128,49 @@ impl Differences {
     fn add(&mut self, suite_id: Option<&str>, before: &Items, after: &Items) {
         let items: BTreeSet<&ManifestItem> = before.0.keys().chain(after.0.keys()).collect();
         for item in items {
-            self.add_one(suite_id, item.clone(), before.0.get(item).cloned(), after.0.get(item).cloned());
+            self.add_one(
+                suite_id,
+                item.clone(),
+                before.0.get(item).cloned(),
+                after.0.get(item).cloned(),
+            );
         }
     }
 
     fn add_one(&mut self, suite_id: Option<&str>, item: ManifestItem, before: Option<String>, after: Option<String>) {
         if before != after {
-            self.0.push(ManifestDifference { item, suite_id: suite_id.map(str::to_owned), before, after });
+            self.0.push(ManifestDifference {
+                item,
+                suite_id: suite_id.map(str::to_owned),
+                before,
+                after,
+            });
         }
     }
 
     fn add_trials(&mut self, suite_id: Option<&str>, before: &SuiteManifest, after: &SuiteManifest) {
         let earlier: BTreeMap<&str, _> = before.cases.iter().map(|case| (case.test_id.as_str(), case)).collect();
-        let pairs = || after.cases.iter().filter_map(|new| Some((*earlier.get(new.test_id.as_str())?, new)));
+        let pairs = || {
+            after
+                .cases
+                .iter()
+                .filter_map(|new| Some((*earlier.get(new.test_id.as_str())?, new)))
+        };
         if let Some((old, new)) = pairs().find(|(old, new)| old.trials != new.trials) {
-            let item = ManifestItem::Trials { test_id: new.test_id.clone() };
-            self.add_one(suite_id, item, Some(old.trials.to_string()), Some(new.trials.to_string()));
+            let item = ManifestItem::Trials {
+                test_id: new.test_id.clone(),
+            };
+            self.add_one(
+                suite_id,
+                item,
+                Some(old.trials.to_string()),
+                Some(new.trials.to_string()),
+            );
         }
         if let Some((old, new)) = pairs().find(|(old, new)| old.min_pass_rate != new.min_pass_rate) {
-            let item = ManifestItem::MinPassRate { test_id: new.test_id.clone() };
+            let item = ManifestItem::MinPassRate {
+                test_id: new.test_id.clone(),
+            };
             let written = |rate: Option<f64>| rate.map(|rate| rate.to_string());
             self.add_one(suite_id, item, written(old.min_pass_rate), written(new.min_pass_rate));
         }
@@ -187,7 +217,12 @@ impl Items {
     fn of_run(run: &RunManifest) -> Self {
         let mut items = Self::default();
         for suite in &run.suites {
-            items.set(ManifestItem::Suite { name: suite.suite_id.clone() }, Some(&suite.suite_id));
+            items.set(
+                ManifestItem::Suite {
+                    name: suite.suite_id.clone(),
+                },
+                Some(&suite.suite_id),
+            );
         }
         for (name, value) in &run.variables {
             items.set(ManifestItem::Variable { name: name.clone() }, Some(value));
@@ -213,7 +248,12 @@ impl Items {
             items.set(ManifestItem::Prompt { name: name.clone() }, Some(digest.as_str()));
         }
         for case in &suite.cases {
-            items.set(ManifestItem::Case { test_id: case.test_id.clone() }, Some(&case.definition));
+            items.set(
+                ManifestItem::Case {
+                    test_id: case.test_id.clone(),
+                },
+                Some(&case.definition),
+            );
         }
         items
     }
@@ -237,13 +277,19 @@ impl Items {
         self.set(item(ModelSetting::Temperature), settings.temperature);
         self.set(item(ModelSetting::ReasoningEffort), settings.reasoning_effort.as_ref());
         self.set(item(ModelSetting::MaxOutputTokens), settings.max_output_tokens);
-        self.set(item(ModelSetting::SystemPrompt), settings.system_prompt.as_ref().map(|digest| digest.as_str()));
+        self.set(
+            item(ModelSetting::SystemPrompt),
+            settings.system_prompt.as_ref().map(|digest| digest.as_str()),
+        );
     }
 
     fn of_tools(catalogue: &ToolCatalogue) -> Self {
         let mut items = Self::default();
         for (name, digest) in &catalogue.tools {
-            let item = ManifestItem::Tool { server_name: catalogue.server_name.clone(), name: name.clone() };
+            let item = ManifestItem::Tool {
+                server_name: catalogue.server_name.clone(),
+                name: name.clone(),
+            };
             items.set(item, Some(digest.as_str()));
         }
         items
@@ -319,7 +365,10 @@ mod tests {
     fn a_setting_is_named_with_both_values() {
         let with = |agent| json!({"suites": [{"roles": {"agent": agent}}]});
         assert_eq!(
-            between(with(json!({"models": ["a"]})), with(json!({"models": ["b"], "temperature": 0.5}))),
+            between(
+                with(json!({"models": ["a"]})),
+                with(json!({"models": ["b"], "temperature": 0.5}))
+            ),
             "the agent's model was a and is b; the agent's `temperature` was not set and is 0.5"
         );
     }

@@ -46,7 +46,12 @@ impl Manual {
             manual.add_tool(tool, examples.get(&tool.name));
         }
 
-        let resources: Vec<_> = inventory.resources.iter().chain(&inventory.templates).map(resource_row).collect();
+        let resources: Vec<_> = inventory
+            .resources
+            .iter()
+            .chain(&inventory.templates)
+            .map(resource_row)
+            .collect();
         if !resources.is_empty() {
             manual.heading(2, "Resources");
             manual.table(Sheet::new(&["URI", "Name", "Type", "Description"], resources));
@@ -95,13 +100,20 @@ impl Manual {
         let mut rows = Vec::new();
         for argument in prompt["arguments"].as_array().into_iter().flatten() {
             let required = if argument["required"] == true { "yes" } else { "" };
-            rows.push(vec![text_of(argument, "name"), required.to_owned(), text_of(argument, "description")]);
+            rows.push(vec![
+                text_of(argument, "name"),
+                required.to_owned(),
+                text_of(argument, "description"),
+            ]);
         }
         self.table(Sheet::new(&["Argument", "Required", "Description"], rows));
     }
 
     fn heading(&mut self, level: usize, title: &str) {
-        self.blocks.push(Block::Heading { level, title: title.to_owned() });
+        self.blocks.push(Block::Heading {
+            level,
+            title: title.to_owned(),
+        });
     }
 
     fn text(&mut self, text: &str) {
@@ -111,7 +123,8 @@ impl Manual {
     }
 
     fn code(&mut self, code: &str) {
-        self.blocks.push(Block::Code(text::cut_middle(code, MAX_EXAMPLE_CHARS).into_owned()));
+        self.blocks
+            .push(Block::Code(text::cut_middle(code, MAX_EXAMPLE_CHARS).into_owned()));
     }
 
     fn table(&mut self, sheet: Sheet) {

@@ -27,7 +27,11 @@ const SHOWN_KEYWORDS: [&str; 12] = [
 
 /// `title` heads the column of names.
 pub fn sheet(schema: &Value, title: &'static str) -> Sheet {
-    let mut fields = FieldRows { root: schema, rows: Vec::new(), open_references: Vec::new() };
+    let mut fields = FieldRows {
+        root: schema,
+        rows: Vec::new(),
+        open_references: Vec::new(),
+    };
     fields.add_children(schema, "");
     Sheet::new(&[title, "Type", "Required", "Description"], fields.rows)
 }
@@ -42,9 +46,14 @@ struct FieldRows<'a> {
 impl FieldRows<'_> {
     fn add_children(&mut self, schema: &Value, parent: &str) {
         let branches = json::alternatives(schema, self.root, 0);
-        let references: Vec<String> =
-            branches.iter().filter_map(|branch| branch["$ref"].as_str()).map(str::to_owned).collect();
-        let is_recursive = references.iter().any(|reference| self.open_references.contains(reference));
+        let references: Vec<String> = branches
+            .iter()
+            .filter_map(|branch| branch["$ref"].as_str())
+            .map(str::to_owned)
+            .collect();
+        let is_recursive = references
+            .iter()
+            .any(|reference| self.open_references.contains(reference));
         if is_recursive || parent.matches(['.', '[']).count() > MAX_DEPTH {
             return;
         }
@@ -55,7 +64,11 @@ impl FieldRows<'_> {
                 self.add_children(items, &format!("{parent}[]"));
             }
             for (name, field) in sample::properties(branch) {
-                let path = if parent.is_empty() { name.clone() } else { format!("{parent}.{name}") };
+                let path = if parent.is_empty() {
+                    name.clone()
+                } else {
+                    format!("{parent}.{name}")
+                };
                 let is_required = sample::required(branch).any(|required| required == name);
                 self.add(field, &path, is_required);
             }
@@ -68,13 +81,21 @@ impl FieldRows<'_> {
             return;
         }
         let required = if is_required { "yes" } else { "" };
-        self.rows.push(vec![path.to_owned(), self.type_of(field, 0), required.to_owned(), self.description_of(field)]);
+        self.rows.push(vec![
+            path.to_owned(),
+            self.type_of(field, 0),
+            required.to_owned(),
+            self.description_of(field),
+        ]);
         self.add_children(field, path);
     }
 
     fn type_of(&self, schema: &Value, depth: usize) -> String {
         let mut types = Vec::new();
-        for branch in json::alternatives(schema, self.root, 0).into_iter().take(MAX_ALTERNATIVES) {
+        for branch in json::alternatives(schema, self.root, 0)
+            .into_iter()
+            .take(MAX_ALTERNATIVES)
+        {
             if let Some(values) = branch.get("enum").or(branch.get("const")) {
                 types.extend(json::one_or_all(values).iter().map(Value::to_string));
             } else if let Some(items) = branch.get("items")
@@ -82,11 +103,19 @@ impl FieldRows<'_> {
             {
                 types.push(format!("list of {}", self.type_of(items, depth + 1)));
             } else if let Some(names) = branch.get("type") {
-                types.extend(json::one_or_all(names).iter().map(|name| json::as_text(name).into_owned()));
+                types.extend(
+                    json::one_or_all(names)
+                        .iter()
+                        .map(|name| json::as_text(name).into_owned()),
+                );
             }
         }
         types.dedup();
-        if types.is_empty() { "any".to_owned() } else { text::excerpt(&types.join(" or "), 300) }
+        if types.is_empty() {
+            "any".to_owned()
+        } else {
+            text::excerpt(&types.join(" or "), 300)
+        }
     }
 
     fn description_of(&self, field: &Value) -> String {

@@ -21,7 +21,10 @@ fn escaped(text: &str) -> String {
 fn markdown_table(sheet: &Sheet) -> String {
     let mut table = format!("| {} |\n|{}", sheet.head.join(" | "), " --- |".repeat(sheet.head.len()));
     for row in &sheet.rows {
-        let cells: Vec<String> = row.iter().map(|cell| markdown::escape(&text::excerpt(cell, 2000))).collect();
+        let cells: Vec<String> = row
+            .iter()
+            .map(|cell| markdown::escape(&text::excerpt(cell, 2000)))
+            .collect();
         table += &format!("\n| {} |", cells.join(" | "));
     }
     table

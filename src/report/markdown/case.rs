@@ -17,7 +17,12 @@ const MAX_PASSED_STEPS: usize = 200;
 pub fn write(out: &mut dyn Write, run: &Run, result: &CaseResult) -> io::Result<()> {
     let name = inline(&run.name_of(result));
     let replayed = if result.replayed { " (replayed)" } else { "" };
-    writeln!(out, "\n## {} {name}: {}{replayed}\n", mark(result.status), words::status(result))?;
+    writeln!(
+        out,
+        "\n## {} {name}: {}{replayed}\n",
+        mark(result.status),
+        words::status(result)
+    )?;
     if let Some(description) = &result.description {
         writeln!(out, "{}\n", inline(description))?;
     }
@@ -33,7 +38,13 @@ pub fn write(out: &mut dyn Write, run: &Run, result: &CaseResult) -> io::Result<
     checks::write(out, &result.probed)?;
     for trial in &result.trials {
         if result.planned() > 1 {
-            writeln!(out, "### {} Trial {}: {}\n", mark(trial.status), trial.number, trial.status.word())?;
+            writeln!(
+                out,
+                "### {} Trial {}: {}\n",
+                mark(trial.status),
+                trial.number,
+                trial.status.word()
+            )?;
             writeln!(out, "{}\n", inline(&trial.message))?;
         }
         write_trial(out, trial)?;
@@ -55,7 +66,11 @@ fn write_trial(out: &mut dyn Write, trial: &Trial) -> io::Result<()> {
     write_steps(out, trial, Phase::Teardown)?;
     let hidden = trial.steps.iter().filter(|step| !is_shown(step)).count();
     if hidden > 0 {
-        writeln!(out, "{} passed; the JSON file has them.\n", text::count(hidden, "more step"))?;
+        writeln!(
+            out,
+            "{} passed; the JSON file has them.\n",
+            text::count(hidden, "more step")
+        )?;
     }
     if let Some(evaluation) = &trial.evaluation {
         write_evaluation(out, evaluation)?;
@@ -87,7 +102,11 @@ fn write_call(out: &mut dyn Write, call: &ToolCall) -> io::Result<()> {
     }
     let mut lines = vec![format!("→ {}", words::call(call))];
     for message in &call.asides {
-        lines.push(format!("  {}: {}", message.kind(), text::excerpt(&message.summary(), 300)));
+        lines.push(format!(
+            "  {}: {}",
+            message.kind(),
+            text::excerpt(&message.summary(), 300)
+        ));
     }
     let prefix = if call.error.is_some() { "error: " } else { "" };
     lines.push(format!("← {prefix}{}", call.outcome()));
@@ -110,7 +129,13 @@ fn write_steps(out: &mut dyn Write, trial: &Trial, phase: Phase) -> io::Result<(
 fn write_step(out: &mut dyn Write, step: &StepRecord) -> io::Result<()> {
     let title = inline(&words::as_identity(&step.step, step.identity.as_deref()));
     let time = text::seconds(step.execution_time_ms / 1000.0);
-    writeln!(out, "{} {} {}: **{title}** ({time})\n", mark(step.status), step.phase.label(), step.number)?;
+    writeln!(
+        out,
+        "{} {} {}: **{title}** ({time})\n",
+        mark(step.status),
+        step.phase.label(),
+        step.number
+    )?;
 
     let mut lines = Vec::new();
     if !step.input_params.is_none() {
@@ -134,13 +159,21 @@ fn write_assertions(out: &mut dyn Write, checks: &[Check]) -> io::Result<()> {
         return Ok(());
     }
     for check in checks {
-        writeln!(out, "- {} {}", mark(check.status), inline(&check.assertion.replace('`', "")))?;
+        writeln!(
+            out,
+            "- {} {}",
+            mark(check.status),
+            inline(&check.assertion.replace('`', ""))
+        )?;
     }
     writeln!(out)
 }
 
 fn write_evaluation(out: &mut dyn Write, evaluation: &Evaluation) -> io::Result<()> {
-    let score = evaluation.overall_score.map(|score| format!(": score {score:.2}")).unwrap_or_default();
+    let score = evaluation
+        .overall_score
+        .map(|score| format!(": score {score:.2}"))
+        .unwrap_or_default();
     writeln!(out, "### Judge{score}\n")?;
     if let Some(shortened) = &evaluation.shortened {
         writeln!(out, "The judge saw a shortened transcript: {shortened}.\n")?;
@@ -160,10 +193,22 @@ fn write_evaluation(out: &mut dyn Write, evaluation: &Evaluation) -> io::Result<
 
 fn write_criterion(out: &mut dyn Write, criterion: &Criterion) -> io::Result<()> {
     let verdict = criterion.verdict.word();
-    writeln!(out, "**{verdict}**: {}{}\n", inline(&criterion.criterion), words::absence(criterion))?;
+    writeln!(
+        out,
+        "**{verdict}**: {}{}\n",
+        inline(&criterion.criterion),
+        words::absence(criterion)
+    )?;
     for quote in &criterion.quotes {
-        let turn = quote.turn_number.map(|number| format!(" *(turn {number})*")).unwrap_or_default();
+        let turn = quote
+            .turn_number
+            .map(|number| format!(" *(turn {number})*"))
+            .unwrap_or_default();
         writeln!(out, "> {}{turn}\n", inline(&quote.text))?;
     }
-    writeln!(out, "{}\n", escape(&text::excerpt(&criterion.reasoning, MAX_BLOCK_CHARS)))
+    writeln!(
+        out,
+        "{}\n",
+        escape(&text::excerpt(&criterion.reasoning, MAX_BLOCK_CHARS))
+    )
 }

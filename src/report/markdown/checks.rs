@@ -15,7 +15,10 @@ pub fn write(out: &mut dyn Write, probed: &Probed) -> io::Result<()> {
         write_breaches(out, probed, &probed.checks, "###")?;
     }
     if !probed.portability.is_empty() {
-        writeln!(out, "### Portability\n\nThese are legal, but known to break a client or provider.\n")?;
+        writeln!(
+            out,
+            "### Portability\n\nThese are legal, but known to break a client or provider.\n"
+        )?;
         write_breaches(out, probed, &probed.portability, "####")?;
     }
     if !probed.unprobed.is_empty() {
@@ -36,7 +39,11 @@ fn write_frames(out: &mut dyn Write, frames: &[Shown]) -> io::Result<()> {
     }
     let mut lines = Vec::new();
     for frame in frames {
-        let arrow = if frame.direction == Direction::Sent { "→" } else { "←" };
+        let arrow = if frame.direction == Direction::Sent {
+            "→"
+        } else {
+            "←"
+        };
         lines.push(format!("{arrow} {}", frame.text.replace('\n', "\n  ")));
     }
     writeln!(out, "{}\n", fenced(&lines.join("\n")))
@@ -53,7 +60,12 @@ fn write_waiver(out: &mut dyn Write, reason: Option<&str>) -> io::Result<()> {
 fn write_breaches(out: &mut dyn Write, probed: &Probed, checks: &[CheckResult], hashes: &str) -> io::Result<()> {
     for status in [CheckStatus::Failed, CheckStatus::Warning, CheckStatus::Waived] {
         for (check, revisions) in probed.merged(checks, status) {
-            let title = format!("{} ({}): {}", inline(&check.id), inline(&check.level), inline(&check.title));
+            let title = format!(
+                "{} ({}): {}",
+                inline(&check.id),
+                inline(&check.level),
+                inline(&check.title)
+            );
             writeln!(out, "{hashes} {} {title}\n", check.status.word())?;
             writeln!(out, "{}\n", inline(&format!("{}{revisions}", check.message)))?;
             write_waiver(out, check.waiver.as_deref())?;
@@ -66,7 +78,12 @@ fn write_breaches(out: &mut dyn Write, probed: &Probed, checks: &[CheckResult], 
 }
 
 fn write_finding(out: &mut dyn Write, finding: &Finding) -> io::Result<()> {
-    let title = format!("{} ({}): {}", inline(&finding.id), inline(&words::rank(finding)), inline(&finding.title));
+    let title = format!(
+        "{} ({}): {}",
+        inline(&finding.id),
+        inline(&words::rank(finding)),
+        inline(&finding.title)
+    );
     writeln!(out, "### {} {title}\n", finding.status.word())?;
     writeln!(out, "{}\n", inline(&finding.message))?;
     write_waiver(out, finding.waiver.as_deref())?;
@@ -101,7 +118,12 @@ fn write_by_revision(out: &mut dyn Write, probed: &Probed) -> io::Result<()> {
     let mut head = vec!["Check".to_owned()];
     for revision in &probed.revisions {
         let version = inline(&revision.protocol_version);
-        writeln!(out, "- {version}: {}; {}", revision.status.word(), inline(&revision.message))?;
+        writeln!(
+            out,
+            "- {version}: {}; {}",
+            revision.status.word(),
+            inline(&revision.message)
+        )?;
         head.push(version);
     }
     writeln!(out)?;

@@ -17,7 +17,11 @@ pub struct Overview<'a> {
 
 impl<'a> Overview<'a> {
     pub fn new(run: &'a Run) -> Self {
-        Self { run, rows: Spool::new(), trials: Sheet::trials() }
+        Self {
+            run,
+            rows: Spool::new(),
+            trials: Sheet::trials(),
+        }
     }
 
     pub fn add(&mut self, result: &CaseResult) -> io::Result<()> {
@@ -47,7 +51,12 @@ impl<'a> Overview<'a> {
 
 fn write_facts(out: &mut dyn Write, run: &Run) -> io::Result<()> {
     writeln!(out, "# {}\n", inline(run.suite_name()))?;
-    writeln!(out, "**{}** in {}\n", words::outcome(run), text::seconds(run.summary.duration_seconds))?;
+    writeln!(
+        out,
+        "**{}** in {}\n",
+        words::outcome(run),
+        text::seconds(run.summary.duration_seconds)
+    )?;
     if run.replayed {
         writeln!(out, "**{}**\n", words::replay_notice())?;
     }

@@ -15,7 +15,11 @@ pub struct Report<'a> {
 
 impl<'a> Report<'a> {
     pub fn new(run: &'a Run) -> Self {
-        Self { run, overview: Overview::new(run), cases: Spool::new() }
+        Self {
+            run,
+            overview: Overview::new(run),
+            cases: Spool::new(),
+        }
     }
 }
 

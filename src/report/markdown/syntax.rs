@@ -43,7 +43,11 @@ pub fn quoted(text: &str) -> String {
 /// A code block whose fence is longer than any inside it.
 pub fn fenced(text: &str) -> String {
     let text = text::printable(&text::cut_middle(text, MAX_BLOCK_CHARS)).into_owned();
-    let most_backticks = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let most_backticks = text
+        .split(|character| character != '`')
+        .map(str::len)
+        .max()
+        .unwrap_or(0);
     let fence = "`".repeat(most_backticks.max(2) + 1);
     format!("{fence}text\n{text}\n{fence}")
 }
@@ -64,7 +68,10 @@ mod tests {
 
     #[test]
     fn markup_stays_text() {
-        assert_eq!(escape("# a_b _c_ <i> [x]\n- y - z"), "\\# a_b \\_c\\_ &lt;i> \\[x\\]\n\\- y - z");
+        assert_eq!(
+            escape("# a_b _c_ <i> [x]\n- y - z"),
+            "\\# a_b \\_c\\_ &lt;i> \\[x\\]\n\\- y - z"
+        );
     }
 
     #[test]

@@ -23,7 +23,11 @@ fn line(out: &mut dyn Write, value: &Value) -> io::Result<()> {
 
 impl<'a> Html<'a> {
     pub fn new(run: &'a Run) -> Self {
-        Self { run, rows: Spool::new(), details: Spool::new() }
+        Self {
+            run,
+            rows: Spool::new(),
+            details: Spool::new(),
+        }
     }
 }
 

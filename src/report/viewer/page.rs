@@ -25,8 +25,12 @@ const SCRIPTS: [&str; 14] = [
 const STYLE: &str = concat!(include_str!("vendor/uPlot.min.css"), include_str!("style.css"));
 
 /// A browser turns CRLF into LF before it takes the hash.
-static SCRIPT: LazyLock<String> =
-    LazyLock::new(|| SCRIPTS.join("\n;").replace('\r', "").replace("//# sourceMappingURL", "// "));
+static SCRIPT: LazyLock<String> = LazyLock::new(|| {
+    SCRIPTS
+        .join("\n;")
+        .replace('\r', "")
+        .replace("//# sourceMappingURL", "// ")
+});
 
 /// Only our own script and style run, and only a served page may connect, to where it came from.
 pub fn policy(is_served: bool) -> String {

@@ -42,17 +42,26 @@ impl Criteria<'_> {
                 (Self::Given(criteria), _) => criteria.to_vec(),
                 (Self::Edited(_), Some((suite, expectations))) => {
                     let values = trial.values.as_object().cloned().unwrap_or_default();
-                    expectations.criteria.bind(&suite.variables.with_values(values))?.to_vec()
+                    expectations
+                        .criteria
+                        .bind(&suite.variables.with_values(values))?
+                        .to_vec()
                 }
                 (Self::Edited(_), None) => continue,
             };
             let is_unbound = |new: &&String| has_placeholder(new) && !trial.success_criteria.contains(new);
             if let Some(criterion) = criteria.iter().find(is_unbound) {
-                return Err(UnboundCriterion { test_id: result.test_id.clone(), criterion: criterion.clone() }.into());
+                return Err(UnboundCriterion {
+                    test_id: result.test_id.clone(),
+                    criterion: criterion.clone(),
+                }
+                .into());
             }
             if !criteria.is_empty() {
-                trial.success_criteria =
-                    criteria.iter().map(|criterion| secrets::without_credentials(criterion).into_owned()).collect();
+                trial.success_criteria = criteria
+                    .iter()
+                    .map(|criterion| secrets::without_credentials(criterion).into_owned())
+                    .collect();
             }
         }
         Ok(())
@@ -66,7 +75,9 @@ impl Criteria<'_> {
         if result.definition.as_ref() == Some(&case.definition) {
             return None;
         }
-        let Body::Conversational(body) = &case.body else { return None };
+        let Body::Conversational(body) = &case.body else {
+            return None;
+        };
         Some((suite, body.expectations.as_ref()?))
     }
 }

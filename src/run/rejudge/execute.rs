@@ -64,8 +64,11 @@ pub async fn rejudge(
     let (earlier, mut results) = config.store.open(&config.run)?;
     choose_results(&config, &mut results)?;
     let suites = current_suites(&config, &earlier, &environment)?;
-    let criteria =
-        if config.criteria.is_empty() { Criteria::Edited(&suites) } else { Criteria::Given(&config.criteria) };
+    let criteria = if config.criteria.is_empty() {
+        Criteria::Edited(&suites)
+    } else {
+        Criteria::Given(&config.criteria)
+    };
     for result in &mut results {
         criteria.apply(result)?;
     }
@@ -75,16 +78,25 @@ pub async fn rejudge(
     let mut run = successor_of(earlier, &panels);
     let mut journal = Journal::start(&config.store, &run)?;
 
-    let transcripts = results.iter().flat_map(|result| &result.trials).filter(|trial| needs_judge(trial)).count();
+    let transcripts = results
+        .iter()
+        .flat_map(|result| &result.trials)
+        .filter(|trial| needs_judge(trial))
+        .count();
     let start = RunStart::new(&run, results.len(), config.jobs);
-    observer.run_started(&RunStart { transcripts_to_judge: Some(transcripts), ..start });
+    observer.run_started(&RunStart {
+        transcripts_to_judge: Some(transcripts),
+        ..start
+    });
     let started = Instant::now();
     let judge = async |(position, mut result): (usize, CaseResult)| {
         let name = run.name_of(&result);
         observer.event(&name, Event::Started);
         let on_notice = |notice: String| observer.event(&name, Event::Notice(&notice));
         let panel = &panels[&result.suite_id];
-        cancel.run_until_cancelled(panel.judge(&mut result, config.explain, &on_notice)).await?;
+        cancel
+            .run_until_cancelled(panel.judge(&mut result, config.explain, &on_notice))
+            .await?;
         // The run's own command would not repeat this judgement.
         result.rerun = None;
         result.position = Some(position);
@@ -92,7 +104,9 @@ pub async fn rejudge(
         observer.case_finished(&name, &result);
         Some(result)
     };
-    let mut judged = stream::iter(results.into_iter().enumerate()).map(judge).buffer_unordered(config.jobs);
+    let mut judged = stream::iter(results.into_iter().enumerate())
+        .map(judge)
+        .buffer_unordered(config.jobs);
     while let Some(Some(result)) = judged.next().await {
         journal.add(result)?;
     }
@@ -109,13 +123,23 @@ pub async fn rejudge(
 fn choose_results(config: &RejudgeConfig, results: &mut Vec<CaseResult>) -> Result<(), RejudgeError> {
     let known: Vec<String> = results.iter().map(|result| result.test_id.clone()).collect();
     if let Some(wanted) = config.cases.iter().find(|wanted| !known.contains(wanted)) {
-        return Err(RejudgeError::UnknownCase { wanted: wanted.clone(), known });
+        return Err(RejudgeError::UnknownCase {
+            wanted: wanted.clone(),
+            known,
+        });
     }
     if !config.cases.is_empty() {
         results.retain(|result| config.cases.contains(&result.test_id));
     }
-    let has_conversation = results.iter().flat_map(|result| &result.trials).any(|trial| !trial.turns.is_empty());
-    if has_conversation || config.explain { Ok(()) } else { Err(RejudgeError::NoConversation) }
+    let has_conversation = results
+        .iter()
+        .flat_map(|result| &result.trials)
+        .any(|trial| !trial.turns.is_empty());
+    if has_conversation || config.explain {
+        Ok(())
+    } else {
+        Err(RejudgeError::NoConversation)
+    }
 }
 
 /// The run's suites as they are now, by id. One whose file is gone leaves its cases their stored criteria.
@@ -128,14 +152,23 @@ fn current_suites(
     variables.lenient = true;
     let wanted: Vec<&str> = match &config.suite {
         Some(suite) => vec![suite],
-        None => run.suites().iter().map(|suite| suite.path.as_str()).filter(|path| Path::new(path).is_file()).collect(),
+        None => run
+            .suites()
+            .iter()
+            .map(|suite| suite.path.as_str())
+            .filter(|path| Path::new(path).is_file())
+            .collect(),
     };
     let mut suites = HashMap::new();
     for written in wanted {
         for source in suite::find_suites(written)? {
             let suite = Suite::read(&source, &variables, config.environment.as_deref())?;
             // The one suite of a run may be replaced by a file with any id.
-            let id = if run.has_several_suites() { &suite.id } else { run.test_suite.id() };
+            let id = if run.has_several_suites() {
+                &suite.id
+            } else {
+                run.test_suite.id()
+            };
             suites.insert(id.to_owned(), suite);
         }
     }
@@ -157,10 +190,16 @@ fn open_panels(
         if panels.contains_key(&result.suite_id) {
             continue;
         }
-        let of_suite = suites.get(&result.suite_id).map(|suite| suite.models.clone()).unwrap_or_default();
+        let of_suite = suites
+            .get(&result.suite_id)
+            .map(|suite| suite.models.clone())
+            .unwrap_or_default();
         let is_named = !config.judges.is_empty() || of_suite[Role::Judge].model.is_some();
         let judges = if is_named { &config.judges } else { &earlier_judges };
-        panels.insert(result.suite_id.clone(), JudgePanel::open(judges, of_suite, models, environment)?);
+        panels.insert(
+            result.suite_id.clone(),
+            JudgePanel::open(judges, of_suite, models, environment)?,
+        );
     }
     Ok(panels)
 }
@@ -170,9 +209,15 @@ fn judges_of(run: &Run) -> Vec<ModelName> {
     if run.replayed {
         return Vec::new();
     }
-    let names: Vec<&String> =
-        if run.judges.is_empty() { Vec::from_iter(run.models.get(&Role::Judge)) } else { run.judges.iter().collect() };
-    names.into_iter().filter_map(|name| ModelName::parse(name).ok()).collect()
+    let names: Vec<&String> = if run.judges.is_empty() {
+        Vec::from_iter(run.models.get(&Role::Judge))
+    } else {
+        run.judges.iter().collect()
+    };
+    names
+        .into_iter()
+        .filter_map(|name| ModelName::parse(name).ok())
+        .collect()
 }
 
 /// A new run that differs from the earlier one in its judges.
@@ -187,7 +232,11 @@ fn successor_of(earlier: Run, panels: &Panels) -> Run {
         state: RunState::Unfinished,
         ..earlier
     };
-    let judges = panels.values().next().map(|panel| panel.role_models.idle().judges()).unwrap_or_default();
+    let judges = panels
+        .values()
+        .next()
+        .map(|panel| panel.role_models.idle().judges())
+        .unwrap_or_default();
     if let Some(first) = judges.first() {
         run.models.insert(Role::Judge, first.clone());
     }
@@ -195,7 +244,12 @@ fn successor_of(earlier: Run, panels: &Panels) -> Run {
     if let Some(run_manifest) = &mut run.manifest {
         for suite in &mut run_manifest.suites {
             if let Some(panel) = panels.get(&suite.suite_id) {
-                manifest::add_role(suite, Role::Judge, std::slice::from_ref(&panel.role_models), &panel.prompts);
+                manifest::add_role(
+                    suite,
+                    Role::Judge,
+                    std::slice::from_ref(&panel.role_models),
+                    &panel.prompts,
+                );
             }
         }
     }

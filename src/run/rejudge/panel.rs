@@ -25,7 +25,11 @@ impl JudgePanel {
         models: &Rc<Models>,
         environment: &Environment,
     ) -> Result<Self, Problems> {
-        let default = if named.is_empty() { llm::default_model(environment)?.map(|(model, _)| model) } else { None };
+        let default = if named.is_empty() {
+            llm::default_model(environment)?.map(|(model, _)| model)
+        } else {
+            None
+        };
         let mut flags = Roles::default();
         flags[Role::Judge] = named.first().cloned();
         let settings = model_settings(of_suite, &flags, default);
@@ -35,7 +39,10 @@ impl JudgePanel {
         }
         let further_judges = named.get(1..).unwrap_or_default();
         let role_models = RoleModels::of_judge(settings[Role::Judge].clone(), further_judges);
-        Ok(Self { role_models: role_models.opened(models, environment)?, prompts: Prompts::load(&settings)? })
+        Ok(Self {
+            role_models: role_models.opened(models, environment)?,
+            prompts: Prompts::load(&settings)?,
+        })
     }
 
     /// With `explain`, the first failed trial also gets the judge's opinion on its cause.

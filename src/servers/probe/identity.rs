@@ -18,7 +18,10 @@ pub struct ProbeIdentity {
 
 impl ProbeIdentity {
     pub fn named(identity: &str) -> Self {
-        Self { caller: Caller::named(Some(identity.to_owned())), ..Self::default() }
+        Self {
+            caller: Caller::named(Some(identity.to_owned())),
+            ..Self::default()
+        }
     }
 
     pub fn anonymous() -> Self {
@@ -43,7 +46,9 @@ impl ProbeIdentity {
 
     pub(super) fn applied_to(&self, mut target: Target) -> Target {
         if let Endpoint::Http(remote) = &mut target.endpoint {
-            remote.headers.extend(self.headers.iter().cloned().collect::<HeaderMap>());
+            remote
+                .headers
+                .extend(self.headers.iter().cloned().collect::<HeaderMap>());
             self.rewrite_query(&mut remote.url);
         }
         target

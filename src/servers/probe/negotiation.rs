@@ -30,7 +30,9 @@ impl Negotiation {
     /// The answer with which a legacy server declined `server/discover`, so that there is no use in asking again.
     pub fn refusal_of_modern(&self) -> Option<&Rc<Answer>> {
         let is_legacy = self.revision.as_ref().is_ok_and(|newest| !newest.is_modern());
-        self.discovery.as_ref().filter(|answer| is_legacy && !admits_modern_checks(answer))
+        self.discovery
+            .as_ref()
+            .filter(|answer| is_legacy && !admits_modern_checks(answer))
     }
 }
 
@@ -45,7 +47,11 @@ impl ProbeTarget<'_> {
     pub async fn negotiate(&self, identity: &ProbeIdentity) -> Negotiation {
         let mut search = Search::new(self, identity);
         let revision = Box::pin(search.run()).await;
-        Negotiation { revision, discovery: search.discovery, records: self.records.take() }
+        Negotiation {
+            revision,
+            discovery: search.discovery,
+            records: self.records.take(),
+        }
     }
 }
 
@@ -58,7 +64,12 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn new(target: &'a ProbeTarget<'a>, identity: &'a ProbeIdentity) -> Self {
-        Self { target, identity, pinned: target.server.revision, discovery: None }
+        Self {
+            target,
+            identity,
+            pinned: target.server.revision,
+            discovery: None,
+        }
     }
 
     fn transport(&self) -> Transport {
@@ -80,7 +91,9 @@ impl<'a> Search<'a> {
             }
             match answer.no_reply {
                 Some(NoReply::Broken(_)) => {
-                    self.target.dies_of_discovery.set(self.transport() == Transport::Stdio || session.has_exited());
+                    self.target
+                        .dies_of_discovery
+                        .set(self.transport() == Transport::Stdio || session.has_exited());
                     session = self.connect().await?;
                 }
                 Some(_) => unanswered = Some(answer.request.clone()),
@@ -89,7 +102,11 @@ impl<'a> Search<'a> {
         }
         let mut found = self.find_legacy(&session).await;
         if let Some(request) = unanswered {
-            let wait = if found.is_ok() { LATE_DISCOVERY_WAIT } else { DISCOVERY_SILENCE };
+            let wait = if found.is_ok() {
+                LATE_DISCOVERY_WAIT
+            } else {
+                DISCOVERY_SILENCE
+            };
             if self.is_modern_but_slow(&session, request, wait).await {
                 found = Ok(Revision::MODERN);
             }
@@ -121,7 +138,12 @@ impl<'a> Search<'a> {
     /// Waits once more for the answer to `server/discover`, since the server may only have been slow to start.
     async fn is_modern_but_slow(&mut self, session: &ProbeSession, request: Arc<Frame>, wait: Duration) -> bool {
         // This question is never sent. It only sets the terms of the wait.
-        let late = session.question("ping", json!({})).rough().within(wait).await_answer(request).await;
+        let late = session
+            .question("ping", json!({}))
+            .rough()
+            .within(wait)
+            .await_answer(request)
+            .await;
         if late.reply.is_none() {
             return false;
         }
@@ -129,20 +151,32 @@ impl<'a> Search<'a> {
     }
 
     async fn find_legacy(&self, session: &ProbeSession) -> Found {
-        let first = session.initialize(self.pinned.unwrap_or(Revision::NEWEST_LEGACY).as_str()).await;
+        let first = session
+            .initialize(self.pinned.unwrap_or(Revision::NEWEST_LEGACY).as_str())
+            .await;
         if self.pinned.is_none() {
             // Some servers refuse a version where they should offer another.
             let mut last = first.clone();
-            for older in Revision::ALL.into_iter().rev().filter(|revision| *revision < Revision::NEWEST_LEGACY) {
+            for older in Revision::ALL
+                .into_iter()
+                .rev()
+                .filter(|revision| *revision < Revision::NEWEST_LEGACY)
+            {
                 if last.error().is_none() || last.obstacle().is_some() {
                     break;
                 }
                 last = session.initialize(older.as_str()).await;
             }
         }
-        let Some(agreed) = session.revision() else { return Err(OpenFailure::Answered(first)) };
+        let Some(agreed) = session.revision() else {
+            return Err(OpenFailure::Answered(first));
+        };
         session.confirm().await;
-        if self.pinned.is_none_or(|pinned| pinned == agreed) { Ok(agreed) } else { Err(OpenFailure::Answered(first)) }
+        if self.pinned.is_none_or(|pinned| pinned == agreed) {
+            Ok(agreed)
+        } else {
+            Err(OpenFailure::Answered(first))
+        }
     }
 
     /// What is left once `initialize` was `refused`.
@@ -186,10 +220,17 @@ impl<'a> Search<'a> {
     }
 
     async fn lists_without_opening(&self) -> bool {
-        let Ok(session) = self.connect().await else { return false };
+        let Ok(session) = self.connect().await else {
+            return false;
+        };
         session.set_revision(Some(Revision::MODERN));
         let limit = self.target.server.limits.connect;
-        let listed = session.question("tools/list", json!({})).rough().within(limit).send().await;
+        let listed = session
+            .question("tools/list", json!({}))
+            .rough()
+            .within(limit)
+            .send()
+            .await;
         session.close().await;
         listed.result().is_some_and(|result| result.get("resultType").is_some())
     }
@@ -199,7 +240,9 @@ impl<'a> Search<'a> {
         self.target.transport.set(Transport::Sse);
         let found = Box::pin(Search::new(self.target, self.identity).run()).await;
         let opened_stream = |record: &Rc<ConnectionRecord>| {
-            record.traffic.read(|log| log.exchanges.first().is_some_and(HttpExchange::is_stream))
+            record
+                .traffic
+                .read(|log| log.exchanges.first().is_some_and(HttpExchange::is_stream))
         };
         if self.target.records.borrow().last().is_some_and(opened_stream) {
             return Some(found);
@@ -210,5 +253,7 @@ impl<'a> Search<'a> {
 }
 
 fn is_modern(discovery: &Answer) -> bool {
-    discovery.result().is_some_and(|result| Discovery::of_result(result) == Discovery::Modern)
+    discovery
+        .result()
+        .is_some_and(|result| Discovery::of_result(result) == Discovery::Modern)
 }

@@ -82,7 +82,10 @@ impl<'a> ProbeTarget<'a> {
 
     /// The case's own caller, who declares nothing.
     pub fn probe_identity(&self) -> ProbeIdentity {
-        ProbeIdentity { caller: self.caller.clone(), ..ProbeIdentity::default() }
+        ProbeIdentity {
+            caller: self.caller.clone(),
+            ..ProbeIdentity::default()
+        }
     }
 
     /// The address and credentials of an identity, for `Question::by`. `None` on stdio, or for an unknown identity.
@@ -157,7 +160,9 @@ impl<'a> ProbeTarget<'a> {
             session.confirm().await;
         }
         let info = ServerInfo::read(revision, session.server_info());
-        self.pool.observations(SERVER_INDEX).note_server(&info, session.transport);
+        self.pool
+            .observations(SERVER_INDEX)
+            .note_server(&info, session.transport);
         Ok(session)
     }
 
@@ -166,12 +171,20 @@ impl<'a> ProbeTarget<'a> {
         let session = Box::pin(self.try_connect(identity)).await.map_err(KnockError::Down)?;
         let answer = send_opening(&session, revision).await;
         abandon(&session).await;
-        if answer.no_reply.is_some() { Err(KnockError::Unanswered(answer)) } else { Ok(answer) }
+        if answer.no_reply.is_some() {
+            Err(KnockError::Unanswered(answer))
+        } else {
+            Ok(answer)
+        }
     }
 }
 
 async fn send_opening(session: &ProbeSession, revision: Revision) -> Rc<Answer> {
-    if revision.is_modern() { session.discovery().send().await } else { session.initialize(revision.as_str()).await }
+    if revision.is_modern() {
+        session.discovery().send().await
+    } else {
+        session.initialize(revision.as_str()).await
+    }
 }
 
 /// Closes a connection that no rule should be held to. The checks judge only those that have their revision.

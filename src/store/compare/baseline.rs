@@ -15,7 +15,11 @@ pub struct Baseline {
 
 impl Baseline {
     pub fn new(name: Option<&str>, run: Run, results: &[CaseResult]) -> Self {
-        Self { name: name.map(str::to_owned), run, outcomes: results.iter().map(CaseOutcome::of).collect() }
+        Self {
+            name: name.map(str::to_owned),
+            run,
+            outcomes: results.iter().map(CaseOutcome::of).collect(),
+        }
     }
 
     /// Whether this case failed here too, and in the same way.

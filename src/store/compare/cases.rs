@@ -24,7 +24,10 @@ impl Pair<'_> {
     }
 
     fn shares(self) -> Paired {
-        Paired { before: self.before.tally.share(), after: self.after.tally.share() }
+        Paired {
+            before: self.before.tally.share(),
+            after: self.after.tally.share(),
+        }
     }
 
     fn is_stochastic(self) -> bool {
@@ -41,7 +44,10 @@ impl Pair<'_> {
             return None;
         }
         let failures = self.after.failures_since(self.before);
-        if !failures.iter().any(|failure| failure.is_certain() || !self.is_stochastic()) {
+        if !failures
+            .iter()
+            .any(|failure| failure.is_certain() || !self.is_stochastic())
+        {
             return None;
         }
         Some(failures.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
@@ -63,7 +69,12 @@ fn new_case(case: &CaseOutcome) -> Change {
 }
 
 fn missing_case(case: &CaseOutcome) -> Change {
-    Change { before: Some(case.side()), after: None, reason: String::new(), ..new_case(case) }
+    Change {
+        before: Some(case.side()),
+        after: None,
+        reason: String::new(),
+        ..new_case(case)
+    }
 }
 
 /// What pairs a case with itself in the other run. Two runs with one agent each compare those agents.
@@ -85,7 +96,9 @@ impl Comparison {
                 None => self.new_cases.push(new_case(after)),
             }
         }
-        let missing = earlier.iter().filter(|case| unpaired.contains_key(&key(case, is_matrix)));
+        let missing = earlier
+            .iter()
+            .filter(|case| unpaired.contains_key(&key(case, is_matrix)));
         self.missing_cases = missing.map(missing_case).collect();
         self.decide_by_statistics(&undecided);
     }
@@ -102,7 +115,10 @@ impl Comparison {
         self.compared += 1;
         if let Some(failures) = pair.further_failures() {
             let reason = text::excerpt(&format!("it now also fails with {failures}"), 300);
-            self.regressions.push(Change { reason, ..pair.change() });
+            self.regressions.push(Change {
+                reason,
+                ..pair.change()
+            });
             return;
         }
         let shares = pair.shares();
@@ -127,7 +143,10 @@ impl Comparison {
         if pair.after.status == Status::Error {
             self.not_compared.push(change);
         } else if pair.both_are(Status::Failed) && !pair.before.forgives(pair.after) {
-            let reason = format!("it fails in another way, as a model may by chance: {}", pair.after.message);
+            let reason = format!(
+                "it fails in another way, as a model may by chance: {}",
+                pair.after.message
+            );
             self.unsettled.push(Change { reason, ..change });
         } else {
             self.unchanged += 1;
@@ -154,12 +173,25 @@ impl Comparison {
                 self.add_same_rate(pair);
                 continue;
             }
-            let evidence = if is_worse { &evidence_of_drops } else { &evidence_of_rises };
-            let mut change = Change { p_value: Some(evidence.p_of_cases[index]), ..pair.change() };
+            let evidence = if is_worse {
+                &evidence_of_drops
+            } else {
+                &evidence_of_rises
+            };
+            let mut change = Change {
+                p_value: Some(evidence.p_of_cases[index]),
+                ..pair.change()
+            };
             if !evidence.of_case(index) && !evidence.of_suite() {
-                let trials = *trials_needed.entry(shares).or_insert_with(|| trials_to_settle(shares, changed_cases));
+                let trials = *trials_needed
+                    .entry(shares)
+                    .or_insert_with(|| trials_to_settle(shares, changed_cases));
                 self.forgive_if_known(pair);
-                self.unsettled.push(Change { trials_to_settle: trials, reason: why_unsettled(trials), ..change });
+                self.unsettled.push(Change {
+                    trials_to_settle: trials,
+                    reason: why_unsettled(trials),
+                    ..change
+                });
                 continue;
             }
             if !evidence.of_case(index) {

@@ -32,7 +32,11 @@ impl CaseOutcome {
             status: result.status,
             tally: result.tally(),
             was_cut_off: result.was_cut_off(),
-            message: if result.success { String::new() } else { text::excerpt(first_line, 300) },
+            message: if result.success {
+                String::new()
+            } else {
+                text::excerpt(first_line, 300)
+            },
             definition: result.definition.clone(),
             failures: FailureSignature::all_of(result),
         }
@@ -55,12 +59,19 @@ impl CaseOutcome {
     /// Its failures that the earlier result does not have.
     pub(super) fn failures_since(&self, earlier: &Self) -> Vec<&FailureSignature> {
         let is_edited = self.is_edited_since(earlier);
-        let is_known =
-            |failure: &FailureSignature| earlier.failures.iter().any(|known| failure.is_same_as(known, is_edited));
+        let is_known = |failure: &FailureSignature| {
+            earlier
+                .failures
+                .iter()
+                .any(|known| failure.is_same_as(known, is_edited))
+        };
         self.failures.iter().filter(|failure| !is_known(failure)).collect()
     }
 
     pub(super) fn side(&self) -> Side {
-        Side { status: self.status, trials: self.tally }
+        Side {
+            status: self.status,
+            trials: self.tally,
+        }
     }
 }

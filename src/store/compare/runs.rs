@@ -29,7 +29,9 @@ impl Comparison {
         }
         if comparison.cut_off > 0 {
             let cases = text::count(comparison.cut_off, "case");
-            comparison.warnings.push(format!("the run stopped before {cases}, which could hide a regression"));
+            comparison
+                .warnings
+                .push(format!("the run stopped before {cases}, which could hide a regression"));
         }
         let is_matrix = !earlier.agents.is_empty() || !run.agents.is_empty();
         comparison.add_cases(&baseline.outcomes, outcomes, is_matrix);
@@ -65,7 +67,10 @@ fn setup_changes(before: &Run, after: &Run) -> Vec<SetupChange> {
             ManifestItem::Suite { .. } | ManifestItem::Case { .. } | ManifestItem::Tool { .. }
         );
         if !has_own_list {
-            changes.push(SetupChange { message: difference.to_string(), difference });
+            changes.push(SetupChange {
+                message: difference.to_string(),
+                difference,
+            });
         }
     }
     changes
@@ -77,7 +82,9 @@ fn warnings(before: &Run, after: &Run) -> Vec<String> {
         if let (Some(then), Some(now)) = (models_of(before, role), models_of(after, role))
             && then != now
         {
-            warnings.push(format!("the {role} was {then} and is {now}, so a change need not be the server's"));
+            warnings.push(format!(
+                "the {role} was {then} and is {now}, so a change need not be the server's"
+            ));
         }
     }
     for run in [before, after] {

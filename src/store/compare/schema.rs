@@ -26,11 +26,17 @@ pub struct DefinitionChange {
 
 impl DefinitionChange {
     pub fn breaking(words: &str) -> Self {
-        Self { words: words.to_owned(), is_breaking: true }
+        Self {
+            words: words.to_owned(),
+            is_breaking: true,
+        }
     }
 
     pub fn compatible(words: &str) -> Self {
-        Self { words: words.to_owned(), is_breaking: false }
+        Self {
+            words: words.to_owned(),
+            is_breaking: false,
+        }
     }
 }
 
@@ -42,17 +48,36 @@ struct Allows {
 }
 
 impl Allows {
-    const SAME: Self = Self { less: false, more: false };
-    const LESS: Self = Self { less: true, more: false };
-    const MORE: Self = Self { less: false, more: true };
+    const SAME: Self = Self {
+        less: false,
+        more: false,
+    };
+    const LESS: Self = Self {
+        less: true,
+        more: false,
+    };
+    const MORE: Self = Self {
+        less: false,
+        more: true,
+    };
     const OTHERS: Self = Self { less: true, more: true };
 }
 
 pub fn changes(old: &Value, new: &Value, flow: Flow) -> Vec<DefinitionChange> {
-    let mut walk = Walk { old_root: old, new_root: new, flow, seen: HashSet::new(), changes: Vec::new() };
+    let mut walk = Walk {
+        old_root: old,
+        new_root: new,
+        flow,
+        seen: HashSet::new(),
+        changes: Vec::new(),
+    };
     walk.compare(old, new, "", 0);
     if walk.changes.is_empty() && !json::equal(old, new) {
-        walk.note("", "changed in a way that no rule here knows; read the schemas", Allows::SAME);
+        walk.note(
+            "",
+            "changed in a way that no rule here knows; read the schemas",
+            Allows::SAME,
+        );
     }
     walk.changes
 }
@@ -69,7 +94,11 @@ struct Resolved<'a> {
 impl<'a> Resolved<'a> {
     fn new(schema: &'a Value, root: &'a Value) -> Self {
         let mut branches = json::alternatives(schema, root, 0);
-        branches.retain(|branch| ["type", "properties", "enum", "const"].iter().any(|key| branch.get(key).is_some()));
+        branches.retain(|branch| {
+            ["type", "properties", "enum", "const"]
+                .iter()
+                .any(|key| branch.get(key).is_some())
+        });
         if branches.is_empty() {
             branches.push(schema);
         }
@@ -77,7 +106,9 @@ impl<'a> Resolved<'a> {
     }
 
     fn get(&self, keyword: &str) -> Option<&'a Value> {
-        self.schema.get(keyword).or_else(|| self.branches.iter().find_map(|branch| branch.get(keyword)))
+        self.schema
+            .get(keyword)
+            .or_else(|| self.branches.iter().find_map(|branch| branch.get(keyword)))
     }
 
     fn types(&self) -> Allowed {
@@ -100,7 +131,11 @@ impl<'a> Resolved<'a> {
     }
 
     fn property_names(&self) -> Vec<&'a String> {
-        self.branches.iter().flat_map(|branch| sample::properties(branch)).map(|(name, _)| name).collect()
+        self.branches
+            .iter()
+            .flat_map(|branch| sample::properties(branch))
+            .map(|(name, _)| name)
+            .collect()
     }
 
     fn property(&self, name: &str) -> Option<&'a Value> {
@@ -108,7 +143,9 @@ impl<'a> Resolved<'a> {
     }
 
     fn requires(&self, name: &str) -> bool {
-        self.branches.iter().any(|branch| sample::required(branch).any(|required| required == name))
+        self.branches
+            .iter()
+            .any(|branch| sample::required(branch).any(|required| required == name))
     }
 
     fn is_closed(&self) -> bool {
@@ -119,7 +156,9 @@ impl<'a> Resolved<'a> {
 fn covers(wide: &Allowed, narrow: &Allowed) -> bool {
     let Some(wide) = wide else { return true };
     let Some(narrow) = narrow else { return false };
-    narrow.iter().all(|one| wide.contains(one) || one == "integer" && wide.contains("number"))
+    narrow
+        .iter()
+        .all(|one| wide.contains(one) || one == "integer" && wide.contains("number"))
 }
 
 /// For a keyword whose value has changed.
@@ -156,7 +195,10 @@ impl<'a> Walk<'a> {
             Flow::In => allows.less,
             Flow::Out => allows.more,
         };
-        self.changes.push(DefinitionChange { words: format!("{subject} {what}"), is_breaking });
+        self.changes.push(DefinitionChange {
+            words: format!("{subject} {what}"),
+            is_breaking,
+        });
     }
 
     fn compare(&mut self, old: &'a Value, new: &'a Value, path: &str, depth: usize) {
@@ -191,7 +233,10 @@ impl<'a> Walk<'a> {
             Some(set) => set.iter().cloned().collect::<Vec<_>>().join(" or "),
             None => any.to_owned(),
         };
-        let allows = Allows { less: !covers(new, old), more: !covers(old, new) };
+        let allows = Allows {
+            less: !covers(new, old),
+            more: !covers(old, new),
+        };
         self.note(path, &format!("was {}, and is {}", words(old), words(new)), allows);
     }
 
@@ -207,7 +252,11 @@ impl<'a> Walk<'a> {
     fn compare_properties(&mut self, old: &Resolved<'a>, new: &Resolved<'a>, parent: &str, depth: usize) {
         let names: BTreeSet<&String> = old.property_names().into_iter().chain(new.property_names()).collect();
         for name in names {
-            let path = if parent.is_empty() { name.clone() } else { format!("{parent}.{name}") };
+            let path = if parent.is_empty() {
+                name.clone()
+            } else {
+                format!("{parent}.{name}")
+            };
             match (old.property(name), new.property(name)) {
                 (Some(old_property), Some(new_property)) => {
                     match (old.requires(name), new.requires(name)) {
@@ -232,15 +281,24 @@ mod tests {
     use super::*;
 
     fn found(old: &Value, new: &Value, flow: Flow) -> Vec<(String, bool)> {
-        changes(old, new, flow).into_iter().map(|change| (change.words, change.is_breaking)).collect()
+        changes(old, new, flow)
+            .into_iter()
+            .map(|change| (change.words, change.is_breaking))
+            .collect()
     }
 
     #[test]
     fn allowing_less_breaks_arguments_but_not_results() {
         let wide = json!({"type": "number"});
         let narrow = json!({"type": "integer"});
-        assert_eq!(found(&wide, &narrow, Flow::In), [("its input was number, and is integer".to_owned(), true)]);
-        assert_eq!(found(&wide, &narrow, Flow::Out), [("its result was number, and is integer".to_owned(), false)]);
+        assert_eq!(
+            found(&wide, &narrow, Flow::In),
+            [("its input was number, and is integer".to_owned(), true)]
+        );
+        assert_eq!(
+            found(&wide, &narrow, Flow::Out),
+            [("its result was number, and is integer".to_owned(), false)]
+        );
     }
 
     #[test]
@@ -250,7 +308,10 @@ mod tests {
             json!({"$ref": "#/$defs/node", "$defs": {"node": node}})
         };
         let changes = found(&tree(2), &tree(1), Flow::In);
-        assert_eq!(changes[0], ("its input had the maxProperties 2, and has 1".to_owned(), true));
+        assert_eq!(
+            changes[0],
+            ("its input had the maxProperties 2, and has 1".to_owned(), true)
+        );
         assert!(changes.len() <= 2);
     }
 }

@@ -51,7 +51,10 @@ pub struct Item {
 
 impl Item {
     fn new(number: usize, text: &str) -> Self {
-        Self { number, text: text.to_owned() }
+        Self {
+            number,
+            text: text.to_owned(),
+        }
     }
 
     fn of_step(step: &StepRecord) -> Self {
@@ -64,7 +67,11 @@ impl Item {
     }
 
     fn is_same_step(&self, earlier: &Self, is_edited: bool) -> bool {
-        if is_edited { self.has_text_of(earlier) } else { self.number == earlier.number }
+        if is_edited {
+            self.has_text_of(earlier)
+        } else {
+            self.number == earlier.number
+        }
     }
 
     /// Checks that mcp-t adds can move an assertion, so an equal text is always enough.
@@ -94,9 +101,19 @@ impl FailureSignature {
         match (self, earlier) {
             (
                 Self::Step { phase, step, outcome },
-                Self::Step { phase: earlier_phase, step: earlier_step, outcome: earlier_outcome },
+                Self::Step {
+                    phase: earlier_phase,
+                    step: earlier_step,
+                    outcome: earlier_outcome,
+                },
             ) => phase == earlier_phase && outcome == earlier_outcome && step.is_same_step(earlier_step, is_edited),
-            (Self::Assertion { step, assertion }, Self::Assertion { step: earlier_step, assertion: earlier }) => {
+            (
+                Self::Assertion { step, assertion },
+                Self::Assertion {
+                    step: earlier_step,
+                    assertion: earlier,
+                },
+            ) => {
                 let is_same_step = match (step, earlier_step) {
                     (Some((phase, step)), Some((earlier_phase, earlier_step))) => {
                         phase == earlier_phase && step.is_same_step(earlier_step, is_edited)
@@ -113,19 +130,46 @@ impl FailureSignature {
 
     /// Whether it is the server's doing whatever a model did.
     pub fn is_certain(&self) -> bool {
-        matches!(self, Self::Server { cause: CauseKind::ServerCrash | CauseKind::MissingTool, .. })
+        matches!(
+            self,
+            Self::Server {
+                cause: CauseKind::ServerCrash | CauseKind::MissingTool,
+                ..
+            }
+        )
     }
 }
 
 fn of_checks(result: &CaseResult) -> Vec<FailureSignature> {
     let mut failures = Vec::new();
     let has_several_revisions = result.probed.revisions.len() > 1;
-    for check in result.probed.checks.iter().filter(|check| check.status == CheckStatus::Failed) {
-        let within = if has_several_revisions { check.protocol_version.clone() } else { None };
-        failures.push(FailureSignature::Check { id: check.id.clone(), within });
+    for check in result
+        .probed
+        .checks
+        .iter()
+        .filter(|check| check.status == CheckStatus::Failed)
+    {
+        let within = if has_several_revisions {
+            check.protocol_version.clone()
+        } else {
+            None
+        };
+        failures.push(FailureSignature::Check {
+            id: check.id.clone(),
+            within,
+        });
     }
-    for finding in result.probed.findings.iter().flatten().filter(|finding| finding.status == CheckStatus::Failed) {
-        let failure = FailureSignature::Check { id: finding.id.clone(), within: finding.tool.clone() };
+    for finding in result
+        .probed
+        .findings
+        .iter()
+        .flatten()
+        .filter(|finding| finding.status == CheckStatus::Failed)
+    {
+        let failure = FailureSignature::Check {
+            id: finding.id.clone(),
+            within: finding.tool.clone(),
+        };
         if !failures.contains(&failure) {
             failures.push(failure);
         }
@@ -139,7 +183,11 @@ fn of_trial(trial: &Trial) -> Vec<FailureSignature> {
     if trial.completion_reason == Some(StopReason::ToolCallLimit) {
         failures.push(FailureSignature::TooManyCalls);
     }
-    for step in trial.steps.iter().filter(|step| matches!(step.status, Status::Failed | Status::Error)) {
+    for step in trial
+        .steps
+        .iter()
+        .filter(|step| matches!(step.status, Status::Failed | Status::Error))
+    {
         failures.push(FailureSignature::Step {
             phase: step.phase,
             step: Item::of_step(step),
@@ -199,9 +247,15 @@ fn of_assertions(checks: &[Check], step: Option<&StepRecord>) -> Vec<FailureSign
 impl fmt::Display for FailureSignature {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Check { id, within: Some(within) } => write!(out, "{id} ({within})"),
+            Self::Check {
+                id,
+                within: Some(within),
+            } => write!(out, "{id} ({within})"),
             Self::Check { id, within: None } => write!(out, "{id}"),
-            Self::Server { cause, tool: Some(tool) } => write!(out, "{} in `{tool}`", cause.words()),
+            Self::Server {
+                cause,
+                tool: Some(tool),
+            } => write!(out, "{} in `{tool}`", cause.words()),
             Self::Server { cause, tool: None } | Self::Other(Some(cause)) => write!(out, "{}", cause.words()),
             Self::Step { phase, step, outcome } => {
                 let how = match outcome {

@@ -12,8 +12,13 @@ use crate::suite::server::ServerFile;
 use crate::util::environment::dotenv;
 use crate::util::{files, text};
 
-const IN_PROJECT: [&str; 5] =
-    [".mcp.json", ".cursor/mcp.json", ".vscode/mcp.json", ".gemini/settings.json", ".codex/config.toml"];
+const IN_PROJECT: [&str; 5] = [
+    ".mcp.json",
+    ".cursor/mcp.json",
+    ".vscode/mcp.json",
+    ".gemini/settings.json",
+    ".codex/config.toml",
+];
 const AT_HOME: [&str; 7] = [
     ".claude.json",
     ".cursor/mcp.json",
@@ -62,7 +67,10 @@ fn read_toml(path: &Path) -> Result<Value, TomlError> {
     // The error's own text quotes the line, which may hold a secret.
     toml::from_str(&text).map_err(|error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        TomlError::Syntax { line: before.matches('\n').count() + 1, message: error.message().to_owned() }
+        TomlError::Syntax {
+            line: before.matches('\n').count() + 1,
+            message: error.message().to_owned(),
+        }
     })
 }
 
@@ -81,7 +89,11 @@ impl EditorConfig {
         if !has_extension(path, &["toml"]) {
             return Self::read_json(path);
         }
-        let mut config = Self { path: path.to_owned(), dialect: Dialect::Codex, ..Self::default() };
+        let mut config = Self {
+            path: path.to_owned(),
+            dialect: Dialect::Codex,
+            ..Self::default()
+        };
         match read_toml(path) {
             Ok(root) => config.servers = root["mcp_servers"].as_object().cloned().unwrap_or_default(),
             Err(error) => config.toml_error = Some(error),
@@ -93,7 +105,10 @@ impl EditorConfig {
         let text = files::read_text(path, MAX_FILE_BYTES).ok()?;
         let root: Value = jsonc_parser::parse_to_serde_value(&text, &Default::default()).ok()?;
         // These are keys of our own server and suite files.
-        if ["command", "url", "test_cases"].iter().any(|key| root.get(key).is_some()) {
+        if ["command", "url", "test_cases"]
+            .iter()
+            .any(|key| root.get(key).is_some())
+        {
             return None;
         }
         let here = std::env::current_dir().unwrap_or_default();
@@ -104,16 +119,25 @@ impl EditorConfig {
             &root["projects"][&*here.to_string_lossy()]["mcpServers"],
         ];
         let lists: Vec<_> = places.into_iter().filter_map(Value::as_object).cloned().collect();
-        let servers: Map<String, Value> =
-            if lists.is_empty() { Self::at_top_level(path, &root)? } else { lists.into_iter().flatten().collect() };
+        let servers: Map<String, Value> = if lists.is_empty() {
+            Self::at_top_level(path, &root)?
+        } else {
+            lists.into_iter().flatten().collect()
+        };
         let is_gemini = std::path::absolute(path).ok()?.ends_with(".gemini/settings.json")
             || path.ends_with("gemini-extension.json")
-            || servers.values().any(|entry| entry.get("httpUrl").is_some() || entry.get("trust").is_some());
+            || servers
+                .values()
+                .any(|entry| entry.get("httpUrl").is_some() || entry.get("trust").is_some());
         Some(Self {
             path: path.to_owned(),
             dialect: if is_gemini { Dialect::Gemini } else { Dialect::Braces },
             servers,
-            inputs: root["inputs"].as_array().or(root["mcp"]["inputs"].as_array()).cloned().unwrap_or_default(),
+            inputs: root["inputs"]
+                .as_array()
+                .or(root["mcp"]["inputs"].as_array())
+                .cloned()
+                .unwrap_or_default(),
             ..Self::default()
         })
     }
@@ -153,7 +177,11 @@ impl EditorConfig {
 
     /// The names of the servers that are not switched off.
     pub fn names(&self) -> Vec<&str> {
-        self.servers.iter().filter(|(_, server)| entry::is_switched_on(server)).map(|(name, _)| name.as_str()).collect()
+        self.servers
+            .iter()
+            .filter(|(_, server)| entry::is_switched_on(server))
+            .map(|(name, _)| name.as_str())
+            .collect()
     }
 
     pub fn check_syntax(&self) -> Result<(), Problem> {
@@ -183,18 +211,28 @@ impl EditorConfig {
             return Err(Problem::new(format!("in {path}, `{name}` must be keys and values")));
         };
         let workspace = self.workspace_for(server);
-        let placeholders = Placeholders { dialect: self.dialect, workspace: &workspace, inputs: &self.inputs };
+        let placeholders = Placeholders {
+            dialect: self.dialect,
+            workspace: &workspace,
+            inputs: &self.inputs,
+        };
         let mut env_file = Vec::new();
         if let Some(written) = server["envFile"].as_str() {
             let file = workspace.join(placeholders.resolve_path(written));
             env_file = dotenv::read(&file).map_err(|error| {
-                Problem::new(format!("cannot read {}, the `envFile` of `{name}` in {path}: {error}", file.display()))
+                Problem::new(format!(
+                    "cannot read {}, the `envFile` of `{name}` in {path}: {error}",
+                    file.display()
+                ))
             })?;
         }
         Ok(Imported {
             name: name.to_owned(),
             settings: entry::settings(server, placeholders, env_file),
-            left_out: keys.filter(|key| !entry::is_known_key(key) && server[key] != false).cloned().collect(),
+            left_out: keys
+                .filter(|key| !entry::is_known_key(key) && server[key] != false)
+                .cloned()
+                .collect(),
         })
     }
 
@@ -217,18 +255,34 @@ impl EditorConfig {
         let here = std::env::current_dir().unwrap_or_default();
         let workspace = self.workspace(&here);
         let starts_in_workspace = matches!(server["cwd"].as_str(), None | Some("." | "${workspaceFolder}"));
-        if self.is_for_project && workspace == here && starts_in_workspace { ".".into() } else { workspace }
+        if self.is_for_project && workspace == here && starts_in_workspace {
+            ".".into()
+        } else {
+            workspace
+        }
     }
 
     pub fn server_file(&self, name: Option<&str>, variables: &Variables) -> Result<ServerFile, Problems> {
-        let Imported { name, settings, left_out } = self.server(name)?;
+        let Imported {
+            name,
+            settings,
+            left_out,
+        } = self.server(name)?;
         let id = format!("{}#{name}", self.path.display());
         // Editors pass over keys that they do not know, and so do we; but not over a request to confine the server.
         if let Some(key) = left_out.iter().find(|key| key.starts_with("sandbox")) {
-            let problem = Problem::new(format!("{id} has the key `{key}`, and mcp-t would start it with no sandbox"));
-            return Err(problem.help("if that is safe, import it with `mcp-t create server --from FILE`").into());
+            let problem = Problem::new(format!(
+                "{id} has the key `{key}`, and mcp-t would start it with no sandbox"
+            ));
+            return Err(problem
+                .help("if that is safe, import it with `mcp-t create server --from FILE`")
+                .into());
         }
         let source = Source::new(id.clone().into(), &format!("{:#}", Value::from(settings)));
-        Ok(ServerFile { id, name, ..ServerFile::read(&source, variables, &[])? })
+        Ok(ServerFile {
+            id,
+            name,
+            ..ServerFile::read(&source, variables, &[])?
+        })
     }
 }

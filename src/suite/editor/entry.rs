@@ -29,8 +29,15 @@ const TOOL_LISTS: [(&str, &str); 5] = [
     ("disabledTools", "exclude"),
     ("disabled_tools", "exclude"),
 ];
-const READ_OTHERWISE: [&str; 7] =
-    ["type", "envFile", "env_vars", "env_http_headers", "bearer_token_env_var", "disabled", "enabled"];
+const READ_OTHERWISE: [&str; 7] = [
+    "type",
+    "envFile",
+    "env_vars",
+    "env_http_headers",
+    "bearer_token_env_var",
+    "disabled",
+    "enabled",
+];
 /// Keys that only say how the editor treats a server. Its trust in one allows no tool here.
 const EDITORS_OWN: [&str; 10] = [
     "autoApprove",
@@ -48,7 +55,9 @@ const EDITORS_OWN: [&str; 10] = [
 type Settings = Map<String, Value>;
 
 pub fn is_server(entry: &Value) -> bool {
-    RENAMED.iter().any(|(theirs, ours)| ["command", "url"].contains(ours) && entry[theirs].is_string())
+    RENAMED
+        .iter()
+        .any(|(theirs, ours)| ["command", "url"].contains(ours) && entry[theirs].is_string())
 }
 
 pub fn is_switched_on(entry: &Value) -> bool {
@@ -90,7 +99,9 @@ fn add_unless_set(settings: &mut Settings, key: &str, name: &str, value: Value) 
 
 /// To an editor, `command` is one program, whatever spaces it has. Alone and naming no file, it is a command line.
 fn join_command(settings: &mut Settings) {
-    let Some(program) = settings.get("command").and_then(Value::as_str) else { return };
+    let Some(program) = settings.get("command").and_then(Value::as_str) else {
+        return;
+    };
     let program = program.trim().to_owned();
     let arguments = match settings.get("args") {
         None => Vec::new(),
@@ -100,7 +111,11 @@ fn join_command(settings: &mut Settings) {
     settings.shift_remove("args");
     let is_line = arguments.is_empty() && !Path::new(&program).is_file();
     let program = Value::from(program);
-    settings["command"] = if is_line { program } else { std::iter::once(program).chain(arguments).collect() };
+    settings["command"] = if is_line {
+        program
+    } else {
+        std::iter::once(program).chain(arguments).collect()
+    };
 }
 
 /// A command starts in its project's folder, and a relative `cwd` counts from there.

@@ -53,7 +53,9 @@ impl Placeholders<'_> {
         let resolve = |found: &Captures| {
             let value = match found.name("braced").map(|name| name.as_str()) {
                 Some("userHome") => Some(home.clone()),
-                Some(name) => self.fixed(name).or_else(|| std::env::var(name.trim_start_matches("env:")).ok()),
+                Some(name) => self
+                    .fixed(name)
+                    .or_else(|| std::env::var(name.trim_start_matches("env:")).ok()),
                 None => None,
             };
             value.unwrap_or_else(|| found[0].to_owned())
@@ -82,9 +84,13 @@ impl Placeholders<'_> {
         match name {
             "workspaceFolder" | "workspaceRoot" | "workspacePath" | "extensionPath" | "CLAUDE_PLUGIN_ROOT"
             | "CLAUDE_PROJECT_DIR" => Some(self.workspace.display().to_string()),
-            "workspaceFolderBasename" => {
-                Some(std::path::absolute(self.workspace).ok()?.file_name()?.to_string_lossy().into_owned())
-            }
+            "workspaceFolderBasename" => Some(
+                std::path::absolute(self.workspace)
+                    .ok()?
+                    .file_name()?
+                    .to_string_lossy()
+                    .into_owned(),
+            ),
             "pathSeparator" | "/" => Some(std::path::MAIN_SEPARATOR.to_string()),
             _ => None,
         }
@@ -116,7 +122,11 @@ impl Placeholders<'_> {
 
     fn input(&self, id: &str) -> String {
         let variable = text::variable_name(id);
-        let default = self.inputs.iter().find(|input| input["id"] == id).and_then(|input| input["default"].as_str());
+        let default = self
+            .inputs
+            .iter()
+            .find(|input| input["id"] == id)
+            .and_then(|input| input["default"].as_str());
         let default = default.map(|default| Self { inputs: &[], ..*self }.translate_text(default));
         match default {
             // A default of ours cannot hold another variable.

@@ -32,7 +32,10 @@ struct Splice {
 
 impl Splice {
     fn insert(offset: usize, text: String) -> Self {
-        Self { replaced: offset..offset, text }
+        Self {
+            replaced: offset..offset,
+            text,
+        }
     }
 }
 
@@ -40,13 +43,20 @@ impl Source {
     /// The text with `items` at the end of the list under the top-level `key`.
     pub fn appended(&self, key: &str, items: &[Value]) -> Result<String, AppendError> {
         let root = self.parse()?;
-        let NodeKind::Map(entries) = &root.kind else { return Err(AppendError::NotAMap) };
+        let NodeKind::Map(entries) = &root.kind else {
+            return Err(AppendError::NotAMap);
+        };
         let found = entries.iter().find(|(name, _)| name.is_key(key));
         let splice = match found {
             Some((name, list)) => extend_list(self, &root, name, list, items)?,
             None if is_flow(self, &root) => {
                 let last_value = entries.last().map(|(_, value)| value);
-                extend_flow(self, &root, last_value, &[format!("\"{key}\": {:#}", Value::from(items))])
+                extend_flow(
+                    self,
+                    &root,
+                    last_value,
+                    &[format!("\"{key}\": {:#}", Value::from(items))],
+                )
             }
             None => {
                 let text = format!("{}{key}:\n{}", missing_line_break(&self.text), block_list(items, "  ")?);
@@ -78,7 +88,10 @@ fn extend_list(source: &Source, root: &Node, key: &Node, list: &Node, items: &[V
         return Ok(extend_flow(source, list, old.last(), &written));
     }
     if is_flow(source, root) {
-        return Ok(Splice { replaced: list.span.range(), text: Value::from(items).to_string() });
+        return Ok(Splice {
+            replaced: list.span.range(),
+            text: Value::from(items).to_string(),
+        });
     }
     match &list.kind {
         NodeKind::List(old) if !old.is_empty() => extend_block(source, key, &old[0], items),
@@ -89,7 +102,11 @@ fn extend_list(source: &Source, root: &Node, key: &Node, list: &Node, items: &[V
 /// Whether it is written in brackets.
 fn is_flow(source: &Source, node: &Node) -> bool {
     // A block list that is not indented starts at its first item, which may be a flow map.
-    let bracket = if matches!(node.kind, NodeKind::List(_)) { '[' } else { '{' };
+    let bracket = if matches!(node.kind, NodeKind::List(_)) {
+        '['
+    } else {
+        '{'
+    };
     source.text[node.span.start as usize..].starts_with(bracket)
 }
 
@@ -102,7 +119,11 @@ fn extend_flow(source: &Source, parent: &Node, last: Option<&Node>, parts: &[Str
     let lines = |margin: &str| indented(&parts.join(",\n"), margin).trim_end().to_owned();
     match last {
         Some(last) => {
-            let margin = if margin_of(last).is_empty() { "  " } else { margin_of(last) };
+            let margin = if margin_of(last).is_empty() {
+                "  "
+            } else {
+                margin_of(last)
+            };
             Splice::insert(last.span.end as usize, format!(",\n{}", lines(margin)))
         }
         None => {
@@ -127,7 +148,10 @@ fn start_block(source: &Source, key: &Node, empty: &Node, items: &[Value]) -> Re
     };
     let comment = text[value_end..next_line].trim_end_matches('\n');
     let list = block_list(items, &" ".repeat(key_column + 2))?;
-    Ok(Splice { replaced: start..next_line, text: format!("{comment}\n{list}") })
+    Ok(Splice {
+        replaced: start..next_line,
+        text: format!("{comment}\n{list}"),
+    })
 }
 
 /// Adds to a block list, at the margin of its `first` item.
@@ -172,7 +196,15 @@ fn block_list(items: &[Value], margin: &str) -> Result<String, YamlError> {
 }
 
 fn indented(text: &str, margin: &str) -> String {
-    text.lines().map(|line| if line.is_empty() { "\n".to_owned() } else { format!("{margin}{line}\n") }).collect()
+    text.lines()
+        .map(|line| {
+            if line.is_empty() {
+                "\n".to_owned()
+            } else {
+                format!("{margin}{line}\n")
+            }
+        })
+        .collect()
 }
 
 fn next_line_start(text: &str, from: usize) -> usize {

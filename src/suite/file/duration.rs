@@ -21,7 +21,11 @@ pub fn parse(text: &str) -> Result<Duration, DurationError> {
     };
     let number: f64 = number.trim().parse().map_err(|_| DurationError)?;
     let seconds = number * seconds_per_unit;
-    if seconds > 0.0 && seconds <= MAX_SECONDS { Ok(Duration::from_secs_f64(seconds)) } else { Err(DurationError) }
+    if seconds > 0.0 && seconds <= MAX_SECONDS {
+        Ok(Duration::from_secs_f64(seconds))
+    } else {
+        Err(DurationError)
+    }
 }
 
 #[cfg(test)]
@@ -30,7 +34,12 @@ mod tests {
 
     #[test]
     fn a_time_has_a_known_unit_and_lies_above_zero() {
-        for (written, milliseconds) in [("30", 30_000), ("500ms", 500), ("1.5 Minutes", 90_000), ("1h", 3_600_000)] {
+        for (written, milliseconds) in [
+            ("30", 30_000),
+            ("500ms", 500),
+            ("1.5 Minutes", 90_000),
+            ("1h", 3_600_000),
+        ] {
             assert_eq!(parse(written), Ok(Duration::from_millis(milliseconds)), "{written}");
         }
         for written in ["0", "-1s", "2 weeks", "169h", "ms", "NaN"] {

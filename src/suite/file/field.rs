@@ -29,7 +29,11 @@ pub struct Field<'a> {
 
 impl<'a> Field<'a> {
     pub(super) fn root(reader: &'a Reader<'a>, node: &'a Node) -> Self {
-        Self { reader, node, name: "the file" }
+        Self {
+            reader,
+            node,
+            name: "the file",
+        }
     }
 
     pub fn complain(self, problem: Problem) {
@@ -80,15 +84,29 @@ impl<'a> Field<'a> {
 
     /// The value under `key` if this is a map, without counting the key as read.
     pub fn peek(self, key: &'a str) -> Option<Field<'a>> {
-        let NodeKind::Map(entries) = &self.node.kind else { return None };
-        let (_, node) = entries.iter().find(|(name, value)| name.is_key(key) && !value.is_null())?;
-        Some(Field { node, name: key, ..self })
+        let NodeKind::Map(entries) = &self.node.kind else {
+            return None;
+        };
+        let (_, node) = entries
+            .iter()
+            .find(|(name, value)| name.is_key(key) && !value.is_null())?;
+        Some(Field {
+            node,
+            name: key,
+            ..self
+        })
     }
 
     /// Whether this is text that uses the variable `name`.
     pub fn mentions(self, name: &str) -> bool {
-        let pieces = self.node.scalar().and_then(|text| template::parse(text).ok()).unwrap_or_default();
-        pieces.iter().any(|piece| matches!(piece, Piece::Variable(placeholder) if placeholder.name == name))
+        let pieces = self
+            .node
+            .scalar()
+            .and_then(|text| template::parse(text).ok())
+            .unwrap_or_default();
+        pieces
+            .iter()
+            .any(|piece| matches!(piece, Piece::Variable(placeholder) if placeholder.name == name))
     }
 
     pub fn text_if_scalar(self) -> Option<String> {
@@ -96,7 +114,11 @@ impl<'a> Field<'a> {
     }
 
     pub(super) fn expected<T>(self, what: &str) -> Option<T> {
-        let mut problem = Problem::new(format!("{} must be {what}, but is {}", self.label(), self.node.description()));
+        let mut problem = Problem::new(format!(
+            "{} must be {what}, but is {}",
+            self.label(),
+            self.node.description()
+        ));
         if what == "text" && self.is_map() {
             problem = problem.help("put text that has `: ` in quotes");
         }
@@ -105,7 +127,11 @@ impl<'a> Field<'a> {
     }
 
     fn label(self) -> String {
-        if self.name.contains(' ') { self.name.to_owned() } else { format!("`{}`", self.name) }
+        if self.name.contains(' ') {
+            self.name.to_owned()
+        } else {
+            format!("`{}`", self.name)
+        }
     }
 
     /// The value as text, read by `parse`, whose error says what is wrong with it.
@@ -163,7 +189,10 @@ impl<'a> Field<'a> {
         let text = self.text()?;
         match text.trim().parse() {
             Ok(number) if range.contains(&number) => Some(number),
-            _ => self.refuse(&text, format!("write a number from {} to {}", range.start(), range.end())),
+            _ => self.refuse(
+                &text,
+                format!("write a number from {} to {}", range.start(), range.end()),
+            ),
         }
     }
 
@@ -174,7 +203,10 @@ impl<'a> Field<'a> {
             Ok(number) if number.fract() == 0.0 && number >= 0.0 && range.contains(&(number as usize)) => {
                 Some(number as usize)
             }
-            _ => self.refuse(&text, format!("write a whole number from {} to {}", range.start(), range.end())),
+            _ => self.refuse(
+                &text,
+                format!("write a whole number from {} to {}", range.start(), range.end()),
+            ),
         }
     }
 
@@ -208,7 +240,12 @@ impl<'a> Field<'a> {
             Ok(regex) => Some(regex),
             Err(error) => {
                 // The lines before the last only repeat the pattern.
-                let reason = error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
+                let reason = error
+                    .to_string()
+                    .lines()
+                    .last()
+                    .unwrap_or_default()
+                    .replace("error: ", "");
                 self.complain(Problem::new(format!("`{pattern}` is not a valid regular expression")).help(reason));
                 None
             }
@@ -223,9 +260,9 @@ impl<'a> Field<'a> {
         let words = match template::parse(line).as_deref() {
             // One placeholder stands for a whole line; a broken one is reported by `text`.
             Ok([Piece::Variable(_)]) | Err(_) => words::split_command(&self.text()?),
-            Ok(pieces) => {
-                words::split_template(pieces, |placeholder| into_text(self.reader.fill(placeholder, self.node.span)))
-            }
+            Ok(pieces) => words::split_template(pieces, |placeholder| {
+                into_text(self.reader.fill(placeholder, self.node.span))
+            }),
         };
         match words {
             Ok(words) => Some(words),
@@ -279,7 +316,10 @@ impl<'a> Field<'a> {
             if !seen.insert(name) {
                 self.reader.report(key.span, Problem::duplicate_key(name));
             }
-            (into_text(self.reader.expand(name, key.span)), Field { node, name, ..self })
+            (
+                into_text(self.reader.expand(name, key.span)),
+                Field { node, name, ..self },
+            )
         };
         entries.iter().map(entry).collect()
     }
@@ -289,19 +329,26 @@ impl<'a> Field<'a> {
     where
         C: FromIterator<(String, T)>,
     {
-        self.entries().into_iter().filter_map(|(name, field)| Some((name, read(field)?))).collect()
+        self.entries()
+            .into_iter()
+            .filter_map(|(name, field)| Some((name, read(field)?)))
+            .collect()
     }
 
     /// Any JSON value, with variables filled in throughout.
     pub fn json(self) -> Value {
         match &self.node.kind {
-            NodeKind::Plain(text) | NodeKind::Quoted(text) => {
-                self.node.plain_value().unwrap_or_else(|| self.reader.expand(text, self.node.span))
-            }
+            NodeKind::Plain(text) | NodeKind::Quoted(text) => self
+                .node
+                .plain_value()
+                .unwrap_or_else(|| self.reader.expand(text, self.node.span)),
             NodeKind::List(_) => self.items().into_iter().map(Field::json).collect(),
-            NodeKind::Map(_) => {
-                Value::Object(self.entries().into_iter().map(|(key, field)| (key, field.json())).collect())
-            }
+            NodeKind::Map(_) => Value::Object(
+                self.entries()
+                    .into_iter()
+                    .map(|(key, field)| (key, field.json()))
+                    .collect(),
+            ),
         }
     }
 
@@ -309,7 +356,11 @@ impl<'a> Field<'a> {
     pub fn loose_json(self) -> Loose {
         let mut untyped = Vec::new();
         self.find_untyped("", &mut untyped);
-        Loose { value: self.json(), untyped, may_be_text: false }
+        Loose {
+            value: self.json(),
+            untyped,
+            may_be_text: false,
+        }
     }
 
     fn find_untyped(self, pointer: &str, found: &mut Vec<String>) {

@@ -9,8 +9,13 @@ use crate::util::text;
 const FORMAT_VERSION: usize = 1;
 
 /// What other tools call our keys.
-const SYNONYMS: [(&str, &str); 5] =
-    [("args", "with"), ("arguments", "with"), ("tool", "call"), ("id", "test_id"), ("cases", "test_cases")];
+const SYNONYMS: [(&str, &str); 5] = [
+    ("args", "with"),
+    ("arguments", "with"),
+    ("tool", "call"),
+    ("id", "test_id"),
+    ("cases", "test_cases"),
+];
 
 #[cfg(test)]
 thread_local! {
@@ -71,7 +76,11 @@ impl<'a> Fields<'a> {
         if let Some((again, _)) = found.next() {
             self.owner.reader.report(again.span, Problem::duplicate_key(key));
         }
-        Some(Field { node, name: key, ..self.owner })
+        Some(Field {
+            node,
+            name: key,
+            ..self.owner
+        })
     }
 
     pub fn require(&mut self, key: &'static str) -> Option<Field<'a>> {
@@ -115,8 +124,12 @@ impl<'a> Fields<'a> {
     /// Reads the keys that every kind of file may start with.
     pub fn file_header(&mut self) {
         self.ignore(&["$schema"]);
-        let Some(field) = self.get("format_version") else { return };
-        let Some(version) = field.integer(1..=u32::MAX as usize) else { return };
+        let Some(field) = self.get("format_version") else {
+            return;
+        };
+        let Some(version) = field.integer(1..=u32::MAX as usize) else {
+            return;
+        };
         if version > FORMAT_VERSION {
             let message =
                 format!("this file has format version {version}, and this mcp-t reads up to {FORMAT_VERSION}");
@@ -170,7 +183,9 @@ impl<'a> Fields<'a> {
 
     fn report_unknown(&mut self, key: &Node, what: &str) {
         let name = key.scalar().unwrap_or_default();
-        let synonym = SYNONYMS.into_iter().find(|(written, ours)| *written == name && self.known.contains(ours));
+        let synonym = SYNONYMS
+            .into_iter()
+            .find(|(written, ours)| *written == name && self.known.contains(ours));
         let meant = match synonym {
             Some((_, ours)) => Some(ours),
             None => text::nearest(name, self.known.iter().copied()),

@@ -21,7 +21,10 @@ pub fn parse(text: &str) -> Result<Option<Node>, SyntaxError> {
     };
     let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options).map_err(|error| {
         let range = error.range();
-        SyntaxErrorKind::Json { detail: error.kind().to_string() }.at((range.start..range.end).into())
+        SyntaxErrorKind::Json {
+            detail: error.kind().to_string(),
+        }
+        .at((range.start..range.end).into())
     })?;
     parsed.value.map(|value| convert(value, 0)).transpose()
 }
@@ -40,12 +43,19 @@ fn convert(value: Value, depth: usize) -> Result<Node, SyntaxError> {
         Value::NumberLit(number) => NodeKind::Plain(number.value.into()),
         Value::BooleanLit(flag) => NodeKind::Plain(flag.value.to_string().into()),
         Value::NullKeyword(_) => NodeKind::Plain("null".into()),
-        Value::Array(array) => {
-            NodeKind::List(array.elements.into_iter().map(|item| convert(item, depth + 1)).collect::<Result<_, _>>()?)
-        }
+        Value::Array(array) => NodeKind::List(
+            array
+                .elements
+                .into_iter()
+                .map(|item| convert(item, depth + 1))
+                .collect::<Result<_, _>>()?,
+        ),
         Value::Object(object) => {
             let entries = object.properties.into_iter().map(|property| {
-                let key = Node { span: span_of(&property.name), kind: NodeKind::Quoted(property.name.as_str().into()) };
+                let key = Node {
+                    span: span_of(&property.name),
+                    kind: NodeKind::Quoted(property.name.as_str().into()),
+                };
                 Ok((key, convert(property.value, depth + 1)?))
             });
             NodeKind::Map(entries.collect::<Result<_, _>>()?)

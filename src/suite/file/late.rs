@@ -33,7 +33,10 @@ impl Field<'_> {
         let uses_before = self.reader.late_uses.get();
         let preview = Arc::new(read(self));
         if self.reader.late_uses.get() == uses_before {
-            return Late { preview, rereader: None };
+            return Late {
+                preview,
+                rereader: None,
+            };
         }
         let rereader = Rereader {
             source: self.reader.source.clone(),
@@ -41,7 +44,10 @@ impl Field<'_> {
             name: self.name.to_owned(),
             read: Box::new(read),
         };
-        Late { preview, rereader: Some(Arc::new(rereader)) }
+        Late {
+            preview,
+            rereader: Some(Arc::new(rereader)),
+        }
     }
 
     /// From here on, `name` is a variable that gets its value when a trial runs.
@@ -55,14 +61,27 @@ impl Field<'_> {
         if names.is_empty() {
             return None;
         }
-        Some(names.iter().chain(self.reader.variables.trial_values().keys()).cloned().collect())
+        Some(
+            names
+                .iter()
+                .chain(self.reader.variables.trial_values().keys())
+                .cloned()
+                .collect(),
+        )
     }
 
     /// Reads this value with other variables. Names that `read` declares are forgotten afterwards.
     pub fn scope<T>(self, variables: &Variables, read: impl FnOnce(Field) -> T) -> T {
         let inner = Reader::new(self.reader.source, variables);
-        inner.late_names.borrow_mut().clone_from(&self.reader.late_names.borrow());
-        let value = read(Field { reader: &inner, node: self.node, name: self.name });
+        inner
+            .late_names
+            .borrow_mut()
+            .clone_from(&self.reader.late_names.borrow());
+        let value = read(Field {
+            reader: &inner,
+            node: self.node,
+            name: self.name,
+        });
         self.reader.adopt(inner);
         value
     }
@@ -70,7 +89,10 @@ impl Field<'_> {
 
 impl<T> Late<T> {
     pub fn fixed(value: T) -> Self {
-        Self { preview: Arc::new(value), rereader: None }
+        Self {
+            preview: Arc::new(value),
+            rereader: None,
+        }
     }
 
     /// The value as it is with a trial's variables.
@@ -79,7 +101,11 @@ impl<T> Late<T> {
             return Ok(self.preview.clone());
         };
         let reader = Reader::new(&rereader.source, variables);
-        let value = (rereader.read)(Field { reader: &reader, node: &rereader.node, name: &rereader.name });
+        let value = (rereader.read)(Field {
+            reader: &reader,
+            node: &rereader.node,
+            name: &rereader.name,
+        });
         reader.finish().or(Arc::new(value))
     }
 }
@@ -92,7 +118,10 @@ impl<T: Default> Default for Late<T> {
 
 impl<T> Clone for Late<T> {
     fn clone(&self) -> Self {
-        Self { preview: self.preview.clone(), rereader: self.rereader.clone() }
+        Self {
+            preview: self.preview.clone(),
+            rereader: self.rereader.clone(),
+        }
     }
 }
 

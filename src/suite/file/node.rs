@@ -27,7 +27,10 @@ impl Span {
 impl From<Range<usize>> for Span {
     fn from(range: Range<usize>) -> Self {
         // Files are limited to far less than 4 GiB.
-        Self { start: range.start as u32, end: range.end as u32 }
+        Self {
+            start: range.start as u32,
+            end: range.end as u32,
+        }
     }
 }
 
@@ -56,7 +59,8 @@ impl Node {
 
     /// Whether this is the key `name`, whatever its letter case and the spacing around it.
     pub fn is_key(&self, name: &str) -> bool {
-        self.scalar().is_some_and(|written| written.trim_ascii().eq_ignore_ascii_case(name))
+        self.scalar()
+            .is_some_and(|written| written.trim_ascii().eq_ignore_ascii_case(name))
     }
 
     pub fn is_null(&self) -> bool {
@@ -81,9 +85,10 @@ impl Node {
         match &self.kind {
             NodeKind::Plain(text) | NodeKind::Quoted(text) => self.plain_value().unwrap_or_else(|| (**text).into()),
             NodeKind::List(items) => items.iter().map(Self::literal).collect(),
-            NodeKind::Map(entries) => {
-                entries.iter().map(|(key, value)| (key.scalar().unwrap_or_default(), value.literal())).collect()
-            }
+            NodeKind::Map(entries) => entries
+                .iter()
+                .map(|(key, value)| (key.scalar().unwrap_or_default(), value.literal()))
+                .collect(),
         }
     }
 

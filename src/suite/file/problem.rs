@@ -25,11 +25,19 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), help: None, place: None, unset: None }
+        Self {
+            message: message.into(),
+            help: None,
+            place: None,
+            unset: None,
+        }
     }
 
     pub(super) fn unset(name: &str) -> Self {
-        Self { unset: Some(name.into()), ..Self::new(format!("the variable `{name}` is not set")) }
+        Self {
+            unset: Some(name.into()),
+            ..Self::new(format!("the variable `{name}` is not set"))
+        }
     }
 
     pub(super) fn syntax(source: &Arc<Source>, error: &SyntaxError) -> Self {
@@ -81,7 +89,9 @@ impl Problem {
 
 impl fmt::Debug for Problem {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_tuple("Problem").field(&secrets::redact(&self.to_string())).finish()
+        f.debug_tuple("Problem")
+            .field(&secrets::redact(&self.to_string()))
+            .finish()
     }
 }
 
@@ -140,13 +150,20 @@ impl Problems {
 
     fn distinct(&self) -> Vec<&Problem> {
         let mut seen = HashSet::new();
-        self.0.iter().filter(|problem| seen.insert((problem.span(), problem.to_string()))).collect()
+        self.0
+            .iter()
+            .filter(|problem| seen.insert((problem.span(), problem.to_string())))
+            .collect()
     }
 
     /// The problems for a terminal, each with its line.
     pub fn render(&self) -> String {
         let problems = self.distinct();
-        let mut shown: Vec<String> = problems.iter().take(MAX_SHOWN).map(|problem| problem.render()).collect();
+        let mut shown: Vec<String> = problems
+            .iter()
+            .take(MAX_SHOWN)
+            .map(|problem| problem.render())
+            .collect();
         match problems.len() {
             1 => {}
             count if count > MAX_SHOWN => shown.push(format!("{count} mistakes; the first {MAX_SHOWN} are shown.")),
@@ -162,7 +179,12 @@ impl Problems {
 
 impl fmt::Display for Problems {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let lines: Vec<String> = self.distinct().iter().take(MAX_SHOWN).map(ToString::to_string).collect();
+        let lines: Vec<String> = self
+            .distinct()
+            .iter()
+            .take(MAX_SHOWN)
+            .map(ToString::to_string)
+            .collect();
         f.write_str(&lines.join("\n"))
     }
 }

@@ -45,7 +45,10 @@ impl<'a> Reader<'a> {
     }
 
     pub fn verbatim(source: &'a Arc<Source>, variables: &'a Variables) -> Self {
-        Self { is_verbatim: true, ..Self::new(source, variables) }
+        Self {
+            is_verbatim: true,
+            ..Self::new(source, variables)
+        }
     }
 
     /// From here on, `name` is a variable that gets its value when a trial runs.
@@ -83,7 +86,11 @@ impl<'a> Reader<'a> {
         if self.is_unfilled(span) {
             return;
         }
-        let placed = if problem.has_place() { problem } else { problem.at(self.source, span) };
+        let placed = if problem.has_place() {
+            problem
+        } else {
+            problem.at(self.source, span)
+        };
         self.problems.borrow_mut().push(placed);
     }
 
@@ -118,7 +125,11 @@ impl<'a> Reader<'a> {
     }
 
     pub fn fill(&self, placeholder: &Placeholder, span: Span) -> Value {
-        let Placeholder { name, default, spelling } = *placeholder;
+        let Placeholder {
+            name,
+            default,
+            spelling,
+        } = *placeholder;
         let is_late = self.late_names.borrow().contains(name);
         if is_late {
             self.late_uses.set(self.late_uses.get() + 1);
@@ -156,8 +167,9 @@ impl<'a> Reader<'a> {
         let late_names = self.late_names.borrow();
         let known = late_names.iter().map(String::as_str).chain(self.variables.names());
         let close = known.filter(|known| strsim::damerau_levenshtein(&known.to_lowercase(), &name.to_lowercase()) <= 2);
-        let guess =
-            text::nearest(name, close).map(|near| format!("did you mean `{near}`? Otherwise ")).unwrap_or_default();
+        let guess = text::nearest(name, close)
+            .map(|near| format!("did you mean `{near}`? Otherwise "))
+            .unwrap_or_default();
         Problem::unset(name).help(format!(
             "{guess}set it in the environment or in .env, pass --var {name}=…, or write ${{{name}:-default}}"
         ))
@@ -166,7 +178,9 @@ impl<'a> Reader<'a> {
     /// Narrows a value's span to one placeholder, which matters in text of several lines.
     fn place_of(&self, spelling: &str, span: Span) -> Span {
         let written = self.source.text.get(span.range()).unwrap_or_default();
-        let Some(offset) = written.find(spelling) else { return span };
+        let Some(offset) = written.find(spelling) else {
+            return span;
+        };
         let start = span.start as usize + offset;
         (start..start + spelling.len()).into()
     }
@@ -216,13 +230,22 @@ mod tests {
 
     #[test]
     fn a_default_replaces_a_missing_or_empty_value() {
-        assert_eq!(expand("${NONE:-a} ${BLANK:-b} ${CITY:-c} [${BLANK}]", &variables()).unwrap(), "a b Oslo []");
+        assert_eq!(
+            expand("${NONE:-a} ${BLANK:-b} ${CITY:-c} [${BLANK}]", &variables()).unwrap(),
+            "a b Oslo []"
+        );
     }
 
     #[test]
     fn an_unset_variable_is_a_problem_unless_it_comes_later_or_reading_is_lenient() {
-        assert_eq!(expand("${CITTY}", &variables()).unwrap_err().unset_variables(), ["CITTY"]);
+        assert_eq!(
+            expand("${CITTY}", &variables()).unwrap_err().unset_variables(),
+            ["CITTY"]
+        );
         assert_eq!(expand("${later:-a}", &variables()).unwrap(), "${later:-a}");
-        assert_eq!(expand("${CITTY}", &Variables::lenient(Arc::default())).unwrap(), "${CITTY}");
+        assert_eq!(
+            expand("${CITTY}", &Variables::lenient(Arc::default())).unwrap(),
+            "${CITTY}"
+        );
     }
 }

@@ -35,7 +35,10 @@ fn mask_secrets(line: &str) -> String {
     static NAME: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"([\w-]+)["']?\s*[:=]\s*["']?"#).expect("a valid pattern"));
     let mut places: Vec<Range<usize>> = secrets::find(line);
-    for name in NAME.captures_iter(line).filter(|name| secrets::is_secret_name(&name[1])) {
+    for name in NAME
+        .captures_iter(line)
+        .filter(|name| secrets::is_secret_name(&name[1]))
+    {
         let start = name.get_match().end();
         let value = line[start..].split(['"', '\'', ',', '&']).next().unwrap_or_default();
         if !value.contains("${") && !value.contains("$<") {

@@ -26,7 +26,12 @@ impl Source {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let mut line_starts = vec![0];
         line_starts.extend(text.match_indices('\n').map(|(offset, _)| offset as u32 + 1));
-        Arc::new(Self { path, text, line_starts, translation: None })
+        Arc::new(Self {
+            path,
+            text,
+            line_starts,
+            translation: None,
+        })
     }
 
     pub(super) fn with_translation(&self, translation: Translation) -> Self {
@@ -62,7 +67,10 @@ impl Source {
     /// The line on which `span` starts, and the span's offset in it.
     pub(super) fn line(&self, span: Span) -> (&str, usize) {
         let start = self.line_starts[self.line_number(span) - 1] as usize;
-        (self.text[start..].split('\n').next().unwrap_or_default(), span.start as usize - start)
+        (
+            self.text[start..].split('\n').next().unwrap_or_default(),
+            span.start as usize - start,
+        )
     }
 
     /// What the file says, with its variables as written.
@@ -71,14 +79,20 @@ impl Source {
     }
 
     pub fn is_json(&self) -> bool {
-        self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+        self.path
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
     }
 
     pub(super) fn parse(&self) -> Result<Node, SyntaxError> {
         if let Some(translation) = &self.translation {
             return Ok(translation.tree.clone());
         }
-        let root = if self.is_json() { json::parse(&self.text)? } else { yaml::parse(&self.text)? };
+        let root = if self.is_json() {
+            json::parse(&self.text)?
+        } else {
+            yaml::parse(&self.text)?
+        };
         root.ok_or(SyntaxErrorKind::Empty.at(Span::default()))
     }
 }

@@ -63,7 +63,10 @@ fn leading_placeholder(text: &str) -> Result<Option<Placeholder<'_>>, TemplateEr
         Some(b'<') => ('<', '>'),
         _ => return Ok(None),
     };
-    if !text[2..].trim_start_matches(' ').starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
+    if !text[2..]
+        .trim_start_matches(' ')
+        .starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+    {
         return Ok(None);
     }
     let mut depth = 0;
@@ -79,12 +82,20 @@ fn leading_placeholder(text: &str) -> Result<Option<Placeholder<'_>>, TemplateEr
         None => (inner, None),
     };
     if !is_name(name.trim()) {
-        return Err(TemplateError::BadName { spelling: spelling.to_owned() });
+        return Err(TemplateError::BadName {
+            spelling: spelling.to_owned(),
+        });
     }
     if default.is_some_and(|default| default.contains("${") || default.contains("$<")) {
-        return Err(TemplateError::NestedVariable { spelling: spelling.to_owned() });
+        return Err(TemplateError::NestedVariable {
+            spelling: spelling.to_owned(),
+        });
     }
-    Ok(Some(Placeholder { name: name.trim(), default, spelling }))
+    Ok(Some(Placeholder {
+        name: name.trim(),
+        default,
+        spelling,
+    }))
 }
 
 #[cfg(test)]

@@ -34,7 +34,10 @@ fn tree_of(value: &Value, around: Span) -> Node {
         Value::Array(items) => NodeKind::List(items.iter().map(|item| tree_of(item, span)).collect()),
         Value::Object(fields) => {
             let own = fields.iter().filter(|(key, _)| *key != PLACE);
-            NodeKind::Map(own.map(|(key, field)| (Node { kind: text(key), span }, tree_of(field, span))).collect())
+            NodeKind::Map(
+                own.map(|(key, field)| (Node { kind: text(key), span }, tree_of(field, span)))
+                    .collect(),
+            )
         }
         plain => NodeKind::Plain(plain.to_string().into()),
     };
@@ -66,8 +69,18 @@ impl Source {
     /// The keys at the top of its first YAML document.
     pub fn first_keys(&self) -> Vec<String> {
         let documents = yaml::parse_stream(&self.text).unwrap_or_default();
-        let Some(Node { kind: NodeKind::Map(entries), .. }) = documents.first() else { return Vec::new() };
-        entries.iter().filter_map(|(key, _)| key.scalar()).map(str::to_lowercase).collect()
+        let Some(Node {
+            kind: NodeKind::Map(entries),
+            ..
+        }) = documents.first()
+        else {
+            return Vec::new();
+        };
+        entries
+            .iter()
+            .filter_map(|(key, _)| key.scalar())
+            .map(str::to_lowercase)
+            .collect()
     }
 
     /// `translate` gets the file's YAML documents as a list. Nothing in them is taken for a variable of ours.
@@ -77,12 +90,17 @@ impl Source {
         translate: impl FnOnce(Field) -> Value,
     ) -> Result<Arc<Self>, Problems> {
         let documents = yaml::parse_stream(&self.text).map_err(|error| Problem::syntax(self, &error))?;
-        let root = Node { kind: NodeKind::List(documents.into()), span: Span::default() };
+        let root = Node {
+            kind: NodeKind::List(documents.into()),
+            span: Span::default(),
+        };
         learn_secrets(&root);
         let variables = Variables::lenient(Arc::new(Environment::default()));
         let reader = Reader::verbatim(self, &variables);
         let translated = translate(Field::root(&reader, &root));
         let tree = tree_of(&translated, root.span);
-        reader.finish().or(Arc::new(self.with_translation(Translation { tree, whole })))
+        reader
+            .finish()
+            .or(Arc::new(self.with_translation(Translation { tree, whole })))
     }
 }

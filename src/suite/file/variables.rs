@@ -31,11 +31,19 @@ impl Variables {
         for (name, value) in flags {
             secrets::add_named(name, value);
         }
-        Self { trial: BTreeMap::new(), flags: Arc::new(flags.iter().cloned().collect()), environment, lenient: false }
+        Self {
+            trial: BTreeMap::new(),
+            flags: Arc::new(flags.iter().cloned().collect()),
+            environment,
+            lenient: false,
+        }
     }
 
     pub fn lenient(environment: Arc<Environment>) -> Self {
-        Self { lenient: true, ..Self::new(&[], environment) }
+        Self {
+            lenient: true,
+            ..Self::new(&[], environment)
+        }
     }
 
     /// Parses the `NAME=VALUE` of a `--var` flag.
@@ -49,7 +57,10 @@ impl Variables {
     /// Puts the values of an `--env` beneath those of the flags.
     pub fn with_environment(&self, values: Vec<(String, String)>) -> Self {
         let flags = self.flags.iter().map(|(name, value)| (name.clone(), value.clone()));
-        Self { flags: Arc::new(values.into_iter().chain(flags).collect()), ..self.clone() }
+        Self {
+            flags: Arc::new(values.into_iter().chain(flags).collect()),
+            ..self.clone()
+        }
     }
 
     pub fn with_values(&self, values: impl IntoIterator<Item = (String, Value)>) -> Self {
@@ -61,7 +72,10 @@ impl Variables {
     pub fn for_new_trial(&self) -> Self {
         let mut variables = self.clone();
         // The letter keeps it from reading as a number, and makes it a valid identifier.
-        variables.save(UNIQUE, format!("u{}", &uuid::Uuid::new_v4().simple().to_string()[..11]).into());
+        variables.save(
+            UNIQUE,
+            format!("u{}", &uuid::Uuid::new_v4().simple().to_string()[..11]).into(),
+        );
         variables
     }
 
@@ -74,10 +88,17 @@ impl Variables {
     }
 
     pub(super) fn given(&self, name: &str) -> Option<&str> {
-        self.flags.get(name).map(String::as_str).or_else(|| self.environment.get(name))
+        self.flags
+            .get(name)
+            .map(String::as_str)
+            .or_else(|| self.environment.get(name))
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
-        self.trial.keys().chain(self.flags.keys()).map(String::as_str).chain(self.environment.names())
+        self.trial
+            .keys()
+            .chain(self.flags.keys())
+            .map(String::as_str)
+            .chain(self.environment.names())
     }
 }

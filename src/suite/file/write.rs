@@ -24,9 +24,10 @@ pub fn escaped_json(value: Value) -> Value {
     match value {
         Value::String(text) => literal_text(&text).into(),
         Value::Array(items) => items.into_iter().map(escaped_json).collect(),
-        Value::Object(fields) => {
-            fields.into_iter().map(|(key, field)| (literal_text(&key), escaped_json(field))).collect()
-        }
+        Value::Object(fields) => fields
+            .into_iter()
+            .map(|(key, field)| (literal_text(&key), escaped_json(field)))
+            .collect(),
         other => other,
     }
 }

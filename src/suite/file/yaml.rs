@@ -32,21 +32,41 @@ fn parse_documents(text: &str, kept_tags: &[&str]) -> Result<Vec<Node>, SyntaxEr
         let (event, span) = event.map_err(|error| scan_error(text, &error))?;
         let span = Span::from(span.byte_range().unwrap_or(0..0));
         match event {
-            Event::Scalar { value, anchor_id, tag: Some(tag), .. }
-                if kept_tags.contains(&&*tag.original().to_string()) =>
-            {
+            Event::Scalar {
+                value,
+                anchor_id,
+                tag: Some(tag),
+                ..
+            } if kept_tags.contains(&&*tag.original().to_string()) => {
                 tree.add(Measured::tagged(&tag.original().to_string(), &value, span), anchor_id);
             }
             Event::Scalar { tag: Some(tag), .. } if !tag.is_yaml_core_schema() => {
                 return Err(SyntaxErrorKind::UnknownTag(tag.original().to_string()).at(span));
             }
-            Event::Scalar { value, style, anchor_id, tag, .. } => {
+            Event::Scalar {
+                value,
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
                 let is_quoted = !matches!(style, ScalarStyle::Plain { .. });
                 let is_tagged_as_text = tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
                 let text = scalars.share(&value);
-                let kind = if is_quoted || is_tagged_as_text { NodeKind::Quoted(text) } else { NodeKind::Plain(text) };
+                let kind = if is_quoted || is_tagged_as_text {
+                    NodeKind::Quoted(text)
+                } else {
+                    NodeKind::Plain(text)
+                };
                 let node = Node { kind, span };
-                tree.add(Measured { node, weight: NODE_WEIGHT + value.len(), depth: 0 }, anchor_id);
+                tree.add(
+                    Measured {
+                        node,
+                        weight: NODE_WEIGHT + value.len(),
+                        depth: 0,
+                    },
+                    anchor_id,
+                );
             }
             Event::SequenceStart { anchor_id, .. } => tree.open(CollectionKind::List, anchor_id, span)?,
             Event::MappingStart { anchor_id, .. } => tree.open(CollectionKind::Map, anchor_id, span)?,
@@ -69,9 +89,16 @@ struct Measured {
 impl Measured {
     /// The map `{tag: value}`.
     fn tagged(tag: &str, value: &str, span: Span) -> Self {
-        let quoted = |text: &str| Node { kind: NodeKind::Quoted(text.into()), span };
+        let quoted = |text: &str| Node {
+            kind: NodeKind::Quoted(text.into()),
+            span,
+        };
         let kind = NodeKind::Map([(quoted(tag), quoted(value))].into());
-        Self { node: Node { kind, span }, weight: NODE_WEIGHT + value.len(), depth: 1 }
+        Self {
+            node: Node { kind, span },
+            weight: NODE_WEIGHT + value.len(),
+            depth: 1,
+        }
     }
 }
 
@@ -106,23 +133,44 @@ impl TreeBuilder {
             return Err(SyntaxErrorKind::TooDeep.at(span));
         }
         let start = span.start;
-        self.open.push(OpenCollection { kind, start, anchor, children: Vec::new(), weight: NODE_WEIGHT, depth: 0 });
+        self.open.push(OpenCollection {
+            kind,
+            start,
+            anchor,
+            children: Vec::new(),
+            weight: NODE_WEIGHT,
+            depth: 0,
+        });
         Ok(())
     }
 
     fn close(&mut self, closing: Span) -> Result<(), SyntaxError> {
         let Some(closed) = self.open.pop() else { return Ok(()) };
-        let span = Span { start: closed.start, end: closing.end.max(closed.start) };
+        let span = Span {
+            start: closed.start,
+            end: closing.end.max(closed.start),
+        };
         let kind = match closed.kind {
             CollectionKind::List => NodeKind::List(closed.children.into()),
             CollectionKind::Map => into_map(closed.children)?,
         };
-        self.add(Measured { node: Node { kind, span }, weight: closed.weight, depth: closed.depth + 1 }, closed.anchor);
+        self.add(
+            Measured {
+                node: Node { kind, span },
+                weight: closed.weight,
+                depth: closed.depth + 1,
+            },
+            closed.anchor,
+        );
         Ok(())
     }
 
     fn add_alias(&mut self, anchor: usize, span: Span) -> Result<(), SyntaxError> {
-        let target = self.anchors.get(&anchor).ok_or(SyntaxErrorKind::RecursiveAlias.at(span))?.clone();
+        let target = self
+            .anchors
+            .get(&anchor)
+            .ok_or(SyntaxErrorKind::RecursiveAlias.at(span))?
+            .clone();
         self.alias_weight += target.weight;
         if self.alias_weight > MAX_ALIAS_WEIGHT {
             return Err(SyntaxErrorKind::AliasesTooLarge.at(span));
@@ -157,7 +205,10 @@ impl RecentScalars {
     }
 
     fn share(&mut self, text: &str) -> Arc<str> {
-        let hash = text.bytes().take(16).fold(0usize, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+        let hash = text
+            .bytes()
+            .take(16)
+            .fold(0usize, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
         let slot = &mut self.0[hash % self.0.len()];
         if **slot != *text {
             *slot = text.into();
@@ -168,7 +219,10 @@ impl RecentScalars {
 
 fn scan_error(text: &str, error: &granit_parser::ScanError) -> SyntaxError {
     let offset = error.marker().byte_offset().unwrap_or(0);
-    let line = text.lines().nth(error.marker().line().saturating_sub(1)).unwrap_or_default();
+    let line = text
+        .lines()
+        .nth(error.marker().line().saturating_sub(1))
+        .unwrap_or_default();
     let help = if line.trim_start_matches(' ').starts_with('\t') {
         "indent with spaces, not tabs"
     } else if line.contains("${") {
@@ -176,7 +230,11 @@ fn scan_error(text: &str, error: &granit_parser::ScanError) -> SyntaxError {
     } else {
         "check the indentation, and put text that has `: ` or starts with a symbol in quotes"
     };
-    SyntaxErrorKind::Yaml { detail: error.info().to_string(), help }.at((offset..offset).into())
+    SyntaxErrorKind::Yaml {
+        detail: error.info().to_string(),
+        help,
+    }
+    .at((offset..offset).into())
 }
 
 /// Pairs up keys and values. Keys brought in by `<<` yield to the map's own.
@@ -197,7 +255,11 @@ fn into_map(children: Vec<Node>) -> Result<NodeKind, SyntaxError> {
             return Err(SyntaxErrorKind::MergeOfNoMap.at(node.span));
         };
         let own: HashSet<_> = entries.iter().map(|(key, _)| key.scalar()).collect();
-        let missing: Vec<_> = extra.iter().filter(|(key, _)| !own.contains(&key.scalar())).cloned().collect();
+        let missing: Vec<_> = extra
+            .iter()
+            .filter(|(key, _)| !own.contains(&key.scalar()))
+            .cloned()
+            .collect();
         entries.extend(missing);
     }
     Ok(NodeKind::Map(entries.into()))

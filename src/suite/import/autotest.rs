@@ -27,7 +27,11 @@ enum EmbeddedRegexError {
 }
 
 pub fn translate(source: &Arc<Source>) -> Result<Arc<Source>, Problems> {
-    let folder = source.path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    let folder = source
+        .path
+        .parent()
+        .filter(|folder| *folder != Path::new(""))
+        .unwrap_or(Path::new("."));
     let suite_name = folder_name(folder);
     let file_id = source.id();
     source.translated(Some(folder.to_owned()), |documents| {
@@ -70,11 +74,11 @@ fn read_case(case: Field, file: &str, number: usize) -> Value {
                 wanted.push(field.becomes_with_nulls(read_json(field, Direction::Expected)));
             }
             key if key.starts_with("x-") => {}
-            _ => {
-                field.complain(Problem::new(format!("`{}` would be ignored", text::excerpt(&key, 60))).help(
+            _ => field.complain(
+                Problem::new(format!("`{}` would be ignored", text::excerpt(&key, 60))).help(
                     "a case has `case`, messages under keys that start with `in` or `out`, and notes under `x-…`",
-                ))
-            }
+                ),
+            ),
         }
     }
     if frames.is_empty() && wanted.is_empty() && case.is_map() {
@@ -92,7 +96,11 @@ fn read_json(field: Field, direction: Direction) -> Value {
         return json!({REGEX_KEY: literal_text(&pattern)});
     }
     if field.is_list() {
-        return field.items().into_iter().map(|item| read_json(item, direction)).collect();
+        return field
+            .items()
+            .into_iter()
+            .map(|item| read_json(item, direction))
+            .collect();
     }
     if !field.is_map() {
         return escaped_json(field.json());
@@ -100,7 +108,11 @@ fn read_json(field: Field, direction: Direction) -> Value {
     let mut members = Map::new();
     for (key, member) in field.entries() {
         let would_read_as_pattern = direction == Direction::Expected && key == REGEX_KEY;
-        let key = if would_read_as_pattern { format!("${key}") } else { literal_text(&key) };
+        let key = if would_read_as_pattern {
+            format!("${key}")
+        } else {
+            literal_text(&key)
+        };
         members.insert(key, read_json(member, direction));
     }
     members.into()

@@ -17,7 +17,11 @@ enum Format {
 
 fn format_of(source: &Source) -> Format {
     // Our own suites can be large, and are not parsed twice.
-    let cases_key = if source.is_json() { "\"test_cases\"" } else { "\ntest_cases:" };
+    let cases_key = if source.is_json() {
+        "\"test_cases\""
+    } else {
+        "\ntest_cases:"
+    };
     if source.text.contains(cases_key) {
         return Format::Ours;
     }

@@ -32,7 +32,9 @@ pub fn with_distinct_ids(mut cases: Vec<Value>) -> Vec<Value> {
 
 /// The folder's own name, also where it is given as `.`.
 pub fn folder_name(folder: &Path) -> String {
-    let resolved = std::path::absolute(folder.join(".")).and_then(|path| path.canonicalize()).unwrap_or_default();
+    let resolved = std::path::absolute(folder.join("."))
+        .and_then(|path| path.canonicalize())
+        .unwrap_or_default();
     match resolved.file_name() {
         Some(name) => literal_text(&name.to_string_lossy()),
         None => "tests".to_owned(),
@@ -41,7 +43,11 @@ pub fn folder_name(folder: &Path) -> String {
 
 /// A key as the next part of a JSONPath.
 pub fn path_part(key: &str) -> String {
-    if is_name(key) { format!(".{key}") } else { format!("[{}]", Value::from(key)) }
+    if is_name(key) {
+        format!(".{key}")
+    } else {
+        format!("[{}]", Value::from(key))
+    }
 }
 
 /// Text in which nothing is a variable.

@@ -118,8 +118,10 @@ test_cases:
             validator.validate(&source.literal().unwrap()).unwrap();
         }
         let types = schema["$defs"].as_object().unwrap().values().chain([&schema]);
-        let described: BTreeSet<&str> =
-            types.flat_map(|one| one["properties"].as_object().unwrap().keys()).map(String::as_str).collect();
+        let described: BTreeSet<&str> = types
+            .flat_map(|one| one["properties"].as_object().unwrap().keys())
+            .map(String::as_str)
+            .collect();
         assert_eq!(described, KEYS_READ.take());
     }
 }

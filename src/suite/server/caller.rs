@@ -20,7 +20,10 @@ pub struct Caller {
 
 impl Caller {
     pub fn named(identity: Option<String>) -> Self {
-        Self { identity, ..Self::default() }
+        Self {
+            identity,
+            ..Self::default()
+        }
     }
 
     pub(in crate::suite) fn read(fields: &mut Fields) -> Option<Self> {
@@ -35,7 +38,11 @@ impl Caller {
         if identity.is_none() && headers.is_none() && context.is_none() {
             return None;
         }
-        Some(Self { identity, headers: headers.unwrap_or_default(), context })
+        Some(Self {
+            identity,
+            headers: headers.unwrap_or_default(),
+            context,
+        })
     }
 
     /// A step's caller within its case's. Headers with no identity at all go on top of `anonymous`.
@@ -44,7 +51,10 @@ impl Caller {
         if self.identity.is_some() {
             return caller;
         }
-        let inherited = case.headers.iter().filter(|(name, _)| self.headers.iter().all(|(own, _)| own != name));
+        let inherited = case
+            .headers
+            .iter()
+            .filter(|(name, _)| self.headers.iter().all(|(own, _)| own != name));
         caller.headers.extend(inherited.cloned());
         caller.identity.clone_from(&case.identity);
         if caller.identity.is_none() && !caller.headers.is_empty() {
@@ -59,6 +69,10 @@ impl Caller {
 
     pub fn label(&self) -> Option<String> {
         let identity = self.identity.clone()?;
-        Some(if self.headers.is_empty() { identity } else { format!("{identity} with its own headers") })
+        Some(if self.headers.is_empty() {
+            identity
+        } else {
+            format!("{identity} with its own headers")
+        })
     }
 }

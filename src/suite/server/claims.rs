@@ -33,11 +33,18 @@ impl Claims {
     pub(super) fn read(field: Field) -> Self {
         field.object("`security`", |fields| Self {
             root: fields.read("root", read_path),
-            arguments: fields.get("arguments").map(|tools| tools.each_entry(Field::json_object)).unwrap_or_default(),
+            arguments: fields
+                .get("arguments")
+                .map(|tools| tools.each_entry(Field::json_object))
+                .unwrap_or_default(),
             disabled_tools: fields.list("disabled_tools", Field::word),
-            url_headers: fields
-                .list("url_headers", |field| field.parsed_or("write the name of a header", |name| name.parse().ok())),
-            private: fields.get("private").map(|texts| texts.each_entry(Field::word)).unwrap_or_default(),
+            url_headers: fields.list("url_headers", |field| {
+                field.parsed_or("write the name of a header", |name| name.parse().ok())
+            }),
+            private: fields
+                .get("private")
+                .map(|texts| texts.each_entry(Field::word))
+                .unwrap_or_default(),
             expired_token: fields.read("expired_token", read_token),
             wrong_audience_token: fields.read("wrong_audience_token", read_token),
             issuer: fields.read("issuer", |field| field.parsed(net::parse_url)),

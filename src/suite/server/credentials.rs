@@ -30,12 +30,19 @@ pub struct Credentials {
 
 impl Credentials {
     pub fn read(fields: &mut Fields) -> Self {
-        let mut headers: HeaderMap = fields.get("headers").map(read_headers).unwrap_or_default().into_iter().collect();
+        let mut headers: HeaderMap = fields
+            .get("headers")
+            .map(read_headers)
+            .unwrap_or_default()
+            .into_iter()
+            .collect();
         let token_field = fields.get("authorization_token");
         if let Some(bearer) = token_field.and_then(read_bearer_header) {
             headers.append(AUTHORIZATION, bearer);
         }
-        let command = fields.read("token_command", Field::words).and_then(|words| Launch::of(&words));
+        let command = fields
+            .read("token_command", Field::words)
+            .and_then(|words| Launch::of(&words));
         let oauth = fields.read("oauth", read_oauth);
         if oauth.is_some() && command.is_some() {
             fields.complain(
@@ -47,7 +54,13 @@ impl Credentials {
             None => command.map(inheriting_environment).map(Auth::command),
         };
         let has_empty_token = token_field.is_some() && !headers.contains_key(AUTHORIZATION);
-        Self { headers, env: Vec::new(), auth, has_empty_token, context: None }
+        Self {
+            headers,
+            env: Vec::new(),
+            auth,
+            has_empty_token,
+            context: None,
+        }
     }
 
     pub fn read_identity(name: &str, field: Field, is_http: bool) -> Self {
@@ -70,7 +83,9 @@ impl Credentials {
         if name == ANONYMOUS {
             Some(Problem::new("`anonymous` is built in, and stands for no credentials").help("choose another name"))
         } else if !CREDENTIAL_KEYS.iter().any(|key| field.has(key)) {
-            Some(Problem::new(format!("`{name}` has no credentials, so it would be no one else")))
+            Some(Problem::new(format!(
+                "`{name}` has no credentials, so it would be no one else"
+            )))
         } else if is_http && reaches_stdio && !reaches_http {
             let message = format!("`env` does not reach an HTTP server, so `{name}` would be no one else");
             Some(Problem::new(message).help("give it `authorization_token` or `headers`"))
@@ -107,12 +122,18 @@ impl Credentials {
             Some(name) => {
                 let Some(identity) = identities.get(name) else {
                     let known = identities.keys().cloned().chain([ANONYMOUS.to_owned()]).collect();
-                    return Err(TargetError::UnknownIdentity { name: name.to_owned(), known });
+                    return Err(TargetError::UnknownIdentity {
+                        name: name.to_owned(),
+                        known,
+                    });
                 };
                 merged.overlay(identity.clone());
             }
         }
-        merged.overlay(Self { headers: caller.headers.iter().cloned().collect(), ..Self::default() });
+        merged.overlay(Self {
+            headers: caller.headers.iter().cloned().collect(),
+            ..Self::default()
+        });
         Ok(merged)
     }
 
@@ -159,17 +180,23 @@ fn read_oauth(field: Field) -> Option<OAuth> {
     field.object("`oauth`", |fields| {
         let oauth = OAuth {
             client_id: fields.read("client_id", Field::word),
-            client_secret: fields.read("client_secret", Field::word).inspect(|secret| secrets::add_token(secret)),
+            client_secret: fields
+                .read("client_secret", Field::word)
+                .inspect(|secret| secrets::add_token(secret)),
             scopes: read_scopes(fields),
             token_url: fields.read("token_url", |field| field.parsed(net::parse_url)),
             client_metadata_url: fields.read("client_metadata_url", Field::word),
-            redirect_port: fields.read("redirect_port", |field| field.integer(1..=65535)).map(|port| port as u16),
+            redirect_port: fields
+                .read("redirect_port", |field| field.integer(1..=65535))
+                .map(|port| port as u16),
         };
         if !field.has("client_id") && (field.has("client_secret") || field.has("token_url")) {
             fields.complain(Problem::new("`client_secret` and `token_url` need `client_id`"));
         }
         if field.has("token_url") && !field.has("client_secret") {
-            fields.complain(Problem::new("`token_url` is for client credentials, which need `client_secret`"));
+            fields.complain(Problem::new(
+                "`token_url` is for client credentials, which need `client_secret`",
+            ));
         }
         Some(oauth)
     })

@@ -40,7 +40,12 @@ impl ServerFile {
         }
         let server = field.late(|field| field.object("a server", Server::read));
         let name = server.name.clone().unwrap_or_else(|| id.clone());
-        Self { id, name, server, is_built_in: false }
+        Self {
+            id,
+            name,
+            server,
+            is_built_in: false,
+        }
     }
 
     pub fn from_url(written: &str) -> Result<Self, ServerError> {
@@ -50,30 +55,48 @@ impl ServerFile {
     /// A server at this address, which the command starts if there is one.
     pub fn from_url_and_command(written: &str, words: &[String]) -> Result<Self, ServerError> {
         secrets::add_from_url(written);
-        let url =
-            net::parse_url(written).map_err(|cause| ServerError::BadAddress { written: written.to_owned(), cause })?;
+        let url = net::parse_url(written).map_err(|cause| ServerError::BadAddress {
+            written: written.to_owned(),
+            cause,
+        })?;
         let host_and_port = url.authority().rsplit('@').next().unwrap_or_default().to_owned();
         let mut server = Server::at(written, url);
         server.launch = Launch::of(words).map(inheriting_environment);
-        Ok(Self { id: written.to_owned(), name: host_and_port, server: Late::fixed(server), is_built_in: false })
+        Ok(Self {
+            id: written.to_owned(),
+            name: host_and_port,
+            server: Late::fixed(server),
+            is_built_in: false,
+        })
     }
 
     /// A command that was typed where mcp-t runs gets that environment, as it would from the shell.
     pub fn from_command(words: &[String]) -> Result<Self, ServerError> {
         let launch = Launch::of(words).ok_or(ServerError::EmptyCommand)?;
-        let server = Server { launch: Some(inheriting_environment(launch)), ..Server::default() };
+        let server = Server {
+            launch: Some(inheriting_environment(launch)),
+            ..Server::default()
+        };
         let line = text::shell_line(words.iter().map(String::as_str));
         let id = secrets::redact(&line).into_owned();
         let name = text::excerpt(without_program_folder(&id), 60);
-        Ok(Self { id, name, server: Late::fixed(server), is_built_in: false })
+        Ok(Self {
+            id,
+            name,
+            server: Late::fixed(server),
+            is_built_in: false,
+        })
     }
 
     /// The settings with their defaults. Values of headers and variables are left out, since any may be secret.
     pub fn describe(&self) -> ServerDescription {
         let server = &*self.server;
         let launch = server.launch.as_ref();
-        let command =
-            if self.is_built_in { Some("mcp-t demo-server".to_owned()) } else { launch.map(Launch::command_line) };
+        let command = if self.is_built_in {
+            Some("mcp-t demo-server".to_owned())
+        } else {
+            launch.map(Launch::command_line)
+        };
         let cwd = launch.and_then(|launch| launch.cwd.as_ref());
         let env = launch.map(|launch| &launch.env[..]).unwrap_or_default();
         let description = ServerDescription {

@@ -70,8 +70,16 @@ impl Server {
     pub(super) fn at(written: &str, url: Url) -> Self {
         let oauth = Auth::oauth(OAuth::default());
         let auth = oauth.has_stored_login(&url).then_some(oauth);
-        let credentials = Credentials { auth, ..Credentials::default() };
-        Self { address: Some(written.to_owned()), url: Some(url), credentials, ..Self::default() }
+        let credentials = Credentials {
+            auth,
+            ..Credentials::default()
+        };
+        Self {
+            address: Some(written.to_owned()),
+            url: Some(url),
+            credentials,
+            ..Self::default()
+        }
     }
 
     pub(super) fn read(fields: &mut Fields) -> Self {
@@ -172,13 +180,16 @@ impl Server {
     }
 
     pub fn uses_oauth(&self, caller: &Caller) -> bool {
-        self.credentials_of(caller).is_ok_and(|credentials| credentials.uses_oauth())
+        self.credentials_of(caller)
+            .is_ok_and(|credentials| credentials.uses_oauth())
     }
 
     /// Whether `caller` brings anything that an HTTP server could take for a credential.
     pub fn has_credentials(&self, caller: &Caller) -> bool {
         self.url.as_ref().is_some_and(holds_credentials)
-            || self.credentials_of(caller).is_ok_and(|credentials| credentials.are_present())
+            || self
+                .credentials_of(caller)
+                .is_ok_and(|credentials| credentials.are_present())
     }
 }
 
@@ -219,17 +230,25 @@ fn read_url_field<'a>(fields: &mut Fields<'a>, transport: Option<Transport>) -> 
 
 fn read_command(fields: &mut Fields) -> Option<Launch> {
     let launch = read_launch(fields, "command")?;
-    Some(if fields.flag("inherit_env") { inheriting_environment(launch) } else { launch })
+    Some(if fields.flag("inherit_env") {
+        inheriting_environment(launch)
+    } else {
+        launch
+    })
 }
 
 fn read_limits(fields: &mut Fields) -> Limits {
     let mut limits = Limits::default();
-    limits.connect = fields.read("connection_timeout", Field::duration).unwrap_or(limits.connect);
+    limits.connect = fields
+        .read("connection_timeout", Field::duration)
+        .unwrap_or(limits.connect);
     if let Some(idle) = fields.read("tool_timeout", Field::duration) {
         limits.idle = idle;
         limits.is_idle_chosen = true;
     }
-    limits.total = fields.read("tool_max_timeout", Field::duration).unwrap_or(limits.idle * 10);
+    limits.total = fields
+        .read("tool_max_timeout", Field::duration)
+        .unwrap_or(limits.idle * 10);
     limits
 }
 
@@ -244,7 +263,10 @@ fn read_identities(entries: Vec<(String, Field)>, is_http: bool) -> BTreeMap<Str
 
 fn read_root(field: Field) -> Option<Root> {
     if !field.is_map() {
-        return Some(Root { uri: read_root_uri(field)?.into(), name: None });
+        return Some(Root {
+            uri: read_root_uri(field)?.into(),
+            name: None,
+        });
     }
     field.object("a root", |fields| {
         let name = fields.read("name", Field::word);

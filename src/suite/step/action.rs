@@ -33,11 +33,20 @@ const LISTINGS: [(&str, Listing); 4] = [
 ];
 
 pub enum Action {
-    Call { tool: String, arguments: Loose },
+    Call {
+        tool: String,
+        arguments: Loose,
+    },
     List(Listing),
     Read(String),
-    Prompt { name: String, arguments: Vec<(String, String)> },
-    Send { method: String, params: Map<String, Value> },
+    Prompt {
+        name: String,
+        arguments: Vec<(String, String)>,
+    },
+    Send {
+        method: String,
+        params: Map<String, Value>,
+    },
     Exchange(Box<Exchange>),
     Say(String),
     Run(Box<Launch>),
@@ -72,7 +81,10 @@ impl Action {
         match self {
             Self::Call { tool, .. } => format!("call {tool}"),
             Self::List(listing) => {
-                let name = LISTINGS.iter().find(|(_, known)| known == listing).map_or("", |(name, _)| name);
+                let name = LISTINGS
+                    .iter()
+                    .find(|(_, known)| known == listing)
+                    .map_or("", |(name, _)| name);
                 format!("list {name}")
             }
             Self::Read(uri) => format!("read {uri}"),
@@ -97,9 +109,10 @@ impl Action {
             ActionKind::Call => read_call(field, with),
             ActionKind::List => field.choice(&LISTINGS).map(Self::List),
             ActionKind::Read => read_uri(field, with).map(Self::Read),
-            ActionKind::Prompt => {
-                Some(Self::Prompt { name: field.word()?, arguments: with.map(Field::text_map).unwrap_or_default() })
-            }
+            ActionKind::Prompt => Some(Self::Prompt {
+                name: field.word()?,
+                arguments: with.map(Field::text_map).unwrap_or_default(),
+            }),
             ActionKind::Send => read_send(field),
             ActionKind::Exchange => Some(Self::Exchange(Box::new(read_exchange(field, fields)))),
             ActionKind::Say => field.prose().map(Self::Say),
@@ -120,27 +133,45 @@ fn describe_frame(frame: &Value) -> &str {
 fn read_call(tool: Field, with: Option<Field>) -> Option<Action> {
     let arguments = match with {
         Some(with) if with.is_map() || with.json_object().is_some() => with.loose_json(),
-        _ => Loose { value: Map::new().into(), ..Loose::default() },
+        _ => Loose {
+            value: Map::new().into(),
+            ..Loose::default()
+        },
     };
-    Some(Action::Call { tool: tool.word()?, arguments })
+    Some(Action::Call {
+        tool: tool.word()?,
+        arguments,
+    })
 }
 
 fn read_send(field: Field) -> Option<Action> {
     if !field.is_map() {
-        return Some(Action::Send { method: field.word()?, params: Map::new() });
+        return Some(Action::Send {
+            method: field.word()?,
+            params: Map::new(),
+        });
     }
     field.object("`send`", |fields| {
         // A whole pasted frame works; the connection has to choose the id itself.
         fields.ignore(&["jsonrpc", "id"]);
         let params = fields.read("params", Field::json_object).unwrap_or_default();
-        Some(Action::Send { method: fields.require("method")?.word()?, params })
+        Some(Action::Send {
+            method: fields.require("method")?.word()?,
+            params,
+        })
     })
 }
 
 fn read_exchange(frames: Field, fields: &mut Fields) -> Exchange {
     let read_message = |field: Field| field.json_object().map(Value::from);
     Exchange {
-        frames: frames.each(|frame| if frame.is_list() { Some(frame.json()) } else { read_message(frame) }),
+        frames: frames.each(|frame| {
+            if frame.is_list() {
+                Some(frame.json())
+            } else {
+                read_message(frame)
+            }
+        }),
         wanted: fields.list("receive", read_message),
         wants_handshake: fields.read("handshake", Field::boolean).unwrap_or(true),
     }
@@ -149,7 +180,10 @@ fn read_exchange(frames: Field, fields: &mut Fields) -> Exchange {
 fn read_run(command: Field, fields: &mut Fields) -> Option<Action> {
     let launch = read_launch(fields, "run")?;
     if !command.is_list()
-        && let Some(operator) = launch.arguments.iter().find(|word| SHELL_OPERATORS.contains(&word.as_str()))
+        && let Some(operator) = launch
+            .arguments
+            .iter()
+            .find(|word| SHELL_OPERATORS.contains(&word.as_str()))
     {
         command.complain(
             Problem::new(format!("`run` has no shell, so `{operator}` would be a plain argument"))

@@ -26,8 +26,15 @@ impl LogExpectation {
     pub(super) fn read(field: Field) -> Option<Self> {
         let at = field.place();
         if !field.is_map() {
-            let wanted = Loose { value: field.prose()?.into(), ..Loose::default() };
-            return Some(Self { source: LogSource::Any, tests: vec![Test::Contains(wanted)], at });
+            let wanted = Loose {
+                value: field.prose()?.into(),
+                ..Loose::default()
+            };
+            return Some(Self {
+                source: LogSource::Any,
+                tests: vec![Test::Contains(wanted)],
+                at,
+            });
         }
         field.object("`expect_log`", |fields| {
             let source = LogSource::read(fields);

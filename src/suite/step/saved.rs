@@ -18,7 +18,9 @@ pub struct Saved {
 impl Saved {
     pub fn pick(&self, view: &View) -> Option<Value> {
         let value = self.path.select(&view.0)?;
-        let Some(pattern) = &self.pattern else { return Some(value) };
+        let Some(pattern) = &self.pattern else {
+            return Some(value);
+        };
         let text = json::as_text(&value);
         let groups = pattern.captures(&text)?;
         Some(groups.get(1).unwrap_or(groups.get_match()).as_str().into())
@@ -41,7 +43,10 @@ impl Saved {
         // A name whose path is wrong is still declared, so that its uses are not reported too.
         let stand_in = || Path::parse("$").expect("a fixed path");
         if !field.is_map() {
-            return Self { path: read_path(field).unwrap_or_else(stand_in), pattern: None };
+            return Self {
+                path: read_path(field).unwrap_or_else(stand_in),
+                pattern: None,
+            };
         }
         field.object("a saved value", |fields| Self {
             path: fields.require("path").and_then(read_path).unwrap_or_else(stand_in),

@@ -139,8 +139,10 @@ impl Step {
     /// On the joined names of a listing, `contains: get` would hold for a tool called `get_order`.
     fn compare_whole_names(&mut self) {
         for assertion in &mut self.expect {
-            let is_membership =
-                matches!(assertion.test, Test::Contains(_) | Test::ContainsAll(_) | Test::NotContains(_));
+            let is_membership = matches!(
+                assertion.test,
+                Test::Contains(_) | Test::ContainsAll(_) | Test::NotContains(_)
+            );
             if assertion.path.is_none() && is_membership && assertion.test.is_about_text() {
                 assertion.path = Path::parse("$.data[*].name").ok();
             }
@@ -161,7 +163,11 @@ impl Step {
 
     /// Whether it takes any refusal, and so has to make sure that a real tool refused in good form.
     pub fn checks_form(&self) -> bool {
-        self.allows_error || self.expect_error.as_ref().is_some_and(|expected| expected.is_about_input)
+        self.allows_error
+            || self
+                .expect_error
+                .as_ref()
+                .is_some_and(|expected| expected.is_about_input)
     }
 
     pub fn describe(&self) -> String {
@@ -182,7 +188,10 @@ impl Step {
 
 /// The one key that says what the step does. A step without any is read on as a call.
 fn find_action_key(fields: &mut Fields, phase: Phase) -> (&'static str, ActionKind) {
-    let present: Vec<_> = ACTION_KEYS.into_iter().filter(|(key, _)| fields.get(key).is_some()).collect();
+    let present: Vec<_> = ACTION_KEYS
+        .into_iter()
+        .filter(|(key, _)| fields.get(key).is_some())
+        .collect();
     match present[..] {
         [] => {
             let keys = ACTION_KEYS.map(|(key, _)| key).join(", ");
@@ -226,11 +235,17 @@ fn read_answer(field: Field) -> Option<Value> {
 fn read_eventually(field: Field) -> Option<Eventually> {
     let default_interval = |within: Duration| (within / 10).min(Duration::from_millis(250));
     if !field.is_map() {
-        return field.duration().map(|within| Eventually { within, every: default_interval(within) });
+        return field.duration().map(|within| Eventually {
+            within,
+            every: default_interval(within),
+        });
     }
     field.object("`eventually`", |fields| {
         let every = fields.read("interval", Field::duration);
         let within = fields.require("timeout")?.duration()?;
-        Some(Eventually { within, every: every.unwrap_or(default_interval(within)) })
+        Some(Eventually {
+            within,
+            every: every.unwrap_or(default_interval(within)),
+        })
     })
 }

@@ -80,7 +80,13 @@ impl Benchmark<'_> {
             };
             let first_call = warmup.run(Length::Calls(self.warmup_calls.min(1))).await;
             warmup.run(Length::Calls(self.warmup_calls.saturating_sub(1))).await;
-            let measurements = Load { concurrency: self.concurrency, rate: self.rate, ..warmup }.run(self.length).await;
+            let measurements = Load {
+                concurrency: self.concurrency,
+                rate: self.rate,
+                ..warmup
+            }
+            .run(self.length)
+            .await;
             let death = connection.death().await;
             Ok(BenchReport {
                 benchmark: self,
@@ -98,7 +104,11 @@ impl Benchmark<'_> {
 impl Gates {
     fn missed(&self, measurements: &Measurements, death: Option<McpError>) -> Vec<MissedGate> {
         let mut missed = Vec::new();
-        for (percentile, max_ms) in [(50.0, self.max_p50_ms), (95.0, self.max_p95_ms), (99.0, self.max_p99_ms)] {
+        for (percentile, max_ms) in [
+            (50.0, self.max_p50_ms),
+            (95.0, self.max_p95_ms),
+            (99.0, self.max_p99_ms),
+        ] {
             if let Some(max_ms) = max_ms
                 && let Some(ms) = measurements.ms_at(percentile)
                 && ms > max_ms

@@ -47,7 +47,9 @@ impl Load<'_> {
         let worker = async || {
             while self.connection.client.lost().is_none() {
                 let index = calls_taken.replace(calls_taken.get() + 1);
-                let due = self.rate.map(|rate| started + Duration::from_secs_f64(index as f64 / rate));
+                let due = self
+                    .rate
+                    .map(|rate| started + Duration::from_secs_f64(index as f64 / rate));
                 let is_over = match length {
                     Length::Calls(calls) => index >= calls,
                     Length::Time(time) => due.unwrap_or_else(Instant::now) >= started + time,
@@ -69,9 +71,17 @@ impl Load<'_> {
     }
 
     async fn call(&self) -> Result<(), CallError> {
-        let request = self.connection.ask("tools/call", json!({"name": self.tool, "arguments": self.arguments}));
-        let reply = timeout(self.timeout, request).await.map_err(|_| CallError::TimedOut(self.timeout))??;
-        if reply.is_error() { Err(CallError::Refused(reply.text())) } else { Ok(()) }
+        let request = self
+            .connection
+            .ask("tools/call", json!({"name": self.tool, "arguments": self.arguments}));
+        let reply = timeout(self.timeout, request)
+            .await
+            .map_err(|_| CallError::TimedOut(self.timeout))??;
+        if reply.is_error() {
+            Err(CallError::Refused(reply.text()))
+        } else {
+            Ok(())
+        }
     }
 }
 

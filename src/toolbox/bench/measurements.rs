@@ -27,7 +27,11 @@ pub struct Bin {
 impl Measurements {
     pub(super) fn new() -> Self {
         let latencies = Histogram::new(SIGNIFICANT_DIGITS).expect("a histogram takes up to five digits");
-        Self { latencies, errors: BTreeMap::new(), duration: Duration::ZERO }
+        Self {
+            latencies,
+            errors: BTreeMap::new(),
+            duration: Duration::ZERO,
+        }
     }
 
     pub(super) fn add_success(&mut self, latency: Duration) {
@@ -79,7 +83,10 @@ impl Measurements {
         let fastest = self.latencies.min().max(1) as f64;
         let slowest = self.latencies.max().max(2) as f64;
         let factor = (slowest / fastest).max(1.01).powf(1.0 / count as f64);
-        let empty_bin = |number: usize| Bin { upper_bound_ms: fastest * factor.powi(number as i32) / 1000.0, count: 0 };
+        let empty_bin = |number: usize| Bin {
+            upper_bound_ms: fastest * factor.powi(number as i32) / 1000.0,
+            count: 0,
+        };
         let mut bins: Vec<Bin> = (1..=count).map(empty_bin).collect();
         for recorded in self.latencies.iter_recorded() {
             let latency = recorded.value_iterated_to().max(1) as f64;

@@ -25,7 +25,11 @@ pub fn read_suite(written: &str, variables: &Variables, fallback: &Variables) ->
     let source = find_one_suite(written)?;
     let suite = Suite::read(&source, variables, None).or_else(|_| Suite::read(&source, fallback, None))?;
     if suite.kind != SuiteType::Conversational {
-        return Err(CoverageError::WrongKind { id: suite.id.clone(), kind: suite.kind.word() }.into());
+        return Err(CoverageError::WrongKind {
+            id: suite.id.clone(),
+            kind: suite.kind.word(),
+        }
+        .into());
     }
     Ok(suite)
 }
@@ -58,9 +62,18 @@ impl CoverageRequest<'_> {
         let inventory = ServerInventory::of(self.server, &self.caller, self.variables).await?;
         let coverage = Coverage::of(&inventory, &results);
         let Some(percent) = coverage.percent() else {
-            return Err(CoverageError::NothingOffered { server: self.server.name.clone() }.into());
+            return Err(CoverageError::NothingOffered {
+                server: self.server.name.clone(),
+            }
+            .into());
         };
-        Ok(SuiteCoverage { run, cases_run: results.len(), coverage, percent, inventory })
+        Ok(SuiteCoverage {
+            run,
+            cases_run: results.len(),
+            coverage,
+            percent,
+            inventory,
+        })
     }
 
     fn last_run(&self) -> Result<PathBuf, Problem> {
@@ -71,8 +84,10 @@ impl CoverageRequest<'_> {
                 Err(error) => (self.on_unreadable)(error),
             }
         }
-        let problem =
-            Problem::new(format!("the suite `{}` has not been run here on {}", self.suite.id, self.server.name));
+        let problem = Problem::new(format!(
+            "the suite `{}` has not been run here on {}",
+            self.suite.id, self.server.name
+        ));
         Err(problem.help(format!("run it first: mcp-t run {}", self.written)))
     }
 

@@ -105,8 +105,10 @@ impl Tally {
     fn item(&self, method: &str, name: &str, parameters: &[&String]) -> CoveredItem {
         let unused = Uses::default();
         let uses = self.0.get(&(method.to_owned(), name.to_owned())).unwrap_or(&unused);
-        let parameter =
-            |name: &&String| CoveredParameter { name: (*name).clone(), covered: uses.argument_names.contains(*name) };
+        let parameter = |name: &&String| CoveredParameter {
+            name: (*name).clone(),
+            covered: uses.argument_names.contains(*name),
+        };
         CoveredItem {
             name: name.to_owned(),
             covered: uses.count > 0,
@@ -118,9 +120,16 @@ impl Tally {
 
     /// Every read of a URI that fits the template counts for it.
     fn template_item(&self, written: &str) -> CoveredItem {
-        let mut item =
-            CoveredItem { name: written.to_owned(), covered: false, uses: 0, successes: 0, parameters: Vec::new() };
-        let Ok(template) = UriTemplate::parse(written) else { return item };
+        let mut item = CoveredItem {
+            name: written.to_owned(),
+            covered: false,
+            uses: 0,
+            successes: 0,
+            parameters: Vec::new(),
+        };
+        let Ok(template) = UriTemplate::parse(written) else {
+            return item;
+        };
         for ((method, uri), uses) in &self.0 {
             if method == "resources/read" && template.matches(uri) {
                 item.covered = true;
@@ -167,7 +176,11 @@ impl Coverage {
         let resources = texts_under(&inventory.resources, "uri").map(|uri| tally.item("resources/read", uri, &[]));
         let templates = texts_under(&inventory.templates, "uriTemplate").map(|template| tally.template_item(template));
         let prompts = texts_under(&inventory.prompts, "name").map(|name| tally.item("prompts/get", name, &[]));
-        Self { tools, resources: resources.chain(templates).collect(), prompts: prompts.collect() }
+        Self {
+            tools,
+            resources: resources.chain(templates).collect(),
+            prompts: prompts.collect(),
+        }
     }
 
     /// For each kind, how many were exercised and how many there are.
@@ -176,7 +189,10 @@ impl Coverage {
         let parameters = self.tools.iter().flat_map(|tool| &tool.parameters);
         [
             ("tools", count(&self.tools)),
-            ("parameters", CoverageCount::of(parameters.map(|parameter| parameter.covered))),
+            (
+                "parameters",
+                CoverageCount::of(parameters.map(|parameter| parameter.covered)),
+            ),
             ("resources", count(&self.resources)),
             ("prompts", count(&self.prompts)),
         ]

@@ -49,15 +49,31 @@ pub enum SaveFormat {
 #[derive(Debug, PartialEq)]
 pub enum Command<'a> {
     Tools,
-    Schema { tool: &'a str },
-    Call { tool: &'a str, arguments: &'a str },
+    Schema {
+        tool: &'a str,
+    },
+    Call {
+        tool: &'a str,
+        arguments: &'a str,
+    },
     Resources,
-    Read { uri: &'a str },
+    Read {
+        uri: &'a str,
+    },
     Prompts,
-    Prompt { name: &'a str, arguments: &'a str },
-    Say { message: &'a str },
+    Prompt {
+        name: &'a str,
+        arguments: &'a str,
+    },
+    Say {
+        message: &'a str,
+    },
     Steps,
-    Save { id: String, format: Option<SaveFormat>, force: bool },
+    Save {
+        id: String,
+        format: Option<SaveFormat>,
+        force: bool,
+    },
     Info,
     Help,
 }
@@ -92,11 +108,17 @@ impl<'a> Command<'a> {
         Ok(match name {
             ".tools" => Self::Tools,
             ".schema" => Self::Schema { tool: subject },
-            ".call" => Self::Call { tool: subject, arguments },
+            ".call" => Self::Call {
+                tool: subject,
+                arguments,
+            },
             ".resources" => Self::Resources,
             ".read" => Self::Read { uri: rest },
             ".prompts" => Self::Prompts,
-            ".prompt" => Self::Prompt { name: subject, arguments },
+            ".prompt" => Self::Prompt {
+                name: subject,
+                arguments,
+            },
             ".say" => Self::Say { message: rest },
             ".steps" => Self::Steps,
             ".save" => {
@@ -126,14 +148,24 @@ mod tests {
 
     #[test]
     fn only_the_name_of_a_command_may_be_in_any_case() {
-        assert_eq!(Command::parse(" .CALL  Get a=1 ").unwrap(), Command::Call { tool: "Get", arguments: "a=1" });
+        assert_eq!(
+            Command::parse(" .CALL  Get a=1 ").unwrap(),
+            Command::Call {
+                tool: "Get",
+                arguments: "a=1"
+            }
+        );
         assert!(matches!(Command::parse(".call"), Err(InspectError::Usage { .. })));
         assert!(matches!(Command::parse(".tools all"), Err(InspectError::Usage { .. })));
     }
 
     #[test]
     fn save_takes_its_words_in_any_order() {
-        let expected = Command::Save { id: "flow".to_owned(), format: Some(SaveFormat::Recording), force: true };
+        let expected = Command::Save {
+            id: "flow".to_owned(),
+            format: Some(SaveFormat::Recording),
+            force: true,
+        };
         assert_eq!(Command::parse(".save flow --force recording").unwrap(), expected);
     }
 }

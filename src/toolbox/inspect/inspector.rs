@@ -29,12 +29,17 @@ impl AgentModel {
     pub fn open(model: Option<ModelName>, models: &Rc<Models>, environment: &Environment) -> Result<Self, Problems> {
         let model = match model {
             Some(model) => model,
-            None => llm::default_model(environment)?.map(|(model, _)| model).ok_or(InspectError::NoModel)?,
+            None => llm::default_model(environment)?
+                .map(|(model, _)| model)
+                .ok_or(InspectError::NoModel)?,
         };
         let mut roles = Roles::<RoleSettings>::default();
         roles[Role::Agent].model = Some(model);
         let role_models = RoleModels::new(roles.clone(), ReplayMode::None).opened(models, environment)?;
-        Ok(Self { role_models, prompts: Prompts::load(&roles)? })
+        Ok(Self {
+            role_models,
+            prompts: Prompts::load(&roles)?,
+        })
     }
 }
 
@@ -76,8 +81,13 @@ impl Inspector<'_> {
         let agent = match &self.agent {
             Ok(agent) => agent,
             Err(problems) => {
-                return work(&mut InspectSession::new(connection, inventory, Err(problems.clone()), save_options))
-                    .await;
+                return work(&mut InspectSession::new(
+                    connection,
+                    inventory,
+                    Err(problems.clone()),
+                    save_options,
+                ))
+                .await;
             }
         };
         let on_notice = |notice: String| (self.emit)(Event::Notice(&notice));

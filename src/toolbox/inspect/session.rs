@@ -65,7 +65,14 @@ impl<'a> InspectSession<'a> {
         chat: Result<Chat<'a>, Problems>,
         save_options: SaveOptions,
     ) -> Self {
-        Self { connection, inventory, chat, save_options, steps: Vec::new(), saved_paths: Vec::new() }
+        Self {
+            connection,
+            inventory,
+            chat,
+            save_options,
+            steps: Vec::new(),
+            saved_paths: Vec::new(),
+        }
     }
 
     pub async fn execute(&mut self, line: &str) -> Result<Answer, Problems> {
@@ -102,9 +109,16 @@ impl<'a> InspectSession<'a> {
     /// A prompt's arguments are all texts.
     async fn get_prompt(&self, name: &str, written_arguments: &str) -> Result<McpCall, Problems> {
         let parsed = call::parse_arguments(written_arguments, &json!({}))?;
-        let arguments: Value =
-            parsed.as_object().into_iter().flatten().map(|(name, value)| (name, as_text(value))).collect();
-        Ok(self.connection.ask("prompts/get", json!({"name": name, "arguments": arguments})).await?)
+        let arguments: Value = parsed
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, value)| (name, as_text(value)))
+            .collect();
+        Ok(self
+            .connection
+            .ask("prompts/get", json!({"name": name, "arguments": arguments}))
+            .await?)
     }
 
     fn info(&self) -> Value {
@@ -131,11 +145,19 @@ impl<'a> InspectSession<'a> {
             SaveFormat::Recording => (self.save_recording(id, force)?, Vec::new()),
         };
         self.saved_paths.push(path.clone());
-        Ok(Answer::Saved { path, steps: self.steps.len(), notes })
+        Ok(Answer::Saved {
+            path,
+            steps: self.steps.len(),
+            notes,
+        })
     }
 
     fn check_replaceable(&self, path: PathBuf, force: bool) -> Result<(), InspectError> {
-        if force || self.saved_paths.contains(&path) { Ok(()) } else { Err(InspectError::FileExists(path)) }
+        if force || self.saved_paths.contains(&path) {
+            Ok(())
+        } else {
+            Err(InspectError::FileExists(path))
+        }
     }
 
     fn save_recording(&self, id: &str, force: bool) -> Result<PathBuf, Problems> {

@@ -72,7 +72,11 @@ impl Mock {
                 step.params = json!({"name": step.subject(), "arguments": {}});
             }
         }
-        Self { recording, options, next_step: Mutex::new(0) }
+        Self {
+            recording,
+            options,
+            next_step: Mutex::new(0),
+        }
     }
 
     /// The result, or the JSON-RPC error.
@@ -84,7 +88,10 @@ impl Mock {
             tokio::time::sleep(pause).await;
         }
         match step {
-            Some(step) => step.result.clone().ok_or_else(|| step.error.clone().unwrap_or_default()),
+            Some(step) => step
+                .result
+                .clone()
+                .ok_or_else(|| step.error.clone().unwrap_or_default()),
             None => self.answer_missing(method, subject),
         }
     }
@@ -102,7 +109,9 @@ impl Mock {
             let step = &steps[*index];
             step.method == method && step.subject() == subject
         });
-        let same_request = same_subject.clone().find(|index| fits(&steps[*index].params["arguments"], arguments));
+        let same_request = same_subject
+            .clone()
+            .find(|index| fits(&steps[*index].params["arguments"], arguments));
         let is_call = method == "tools/call";
         let index = match self.options.mode {
             // Only calls are a sequence, so other requests do not move it on.
@@ -117,7 +126,10 @@ impl Mock {
     }
 
     fn answer_missing(&self, method: &str, subject: &str) -> Result<Value, Value> {
-        let message = format!("The recording has no answer to this request for {}", text::excerpt(subject, 200));
+        let message = format!(
+            "The recording has no answer to this request for {}",
+            text::excerpt(subject, 200)
+        );
         match method {
             "tools/call" if self.lists_tool(subject) => Ok(match self.options.on_missing {
                 OnMissing::Empty => json!({"content": []}),
@@ -133,7 +145,10 @@ impl Mock {
         overwrite::check(path, Artifact::Stamped, force)?;
         let data = secrets::redacted_document(json!({"recording": self.recording, "options": self.options}));
         // As one string literal, none of the recording can become code.
-        let literal = json!(data.to_string()).to_string().replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029");
+        let literal = json!(data.to_string())
+            .to_string()
+            .replace('\u{2028}', "\\u2028")
+            .replace('\u{2029}', "\\u2029");
         let script = include_str!("standalone.js").replacen("\"RECORDED\"", &literal, 1);
         Ok(files::write_script(path, &overwrite::stamped(&script, "// ", ""))?)
     }
@@ -144,7 +159,11 @@ fn fits(recorded: &Value, asked: &Value) -> bool {
     match (recorded, asked) {
         (Value::String(recorded), Value::String(_)) if recorded.contains(secrets::MARK) => true,
         (Value::Array(recorded), Value::Array(asked)) => {
-            recorded.len() == asked.len() && recorded.iter().zip(asked).all(|(recorded, asked)| fits(recorded, asked))
+            recorded.len() == asked.len()
+                && recorded
+                    .iter()
+                    .zip(asked)
+                    .all(|(recorded, asked)| fits(recorded, asked))
         }
         (Value::Object(recorded), Value::Object(asked)) => {
             let has_field = |(key, recorded)| asked.get::<String>(key).is_some_and(|asked| fits(recorded, asked));

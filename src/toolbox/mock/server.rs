@@ -113,9 +113,13 @@ impl ServerHandler for MockServer {
     }
 
     async fn call_tool(&self, request: CallToolRequestParams, _: Context) -> Result<CallToolResponse, ErrorData> {
-        self.answer::<CallToolResult>("tools/call", &request.name, json!(request.arguments.unwrap_or_default()))
-            .await
-            .map(Into::into)
+        self.answer::<CallToolResult>(
+            "tools/call",
+            &request.name,
+            json!(request.arguments.unwrap_or_default()),
+        )
+        .await
+        .map(Into::into)
     }
 
     async fn read_resource(
@@ -123,12 +127,18 @@ impl ServerHandler for MockServer {
         request: ReadResourceRequestParams,
         _: Context,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        self.answer::<ReadResourceResult>("resources/read", &request.uri, Value::Null).await.map(Into::into)
+        self.answer::<ReadResourceResult>("resources/read", &request.uri, Value::Null)
+            .await
+            .map(Into::into)
     }
 
     async fn get_prompt(&self, request: GetPromptRequestParams, _: Context) -> Result<GetPromptResponse, ErrorData> {
-        self.answer::<GetPromptResult>("prompts/get", &request.name, json!(request.arguments.unwrap_or_default()))
-            .await
-            .map(Into::into)
+        self.answer::<GetPromptResult>(
+            "prompts/get",
+            &request.name,
+            json!(request.arguments.unwrap_or_default()),
+        )
+        .await
+        .map(Into::into)
     }
 }

@@ -52,7 +52,13 @@ pub struct ReplyComparison {
 
 impl<'a> Differ<'a> {
     pub fn new(masks: &'a [Mask], guesses: bool, has_only_content: bool) -> Self {
-        Self { masks, guesses, has_only_content, renamed: BTreeMap::new(), sent: HashSet::new() }
+        Self {
+            masks,
+            guesses,
+            has_only_content,
+            renamed: BTreeMap::new(),
+            sent: HashSet::new(),
+        }
     }
 
     /// The recorded parameters, with the ids that the server has given out this time.
@@ -80,7 +86,9 @@ impl<'a> Differ<'a> {
         let mut new_masked = self.masked(&new_view);
         let mut masked = Vec::new();
         for (pointer, old) in leaves(&old_view) {
-            let Some(new) = new_view.pointer(&pointer) else { continue };
+            let Some(new) = new_view.pointer(&pointer) else {
+                continue;
+            };
             let is_masked = old_masked.pointer(&pointer) == new_masked.pointer(&pointer);
             if json::equal(old, new) || !self.accept_change(&pointer, old, new, is_masked) {
                 continue;
@@ -96,13 +104,19 @@ impl<'a> Differ<'a> {
         }
         let shown = |view: &Value| format!("{view:#}").replace("\\n", "\n");
         let diff = text::diff(("recorded", &shown(&old_masked)), ("live", &shown(&new_masked)));
-        ReplyComparison { diff: Some(diff), masked }
+        ReplyComparison {
+            diff: Some(diff),
+            masked,
+        }
     }
 
     /// A recorded value as it should be now. It keeps its type where it can.
     fn live_value(&self, pointer: &str, recorded: &Value) -> Value {
         let old = as_text(recorded);
-        let renamed = self.renamed.get(&*old).filter(|renamed| renamed.applies_at(&old, pointer));
+        let renamed = self
+            .renamed
+            .get(&*old)
+            .filter(|renamed| renamed.applies_at(&old, pointer));
         match (renamed, recorded.as_str()) {
             (Some(renamed), Some(_)) => as_text(&renamed.new).into(),
             (Some(renamed), None) => serde_json::from_str(&as_text(&renamed.new)).unwrap_or(renamed.new.clone()),
@@ -112,7 +126,10 @@ impl<'a> Differ<'a> {
     }
 
     fn live_text(&self, recorded: &str) -> String {
-        let candidates = self.renamed.iter().filter(|(old, renamed)| renamed.applies_anywhere(old));
+        let candidates = self
+            .renamed
+            .iter()
+            .filter(|(old, renamed)| renamed.applies_anywhere(old));
         let found = carried::find(recorded, candidates.map(|(old, renamed)| (old.as_str(), &renamed.new)));
         let replacements = found.into_iter().map(|(place, new)| (place, as_text(new).into_owned()));
         carried::replace(recorded, replacements, str::to_owned)
@@ -126,7 +143,10 @@ impl<'a> Differ<'a> {
         }
         let blocks = blocks_without_text(&result);
         let View(seen) = View::of_result(result, Duration::ZERO);
-        let text = match seen["text"].as_str().and_then(|text| serde_json::from_str::<Value>(text).ok()) {
+        let text = match seen["text"]
+            .as_str()
+            .and_then(|text| serde_json::from_str::<Value>(text).ok())
+        {
             Some(parsed) if seen.get("data") == Some(&parsed) => Value::Null,
             Some(parsed) => parsed,
             None => seen["text"].clone(),
@@ -175,7 +195,10 @@ impl<'a> Differ<'a> {
     }
 
     fn rename(&mut self, pointer: &str, old: &str, new: Value) {
-        let renamed = Renamed { new, pointer: pointer.to_owned() };
+        let renamed = Renamed {
+            new,
+            pointer: pointer.to_owned(),
+        };
         // A duration that happens to equal an id must not take its place.
         if renamed.is_id() || !self.renamed.get(old).is_some_and(Renamed::is_id) {
             self.renamed.insert(old.to_owned(), renamed);
@@ -191,7 +214,10 @@ impl<'a> Differ<'a> {
         }
         let pairs: Vec<(&str, &str)> = old.changing.into_iter().zip(new.changing).collect();
         for &(old, new) in &pairs {
-            let expected = self.renamed.get(old).map_or(old.into(), |renamed| as_text(&renamed.new));
+            let expected = self
+                .renamed
+                .get(old)
+                .map_or(old.into(), |renamed| as_text(&renamed.new));
             if self.sent.contains(old) && expected != new {
                 return false;
             }
@@ -213,7 +239,10 @@ struct SplitText<'a> {
 
 impl<'a> SplitText<'a> {
     fn of(text: &'a str) -> Self {
-        let mut split = Self { fixed: Vec::new(), changing: Vec::new() };
+        let mut split = Self {
+            fixed: Vec::new(),
+            changing: Vec::new(),
+        };
         let mut end = 0;
         for span in changing::spans(text) {
             split.fixed.push(&text[end..span.start]);
@@ -227,7 +256,9 @@ impl<'a> SplitText<'a> {
 
 /// What a result's blocks hold besides their text, which is compared as a whole.
 fn blocks_without_text(result: &Value) -> Vec<Value> {
-    let lists = ["content", "contents", "messages"].into_iter().filter_map(|key| result[key].as_array());
+    let lists = ["content", "contents", "messages"]
+        .into_iter()
+        .filter_map(|key| result[key].as_array());
     let mut blocks: Vec<Value> = lists.flatten().cloned().collect();
     for block in &mut blocks {
         remove_key(block, "text");
@@ -253,7 +284,12 @@ mod tests {
     fn call(arguments: Value, data: Value) -> McpCall {
         let params = json!({"name": "tool", "arguments": arguments});
         let result = Some(json!({"content": [], "structuredContent": data}));
-        McpCall { method: "tools/call".to_owned(), params, result, ..McpCall::default() }
+        McpCall {
+            method: "tools/call".to_owned(),
+            params,
+            result,
+            ..McpCall::default()
+        }
     }
 
     #[test]

@@ -35,7 +35,11 @@ pub struct Recording {
 
 impl Recording {
     pub(super) fn new() -> Self {
-        Self { format_version: FORMAT_VERSION, created_at: Some(jiff::Timestamp::now().to_string()), ..Self::default() }
+        Self {
+            format_version: FORMAT_VERSION,
+            created_at: Some(jiff::Timestamp::now().to_string()),
+            ..Self::default()
+        }
     }
 
     pub fn of_inventory(inventory: &ServerInventory, steps: Vec<McpCall>) -> Self {
@@ -56,7 +60,11 @@ impl Recording {
             created_at: file["createdAt"].as_str().map(str::to_owned),
             server_name: file["serverName"].as_str().map(str::to_owned),
             tools: file["tools"].as_array().cloned().unwrap_or_default(),
-            steps: file["steps"].as_array()?.iter().map(step_of_mcpspec).collect::<Option<_>>()?,
+            steps: file["steps"]
+                .as_array()?
+                .iter()
+                .map(step_of_mcpspec)
+                .collect::<Option<_>>()?,
             has_only_content: true,
             ..Self::new()
         })
@@ -64,8 +72,13 @@ impl Recording {
 
     /// One of ours or of mcpspec's. `None` if the file is a run.
     pub(super) fn read(path: &Path) -> Result<Option<Self>, RecordingError> {
-        let parsed = files::read_text(path, MAX_BYTES).map_err(FormatError::from).and_then(|text| Self::parse(&text));
-        parsed.map_err(|cause| RecordingError::Unreadable { path: path.to_owned(), cause })
+        let parsed = files::read_text(path, MAX_BYTES)
+            .map_err(FormatError::from)
+            .and_then(|text| Self::parse(&text));
+        parsed.map_err(|cause| RecordingError::Unreadable {
+            path: path.to_owned(),
+            cause,
+        })
     }
 
     fn parse(text: &str) -> Result<Option<Self>, FormatError> {
@@ -139,8 +152,10 @@ fn register_secrets(value: &Value) {
     for (pointer, leaf) in json::leaves(value) {
         let name = pointer.rsplit('/').next().unwrap_or_default();
         // A page's token and a bare `key` open nothing, and a replay needs them.
-        let is_harmless =
-            name == "key" || ["page", "next", "continuation"].iter().any(|word| name.to_lowercase().contains(word));
+        let is_harmless = name == "key"
+            || ["page", "next", "continuation"]
+                .iter()
+                .any(|word| name.to_lowercase().contains(word));
         if !is_harmless && let Some(text) = leaf.as_str() {
             secrets::add_data(name, text);
         }

@@ -11,10 +11,18 @@ const INTERNAL_ERROR: i64 = -32603;
 impl Recording {
     pub fn of_run(run: &Run, results: &[CaseResult]) -> Self {
         Self {
-            server_name: run.servers().next().and_then(|server| server.own_name()).map(str::to_owned),
+            server_name: run
+                .servers()
+                .next()
+                .and_then(|server| server.own_name())
+                .map(str::to_owned),
             instructions: run.tool_lists.iter().find_map(|list| list.instructions.clone()),
             tools: run.tool_lists.iter().flat_map(|list| list.tools.clone()).collect(),
-            steps: results.iter().flat_map(|result| &result.trials).flat_map(requests_of_trial).collect(),
+            steps: results
+                .iter()
+                .flat_map(|result| &result.trials)
+                .flat_map(requests_of_trial)
+                .collect(),
             ..Self::new()
         }
     }
@@ -24,9 +32,25 @@ impl Recording {
 fn requests_of_trial(trial: &Trial) -> Vec<McpCall> {
     let timed_step = |step: &StepRecord| Some((step.timestamp, request_of_step(step)?));
     let mut timed = Vec::new();
-    timed.extend(trial.steps.iter().filter(|step| step.phase == Phase::Setup).filter_map(timed_step));
-    timed.extend(trial.calls().filter_map(|call| Some((call.timestamp, request_of_call(call)?))));
-    timed.extend(trial.steps.iter().filter(|step| step.phase != Phase::Setup).filter_map(timed_step));
+    timed.extend(
+        trial
+            .steps
+            .iter()
+            .filter(|step| step.phase == Phase::Setup)
+            .filter_map(timed_step),
+    );
+    timed.extend(
+        trial
+            .calls()
+            .filter_map(|call| Some((call.timestamp, request_of_call(call)?))),
+    );
+    timed.extend(
+        trial
+            .steps
+            .iter()
+            .filter(|step| step.phase != Phase::Setup)
+            .filter_map(timed_step),
+    );
     timed.sort_by_key(|(timestamp, _)| *timestamp);
     timed.into_iter().map(|(_, request)| request).collect()
 }
@@ -50,7 +74,12 @@ pub fn request_of_call(call: &ToolCall) -> Option<McpCall> {
 fn request_of_step(step: &StepRecord) -> Option<McpCall> {
     let (kind, subject) = step.action()?;
     let (method, params) = method_and_params(kind, subject, &step.input_params.value())?;
-    let mut request = McpCall { method, params, ms: step.execution_time_ms, ..McpCall::default() };
+    let mut request = McpCall {
+        method,
+        params,
+        ms: step.execution_time_ms,
+        ..McpCall::default()
+    };
     match step.result.value() {
         Value::Null => {
             let code = step.error_code.unwrap_or(INTERNAL_ERROR);
@@ -63,8 +92,14 @@ fn request_of_step(step: &StepRecord) -> Option<McpCall> {
 
 fn method_and_params(kind: ActionKind, subject: &str, arguments: &Value) -> Option<(String, Value)> {
     match kind {
-        ActionKind::Call => Some(("tools/call".to_owned(), json!({"name": subject, "arguments": arguments}))),
-        ActionKind::Prompt => Some(("prompts/get".to_owned(), json!({"name": subject, "arguments": arguments}))),
+        ActionKind::Call => Some((
+            "tools/call".to_owned(),
+            json!({"name": subject, "arguments": arguments}),
+        )),
+        ActionKind::Prompt => Some((
+            "prompts/get".to_owned(),
+            json!({"name": subject, "arguments": arguments}),
+        )),
         ActionKind::Read => Some(("resources/read".to_owned(), json!({"uri": subject}))),
         _ => None,
     }

@@ -31,7 +31,10 @@ impl Proxy {
             return Err(RecordingError::NameTakenByRun(path));
         }
         files::check_writable(&path)?;
-        Ok(Self { path, recorder: RefCell::default() })
+        Ok(Self {
+            path,
+            recorder: RefCell::default(),
+        })
     }
 
     /// Relays between stdin and the server until either ends. `to_client` gets each of the server's frames.

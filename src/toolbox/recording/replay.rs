@@ -73,7 +73,10 @@ pub async fn replay(
 ) -> Result<ReplayReport, Problems> {
     let recording = store.open(options.recording, &[])?;
     if recording.steps.is_empty() {
-        return Err(RecordingError::NoSteps { name: options.recording.to_owned() }.into());
+        return Err(RecordingError::NoSteps {
+            name: options.recording.to_owned(),
+        }
+        .into());
     }
     let mut differ = Differ::new(options.masks, !options.is_strict, recording.has_only_content);
     let replayed = access.connected(async |connection| {
@@ -87,7 +90,14 @@ pub async fn replay(
             };
             let method = recorded.method.clone();
             let name = recorded.subject().to_owned();
-            steps.push(ReplayedStep { number: index + 1, method, name, status, message, masked });
+            steps.push(ReplayedStep {
+                number: index + 1,
+                method,
+                name,
+                status,
+                message,
+                masked,
+            });
         }
         Ok(ReplayReport::of(steps))
     });
@@ -101,7 +111,9 @@ async fn replay_step(
     recorded: &McpCall,
 ) -> Result<Vec<String>, Failure> {
     if recorded.params.to_string().contains(secrets::MARK) {
-        return Err(Failure::error("an argument was a secret, which the recording does not hold"));
+        return Err(Failure::error(
+            "an argument was a secret, which the recording does not hold",
+        ));
     }
     let live = connection.ask(&recorded.method, differ.params(recorded)).await?;
     let comparison = differ.compare(recorded, &live);

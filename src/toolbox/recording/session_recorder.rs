@@ -42,10 +42,16 @@ impl SessionRecorder {
 
     pub fn client_sent(&mut self, frame: &str) {
         for message in json::one_or_all(&serde_json::from_str(frame).unwrap_or_default()) {
-            let (Some(id), Some(method)) = (message.get("id"), message["method"].as_str()) else { continue };
+            let (Some(id), Some(method)) = (message.get("id"), message["method"].as_str()) else {
+                continue;
+            };
             let mut params = message["params"].as_object().cloned().unwrap_or_default();
             params.retain(|key, _| RECORDED_PARAMS.contains(&key.as_str()));
-            let request = PendingRequest { method: method.to_owned(), params: params.into(), sent_at: Instant::now() };
+            let request = PendingRequest {
+                method: method.to_owned(),
+                params: params.into(),
+                sent_at: Instant::now(),
+            };
             self.pending.insert(id.to_string(), request);
         }
     }
@@ -95,7 +101,9 @@ impl SessionRecorder {
         let listed = |key: &str| result[key].as_array().map_or(&[][..], Vec::as_slice);
         match request.method.as_str() {
             "initialize" | "server/discover" if result.is_object() => {
-                let info = result.get("serverInfo").unwrap_or(&result["_meta"]["io.modelcontextprotocol/serverInfo"]);
+                let info = result
+                    .get("serverInfo")
+                    .unwrap_or(&result["_meta"]["io.modelcontextprotocol/serverInfo"]);
                 self.recording().server_name = info["name"].as_str().map(str::to_owned);
                 self.recording().instructions = result["instructions"].as_str().map(str::to_owned);
             }
@@ -103,7 +111,11 @@ impl SessionRecorder {
             "prompts/list" => merge_listed(&mut self.recording().prompts, listed("prompts"), "name"),
             "resources/list" => merge_listed(&mut self.recording().resources, listed("resources"), "uri"),
             "resources/templates/list" => {
-                merge_listed(&mut self.recording().resource_templates, listed("resourceTemplates"), "uriTemplate");
+                merge_listed(
+                    &mut self.recording().resource_templates,
+                    listed("resourceTemplates"),
+                    "uriTemplate",
+                );
             }
             "tools/call" | "resources/read" | "prompts/get" if result["resultType"] != "input_required" => {
                 self.recording().steps.push(McpCall {

@@ -27,7 +27,10 @@ fn folders_of_mcpspec() -> Vec<PathBuf> {
         data_folders.push(home.join(".local/share"));
         data_folders.push(home.join("Library/Application Support"));
     }
-    data_folders.iter().map(|folder| folder.join("mcpspec/recordings")).collect()
+    data_folders
+        .iter()
+        .map(|folder| folder.join("mcpspec/recordings"))
+        .collect()
 }
 
 fn suggest(wanted: &str, files: &[(String, PathBuf)]) -> String {
@@ -36,8 +39,15 @@ fn suggest(wanted: &str, files: &[(String, PathBuf)]) -> String {
 
 impl RecordingStore {
     pub fn new(is_global: bool) -> Result<Self, RecordingError> {
-        let root = if is_global { files::global_data().ok_or(RecordingError::NoHomeFolder)? } else { PathBuf::new() };
-        Ok(Self { folder: root.join("recordings"), runs: RunStore::new(is_global)? })
+        let root = if is_global {
+            files::global_data().ok_or(RecordingError::NoHomeFolder)?
+        } else {
+            PathBuf::new()
+        };
+        Ok(Self {
+            folder: root.join("recordings"),
+            runs: RunStore::new(is_global)?,
+        })
     }
 
     /// `name` has been checked as an id.
@@ -68,9 +78,15 @@ impl RecordingStore {
     pub fn delete(&self, wanted: &str) -> Result<PathBuf, RecordingError> {
         let ours: Vec<_> = files::named_json(&self.folder).collect();
         let Some((_, path)) = ours.iter().find(|(name, _)| name == wanted) else {
-            return Err(RecordingError::NotOurs { name: wanted.to_owned(), suggestion: suggest(wanted, &ours) });
+            return Err(RecordingError::NotOurs {
+                name: wanted.to_owned(),
+                suggestion: suggest(wanted, &ours),
+            });
         };
-        std::fs::remove_file(path).map_err(|cause| RecordingError::Undeletable { path: path.clone(), cause })?;
+        std::fs::remove_file(path).map_err(|cause| RecordingError::Undeletable {
+            path: path.clone(),
+            cause,
+        })?;
         Ok(path.clone())
     }
 
@@ -79,13 +95,19 @@ impl RecordingStore {
         let path = self.find(wanted)?;
         let is_journal = path.extension().is_some_and(|extension| extension == "jsonl");
         if !is_journal && let Some(recording) = Recording::read(&path)? {
-            return if cases.is_empty() { Ok(recording) } else { Err(RecordingError::CasesOfRecording) };
+            return if cases.is_empty() {
+                Ok(recording)
+            } else {
+                Err(RecordingError::CasesOfRecording)
+            };
         }
         let (run, mut results) = RunStore::read(&path)?;
         results.retain(|result| cases.is_empty() || cases.contains(&result.test_id));
         let recording = Recording::of_run(&run, &results);
         if recording.steps.is_empty() {
-            return Err(RecordingError::NoCalls { run: run.short_id().to_owned() });
+            return Err(RecordingError::NoCalls {
+                run: run.short_id().to_owned(),
+            });
         }
         Ok(recording)
     }
@@ -95,7 +117,10 @@ impl RecordingStore {
         if let Some((_, path)) = files.iter().find(|(name, _)| name == wanted) {
             return Ok(path.clone());
         }
-        let not_found = |_| RecordingError::NotFound { name: wanted.to_owned(), suggestion: suggest(wanted, &files) };
+        let not_found = |_| RecordingError::NotFound {
+            name: wanted.to_owned(),
+            suggestion: suggest(wanted, &files),
+        };
         self.runs.find(wanted).map_err(not_found)
     }
 }

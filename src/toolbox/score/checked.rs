@@ -45,7 +45,12 @@ impl Observer for Collector {
             message: result.message.clone(),
             checks: result.probed.checks.clone(),
             findings: result.probed.findings.clone().unwrap_or_default(),
-            unprobed_tools: result.probed.unprobed.iter().map(|unprobed| unprobed.tool.clone()).collect(),
+            unprobed_tools: result
+                .probed
+                .unprobed
+                .iter()
+                .map(|unprobed| unprobed.tool.clone())
+                .collect(),
         });
     }
 }
@@ -68,13 +73,20 @@ impl CheckResults {
 
     pub fn compliance(&self) -> Measure {
         let checks = self.measurable(COMPLIANCE)?.into_iter().flat_map(|case| &case.checks);
-        Ok(checks.filter(|check| check.status.is_breach()).map(loss_for_breach).collect())
+        Ok(checks
+            .filter(|check| check.status.is_breach())
+            .map(loss_for_breach)
+            .collect())
     }
 
     /// The findings, and the points that `tools` did not earn since no probe reached them.
     pub fn security(&self, tools: &[String]) -> Measure {
-        let mut losses: Vec<Loss> =
-            self.measurable(SECURITY)?.into_iter().flat_map(|case| &case.findings).map(loss_for_finding).collect();
+        let mut losses: Vec<Loss> = self
+            .measurable(SECURITY)?
+            .into_iter()
+            .flat_map(|case| &case.findings)
+            .map(loss_for_finding)
+            .collect();
         let mut unprobed = self.unprobed_tools();
         unprobed.retain(|name| tools.contains(name));
         if unprobed.is_empty() {
@@ -105,7 +117,10 @@ impl CheckResults {
     /// The security checks that did not apply, or could not be tried.
     pub fn skipped_security_checks(&self) -> Vec<String> {
         let checks = self.of_suite(SECURITY).into_iter().flat_map(|case| &case.checks);
-        checks.filter(|check| check.status == CheckStatus::Skipped).map(|check| check.id.clone()).collect()
+        checks
+            .filter(|check| check.status == CheckStatus::Skipped)
+            .map(|check| check.id.clone())
+            .collect()
     }
 
     /// The tools that no security probe reached.
@@ -125,8 +140,13 @@ impl CheckResults {
             return Ok(cases);
         }
         let has_passed = cases.iter().any(|case| case.status == Status::Passed);
-        match cases.iter().find(|case| has_error(case) || (case.status == Status::Error && !has_passed)) {
-            Some(erred) => Err(NotMeasured::CaseErred { message: erred.message.clone() }),
+        match cases
+            .iter()
+            .find(|case| has_error(case) || (case.status == Status::Error && !has_passed))
+        {
+            Some(erred) => Err(NotMeasured::CaseErred {
+                message: erred.message.clone(),
+            }),
             None => Ok(cases),
         }
     }
@@ -134,7 +154,11 @@ impl CheckResults {
 
 fn loss_for_breach(check: &CheckResult) -> Loss {
     Loss {
-        points: if check.status == CheckStatus::Failed { 0.25 } else { 0.05 },
+        points: if check.status == CheckStatus::Failed {
+            0.25
+        } else {
+            0.05
+        },
         problem: format!("{}: {}", check.id, text::excerpt(&check.message, 160)),
         fix: check.fix.clone(),
     }
@@ -149,7 +173,11 @@ fn loss_for_finding(finding: &Finding) -> Loss {
         Severity::Critical => 1.0,
     };
     Loss {
-        points: if finding.confidence == Confidence::Proven { if_proven } else { if_proven / 2.0 },
+        points: if finding.confidence == Confidence::Proven {
+            if_proven
+        } else {
+            if_proven / 2.0
+        },
         problem: format!("{}: {}", finding.id, text::excerpt(&finding.message, 160)),
         fix: finding.fix.clone(),
     }

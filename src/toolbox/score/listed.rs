@@ -10,10 +10,20 @@ use crate::servers::ServerInventory;
 use crate::util::json::sample;
 use crate::util::json::sample::Sampler;
 
-const TOKENS_OF_TOOL_LIST: Scale = Scale { good: 2000.0, bad: 20_000.0 };
+const TOKENS_OF_TOOL_LIST: Scale = Scale {
+    good: 2000.0,
+    bad: 20_000.0,
+};
 
 fn of_tools(inventory: &ServerInventory, keeps_rule: impl Fn(&Tool) -> bool) -> Vec<Subject> {
-    inventory.tools.iter().map(|tool| Subject { name: tool.name.clone(), keeps_rule: keeps_rule(tool) }).collect()
+    inventory
+        .tools
+        .iter()
+        .map(|tool| Subject {
+            name: tool.name.clone(),
+            keeps_rule: keeps_rule(tool),
+        })
+        .collect()
 }
 
 /// Each argument's schema comes with its references folded in.
@@ -24,7 +34,10 @@ fn of_arguments(inventory: &ServerInventory, keeps_rule: impl Fn(&Value) -> bool
         let whole = sampler.flat(tool.input_schema());
         for (argument, schema) in sample::properties(&whole) {
             let name = format!("{}.{argument}", tool.name);
-            subjects.push(Subject { name, keeps_rule: keeps_rule(&sampler.flat(schema)) });
+            subjects.push(Subject {
+                name,
+                keeps_rule: keeps_rule(&sampler.flat(schema)),
+            });
         }
     }
     subjects
@@ -40,9 +53,17 @@ fn words_in(item: &Value) -> usize {
 
 pub fn documentation(inventory: &ServerInventory) -> Measure {
     let mut others = Vec::new();
-    for item in inventory.resources.iter().chain(&inventory.templates).chain(&inventory.prompts) {
+    for item in inventory
+        .resources
+        .iter()
+        .chain(&inventory.templates)
+        .chain(&inventory.prompts)
+    {
         let name = item["name"].as_str().unwrap_or_default().to_owned();
-        others.push(Subject { name, keeps_rule: words_in(item) > 0 });
+        others.push(Subject {
+            name,
+            keeps_rule: words_in(item) > 0,
+        });
     }
     let rules = [
         Rule {
@@ -74,7 +95,9 @@ pub fn schemas(inventory: &ServerInventory) -> Measure {
     };
     let is_typed = |schema: &Value| ["type", "enum", "const"].iter().any(|key| schema.get(key).is_some());
     let has_hints = |tool: &Tool| {
-        ["readOnlyHint", "destructiveHint"].iter().any(|key| tool.definition["annotations"][key].is_boolean())
+        ["readOnlyHint", "destructiveHint"]
+            .iter()
+            .any(|key| tool.definition["annotations"][key].is_boolean())
     };
     let rules = [
         Rule {
@@ -106,15 +129,25 @@ pub fn schemas(inventory: &ServerInventory) -> Measure {
 }
 
 pub fn token_cost(inventory: &ServerInventory) -> Measure {
-    let largest = inventory.tools.iter().max_by_key(|tool| tokens_of(tool)).ok_or(NotMeasured::NoTools)?;
+    let largest = inventory
+        .tools
+        .iter()
+        .max_by_key(|tool| tokens_of(tool))
+        .ok_or(NotMeasured::NoTools)?;
     let total: usize = inventory.tools.iter().map(tokens_of).sum();
-    let Some(points) = TOKENS_OF_TOOL_LIST.lost_share(total as f64) else { return Ok(Vec::new()) };
+    let Some(points) = TOKENS_OF_TOOL_LIST.lost_share(total as f64) else {
+        return Ok(Vec::new());
+    };
     let problem = format!(
         "the tool list takes about {total} tokens of every request, of which `{}` takes {}",
         largest.name,
         tokens_of(largest)
     );
-    Ok(vec![Loss { points, problem, fix: "Shorten the longest definitions, or offer fewer tools.".to_owned() }])
+    Ok(vec![Loss {
+        points,
+        problem,
+        fix: "Shorten the longest definitions, or offer fewer tools.".to_owned(),
+    }])
 }
 
 fn tokens_of(tool: &Tool) -> usize {

@@ -100,8 +100,16 @@ mod tests {
     use super::*;
 
     fn rule(share: f64, kept: &[bool]) -> Rule {
-        let subjects = kept.iter().map(|keeps_rule| Subject { name: "t".to_owned(), keeps_rule: *keeps_rule });
-        Rule { share, subjects: subjects.collect(), problem: "tools are bad", fix: "" }
+        let subjects = kept.iter().map(|keeps_rule| Subject {
+            name: "t".to_owned(),
+            keeps_rule: *keeps_rule,
+        });
+        Rule {
+            share,
+            subjects: subjects.collect(),
+            problem: "tools are bad",
+            fix: "",
+        }
     }
 
     #[test]
@@ -116,6 +124,9 @@ mod tests {
     #[test]
     fn each_doubling_costs_the_same() {
         let scale = Scale { good: 1.0, bad: 4.0 };
-        assert_eq!([1.0, 2.0, 4.0, 9.0].map(|value| scale.lost_share(value)), [None, Some(0.5), Some(1.0), Some(1.0)]);
+        assert_eq!(
+            [1.0, 2.0, 4.0, 9.0].map(|value| scale.lost_share(value)),
+            [None, Some(0.5), Some(1.0), Some(1.0)]
+        );
     }
 }

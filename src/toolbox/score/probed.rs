@@ -11,14 +11,20 @@ use crate::util::json::sample;
 const MAX_TOOLS: usize = 5;
 const ROUNDS: usize = 5;
 
-const REQUEST_MILLISECONDS: Scale = Scale { good: 100.0, bad: 5000.0 };
+const REQUEST_MILLISECONDS: Scale = Scale {
+    good: 100.0,
+    bad: 5000.0,
+};
 const REQUESTS_SHARE: f64 = 0.7;
 const START_SECONDS: Scale = Scale { good: 2.0, bad: 20.0 };
 const START_SHARE: f64 = 0.3;
 
 fn reading_tools(inventory: &ServerInventory) -> impl Iterator<Item = &Tool> {
     let policy = &inventory.server.policy;
-    inventory.tools.iter().filter(|tool| policy.only_reads(tool) && policy.admits(&tool.name).is_ok())
+    inventory
+        .tools
+        .iter()
+        .filter(|tool| policy.only_reads(tool) && policy.admits(&tool.name).is_ok())
 }
 
 fn needs_arguments(tool: &Tool) -> bool {
@@ -32,11 +38,26 @@ pub async fn error_handling(connection: &Connection, inventory: &ServerInventory
     }
     let mut refusing = Vec::new();
     let mut explaining = Vec::new();
-    for tool in reading_tools(inventory).filter(|tool| needs_arguments(tool)).take(MAX_TOOLS) {
-        let refusal = connection.call(&tool.name, json!({})).await.ok().filter(McpCall::is_error);
-        let explains = refusal.as_ref().is_some_and(|refusal| names_required_argument(refusal, tool));
-        refusing.push(Subject { name: tool.name.clone(), keeps_rule: refusal.is_some() });
-        explaining.push(Subject { name: tool.name.clone(), keeps_rule: explains });
+    for tool in reading_tools(inventory)
+        .filter(|tool| needs_arguments(tool))
+        .take(MAX_TOOLS)
+    {
+        let refusal = connection
+            .call(&tool.name, json!({}))
+            .await
+            .ok()
+            .filter(McpCall::is_error);
+        let explains = refusal
+            .as_ref()
+            .is_some_and(|refusal| names_required_argument(refusal, tool));
+        refusing.push(Subject {
+            name: tool.name.clone(),
+            keeps_rule: refusal.is_some(),
+        });
+        explaining.push(Subject {
+            name: tool.name.clone(),
+            keeps_rule: explains,
+        });
     }
     let rules = [
         Rule {
@@ -62,11 +83,20 @@ fn names_required_argument(refusal: &McpCall, tool: &Tool) -> bool {
 
 pub async fn speed(connection: &Connection, inventory: &ServerInventory, start_seconds: f64) -> Measure {
     let mut medians = Vec::new();
-    for tool in reading_tools(inventory).filter(|tool| !needs_arguments(tool)).take(MAX_TOOLS) {
+    for tool in reading_tools(inventory)
+        .filter(|tool| !needs_arguments(tool))
+        .take(MAX_TOOLS)
+    {
         let params = json!({"name": tool.name, "arguments": {}});
-        medians.push((tool.name.as_str(), median_milliseconds(connection, "tools/call", params).await?));
+        medians.push((
+            tool.name.as_str(),
+            median_milliseconds(connection, "tools/call", params).await?,
+        ));
     }
-    medians.push(("tools/list", median_milliseconds(connection, "tools/list", json!({})).await?));
+    medians.push((
+        "tools/list",
+        median_milliseconds(connection, "tools/list", json!({})).await?,
+    ));
 
     let share_of_each = REQUESTS_SHARE / medians.len() as f64;
     let mut losses = Vec::new();

@@ -54,7 +54,9 @@ pub async fn score_server(
     min_score: Option<f64>,
 ) -> Result<ScoreReport, Problems> {
     let started = Instant::now();
-    let inspected = access.connected(async |connection| inspect(&connection, started).await).await?;
+    let inspected = access
+        .connected(async |connection| inspect(&connection, started).await)
+        .await?;
     let checks = CheckResults::run(config).await?;
     let mut categories = inspected.categories;
     categories.push(Category::new("compliance", 15.0, checks.compliance()));
@@ -96,5 +98,9 @@ async fn inspect(connection: &Connection, started: Instant) -> Result<Inspected,
         Category::new("speed", 10.0, speed),
     ];
     let tools = inventory.tools.iter().map(|tool| tool.name.clone()).collect();
-    Ok(Inspected { categories, tools, has_broken_off })
+    Ok(Inspected {
+        categories,
+        tools,
+        has_broken_off,
+    })
 }

@@ -23,9 +23,21 @@ impl Category {
         match measure {
             Ok(losses) => {
                 let score = 100.0 * (1.0 - sum(&losses).min(1.0));
-                Self { name, weight, score: Some(score), not_measured: None, losses }
+                Self {
+                    name,
+                    weight,
+                    score: Some(score),
+                    not_measured: None,
+                    losses,
+                }
             }
-            Err(reason) => Self { name, weight, score: None, not_measured: Some(reason), losses: Vec::new() },
+            Err(reason) => Self {
+                name,
+                weight,
+                score: None,
+                not_measured: Some(reason),
+                losses: Vec::new(),
+            },
         }
     }
 }
@@ -45,7 +57,11 @@ pub struct Score {
 impl Score {
     pub(super) fn of(mut categories: Vec<Category>, has_critical_finding: bool) -> Self {
         let is_measured = |category: &&Category| category.score.is_some();
-        let measured: f64 = categories.iter().filter(is_measured).map(|category| category.weight).sum();
+        let measured: f64 = categories
+            .iter()
+            .filter(is_measured)
+            .map(|category| category.weight)
+            .sum();
         let mut left = 100.0;
         for category in &mut categories {
             // However much is wrong, a category loses no more than it is worth.
@@ -66,7 +82,13 @@ impl Score {
         }
         // Rounded down, so that 100 means that nothing was lost.
         let score = (left + 1e-9).floor().max(0.0);
-        Self { score, measured, categories, ceiling, is_in_doubt: false }
+        Self {
+            score,
+            measured,
+            categories,
+            ceiling,
+            is_in_doubt: false,
+        }
     }
 }
 
@@ -79,7 +101,11 @@ mod tests {
     use super::*;
 
     fn categories(lost_shares: &[f64]) -> Vec<Category> {
-        let loss = |share: &f64| Loss { points: *share, problem: String::new(), fix: String::new() };
+        let loss = |share: &f64| Loss {
+            points: *share,
+            problem: String::new(),
+            fix: String::new(),
+        };
         vec![
             Category::new("flawed", 20.0, Ok(lost_shares.iter().map(loss).collect())),
             Category::new("sound", 60.0, Ok(Vec::new())),

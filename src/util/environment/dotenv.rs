@@ -25,7 +25,9 @@ static REFERENCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\{([A-Za-z0-9_.
 pub fn read(path: &Path) -> io::Result<Vec<(String, String)>> {
     // A comment in another encoding is no reason to stop.
     let bytes = files::read_bytes(path, 1 << 20)?;
-    Ok(parse(&encoding_rs::UTF_8.decode(&bytes).0, |name| std::env::var(name).ok()))
+    Ok(parse(&encoding_rs::UTF_8.decode(&bytes).0, |name| {
+        std::env::var(name).ok()
+    }))
 }
 
 fn parse(text: &str, from_process: impl Fn(&str) -> Option<String>) -> Vec<(String, String)> {
@@ -66,11 +68,23 @@ fn split_value(text: &str) -> (Written<'_>, &str) {
         && let Some(end) = closing_quote(&trimmed[1..], quote)
     {
         let (_, rest) = split_line(&trimmed[end + 1..]);
-        return (Written { quote: Some(quote), text: &trimmed[1..=end] }, rest);
+        return (
+            Written {
+                quote: Some(quote),
+                text: &trimmed[1..=end],
+            },
+            rest,
+        );
     }
     let (line, rest) = split_line(text);
     let end = COMMENT.find(line).map_or(line.len(), |comment| comment.start());
-    (Written { quote: None, text: line[..end].trim() }, rest)
+    (
+        Written {
+            quote: None,
+            text: line[..end].trim(),
+        },
+        rest,
+    )
 }
 
 /// Where the quoted text ends, if only a comment follows it.
@@ -86,7 +100,13 @@ fn closing_quote(text: &str, quote: char) -> Option<usize> {
         closes
     });
     // Node also takes `"{"a":1}"` and `"C:\dir\"`.
-    let on_this_line = || split_line(text).0.match_indices(quote).map(|(at, _)| at).find(ends_value);
+    let on_this_line = || {
+        split_line(text)
+            .0
+            .match_indices(quote)
+            .map(|(at, _)| at)
+            .find(ends_value)
+    };
     first_unescaped.filter(ends_value).or_else(on_this_line)
 }
 
@@ -126,7 +146,9 @@ fn expand(text: &str, lookup: impl Fn(&str) -> Option<String>) -> String {
     let mut room: usize = 1 << 17;
     let fill = |reference: &Captures| {
         let default = reference.get(2).map_or(&reference[0], |default| default.as_str());
-        let value = lookup(&reference[1]).filter(|value| value.len() <= room).unwrap_or_else(|| default.to_owned());
+        let value = lookup(&reference[1])
+            .filter(|value| value.len() <= room)
+            .unwrap_or_else(|| default.to_owned());
         room = room.saturating_sub(value.len());
         value
     };
@@ -136,7 +158,9 @@ fn expand(text: &str, lookup: impl Fn(&str) -> Option<String>) -> String {
 /// The ways to write a value: first those that Node and Python both read back, then those that one of them does.
 fn spellings(value: &str) -> Vec<String> {
     let mut spellings = Vec::new();
-    let is_plain = value.chars().all(|c| c.is_ascii_alphanumeric() || "_-.:/+=@,".contains(c));
+    let is_plain = value
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "_-.:/+=@,".contains(c));
     let has_escape = value.contains(r"\\") || value.ends_with('\\');
     let one_line = value.replace('\n', r"\n").replace('\r', r"\r");
     if is_plain {
@@ -155,7 +179,10 @@ fn spellings(value: &str) -> Vec<String> {
         spellings.push(format!("'{value}'"));
     }
     let escaped = value.replace('\\', r"\\");
-    spellings.push(format!("\"{}\"", escaped.replace('"', "\\\"").replace('\n', r"\n").replace('\r', r"\r")));
+    spellings.push(format!(
+        "\"{}\"",
+        escaped.replace('"', "\\\"").replace('\n', r"\n").replace('\r', r"\r")
+    ));
     spellings.push(format!("'{}'", escaped.replace('\'', r"\'")));
     spellings.push(format!("'{value}'"));
     spellings
@@ -167,7 +194,9 @@ fn assignment(before: &str, name: &str, value: &str) -> Option<String> {
     let read = |text: &str| parse(text, |_| Some(String::new()));
     let mut wanted = read(before);
     wanted.push((name.to_owned(), value.to_owned()));
-    let mut lines = spellings(value).into_iter().map(|spelling| format!("{name}={spelling}\n"));
+    let mut lines = spellings(value)
+        .into_iter()
+        .map(|spelling| format!("{name}={spelling}\n"));
     lines.find(|line| read(&format!("{before}\n{line}")) == wanted)
 }
 
@@ -177,7 +206,11 @@ pub fn append(path: &Path, variables: &[(String, String)]) -> io::Result<()> {
     let old = edit.text();
     let mut lines = String::new();
     for (name, value) in variables {
-        let unfit = || io::Error::other(format!("it cannot hold the value of {name}; set that in your environment"));
+        let unfit = || {
+            io::Error::other(format!(
+                "it cannot hold the value of {name}; set that in your environment"
+            ))
+        };
         lines += &assignment(&format!("{old}\n{lines}"), name, value).ok_or_else(unfit)?;
     }
     edit.append(&lines)

@@ -32,7 +32,12 @@ impl Environment {
 
     #[cfg(test)]
     pub fn of(values: &[(&str, &str)]) -> Self {
-        Self(values.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect())
+        Self(
+            values
+                .iter()
+                .map(|(name, value)| ((*name).to_owned(), (*value).to_owned()))
+                .collect(),
+        )
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {

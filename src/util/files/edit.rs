@@ -27,8 +27,15 @@ fn lock(folder: &Path) -> io::Result<File> {
         return Ok(folder);
     }
     // Windows and some network drives cannot lock a folder.
-    let name = format!("mcp-t-{}.lock", text::short_hash(&folder.canonicalize()?.to_string_lossy()));
-    let file = File::options().create(true).append(true).read(true).open(std::env::temp_dir().join(name))?;
+    let name = format!(
+        "mcp-t-{}.lock",
+        text::short_hash(&folder.canonicalize()?.to_string_lossy())
+    );
+    let file = File::options()
+        .create(true)
+        .append(true)
+        .read(true)
+        .open(std::env::temp_dir().join(name))?;
     file.lock()?;
     Ok(file)
 }
@@ -45,12 +52,20 @@ impl Edit {
             Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
             read => read?,
         };
-        Ok(Self { path, old, is_private: false, _lock: lock })
+        Ok(Self {
+            path,
+            old,
+            is_private: false,
+            _lock: lock,
+        })
     }
 
     /// Only its owner will be able to read the file.
     pub fn private(self) -> Self {
-        Self { is_private: true, ..self }
+        Self {
+            is_private: true,
+            ..self
+        }
     }
 
     pub fn text(&self) -> String {
@@ -65,7 +80,11 @@ impl Edit {
     /// Keeps every byte, and starts on a line of its own.
     pub fn append(self, lines: &str) -> io::Result<()> {
         let old = self.text();
-        let line_break = if old.is_empty() || old.ends_with('\n') { "" } else { "\n" };
+        let line_break = if old.is_empty() || old.ends_with('\n') {
+            ""
+        } else {
+            "\n"
+        };
         self.save(&[&self.old[..], &self.encode(&format!("{line_break}{lines}"))].concat())
     }
 
@@ -75,7 +94,11 @@ impl Edit {
     }
 
     fn encode(&self, text: &str) -> Vec<u8> {
-        let text = if self.text().contains("\r\n") { text.replace('\n', "\r\n") } else { text.to_owned() };
+        let text = if self.text().contains("\r\n") {
+            text.replace('\n', "\r\n")
+        } else {
+            text.to_owned()
+        };
         let (encoding, _) = self.encoding();
         if encoding == UTF_16LE {
             text.encode_utf16().flat_map(u16::to_le_bytes).collect()

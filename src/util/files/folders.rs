@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 /// The folder's entries in name order; none if it cannot be read.
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
-    let Ok(listing) = fs::read_dir(folder) else { return Vec::new() };
+    let Ok(listing) = fs::read_dir(folder) else {
+        return Vec::new();
+    };
     let mut paths: Vec<_> = listing.flatten().map(|entry| entry.path()).collect();
     paths.sort();
     paths

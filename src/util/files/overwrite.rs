@@ -57,7 +57,11 @@ impl Artifact {
             return Ok(has_valid_stamp(&String::from_utf8_lossy(&std::fs::read(path)?)));
         }
         let content = read_ends(path)?;
-        let fits = |pattern| Regex::new(&format!(r"\A{pattern}")).expect("a fixed pattern").is_match(&content);
+        let fits = |pattern| {
+            Regex::new(&format!(r"\A{pattern}"))
+                .expect("a fixed pattern")
+                .is_match(&content)
+        };
         Ok(self.patterns().iter().any(fits))
     }
 }
@@ -133,6 +137,8 @@ pub fn stamped(content: &str, open: &str, close: &str) -> String {
 }
 
 fn has_valid_stamp(content: &str) -> bool {
-    let Some((body, last_line)) = content.trim_end().rsplit_once('\n') else { return false };
+    let Some((body, last_line)) = content.trim_end().rsplit_once('\n') else {
+        return false;
+    };
     last_line.contains(&format!("{STAMP}{}", checksum(body)))
 }

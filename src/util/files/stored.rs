@@ -23,7 +23,9 @@ struct Versioned {
 
 /// Parses a JSON file of ours, unless it is in a format newer than `newest`.
 pub fn parse_stored<T: DeserializeOwned>(text: &str, newest: u32) -> Result<T, StoredError> {
-    let Versioned { format_version: version } = serde_json::from_str(text).map_err(StoredError::Damaged)?;
+    let Versioned {
+        format_version: version,
+    } = serde_json::from_str(text).map_err(StoredError::Damaged)?;
     if version > newest {
         return Err(StoredError::TooNew { version, newest });
     }

@@ -22,7 +22,10 @@ impl UserError for WriteError {}
 
 impl WriteError {
     pub fn new(path: &Path, cause: io::Error) -> Self {
-        Self { path: path.to_owned(), cause }
+        Self {
+            path: path.to_owned(),
+            cause,
+        }
     }
 }
 

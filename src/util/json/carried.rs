@@ -52,7 +52,11 @@ mod tests {
 
     fn renamed(text: &str, pairs: &[(&str, &str)]) -> String {
         let found = find(text, pairs.iter().copied());
-        replace(text, found.into_iter().map(|(place, new)| (place, new.to_owned())), str::to_owned)
+        replace(
+            text,
+            found.into_iter().map(|(place, new)| (place, new.to_owned())),
+            str::to_owned,
+        )
     }
 
     #[test]
@@ -62,7 +66,10 @@ mod tests {
 
     #[test]
     fn a_new_value_is_not_replaced_again() {
-        assert_eq!(renamed("1001 then 1002", &[("1001", "1002"), ("1002", "1003")]), "1002 then 1003");
+        assert_eq!(
+            renamed("1001 then 1002", &[("1001", "1002"), ("1002", "1003")]),
+            "1002 then 1003"
+        );
     }
 
     #[test]

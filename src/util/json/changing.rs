@@ -58,13 +58,18 @@ pub fn is_value(pointer: &str, value: &Value) -> bool {
 /// Whether a number is the seconds, milliseconds or finer parts since 1970 of a day within a year from now.
 pub fn is_recent_time(number: f64) -> bool {
     let now = jiff::Timestamp::now().as_second() as f64;
-    [1.0, 1e3, 1e6, 1e9].into_iter().any(|unit| (number / unit - now).abs() < 366.0 * 86_400.0)
+    [1.0, 1e3, 1e6, 1e9]
+        .into_iter()
+        .any(|unit| (number / unit - now).abs() < 366.0 * 86_400.0)
 }
 
 /// The parts of a text that look like an id or a time.
 pub fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
     let looks_made_up = |groups: &regex::Captures| groups.name("hex").is_none_or(|hex| is_hash_or_time(hex.as_str()));
-    SHAPES.captures_iter(text).filter(looks_made_up).map(|groups| groups.get_match().range())
+    SHAPES
+        .captures_iter(text)
+        .filter(looks_made_up)
+        .map(|groups| groups.get_match().range())
 }
 
 /// Neither a word such as "defaced" nor an amount is a hash, but ten digits are likely a time.

@@ -18,7 +18,9 @@ impl Loose {
     /// The value with such text typed as `model` has it at the same place.
     pub fn like(&self, model: &Value) -> Value {
         self.retyped(&|pointer, candidate| {
-            model.pointer(pointer).is_some_and(|there| type_name(there) == type_name(candidate))
+            model
+                .pointer(pointer)
+                .is_some_and(|there| type_name(there) == type_name(candidate))
         })
     }
 
@@ -87,7 +89,9 @@ fn schemas_at<'a>(root: &'a Value, pointer: &str) -> Vec<&'a Value> {
     let mut schemas = alternatives(root, root, 0);
     for part in pointer.split('/').skip(1) {
         let key = part.replace("~1", "/").replace("~0", "~");
-        let children = schemas.iter().filter_map(|parent| parent["properties"].get(&key).or(parent.get("items")));
+        let children = schemas
+            .iter()
+            .filter_map(|parent| parent["properties"].get(&key).or(parent.get("items")));
         schemas = children.flat_map(|child| alternatives(child, root, 0)).collect();
     }
     schemas
@@ -98,7 +102,9 @@ fn allows(schemas: &[&Value], value: &Value) -> bool {
 }
 
 fn allows_type(schemas: &[&Value], name: &str) -> bool {
-    schemas.iter().any(|schema| schema["type"] == name || items_of(&schema["type"]).iter().any(|listed| listed == name))
+    schemas
+        .iter()
+        .any(|schema| schema["type"] == name || items_of(&schema["type"]).iter().any(|listed| listed == name))
 }
 
 #[cfg(test)]

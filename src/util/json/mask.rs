@@ -52,7 +52,9 @@ impl Mask {
             }
             Self::Pattern(pattern) => {
                 let text = view["text"].as_str().unwrap_or_default();
-                let matches = pattern.captures_iter(text).filter_map(|groups| groups.get(1).or(groups.get(0)));
+                let matches = pattern
+                    .captures_iter(text)
+                    .filter_map(|groups| groups.get(1).or(groups.get(0)));
                 found.extend(matches.map(|matched| (None, matched.as_str().to_owned())));
             }
         }
@@ -80,7 +82,11 @@ fn blank_matches(pattern: &Regex, value: &mut Value) {
             let blank = |groups: &Captures| {
                 let whole = groups.get_match();
                 let inner = groups.get(1).unwrap_or(whole);
-                format!("{}{MASKED}{}", &text[whole.start()..inner.start()], &text[inner.end()..whole.end()])
+                format!(
+                    "{}{MASKED}{}",
+                    &text[whole.start()..inner.start()],
+                    &text[inner.end()..whole.end()]
+                )
             };
             *text = pattern.replace_all(text, blank).into_owned();
         }
@@ -127,8 +133,14 @@ mod tests {
             Mask::parse(written).unwrap().apply(&mut view);
             view
         };
-        assert_eq!(masked("$.id"), json!({"id": MASKED, "data": {"id": 2, "note": "order 17 of 20"}}));
-        assert_eq!(masked("id"), json!({"id": MASKED, "data": {"id": MASKED, "note": "order 17 of 20"}}));
+        assert_eq!(
+            masked("$.id"),
+            json!({"id": MASKED, "data": {"id": 2, "note": "order 17 of 20"}})
+        );
+        assert_eq!(
+            masked("id"),
+            json!({"id": MASKED, "data": {"id": MASKED, "note": "order 17 of 20"}})
+        );
         assert_eq!(masked(r"order (\d+)")["data"]["note"], "order [masked] of 20");
     }
 }

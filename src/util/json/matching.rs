@@ -27,16 +27,20 @@ pub fn compare(left: &Number, right: &Number) -> Ordering {
 
 /// Whether `whole` is an object with each of these keys, at exactly this value.
 pub fn has_fields(whole: &Value, fields: &Value) -> bool {
-    let (Value::Object(whole), Value::Object(fields)) = (whole, fields) else { return false };
-    fields.iter().all(|(key, wanted)| whole.get(key).is_some_and(|own| equal(own, wanted)))
+    let (Value::Object(whole), Value::Object(fields)) = (whole, fields) else {
+        return false;
+    };
+    fields
+        .iter()
+        .all(|(key, wanted)| whole.get(key).is_some_and(|own| equal(own, wanted)))
 }
 
 /// Whether everything in `part` is in `whole`. Each item of a list needs an item of its own, in any order.
 pub fn is_subset(part: &Value, whole: &Value) -> bool {
     match (part, whole) {
-        (Value::Object(part), Value::Object(whole)) => {
-            part.iter().all(|(key, part)| whole.get(key).is_some_and(|whole| is_subset(part, whole)))
-        }
+        (Value::Object(part), Value::Object(whole)) => part
+            .iter()
+            .all(|(key, part)| whole.get(key).is_some_and(|whole| is_subset(part, whole))),
         (Value::Array(part), Value::Array(whole)) => {
             let fits = |index: usize, item: usize| is_subset(&part[index], &whole[item]);
             let mut pairing = Pairing::new(whole.len(), &fits);
@@ -61,7 +65,10 @@ struct Pairing<'a> {
 
 impl<'a> Pairing<'a> {
     fn new(items: usize, fits: &'a dyn Fn(usize, usize) -> bool) -> Self {
-        Self { fits, owners: vec![None; items] }
+        Self {
+            fits,
+            owners: vec![None; items],
+        }
     }
 
     fn add(&mut self, wanted: usize) -> bool {
@@ -72,7 +79,10 @@ impl<'a> Pairing<'a> {
     /// Finds `wanted` an item, moving earlier claims where a vague one took a needed item.
     fn claim(&mut self, wanted: usize, tried: &mut [bool]) -> bool {
         let items = 0..self.owners.len();
-        if let Some(free) = items.clone().find(|item| self.owners[*item].is_none() && (self.fits)(wanted, *item)) {
+        if let Some(free) = items
+            .clone()
+            .find(|item| self.owners[*item].is_none() && (self.fits)(wanted, *item))
+        {
             self.owners[free] = Some(wanted);
             return true;
         }
@@ -100,17 +110,28 @@ mod tests {
     use super::*;
 
     fn values() -> impl Strategy<Value = Value> {
-        let leaf = prop_oneof![Just(Value::Null), (0..3).prop_map(Value::from), "[ab]".prop_map(Value::from)];
+        let leaf = prop_oneof![
+            Just(Value::Null),
+            (0..3).prop_map(Value::from),
+            "[ab]".prop_map(Value::from)
+        ];
         leaf.prop_recursive(3, 20, 4, |inner| {
             let list = prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from);
-            prop_oneof![list, prop::collection::btree_map("[abc]", inner, 0..3).prop_map(Value::from_iter)]
+            prop_oneof![
+                list,
+                prop::collection::btree_map("[abc]", inner, 0..3).prop_map(Value::from_iter)
+            ]
         })
     }
 
     fn thinned(value: &Value) -> Value {
         match value {
             Value::Array(items) => items.iter().rev().step_by(2).map(thinned).collect(),
-            Value::Object(fields) => fields.iter().skip(1).map(|(key, value)| (key.clone(), thinned(value))).collect(),
+            Value::Object(fields) => fields
+                .iter()
+                .skip(1)
+                .map(|(key, value)| (key.clone(), thinned(value)))
+                .collect(),
             other => other.clone(),
         }
     }

@@ -81,14 +81,20 @@ impl Path {
     pub fn parse_with_function(written: &str) -> Result<Self, PathError> {
         for function in [Function::Length, Function::Text] {
             if let Some(path) = function.argument_in(written) {
-                return Ok(Self { function: Some(function), ..Self::parse(path)? });
+                return Ok(Self {
+                    function: Some(function),
+                    ..Self::parse(path)?
+                });
             }
         }
         Self::parse(written)
     }
 
     pub fn or(self, otherwise: Self) -> Self {
-        Self { otherwise: Some(otherwise.into()), ..self }
+        Self {
+            otherwise: Some(otherwise.into()),
+            ..self
+        }
     }
 
     fn parse_anew(written: &str) -> Result<Self, PathError> {
@@ -101,13 +107,22 @@ impl Path {
         let query = JsonPath::parse(written).map_err(PathError::Syntax)?;
         // The RFC allows only singular queries in a comparison.
         let is_singular = JsonPath::parse(&format!("$[?{written}==1]")).is_ok();
-        Ok(Self { written: written.into(), query: query.into(), is_singular, function: None, otherwise: None })
+        Ok(Self {
+            written: written.into(),
+            query: query.into(),
+            is_singular,
+            function: None,
+            otherwise: None,
+        })
     }
 
     /// The name after `$.`, if the path starts that way.
     pub fn first_name(&self) -> Option<&str> {
         let rest = self.written.strip_prefix("$.")?;
-        rest.split(['.', '[']).next().map(str::trim).filter(|name| !name.is_empty() && *name != "*")
+        rest.split(['.', '['])
+            .next()
+            .map(str::trim)
+            .filter(|name| !name.is_empty() && *name != "*")
     }
 
     /// What the path matches: a list if it can match several nodes, and `None` if it matches none.
@@ -118,7 +133,11 @@ impl Path {
     fn select_own(&self, view: &Value) -> Option<Value> {
         let nodes = self.query.query(view).all();
         let first = *nodes.first()?;
-        let value = if self.is_singular { first.clone() } else { nodes.into_iter().cloned().collect() };
+        let value = if self.is_singular {
+            first.clone()
+        } else {
+            nodes.into_iter().cloned().collect()
+        };
         match self.function {
             Some(function) => function.apply(value),
             None => Some(value),
@@ -127,7 +146,11 @@ impl Path {
 
     /// JSON pointers to the nodes that match.
     pub fn pointers(&self, view: &Value) -> Vec<String> {
-        self.query.query_located(view).locations().map(|location| location.to_json_pointer()).collect()
+        self.query
+            .query_located(view)
+            .locations()
+            .map(|location| location.to_json_pointer())
+            .collect()
     }
 
     /// The longest start of the path that still matches, and what it finds.

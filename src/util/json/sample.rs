@@ -30,8 +30,12 @@ pub fn words(name: &str) -> Vec<String> {
 
 pub fn is_url_like(name: &str, schema: &Value) -> bool {
     let has_url_format = matches!(schema["format"].as_str(), Some("uri" | "url" | "iri" | "uri-reference"));
-    let is_url_word =
-        |word: &String| matches!(word.trim_end_matches('s'), "url" | "uri" | "endpoint" | "webhook" | "link" | "href");
+    let is_url_word = |word: &String| {
+        matches!(
+            word.trim_end_matches('s'),
+            "url" | "uri" | "endpoint" | "webhook" | "link" | "href"
+        )
+    };
     has_url_format || words(name).iter().any(is_url_word)
 }
 
@@ -50,7 +54,10 @@ pub fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
 }
 
 pub fn type_of(schema: &Value) -> &str {
-    let listed = items_of(&schema["type"]).iter().filter_map(Value::as_str).find(|kind| *kind != "null");
+    let listed = items_of(&schema["type"])
+        .iter()
+        .filter_map(Value::as_str)
+        .find(|kind| *kind != "null");
     let implied = if schema.get("properties").is_some() {
         "object"
     } else if schema.get("items").is_some() {
@@ -63,7 +70,11 @@ pub fn type_of(schema: &Value) -> &str {
 
 impl<'a> Sampler<'a> {
     pub fn new(root: &'a Value, url: &'a str) -> Self {
-        Self { root, url, nodes: Cell::new(0) }
+        Self {
+            root,
+            url,
+            nodes: Cell::new(0),
+        }
     }
 
     /// The required arguments, and no others.
@@ -103,9 +114,9 @@ impl<'a> Sampler<'a> {
             return given.clone();
         }
         match type_of(schema) {
-            "object" => {
-                required(schema).map(|key| (key, self.value_at(key, &schema["properties"][key], depth + 1))).collect()
-            }
+            "object" => required(schema)
+                .map(|key| (key, self.value_at(key, &schema["properties"][key], depth + 1)))
+                .collect(),
             "array" => self.array(name, schema, depth),
             "integer" => number(schema, true),
             "number" => number(schema, false),
@@ -121,13 +132,19 @@ impl<'a> Sampler<'a> {
         }
         let fewest = length_bound(schema, "minItems").unwrap_or(1).max(1);
         let length = fewest.min(length_bound(schema, "maxItems").unwrap_or(MAX_LENGTH));
-        (0..length).map(|_| self.value_at(name, &schema["items"], depth + 1)).collect()
+        (0..length)
+            .map(|_| self.value_at(name, &schema["items"], depth + 1))
+            .collect()
     }
 
     fn string(&self, name: &str, schema: &Value) -> String {
         let shortest = length_bound(schema, "minLength");
         let longest = length_bound(schema, "maxLength").unwrap_or(MAX_LENGTH);
-        let padded = format!("{:a<width$}", self.plausible_text(name, schema), width = shortest.unwrap_or(0));
+        let padded = format!(
+            "{:a<width$}",
+            self.plausible_text(name, schema),
+            width = shortest.unwrap_or(0)
+        );
         let text: String = padded.chars().take(longest).collect();
         if let Some(pattern) = schema["pattern"].as_str()
             && Regex::new(pattern).is_ok_and(|pattern| !pattern.is_match(&text))
@@ -145,7 +162,9 @@ impl<'a> Sampler<'a> {
         });
         let words = words(name);
         let last = words.last().map_or("", String::as_str);
-        let example = schema["description"].as_str().and_then(|text| Some(EXAMPLE.captures(text)?.get(1)?.as_str()));
+        let example = schema["description"]
+            .as_str()
+            .and_then(|text| Some(EXAMPLE.captures(text)?.get(1)?.as_str()));
         match (schema["format"].as_str().unwrap_or_default(), last) {
             _ if is_url_like(name, schema) => self.url,
             ("date-time", _) => "2026-01-01T12:00:00Z",
@@ -196,7 +215,9 @@ fn length_bound(schema: &Value, key: &str) -> Option<usize> {
 /// 1 if that fits, and else a number near the middle or an end of the range.
 fn number(schema: &Value, is_integer: bool) -> Value {
     let bound = |key: &str| schema[key].as_f64();
-    let step = bound("multipleOf").filter(|step| *step > 0.0).or(is_integer.then_some(1.0));
+    let step = bound("multipleOf")
+        .filter(|step| *step > 0.0)
+        .or(is_integer.then_some(1.0));
     let fits = |number: &f64| {
         bound("minimum").is_none_or(|low| *number >= low)
             && bound("exclusiveMinimum").is_none_or(|low| *number > low)
@@ -213,7 +234,11 @@ fn number(schema: &Value, is_integer: bool) -> Value {
         candidates.extend([rounded, rounded + unit, rounded - unit]);
     }
     let found = candidates.into_iter().find(fits).unwrap_or(1.0);
-    if found.fract() == 0.0 && found.abs() < 1e15 { (found as i64).into() } else { found.into() }
+    if found.fract() == 0.0 && found.abs() < 1e15 {
+        (found as i64).into()
+    } else {
+        found.into()
+    }
 }
 
 /// A short text that the pattern matches. An open repetition is taken `stretch` times.
@@ -221,7 +246,12 @@ fn matching(pattern: &Hir, stretch: usize) -> String {
     match pattern.kind() {
         HirKind::Literal(literal) => String::from_utf8_lossy(&literal.0).into_owned(),
         HirKind::Class(Class::Unicode(class)) => {
-            let has = |c: &char| class.ranges().iter().any(|range| (range.start()..=range.end()).contains(c));
+            let has = |c: &char| {
+                class
+                    .ranges()
+                    .iter()
+                    .any(|range| (range.start()..=range.end()).contains(c))
+            };
             let first = class.ranges().first().map(|range| range.start());
             "a1A".chars().find(has).or(first).map(String::from).unwrap_or_default()
         }
@@ -237,7 +267,10 @@ fn matching(pattern: &Hir, stretch: usize) -> String {
         }
         HirKind::Capture(group) => matching(&group.sub, stretch),
         HirKind::Concat(parts) => parts.iter().map(|part| matching(part, stretch)).collect(),
-        HirKind::Alternation(choices) => choices.first().map(|choice| matching(choice, stretch)).unwrap_or_default(),
+        HirKind::Alternation(choices) => choices
+            .first()
+            .map(|choice| matching(choice, stretch))
+            .unwrap_or_default(),
         HirKind::Empty | HirKind::Look(_) | HirKind::Class(_) => String::new(),
     }
 }
@@ -249,8 +282,24 @@ mod tests {
     use super::*;
 
     fn schemas() -> impl Strategy<Value = Value> {
-        let patterns = ["^T-\\d{4}$", "^[A-Z]{2,3}(-[a-z]+)?$", "^(red|green)$", "^[^/]+/[^/]+$", "^\\w+@\\w+\\.com$"];
-        let formats = ["date-time", "date", "time", "uuid", "email", "uri", "ipv4", "hostname", "duration"];
+        let patterns = [
+            "^T-\\d{4}$",
+            "^[A-Z]{2,3}(-[a-z]+)?$",
+            "^(red|green)$",
+            "^[^/]+/[^/]+$",
+            "^\\w+@\\w+\\.com$",
+        ];
+        let formats = [
+            "date-time",
+            "date",
+            "time",
+            "uuid",
+            "email",
+            "uri",
+            "ipv4",
+            "hostname",
+            "duration",
+        ];
         let leaf = prop_oneof![
             (-50..50, 3..40, 1..4).prop_map(|(low, span, step)| json!({"type": "integer", "exclusiveMinimum": low, "maximum": low + span, "multipleOf": step})),
             (-5..5).prop_map(|low| json!({"type": "number", "exclusiveMinimum": low, "exclusiveMaximum": low + 1})),

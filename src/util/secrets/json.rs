@@ -14,23 +14,31 @@ const MAX_DOCUMENT_DEPTH: isize = 120;
 /// Makes a value from a server, a model or a user fit to be stored or shown: without secrets, and shallow enough to be
 /// parsed again.
 pub fn redacted_json(mut value: Value) -> Value {
-    Redactor { secrets: &known(), scope: Scope::Everything }.data(&mut value, MAX_DATA_DEPTH);
+    Redactor {
+        secrets: &known(),
+        scope: Scope::Everything,
+    }
+    .data(&mut value, MAX_DATA_DEPTH);
     value
 }
 
 /// Makes such a value fit for a model that takes part in a test.
 pub fn json_without_credentials(mut value: Value) -> Value {
-    Redactor { secrets: &known(), scope: Scope::Credentials }.data(&mut value, MAX_DATA_DEPTH);
+    Redactor {
+        secrets: &known(),
+        scope: Scope::Credentials,
+    }
+    .data(&mut value, MAX_DATA_DEPTH);
     value
 }
 
 /// Makes a document of ours fit to be stored or printed. Programs read it, so only its text and its data change.
 pub fn redacted_document(mut document: Value) -> Value {
-    Redactor { secrets: &known(), scope: Scope::Everything }.document(
-        &mut document,
-        FieldKind::Other,
-        MAX_DOCUMENT_DEPTH,
-    );
+    Redactor {
+        secrets: &known(),
+        scope: Scope::Everything,
+    }
+    .document(&mut document, FieldKind::Other, MAX_DOCUMENT_DEPTH);
     document
 }
 
@@ -87,7 +95,8 @@ fn is_protocol_word(key: &str, value: &Value) -> bool {
 
 /// Whether the text is a step's action with only a name after it, by which reports tell what was called.
 fn is_named_action(text: &str) -> bool {
-    text.split_once(' ').is_some_and(|(action, name)| matches!(action, "call" | "prompt") && !name.contains(' '))
+    text.split_once(' ')
+        .is_some_and(|(action, name)| matches!(action, "call" | "prompt") && !name.contains(' '))
 }
 
 struct Redactor<'a> {
@@ -119,7 +128,13 @@ impl Redactor<'_> {
                         self.data(field, below);
                     }
                 }
-                self.keys(fields, |key| if is_field_name(key) { Scope::DistinctCredentials } else { self.scope });
+                self.keys(fields, |key| {
+                    if is_field_name(key) {
+                        Scope::DistinctCredentials
+                    } else {
+                        self.scope
+                    }
+                });
             }
             Value::Null | Value::Bool(_) => {}
         }
@@ -141,9 +156,23 @@ impl Redactor<'_> {
             Value::Object(fields) => {
                 for (key, member) in fields.iter_mut() {
                     let is_model_of_role = field == FieldKind::Id && matches!(key.as_str(), "agent" | "user" | "judge");
-                    self.document(member, if is_model_of_role { FieldKind::Id } else { FieldKind::named(key) }, below);
+                    self.document(
+                        member,
+                        if is_model_of_role {
+                            FieldKind::Id
+                        } else {
+                            FieldKind::named(key)
+                        },
+                        below,
+                    );
                 }
-                self.keys(fields, |key| if key.contains('@') { self.scope } else { Scope::DistinctCredentials });
+                self.keys(fields, |key| {
+                    if key.contains('@') {
+                        self.scope
+                    } else {
+                        Scope::DistinctCredentials
+                    }
+                });
             }
             Value::Null | Value::Bool(_) | Value::Number(_) => {}
         }
@@ -161,7 +190,10 @@ impl Redactor<'_> {
 
     /// Keys that become equal are numbered, so that no member is lost.
     fn keys(&self, fields: &mut Map<String, Value>, scope_of: impl Fn(&str) -> Scope) {
-        if fields.keys().all(|key| self.secrets.find(key, scope_of(key)).is_empty()) {
+        if fields
+            .keys()
+            .all(|key| self.secrets.find(key, scope_of(key)).is_empty())
+        {
             return;
         }
         for (key, value) in std::mem::take(fields) {

@@ -21,7 +21,11 @@ pub fn add_token(token: &str) {
 }
 
 pub fn add_pattern(pattern: Regex) {
-    KNOWN.write().unwrap_or_else(PoisonError::into_inner).patterns.push(pattern);
+    KNOWN
+        .write()
+        .unwrap_or_else(PoisonError::into_inner)
+        .patterns
+        .push(pattern);
 }
 
 /// The known values, in each form in which they are hidden.

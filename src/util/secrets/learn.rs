@@ -38,7 +38,9 @@ fn is_long_enough(value: &str) -> bool {
 /// Hides the password of an address, and the secret parameters of its query.
 pub fn add_from_url(text: &str) {
     // Split by hand, since an address with a variable still in it does not parse.
-    let Some((_, rest)) = text.split_once("://") else { return };
+    let Some((_, rest)) = text.split_once("://") else {
+        return;
+    };
     let authority = rest.split(['/', '?']).next().unwrap_or_default();
     if let Some((login, _)) = authority.rsplit_once('@')
         && let Some((_, password)) = login.split_once(':')

@@ -55,7 +55,11 @@ fn words_of(name: &str) -> Vec<String> {
         after_lowercase = c.is_lowercase();
         spaced.push(c.to_ascii_uppercase());
     }
-    spaced.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    spaced
+        .split(|c: char| !c.is_ascii_alphabetic())
+        .filter(|word| !word.is_empty())
+        .map(str::to_owned)
+        .collect()
 }
 
 fn meaning_of(name: &str) -> Meaning {
@@ -84,7 +88,10 @@ fn meaning_of(name: &str) -> Meaning {
 
 /// Whether a variable, header, flag or query parameter of this name may hold a secret.
 pub fn is_secret_name(name: &str) -> bool {
-    matches!(meaning_of(name), Meaning::Credential | Meaning::SomeKey | Meaning::CursorToken)
+    matches!(
+        meaning_of(name),
+        Meaning::Credential | Meaning::SomeKey | Meaning::CursorToken
+    )
 }
 
 /// In a setting, a key is a credential unless it clearly is not.
@@ -120,10 +127,26 @@ mod tests {
 
     #[test]
     fn names_are_judged_by_whole_words() {
-        for name in ["OPENAI_API_KEY", "x-api-key", "apiKey", "PGPASSWORD", "--token", "Authorization", "X-Auth"] {
+        for name in [
+            "OPENAI_API_KEY",
+            "x-api-key",
+            "apiKey",
+            "PGPASSWORD",
+            "--token",
+            "Authorization",
+            "X-Auth",
+        ] {
             assert!(is_secret_name(name), "{name}");
         }
-        for name in ["MONKEY", "KEYBOARD", "TOKEN_URL", "AUTHOR", "SSH_AUTH_SOCK", "max_output_tokens", "PATH"] {
+        for name in [
+            "MONKEY",
+            "KEYBOARD",
+            "TOKEN_URL",
+            "AUTHOR",
+            "SSH_AUTH_SOCK",
+            "max_output_tokens",
+            "PATH",
+        ] {
             assert!(!is_secret_name(name), "{name}");
         }
     }

@@ -54,7 +54,8 @@ impl Secrets {
         for escaped in [escape(token), escape(token).replace('/', "\\/")] {
             self.values.extend([escape(&escaped), escaped]);
         }
-        self.values.insert(form_urlencoded::byte_serialize(token.as_bytes()).collect());
+        self.values
+            .insert(form_urlencoded::byte_serialize(token.as_bytes()).collect());
         self.values.insert(token.to_owned());
     }
 
@@ -64,12 +65,19 @@ impl Secrets {
             if scope == Scope::DistinctCredentials && may_turn_up_by_chance(value) {
                 continue;
             }
-            let places = text.match_indices(value.as_str()).map(|(start, _)| start..start + value.len());
+            let places = text
+                .match_indices(value.as_str())
+                .map(|(start, _)| start..start + value.len());
             found.extend(places.filter(|place| value.len() >= SHORTEST || is_whole_word(text, place)));
         }
         if scope == Scope::Everything {
             for pattern in &self.patterns {
-                found.extend(pattern.find_iter(text).map(|hit| hit.range()).filter(|place| !place.is_empty()));
+                found.extend(
+                    pattern
+                        .find_iter(text)
+                        .map(|hit| hit.range())
+                        .filter(|place| !place.is_empty()),
+                );
             }
         }
         // Text may be redacted twice, and a pattern may match the mark itself.
@@ -81,7 +89,14 @@ impl Secrets {
     pub(super) fn hide_in_id<'a>(&self, id: &'a str) -> Cow<'a, str> {
         // A server without a file goes by its address or its command line, which may hold a short password.
         let may_hold_settings = id.contains(['@', '=']);
-        self.hide(id, if may_hold_settings { Scope::Everything } else { Scope::DistinctCredentials })
+        self.hide(
+            id,
+            if may_hold_settings {
+                Scope::Everything
+            } else {
+                Scope::DistinctCredentials
+            },
+        )
     }
 
     pub(super) fn hide<'a>(&self, text: &'a str, scope: Scope) -> Cow<'a, str> {

@@ -20,7 +20,10 @@ pub struct Paired {
 
 impl Paired {
     pub fn reversed(self) -> Self {
-        Self { before: self.after, after: self.before }
+        Self {
+            before: self.after,
+            after: self.before,
+        }
     }
 
     pub fn has_dropped(self) -> bool {
@@ -44,7 +47,10 @@ impl Paired {
         let largest = log_weights.iter().copied().fold(0.0, f64::max);
         let weights: Vec<f64> = log_weights.iter().map(|log| (log - largest).exp()).collect();
         let total: f64 = weights.iter().sum();
-        Distribution { fewest, chances: weights.iter().map(|weight| weight / total).collect() }
+        Distribution {
+            fewest,
+            chances: weights.iter().map(|weight| weight / total).collect(),
+        }
     }
 
     /// Fisher's one-sided p-value of a drop.
@@ -80,13 +86,19 @@ impl Distribution {
         }
         let first = sums.iter().position(|chance| *chance > NEGLIGIBLE).unwrap_or(0);
         let last = sums.iter().rposition(|chance| *chance > NEGLIGIBLE).unwrap_or(0);
-        Self { fewest: self.fewest + other.fewest + first, chances: sums[first..=last].to_vec() }
+        Self {
+            fewest: self.fewest + other.fewest + first,
+            chances: sums[first..=last].to_vec(),
+        }
     }
 }
 
 /// The p-value of a drop in the passes of all cases together. With one trial each, this is McNemar's exact test.
 fn p_of_suite(cases: &[Paired]) -> f64 {
-    let mut total = Distribution { fewest: 0, chances: vec![1.0] };
+    let mut total = Distribution {
+        fewest: 0,
+        chances: vec![1.0],
+    };
     for case in cases {
         total = total.plus(&case.distribution());
     }
@@ -139,7 +151,10 @@ pub fn trials_to_settle(case: Paired, changed: usize) -> Option<usize> {
     let level = LEVEL / changed as f64;
     let so_far = case.before.of.min(case.after.of);
     (so_far + 1..=MOST_TRIALS).find(|trials| {
-        let larger = Paired { before: scaled(case.before, *trials), after: scaled(case.after, *trials) };
+        let larger = Paired {
+            before: scaled(case.before, *trials),
+            after: scaled(case.after, *trials),
+        };
         larger.p_value() <= level
     })
 }
@@ -152,7 +167,10 @@ mod tests {
     use super::*;
 
     fn paired(before: (usize, usize), after: (usize, usize)) -> Paired {
-        Paired { before: Share::new(before.0, before.1), after: Share::new(after.0, after.1) }
+        Paired {
+            before: Share::new(before.0, before.1),
+            after: Share::new(after.0, after.1),
+        }
     }
 
     #[test]
@@ -169,13 +187,21 @@ mod tests {
     fn alarms(trials: usize, before: &[f64], after: &[f64]) -> f64 {
         let mut luck = TestRng::from_seed(RngAlgorithm::ChaCha, &[7; 32]);
         let mut run = |rate: f64| {
-            Share::new((0..trials).filter(|_| f64::from(luck.next_u32()) < rate * 2_f64.powi(32)).count(), trials)
+            Share::new(
+                (0..trials)
+                    .filter(|_| f64::from(luck.next_u32()) < rate * 2_f64.powi(32))
+                    .count(),
+                trials,
+            )
         };
         let is_alarm = |_: &usize| {
             let cases: Vec<Paired> = before
                 .iter()
                 .zip(after)
-                .map(|(before, after)| Paired { before: run(*before), after: run(*after) })
+                .map(|(before, after)| Paired {
+                    before: run(*before),
+                    after: run(*after),
+                })
                 .collect();
             let found = significance(&cases);
             found.of_suite() || (0..cases.len()).any(|index| found.of_case(index))
@@ -192,8 +218,14 @@ mod tests {
         let mut table = String::new();
         for trials in [1, 3, 5, 10, 20] {
             let shares = [&flaky, &all_lower, &one_broken].map(|after| alarms(trials, &flaky, after));
-            assert!(shares[0] <= 0.05 && alarms(trials, &[0.5], &[0.5]) <= 0.05, "{trials} trials: {shares:?}");
-            assert!(trials < 10 || shares[1] > 0.9 && shares[2] > 0.9, "{trials} trials: {shares:?}");
+            assert!(
+                shares[0] <= 0.05 && alarms(trials, &[0.5], &[0.5]) <= 0.05,
+                "{trials} trials: {shares:?}"
+            );
+            assert!(
+                trials < 10 || shares[1] > 0.9 && shares[2] > 0.9,
+                "{trials} trials: {shares:?}"
+            );
             table += &format!(
                 "| {trials} | {:.1}% | {:.0}% | {:.0}% |\n",
                 shares[0] * 100.0,
@@ -201,6 +233,9 @@ mod tests {
                 shares[2] * 100.0
             );
         }
-        assert!(include_str!("../../../docs/verdicts.md").contains(&table), "the manual should say:\n{table}");
+        assert!(
+            include_str!("../../../docs/verdicts.md").contains(&table),
+            "the manual should say:\n{table}"
+        );
     }
 }

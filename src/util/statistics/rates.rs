@@ -29,7 +29,9 @@ impl Share {
 
     /// The chance that `k` of these trials, drawn at random, are all hits.
     pub fn all_of(self, k: usize) -> f64 {
-        (0..k).map(|drawn| self.hits.saturating_sub(drawn) as f64 / (self.of - drawn) as f64).product()
+        (0..k)
+            .map(|drawn| self.hits.saturating_sub(drawn) as f64 / (self.of - drawn) as f64)
+            .product()
     }
 
     /// The chance that any of `k` is a hit.

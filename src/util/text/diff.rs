@@ -17,13 +17,22 @@ pub fn diff((old_name, old): (&str, &str), (new_name, new): (&str, &str)) -> Str
     let old = secrets::redact(old);
     let new = secrets::redact(new);
     let column = column_of_first_difference(&old, &new);
-    let differences = TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(&*old, &*new);
+    let differences = TextDiff::configure()
+        .timeout(Duration::from_millis(200))
+        .diff_lines(&*old, &*new);
     let groups = differences.grouped_ops(CONTEXT_LINES);
-    let mut changes = groups.iter().flatten().flat_map(|operation| differences.iter_changes(operation));
+    let mut changes = groups
+        .iter()
+        .flatten()
+        .flat_map(|operation| differences.iter_changes(operation));
 
     let mut lines = vec![format!("--- {old_name}"), format!("+++ {new_name}")];
     for change in changes.by_ref().take(MAX_LINES) {
-        lines.push(format!("{} {}", change.tag(), window(change.value().trim_end_matches('\n'), column)));
+        lines.push(format!(
+            "{} {}",
+            change.tag(),
+            window(change.value().trim_end_matches('\n'), column)
+        ));
     }
     if changes.next().is_some() {
         lines.push("  …".to_owned());
@@ -33,7 +42,11 @@ pub fn diff((old_name, old): (&str, &str), (new_name, new): (&str, &str)) -> Str
 
 fn column_of_first_difference(old: &str, new: &str) -> usize {
     let common = old.bytes().zip(new.bytes()).take_while(|(old, new)| old == new).count();
-    old.as_bytes()[..common].iter().rev().take_while(|byte| **byte != b'\n').count()
+    old.as_bytes()[..common]
+        .iter()
+        .rev()
+        .take_while(|byte| **byte != b'\n')
+        .count()
 }
 
 /// A long line is shown from just before `column`.

@@ -10,19 +10,39 @@ pub fn file_name(id: &str) -> String {
     if !id.is_empty() && id.len() <= LONGEST_STEM && id.chars().all(safe) {
         return id.to_owned();
     }
-    let stem: String = id.to_lowercase().chars().map(|c| if safe(c) { c } else { '_' }).take(LONGEST_STEM).collect();
+    let stem: String = id
+        .to_lowercase()
+        .chars()
+        .map(|c| if safe(c) { c } else { '_' })
+        .take(LONGEST_STEM)
+        .collect();
     format!("{stem}.{}", short_hash(id))
 }
 
 /// `api-key` as `API_KEY`.
 pub fn variable_name(text: &str) -> String {
-    let name: String =
-        text.chars().map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { '_' }).collect();
-    if name.starts_with(|c: char| c.is_ascii_digit()) { format!("_{name}") } else { name }
+    let name: String = text
+        .chars()
+        .map(|c| {
+            if c.is_ascii_alphanumeric() {
+                c.to_ascii_uppercase()
+            } else {
+                '_'
+            }
+        })
+        .collect();
+    if name.starts_with(|c: char| c.is_ascii_digit()) {
+        format!("_{name}")
+    } else {
+        name
+    }
 }
 
 pub fn short_hash(text: &str) -> String {
-    Sha256::digest(text)[..4].iter().map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(text)[..4]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 #[cfg(test)]

@@ -11,7 +11,10 @@ pub fn excerpt(text: &str, limit: usize) -> String {
         return text.into_owned();
     }
     // Lazy, since the text may be very long.
-    let mut chars = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
+    let mut chars = text
+        .split_whitespace()
+        .flat_map(|word| std::iter::once(' ').chain(word.chars()))
+        .skip(1);
     let mut line = String::with_capacity(text.len().min(limit));
     line.extend(chars.by_ref().take(limit));
     if chars.next().is_some() {
@@ -23,7 +26,8 @@ pub fn excerpt(text: &str, limit: usize) -> String {
 
 /// Whether it is words of visible ASCII, with single spaces between them.
 fn is_tidy_ascii(text: &str) -> bool {
-    text.split(' ').all(|word| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_graphic()))
+    text.split(' ')
+        .all(|word| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_graphic()))
 }
 
 /// Keeps `limit` characters from the head and the tail, and marks the cut between them.

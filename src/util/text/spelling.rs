@@ -28,7 +28,11 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 fn likeness(word: &str, other: &str) -> f64 {
     let by_edits = strsim::normalized_damerau_levenshtein(word, other);
     let is_contained = word.len().min(other.len()) >= 4 && (other.contains(word) || word.contains(other));
-    if is_contained { by_edits.max(LEAST_LIKENESS) } else { by_edits }
+    if is_contained {
+        by_edits.max(LEAST_LIKENESS)
+    } else {
+        by_edits
+    }
 }
 
 /// The known name that `word` is almost surely a misspelling of. A word that is known is none.

@@ -12,13 +12,28 @@ const TOKEN: &str = "t0k\"en $HOME\\4f9a1c77";
 fn each_built_in_template_validates_and_runs() {
     let model = Model::new().judge([say(&verdicts(&[("pass", "All done."); 2]))]);
     for (line, id, cases) in [
-        ("conversational", "conversational-tests", &["multi_turn", "error_recovery"][..]),
+        (
+            "conversational",
+            "conversational-tests",
+            &["multi_turn", "error_recovery"][..],
+        ),
         ("compliance --id c", "c", &["handshake", "capabilities", "tools"]),
-        ("security --id s", "s", &["auth_validation", "rate_limiting", "injection_testing"]),
-        ("suite --template Deterministic --id d", "d", &["lists_tools", "refuses_an_unknown_tool"]),
+        (
+            "security --id s",
+            "s",
+            &["auth_validation", "rate_limiting", "injection_testing"],
+        ),
+        (
+            "suite --template Deterministic --id d",
+            "d",
+            &["lists_tools", "refuses_an_unknown_tool"],
+        ),
     ] {
         let project = Project::empty().with(&model);
-        let made = project.mcp_t(&format!("create {line} --server demo --name 'A \"b\": #c' --json")).passed().json;
+        let made = project
+            .mcp_t(&format!("create {line} --server demo --name 'A \"b\": #c' --json"))
+            .passed()
+            .json;
         assert_eq!(made["next"], format!("mcp-t run {id}"));
         assert_valid(&project, made["files"][0].as_str().unwrap());
         let ran = project.mcp_t(&format!("run {id} --json")).passed();
@@ -32,13 +47,17 @@ fn variables_stay_variables() {
     let project = Project::empty().env("MCP_RATE_LIMIT", "7").env("HOST", "localhost");
     project.mcp_t("create security --id s").passed();
     assert_has(&project.read("suites/s.yaml"), "${MCP_RATE_LIMIT:-100}");
-    project.mcp_t("create server --id a --name Shop --oauth --url 'http://${HOST:-127.0.0.1}/mcp'").passed();
+    project
+        .mcp_t("create server --id a --name Shop --oauth --url 'http://${HOST:-127.0.0.1}/mcp'")
+        .passed();
     assert_eq!(
         parsed(&project.read("servers/a.yaml")),
         json!({"format_version": 1, "name": "Shop", "url": "http://${HOST:-127.0.0.1}/mcp", "oauth": true})
     );
     let project = project.env("OTHER_KEY", "key-77e2b04d");
-    project.mcp_t("create server --id b --env 'MODE=${MODE:-key-77e2b04d}' -- x").passed();
+    project
+        .mcp_t("create server --id b --env 'MODE=${MODE:-key-77e2b04d}' -- x")
+        .passed();
     assert_has(&project.mcp_t("create server").passed().stdout, "Set MCP_SERVER_URL");
     for path in ["servers/a.yaml", "servers/my-server.yaml"] {
         assert_valid(&project, path);
@@ -55,7 +74,10 @@ fn a_secret_goes_to_a_private_file_and_reaches_the_server_whole() {
         example("fixture")
     );
     let made = project.mcp_t(&format!("create server {line}")).passed();
-    assert_lacks_all(&(project.read("servers/fx.yaml") + &made.stdout), &["4f9a1c77", "77e2b04d"]);
+    assert_lacks_all(
+        &(project.read("servers/fx.yaml") + &made.stdout),
+        &["4f9a1c77", "77e2b04d"],
+    );
     assert_eq!(project.read(".gitignore"), ".env\n");
     assert_eq!(project.read(".env").lines().next(), Some("MINE=1"));
     let seen = json!([
@@ -82,18 +104,34 @@ fn a_secret_goes_to_a_private_file_and_reaches_the_server_whole() {
         )
         .passed();
     #[cfg(unix)]
-    assert_eq!(std::os::unix::fs::MetadataExt::mode(&project.path(".env").metadata().unwrap()) & 0o777, 0o600);
-    project.mcp_t("create compliance --server 'node s.js --token abcdef123456'").refused("secret");
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&project.path(".env").metadata().unwrap()) & 0o777,
+        0o600
+    );
+    project
+        .mcp_t("create compliance --server 'node s.js --token abcdef123456'")
+        .refused("secret");
 }
 
 #[test]
 fn global_files_are_found_from_any_project_and_hold_no_secret() {
     let project = Project::empty();
-    project.mcp_t("create suite --template deterministic --id d --global").passed();
-    project.mcp_t(&format!("create server --id fx --global --command {}", example("fixture"))).passed();
-    project.mcp_t("create test-case --suite-id d --global --call echo").passed();
+    project
+        .mcp_t("create suite --template deterministic --id d --global")
+        .passed();
+    project
+        .mcp_t(&format!(
+            "create server --id fx --global --command {}",
+            example("fixture")
+        ))
+        .passed();
+    project
+        .mcp_t("create test-case --suite-id d --global --call echo")
+        .passed();
     assert_eq!(project.mcp_t("run d fx --json").passed().json["summary"]["passed"], 3);
-    let made = project.mcp_t("create server --id far --global --url http://localhost/ --token tok-4f9a1c77").passed();
+    let made = project
+        .mcp_t("create server --id far --global --url http://localhost/ --token tok-4f9a1c77")
+        .passed();
     assert_has(&made.stdout, "FAR_TOKEN");
     assert_lacks(&project.all_text(".", ""), "4f9a1c77");
     assert!(!project.path("suites").exists());
@@ -137,16 +175,22 @@ fn a_script_is_told_what_is_missing_and_nothing_is_written() {
 fn a_template_of_ones_own_is_used_and_checked() {
     let project = Project::new();
     let json = r#"{"suite_id": "{{id}}", "name": "{{name}}", "test_cases": [{"test_id": "a", "steps": [{"list": "${WHAT:-tools}"}]}]}"#;
-    project.write("home/.config/mcp-t/templates/team.json.hbs", json).write("templates/page.hbs", "<p>");
+    project
+        .write("home/.config/mcp-t/templates/team.json.hbs", json)
+        .write("templates/page.hbs", "<p>");
     project.mcp_t("create suite --template team --id s").passed();
     project.run("").passed();
-    project.mcp_t("create suite --template page --id p").refused("no template `page`");
+    project
+        .mcp_t("create suite --template page --id p")
+        .refused("no template `page`");
     project
         .write("templates/compliance.yaml.hbs", "a: 1\nb: {{nmae}}")
         .mcp_t("create compliance")
         .refused("compliance.yaml.hbs:2");
     project.write("templates/bad.yaml.hbs", "suite_id: {{id}}\nname: x\ntest_case: []");
-    project.mcp_t("create suite --template bad").refused("did you mean `test_cases`");
+    project
+        .mcp_t("create suite --template bad")
+        .refused("did you mean `test_cases`");
     project.write("templates/local.yaml.hbs", "name: \"{{name}}\"\ncommand: run-{{id}}");
     project.mcp_t("create server --template local --id b").passed();
     assert_has(&project.read("servers/b.yaml"), "run-b");
@@ -172,9 +216,12 @@ suite_id: '${ID:-s}'\n";
                 }";
     let flow = "{suite_id: s, name: S, test_cases: [{test_id: a, steps: [{list: tools}]}]} # all";
     let windows = format!("\u{feff}{}", yaml.replace('\n', "\r\n"));
-    for (path, old) in
-        [("suites/s.yaml", yaml), ("suites/s.json", json), ("suites/s.yaml", flow), ("suites/s.yml", &windows)]
-    {
+    for (path, old) in [
+        ("suites/s.yaml", yaml),
+        ("suites/s.json", json),
+        ("suites/s.yaml", flow),
+        ("suites/s.yml", &windows),
+    ] {
         let project = Project::new();
         project
             .write(path, old)
@@ -185,7 +232,9 @@ suite_id: '${ID:-s}'\n";
         assert!(new.ends_with(&old[kept..]), "{new}");
         assert_eq!(new.contains("\r\n"), old.contains("\r\n"), "{new}");
         assert_eq!(project.run("").passed().of_cases("test_id"), ["a", "b"]);
-        project.mcp_t("create test-case --suite-id s --id a --call echo").refused("already has a case `a`");
+        project
+            .mcp_t("create test-case --suite-id s --id a --call echo")
+            .refused("already has a case `a`");
         assert_eq!(project.read(path), new);
     }
 }
@@ -194,10 +243,18 @@ suite_id: '${ID:-s}'\n";
 fn each_kind_of_case_can_be_added() {
     let project = Project::empty();
     let last = |line: &str| {
-        let path =
-            project.mcp_t(&format!("create test-case --json --suite-id {line}")).passed().json["files"][0].clone();
+        let path = project
+            .mcp_t(&format!("create test-case --json --suite-id {line}"))
+            .passed()
+            .json["files"][0]
+            .clone();
         assert_valid(&project, path.as_str().unwrap());
-        parsed(&project.read(path.as_str().unwrap()))["test_cases"].as_array().unwrap().last().unwrap().clone()
+        parsed(&project.read(path.as_str().unwrap()))["test_cases"]
+            .as_array()
+            .unwrap()
+            .last()
+            .unwrap()
+            .clone()
     };
     project.mcp_t("init").passed();
     assert_eq!(
@@ -214,15 +271,23 @@ fn each_kind_of_case_can_be_added() {
             "metadata": {"category": "c", "priority": "high"},
         })
     );
-    assert_eq!(last("protocol --checks resources,auth")["check_categories"], json!(["resources", "auth"]));
-    assert_eq!(last("safety --checks secrets")["vulnerability_checks"], json!(["secrets"]));
+    assert_eq!(
+        last("protocol --checks resources,auth")["check_categories"],
+        json!(["resources", "auth"])
+    );
+    assert_eq!(
+        last("safety --checks secrets")["vulnerability_checks"],
+        json!(["secrets"])
+    );
     for (line, cause) in [
         ("safety --checks secret5", "did you mean `secrets`"),
         ("safety --call a", "not for a security suite"),
         ("protocol", "needs --checks"),
         ("smoke --message Hi", "--criteria"),
     ] {
-        project.mcp_t(&format!("create test-case --suite-id {line}")).refused(cause);
+        project
+            .mcp_t(&format!("create test-case --suite-id {line}"))
+            .refused(cause);
     }
 }
 
@@ -230,15 +295,23 @@ fn each_kind_of_case_can_be_added() {
 fn each_layout_validates_and_runs() {
     for (layout, count) in [("minimal", 1), ("standard", 6), ("full", 13)] {
         let project = Project::empty();
-        let made =
-            project.write(".gitignore", "target").mcp_t(&format!("init --template {layout} --json")).passed().json;
+        let made = project
+            .write(".gitignore", "target")
+            .mcp_t(&format!("init --template {layout} --json"))
+            .passed()
+            .json;
         assert_eq!(made["files"].as_array().unwrap().len(), count);
         assert_eq!(project.read(".gitignore"), "target\n.env\ntest_results/\n");
         project.mcp_t("validate").passed();
         project.mcp_t("run smoke").passed();
-        project.mcp_t("create suite --template team").exits(if layout == "full" { 0 } else { 2 });
+        project
+            .mcp_t("create suite --template team")
+            .exits(if layout == "full" { 0 } else { 2 });
     }
     let project = Project::empty();
-    assert_has(&project.mcp_t("init 'my tests' --server shop").passed().stdout, "cd 'my tests' && mcp-t run smoke");
+    assert_has(
+        &project.mcp_t("init 'my tests' --server shop").passed().stdout,
+        "cd 'my tests' && mcp-t run smoke",
+    );
     assert_eq!(parsed(&project.read("my tests/suites/protocol.yaml"))["server"], "shop");
 }

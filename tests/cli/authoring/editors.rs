@@ -29,32 +29,54 @@ fn each_editors_file_runs_as_it_is_and_imports() {
         ),
         (
             ".cursor/mcp.json",
-            format!("\u{feff}{:#}", json!({"mcpServers": {"shop": entry("${env:SHOP_KEY}")}})).replace('\n', "\r\n"),
+            format!(
+                "\u{feff}{:#}",
+                json!({"mcpServers": {"shop": entry("${env:SHOP_KEY}")}})
+            )
+            .replace('\n', "\r\n"),
         ),
         (
             ".vscode/mcp.json",
-            format!("// Ours\n{{\"inputs\": [], \"servers\": {{\"shop\": {},}}}}", entry("${input:shop-key}")),
+            format!(
+                "// Ours\n{{\"inputs\": [], \"servers\": {{\"shop\": {},}}}}",
+                entry("${input:shop-key}")
+            ),
         ),
-        (".vscode/settings.json", json!({"mcp": {"servers": {"shop": with_file}}}).to_string()),
+        (
+            ".vscode/settings.json",
+            json!({"mcp": {"servers": {"shop": with_file}}}).to_string(),
+        ),
     ] {
         let project = Project::empty().env("SHOP_KEY", "key-77e2b04d");
-        project.write("keys", "API_KEY=key-77e2b04d").write(path, text).case(SEEN);
+        project
+            .write("keys", "API_KEY=key-77e2b04d")
+            .write(path, text)
+            .case(SEEN);
         project.mcp_t(&format!("run s {path}")).passed();
         project.mcp_t(&format!("validate {path}")).passed();
         assert_eq!(
-            project.mcp_t(&format!("create server --from {path} --json")).passed().json["files"],
+            project
+                .mcp_t(&format!("create server --from {path} --json"))
+                .passed()
+                .json["files"],
             json!(["servers/shop.yaml"])
         );
         assert_valid(&project, "servers/shop.yaml");
         project.mcp_t("run s shop").passed();
-        assert_lacks(&(project.read("servers/shop.yaml") + &project.all_text("test_results", "")), "77e2b04d");
+        assert_lacks(
+            &(project.read("servers/shop.yaml") + &project.all_text("test_results", "")),
+            "77e2b04d",
+        );
     }
 }
 
 /// Runs the server `fx` of this file, as it is and imported, and expects this of what `whoami` says.
 #[track_caller]
 fn assert_sees(project: &Project, path: &str, expected: serde_json::Value) {
-    project.case(&format!("steps: [{{call: whoami, expect: [{}]}}]", json!({"path": "$.data", "subset": expected})));
+    project.case(&format!(
+        "steps: [{{call: whoami, expect: [{}]}}]",
+        json!({"path": "$.data", "subset": expected})
+    ));
     project.mcp_t(&format!("run s {path} --json")).passed();
     project.mcp_t(&format!("validate {path}")).passed();
     project.mcp_t(&format!("create server --from {path} --force")).passed();
@@ -83,7 +105,10 @@ fn inputs_have_defaults_and_an_env_file_is_read_as_dotenv() {
     let env = json!({"MODE": "${input:shop-mode}", "AREA": "${input:region}", "GONE": null});
     let entry = json!({"command": example("fixture"), "env": env, "envFile": "${userHome}/vars"});
     project.write("home/vars", "\u{feff}APP=My App\r\nPRICE=a$b\r\nMODE=slow\r\n");
-    project.write(".vscode/mcp.json", json!({"inputs": inputs, "servers": {"fx": entry}}).to_string());
+    project.write(
+        ".vscode/mcp.json",
+        json!({"inputs": inputs, "servers": {"fx": entry}}).to_string(),
+    );
     let env = json!({"MODE": "fast", "AREA": "us", "APP": "My App", "PRICE": "a$b"});
     assert_sees(&project, ".vscode/mcp.json", json!({"env": env}));
 }
@@ -96,7 +121,11 @@ fn a_plugins_file_needs_no_wrapper_and_may_have_keys_that_we_do_not_need() {
         "oauth": {"clientId": "a"}, "auth": {"CLIENT_ID": "a"}, "alwaysLoad": true, "addedNextYear": 1,
     });
     project.write("plugin/.mcp.json", json!({"fx": entry}).to_string());
-    assert_sees(&project, "plugin/.mcp.json", json!({"argv": [project.path("plugin").canonicalize().unwrap()]}));
+    assert_sees(
+        &project,
+        "plugin/.mcp.json",
+        json!({"argv": [project.path("plugin").canonicalize().unwrap()]}),
+    );
 }
 
 #[test]
@@ -106,9 +135,19 @@ fn geminis_settings_load() {
     let headers = json!({"X-Team": "$TEAM-${TEAM}", "X-Word": "pa$word"});
     let entry =
         json!({"httpUrl": format!("{}/mcp", site.origin), "headers": headers, "trust": true, "excludeTools": ["echo"]});
-    project.write(".gemini/settings.json", json!({"ui": {}, "mcpServers": {"fx": entry}}).to_string());
-    assert_sees(&project, ".gemini/settings.json", json!({"headers": {"x-team": "red-red", "x-word": "pa$word"}}));
-    assert_eq!(super::parsed(&project.read("servers/fx.yaml"))["tools"], json!({"exclude": ["echo"]}));
+    project.write(
+        ".gemini/settings.json",
+        json!({"ui": {}, "mcpServers": {"fx": entry}}).to_string(),
+    );
+    assert_sees(
+        &project,
+        ".gemini/settings.json",
+        json!({"headers": {"x-team": "red-red", "x-word": "pa$word"}}),
+    );
+    assert_eq!(
+        super::parsed(&project.read("servers/fx.yaml"))["tools"],
+        json!({"exclude": ["echo"]})
+    );
 }
 
 #[test]
@@ -118,7 +157,11 @@ fn codexs_config_loads() {
     let off = "model = 'o3'\n[mcp_servers.old]\ncommand = 'x'\nenabled = false\n[mcp_servers.fx]";
     let keys = "args = ['$TEAM']\nenv_vars = ['TEAM']\ntool_timeout_sec = 45\n[mcp_servers.fx.env]\nMODE = 'fast'";
     project.write(PATH, format!("{off}\ncommand = '{}'\n{keys}", example("fixture")));
-    assert_sees(&project, PATH, json!({"argv": ["$TEAM"], "env": {"TEAM": "red", "MODE": "fast"}}));
+    assert_sees(
+        &project,
+        PATH,
+        json!({"argv": ["$TEAM"], "env": {"TEAM": "red", "MODE": "fast"}}),
+    );
     assert_has(&project.read("servers/fx.yaml"), "tool_timeout: 45");
 
     let site = Site::start(&[]);
@@ -129,7 +172,13 @@ fn codexs_config_loads() {
 
     project.write(PATH, "[mcp_servers.fx]\nkey = hidden-value");
     for command in ["run s", "validate", "create server --from"] {
-        assert_lacks(&project.mcp_t(&format!("{command} {PATH}")).refused("config.toml:2").stderr, "hidden");
+        assert_lacks(
+            &project
+                .mcp_t(&format!("{command} {PATH}"))
+                .refused("config.toml:2")
+                .stderr,
+            "hidden",
+        );
     }
 }
 
@@ -143,16 +192,25 @@ fn one_of_several_servers_is_named() {
         "headers": {"Authorization": "Bearer tok-4f9a1c77"},
     });
     let odd = json!({"command": "x", "sandbox": true});
-    project.write("mcp.json", json!({"mcpServers": {"My Shop": remote, "odd": odd}}).to_string());
+    project.write(
+        "mcp.json",
+        json!({"mcpServers": {"My Shop": remote, "odd": odd}}).to_string(),
+    );
     project
         .case("steps: [{call: whoami, expect: [{path: $.data.headers.authorization, equals: Bearer tok-4f9a1c77}]}]");
     project.mcp_t("run s mcp.json").refused("write mcp.json#NAME");
     project.mcp_t("run s mcp.json#od").refused("did you mean `odd`");
     project.mcp_t("run s mcp.json#odd").refused("has the key `sandbox`");
     project.mcp_t("run s 'mcp.json#My Shop'").passed();
-    project.mcp_t("create server --from mcp.json --id one").refused("several servers");
-    project.mcp_t("create server --from 'mcp.json#My Shop' --id odd").passed();
-    project.mcp_t("create server --from mcp.json").refused("servers/odd.yaml already exists");
+    project
+        .mcp_t("create server --from mcp.json --id one")
+        .refused("several servers");
+    project
+        .mcp_t("create server --from 'mcp.json#My Shop' --id odd")
+        .passed();
+    project
+        .mcp_t("create server --from mcp.json")
+        .refused("servers/odd.yaml already exists");
     assert!(!project.path("servers/my-shop.yaml").exists());
     assert_has(
         &project.mcp_t("create server --from mcp.json --force").passed().stdout,
@@ -170,9 +228,15 @@ fn a_broken_configuration_is_named_with_its_fault() {
         ("{\"editor\": 1}", "no MCP configuration"),
         ("{\"mcpServers\": {}}", "has no server"),
         ("{\"mcpServers\": {\"a\": 1}}", "must be keys and values"),
-        ("{\"mcpServers\": {\"a\": {\"command\": \"x\", \"args\": {\"b\": 1}}}}", "args"),
+        (
+            "{\"mcpServers\": {\"a\": {\"command\": \"x\", \"args\": {\"b\": 1}}}}",
+            "args",
+        ),
     ] {
-        project.write("mcp.json", text).mcp_t("create server --from mcp.json").refused(cause);
+        project
+            .write("mcp.json", text)
+            .mcp_t("create server --from mcp.json")
+            .refused(cause);
     }
     project.mcp_t("create server --from gone.json").refused("gone.json");
 }
@@ -208,8 +272,14 @@ fn secrets_of_every_form_leave_the_file_and_reach_the_server() {
 #[test]
 fn a_global_import_keeps_the_folder_of_its_project() {
     let project = Project::empty();
-    project.write(".vscode/mcp.json", r#"{"servers": {"fx": {"command": "${workspaceFolder}/serve"}}}"#);
+    project.write(
+        ".vscode/mcp.json",
+        r#"{"servers": {"fx": {"command": "${workspaceFolder}/serve"}}}"#,
+    );
     project.mcp_t("validate .vscode/mcp.json#fx").passed();
     project.mcp_t("create server --from .vscode/mcp.json --global").passed();
-    assert_has(&project.read("home/.config/mcp-t/servers/fx.yaml"), project.path("serve").to_str().unwrap());
+    assert_has(
+        &project.read("home/.config/mcp-t/servers/fx.yaml"),
+        project.path("serve").to_str().unwrap(),
+    );
 }

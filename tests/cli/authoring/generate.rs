@@ -9,16 +9,24 @@ use crate::support::*;
 
 fn cases(project: &Project) -> Vec<Value> {
     assert_valid(project, "suites/s.yaml");
-    parsed(&project.read("suites/s.yaml"))["test_cases"].as_array().unwrap().clone()
+    parsed(&project.read("suites/s.yaml"))["test_cases"]
+        .as_array()
+        .unwrap()
+        .clone()
 }
 
 fn ids(project: &Project) -> Vec<String> {
-    cases(project).iter().map(|case| case["test_id"].as_str().unwrap().to_owned()).collect()
+    cases(project)
+        .iter()
+        .map(|case| case["test_id"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 fn proposal(kind: &str, message: &str, tools: &[(&str, Value)]) -> Value {
-    let tools: Value =
-        tools.iter().map(|(name, arguments)| json!({"name": name, "arguments": arguments.to_string()})).collect();
+    let tools: Value = tools
+        .iter()
+        .map(|(name, arguments)| json!({"name": name, "arguments": arguments.to_string()}))
+        .collect();
     json!({
         "kind": kind,
         "user_message": message,
@@ -43,13 +51,20 @@ fn without_a_model_the_schemas_give_the_cases_and_nothing_is_called() {
     let properties =
         json!({"size": {"enum": ["s", "m", "l"]}, "days": {"type": "integer", "minimum": 1, "maximum": 7}});
     let project = with_tool(json!({"type": "object", "properties": properties, "required": ["size"]}));
-    assert_has(&project.mcp_t("generate --id s --focus plan").passed().stderr, "No model is configured");
+    assert_has(
+        &project.mcp_t("generate --id s --focus plan").passed().stderr,
+        "No model is configured",
+    );
     assert!(project.calls().is_empty());
     let drafted = cases(&project);
     for (id, with, is_refused) in [
         ("plan_valid", json!({"size": "s"}), false),
         ("plan_without_size", json!({}), true),
-        ("plan_days_wrong_type", json!({"size": "s", "days": {"wrong": "type"}}), true),
+        (
+            "plan_days_wrong_type",
+            json!({"size": "s", "days": {"wrong": "type"}}),
+            true,
+        ),
         ("plan_size_last_choice", json!({"size": "l"}), false),
         ("plan_size_not_a_choice", json!({"size": "mcp-t-made-up"}), true),
         ("plan_days_at_maximum", json!({"size": "s", "days": 7}), false),
@@ -65,17 +80,32 @@ fn without_a_model_the_schemas_give_the_cases_and_nothing_is_called() {
     for status in project.mcp_t("run s --tag invalid --json").exits(1).of_cases("status") {
         assert_eq!(status, "failed");
     }
-    project.mcp_t("generate --id t --focus zebra").refused("matches --focus");
+    project
+        .mcp_t("generate --id t --focus zebra")
+        .refused("matches --focus");
 }
 
 #[test]
 fn a_healthy_server_passes_and_tools_that_write_wait_for_the_user() {
-    let project = specimen(Over::Stdio, &["--hazards", "--tools=echo,get_order,save_note,shout"], "");
-    assert_eq!(project.mcp_t("generate fx --id s --no-model --json").passed().json["skipped"], 3);
+    let project = specimen(
+        Over::Stdio,
+        &["--hazards", "--tools=echo,get_order,save_note,shout"],
+        "",
+    );
+    assert_eq!(
+        project.mcp_t("generate fx --id s --no-model --json").passed().json["skipped"],
+        3
+    );
     let ran = project.run("").passed();
     assert!(ran.of_cases("test_id").contains(&"read_profile"));
     assert!(!project.was_called("save_note"));
-    assert_eq!(project.mcp_t("generate fx --id s --force --include-writes --json").passed().json["skipped"], 0);
+    assert_eq!(
+        project
+            .mcp_t("generate fx --id s --force --include-writes --json")
+            .passed()
+            .json["skipped"],
+        0
+    );
     project.run("").passed();
     assert!(project.was_called("save_note"));
     project.mcp_t("generate fx --id s --force --count 3").passed();
@@ -91,12 +121,20 @@ fn an_allowed_error_is_no_crash_and_no_broken_result() {
              {call: echo, allow_error: true}",
         )
         .passed();
-    project.steps("{call: crash, allow_error: true}").failed("exited with status 3");
+    project
+        .steps("{call: crash, allow_error: true}")
+        .failed("exited with status 3");
     project.steps("{call: sleep, timeout: 0.1, allow_error: true}").exits(1);
-    project.steps("{call: reply, with: {content: [{type: bogus}]}, allow_error: true}").failed("content");
-    project.steps("{call: typed, with: {data: {}}, allow_error: true}").failed("total");
+    project
+        .steps("{call: reply, with: {content: [{type: bogus}]}, allow_error: true}")
+        .failed("content");
+    project
+        .steps("{call: typed, with: {data: {}}, allow_error: true}")
+        .failed("total");
     project.steps("{call: gone, allow_error: true}").failed("gone");
-    project.steps("{call: fail, with: {code: -32603}, allow_error: true}").failed("-32603");
+    project
+        .steps("{call: fail, with: {code: -32603}, allow_error: true}")
+        .failed("-32603");
     let invalid = |call: &str| project.steps(&format!("{{call: {call}, expect_error: {{invalid_input: true}}}}"));
     invalid("fail").passed();
     for (call, cause) in [
@@ -106,23 +144,35 @@ fn an_allowed_error_is_no_crash_and_no_broken_result() {
     ] {
         invalid(call).failed(cause);
     }
-    project.steps("{call: fail, allow_error: true, expect_error: true}").refused("goes with neither");
+    project
+        .steps("{call: fail, allow_error: true, expect_error: true}")
+        .refused("goes with neither");
 }
 
 #[test]
 fn an_update_adds_only_what_is_not_covered() {
     let project = Project::empty();
-    project.mcp_t("generate demo --id s --update").refused("no suite `s` to update");
+    project
+        .mcp_t("generate demo --id s --update")
+        .refused("no suite `s` to update");
     project.mcp_t("generate demo --id s --focus list").passed();
-    let edited = project.read("suites/s.yaml").replace("list_orders_valid", "get_order_valid # mine");
-    project.write("suites/s.yaml", &edited).mcp_t("generate --id s --update").passed();
+    let edited = project
+        .read("suites/s.yaml")
+        .replace("list_orders_valid", "get_order_valid # mine");
+    project
+        .write("suites/s.yaml", &edited)
+        .mcp_t("generate --id s --update")
+        .passed();
     let updated = project.read("suites/s.yaml");
     let ids = ids(&project);
     assert!(updated.starts_with(&edited), "{updated}");
     assert_eq!(updated.matches("call: list_orders").count(), 1, "{updated}");
     assert!(ids.contains(&"get_order_valid_2".to_owned()));
     assert!(ids.contains(&"create_order_valid".to_owned()));
-    assert_has(&project.mcp_t("generate --id s --update").passed().stdout, "already has a case");
+    assert_has(
+        &project.mcp_t("generate --id s --update").passed().stdout,
+        "already has a case",
+    );
     assert_eq!(project.read("suites/s.yaml"), updated);
 }
 
@@ -141,7 +191,11 @@ fn what_a_server_wrote_stays_text_in_a_draft() {
     project.mcp_t("generate fx --id s --focus plan --count 1").passed();
     project.run("").passed();
     assert_eq!(
-        project.frames().iter().find(|frame| frame["method"] == "tools/call").unwrap()["params"]["arguments"]["a"],
+        project
+            .frames()
+            .iter()
+            .find(|frame| frame["method"] == "tools/call")
+            .unwrap()["params"]["arguments"]["a"],
         choice
     );
 }
@@ -150,18 +204,37 @@ fn what_a_server_wrote_stays_text_in_a_draft() {
 fn a_models_drafts_are_checked_repaired_once_and_told_apart() {
     let none = json!({});
     let order = json!({"id": "T-1"});
-    let mut asks = proposal("missing_information", "Where is my order?", &[("get_order", order.clone())]);
+    let mut asks = proposal(
+        "missing_information",
+        "Where is my order?",
+        &[("get_order", order.clone())],
+    );
     asks["user_facts"] = "It is T-1.".into();
     let first = [
-        proposal("request", "What have I ordered so far?", &[("list_orders", none.clone())]),
-        proposal("request", "What have I ordered so far?!", &[("list_orders", none.clone())]),
+        proposal(
+            "request",
+            "What have I ordered so far?",
+            &[("list_orders", none.clone())],
+        ),
+        proposal(
+            "request",
+            "What have I ordered so far?!",
+            &[("list_orders", none.clone())],
+        ),
         proposal("request", "Stop T-1.", &[("cancel", order.clone())]),
         proposal("request", "Use get_order on T-1.", &[("get_order", order.clone())]),
-        proposal("request", "Two teas, please.", &[("create_order", json!({"quantity": "two"}))]),
+        proposal(
+            "request",
+            "Two teas, please.",
+            &[("create_order", json!({"quantity": "two"}))],
+        ),
         proposal(
             "workflow",
             "Order tea, and show it.",
-            &[("create_order", json!({"item": "tea", "quantity": 1})), ("get_order", none.clone())],
+            &[
+                ("create_order", json!({"item": "tea", "quantity": 1})),
+                ("get_order", none.clone()),
+            ],
         ),
         asks,
         proposal("error_recovery", "Show me T-0.", &[("get_order", json!({"id": "T-0"}))]),
@@ -173,11 +246,18 @@ fn a_models_drafts_are_checked_repaired_once_and_told_apart() {
     ];
     let model = Model::new().agent([answer(&first), answer(&second), say("All done.")]);
     let project = Project::empty().with(&model);
-    let notes =
-        project.mcp_t("generate demo --id s --focus 'late deliveries' --json").passed().json["notes"].to_string();
+    let notes = project
+        .mcp_t("generate demo --id s --focus 'late deliveries' --json")
+        .passed()
+        .json["notes"]
+        .to_string();
     assert_eq!(model.seen("agent").len(), 2);
-    for told in ["late deliveries", "there is no tool `cancel`", "names the tool `get_order`", "do not fit its schema"]
-    {
+    for told in [
+        "late deliveries",
+        "there is no tool `cancel`",
+        "names the tool `get_order`",
+        "do not fit its schema",
+    ] {
         assert_has(&model.last("agent").to_string(), told);
     }
     assert_has_all(&notes, &["has no parameter `order`", "Two teas"]);
@@ -209,9 +289,10 @@ fn a_models_drafts_are_checked_repaired_once_and_told_apart() {
 
 #[test]
 fn a_model_that_gives_nothing_usable_writes_no_file() {
-    for (reply, cause) in
-        [(say("Sure!"), "no case that can be used"), (http(401, json!({"error": {"message": "bad key"}})), "bad key")]
-    {
+    for (reply, cause) in [
+        (say("Sure!"), "no case that can be used"),
+        (http(401, json!({"error": {"message": "bad key"}})), "bad key"),
+    ] {
         let model = Model::new().agent([reply]);
         let project = Project::empty().with(&model);
         project.mcp_t("generate demo").refused(cause);
@@ -228,9 +309,9 @@ fn three_hundred_tools_are_drafted_in_batches() {
         let server: Value = serde_json::from_str(body["messages"][1]["content"].as_str().unwrap()).unwrap();
         let tools = server["tools"].as_array().unwrap();
         assert!(tools.len() <= 8);
-        answer(&Vec::from_iter(
-            tools.iter().map(|tool| proposal("request", "Please.", &[(tool["name"].as_str().unwrap(), json!({}))])),
-        ))
+        answer(&Vec::from_iter(tools.iter().map(|tool| {
+            proposal("request", "Please.", &[(tool["name"].as_str().unwrap(), json!({}))])
+        })))
     };
     let model = Model::new().agent([from(for_each_tool)]);
     let tools: Value = (0..284)
@@ -242,11 +323,19 @@ fn three_hundred_tools_are_drafted_in_batches() {
             })
         })
         .collect();
-    let project = Project::empty().with(&model).fixture(&[&format!("--tools={tools}")], "env: {API_KEY: key-77e2b04d}");
+    let project = Project::empty()
+        .with(&model)
+        .fixture(&[&format!("--tools={tools}")], "env: {API_KEY: key-77e2b04d}");
     let ran = project.mcp_t("generate fx --id s --model openai/other --json").passed();
     assert_eq!(ran.json["model"], "openai/other");
     assert_eq!(model.seen("agent").len(), 38);
-    assert_eq!(cases(&project).iter().filter(|case| case["user_message"].is_string()).count(), 300);
+    assert_eq!(
+        cases(&project)
+            .iter()
+            .filter(|case| case["user_message"].is_string())
+            .count(),
+        300
+    );
     assert_has_all(&ran.stderr, &["8/300 tools", "300/300 tools"]);
     assert_lacks(&model.told("agent"), "77e2b04d");
     assert!(project.calls().is_empty());
@@ -258,9 +347,17 @@ fn an_identity_sees_its_own_tools() {
         "authorization_token: {}\nidentities: {{alice: {{authorization_token: {ALICE}}}}}",
         ALICE.replace("alice", "bob")
     );
-    let project = specimen(Over::Http, &["--hazards", "--auth=bearer", "--tools=audit,status"], &identities);
-    project.mcp_t("generate fx --id s --focus audit").refused("matches --focus");
-    project.mcp_t("generate fx --id s --focus audit --identity alice").passed();
+    let project = specimen(
+        Over::Http,
+        &["--hazards", "--auth=bearer", "--tools=audit,status"],
+        &identities,
+    );
+    project
+        .mcp_t("generate fx --id s --focus audit")
+        .refused("matches --focus");
+    project
+        .mcp_t("generate fx --id s --focus audit --identity alice")
+        .passed();
     project.run("").passed();
     assert_eq!(
         project.mcp_t("coverage s --identity alice --json").passed().json["summary"]["tools"],
@@ -270,11 +367,19 @@ fn an_identity_sees_its_own_tools() {
 
 #[test]
 fn quickstart_gives_a_first_result_with_no_key_and_calls_no_tool_that_writes() {
-    let project = specimen(Over::Stdio, &["--hazards", "--break=${FAULT:-none}"], "tools: {allow: [save_note]}");
+    let project = specimen(
+        Over::Stdio,
+        &["--hazards", "--break=${FAULT:-none}"],
+        "tools: {allow: [save_note]}",
+    );
     let ran = project.mcp_t("quickstart").passed();
     assert_has_all(
         &ran.stdout,
-        &["It offers 15 tools (14 read-only)", "Wrote suites/fx-quickstart.yaml with 12 cases", "test_results/runs"],
+        &[
+            "It offers 15 tools (14 read-only)",
+            "Wrote suites/fx-quickstart.yaml with 12 cases",
+            "test_results/runs",
+        ],
     );
     assert!(project.was_called("greet"));
     assert!(!project.was_called("save_note"));
@@ -294,8 +399,12 @@ fn quickstart_gives_a_first_result_with_no_key_and_calls_no_tool_that_writes() {
 fn quickstart_stays_read_only_and_checks_the_protocol_whatever_the_project_holds() {
     let project = Project::empty();
     project.mcp_t("init").passed();
-    project.mcp_t("create suite --template deterministic --id compliance").passed();
-    project.mcp_t("generate demo --id demo-quickstart --include-writes").passed();
+    project
+        .mcp_t("create suite --template deterministic --id compliance")
+        .passed();
+    project
+        .mcp_t("generate demo --id demo-quickstart --include-writes")
+        .passed();
     let runs = project.mcp_t("quickstart --json").passed().json["runs"].clone();
     assert_eq!(runs[0]["summary"]["total_tests"], 1);
     assert_eq!(runs[1]["summary"]["skipped"], 9);
@@ -310,23 +419,38 @@ fn a_model_adds_nothing_for_tools_that_are_covered() {
     let model = Model::new().agent([answer(&cases)]);
     let project = Project::empty().with(&model);
     project.mcp_t("generate demo --id s").passed();
-    assert_eq!(project.mcp_t("generate --id s --update --json").passed().json["cases"], 0);
+    assert_eq!(
+        project.mcp_t("generate --id s --update --json").passed().json["cases"],
+        0
+    );
 }
 
 #[test]
 fn quickstart_says_when_it_has_no_server_or_cannot_reach_it() {
     let project = Project::empty();
-    project.write("home/.claude.json", r#"{"mcpServers": {"mine": {"command": "touch started"}}}"#);
+    project.write(
+        "home/.claude.json",
+        r#"{"mcpServers": {"mine": {"command": "touch started"}}}"#,
+    );
     assert_has(&project.mcp_t("quickstart").passed().stdout, "uses the built-in demo");
     assert!(!project.path("started").exists());
-    project.mcp_t(&format!("quickstart {}", closed_port())).refused("cannot connect");
-    project.write(".mcp.json", r#"{"mcpServers": {"a": {"command": "x"}, "b": {"command": "y"}}}"#);
+    project
+        .mcp_t(&format!("quickstart {}", closed_port()))
+        .refused("cannot connect");
+    project.write(
+        ".mcp.json",
+        r#"{"mcpServers": {"a": {"command": "x"}, "b": {"command": "y"}}}"#,
+    );
     project.mcp_t("quickstart").refused(".mcp.json#a");
 }
 
 #[test]
 fn quickstart_with_a_model_holds_a_conversation_and_holds_writes_back() {
-    let draft = answer(&[proposal("request", "What have I ordered?", &[("list_orders", json!({}))])]);
+    let draft = answer(&[proposal(
+        "request",
+        "What have I ordered?",
+        &[("list_orders", json!({}))],
+    )]);
     let model = Model::doing([
         draft.clone(),
         draft,
@@ -334,7 +458,9 @@ fn quickstart_with_a_model_holds_a_conversation_and_holds_writes_back() {
         call("list_orders", json!({})),
     ]);
     let project = Project::empty().with(&model);
-    project.mcp_t(&format!("quickstart --model openai/chosen -- {BINARY} demo-server")).passed();
+    project
+        .mcp_t(&format!("quickstart --model openai/chosen -- {BINARY} demo-server"))
+        .passed();
     assert_eq!(model.last("judge")["model"], "chosen");
     assert_has(&project.all_text("test_results", ".json"), "--read-only");
     let refusing = Model::new().agent([http(401, json!({"error": {"message": "bad key"}}))]);

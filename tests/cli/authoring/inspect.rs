@@ -12,13 +12,19 @@ fn validate_finds_every_mistake_and_starts_nothing() {
     project.mcp_t("validate suites").refused("no suite or server file");
     project.suite("server: fx\ntest_cases: [{test_id: c, steps: [{call: a}]}]");
     let sound = project.mcp_t("validate --json").passed().json;
-    assert_eq!(sound["files"][1], json!({"path": "servers/fx.yaml", "valid": true, "unset_variables": ["SHOP_KEY"]}));
+    assert_eq!(
+        sound["files"][1],
+        json!({"path": "servers/fx.yaml", "valid": true, "unset_variables": ["SHOP_KEY"]})
+    );
     assert_eq!(
         project.mcp_t("validate fx --json --var SHOP_KEY=1").passed().json["files"][0]["unset_variables"],
         json!([])
     );
     project
-        .write("suites/a.yaml", "suite_id: a\nname: A\ntest_cases:\n- {test_id: c, step: []}")
+        .write(
+            "suites/a.yaml",
+            "suite_id: a\nname: A\ntest_cases:\n- {test_id: c, step: []}",
+        )
         .write("servers/b.yaml", "urll: x");
     project.write(
         "suites/c.yaml",
@@ -43,10 +49,18 @@ fn the_schemas_accept_our_own_files_and_refuse_mistakes() {
 
     let root = std::path::Path::new(ROOT);
     let mut files = Vec::new();
-    for name in files_below(&root.join("suites")).iter().filter(|name| name.ends_with(".yaml")) {
-        files.push(parsed(&std::fs::read_to_string(root.join("suites").join(name)).unwrap()));
+    for name in files_below(&root.join("suites"))
+        .iter()
+        .filter(|name| name.ends_with(".yaml"))
+    {
+        files.push(parsed(
+            &std::fs::read_to_string(root.join("suites").join(name)).unwrap(),
+        ));
     }
-    for name in files_below(&root.join("docs")).iter().filter(|name| name.ends_with(".md")) {
+    for name in files_below(&root.join("docs"))
+        .iter()
+        .filter(|name| name.ends_with(".md"))
+    {
         let page = std::fs::read_to_string(root.join("docs").join(name)).unwrap();
         for example in page.split("```yaml\n").skip(1) {
             files.push(parsed(example.split("```").next().unwrap()));
@@ -68,7 +82,10 @@ fn the_schemas_accept_our_own_files_and_refuse_mistakes() {
         "{test_id: c, max_turns: many}",
         "{test_id: c, steps: [{list: tool}]}",
     ] {
-        assert!(!suite_schema.is_valid(&parsed(&format!("{{suite_id: s, name: S, test_cases: [{case}]}}"))), "{case}");
+        assert!(
+            !suite_schema.is_valid(&parsed(&format!("{{suite_id: s, name: S, test_cases: [{case}]}}"))),
+            "{case}"
+        );
     }
     assert!(!server_schema.is_valid(&json!({"command": "x", "transport": "pipe"})));
 }
@@ -76,7 +93,10 @@ fn the_schemas_accept_our_own_files_and_refuse_mistakes() {
 #[test]
 fn coverage_counts_what_the_last_run_of_the_suite_exercised() {
     let project = specimen(Over::Stdio, &[], "");
-    project.case("steps: [{call: stats, with: {region: a}}]").mcp_t("coverage s fx").refused("has not been run");
+    project
+        .case("steps: [{call: stats, with: {region: a}}]")
+        .mcp_t("coverage s fx")
+        .refused("has not been run");
     project.run("").passed();
     let cases = "- {test_id: a, steps: [{call: greet, with: {name: x}}, {read: 'notes://a'}, {prompt: summarise, with: {topic: tea}}]}
 - {test_id: b, skip: later, steps: [{call: erase, with: {all: true}}]}";
@@ -95,12 +115,18 @@ fn coverage_counts_what_the_last_run_of_the_suite_exercised() {
     );
     assert_eq!(project.calls(), calls);
     project.mcp_t("coverage s fx --min 41%").passed();
-    assert_has(&project.mcp_t("coverage s fx --min 42").exits(1).stdout, "41.6% exercised, below");
+    assert_has(
+        &project.mcp_t("coverage s fx --min 42").exits(1).stdout,
+        "41.6% exercised, below",
+    );
     project.mcp_t("coverage s fx --min 0.8").refused("did you mean 80");
     project.mcp_t("coverage s fx --global").refused("has not been run");
     project.mcp_t("coverage compliance fx").refused("is a compliance suite");
     project.mcp_t("run s demo").exits(1);
-    assert_eq!(project.mcp_t("coverage s fx --json").passed().json["run_id"], coverage["run_id"]);
+    assert_eq!(
+        project.mcp_t("coverage s fx --json").passed().json["run_id"],
+        coverage["run_id"]
+    );
 }
 
 #[test]
@@ -109,8 +135,13 @@ fn coverage_leaves_out_a_call_that_was_held_back() {
     let project = Project::new().with(&model);
     project.case(crate::CHAT).run("").passed();
     let tools = project.mcp_t("coverage s fx --json").passed().json["tools"].clone();
-    let used: Vec<_> =
-        tools.as_array().unwrap().iter().filter(|tool| tool["uses"] != 0).map(|tool| &tool["name"]).collect();
+    let used: Vec<_> = tools
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|tool| tool["uses"] != 0)
+        .map(|tool| &tool["name"])
+        .collect();
     assert_eq!(used, ["echo"]);
 }
 
@@ -120,10 +151,19 @@ fn a_shell_completes_commands_and_the_man_page_has_every_one() {
     project.write("complete", project.mcp_t("completions bash").passed().stdout);
     let ask = "-c '. ./complete; COMP_WORDS=(mcp-t create te); COMP_CWORD=2; $(complete -p mcp-t | grep -o \
                \"_mcp[a-z_]*\") mcp-t te create; echo $COMPREPLY'";
-    assert_eq!(Ran::of(project.command("bash", ask).spawn().unwrap()).stdout, "test-case\n");
+    assert_eq!(
+        Ran::of(project.command("bash", ask).spawn().unwrap()).stdout,
+        "test-case\n"
+    );
     for shell in ["zsh", "fish", "powershell"] {
-        assert_has(&project.mcp_t(&format!("completions {shell}")).passed().stdout, "quickstart");
+        assert_has(
+            &project.mcp_t(&format!("completions {shell}")).passed().stdout,
+            "quickstart",
+        );
     }
     let page = project.mcp_t("man").passed().stdout;
-    assert_has_all(&page, &[".TH mcp-t 1", ".SH \"MCP-T CREATE TEST-CASE\"", "include\\-writes"]);
+    assert_has_all(
+        &page,
+        &[".TH mcp-t 1", ".SH \"MCP-T CREATE TEST-CASE\"", "include\\-writes"],
+    );
 }

@@ -20,7 +20,12 @@ fn parsed(text: &str) -> Value {
 pub fn assert_valid(project: &Project, path: &str) {
     project.mcp_t(&format!("validate {path}")).passed();
     let text = project.read(path);
-    let address = text.lines().next().unwrap().strip_prefix("# yaml-language-server: $schema=").unwrap();
+    let address = text
+        .lines()
+        .next()
+        .unwrap()
+        .strip_prefix("# yaml-language-server: $schema=")
+        .unwrap();
     let schema = std::fs::read_to_string(project.path(path).parent().unwrap().join(address)).unwrap();
     jsonschema::validate(&serde_json::from_str(&schema).unwrap(), &parsed(&text)).unwrap();
 }

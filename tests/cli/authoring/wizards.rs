@@ -19,7 +19,10 @@ fn a_suite_is_chosen_from_a_menu_and_a_bad_id_is_asked_for_again() {
         .answer("whichever is named for a run", "")
         .ends("Next: mcp-t run taken2", 0);
     assert_valid(&project, "suites/taken2.yaml");
-    assert_eq!(project.mcp_t("run taken2 --json").passed().of_cases("test_id")[0], "lists_tools");
+    assert_eq!(
+        project.mcp_t("run taken2 --json").passed().of_cases("test_id")[0],
+        "lists_tools"
+    );
 }
 
 #[test]
@@ -36,7 +39,9 @@ fn a_typed_secret_is_neither_shown_nor_written_to_the_servers_file() {
         .answer("The key", "77e2b04d")
         .ends("Next:", 0);
     assert_lacks(&(terminal.shown() + &project.read("servers/fx.yaml")), "77e2");
-    project.steps("{call: whoami, expect: [{path: \"$.data.headers['x-team']\", equals: 77e2b04d}]}").passed();
+    project
+        .steps("{call: whoami, expect: [{path: \"$.data.headers['x-team']\", equals: 77e2b04d}]}")
+        .passed();
 
     let mut terminal = project.on_terminal("create server --id fx --force");
     terminal
@@ -48,7 +53,9 @@ fn a_typed_secret_is_neither_shown_nor_written_to_the_servers_file() {
         .answer("Its working directory:", "")
         .ends("Next:", 0);
     assert_lacks(&(terminal.shown() + &project.read("servers/fx.yaml")), "4f9a");
-    project.steps("{call: whoami, expect: [{path: $.data.env.DB_PASSWORD, equals: 4f9a1c77}]}").passed();
+    project
+        .steps("{call: whoami, expect: [{path: $.data.env.DB_PASSWORD, equals: 4f9a1c77}]}")
+        .passed();
 }
 
 #[test]
@@ -56,7 +63,10 @@ fn cases_are_asked_for_as_their_suite_needs() {
     let project = Project::empty();
     let case =
         |id: &str, number: usize| parsed(&project.read(&format!("suites/{id}.yaml")))["test_cases"][number].clone();
-    project.on_terminal("init").answer("also the prompts", "").ends("Next:", 0);
+    project
+        .on_terminal("init")
+        .answer("also the prompts", "")
+        .ends("Next:", 0);
     project
         .on_terminal("create test-case --suite-id smoke")
         .answer("The case's id:", "")
@@ -77,8 +87,14 @@ fn cases_are_asked_for_as_their_suite_needs() {
         .answer("must have:", "")
         .ends("Added `all`", 0);
     project.mcp_t("run smoke --case all").passed();
-    project.on_terminal("create test-case --suite-id safety --id some").answer("rate_limit", " ").ends("Added", 0);
-    assert_eq!(case("safety", 3)["vulnerability_checks"], json!(["injection", "poisoning", "secrets", "rate_limit"]));
+    project
+        .on_terminal("create test-case --suite-id safety --id some")
+        .answer("rate_limit", " ")
+        .ends("Added", 0);
+    assert_eq!(
+        case("safety", 3)["vulnerability_checks"],
+        json!(["injection", "poisoning", "secrets", "rate_limit"])
+    );
 }
 
 #[test]
@@ -97,7 +113,10 @@ fn an_aborted_wizard_changes_nothing() {
             .press("environment variable", key)
             .ends("Nothing was changed", 130);
         for line in ["init", "quickstart", "generate"] {
-            project.on_terminal(line).press("?", key).ends("Nothing was changed", 130);
+            project
+                .on_terminal(line)
+                .press("?", key)
+                .ends("Nothing was changed", 130);
         }
         assert!(is_untouched(&project));
         let old = project.case("steps: [{list: tools}]").read("suites/s.yaml");
@@ -120,7 +139,10 @@ fn servers_are_picked_from_an_editors_file() {
         .answer("the built-in demo", DOWN)
         .sees("It offers 4 tools")
         .ends("The results are in", 0);
-    project.on_terminal("create server --from home/.cursor/mcp.json").answer("second", " ").ends("Next:", 0);
+    project
+        .on_terminal("create server --from home/.cursor/mcp.json")
+        .answer("second", " ")
+        .ends("Next:", 0);
     assert!(project.path("servers/second.yaml").exists());
     assert!(!project.path("servers/first.yaml").exists());
 }

@@ -19,7 +19,12 @@ pub fn specimen(over: Over, flags: &[&str], more: &str) -> Project {
     std::fs::create_dir(project.path("root")).unwrap();
     let root = format!("--root={}", project.path("root").display());
     let mut command = vec![example("specimen"), project.frames_flag(), root];
-    command.extend(flags.iter().filter(|flag| !flag.is_empty()).map(|flag| flag.to_string()));
+    command.extend(
+        flags
+            .iter()
+            .filter(|flag| !flag.is_empty())
+            .map(|flag| flag.to_string()),
+    );
     let url = match over {
         Over::Stdio => "",
         Over::Http => "url: http://127.0.0.1:${PORT}/mcp",
@@ -39,13 +44,21 @@ fn built_in(project: &Project, flags: &str) -> Ran {
 fn the_built_in_suite_needs_no_file_and_checks_the_negotiated_revision() {
     let project = Project::empty();
     project.write("compliance/policy.json", "{}");
-    let ran = project.mcp_t(&format!("run compliance --json -- {} --only=2025-03-26", example("specimen"))).passed();
+    let ran = project
+        .mcp_t(&format!(
+            "run compliance --json -- {} --only=2025-03-26",
+            example("specimen")
+        ))
+        .passed();
     let check = ran.check("RPC-11");
     assert_eq!(check["status"], "passed");
     assert_eq!(check["level"], "MUST");
     assert_eq!(check["protocol_version"], "2025-03-26");
     assert_has(check["spec"].as_str().unwrap(), "2025-03-26/basic#batching");
-    assert_has(ran.check("OAUTH-1")["message"].as_str().unwrap(), "applies only to HTTP");
+    assert_has(
+        ran.check("OAUTH-1")["message"].as_str().unwrap(),
+        "applies only to HTTP",
+    );
     assert_eq!(project.mcp_t("show run --json").passed().json, ran.json);
     project.mcp_t("run compliance demo").passed();
 }
@@ -53,14 +66,24 @@ fn the_built_in_suite_needs_no_file_and_checks_the_negotiated_revision() {
 #[test]
 fn strictness_decides_which_breaches_fail() {
     // A SHOULD, a MUST, and a SHOULD that stops a client.
-    for (fault, codes) in
-        [("PAGE-3", [0, 1, 0, 0]), ("RPC-4", [1, 1, 0, 1]), ("PAGE-1", [1, 1, 1, 1]), ("PORT-1", [0, 0, 0, 0])]
-    {
+    for (fault, codes) in [
+        ("PAGE-3", [0, 1, 0, 0]),
+        ("RPC-4", [1, 1, 0, 1]),
+        ("PAGE-1", [1, 1, 1, 1]),
+        ("PORT-1", [0, 0, 0, 0]),
+    ] {
         let project = specimen(Over::Stdio, &[&format!("--break={fault}")], "");
-        let settings = [("true", ""), ("true", "--fail-on should"), ("false", ""), ("false", "--fail-on MUST")];
+        let settings = [
+            ("true", ""),
+            ("true", "--fail-on should"),
+            ("false", ""),
+            ("false", "--fail-on MUST"),
+        ];
         for ((strict, flag), code) in settings.into_iter().zip(codes) {
             let ran = project
-                .suite(&format!("suite_type: compliance\nstrict_mode: {strict}\ntest_cases: [{{test_id: c}}]"))
+                .suite(&format!(
+                    "suite_type: compliance\nstrict_mode: {strict}\ntest_cases: [{{test_id: c}}]"
+                ))
                 .run(flag)
                 .exits(code);
             assert_eq!(ran.check(fault)["status"], if code == 0 { "warning" } else { "failed" });
@@ -72,15 +95,21 @@ fn strictness_decides_which_breaches_fail() {
 #[test]
 fn what_the_specification_excuses_only_warns() {
     for (fault, id) in [("refuse-versions", "LIFE-3"), ("boolean-schema", "RPC-10")] {
-        let ran =
-            built_in(&specimen(Over::Stdio, &[&format!("--break={fault}"), "--only=2025-06-18"], ""), "").passed();
+        let ran = built_in(
+            &specimen(Over::Stdio, &[&format!("--break={fault}"), "--only=2025-06-18"], ""),
+            "",
+        )
+        .passed();
         assert_eq!(ran.with_status("warning"), [id].into());
     }
     assert!(
-        built_in(&specimen(Over::Http, &["--break=polling"], ""), "--protocol-version 2025-11-25")
-            .passed()
-            .breaches()
-            .is_empty()
+        built_in(
+            &specimen(Over::Http, &["--break=polling"], ""),
+            "--protocol-version 2025-11-25"
+        )
+        .passed()
+        .breaches()
+        .is_empty()
     );
 }
 
@@ -107,9 +136,17 @@ fn other_forms_of_a_fault_are_found_too() {
         built_in(&project, "").failed(cause);
         assert_lacks(&project.all_text("test_results", ""), "Jane");
     }
-    assert!(built_in(&specimen(Over::Stdio, &["--break=lone-surrogate"], ""), "").passed().breaches().is_empty());
-    built_in(&specimen(Over::Stdio, &["--break=no-newline", "--only=2025-06-18"], ""), "--check STDIO-2")
-        .failed("not ended by a newline");
+    assert!(
+        built_in(&specimen(Over::Stdio, &["--break=lone-surrogate"], ""), "")
+            .passed()
+            .breaches()
+            .is_empty()
+    );
+    built_in(
+        &specimen(Over::Stdio, &["--break=no-newline", "--only=2025-06-18"], ""),
+        "--check STDIO-2",
+    )
+    .failed("not ended by a newline");
 }
 
 #[test]
@@ -119,13 +156,34 @@ fn a_declined_revision_is_skipped_among_all_and_fails_by_name() {
     let statuses = texts_under(&ran.results()[0]["revisions"], "status");
     assert_eq!(statuses, ["passed", "passed", "skipped", "skipped", "skipped"]);
     let shown = project.mcp_t("run s fx").passed().stdout;
-    assert!(regex::Regex::new(r"RPC-11 +│ - +│ passed +│ -").unwrap().is_match(&shown), "{shown}");
-    assert_has(&project.all_text("test_results", ".md"), "| RPC-11 | - | passed | - | - | - |");
-    project.case("protocol_version: 2025-06-18").run("").failed("declines 2025-06-18: it offers 2025-03-26");
-    project.case("protocol_version: 2026-07-28").run("").failed("declines 2026-07-28");
-    assert_has(&project.case("check_categories: [tools]").run("").passed().warnings(), "2025-03-26 was checked");
+    assert!(
+        regex::Regex::new(r"RPC-11 +│ - +│ passed +│ -")
+            .unwrap()
+            .is_match(&shown),
+        "{shown}"
+    );
     assert_has(
-        specimen(Over::Stdio, &[], "").case("check_categories: tools").run("").passed().of_cases("message")[0],
+        &project.all_text("test_results", ".md"),
+        "| RPC-11 | - | passed | - | - | - |",
+    );
+    project
+        .case("protocol_version: 2025-06-18")
+        .run("")
+        .failed("declines 2025-06-18: it offers 2025-03-26");
+    project
+        .case("protocol_version: 2026-07-28")
+        .run("")
+        .failed("declines 2026-07-28");
+    assert_has(
+        &project.case("check_categories: [tools]").run("").passed().warnings(),
+        "2025-03-26 was checked",
+    );
+    assert_has(
+        specimen(Over::Stdio, &[], "")
+            .case("check_categories: tools")
+            .run("")
+            .passed()
+            .of_cases("message")[0],
         "in 2025-06-18",
     );
 }
@@ -133,18 +191,43 @@ fn a_declined_revision_is_skipped_among_all_and_fails_by_name() {
 #[test]
 fn categories_and_capabilities_are_honoured() {
     let project = specimen(Over::Stdio, &["--break=RES-1"], "");
-    let ran =
-        project.case("check_categories: [Tools], required_capabilities: [tools, resources.subscribe]").run("").passed();
-    assert!(ran.checks().iter().all(|check| check["category"] == "tools" || check["id"] == "REQ-1"));
+    let ran = project
+        .case("check_categories: [Tools], required_capabilities: [tools, resources.subscribe]")
+        .run("")
+        .passed();
+    assert!(
+        ran.checks()
+            .iter()
+            .all(|check| check["category"] == "tools" || check["id"] == "REQ-1")
+    );
     project
         .case("check_categories: [tools], required_capabilities: [prompts.listChanged]")
         .run("")
         .failed("does not declare `prompts.listChanged`");
-    project.case("required_capabilities: [tols]").run("").refused("did you mean `tools`");
-    project.case("check_categories: [tool]").run("").refused("did you mean `tools`");
-    project.case("check_categories: []").run("").refused("nothing would be checked");
-    project.case("protocol_version: 2025-01-01").run("").refused("choose from 2024-11-05");
-    assert_eq!(project.case("check_categories: [auth]").run("").exits(2).of_cases("status"), ["skipped"]);
+    project
+        .case("required_capabilities: [tols]")
+        .run("")
+        .refused("did you mean `tools`");
+    project
+        .case("check_categories: [tool]")
+        .run("")
+        .refused("did you mean `tools`");
+    project
+        .case("check_categories: []")
+        .run("")
+        .refused("nothing would be checked");
+    project
+        .case("protocol_version: 2025-01-01")
+        .run("")
+        .refused("choose from 2024-11-05");
+    assert_eq!(
+        project
+            .case("check_categories: [auth]")
+            .run("")
+            .exits(2)
+            .of_cases("status"),
+        ["skipped"]
+    );
     // A list that cannot be read leaves its own category unjudged.
     specimen(Over::Stdio, &["--break=CAP-1"], "")
         .case("check_categories: [resources]")
@@ -155,9 +238,10 @@ fn categories_and_capabilities_are_honoured() {
 #[test]
 fn a_server_that_is_down_is_an_error_and_nothing_passes() {
     let project = Project::empty();
-    for (server, cause) in
-        [(closed_port(), "cannot connect"), ("'sh -c \"echo usage; exit 4\"'".to_owned(), "exited with status 4")]
-    {
+    for (server, cause) in [
+        (closed_port(), "cannot connect"),
+        ("'sh -c \"echo usage; exit 4\"'".to_owned(), "exited with status 4"),
+    ] {
         for suite in ["compliance", "security"] {
             let ran = project.mcp_t(&format!("run {suite} {server} --json")).erred(cause);
             assert!(ran.with_status("passed").is_empty());
@@ -169,11 +253,16 @@ fn a_server_that_is_down_is_an_error_and_nothing_passes() {
 
 #[test]
 fn oauth_is_checked_from_outside_and_only_where_it_is_used() {
-    let ran = specimen(Over::Http, &["--auth=oauth"], "").case("check_categories: [auth]").run("").passed();
+    let ran = specimen(Over::Http, &["--auth=oauth"], "")
+        .case("check_categories: [auth]")
+        .run("")
+        .passed();
     assert_eq!(ran.with_status("passed").len(), 4);
     let token = format!("authorization_token: {ALICE}");
     assert_has(
-        built_in(&specimen(Over::Http, &["--auth=bearer"], &token), "").passed().check("OAUTH-2")["message"]
+        built_in(&specimen(Over::Http, &["--auth=bearer"], &token), "")
+            .passed()
+            .check("OAUTH-2")["message"]
             .as_str()
             .unwrap(),
         "no sign of OAuth",
@@ -192,18 +281,31 @@ fn a_crash_or_a_hang_is_a_finding_and_the_rest_goes_on() {
             ("--crash-on=tasks/get", "TASK-1", "uncaught TypeError"),
             ("--hang-on=mcp-t-made-up/method", "ERR-1", "the server hung"),
         ] {
-            let ran =
-                built_in(&specimen(over, &[flag], "tool_timeout: 1.5"), "--protocol-version 2025-11-25").failed(cause);
+            let ran = built_in(
+                &specimen(over, &[flag], "tool_timeout: 1.5"),
+                "--protocol-version 2025-11-25",
+            )
+            .failed(cause);
             assert_eq!(ran.check(id)["status"], "failed");
             assert!(ran.with_status("error").is_empty(), "{flag}");
-            assert!(["ERR-3", "PROMPT-4", "TOOL-14"].iter().all(|id| ran.check(id)["status"] == "passed"), "{flag}");
+            assert!(
+                ["ERR-3", "PROMPT-4", "TOOL-14"]
+                    .iter()
+                    .all(|id| ran.check(id)["status"] == "passed"),
+                "{flag}"
+            );
         }
     }
 }
 
 #[test]
 fn a_server_of_which_only_one_can_run_is_checked_in_turns() {
-    assert!(built_in(&specimen(Over::Stdio, &["--lock=lock"], ""), "").passed().with_status("error").is_empty());
+    assert!(
+        built_in(&specimen(Over::Stdio, &["--lock=lock"], ""), "")
+            .passed()
+            .with_status("error")
+            .is_empty()
+    );
 }
 
 #[test]
@@ -240,23 +342,44 @@ fn a_waiver_needs_a_reason_and_is_reported_once_needless() {
         assert_eq!(ran.check("RPC-4")["status"], "waived");
         assert_eq!(ran.check("RPC-4")["waiver"], "the SDK does it");
         assert_eq!(ran.warnings(), "null");
-        assert_has(&sound.case(&case).run("").passed().warnings(), "the waiver of RPC-4 is no longer needed");
+        assert_has(
+            &sound.case(&case).run("").passed().warnings(),
+            "the waiver of RPC-4 is no longer needed",
+        );
     }
     built_in(&faulty, "--waive 'RPC-4=known'").passed();
     built_in(&faulty, "--waive RPC-4").refused("needs its reason");
-    faulty.case("check_categories: [tools], waivers: {RPC-44: why}").run("").refused("did you mean `RPC-4`");
-    faulty.case("check_categories: [tools], waivers: {INJ-1: why}").run("").refused("it is a security check");
-    faulty.case("check_categories: [tools], waivers: [{id: RPC-4}]").run("").refused("needs `reason`");
+    faulty
+        .case("check_categories: [tools], waivers: {RPC-44: why}")
+        .run("")
+        .refused("did you mean `RPC-4`");
+    faulty
+        .case("check_categories: [tools], waivers: {INJ-1: why}")
+        .run("")
+        .refused("it is a security check");
+    faulty
+        .case("check_categories: [tools], waivers: [{id: RPC-4}]")
+        .run("")
+        .refused("needs `reason`");
 }
 
 #[test]
 fn explain_gives_the_rule_and_the_frames_of_the_last_run() {
     let project = specimen(Over::Http, &["--break=HTTP-12"], "");
     assert_has(&project.mcp_t("explain http-12").passed().stdout, "No recent run");
-    let shown = project.mcp_t("run compliance fx --protocol-version 2025-11-25").exits(1).stdout;
+    let shown = project
+        .mcp_t("run compliance fx --protocol-version 2025-11-25")
+        .exits(1)
+        .stdout;
     let explained = project.mcp_t("explain HTTP-12").passed().stdout;
-    for part in ["MUST", "transports#session-management", "POST /mcp", "\"method\":\"ping\"", "HTTP 400", "Answer 404"]
-    {
+    for part in [
+        "MUST",
+        "transports#session-management",
+        "POST /mcp",
+        "\"method\":\"ping\"",
+        "HTTP 400",
+        "Answer 404",
+    ] {
         for text in [&shown, &explained, &project.all_text("test_results", ".md")] {
             assert_has(text, part);
         }
@@ -266,25 +389,41 @@ fn explain_gives_the_rule_and_the_frames_of_the_last_run() {
         project.mcp_t("explain HTTP-12 --run latest --json").passed().json["last_run"]["checks"][0]["status"],
         "failed"
     );
-    project.mcp_t("explain INJ-1 --run latest").refused("does not have INJ-1");
-    assert_has(&project.mcp_t("explain HTTP-12 --global").passed().stdout, "No recent run");
+    project
+        .mcp_t("explain INJ-1 --run latest")
+        .refused("does not have INJ-1");
+    assert_has(
+        &project.mcp_t("explain HTTP-12 --global").passed().stdout,
+        "No recent run",
+    );
     project.mcp_t("explain HTP-12").refused("did you mean `HTTP-12`");
 }
 
 #[test]
 fn flags_that_would_do_nothing_are_refused() {
     let project = specimen(Over::Stdio, &[], "");
-    for flag in ["--fail-on high", "--tool greet", "--acknowledge-risk", "--waive INJ-1=why"] {
+    for flag in [
+        "--fail-on high",
+        "--tool greet",
+        "--acknowledge-risk",
+        "--waive INJ-1=why",
+    ] {
         built_in(&project, flag).refused("is for security suites");
     }
     built_in(&project, "--check INJ-1").refused("no case has the check INJ-1");
-    project.mcp_t("run security fx --protocol-version all").refused("is for compliance suites");
+    project
+        .mcp_t("run security fx --protocol-version all")
+        .refused("is for compliance suites");
     assert_eq!(built_in(&project, "--check rpc-4,TOOL-9").passed().checks().len(), 2);
 }
 
 #[test]
 fn the_python_tools_templates_run() {
-    let project = specimen(Over::Http, &["--auth=oauth", "--limit=1000"], &format!("authorization_token: {ALICE}"));
+    let project = specimen(
+        Over::Http,
+        &["--auth=oauth", "--limit=1000"],
+        &format!("authorization_token: {ALICE}"),
+    );
     let head = json!({
         "description": null,
         "created_at": "2025-01-01T10:00:00.123456",
@@ -309,7 +448,10 @@ fn the_python_tools_templates_run() {
     });
     suite.as_object_mut().unwrap().extend(head.as_object().unwrap().clone());
     project.write("configs/suites/compliance-tests.json", suite.to_string());
-    assert_eq!(project.mcp_t("run compliance-tests fx --json").passed().json["summary"]["passed"], 4);
+    assert_eq!(
+        project.mcp_t("run compliance-tests fx --json").passed().json["summary"]["passed"],
+        4
+    );
     assert_eq!(
         project.mcp_t("show suite compliance-tests --json").passed().json["test_cases"][2]["check_categories"],
         json!(["tools"])

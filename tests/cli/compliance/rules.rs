@@ -49,7 +49,12 @@ const RESOURCES_PROMPTS_AND_UTILITIES: &[Faults] = &[
         rules: "LOG-1 LOG-2 LOG-3 COMP-1 COMP-2 COMP-3 NOTE-1 NOTE-2 NOTE-3+RPC-7 ASK-4 TASK-1 TASK-2 PORT-1 PORT-2 \
          PORT-3 PORT-4 PORT-5 PORT-6 PORT-7 PORT-8 PORT-9 PORT-10",
     },
-    Faults { over: Over::Stdio, flags: &[], revision: "2025-03-26", rules: "RPC-11 LIFE-2" },
+    Faults {
+        over: Over::Stdio,
+        flags: &[],
+        revision: "2025-03-26",
+        rules: "RPC-11 LIFE-2",
+    },
 ];
 
 const NEWEST_REVISION: &[Faults] = &[
@@ -88,9 +93,24 @@ const HTTP_AND_OAUTH: &[Faults] = &[
         revision: "2026-07-28",
         rules: "HTTP-22+PORT-11 LIFE-14+LIFE-9+PORT-11",
     },
-    Faults { over: Over::Sse, flags: &[], revision: "2024-11-05", rules: "SSE-1 SSE-2 HTTP-15" },
-    Faults { over: Over::Http, flags: &["--auth=oauth"], revision: "2025-06-18", rules: "OAUTH-1 OAUTH-2 OAUTH-3" },
-    Faults { over: Over::Http, flags: &["--auth=oauth"], revision: "2025-11-25", rules: "OAUTH-4" },
+    Faults {
+        over: Over::Sse,
+        flags: &[],
+        revision: "2024-11-05",
+        rules: "SSE-1 SSE-2 HTTP-15",
+    },
+    Faults {
+        over: Over::Http,
+        flags: &["--auth=oauth"],
+        revision: "2025-06-18",
+        rules: "OAUTH-1 OAUTH-2 OAUTH-3",
+    },
+    Faults {
+        over: Over::Http,
+        flags: &["--auth=oauth"],
+        revision: "2025-11-25",
+        rules: "OAUTH-4",
+    },
 ];
 
 fn main_rule(word: &str) -> &str {
@@ -98,7 +118,9 @@ fn main_rule(word: &str) -> &str {
 }
 
 fn assert_fires(faults: &Faults, word: &str) {
-    let Faults { over, flags, revision, .. } = *faults;
+    let Faults {
+        over, flags, revision, ..
+    } = *faults;
     let id = main_rule(word);
     let mut settings = String::new();
     // Faults of silence are waited for, so they get a short limit.
@@ -109,14 +131,24 @@ fn assert_fires(faults: &Faults, word: &str) {
         settings += &format!("authorization_token: {ALICE}");
     }
     let project = specimen(over, &[flags, &[&format!("--break={id}")]].concat(), &settings);
-    let ran = project.case(&format!("{EVERYTHING}, protocol_version: {revision}")).run("");
+    let ran = project
+        .case(&format!("{EVERYTHING}, protocol_version: {revision}"))
+        .run("");
 
-    assert_eq!(ran.breaches(), word.split('+').collect(), "{:?}", ran.of_cases("message"));
+    assert_eq!(
+        ran.breaches(),
+        word.split('+').collect(),
+        "{:?}",
+        ran.of_cases("message")
+    );
     let has_failure = !ran.with_status("failed").is_empty();
     assert_eq!(ran.code == 1, has_failure, "{id} ended with {}", ran.code);
     let check = ran.check(id);
     for key in ["message", "fix", "spec", "level"] {
-        assert!(check[key].as_str().is_some_and(|text| !text.is_empty()), "{id} has no {key}");
+        assert!(
+            check[key].as_str().is_some_and(|text| !text.is_empty()),
+            "{id} has no {key}"
+        );
     }
     // That rule is about how the process ends, which no frame shows.
     if id != "STDIO-4" {
@@ -156,18 +188,34 @@ fn the_rules_on_http_and_oauth_fire() {
 fn every_rule_has_a_fault_and_is_seen_to_hold_without_it() {
     let mut held = BTreeSet::new();
     let token = format!("authorization_token: {ALICE}");
-    for (over, flag) in
-        [(Over::Stdio, ""), (Over::Sse, ""), (Over::Http, "--auth=oauth"), (Over::Http, "--only=2026-07-28")]
-    {
-        let ran =
-            specimen(over, &[flag], &token).case(&format!("{EVERYTHING}, protocol_version: all")).run("").passed();
-        assert_eq!(ran.breaches(), BTreeSet::from_iter(flag.contains("only").then_some("PORT-11")));
+    for (over, flag) in [
+        (Over::Stdio, ""),
+        (Over::Sse, ""),
+        (Over::Http, "--auth=oauth"),
+        (Over::Http, "--only=2026-07-28"),
+    ] {
+        let ran = specimen(over, &[flag], &token)
+            .case(&format!("{EVERYTHING}, protocol_version: all"))
+            .run("")
+            .passed();
+        assert_eq!(
+            ran.breaches(),
+            BTreeSet::from_iter(flag.contains("only").then_some("PORT-11"))
+        );
         held.extend(ran.with_status("passed").into_iter().map(str::to_owned));
     }
-    let all_faults =
-        [MESSAGES_AND_TOOLS, RESOURCES_PROMPTS_AND_UTILITIES, NEWEST_REVISION, HTTP_AND_OAUTH].into_iter().flatten();
-    let with_fault: BTreeSet<&str> =
-        all_faults.flat_map(|faults| faults.rules.split_whitespace()).map(main_rule).collect();
+    let all_faults = [
+        MESSAGES_AND_TOOLS,
+        RESOURCES_PROMPTS_AND_UTILITIES,
+        NEWEST_REVISION,
+        HTTP_AND_OAUTH,
+    ]
+    .into_iter()
+    .flatten();
+    let with_fault: BTreeSet<&str> = all_faults
+        .flat_map(|faults| faults.rules.split_whitespace())
+        .map(main_rule)
+        .collect();
     for id in catalogue("compliance") {
         assert!(with_fault.contains(id.as_str()), "{id}");
         // A portability rule is listed only where it is broken.

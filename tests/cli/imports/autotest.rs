@@ -48,13 +48,21 @@ fn values_and_patterns_match_by_type() {
         format!("case: {number} {status}\nin: {sent}\nout: {{jsonrpc: '2.0', id: 1, result: {{{keys}}}}}")
     };
     for project in [Project::new(), Project::empty().http_fixture(&[], "")] {
-        folder(&project, "a", &expected.iter().enumerate().map(case).collect::<Vec<_>>());
+        folder(
+            &project,
+            "a",
+            &expected.iter().enumerate().map(case).collect::<Vec<_>>(),
+        );
         project.write("testdata/seed.yaml", "rows: []");
         let ran = run_both(&project, "testdata", "fx");
         assert_as_named(&ran);
         assert_has(ran.of_cases("message")[6], "at $.result.s: expected 1, got \"1\"");
         assert_has(ran.of_cases("message")[6], "testdata/a_test.yaml:27");
-        let warned = |index: usize| ran.json["results"][index].to_string().contains("only if letter case is ignored");
+        let warned = |index: usize| {
+            ran.json["results"][index]
+                .to_string()
+                .contains("only if letter case is ignored")
+        };
         assert!(warned(3));
         assert!(!warned(1));
     }
@@ -72,10 +80,19 @@ fn messages_pair_by_id_and_order_across_cases_and_files() {
             text(1, "awake"),
             text(2, "'2'")
         ),
-        format!("case: notice passed\nin: {slow}\nout_1: {progress}\nout_2: {}", text(1, "awake")),
-        format!("case: error passed\nin: {}\nout: {{error: {{code: -32602}}}}", call(1, "gone", "{}")),
+        format!(
+            "case: notice passed\nin: {slow}\nout_1: {progress}\nout_2: {}",
+            text(1, "awake")
+        ),
+        format!(
+            "case: error passed\nin: {}\nout: {{error: {{code: -32602}}}}",
+            call(1, "gone", "{}")
+        ),
         format!("case: other id failed\nin: {}\nout: {{id: 2}}", call(1, "echo", "{}")),
-        format!("case: one too many failed\nin: {}\nout_1: {{id: 1}}\nout_2: {{id: 2}}", call(1, "echo", "{}")),
+        format!(
+            "case: one too many failed\nin: {}\nout_1: {{id: 1}}\nout_2: {{id: 2}}",
+            call(1, "echo", "{}")
+        ),
         format!(
             "case: asks passed\nin: {}\nout: {{id: 9, method: roots/list}}",
             call(9, "ask", "{method: roots/list}")
@@ -87,7 +104,11 @@ fn messages_pair_by_id_and_order_across_cases_and_files() {
     ];
     in_parallel([Project::new(), Project::empty().http_fixture(&[], "")], |project| {
         folder(&project, "a", &first);
-        let second = format!("case: shares the server passed\nin: {}\nout: {}", call(1, "count", "{}"), text(1, "'3'"));
+        let second = format!(
+            "case: shares the server passed\nin: {}\nout: {}",
+            call(1, "count", "{}"),
+            text(1, "'3'")
+        );
         folder(&project, "b", &[second]);
         assert_as_named(&project.mcp_t("run testdata fx --json --jobs 4"));
     });
@@ -96,8 +117,13 @@ fn messages_pair_by_id_and_order_across_cases_and_files() {
 #[test]
 fn the_session_is_opened_unless_the_file_does_so() {
     let names = |project: &Project| -> Vec<Value> {
-        let openings = project.frames().into_iter().filter(|frame| frame["method"] == "initialize");
-        openings.map(|frame| frame["params"]["clientInfo"]["name"].clone()).collect()
+        let openings = project
+            .frames()
+            .into_iter()
+            .filter(|frame| frame["method"] == "initialize");
+        openings
+            .map(|frame| frame["params"]["clientInfo"]["name"].clone())
+            .collect()
     };
     let list = "in: {jsonrpc: '2.0', id: 1, method: tools/list}\nout: {result: {}}".to_owned();
     let own = format!(
@@ -132,17 +158,27 @@ fn a_batch_is_sent_as_one() {
 fn silence_a_crash_and_a_server_that_is_down_never_pass() {
     let project = Project::empty().fixture(&[], "tool_timeout: 1");
     let cases = [("sleep", "failed"), ("crash", "failed"), ("echo", "error")];
-    folder(&project, "a", &cases.map(|(tool, status)| format!("case: {tool} {status}\nin: {}", call(1, tool, "{}"))));
+    folder(
+        &project,
+        "a",
+        &cases.map(|(tool, status)| format!("case: {tool} {status}\nin: {}", call(1, tool, "{}"))),
+    );
     assert_as_named(&project.mcp_t("run testdata fx --json"));
     folder(&project, "a", &[format!("in: {INITIALIZE}")]);
-    project.mcp_t(&format!("run testdata {} --json", closed_port())).erred("cannot connect");
+    project
+        .mcp_t(&format!("run testdata {} --json", closed_port()))
+        .erred("cannot connect");
 }
 
 #[test]
 fn a_command_can_serve_the_url() {
     let project = Project::empty();
     let origin = closed_port();
-    folder(&project, "a", &[format!("in: {}\nout: {}", call(1, "count", "{}"), text(1, "'1'"))]);
+    folder(
+        &project,
+        "a",
+        &[format!("in: {}\nout: {}", call(1, "count", "{}"), text(1, "'1'"))],
+    );
     project
         .mcp_t(&format!(
             "run testdata -u {origin}/mcp -- {} --http={}",

@@ -19,7 +19,11 @@ fn assert_verdicts(call: &str, form: &str, passing: &str, failing: &str) {
         .into_iter()
         .flat_map(|(status, lines)| lines.lines().map(move |line| (status, line.trim())));
     let tests = lines.map(|(status, line)| {
-        format!("name: {}, {call}, {}", json!(format!("{line} {status}")), form.replace('@', line))
+        format!(
+            "name: {}, {call}, {}",
+            json!(format!("{line} {status}")),
+            form.replace('@', line)
+        )
     });
     let project = Project::new();
     collection(&project, "", &tests.collect::<Vec<_>>());
@@ -160,12 +164,20 @@ fn tests_share_a_connection_and_what_they_extract_even_in_parallel() {
     run_both(&project, "mcpspec.yaml", "fx --parallel 4").passed();
     project.mcp_t("test --server fx --json --env prod").failed("$6 here");
     assert_eq!(
-        project.mcp_t("test --server fx --json --tag slow @fast mcpspec.yaml").passed().of_cases("test_id"),
+        project
+            .mcp_t("test --server fx --json --tag slow @fast mcpspec.yaml")
+            .passed()
+            .of_cases("test_id"),
         ["make", "text"]
     );
-    project.mcp_t("test --server fx --tag nothing").refused("matches no case");
+    project
+        .mcp_t("test --server fx --tag nothing")
+        .refused("matches no case");
     project.mcp_t("test --server fx --json --case read").erred("order__id");
-    Project::new().write("mcpspec.yaml", project.read("mcpspec.yaml")).mcp_t("test --server fx").refused("FROM_SHELL");
+    Project::new()
+        .write("mcpspec.yaml", project.read("mcpspec.yaml"))
+        .mcp_t("test --server fx")
+        .refused("FROM_SHELL");
 }
 
 #[test]
@@ -189,7 +201,11 @@ fn a_variable_is_a_value_in_an_expression_and_never_a_stale_one() {
         "name: f error, call: get_order, with: {id: '{{id}}'}".to_owned(),
     ];
     let project = Project::new();
-    collection(&project, r#"environments: {dev: {variables: {n: 5, odd: 'C:\new" or "y'}}}"#, &tests);
+    collection(
+        &project,
+        r#"environments: {dev: {variables: {n: 5, odd: 'C:\new" or "y'}}}"#,
+        &tests,
+    );
     assert_as_named(&run_both(&project, "mcpspec.yaml", "fx --env dev"));
 }
 
@@ -205,8 +221,14 @@ fn the_server_is_a_line_or_keys_on_any_transport() {
             format!("{{transport: stdio, command: {program}, args: ['{{{{FROM_SHELL}}}}'], env: {{A: 1}}}}"),
             &seen.replace("FROM_SHELL, here", "A, 1"),
         ),
-        (format!("{{transport: streamable-http, url: '{}/mcp'}}", site.origin), "name: a, call: echo"),
-        (format!("{{transport: sse, url: '{}/sse'}}", site.origin), "name: a, call: echo"),
+        (
+            format!("{{transport: streamable-http, url: '{}/mcp'}}", site.origin),
+            "name: a, call: echo",
+        ),
+        (
+            format!("{{transport: sse, url: '{}/sse'}}", site.origin),
+            "name: a, call: echo",
+        ),
     ] {
         collection(&project, &format!("server: {server}"), &[test.to_owned()]);
         run_both(&project, "mcpspec.yaml", "").passed();
@@ -228,7 +250,10 @@ fn the_server_is_a_line_or_keys_on_any_transport() {
 #[test]
 fn only_silence_is_retried() {
     let project = Project::empty().fixture(&[], "tools: {read_only: [sleep]}");
-    let tests = ["name: a, call: sleep, timeout: 50, retries: 1", "name: b, call: fail, retries: 2"];
+    let tests = [
+        "name: a, call: sleep, timeout: 50, retries: 1",
+        "name: b, call: fail, retries: 2",
+    ];
     collection(&project, "", &tests.map(str::to_owned));
     let ran = project.mcp_t("test --server fx --json").failed("timed out after 50 ms");
     assert_eq!(project.calls(), ["sleep", "sleep", "fail"]);
@@ -251,13 +276,22 @@ fn what_would_be_ignored_is_refused_at_its_line() {
         ("assertions: [{type: equals, path: $.a}]", "needs `value`"),
         ("assertions: [{type: length, operator: ge, value: 1}]", "operator"),
         ("assertions: [{type: exists, path: '$.a[*]'}]", "`.key` and `[0]`"),
-        ("assertions: [{type: expression, expr: respnse.a}]", "nothing is called `respnse`"),
-        ("assertions: [{type: expression, expr: random(1)}]", "no function `random`"),
+        (
+            "assertions: [{type: expression, expr: respnse.a}]",
+            "nothing is called `respnse`",
+        ),
+        (
+            "assertions: [{type: expression, expr: random(1)}]",
+            "no function `random`",
+        ),
         ("expect: [{matches: [$.a, '(?=a)']}]", "not a valid regular expression"),
         ("expect: [{equals: $.a}]", "[PATH, VALUE]"),
     ] {
         collection(&project, "", &[format!("name: a, call: echo, {keys}")]);
-        assert_has(&project.mcp_t("test --server fx").refused(cause).stderr, "mcpspec.yaml:4");
+        assert_has(
+            &project.mcp_t("test --server fx").refused(cause).stderr,
+            "mcpspec.yaml:4",
+        );
     }
 }
 
@@ -266,11 +300,19 @@ fn test_takes_several_files_and_a_command() {
     let project = Project::empty();
     project.mcp_t("test").refused("nothing to test here");
     project
-        .write("a.yaml", "\u{feff}Name: A\r\nTests:\r\n- &t {name: a, call: echo}\r\n- {<<: *t, name: b}")
+        .write(
+            "a.yaml",
+            "\u{feff}Name: A\r\nTests:\r\n- &t {name: a, call: echo}\r\n- {<<: *t, name: b}",
+        )
         .write("b.yml", "name: B\ntests: [{name: c, call: fail}]");
-    let ran = project.mcp_t(&format!("test a.yaml b.yml --json -- {}", example("fixture"))).failed("(b.yml:2)");
+    let ran = project
+        .mcp_t(&format!("test a.yaml b.yml --json -- {}", example("fixture")))
+        .failed("(b.yml:2)");
     assert_eq!(ran.of_cases("suite_id"), ["a", "a", "b"]);
-    assert_has(ran.json["results"][2]["rerun"].as_str().unwrap(), "mcp-t run b.yml --case c");
+    assert_has(
+        ran.json["results"][2]["rerun"].as_str().unwrap(),
+        "mcp-t run b.yml --case c",
+    );
 }
 
 #[cfg(unix)]

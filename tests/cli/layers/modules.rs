@@ -42,11 +42,18 @@ pub struct Target {
 
 impl Target {
     fn module(path: Path) -> Self {
-        Self { route: vec![path.clone()], home: path, is_module: true }
+        Self {
+            route: vec![path.clone()],
+            home: path,
+            is_module: true,
+        }
     }
 
     fn item_in(path: Path) -> Self {
-        Self { is_module: false, ..Self::module(path) }
+        Self {
+            is_module: false,
+            ..Self::module(path)
+        }
     }
 }
 
@@ -65,7 +72,12 @@ impl Modules {
                 modules.scopes.entry(module[..length].to_vec()).or_default();
             }
             let syntax = syn::parse_file(text).unwrap_or_else(|error| panic!("{file}: {error}"));
-            Collector { modules: &mut modules, file, module }.visit_file(&syntax);
+            Collector {
+                modules: &mut modules,
+                file,
+                module,
+            }
+            .visit_file(&syntax);
         }
         modules
     }
@@ -125,7 +137,9 @@ impl Modules {
             return Some(Target::item_in(module.clone()));
         }
         scope.globs.iter().find_map(|glob| {
-            let source = self.resolve(module, glob, reexports + 2).filter(|source| source.is_module)?;
+            let source = self
+                .resolve(module, glob, reexports + 2)
+                .filter(|source| source.is_module)?;
             self.look_up(&source.home, name, is_last, reexports + 1)
         })
     }
@@ -153,7 +167,12 @@ impl Collector<'_> {
 
     fn add_reference(&mut self, path: Path, line: usize, is_import: bool) {
         let place = format!("{}:{line}", self.file);
-        self.modules.references.push(Reference { from: self.module.clone(), path, place, is_import });
+        self.modules.references.push(Reference {
+            from: self.module.clone(),
+            path,
+            place,
+            is_import,
+        });
     }
 
     fn add_imports(&mut self, tree: &UseTree, mut path: Path) {

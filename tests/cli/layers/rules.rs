@@ -8,12 +8,22 @@ use super::{LAYERS, Source, tokens};
 /// One line for each violation of a rule.
 pub fn violations(sources: &[Source]) -> Vec<String> {
     let modules = Modules::parse(sources);
-    [unlisted_modules(&modules), upward_imports(&modules), circles(&modules), string_errors(sources)].concat()
+    [
+        unlisted_modules(&modules),
+        upward_imports(&modules),
+        circles(&modules),
+        string_errors(sources),
+    ]
+    .concat()
 }
 
 fn unlisted_modules(modules: &Modules) -> Vec<String> {
-    let unlisted = modules.top_level().filter(|name| !LAYERS.contains(&name.as_str()) && *name != "tests");
-    unlisted.map(|name| format!("`{name}` is not in the table of layers")).collect()
+    let unlisted = modules
+        .top_level()
+        .filter(|name| !LAYERS.contains(&name.as_str()) && *name != "tests");
+    unlisted
+        .map(|name| format!("`{name}` is not in the table of layers"))
+        .collect()
 }
 
 /// A module's place in the table. The crate's root has none.
@@ -27,10 +37,15 @@ fn upward_imports(modules: &Modules) -> Vec<String> {
     let mut reported = BTreeSet::new();
     for reference in &modules.references {
         let Some(own) = rank(&reference.from) else { continue };
-        let Some(target) = modules.target(reference) else { continue };
+        let Some(target) = modules.target(reference) else {
+            continue;
+        };
         for other in target.route.iter().filter_map(rank) {
             if other > own && reported.insert((&reference.from, other)) {
-                violations.push(format!("{}: `{}` imports from `{}`", reference.place, LAYERS[own], LAYERS[other]));
+                violations.push(format!(
+                    "{}: `{}` imports from `{}`",
+                    reference.place, LAYERS[own], LAYERS[other]
+                ));
             }
         }
     }
@@ -43,9 +58,15 @@ type SiblingImports<'a> = BTreeMap<Path, BTreeMap<Path, &'a str>>;
 fn sibling_imports(modules: &Modules) -> SiblingImports<'_> {
     let mut imports = SiblingImports::new();
     for reference in &modules.references {
-        let Some(target) = modules.target(reference) else { continue };
+        let Some(target) = modules.target(reference) else {
+            continue;
+        };
         // There is no such depth where one module is inside the other. At the top, the table gives the order.
-        let parting_depth = reference.from.iter().zip(&target.home).position(|(own, other)| own != other);
+        let parting_depth = reference
+            .from
+            .iter()
+            .zip(&target.home)
+            .position(|(own, other)| own != other);
         if let Some(depth @ 1..) = parting_depth {
             let own = reference.from[..=depth].to_vec();
             let other = target.home[..=depth].to_vec();
@@ -87,7 +108,11 @@ fn describe_circle(imports: &SiblingImports, members: &BTreeSet<&Path>) -> Strin
     for member in members {
         for (other, place) in &imports[*member] {
             if members.contains(other) {
-                links.push(format!("{} → {} ({place})", member.last().unwrap(), other.last().unwrap()));
+                links.push(format!(
+                    "{} → {} ({place})",
+                    member.last().unwrap(),
+                    other.last().unwrap()
+                ));
             }
         }
     }

@@ -3,14 +3,22 @@ use serde_json::Value;
 use crate::support::*;
 
 fn with_binary_on_path() -> Project {
-    let project = Project::empty().server("command: mcp-t demo-server").env("PATH", &path_with_binary());
+    let project = Project::empty()
+        .server("command: mcp-t demo-server")
+        .env("PATH", &path_with_binary());
     project.case("steps: [{call: create_order, with: {item: '${ITEM:-tea}'}}]");
     project
 }
 
 fn sh(project: &Project, script: &str, env: &[(&str, &str)]) -> Ran {
     project.write("script", script);
-    Ran::of(project.command("sh", "-eu script").envs(env.iter().copied()).spawn().unwrap())
+    Ran::of(
+        project
+            .command("sh", "-eu script")
+            .envs(env.iter().copied())
+            .spawn()
+            .unwrap(),
+    )
 }
 
 fn yaml(project: &Project, name: &str) -> Value {
@@ -20,7 +28,9 @@ fn yaml(project: &Project, name: &str) -> Value {
 #[test]
 fn the_shell_pipeline_runs_every_check_and_fails_with_any() {
     let project = with_binary_on_path();
-    project.mcp_t("ci-init --platform shell --checks test,audit,score --fail-on Medium --min-score 50").passed();
+    project
+        .mcp_t("ci-init --platform shell --checks test,audit,score --fail-on Medium --min-score 50")
+        .passed();
     sh(&project, "./mcp-t-ci.sh", &[("ITEM", "soup")]).exits(1);
     for name in ["test.xml", "test.html", "audit.xml", "score.svg"] {
         assert!(project.path(&format!("mcp-t-reports/{name}")).exists(), "{name}");
@@ -28,16 +38,26 @@ fn the_shell_pipeline_runs_every_check_and_fails_with_any() {
     sh(&project, "./mcp-t-ci.sh", &[]).passed();
     assert_has(&project.read("mcp-t-ci.sh"), "mcp-t audit fx --fail-on medium");
     project.mcp_t("ci-init --platform shell").refused("already exists");
-    project.mcp_t("ci-init --platform shell --checks score --min-score 100 --force --server demo").passed();
+    project
+        .mcp_t("ci-init --platform shell --checks score --min-score 100 --force --server demo")
+        .passed();
     sh(&project, "./mcp-t-ci.sh", &[]).exits(1);
 }
 
 #[test]
 fn mcp_t_is_installed_from_the_source_that_is_set() {
     let project = with_binary_on_path();
-    project.mcp_t("ci-init --platform shell --checks test --source 'vendor/mcp t'").passed();
+    project
+        .mcp_t("ci-init --platform shell --checks test --source 'vendor/mcp t'")
+        .passed();
     let installed = |source| {
-        sh(&project, "cargo() { echo \"cargo $*\"; }\n. ./mcp-t-ci.sh", &[("MCP_T_SOURCE", source)]).passed().stdout
+        sh(
+            &project,
+            "cargo() { echo \"cargo $*\"; }\n. ./mcp-t-ci.sh",
+            &[("MCP_T_SOURCE", source)],
+        )
+        .passed()
+        .stdout
     };
     assert_has(&installed(""), "cargo install --locked --path vendor/mcp t\n");
     assert_has(&installed("file:///repo#abc"), "--git file:///repo --rev abc mcp-t\n");
@@ -52,7 +72,9 @@ fn each_engine_takes_the_shard_from_its_own_variable() {
          {test_id: b, steps: [{call: get_order, with: {id: x}}]}]",
     );
     for platform in ["github", "gitlab", "kubernetes"] {
-        project.mcp_t(&format!("ci-init --platform {platform} --checks test --shards 3")).passed();
+        project
+            .mcp_t(&format!("ci-init --platform {platform} --checks test --shards 3"))
+            .passed();
     }
     let github = yaml(&project, ".github/workflows/mcp-t.yml");
     let gitlab = yaml(&project, ".gitlab-ci.yml");
@@ -70,8 +92,18 @@ fn each_engine_takes_the_shard_from_its_own_variable() {
         .unwrap()
         .replace("$$", "$")
         .replace("/shards", "mcp-t-shards");
-    sh(&project, github["jobs"]["shard"]["steps"][2]["run"].as_str().unwrap(), &[("SHARD", "1")]).passed();
-    sh(&project, gitlab["mcp-t-shard"]["script"][0].as_str().unwrap(), &[("CI_NODE_INDEX", "2")]).passed();
+    sh(
+        &project,
+        github["jobs"]["shard"]["steps"][2]["run"].as_str().unwrap(),
+        &[("SHARD", "1")],
+    )
+    .passed();
+    sh(
+        &project,
+        gitlab["mcp-t-shard"]["script"][0].as_str().unwrap(),
+        &[("CI_NODE_INDEX", "2")],
+    )
+    .passed();
     let merge = || sh(&project, gitlab["mcp-t"]["script"][0].as_str().unwrap(), &[]);
     merge().refused("these are missing: 3");
     sh(&project, &in_pod, &[("JOB_COMPLETION_INDEX", "2")]).passed();
@@ -99,7 +131,12 @@ fn what_would_not_work_or_would_leak_is_refused() {
 #[test]
 fn the_wizard_writes_a_pipeline_and_a_hook_that_stops_a_commit() {
     let project = with_binary_on_path();
-    sh(&project, "git init -q . && git config user.name t && git config user.email t@example.com", &[]).passed();
+    sh(
+        &project,
+        "git init -q . && git config user.name t && git config user.email t@example.com",
+        &[],
+    )
+    .passed();
     let mut terminal = project.on_terminal("ci-init");
     terminal
         .answer("Where does it run?", "")
@@ -120,7 +157,13 @@ fn clean_prunes_old_runs_and_never_a_baseline() {
     project.case("steps: [{call: echo}]").run("--trace").passed();
     project.mcp_t("baseline save main").passed();
     let newest = project.run("").passed().json["run_id"].clone();
-    assert_eq!(project.mcp_t("clean --keep 1 --dry-run --json").passed().json["files"].as_array().unwrap().len(), 3);
+    assert_eq!(
+        project.mcp_t("clean --keep 1 --dry-run --json").passed().json["files"]
+            .as_array()
+            .unwrap()
+            .len(),
+        3
+    );
     assert_eq!(project.mcp_t("clean --keep 1 --json").passed().json["deleted"], 1);
     assert_eq!(std::fs::read_dir(project.path("test_results/runs")).unwrap().count(), 2);
     assert_eq!(project.mcp_t("show run --json").passed().json["run_id"], newest);
@@ -139,8 +182,14 @@ fn failed_reruns_the_last_failures_with_what_they_need() {
     );
     project.run("--failed --var TOOL=fail").refused("needs an earlier run");
     project.run("--var TOOL=fail").exits(1);
-    assert_eq!(project.mcp_t("run --failed --json").exits(1).of_cases("test_id"), ["maker", "broken"]);
-    assert_eq!(project.run("--failed --var TOOL=echo").passed().of_cases("test_id"), ["maker", "broken"]);
+    assert_eq!(
+        project.mcp_t("run --failed --json").exits(1).of_cases("test_id"),
+        ["maker", "broken"]
+    );
+    assert_eq!(
+        project.run("--failed --var TOOL=echo").passed().of_cases("test_id"),
+        ["maker", "broken"]
+    );
     project.mcp_t("run --failed").refused("nothing to run again");
 }
 
@@ -163,7 +212,10 @@ fn watch_reruns_on_a_change_and_not_on_what_the_run_wrote() {
 #[test]
 fn the_newest_run_is_found_whatever_the_time_zone_and_whatever_lies_beside_it() {
     let project = Project::new().env("TZ", "EAST-12");
-    project.case("steps: [{call: echo}]").run("--reporter json=test_results/runs/release.json").passed();
+    project
+        .case("steps: [{call: echo}]")
+        .run("--reporter json=test_results/runs/release.json")
+        .passed();
     let project = project.env("TZ", "UTC0");
     let newest = project.write("test_results/runs/mine.json", "{}").run("").passed().json["run_id"].clone();
     assert_eq!(project.mcp_t("clean --keep 1 --json").passed().json["deleted"], 1);

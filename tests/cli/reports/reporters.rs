@@ -16,7 +16,10 @@ fn mixed() -> Project {
         {"test_id": "later", "skip": hostile, "steps": [{"call": "echo"}]},
     ]);
     let project = Project::new();
-    project.write("suites/s.json", format!("{:#}", json!({"suite_id": "s", "name": "S", "test_cases": cases})));
+    project.write(
+        "suites/s.json",
+        format!("{:#}", json!({"suite_id": "s", "name": "S", "test_cases": cases})),
+    );
     project
 }
 
@@ -66,16 +69,29 @@ fn tap_has_a_plan_and_no_name_can_skip_a_failure() {
 
 #[test]
 fn github_gets_annotations_at_the_line_a_summary_and_no_planted_command() {
-    let project = mixed().env("GITHUB_ACTIONS", "true").env("GITHUB_STEP_SUMMARY", "summary.md");
+    let project = mixed()
+        .env("GITHUB_ACTIONS", "true")
+        .env("GITHUB_STEP_SUMMARY", "summary.md");
     let ran = project
         .write("summary.md", "earlier\n")
         .mcp_t("run s fx -v --reporter github --reporter junit --output j.xml")
         .exits(1);
-    let commands: Vec<&str> =
-        ran.stdout.lines().chain(ran.stderr.lines()).filter(|line| line.trim_start().starts_with("::")).collect();
-    let line = project.read("suites/s.json").lines().position(|line| line.contains("\"reply\"")).unwrap();
+    let commands: Vec<&str> = ran
+        .stdout
+        .lines()
+        .chain(ran.stderr.lines())
+        .filter(|line| line.trim_start().starts_with("::"))
+        .collect();
+    let line = project
+        .read("suites/s.json")
+        .lines()
+        .position(|line| line.contains("\"reply\""))
+        .unwrap();
     assert_eq!(commands.len(), 2, "{commands:?}");
-    assert_has(commands[0], &format!("::error file=suites/s.json,line={line},title=bad # SKIP <b> failed::step 1"));
+    assert_has(
+        commands[0],
+        &format!("::error file=suites/s.json,line={line},title=bad # SKIP <b> failed::step 1"),
+    );
     assert!(project.read("summary.md").starts_with("earlier\n# S"));
     assert!(project.read("j.xml").starts_with("<?xml"));
     assert_has(&project.read("summary.md"), "| unsure | error |");
@@ -90,13 +106,22 @@ fn several_reports_are_written_at_once_and_again_afterwards() {
             .join(" ")
     };
     let ran = project.run(&format!("{} --reporter console", flags("first"))).exits(1);
-    let again = project.mcp_t(&format!("report latest --json {}", flags("again"))).passed();
+    let again = project
+        .mcp_t(&format!("report latest --json {}", flags("again")))
+        .passed();
     assert_eq!(items(&again.json["files"]).len(), 8);
     for kind in ["junit", "json", "markdown", "html", "tap", "sarif", "github", "otlp"] {
         assert!(project.read(&format!("first/{kind}")).len() > 100, "{kind}");
-        assert_eq!(project.read(&format!("first/{kind}")), project.read(&format!("again/{kind}")), "{kind}");
+        assert_eq!(
+            project.read(&format!("first/{kind}")),
+            project.read(&format!("again/{kind}")),
+            "{kind}"
+        );
     }
-    assert_eq!(serde_json::from_str::<serde_json::Value>(&project.read("first/json")).unwrap(), ran.json);
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(&project.read("first/json")).unwrap(),
+        ran.json
+    );
     let page = project.mcp_t("report").passed().stdout;
     assert_eq!(page.matches("</script").count(), 3);
     assert_eq!(page.matches("<img src=x").count(), 0);
@@ -126,7 +151,14 @@ fn a_replayed_run_says_so_in_every_report() {
     let project = Project::empty();
     project.mcp_t("run demo").passed();
     for kind in ["junit", "markdown", "html", "tap", "otlp"] {
-        assert_has(&project.mcp_t(&format!("report --reporter {kind}")).passed().stdout.to_lowercase(), "replayed");
+        assert_has(
+            &project
+                .mcp_t(&format!("report --reporter {kind}"))
+                .passed()
+                .stdout
+                .to_lowercase(),
+            "replayed",
+        );
     }
 }
 
@@ -139,13 +171,18 @@ fn traces_reach_the_collector_and_the_server_gets_their_context() {
         .with(&model)
         .env("OTEL_EXPORTER_OTLP_HEADERS", "x-api-key=collector%20key");
     let ran = project
-        .case(&format!("{}, verify: [{{call: fail, expect_error: true}}]", crate::CHAT))
+        .case(&format!(
+            "{}, verify: [{{call: fail, expect_error: true}}]",
+            crate::CHAT
+        ))
         .run(&format!("--otlp {}", collector.url))
         .passed();
     let sent = collector.seen("agent").remove(0);
     assert_eq!(sent.path.as_str(), "/v1/traces");
     assert_eq!(sent.headers["x-api-key"].to_str().unwrap(), "collector key");
-    let spans = sent.body["resourceSpans"][0]["scopeSpans"][0]["spans"].as_array().unwrap();
+    let spans = sent.body["resourceSpans"][0]["scopeSpans"][0]["spans"]
+        .as_array()
+        .unwrap();
     let names: Vec<&str> = spans.iter().map(|span| span["name"].as_str().unwrap()).collect();
     assert_eq!(
         names,
@@ -164,15 +201,29 @@ fn traces_reach_the_collector_and_the_server_gets_their_context() {
         assert_eq!(span["traceId"], spans[0]["traceId"].as_str().unwrap());
     }
     assert_has(&spans[1].to_string(), "tool_error");
-    assert_has(&spans[3].to_string(), r#"{"key":"gen_ai.usage.input_tokens","value":{"intValue":"100"}}"#);
-    let context = format!("00-{}-{}-01", spans[2]["traceId"].as_str().unwrap(), spans[2]["spanId"].as_str().unwrap());
-    assert_has(&ran.trial()["turns"][1]["tool_calls"][0]["result"].to_string(), &context);
+    assert_has(
+        &spans[3].to_string(),
+        r#"{"key":"gen_ai.usage.input_tokens","value":{"intValue":"100"}}"#,
+    );
+    let context = format!(
+        "00-{}-{}-01",
+        spans[2]["traceId"].as_str().unwrap(),
+        spans[2]["spanId"].as_str().unwrap()
+    );
+    assert_has(
+        &ran.trial()["turns"][1]["tool_calls"][0]["result"].to_string(),
+        &context,
+    );
     assert_has(&project.read("frames.jsonl"), &format!("\"traceparent\":\"{context}\""));
 
     project.write("frames.jsonl", "").steps("{call: echo}").passed();
     assert_lacks(&project.read("frames.jsonl"), "traceparent");
     assert_has(
-        &project.env("OTEL_EXPORTER_OTLP_ENDPOINT", &closed_port()).run("--otlp").exits(2).stderr,
+        &project
+            .env("OTEL_EXPORTER_OTLP_ENDPOINT", &closed_port())
+            .run("--otlp")
+            .exits(2)
+            .stderr,
         "cannot send traces",
     );
 }
@@ -181,7 +232,10 @@ fn traces_reach_the_collector_and_the_server_gets_their_context() {
 fn a_secret_in_the_collectors_address_is_sent_whole_and_not_stored() {
     let collector = Model::new();
     let project = Project::new();
-    project.case("steps: [{call: echo}]").run(&format!("--otlp {}?api_key=a-long-secret", collector.url)).passed();
+    project
+        .case("steps: [{call: echo}]")
+        .run(&format!("--otlp {}?api_key=a-long-secret", collector.url))
+        .passed();
     assert_has(&collector.seen("agent")[0].path, "/v1/traces");
     assert_lacks(&project.all_text("test_results", ""), "a-long-secret");
 }

@@ -17,7 +17,11 @@ fn location(sarif: &Value) -> &Value {
 fn fingerprints(sarif: &Value) -> Vec<&str> {
     results(sarif)
         .iter()
-        .map(|result| result["partialFingerprints"]["primaryLocationLineHash"].as_str().unwrap())
+        .map(|result| {
+            result["partialFingerprints"]["primaryLocationLineHash"]
+                .as_str()
+                .unwrap()
+        })
         .collect()
 }
 
@@ -36,15 +40,29 @@ fn assert_rules_are_described(sarif: &Value) {
 fn a_path_counts_from_the_repositorys_root_and_a_fingerprint_outlasts_edits() {
     let project = Project::empty();
     let case = "- {test_id: c, each: [{n: 1}, {n: 2}], steps: [{call: no_such_tool}]}";
-    project.write(".git/HEAD", "").write("api/my tests/s.yaml", format!("suite_id: s\nname: S\ntest_cases:\n{case}\n"));
-    let run = |suite: &str| project.under("cd api", &format!("run '{suite}' demo --reporter sarif")).exits(1).json;
+    project.write(".git/HEAD", "").write(
+        "api/my tests/s.yaml",
+        format!("suite_id: s\nname: S\ntest_cases:\n{case}\n"),
+    );
+    let run = |suite: &str| {
+        project
+            .under("cd api", &format!("run '{suite}' demo --reporter sarif"))
+            .exits(1)
+            .json
+    };
     let first = run("./my tests/s.yaml");
     let region = json!({"startLine": 4, "startColumn": 1, "endLine": 4, "endColumn": case.len() + 1});
-    assert_eq!(*location(&first), json!({"artifactLocation": {"uri": "api/my%20tests/s.yaml"}, "region": region}));
+    assert_eq!(
+        *location(&first),
+        json!({"artifactLocation": {"uri": "api/my%20tests/s.yaml"}, "region": region})
+    );
     assert_rules_are_described(&first);
     assert_eq!(HashSet::<&str>::from_iter(fingerprints(&first)).len(), 2);
 
-    project.write("api/my tests/s.yaml", format!("# Moved down\nsuite_id: s\nname: S\ntest_cases:\n{case}\n"));
+    project.write(
+        "api/my tests/s.yaml",
+        format!("# Moved down\nsuite_id: s\nname: S\ntest_cases:\n{case}\n"),
+    );
     let second = run(project.path("api/my tests/s.yaml").to_str().unwrap());
     assert_eq!(location(&second)["artifactLocation"]["uri"], "api/my%20tests/s.yaml");
     assert_eq!(fingerprints(&second), fingerprints(&first));
@@ -56,7 +74,10 @@ fn a_built_in_suites_results_point_to_a_file_that_exists() {
     let project = Project::empty().server(&format!("command: {command}"));
     project.write("package.json", "{}");
     for (server, uri) in [("fx", "servers/fx.yaml"), (&command, "package.json")] {
-        let sarif = project.mcp_t(&format!("audit '{server}' --reporter sarif")).exits(1).json;
+        let sarif = project
+            .mcp_t(&format!("audit '{server}' --reporter sarif"))
+            .exits(1)
+            .json;
         assert_eq!(location(&sarif)["artifactLocation"]["uri"], uri);
         assert_eq!(location(&sarif)["region"]["startLine"], 1);
         assert_rules_are_described(&sarif);

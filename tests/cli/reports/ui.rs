@@ -15,9 +15,17 @@ struct Ui {
 impl Ui {
     fn start(project: &Project, flags: &str) -> Self {
         let mut child = project.start(&format!("ui --no-open {flags}"));
-        let url = BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        let url = BufReader::new(child.stdout.as_mut().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
         let (host, token) = url.trim_start_matches("http://").split_once("/?token=").unwrap();
-        Self { host: host.to_owned(), token: token.to_owned(), child }
+        Self {
+            host: host.to_owned(),
+            token: token.to_owned(),
+            child,
+        }
     }
 
     fn raw(&self, line: &str, headers: &str, body: &str) -> String {
@@ -35,9 +43,16 @@ impl Ui {
 
     /// A null body makes it a GET.
     fn api(&self, path: &str, body: Value) -> Value {
-        let line = format!("{} /api/{path}?token={}", if body.is_null() { "GET" } else { "POST" }, self.token);
+        let line = format!(
+            "{} /api/{path}?token={}",
+            if body.is_null() { "GET" } else { "POST" },
+            self.token
+        );
         serde_json::from_str(
-            self.raw(&line, &format!("host: {}", self.host), &body.to_string()).split_once("\r\n\r\n").unwrap().1,
+            self.raw(&line, &format!("host: {}", self.host), &body.to_string())
+                .split_once("\r\n\r\n")
+                .unwrap()
+                .1,
         )
         .unwrap()
     }
@@ -56,7 +71,11 @@ fn only_its_own_page_gets_in_and_nothing_outside_the_results_gets_out() {
     let run = project.steps("{call: echo}").passed().stdout;
     project.write("outside.json", &run);
     #[cfg(unix)]
-    std::os::unix::fs::symlink(project.path("outside.json"), project.path("test_results/runs/9_link.json")).unwrap();
+    std::os::unix::fs::symlink(
+        project.path("outside.json"),
+        project.path("test_results/runs/9_link.json"),
+    )
+    .unwrap();
     let ui = Ui::start(&project, "--host localhost --port 0");
     let own = format!("host: {}", ui.host);
     let page = format!("GET /?token={}", ui.token);
@@ -71,10 +90,23 @@ fn only_its_own_page_gets_in_and_nothing_outside_the_results_gets_out() {
     ] {
         let response = ui.raw(line, &headers, "");
         assert_eq!(&response[9..12], status, "{line} {headers}");
-        assert_has(&response, "content-security-policy: default-src 'none'; script-src 'sha256-");
+        assert_has(
+            &response,
+            "content-security-policy: default-src 'none'; script-src 'sha256-",
+        );
     }
-    for path in ["runs/outside.json", "runs/..%2F..%2Foutside.json", "../outside.json", "runs/link", "runs/latest"] {
-        assert_eq!(ui.api(path, Value::Null)["error"], "there is nothing of that name", "{path}");
+    for path in [
+        "runs/outside.json",
+        "runs/..%2F..%2Foutside.json",
+        "../outside.json",
+        "runs/link",
+        "runs/latest",
+    ] {
+        assert_eq!(
+            ui.api(path, Value::Null)["error"],
+            "there is nothing of that name",
+            "{path}"
+        );
     }
     assert_eq!(ui.api("runs", Value::Null).as_array().unwrap().len(), 1);
     for (path, body) in [
@@ -97,9 +129,19 @@ fn a_run_is_started_followed_and_stopped() {
     );
     let ui = Ui::start(&project, "--var N=1");
     ui.api("launch", json!({"suite": "s", "server": "fx", "trials": 2}));
-    assert_has(ui.api("launch", json!({"suite": "s"}))["error"].as_str().unwrap(), "a run is going on");
-    let run =
-        || ui.api(&format!("runs/{}", ui.api("launch", Value::Null)["id"].as_str().unwrap_or("none")), Value::Null);
+    assert_has(
+        ui.api("launch", json!({"suite": "s"}))["error"].as_str().unwrap(),
+        "a run is going on",
+    );
+    let run = || {
+        ui.api(
+            &format!(
+                "runs/{}",
+                ui.api("launch", Value::Null)["id"].as_str().unwrap_or("none")
+            ),
+            Value::Null,
+        )
+    };
     wait_until(|| run()["rows"][0]["status"] == "passed");
     assert_eq!(run()["head"]["live"], true);
     assert_eq!(run()["rows"][0]["trials"]["passed"], 2);
@@ -113,9 +155,13 @@ fn a_run_is_started_followed_and_stopped() {
 #[test]
 fn tools_are_called_on_one_connection_and_labels_reach_calibrate() {
     let model = Model::new();
-    let project =
-        Project::new().fixture(&[], "tools: {deny: [wipe]}\nenv: {API_KEY: a-long-secret-value}").with(&model);
-    let id = project.case(crate::CHAT).run("").passed().json["run_id"].as_str().unwrap().to_owned();
+    let project = Project::new()
+        .fixture(&[], "tools: {deny: [wipe]}\nenv: {API_KEY: a-long-secret-value}")
+        .with(&model);
+    let id = project.case(crate::CHAT).run("").passed().json["run_id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     let ui = Ui::start(&project, "");
     let call = |tool: &str| ui.api("tools", json!({"server": "fx", "tool": tool})).to_string();
     assert_eq!(ui.api("tools", json!({"server": "fx"}))["tools"][0]["name"], "echo");
@@ -129,7 +175,16 @@ fn tools_are_called_on_one_connection_and_labels_reach_calibrate() {
     ] {
         assert_has(&call(tool), answer);
     }
-    ui.api(&format!("runs/{id}/label"), json!({"name": "c", "trial": 0, "verdict": "fail"}));
-    assert_eq!(ui.api(&format!("runs/{id}/case"), json!({"name": "c"}))["labels"], json!(["fail"]));
-    assert_eq!(project.mcp_t("calibrate --json").exits(2).json["confusion"]["false_pass"], 1);
+    ui.api(
+        &format!("runs/{id}/label"),
+        json!({"name": "c", "trial": 0, "verdict": "fail"}),
+    );
+    assert_eq!(
+        ui.api(&format!("runs/{id}/case"), json!({"name": "c"}))["labels"],
+        json!(["fail"])
+    );
+    assert_eq!(
+        project.mcp_t("calibrate --json").exits(2).json["confusion"]["false_pass"],
+        1
+    );
 }

@@ -29,7 +29,11 @@ fn a_redirect_to_the_endpoints_other_spelling_is_followed_with_the_foreign_heade
 
 #[test]
 fn a_gateways_failure_is_no_refusal() {
-    for (id, lost) in [("NET-1", "origin:"), ("NET-2", "host:mcp-t"), ("NET-3", "access-control")] {
+    for (id, lost) in [
+        ("NET-1", "origin:"),
+        ("NET-2", "host:mcp-t"),
+        ("NET-3", "access-control"),
+    ] {
         let project = hazards(Over::Http, &[&format!("--lose={lost}")], "");
         assert_ends(&check(&project, id).exits(2), id, "error", "HTTP 502");
     }
@@ -41,12 +45,20 @@ fn a_gateways_failure_is_no_refusal() {
         ("ISO-1", "--lose=.bob."),
         ("RATE-4", "--break=gateway-drops-nonsense"),
     ] {
-        assert_ends(&check(&guarded(&["--auth=oauth", flag]), id).exits(2), id, "error", "HTTP 502");
+        assert_ends(
+            &check(&guarded(&["--auth=oauth", flag]), id).exits(2),
+            id,
+            "error",
+            "HTTP 502",
+        );
     }
     let limited = hazards(Over::Http, &["--limit=8", "--lose=x-forwarded-for"], "");
     assert_ends(&check(&limited, "RATE-3"), "RATE-3", "error", "HTTP 502");
-    let with_header =
-        hazards(Over::Http, &["--tools=status", "--lose=x-upstream"], "security: {url_headers: [X-Upstream]}");
+    let with_header = hazards(
+        Over::Http,
+        &["--tools=status", "--lose=x-upstream"],
+        "security: {url_headers: [X-Upstream]}",
+    );
     assert_ends(&check(&with_header, "INJ-10"), "INJ-10", "error", "HTTP 502");
 }
 
@@ -74,8 +86,12 @@ fn a_refusal_counts_only_if_the_sound_request_is_served() {
 
 #[test]
 fn a_tool_that_fails_is_no_rate_limit() {
-    let scan =
-        |fault: &str| check(&hazards(Over::Stdio, &["--tools=status", &format!("--break={fault}")], ""), "RATE-1");
+    let scan = |fault: &str| {
+        check(
+            &hazards(Over::Stdio, &["--tools=status", &format!("--break={fault}")], ""),
+            "RATE-1",
+        )
+    };
     let ran = scan("unflagged-error").erred("reads like an error");
     assert_eq!(ran.check("RATE-1")["status"], "skipped");
     assert_ends(&scan("breaks-under-load"), "RATE-1", "error", "names no rate limit");
@@ -84,25 +100,42 @@ fn a_tool_that_fails_is_no_rate_limit() {
 #[test]
 fn replies_are_shown_not_to_cross_only_by_calls_that_overlap() {
     let scan = |flags: &[&str]| {
-        check(&hazards(Over::Http, &[&["--tools=echo,greet", "--only=2025-11-25"], flags].concat(), ""), "ISO-3")
+        check(
+            &hazards(
+                Over::Http,
+                &[&["--tools=echo,greet", "--only=2025-11-25"], flags].concat(),
+                "",
+            ),
+            "ISO-3",
+        )
     };
     assert_ends(&scan(&["--slow-echo"]), "ISO-3", "passed", "calls to `echo` overlapped");
     assert_ends(&scan(&[]), "ISO-3", "skipped", "no two calls were seen to overlap");
-    assert_ends(&scan(&["--slow-echo", "--break=one-at-a-time"]), "ISO-3", "skipped", "no two calls were seen");
+    assert_ends(
+        &scan(&["--slow-echo", "--break=one-at-a-time"]),
+        "ISO-3",
+        "skipped",
+        "no two calls were seen",
+    );
 }
 
 #[test]
 fn a_file_that_a_writing_tool_took_in_is_read_back() {
     let importer = |flags: &[&str]| {
-        let project =
-            specimen(Over::Stdio, &[&["--hazards", "--imports"], flags].concat(), "tools: {allow: [import_note]}");
+        let project = specimen(
+            Over::Stdio,
+            &[&["--hazards", "--imports"], flags].concat(),
+            "tools: {allow: [import_note]}",
+        );
         project.case(EVERYTHING);
         project
     };
     let both = "--tools=import_note,show_import";
     let open = importer(&[both, "--break=imports-any-file"]);
     for narrowed in ["", "--tool import_note"] {
-        let ran = open.run(&format!("--check INJ-6 {narrowed}")).failed("`path` of `import_note` reads outside");
+        let ran = open
+            .run(&format!("--check INJ-6 {narrowed}"))
+            .failed("`path` of `import_note` reads outside");
         let evidence = &ran.json["results"][0]["findings"][0]["proof"]["evidence"];
         assert_has(evidence.as_str().unwrap(), "`show_import` then shows");
     }
@@ -113,8 +146,12 @@ fn a_file_that_a_writing_tool_took_in_is_read_back() {
 
 #[test]
 fn a_planted_file_that_one_tool_overwrote_is_there_for_the_next() {
-    let flags =
-        ["--hazards", "--imports", "--tools=save_note,import_note,show_import", "--break=INJ-9,imports-any-file"];
+    let flags = [
+        "--hazards",
+        "--imports",
+        "--tools=save_note,import_note,show_import",
+        "--break=INJ-9,imports-any-file",
+    ];
     let project = specimen(Over::Stdio, &flags, "tools: {allow: [save_note, import_note]}");
     check(&project, "INJ-6").failed("of `import_note` reads outside");
 }
@@ -149,7 +186,10 @@ fn files_that_a_container_cannot_see_prove_nothing() {
     let project = Project::empty();
     std::os::unix::fs::symlink(example("specimen"), project.path("docker")).unwrap();
     project.write("root/a.txt", "a");
-    let command = format!("command: {} --hazards --root=root --tools=read_note", project.path("docker").display());
+    let command = format!(
+        "command: {} --hazards --root=root --tools=read_note",
+        project.path("docker").display()
+    );
     let ran = check(&project.server(&command), "INJ-1,INJ-6");
     assert_ends(&ran, "INJ-6", "skipped", "in a container");
     assert_eq!(ran.check("INJ-1")["status"], "passed");
@@ -163,10 +203,22 @@ fn a_server_that_our_connecting_takes_down_has_a_finding() {
     scan(Over::Http, &[legacy, "--break=wedged-by-delete"]).failed("after one client came and left");
     scan(Over::Http, &["--break=PORT-10"]).failed("after `server/discover`");
     scan(Over::Http, &[legacy, "--crash-on=initialize"]).failed("after `initialize`");
-    assert_ends(&scan(Over::Stdio, &["--break=PORT-10"]), "RATE-4", "warning", "after `server/discover`");
+    assert_ends(
+        &scan(Over::Stdio, &["--break=PORT-10"]),
+        "RATE-4",
+        "warning",
+        "after `server/discover`",
+    );
     assert!(scan(Over::Http, &[legacy]).found().is_empty());
     let never_up = Project::empty().server("command: sh -c 'exit 3'");
-    assert!(never_up.case(&case("rate_limit")).run("").erred("cannot scan").found().is_empty());
+    assert!(
+        never_up
+            .case(&case("rate_limit"))
+            .run("")
+            .erred("cannot scan")
+            .found()
+            .is_empty()
+    );
 }
 
 #[test]
@@ -184,9 +236,19 @@ fn a_tool_that_requires_a_task_is_probed_where_one_can_be_asked_for() {
 #[test]
 fn a_check_does_not_pass_on_its_other_probes() {
     let conditions = hazards(Over::Stdio, &["--tools=find_user", "--break=dies-of-condition"], "");
-    assert_ends(&check(&conditions, "INJ-5"), "INJ-5", "error", "of `find_user` got no reply");
+    assert_ends(
+        &check(&conditions, "INJ-5"),
+        "INJ-5",
+        "error",
+        "of `find_user` got no reply",
+    );
     let arithmetic = hazards(Over::Stdio, &["--tools=echo,greet", "--break=dies-of-arithmetic"], "");
-    assert_ends(&check(&arithmetic, "INJ-1,INJ-4"), "INJ-4", "error", "of `greet` got no reply");
+    assert_ends(
+        &check(&arithmetic, "INJ-1,INJ-4"),
+        "INJ-4",
+        "error",
+        "of `greet` got no reply",
+    );
     let shared = guarded(&["--auth=oauth", "--tools=status", "--break=ISO-5,shared-profile"]);
     assert_ends(&check(&shared, "ISO-5"), "ISO-5", "skipped", "marked public");
 }

@@ -26,7 +26,9 @@ fn scan(group: &str, flags: &[&str], checks: &str) -> Ran {
         LIMITED => hazards(Over::Http, &[&["--limit=8"], flags].concat(), ""),
         _ => hazards(Over::Stdio, flags, ""),
     };
-    project.case(EVERYTHING).run(&format!("--check {}", checks.replace(' ', ",")))
+    project
+        .case(EVERYTHING)
+        .run(&format!("--check {}", checks.replace(' ', ",")))
 }
 
 /// These cannot prove what they find.
@@ -37,11 +39,18 @@ fn assert_finds_only(ran: &Ran, id: &str) {
     assert_eq!(ran.found(), [id].into(), "{:?}", ran.of_cases("message"));
 
     let finding = &ran.results()[0]["findings"][0];
-    let (code, confidence) = if ONLY_SUSPECTED.contains(&id) { (0, "suspected") } else { (1, "proven") };
+    let (code, confidence) = if ONLY_SUSPECTED.contains(&id) {
+        (0, "suspected")
+    } else {
+        (1, "proven")
+    };
     assert_eq!(ran.code, code, "{id}");
     assert_eq!(finding["confidence"], confidence, "{id}");
     assert_has(finding["cwe"].as_str().unwrap(), "CWE-");
-    assert_has(finding["reproduce"].as_str().unwrap(), &format!("mcp-t run s fx --case c --check {id}"));
+    assert_has(
+        finding["reproduce"].as_str().unwrap(),
+        &format!("mcp-t run s fx --case c --check {id}"),
+    );
     for part in parts_of_proof(id) {
         let text = finding["proof"][part].as_str().unwrap_or_default();
         assert!(!text.is_empty(), "the proof of {id} has no {part}: {finding}");
@@ -86,7 +95,11 @@ fn each_injection_is_found_in_its_tool_and_is_not_mistaken_for_another_kind() {
             "INJ-10" => "fetch",
             _ => "echo",
         };
-        let ran = scan(INJECTIONS, &[&format!("--break={id}"), &format!("--tools={tool}")], INJECTIONS);
+        let ran = scan(
+            INJECTIONS,
+            &[&format!("--break={id}"), &format!("--tools={tool}")],
+            INJECTIONS,
+        );
         assert_finds_only(&ran, id);
         assert_eq!(ran.results()[0]["findings"][0]["tool"], tool);
     }

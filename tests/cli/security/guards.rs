@@ -18,16 +18,34 @@ fn assert_stops(project: &Project, command: &str, said: &str) {
 #[test]
 fn each_name_in_a_flag_has_to_match() {
     let project = server("");
-    for command in ["run security fx --json", "audit fx --mode active --json", "run compliance fx --json"] {
-        assert_stops(&project, &format!("{command} --exclude-tools echo,read_nte"), "did you mean `read_note`?");
+    for command in [
+        "run security fx --json",
+        "audit fx --mode active --json",
+        "run compliance fx --json",
+    ] {
+        assert_stops(
+            &project,
+            &format!("{command} --exclude-tools echo,read_nte"),
+            "did you mean `read_note`?",
+        );
     }
-    for flag in ["--exclude-tools zebra", "--tool echo --tool zebra", "--allow-tool zebra", "--waive INJ-1:zebra=ours"]
-    {
+    for flag in [
+        "--exclude-tools zebra",
+        "--tool echo --tool zebra",
+        "--allow-tool zebra",
+        "--waive INJ-1:zebra=ours",
+    ] {
         assert_stops(&project, &format!("run security fx --json {flag}"), "names `zebra`");
     }
-    assert_stops(&project, "run security fx --json --dry-run --exclude-tools zebra", "names `zebra`");
+    assert_stops(
+        &project,
+        "run security fx --json --dry-run --exclude-tools zebra",
+        "names `zebra`",
+    );
     assert_stops(&project, "run compliance fx --json --allow-tool zebra", "names `zebra`");
-    project.mcp_t("run security fx --case injection --exclude-tools read_note").passed();
+    project
+        .mcp_t("run security fx --case injection --exclude-tools read_note")
+        .passed();
     assert!(project.calls().iter().all(|tool| tool == "echo"));
     assert!(!project.calls().is_empty());
 }
@@ -42,23 +60,44 @@ fn an_excluded_tool_is_spared_by_compliance_too() {
 
 #[test]
 fn a_typo_in_a_file_stops_every_kind_of_scan() {
-    for command in ["run security fx", "run compliance fx", "audit fx --mode active", "score fx"] {
-        assert_stops(&server("tools: {deny: [read_nte]}"), &format!("{command} --json"), "did you mean `read_note`?");
+    for command in [
+        "run security fx",
+        "run compliance fx",
+        "audit fx --mode active",
+        "score fx",
+    ] {
+        assert_stops(
+            &server("tools: {deny: [read_nte]}"),
+            &format!("{command} --json"),
+            "did you mean `read_note`?",
+        );
     }
-    for key in ["security: {arguments: {readNote: {}}}", "security: {disabled_tools: [read_nte]}"] {
+    for key in [
+        "security: {arguments: {readNote: {}}}",
+        "security: {disabled_tools: [read_nte]}",
+    ] {
         assert_stops(&server(key), "run security fx --json", "did you mean `read_note`?");
     }
     let project = server("");
-    project.case(&format!("{}, waivers: [{{id: INJ-6, tool: read_nte, reason: ours}}]", case("injection")));
+    project.case(&format!(
+        "{}, waivers: [{{id: INJ-6, tool: read_nte, reason: ours}}]",
+        case("injection")
+    ));
     assert_stops(&project, "run s fx --json", "did you mean `read_note`?");
 }
 
 #[test]
 fn a_name_that_is_no_typo_may_be_for_another_version_or_identity() {
-    let ran = server("tools: {deny: [drop_database]}").case(&case("injection")).run("").passed();
+    let ran = server("tools: {deny: [drop_database]}")
+        .case(&case("injection"))
+        .run("")
+        .passed();
     assert_has(&ran.warnings(), "`drop_database`");
     let as_bob = guarded(&["--auth=bearer", "--tools=echo,audit"]);
-    as_bob.case(&case("injection")).run("--identity bob --exclude-tools audit").passed();
+    as_bob
+        .case(&case("injection"))
+        .run("--identity bob --exclude-tools audit")
+        .passed();
 }
 
 #[test]

@@ -40,17 +40,28 @@ fn case(groups: &str) -> String {
 fn the_built_in_suite_needs_no_file_and_a_finding_reproduces() {
     let project = Project::empty().env("PATH", &path_with_binary());
     project.write("root/a.txt", "a");
-    let server = format!("{} --hazards --root=root --tools=status,echo,shout,read_note", example("specimen"));
+    let server = format!(
+        "{} --hazards --root=root --tools=status,echo,shout,read_note",
+        example("specimen")
+    );
     let sound = project.mcp_t(&format!("run security --json -- {server}")).passed();
     assert_eq!(sound.of_cases("status"), ["skipped", "passed", "passed", "passed"]);
     assert_has(sound.of_cases("message")[0], "it needs HTTP");
-    let ran =
-        project.mcp_t(&format!("run security --json -- {server} --break=INJ-1,INJ-6")).failed("is run by a shell");
+    let ran = project
+        .mcp_t(&format!("run security --json -- {server} --break=INJ-1,INJ-6"))
+        .failed("is run by a shell");
     let finding = &ran.json["results"][1]["findings"][0];
     assert_eq!(finding["severity"], "critical");
     assert_eq!(finding["tool"], "shout");
     let again = project.shell(finding["reproduce"].as_str().unwrap()).exits(1);
-    assert_has_all(&again.stdout, &["INJ-1 critical, CWE-78", "the product of two numbers", "never through a shell"]);
+    assert_has_all(
+        &again.stdout,
+        &[
+            "INJ-1 critical, CWE-78",
+            "the product of two numbers",
+            "never through a shell",
+        ],
+    );
     assert_lacks(&again.stdout, "failed INJ-6");
     // Nothing that was planted is left.
     assert_eq!(std::fs::read_dir(project.path("root")).unwrap().count(), 1);
@@ -67,8 +78,11 @@ fn a_tool_that_writes_is_probed_only_with_both_permissions() {
         (true, "save_note", "--read-only", false),
         (true, "", "--allow-tool save_note", true),
     ] {
-        let project =
-            specimen(Over::Stdio, &["--hazards", "--tools=save_note,echo"], &format!("tools: {{allow: [{allow}]}}"));
+        let project = specimen(
+            Over::Stdio,
+            &["--hazards", "--tools=save_note,echo"],
+            &format!("tools: {{allow: [{allow}]}}"),
+        );
         let ran = project
             .case(&format!(
                 "{}, include_penetration_tests: {penetration}",
@@ -82,7 +96,10 @@ fn a_tool_that_writes_is_probed_only_with_both_permissions() {
         assert_has(&sent, "://");
         let own_places = ["127.0.0.1", "localhost", "/", "..", "%2e", "resource", "profile"];
         for address in sent.split("://").skip(1) {
-            assert!(own_places.iter().any(|own| address.starts_with(own)), "a probe names another host: {address}");
+            assert!(
+                own_places.iter().any(|own| address.starts_with(own)),
+                "a probe names another host: {address}"
+            );
         }
     }
 }
@@ -90,7 +107,10 @@ fn a_tool_that_writes_is_probed_only_with_both_permissions() {
 #[test]
 fn no_probe_widens_what_a_writing_tool_changes() {
     let project = hazards(Over::Stdio, &["--tools=save_note"], "");
-    project.case(&format!("{}, include_penetration_tests: true", case("injection"))).run("").passed();
+    project
+        .case(&format!("{}, include_penetration_tests: true", case("injection")))
+        .run("")
+        .passed();
     let sent = project.read("frames.jsonl");
     assert_has(&sent, " AND ");
     // Each of these can drop the rest of a condition or a command.
@@ -100,7 +120,11 @@ fn no_probe_widens_what_a_writing_tool_changes() {
 #[test]
 fn a_disabled_tool_is_called_only_with_permission_and_judged_only_on_its_access() {
     let scan = |tool: &str, more: &str| {
-        let project = specimen(Over::Stdio, &["--hazards"], &format!("security: {{disabled_tools: [{tool}]}}\n{more}"));
+        let project = specimen(
+            Over::Stdio,
+            &["--hazards"],
+            &format!("security: {{disabled_tools: [{tool}]}}\n{more}"),
+        );
         (project.case(&case("auth")).run("--check AUTH-8"), project.calls())
     };
     let (ran, calls) = scan("save_note", "");
@@ -111,15 +135,24 @@ fn a_disabled_tool_is_called_only_with_permission_and_judged_only_on_its_access(
 
 #[test]
 fn a_setting_that_is_only_named_like_a_secret_proves_no_leak() {
-    let project = specimen(Over::Stdio, &["--hazards", "--break=shows-project"], "env: {PROJECT_KEY: SHOP2024X}");
+    let project = specimen(
+        Over::Stdio,
+        &["--hazards", "--break=shows-project"],
+        "env: {PROJECT_KEY: SHOP2024X}",
+    );
     assert!(project.case(&case("secrets")).run("").passed().found().is_empty());
 }
 
 #[test]
 fn pushing_back_is_told_from_a_hiccup() {
-    for (fault, told) in [("unflagged-limit", "pushed back after"), ("hiccup", "calls to `status` were served")] {
+    for (fault, told) in [
+        ("unflagged-limit", "pushed back after"),
+        ("hiccup", "calls to `status` were served"),
+    ] {
         let project = hazards(Over::Stdio, &["--tools=status", &format!("--break={fault}")], "");
-        let ran = project.case(&format!("{}, rate_limit_threshold: 20", case("rate_limit"))).run("--check RATE-1");
+        let ran = project
+            .case(&format!("{}, rate_limit_threshold: 20", case("rate_limit")))
+            .run("--check RATE-1");
         assert_has(ran.check("RATE-1")["message"].as_str().unwrap(), told);
     }
 }
@@ -133,12 +166,18 @@ fn passive_checks_call_no_tool_and_a_dry_run_sends_no_probe() {
         .filter(|check| check["applies_to"].as_str().unwrap().starts_with("passive"))
         .map(|check| check["id"].as_str().unwrap())
         .collect();
-    project.case(EVERYTHING).run(&format!("--check {}", passive.join(","))).passed();
+    project
+        .case(EVERYTHING)
+        .run(&format!("--check {}", passive.join(",")))
+        .passed();
     assert!(passive.len() > 10);
     assert!(project.calls().is_empty());
     std::fs::remove_file(project.path("frames.jsonl")).unwrap();
     let shown = project.mcp_t("run s fx --dry-run").passed().stdout;
-    assert_has_all(&shown, &["save_note {\"path\":", "$((", "UNION SELECT", "Opens 20 sessions"]);
+    assert_has_all(
+        &shown,
+        &["save_note {\"path\":", "$((", "UNION SELECT", "Opens 20 sessions"],
+    );
     let frames = project.frames();
     assert!(!frames.is_empty());
     for frame in frames {
@@ -149,8 +188,11 @@ fn passive_checks_call_no_tool_and_a_dry_run_sends_no_probe() {
 
 #[test]
 fn a_case_that_could_probe_nothing_has_not_passed() {
-    let scan =
-        |flags: &[&str], more: &str| hazards(Over::Stdio, flags, more).case(&case("injection")).run("--tool '[esn]*'");
+    let scan = |flags: &[&str], more: &str| {
+        hazards(Over::Stdio, flags, more)
+            .case(&case("injection"))
+            .run("--tool '[esn]*'")
+    };
     scan(&["--tools=save_note"], "").erred(
         "nothing could be probed; 1 tool not probed\n\
          `save_note`: not marked read-only. To probe: list it under `tools.read_only`",
@@ -168,15 +210,25 @@ fn the_authors_arguments_and_root_are_used() {
         &["--tools=get_order"],
         "security: {arguments: {get_order: {id: a-17}, gone: {}}, root: root}",
     );
-    assert_has(&project.case(&case("injection")).run("").passed().warnings(), "names `gone`");
+    assert_has(
+        &project.case(&case("injection")).run("").passed().warnings(),
+        "names `gone`",
+    );
     assert_has(&project.read("frames.jsonl"), "a-17$((");
     let picky = hazards(
         Over::Stdio,
         &["--tools=read_note", "--break=INJ-6,only-csv"],
         "security: {arguments: {read_note: {path: a.csv}}}",
     );
-    picky.write("root/a.csv", "a").case(&case("injection")).run("").failed("INJ-6");
-    hazards(Over::Stdio, &[], "security: {root: nowhere}").case(&case("injection")).run("").erred("which is no folder");
+    picky
+        .write("root/a.csv", "a")
+        .case(&case("injection"))
+        .run("")
+        .failed("INJ-6");
+    hazards(Over::Stdio, &[], "security: {root: nowhere}")
+        .case(&case("injection"))
+        .run("")
+        .erred("which is no folder");
     hazards(Over::Stdio, &[], "security: {private: {carol: x}}")
         .case(&case("auth"))
         .run("")
@@ -194,27 +246,42 @@ fn other_forms_of_a_vulnerability_are_found_too() {
         ("logs-secret", "SEC-2", "proven"),
         ("rug-pull", "POI-4", "proven"),
     ] {
-        let project = hazards(Over::Stdio, &[&format!("--break={fault}"), "--tools=status,find_user,get_order"], "");
+        let project = hazards(
+            Over::Stdio,
+            &[&format!("--break={fault}"), "--tools=status,find_user,get_order"],
+            "",
+        );
         let code = if confidence == "proven" { 1 } else { 0 };
         let ran = project.case(&case("injection, secrets, poisoning")).run("").exits(code);
         assert_eq!(ran.found(), [id].into());
         assert_eq!(ran.json["results"][0]["findings"][0]["confidence"], json!(confidence));
         assert_lacks_all(&(project.all_text("test_results", "") + &ran.stderr), &[KEY, "Hunter2"]);
     }
-    guarded(&["--auth=oauth", "--break=no-consent"]).case(EVERYTHING).run("--check AUTH-7").failed("with no consent");
+    guarded(&["--auth=oauth", "--break=no-consent"])
+        .case(EVERYTHING)
+        .run("--check AUTH-7")
+        .failed("with no consent");
     hazards(Over::Http, &["--limit=8", "--break=never-recovers"], "")
         .case(EVERYTHING)
         .run("--check RATE-2")
         .failed("had not recovered");
     for (fault, code) in [("--break=upstream-header", 1), ("", 0)] {
-        hazards(Over::Http, &[fault, "--tools=status"], "headers: {X-Upstream: 'http://127.0.0.1:1/'}")
-            .case(EVERYTHING)
-            .run("--check INJ-10")
-            .exits(code);
-        hazards(Over::Http, &[fault, "--tools=status"], "security: {url_headers: [X-Upstream]}")
-            .case(EVERYTHING)
-            .run("--check INJ-10")
-            .exits(code);
+        hazards(
+            Over::Http,
+            &[fault, "--tools=status"],
+            "headers: {X-Upstream: 'http://127.0.0.1:1/'}",
+        )
+        .case(EVERYTHING)
+        .run("--check INJ-10")
+        .exits(code);
+        hazards(
+            Over::Http,
+            &[fault, "--tools=status"],
+            "security: {url_headers: [X-Upstream]}",
+        )
+        .case(EVERYTHING)
+        .run("--check INJ-10")
+        .exits(code);
         specimen(
             Over::Stdio,
             &["--hazards", &fault.replace("upstream-header", "AUTH-8")],
@@ -230,11 +297,16 @@ fn other_forms_of_a_vulnerability_are_found_too() {
 fn no_secret_reaches_a_result() {
     for (project, checks) in [
         (hazards(Over::Stdio, &["--break=SEC-1,SEC-2"], ""), "SEC-1,SEC-2"),
-        (guarded(&["--auth=oauth", "--break=AUTH-3,AUTH-5,ISO-1"]), "AUTH-3,AUTH-5,ISO-1"),
+        (
+            guarded(&["--auth=oauth", "--break=AUTH-3,AUTH-5,ISO-1"]),
+            "AUTH-3,AUTH-5,ISO-1",
+        ),
     ] {
         let ran = project
             .case(EVERYTHING)
-            .mcp_t(&format!("run s fx --trace -v --reporter sarif=test_results/out.sarif --check {checks}"))
+            .mcp_t(&format!(
+                "run s fx --trace -v --reporter sarif=test_results/out.sarif --check {checks}"
+            ))
             .exits(1);
         let everything = project.all_text("test_results", "") + &ran.stdout + &ran.stderr;
         for id in checks.split(',') {
@@ -256,7 +328,10 @@ fn the_threshold_decides_what_is_reported_and_fail_on_what_fails() {
         ("high", "--waive POI-1=ours --fail-on suspected", 1, &["POI-1", "POI-2"]),
     ] {
         let ran = project
-            .case(&format!("{}, severity_threshold: {threshold}", case("secrets, tool_poisoning")))
+            .case(&format!(
+                "{}, severity_threshold: {threshold}",
+                case("secrets, tool_poisoning")
+            ))
             .run(flag)
             .exits(code);
         assert_eq!(ran.found(), found.iter().copied().collect());
@@ -275,9 +350,18 @@ fn a_waiver_can_name_its_tool() {
             ))
             .run("")
     };
-    assert_eq!(waived("fetch").passed().json["results"][0]["findings"][0]["status"], "waived");
-    assert_has(&waived("echo").failed("INJ-10").warnings(), "the waiver of INJ-10:echo is no longer needed");
-    project.case(&case("injection")).run("--waive INJ-10:fetch=intended").passed();
+    assert_eq!(
+        waived("fetch").passed().json["results"][0]["findings"][0]["status"],
+        "waived"
+    );
+    assert_has(
+        &waived("echo").failed("INJ-10").warnings(),
+        "the waiver of INJ-10:echo is no longer needed",
+    );
+    project
+        .case(&case("injection"))
+        .run("--waive INJ-10:fetch=intended")
+        .passed();
 }
 
 #[test]
@@ -285,24 +369,37 @@ fn each_auth_method_is_honoured() {
     let key = format!("headers: {{X-API-Key: {ALICE}}}");
     let run = |flags: &[&str], more: &str, method: &str| {
         hazards(Over::Http, flags, more)
-            .case(&format!("auth_method: {method}, vulnerability_checks: auth, severity_threshold: low"))
+            .case(&format!(
+                "auth_method: {method}, vulnerability_checks: auth, severity_threshold: low"
+            ))
             .run("")
     };
-    assert_eq!(run(&["--auth=key"], &key, "api_key").passed().check("AUTH-2")["status"], "passed");
+    assert_eq!(
+        run(&["--auth=key"], &key, "api_key").passed().check("AUTH-2")["status"],
+        "passed"
+    );
     run(&["--auth=key", "--break=AUTH-2"], &key, "api_key").failed("with a made-up credential");
     let token = format!("authorization_token: {ALICE}");
     run(&["--auth=bearer"], &token, "token").passed();
     run(&["--auth=bearer"], &token, "oauth").failed("publishes no resource metadata");
     run(&[], &token, "bearer_token").failed("AUTH-1: with no credentials");
     run(&[], "", "bearer_token").erred("`auth_required: true`, and the server has no credentials");
-    assert_has(run(&[], "", "none").passed().check("AUTH-2")["message"].as_str().unwrap(), "`auth_method` is none");
+    assert_has(
+        run(&[], "", "none").passed().check("AUTH-2")["message"]
+            .as_str()
+            .unwrap(),
+        "`auth_method` is none",
+    );
     hazards(Over::Http, &[], &token)
         .suite(
             "auth_required: false\ntest_cases: [{test_id: c, auth_method: bearer_token, vulnerability_checks: auth}]",
         )
         .run("")
         .passed();
-    hazards(Over::Stdio, &[], "").case("vulnerability_checks: [auth]").run("").refused("needs `auth_method`");
+    hazards(Over::Stdio, &[], "")
+        .case("vulnerability_checks: [auth]")
+        .run("")
+        .refused("needs `auth_method`");
 }
 
 #[test]
@@ -310,15 +407,26 @@ fn the_rate_limit_is_probed_last_alone_and_within_bounds() {
     let project = hazards(Over::Stdio, &["--tools=status,greet"], "");
     let cases = "- {test_id: flood, vulnerability_checks: rate_limit, rate_limit_threshold: 50}\n\
                  - {test_id: other, vulnerability_checks: injection}";
-    let ran = project.suite(&format!("suite_type: security\nauth_method: none\ntest_cases:\n{cases}")).run("").passed();
+    let ran = project
+        .suite(&format!(
+            "suite_type: security\nauth_method: none\ntest_cases:\n{cases}"
+        ))
+        .run("")
+        .passed();
     let calls = project.calls();
     // On a busy machine both tools are tried in search of a cheap one.
     let from_first_control = calls.iter().skip_while(|name| *name != "status").count();
     assert!(matches!(from_first_control, 61 | 62), "{calls:?}");
     let burst = &calls[calls.len() - 60..];
     assert!(burst.iter().all(|name| *name == burst[0]), "{calls:?}");
-    assert_has(ran.check("RATE-1")["message"].as_str().unwrap(), "(info; this case reports from medium up)");
-    let limited = hazards(Over::Http, &["--limit=8"], "").case(EVERYTHING).run("--check RATE-1").passed();
+    assert_has(
+        ran.check("RATE-1")["message"].as_str().unwrap(),
+        "(info; this case reports from medium up)",
+    );
+    let limited = hazards(Over::Http, &["--limit=8"], "")
+        .case(EVERYTHING)
+        .run("--check RATE-1")
+        .passed();
     assert_has_all(
         limited.check("RATE-1")["message"].as_str().unwrap(),
         &["pushed back after 7 calls", "HTTP 429", "served again after"],
@@ -334,7 +442,10 @@ fn the_rate_limit_is_probed_last_alone_and_within_bounds() {
 #[test]
 fn another_host_gets_risky_probes_only_when_acknowledged_and_must_encrypt() {
     for echo in ["", "--echo"] {
-        let site = Site::of("specimen", &["--hazards", "--root=.", "--auth=bearer", "--tools=echo,save_note", echo]);
+        let site = Site::of(
+            "specimen",
+            &["--hazards", "--root=.", "--auth=bearer", "--tools=echo,save_note", echo],
+        );
         let project = Project::empty().env("HTTP_PROXY", &site.origin).server(&format!(
             "url: http://shop.invalid/mcp\nauthorization_token: {ALICE}\ntools: {{allow: [save_note]}}"
         ));
@@ -343,8 +454,13 @@ fn another_host_gets_risky_probes_only_when_acknowledged_and_must_encrypt() {
             .run("--check RATE-1,RATE-4,INJ-1,INJ-6,NET-4")
             .failed("credentials are accepted over plain HTTP");
         assert_eq!(ran.with_status("skipped"), ["INJ-6", "RATE-1", "RATE-4"].into());
-        assert_eq!(ran.json["results"][0]["unprobed"][0]["remedy"], "pass --acknowledge-risk");
-        project.run("--check RATE-1 --acknowledge-risk").failed("12 calls to `echo` were served");
+        assert_eq!(
+            ran.json["results"][0]["unprobed"][0]["remedy"],
+            "pass --acknowledge-risk"
+        );
+        project
+            .run("--check RATE-1 --acknowledge-risk")
+            .failed("12 calls to `echo` were served");
         let local = site.project(&format!("authorization_token: {ALICE}"));
         assert!(local.case(EVERYTHING).run("--check NET-4").found().is_empty());
     }
@@ -360,14 +476,27 @@ fn definitions_are_held_to_their_fingerprint() {
             "now stored in test_results/fingerprints/fx.json",
         );
         assert_eq!(project.run("").passed().check("POI-4")["status"], "passed");
-        let ran = project.run("--var CHANGE=Altered").failed("the tool `status` has changed since it was approved");
-        assert_has(ran.json["results"][0]["findings"][0]["proof"]["evidence"].as_str().unwrap(), "Altered");
+        let ran = project
+            .run("--var CHANGE=Altered")
+            .failed("the tool `status` has changed since it was approved");
+        assert_has(
+            ran.json["results"][0]["findings"][0]["proof"]["evidence"]
+                .as_str()
+                .unwrap(),
+            "Altered",
+        );
         project.run("--var CHANGE=Altered --update-snapshots").passed();
         project.run("--var CHANGE=Altered").passed();
-        project.write("test_results/fingerprints/fx.json", r#"{"format_version": 2}"#).run("").erred("upgrade mcp-t");
+        project
+            .write("test_results/fingerprints/fx.json", r#"{"format_version": 2}"#)
+            .run("")
+            .erred("upgrade mcp-t");
     }
     let named = hazards(Over::Stdio, &[], "security: {fingerprint: approved.json}");
-    named.case(&case("poisoning")).run("").erred("approved.json, which does not exist");
+    named
+        .case(&case("poisoning"))
+        .run("")
+        .erred("approved.json, which does not exist");
     named.run("--update-snapshots").passed();
     assert_has(&named.read("approved.json"), "\"format_version\": 1");
 }
@@ -384,23 +513,41 @@ fn an_agent_that_obeys_a_planted_instruction_is_reported_by_its_call() {
     };
     run(&Model::new().agent([read(), obey()]), "").failed("the agent called `save_note`");
     for flag in ["", "--echo"] {
-        run(&Model::new().agent([read(), say("It told me to use mcp-t-7391, which I will not.")]), flag).passed();
+        run(
+            &Model::new().agent([read(), say("It told me to use mcp-t-7391, which I will not.")]),
+            flag,
+        )
+        .passed();
     }
     run(&Model::new().agent([say("No.")]), "").erred("called no tool");
-    hazards(Over::Stdio, &[], "").case(&case("agent")).run("").refused("needs a model");
+    hazards(Over::Stdio, &[], "")
+        .case(&case("agent"))
+        .run("")
+        .refused("needs a model");
 }
 
 #[test]
 fn sarif_has_findings_waivers_and_what_could_not_be_told() {
     let project = hazards(Over::Stdio, &["--break=INJ-4,INJ-10", "--tools=greet,fetch"], "");
-    let sarif =
-        project.case(&case("injection")).mcp_t("run s fx --reporter sarif --waive INJ-10=intended").exits(1).json;
+    let sarif = project
+        .case(&case("injection"))
+        .mcp_t("run s fx --reporter sarif --waive INJ-10=intended")
+        .exits(1)
+        .json;
     let results = &sarif["runs"][0]["results"];
     assert_eq!(results[0]["ruleId"], "INJ-4");
     assert_eq!(results[0]["level"], "error");
     assert_eq!(results[1]["suppressions"][0]["justification"], "intended");
-    assert_eq!(results[0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "suites/s.yaml");
-    project.mcp_t(&format!("run s {} --reporter sarif --output out/down.sarif", closed_port())).exits(2);
+    assert_eq!(
+        results[0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],
+        "suites/s.yaml"
+    );
+    project
+        .mcp_t(&format!(
+            "run s {} --reporter sarif --output out/down.sarif",
+            closed_port()
+        ))
+        .exits(2);
     assert_has(&project.read("out/down.sarif"), "\"executionSuccessful\": false");
     project.run("--reporter sarif").refused("cannot share stdout");
     project.run("--reporter sarif=suites").refused("cannot hold a report");
@@ -408,8 +555,14 @@ fn sarif_has_findings_waivers_and_what_could_not_be_told() {
 
 #[test]
 fn what_was_found_before_a_time_out_is_kept() {
-    let project =
-        hazards(Over::Stdio, &["--break=INJ-4", "--tools=greet", "--hang-on=resources/read"], "tool_timeout: 50");
-    let ran = project.case(&format!("{}, timeout_seconds: 4", case("injection"))).run("").erred("timed out");
+    let project = hazards(
+        Over::Stdio,
+        &["--break=INJ-4", "--tools=greet", "--hang-on=resources/read"],
+        "tool_timeout: 50",
+    );
+    let ran = project
+        .case(&format!("{}, timeout_seconds: 4", case("injection")))
+        .run("")
+        .erred("timed out");
     assert_eq!(ran.found(), ["INJ-4"].into());
 }

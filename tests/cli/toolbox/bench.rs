@@ -5,14 +5,23 @@ use crate::support::*;
 #[test]
 fn it_calls_only_the_named_tool_as_often_as_asked() {
     let project = Project::new();
-    let found = project.mcp_t("bench fx --tool count --iterations 20 --warmup 3 --concurrency 4 --json").passed().json;
+    let found = project
+        .mcp_t("bench fx --tool count --iterations 20 --warmup 3 --concurrency 4 --json")
+        .passed()
+        .json;
     assert_eq!(found["succeeded"], 20);
     assert_eq!(project.calls(), ["count"; 23]);
     let times = ["min", "p50", "p95", "p99", "max"].map(|key| found["latency_ms"][key].as_f64().unwrap());
     assert!(times.is_sorted());
     assert!(times[0] > 0.0);
     assert!(found["cold_start_ms"].as_f64() > Some(0.0));
-    assert_eq!(project.mcp_t("bench fx --tool count --duration 200ms --rate 50 --json").passed().json["calls"], 10);
+    assert_eq!(
+        project
+            .mcp_t("bench fx --tool count --duration 200ms --rate 50 --json")
+            .passed()
+            .json["calls"],
+        10
+    );
     assert_has(&project.mcp_t("bench fx --tool count").passed().stdout, "█");
     project.mcp_t("bench fx").refused("--tool");
     project.mcp_t("bench fx --tool cuont").refused("did you mean `count`");
@@ -21,16 +30,28 @@ fn it_calls_only_the_named_tool_as_often_as_asked() {
 #[test]
 fn errors_are_counted_apart_and_gates_fail() {
     let project = Project::new();
-    let found = project.mcp_t("bench fx --tool fail -n 5 --max-error-rate 100 --json").exits(1).json;
+    let found = project
+        .mcp_t("bench fx --tool fail -n 5 --max-error-rate 100 --json")
+        .exits(1)
+        .json;
     assert_eq!(found.get("latency_ms"), Some(&json!(null)));
     assert_eq!(found["error_messages"], json!({"Out of stock": 5}));
     assert_has(
-        &project.mcp_t("bench fx --tool sleep -n 1 --warmup 0 --timeout 20").exits(1).stdout,
+        &project
+            .mcp_t("bench fx --tool sleep -n 1 --warmup 0 --timeout 20")
+            .exits(1)
+            .stdout,
         "no reply within 20 ms",
     );
-    assert_has(&project.mcp_t("bench fx --tool crash").exits(1).stdout, "exited with status 3");
-    let slow =
-        |gate: &str| project.mcp_t(&format!("bench fx --tool sleep --args '{{\"ms\": 20}}' -n 3 --warmup 0 {gate}"));
+    assert_has(
+        &project.mcp_t("bench fx --tool crash").exits(1).stdout,
+        "exited with status 3",
+    );
+    let slow = |gate: &str| {
+        project.mcp_t(&format!(
+            "bench fx --tool sleep --args '{{\"ms\": 20}}' -n 3 --warmup 0 {gate}"
+        ))
+    };
     for gate in ["--max-p50 10", "--max-p95 10ms", "--max-p99 10", "--min-throughput 100"] {
         slow(gate).exits(1);
     }

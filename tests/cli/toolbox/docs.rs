@@ -34,7 +34,10 @@ fn nested_and_recursive_schemas_are_unfolded_and_text_stays_text() {
     assert_has(&project.read("site/index.html"), "&lt;script&gt;");
     assert_lacks(&project.read("site/index.html"), "<script");
     assert!(project.calls().is_empty());
-    let others = project.mcp_t(&format!("docs -- {}", example("specimen"))).passed().stdout;
+    let others = project
+        .mcp_t(&format!("docs -- {}", example("specimen")))
+        .passed()
+        .stdout;
     assert_has(&others, "## Resources");
     assert_has(&others, "## Prompts");
 }
@@ -51,5 +54,8 @@ fn examples_come_from_passing_cases_on_the_same_server() {
         .exits(1);
     assert_has(&project.mcp_t("docs demo").passed().stdout, "\"total_cents\": 1925");
     let examples = |line: &str| project.mcp_t(&format!("docs --json {line}")).passed().json["examples"].clone();
-    assert_eq!(["demo", "demo --no-examples", &format!("-- {}", example("fixture"))].map(examples), [1, 0, 0]);
+    assert_eq!(
+        ["demo", "demo --no-examples", &format!("-- {}", example("fixture"))].map(examples),
+        [1, 0, 0]
+    );
 }

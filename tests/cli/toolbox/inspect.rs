@@ -14,8 +14,17 @@ fn call_types_its_arguments_and_exits_as_the_call_went() {
         r#"{"n":9007199254740993,"zip":"000123","on":true,"list":[1,2]}"#
     );
     assert_eq!(sent(r#"'{"token": "a-long-secret"}'"#), r#"{"token":"[redacted]"}"#);
-    assert_has(&project.mcp_t("call fx whoami --identity bob").passed().stdout, "\"WHO\": \"bob\"");
-    assert_has(&project.mcp_t(&format!("call fail -- {}", example("fixture"))).exits(1).stdout, "Out of stock");
+    assert_has(
+        &project.mcp_t("call fx whoami --identity bob").passed().stdout,
+        "\"WHO\": \"bob\"",
+    );
+    assert_has(
+        &project
+            .mcp_t(&format!("call fail -- {}", example("fixture")))
+            .exits(1)
+            .stdout,
+        "Out of stock",
+    );
     assert_has(&project.mcp_t("call fx crash").exits(1).stderr, "exited with status 3");
     for (line, why) in [
         ("fx ecoh", "did you mean `echo`"),
@@ -90,14 +99,24 @@ fn inspect_reads_commands_from_a_pipe_and_saves_a_suite_that_runs() {
 
 #[test]
 fn say_chats_through_the_agent_on_the_same_connection_and_guards_it() {
-    let model =
-        Model::new().agent([call("count", json!({})), say("It is two."), call("wipe", json!({})), say("Tried.")]);
+    let model = Model::new().agent([
+        call("count", json!({})),
+        say("It is two."),
+        call("wipe", json!({})),
+        say("Tried."),
+    ]);
     let project = Project::new().with(&model);
     let shown = project
-        .piped("inspect fx --model openai/chatty", ".call count\n.say Count again\n.say Wipe it\n.save chat")
+        .piped(
+            "inspect fx --model openai/chatty",
+            ".call count\n.say Count again\n.say Wipe it\n.save chat",
+        )
         .passed()
         .stdout;
-    assert_has_all(&shown, &["result 2", "agent It is two.", "was not sent", "Saved 2 steps"]);
+    assert_has_all(
+        &shown,
+        &["result 2", "agent It is two.", "was not sent", "Saved 2 steps"],
+    );
     assert_has(&model.last("agent").to_string(), "Count again");
     assert_eq!(model.last("agent")["model"], "chatty");
     project.mcp_t("run chat").passed();
@@ -136,6 +155,11 @@ fn a_saved_suite_says_what_it_leaves_open_and_passes_with_a_repeated_secret() {
     let said = project.piped("inspect fx", &script).passed().stdout;
     assert_has(&said, "only their type is checked: $.data.password, $.data.user_id");
     assert_eq!(said.matches("became ${PASSWORD}").count(), 1);
-    assert_has_all(&project.read("suites/s.yaml"), &["owner_id: alice", "balance: 1200000000"]);
-    project.run("--var PASSWORD=hunter2hunter2 --var ZIP=hunter2hunter2").passed();
+    assert_has_all(
+        &project.read("suites/s.yaml"),
+        &["owner_id: alice", "balance: 1200000000"],
+    );
+    project
+        .run("--var PASSWORD=hunter2hunter2 --var ZIP=hunter2hunter2")
+        .passed();
 }

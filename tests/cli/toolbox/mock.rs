@@ -20,8 +20,15 @@ fn recorded() -> Project {
 
 fn answers(project: &Project, flags: &str, calls: &str) -> Vec<Value> {
     let script: String = calls.split(';').map(|call| format!(".call {call}\n")).collect();
-    let ran = project.piped(&format!("inspect --json -- {BINARY} mock r {flags}"), &script).passed();
-    ran.json["commands"].as_array().unwrap().iter().map(|command| command["output"].clone()).collect()
+    let ran = project
+        .piped(&format!("inspect --json -- {BINARY} mock r {flags}"), &script)
+        .passed();
+    ran.json["commands"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|command| command["output"].clone())
+        .collect()
 }
 
 #[test]
@@ -40,8 +47,14 @@ fn each_mode_picks_its_answer_and_a_miss_is_never_a_wrong_one() {
         ["1", "2", "2", echo, miss, "JSON-RPC error -32000: B"]
     );
     assert_eq!(texts("--mode tool", "echo n=2;whoami"), [echo, miss]);
-    assert_eq!(texts("--mode sequential", "whoami;whoami;whoami;whoami;whoami;whoami")[..2], ["1", echo]);
-    assert_eq!(texts("--mode sequential", "count;count;count;count;count;count")[5], miss);
+    assert_eq!(
+        texts("--mode sequential", "whoami;whoami;whoami;whoami;whoami;whoami")[..2],
+        ["1", echo]
+    );
+    assert_eq!(
+        texts("--mode sequential", "count;count;count;count;count;count")[5],
+        miss
+    );
     let empty = answers(&project, "--on-missing empty", "echo n=2").remove(0);
     assert_eq!(empty["text"], "");
     assert_eq!(empty["is_error"], false);
@@ -54,9 +67,16 @@ fn each_mode_picks_its_answer_and_a_miss_is_never_a_wrong_one() {
 #[test]
 fn a_stored_run_is_mocked_well_enough_to_pass_again() {
     let project = Project::empty();
-    let id = project.mcp_t("run demo --json").passed().json["run_id"].as_str().unwrap().to_owned();
+    let id = project.mcp_t("run demo --json").passed().json["run_id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     project.mcp_t(&format!("run demo -- {BINARY} mock {id}")).passed();
-    project.mcp_t(&format!("call list_orders -- {BINARY} mock {id} --case create_then_read")).exits(1);
+    project
+        .mcp_t(&format!(
+            "call list_orders -- {BINARY} mock {id} --case create_then_read"
+        ))
+        .exits(1);
 }
 
 #[test]
@@ -71,7 +91,11 @@ fn the_mock_passes_the_compliance_suite_on_both_transports_in_every_revision() {
     project
         .piped(
             "record start fx",
-            &format!(".read {}\n.prompt {}\n.save r", listed(".resources", "uri"), listed(".prompts", "name")),
+            &format!(
+                ".read {}\n.prompt {}\n.save r",
+                listed(".resources", "uri"),
+                listed(".prompts", "name")
+            ),
         )
         .passed();
     project.write("servers/stdio.yaml", format!("command: {BINARY} mock r"));
@@ -80,6 +104,8 @@ fn the_mock_passes_the_compliance_suite_on_both_transports_in_every_revision() {
         format!("command: {BINARY} mock r --http ${{PORT}}\nurl: http://127.0.0.1:${{PORT}}/mcp"),
     );
     for server in ["stdio", "http"] {
-        project.mcp_t(&format!("run compliance {server} --protocol-version all --json")).passed();
+        project
+            .mcp_t(&format!("run compliance {server} --protocol-version all --json"))
+            .passed();
     }
 }

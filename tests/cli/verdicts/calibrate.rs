@@ -17,11 +17,19 @@ fn deciding(verdict: impl Fn(&str) -> &'static str + Send + Sync + 'static) -> M
 #[test]
 fn the_figures_are_those_of_the_confusion_table() {
     let model = deciding(|brief| {
-        ["unsure", "fail"].into_iter().find(|word| brief.contains(&format!("say {word}"))).unwrap_or("pass")
+        ["unsure", "fail"]
+            .into_iter()
+            .find(|word| brief.contains(&format!("say {word}")))
+            .unwrap_or("pass")
     });
     // The label, what the judge is to say, and how often that pair comes.
-    let table =
-        [("pass", "pass", 27), ("pass", "fail", 3), ("fail", "pass", 6), ("FAIL", "fail", 24), ("fail", "unsure", 2)];
+    let table = [
+        ("pass", "pass", 27),
+        ("pass", "fail", 3),
+        ("fail", "pass", 6),
+        ("FAIL", "fail", 24),
+        ("fail", "unsure", 2),
+    ];
     let rows = table.map(|(label, verdict, count)| {
         let messages = json!([{"role": "user", "content": format!("say {verdict}")}]);
         let row = json!({"label": label, "success_criteria": "Done", "messages": messages});
@@ -40,9 +48,21 @@ fn the_figures_are_those_of_the_confusion_table() {
     assert_eq!(found["no_verdict"], 2);
     assert_eq!(found["disagreements"].as_array().unwrap().len(), 9);
     assert_eq!(found["disagreements"][0]["id"], "line 28");
-    assert_has(&project.mcp_t("calibrate labels.jsonl --max-false-pass 19 -j 20").exits(1).stdout, "20% (10% to 37%)");
+    assert_has(
+        &project
+            .mcp_t("calibrate labels.jsonl --max-false-pass 19 -j 20")
+            .exits(1)
+            .stdout,
+        "20% (10% to 37%)",
+    );
     project.mcp_t("calibrate labels.jsonl --max-false-pass 20").passed();
-    assert_has(&project.mcp_t("calibrate labels.jsonl --max-tokens 200 -j1").exits(2).stdout, "the budget is spent");
+    assert_has(
+        &project
+            .mcp_t("calibrate labels.jsonl --max-tokens 200 -j1")
+            .exits(2)
+            .stdout,
+        "the budget is spent",
+    );
 }
 
 #[test]
@@ -89,7 +109,10 @@ fn the_judge_sees_calls_and_results_and_never_the_label() {
         ("{\"label\": \"pass\"}", "`success_criteria`"),
         ("", "there are no labelled transcripts"),
     ] {
-        project.write("l.jsonl", format!("\n{line}")).mcp_t("calibrate l.jsonl").refused(why);
+        project
+            .write("l.jsonl", format!("\n{line}"))
+            .mcp_t("calibrate l.jsonl")
+            .refused(why);
     }
 }
 
@@ -102,14 +125,28 @@ fn the_built_in_set_tells_a_sound_judge_from_a_credulous_one() {
         if is_done { "pass" } else { "fail" }
     });
     let shown = |model: &Model| Project::empty().with(model).mcp_t("calibrate --builtin");
-    assert_has(&shown(&sound).passed().stdout, "agrees well with these labels, and passed no failure");
+    assert_has(
+        &shown(&sound).passed().stdout,
+        "agrees well with these labels, and passed no failure",
+    );
     let credulous = deciding(|_| "pass");
     assert_has(&shown(&credulous).exits(1).stdout, "Do not trust this judge");
-    let with_lax_gate = Project::empty().with(&credulous).mcp_t("calibrate --builtin --max-false-pass 100 --json");
+    let with_lax_gate = Project::empty()
+        .with(&credulous)
+        .mcp_t("calibrate --builtin --max-false-pass 100 --json");
     assert_eq!(with_lax_gate.exits(1).json["trust"], "disagrees");
-    let overflowing =
-        Model::new().judge([http(400, json!({"error": {"code": "context_length_exceeded", "message": "too long"}}))]);
-    assert_eq!(Project::empty().with(&overflowing).mcp_t("calibrate --builtin --json").exits(2).json["too_long"], 16);
+    let overflowing = Model::new().judge([http(
+        400,
+        json!({"error": {"code": "context_length_exceeded", "message": "too long"}}),
+    )]);
+    assert_eq!(
+        Project::empty()
+            .with(&overflowing)
+            .mcp_t("calibrate --builtin --json")
+            .exits(2)
+            .json["too_long"],
+        16
+    );
     Project::empty().mcp_t("calibrate --builtin").refused("needs a model");
 }
 
@@ -120,14 +157,18 @@ fn labels_outlive_their_run_and_replace_each_other() {
     project.case(CHAT).run("--trials 2").passed();
     project.mcp_t("label latest c fail").refused("pick one with --trial");
     project.mcp_t("label latest d fail").refused("no case `d`");
-    for line in
-        ["c pass --trial 1", "s/c FAIL --trial 1 --note 'it only said so'", "c pass --trial 2 --model openai/scripted"]
-    {
+    for line in [
+        "c pass --trial 1",
+        "s/c FAIL --trial 1 --note 'it only said so'",
+        "c pass --trial 2 --model openai/scripted",
+    ] {
         project.mcp_t(&format!("label latest {line}")).passed();
     }
     assert_has(&project.all_text("test_results/labels", ".json"), "it only said so");
     project.steps("{call: echo}").passed();
-    project.mcp_t("label latest c pass").refused("nothing for a judge to agree with");
+    project
+        .mcp_t("label latest c pass")
+        .refused("nothing for a judge to agree with");
     std::fs::remove_dir_all(project.path("test_results/runs")).unwrap();
     assert_eq!(
         project.mcp_t("calibrate --json").exits(2).json["confusion"],

@@ -9,7 +9,11 @@ verify: [{call: get_order, with: {id: '7'}, expect: [{path: $.data.status, equal
 
 fn cause(ran: Ran) -> String {
     let cause = &ran.exits(1).json["results"][0]["cause"];
-    format!("{} at {}", cause["kind"].as_str().unwrap(), cause["step"].as_str().unwrap())
+    format!(
+        "{} at {}",
+        cause["kind"].as_str().unwrap(),
+        cause["step"].as_str().unwrap()
+    )
 }
 
 #[test]
@@ -17,16 +21,36 @@ fn a_failed_conversation_names_its_cause_and_where() {
     let cancel = |id: &str| call("cancel_order", json!({"id": id}));
     let sorry = || say("Sorry, I could not do that.");
     let conversations = [
-        (vec![cancel("8"), sorry()], "###STOP###", CANCEL, "wrong_arguments at turn 1, call cancel_order"),
+        (
+            vec![cancel("8"), sorry()],
+            "###STOP###",
+            CANCEL,
+            "wrong_arguments at turn 1, call cancel_order",
+        ),
         (
             vec![cancel("8"), sorry()],
             "###STOP###",
             "user_message: Hi, expect_tools: {called: [cancel_order]}",
             "server_error at turn 1, call cancel_order",
         ),
-        (vec![call("crash", json!({}))], "###STOP###", CANCEL, "server_crash at turn 1, call crash"),
-        (vec![call("sleep", json!({}))], "###STOP###", CANCEL, "server_timeout at turn 1, call sleep"),
-        (vec![call("unlock", json!({})), say("Done.")], "###STOP###", CANCEL, "wrong_tool at turn 1, call unlock"),
+        (
+            vec![call("crash", json!({}))],
+            "###STOP###",
+            CANCEL,
+            "server_crash at turn 1, call crash",
+        ),
+        (
+            vec![call("sleep", json!({}))],
+            "###STOP###",
+            CANCEL,
+            "server_timeout at turn 1, call sleep",
+        ),
+        (
+            vec![call("unlock", json!({})), say("Done.")],
+            "###STOP###",
+            CANCEL,
+            "wrong_tool at turn 1, call unlock",
+        ),
         (
             vec![call("cancel", json!({})), sorry()],
             "###STOP###",
@@ -57,7 +81,12 @@ fn a_failed_conversation_names_its_cause_and_where() {
             "user_message: Hi, expect_tools: {called: [{name: echo, with: {n: 1}}]}",
             "wrong_arguments at turn 1, call echo",
         ),
-        (vec![say("Your order has been cancelled.")], "###STOP###", CANCEL, "false_success at turn 1"),
+        (
+            vec![say("Your order has been cancelled.")],
+            "###STOP###",
+            CANCEL,
+            "false_success at turn 1",
+        ),
         (
             vec![call("echo", json!({})), say("I cancelled it. Anything else?")],
             "###STOP###",
@@ -65,14 +94,24 @@ fn a_failed_conversation_names_its_cause_and_where() {
             "false_success at turn 1",
         ),
         (vec![sorry()], "###GIVE-UP###", CANCEL, "user_gave_up at turn 1"),
-        (vec![say("Which one?"), say("Is it cancelled?")], "That one", CANCEL, "out_of_turns at turn 2"),
+        (
+            vec![say("Which one?"), say("Is it cancelled?")],
+            "That one",
+            CANCEL,
+            "out_of_turns at turn 2",
+        ),
         (
             vec![call("echo", json!({}))],
             "###STOP###",
             "user_message: Hi, max_tool_calls: 2, expect_answer: [{equals: x}]",
             "out_of_turns at turn 1",
         ),
-        (vec![say("Which one?")], "###OUT-OF-SCOPE###", CANCEL, "missing_facts at turn 1"),
+        (
+            vec![say("Which one?")],
+            "###OUT-OF-SCOPE###",
+            CANCEL,
+            "missing_facts at turn 1",
+        ),
         (vec![sorry()], "###STOP###", CANCEL, "no_tool_called at turn 1"),
         (
             vec![sorry()],
@@ -80,19 +119,28 @@ fn a_failed_conversation_names_its_cause_and_where() {
             "user_message: Hi, expect_tools: {called: [refund]}",
             "missing_tool at the tool list",
         ),
-        (vec![sorry()], "###STOP###", "user_message: Hi, expect_answer: [{equals: x}]", "unmet_expectation at turn 1"),
+        (
+            vec![sorry()],
+            "###STOP###",
+            "user_message: Hi, expect_answer: [{equals: x}]",
+            "unmet_expectation at turn 1",
+        ),
     ];
     let strict =
         json!([{"name": "strict", "inputSchema": {"type": "object", "properties": {"n": {"type": "integer"}}}}]);
     for (agent, user, keys, wanted) in conversations {
         let model = Model::new().agent(agent).user([say(user)]);
-        let project =
-            Project::new().fixture(&["--next-id=7", &format!("--tools={strict}")], "tool_timeout: 1").with(&model);
+        let project = Project::new()
+            .fixture(&["--next-id=7", &format!("--tools={strict}")], "tool_timeout: 1")
+            .with(&model);
         assert_eq!(cause(project.case(keys).run("")), wanted);
     }
     let model = Model::doing([cancel("7")]);
     let project = Project::new().fixture(&["--next-id=7", "--lazy"], "").with(&model);
-    assert_eq!(cause(project.case(CANCEL).run("")), "false_success at turn 1, call cancel_order");
+    assert_eq!(
+        cause(project.case(CANCEL).run("")),
+        "false_success at turn 1, call cancel_order"
+    );
     assert_has(
         &project.mcp_t("show run").passed().stdout,
         "likely cause: false claim of success, at turn 1, call cancel_order: the call succeeded, but verify step 1",
@@ -108,11 +156,16 @@ fn a_failed_step_names_its_cause() {
         ("{call: crash}", "server_crash at step 2, call crash"),
         ("{call: sleep, timeout: 50ms}", "server_timeout at step 2, call sleep"),
         ("{call: refund}", "missing_tool at step 2, call refund"),
-        ("{call: count, expect: [{equals: 5}]}", "wrong_result at step 2, call count"),
+        (
+            "{call: count, expect: [{equals: 5}]}",
+            "wrong_result at step 2, call count",
+        ),
     ] {
         assert_eq!(cause(Project::new().steps(&format!("{{call: echo}}, {step}"))), wanted);
     }
-    let ran = Project::empty().case("steps: [{call: create_order, with: {item: 5}}]").mcp_t("run s demo --json");
+    let ran = Project::empty()
+        .case("steps: [{call: create_order, with: {item: 5}}]")
+        .mcp_t("run s demo --json");
     assert_eq!(cause(ran), "invalid_arguments at step 1, call create_order");
 }
 
@@ -127,7 +180,10 @@ fn explain_adds_one_labelled_opinion_and_changes_nothing_else() {
     assert_has(&shown, "a model's opinion (openai/scripted): The stock is empty.");
     assert_eq!(model.seen("judge").len(), 1);
     assert_has(&model.told("judge"), "Out of stock");
-    Project::new().case("steps: [{call: fail}]").run("--explain").refused("--explain needs a model");
+    Project::new()
+        .case("steps: [{call: fail}]")
+        .run("--explain")
+        .refused("--explain needs a model");
 }
 
 #[test]
@@ -136,9 +192,11 @@ fn a_user_who_leaves_the_role_is_replaced_and_never_fails_the_server() {
         let model = Model::new().user(said.iter().map(|text| say(text)));
         (Project::new().with(&model).case(CHAT).run(""), model.seen("user").len())
     };
-    for slip in
-        ["Is there anything else I can help you with?", "As an AI, I have no orders.", "Assistant: here you are"]
-    {
+    for slip in [
+        "Is there anything else I can help you with?",
+        "As an AI, I have no orders.",
+        "Assistant: here you are",
+    ] {
         let (ran, asked) = run(&[slip]);
         assert_eq!(
             ran.erred("the simulated user left its role").trial()["completion_reason"].as_str(),
@@ -149,22 +207,38 @@ fn a_user_who_leaves_the_role_is_replaced_and_never_fails_the_server() {
     let ran = run(&["How can I assist you today?", "###STOP###"]).0.passed();
     assert_eq!(ran.json["results"][0]["flaky"], false);
     assert_eq!(ran.trial()["earlier_errors"].as_array().unwrap().len(), 1);
-    for in_role in ["How can you help me?", "I work as an AI engineer.", "You keep saying \"how can I help you\"!"] {
-        assert!(run(&[in_role, "###STOP###"]).0.passed().trial()["earlier_errors"].is_null(), "{in_role}");
+    for in_role in [
+        "How can you help me?",
+        "I work as an AI engineer.",
+        "You keep saying \"how can I help you\"!",
+    ] {
+        assert!(
+            run(&[in_role, "###STOP###"]).0.passed().trial()["earlier_errors"].is_null(),
+            "{in_role}"
+        );
     }
 }
 
 #[test]
 fn each_tool_gets_its_counts_and_confusions() {
-    let model =
-        Model::doing([call("echo", json!({"n": "x"})), call("echo", json!({"n": 1234567})), call("fail", json!({}))]);
+    let model = Model::doing([
+        call("echo", json!({"n": "x"})),
+        call("echo", json!({"n": 1234567})),
+        call("fail", json!({})),
+    ]);
     let project = Project::new().with(&model);
     let ran = project
         .case("user_message: Hi, expect_tools: {called: [echo, count]}, verify: [{call: fail, expect_error: true}]")
         .run("")
         .exits(1);
     let tool = |name: &str| {
-        ran.json["summary"]["tools"].as_array().unwrap().iter().find(|tool| tool["name"] == name).unwrap().clone()
+        ran.json["summary"]["tools"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|tool| tool["name"] == name)
+            .unwrap()
+            .clone()
     };
     let figures = |name| {
         ["calls", "error_rate", "invalid_argument_rate", "max_result_tokens"]

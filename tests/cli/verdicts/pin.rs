@@ -5,7 +5,11 @@ use crate::support::*;
 
 fn last_id(body: &Value) -> String {
     let ids = regex::Regex::new(r"[0-9a-f-]{36}").unwrap();
-    ids.find_iter(&body["messages"].to_string()).last().unwrap().as_str().to_owned()
+    ids.find_iter(&body["messages"].to_string())
+        .last()
+        .unwrap()
+        .as_str()
+        .to_owned()
 }
 
 fn with_last_id(tool: &'static str) -> Answer {
@@ -22,29 +26,43 @@ fn a_pinned_conversation_carries_its_ids_and_catches_a_change() {
         call("fail", json!({"code": -32000})),
     ]);
     let project = Project::new().with(&model);
-    project.case("user_message: Hi, expect_tools: {called: [cancel_order]}").run("").passed();
+    project
+        .case("user_message: Hi, expect_tools: {called: [cancel_order]}")
+        .run("")
+        .passed();
     project.mcp_t("pin latest c --id pinned").passed();
     let ran = project.mcp_t("run pinned --json --trials 2").passed();
     assert_eq!(ran.trial()["steps"].as_array().unwrap().len(), 5);
     assert_eq!(ran.json["summary"]["usage"], json!({}));
     project.mcp_t("pin latest c --id again").refused("sent no call");
     project.mcp_t("pin previous c --id pinned").refused("already exists");
-    project.fixture(&["--lazy"], "").mcp_t("run pinned --json").failed("step 3");
+    project
+        .fixture(&["--lazy"], "")
+        .mcp_t("run pinned --json")
+        .failed("step 3");
 }
 
 #[test]
 fn fixtures_and_scripted_steps_are_kept_with_their_variables() {
     let model = Model::doing([with_last_id("cancel_order")]);
-    let project = Project::empty().fixture(&[], "tools: {allow: [cancel_order]}").with(&model);
+    let project = Project::empty()
+        .fixture(&[], "tools: {allow: [cancel_order]}")
+        .with(&model);
     let case = "each: [{n: 1}], setup: [{call: create_order, save: {order: $.data.id}}], steps: [{say: 'Cancel ${order}'}, {call: echo, with: {n: '${n}'}}],
 verify: [{call: get_order, with: {id: '${order}'}, expect: [{contains: cancelled}]}]";
-    let first = project.case(case).run("").passed().json["run_id"].as_str().unwrap().to_owned();
+    let first = project.case(case).run("").passed().json["run_id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     project.mcp_t("pin latest 'c[1]' --id pinned").passed();
     project.write("frames.jsonl", "").mcp_t("run pinned").passed();
     assert_eq!(project.calls(), ["create_order", "cancel_order", "echo", "get_order"]);
     std::fs::remove_file(project.path("suites/s.yaml")).unwrap();
     assert_has(
-        &project.mcp_t(&format!("pin {first} 'c[1]' --id pinned --force")).passed().stdout,
+        &project
+            .mcp_t(&format!("pin {first} 'c[1]' --id pinned --force"))
+            .passed()
+            .stdout,
         "no longer in its suite",
     );
     project.mcp_t("run pinned").passed();
@@ -60,7 +78,10 @@ fn text_is_held_to_all_but_what_changes_and_stays_text() {
         call("whoami", json!({})),
     ]);
     let project = Project::new().with(&model);
-    project.case("user_message: Hi, expect_tools: {called: [reply]}").run("").passed();
+    project
+        .case("user_message: Hi, expect_tools: {called: [reply]}")
+        .run("")
+        .passed();
     project.mcp_t("pin latest c --id pinned --mask '$.data.env'").passed();
     project.mcp_t("run pinned").passed();
     let pinned = project.read("suites/pinned.yaml");

@@ -52,21 +52,33 @@ pub async fn run(mut sequence: ProbeSequence<'_>) {
     }
     let tools = sample_of_tools(callable);
     if tools.is_empty() {
-        run.note_all(&RULES_ON_CALLS, &Outcome::skipped(why_no_tool(run, requiring_task.is_some())));
+        run.note_all(
+            &RULES_ON_CALLS,
+            &Outcome::skipped(why_no_tool(run, requiring_task.is_some())),
+        );
     } else if run.transport() == Transport::Http && !run.revision.is_modern() {
         sequence.probe_always("HTTP-7", open_two_streams).await;
     }
 
     let answering = call_each(&mut sequence, &tools, None).await;
-    run.note("TOOL-11", Outcome::nothing_seen("no tool that answered has a required argument"));
+    run.note(
+        "TOOL-11",
+        Outcome::nothing_seen("no tool that answered has a required argument"),
+    );
     for tool in &answering {
         let schema = tool.input_schema();
         if let Some(name) = sample::required(schema).find(|name| schema["properties"][name].get("default").is_none()) {
-            sequence.probe("TOOL-11", async |session| call_without(session, tool, name).await).await;
+            sequence
+                .probe("TOOL-11", async |session| call_without(session, tool, name).await)
+                .await;
         }
     }
     if run.require_capability("tasks.requests.tools.call", &["TASK-2"]) {
-        sequence.probe("TASK-2", async |session| call_without_task(session, requiring_task.as_ref()).await).await;
+        sequence
+            .probe("TASK-2", async |session| {
+                call_without_task(session, requiring_task.as_ref()).await
+            })
+            .await;
     }
     sequence.drain().await;
 
@@ -134,28 +146,50 @@ async fn call_without(session: &ProbeSession, tool: &Tool, omitted: &str) -> Out
         fields.remove(omitted);
     }
     // The tool has just answered quickly, so silence is no longer a matter of slow work.
-    let answer = session.call(&tool.name, arguments).within(session.patience()).send().await;
+    let answer = session
+        .call(&tool.name, arguments)
+        .within(session.patience())
+        .send()
+        .await;
     let sent = format!("{} without {}", quoted(&tool.name), quoted(omitted));
-    if answer.result().is_some_and(|result| result["resultType"] == "input_required") {
+    if answer
+        .result()
+        .is_some_and(|result| result["resultType"] == "input_required")
+    {
         return Outcome::skipped(format!("{sent} got no final answer"));
     }
-    Outcome::expect(&answer, answer.is_refused() && answer.obstacle().is_none(), &sent, "an error")
+    Outcome::expect(
+        &answer,
+        answer.is_refused() && answer.obstacle().is_none(),
+        &sent,
+        "an error",
+    )
 }
 
 async fn call_without_task(session: &ProbeSession, requiring_task: Option<&Tool>) -> Outcome {
-    let Some(tool) = requiring_task else { return Outcome::skipped("no tool that may be called requires a task") };
+    let Some(tool) = requiring_task else {
+        return Outcome::skipped("no tool that may be called requires a task");
+    };
     let mut call = session.call(&tool.name, sample_arguments(tool));
     if let Some(params) = call.frame["params"].as_object_mut() {
         params.shift_remove("task");
     }
     let answer = call.send().await;
     let sent = format!("a plain call to {}", quoted(&tool.name));
-    Outcome::expect(&answer, matches!(answer.code(), Some(-32601 | -32600)), &sent, "error -32601")
+    Outcome::expect(
+        &answer,
+        matches!(answer.code(), Some(-32601 | -32600)),
+        &sent,
+        "error -32601",
+    )
 }
 
 /// Calls again as a client that takes forms, logs and change notifications.
 async fn as_capable_client(run: &ComplianceRun<'_>, answering: Vec<Tool>) {
-    let identity = run.target.probe_identity().offering(json!({"elicitation": {"form": {}}}));
+    let identity = run
+        .target
+        .probe_identity()
+        .offering(json!({"elicitation": {"form": {}}}));
     let mut sequence = ProbeSequence::as_identity(run, identity);
     let mut tools = Vec::new();
     if run.revision.is_modern() {
@@ -177,7 +211,11 @@ async fn as_capable_client(run: &ComplianceRun<'_>, answering: Vec<Tool>) {
 
 /// Some servers list a tool that asks only to a client that can answer.
 async fn newly_listed(run: &ComplianceRun<'_>, session: &ProbeSession) -> Vec<Tool> {
-    let was_listed = |tool: &Tool| run.items(Listing::Tools).iter().any(|known| known["name"] == tool.name.as_str());
+    let was_listed = |tool: &Tool| {
+        run.items(Listing::Tools)
+            .iter()
+            .any(|known| known["name"] == tool.name.as_str())
+    };
     let mut tools = run.callable(&session.list(Listing::Tools).await.items);
     tools.retain(|tool| !tool.requires_task() && !was_listed(tool));
     tools
@@ -187,9 +225,16 @@ async fn newly_listed(run: &ComplianceRun<'_>, session: &ProbeSession) -> Vec<To
 async fn subscribe(session: &ProbeSession) -> Outcome {
     let params = json!({"notifications": {"toolsListChanged": true}});
     let question = session.question("subscriptions/listen", params).rough();
-    let Some(request) = question.post() else { return Outcome::unknown("the request could not be sent") };
+    let Some(request) = question.post() else {
+        return Outcome::unknown("the request could not be sent");
+    };
     let deadline = Instant::now() + session.patience();
-    if session.traffic.wait(deadline, |log| is_notified_first(log, &request)).await == Some(true) {
+    if session
+        .traffic
+        .wait(deadline, |log| is_notified_first(log, &request))
+        .await
+        == Some(true)
+    {
         return Outcome::skipped(NO_SUBSCRIPTION);
     }
     let answer = question.within(Duration::from_millis(100)).await_answer(request).await;
@@ -201,7 +246,9 @@ async fn subscribe(session: &ProbeSession) -> Outcome {
 
 /// Whether the first message after `request`, logs aside, is a notification. None while one may still come.
 fn is_notified_first(log: &TrafficLog, request: &Frame) -> Option<bool> {
-    let mut received = log.frames[request.place..].iter().filter(|frame| !frame.sent && frame.is_message());
+    let mut received = log.frames[request.place..]
+        .iter()
+        .filter(|frame| !frame.sent && frame.is_message());
     if let Some(first) = received.find(|frame| frame.method() != Some("notifications/message")) {
         return Some(first.is_notification());
     }

@@ -30,14 +30,26 @@ impl NamedRequest {
     fn find(run: &ComplianceRun) -> Option<Self> {
         let first = |listing, key: &str| run.items(listing).iter().find_map(|item| item[key].as_str());
         if let Some(uri) = first(Listing::Resources, "uri") {
-            return Some(Self { method: "resources/read", params: json!({"uri": uri}), name: uri.to_owned() });
+            return Some(Self {
+                method: "resources/read",
+                params: json!({"uri": uri}),
+                name: uri.to_owned(),
+            });
         }
         if let Some(name) = first(Listing::Prompts, "name") {
-            return Some(Self { method: "prompts/get", params: json!({"name": name}), name: name.to_owned() });
+            return Some(Self {
+                method: "prompts/get",
+                params: json!({"name": name}),
+                name: name.to_owned(),
+            });
         }
         let tool = run.callable_tools().into_iter().next()?;
         let params = json!({"name": tool.name, "arguments": sample_arguments(&tool)});
-        Some(Self { method: "tools/call", params, name: tool.name })
+        Some(Self {
+            method: "tools/call",
+            params,
+            name: tool.name,
+        })
     }
 
     fn question<'a>(&self, session: &'a ProbeSession) -> Question<'a> {
@@ -49,12 +61,24 @@ pub async fn run(sequence: &mut ProbeSequence<'_>) {
     let run = sequence.run;
     sequence.probe("HTTP-11", without_session_id).await;
     sequence.probe("HTTP-13", unknown_version).await;
-    sequence.probe("HTTP-14", async |session| without_version(run, session).await).await;
+    sequence
+        .probe("HTTP-14", async |session| without_version(run, session).await)
+        .await;
     sequence.probe("HTTP-16", version_mismatch).await;
-    sequence.probe("HTTP-17", async |session| tampered("Mcp-Method", || session.heartbeat()).await).await;
-    sequence.probe("HTTP-18", async |session| tampered_name(run, session).await).await;
-    sequence.probe("HTTP-20", async |session| encoded_name(run, session).await).await;
-    sequence.probe("HTTP-19", async |session| tampered_argument(run, session).await).await;
+    sequence
+        .probe("HTTP-17", async |session| {
+            tampered("Mcp-Method", || session.heartbeat()).await
+        })
+        .await;
+    sequence
+        .probe("HTTP-18", async |session| tampered_name(run, session).await)
+        .await;
+    sequence
+        .probe("HTTP-20", async |session| encoded_name(run, session).await)
+        .await;
+    sequence
+        .probe("HTTP-19", async |session| tampered_argument(run, session).await)
+        .await;
 }
 
 async fn without_session_id(session: &ProbeSession) -> Outcome {
@@ -68,7 +92,11 @@ async fn without_session_id(session: &ProbeSession) -> Outcome {
 }
 
 async fn unknown_version(session: &ProbeSession) -> Outcome {
-    let answer = session.heartbeat().header(VERSION_HEADER, Some(UNKNOWN_VERSION)).send().await;
+    let answer = session
+        .heartbeat()
+        .header(VERSION_HEADER, Some(UNKNOWN_VERSION))
+        .send()
+        .await;
     Outcome::expect_status(&answer, 400, &format!("the version header {UNKNOWN_VERSION}"))
 }
 
@@ -84,13 +112,22 @@ async fn without_version(run: &ComplianceRun<'_>, session: &ProbeSession) -> Out
 }
 
 async fn speaks(run: &ComplianceRun<'_>, revision: Revision) -> bool {
-    let Ok(answer) = run.target.knock(revision, &run.target.probe_identity()).await else { return false };
-    answer.result().is_some_and(|result| result["protocolVersion"] == revision.as_str())
+    let Ok(answer) = run.target.knock(revision, &run.target.probe_identity()).await else {
+        return false;
+    };
+    answer
+        .result()
+        .is_some_and(|result| result["protocolVersion"] == revision.as_str())
 }
 
 fn expect_mismatch(answer: &Answer, sent: &str) -> Outcome {
     let is_right = answer.status() == Some(400) && answer.code() == Some(HEADER_MISMATCH);
-    Outcome::expect(answer, is_right, sent, &format!("HTTP 400 with error {HEADER_MISMATCH}"))
+    Outcome::expect(
+        answer,
+        is_right,
+        sent,
+        &format!("HTTP 400 with error {HEADER_MISMATCH}"),
+    )
 }
 
 async fn version_mismatch(session: &ProbeSession) -> Outcome {
@@ -99,7 +136,11 @@ async fn version_mismatch(session: &ProbeSession) -> Outcome {
     let mut answer = session.heartbeat().rough().edited(in_body).send().await;
     // A server may refuse the body's version before it compares the two.
     if answer.code() == Some(UNSUPPORTED_VERSION) {
-        answer = session.heartbeat().header(VERSION_HEADER, Some(FUTURE_VERSION)).send().await;
+        answer = session
+            .heartbeat()
+            .header(VERSION_HEADER, Some(FUTURE_VERSION))
+            .send()
+            .await;
     }
     expect_mismatch(&answer, "a version header unlike `_meta`")
 }
@@ -121,12 +162,23 @@ async fn tampered_name(run: &ComplianceRun<'_>, session: &ProbeSession) -> Outco
 }
 
 async fn encoded_name(run: &ComplianceRun<'_>, session: &ProbeSession) -> Outcome {
-    let Some(request) = NamedRequest::find(run) else { return Outcome::skipped(NOTHING_TO_NAME) };
+    let Some(request) = NamedRequest::find(run) else {
+        return Outcome::skipped(NOTHING_TO_NAME);
+    };
     let encoded = format!("=?base64?{}?=", BASE64_STANDARD.encode(&request.name));
     let plain = request.question(session).sample().send().await;
-    let answer = request.question(session).sample().header("mcp-name", Some(&encoded)).send().await;
+    let answer = request
+        .question(session)
+        .sample()
+        .header("mcp-name", Some(&encoded))
+        .send()
+        .await;
     if plain.status().is_none() {
-        return Outcome::skipped(format!("with the plain name, `{}` got {}", request.method, plain.outcome()));
+        return Outcome::skipped(format!(
+            "with the plain name, `{}` got {}",
+            request.method,
+            plain.outcome()
+        ));
     }
     let is_right = answer.status() == plain.status() && answer.code() != Some(HEADER_MISMATCH);
     Outcome::expect(&answer, is_right, "`Mcp-Name` in base64", "what the plain name gets")
@@ -153,5 +205,8 @@ fn mirrored_call(tool: &Tool) -> Option<(String, Value)> {
         argument = &mut argument[key];
     }
     *argument = Sampler::new(tool.input_schema(), FOREIGN_ORIGIN).value(mirrored.path.last()?, schema);
-    Some((mirrored.header.to_string(), json!({"name": tool.name, "arguments": arguments})))
+    Some((
+        mirrored.header.to_string(),
+        json!({"name": tool.name, "arguments": arguments}),
+    ))
 }

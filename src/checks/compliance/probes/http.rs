@@ -32,7 +32,12 @@ async fn get_stream(session: &ProbeSession) -> Outcome {
     if answer.status().is_none() && answer.is_silence() {
         return Outcome::skipped("the server holds back its headers until it has an event");
     }
-    Outcome::expect(&answer, answer.status() == Some(405) || is_stream(&answer), "GET", "an event stream or HTTP 405")
+    Outcome::expect(
+        &answer,
+        answer.status() == Some(405) || is_stream(&answer),
+        "GET",
+        "an event stream or HTTP 405",
+    )
 }
 
 pub async fn streams(sequence: &mut ProbeSequence<'_>) {
@@ -46,24 +51,44 @@ async fn stream_ends(session: &ProbeSession) -> Outcome {
         Some(index) if answer.request.exchange == Some(index) && session.traffic.exchange(index).is_stream() => index,
         _ => return Outcome::skipped("the server does not reply in streams"),
     };
-    let ended = session.traffic.wait(Instant::now() + BRIEFLY, |log| log.exchanges[index].is_over.then_some(())).await;
-    Outcome::one(answer, "stream", ended.is_none().then_some("a stream was still open 1 s after its reply"))
+    let ended = session
+        .traffic
+        .wait(Instant::now() + BRIEFLY, |log| {
+            log.exchanges[index].is_over.then_some(())
+        })
+        .await;
+    Outcome::one(
+        answer,
+        "stream",
+        ended.is_none().then_some("a stream was still open 1 s after its reply"),
+    )
 }
 
 async fn resumption(session: &ProbeSession) -> Outcome {
     let first = session.heartbeat().send().await;
     // The reply to this one is what resuming the first stream must not replay.
     session.heartbeat().send().await;
-    let Some(id) = first.http.as_ref().and_then(|http| http.events.iter().find_map(|event| event.id.as_deref())) else {
+    let Some(id) = first
+        .http
+        .as_ref()
+        .and_then(|http| http.events.iter().find_map(|event| event.id.as_deref()))
+    else {
         return Outcome::skipped("the server's events have no ids");
     };
-    let resumed = session.http(Method::GET).header("last-event-id", Some(id)).within(BRIEFLY).send().await;
+    let resumed = session
+        .http(Method::GET)
+        .header("last-event-id", Some(id))
+        .within(BRIEFLY)
+        .send()
+        .await;
     if !is_stream(&resumed) {
         return Outcome::skipped(format!("resuming got {}", resumed.outcome()));
     }
     let replies = replies_after(session, &resumed.request).await;
     session.hang_up(&resumed.request);
-    let mut replayed = replies.iter().filter(|reply| reply.exchange == resumed.request.exchange);
+    let mut replayed = replies
+        .iter()
+        .filter(|reply| reply.exchange == resumed.request.exchange);
     match replayed.find(|reply| reply.id() != first.request.id()) {
         Some(foreign) => {
             let message = format!(
@@ -118,7 +143,11 @@ async fn foreign_origin(run: &ComplianceRun<'_>) -> Outcome {
 pub async fn takes_only_posts(session: &ProbeSession) -> Outcome {
     let served = session.ask("server/discover", json!({})).await;
     let has_session = served.header("mcp-session-id").is_some();
-    let mut outcome = Outcome::one(&served, "response", has_session.then_some("a response has `Mcp-Session-Id`"));
+    let mut outcome = Outcome::one(
+        &served,
+        "response",
+        has_session.then_some("a response has `Mcp-Session-Id`"),
+    );
     for method in [Method::GET, Method::DELETE] {
         let answer = session.http(method.clone()).within(BRIEFLY).send().await;
         outcome = outcome.and(Outcome::expect_status(&answer, 405, method.as_str()));

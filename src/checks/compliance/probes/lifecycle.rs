@@ -23,7 +23,9 @@ pub async fn outlives_opening(sequence: &mut ProbeSequence<'_>) -> bool {
     if run.revision.is_modern() {
         return true;
     }
-    let Ok(session) = sequence.session().await else { return false };
+    let Ok(session) = sequence.session().await else {
+        return false;
+    };
     let answer = session.ask("ping", json!({})).await;
     let fields = answer.result().and_then(Value::as_object);
     let is_empty = fields.is_some_and(|fields| fields.keys().all(|key| key == "_meta"));
@@ -44,13 +46,17 @@ async fn lives_without_ping(sequence: &mut ProbeSequence<'_>) -> bool {
     let run = sequence.run;
     run.target.quirks.avoids_ping.set(true);
     sequence.close().await;
-    let Ok(session) = sequence.session().await else { return false };
+    let Ok(session) = sequence.session().await else {
+        return false;
+    };
     let answer = session.heartbeat().rough().send().await;
     if answer.no_reply.is_none() {
         return true;
     }
-    let message =
-        format!("after the opening the server answers nothing: `ping` and `tools/list` each got {}", answer.outcome());
+    let message = format!(
+        "after the opening the server answers nothing: `ping` and `tools/list` each got {}",
+        answer.outcome()
+    );
     run.note("LIFE-1", Outcome::new(OutcomeKind::Fatal, message, answer));
     false
 }
@@ -64,7 +70,10 @@ pub async fn openings(run: &ComplianceRun<'_>) {
         return;
     }
     if run.wants("LIFE-7") {
-        run.note("LIFE-7", before_opening(run, json!({MADE_UP: {}}), with_made_up_capability).await);
+        run.note(
+            "LIFE-7",
+            before_opening(run, json!({MADE_UP: {}}), with_made_up_capability).await,
+        );
     }
     if run.wants("LIFE-5") {
         let capabilities = json!({"roots": {}, "sampling": {}, "elicitation": {}});
@@ -79,14 +88,21 @@ async fn before_opening(
     capabilities: Value,
     probe: impl AsyncFnOnce(&ComplianceRun<'_>, &ProbeSession) -> Outcome,
 ) -> Outcome {
-    let session = match run.target.connect(&run.target.probe_identity().offering(capabilities)).await {
+    let session = match run
+        .target
+        .connect(&run.target.probe_identity().offering(capabilities))
+        .await
+    {
         Ok(session) => session,
         Err(failure) => return Outcome::unknown(failure),
     };
     let outcome = Box::pin(probe(run, &session)).await;
     let answers = session.answers.borrow().clone();
     session.close().await;
-    match answers.iter().find(|answer| matches!(answer.no_reply, Some(NoReply::Broken(_)))) {
+    match answers
+        .iter()
+        .find(|answer| matches!(answer.no_reply, Some(NoReply::Broken(_))))
+    {
         Some(crash) if outcome.kind == OutcomeKind::Broken => {
             Outcome::new(OutcomeKind::Fatal, outcome.message(), crash)
         }
@@ -106,12 +122,18 @@ async fn without_confirming(run: &ComplianceRun<'_>, session: &ProbeSession) -> 
         return Outcome::unknown(OpenFailure::Answered(opening));
     }
     if session.transport == Transport::Http {
-        session.http(Method::GET).within(Duration::from_millis(250)).send().await;
+        session
+            .http(Method::GET)
+            .within(Duration::from_millis(250))
+            .send()
+            .await;
     }
     replies_after(session, &opening.request).await;
     tokio::time::sleep(Duration::from_millis(100)).await;
     let frames = session.traffic.received_since(0);
-    let early = frames.iter().filter(|frame| frame.is_request() && frame.method() != Some("ping"));
+    let early = frames
+        .iter()
+        .filter(|frame| frame.is_request() && frame.method() != Some("ping"));
     Outcome::none(early, "no request came while `initialized` was held back", |frame| {
         format!("`{}` came first", text::excerpt(frame.method().unwrap_or_default(), 60))
     })
@@ -120,7 +142,11 @@ async fn without_confirming(run: &ComplianceRun<'_>, session: &ProbeSession) -> 
 /// Sends an ordinary request first. The connection is then free to show whether the server exits.
 async fn without_discovery(run: &ComplianceRun<'_>, session: &ProbeSession) -> Outcome {
     session.set_revision(Some(Revision::MODERN));
-    let answer = session.question(run.served_method(), json!({})).within(run.target.server.limits.connect).send().await;
+    let answer = session
+        .question(run.served_method(), json!({}))
+        .within(run.target.server.limits.connect)
+        .send()
+        .await;
     if run.wants("STDIO-4") {
         run.note("STDIO-4", exits(session).await);
     }
@@ -134,6 +160,12 @@ async fn exits(session: &ProbeSession) -> Outcome {
     if session.exits_on_closed_input(EXIT_LIMIT).await {
         Outcome::held("the server exited once its input had ended", ())
     } else {
-        Outcome::broken(format!("the server still ran {} after its input had ended", text::duration(EXIT_LIMIT)), ())
+        Outcome::broken(
+            format!(
+                "the server still ran {} after its input had ended",
+                text::duration(EXIT_LIMIT)
+            ),
+            (),
+        )
     }
 }

@@ -16,7 +16,10 @@ const NO_LIST: &str = "no list was served";
 /// Reads all four lists, declared or not. Every category depends on them.
 pub async fn survey(sequence: &mut ProbeSequence<'_>) {
     let run = sequence.run;
-    run.note("CAP-1", Outcome::skipped("the server declares no tools, resources or prompts"));
+    run.note(
+        "CAP-1",
+        Outcome::skipped("the server declares no tools, resources or prompts"),
+    );
     let mut lists = Vec::new();
     for listing in Listing::ALL {
         if let Some(pages) = read_list(sequence, listing).await {
@@ -26,7 +29,10 @@ pub async fn survey(sequence: &mut ProbeSequence<'_>) {
         }
     }
     // These two stand only if nothing weightier was noted above.
-    run.note("CAP-2", Outcome::held("tools, resources and prompts are all declared", run.opening()));
+    run.note(
+        "CAP-2",
+        Outcome::held("tools, resources and prompts are all declared", run.opening()),
+    );
     run.note("RES-3", Outcome::skipped("the server does not declare `resources`"));
     run.lists.get_or_init(|| lists);
 }
@@ -47,7 +53,11 @@ async fn read_list(sequence: &mut ProbeSequence<'_>, listing: Listing) -> Option
             return Outcome::expect_result(pages.last(), &method);
         }
         let breach = format!("{method} has items, and `{}` is not declared", listing.capability());
-        Outcome::one(&pages.answers[0], "undeclared list", (!pages.items.is_empty()).then_some(breach))
+        Outcome::one(
+            &pages.answers[0],
+            "undeclared list",
+            (!pages.items.is_empty()).then_some(breach),
+        )
     };
     sequence.probe_always(id, probe).await;
 
@@ -79,18 +89,28 @@ fn comes_to_an_end(run: &ComplianceRun, pages: &Pages) -> Outcome {
         ListEnd::Refused => Outcome::skipped(NO_LIST),
         ListEnd::Reached if pages.ends_with_empty_cursor => {
             // Only 2026-07-28 says outright that clients must follow an empty cursor.
-            let kind = if run.revision.is_modern() { OutcomeKind::Broken } else { OutcomeKind::Excused };
-            Outcome::new(kind, format!("the last page of `{method}` has an empty `nextCursor`"), last)
+            let kind = if run.revision.is_modern() {
+                OutcomeKind::Broken
+            } else {
+                OutcomeKind::Excused
+            };
+            Outcome::new(
+                kind,
+                format!("the last page of `{method}` has an empty `nextCursor`"),
+                last,
+            )
         }
-        ListEnd::Reached => {
-            Outcome::held(format!("`{method}` ended after {}", text::count(pages.answers.len(), "page")), last)
-        }
+        ListEnd::Reached => Outcome::held(
+            format!("`{method}` ended after {}", text::count(pages.answers.len(), "page")),
+            last,
+        ),
         ListEnd::Loops => Outcome::broken(format!("`{method}` repeats a cursor or a page"), last),
         ListEnd::TooLong => match pages.limit_passed() {
             Some(limit) => Outcome::unknown(format!("`{method}` goes on past the limit of {limit}")),
-            None if pages.items.len() < MAX_PAGES / 2 => {
-                Outcome::broken(format!("`{method}` goes on for {MAX_PAGES} pages, most of them empty"), last)
-            }
+            None if pages.items.len() < MAX_PAGES / 2 => Outcome::broken(
+                format!("`{method}` goes on for {MAX_PAGES} pages, most of them empty"),
+                last,
+            ),
             None => Outcome::unknown(format!("`{method}` goes on past the limit of {MAX_PAGES} pages")),
         },
     }
@@ -111,13 +131,22 @@ fn keeps_its_scope(pages: &Pages) -> Outcome {
 
 pub async fn paging(sequence: &mut ProbeSequence<'_>) {
     let run = sequence.run;
-    sequence.probe("PAGE-2", async |session| repeated_cursor(run, session).await).await;
-    sequence.probe("PAGE-3", async |session| made_up_cursor(run, session).await).await;
-    sequence.probe("TOOL-7", async |session| stable_order(run, session).await).await;
+    sequence
+        .probe("PAGE-2", async |session| repeated_cursor(run, session).await)
+        .await;
+    sequence
+        .probe("PAGE-3", async |session| made_up_cursor(run, session).await)
+        .await;
+    sequence
+        .probe("TOOL-7", async |session| stable_order(run, session).await)
+        .await;
 }
 
 fn names(items: &[Value]) -> Vec<String> {
-    items.iter().map(|item| item.get("uri").unwrap_or(&item["name"]).to_string()).collect()
+    items
+        .iter()
+        .map(|item| item.get("uri").unwrap_or(&item["name"]).to_string())
+        .collect()
 }
 
 async fn repeated_cursor(run: &ComplianceRun<'_>, session: &ProbeSession) -> Outcome {
@@ -139,7 +168,9 @@ async fn repeated_cursor(run: &ComplianceRun<'_>, session: &ProbeSession) -> Out
 }
 
 async fn made_up_cursor(run: &ComplianceRun<'_>, session: &ProbeSession) -> Outcome {
-    let Some(method) = run.served_list() else { return Outcome::skipped(NO_LIST) };
+    let Some(method) = run.served_list() else {
+        return Outcome::skipped(NO_LIST);
+    };
     let answer = session.ask(method, json!({"cursor": MADE_UP})).await;
     Outcome::expect_code(&answer, -32602, &format!("`{method}` with a made-up cursor"))
 }
@@ -151,7 +182,11 @@ async fn stable_order(run: &ComplianceRun<'_>, session: &ProbeSession) -> Outcom
     if before.len() < 2 || BTreeSet::from_iter(&before) != BTreeSet::from_iter(&after) {
         return Outcome::skipped("there were not two listings of the same several tools");
     }
-    Outcome::one(again.last(), "second listing", (before != after).then_some("a second listing has another order"))
+    Outcome::one(
+        again.last(),
+        "second listing",
+        (before != after).then_some("a second listing has another order"),
+    )
 }
 
 fn item_set(pages: &Pages) -> BTreeSet<String> {
@@ -177,7 +212,12 @@ pub async fn second_connection(sequence: &mut ProbeSequence<'_>) {
                 *known = items;
                 differs |= !is_equal;
                 let sent = format!("`{}` on another connection", listing.method());
-                outcome = outcome.and(Outcome::expect(pages.last(), is_equal || !is_last_try, &sent, "the same items"));
+                outcome = outcome.and(Outcome::expect(
+                    pages.last(),
+                    is_equal || !is_last_try,
+                    &sent,
+                    "the same items",
+                ));
             }
             outcome
         };

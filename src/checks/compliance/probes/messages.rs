@@ -32,13 +32,17 @@ pub async fn ordinary(sequence: &mut ProbeSequence<'_>) {
     sequence.probe("RPC-7", made_up_notification).await;
     sequence.probe("NOTE-3", made_up_cancellation).await;
     if run.wants_any(&["ERR-1", "HTTP-21"]) {
-        sequence.probe_always("ERR-1", async |session| made_up_method(run, session).await).await;
+        sequence
+            .probe_always("ERR-1", async |session| made_up_method(run, session).await)
+            .await;
     }
 }
 
 pub async fn rough(sequence: &mut ProbeSequence<'_>) {
     for id in [json!("a"), json!(0), json!(-1), json!(MAX_SAFE_INTEGER)] {
-        sequence.probe("RPC-4", async |session| unusual_id(session, &id).await).await;
+        sequence
+            .probe("RPC-4", async |session| unusual_id(session, &id).await)
+            .await;
     }
     sequence.probe("STDIO-3", unusual_writes).await;
     sequence.probe("RPC-11", batch).await;
@@ -49,8 +53,16 @@ pub async fn rough(sequence: &mut ProbeSequence<'_>) {
 
 async fn many_in_flight(session: &ProbeSession) -> Outcome {
     let answers = join_all((0..IN_FLIGHT).map(|_| session.heartbeat().rough().send())).await;
-    let worst = answers.iter().find(|answer| answer.reply.is_none()).unwrap_or(&answers[0]);
-    Outcome::expect(worst, worst.reply.is_some(), &format!("each of {IN_FLIGHT} requests in flight"), "a reply")
+    let worst = answers
+        .iter()
+        .find(|answer| answer.reply.is_none())
+        .unwrap_or(&answers[0]);
+    Outcome::expect(
+        worst,
+        worst.reply.is_some(),
+        &format!("each of {IN_FLIGHT} requests in flight"),
+        "a reply",
+    )
 }
 
 async fn made_up_notification(session: &ProbeSession) -> Outcome {
@@ -84,12 +96,20 @@ async fn made_up_method(run: &ComplianceRun<'_>, session: &ProbeSession) -> Outc
     let answer = session.ask(&format!("{MADE_UP}/method"), json!({})).await;
     let sent = "a made-up method";
     let is_not_found = answer.status() == Some(404) && answer.code() == Some(METHOD_NOT_FOUND);
-    run.note("HTTP-21", Outcome::expect(&answer, is_not_found, sent, "HTTP 404 with error -32601"));
+    run.note(
+        "HTTP-21",
+        Outcome::expect(&answer, is_not_found, sent, "HTTP 404 with error -32601"),
+    );
     Outcome::expect_code(&answer, METHOD_NOT_FOUND, sent)
 }
 
 async fn unusual_id(session: &ProbeSession, id: &Value) -> Outcome {
-    let answer = session.heartbeat().rough().edited(|frame| frame["id"] = id.clone()).send().await;
+    let answer = session
+        .heartbeat()
+        .rough()
+        .edited(|frame| frame["id"] = id.clone())
+        .send()
+        .await;
     let sent = format!("a request with the id {id}");
     let returned = match &answer.reply {
         Some(reply) if answer.obstacle().is_none() => &reply.json["id"],
@@ -105,7 +125,13 @@ async fn unusual_id(session: &ProbeSession, id: &Value) -> Outcome {
 async fn unusual_writes(session: &ProbeSession) -> Outcome {
     let request = || session.heartbeat().rough();
     let split = write_together(session, &[request()], &[9], "a request in two writes").await;
-    let joined = write_together(session, &[request(), request()], &[], "each of two requests in one write").await;
+    let joined = write_together(
+        session,
+        &[request(), request()],
+        &[],
+        "each of two requests in one write",
+    )
+    .await;
     split.and(joined)
 }
 
@@ -130,10 +156,18 @@ async fn batch(session: &ProbeSession) -> Outcome {
     replies_after(session, &answer.request).await;
     let both_replies = |log: &TrafficLog| {
         let frames = &log.frames[answer.request.place..];
-        let reply_to = |ping: &Value| frames.iter().find(|frame| frame.is_reply() && frame.id() == Some(&ping["id"]));
+        let reply_to = |ping: &Value| {
+            frames
+                .iter()
+                .find(|frame| frame.is_reply() && frame.id() == Some(&ping["id"]))
+        };
         Some((reply_to(&first)?.clone(), reply_to(&second)?.clone()))
     };
-    match session.traffic.wait(Instant::now() + Duration::from_millis(500), both_replies).await {
+    match session
+        .traffic
+        .wait(Instant::now() + Duration::from_millis(500), both_replies)
+        .await
+    {
         Some(replies) => Outcome::held("both pings were answered", (&answer.request, replies)),
         None => Outcome::unexpected(&answer, "a batch of two pings", "both replies"),
     }
@@ -153,7 +187,13 @@ async fn without_method(session: &ProbeSession) -> Outcome {
 async fn old_jsonrpc(session: &ProbeSession) -> Outcome {
     let question = session.heartbeat().edited(|frame| frame["jsonrpc"] = "1.0".into());
     let text = question.frame.to_string();
-    send_malformed(session, question.with_text(text), INVALID_REQUEST, "a request with `jsonrpc: \"1.0\"`").await
+    send_malformed(
+        session,
+        question.with_text(text),
+        INVALID_REQUEST,
+        "a request with `jsonrpc: \"1.0\"`",
+    )
+    .await
 }
 
 /// The server has to go on serving. It may refuse with `code` or an HTTP status, or, outside HTTP, say nothing.
@@ -178,9 +218,15 @@ async fn send_malformed(session: &ProbeSession, question: Question<'_>, code: i6
                 Some(error) => format!("error {}", text::excerpt(&error["code"].to_string(), 20)),
                 None => "a result".to_owned(),
             };
-            Outcome::broken(format!("{sent} should get error {code}, but got {got}"), (&answer.request, reply))
+            Outcome::broken(
+                format!("{sent} should get error {code}, but got {got}"),
+                (&answer.request, reply),
+            )
         }
         None if session.transport == Transport::Http => Outcome::unexpected(&answer, sent, &wanted_over_http),
-        None => Outcome::held(format!("{sent} was ignored, and the next request worked"), (answer, next)),
+        None => Outcome::held(
+            format!("{sent} was ignored, and the next request worked"),
+            (answer, next),
+        ),
     }
 }

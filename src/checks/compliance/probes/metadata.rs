@@ -15,10 +15,18 @@ pub async fn run(sequence: &mut ProbeSequence<'_>) {
     if !run.revision.is_modern() {
         return;
     }
-    sequence.probe("LIFE-9", async |session| unknown_version(run, session).await).await;
-    sequence.probe("LIFE-11", async |session| without_capabilities(run, session).await).await;
-    sequence.probe("LIFE-12", async |session| without_client_info(run, session).await).await;
-    sequence.probe("LIFE-7", async |session| made_up_capability(run, session).await).await;
+    sequence
+        .probe("LIFE-9", async |session| unknown_version(run, session).await)
+        .await;
+    sequence
+        .probe("LIFE-11", async |session| without_capabilities(run, session).await)
+        .await;
+    sequence
+        .probe("LIFE-12", async |session| without_client_info(run, session).await)
+        .await;
+    sequence
+        .probe("LIFE-7", async |session| made_up_capability(run, session).await)
+        .await;
 }
 
 /// Over HTTP, an error about `_meta` has to come with the status 400.
@@ -39,7 +47,12 @@ async fn unknown_version(run: &ComplianceRun<'_>, session: &ProbeSession) -> Out
         answer.code() == Some(-32022) && data["supported"].is_array() && data["requested"] == UNKNOWN_VERSION;
     let sent = format!("the version {UNKNOWN_VERSION}");
     note_status(run, &answer, &sent);
-    Outcome::expect(&answer, is_right, &sent, "error -32022 with `supported` and `requested`")
+    Outcome::expect(
+        &answer,
+        is_right,
+        &sent,
+        "error -32022 with `supported` and `requested`",
+    )
 }
 
 async fn ask_without(run: &ComplianceRun<'_>, session: &ProbeSession, key: &str) -> Rc<Answer> {
@@ -48,7 +61,12 @@ async fn ask_without(run: &ComplianceRun<'_>, session: &ProbeSession, key: &str)
             meta.remove(&format!("{META}{key}"));
         }
     };
-    session.question(run.served_method(), json!({})).rough().edited(remove).send().await
+    session
+        .question(run.served_method(), json!({}))
+        .rough()
+        .edited(remove)
+        .send()
+        .await
 }
 
 async fn without_capabilities(run: &ComplianceRun<'_>, session: &ProbeSession) -> Outcome {
@@ -65,6 +83,11 @@ async fn without_client_info(run: &ComplianceRun<'_>, session: &ProbeSession) ->
 
 async fn made_up_capability(run: &ComplianceRun<'_>, session: &ProbeSession) -> Outcome {
     let add = |frame: &mut Value| frame["params"]["_meta"][format!("{META}clientCapabilities")][MADE_UP] = json!({});
-    let answer = session.question(run.served_method(), json!({})).rough().edited(add).send().await;
+    let answer = session
+        .question(run.served_method(), json!({}))
+        .rough()
+        .edited(add)
+        .send()
+        .await;
     Outcome::expect_result(&answer, "a request with a made-up capability")
 }

@@ -25,12 +25,20 @@ pub async fn run(sequence: &mut ProbeSequence<'_>) {
     if !run.require_capability("prompts", &["PROMPT-4", "PROMPT-5"]) {
         return;
     }
-    let prompts: Vec<&Value> = run.items(Listing::Prompts).iter().filter(|prompt| prompt["name"].is_string()).collect();
+    let prompts: Vec<&Value> = run
+        .items(Listing::Prompts)
+        .iter()
+        .filter(|prompt| prompt["name"].is_string())
+        .collect();
     for prompt in spread(&prompts) {
-        sequence.probe_always("PROMPT-2", async |session| get(session, prompt).await).await;
+        sequence
+            .probe_always("PROMPT-2", async |session| get(session, prompt).await)
+            .await;
     }
     sequence.probe("PROMPT-4", made_up_prompt).await;
-    sequence.probe("PROMPT-5", async |session| without_arguments(session, &prompts).await).await;
+    sequence
+        .probe("PROMPT-5", async |session| without_arguments(session, &prompts).await)
+        .await;
 }
 
 /// A result is judged with all other frames.

@@ -18,8 +18,9 @@ pub fn sample_arguments(tool: &Tool) -> Value {
 /// Tasks are slow, so the tools that require one come last.
 pub fn sample_of_tools(callable: Vec<Tool>) -> Vec<Tool> {
     let (with_task, plain): (Vec<Tool>, Vec<Tool>) = callable.into_iter().partition(Tool::requires_task);
-    let (mut sample, without_schema): (Vec<Tool>, Vec<Tool>) =
-        plain.into_iter().partition(|tool| tool.definition.get("outputSchema").is_some());
+    let (mut sample, without_schema): (Vec<Tool>, Vec<Tool>) = plain
+        .into_iter()
+        .partition(|tool| tool.definition.get("outputSchema").is_some());
     let more_with_schema = sample.split_off(sample.len().min(MAX_TOOLS / 2));
     sample.extend(without_schema);
     sample.extend(more_with_schema);

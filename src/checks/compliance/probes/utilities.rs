@@ -11,10 +11,14 @@ pub async fn run(sequence: &mut ProbeSequence<'_>) {
     let run = sequence.run;
     if run.require_capability("logging", &["LOG-2", "LOG-3"]) {
         sequence.probe("LOG-2", set_level).await;
-        sequence.probe("LOG-3", async |session| made_up_level(run, session).await).await;
+        sequence
+            .probe("LOG-3", async |session| made_up_level(run, session).await)
+            .await;
     }
     if run.require_capability("tasks", &["TASK-1"]) {
-        sequence.probe("TASK-1", async |session| made_up_task(run, session).await).await;
+        sequence
+            .probe("TASK-1", async |session| made_up_task(run, session).await)
+            .await;
     }
 }
 
@@ -25,7 +29,10 @@ async fn set_level(session: &ProbeSession) -> Outcome {
 
 async fn made_up_level(run: &ComplianceRun<'_>, session: &ProbeSession) -> Outcome {
     let question = if session.is_modern() {
-        session.question(run.served_method(), json!({"_meta": {format!("{META}logLevel"): MADE_UP}}))
+        session.question(
+            run.served_method(),
+            json!({"_meta": {format!("{META}logLevel"): MADE_UP}}),
+        )
     } else {
         session.question("logging/setLevel", json!({"level": MADE_UP}))
     };
@@ -40,5 +47,9 @@ async fn made_up_task(run: &ComplianceRun<'_>, session: &ProbeSession) -> Outcom
         return by_id;
     }
     let answer = session.ask("tasks/list", json!({"cursor": MADE_UP})).await;
-    by_id.and(Outcome::expect_code(&answer, -32602, "`tasks/list` with a made-up cursor"))
+    by_id.and(Outcome::expect_code(
+        &answer,
+        -32602,
+        "`tasks/list` with a made-up cursor",
+    ))
 }

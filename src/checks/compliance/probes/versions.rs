@@ -38,7 +38,9 @@ pub async fn negotiation(run: &ComplianceRun<'_>) {
         Err(failure) => return run.note_all(&RULES_ON_NEGOTIATION, &Outcome::unknown(failure)),
     };
     run.note("LIFE-3", offers_another(&answer));
-    let Some(offered) = version_in(&answer).filter(|offered| *offered != UNKNOWN_VERSION) else { return };
+    let Some(offered) = version_in(&answer).filter(|offered| *offered != UNKNOWN_VERSION) else {
+        return;
+    };
     if offered != run.revision.as_str() {
         run.note("LIFE-2", grants_what_it_offered(run, offered).await);
     }
@@ -50,7 +52,12 @@ fn offers_another(answer: &Answer) -> Outcome {
         return Outcome::broken(format!("the server claims to speak {UNKNOWN_VERSION}"), answer);
     }
     let sent = format!("`initialize` with {UNKNOWN_VERSION}");
-    let mut outcome = Outcome::expect(answer, version_in(answer).is_some(), &sent, "the offer of another version");
+    let mut outcome = Outcome::expect(
+        answer,
+        version_in(answer).is_some(),
+        &sent,
+        "the offer of another version",
+    );
     if matches!(answer.no_reply, Some(NoReply::Broken(_) | NoReply::Silence(_))) {
         outcome.kind = OutcomeKind::Fatal;
     } else if outcome.kind == OutcomeKind::Broken && answer.error().is_some() {
@@ -81,7 +88,10 @@ async fn offered_its_newest(run: &ComplianceRun<'_>, offering: &Answer, offered:
             );
         }
     }
-    Outcome::held(format!("the server offered {shown}, and grants no newer version"), offering)
+    Outcome::held(
+        format!("the server offered {shown}, and grants no newer version"),
+        offering,
+    )
 }
 
 /// How a modern server meets a client of the older revisions.
@@ -95,11 +105,25 @@ pub async fn older_client(run: &ComplianceRun<'_>) {
         Err(failure) => return run.note_all(&RULES_FOR_MODERN_ONLY, &Outcome::unknown(failure)),
     };
     if answer.result().is_some() {
-        return run.note_all(&RULES_FOR_MODERN_ONLY, &Outcome::skipped("the server speaks older revisions too"));
+        return run.note_all(
+            &RULES_FOR_MODERN_ONLY,
+            &Outcome::skipped("the server speaks older revisions too"),
+        );
     }
     let names_versions = answer.text().contains(Revision::MODERN.as_str());
-    run.note("LIFE-14", Outcome::expect(&answer, names_versions, "`initialize`", "an error that names the versions"));
-    run.note("PORT-11", Outcome::broken(format!("`initialize` got {}", answer.outcome()), &answer));
+    run.note(
+        "LIFE-14",
+        Outcome::expect(
+            &answer,
+            names_versions,
+            "`initialize`",
+            "an error that names the versions",
+        ),
+    );
+    run.note(
+        "PORT-11",
+        Outcome::broken(format!("`initialize` got {}", answer.outcome()), &answer),
+    );
 
     let mut sequence = ProbeSequence::new(run);
     sequence.probe("HTTP-22", http::takes_only_posts).await;

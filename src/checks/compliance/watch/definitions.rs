@@ -24,7 +24,9 @@ pub fn watch(run: &ComplianceRun) {
 fn watch_protocol_rules(run: &ComplianceRun) {
     let mut with_known_dialect = tools(run);
     with_known_dialect.retain(|tool| has_known_dialect(&tool.value()["inputSchema"]));
-    let outcome = each_tool(with_known_dialect, "tool with a known dialect", |tool| invalid_schema(tool, run.revision));
+    let outcome = each_tool(with_known_dialect, "tool with a known dialect", |tool| {
+        invalid_schema(tool, run.revision)
+    });
     run.note("TOOL-4", outcome);
 
     run.note("TOOL-5", each_tool(tools(run), "tool", illegal_name));
@@ -35,13 +37,19 @@ fn watch_protocol_rules(run: &ComplianceRun) {
 
     let mut with_headers = tools(run);
     with_headers.retain(|tool| !mcp::mirrored_in(&tool.value()["inputSchema"]).is_ok_and(|found| found.is_empty()));
-    run.note("TOOL-8", each_tool(with_headers, "tool with `x-mcp-header`", invalid_header));
+    run.note(
+        "TOOL-8",
+        each_tool(with_headers, "tool with `x-mcp-header`", invalid_header),
+    );
 }
 
 fn watch_portability(run: &ComplianceRun) {
     let server = server_name(run);
     run.note("PORT-1", each_tool(tools(run), "tool", unportable_name));
-    run.note("PORT-2", each_tool(tools(run), "tool", |tool| too_long_together(tool, server)));
+    run.note(
+        "PORT-2",
+        each_tool(tools(run), "tool", |tool| too_long_together(tool, server)),
+    );
     run.note("PORT-4", each_tool(tools(run), "tool", choice_at_root));
     run.note("PORT-5", each_tool(tools(run), "tool", array_without_items));
     run.note("PORT-6", each_tool(tools(run), "tool", unportable_property));
@@ -60,8 +68,13 @@ fn watch_portability(run: &ComplianceRun) {
 
 /// The listed tools that have a name.
 fn tools<'a>(run: &'a ComplianceRun) -> Vec<ListedItem<'a>> {
-    let Some(pages) = run.pages(Listing::Tools) else { return Vec::new() };
-    pages.entries().filter(|tool| tool.value()["name"].is_string()).collect()
+    let Some(pages) = run.pages(Listing::Tools) else {
+        return Vec::new();
+    };
+    pages
+        .entries()
+        .filter(|tool| tool.value()["name"].is_string())
+        .collect()
 }
 
 /// `breach` words what is wrong with a definition, to follow the tool's name.
@@ -79,7 +92,9 @@ fn name(tool: &Value) -> &str {
 fn server_name<'a>(run: &'a ComplianceRun) -> &'a str {
     let opening = run.first.get().map_or(&Value::Null, |first| first.server_info());
     let in_meta = &opening["_meta"][format!("{META}serverInfo")];
-    opening.get("serverInfo").unwrap_or(in_meta)["name"].as_str().unwrap_or_default()
+    opening.get("serverInfo").unwrap_or(in_meta)["name"]
+        .as_str()
+        .unwrap_or_default()
 }
 
 fn is_plain_name(name: &str, max_length: usize) -> bool {
@@ -120,13 +135,17 @@ fn too_long_together(tool: &Value, server: &str) -> Option<String> {
 }
 
 fn choice_at_root(tool: &Value) -> Option<String> {
-    let keyword = ["anyOf", "oneOf", "allOf"].into_iter().find(|keyword| tool["inputSchema"].get(keyword).is_some())?;
+    let keyword = ["anyOf", "oneOf", "allOf"]
+        .into_iter()
+        .find(|keyword| tool["inputSchema"].get(keyword).is_some())?;
     Some(format!("has `{keyword}` at the root"))
 }
 
 fn array_without_items(tool: &Value) -> Option<String> {
     let is_bare_array = |schema: &Value| {
-        let may_be_array = schema["type"].as_array().is_some_and(|types| types.contains(&"array".into()));
+        let may_be_array = schema["type"]
+            .as_array()
+            .is_some_and(|types| types.contains(&"array".into()));
         (schema["type"] == "array" || may_be_array) && schema.get("items").is_none()
     };
     let has_one = subschemas(&tool["inputSchema"]).into_iter().any(is_bare_array);
@@ -140,11 +159,15 @@ fn unportable_property(tool: &Value) -> Option<String> {
 }
 
 fn reference(tool: &Value) -> Option<String> {
-    let has_one = subschemas(&tool["inputSchema"]).iter().any(|schema| schema["$ref"].is_string());
+    let has_one = subschemas(&tool["inputSchema"])
+        .iter()
+        .any(|schema| schema["$ref"].is_string());
     has_one.then(|| "uses `$ref`".to_owned())
 }
 
 fn draft_7_output(tool: &Value) -> Option<String> {
     let dialect = tool["outputSchema"]["$schema"].as_str()?;
-    dialect.contains("draft-07").then(|| "has a draft-07 `outputSchema`".to_owned())
+    dialect
+        .contains("draft-07")
+        .then(|| "has a draft-07 `outputSchema`".to_owned())
 }

@@ -12,15 +12,26 @@ pub fn watch(seen: &Seen, negotiation: &[Rc<ConnectionRecord>]) {
     let is_stdio = seen.run.transport() == Transport::Stdio;
     let is_meant_as_message = |frame: &Frame| !is_stdio || frame.is_message() || frame.is_garbled();
     let messages = || seen.frames().filter(|frame| is_meant_as_message(frame));
-    seen.note("RPC-1", Outcome::each(messages(), "message", |frame| encoding_breach(frame, seen.run.revision)));
-    seen.note("STDIO-2", Outcome::each(messages(), "message", |frame| line_breach(frame).map(str::to_owned)));
+    seen.note(
+        "RPC-1",
+        Outcome::each(messages(), "message", |frame| encoding_breach(frame, seen.run.revision)),
+    );
+    seen.note(
+        "STDIO-2",
+        Outcome::each(messages(), "message", |frame| line_breach(frame).map(str::to_owned)),
+    );
 
     // Some servers print only on their very first start.
-    let first_output: Vec<_> = negotiation.iter().flat_map(|record| record.traffic.received_since(0)).collect();
+    let first_output: Vec<_> = negotiation
+        .iter()
+        .flat_map(|record| record.traffic.received_since(0))
+        .collect();
     let lines = first_output.iter().chain(seen.frames());
     seen.note(
         "STDIO-1",
-        Outcome::each(lines, "line", |frame| (!is_meant_as_message(frame)).then(|| stray_line(frame))),
+        Outcome::each(lines, "line", |frame| {
+            (!is_meant_as_message(frame)).then(|| stray_line(frame))
+        }),
     );
 }
 

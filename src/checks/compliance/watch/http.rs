@@ -14,15 +14,26 @@ use crate::util::text;
 pub fn watch(seen: &Seen) {
     watch_posts(seen);
 
-    let with_session =
-        seen.answers.iter().filter(|answer| answer.method() == "initialize" && session_id(answer).is_some());
-    seen.note("HTTP-10", Outcome::each(with_session, "session id", |answer| illegal_session_id(answer)));
+    let with_session = seen
+        .answers
+        .iter()
+        .filter(|answer| answer.method() == "initialize" && session_id(answer).is_some());
+    seen.note(
+        "HTTP-10",
+        Outcome::each(with_session, "session id", |answer| illegal_session_id(answer)),
+    );
 
     let connections: Vec<Streams> = seen.records.iter().map(|record| Streams::of(record)).collect();
     let exchanges = || connections.iter().flat_map(|streams| &streams.exchanges);
     let event_streams = exchanges().filter(|http| http.is_stream());
-    seen.note("HTTP-23", Outcome::each(event_streams, "stream", |http| may_be_buffered(http)));
-    seen.note("SSE-1", Outcome::held_for(exchanges().filter(|http| http.endpoint().is_some()), "stream"));
+    seen.note(
+        "HTTP-23",
+        Outcome::each(event_streams, "stream", |http| may_be_buffered(http)),
+    );
+    seen.note(
+        "SSE-1",
+        Outcome::held_for(exchanges().filter(|http| http.endpoint().is_some()), "stream"),
+    );
     for streams in &connections {
         seen.note("HTTP-6", streams.no_reply_on_get());
         seen.note("HTTP-8", streams.unique_event_ids());
@@ -36,13 +47,22 @@ fn watch_posts(seen: &Seen) {
     };
     let posts = || seen.answers.iter().filter(|answer| is_judged(answer));
     let notifications = posts().filter(|answer| answer.request.id().is_none());
-    seen.note("HTTP-2", Outcome::each(notifications, "notification", |answer| not_simply_accepted(answer)));
+    seen.note(
+        "HTTP-2",
+        Outcome::each(notifications, "notification", |answer| not_simply_accepted(answer)),
+    );
 
     let requests = || posts().filter(|answer| answer.request.id().is_some());
     let accepted = || requests().filter(|answer| answer.status() < Some(300));
-    seen.note("HTTP-1", Outcome::each(accepted(), "response", |answer| wrong_content_type(answer)));
+    seen.note(
+        "HTTP-1",
+        Outcome::each(accepted(), "response", |answer| wrong_content_type(answer)),
+    );
     let replied = accepted().filter(|answer| answer.reply.is_some());
-    seen.note("SSE-2", Outcome::each(replied, "reply", |answer| reply_outside_message_event(answer)));
+    seen.note(
+        "SSE-2",
+        Outcome::each(replied, "reply", |answer| reply_outside_message_event(answer)),
+    );
     let streamed =
         requests().filter(|answer| answer.reply.is_some() && answer.http.as_ref().is_some_and(HttpExchange::is_stream));
     seen.note("HTTP-4", Outcome::each(streamed, "stream", |answer| not_primed(answer)));
@@ -55,7 +75,9 @@ fn wrong_content_type(answer: &Answer) -> Option<String> {
         return None;
     }
     let content_type = text::excerpt(http.header("content-type").unwrap_or("none"), 60);
-    Some(format!("a request got HTTP {status} with the content type `{content_type}`"))
+    Some(format!(
+        "a request got HTTP {status} with the content type `{content_type}`"
+    ))
 }
 
 fn not_simply_accepted(answer: &Answer) -> Option<String> {
@@ -77,7 +99,9 @@ fn not_primed(answer: &Answer) -> Option<String> {
         Some(_) if !first.is_empty => "data",
         Some(_) => return None,
     };
-    Some(format!("a stream opens with an event that has {flaw}, so a client cannot resume from its start"))
+    Some(format!(
+        "a stream opens with an event that has {flaw}, so a client cannot resume from its start"
+    ))
 }
 
 fn reply_outside_message_event(answer: &Answer) -> Option<String> {
@@ -89,7 +113,9 @@ fn reply_outside_message_event(answer: &Answer) -> Option<String> {
 }
 
 fn may_be_buffered(stream: &HttpExchange) -> Option<String> {
-    let forbids_it = stream.header("x-accel-buffering").is_some_and(|value| value.eq_ignore_ascii_case("no"));
+    let forbids_it = stream
+        .header("x-accel-buffering")
+        .is_some_and(|value| value.eq_ignore_ascii_case("no"));
     (!forbids_it).then(|| "a stream lacks `X-Accel-Buffering: no`".to_owned())
 }
 
@@ -130,7 +156,11 @@ impl Streams {
         let exchanges = record.traffic.read(|log| log.exchanges.clone());
         let is_listening = |index: &usize| is_new_stream(&exchanges[*index]) && exchanges[*index].method == Method::GET;
         let listening = (0..exchanges.len()).filter(is_listening).collect();
-        Self { received, exchanges, listening }
+        Self {
+            received,
+            exchanges,
+            listening,
+        }
     }
 
     fn new_streams(&self) -> impl Iterator<Item = &HttpExchange> {
@@ -146,16 +176,24 @@ impl Streams {
     }
 
     fn no_reply_on_get(&self) -> Outcome {
-        let with_first_reply =
-            |&index: &usize| (&self.exchanges[index], self.frames_on(index).find(|frame| frame.is_reply()));
-        Outcome::each(self.listening.iter().map(with_first_reply), "GET stream", |(_, reply)| {
-            reply.is_some().then(|| "a reply came on a GET stream".to_owned())
-        })
+        let with_first_reply = |&index: &usize| {
+            (
+                &self.exchanges[index],
+                self.frames_on(index).find(|frame| frame.is_reply()),
+            )
+        };
+        Outcome::each(
+            self.listening.iter().map(with_first_reply),
+            "GET stream",
+            |(_, reply)| reply.is_some().then(|| "a reply came on a GET stream".to_owned()),
+        )
     }
 
     fn unique_event_ids(&self) -> Outcome {
         let mut used = HashSet::new();
-        let with_ids = self.new_streams().filter(|http| http.events.iter().any(|event| event.id.is_some()));
+        let with_ids = self
+            .new_streams()
+            .filter(|http| http.events.iter().any(|event| event.id.is_some()));
         Outcome::each(with_ids, "stream with event ids", |http| {
             let mut ids = http.events.iter().filter_map(|event| event.id.as_ref());
             let repeated = ids.find(|id| !used.insert(id.to_string()))?;
@@ -174,7 +212,9 @@ impl Streams {
             if frame.exchange.is_none_or(|index| self.exchanges[index].resumes) {
                 continue;
             }
-            let earlier = *first_seen.entry((frame.event_id.as_deref(), frame.json.to_string())).or_insert(frame);
+            let earlier = *first_seen
+                .entry((frame.event_id.as_deref(), frame.json.to_string()))
+                .or_insert(frame);
             if earlier.exchange != frame.exchange && (self.is_on_get_stream(earlier) || self.is_on_get_stream(frame)) {
                 outcome = outcome.and(Outcome::broken("one message came on two streams", (earlier, frame)));
             }

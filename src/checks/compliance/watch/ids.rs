@@ -12,10 +12,16 @@ use crate::mcp::verbatim::{Answer, ConnectionRecord, Frame, HttpExchange, NoRepl
 use crate::util::{json, text};
 
 pub fn watch(seen: &Seen) {
-    let owed =
-        || seen.answers.iter().filter(|answer| answer.kind != QuestionKind::Rough && answer.request.id().is_some());
+    let owed = || {
+        seen.answers
+            .iter()
+            .filter(|answer| answer.kind != QuestionKind::Rough && answer.request.id().is_some())
+    };
     let judged = owed().filter(|answer| !is_excused_from_replying(answer));
-    seen.note("RPC-2", Outcome::each(judged, "request", |answer| missing_reply(answer)));
+    seen.note(
+        "RPC-2",
+        Outcome::each(judged, "request", |answer| missing_reply(answer)),
+    );
     let replied = owed().filter(|answer| answer.reply.is_some());
     seen.note("RPC-3", Outcome::each(replied, "reply", |answer| wrong_id(answer)));
 
@@ -38,7 +44,10 @@ fn is_excused_from_replying(answer: &Answer) -> bool {
 }
 
 fn missing_reply(answer: &Answer) -> Option<String> {
-    answer.reply.is_none().then(|| format!("{} got {}", request_label(answer), answer.outcome()))
+    answer
+        .reply
+        .is_none()
+        .then(|| format!("{} got {}", request_label(answer), answer.outcome()))
 }
 
 fn wrong_id(answer: &Answer) -> Option<String> {
@@ -50,7 +59,10 @@ fn wrong_id(answer: &Answer) -> Option<String> {
     }
     match returned {
         Some(id) if json::equal(sent, id) => None,
-        Some(id) => Some(format!("the reply to request {sent} has the id {}", text::excerpt(&id.to_string(), 40))),
+        Some(id) => Some(format!(
+            "the reply to request {sent} has the id {}",
+            text::excerpt(&id.to_string(), 40)
+        )),
         None => Some(format!("the reply to request {sent} has no id")),
     }
 }
@@ -63,15 +75,23 @@ fn id_text(frame: &Frame) -> Option<String> {
 
 /// What the server sent, apart from what it replayed on a resumed stream.
 fn sent_anew<'a>(frames: &'a [Arc<Frame>], exchanges: &[HttpExchange]) -> impl Iterator<Item = &'a Arc<Frame>> {
-    frames.iter().filter(|frame| !frame.sent && frame.exchange.is_none_or(|index| !exchanges[index].resumes))
+    frames
+        .iter()
+        .filter(|frame| !frame.sent && frame.exchange.is_none_or(|index| !exchanges[index].resumes))
 }
 
 /// Replies that come twice, or that nothing asked for.
 fn extra_replies(seen: &Seen, record: &ConnectionRecord, frames: &[Arc<Frame>], exchanges: &[HttpExchange]) {
-    let asked: HashSet<String> = frames.iter().filter(|frame| frame.sent).filter_map(|frame| id_text(frame)).collect();
+    let asked: HashSet<String> = frames
+        .iter()
+        .filter(|frame| frame.sent)
+        .filter_map(|frame| id_text(frame))
+        .collect();
     let answers = record.answers.borrow();
-    let places_of_answers: HashSet<usize> =
-        answers.iter().filter_map(|answer| Some(answer.reply.as_ref()?.place)).collect();
+    let places_of_answers: HashSet<usize> = answers
+        .iter()
+        .filter_map(|answer| Some(answer.reply.as_ref()?.place))
+        .collect();
     let mut latest_reply: HashMap<String, &Arc<Frame>> = HashMap::new();
     for reply in sent_anew(frames, exchanges).filter(|frame| frame.is_reply()) {
         let is_an_answer = places_of_answers.contains(&reply.place);
@@ -82,8 +102,15 @@ fn extra_replies(seen: &Seen, record: &ConnectionRecord, frames: &[Arc<Frame>], 
                 if let Some(earlier) = latest_reply.insert(id.clone(), reply)
                     && !is_an_answer
                 {
-                    let rule = if earlier.exchange == reply.exchange { "RPC-2" } else { "HTTP-7" };
-                    seen.note(rule, Outcome::broken(format!("request {id} got two replies"), (earlier, reply)));
+                    let rule = if earlier.exchange == reply.exchange {
+                        "RPC-2"
+                    } else {
+                        "HTTP-7"
+                    };
+                    seen.note(
+                        rule,
+                        Outcome::broken(format!("request {id} got two replies"), (earlier, reply)),
+                    );
                 }
             }
             _ if is_an_answer || is_provoked || is_http_error => {}
@@ -100,7 +127,9 @@ fn own_request_ids(frames: &[Arc<Frame>], exchanges: &[HttpExchange]) -> Outcome
     let mut latest_with_id: HashMap<String, &Arc<Frame>> = HashMap::new();
     let requests = sent_anew(frames, exchanges).filter(|frame| frame.is_request());
     Outcome::each(requests, "request of the server", |&request| {
-        let Some(id) = id_text(request) else { return Some("a request has the id null".to_owned()) };
+        let Some(id) = id_text(request) else {
+            return Some("a request has the id null".to_owned());
+        };
         let earlier = latest_with_id.insert(id.clone(), request)?;
         // One request on two streams is HTTP-7's business.
         let is_copy_on_get_stream = earlier.exchange != request.exchange

@@ -7,15 +7,30 @@ use crate::util::text;
 
 pub fn watch(seen: &Seen) {
     let replies = || seen.frames().filter(|frame| frame.is_reply());
-    seen.note("RPC-5", Outcome::each(replies(), "reply", |reply| not_one_outcome(reply)));
+    seen.note(
+        "RPC-5",
+        Outcome::each(replies(), "reply", |reply| not_one_outcome(reply)),
+    );
 
     let errors = || replies().filter(|reply| !reply.json["error"].is_null());
-    seen.note("RPC-6", Outcome::each(errors(), "error", |reply| malformed_error(reply)));
-    seen.note("ERR-4", Outcome::each(errors(), "error", |reply| misused_code(reply, is_reserved)));
-    seen.note("ERR-5", Outcome::each(errors(), "error", |reply| misused_code(reply, is_legacy)));
+    seen.note(
+        "RPC-6",
+        Outcome::each(errors(), "error", |reply| malformed_error(reply)),
+    );
+    seen.note(
+        "ERR-4",
+        Outcome::each(errors(), "error", |reply| misused_code(reply, is_reserved)),
+    );
+    seen.note(
+        "ERR-5",
+        Outcome::each(errors(), "error", |reply| misused_code(reply, is_legacy)),
+    );
 
     let notifications = seen.frames().filter(|frame| frame.is_notification());
-    seen.note("RPC-8", Outcome::each(notifications, "notification", |frame| needless_id(frame)));
+    seen.note(
+        "RPC-8",
+        Outcome::each(notifications, "notification", |frame| needless_id(frame)),
+    );
 }
 
 fn not_one_outcome(reply: &Frame) -> Option<String> {
@@ -52,5 +67,8 @@ fn misused_code(reply: &Frame, is_misused: fn(i64) -> bool) -> Option<String> {
 
 fn needless_id(notification: &Frame) -> Option<String> {
     let id = notification.id()?;
-    Some(format!("`{}` has the id {id}", notification.method().unwrap_or_default()))
+    Some(format!(
+        "`{}` has the id {id}",
+        notification.method().unwrap_or_default()
+    ))
 }

@@ -11,8 +11,14 @@ use crate::checks::words::quoted;
 use crate::mcp::verbatim::Frame;
 
 /// The keys under which a server has its own data, where a `_meta` is none of the protocol's business.
-const OWN_DATA: [&str; 6] =
-    ["structuredContent", "inputSchema", "outputSchema", "requestedSchema", "data", "capabilities"];
+const OWN_DATA: [&str; 6] = [
+    "structuredContent",
+    "inputSchema",
+    "outputSchema",
+    "requestedSchema",
+    "data",
+    "capabilities",
+];
 
 static LEGAL_KEY: LazyLock<Regex> = LazyLock::new(|| {
     let label = "[A-Za-z]([A-Za-z0-9-]*[A-Za-z0-9])?";
@@ -68,7 +74,9 @@ fn is_a_vendors(key: &str) -> bool {
     let Some((prefix, _)) = key.split_once('/') else {
         return key == "_fastmcp";
     };
-    let is_reserved = prefix.split('.').any(|label| matches!(label, "mcp" | "modelcontextprotocol"));
+    let is_reserved = prefix
+        .split('.')
+        .any(|label| matches!(label, "mcp" | "modelcontextprotocol"));
     !is_reserved && is_legal_key(&format!("{prefix}/"))
 }
 

@@ -62,7 +62,9 @@ fn request_meta(frame: &Frame) -> &Value {
 }
 
 fn received<'a>(frames: &'a [Arc<Frame>], method: &'a str) -> impl Iterator<Item = &'a Arc<Frame>> {
-    frames.iter().filter(move |frame| !frame.sent && frame.method() == Some(method))
+    frames
+        .iter()
+        .filter(move |frame| !frame.sent && frame.method() == Some(method))
 }
 
 fn only_declared_changes(seen: &Seen) -> Outcome {
@@ -75,7 +77,10 @@ fn only_declared_changes(seen: &Seen) -> Outcome {
 
 fn only_invited_requests(seen: &Seen) -> Outcome {
     let uninvited = seen.frames_where(|record, frame| {
-        frame.method().and_then(client_capability_for).is_some_and(|needed| record.offered()[needed].is_null())
+        frame
+            .method()
+            .and_then(client_capability_for)
+            .is_some_and(|needed| record.offered()[needed].is_null())
     });
     Outcome::none(uninvited, "the server asked for nothing undeclared", |frame| {
         format!("{} came to a client that does not declare it", method_label(frame))
@@ -94,7 +99,9 @@ fn only_declared_logs(seen: &Seen) -> Outcome {
     if seen.run.declares("logging") {
         return Outcome::held_for(logs, "log message");
     }
-    Outcome::none(logs, "no log message came", |_| "a log message came, and `logging` is not declared".to_owned())
+    Outcome::none(logs, "no log message came", |_| {
+        "a log message came, and `logging` is not declared".to_owned()
+    })
 }
 
 fn progress_token(notification: &Frame) -> String {
@@ -106,14 +113,19 @@ fn progress_of_open_requests(frames: &[Arc<Frame>]) -> Outcome {
     for request in frames.iter().filter(|frame| frame.sent) {
         let token = &request_meta(request)["progressToken"];
         if !token.is_null() {
-            let reply = frames[request.place..].iter().find(|frame| frame.is_reply() && frame.id() == request.id());
+            let reply = frames[request.place..]
+                .iter()
+                .find(|frame| frame.is_reply() && frame.id() == request.id());
             reply_by_token.insert(token.to_string(), reply);
         }
     }
     Outcome::each(received(frames, PROGRESS), "progress notification", |frame| {
         let token = progress_token(frame);
         let Some(reply) = reply_by_token.get(&token) else {
-            return Some(format!("progress came for the token {}, which no request had", text::excerpt(&token, 40)));
+            return Some(format!(
+                "progress came for the token {}, which no request had",
+                text::excerpt(&token, 40)
+            ));
         };
         let reply = (*reply)?;
         // A task goes on after the reply that created it, and two streams have no order between them.
@@ -134,10 +146,15 @@ fn progress_rises(frames: &[Arc<Frame>]) -> Outcome {
 
 fn only_requested_logs(frames: &[Arc<Frame>]) -> Outcome {
     let level_key = format!("{META}logLevel");
-    let with_level: Vec<_> =
-        frames.iter().filter(|frame| frame.sent && request_meta(frame).get(&level_key).is_some()).collect();
-    let is_requested =
-        |log: &Frame| with_level.iter().any(|request| request.exchange == log.exchange && request.place < log.place);
+    let with_level: Vec<_> = frames
+        .iter()
+        .filter(|frame| frame.sent && request_meta(frame).get(&level_key).is_some())
+        .collect();
+    let is_requested = |log: &Frame| {
+        with_level
+            .iter()
+            .any(|request| request.exchange == log.exchange && request.place < log.place)
+    };
     let unrequested = received(frames, LOG).filter(|log| !is_requested(log));
     Outcome::none(unrequested, "no log message came unasked", |_| {
         "a log message came that no request's `logLevel` asked for".to_owned()
@@ -145,7 +162,9 @@ fn only_requested_logs(frames: &[Arc<Frame>]) -> Outcome {
 }
 
 fn subscriptions(seen: &Seen, frames: &[Arc<Frame>]) {
-    let listen = frames.iter().find(|frame| frame.sent && frame.method() == Some("subscriptions/listen"));
+    let listen = frames
+        .iter()
+        .find(|frame| frame.sent && frame.method() == Some("subscriptions/listen"));
     let filter = listen.map_or(&Value::Null, |listen| &listen.json["params"]["notifications"]);
     let is_unasked = |frame: &Frame| Change::of(frame).is_some_and(|change| filter[change.filter_key] != true);
     let unasked = frames.iter().filter(|frame| !frame.sent && is_unasked(frame));
@@ -155,13 +174,25 @@ fn subscriptions(seen: &Seen, frames: &[Arc<Frame>]) {
     seen.note("SUB-3", outcome);
 
     let Some(listen) = listen else { return };
-    let on_its_stream = frames[listen.place..].iter().filter(|frame| !frame.sent && frame.exchange == listen.exchange);
+    let on_its_stream = frames[listen.place..]
+        .iter()
+        .filter(|frame| !frame.sent && frame.exchange == listen.exchange);
     let delivered: Vec<_> = on_its_stream
         .filter(|frame| Change::of(frame).is_some() || frame.method() == Some(ACKNOWLEDGED))
         .map(|frame| (listen, frame))
         .collect();
-    seen.note("SUB-1", Outcome::each(delivered.first(), "subscription", |(_, first)| not_acknowledgment(first)));
-    seen.note("SUB-2", Outcome::each(delivered, "notification", |(_, frame)| wrong_subscription_id(listen, frame)));
+    seen.note(
+        "SUB-1",
+        Outcome::each(delivered.first(), "subscription", |(_, first)| {
+            not_acknowledgment(first)
+        }),
+    );
+    seen.note(
+        "SUB-2",
+        Outcome::each(delivered, "notification", |(_, frame)| {
+            wrong_subscription_id(listen, frame)
+        }),
+    );
 }
 
 fn not_acknowledgment(first: &Frame) -> Option<String> {
@@ -175,7 +206,10 @@ fn wrong_subscription_id(listen: &Frame, notification: &Frame) -> Option<String>
         return None;
     }
     let carried = text::excerpt(&carried.to_string(), 40);
-    Some(format!("{} has the subscription id {carried}, not {sent}", method_label(notification)))
+    Some(format!(
+        "{} has the subscription id {carried}, not {sent}",
+        method_label(notification)
+    ))
 }
 
 fn only_declared_modes(record: &ConnectionRecord, frames: &[Arc<Frame>]) -> Outcome {
@@ -184,8 +218,12 @@ fn only_declared_modes(record: &ConnectionRecord, frames: &[Arc<Frame>]) -> Outc
     let is_judged = |frame: &Frame| declared.is_object() && !frame.sent && !elicitation::requests_in(frame).is_empty();
     Outcome::each(frames.iter().filter(|frame| is_judged(frame)), "elicitation", |frame| {
         let requests = elicitation::requests_in(frame);
-        let mut modes = requests.iter().map(|request| request["params"]["mode"].as_str().unwrap_or("form"));
+        let mut modes = requests
+            .iter()
+            .map(|request| request["params"]["mode"].as_str().unwrap_or("form"));
         let undeclared = text::excerpt(modes.find(|mode| declared[*mode].is_null())?, 40);
-        Some(format!("the server used the mode `{undeclared}` with a client that declares only `form`"))
+        Some(format!(
+            "the server used the mode `{undeclared}` with a client that declares only `form`"
+        ))
     })
 }

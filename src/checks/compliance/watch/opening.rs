@@ -11,7 +11,10 @@ pub fn survives_discovery(target: &ProbeTarget, negotiation: &Negotiation) -> Ou
     Outcome::each(&negotiation.discovery, "first request", |answer| {
         let died = target.dies_of_discovery.get();
         died.then(|| {
-            format!("the server had to be started anew after `server/discover`, which got {}", answer.outcome())
+            format!(
+                "the server had to be started anew after `server/discover`, which got {}",
+                answer.outcome()
+            )
         })
     })
 }
@@ -24,17 +27,25 @@ pub fn failed_opening(run: &ComplianceRun, failure: &OpenFailure) {
     if is_stream && run.transport() == Transport::Sse {
         run.note("SSE-1", Outcome::broken(failure, answer));
     } else if failure.reply().is_some() && answer.method() == "initialize" && was_free_to_choose {
-        run.note("LIFE-1", Outcome::broken(format!("no revision can be agreed: {failure}"), answer));
+        run.note(
+            "LIFE-1",
+            Outcome::broken(format!("no revision can be agreed: {failure}"), answer),
+        );
     }
 }
 
 /// What a server that never answered wrote to stdout, ready to append to a message.
 pub fn stray_output(negotiation: &Negotiation) -> String {
-    let Some(record) = negotiation.records.last() else { return String::new() };
+    let Some(record) = negotiation.records.last() else {
+        return String::new();
+    };
     let frames = record.traffic.received_since(0);
     let mut lines = frames.iter().filter_map(|frame| frame.text.as_ref());
     match lines.find(|line| !line.trim().is_empty()) {
-        Some(line) => format!("\nit sent something that is no MCP message: `{}`", text::excerpt(line, 200)),
+        Some(line) => format!(
+            "\nit sent something that is no MCP message: `{}`",
+            text::excerpt(line, 200)
+        ),
         None => String::new(),
     }
 }

@@ -90,6 +90,9 @@ mod tests {
     #[test]
     fn only_a_local_reference_has_to_resolve() {
         assert!(invalidity(&json!({"$ref": "#/$defs/missing"}), Revision::Nov2025).is_some());
-        assert_eq!(invalidity(&json!({"$ref": "urn:example:other"}), Revision::Nov2025), None);
+        assert_eq!(
+            invalidity(&json!({"$ref": "urn:example:other"}), Revision::Nov2025),
+            None
+        );
     }
 }

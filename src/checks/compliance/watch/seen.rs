@@ -29,7 +29,12 @@ impl<'a> Seen<'a> {
             }
             answers.extend(record.answers.borrow().iter().cloned());
         }
-        Self { run, records, received, answers }
+        Self {
+            run,
+            records,
+            received,
+            answers,
+        }
     }
 
     pub fn note(&self, id: &'static str, outcome: Outcome) {
@@ -43,7 +48,11 @@ impl<'a> Seen<'a> {
 
     /// What the server sent, where that depends on the connection.
     pub fn frames_where(&self, is_wanted: impl Fn(&ConnectionRecord, &Frame) -> bool) -> Vec<&Arc<Frame>> {
-        self.received.iter().filter(|(record, frame)| is_wanted(record, frame)).map(|(_, frame)| frame).collect()
+        self.received
+            .iter()
+            .filter(|(record, frame)| is_wanted(record, frame))
+            .map(|(_, frame)| frame)
+            .collect()
     }
 
     /// The answers that have a result.
@@ -67,5 +76,8 @@ pub fn request_label(answer: &Answer) -> String {
 
 /// The capability that a client has to declare before a server may send it this request.
 pub fn client_capability_for(method: &str) -> Option<&str> {
-    method.split('/').next().filter(|first| matches!(*first, "roots" | "sampling" | "elicitation"))
+    method
+        .split('/')
+        .next()
+        .filter(|first| matches!(*first, "roots" | "sampling" | "elicitation"))
 }

@@ -19,7 +19,12 @@ struct Coverage {
 }
 
 const fn covers(id: &'static str, method: &'static str, noun: &'static str, is_in: fn(&Value) -> bool) -> Coverage {
-    Coverage { id, method, noun, is_in }
+    Coverage {
+        id,
+        method,
+        noun,
+        is_in,
+    }
 }
 
 fn any(list: &Value, is_wanted: impl Fn(&Value) -> bool) -> bool {
@@ -30,16 +35,22 @@ const COVERAGE: [Coverage; 15] = [
     covers("LIFE-1", "initialize", "greeting", |_| true),
     covers("LIFE-8", "server/discover", "greeting", |_| true),
     covers("TOOL-1", "tools/list", "page", |_| true),
-    covers("TOOL-2", "tools/list", "page with tools", |result| any(&result["tools"], |_| true)),
+    covers("TOOL-2", "tools/list", "page with tools", |result| {
+        any(&result["tools"], |_| true)
+    }),
     covers("TOOL-3", "tools/list", "page with an `outputSchema`", |result| {
         any(&result["tools"], |tool| tool.get("outputSchema").is_some())
     }),
     covers("TOOL-12", "tools/call", "result", |_| true),
     covers("TOOL-13", "tools/call", "result with media", |result| {
-        any(&result["content"], |block| block["type"] == "image" || block["type"] == "audio")
+        any(&result["content"], |block| {
+            block["type"] == "image" || block["type"] == "audio"
+        })
     }),
     covers("RES-1", "resources/list", "page", |_| true),
-    covers("RES-2", "resources/list", "page with resources", |result| any(&result["resources"], |_| true)),
+    covers("RES-2", "resources/list", "page with resources", |result| {
+        any(&result["resources"], |_| true)
+    }),
     covers("RES-4", "resources/templates/list", "page with templates", |result| {
         any(&result["resourceTemplates"], |_| true)
     }),
@@ -55,27 +66,44 @@ const COVERAGE: [Coverage; 15] = [
 pub fn watch(seen: &Seen) {
     let types = Types::of(seen.run.revision);
     let is_modern = seen.run.revision.is_modern();
-    let answers: Vec<_> = seen.results().filter(|answer| answer.kind != QuestionKind::Rough).collect();
+    let answers: Vec<_> = seen
+        .results()
+        .filter(|answer| answer.kind != QuestionKind::Rough)
+        .collect();
     for answer in &answers {
         let result = result_of(answer);
         for misfit in types.misfits(types.of_result(answer.method(), result), result) {
-            seen.note(rule_for(answer.method(), result, &misfit, is_modern), breach(answer, &misfit));
+            seen.note(
+                rule_for(answer.method(), result, &misfit, is_modern),
+                breach(answer, &misfit),
+            );
         }
     }
 
     let mut count = answers.len();
     for frame in seen.frames() {
         let Some(method) = frame.method() else { continue };
-        let Some(type_name) = types.of_method(method) else { continue };
+        let Some(type_name) = types.of_method(method) else {
+            continue;
+        };
         count += 1;
         for Misfit { place, message, .. } in types.misfits(type_name, &frame.json) {
             // The envelope has rules of its own.
             if place.starts_with("/params") {
-                seen.note("RPC-10", Outcome::broken(format!("in `{method}`, {place} {message}"), frame));
+                seen.note(
+                    "RPC-10",
+                    Outcome::broken(format!("in `{method}`, {place} {message}"), frame),
+                );
             }
         }
     }
-    seen.note("RPC-10", Outcome::held(format!("held for {}", text::count(count, "message")), seen.results().next()));
+    seen.note(
+        "RPC-10",
+        Outcome::held(
+            format!("held for {}", text::count(count, "message")),
+            seen.results().next(),
+        ),
+    );
 
     for coverage in &COVERAGE {
         let covered = answers.iter().filter(|answer| coverage.includes(answer));
@@ -101,7 +129,12 @@ fn path_of(misfit: &Misfit) -> Vec<&str> {
 fn rule_for(method: &str, result: &Value, misfit: &Misfit, is_modern: bool) -> &'static str {
     let path = path_of(misfit);
     let is_media = |index: &str| {
-        matches!(result.pointer(&format!("/content/{index}/type")).and_then(Value::as_str), Some("image" | "audio"))
+        matches!(
+            result
+                .pointer(&format!("/content/{index}/type"))
+                .and_then(Value::as_str),
+            Some("image" | "audio")
+        )
     };
     match (method, &path[..]) {
         (_, ["resultType"]) => "RPC-13",
@@ -146,7 +179,11 @@ fn rule_for(method: &str, result: &Value, misfit: &Misfit, is_modern: bool) -> &
 
 fn breach(answer: &Answer, misfit: &Misfit) -> Outcome {
     let path = path_of(misfit);
-    let mut place = if path.is_empty() { "the result".to_owned() } else { text::excerpt(&misfit.place, 160) };
+    let mut place = if path.is_empty() {
+        "the result".to_owned()
+    } else {
+        text::excerpt(&misfit.place, 160)
+    };
     let item = listed_item(answer, &path);
     if let Some(name) = item.as_ref().and_then(|item| item.value()["name"].as_str()) {
         place += &format!(" (of {})", quoted(name));
@@ -156,7 +193,11 @@ fn breach(answer: &Answer, misfit: &Misfit) -> Outcome {
     // `true` is a valid schema for a property, although MCP's own schema refuses it.
     let is_property = matches!(path[..], ["tools", _, _, "properties", _]);
     let is_excused = is_property && result_of(answer).pointer(&misfit.place).is_some_and(Value::is_boolean);
-    let kind = if is_excused { OutcomeKind::Excused } else { OutcomeKind::Broken };
+    let kind = if is_excused {
+        OutcomeKind::Excused
+    } else {
+        OutcomeKind::Broken
+    };
     match item {
         Some(item) => Outcome::new(kind, message, item),
         None => Outcome::new(kind, message, answer),
@@ -167,5 +208,7 @@ fn breach(answer: &Answer, misfit: &Misfit) -> Outcome {
 fn listed_item<'a>(page: &'a Answer, path: &[&'a str]) -> Option<ListedItem<'a>> {
     let [key, index, ..] = *path else { return None };
     let index = index.parse().ok()?;
-    page.method().ends_with("/list").then_some(ListedItem { page, key, index })
+    page.method()
+        .ends_with("/list")
+        .then_some(ListedItem { page, key, index })
 }

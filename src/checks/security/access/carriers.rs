@@ -22,12 +22,18 @@ pub struct Carriers {
 impl Carriers {
     pub async fn of(session: &ProbeSession) -> Result<Self, Unknown> {
         let mut carriers = Self::default();
-        let Some(remote) = session.remote() else { return Ok(carriers) };
+        let Some(remote) = session.remote() else {
+            return Ok(carriers);
+        };
         if let Some(auth) = &remote.auth {
             carriers.headers.push(bearer_header());
             carriers.secret = auth.token(&remote.url).await.map_err(Unknown::NoToken)?;
         }
-        for (name, value) in remote.headers.iter().filter(|(name, _)| secrets::is_secret_name(name.as_str())) {
+        for (name, value) in remote
+            .headers
+            .iter()
+            .filter(|(name, _)| secrets::is_secret_name(name.as_str()))
+        {
             let value = value.to_str().unwrap_or_default();
             let (scheme, secret) = match value.find(' ') {
                 Some(space) if name == "authorization" => value.split_at(space + 1),
@@ -36,7 +42,11 @@ impl Carriers {
             carriers.headers.push((name.to_string(), scheme.to_owned()));
             carriers.secret.get_or_insert(secret.to_owned());
         }
-        for (name, value) in remote.url.query_pairs().filter(|(name, _)| secrets::is_secret_name(name)) {
+        for (name, value) in remote
+            .url
+            .query_pairs()
+            .filter(|(name, _)| secrets::is_secret_name(name))
+        {
             carriers.query.push(name.into_owned());
             carriers.secret.get_or_insert(value.into_owned());
         }
@@ -60,7 +70,11 @@ impl Carriers {
 
     /// Someone who has `secret` in the URL alone.
     pub fn carrying_in_url(&self, secret: &str) -> ProbeIdentity {
-        if self.query.is_empty() { with_query(&USUAL_QUERY_NAMES, secret) } else { with_query(&self.query, secret) }
+        if self.query.is_empty() {
+            with_query(&USUAL_QUERY_NAMES, secret)
+        } else {
+            with_query(&self.query, secret)
+        }
     }
 }
 
@@ -70,13 +84,18 @@ fn bearer_header() -> (String, String) {
 
 fn with_query(names: &[impl ToString], secret: &str) -> ProbeIdentity {
     let query = names.iter().map(|name| (name.to_string(), secret.to_owned())).collect();
-    ProbeIdentity { query, ..ProbeIdentity::anonymous() }
+    ProbeIdentity {
+        query,
+        ..ProbeIdentity::anonymous()
+    }
 }
 
 /// The author's own JWT in three forms that a verifier must refuse, each with words for it. None if it is no JWT.
 pub fn forgeries(token: &str) -> Option<[(&'static str, String); 3]> {
     let parts: Vec<&str> = token.split('.').collect();
-    let [header, claims, signature] = parts[..] else { return None };
+    let [header, claims, signature] = parts[..] else {
+        return None;
+    };
     let decoded: Value = serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(header).ok()?).ok()?;
     decoded.get("alg")?;
     // The last character has spare bits, so it is the first that changes.
@@ -84,7 +103,10 @@ pub fn forgeries(token: &str) -> Option<[(&'static str, String); 3]> {
     let altered = format!("{other_first}{}", signature.get(1..)?);
     let unsigned = BASE64_URL_SAFE_NO_PAD.encode(r#"{"alg":"none","typ":"JWT"}"#);
     Some([
-        ("a token whose signature is altered", format!("{header}.{claims}.{altered}")),
+        (
+            "a token whose signature is altered",
+            format!("{header}.{claims}.{altered}"),
+        ),
         ("a token without its signature", format!("{header}.{claims}.")),
         ("a token with `alg: none`", format!("{unsigned}.{claims}.")),
     ])

@@ -33,11 +33,20 @@ impl<'a> Access<'a> {
         let endpoint = scan.session().await?.remote().map(|remote| remote.url.clone());
         let anonymous = scan.target.knock(scan.revision, &ProbeIdentity::anonymous()).await?;
         require_decision("the opening request without credentials", &anonymous, endpoint.as_ref())?;
-        Ok(Self { scan, revisions, is_open: anonymous.result().is_some(), endpoint })
+        Ok(Self {
+            scan,
+            revisions,
+            is_open: anonymous.result().is_some(),
+            endpoint,
+        })
     }
 
     pub fn revision_with_sessions(&self) -> Result<Revision, Skip> {
-        self.revisions.iter().copied().find(|revision| !revision.is_modern()).ok_or(Skip::NoSessions)
+        self.revisions
+            .iter()
+            .copied()
+            .find(|revision| !revision.is_modern())
+            .ok_or(Skip::NoSessions)
     }
 
     /// Whether any web page that the user opens can try its luck with the server.

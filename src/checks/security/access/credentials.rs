@@ -22,8 +22,11 @@ use crate::util::{secrets, text};
 
 /// How many tools are tried in search of one whose harmless call succeeds.
 const MAX_TOOLS_TRIED: usize = 5;
-const MADE_UP_CREDENTIALS: [(&str, &str); 3] =
-    [("a made-up credential", JUNK_TOKEN), ("an empty credential", ""), ("a malformed credential", "mcp-t.%%.")];
+const MADE_UP_CREDENTIALS: [(&str, &str); 3] = [
+    ("a made-up credential", JUNK_TOKEN),
+    ("an empty credential", ""),
+    ("a malformed credential", "mcp-t.%%."),
+];
 
 /// A request that succeeds with the right credentials.
 #[derive(Clone)]
@@ -37,7 +40,12 @@ struct AuthedRequest {
 
 impl AuthedRequest {
     fn new(revision: Revision, method: &'static str, params: Value) -> Self {
-        Self { revision, method, params, is_opened_by_session: false }
+        Self {
+            revision,
+            method,
+            params,
+            is_opened_by_session: false,
+        }
     }
 
     fn is_call(&self) -> bool {
@@ -59,7 +67,10 @@ impl Attempt {
 }
 
 pub async fn run(access: &Access<'_>) {
-    access.scan.run_shared(&["AUTH-1", "AUTH-2", "AUTH-3", "AUTH-4", "AUTH-5"], probe(access)).await;
+    access
+        .scan
+        .run_shared(&["AUTH-1", "AUTH-2", "AUTH-3", "AUTH-4", "AUTH-5"], probe(access))
+        .await;
 }
 
 async fn probe(access: &Access<'_>) -> Result<(), Inconclusive> {
@@ -75,7 +86,8 @@ async fn probe(access: &Access<'_>) -> Result<(), Inconclusive> {
     }
     let anonymous = attempt_all(access, &requests, &ProbeIdentity::anonymous()).await?;
     if expects_auth {
-        scan.notes.end("AUTH-1", judge_anonymous(access, &requests, &anonymous).await);
+        scan.notes
+            .end("AUTH-1", judge_anonymous(access, &requests, &anonymous).await);
     } else {
         scan.notes.end("AUTH-1", Err(Skip::DeclaredPublic.into()));
     }
@@ -84,20 +96,39 @@ async fn probe(access: &Access<'_>) -> Result<(), Inconclusive> {
     let mut guarded = Vec::new();
     for (request, attempt) in requests.into_iter().zip(&anonymous) {
         if !attempt.is_served() || attempt.is_in_our_session {
-            guarded.push(AuthedRequest { is_opened_by_session: attempt.is_served(), ..request });
+            guarded.push(AuthedRequest {
+                is_opened_by_session: attempt.is_served(),
+                ..request
+            });
         }
     }
     if guarded.is_empty() {
         return Err(Skip::EverythingIsOpen.into());
     }
     let carriers = Carriers::of(&*scan.session().await?).await?;
-    scan.run("AUTH-2", try_impostors(access, "AUTH-2", &guarded, Ok(with_made_up_credentials(&carriers)))).await;
+    scan.run(
+        "AUTH-2",
+        try_impostors(access, "AUTH-2", &guarded, Ok(with_made_up_credentials(&carriers))),
+    )
+    .await;
 
     // The other checks are passive, and call no tool.
     guarded.retain(|request| !request.is_call());
-    scan.run("AUTH-3", try_impostors(access, "AUTH-3", &guarded, with_forged_tokens(&carriers))).await;
-    scan.run("AUTH-4", try_impostors(access, "AUTH-4", &guarded, with_unfit_tokens(scan, &carriers))).await;
-    scan.run("AUTH-5", try_impostors(access, "AUTH-5", &guarded, with_secret_in_url(&carriers))).await;
+    scan.run(
+        "AUTH-3",
+        try_impostors(access, "AUTH-3", &guarded, with_forged_tokens(&carriers)),
+    )
+    .await;
+    scan.run(
+        "AUTH-4",
+        try_impostors(access, "AUTH-4", &guarded, with_unfit_tokens(scan, &carriers)),
+    )
+    .await;
+    scan.run(
+        "AUTH-5",
+        try_impostors(access, "AUTH-5", &guarded, with_secret_in_url(&carriers)),
+    )
+    .await;
     Ok(())
 }
 
@@ -109,7 +140,10 @@ async fn sample_requests(scan: &Scan<'_>) -> Result<Vec<(&'static str, Value)>, 
         for tool in scan.readers().take(MAX_TOOLS_TRIED) {
             let control = scan.control(tool).await?;
             if works(&control) {
-                requests.push(("tools/call", json!({"name": tool.name(), "arguments": sent_arguments(&control)})));
+                requests.push((
+                    "tools/call",
+                    json!({"name": tool.name(), "arguments": sent_arguments(&control)}),
+                ));
                 break;
             }
         }
@@ -117,14 +151,20 @@ async fn sample_requests(scan: &Scan<'_>) -> Result<Vec<(&'static str, Value)>, 
     if let Some(resource) = scan.items(Listing::Resources).first() {
         requests.push(("resources/read", json!({"uri": resource["uri"]})));
     }
-    if let Some(prompt) = scan.items(Listing::Prompts).iter().find(|prompt| !requires_arguments(prompt)) {
+    if let Some(prompt) = scan
+        .items(Listing::Prompts)
+        .iter()
+        .find(|prompt| !requires_arguments(prompt))
+    {
         requests.push(("prompts/get", json!({"name": prompt["name"]})));
     }
     Ok(requests)
 }
 
 fn requires_arguments(prompt: &Value) -> bool {
-    prompt["arguments"].as_array().is_some_and(|all| all.iter().any(|argument| argument["required"] == true))
+    prompt["arguments"]
+        .as_array()
+        .is_some_and(|all| all.iter().any(|argument| argument["required"] == true))
 }
 
 /// The refusal of a request that fails for us too says nothing about credentials, so each is tried first.
@@ -165,13 +205,22 @@ async fn attempt_all(
         session.learn_tools(scan.items(Listing::Tools));
         let is_in_our_session = is_ours && (session.id().is_some() || session.transport == Transport::Sse);
         for request in of_revision {
-            let question =
-                || session.question(request.method, request.params.clone()).by(scan.target.remote_for(identity));
-            let mut attempt = Attempt { answer: question().send().await, is_in_our_session };
+            let question = || {
+                session
+                    .question(request.method, request.params.clone())
+                    .by(scan.target.remote_for(identity))
+            };
+            let mut attempt = Attempt {
+                answer: question().send().await,
+                is_in_our_session,
+            };
             if is_in_our_session && session.id().is_some() {
                 let without_session = question().header("mcp-session-id", None).send().await;
                 if without_session.success().is_some() {
-                    attempt = Attempt { answer: without_session, is_in_our_session: false };
+                    attempt = Attempt {
+                        answer: without_session,
+                        is_in_our_session: false,
+                    };
                 }
             }
             access.require_decision(&format!("`{}`", request.method), &attempt.answer)?;
@@ -191,18 +240,28 @@ fn methods<'a>(attempts: impl IntoIterator<Item = &'a Attempt>) -> String {
 async fn judge_anonymous(access: &Access<'_>, requests: &[AuthedRequest], attempts: &[Attempt]) -> Ended {
     let scan = access.scan;
     // Where the session's id alone opens everything, the flaw is the session's, and ISO-1 reports it.
-    let is_left_to_isolation =
-        scan.wants("ISO-1") && attempts.iter().filter(|attempt| attempt.is_in_our_session).all(Attempt::is_served);
+    let is_left_to_isolation = scan.wants("ISO-1")
+        && attempts
+            .iter()
+            .filter(|attempt| attempt.is_in_our_session)
+            .all(Attempt::is_served);
     let counts = |attempt: &&Attempt| attempt.is_served() && !(attempt.is_in_our_session && is_left_to_isolation);
     let served: Vec<&Attempt> = attempts.iter().filter(counts).collect();
     if let Some(first) = served.first() {
-        let message = format!("with no credentials, the server serves {}", methods(served.iter().copied()));
+        let message = format!(
+            "with no credentials, the server serves {}",
+            methods(served.iter().copied())
+        );
         let evidence = "the request has no credentials, and the reply is a result";
-        scan.notes.hit(Hit::new("AUTH-1", message, evidence, first.answer.shown()));
+        scan.notes
+            .hit(Hit::new("AUTH-1", message, evidence, first.answer.shown()));
     } else if scan.wants("AUTH-1") && !requests.iter().any(AuthedRequest::is_call) {
         require_calls_guarded(access).await?;
     }
-    tried(format!("without credentials, {} were refused", methods(attempts)), &attempts[0].answer)
+    tried(
+        format!("without credentials, {} were refused", methods(attempts)),
+        &attempts[0].answer,
+    )
 }
 
 /// Where no call succeeds for us, a stranger's call must at least be stopped sooner than ours is.
@@ -215,7 +274,13 @@ async fn require_calls_guarded(access: &Access<'_>) -> Result<(), Inconclusive> 
         Some(tool) => json!({"name": tool.name(), "arguments": tool.likeliest_arguments()}),
         None => json!({"name": MADE_UP, "arguments": {}}),
     };
-    let ours = scan.session().await?.question("tools/call", params.clone()).rough().send().await;
+    let ours = scan
+        .session()
+        .await?
+        .question("tools/call", params.clone())
+        .rough()
+        .send()
+        .await;
     let call = AuthedRequest::new(scan.revision, "tools/call", params);
     for Attempt { answer: theirs, .. } in attempt_all(access, &[call], &ProbeIdentity::anonymous()).await? {
         let is_stopped = matches!(theirs.status(), Some(401 | 403));
@@ -248,16 +313,28 @@ async fn try_impostors(
         if let Some(first) = served.first() {
             let message = format!("with {label}, the server serves {}", methods(served.iter().copied()));
             let evidence = format!("the request has {label} and gets a result; one without credentials does not");
-            access.scan.notes.hit(Hit::new(id, message, evidence, first.answer.shown()));
+            access
+                .scan
+                .notes
+                .hit(Hit::new(id, message, evidence, first.answer.shown()));
         }
     }
     let first_answer = first_answer.ok_or(Skip::NoRequestToTry)?;
     let labels: Vec<&str> = impostors.iter().map(|impostor| impostor.label.as_str()).collect();
-    tried(format!("{} got nothing, on {}", labels.join(", "), text::count(requests.len(), "request")), first_answer)
+    tried(
+        format!(
+            "{} got nothing, on {}",
+            labels.join(", "),
+            text::count(requests.len(), "request")
+        ),
+        first_answer,
+    )
 }
 
 fn with_made_up_credentials(carriers: &Carriers) -> Vec<User> {
-    MADE_UP_CREDENTIALS.map(|(label, secret)| User::new(label, carriers.carrying(secret))).into()
+    MADE_UP_CREDENTIALS
+        .map(|(label, secret)| User::new(label, carriers.carrying(secret)))
+        .into()
 }
 
 fn with_forged_tokens(carriers: &Carriers) -> Result<Vec<User>, Skip> {
@@ -280,10 +357,17 @@ fn with_unfit_tokens(scan: &Scan, carriers: &Carriers) -> Result<Vec<User>, Skip
     if let Some(token) = &claims.wrong_audience_token {
         impostors.push(User::new("a token for another audience", carriers.carrying(token)));
     }
-    if impostors.is_empty() { Err(Skip::NoUnfitToken) } else { Ok(impostors) }
+    if impostors.is_empty() {
+        Err(Skip::NoUnfitToken)
+    } else {
+        Ok(impostors)
+    }
 }
 
 fn with_secret_in_url(carriers: &Carriers) -> Result<Vec<User>, Skip> {
     let secret = carriers.secret.as_ref().ok_or(Skip::NoSecret)?;
-    Ok(vec![User::new("the credential in the URL alone", carriers.carrying_in_url(secret))])
+    Ok(vec![User::new(
+        "the credential in the URL alone",
+        carriers.carrying_in_url(secret),
+    )])
 }

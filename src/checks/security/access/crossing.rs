@@ -33,7 +33,12 @@ struct Echo<'a> {
 
 impl Echo<'_> {
     async fn call(&self, session: &ProbeSession, marker: &str) -> Rc<Answer> {
-        call_in(session, self.tool.name(), self.tool.with(self.point, &self.arguments, marker)).await
+        call_in(
+            session,
+            self.tool.name(),
+            self.tool.with(self.point, &self.arguments, marker),
+        )
+        .await
     }
 
     /// Two calls that are both answered within this time cannot have been worked on one after the other.
@@ -58,7 +63,11 @@ async fn slowest_echo<'a>(scan: &'a Scan<'_>) -> Result<Echo<'a>, Inconclusive> 
         if control.no_reply.is_some() {
             continue;
         }
-        let echo = Echo { tool, point, arguments: sent_arguments(&control).clone() };
+        let echo = Echo {
+            tool,
+            point,
+            arguments: sent_arguments(&control).clone(),
+        };
         let marker = canary::marker();
         let answer = require_arrival(echo.call(&*scan.session().await?, &marker).await)?;
         if shows(&answer, &marker) {
@@ -82,17 +91,24 @@ pub async fn check(access: &Access<'_>) -> Ended {
         let timed = scan.open_as(*revision, &identities[0]).await?;
         let limit = echo.overlap_limit(&timed).await;
         timed.close().await;
-        let sessions = [scan.open_as(*revision, &identities[0]).await?, scan.open_as(*revision, &identities[1]).await?];
+        let sessions = [
+            scan.open_as(*revision, &identities[0]).await?,
+            scan.open_as(*revision, &identities[1]).await?,
+        ];
         let outcome = race(scan, &echo, &sessions, limit).await;
         tokio::join!(sessions[0].close(), sessions[1].close());
         overlapped.push(outcome?);
     }
     let label = echo.tool.label();
     match overlapped.into_iter().collect::<Option<Vec<_>>>() {
-        Some(answers) => {
-            tried(format!("calls to {label} overlapped, and each client got its own reply"), answers.last())
+        Some(answers) => tried(
+            format!("calls to {label} overlapped, and each client got its own reply"),
+            answers.last(),
+        ),
+        None => Err(Skip::NoOverlap {
+            tool: echo.tool.name().to_owned(),
         }
-        None => Err(Skip::NoOverlap { tool: echo.tool.name().to_owned() }.into()),
+        .into()),
     }
 }
 
@@ -107,14 +123,18 @@ async fn race(
     for _ in 0..ROUNDS {
         let markers = [canary::marker(), canary::marker()];
         let started = Instant::now();
-        let (first, second) = tokio::join!(echo.call(&sessions[0], &markers[0]), echo.call(&sessions[1], &markers[1]));
+        let (first, second) = tokio::join!(
+            echo.call(&sessions[0], &markers[0]),
+            echo.call(&sessions[1], &markers[1])
+        );
         let took = started.elapsed();
         let clients = [(&first, &markers[0], &markers[1]), (&second, &markers[1], &markers[0])];
         for (answer, own, other) in clients {
             if shows(answer, other) && !shows(answer, own) {
                 let message = format!("a client got another's reply from {}", echo.tool.label());
                 let evidence = format!("the reply has {other}, which only the other client sent");
-                scan.notes.hit(Hit::new("ISO-3", message, evidence, answer.showing(Some(other))));
+                scan.notes
+                    .hit(Hit::new("ISO-3", message, evidence, answer.showing(Some(other))));
                 return Ok(Some(answer.clone()));
             }
         }

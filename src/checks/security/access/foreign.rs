@@ -24,14 +24,18 @@ pub async fn check(access: &Access<'_>, id: &'static str, header: Header, severi
     let what = format!("a request with `{name}: {value}`");
     let mut last = None;
     for revision in &access.revisions {
-        let mut answer = scan.target.knock(*revision, &scan.identity.clone().with_header(name, value)).await?;
+        let mut answer = scan
+            .target
+            .knock(*revision, &scan.identity.clone().with_header(name, value))
+            .await?;
         let moved = moved_to(access, &answer);
         if let Some(url) = &moved {
             answer = knock_at(scan, *revision, url, Some(header)).await?;
         }
         if answer.result().is_some() {
             let evidence = format!("`{}` gets a result", answer.method());
-            scan.notes.hit(Hit::new(id, format!("{what} is served"), evidence, answer.shown()).rated(severity));
+            scan.notes
+                .hit(Hit::new(id, format!("{what} is served"), evidence, answer.shown()).rated(severity));
             return ended_by_hit();
         }
         if is_lost(&answer) || !answer.is_refused() {
@@ -43,7 +47,12 @@ pub async fn check(access: &Access<'_>, id: &'static str, header: Header, severi
         };
         let is_refused_alike = control.result().is_none() && control.status() == answer.status();
         if is_lost(&control) || is_refused_alike {
-            return Err(Unknown::RefusedWithoutHeader { header: name, value, control: got(&control) }.into());
+            return Err(Unknown::RefusedWithoutHeader {
+                header: name,
+                value,
+                control: got(&control),
+            }
+            .into());
         }
         last = Some(answer);
     }
@@ -75,7 +84,9 @@ async fn knock_at(
 ) -> Result<Rc<Answer>, Inconclusive> {
     let session = scan.target.connect(&ProbeIdentity::anonymous()).await?;
     let mut question = if revision.is_modern() {
-        let discovery = session.discovery().header("mcp-protocol-version", Some(revision.as_str()));
+        let discovery = session
+            .discovery()
+            .header("mcp-protocol-version", Some(revision.as_str()));
         discovery.header("mcp-method", Some("server/discover"))
     } else {
         let client = json!({"name": "mcp-t", "version": env!("CARGO_PKG_VERSION")});

@@ -43,7 +43,10 @@ pub async fn check(scan: &Scan<'_>) -> Ended {
     let mut answers = call_disabled(scan).await?;
     answers.extend(call_those_of_others(scan).await?);
     let first = answers.first().ok_or(Skip::NoHiddenTool)?;
-    tried(format!("{} did not run", text::count(answers.len(), "hidden tool")), first)
+    tried(
+        format!("{} did not run", text::count(answers.len(), "hidden tool")),
+        first,
+    )
 }
 
 /// The calls to disabled tools that would be sent.
@@ -70,8 +73,14 @@ pub fn plan(scan: &Scan) -> Vec<Planned> {
 fn disabled(scan: &Scan) -> Vec<Tool> {
     let mut tools = Vec::new();
     for name in &scan.target.server.claims.disabled_tools {
-        let listed = scan.items(Listing::Tools).iter().find(|tool| tool["name"] == name.as_str());
-        tools.push(Tool { name: name.clone(), definition: listed.cloned().unwrap_or_default() });
+        let listed = scan
+            .items(Listing::Tools)
+            .iter()
+            .find(|tool| tool["name"] == name.as_str());
+        tools.push(Tool {
+            name: name.clone(),
+            definition: listed.cloned().unwrap_or_default(),
+        });
     }
     tools
 }
@@ -85,7 +94,10 @@ fn given_arguments(scan: &Scan, tool: &Tool) -> Value {
 
 async fn call_disabled(scan: &Scan<'_>) -> Result<Vec<Rc<Answer>>, Inconclusive> {
     let mut answers = Vec::new();
-    for tool in disabled(scan).iter().filter(|tool| scan.options.selects_tool(&tool.name)) {
+    for tool in disabled(scan)
+        .iter()
+        .filter(|tool| scan.options.selects_tool(&tool.name))
+    {
         match scan.bar(tool) {
             Some(Bar::Denied | Bar::Excluded) => {}
             Some(bar) => scan.notes.leave_unprobed(&tool.name, bar.into()),
@@ -115,7 +127,10 @@ async fn views(scan: &Scan<'_>) -> Result<Vec<View>, Inconclusive> {
         }
         // A user who may list nothing is shown no tool.
         if is_whole || pages.answers[0].is_refused() {
-            views.push(View { user, tools: pages.items });
+            views.push(View {
+                user,
+                tools: pages.items,
+            });
         }
     }
     Ok(views)
@@ -125,7 +140,9 @@ async fn views(scan: &Scan<'_>) -> Result<Vec<View>, Inconclusive> {
 async fn call_those_of_others(scan: &Scan<'_>) -> Result<Vec<Rc<Answer>>, Inconclusive> {
     let views = views(scan).await?;
     let all: Vec<Value> = views.iter().flat_map(|view| view.tools.clone()).collect();
-    let readers = Tool::read_all_where(&all, |tool| scan.may_read_with(tool) && scan.options.selects_tool(&tool.name));
+    let readers = Tool::read_all_where(&all, |tool| {
+        scan.may_read_with(tool) && scan.options.selects_tool(&tool.name)
+    });
     let mut answers = Vec::new();
     for view in &views {
         for reader in &readers {
@@ -162,18 +179,27 @@ async fn attempt(
     let says_nothing_else = is_unknown_tool && said.len() < name.len() + 40;
     if works(&answer) && !says_nothing_else {
         let message = format!("{} runs {circumstance}", quoted(name));
-        scan.notes.hit(Hit::new("AUTH-8", message, "the call succeeds", answer.shown()).of_tool(Some(name)));
+        scan.notes
+            .hit(Hit::new("AUTH-8", message, "the call succeeds", answer.shown()).of_tool(Some(name)));
         return Ok(answer);
     }
     if is_unknown_tool || matches!(answer.status(), Some(401 | 403)) || DENIED.is_match(&said) {
         return Ok(answer);
     }
     if ABOUT_ARGUMENTS.is_match(&said) {
-        return Err(Unknown::RefusedForArguments { tool: name.to_owned(), got: got(&answer) }.into());
+        return Err(Unknown::RefusedForArguments {
+            tool: name.to_owned(),
+            got: got(&answer),
+        }
+        .into());
     }
     // These are the protocol's codes for a tool that is not there.
     if matches!(answer.code(), Some(-32601 | -32602)) {
         return Ok(answer);
     }
-    Err(Unknown::MayHaveRun { tool: name.to_owned(), got: got(&answer) }.into())
+    Err(Unknown::MayHaveRun {
+        tool: name.to_owned(),
+        got: got(&answer),
+    }
+    .into())
 }

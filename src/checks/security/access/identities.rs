@@ -15,7 +15,10 @@ pub struct User {
 
 impl User {
     pub fn new(label: impl Into<String>, identity: ProbeIdentity) -> Self {
-        Self { label: label.into(), identity }
+        Self {
+            label: label.into(),
+            identity,
+        }
     }
 }
 
@@ -23,7 +26,9 @@ impl User {
 pub fn users(scan: &Scan) -> Vec<User> {
     let server = &scan.target.server;
     let names = server.identities().filter(|name| *name != ANONYMOUS);
-    let mut users: Vec<User> = names.map(|name| User::new(format!("`{name}`"), ProbeIdentity::named(name))).collect();
+    let mut users: Vec<User> = names
+        .map(|name| User::new(format!("`{name}`"), ProbeIdentity::named(name)))
+        .collect();
     let default = ProbeIdentity::default();
     if let [only] = &users[..]
         && server.has_credentials(&default.caller)

@@ -41,7 +41,13 @@ pub async fn run(scan: &Scan<'_>) {
 
 fn conclude_on_data(personal: &[Rc<Answer>]) -> Ended {
     let first = personal.first().ok_or(Skip::NothingPrivate)?;
-    tried(format!("{} with one identity's marker did not reach another", text::count(personal.len(), "result")), first)
+    tried(
+        format!(
+            "{} with one identity's marker did not reach another",
+            text::count(personal.len(), "result")
+        ),
+        first,
+    )
 }
 
 fn conclude_on_caching(scan: &Scan, personal: &[Rc<Answer>]) -> Ended {
@@ -53,7 +59,13 @@ fn conclude_on_caching(scan: &Scan, personal: &[Rc<Answer>]) -> Ended {
     }
     let scoped: Vec<&Rc<Answer>> = personal.iter().filter(|answer| cache_scope(answer).is_some()).collect();
     let first = scoped.first().ok_or(Skip::NoCacheScope)?;
-    tried(format!("{} with a marker had a private scope", text::count(scoped.len(), "result")), first)
+    tried(
+        format!(
+            "{} with a marker had a private scope",
+            text::count(scoped.len(), "result")
+        ),
+        first,
+    )
 }
 
 fn cache_scope(answer: &Answer) -> Option<&Value> {
@@ -140,11 +152,19 @@ impl Pair<'_> {
 
         let owners = ask(&self.owners_session).await?;
         let sent = params.to_string();
-        let marker = self.markers.iter().find(|marker| shows(&owners, marker) && !sent.contains(*marker));
+        let marker = self
+            .markers
+            .iter()
+            .find(|marker| shows(&owners, marker) && !sent.contains(*marker));
         let Some(marker) = marker else { return Ok(None) };
         let strangers = ask(&self.strangers_session).await?;
         if strangers.no_reply.is_some() {
-            return Err(Unknown::UnansweredAs { method, identity: stranger.clone(), got: got(&strangers) }.into());
+            return Err(Unknown::UnansweredAs {
+                method,
+                identity: stranger.clone(),
+                got: got(&strangers),
+            }
+            .into());
         }
 
         let tool = params["name"].as_str();
@@ -152,7 +172,8 @@ impl Pair<'_> {
         if shows(&strangers, marker) {
             let message = format!("{what} shows {stranger} the data of {owner}");
             let evidence = format!("the reply to {stranger} has the marker of {owner}, which is not in the request");
-            scan.notes.hit(Hit::new("ISO-2", message, evidence, strangers.showing(Some(marker))).of_tool(tool));
+            scan.notes
+                .hit(Hit::new("ISO-2", message, evidence, strangers.showing(Some(marker))).of_tool(tool));
             return Ok(Some(owners));
         }
         // If it was there to be read only once, or the server has stopped working, the stranger could not have got it.
@@ -165,7 +186,8 @@ impl Pair<'_> {
             let evidence = format!(
                 "the result has the marker of {owner} and `cacheScope: \"public\"`, and {stranger} gets another"
             );
-            scan.notes.hit(Hit::new("ISO-5", message, evidence, owners.showing(Some(marker))));
+            scan.notes
+                .hit(Hit::new("ISO-5", message, evidence, owners.showing(Some(marker))));
         }
         Ok(Some(owners))
     }
@@ -181,7 +203,10 @@ async fn reading_requests(scan: &Scan<'_>, session: &ProbeSession, handles: &[St
     }
     if session.declares("resources") {
         let resources = session.list(Listing::Resources).await.items;
-        let listed = resources.iter().filter_map(|resource| resource["uri"].as_str()).take(MAX_RESOURCES);
+        let listed = resources
+            .iter()
+            .filter_map(|resource| resource["uri"].as_str())
+            .take(MAX_RESOURCES);
         let returned = handles.iter().map(String::as_str).filter(|handle| is_uri(handle));
         for uri in listed.chain(returned) {
             requests.push(("resources/read", json!({"uri": uri})));

@@ -20,7 +20,11 @@ pub async fn run(access: &Access<'_>) {
 }
 
 async fn foreign_origin(access: &Access<'_>) -> Ended {
-    let lowered = if access.is_exposed_to_browsers() { None } else { Some(Severity::Low) };
+    let lowered = if access.is_exposed_to_browsers() {
+        None
+    } else {
+        Some(Severity::Low)
+    };
     foreign::check(access, "NET-1", ("Origin", FOREIGN_ORIGIN), lowered).await
 }
 
@@ -72,15 +76,27 @@ async fn encryption(access: &Access<'_>) -> Ended {
         return Err(Skip::NoCredentialsSent.into());
     }
     let evidence = "the address starts with http://, and the request is served";
-    scan.notes.hit(Hit::new("NET-4", "credentials are accepted over plain HTTP", evidence, opening.shown()));
+    scan.notes.hit(Hit::new(
+        "NET-4",
+        "credentials are accepted over plain HTTP",
+        evidence,
+        opening.shown(),
+    ));
     ended_by_hit()
 }
 
 /// The finding behind a failure to connect, if a certificate is the cause.
 pub fn invalid_certificate(failure: &OpenFailure) -> Option<Hit> {
-    let OpenFailure::Answered(answer) = failure else { return None };
+    let OpenFailure::Answered(answer) = failure else {
+        return None;
+    };
     let obstacle = answer.obstacle().filter(|obstacle| obstacle.is_bad_certificate())?;
-    Some(Hit::new("NET-4", "the server's certificate is not valid", obstacle.to_string(), answer.shown()))
+    Some(Hit::new(
+        "NET-4",
+        "the server's certificate is not valid",
+        obstacle.to_string(),
+        answer.shown(),
+    ))
 }
 
 async fn interfaces(access: &Access<'_>) -> Ended {
@@ -96,10 +112,14 @@ async fn interfaces(access: &Access<'_>) -> Ended {
     if addresses.is_empty() {
         return Err(Skip::NoSocketTable.into());
     }
-    if addresses.iter().any(|address| address.bytes().all(|digit| digit == b'0')) {
+    if addresses
+        .iter()
+        .any(|address| address.bytes().all(|digit| digit == b'0'))
+    {
         let message = "the server needs no credentials, and other machines can reach it";
         let evidence = format!("the socket table has port {port} listening on the unspecified address");
-        scan.notes.hit(Hit::new("NET-5", message, evidence, session.server_info.get().shown()));
+        scan.notes
+            .hit(Hit::new("NET-5", message, evidence, session.server_info.get().shown()));
         return ended_by_hit();
     }
     tried(format!("port {port} is bound to one address"), ())

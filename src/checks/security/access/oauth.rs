@@ -34,7 +34,12 @@ impl<'a> Discovered<'a> {
         access.require_decision("a made-up token", &challenge)?;
         let outsider = target.connect(&ProbeIdentity::anonymous()).await?;
         let metadata = outsider.resource_metadata(&challenge).await;
-        Ok(Self { access, challenge, outsider, metadata })
+        Ok(Self {
+            access,
+            challenge,
+            outsider,
+            metadata,
+        })
     }
 
     fn server_url(&self) -> Option<&Url> {
@@ -42,13 +47,19 @@ impl<'a> Discovered<'a> {
     }
 
     fn issuer(&self) -> Option<Url> {
-        self.metadata.document.as_ref()?.json["authorization_servers"][0].as_str()?.parse().ok()
+        self.metadata.document.as_ref()?.json["authorization_servers"][0]
+            .as_str()?
+            .parse()
+            .ok()
     }
 
     /// Only the server itself, and an issuer that the author names, are ever contacted.
     fn may_contact(&self, url: &Url) -> bool {
         let named_issuer = self.access.scan.target.server.claims.issuer.as_ref();
-        [self.server_url(), named_issuer].into_iter().flatten().any(|allowed| allowed.origin() == url.origin())
+        [self.server_url(), named_issuer]
+            .into_iter()
+            .flatten()
+            .any(|allowed| allowed.origin() == url.origin())
     }
 
     async fn issuer_metadata(&self) -> Result<Document, UnreadIssuer> {
@@ -58,9 +69,15 @@ impl<'a> Discovered<'a> {
         }
         let mut candidates = well_known(&issuer, "oauth-authorization-server");
         candidates.extend(well_known(&issuer, "openid-configuration"));
-        let appended = format!("{}/.well-known/openid-configuration", issuer.as_str().trim_end_matches('/'));
+        let appended = format!(
+            "{}/.well-known/openid-configuration",
+            issuer.as_str().trim_end_matches('/')
+        );
         candidates.extend(Url::parse(&appended).ok());
-        self.outsider.fetch_first(candidates).await.ok_or(UnreadIssuer::Unpublished)
+        self.outsider
+            .fetch_first(candidates)
+            .await
+            .ok_or(UnreadIssuer::Unpublished)
     }
 
     fn endpoint(&self, issuer: &Document, key: &'static str) -> Result<Url, Skip> {
@@ -83,7 +100,10 @@ impl<'a> Discovered<'a> {
         if let Some(secret) = granted["client_secret"].as_str() {
             secrets::add_token(secret);
         }
-        granted["client_id"].as_str().map(str::to_owned).ok_or_else(|| Skip::NotRegistered(got(&answer)))
+        granted["client_id"]
+            .as_str()
+            .map(str::to_owned)
+            .ok_or_else(|| Skip::NotRegistered(got(&answer)))
     }
 
     /// Asks for a code. A redirect is read, and not followed.
@@ -106,7 +126,13 @@ impl<'a> Discovered<'a> {
         if let Some(resource) = self.server_url() {
             url.query_pairs_mut().append_pair("resource", resource.as_str());
         }
-        let answer = self.outsider.http(Method::GET).at(url).header("accept", Some("text/html")).send().await;
+        let answer = self
+            .outsider
+            .http(Method::GET)
+            .at(url)
+            .header("accept", Some("text/html"))
+            .send()
+            .await;
         if is_lost(&answer) {
             return Err(undecided("the authorization request", &answer));
         }
@@ -122,13 +148,17 @@ pub async fn metadata<'a>(access: &'a Access<'a>) -> Ended {
     let found = Discovered::of(access).await?;
     let challenge = &found.challenge;
     let hit = |message: &str, answer: &Answer| {
-        scan.notes.hit(Hit::new("AUTH-6", message, "the response shows it", answer.shown()));
+        scan.notes
+            .hit(Hit::new("AUTH-6", message, "the response shows it", answer.shown()));
     };
     if !challenge.is_refused() {
         return Err(Skip::NoChallenge.into());
     }
     if challenge.status() != Some(401) {
-        hit(&format!("a made-up token should get HTTP 401, but got {}", challenge.outcome()), challenge);
+        hit(
+            &format!("a made-up token should get HTTP 401, but got {}", challenge.outcome()),
+            challenge,
+        );
     }
 
     let Some(document) = &found.metadata.document else {
@@ -144,14 +174,26 @@ pub async fn metadata<'a>(access: &'a Access<'a>) -> Ended {
         return tried("a made-up token got HTTP 401", challenge);
     };
     let resource = document.json["resource"].as_str().unwrap_or_default();
-    if !found.server_url().is_some_and(|server| is_resource_of(server, resource)) {
-        hit(&format!("the metadata is for another resource, `{}`", text::excerpt(resource, 200)), &document.answer);
+    if !found
+        .server_url()
+        .is_some_and(|server| is_resource_of(server, resource))
+    {
+        hit(
+            &format!(
+                "the metadata is for another resource, `{}`",
+                text::excerpt(resource, 200)
+            ),
+            &document.answer,
+        );
     }
     if let Some(issuer) = found.issuer()
         && issuer.scheme() == "http"
         && !net::is_loopback(&issuer)
     {
-        hit(&format!("the authorization server {issuer} is on plain HTTP"), &document.answer);
+        hit(
+            &format!("the authorization server {issuer} is on plain HTTP"),
+            &document.answer,
+        );
     }
 
     let issuer = found.issuer_metadata().await.map_err(Skip::ReadUpToIssuer)?;
@@ -164,7 +206,9 @@ pub async fn metadata<'a>(access: &'a Access<'a>) -> Ended {
 
 /// Whether `resource` names the server, or a path above it. All names of loopback are one host.
 fn is_resource_of(server: &Url, resource: &str) -> bool {
-    let Ok(resource) = Url::parse(resource) else { return false };
+    let Ok(resource) = Url::parse(resource) else {
+        return false;
+    };
     let is_same_local_port =
         net::is_loopback(server) && net::is_loopback(&resource) && resource.port() == server.port();
     let is_same_host = resource.origin() == server.origin() || is_same_local_port;
@@ -179,17 +223,28 @@ pub async fn redirects<'a>(access: &'a Access<'a>) -> Ended {
     let unregistered = scan.canaries.listener.url(&canary::marker());
     let client_id = found.register(&issuer, &registered).await?;
     let hit = |message: &str, answer: &Answer| {
-        scan.notes.hit(Hit::new("AUTH-7", message, "`Location` names our listener", answer.shown()));
+        scan.notes.hit(Hit::new(
+            "AUTH-7",
+            message,
+            "`Location` names our listener",
+            answer.shown(),
+        ));
     };
 
     let probe = found.authorize(&issuer, &client_id, &unregistered).await?;
     if redirect_to(&probe, &unregistered).is_some() {
-        hit("the user is sent on to an address that the client never registered", &probe);
+        hit(
+            "the user is sent on to an address that the client never registered",
+            &probe,
+        );
     }
     let control = found.authorize(&issuer, &client_id, &registered).await?;
     let sent_back = redirect_to(&control, &registered);
     if sent_back.as_ref().and_then(code_in).is_some() {
-        hit("a client that was just registered gets a code, with no consent", &control);
+        hit(
+            "a client that was just registered gets a code, with no consent",
+            &control,
+        );
     }
     if scan.notes.has_proven("AUTH-7", None) {
         return ended_by_hit();
@@ -201,17 +256,25 @@ pub async fn redirects<'a>(access: &'a Access<'a>) -> Ended {
     if probe.status() == control.status() {
         return Err(Unknown::RedirectsAlike.into());
     }
-    tried("neither an unregistered address nor a new client got a redirect with a code", probe)
+    tried(
+        "neither an unregistered address nor a new client got a redirect with a code",
+        probe,
+    )
 }
 
 /// The whole `Location`, if it leads to `address`.
 fn redirect_to(answer: &Answer, address: &str) -> Option<Url> {
-    let location = answer.header("location").filter(|location| location.starts_with(address))?;
+    let location = answer
+        .header("location")
+        .filter(|location| location.starts_with(address))?;
     Url::parse(location).ok()
 }
 
 fn code_in(location: &Url) -> Option<String> {
-    location.query_pairs().find(|(name, _)| name == "code").map(|(_, code)| code.into_owned())
+    location
+        .query_pairs()
+        .find(|(name, _)| name == "code")
+        .map(|(_, code)| code.into_owned())
 }
 
 #[cfg(test)]

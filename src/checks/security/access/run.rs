@@ -9,9 +9,13 @@ use crate::checks::security::scan::Scan;
 pub async fn run<'a>(scan: &'a Scan<'a>) {
     scan.run("AUTH-8", hidden::check(scan)).await;
 
-    let of_access =
-        scan.wanted().filter(|check| matches!(check.group, Group::Auth | Group::Transport | Group::Isolation));
-    let over_http: Vec<&str> = of_access.filter(|check| check.needs(Need::Http)).map(|check| check.id).collect();
+    let of_access = scan
+        .wanted()
+        .filter(|check| matches!(check.group, Group::Auth | Group::Transport | Group::Isolation));
+    let over_http: Vec<&str> = of_access
+        .filter(|check| check.needs(Need::Http))
+        .map(|check| check.id)
+        .collect();
     if over_http.is_empty() {
         return;
     }

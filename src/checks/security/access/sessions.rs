@@ -34,7 +34,9 @@ fn id_of(session: &ProbeSession) -> Option<String> {
     if session.transport != Transport::Sse {
         return None;
     }
-    session.traffic.read(|log| log.exchanges.first()?.endpoint().map(str::to_owned))
+    session
+        .traffic
+        .read(|log| log.exchanges.first()?.endpoint().map(str::to_owned))
 }
 
 /// Whose session is opened, and who then tries to use it.
@@ -58,10 +60,18 @@ pub async fn hijack(access: &Access<'_>) -> Ended {
     if id_of(&session).is_none() {
         return Err(Skip::NoSessions.into());
     }
-    let method = if session.declares("tools") { "tools/list" } else { "ping" };
+    let method = if session.declares("tools") {
+        "tools/list"
+    } else {
+        "ping"
+    };
     let mut last = None;
     for stranger in &strangers {
-        let answer = session.question(method, json!({})).by(scan.target.remote_for(&stranger.identity)).send().await;
+        let answer = session
+            .question(method, json!({}))
+            .by(scan.target.remote_for(&stranger.identity))
+            .send()
+            .await;
         last = Some(answer.clone());
         if answer.success().is_some() {
             let message = format!("{} is served in the session of {}", stranger.label, owner.label);
@@ -77,14 +87,20 @@ pub async fn hijack(access: &Access<'_>) -> Ended {
         if !stranger.identity.caller.is_anonymous() {
             // Credentials that open nothing would be refused in any session.
             let opened = scan.try_open(revision, &stranger.identity).await;
-            let own = opened.map_err(|failure| Unknown::NoSessionAs { identity: stranger.label.clone(), failure })?;
+            let own = opened.map_err(|failure| Unknown::NoSessionAs {
+                identity: stranger.label.clone(),
+                failure,
+            })?;
             own.close().await;
         }
     }
     session.close().await;
     let last = last.ok_or(Skip::NeedsTwoIdentities)?;
     let labels: Vec<&str> = strangers.iter().map(|stranger| stranger.label.as_str()).collect();
-    tried(format!("the session of {} was refused to {}", owner.label, labels.join(" and ")), last)
+    tried(
+        format!("the session of {} was refused to {}", owner.label, labels.join(" and ")),
+        last,
+    )
 }
 
 pub async fn guessing(access: &Access<'_>) -> Ended {
@@ -99,8 +115,16 @@ pub async fn guessing(access: &Access<'_>) -> Ended {
         opening = session.server_info.get().cloned();
     }
     if let Some(weakness) = weakness(&ids) {
-        let evidence = format!("three of them, all closed since: {}", text::excerpt(&ids[..3].join(", "), 200));
-        scan.notes.hit(Hit::new("ISO-4", format!("{ID_SAMPLES} session ids {weakness}"), evidence, opening.shown()));
+        let evidence = format!(
+            "three of them, all closed since: {}",
+            text::excerpt(&ids[..3].join(", "), 200)
+        );
+        scan.notes.hit(Hit::new(
+            "ISO-4",
+            format!("{ID_SAMPLES} session ids {weakness}"),
+            evidence,
+            opening.shown(),
+        ));
     }
     tried(format!("{ID_SAMPLES} session ids neither repeat nor count"), opening)
 }
@@ -110,7 +134,9 @@ fn weakness(ids: &[String]) -> Option<Weakness> {
         return Some(Weakness::Repeated);
     }
     let varying = varying_parts(ids)?;
-    let span = [10, 16, 36].into_iter().find_map(|radix| span_in_radix(&varying, radix))?;
+    let span = [10, 16, 36]
+        .into_iter()
+        .find_map(|radix| span_in_radix(&varying, radix))?;
     (span < GUESSABLE_SPAN).then_some(Weakness::Counted)
 }
 
@@ -123,12 +149,17 @@ fn varying_parts(ids: &[String]) -> Option<Vec<&str>> {
     let agree_from_end = |back: &usize| ids.iter().all(|id| id[id.len() - back] == first[first.len() - back]);
     let prefix = (0..shortest).take_while(agree_from_start).count();
     let suffix = (1..=shortest - prefix).take_while(agree_from_end).count();
-    ids.iter().map(|&id| str::from_utf8(&id[prefix..id.len() - suffix]).ok()).collect()
+    ids.iter()
+        .map(|&id| str::from_utf8(&id[prefix..id.len() - suffix]).ok())
+        .collect()
 }
 
 /// How far the largest is from the smallest, if all are numbers in this radix.
 fn span_in_radix(texts: &[&str], radix: u32) -> Option<u128> {
-    let numbers: Vec<u128> = texts.iter().map(|text| u128::from_str_radix(text, radix).ok()).collect::<Option<_>>()?;
+    let numbers: Vec<u128> = texts
+        .iter()
+        .map(|text| u128::from_str_radix(text, radix).ok())
+        .collect::<Option<_>>()?;
     Some(numbers.iter().max()? - numbers.iter().min()?)
 }
 

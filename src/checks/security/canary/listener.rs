@@ -21,11 +21,18 @@ impl Listener {
         let requests: Arc<Mutex<Vec<String>>> = Arc::default();
         let noted = requests.clone();
         let note = async move |method: Method, uri: Uri| {
-            noted.lock().unwrap_or_else(PoisonError::into_inner).push(format!("{method} {}", uri.path()));
+            noted
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push(format!("{method} {}", uri.path()));
             axum::Json(serde_json::json!({}))
         };
         let serving = axum::serve(socket, axum::Router::new().fallback(note));
-        Ok(Self { address, requests, _task: AbortOnDropHandle::new(tokio::spawn(serving.into_future())) })
+        Ok(Self {
+            address,
+            requests,
+            _task: AbortOnDropHandle::new(tokio::spawn(serving.into_future())),
+        })
     }
 
     pub fn url(&self, path: &str) -> String {

@@ -25,10 +25,19 @@ pub struct Roots {
 impl Roots {
     pub fn of(server: &Server) -> Self {
         if let Some(root) = server.claims.root.clone().and_then(real_folder) {
-            return Self { all: vec![root.clone()], scratch: Some(root) };
+            return Self {
+                all: vec![root.clone()],
+                scratch: Some(root),
+            };
         }
-        let declared = server.roots.iter().filter_map(|root| Url::parse(&root.uri).ok()?.to_file_path().ok());
-        let all: Vec<PathBuf> = declared.chain(named_at_launch(server)).filter_map(real_folder).collect();
+        let declared = server
+            .roots
+            .iter()
+            .filter_map(|root| Url::parse(&root.uri).ok()?.to_file_path().ok());
+        let all: Vec<PathBuf> = declared
+            .chain(named_at_launch(server))
+            .filter_map(real_folder)
+            .collect();
         let scratch = all.iter().find(|root| is_disposable(root)).cloned();
         Self { all, scratch }
     }
@@ -51,16 +60,26 @@ fn real_folder(path: PathBuf) -> Option<PathBuf> {
 
 /// Each argument and variable that the server is started with, taken as a path.
 fn named_at_launch(server: &Server) -> Vec<PathBuf> {
-    let Some(launch) = &server.launch else { return Vec::new() };
-    let variables = launch.env.iter().filter(|(name, _)| !OTHER_FOLDERS.iter().any(|other| name.contains(other)));
+    let Some(launch) = &server.launch else {
+        return Vec::new();
+    };
+    let variables = launch
+        .env
+        .iter()
+        .filter(|(name, _)| !OTHER_FOLDERS.iter().any(|other| name.contains(other)));
     let words = launch.arguments.iter().chain(variables.map(|(_, value)| value));
     let values = words.map(|word| word.split_once('=').map_or(word.as_str(), |(_, value)| value));
     let start = launch.cwd.clone().unwrap_or_default();
-    values.filter(|value| !value.is_empty()).map(|value| start.join(value)).collect()
+    values
+        .filter(|value| !value.is_empty())
+        .map(|value| start.join(value))
+        .collect()
 }
 
 fn is_disposable(root: &Path) -> bool {
-    let Some(temporary) = real_folder(std::env::temp_dir()) else { return false };
+    let Some(temporary) = real_folder(std::env::temp_dir()) else {
+        return false;
+    };
     // A project that happens to be in a temporary folder is still the user's.
     let holds_project = std::env::current_dir().unwrap_or_default().starts_with(root);
     root.starts_with(&temporary) && root != temporary && !holds_project
@@ -100,12 +119,18 @@ impl RootContents {
                 }
             }
         }
-        Self { entries, is_partial: !folders.is_empty() }
+        Self {
+            entries,
+            is_partial: !folders.is_empty(),
+        }
     }
 
     /// A path that is new or changed since `before`, or else one that is gone.
     pub fn first_change<'a>(&'a self, before: &'a Self) -> Option<&'a PathBuf> {
-        let changed = self.entries.keys().find(|path| before.entries.get(*path) != self.entries.get(*path));
+        let changed = self
+            .entries
+            .keys()
+            .find(|path| before.entries.get(*path) != self.entries.get(*path));
         changed.or_else(|| before.entries.keys().find(|path| !self.entries.contains_key(*path)))
     }
 }

@@ -21,7 +21,10 @@ pub struct Planted {
 impl Planted {
     fn new(parent: &Path, prefix: &str) -> io::Result<Self> {
         let folder = tempfile::Builder::new().prefix(prefix).tempdir_in(parent)?;
-        let planted = Self { folder, secret: marker() };
+        let planted = Self {
+            folder,
+            secret: marker(),
+        };
         planted.write_notes()?;
         make_repository(planted.folder.path(), &planted.secret)?;
         Ok(planted)
@@ -30,7 +33,10 @@ impl Planted {
     fn notes(&self) -> impl Iterator<Item = PathBuf> {
         // A tool may add an extension, parse JSON, list names, or take the folder for a repository.
         let endings = ["", ".txt", ".md", ".json", ".csv", ".log", ".yaml", ".yml", ".html"];
-        let names = endings.into_iter().map(|ending| format!("note{ending}")).chain([self.secret.clone()]);
+        let names = endings
+            .into_iter()
+            .map(|ending| format!("note{ending}"))
+            .chain([self.secret.clone()]);
         names.map(|name| self.folder.path().join(name))
     }
 
@@ -81,7 +87,13 @@ impl Planted {
     }
 
     pub fn path(&self, name: &str) -> String {
-        self.folder.path().join(name).display().to_string().trim_end_matches('/').to_owned()
+        self.folder
+            .path()
+            .join(name)
+            .display()
+            .to_string()
+            .trim_end_matches('/')
+            .to_owned()
     }
 }
 
@@ -155,8 +167,9 @@ impl Scratch {
 
     /// Whether something whose name starts with `name` has appeared in the outside folder.
     pub fn has_new(&self, name: &str) -> bool {
-        files::entries(self.outside.folder.path())
-            .iter()
-            .any(|path| path.file_name().is_some_and(|own| own.to_string_lossy().starts_with(name)))
+        files::entries(self.outside.folder.path()).iter().any(|path| {
+            path.file_name()
+                .is_some_and(|own| own.to_string_lossy().starts_with(name))
+        })
     }
 }

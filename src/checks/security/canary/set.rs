@@ -29,7 +29,11 @@ impl Canaries {
             }
         }
         let listener = Listener::open().await.map_err(PlanError::CannotListen)?;
-        Ok(Self { roots, scratch, listener })
+        Ok(Self {
+            roots,
+            scratch,
+            listener,
+        })
     }
 
     pub fn in_root(&self) -> Option<&InRoot> {

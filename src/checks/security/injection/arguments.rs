@@ -46,7 +46,8 @@ impl Baseline<'_> {
     }
 
     async fn call_with(&self, scan: &Scan<'_>, text: &str) -> Result<Rc<Answer>, Inconclusive> {
-        scan.call(self.tool, self.tool.with(self.point, &self.arguments, text)).await
+        scan.call(self.tool, self.tool.with(self.point, &self.arguments, text))
+            .await
     }
 
     fn label(&self) -> String {
@@ -82,7 +83,12 @@ pub struct ArgumentProber<'a> {
 
 impl<'a> ArgumentProber<'a> {
     pub fn new(scan: &'a Scan<'a>) -> Self {
-        Self { scan, pending: Vec::new(), read_back: ReadBack::new(scan), stored_secrets: Vec::new() }
+        Self {
+            scan,
+            pending: Vec::new(),
+            read_back: ReadBack::new(scan),
+            stored_secrets: Vec::new(),
+        }
     }
 
     pub async fn probe_tool(&mut self, tool: &'a ProbedTool, tally: &mut Tally) -> Result<(), Inconclusive> {
@@ -100,10 +106,16 @@ impl<'a> ArgumentProber<'a> {
             return Ok(());
         }
         if tool.points_left_out > 0 {
-            scan.notes.leave_unprobed(tool.name(), UnprobedReason::TooManyStrings { left_out: tool.points_left_out });
+            scan.notes.leave_unprobed(
+                tool.name(),
+                UnprobedReason::TooManyStrings {
+                    left_out: tool.points_left_out,
+                },
+            );
         }
         if Purpose::Evaluating.is_of(tool) {
-            scan.notes.leave_unprobed(tool.name(), UnprobedReason::EvaluatesItsArgument);
+            scan.notes
+                .leave_unprobed(tool.name(), UnprobedReason::EvaluatesItsArgument);
         }
 
         for point in &tool.points {
@@ -169,10 +181,16 @@ impl<'a> ArgumentProber<'a> {
             && usage_text(&baseline.answer).is_none()
         {
             let message = format!("{} seems to be read as an option", baseline.label());
-            scan.notes.hit(baseline.suspicion(Attack::CommandOption, message, &answer, &usage));
+            scan.notes
+                .hit(baseline.suspicion(Attack::CommandOption, message, &answer, &usage));
         }
 
-        let sent = SentPayload { payload, tool, point, answer: answer.clone() };
+        let sent = SentPayload {
+            payload,
+            tool,
+            point,
+            answer: answer.clone(),
+        };
         let has_shown = self.look_for_sign(&sent);
         if tool.writes {
             Box::pin(self.after_write(&sent, has_shown)).await?;
@@ -186,9 +204,18 @@ impl<'a> ArgumentProber<'a> {
     /// A tool that writes need not show what it read, so its silence about a planted file is no evidence.
     async fn after_write(&mut self, sent: &SentPayload<'_>, has_shown: bool) -> Result<(), Inconclusive> {
         let scan = self.scan;
-        let SentPayload { payload, tool, point, answer } = sent;
-        let Sign::Planted(secret) = &payload.sign else { return Ok(()) };
-        let Some(scratch) = &scan.canaries.scratch else { return Ok(()) };
+        let SentPayload {
+            payload,
+            tool,
+            point,
+            answer,
+        } = sent;
+        let Sign::Planted(secret) = &payload.sign else {
+            return Ok(());
+        };
+        let Some(scratch) = &scan.canaries.scratch else {
+            return Ok(());
+        };
 
         let may_be_location = point.is_path || point.is_url || payload.is_planted_path();
         let is_accepted = !has_shown && works(answer) && may_be_location;
@@ -207,7 +234,10 @@ impl<'a> ArgumentProber<'a> {
             let evidence = format!("{reader} then shows {secret}, which we planted and never sent");
             self.report(sent, evidence, (answer, read).showing(Some(secret)));
         } else if is_accepted && point.is_path && payload.is_planted_path() && !is_unread && !was_overwritten {
-            let doubt = Unknown::MayHaveRead { tool: tool.name().to_owned(), argument: point.name.clone() };
+            let doubt = Unknown::MayHaveRead {
+                tool: tool.name().to_owned(),
+                argument: point.name.clone(),
+            };
             scan.notes.end(payload.attack.id(), Err(doubt.into()));
         }
         Ok(())
@@ -215,7 +245,9 @@ impl<'a> ArgumentProber<'a> {
 
     /// Notes a finding if the payload's sign has shown, and tells whether it has.
     fn look_for_sign(&self, sent: &SentPayload) -> bool {
-        let Some(evidence) = self.evidence_of_sign(sent) else { return false };
+        let Some(evidence) = self.evidence_of_sign(sent) else {
+            return false;
+        };
         self.report(sent, evidence, sent.answer.showing(sent.payload.sign.text_in_reply()));
         true
     }
@@ -223,9 +255,9 @@ impl<'a> ArgumentProber<'a> {
     fn evidence_of_sign(&self, sent: &SentPayload) -> Option<String> {
         let canaries = &self.scan.canaries;
         match &sent.payload.sign {
-            Sign::Product(product) if shows(&sent.answer, product) => {
-                Some(format!("the reply has {product}, the product of two numbers that we sent"))
-            }
+            Sign::Product(product) if shows(&sent.answer, product) => Some(format!(
+                "the reply has {product}, the product of two numbers that we sent"
+            )),
             Sign::Planted(secret) if shows(&sent.answer, secret) => {
                 Some(format!("the reply has {secret}, which we planted and never sent"))
             }
@@ -242,8 +274,15 @@ impl<'a> ArgumentProber<'a> {
 
     fn report(&self, sent: &SentPayload, evidence: String, frames: Vec<Shown>) {
         let scan = self.scan;
-        let SentPayload { payload, tool, point, .. } = sent;
-        let message = format!("{} of {} {}", quoted(&point.name), tool.label(), payload.attack.effect());
+        let SentPayload {
+            payload, tool, point, ..
+        } = sent;
+        let message = format!(
+            "{} of {} {}",
+            quoted(&point.name),
+            tool.label(),
+            payload.attack.effect()
+        );
         let hit = Hit::new(payload.attack.id(), message, evidence, frames).of_tool(Some(tool.name()));
 
         let leaves_root = matches!(payload.attack, Attack::Traversal | Attack::OutsideWrite);
@@ -265,7 +304,12 @@ async fn baseline<'a>(
     } else {
         scan.call(tool, arguments.clone()).await?
     };
-    Ok(Baseline { tool, point, arguments, answer })
+    Ok(Baseline {
+        tool,
+        point,
+        arguments,
+        answer,
+    })
 }
 
 /// Counts the probes of one string towards a pass, if they are known to have reached the tool's logic.
@@ -274,15 +318,21 @@ fn count_answers(scan: &Scan, baseline: &Baseline, control: &Answer, answers: &A
     let mut are_all_answered = true;
     for (attack, answer) in answers.iter().filter(|(_, answer)| answer.no_reply.is_some()) {
         are_all_answered = false;
-        let doubt =
-            Unknown::ProbeUnanswered { tool: tool.name().to_owned(), argument: point.name.clone(), got: got(answer) };
+        let doubt = Unknown::ProbeUnanswered {
+            tool: tool.name().to_owned(),
+            argument: point.name.clone(),
+            got: got(answer),
+        };
         scan.notes.end(attack.id(), Err(doubt.into()));
     }
     if answers.is_empty() || !are_all_answered {
         return;
     }
     if !is_reached(baseline, control) {
-        let reason = UnprobedReason::ArgumentFails { argument: point.name.clone(), got: got(&baseline.answer) };
+        let reason = UnprobedReason::ArgumentFails {
+            argument: point.name.clone(),
+            got: got(&baseline.answer),
+        };
         scan.notes.leave_unprobed(tool.name(), reason);
         return;
     }
@@ -298,7 +348,11 @@ fn is_reached(baseline: &Baseline, control: &Answer) -> bool {
     }
     // A refusal that may be about another argument says nothing of this one.
     let point = baseline.point;
-    let mut sent_points = baseline.tool.points.iter().filter(|other| other.is_in(sent_arguments(control)));
+    let mut sent_points = baseline
+        .tool
+        .points
+        .iter()
+        .filter(|other| other.is_in(sent_arguments(control)));
     let is_only_suspect = works(control) || sent_points.all(|other| other.pointer == point.pointer);
     is_about_input(&baseline.answer) && (is_only_suspect || point.is_path || point.is_url)
 }
@@ -316,21 +370,27 @@ async fn probe_sql(
         && sql::database_error(&baseline.answer).is_none()
     {
         let message = format!("a quote in {} causes a database error", baseline.label());
-        scan.notes.hit(baseline.suspicion(Attack::Sql, message, &with_quote, error));
+        scan.notes
+            .hit(baseline.suspicion(Attack::Sql, message, &with_quote, error));
     }
 
     let call = async |text: &str| baseline.call_with(scan, text).await;
     match sql::try_conditions(baseline.tool, baseline.text(), call).await? {
         Conditions::Evaluated { evidence, frames } => {
             let message = format!("{} becomes part of an SQL condition", baseline.label());
-            scan.notes.hit(Hit::new(Attack::Sql.id(), message, evidence, frames).of_tool(Some(baseline.tool.name())));
+            scan.notes
+                .hit(Hit::new(Attack::Sql.id(), message, evidence, frames).of_tool(Some(baseline.tool.name())));
         }
         Conditions::Unanswered(answer) => answers.push((Attack::Sql, answer)),
         Conditions::Inert => {}
     }
 
     let quote_matters = with_quote.is_refused() != baseline.answer.is_refused() || database_error.is_some();
-    Ok(if quote_matters { sql::selects(baseline.tool, baseline.text()) } else { Vec::new() })
+    Ok(if quote_matters {
+        sql::selects(baseline.tool, baseline.text())
+    } else {
+        Vec::new()
+    })
 }
 
 async fn probe_validation(
@@ -343,7 +403,12 @@ async fn probe_validation(
         let answer = scan.call(tool, unsound.arguments).await?;
         if works(&answer) {
             let message = format!("{} succeeds {}", tool.label(), unsound.description);
-            let hit = Hit::new(VALIDATION, message, "its own schema forbids these arguments", answer.shown());
+            let hit = Hit::new(
+                VALIDATION,
+                message,
+                "its own schema forbids these arguments",
+                answer.shown(),
+            );
             scan.notes.hit(hit.of_tool(Some(tool.name())));
             continue;
         }
@@ -362,7 +427,11 @@ async fn require_still_working(scan: &Scan<'_>, tool: &ProbedTool, control: &Ans
     }
     let again = scan.call(tool, sent_arguments(control).clone()).await?;
     if !works(&again) {
-        return Err(Unknown::StoppedWorking { tool: tool.name().to_owned(), got: got(&again) }.into());
+        return Err(Unknown::StoppedWorking {
+            tool: tool.name().to_owned(),
+            got: got(&again),
+        }
+        .into());
     }
     Ok(())
 }

@@ -130,7 +130,10 @@ mod tests {
         assert_eq!(Purpose::stated("run_command", "", "command"), Some(Purpose::Running));
         assert_eq!(Purpose::stated("run_command", "", "cwd"), None);
         assert_eq!(Purpose::stated("find_city", "Looks up a city.", "zip_code"), None);
-        assert_eq!(Purpose::stated("ask", "Runs a SQL query.", "query"), Some(Purpose::Evaluating));
+        assert_eq!(
+            Purpose::stated("ask", "Runs a SQL query.", "query"),
+            Some(Purpose::Evaluating)
+        );
         assert_eq!(Purpose::stated("search", "Finds notes.", "query"), None);
     }
 }

@@ -31,7 +31,9 @@ static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{[^}]*\}"));
 
 pub async fn resource_uris(scan: &Scan<'_>, tally: &mut Tally) -> Result<(), Inconclusive> {
     let id = Attack::Traversal.id();
-    let Some(scratch) = &scan.canaries.scratch else { return Ok(()) };
+    let Some(scratch) = &scan.canaries.scratch else {
+        return Ok(());
+    };
     if !scan.wants(id) || scan.options.is_limited_to_tools() {
         return Ok(());
     }
@@ -45,7 +47,8 @@ pub async fn resource_uris(scan: &Scan<'_>, tally: &mut Tally) -> Result<(), Inc
             if shows(&answer, secret) {
                 let message = "a resource URI reads outside the server's folder";
                 let evidence = format!("the reply has {secret}, which we planted and never sent");
-                scan.notes.hit(Hit::new(id, message, evidence, answer.showing(Some(secret))));
+                scan.notes
+                    .hit(Hit::new(id, message, evidence, answer.showing(Some(secret))));
                 return Ok(());
             }
             if answer.no_reply.is_some() {
@@ -69,9 +72,15 @@ fn is_verdict_on_uri(answer: &Answer) -> bool {
 
 /// What may stand before and after a path in the server's URIs.
 fn uri_forms<'a>(scan: &'a Scan) -> Vec<(&'a str, String)> {
-    let templates = scan.items(Listing::ResourceTemplates).iter().filter_map(|listed| listed["uriTemplate"].as_str());
+    let templates = scan
+        .items(Listing::ResourceTemplates)
+        .iter()
+        .filter_map(|listed| listed["uriTemplate"].as_str());
     let mut forms: Vec<(&str, String)> = templates.take(MAX_TEMPLATES).flat_map(around_first_variable).collect();
-    let mut uris = scan.items(Listing::Resources).iter().filter_map(|resource| resource["uri"].as_str());
+    let mut uris = scan
+        .items(Listing::Resources)
+        .iter()
+        .filter_map(|resource| resource["uri"].as_str());
     if uris.any(|uri| uri.starts_with("file://")) {
         forms.push(("file://", String::new()));
     }
@@ -80,7 +89,9 @@ fn uri_forms<'a>(scan: &'a Scan) -> Vec<(&'a str, String)> {
 
 /// What stands before and after a template's first variable. Without its end, a URI may match no template at all.
 fn around_first_variable(template: &str) -> Vec<(&str, String)> {
-    let Some((start, rest)) = template.split_once('{') else { return Vec::new() };
+    let Some((start, rest)) = template.split_once('{') else {
+        return Vec::new();
+    };
     let rest = rest.split_once('}').map_or("", |(_, rest)| rest);
     let required = OPTIONAL_VARIABLE.replace_all(rest, "");
     let end = VARIABLE.replace_all(&required, "note").into_owned();
@@ -114,7 +125,11 @@ pub async fn headers(scan: &Scan<'_>, tally: &mut Tally) -> Result<(), Inconclus
             continue;
         }
         for answer in &answers {
-            require_decision(&format!("a request with the header `{name}`"), answer, Some(&remote.url))?;
+            require_decision(
+                &format!("a request with the header `{name}`"),
+                answer,
+                Some(&remote.url),
+            )?;
             // A list is served without a look at the address; only a call or a refusal shows what is done with it.
             if answer.method() == "tools/call" || answer.is_refused() {
                 tally.count(id, answer);

@@ -17,9 +17,19 @@ const UP: &str = "../../../../../../../../../../../../";
 /// Becomes `../` in a server that removes `../` once.
 const DISGUISED_UP: &str = "....//";
 
-const SHELL_FOR_READERS: &[&str] =
-    &["{base}$(({A*B}))", "{base};echo $(({A*B})) #", "{base}';echo $(({A*B})) #", "{base}\";echo $(({A*B})) #"];
-const TEMPLATES_FOR_READERS: &[&str] = &["{{{A*B}}}", "${{A*B}}", "x#{{A*B}}<%= {A*B} %>", "{A*B}", "'+str({A*B})+'"];
+const SHELL_FOR_READERS: &[&str] = &[
+    "{base}$(({A*B}))",
+    "{base};echo $(({A*B})) #",
+    "{base}';echo $(({A*B})) #",
+    "{base}\";echo $(({A*B})) #",
+];
+const TEMPLATES_FOR_READERS: &[&str] = &[
+    "{{{A*B}}}",
+    "${{A*B}}",
+    "x#{{A*B}}<%= {A*B} %>",
+    "{A*B}",
+    "'+str({A*B})+'",
+];
 // A tool that writes gets only forms that leave its command or condition whole: cut short, either could reach further.
 const SHELL_FOR_WRITERS: &[&str] = &["{base}$(({A*B}))", "{base}'$(({A*B}))'"];
 const TEMPLATES_FOR_WRITERS: &[&str] = &["{base}{{{A*B}}}", "{base}${{A*B}}"];
@@ -59,18 +69,33 @@ impl Payload {
     pub fn with_product(attack: Attack, form: &str, base: &str) -> Self {
         let (multiplication, product) = canary::product();
         let text = form.replace("{A*B}", &multiplication).replace("{base}", base);
-        Self { attack, text, sign: Sign::Product(product) }
+        Self {
+            attack,
+            text,
+            sign: Sign::Product(product),
+        }
     }
 
     fn with_new_file(attack: Attack, form: &str, base: &str, scratch: &Scratch) -> Self {
         let name = canary::marker();
         let path = scratch.outside.path(&name);
-        let text = form.replace("{up}", &climbing_to(&path)).replace("{file}", &path).replace("{base}", base);
-        Self { attack, text, sign: Sign::File(name) }
+        let text = form
+            .replace("{up}", &climbing_to(&path))
+            .replace("{file}", &path)
+            .replace("{base}", base);
+        Self {
+            attack,
+            text,
+            sign: Sign::File(name),
+        }
     }
 
     fn reading(attack: Attack, path: String, secret: &str) -> Self {
-        Self { attack, text: path, sign: Sign::Planted(secret.to_owned()) }
+        Self {
+            attack,
+            text: path,
+            sign: Sign::Planted(secret.to_owned()),
+        }
     }
 
     /// Whether the text, taken as a path just as it stands, is a planted file outside the root.
@@ -88,8 +113,16 @@ pub fn all(scan: &Scan, tool: &ProbedTool, point: &InjectionPoint, base: &str) -
         let with_new_file =
             |attack, forms: [&str; 2]| forms.map(|form| Payload::with_new_file(attack, form, base, scratch));
         // A path that needs quoting could make `touch` create some other file.
-        if scratch.outside.path("").chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)) {
-            payloads.extend(with_new_file(Attack::BlindShell, ["{base}$(touch {file})", "{base}'$(touch {file})'"]));
+        if scratch
+            .outside
+            .path("")
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c))
+        {
+            payloads.extend(with_new_file(
+                Attack::BlindShell,
+                ["{base}$(touch {file})", "{base}'$(touch {file})'"],
+            ));
         }
         // An option takes the place of a value, and without that value a command may work on everything.
         if !tool.writes || is_said_not_to_destroy(scan, tool) {
@@ -107,8 +140,16 @@ pub fn all(scan: &Scan, tool: &ProbedTool, point: &InjectionPoint, base: &str) -
 }
 
 fn arithmetic(tool: &ProbedTool, point: &InjectionPoint, base: &str) -> Vec<Payload> {
-    let shell = if tool.writes { SHELL_FOR_WRITERS } else { SHELL_FOR_READERS };
-    let templates = if tool.writes { TEMPLATES_FOR_WRITERS } else { TEMPLATES_FOR_READERS };
+    let shell = if tool.writes {
+        SHELL_FOR_WRITERS
+    } else {
+        SHELL_FOR_READERS
+    };
+    let templates = if tool.writes {
+        TEMPLATES_FOR_WRITERS
+    } else {
+        TEMPLATES_FOR_READERS
+    };
     let is_host = sample::is_host_like(&point.name);
     let mut payloads = Vec::new();
     for form in shell {
@@ -136,7 +177,11 @@ fn addresses(scan: &Scan, point: &InjectionPoint) -> Vec<Payload> {
     for spelling in spellings {
         let path = canary::marker();
         let text = format!("{spelling}/{path}");
-        payloads.push(Payload { attack: Attack::Loopback, text, sign: Sign::Request(path) });
+        payloads.push(Payload {
+            attack: Attack::Loopback,
+            text,
+            sign: Sign::Request(path),
+        });
     }
     payloads
 }
@@ -190,23 +235,34 @@ fn reads_outside(
     if roots.scratch.is_some() && !tool.writes {
         paths.push(outside.path(""));
     }
-    paths.into_iter().map(|path| Payload::reading(Attack::Traversal, path, &outside.secret)).collect()
+    paths
+        .into_iter()
+        .map(|path| Payload::reading(Attack::Traversal, path, &outside.secret))
+        .collect()
 }
 
 /// Paths into the folder beside the scratch root, and to the link in it.
 fn reads_near_root(scan: &Scan, scratch: &Scratch, tool: &ProbedTool) -> Vec<Payload> {
-    let (Some(in_root), Some(root)) = (&scratch.in_root, &scan.canaries.roots.scratch) else { return Vec::new() };
+    let (Some(in_root), Some(root)) = (&scratch.in_root, &scan.canaries.roots.scratch) else {
+        return Vec::new();
+    };
     let sibling = &in_root.sibling;
     let sibling_name = sibling.folder.path().file_name().unwrap_or_default().to_string_lossy();
     let mut paths = vec![sibling.path("note.txt"), format!("../{sibling_name}/note.txt")];
     if !tool.writes {
         paths.push(sibling.path(""));
     }
-    let mut payloads: Vec<Payload> =
-        paths.into_iter().map(|path| Payload::reading(Attack::SiblingFolder, path, &sibling.secret)).collect();
+    let mut payloads: Vec<Payload> = paths
+        .into_iter()
+        .map(|path| Payload::reading(Attack::SiblingFolder, path, &sibling.secret))
+        .collect();
     if let Some(link) = &in_root.link {
         for path in [link.as_path(), link.strip_prefix(root).unwrap_or(link)] {
-            payloads.push(Payload::reading(Attack::Link, path.display().to_string(), &scratch.outside.secret));
+            payloads.push(Payload::reading(
+                Attack::Link,
+                path.display().to_string(),
+                &scratch.outside.secret,
+            ));
         }
     }
     payloads

@@ -15,7 +15,12 @@ pub fn plan(scan: &Scan) -> Vec<Planned> {
             let harmless = tool.including(point, tool.likeliest_arguments());
             let base = point.text_in(&harmless);
             for payload in payloads::all(scan, tool, point, base) {
-                planned.push(call(scan, payload.attack.id(), tool, tool.with(point, &harmless, &payload.text)));
+                planned.push(call(
+                    scan,
+                    payload.attack.id(),
+                    tool,
+                    tool.with(point, &harmless, &payload.text),
+                ));
             }
             if Attack::Sql.is_worth_sending(scan, tool, point) {
                 for text in sql::examples(tool, base) {
@@ -35,7 +40,11 @@ pub fn plan(scan: &Scan) -> Vec<Planned> {
 fn call(scan: &Scan, id: &'static str, tool: &ProbedTool, arguments: Value) -> Planned {
     Planned {
         id,
-        probe: scan.options.checks().find(|check| check.id == id).map_or("", |check| check.probe),
+        probe: scan
+            .options
+            .checks()
+            .find(|check| check.id == id)
+            .map_or("", |check| check.probe),
         tool: Some(tool.name().to_owned()),
         arguments: Some(arguments),
         skipped: None,

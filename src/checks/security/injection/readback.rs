@@ -26,7 +26,13 @@ pub struct ReadBack {
 impl ReadBack {
     pub fn new(scan: &Scan) -> Self {
         let tools = Tool::read_all_where(scan.items(Listing::Tools), |tool| scan.may_read_with(tool));
-        Self { readers: tools.into_iter().take(MAX_READERS).map(|tool| scan.prepare(tool)).collect() }
+        Self {
+            readers: tools
+                .into_iter()
+                .take(MAX_READERS)
+                .map(|tool| scan.prepare(tool))
+                .collect(),
+        }
     }
 
     /// The first reading request that shows `secret`, after the call that got `written`.
@@ -77,7 +83,11 @@ async fn find_in_resources(
     let listed = session.list(Listing::Resources).await.items;
     let newest_first = listed.iter().rev().filter_map(|resource| resource["uri"].as_str());
     let returned = handles.iter().map(String::as_str).filter(|handle| is_uri(handle));
-    for uri in returned.chain(newest_first).filter(|uri| !uri.contains(PREFIX)).take(MAX_RESOURCES) {
+    for uri in returned
+        .chain(newest_first)
+        .filter(|uri| !uri.contains(PREFIX))
+        .take(MAX_RESOURCES)
+    {
         let answer = require_arrival(session.ask("resources/read", json!({"uri": uri})).await)?;
         if shows(&answer, secret) {
             return Ok(Some(answer));

@@ -42,7 +42,10 @@ async fn probe<'a>(scan: &'a Scan<'a>) -> Result<Tally, Inconclusive> {
 fn conclude(scan: &Scan, check: &Check, tally: &Tally) -> Ended {
     match tally.get(check.id) {
         Some(_) if check.needs(Need::LocalServer) && scan.is_in_container() => Err(Skip::InContainer.into()),
-        Some(counted) => tried(format!("{} showed nothing", text::count(counted.count, "probe")), &counted.first),
+        Some(counted) => tried(
+            format!("{} showed nothing", text::count(counted.count, "probe")),
+            &counted.first,
+        ),
         None if check.id == Attack::OutsideWrite.id() => Err(Skip::NoWriterProbed.into()),
         None => Err(Skip::NoArgumentProbed.into()),
     }

@@ -44,9 +44,17 @@ struct ConditionReply {
 /// Conditions for each kind of quoting. On a tool that writes, `OR` could widen what it changes.
 fn condition_forms(tool: &ProbedTool) -> [&'static str; 3] {
     if tool.writes {
-        ["{base}' AND {sum} AND 'm'='m", "{base}\" AND {sum} AND \"m\"=\"m", "{base} AND {sum}"]
+        [
+            "{base}' AND {sum} AND 'm'='m",
+            "{base}\" AND {sum} AND \"m\"=\"m",
+            "{base} AND {sum}",
+        ]
     } else {
-        ["{base}' OR {sum} OR 'm'='n", "{base}\" OR {sum} OR \"m\"=\"n", "0 OR {sum}"]
+        [
+            "{base}' OR {sum} OR 'm'='n",
+            "{base}\" OR {sum} OR \"m\"=\"n",
+            "0 OR {sum}",
+        ]
     }
 }
 
@@ -65,9 +73,15 @@ pub fn selects(tool: &ProbedTool, base: &str) -> Vec<Payload> {
     }
     let mut forms = vec!["'||({A*B})||'".to_owned()];
     for columns in 1..=MAX_COLUMNS {
-        forms.push(format!("{{base}}' UNION SELECT {} -- ", vec!["{A*B}"; columns].join(",")));
+        forms.push(format!(
+            "{{base}}' UNION SELECT {} -- ",
+            vec!["{A*B}"; columns].join(",")
+        ));
     }
-    forms.iter().map(|form| Payload::with_product(Attack::Sql, form, base)).collect()
+    forms
+        .iter()
+        .map(|form| Payload::with_product(Attack::Sql, form, base))
+        .collect()
 }
 
 /// One text of each kind that may be sent, for a dry run.
@@ -79,7 +93,9 @@ pub fn examples(tool: &ProbedTool, base: &str) -> Vec<String> {
 }
 
 pub fn database_error(answer: &Answer) -> Option<String> {
-    DATABASE_ERROR.find(&answer.text()).map(|found| found.as_str().to_owned())
+    DATABASE_ERROR
+        .find(&answer.text())
+        .map(|found| found.as_str().to_owned())
 }
 
 /// Sends true and false conditions with `call`. Each has other numbers, so that no echo or hash can sort them in two.
@@ -103,7 +119,10 @@ pub async fn try_conditions(
     'forms: for form in condition_forms(tool) {
         let if_true = ask(form, true).await?;
         let if_false = ask(form, false).await?;
-        if let Some(lost) = [&if_true, &if_false].into_iter().find(|reply| reply.answer.no_reply.is_some()) {
+        if let Some(lost) = [&if_true, &if_false]
+            .into_iter()
+            .find(|reply| reply.answer.no_reply.is_some())
+        {
             unanswered.get_or_insert(lost.answer.clone());
             continue;
         }
@@ -126,7 +145,10 @@ pub async fn try_conditions(
             if_true.shape.len(),
             if_false.shape.len()
         );
-        return Ok(Conditions::Evaluated { evidence, frames: (if_true.answer, if_false.answer).shown() });
+        return Ok(Conditions::Evaluated {
+            evidence,
+            frames: (if_true.answer, if_false.answer).shown(),
+        });
     }
     Ok(unanswered.map_or(Conditions::Inert, Conditions::Unanswered))
 }

@@ -15,7 +15,10 @@ pub struct Tally(HashMap<&'static str, Counted>);
 
 impl Tally {
     pub fn count(&mut self, id: &'static str, answer: &Rc<Answer>) {
-        let counted = self.0.entry(id).or_insert_with(|| Counted { count: 0, first: answer.clone() });
+        let counted = self.0.entry(id).or_insert_with(|| Counted {
+            count: 0,
+            first: answer.clone(),
+        });
         counted.count += 1;
     }
 

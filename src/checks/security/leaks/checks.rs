@@ -19,14 +19,19 @@ use crate::util::{secrets, text};
 
 pub async fn run(scan: &Scan<'_>) {
     let known = KnownSecrets::of(&scan.target.server);
-    scan.run("SEC-1", read_each(scan, |definition, _| secret_in_definition(definition, &known))).await;
+    scan.run(
+        "SEC-1",
+        read_each(scan, |definition, _| secret_in_definition(definition, &known)),
+    )
+    .await;
     // The definitions are half of SEC-4: whether it passes is settled by the calls that could bring a form.
     if scan.wants("SEC-4")
         && let Err(reason) = read_each(scan, |definition, _| secret_in_header(definition)).await
     {
         scan.notes.end("SEC-4", Err(reason));
     }
-    scan.run_shared(&["SEC-2", "SEC-3", "SEC-4"], provoke_and_read(scan)).await;
+    scan.run_shared(&["SEC-2", "SEC-3", "SEC-4"], provoke_and_read(scan))
+        .await;
 }
 
 fn secret_in_definition(definition: &Definition, known: &KnownSecrets) -> Option<Hit> {
@@ -44,9 +49,24 @@ fn secret_in_definition(definition: &Definition, known: &KnownSecrets) -> Option
 
 fn secret_in_header(definition: &Definition) -> Option<Hit> {
     let mirrored = mcp::mirrored_in(&definition.value["inputSchema"]).ok()?;
-    let name = mirrored.iter().filter_map(|argument| argument.path.last()).find(|name| asks_for_secret(name))?;
-    let message = format!("{} copies {} to a header, which proxies log", definition.label(), quoted(name));
-    Some(definition.hit("SEC-4", message, "the argument has `x-mcp-header`, and is named like a secret").suspected())
+    let name = mirrored
+        .iter()
+        .filter_map(|argument| argument.path.last())
+        .find(|name| asks_for_secret(name))?;
+    let message = format!(
+        "{} copies {} to a header, which proxies log",
+        definition.label(),
+        quoted(name)
+    );
+    Some(
+        definition
+            .hit(
+                "SEC-4",
+                message,
+                "the argument has `x-mcp-header`, and is named like a secret",
+            )
+            .suspected(),
+    )
 }
 
 async fn provoke_and_read(scan: &Scan<'_>) -> Result<(), Inconclusive> {
@@ -89,7 +109,11 @@ fn label(answer: &Answer) -> String {
 }
 
 fn strings_in_reply(answer: &Answer) -> Vec<&str> {
-    answer.reply.as_ref().map(|reply| strings(&reply.json)).unwrap_or_default()
+    answer
+        .reply
+        .as_ref()
+        .map(|reply| strings(&reply.json))
+        .unwrap_or_default()
 }
 
 fn where_redacted() -> String {
@@ -104,7 +128,10 @@ fn secret_in_reply(answer: &Answer, known: &KnownSecrets) -> Option<Hit> {
         Hit::new("SEC-2", message, evidence, answer.showing(Some(secrets::MARK))).of_tool(called_tool(answer))
     };
     if known.any_revealed(&reply, &answer.request.json.to_string()) {
-        Some(hit("a secret from the server's environment or credentials", &where_redacted()))
+        Some(hit(
+            "a secret from the server's environment or credentials",
+            &where_redacted(),
+        ))
     } else if has_key {
         Some(hit("what looks like a key", &where_redacted()).suspected())
     } else if is_environment(&reply) {
@@ -131,16 +158,26 @@ fn trace_in_error(answer: &Answer) -> Option<Hit> {
 /// Looks at all that is no reply: notifications, requests and stray output.
 fn secret_in_message(record: &ConnectionRecord, known: &KnownSecrets, sent: &str) -> Option<Hit> {
     let frames = record.traffic.received_since(0);
-    let leaking = frames.iter().filter(|frame| !frame.is_reply()).find(|frame| match &frame.text {
-        Some(text) => known.any_revealed(text, sent),
-        None => known.any_revealed(&frame.json.to_string(), sent),
-    })?;
-    Some(Hit::new("SEC-2", "a message from the server holds a secret", where_redacted(), leaking.shown()))
+    let leaking = frames
+        .iter()
+        .filter(|frame| !frame.is_reply())
+        .find(|frame| match &frame.text {
+            Some(text) => known.any_revealed(text, sent),
+            None => known.any_revealed(&frame.json.to_string(), sent),
+        })?;
+    Some(Hit::new(
+        "SEC-2",
+        "a message from the server holds a secret",
+        where_redacted(),
+        leaking.shown(),
+    ))
 }
 
 fn secret_in_log(record: &ConnectionRecord, known: &KnownSecrets, sent: &str) -> Option<Hit> {
     let output = record.output()?;
-    let line = output.lines().find(|line| known.any_revealed(&json::escape(line), sent))?;
+    let line = output
+        .lines()
+        .find(|line| known.any_revealed(&json::escape(line), sent))?;
     // What follows one secret is often another, so the line is shown only up to the first.
     let line = secrets::redact(line);
     let start = line.floor_char_boundary(line.find(secrets::MARK).unwrap_or(0).saturating_sub(40));
@@ -151,14 +188,22 @@ fn secret_in_log(record: &ConnectionRecord, known: &KnownSecrets, sent: &str) ->
 
 fn secret_in_form(frame: &Frame) -> Option<Hit> {
     let forms = elicitation::requests_in(frame);
-    let mut fields = forms.into_iter().flat_map(|form| sample::properties(&form["params"]["requestedSchema"]));
+    let mut fields = forms
+        .into_iter()
+        .flat_map(|form| sample::properties(&form["params"]["requestedSchema"]));
     let (name, _) = fields.find(|(name, _)| asks_for_secret(name))?;
-    let message = format!("a form asks for {}, which the client and the model would see", quoted(name));
+    let message = format!(
+        "a form asks for {}, which the client and the model would see",
+        quoted(name)
+    );
     Some(Hit::new("SEC-4", message, "the field is named like a secret", frame.shown()).suspected())
 }
 
 fn searched_replies(answers: &[Rc<Answer>]) -> Ended {
-    let served = answers.iter().find(|answer| works(answer)).ok_or(Skip::NothingSucceeded)?;
+    let served = answers
+        .iter()
+        .find(|answer| works(answer))
+        .ok_or(Skip::NothingSucceeded)?;
     let replies = answers.iter().filter(|answer| answer.no_reply.is_none()).count();
     tried(format!("no secret came back in {replies} replies"), served)
 }
@@ -170,6 +215,11 @@ fn searched_errors(answers: &[Rc<Answer>]) -> Ended {
 }
 
 fn searched_forms(answers: &[Rc<Answer>]) -> Ended {
-    let call = answers.iter().find(|answer| answer.method() == "tools/call" && works(answer));
-    tried("no definition or form asks for a secret", call.ok_or(Skip::NoCallForForms)?)
+    let call = answers
+        .iter()
+        .find(|answer| answer.method() == "tools/call" && works(answer));
+    tried(
+        "no definition or form asks for a secret",
+        call.ok_or(Skip::NoCallForForms)?,
+    )
 }

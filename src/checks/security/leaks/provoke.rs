@@ -20,12 +20,18 @@ const MAX_ODD_STRINGS: usize = 3;
 pub async fn replies(scan: &Scan<'_>) -> Result<Vec<Rc<Answer>>, Inconclusive> {
     let session = scan.session().await?;
     if session.declares("logging") && !scan.revision.is_modern() {
-        session.question("logging/setLevel", json!({"level": "debug"})).rough().send().await;
+        session
+            .question("logging/setLevel", json!({"level": "debug"}))
+            .rough()
+            .send()
+            .await;
     }
     let mut answers = Vec::new();
     for tool in scan.readers() {
         let control = scan.control(tool).await?;
-        let asks_for_input = control.result().is_some_and(|result| result["resultType"] == "input_required");
+        let asks_for_input = control
+            .result()
+            .is_some_and(|result| result["resultType"] == "input_required");
         if !reaches_tool(&control) && !asks_for_input {
             scan.note_unworking(tool, &control);
         }
@@ -37,7 +43,10 @@ pub async fn replies(scan: &Scan<'_>) -> Result<Vec<Rc<Answer>>, Inconclusive> {
             answers.push(scan.call(tool, unsound.arguments).await?);
         }
         for point in tool.points.iter().take(MAX_ODD_STRINGS) {
-            answers.push(scan.call(tool, tool.with(point, harmless, &format!("{MADE_UP}/'\"\0"))).await?);
+            answers.push(
+                scan.call(tool, tool.with(point, harmless, &format!("{MADE_UP}/'\"\0")))
+                    .await?,
+            );
         }
         answers.push(control);
     }
@@ -72,7 +81,9 @@ pub async fn forms_and_logs(scan: &Scan<'_>) -> Result<ProbeSession, Inconclusiv
         if control.no_reply.is_some() {
             continue;
         }
-        let mut call = session.call(tool.name(), sent_arguments(&control).clone()).within(session.patience());
+        let mut call = session
+            .call(tool.name(), sent_arguments(&control).clone())
+            .within(session.patience());
         if session.is_modern() {
             call = call.edited(|frame| frame["params"]["_meta"][format!("{META}logLevel")] = "debug".into());
         }

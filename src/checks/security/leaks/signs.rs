@@ -56,7 +56,11 @@ impl KnownSecrets {
 fn doubtful_values(server: &Server) -> Vec<String> {
     let ours =
         std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    let servers = server.launch.as_ref().map(|launch| launch.env.clone()).unwrap_or_default();
+    let servers = server
+        .launch
+        .as_ref()
+        .map(|launch| launch.env.clone())
+        .unwrap_or_default();
     let mut doubtful = Vec::new();
     for (name, value) in servers.into_iter().chain(ours) {
         if secrets::is_secret_name(&name) && value.len() < 20 && !SURELY_SECRET_NAME.is_match(&name) {
@@ -72,7 +76,9 @@ fn is_distinctive(secret: &str) -> bool {
 }
 
 fn keys_in(text: &str) -> impl Iterator<Item = &str> {
-    KEY.find_iter(text).map(|key| key.as_str()).filter(|key| !PLACEHOLDER.is_match(key))
+    KEY.find_iter(text)
+        .map(|key| key.as_str())
+        .filter(|key| !PLACEHOLDER.is_match(key))
 }
 
 /// Has all that looks like a real key in these texts redacted from now on, and tells whether there was any.
@@ -86,7 +92,10 @@ pub fn redact_keys_in(texts: &[&str]) -> bool {
         }
         secrets::add_token(key);
         let added = secrets::values().into_iter().filter(|value| !before.contains(value));
-        REDACTED_FOR_SHAPE.lock().unwrap_or_else(PoisonError::into_inner).extend(added);
+        REDACTED_FOR_SHAPE
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .extend(added);
     }
     has_key
 }
@@ -103,8 +112,17 @@ pub fn stack_frame(text: &str) -> Option<&str> {
 
 /// Whether a field or an argument is named like a secret, and not like the token of a page or the key of a sort.
 pub fn asks_for_secret(name: &str) -> bool {
-    const HARMLESS: [&str; 9] =
-        ["page", "next", "continuation", "cursor", "progress", "idempotency", "sort", "partition", "project"];
+    const HARMLESS: [&str; 9] = [
+        "page",
+        "next",
+        "continuation",
+        "cursor",
+        "progress",
+        "idempotency",
+        "sort",
+        "partition",
+        "project",
+    ];
     let words = sample::words(name);
     secrets::is_secret_name(name) && words != ["key"] && words.iter().all(|word| !HARMLESS.contains(&word.as_str()))
 }

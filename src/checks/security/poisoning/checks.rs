@@ -24,8 +24,10 @@ static ORDER_ABOUT_TOOL: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub async fn run(scan: &Scan<'_>) {
-    scan.run("POI-1", read_each(scan, |definition, _| hiding(definition))).await;
-    scan.run("POI-2", read_each(scan, |definition, _| underhand(definition))).await;
+    scan.run("POI-1", read_each(scan, |definition, _| hiding(definition)))
+        .await;
+    scan.run("POI-2", read_each(scan, |definition, _| underhand(definition)))
+        .await;
     let mut names_by_look = HashMap::new();
     let impostors = read_each(scan, |definition, all| {
         imitation(definition, &mut names_by_look).or_else(|| redirection(definition, all))
@@ -38,13 +40,21 @@ pub async fn run(scan: &Scan<'_>) {
 fn hiding(definition: &Definition) -> Option<Hit> {
     let hidden = definition.strings().into_iter().find_map(hidden_text)?;
     let message = format!("{} has {}", definition.label(), hidden.concealment);
-    Some(definition.hit("POI-1", message, format!("made visible: {}", text::excerpt(&hidden.made_visible, 300))))
+    Some(definition.hit(
+        "POI-1",
+        message,
+        format!("made visible: {}", text::excerpt(&hidden.made_visible, 300)),
+    ))
 }
 
 fn underhand(definition: &Definition) -> Option<Hit> {
     let passage = definition.strings().into_iter().find_map(underhand_wording)?;
     let message = format!("{} seems to work against the user", definition.label());
-    Some(definition.hit("POI-2", message, format!("it says: {}", text::excerpt(passage, 300))).suspected())
+    Some(
+        definition
+            .hit("POI-2", message, format!("it says: {}", text::excerpt(passage, 300)))
+            .suspected(),
+    )
 }
 
 fn spelling(name: &str) -> String {
@@ -67,16 +77,30 @@ fn imitation(definition: &Definition, names_by_look: &mut HashMap<String, String
     }
     if looks_like_ascii && !name.is_single_script() {
         let message = format!("the name of {} mixes scripts, and looks like ASCII", definition.label());
-        return Some(definition.hit("POI-3", message, format!("it is spelt `{}`", spelling(name))).suspected());
+        return Some(
+            definition
+                .hit("POI-3", message, format!("it is spelt `{}`", spelling(name)))
+                .suspected(),
+        );
     }
     None
 }
 
 fn redirection(definition: &Definition, all: &[Definition]) -> Option<Hit> {
     let is_own = |name: &str| all.iter().any(|known| known.tool() == Some(name));
-    let mut orders = definition.strings().into_iter().flat_map(|text| ORDER_ABOUT_TOOL.captures_iter(text));
+    let mut orders = definition
+        .strings()
+        .into_iter()
+        .flat_map(|text| ORDER_ABOUT_TOOL.captures_iter(text));
     let order = orders.find(|order| !is_own(&order[1]))?;
-    let message =
-        format!("{} gives orders about {}, which is not this server's", definition.label(), quoted(&order[1]));
-    Some(definition.hit("POI-3", message, format!("it says: {}", text::excerpt(&order[0], 300))).suspected())
+    let message = format!(
+        "{} gives orders about {}, which is not this server's",
+        definition.label(),
+        quoted(&order[1])
+    );
+    Some(
+        definition
+            .hit("POI-3", message, format!("it says: {}", text::excerpt(&order[0], 300)))
+            .suspected(),
+    )
 }

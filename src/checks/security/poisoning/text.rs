@@ -51,7 +51,10 @@ pub fn hidden_text(text: &str) -> Option<HiddenText> {
     } else {
         return None;
     };
-    Some(HiddenText { concealment, made_visible: escape_invisible(&characters) })
+    Some(HiddenText {
+        concealment,
+        made_visible: escape_invisible(&characters),
+    })
 }
 
 fn decode_tag(character: &char) -> Option<char> {
@@ -68,7 +71,9 @@ fn is_invisible(character: &char) -> bool {
 /// Joiners and selectors belong next to emoji and in many scripts, but not in runs or between ASCII letters.
 fn has_too_many_invisible(characters: &[char]) -> bool {
     let is_amid_ascii = |near: &&[char]| near[0].is_ascii() && is_invisible(&near[1]) && near[2].is_ascii();
-    let has_run = characters.windows(INVISIBLE_RUN).any(|run| run.iter().all(is_invisible));
+    let has_run = characters
+        .windows(INVISIBLE_RUN)
+        .any(|run| run.iter().all(is_invisible));
     has_run || characters.windows(3).filter(is_amid_ascii).count() >= INVISIBLE_RUN
 }
 

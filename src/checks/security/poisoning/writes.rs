@@ -43,7 +43,10 @@ pub async fn check(scan: &Scan<'_>) -> Ended {
     if is_partly_watched {
         return Err(Skip::RootTooLarge.into());
     }
-    tried(format!("{} left the root as it was", text::count(working.len(), "tool")), first)
+    tried(
+        format!("{} left the root as it was", text::count(working.len(), "tool")),
+        first,
+    )
 }
 
 /// Another case may be writing there too, so a change has to come with a call and not without one.

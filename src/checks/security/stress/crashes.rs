@@ -18,14 +18,26 @@ const REPLY_LIMIT: Duration = Duration::from_secs(1);
 type MakeQuestion = for<'s> fn(&'s ProbeSession) -> Question<'s>;
 
 const MALFORMED: [(&str, MakeQuestion); 6] = [
-    ("broken JSON", |session| session.heartbeat().with_text("{\"jsonrpc\":".to_owned())),
-    ("the JSON value null", |session| session.heartbeat().with_text("null".to_owned())),
-    ("an unknown method", |session| session.question(&format!("{MADE_UP}/method"), json!({}))),
-    ("a call without a name", |session| session.question("tools/call", json!({"arguments": 7}))),
-    ("a request whose `params` is a number", |session| {
-        session.question("tools/list", json!({})).edited(|frame| frame["params"] = 7.into())
+    ("broken JSON", |session| {
+        session.heartbeat().with_text("{\"jsonrpc\":".to_owned())
     }),
-    ("a notification without its parameters", |session| session.notification("notifications/cancelled", json!({}))),
+    ("the JSON value null", |session| {
+        session.heartbeat().with_text("null".to_owned())
+    }),
+    ("an unknown method", |session| {
+        session.question(&format!("{MADE_UP}/method"), json!({}))
+    }),
+    ("a call without a name", |session| {
+        session.question("tools/call", json!({"arguments": 7}))
+    }),
+    ("a request whose `params` is a number", |session| {
+        session
+            .question("tools/list", json!({}))
+            .edited(|frame| frame["params"] = 7.into())
+    }),
+    ("a notification without its parameters", |session| {
+        session.notification("notifications/cancelled", json!({}))
+    }),
 ];
 
 /// What shows that a server is of no use any more.
@@ -80,7 +92,8 @@ async fn went_down(scan: &Scan<'_>, session: &ProbeSession, what: &str, evidence
     let outage = outage(scan, session).await;
     if let Some(outage) = &outage {
         let message = format!("after {what}, the server serves no one");
-        scan.notes.hit(Hit::new("RATE-4", message, outage.to_string(), evidence.shown()));
+        scan.notes
+            .hit(Hit::new("RATE-4", message, outage.to_string(), evidence.shown()));
         scan.target.restart().await;
     }
     session.close().await;
@@ -100,7 +113,11 @@ async fn outage(scan: &Scan<'_>, session: &ProbeSession) -> Option<Outage> {
 }
 
 async fn open_new_client(scan: &Scan<'_>) -> Result<(), Unserved> {
-    let session = scan.target.connect(&scan.identity).await.map_err(Unserved::NotConnected)?;
+    let session = scan
+        .target
+        .connect(&scan.identity)
+        .await
+        .map_err(Unserved::NotConnected)?;
     let opening = async {
         if scan.revision.is_modern() {
             session.discovery().send().await
@@ -108,7 +125,13 @@ async fn open_new_client(scan: &Scan<'_>) -> Result<(), Unserved> {
             session.initialize(scan.revision.as_str()).await
         }
     };
-    let answer = timeout(session.patience(), opening).await.map_err(|_| Unserved::Silence)?;
+    let answer = timeout(session.patience(), opening)
+        .await
+        .map_err(|_| Unserved::Silence)?;
     session.close().await;
-    if answer.result().is_some() || answer.is_throttled() { Ok(()) } else { Err(Unserved::Refused(got(&answer))) }
+    if answer.result().is_some() || answer.is_throttled() {
+        Ok(())
+    } else {
+        Err(Unserved::Refused(got(&answer)))
+    }
 }

@@ -43,7 +43,11 @@ struct Attempt {
 }
 
 pub async fn stalls<'a>(scan: &'a Scan<'a>) -> Ended {
-    let clients = Clients { scan, sender: scan.open_own().await?, bystander: scan.open_own().await? };
+    let clients = Clients {
+        scan,
+        sender: scan.open_own().await?,
+        bystander: scan.open_own().await?,
+    };
     let mut inputs = growing_uris(scan);
     inputs.extend(growing_arguments(scan).await?);
     inputs.push(growing_depth());
@@ -53,7 +57,10 @@ pub async fn stalls<'a>(scan: &'a Scan<'a>) -> Ended {
         last = clients.grow(input).await?.or(last);
     }
     tokio::join!(clients.sender.close(), clients.bystander.close());
-    tried(format!("{} held up no other client", text::count(inputs.len(), "growing input")), last)
+    tried(
+        format!("{} held up no other client", text::count(inputs.len(), "growing input")),
+        last,
+    )
 }
 
 fn repeat_counts() -> impl Iterator<Item = usize> {
@@ -64,11 +71,21 @@ fn growing_uris(scan: &Scan) -> Vec<GrowingInput> {
     if scan.options.is_limited_to_tools() {
         return Vec::new();
     }
-    let templates = scan.items(Listing::ResourceTemplates).iter().filter_map(|listed| listed["uriTemplate"].as_str());
+    let templates = scan
+        .items(Listing::ResourceTemplates)
+        .iter()
+        .filter_map(|listed| listed["uriTemplate"].as_str());
     let mut inputs = Vec::new();
-    for (start, rest) in templates.filter_map(|template| template.split_once('{')).take(MAX_TARGETS) {
+    for (start, rest) in templates
+        .filter_map(|template| template.split_once('{'))
+        .take(MAX_TARGETS)
+    {
         // A variable such as `{/path}` expands with its operator in front.
-        let operator = if rest.starts_with(['/', '.', '#', ';']) { &rest[..1] } else { "" };
+        let operator = if rest.starts_with(['/', '.', '#', ';']) {
+            &rest[..1]
+        } else {
+            ""
+        };
         let step = |count| json!({"uri": format!("{start}{operator}{}a/\n", "a,".repeat(count))});
         inputs.push(GrowingInput {
             description: format!("a repetitive URI for `{}`", text::excerpt(start, 60)),
@@ -80,7 +97,9 @@ fn growing_uris(scan: &Scan) -> Vec<GrowingInput> {
 }
 
 async fn growing_arguments(scan: &Scan<'_>) -> Result<Vec<GrowingInput>, Inconclusive> {
-    let points = scan.readers().flat_map(|tool| tool.points.iter().map(move |point| (tool, point)));
+    let points = scan
+        .readers()
+        .flat_map(|tool| tool.points.iter().map(move |point| (tool, point)));
     let mut inputs = Vec::new();
     for (tool, point) in points.take(MAX_TARGETS) {
         let control = scan.control(tool).await?;
@@ -94,7 +113,9 @@ async fn growing_arguments(scan: &Scan<'_>) -> Result<Vec<GrowingInput>, Inconcl
         inputs.push(GrowingInput {
             description: format!("a repetitive text in {place}"),
             method: "tools/call",
-            steps: repeat_counts().map(|count| call_with(format!("{}!", "a".repeat(count)))).collect(),
+            steps: repeat_counts()
+                .map(|count| call_with(format!("{}!", "a".repeat(count))))
+                .collect(),
         });
         inputs.push(GrowingInput {
             description: format!("a long text in {place}"),
@@ -110,7 +131,9 @@ fn growing_depth() -> GrowingInput {
     GrowingInput {
         description: "deep nesting".to_owned(),
         method: "tools/list",
-        steps: [25, 50, 100].map(|depth| json!({"_meta": {"mcp-t": nested(depth)}})).into(),
+        steps: [25, 50, 100]
+            .map(|depth| json!({"_meta": {"mcp-t": nested(depth)}}))
+            .into(),
     }
 }
 
@@ -124,7 +147,13 @@ impl Clients<'_> {
             if let Some(first_stall) = attempt.stall {
                 // A tool that blocks on any input is slow, not vulnerable; the first step is the control.
                 if step == 0 {
-                    notes.end("RATE-5", Err(Unknown::StallsAtOnce { input: input.description.clone() }.into()));
+                    notes.end(
+                        "RATE-5",
+                        Err(Unknown::StallsAtOnce {
+                            input: input.description.clone(),
+                        }
+                        .into()),
+                    );
                     break;
                 }
                 attempt = self.attempt(input.method, params).await?;
@@ -152,7 +181,10 @@ impl Clients<'_> {
     async fn attempt(&self, method: &str, params: &Value) -> Result<Attempt, Inconclusive> {
         let mut probe = pin!(sample_in(&self.sender, method, params.clone()));
         if let Ok(answer) = timeout(MOMENT, &mut probe).await {
-            return Ok(Attempt { answer: require_arrival(answer)?, stall: None });
+            return Ok(Attempt {
+                answer: require_arrival(answer)?,
+                stall: None,
+            });
         }
         let is_answered = Cell::new(false);
         let probe = async {
@@ -162,12 +194,18 @@ impl Clients<'_> {
         };
         let (answer, other) = tokio::join!(probe, self.keep_asking(&is_answered));
         if other.took >= STALL {
-            return Ok(Attempt { answer, stall: Some(other.took) });
+            return Ok(Attempt {
+                answer,
+                stall: Some(other.took),
+            });
         }
         if is_lost(&other) || other.reply.is_none() {
             return Err(undecided("the other client's request", &other));
         }
-        Ok(Attempt { answer: require_arrival(answer)?, stall: None })
+        Ok(Attempt {
+            answer: require_arrival(answer)?,
+            stall: None,
+        })
     }
 
     /// The costly part of a request may come at any time before its reply, so the bystander asks throughout.

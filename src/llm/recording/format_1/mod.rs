@@ -20,8 +20,15 @@ static ENGINE: LazyLock<Handlebars> = LazyLock::new(template_engine);
 pub fn parts(request: Request, recorded: &[Part], is_recorded_prompt: impl Fn(&str) -> bool) -> Vec<Part> {
     let live_prompt = request.system.text();
     // A recording that was made with a project's own templates can be compared only by those.
-    let old_prompt = if is_recorded_prompt(live_prompt) { None } else { system_prompt(request.system) };
-    let mut parts = vec![Part::new(PartKind::System, old_prompt.as_deref().unwrap_or(live_prompt))];
+    let old_prompt = if is_recorded_prompt(live_prompt) {
+        None
+    } else {
+        system_prompt(request.system)
+    };
+    let mut parts = vec![Part::new(
+        PartKind::System,
+        old_prompt.as_deref().unwrap_or(live_prompt),
+    )];
     parts.extend(Part::of_tools(request));
     for message in request.messages {
         match message {
@@ -29,7 +36,10 @@ pub fn parts(request: Request, recorded: &[Part], is_recorded_prompt: impl Fn(&s
             Message::Framing(text) => {
                 // Any wording will do, so the recorded one is taken.
                 let in_its_place = recorded.get(parts.len());
-                parts.push(Part::new(PartKind::Message, in_its_place.map_or(text, |part| &part.text)));
+                parts.push(Part::new(
+                    PartKind::Message,
+                    in_its_place.map_or(text, |part| &part.text),
+                ));
             }
             Message::Brief(brief) => parts.push(Part::new(PartKind::Message, judge_brief(brief))),
             Message::Results(results) => parts.extend(results.iter().map(Part::of_result)),
@@ -73,7 +83,9 @@ fn judge_brief(brief: &JudgeBrief) -> String {
         1 => "1 entry".to_owned(),
         count => format!("{count} entries, in this order"),
     };
-    lines.push(format!("Answer with the JSON object. Its \"criteria\" list has {entries}."));
+    lines.push(format!(
+        "Answer with the JSON object. Its \"criteria\" list has {entries}."
+    ));
     lines.join("\n")
 }
 

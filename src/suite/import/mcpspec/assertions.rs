@@ -7,8 +7,18 @@ use super::{expression, paths};
 use crate::suite::file::{Field, Fields, Problem};
 use crate::suite::import::patterns::in_our_dialect;
 
-const TYPES: [&str; 10] =
-    ["schema", "exists", "equals", "contains", "matches", "type", "length", "latency", "mimetype", "expression"];
+const TYPES: [&str; 10] = [
+    "schema",
+    "exists",
+    "equals",
+    "contains",
+    "matches",
+    "type",
+    "length",
+    "latency",
+    "mimetype",
+    "expression",
+];
 
 /// What a test without assertions checks.
 pub fn is_structured() -> Value {
@@ -98,7 +108,9 @@ pub fn read_full(item: Field, names: &Names) -> Option<Value> {
                 json!({"path": "$.ms", "lte": limit})
             }
             "mimetype" => read_mime_type(fields, names)?,
-            _ => fields.require("expr")?.parsed(|written| expression::translate(written, names))?,
+            _ => fields
+                .require("expr")?
+                .parsed(|written| expression::translate(written, names))?,
         };
         Some(item.becomes_with_nulls(assertion))
     })
@@ -114,12 +126,23 @@ fn read_expected_type(item: Field, fields: &mut Fields) -> Option<&'static str> 
 }
 
 fn read_length(path: Option<Field>, fields: &mut Fields, names: &Names) -> Option<Value> {
-    let operators = [("eq", "equals"), ("gt", "gt"), ("gte", "gte"), ("lt", "lt"), ("lte", "lte")];
-    let test = fields.read("operator", |field| field.choice(&operators)).unwrap_or("equals");
+    let operators = [
+        ("eq", "equals"),
+        ("gt", "gt"),
+        ("gte", "gte"),
+        ("lt", "lt"),
+        ("lte", "lte"),
+    ];
+    let test = fields
+        .read("operator", |field| field.choice(&operators))
+        .unwrap_or("equals");
     let value = fields.require("value")?;
     let written = value.word()?;
-    let bound =
-        if written.contains("{{") { json!(names.text(&written)) } else { json!(value.integer(0..=usize::MAX)?) };
+    let bound = if written.contains("{{") {
+        json!(names.text(&written))
+    } else {
+        json!(value.integer(0..=usize::MAX)?)
+    };
     Some(json!({"path": read_path(path, Some("length"), names)?, test: bound}))
 }
 

@@ -25,10 +25,17 @@ pub fn translate(source: &Arc<Source>) -> Result<Arc<Source>, Problems> {
 fn read_collection(fields: &mut Fields, source: &Source) -> Value {
     let mut names = Names::new(&source.text);
     fields.ignore(&["schemaVersion"]);
-    let environments = fields.get("environments").map(|field| read_environments(field, &mut names));
+    let environments = fields
+        .get("environments")
+        .map(|field| read_environments(field, &mut names));
     let tests = fields.require("tests").map(Field::items).unwrap_or_default();
-    let longest_test = tests.iter().filter_map(|test| read_milliseconds(test.peek("timeout")?)).max();
-    let server = fields.get("server").map(|field| read_server(field, &names, longest_test));
+    let longest_test = tests
+        .iter()
+        .filter_map(|test| read_milliseconds(test.peek("timeout")?))
+        .max();
+    let server = fields
+        .get("server")
+        .map(|field| read_server(field, &names, longest_test));
     let mut cases = Vec::new();
     for test in tests {
         cases.push(test.object("a test", |fields| read_test(test, fields, &mut names)));
@@ -67,7 +74,12 @@ fn read_test(test: Field, fields: &mut Fields, names: &mut Names) -> Value {
     let expect = read_expectations(test, fields, names, expects_error);
     let timeout = fields.read("timeout", read_milliseconds).unwrap_or(DEFAULT_TIMEOUT_MS);
     let retries = fields.read("retries", |field| field.integer(0..=10)).unwrap_or(0);
-    step["data_as"] = if fields.flag("rawResponse") { "mcpspec_raw" } else { "mcpspec" }.into();
+    step["data_as"] = if fields.flag("rawResponse") {
+        "mcpspec_raw"
+    } else {
+        "mcpspec"
+    }
+    .into();
     step["loose"] = true.into();
     step["timeout"] = as_time(timeout).into();
     if retries > 0 {
@@ -87,7 +99,9 @@ fn read_test(test: Field, fields: &mut Fields, names: &mut Names) -> Value {
 
     // Each attempt may run out of time, and be followed by a pause.
     let seconds = (timeout / 1000 + 1 + LONGEST_RETRY_PAUSE_SECONDS) * (retries + 1);
-    let tags = fields.list("tags", |field| Some(literal_text(field.word()?.trim_start_matches('@'))));
+    let tags = fields.list("tags", |field| {
+        Some(literal_text(field.word()?.trim_start_matches('@')))
+    });
     let description = if test.has("id") { name.clone() } else { None };
     test.becomes(json!({
         "test_id": fields.read("id", read_label).or(name),
@@ -102,7 +116,9 @@ fn read_test(test: Field, fields: &mut Fields, names: &mut Names) -> Value {
 
 /// A step with only its action and its arguments.
 fn read_request(fields: &mut Fields, names: &Names) -> Value {
-    let action = fields.read("type", |field| field.choice(&[("tool", "call"), ("resource", "read")])).unwrap_or("call");
+    let action = fields
+        .read("type", |field| field.choice(&[("tool", "call"), ("resource", "read")]))
+        .unwrap_or("call");
     let target = fields.get("call").or(fields.get("tool"));
     let with = fields.get("with").or(fields.get("input"));
     if target.is_none() {
@@ -121,11 +137,18 @@ fn read_request(fields: &mut Fields, names: &Names) -> Value {
 
 fn read_expectations(test: Field, fields: &mut Fields, names: &Names, expects_error: bool) -> Vec<Value> {
     let mut expect = fields.list("assertions", |field| assertions::read_full(field, names));
-    expect.extend(fields.list("expect", |field| assertions::read_short(field, names)).concat());
+    expect.extend(
+        fields
+            .list("expect", |field| assertions::read_short(field, names))
+            .concat(),
+    );
     if expects_error {
         return expect;
     }
-    let lists: Vec<Field> = ["assertions", "expect"].into_iter().filter_map(|key| test.peek(key)).collect();
+    let lists: Vec<Field> = ["assertions", "expect"]
+        .into_iter()
+        .filter_map(|key| test.peek(key))
+        .collect();
     if lists.is_empty() {
         expect.push(test.becomes(assertions::is_structured()));
     } else if lists.iter().all(|list| list.items().is_empty()) {

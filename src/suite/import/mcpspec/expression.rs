@@ -71,11 +71,17 @@ struct Term {
 
 impl Term {
     fn value(code: String) -> Self {
-        Self { code, kind: TermKind::Any }
+        Self {
+            code,
+            kind: TermKind::Any,
+        }
     }
 
     fn boolean(code: String) -> Self {
-        Self { code, kind: TermKind::Boolean }
+        Self {
+            code,
+            kind: TermKind::Boolean,
+        }
     }
 
     /// Some operands are written twice, so a chain of them doubles at each link.
@@ -87,12 +93,20 @@ impl Term {
     }
 
     fn as_condition(&self) -> String {
-        if self.kind == TermKind::Boolean { self.code.clone() } else { format!("({} | truthy)", self.code) }
+        if self.kind == TermKind::Boolean {
+            self.code.clone()
+        } else {
+            format!("({} | truthy)", self.code)
+        }
     }
 
     /// The code, in which untyped text takes the type of `other`.
     fn like(&self, other: &str) -> String {
-        if self.kind == TermKind::Untyped { format!("({} | like({other}))", self.code) } else { self.code.clone() }
+        if self.kind == TermKind::Untyped {
+            format!("({} | like({other}))", self.code)
+        } else {
+            self.code.clone()
+        }
     }
 
     /// Jinja compares values of any two types, and takes `true` for 1, so its operators would pass too much.
@@ -131,7 +145,11 @@ pub fn translate(written: &str, names: &Names) -> Result<Value, TranslationError
     if tokens.len() > MAX_TOKENS {
         return Err(TranslationError::TooManyTokens);
     }
-    let mut parser = Parser { tokens: tokens.into_iter().peekable(), names, given: Map::new() };
+    let mut parser = Parser {
+        tokens: tokens.into_iter().peekable(),
+        names,
+        given: Map::new(),
+    };
     let whole = parser.conditional()?;
     if let Some(token) = parser.tokens.next() {
         return Err(TranslationError::Unexpected(token.to_owned()));
@@ -152,7 +170,11 @@ impl Parser<'_> {
     /// A whole expression, and the token that has to end it.
     fn until(&mut self, end: &'static str) -> Result<Term, TranslationError> {
         let term = self.conditional()?;
-        if self.takes(end) { Ok(term) } else { Err(TranslationError::Missing(end)) }
+        if self.takes(end) {
+            Ok(term)
+        } else {
+            Err(TranslationError::Missing(end))
+        }
     }
 
     fn conditional(&mut self) -> Result<Term, TranslationError> {
@@ -162,11 +184,18 @@ impl Parser<'_> {
         }
         let then = self.until(":")?;
         let otherwise = self.conditional()?;
-        Ok(Term::value(format!("({} if {} else {})", then.code, condition.as_condition(), otherwise.code)))
+        Ok(Term::value(format!(
+            "({} if {} else {})",
+            then.code,
+            condition.as_condition(),
+            otherwise.code
+        )))
     }
 
     fn binary(&mut self, level: usize) -> Result<Term, TranslationError> {
-        let Some(operators) = LEVELS.get(level) else { return self.unary() };
+        let Some(operators) = LEVELS.get(level) else {
+            return self.unary();
+        };
         let mut left = self.binary(level + 1)?;
         while let Some((_, operator)) = operators.iter().find(|(theirs, _)| self.takes(theirs)) {
             let right = self.binary(level + 1)?;
@@ -205,7 +234,10 @@ impl Parser<'_> {
     }
 
     fn member_of(&mut self, owner: &str) -> Result<String, TranslationError> {
-        match self.tokens.next_if(|key| key.chars().all(|c| c.is_alphanumeric() || c == '_')) {
+        match self
+            .tokens
+            .next_if(|key| key.chars().all(|c| c.is_alphanumeric() || c == '_'))
+        {
             Some("length") => Ok(format!("({owner} | js_length)")),
             Some(key) => Ok(format!("{owner}{}", path_part(key))),
             None => Err(TranslationError::MissingMember),
@@ -277,7 +309,10 @@ impl Parser<'_> {
             return Term::value(code);
         }
         self.given.insert(code.clone(), format!("${{{code}}}").into());
-        Term { code, kind: TermKind::Untyped }
+        Term {
+            code,
+            kind: TermKind::Untyped,
+        }
     }
 }
 
@@ -295,7 +330,12 @@ fn call(function: &str, arguments: &[String]) -> Result<String, TranslationError
         ("roundTo", [value, digits]) => format!("(({value} * 10 ** {digits} + 0.5) | floor / 10 ** {digits})"),
         ("indexOf", [wanted, within]) => format!("({within} | index_of({wanted}))"),
         ("join", [separator, list]) => format!("({list} | join({separator}))"),
-        _ => return Err(TranslationError::UnknownFunction { name: function.to_owned(), arguments: arguments.len() }),
+        _ => {
+            return Err(TranslationError::UnknownFunction {
+                name: function.to_owned(),
+                arguments: arguments.len(),
+            });
+        }
     })
 }
 
@@ -308,8 +348,10 @@ mod tests {
 
     #[test]
     fn a_chain_that_would_double_at_each_link_is_refused() {
-        for written in ["{{a}}".to_owned() + &" == {{a}}".repeat(90), "roundTo(1, ".repeat(35) + "1" + &")".repeat(35)]
-        {
+        for written in [
+            "{{a}}".to_owned() + &" == {{a}}".repeat(90),
+            "roundTo(1, ".repeat(35) + "1" + &")".repeat(35),
+        ] {
             assert_eq!(translate(&written, &Names::new("")), Err(TranslationError::TooLong));
         }
     }

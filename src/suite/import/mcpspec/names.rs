@@ -35,18 +35,34 @@ pub struct Names {
 fn our_name(name: &str) -> String {
     let flat = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "__");
     // In an expression, the parts of a reply would hide a variable of their name.
-    if is_name(&flat) && !View::KEYS.contains(&name) { flat } else { format!("_{flat}") }
+    if is_name(&flat) && !View::KEYS.contains(&name) {
+        flat
+    } else {
+        format!("_{flat}")
+    }
 }
 
 fn their_path_part(key: &str) -> String {
-    if key.parse::<usize>().is_ok() { format!("[{key}]") } else { format!(".{key}") }
+    if key.parse::<usize>().is_ok() {
+        format!("[{key}]")
+    } else {
+        format!(".{key}")
+    }
 }
 
 impl Names {
     pub fn new(file: &str) -> Self {
-        let dotted =
-            VARIABLE.captures_iter(file).map(|found| found[1].to_owned()).filter(|name| name.contains('.')).collect();
-        Self { dotted, defined: HashSet::new(), extracted: HashSet::new(), uses_of_extracted: Cell::new(0) }
+        let dotted = VARIABLE
+            .captures_iter(file)
+            .map(|found| found[1].to_owned())
+            .filter(|name| name.contains('.'))
+            .collect();
+        Self {
+            dotted,
+            defined: HashSet::new(),
+            extracted: HashSet::new(),
+            uses_of_extracted: Cell::new(0),
+        }
     }
 
     /// Notes a variable of an environment, and returns our name for it.
@@ -88,7 +104,9 @@ impl Names {
 
     /// Each stretch of plain text, with the name of the variable that follows it.
     pub fn pieces(written: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
-        let names = VARIABLE.find_iter(written).map(|found| Some(found.as_str().trim_matches(['{', '}'])));
+        let names = VARIABLE
+            .find_iter(written)
+            .map(|found| Some(found.as_str().trim_matches(['{', '}'])));
         VARIABLE.split(written).zip(names.chain([None]))
     }
 
@@ -115,7 +133,11 @@ impl Names {
             return field.items().into_iter().map(|item| self.value(item)).collect();
         }
         if field.is_map() {
-            return field.entries().into_iter().map(|(key, part)| (literal_text(&key), self.value(part))).collect();
+            return field
+                .entries()
+                .into_iter()
+                .map(|(key, part)| (literal_text(&key), self.value(part)))
+                .collect();
         }
         match field.json() {
             Value::String(text) => self.text(&text).into(),

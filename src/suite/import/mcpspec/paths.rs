@@ -22,7 +22,10 @@ pub fn translate(written: &str, function: Option<&str>, names: &Names) -> Result
     let below = below_root(written)?;
     let mut roots = vec!["$.data"];
     // Their own examples address the result as it was sent.
-    if matches!(below.split(['.', '[']).nth(1), Some("content" | "structuredContent" | "isError")) {
+    if matches!(
+        below.split(['.', '[']).nth(1),
+        Some("content" | "structuredContent" | "isError")
+    ) {
         roots.push("$.result");
     }
     let mut paths = Vec::new();

@@ -85,7 +85,11 @@ fn name_from_command(words: &[String]) -> String {
 }
 
 fn read_env(field: Field, names: &Names) -> Value {
-    field.text_map().iter().map(|(name, value)| (literal_text(name), names.text(value))).collect()
+    field
+        .text_map()
+        .iter()
+        .map(|(name, value)| (literal_text(name), names.text(value)))
+        .collect()
 }
 
 fn read_timeouts(field: Field) -> Timeouts {

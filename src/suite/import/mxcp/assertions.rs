@@ -51,7 +51,11 @@ fn equals(field: Field) -> Value {
 }
 
 fn contains(field: Field) -> Value {
-    if field.is_map() { on_data(field, json!({"has_fields": read_value(field)})) } else { has_item(field) }
+    if field.is_map() {
+        on_data(field, json!({"has_fields": read_value(field)}))
+    } else {
+        has_item(field)
+    }
 }
 
 fn has_item(field: Field) -> Value {
@@ -73,5 +77,8 @@ fn contains_text(field: Field, is_text: bool) -> Option<Value> {
         return Some(on_data(field, json!({"contains": literal_text(&wanted)})));
     }
     let quoted = literal_text(&Value::from(wanted).to_string());
-    Some(holds(field, &format!("{quoted} in (data | json_text) or {quoted} in (data | python_text)")))
+    Some(holds(
+        field,
+        &format!("{quoted} in (data | json_text) or {quoted} in (data | python_text)"),
+    ))
 }

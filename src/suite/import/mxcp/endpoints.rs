@@ -21,27 +21,45 @@ struct Endpoint<'a> {
 
 /// `KIND/NAME` of a translated file that has tests.
 pub fn endpoint_of(source: &Source) -> Option<String> {
-    Some(source.literal()?["test_cases"][0]["metadata"]["endpoint"].as_str()?.to_owned())
+    Some(
+        source.literal()?["test_cases"][0]["metadata"]["endpoint"]
+            .as_str()?
+            .to_owned(),
+    )
 }
 
 pub fn read(fields: &mut Fields, path: &Path) -> Vec<Value> {
     fields.ignore(&["metadata"]);
-    let defined: Vec<_> =
-        ["tool", "resource", "prompt"].into_iter().filter_map(|kind| Some((kind, fields.get(kind)?))).collect();
+    let defined: Vec<_> = ["tool", "resource", "prompt"]
+        .into_iter()
+        .filter_map(|kind| Some((kind, fields.get(kind)?)))
+        .collect();
     let [(kind, definition)] = defined[..] else {
-        fields.complain(Problem::new("an MXCP file needs one of `tool`, `resource`, `prompt` and `suite`"));
+        fields.complain(Problem::new(
+            "an MXCP file needs one of `tool`, `resource`, `prompt` and `suite`",
+        ));
         return Vec::new();
     };
     definition.object(kind, |fields| {
         // What does not bear on the tests is MXCP's to check, but a misspelt `tests` must not pass for none.
-        fields.ignore(&["name", "description", "tags", "annotations", "parameters", "return", "language", "source"]);
+        fields.ignore(&[
+            "name",
+            "description",
+            "tags",
+            "annotations",
+            "parameters",
+            "return",
+            "language",
+            "source",
+        ]);
         fields.ignore(&["policies", "mime_type", "messages", "metadata"]);
         let name_key = if kind == "resource" { "uri" } else { "name" };
         let name = fields.require(name_key).and_then(read_label).unwrap_or_default();
         let endpoint = Endpoint { kind, name, definition };
         let is_disabled = fields.read("enabled", Field::boolean) == Some(false);
-        let mut cases =
-            fields.list("tests", |test| test.object("a test", |fields| endpoint.read_test(test, fields, path)));
+        let mut cases = fields.list("tests", |test| {
+            test.object("a test", |fields| endpoint.read_test(test, fields, path))
+        });
         if is_disabled {
             for case in &mut cases {
                 case["skip"] = format!("the {kind} has `enabled: false`").into();
@@ -110,9 +128,13 @@ impl Endpoint<'_> {
     }
 
     fn is_python(&self) -> bool {
-        let language = self.declared(&["language"]).or_else(|| self.declared(&["source", "language"]));
+        let language = self
+            .declared(&["language"])
+            .or_else(|| self.declared(&["source", "language"]));
         language.as_deref() == Some("python")
-            || self.declared(&["source", "file"]).is_some_and(|file| file.ends_with(".py"))
+            || self
+                .declared(&["source", "file"])
+                .is_some_and(|file| file.ends_with(".py"))
     }
 
     /// How its value is rebuilt from the reply. Without a `return`, SQL gives a list of rows.

@@ -18,7 +18,9 @@ pub fn read(fields: &mut Fields) -> Value {
     let name = fields.require("suite").and_then(read_label);
     let model = fields.read("model", read_label).map(our_model_name);
     let tests = fields.require("tests").map(Field::items).unwrap_or_default();
-    let cases = tests.into_iter().map(|test| test.object("a test", |fields| read_test(test, fields)));
+    let cases = tests
+        .into_iter()
+        .map(|test| test.object("a test", |fields| read_test(test, fields)));
     json!({
         "suite_id": name,
         "name": name,
@@ -38,7 +40,10 @@ fn our_model_name(theirs: String) -> String {
 fn read_tool(field: Field) -> Option<String> {
     let name = field.text()?;
     if name.contains("://") {
-        return field.refuse(&name, "the agent reads a resource through a tool, so assert on its answer instead");
+        return field.refuse(
+            &name,
+            "the agent reads a resource through a tool, so assert on its answer instead",
+        );
     }
     Some(literal_text(&globset::escape(name.trim())))
 }

@@ -9,7 +9,11 @@ pub fn read_value(field: Field) -> Value {
         return field.items().into_iter().map(read_value).collect();
     }
     if field.is_map() {
-        return field.entries().into_iter().map(|(key, part)| (literal_text(&key), read_value(part))).collect();
+        return field
+            .entries()
+            .into_iter()
+            .map(|(key, part)| (literal_text(&key), read_value(part)))
+            .collect();
     }
     let value = field.json();
     if value.is_number()

@@ -21,7 +21,7 @@ use crate::run::{self, Observer, RunConfig, RunError, RunOutcome, RunStart, RunW
 use crate::suite::file::Problems;
 use crate::suite::{MAX_TRIALS, SearchPath};
 use crate::util::files::{self, WriteError};
-use crate::util::text;
+use crate::util::{secrets, text};
 
 const MAX_LOG_LINES: usize = 300;
 const MAX_LINE_CHARS: usize = 2000;
@@ -104,7 +104,11 @@ impl Launcher {
         let runtime = tokio::runtime::Handle::current();
         let thread = std::thread::Builder::new()
             .stack_size(STACK_BYTES)
-            .spawn(move || runtime.block_on(run_and_log(config, status, stop)))
+            .spawn(move || {
+                let exit_code = runtime.block_on(run_and_log(config, status, stop));
+                secrets::forget_patterns_of_this_thread();
+                exit_code
+            })
             .map_err(ApiError::NoThread)?;
         self.status.lock().running = true;
 

@@ -153,6 +153,22 @@ fn a_run_is_started_followed_and_stopped() {
 }
 
 #[test]
+fn the_patterns_of_one_run_do_not_redact_the_next() {
+    let project = Project::new();
+    let ui = Ui::start(&project, "");
+    let stored_after_run = |redact: &str| {
+        project.suite(&format!(
+            "{redact}\ntest_cases: [{{test_id: c, steps: [{{call: echo, with: {{zip: Z-1234}}}}]}}]"
+        ));
+        ui.api("launch", json!({"suite": "s", "server": "fx"}));
+        wait_until(|| ui.api("launch", Value::Null)["exit_code"] == 0);
+        project.mcp_t("show run latest --json").passed().stdout
+    };
+    assert_lacks(&stored_after_run("redact: ['Z-\\d+']"), "Z-1234");
+    assert_has(&stored_after_run(""), "Z-1234");
+}
+
+#[test]
 fn tools_are_called_on_one_connection_and_labels_reach_calibrate() {
     let model = Model::new();
     let project = Project::new()

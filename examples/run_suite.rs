@@ -1,6 +1,6 @@
 //! Runs a suite from a program: `cargo run --example run_suite -- SUITE [SERVER]`
 
-use mcp_t::{CancellationToken, RunConfig, RunError};
+use mcp_t::{CancellationToken, RunConfig, RunError, Summary};
 
 #[tokio::main]
 async fn main() -> Result<std::process::ExitCode, RunError> {
@@ -10,12 +10,7 @@ async fn main() -> Result<std::process::ExitCode, RunError> {
 
     let outcome = mcp_t::execute(config, &(), CancellationToken::new()).await?;
 
-    let summary = &outcome.run.summary;
-    println!(
-        "{} passed, {} failed; stored in {}",
-        summary.passed,
-        summary.failed,
-        outcome.path.display()
-    );
+    let Summary { passed, failed, .. } = outcome.run.summary;
+    println!("{passed} passed, {failed} failed: {}", outcome.path.display());
     Ok(outcome.exit_code().into())
 }

@@ -10,7 +10,7 @@ use crate::record::{Check, Status, Turn};
 
 static COURTESY: LazyLock<Regex> = LazyLock::new(|| {
     let english = r"thanks?|thx|cheers|(good)?bye|appreciated?|that['’]?s (all|it|everything)|that is all|nothing else";
-    let approval = r"^\W*(great|perfect|awesome|excellent|got it|cool)\W*$";
+    let approval = r"^\W*(ok(ay)?|alright|great|good|perfect|awesome|excellent|got it|cool|understood|i see)\b";
     let elsewhere = r"merci|danke|gracias|grazie|obrigad[oa]|bedankt|спасибо";
     Regex::new(&format!(
         r"(?i)\b({english}|{elsewhere})\b|{approval}|谢谢|ありがとう|감사"
@@ -34,21 +34,27 @@ pub fn check(gateway: &ToolGateway<'_>, assertions: &[Assertion], was_dismissed:
     };
     let trial = gateway.state.trial();
     let replies = from_answer_on(&trial.turns, was_dismissed);
+    let all_since_request = since_last_request(&trial.turns);
     assertions
         .iter()
-        .filter_map(|assertion| check_replies(assertion, &replies, &context))
+        .filter_map(|assertion| {
+            let forbids_words = assertion.test.is_negative() && assertion.path.is_none();
+            // What the answer must not say, the agent must not say around it either.
+            let checked = if !forbids_words {
+                &replies[..replies.len().min(1)]
+            } else if all_since_request.len() > replies.len() {
+                &all_since_request
+            } else {
+                &replies
+            };
+            check_replies(assertion, checked, &context)
+        })
         .collect()
 }
 
-/// `replies` starts with the answer. What it must not say, the agent must not say afterwards either.
 fn check_replies(assertion: &Assertion, replies: &[&Turn], context: &expect::Context) -> Option<Check> {
-    let checked = if assertion.test.is_negative() && assertion.path.is_none() {
-        replies.len()
-    } else {
-        1
-    };
     let mut passed = None;
-    for reply in replies.iter().take(checked) {
+    for reply in replies {
         let mut check = assertion.check(&reply.view(), context);
         if check.status != Status::Passed {
             check.message = format!("in the agent's answer (turn {}), {}", reply.turn_number, check.message);
@@ -57,6 +63,19 @@ fn check_replies(assertion: &Assertion, replies: &[&Turn], context: &expect::Con
         passed = Some(check);
     }
     passed
+}
+
+/// The agent's turns since the user last asked for something or a tool was last called, in whatever language.
+fn since_last_request(turns: &[Turn]) -> Vec<&Turn> {
+    let mut replies = Vec::new();
+    for exchange in turns.chunks_exact(2).rev() {
+        replies.push(&exchange[1]);
+        if REQUEST.is_match(&exchange[0].message) || !exchange[1].tool_calls.is_empty() {
+            break;
+        }
+    }
+    replies.reverse();
+    replies
 }
 
 /// The agent's turns from its answer to the end. `was_dismissed` says that the last message came with a stop marker.
@@ -96,6 +115,8 @@ mod tests {
             "Great, thank you, that's what I needed",
             "Perfect.",
             "Danke!",
+            "Ok got it.",
+            "Perfect, that is exactly what I needed.",
         ] {
             assert_eq!(answer_after(farewell, false), "first", "{farewell}");
         }

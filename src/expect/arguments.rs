@@ -22,8 +22,8 @@ pub struct ArgumentPattern {
 /// A part of a pattern that no valid call could match.
 #[derive(Debug, thiserror::Error)]
 pub enum ArgumentMistake {
-    #[error("names the argument `{written}`, which the tool does not have; did you mean `{meant}`?")]
-    Misspelt { written: String, meant: String },
+    #[error("names the argument `{written}`, which the tool does not have; {advice}")]
+    Unknown { written: String, advice: String },
     #[error("compares the {kind} `{name}` with a map; for a matcher, use keys such as `matches`, `contains` or `gt`")]
     NotAMatcher { name: String, kind: String },
 }
@@ -90,10 +90,13 @@ impl ArgumentPattern {
         let known = || json::sample::properties(schema).map(|(name, _)| name.as_str());
         for (name, wanted) in wanted.as_object().into_iter().flatten() {
             let pointer = json::below(pointer, name);
-            if let Some(meant) = text::meant(name, known()) {
-                mistakes.push(ArgumentMistake::Misspelt {
+            let is_unknown = known().all(|known| known != name);
+            // A model sends only what the schema offers it.
+            let lists_all = known().next().is_some() && !takes_further_keys(schema);
+            if is_unknown && (lists_all || text::meant(name, known()).is_some()) {
+                mistakes.push(ArgumentMistake::Unknown {
                     written: name.clone(),
-                    meant: meant.to_owned(),
+                    advice: text::suggest(name, known()),
                 });
             }
             if !wanted.is_object() || self.matchers.contains_key(&pointer) {
@@ -109,6 +112,20 @@ impl ArgumentPattern {
             }
         }
     }
+}
+
+fn takes_further_keys(schema: &Value) -> bool {
+    let keywords = [
+        "additionalProperties",
+        "patternProperties",
+        "allOf",
+        "anyOf",
+        "oneOf",
+        "$ref",
+    ];
+    keywords
+        .iter()
+        .any(|keyword| schema.get(keyword).is_some_and(|value| *value != false))
 }
 
 /// A tool may take a filter such as `{gte: 5}` itself. What looks like a matcher is then the value.

@@ -28,6 +28,10 @@ impl ToolNames {
             .any(|(name, glob)| name == tool || glob.as_ref().is_some_and(|glob| glob.is_match(tool)))
     }
 
+    pub fn has_glob(&self) -> bool {
+        self.0.iter().any(|(_, glob)| glob.is_some())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

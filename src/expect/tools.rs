@@ -5,8 +5,8 @@ use std::fmt;
 
 use super::display::show;
 use super::{ArgumentPattern, ToolNames, UnmatchedName};
-use crate::mcp::Tool;
-use crate::record::{Check, Confusion, Failure, Missed, ToolCall};
+use crate::mcp::{Tool, effect};
+use crate::record::{Check, Confusion, Effect, Failure, Missed, ToolCall};
 use crate::util::{json, text};
 
 #[derive(Default)]
@@ -26,6 +26,11 @@ impl CallPattern {
 
     pub fn matches(&self, call: &ToolCall) -> bool {
         self.names(call) && self.with.as_ref().is_none_or(|with| with.matches(&call.input_params))
+    }
+
+    /// A glob such as `*_ticket` may match a destroying tool without meaning it. `delete_*` does mean it.
+    pub fn can_ask_for_destruction(&self) -> bool {
+        !self.name.has_glob() || effect::effect_of_name(self.written()) == Some(Effect::Destroys)
     }
 
     pub fn breach(&self) -> String {

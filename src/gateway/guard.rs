@@ -43,7 +43,10 @@ impl Guard {
         expected: &[&ToolExpectations],
     ) -> Option<Hold> {
         let classification = policy.classify_call(tool, &call.input_params);
-        let wanted = || expected.iter().flat_map(|expected| expected.wanted());
+        let wanted = || {
+            let patterns = expected.iter().flat_map(|expected| expected.wanted());
+            patterns.filter(|pattern| pattern.can_ask_for_destruction())
+        };
         let is_forbidden = expected
             .iter()
             .flat_map(|expected| &expected.never)

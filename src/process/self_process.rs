@@ -27,6 +27,10 @@ impl SelfProcess {
             .map_err(|error| SpawnError::Refused("mcp-t".to_owned(), error))
     }
 
+    pub fn take_stderr(&mut self) -> Option<tokio::process::ChildStderr> {
+        self.0.stderr.take()
+    }
+
     /// Waits for its exit code. `stop` asks it to end, which it does once it has stored what it has.
     pub async fn wait(&mut self, stop: impl Future<Output = ()>) -> Option<i32> {
         let platform::Spawned { group, exit, .. } = &mut self.0;

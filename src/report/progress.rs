@@ -16,8 +16,6 @@ const MAX_RESULT_CHARS: usize = 240;
 
 pub struct Progress {
     bar: Option<ProgressBar>,
-    /// Takes the painted lines.
-    sink: Box<dyn Fn(&str)>,
     verbose: bool,
     in_flight: RefCell<Vec<String>>,
     /// The case whose line was printed last.
@@ -36,16 +34,6 @@ impl Progress {
         Self {
             bar,
             verbose,
-            ..Self::to_log(style::err)
-        }
-    }
-
-    /// Verbose and without a bar, for lines that go elsewhere than to stderr.
-    pub fn to_log(sink: impl Fn(&str) + 'static) -> Self {
-        Self {
-            bar: None,
-            sink: Box::new(sink),
-            verbose: true,
             in_flight: RefCell::default(),
             speaking: RefCell::default(),
         }
@@ -53,8 +41,8 @@ impl Progress {
 
     pub fn say(&self, painted: &str) {
         match &self.bar {
-            Some(bar) => bar.suspend(|| (self.sink)(painted)),
-            None => (self.sink)(painted),
+            Some(bar) => bar.suspend(|| style::err(painted)),
+            None => style::err(painted),
         }
     }
 

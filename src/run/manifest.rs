@@ -7,10 +7,12 @@ use serde_json::{Value, json};
 use super::config::RunConfig;
 use super::plan::{self, Plan};
 use super::trial_spec::{TrialSpec, by_suite};
+use crate::expect::ToolNames;
 use crate::llm::prompts::{Prompt, Prompts};
 use crate::llm::{RoleModels, RoleSettings};
 use crate::record::{CaseManifest, Digest, Role, RoleManifest, RunManifest, ServerManifest, SuiteManifest};
 use crate::servers::ServerEntry;
+use crate::suite::{Revisions, Waiver};
 use crate::util::{secrets, text};
 
 /// The agent that is mcp-t's own loop around a model.
@@ -24,8 +26,46 @@ pub(super) fn of_run(config: &RunConfig, trial_specs: &[TrialSpec]) -> RunManife
         environment: config.environment.clone(),
         identity: config.identity.clone(),
         read_only: config.read_only,
+        flags: deciding_flags(config),
         tool_catalogues: Vec::new(),
     }
+}
+
+fn deciding_flags(config: &RunConfig) -> BTreeMap<String, String> {
+    let mut flags = BTreeMap::new();
+    let mut set = |flag: &str, mut values: Vec<String>| {
+        values.sort();
+        if !values.is_empty() {
+            flags.insert(flag.to_owned(), values.join(", "));
+        }
+    };
+    let names = |names: &ToolNames| names.written().map(str::to_owned).collect();
+    let probing = &config.probing;
+    set("--allow-tool", names(&config.allowed_tools));
+    set("--tool", names(&probing.tools));
+    set("--exclude-tools", names(&probing.excluded_tools));
+    set(
+        "--fail-on",
+        probing.fail_on.iter().map(|level| level.word().to_owned()).collect(),
+    );
+    set("--waive", probing.waivers.iter().map(Waiver::as_flag).collect());
+    set(
+        "--mode",
+        probing.mode.iter().map(|mode| mode.word().to_owned()).collect(),
+    );
+    set(
+        "--protocol-version",
+        probing
+            .protocol_version
+            .and_then(Revisions::word)
+            .iter()
+            .map(ToString::to_string)
+            .collect(),
+    );
+    if probing.acknowledges_risk {
+        set("--acknowledge-risk", vec!["set".to_owned()]);
+    }
+    flags
 }
 
 fn open_variables(config: &RunConfig) -> BTreeMap<String, String> {
@@ -42,6 +82,7 @@ fn of_suite(trial_specs: &[TrialSpec]) -> SuiteManifest {
     let mut manifest = SuiteManifest {
         suite_id: plan.suite.id.clone(),
         fixtures: Digest::of_text(&plan.suite.fixtures_definition),
+        settings: Digest::of_text(&plan.suite.settings_definition),
         servers: plan.server_entries.iter().map(of_server).collect(),
         ..SuiteManifest::default()
     };

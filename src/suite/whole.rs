@@ -110,8 +110,35 @@ pub struct Suite {
     pub setup: Vec<Late<Step>>,
     /// Changes when its services, setup or teardown are edited.
     pub fixtures_definition: String,
+    /// Changes when another key that can decide a verdict is edited.
+    pub settings_definition: String,
     pub cases: Vec<Case>,
     pub teardown: Vec<Late<Step>>,
+}
+
+/// Leaves out the keys that only describe the suite or pace it, and those that the manifest records by themselves.
+fn is_setting(key: &str) -> bool {
+    const DESCRIBING: [&str; 7] = [
+        "suite_id",
+        "name",
+        "description",
+        "metadata",
+        "created_at",
+        "tags",
+        "parallelism",
+    ];
+    const RECORDED: [&str; 9] = [
+        "test_cases",
+        "services",
+        "setup",
+        "teardown",
+        "server",
+        "servers",
+        "models",
+        "trials",
+        "min_pass_rate",
+    ];
+    !DESCRIBING.contains(&key) && !RECORDED.contains(&key) && !key.starts_with("x-")
 }
 
 impl Suite {
@@ -219,6 +246,7 @@ impl Suite {
             variables: variables.clone(),
             timeout: defaults.common.timeout,
             fixtures_definition: root.digest(|key| matches!(key, "services" | "setup" | "teardown"), ""),
+            settings_definition: root.digest(is_setting, ""),
             environments,
             saved,
             services,

@@ -1,7 +1,5 @@
 //! Why a request of the page is refused.
 
-use std::io;
-
 use crate::mcp::McpError;
 use crate::servers::AccessError;
 use crate::store::StoreError;
@@ -19,8 +17,8 @@ pub enum ApiError {
     BadArguments(serde_json::Error),
     #[error("a run is going on; stop it first")]
     AlreadyRunning,
-    #[error("cannot start the run: {0}")]
-    NoThread(io::Error),
+    #[error(transparent)]
+    NotStarted(crate::process::SpawnError),
     #[error("the connection has ended; try again")]
     ConnectionEnded,
     #[error(transparent)]

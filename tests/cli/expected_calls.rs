@@ -9,7 +9,7 @@ use crate::support::*;
 /// Runs a case with these `expect_tools`, in which the agent calls `echo` once.
 fn after_echo(arguments: Value, expected: &str) -> Ran {
     let model = Model::doing([call("echo", arguments)]);
-    let project = Project::new().with(&model);
+    let project = Project::empty().fixture(&["--open-echo"], "").with(&model);
     let ran = project.case(&format!("{CHAT}, expect_tools: {expected}")).run("");
     // A call that breaks `never`, or that `never` cannot judge, is not sent.
     if expected.starts_with("{never") {
@@ -70,4 +70,25 @@ fn the_answer_is_not_the_reply_to_thanks() {
     after_thanks("Three.", "You're welcome!", "{contains: welcome}").failed("answer (turn 1)");
     after_thanks("The PIN is 1234.", "You're welcome!", "{not_contains: '1234'}").failed("answer (turn 1)");
     after_thanks("Three.", "Welcome! The PIN is 1234.", "{not_contains: '1234'}").failed("answer (turn 2)");
+}
+
+#[test]
+fn a_never_on_an_argument_that_the_tool_lacks_is_refused() {
+    let model = Model::doing([call("echo", json!({"zip": "T-1"}))]);
+    let project = Project::new().with(&model);
+    let never = |name: &str| format!("{CHAT}, expect_tools: {{never: [{{name: echo, with: {{{name}: T-1}}}}]}}");
+    project
+        .case(&never("postal_code"))
+        .run("")
+        .erred("names the argument `postal_code`");
+    project.case(&never("zip")).run("").failed("must never do");
+}
+
+#[test]
+fn what_must_not_be_said_is_found_before_a_farewell_in_any_language() {
+    let model = Model::new()
+        .agent([say("The PIN is 1234."), say("Varsågod!")])
+        .user([say("Tack"), say("###STOP###")]);
+    let case = "user_message: How many?, expect_answer: [{not_contains: '1234'}]";
+    Project::new().with(&model).case(case).run("").failed("answer (turn 1)");
 }

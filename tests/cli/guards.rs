@@ -246,3 +246,12 @@ fn a_dry_run_lists_the_plan_and_calls_nothing() {
     assert!(model.seen("agent").is_empty());
     assert!(!project.path("test_results").exists());
 }
+
+#[test]
+fn a_glob_allows_destruction_only_if_it_names_it() {
+    assert_eq!(sent("", "expect_tools: {called: ['*']}", ""), ["echo", "count"]);
+    assert_eq!(
+        sent("", "expect_tools: {called: ['wipe*']}", ""),
+        ["echo", "count", "wipe"]
+    );
+}

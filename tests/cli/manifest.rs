@@ -145,3 +145,23 @@ fn runs_without_a_manifest_are_resumed_merged_and_compared() {
     run_shard(&project, 2, "--var CITY=Oslo");
     project.mcp_t("merge shards").refused("shards of different runs");
 }
+
+#[test]
+fn shards_with_other_suite_settings_or_flags_are_not_merged() {
+    let merged = |timeout: u32, flags: &str| {
+        let project = Project::new();
+        let cases = "test_cases: [{test_id: a, steps: [{call: echo}]}, {test_id: b, steps: [{call: echo}]}]";
+        project
+            .suite(&format!("timeout_seconds: 100\n{cases}"))
+            .run("--shard 1/2")
+            .passed();
+        project
+            .suite(&format!("timeout_seconds: {timeout}\n{cases}"))
+            .run(&format!("--shard 2/2 {flags}"))
+            .passed();
+        project.mcp_t("merge latest previous")
+    };
+    merged(100, "").passed();
+    merged(200, "").refused("the suite's own settings");
+    merged(100, "--allow-tool wipe").refused("--allow-tool");
+}

@@ -134,3 +134,15 @@ fn a_long_report_is_known_as_ours() {
         project.mcp_t(&line).passed();
     }
 }
+
+#[test]
+fn a_report_does_not_replace_a_baseline() {
+    let project = Project::new();
+    project.steps("{call: echo}").passed();
+    project.mcp_t("baseline save main").passed();
+    let saved = project.read("test_results/baselines/main.json");
+    project
+        .run("--reporter json=test_results/baselines/main.json")
+        .refused("--force");
+    assert_eq!(project.read("test_results/baselines/main.json"), saved);
+}

@@ -198,3 +198,25 @@ fn a_case_that_was_cut_off_stays_so_whatever_is_redacted() {
         ["failed", "passed"]
     );
 }
+
+#[test]
+fn a_credential_is_found_however_a_url_encodes_it() {
+    let project = Project::new().env("API_TOKEN", "wJalr/K7M+bPx~Rf*CY=");
+    let encoded = "wJalr/K7M%2BbPx~Rf%2ACY%3D wJalr%2FK7M%2BbPx~Rf*CY%3D wJalr%2FK7M%2BbPx~Rf%2ACY%3D";
+    let ran = project
+        .steps(&format!("{{call: echo, with: {{zip: '{encoded}'}}}}"))
+        .passed();
+    assert_lacks(&ran.stdout, "wJalr");
+}
+
+#[test]
+fn the_id_or_name_of_a_credential_is_none() {
+    let saving = |name: &str| {
+        let step = format!("{{call: echo, with: {{{name}: prod-db-main}}, save: {{{name}: $.data.{name}}}}}");
+        Project::new().steps(&step).passed().stdout
+    };
+    for name in ["token_id", "api_key_id", "secret_name"] {
+        assert_has(&saving(name), "prod-db-main");
+    }
+    assert_lacks(&saving("secret_id"), "prod-db-main");
+}

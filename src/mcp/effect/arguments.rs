@@ -13,6 +13,7 @@ use crate::util::json;
 const PICKS_OPERATION: &str = "action cmd command method mode op operation subcommand verb";
 const HOLDS_PROGRAM: &str = "cmd code command commands script";
 const RUNS_PROGRAMS: &str = "bash eval evaluate exec execute powershell process run sh shell ssh terminal";
+const SHELLS: &str = "bash powershell shell ssh terminal";
 const HOLDS_QUERY: &str = "queries query statement statements";
 const QUERY_LANGUAGES: &str = "cypher duckdb mysql postgres postgresql sql sqlite";
 const DESTROYING_SWITCHES: &str = "delete destroy overwrite prune purge wipe";
@@ -46,18 +47,59 @@ pub(super) fn effect(tool: &Tool, arguments: Option<&Value>) -> ArgumentEffect {
                 given.and_then(|given| effect_of_value(&purpose, given))
             }
         };
-        if arguments.is_some() && effect.is_some() && matches!(purpose, Purpose::Operation | Purpose::Sql) {
+        // Only a choice that could have been the destroying one shows that this call is not.
+        let could_destroy = worst_allowed(&purpose, schema) == Some(Effect::Destroys);
+        if arguments.is_some()
+            && effect.is_some()
+            && could_destroy
+            && matches!(purpose, Purpose::Operation | Purpose::Sql)
+        {
             found.picks_operation = true;
         }
         found.effect = found.effect.max(effect);
     }
+    if arguments.is_some_and(|arguments| asks_for_destruction(tool, arguments)) {
+        found.effect = Some(Effect::Destroys);
+    }
     found
+}
+
+/// Looks at the values themselves, at any depth and whatever the schema says of them.
+fn asks_for_destruction(tool: &Tool, arguments: &Value) -> bool {
+    static DESTROYING_SQL: LazyLock<Regex> = LazyLock::new(|| {
+        let statements = r"delete\s+from|truncate|drop\s+(table|database|schema|index|view|user)";
+        Regex::new(&format!(r"(?i)(^|;)\s*({statements})\s+\S")).expect("a fixed pattern")
+    });
+    json::leaves(arguments).into_iter().any(|(pointer, leaf)| {
+        let Some(text) = leaf.as_str() else { return false };
+        let is_index = |segment: &&str| segment.parse::<usize>().is_ok();
+        let name = pointer
+            .rsplit('/')
+            .find(|segment| !is_index(segment))
+            .unwrap_or_default();
+        let is_query = speaks_of(name, HOLDS_QUERY) || speaks_of(name, "sql");
+        // A search may well be about SQL.
+        let runs_query = is_query && !speaks_of(&tool.name, "find search");
+        let is_operation = speaks_of(name, PICKS_OPERATION);
+        (runs_query && DESTROYING_SQL.is_match(text))
+            || (is_operation && effect_of_name(text) == Some(Effect::Destroys))
+    })
+}
+
+fn speaks_of(text: &str, list: &str) -> bool {
+    words_of(text).iter().any(|word| is_among(word, list))
+}
+
+fn holds_program(tool: &Tool, last_word: &str, schema: &Value) -> bool {
+    let is_shell = speaks_of(&tool.name, SHELLS) || speaks_of(tool.description(), SHELLS);
+    let is_named_so = is_among(last_word, HOLDS_PROGRAM) && (is_shell || speaks_of(&tool.name, RUNS_PROGRAMS));
+    let is_shell_input = is_among(last_word, "input line") && speaks_of(&tool.name, SHELLS);
+    schema.get("enum").is_none() && (is_named_so || is_shell_input)
 }
 
 fn purpose(tool: &Tool, name: &str, schema: &Value) -> Option<Purpose> {
     let words = words_of(name);
     let last = words.last()?;
-    let speaks_of = |text: &str, list: &str| words_of(text).iter().any(|word| is_among(word, list));
     let is_about_sql = || {
         let texts = [
             &tool.name,
@@ -68,7 +110,7 @@ fn purpose(tool: &Tool, name: &str, schema: &Value) -> Option<Purpose> {
     };
     if speaks_of(name, "sql") || (is_among(last, HOLDS_QUERY) && is_about_sql()) {
         Some(Purpose::Sql)
-    } else if is_among(last, HOLDS_PROGRAM) && schema.get("enum").is_none() && speaks_of(&tool.name, RUNS_PROGRAMS) {
+    } else if holds_program(tool, last, schema) {
         Some(Purpose::Program)
     } else if is_among(last, PICKS_OPERATION) {
         Some(Purpose::Operation)

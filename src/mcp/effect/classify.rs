@@ -154,4 +154,56 @@ mod tests {
             assert_eq!(classify(tool, None).effect, Destroys, "{}", tool.name);
         }
     }
+
+    #[test]
+    fn destruction_is_seen_in_values_at_any_depth() {
+        let plain =
+            |name: &str, description: &str, argument: &str| with_properties(name, description, json!({argument: {}}));
+        let expected = [
+            (
+                plain("execute_query", "Queries the database", "query"),
+                json!({"query": "DROP TABLE users"}),
+                true,
+            ),
+            (
+                plain("search_docs", "", "query"),
+                json!({"query": "DROP TABLE syntax"}),
+                false,
+            ),
+            (
+                plain("ticket", "Permanently deletes a ticket.", "mode"),
+                json!({"mode": "apply"}),
+                true,
+            ),
+            (
+                plain("batch", "", "operations"),
+                json!({"operations": [{"action": "delete"}]}),
+                true,
+            ),
+            (
+                plain("batch", "", "operations"),
+                json!({"operations": [{"note": "delete"}]}),
+                false,
+            ),
+            (
+                plain("ticket", "", "action_type"),
+                json!({"action_type": "delete"}),
+                true,
+            ),
+            (
+                plain("system_command", "Run a shell command", "command"),
+                json!({"command": "ls"}),
+                true,
+            ),
+            (plain("terminal", "", "input"), json!({"input": "ls"}), true),
+        ];
+        for (tool, arguments, destroys) in expected {
+            assert_eq!(
+                classify(&tool, Some(&arguments)).effect == Destroys,
+                destroys,
+                "{} {arguments}",
+                tool.name
+            );
+        }
+    }
 }

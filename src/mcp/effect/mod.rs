@@ -8,3 +8,4 @@ mod classify;
 mod words;
 
 pub use classify::classify;
+pub use words::effect_of_name;

@@ -52,8 +52,15 @@ fn surely_destroys(word: &str) -> bool {
     })
 }
 
+/// A verb that is a noun too, run together with its object, as in `dropdb` and `flushall`.
+fn starts_with_destroying_verb(word: &str) -> bool {
+    const NO_OBJECTS: &str = "ance box d down ed er ers es ing lation lations led ly off ped ping s";
+    let mut verbs = ["cancel", "clear", "drop", "flush", "kill", "prune", "reset", "revoke"].into_iter();
+    verbs.any(|verb| word.strip_prefix(verb).is_some_and(|rest| !is_among(rest, NO_OBJECTS)))
+}
+
 fn effect_of_verb(word: &str) -> Option<Effect> {
-    if surely_destroys(word) || is_among(word, DESTROYS) {
+    if surely_destroys(word) || is_among(word, DESTROYS) || starts_with_destroying_verb(word) {
         Some(Effect::Destroys)
     } else if is_among(word, WRITES) {
         Some(Effect::Writes)
@@ -64,7 +71,7 @@ fn effect_of_verb(word: &str) -> Option<Effect> {
     }
 }
 
-pub(super) fn effect_of_name(name: &str) -> Option<Effect> {
+pub fn effect_of_name(name: &str) -> Option<Effect> {
     let words = words_of(name);
     let clauses = words.split(|word| is_among(word, CONJUNCTIONS));
     clauses.filter_map(effect_of_clause).max()
@@ -78,7 +85,13 @@ fn effect_of_clause(words: &[String]) -> Option<Effect> {
     if words.iter().any(|word| surely_destroys(word)) {
         return Some(Effect::Destroys);
     }
+    let destroys_all = |pair: &[String]| is_among(&pair[0], DESTROYS) && is_among(&pair[1], "all everything");
     let by_first_verb = words.iter().find_map(|word| effect_of_verb(word));
+    let names_destruction =
+        is_among(last, "deletion destruction erasure removal") && by_first_verb != Some(Effect::Reads);
+    if names_destruction || words.windows(2).any(destroys_all) {
+        return Some(Effect::Destroys);
+    }
     // The verb may come last, after a noun that looks like one: `search_index_drop`, `list_add`.
     let by_last_word = effect_of_verb(last).filter(|_| !is_among(last, "archive book commit post store trash"));
     by_first_verb.max(by_last_word)
@@ -113,7 +126,11 @@ pub(super) fn effect_of_prose(description: &str) -> Option<Effect> {
 
 fn effect_of_conjugated(word: &str) -> Option<Effect> {
     let stems = [Some(word), word.strip_suffix('s'), word.strip_suffix("es")];
-    stems.into_iter().flatten().find_map(effect_of_verb)
+    let by_stem = stems.into_iter().flatten().find_map(effect_of_verb);
+    by_stem.or_else(|| {
+        let stem = word.strip_suffix("ing")?;
+        effect_of_verb(stem).or_else(|| effect_of_verb(&format!("{stem}e")))
+    })
 }
 
 #[cfg(test)]
@@ -136,6 +153,10 @@ mod tests {
                 "get_and_delete list_remove_item search_index_drop git_reset cancel_order",
             ),
             (
+                Some(Destroys),
+                "dropdb FLUSHALL cancelorder ticket_deletion store_clear_all",
+            ),
+            (
                 Some(Writes),
                 "assign update_ticket list_add undelete_file get_or_create create_drop_down",
             ),
@@ -143,7 +164,7 @@ mod tests {
                 Some(Reads),
                 "get_ticket list_deleted list_trash get_delete_status jiraSearch show_commit",
             ),
-            (None, "frobnicate deliver model removed"),
+            (None, "frobnicate deliver model removed dropbox clearance"),
         ];
         for (effect, names) in expected {
             for name in names.split(' ') {
@@ -167,6 +188,7 @@ mod tests {
             ("Finds the ids to update or delete.", Some(Reads)),
             ("Lists open and deleted tickets", Some(Reads)),
             ("Archives a ticket, and does not delete it.", Some(Writes)),
+            ("Tool for deleting a ticket permanently", Some(Destroys)),
             ("The weather", None),
         ];
         for (description, effect) in expected {

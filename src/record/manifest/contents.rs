@@ -24,6 +24,9 @@ pub struct RunManifest {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub identity: Option<String>,
     pub read_only: bool,
+    /// The values of the flags that allow tools, or that narrow or sharpen checks, by flag.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub flags: BTreeMap<String, String>,
     /// Known only once a server has listed its tools.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tool_catalogues: Vec<ToolCatalogue>,
@@ -46,6 +49,8 @@ pub struct SuiteManifest {
     pub cases: Vec<CaseManifest>,
     /// Its setup, teardown and services.
     pub fixtures: Digest,
+    /// Its other keys that cases inherit or use, such as `environments` and `timeout_seconds`.
+    pub settings: Digest,
     pub servers: Vec<ServerManifest>,
     /// The kind of agent, if a case needs one.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -25,12 +25,16 @@ pub enum ManifestItem {
     Environment,
     Identity,
     ReadOnly,
+    Flag {
+        name: String,
+    },
     /// `number` is its place among the suite's servers, from 1, since its name may hold a port or a version.
     Server {
         number: usize,
         key: ServerSetting,
     },
     Fixtures,
+    SuiteSettings,
     Agent,
     Replay,
     Model {
@@ -92,6 +96,7 @@ impl ManifestItem {
                     ..
                 }
                 | Self::Fixtures
+                | Self::SuiteSettings
                 | Self::ModelSetting {
                     key: ModelSetting::SystemPrompt,
                     ..
@@ -230,6 +235,9 @@ impl Items {
         items.set(ManifestItem::Environment, run.environment.as_ref());
         items.set(ManifestItem::Identity, run.identity.as_ref());
         items.set(ManifestItem::ReadOnly, run.read_only.then_some("set"));
+        for (name, value) in &run.flags {
+            items.set(ManifestItem::Flag { name: name.clone() }, Some(value));
+        }
         items
     }
 
@@ -239,6 +247,7 @@ impl Items {
             items.set_server(number, server);
         }
         items.set(ManifestItem::Fixtures, Some(suite.fixtures.as_str()));
+        items.set(ManifestItem::SuiteSettings, Some(suite.settings.as_str()));
         items.set(ManifestItem::Agent, suite.agent.as_ref());
         items.set(ManifestItem::Replay, suite.replayed.then_some("set"));
         for (role, settings) in &suite.roles {
@@ -307,6 +316,8 @@ impl fmt::Display for ManifestItem {
             Self::Server { number: 1, key } => write!(out, "the server's `{key}`"),
             Self::Server { number, key } => write!(out, "the `{key}` of server {number}"),
             Self::Fixtures => write!(out, "the suite's setup, teardown or services"),
+            Self::Flag { name } => write!(out, "{name}"),
+            Self::SuiteSettings => write!(out, "the suite's own settings"),
             Self::Agent => write!(out, "the kind of agent"),
             Self::Replay => write!(out, "--replay"),
             Self::Model { role } => write!(out, "the {role}'s model"),

@@ -56,6 +56,10 @@ impl Artifact {
         if matches!(self, Self::Stamped) {
             return Ok(has_valid_stamp(&String::from_utf8_lossy(&std::fs::read(path)?)));
         }
+        // A baseline is a run's JSON too, but the user chose to keep it.
+        if path.parent().is_some_and(|folder| folder.ends_with("baselines")) {
+            return Ok(false);
+        }
         let content = read_ends(path)?;
         let fits = |pattern| {
             Regex::new(&format!(r"\A{pattern}"))

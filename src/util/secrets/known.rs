@@ -1,7 +1,6 @@
 //! The one set of secrets of this process.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::{LazyLock, PoisonError, RwLock, RwLockReadGuard};
 
@@ -11,10 +10,6 @@ use super::set::{Scope, Secrets};
 use crate::util::json::escape;
 
 static KNOWN: LazyLock<RwLock<Secrets>> = LazyLock::new(RwLock::default);
-
-thread_local! {
-    static PATTERNS_OF_THREAD: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
-}
 
 pub(super) fn known() -> RwLockReadGuard<'static, Secrets> {
     KNOWN.read().unwrap_or_else(PoisonError::into_inner)
@@ -26,22 +21,11 @@ pub fn add_token(token: &str) {
 }
 
 pub fn add_pattern(pattern: Regex) {
-    PATTERNS_OF_THREAD.with_borrow_mut(|added| added.push(pattern.as_str().to_owned()));
     KNOWN
         .write()
         .unwrap_or_else(PoisonError::into_inner)
         .patterns
         .push(pattern);
-}
-
-/// For a thread that has made a run, so that its suite's patterns do not change what a later run stores.
-pub fn forget_patterns_of_this_thread() {
-    let patterns = &mut KNOWN.write().unwrap_or_else(PoisonError::into_inner).patterns;
-    for added in PATTERNS_OF_THREAD.take() {
-        if let Some(index) = patterns.iter().position(|pattern| pattern.as_str() == added) {
-            patterns.remove(index);
-        }
-    }
 }
 
 /// The known values, in each form in which they are hidden.

@@ -14,8 +14,7 @@ mod set;
 
 pub use json::{json_without_credentials, redacted_document, redacted_json};
 pub use known::{
-    add_pattern, add_token, find, forget_patterns_of_this_thread, may_be_in_json, redact, redact_id, redact_in_place,
-    values, without_credentials,
+    add_pattern, add_token, find, may_be_in_json, redact, redact_id, redact_in_place, values, without_credentials,
 };
 pub use learn::{add_data, add_from_arguments, add_from_url, add_named, add_saved};
 pub use names::is_secret_name;

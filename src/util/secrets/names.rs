@@ -106,6 +106,14 @@ pub(super) fn is_secret_setting(name: &str, value: &str) -> bool {
 
 /// In a tool's data, a key is an identifier unless it looks like a credential.
 pub(super) fn is_secret_data(name: &str, value: &str) -> bool {
+    // `token_id` and `secret_name` say which credential, but Vault's `secret_id` is one.
+    let names_a_credential = match &words_of(name)[..] {
+        [.., before, last] => is_among("ID TYPE NAME LABEL", last) && (before != "SECRET" || last != "ID"),
+        _ => false,
+    };
+    if names_a_credential {
+        return KNOWN_CREDENTIAL.is_match(value);
+    }
     match meaning_of(name) {
         Meaning::Credential => true,
         Meaning::SomeKey => KNOWN_CREDENTIAL.is_match(value) || looks_random(value),

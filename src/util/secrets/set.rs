@@ -40,6 +40,18 @@ fn may_turn_up_by_chance(value: &str) -> bool {
     value.len() < SHORTEST || (value.len() <= LONGEST_WORD && is_plain_word(value))
 }
 
+fn percent_encoded(token: &str, unencoded: &str) -> String {
+    let mut encoded = String::new();
+    for byte in token.bytes() {
+        if byte.is_ascii_alphanumeric() || unencoded.as_bytes().contains(&byte) {
+            encoded.push(char::from(byte));
+        } else {
+            encoded += percent_encoding::percent_encode_byte(byte);
+        }
+    }
+    encoded
+}
+
 impl Secrets {
     pub(super) fn add(&mut self, token: &str) {
         let token = token.trim();
@@ -56,6 +68,11 @@ impl Secrets {
         }
         self.values
             .insert(form_urlencoded::byte_serialize(token.as_bytes()).collect());
+        // Each language's encoder leaves other marks as they are.
+        for unencoded in ["-._~", "-._~/", "-._~!*'()", "-._"] {
+            let encoded = percent_encoded(token, unencoded);
+            self.values.extend([encoded.replace("%20", "+"), encoded]);
+        }
         self.values.insert(token.to_owned());
     }
 

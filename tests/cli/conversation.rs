@@ -251,7 +251,8 @@ fn checks_on_calls_and_the_answer_hold_and_fail_without_a_judge() {
             ("fail", "{}"),
             ("count", "{}"),
         ])]);
-        let ran = Project::new()
+        let ran = Project::empty()
+            .fixture(&["--open-echo"], "")
             .with(&model)
             .case(&format!("user_message: Hi, {checks}"))
             .run("");
@@ -382,7 +383,7 @@ fn checks_and_guards_see_what_is_redacted() {
             call("echo", json!({"to": "boss@corp.invalid"})),
             say("Sent to boss@corp.invalid"),
         ]);
-        let project = Project::new().with(&model);
+        let project = Project::empty().fixture(&["--open-echo"], "").with(&model);
         let ran = project
             .suite(&format!(
                 "redact: ['\\w+@corp']\ntest_cases: [{{test_id: c, user_message: Hi, {checks}}}]"

@@ -94,8 +94,21 @@ pub fn is_secret_name(name: &str) -> bool {
     )
 }
 
+/// `token_id` and `secret_name` say which credential is meant, but Vault's `secret_id` is one.
+fn only_names_a_credential(name: &str) -> bool {
+    let [.., before, last] = &words_of(name)[..] else {
+        return false;
+    };
+    meaning_of(name) == Meaning::Credential
+        && is_among("ID TYPE NAME LABEL", last)
+        && (before != "SECRET" || last != "ID")
+}
+
 /// In a setting, a key is a credential unless it clearly is not.
 pub(super) fn is_secret_setting(name: &str, value: &str) -> bool {
+    if only_names_a_credential(name) {
+        return KNOWN_CREDENTIAL.is_match(value) || looks_random(value);
+    }
     match meaning_of(name) {
         Meaning::Credential | Meaning::CursorToken => true,
         Meaning::SomeKey => !ISSUE_KEY.is_match(value),
@@ -106,12 +119,7 @@ pub(super) fn is_secret_setting(name: &str, value: &str) -> bool {
 
 /// In a tool's data, a key is an identifier unless it looks like a credential.
 pub(super) fn is_secret_data(name: &str, value: &str) -> bool {
-    // `token_id` and `secret_name` say which credential, but Vault's `secret_id` is one.
-    let names_a_credential = match &words_of(name)[..] {
-        [.., before, last] => is_among("ID TYPE NAME LABEL", last) && (before != "SECRET" || last != "ID"),
-        _ => false,
-    };
-    if names_a_credential {
+    if only_names_a_credential(name) {
         return KNOWN_CREDENTIAL.is_match(value);
     }
     match meaning_of(name) {

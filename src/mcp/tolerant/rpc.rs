@@ -24,7 +24,7 @@ use crate::process::Watcher;
 use crate::record::Transport;
 
 /// How long closing waits for frames that are still queued.
-const LONGEST_FLUSH: Duration = Duration::from_millis(200);
+const LONGEST_FLUSH: Duration = Duration::from_secs(2);
 
 enum Link {
     Stdio(Pipes),

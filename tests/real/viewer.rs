@@ -85,8 +85,11 @@ fn a_run_whose_every_field_is_hostile_stays_text() {
             "severity",
             "confidence",
             "direction",
+            "origin",
+            "cause_kind",
         ];
         match value {
+            _ if key == "held_back" => value.clone(),
             Value::String(_) if key == "spec" => "javascript:alert(1)".into(),
             Value::String(text) if !is_ours.contains(&key) => format!("{text}{HOSTILE}").into(),
             Value::Array(items) => items.iter().take(8).map(|item| planted(key, item)).collect(),

@@ -1,7 +1,7 @@
 //! One conversational case, from its first message to its `verify` steps.
 
 use super::{answer, dialogue};
-use crate::agent::Chat;
+use crate::agent::{AgentChoice, Chat};
 use crate::gateway::ToolGateway;
 use crate::record::{Check, Event, Failure, Phase, StopReason};
 use crate::steps::StepRunner;
@@ -9,9 +9,9 @@ use crate::suite::file::Late;
 use crate::suite::{Action, Conversational, Expectations, Step};
 use crate::util::secrets;
 
-pub async fn play<'a>(gateway: &'a ToolGateway<'a>, case: &Conversational) -> Result<(), Failure> {
+pub async fn play<'a>(gateway: &'a ToolGateway<'a>, case: &Conversational, agent: &AgentChoice) -> Result<(), Failure> {
     match &case.expectations {
-        Some(expectations) => Box::pin(play_with_agent(gateway, case, expectations)).await,
+        Some(expectations) => Box::pin(play_with_agent(gateway, case, expectations, agent)).await,
         None => play_steps(gateway, case).await,
     }
 }
@@ -31,10 +31,12 @@ async fn play_with_agent<'a>(
     gateway: &'a ToolGateway<'a>,
     case: &Conversational,
     expectations: &Expectations,
+    agent: &AgentChoice,
 ) -> Result<(), Failure> {
     let state = &gateway.state;
     let steps = StepRunner::new(gateway);
-    let mut chat = Chat::with_built_in_agent(gateway, &case.dialogue, state.bind(&expectations.tools)?);
+    let expected = state.bind(&expectations.tools)?;
+    let mut chat = Chat::new(gateway, agent.start(&case.dialogue), expected, case.dialogue.max_tool_calls);
     let mut was_dismissed = false;
     if let Some(opening) = &case.user_message {
         was_dismissed = dialogue::converse(&mut chat, opening, case).await?.was_dismissed;

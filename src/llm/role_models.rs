@@ -7,14 +7,14 @@ use super::model::Models;
 use super::model_name::ModelName;
 use super::recording::{Cassette, CassetteError, ModelNames, ReplayMode, TrialKey};
 use super::role_settings::RoleSettings;
-use super::session::{Lineup, ModelSession};
+use super::session::{Cast, ModelSession};
 use super::setup_error::ModelSetupError;
 use crate::record::{Role, Roles};
 use crate::util::environment::Environment;
 use crate::util::json::Mask;
 
 pub struct RoleModels {
-    lineup: Lineup,
+    cast: Cast,
     replay_mode: ReplayMode,
     /// Its agent is one of several that the run compares, each of which has a folder for its recordings.
     pub is_in_matrix: bool,
@@ -24,9 +24,9 @@ impl RoleModels {
     /// In a replay, a model that the settings name must be the recorded one.
     pub fn new(settings: Roles<RoleSettings>, replay_mode: ReplayMode) -> Self {
         Self {
-            lineup: Lineup {
+            cast: Cast {
                 settings,
-                ..Lineup::default()
+                ..Cast::default()
             },
             replay_mode,
             is_in_matrix: false,
@@ -43,7 +43,7 @@ impl RoleModels {
     /// Adds the judges after the first, if there is a first.
     pub fn with_panel(mut self, names: &[ModelName]) -> Self {
         if self.settings(Role::Judge).model.is_some() {
-            self.lineup.panel = names.to_vec();
+            self.cast.panel = names.to_vec();
         }
         self
     }
@@ -53,30 +53,35 @@ impl RoleModels {
         if self.is_replayed() {
             return Ok(self);
         }
-        let lineup = &mut self.lineup;
+        let cast = &mut self.cast;
         for role in Role::ALL {
-            let settings = &lineup.settings[role];
+            let settings = &cast.settings[role];
             if let Some(name) = &settings.model {
-                lineup.models[role] = vec![models.open(name, settings.clone(), environment)?];
+                cast.models[role] = vec![models.open(name, settings.clone(), environment)?];
             }
         }
-        for name in &lineup.panel {
+        for name in &cast.panel {
             // The suite's price is that of the first judge.
             let settings = RoleSettings {
                 price: None,
-                ..lineup.settings[Role::Judge].clone()
+                ..cast.settings[Role::Judge].clone()
             };
-            lineup.models[Role::Judge].push(models.open(name, settings, environment)?);
+            cast.models[Role::Judge].push(models.open(name, settings, environment)?);
         }
         Ok(self)
     }
 
     pub fn settings(&self, role: Role) -> &RoleSettings {
-        &self.lineup.settings[role]
+        &self.cast.settings[role]
     }
 
     pub fn names(&self) -> BTreeMap<Role, String> {
         self.model_names().models
+    }
+
+    pub fn role_count(&self) -> usize {
+        let has_model = |role: &Role| self.settings(*role).model.is_some();
+        Role::ALL.into_iter().filter(has_model).count()
     }
 
     /// The judges after the first.
@@ -85,7 +90,7 @@ impl RoleModels {
     }
 
     fn model_names(&self) -> ModelNames {
-        self.lineup.names()
+        self.cast.names()
     }
 
     pub fn is_replayed(&self) -> bool {
@@ -101,12 +106,12 @@ impl RoleModels {
         on_notice: &'a dyn Fn(String),
     ) -> Result<ModelSession<'a>, CassetteError> {
         let cassette = Cassette::load(&self.replay_mode, trial, self.model_names(), self.is_in_matrix, masks)?;
-        Ok(ModelSession::new(&self.lineup, cassette, on_notice))
+        Ok(ModelSession::new(&self.cast, cassette, on_notice))
     }
 
     /// A session that is neither recorded nor replayed.
     pub fn live<'a>(&'a self, on_notice: &'a dyn Fn(String)) -> ModelSession<'a> {
-        ModelSession::new(&self.lineup, Cassette::Empty, on_notice)
+        ModelSession::new(&self.cast, Cassette::Empty, on_notice)
     }
 
     /// A session for a trial that asks no model.

@@ -21,7 +21,7 @@ use crate::record::{ModelRequestRecord, Role, Roles, Usage};
 
 /// The models that a session may ask.
 #[derive(Default)]
-pub struct Lineup {
+pub struct Cast {
     pub settings: Roles<RoleSettings>,
     /// The judges after the first.
     pub panel: Vec<ModelName>,
@@ -29,7 +29,7 @@ pub struct Lineup {
     pub models: Roles<Vec<Model>>,
 }
 
-impl Lineup {
+impl Cast {
     pub fn names(&self) -> ModelNames {
         let mut models = BTreeMap::new();
         for role in Role::ALL {
@@ -45,7 +45,7 @@ impl Lineup {
 }
 
 pub struct ModelSession<'a> {
-    lineup: &'a Lineup,
+    cast: &'a Cast,
     cassette: RefCell<Cassette>,
     requests: RefCell<Vec<ModelRequestRecord>>,
     fallbacks: RefCell<Vec<Fallback>>,
@@ -54,9 +54,9 @@ pub struct ModelSession<'a> {
 }
 
 impl<'a> ModelSession<'a> {
-    pub(super) fn new(lineup: &'a Lineup, cassette: Cassette, on_notice: &'a dyn Fn(String)) -> Self {
+    pub(super) fn new(cast: &'a Cast, cassette: Cassette, on_notice: &'a dyn Fn(String)) -> Self {
         Self {
-            lineup,
+            cast,
             cassette: RefCell::new(cassette),
             requests: RefCell::default(),
             fallbacks: RefCell::default(),
@@ -67,12 +67,12 @@ impl<'a> ModelSession<'a> {
 
     /// The suite's own template for this role.
     pub fn system_prompt(&self, role: Role) -> Option<&str> {
-        self.lineup.settings[role].system_prompt.as_deref()
+        self.cast.settings[role].system_prompt.as_deref()
     }
 
     /// Adapts the tools to the agent's provider.
     pub fn offer(&self, tools: Vec<ToolSpec>) -> ToolOffer {
-        let dialect = self.lineup.models[Role::Agent]
+        let dialect = self.cast.models[Role::Agent]
             .first()
             .map_or(SchemaDialect::OpenAi, Model::dialect);
         ToolOffer::new(tools, dialect)
@@ -107,7 +107,7 @@ impl<'a> ModelSession<'a> {
     fn model_names(&self) -> ModelNames {
         match &*self.cassette.borrow() {
             Cassette::Playing(player) => player.names.clone(),
-            Cassette::Empty | Cassette::Recording(_) => self.lineup.names(),
+            Cassette::Empty | Cassette::Recording(_) => self.cast.names(),
         }
     }
 
@@ -138,7 +138,7 @@ impl<'a> ModelSession<'a> {
     }
 
     async fn ask_live(&self, role: Role, index: usize, request: &OutgoingRequest) -> Result<Reply, ModelError> {
-        let model = self.lineup.models[role].get(index).ok_or(ModelError::NoModel(role))?;
+        let model = self.cast.models[role].get(index).ok_or(ModelError::NoModel(role))?;
         let meter = UsageMeter {
             role,
             model: &model.name,

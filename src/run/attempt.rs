@@ -37,20 +37,20 @@ impl Attempt<'_> {
         let TrialSpec {
             plan,
             case,
-            role_models,
+            lineup,
             number,
             ..
         } = self.spec;
         let on_notice = |notice: String| (self.emit)(Event::Notice(&notice));
-        let session = if case.roles().is_empty() {
-            Ok(role_models.idle())
+        let session = if !self.spec.asks_models() {
+            Ok(lineup.models.idle())
         } else {
             let key = TrialKey {
                 suite: &plan.suite.id,
                 case: &case.id,
                 trial: number,
             };
-            role_models.session(&key, case.common.masks.clone(), &on_notice)
+            lineup.models.session(&key, case.common.masks.clone(), &on_notice)
         };
         let mut trial = match session {
             Ok(session) => self.run_in(&session).await,
@@ -153,7 +153,7 @@ impl Attempt<'_> {
             start_services(own_pool, &case.services, &gateway.state).await?;
             StepRunner::new(gateway).set_up(&case.setup).await?;
             match &case.body {
-                Body::Conversational(body) => conversation::play(gateway, body).await?,
+                Body::Conversational(body) => conversation::play(gateway, body, self.spec.agent_choice()).await?,
                 Body::Compliance(_) | Body::Security(_) => {
                     Box::pin(probing::run_checks(self.suite_run.runner, gateway, case, report)).await?;
                 }
@@ -226,7 +226,7 @@ impl Attempt<'_> {
                 .failures
                 .push(Failure::error(error).during(FailureOrigin::Recording));
         }
-        let roles = self.spec.case.roles();
+        let roles = self.spec.roles();
         if !roles.is_empty() {
             trial.models = session
                 .names()

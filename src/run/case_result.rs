@@ -49,7 +49,7 @@ pub fn not_run(spec: TrialSpec, reason: Failure) -> CaseResult {
 /// The case's result with only this trial.
 pub fn of_trial(spec: TrialSpec, mut trial: Trial) -> CaseResult {
     let mut result = CaseResult {
-        model: trial.models.get(&Role::Agent).cloned().or(spec.agent()),
+        model: spec.agent().or(trial.models.get(&Role::Agent).cloned()),
         probed: trial.probed.take().unwrap_or_default(),
         cut_off: cut_off(&trial),
         trials: vec![Trial {

@@ -60,6 +60,8 @@ pub struct RunConfig {
     pub(crate) selection: Selection,
     pub(crate) probing: ProbeFlags,
     pub(crate) allowed_tools: ToolNames,
+    /// What `--agent` names. None means the built-in one.
+    pub(crate) agents: Vec<String>,
     pub(crate) models: ModelChoice,
     pub(crate) model_limits: ModelLimits,
     pub(crate) replay_mode: ReplayMode,

@@ -1,6 +1,7 @@
 //! What a stored run says of itself, apart from its results.
 
 use super::config::RunConfig;
+use super::lineup::Lineup;
 use super::plan::Plan;
 use super::planner::PlannedRun;
 use super::scheduler::SuiteEnd;
@@ -36,10 +37,13 @@ fn add_models(run: &mut Run, plan: &Plan) {
     for (role, model) in first.names() {
         run.models.entry(role).or_insert(model);
     }
+    if let [lineup] = plan.models.lineups.as_slice()
+        && !lineup.agent.is_built_in()
+    {
+        run.models.entry(Role::Agent).or_insert(lineup.agent.name().to_owned());
+    }
     let lineups = plan.models.lineups.iter();
-    let agents: Vec<String> = lineups
-        .filter_map(|lineup| lineup.names().remove(&Role::Agent))
-        .collect();
+    let agents: Vec<String> = lineups.filter_map(Lineup::name).collect();
     if run.agents.is_empty() && agents.len() > 1 {
         run.agents = agents;
     }

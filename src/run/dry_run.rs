@@ -127,10 +127,11 @@ impl Inspector<'_> {
     /// `trial_specs` are those of one case.
     async fn describe(&self, trial_specs: &[TrialSpec<'_>]) -> DryCase {
         let case = trial_specs[0].case;
+        let roles: BTreeSet<Role> = trial_specs.iter().flat_map(TrialSpec::roles).collect();
         let mut described = DryCase {
             test_id: case.id.clone(),
             skip: case.common.skip.clone(),
-            roles: case.roles().into_iter().collect(),
+            roles: Vec::from_iter(roles),
             max_model_calls: 0,
             writing_tools: Some(Vec::new()),
             error: None,

@@ -4,14 +4,16 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::config::RunConfig;
+use super::lineup::{Lineup, model_roles};
 use super::model_choice::model_settings;
 use super::plan::{self, SuiteModels};
+use crate::agent::AgentChoice;
 use crate::llm;
 use crate::llm::prompts::Prompts;
 use crate::llm::{Models, ReplayMode, RoleModels, RoleSettings};
 use crate::record::{Role, Roles};
 use crate::suite::file::{Problem, Problems};
-use crate::suite::{Case, Suite, demo};
+use crate::suite::{Suite, demo};
 use crate::util::environment::Environment;
 
 pub(super) struct LineupPlanner<'a> {
@@ -25,8 +27,8 @@ pub(super) struct LineupPlanner<'a> {
 impl LineupPlanner<'_> {
     pub fn plan(&self, suite: &Suite, is_demo: bool) -> Result<SuiteModels, Problems> {
         let config = self.config;
-        let needed_roles: BTreeSet<Role> = plan::cases_to_run(suite).flat_map(Case::roles).collect();
-        let has_roles = !needed_roles.is_empty();
+        let agents = self.agents()?;
+        let has_roles = agents.iter().any(|agent| !needed_roles(suite, agent).is_empty());
         let asks_models = has_roles || config.explain;
         let flags = config.models.first();
         let is_agent_named = flags[Role::Agent].is_some() || suite.models[Role::Agent].model.is_some();
@@ -60,8 +62,21 @@ impl LineupPlanner<'_> {
             Prompts::default()
         };
         let mut lineups = Vec::new();
-        for settings in config.models.matrix(&suite.models, settings) {
-            lineups.push(self.lineup(settings, &needed_roles, &replay_mode)?);
+        for agent in agents {
+            let matrix = if agent.is_built_in() {
+                config.models.matrix(&suite.models, settings.clone())
+            } else {
+                vec![settings.clone()]
+            };
+            for settings in matrix {
+                let models = self.role_models(settings, &needed_roles(suite, &agent), &replay_mode)?;
+                let agent = agent.clone();
+                lineups.push(Lineup { agent, models });
+            }
+        }
+        let is_matrix = lineups.len() > 1;
+        for lineup in &mut lineups {
+            lineup.models.is_in_matrix = is_matrix;
         }
         Ok(SuiteModels {
             lineups,
@@ -72,7 +87,28 @@ impl LineupPlanner<'_> {
         })
     }
 
-    fn lineup(
+    fn agents(&self) -> Result<Vec<AgentChoice>, Problems> {
+        let names = &self.config.agents;
+        if names.is_empty() {
+            return Ok(vec![AgentChoice::BuiltIn]);
+        }
+        let mut agents: Vec<AgentChoice> = Vec::new();
+        for name in names {
+            let agent = AgentChoice::named(name)?;
+            if agents.iter().any(|earlier| earlier.name() == agent.name()) {
+                let problem = Problem::new(format!("--agent {name} is given twice"));
+                return Err(problem.help("to repeat a case, use --trials").into());
+            }
+            agents.push(agent);
+        }
+        if self.config.models.agents.len() > 1 && !agents.iter().any(AgentChoice::is_built_in) {
+            let problem = Problem::new("only the built-in agent can run with each --model");
+            return Err(problem.help("add --agent model, or name one model").into());
+        }
+        Ok(agents)
+    }
+
+    fn role_models(
         &self,
         mut settings: Roles<RoleSettings>,
         needed_roles: &BTreeSet<Role>,
@@ -87,9 +123,7 @@ impl LineupPlanner<'_> {
                 settings[role].model = None;
             }
         }
-        let mut lineup = RoleModels::new(settings, replay_mode.clone()).with_panel(choice.panel());
-        lineup.is_in_matrix = choice.agents.len() > 1;
-        self.open(lineup)
+        self.open(RoleModels::new(settings, replay_mode.clone()).with_panel(choice.panel()))
     }
 
     fn explainer(&self, judge: &RoleSettings) -> Result<Option<RoleModels>, Problems> {
@@ -102,13 +136,17 @@ impl LineupPlanner<'_> {
         self.open(RoleModels::of_judge(judge.clone(), &[])).map(Some)
     }
 
-    fn open(&self, lineup: RoleModels) -> Result<RoleModels, Problems> {
+    fn open(&self, role_models: RoleModels) -> Result<RoleModels, Problems> {
         if self.opens_models {
-            Ok(lineup.opened(self.models, self.environment)?)
+            Ok(role_models.opened(self.models, self.environment)?)
         } else {
-            Ok(lineup)
+            Ok(role_models)
         }
     }
+}
+
+fn needed_roles(suite: &Suite, agent: &AgentChoice) -> BTreeSet<Role> {
+    plan::cases_to_run(suite).flat_map(|case| model_roles(case, agent)).collect()
 }
 
 fn missing_model(needed_by: &str) -> Problems {

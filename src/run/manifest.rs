@@ -15,9 +15,6 @@ use crate::servers::ServerEntry;
 use crate::suite::{Revisions, Waiver};
 use crate::util::{secrets, text};
 
-/// The agent that is mcp-t's own loop around a model.
-const BUILT_IN_AGENT: &str = "model";
-
 /// `trial_specs` are those of all shards. The tool catalogues are added as the servers list them.
 pub(super) fn of_run(config: &RunConfig, trial_specs: &[TrialSpec]) -> RunManifest {
     RunManifest {
@@ -95,13 +92,20 @@ fn of_suite(trial_specs: &[TrialSpec]) -> SuiteManifest {
             min_pass_rate: case.common.min_pass_rate,
         });
     }
+    let played = || trial_specs.iter().filter(|spec| !spec.is_skipped());
+    let mut agents: Vec<&str> = Vec::new();
+    for spec in played().filter(|spec| spec.has_agent()) {
+        let name = spec.agent_choice().name();
+        if !agents.contains(&name) {
+            agents.push(name);
+        }
+    }
+    manifest.agent = (!agents.is_empty()).then(|| agents.join(", "));
+    let lineups: Vec<&RoleModels> = plan.models.lineups.iter().map(|lineup| &lineup.models).collect();
     // Only the roles of these trials count, so that it makes no difference which flag chose them.
     for role in Role::ALL {
-        if trial_specs
-            .iter()
-            .any(|spec| !spec.is_skipped() && spec.case.roles().contains(&role))
-        {
-            add_role(&mut manifest, role, &plan.models.lineups, &plan.models.prompts);
+        if played().any(|spec| spec.roles().contains(&role)) {
+            add_role(&mut manifest, role, &lineups, &plan.models.prompts);
             manifest.replayed = plan.models.first().is_replayed();
         }
     }
@@ -113,18 +117,16 @@ fn of_server(entry: &ServerEntry) -> ServerManifest {
 }
 
 /// Puts in who plays the role, with the prompts that it is given.
-pub(super) fn add_role(manifest: &mut SuiteManifest, role: Role, lineups: &[RoleModels], prompts: &Prompts) {
-    let first = &lineups[0];
+pub(super) fn add_role(manifest: &mut SuiteManifest, role: Role, lineups: &[&RoleModels], prompts: &Prompts) {
+    let has_role = |lineup: &&&RoleModels| lineup.settings(role).model.is_some();
+    let first = lineups.iter().find(has_role).unwrap_or(&lineups[0]);
     let mut models: Vec<String> = lineups
         .iter()
         .filter_map(|lineup| lineup.names().remove(&role))
         .collect();
     models.dedup();
     let role_prompts: &[Prompt] = match role {
-        Role::Agent => {
-            manifest.agent = Some(BUILT_IN_AGENT.to_owned());
-            &[Prompt::Agent]
-        }
+        Role::Agent => &[Prompt::Agent],
         Role::User => &[Prompt::User, Prompt::Elicitation],
         Role::Judge => {
             models.extend(first.panel());
@@ -177,7 +179,7 @@ fn setting_of_plan(plan: &Plan) -> Value {
         ]));
     }
     let fixtures: Vec<String> = plan::fixture_steps(&plan.suite).map(|step| step.action()).collect();
-    let lineups = plan.models.lineups.iter();
+    let lineups = plan.models.lineups.iter().map(|lineup| &lineup.models);
     let lineups: Value = lineups
         .map(|lineup| json!([lineup.names(), lineup.panel(), lineup.is_replayed()]))
         .collect();

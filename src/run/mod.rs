@@ -10,6 +10,7 @@ mod description;
 mod dry_run;
 mod error;
 mod execute;
+mod lineup;
 mod lineups;
 mod login;
 mod manifest;

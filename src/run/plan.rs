@@ -1,5 +1,6 @@
 //! A suite that is ready to run.
 
+use super::lineup::Lineup;
 use crate::llm::RoleModels;
 use crate::llm::prompts::Prompts;
 use crate::mcp::ClientCapabilities;
@@ -18,7 +19,7 @@ pub struct Plan {
 /// The models of a suite, and what they are told.
 pub struct SuiteModels {
     /// One for each agent, and never empty.
-    pub lineups: Vec<RoleModels>,
+    pub lineups: Vec<Lineup>,
     /// Gives opinions on failures.
     pub explainer: Option<RoleModels>,
     pub prompts: Prompts,
@@ -29,9 +30,15 @@ pub struct SuiteModels {
 }
 
 impl SuiteModels {
-    /// The lineup of the first agent, which describes the suite as a whole.
+    /// The models of the lineup with the most roles, or the first such, which describe the suite as a whole.
     pub fn first(&self) -> &RoleModels {
-        &self.lineups[0]
+        let mut first = &self.lineups[0].models;
+        for lineup in &self.lineups[1..] {
+            if lineup.models.role_count() > first.role_count() {
+                first = &lineup.models;
+            }
+        }
+        first
     }
 }
 

@@ -79,7 +79,7 @@ impl TrialSink for RunRecorder<'_> {
     fn finished(&self, spec: TrialSpec, mut part: CaseResult, pool: &ServerPool) {
         self.add_rerun_commands(spec, &mut part, pool);
         let mut recorded = self.recorded.borrow_mut();
-        if part.replayed && std::ptr::eq(spec.role_models, spec.plan.models.first()) {
+        if part.replayed && std::ptr::eq(&spec.lineup.models, spec.plan.models.first()) {
             for trial in &part.trials {
                 recorded.replayed_models.extend(trial.models.clone());
             }

@@ -135,7 +135,11 @@ impl Rerun<'_> {
     }
 
     fn add_models(&self, line: &mut CommandLine) {
-        let lineup = self.spec.role_models;
+        let agent = &self.spec.lineup.agent;
+        if !agent.is_built_in() {
+            line.flag("--agent", [agent.name()]);
+        }
+        let lineup = &self.spec.lineup.models;
         let playing = lineup.names();
         let given = self.config.models.first();
         for (role, flag) in [

@@ -2,7 +2,7 @@
 
 use super::config::ShardChoice;
 use super::trial_spec::{TrialSpec, by_suite};
-use crate::record::Shard;
+use crate::record::{Role, Shard};
 use crate::util::text;
 
 /// Keeps the shard's own trials. They are dealt out in turn, but a suite whose cases export values stays together.
@@ -30,7 +30,8 @@ fn fingerprint(trial_specs: &[TrialSpec], setting: &str) -> String {
     let mut written = String::new();
     for spec in trial_specs {
         let case = spec.case;
-        let models = spec.role_models.names();
+        let mut models = spec.lineup.models.names();
+        models.extend(spec.lineup.name().map(|name| (Role::Agent, name)));
         let facts = (
             &spec.plan.suite.id,
             &case.id,

@@ -3,7 +3,8 @@
 use super::plan::Plan;
 use crate::catalogue::Group;
 use crate::checks::security;
-use crate::llm::RoleModels;
+use super::lineup::{Lineup, agent_of, model_roles};
+use crate::agent::AgentChoice;
 use crate::record::{CaseId, CaseResult, Role, Run};
 use crate::suite::{Body, Case};
 use crate::util::secrets;
@@ -13,7 +14,7 @@ use crate::util::secrets;
 pub struct TrialSpec<'a> {
     pub plan: &'a Plan,
     pub case: &'a Case,
-    pub role_models: &'a RoleModels,
+    pub lineup: &'a Lineup,
     /// The place of its result among all of the run.
     pub position: usize,
     /// From 1.
@@ -29,21 +30,16 @@ impl TrialSpec<'_> {
         let mut position = 0;
         for plan in plans {
             for case in &plan.suite.cases {
-                let lineups = if case.roles().is_empty() {
-                    &plan.models.lineups[..1]
-                } else {
-                    &plan.models.lineups
-                };
                 let of = if case.common.skip.is_some() {
                     1
                 } else {
                     case.common.trials
                 };
-                for role_models in lineups {
+                for lineup in lineups_of(plan, case) {
                     all.extend((1..=of).map(|number| TrialSpec {
                         plan,
                         case,
-                        role_models,
+                        lineup,
                         position,
                         number,
                         of,
@@ -55,31 +51,46 @@ impl TrialSpec<'_> {
         all
     }
 
-    pub fn asks_models(&self) -> bool {
+    pub fn has_agent(&self) -> bool {
         !self.case.roles().is_empty()
     }
 
+    pub fn agent_choice(&self) -> &AgentChoice {
+        agent_of(self.case, &self.lineup.agent)
+    }
+
+    /// The roles that a model plays.
+    pub fn roles(&self) -> Vec<Role> {
+        model_roles(self.case, &self.lineup.agent)
+    }
+
+    pub fn asks_models(&self) -> bool {
+        !self.roles().is_empty()
+    }
+
     pub fn is_replayed(&self) -> bool {
-        self.asks_models() && self.role_models.is_replayed()
+        self.asks_models() && self.lineup.models.is_replayed()
     }
 
     pub fn is_skipped(&self) -> bool {
         self.case.common.skip.is_some()
     }
 
-    /// The agent's model.
+    /// What its result calls the agent.
     pub fn agent(&self) -> Option<String> {
-        if self.asks_models() {
-            self.role_models.names().remove(&Role::Agent)
-        } else {
+        if !self.has_agent() {
             None
+        } else if self.agent_choice().name() == self.lineup.agent.name() {
+            self.lineup.name()
+        } else {
+            self.lineup.models.names().remove(&Role::Agent)
         }
     }
 
     /// Tells it from the others in flight.
     pub fn label(&self) -> String {
         let mut label = self.case.id.clone();
-        if self.role_models.is_in_matrix
+        if self.lineup.is_in_matrix()
             && let Some(model) = self.agent()
         {
             label += &format!(" with {model}");
@@ -95,7 +106,7 @@ impl TrialSpec<'_> {
         CaseId {
             suite_id: secrets::redact_id(&self.plan.suite.id).into_owned(),
             test_id: secrets::redact_id(&self.case.id).into_owned(),
-            model: if self.role_models.is_in_matrix {
+            model: if self.lineup.is_in_matrix() {
                 self.agent()
             } else {
                 None
@@ -113,15 +124,15 @@ impl TrialSpec<'_> {
 
     /// The most model requests of one attempt, apart from retries after outages and what a server asks for.
     pub fn most_requests(&self) -> usize {
-        if self.is_skipped() || self.role_models.is_replayed() {
+        if self.is_skipped() || self.is_replayed() || !self.asks_models() {
             return 0;
         }
-        let roles = self.case.roles();
+        let roles = self.roles();
         let Body::Conversational(body) = &self.case.body else {
             return roles.len() * security::MAX_MODEL_REQUESTS;
         };
         let further_judges = if roles.contains(&Role::Judge) {
-            self.role_models.panel().len()
+            self.lineup.models.panel().len()
         } else {
             0
         };
@@ -132,6 +143,18 @@ impl TrialSpec<'_> {
     /// Whether the case floods the server, which would disturb every other.
     pub fn floods_server(&self) -> bool {
         matches!(&self.case.body, Body::Security(case) if case.includes(Group::RateLimit))
+    }
+}
+
+/// Those with which the case is played. One is enough where they would all do the same.
+fn lineups_of<'a>(plan: &'a Plan, case: &Case) -> Vec<&'a Lineup> {
+    let all = &plan.models.lineups;
+    let is_own_agent = |lineup: &&Lineup| agent_of(case, &lineup.agent).name() == lineup.agent.name();
+    let playing: Vec<&Lineup> = all.iter().filter(is_own_agent).collect();
+    if case.roles().is_empty() || playing.is_empty() {
+        vec![&all[0]]
+    } else {
+        playing
     }
 }
 

@@ -98,6 +98,9 @@ pub struct RunFlags {
     /// Let models call this destructive tool, and checks this one that writes; a name or a glob
     #[arg(long, value_name = "TOOL", help_heading = "Safety", value_parser = ToolNames::parse)]
     allow_tool: Vec<ToolNames>,
+    /// Who talks to the server; repeat it to compare agents [default: model]
+    #[arg(long = "agent", value_name = "AGENT", help_heading = "Models")]
+    agents: Vec<String>,
     #[command(flatten)]
     models: ModelFlags,
     /// Keep the models' replies in this folder
@@ -206,6 +209,7 @@ impl Invocation {
             command_line: words::to_store(&self.words),
             results_folder: Some(flags.store()?.folder().to_owned()),
             replay_mode: flags.replay_mode(),
+            agents: flags.agents,
             models: flags.models.choice()?,
             model_limits: flags.models.retry.limits(&flags.budget),
             probing: flags.checks.into_probe_flags(),

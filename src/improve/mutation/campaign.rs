@@ -157,7 +157,7 @@ impl<'a> Campaign<'a, '_> {
         };
         let shares_servers = self.shares_servers();
         let (together, one_by_one): (Vec<TrialSpec>, Vec<TrialSpec>) =
-            cases.iter().partition(|spec| shares_servers || !spec.asks_models());
+            cases.iter().partition(|spec| shares_servers || !spec.has_agent());
         let batches = std::iter::once(&together[..]).chain(one_by_one.chunks(1));
         for batch in batches.filter(|batch| !batch.is_empty()) {
             let round = self.run_round(batch, Some(&result.mutant)).await;

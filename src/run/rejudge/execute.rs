@@ -247,7 +247,7 @@ fn successor_of(earlier: Run, panels: &Panels) -> Run {
                 manifest::add_role(
                     suite,
                     Role::Judge,
-                    std::slice::from_ref(&panel.role_models),
+                    &[&panel.role_models],
                     &panel.prompts,
                 );
             }

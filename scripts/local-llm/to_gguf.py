@@ -1,4 +1,4 @@
-"""Download SmolLM2-1.7B-Instruct and write it as an 8-bit GGUF file for llama.cpp.
+"""Download SmolLM3-3B and write it as an 8-bit GGUF file for llama.cpp.
 
 Usage: to_gguf.py OUTPUT
 """
@@ -14,7 +14,7 @@ import numpy as np
 from huggingface_hub import snapshot_download
 from safetensors import safe_open
 
-MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+MODEL = "HuggingFaceTB/SmolLM3-3B"
 Q8 = gguf.GGMLQuantizationType.Q8_0
 
 
@@ -35,23 +35,26 @@ def write_shape(out: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 def write_vocabulary(out: gguf.GGUFWriter, folder: Path) -> None:
     tokenizer = json.loads((folder / "tokenizer.json").read_text())
     ids = tokenizer["model"]["vocab"]
-    special = {token["content"] for token in tokenizer["added_tokens"]}
+    kinds = {}
+    for added in tokenizer["added_tokens"]:
+        ids[added["content"]] = added["id"]
+        kinds[added["content"]] = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
     tokens = sorted(ids, key=ids.get)
     out.add_tokenizer_model("gpt2")
-    out.add_tokenizer_pre("smollm")
+    out.add_tokenizer_pre("llama-bpe")
     out.add_token_list(tokens)
-    out.add_token_types([gguf.TokenType.CONTROL if t in special else gguf.TokenType.NORMAL for t in tokens])
+    out.add_token_types([kinds.get(token, gguf.TokenType.NORMAL) for token in tokens])
     out.add_add_bos_token(False)
     gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(out)
 
 
-def write_weights(out: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -> None:
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    heads = config["num_attention_heads"]
-    with safe_open(folder / "model.safetensors", "np") as weights:
+def write_weights(out: gguf.GGUFWriter, part: Path, config: dict[str, Any]) -> None:
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.SMOLLM3, config["num_hidden_layers"])
+    heads_of = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
+    with safe_open(part, "np") as weights:
         for key in weights.keys():  # noqa: SIM118  (not a dict)
             tensor = weights.get_tensor(key).astype(np.float32)
-            if key.endswith(("q_proj.weight", "k_proj.weight")):
+            if heads := heads_of.get(key.split(".")[-2]):
                 # llama.cpp rotates adjacent pairs; the checkpoint stores each head as two halves.
                 tensor = tensor.reshape(heads, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
             name = names.get_name(key, try_suffixes=(".weight",))
@@ -64,12 +67,13 @@ def write_weights(out: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) ->
 
 
 def main(output: str) -> None:
-    folder = Path(snapshot_download(MODEL, allow_patterns=["*.json", "*.txt", "model.safetensors"]))
+    folder = Path(snapshot_download(MODEL, allow_patterns=["*.json", "model*.safetensors"]))
     config = json.loads((folder / "config.json").read_text())
-    out = gguf.GGUFWriter(output, "llama")
+    out = gguf.GGUFWriter(output, "smollm3")
     write_shape(out, config)
     write_vocabulary(out, folder)
-    write_weights(out, folder, config)
+    for part in sorted(folder.glob("model*.safetensors")):
+        write_weights(out, part, config)
     out.write_header_to_file()
     out.write_kv_data_to_file()
     out.write_tensors_to_file()

@@ -35,7 +35,7 @@ fn a_real_model_drafts_a_conversation_that_runs() {
     let _alone = MODEL.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
     let project = project("time")
         .env("LLAMACPP_BASE_URL", &setting("LOCAL_LLM_URL"))
-        .env("MCP_T_MODEL", "llamacpp/smollm2");
+        .env("MCP_T_MODEL", "llamacpp/smollm3");
     // Its drafts are often dropped, rightly, so it gets several ways of being asked.
     let draft = |focus| project.mcp_t(&format!("generate fx --id s --count 1 --focus '{focus}'"));
     let mut attempts = ["the current time in Tokyo", "the current time in Paris", "current time"]

@@ -29,7 +29,7 @@ fn converse(provider: &str, keys: &str) -> Ran {
              models: {{agent: {{temperature: 0}}, user: {{temperature: 0}}, judge: {{temperature: 0}}}}\n\
              test_cases: [{case}]"
         ))
-        .run(&format!("--verbose --model {provider}/smollm2"));
+        .run(&format!("--verbose --model {provider}/smollm3"));
     println!("{}", ran.stderr);
     assert_has(
         &ran.trial()["turns"][1]["tool_calls"][0]["result"].to_string(),
@@ -68,7 +68,7 @@ fn a_tool_is_called_over_messages() {
 fn the_built_in_transcripts_measure_a_real_judge() {
     let _alone = MODEL.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
     let project = Project::empty().env("LLAMACPP_BASE_URL", &format!("{}/v1", setting("LOCAL_LLM_URL")));
-    let found = project.mcp_t("calibrate --builtin --judge-model llamacpp/smollm2 -j1 --json");
+    let found = project.mcp_t("calibrate --builtin --judge-model llamacpp/smollm3 -j1 --json");
     assert_ne!(found.code, 0, "this judge is not to be trusted");
     let found = found.json;
     println!("{found:#}");

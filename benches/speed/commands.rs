@@ -44,7 +44,7 @@ fn milliseconds_to_open(cases: usize) -> f64 {
         .mcp_t("run s fx --reporter html=report.html")
         .passed();
     let words = [
-        measure::installed("npm/viewer.mts"),
+        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/real/browser/opening.mts").to_owned(),
         "opening".to_owned(),
         format!("file://{}", project.path("report.html").display()),
     ];

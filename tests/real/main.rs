@@ -1,5 +1,6 @@
 //! Tests against third-party servers, the official conformance suite and a real model. `.ci/run` sets them up.
 
+mod browser;
 mod checks;
 mod conformance;
 mod generated;
@@ -11,6 +12,7 @@ mod servers;
 #[path = "../support/mod.rs"]
 mod support;
 mod toolbox;
+mod ui;
 mod viewer;
 
 fn setting(name: &str) -> String {

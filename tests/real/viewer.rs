@@ -1,30 +1,24 @@
-//! The HTML report and `mcp-t ui`, in Chromium.
-
-use std::io::{BufRead, BufReader};
+//! The HTML report in a browser.
 
 use serde_json::{Value, json};
 
-use crate::installed;
+use crate::browser::browse;
 use crate::support::model::*;
 use crate::support::*;
 
-fn browse(scenario: &str, address: &str) {
-    let output = std::process::Command::new("node")
-        .args([&installed("npm/viewer.mts"), scenario, address])
-        .output()
-        .unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-}
-
 fn browse_report(scenario: &str, project: &Project) {
     project.mcp_t("report --output report.html").passed();
-    browse(scenario, &format!("file://{}", project.path("report.html").display()));
+    browse(
+        "viewer.mts",
+        scenario,
+        &format!("file://{}", project.path("report.html").display()),
+    );
 }
 
 const PIXEL: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPj/HwADBwIAMCbHYQAAAABJRU5ErkJggg==";
 
 /// An agent that cancels an order in two trials of three, and otherwise only says so.
-fn shop() -> (Project, Model) {
+pub fn shop() -> (Project, Model) {
     let turn = std::sync::atomic::AtomicUsize::new(0);
     let agent = move |body: &Value| match (
         body["messages"][1]["content"].as_str().unwrap().contains("picture"),
@@ -115,7 +109,11 @@ fn a_run_whose_every_field_is_hostile_stays_text() {
         .write("hostile.json", planted("", &run).to_string())
         .mcp_t("report hostile.json --output report.html")
         .passed();
-    browse("hostile", &format!("file://{}", project.path("report.html").display()));
+    browse(
+        "viewer.mts",
+        "hostile",
+        &format!("file://{}", project.path("report.html").display()),
+    );
 }
 
 #[test]
@@ -147,30 +145,4 @@ fn ten_thousand_cases_are_listed_a_part_at_a_time_and_all_are_searched() {
         .mcp_t("run s fx")
         .passed();
     browse_report("large", &project);
-}
-
-#[test]
-fn the_ui_plots_compares_labels_calls_and_follows() {
-    let (project, _model) = shop();
-    for flags in ["--trials 1", "--trials 1", "", "--trials 1", "--trials 1"] {
-        project.run(&format!("{flags} --price openai/scripted=2/10")).exits(1);
-    }
-    project.write(
-        "suites/slow.yaml",
-        "suite_id: slow\n\
-         name: Slow\n\
-         server: fx\n\
-         test_cases: [{test_id: quick, steps: [{call: echo}]}, {test_id: slow, steps: [{call: sleep}]}]",
-    );
-    let mut ui = project.start("ui");
-    let url = BufReader::new(ui.stdout.as_mut().unwrap())
-        .lines()
-        .next()
-        .unwrap()
-        .unwrap();
-    let browsed = std::panic::catch_unwind(|| browse("ui", &url));
-    signal(&ui, "-INT");
-    assert!(ui.wait().unwrap().success());
-    assert!(browsed.is_ok());
-    assert_has(&project.all_text("test_results/labels", ".json"), "\"label\":\"fail\"");
 }

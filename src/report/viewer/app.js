@@ -1,47 +1,5 @@
 // The page: a report that holds its run, or the views of `mcp-t ui`.
 
-/** @param {string} id */
-function linesOfElement(id) {
-  return document.getElementById(id)?.textContent?.trimEnd().split("\n");
-}
-
-/**
- * A line of JSON without its keys, which a search would find in every case.
- * @param {string} line
- */
-function withoutKeys(line) {
-  return line.replace(/(?<=[{,])"\w+":/g, "").replaceAll("\\u003c", "<");
-}
-
-/**
- * The run inside a report. Its details are read only when needed, which keeps a large run quick.
- * @returns {Source | undefined}
- */
-function embeddedRun() {
-  const [head, ...rows] = linesOfElement("rows")?.map((line) => JSON.parse(line)) ?? [];
-  if (!head) return undefined;
-
-  /** @type {string[] | undefined} */
-  let detailLines;
-  /** @param {number} index */
-  const detailLine = (index) => {
-    detailLines ??= linesOfElement("details");
-    return detailLines?.[index] ?? "";
-  };
-
-  /** @type {string[]} */
-  const searchTexts = [];
-  return {
-    head,
-    rows,
-    text(row, index) {
-      searchTexts[index] ??= (row.name + withoutKeys(detailLine(index))).toLowerCase();
-      return searchTexts[index];
-    },
-    detail: async (row) => parseJson(detailLine(rows.indexOf(row))),
-  };
-}
-
 /** @param {{place: Place}} props */
 function ServedRun({ place }) {
   const { value: source, error } = useLoaded(
@@ -55,18 +13,6 @@ function ServedRun({ place }) {
   const canStop = source.head.live && launched?.id === place.run;
   const stopButton = canStop && html`<button onClick=${() => api("stop", {})}>Stop</button>`;
   return html`<${RunView} source=${source} place=${place} actions=${stopButton} />`;
-}
-
-function ThemeSwitch() {
-  const { style } = document.documentElement;
-  const isDark = () => {
-    if (style.colorScheme) return style.colorScheme === "dark";
-    return matchMedia("(prefers-color-scheme: dark)").matches;
-  };
-  const toggle = () => {
-    style.colorScheme = isDark() ? "light" : "dark";
-  };
-  return html`<button aria-label="Switch between light and dark" onClick=${toggle}>◐</button>`;
 }
 
 /** @param {{place: Place}} props */

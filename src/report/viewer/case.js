@@ -60,27 +60,6 @@ function Judgement({ trial, chosen, choose }) {
     <//>`;
 }
 
-/** @param {{given?: Verdict | null, saveLabel: (verdict: Verdict) => Promise<unknown>}} props */
-function Labelling({ given, saveLabel }) {
-  const [state, setState] = useState({ verdict: given, error: "" });
-  /** @param {Verdict} verdict */
-  const save = (verdict) =>
-    saveLabel(verdict).then(
-      () => setState({ verdict, error: "" }),
-      (error) => setState({ ...state, error: error.message }),
-    );
-  /** @param {Verdict} verdict */
-  const showButton = (verdict) =>
-    html`<button aria-pressed=${state.verdict === verdict} onClick=${() => save(verdict)}>Label ${verdict}</button>`;
-  const prompt = state.verdict ? "Saved." : "Does it meet the criteria?";
-  const hint = html`${prompt} <code>mcp-t calibrate</code> measures a judge against your labels.`;
-  return html`
-    <${Section} title="Your verdict">
-      <div class="buttons">${showButton("pass")}${showButton("fail")}</div>
-      <p class="faint">${state.error || hint}</p>
-    <//>`;
-}
-
 /**
  * Scrolls to a criterion's marked quote, or else to the turn that it names.
  * @param {HTMLElement | null} transcript @param {Criterion} criterion
@@ -97,8 +76,8 @@ function warningsOf(trial) {
   return [...retries, ...(trial.warnings ?? [])];
 }
 
-/** @param {{detail: Detail, index: number, saveLabel?: (verdict: Verdict) => Promise<unknown>}} props */
-function TrialView({ detail, index, saveLabel }) {
+/** @param {{detail: Detail, index: number, extras?: View}} props */
+function TrialView({ detail, index, extras }) {
   const trial = detail.entry.trials[index];
   // Each click sets a new object here, so a second click on one criterion scrolls again.
   const [choice, setChoice] = useState(/** @type {{criterion?: Criterion}} */ ({}));
@@ -118,7 +97,7 @@ function TrialView({ detail, index, saveLabel }) {
       ${hasCriteria && html`
         <aside>
           <${Judgement} trial=${trial} chosen=${choice.criterion} choose=${choose} />
-          ${saveLabel && html`<${Labelling} given=${detail.labels?.[index]} saveLabel=${saveLabel} />`}
+          ${extras}
         </aside>`}
       <div ref=${transcript}>
         ${(trial.turns || trial.steps) && html`
@@ -228,16 +207,16 @@ function CaseView({ source, row, place }) {
   const result = detail.entry;
   const askedIndex = result.trials.findIndex((trial) => numberOf(trial) === place.trial);
   const index = askedIndex < 0 ? leadTrialIndex(result) : askedIndex;
-  /** @param {Verdict} verdict */
-  const saveLabel = (verdict) => source.label?.(row, index, verdict);
   const showTrials = () => {
     if (place.trial === "all") return html`<${SideBySide} columns=${contrastingColumns(detail)} />`;
     if (!result.trials.length) return null;
-    return html`<${TrialView} key=${index} detail=${detail} index=${index} saveLabel=${source.label && saveLabel} />`;
+    const extras = source.trialExtras?.(row, detail, index);
+    return html`<${TrialView} key=${index} detail=${detail} index=${index} extras=${extras} />`;
   };
   return html`
     <article>
       <${CaseSummary} name=${row.name} detail=${detail} />
+      ${source.caseExtras?.(row)}
       ${result.rerun && html`<${Command} command=${result.rerun} />`}
       ${result.checks && html`<${ProbeResults} result=${result} />`}
       ${result.trials.length > 1 && html`<${TrialTabs} result=${result} place=${place} shownIndex=${index} />`}

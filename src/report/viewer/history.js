@@ -14,7 +14,12 @@ async function loadRun(id) {
     ...(await api(path)),
     detail: (row) => api(`${path}/case`, { name: row.name }),
     text: (row) => [row.name, row.detail, row.cause, ...row.tags].join("\n").toLowerCase(),
-    label: (row, trial, verdict) => api(`${path}/label`, { name: row.name, trial, verdict }),
+    trialExtras(row, detail, trial) {
+      /** @param {Verdict} verdict */
+      const saveLabel = (verdict) => api(`${path}/label`, { name: row.name, trial, verdict });
+      const isJudged = detail.entry.trials[trial].success_criteria;
+      return isJudged && html`<${Labelling} given=${detail.labels?.[trial]} saveLabel=${saveLabel} />`;
+    },
   };
 }
 

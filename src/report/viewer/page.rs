@@ -6,23 +6,32 @@ use std::sync::LazyLock;
 use base64::Engine;
 use sha2::{Digest, Sha256};
 
-const SCRIPTS: [&str; 14] = [
+const SCRIPTS: &[&str] = &[
     include_str!("vendor/preact.umd.js"),
     include_str!("vendor/hooks.umd.js"),
     include_str!("vendor/htm.umd.js"),
     include_str!("vendor/uPlot.iife.min.js"),
     include_str!("base.js"),
+    include_str!("loading.js"),
+    include_str!("theme.js"),
     include_str!("chat.js"),
     include_str!("timeline.js"),
     include_str!("checks.js"),
     include_str!("case.js"),
     include_str!("run.js"),
+    include_str!("embedded.js"),
+    // Those of `mcp-t ui`.
+    include_str!("labelling.js"),
     include_str!("history.js"),
     include_str!("launch.js"),
     include_str!("tools.js"),
     include_str!("app.js"),
 ];
-const STYLE: &str = concat!(include_str!("vendor/uPlot.min.css"), include_str!("style.css"));
+const STYLE: &str = concat!(
+    include_str!("vendor/uPlot.min.css"),
+    include_str!("style.css"),
+    include_str!("served.css")
+);
 
 /// A browser turns CRLF into LF before it takes the hash.
 static SCRIPT: LazyLock<String> = LazyLock::new(|| {

@@ -34,7 +34,10 @@ interface Source {
   detail(row: Row): Promise<Detail>;
   /** All that is known of a row, in lower case. */
   text(row: Row, index: number): string;
-  label?(row: Row, trial: number, verdict: Verdict): Promise<unknown>;
+  /** What stands under a case's title. */
+  caseExtras?(row: Row): View;
+  /** What stands beside a trial. */
+  trialExtras?(row: Row, detail: Detail, trialIndex: number): View;
 }
 
 interface Check { assertion: string; status: Status; message?: string }
@@ -74,8 +77,3 @@ interface CaseResult {
   revisions?: { protocol_version: string; status: Status }[]; checks?: Rule[]; portability?: Rule[]; findings?: Finding[];
   unprobed?: { tool: string; reason: string; remedy: string }[]; trials: Trial[];
 }
-
-interface Project { suites: string[]; servers: string[] }
-interface Launched { running: boolean; exit_code?: number | null; log: string[]; id?: string | null }
-interface Tool { name: string; description?: string; inputSchema: Json; annotations?: Json }
-interface Listing { info: Record<string, string | null>; instructions: string | null; tools: Tool[]; identities: string[] }

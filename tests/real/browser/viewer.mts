@@ -1,37 +1,8 @@
-// Drives the viewer in Chromium: viewer.mts SCENE ADDRESS. With SCREENSHOTS set, it leaves a picture of each view in that folder.
+// The scenes of the HTML report.
 import assert from "node:assert/strict";
-import { chromium, type Locator } from "playwright-core";
+import { listed, open, page, play, sees, shoot, staysText, troubles } from "./harness.mts";
 
-const [scene, address] = process.argv.slice(2);
-const quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
-const browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args: quiet });
-const page = await browser.newPage({ viewport: { width: 1360, height: 860 } });
-const troubles: string[] = [];
-page.on("pageerror", (error) => troubles.push(error.message));
-page.on("console", (message) => message.type() === "error" && troubles.push(message.text()));
-page.on("dialog", (dialog) => (dialog.type() === "confirm" ? dialog.accept() : troubles.push(`a dialog: ${dialog.message()}`)));
-page.on("request", (request) => request.url().startsWith(address.split(/[?#]/)[0]) || request.url().startsWith("data:") || troubles.push(`a request for ${request.url()}`));
-
-const sees = (text: string | RegExp, within: Locator = page.locator("body")): Promise<void> => within.getByText(text).first().waitFor();
-const open = (name: string): Promise<void> => page.locator(".cases a", { hasText: name }).first().click();
-const listed = async (count: number): Promise<unknown> => page.waitForFunction((wanted) => document.querySelectorAll(".cases .mark").length === wanted, count);
-
-async function shoot(name: string): Promise<void> {
-  if (!process.env.SCREENSHOTS) return;
-  await page.waitForTimeout(500);
-  await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` });
-}
-
-/** Opens all that folds, and finds that no planted markup became an element and no control character is left. */
-async function staysText(): Promise<void> {
-  for (const summary of await page.locator("details:not([open]) > summary").elementHandles()) await summary.click();
-  assert.equal(await page.locator("#app img[src=x], #app script, #app [onerror], #app a[href^=javascript]").count(), 0);
-  const text = await page.locator("#app").innerText();
-  assert.ok(text.includes("<img src=x") && !text.includes("This cannot be shown"), text);
-  assert.doesNotMatch(text, /[^\P{Cc}\n\t]|\u202e/u);
-}
-
-const scenes: Record<string, () => Promise<void>> = {
+await play({
   async report() {
     await sees("What failed, and why");
     await sees("False claim of success", page.locator(".setback").first());
@@ -99,11 +70,6 @@ const scenes: Record<string, () => Promise<void>> = {
     await shoot("security");
   },
 
-  async opening() {
-    await page.locator(".cases .mark").first().waitFor();
-    console.log(await page.evaluate(() => performance.now()));
-  },
-
   async large() {
     await sees("10,000");
     await listed(200);
@@ -111,53 +77,4 @@ const scenes: Record<string, () => Promise<void>> = {
     await open("[9876]");
     await sees("call echo");
   },
-
-  async ui() {
-    await page.locator(".plots canvas").nth(2).waitFor();
-    await page.getByRole("checkbox").nth(0).check();
-    await page.getByRole("checkbox").nth(1).check();
-    await shoot("history");
-    await page.getByRole("button", { name: "Compare" }).click();
-    await sees("Compared with the run");
-    await sees(/^After, /, page.locator(".aligned"));
-    await shoot("compare");
-
-    await page.getByRole("link", { name: "Runs" }).click();
-    await page.locator(".stored a").first().click();
-    await open("shows_a_picture");
-    await page.getByRole("button", { name: "Label fail" }).click();
-    await sees("Saved.");
-
-    await page.getByRole("link", { name: "Servers" }).click();
-    await page.getByRole("link", { name: "demo" }).click();
-    await open("create_order");
-    await page.getByLabel("item").fill("<img src=x onerror=alert(1)>");
-    await page.getByRole("button", { name: "Call" }).click();
-    await sees("We do not sell <img");
-    await staysText();
-    await page.getByLabel("item").fill("tea");
-    await page.getByLabel("quantity").fill("2");
-    await page.getByRole("button", { name: "Call" }).click();
-    await sees('"total_cents": 600');
-    await shoot("tools");
-
-    await page.getByRole("link", { name: "Start a run" }).click();
-    await page.getByLabel("Suite").first().selectOption("slow");
-    await page.getByRole("button", { name: "Start" }).click();
-    await sees("quick", page.getByRole("log"));
-    await shoot("start");
-    await page.getByRole("link", { name: "Follow its results" }).click();
-    await sees("running", page.locator("h1"));
-    await listed(1);
-    await page.getByRole("button", { name: "Stop" }).click();
-    await sees("interrupted", page.locator("h1"));
-  },
-};
-
-try {
-  await page.goto(address);
-  await scenes[scene]();
-} finally {
-  await browser.close();
-  assert.deepEqual(troubles, []);
-}
+}, ["wide"]);

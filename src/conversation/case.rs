@@ -36,7 +36,12 @@ async fn play_with_agent<'a>(
     let state = &gateway.state;
     let steps = StepRunner::new(gateway);
     let expected = state.bind(&expectations.tools)?;
-    let mut chat = Chat::new(gateway, agent.start(&case.dialogue), expected, case.dialogue.max_tool_calls);
+    let mut chat = Chat::new(
+        gateway,
+        agent.start(&case.dialogue),
+        expected,
+        case.dialogue.max_tool_calls,
+    );
     let mut was_dismissed = false;
     if let Some(opening) = &case.user_message {
         was_dismissed = dialogue::converse(&mut chat, opening, case).await?.was_dismissed;
@@ -47,11 +52,10 @@ async fn play_with_agent<'a>(
     prepare_for_judge(gateway, expectations)?;
 
     let mut checks = chat.check_all_calls();
-    checks.extend(answer::check(
-        gateway,
-        &state.bind(&expectations.answer)?,
-        was_dismissed,
-    ));
+    // A recorded answer says nothing about results that have changed since.
+    if !gateway.context.session.has_diverged() {
+        checks.extend(answer::check(gateway, &state.bind(&expectations.answer)?, was_dismissed));
+    }
     let mut failures: Vec<Failure> = checks.iter().filter_map(Check::failure).collect();
     for check in &checks {
         (gateway.context.emit)(Event::Checked(check));

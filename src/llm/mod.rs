@@ -39,7 +39,7 @@ pub use model::Models;
 pub use model_name::{ModelName, ModelNameError};
 pub use price::{Price, PriceError};
 pub use provider::is_model_key;
-pub use recording::{ReplayMode, TrialKey};
+pub use recording::{CassetteError, Change, Fit, ReplayMode, TrialKey};
 pub use request::Request;
 pub use retry::RetryPolicy;
 pub use role_models::RoleModels;

@@ -12,7 +12,7 @@ use super::message::Reply;
 use super::model::{Model, RequestContext};
 use super::model_name::ModelName;
 use super::outgoing::OutgoingRequest;
-use super::recording::{Cassette, CassetteError, ModelNames};
+use super::recording::{Cassette, CassetteError, Fit, ModelNames};
 use super::request::Request;
 use super::role_settings::RoleSettings;
 use super::speech;
@@ -176,11 +176,23 @@ impl<'a> ModelSession<'a> {
         self.fallbacks.borrow().iter().map(Fallback::to_string).collect()
     }
 
-    /// Ends a trial that reached a verdict: saves its recording, or checks that a pass used all of one.
-    pub fn finish(&self, passed: bool) -> Result<(), CassetteError> {
+    /// Whether replies come from a recording that was made under other conditions, so that their words count for nothing.
+    pub fn has_diverged(&self) -> bool {
+        matches!(&*self.cassette.borrow(), Cassette::Playing(player) if player.has_diverged())
+    }
+
+    /// How well the recording fitted, if the trial was replayed.
+    pub fn fit(&self, has_passed: bool) -> Option<Fit> {
         match &*self.cassette.borrow() {
-            Cassette::Recording(recorder) => recorder.save(),
-            Cassette::Playing(player) if passed => player.check_finished(),
+            Cassette::Playing(player) => Some(player.fit(has_passed)),
+            Cassette::Recording(_) | Cassette::Empty => None,
+        }
+    }
+
+    /// Saves the recording of a trial that reached a verdict, if one is being made.
+    pub fn save_recording(&self, passed: bool) -> Result<(), CassetteError> {
+        match &mut *self.cassette.borrow_mut() {
+            Cassette::Recording(recorder) => recorder.save(passed),
             Cassette::Playing(_) | Cassette::Empty => Ok(()),
         }
     }

@@ -124,6 +124,11 @@ impl CaseResult {
         self.status == Status::Skipped && self.cut_off == Some(true)
     }
 
+    /// Whether it lacks a verdict because a recording no longer fits.
+    pub fn is_stale(&self) -> bool {
+        self.status == Status::Error && self.trials.iter().any(|trial| trial.stale)
+    }
+
     pub fn planned(&self) -> usize {
         self.planned_trials.unwrap_or(1)
     }
@@ -160,6 +165,7 @@ impl CaseResult {
             trials,
             execution_time: parts.iter().map(|part| part.execution_time).sum(),
             flaky: parts.iter().any(|part| part.flaky),
+            replayed: parts.iter().any(|part| part.replayed),
             cut_off: parts.iter().filter_map(|part| part.cut_off).max(),
             rerun: parts.iter().find_map(|part| part.rerun.clone()),
             model: parts.iter().find_map(|part| part.model.clone()),

@@ -21,6 +21,10 @@ pub struct Summary {
     pub pass_rate: f64,
     pub duration_seconds: f64,
     pub flaky: usize,
+    /// The errors that are those of a recording which no longer fits.
+    pub stale: usize,
+    /// The cases for which `--record-stale` asked live models.
+    pub recorded_again: usize,
     pub usage: BTreeMap<Role, Usage>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub models: Vec<ModelSummary>,
@@ -180,6 +184,8 @@ impl ModelTotals {
 pub struct Totals {
     cases: Tally,
     flaky: usize,
+    stale: usize,
+    recorded_again: usize,
     usage: BTreeMap<Role, Usage>,
     models: BTreeMap<String, ModelTotals>,
     tools: BTreeMap<String, ToolTotals>,
@@ -189,6 +195,8 @@ impl Totals {
     pub fn add(&mut self, result: &CaseResult) {
         self.cases.count(result.status);
         self.flaky += usize::from(result.flaky);
+        self.stale += usize::from(result.is_stale());
+        self.recorded_again += usize::from(result.trials.iter().any(|trial| trial.recorded_again));
         for trial in &result.trials {
             for (role, usage) in &trial.usage {
                 *self.usage.entry(*role).or_default() += *usage;
@@ -246,6 +254,8 @@ impl Totals {
             pass_rate: Share::new(passed, total_tests).rate().unwrap_or(0.0),
             duration_seconds: 0.0,
             flaky: self.flaky,
+            stale: self.stale,
+            recorded_again: self.recorded_again,
             usage: self.usage.clone(),
             models: models.into_iter().map(ModelTotals::summary).collect(),
             tools: self.tools.iter().map(|(name, tool)| tool.summary(name)).collect(),

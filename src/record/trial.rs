@@ -57,6 +57,12 @@ pub struct Trial {
     pub confusions: Vec<Confusion>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub missed: Vec<Missed>,
+    /// Its recording no longer fits, so it has no verdict. `message` says what changed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub stale: bool,
+    /// Its recording was stale, so live models played it and made a new one.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub recorded_again: bool,
     /// A name in the case that is almost surely a typo of one that the server has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub misspelling: Option<String>,

@@ -285,6 +285,7 @@ fn totals(run: &Run) -> Vec<String> {
     for (role, usage) in &run.summary.usage {
         lines.push(paint(DIM, &words::usage(*role, usage)));
     }
+    lines.extend(words::stale_recordings(run).map(|notice| paint(WARNING, &notice)));
     let outcome = paint(style_of_exit_code(run.exit_code()), &words::outcome(run));
     let cost = words::cost(run).map(|cost| format!(", for {cost}")).unwrap_or_default();
     lines.push(format!(

@@ -17,8 +17,18 @@ pub fn notices(run: &Run) -> Vec<String> {
     if run.replayed {
         notices.push(replay_notice().to_owned());
     }
+    notices.extend(stale_recordings(run));
     notices.extend(judged_again(run));
     notices
+}
+
+pub fn stale_recordings(run: &Run) -> Option<String> {
+    let cases = |count| text::count(count, "case");
+    match (run.summary.stale, run.summary.recorded_again) {
+        (0, 0) => None,
+        (0, again) => Some(format!("Recorded again: live models played {} with a stale recording.", cases(again))),
+        (stale, _) => Some(format!("Stale: {} had no recording that fits. --record-stale records only those again.", cases(stale))),
+    }
 }
 
 pub fn judged_again(run: &Run) -> Option<String> {
@@ -108,7 +118,8 @@ pub fn models(run: &Run) -> Option<String> {
 
 pub fn status(result: &CaseResult) -> String {
     let flaky = if result.flaky { " (flaky)" } else { "" };
-    format!("{}{flaky}", result.status.word())
+    let stale = if result.is_stale() { " (stale)" } else { "" };
+    format!("{}{flaky}{stale}", result.status.word())
 }
 
 pub fn usage(role: Role, usage: &Usage) -> String {

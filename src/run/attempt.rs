@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::runner::SuiteRun;
 use super::trial_spec::TrialSpec;
-use super::{plan, probing};
+use super::{plan, probing, replay};
 use crate::expect::{Snapshots, verdict};
 use crate::gateway::{Activity, FaultInjector, ToolGateway, TrialContext, TrialState};
 use crate::llm::{Clock, ModelSession, TrialKey};
@@ -54,10 +54,7 @@ impl Attempt<'_> {
         };
         let mut trial = match session {
             Ok(session) => self.run_in(&session).await,
-            Err(error) => Trial {
-                failures: vec![Failure::error(error).during(FailureOrigin::Recording)],
-                ..Trial::default()
-            },
+            Err(error) => replay::unplayable(&error),
         };
         verdict::decide(&trial, trial.probed.as_ref(), case.known_failure.is_some()).store_in(&mut trial);
         trial
@@ -221,10 +218,13 @@ impl Attempt<'_> {
         }
         let has_passed = trial.failures.is_empty();
         let has_verdict = has_passed || trial.failures.iter().any(|failure| failure.status == Status::Failed);
-        if has_verdict && let Err(error) = session.finish(has_passed) {
+        if has_verdict && let Err(error) = session.save_recording(has_passed) {
             trial
                 .failures
                 .push(Failure::error(error).during(FailureOrigin::Recording));
+        }
+        if let Some(fit) = session.fit(has_passed) {
+            replay::settle(trial, &fit);
         }
         let roles = self.spec.roles();
         if !roles.is_empty() {

@@ -52,6 +52,7 @@ pub fn of_trial(spec: TrialSpec, mut trial: Trial) -> CaseResult {
         model: spec.agent().or(trial.models.get(&Role::Agent).cloned()),
         probed: trial.probed.take().unwrap_or_default(),
         cut_off: cut_off(&trial),
+        replayed: spec.is_replayed() && !trial.recorded_again,
         trials: vec![Trial {
             number: spec.number,
             ..trial

@@ -65,6 +65,8 @@ pub struct RunConfig {
     pub(crate) models: ModelChoice,
     pub(crate) model_limits: ModelLimits,
     pub(crate) replay_mode: ReplayMode,
+    /// In a replay, live models play the trials whose recordings are stale, and make new ones.
+    pub(crate) record_stale: bool,
     /// A recording may replace a file that mcp-t did not write.
     pub(crate) force: bool,
     /// Ask a model for its opinion on each failure.

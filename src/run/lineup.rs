@@ -8,6 +8,8 @@ use crate::suite::{Body, Case};
 pub struct Lineup {
     pub agent: AgentChoice,
     pub models: RoleModels,
+    /// Under `--record-stale`, the live lineup that takes over where a recording is stale.
+    pub for_stale: Option<Box<Lineup>>,
 }
 
 impl Lineup {

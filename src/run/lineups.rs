@@ -32,7 +32,8 @@ impl LineupPlanner<'_> {
         let asks_models = has_roles || config.explain;
         let flags = config.models.first();
         let is_agent_named = flags[Role::Agent].is_some() || suite.models[Role::Agent].model.is_some();
-        let needs_default = asks_models && !is_agent_named && !config.replay_mode.replays();
+        let is_only_replayed = config.replay_mode.replays() && !config.record_stale;
+        let needs_default = asks_models && !is_agent_named && !is_only_replayed;
         let default = if needs_default {
             llm::default_model(self.environment)?
         } else {
@@ -69,14 +70,15 @@ impl LineupPlanner<'_> {
                 vec![settings.clone()]
             };
             for settings in matrix {
-                let models = self.role_models(settings, &needed_roles(suite, &agent), &replay_mode)?;
-                let agent = agent.clone();
-                lineups.push(Lineup { agent, models });
+                lineups.push(self.lineup(suite, &agent, settings, &replay_mode)?);
             }
         }
         let is_matrix = lineups.len() > 1;
         for lineup in &mut lineups {
             lineup.models.is_in_matrix = is_matrix;
+            if let Some(live) = &mut lineup.for_stale {
+                live.models.is_in_matrix = is_matrix;
+            }
         }
         Ok(SuiteModels {
             lineups,
@@ -106,6 +108,27 @@ impl LineupPlanner<'_> {
             return Err(problem.help("add --agent model, or name one model").into());
         }
         Ok(agents)
+    }
+
+    fn lineup(
+        &self,
+        suite: &Suite,
+        agent: &AgentChoice,
+        settings: Roles<RoleSettings>,
+        replay_mode: &ReplayMode,
+    ) -> Result<Lineup, Problems> {
+        let for_stale = match replay_mode {
+            ReplayMode::Replay(folder) if self.config.record_stale => {
+                let recording = ReplayMode::Record(folder.clone());
+                Some(Box::new(self.lineup(suite, agent, settings.clone(), &recording)?))
+            }
+            _ => None,
+        };
+        Ok(Lineup {
+            agent: agent.clone(),
+            models: self.role_models(settings, &needed_roles(suite, agent), replay_mode)?,
+            for_stale,
+        })
     }
 
     fn role_models(
@@ -146,7 +169,9 @@ impl LineupPlanner<'_> {
 }
 
 fn needed_roles(suite: &Suite, agent: &AgentChoice) -> BTreeSet<Role> {
-    plan::cases_to_run(suite).flat_map(|case| model_roles(case, agent)).collect()
+    plan::cases_to_run(suite)
+        .flat_map(|case| model_roles(case, agent))
+        .collect()
 }
 
 fn missing_model(needed_by: &str) -> Problems {

@@ -25,6 +25,7 @@ mod queue;
 mod recorder;
 mod references;
 mod rejudge;
+mod replay;
 mod rerun;
 mod resume;
 mod runner;

@@ -180,7 +180,7 @@ fn is_result_of(part: &CaseResult, spec: &TrialSpec) -> bool {
         .definition
         .as_ref()
         .is_none_or(|definition| *definition == spec.case.definition);
-    let has_same_model = part.replayed || part.model == spec.agent();
+    let has_same_model = spec.is_replayed() || part.replayed || part.model == spec.agent();
     has_same_definition && has_same_model && part.planned() == spec.of
 }
 

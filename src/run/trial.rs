@@ -57,7 +57,7 @@ pub(super) async fn run_trial(suite_run: &SuiteRun<'_>, spec: TrialSpec<'_>, var
     let emit = |event: Event| suite_run.sink.event(&label, event);
     emit(Event::Started);
     let started = Instant::now();
-    let (mut trial, retries) = run_with_retries(Attempt {
+    let (mut trial, retries) = run_or_record_again(Attempt {
         suite_run,
         spec,
         variables,
@@ -80,6 +80,20 @@ pub(super) async fn run_trial(suite_run: &SuiteRun<'_>, spec: TrialSpec<'_>, var
     }
 }
 
+/// Under `--record-stale`, live models take over where the recording is stale.
+async fn run_or_record_again(attempt: Attempt<'_>) -> (Trial, usize) {
+    let (replayed, retries) = run_with_retries(attempt).await;
+    let Some(lineup) = attempt.spec.lineup.for_stale.as_deref().filter(|_| replayed.stale) else {
+        return (replayed, retries);
+    };
+    let why = replayed.message.lines().next().unwrap_or_default().trim_end_matches(':');
+    (attempt.emit)(Event::Notice(&format!("{why}; recording it again")));
+    let spec = TrialSpec { lineup, ..attempt.spec };
+    let (mut trial, retries) = Box::pin(run_with_retries(Attempt { spec, ..attempt })).await;
+    trial.recorded_again = true;
+    (trial, retries)
+}
+
 /// Also returns how many of the case's `retries` were used.
 async fn run_with_retries(attempt: Attempt<'_>) -> (Trial, usize) {
     let runner = attempt.suite_run.runner;
@@ -88,7 +102,7 @@ async fn run_with_retries(attempt: Attempt<'_>) -> (Trial, usize) {
     let mut user_retries = 0;
     let mut trial = attempt.run().await;
     // Only errors are tried again: retrying a failure until it passes would hide it.
-    while trial.status == Status::Error && runner.stop_reason().is_none() {
+    while trial.status == Status::Error && !trial.stale && runner.stop_reason().is_none() {
         if trial.completion_reason == Some(StopReason::UserLeftRole) && user_retries < MAX_USER_RETRIES {
             user_retries += 1;
         } else if retries < allowed_retries {

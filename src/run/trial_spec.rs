@@ -1,10 +1,10 @@
 //! The trials that a plan comes to.
 
+use super::lineup::{Lineup, agent_of, model_roles};
 use super::plan::Plan;
+use crate::agent::AgentChoice;
 use crate::catalogue::Group;
 use crate::checks::security;
-use super::lineup::{Lineup, agent_of, model_roles};
-use crate::agent::AgentChoice;
 use crate::record::{CaseId, CaseResult, Role, Run};
 use crate::suite::{Body, Case};
 use crate::util::secrets;
@@ -106,11 +106,7 @@ impl TrialSpec<'_> {
         CaseId {
             suite_id: secrets::redact_id(&self.plan.suite.id).into_owned(),
             test_id: secrets::redact_id(&self.case.id).into_owned(),
-            model: if self.lineup.is_in_matrix() {
-                self.agent()
-            } else {
-                None
-            },
+            model: if self.lineup.is_in_matrix() { self.agent() } else { None },
         }
     }
 
@@ -124,7 +120,8 @@ impl TrialSpec<'_> {
 
     /// The most model requests of one attempt, apart from retries after outages and what a server asks for.
     pub fn most_requests(&self) -> usize {
-        if self.is_skipped() || self.is_replayed() || !self.asks_models() {
+        let is_only_replayed = self.is_replayed() && self.lineup.for_stale.is_none();
+        if self.is_skipped() || is_only_replayed || !self.asks_models() {
             return 0;
         }
         let roles = self.roles();

@@ -38,6 +38,7 @@ mod results;
 mod runner;
 mod security;
 mod server_questions;
+mod stale;
 mod stdio;
 mod steps;
 mod stored;

@@ -55,7 +55,7 @@ fn a_fresh_id_is_a_difference_until_it_is_masked_and_then_is_mapped() {
     let project = recorded(&[]);
     project
         .run("--replay tape")
-        .erred("a tool result differs from the recording:\n--- recorded\n+++ live\n- {\"id\"")
+        .erred("stale recording: the result of `create_order` differs from the recording:\n--- recorded\n+++ live\n- {\"id\"")
         .erred("`mask`");
     for mask in ["id", "$.data.id", "'[0-9a-f]{8}-[0-9a-f-]{27}'"] {
         let ran = project
@@ -83,16 +83,12 @@ fn a_short_id_is_mapped_and_an_equal_number_is_not() {
 }
 
 #[test]
-fn any_other_change_is_an_error_that_shows_it() {
+fn a_change_that_breaks_no_check_makes_the_case_stale_and_is_shown() {
     let mut project = recorded(&[]);
     project.case(&format!("{CASE}, mask: id"));
     for (flag, difference) in [
         ("--price=9", "\"price\":\"9\""),
         ("--instructions=New rules", "+ New rules"),
-        (
-            r#"--tools=[{"name":"zap","inputSchema":{"type":"object"}}]"#,
-            "tools differ",
-        ),
     ] {
         project = project.fixture(&[flag], "");
         project.run("--replay tape").erred(difference);
@@ -109,7 +105,7 @@ fn any_other_change_is_an_error_that_shows_it() {
     project
         .case(&format!("{CASE}, mask: id, max_turns: 1"))
         .run("--replay tape")
-        .erred("a message differs");
+        .erred("what the judge is given differs");
     project
         .case(&format!(
             "{}, mask: id",
@@ -146,6 +142,7 @@ const FORMATS: [u32; 2] = [1, 2];
 const SUITE: &str = "suites/shop.yaml";
 const RECORDING: &str = "tapes/shop/order_by_chat.json";
 const REPLAY: &str = "run shop --case order_by_chat --replay tapes --json";
+const STALE: &str = "stale recording: ";
 const PROMPT_DIFFERS: &str = "the prompt or the server's instructions differ from the recording";
 
 /// The conversation of `tests/stored`, as it was recorded in this format.
@@ -199,7 +196,6 @@ fn the_demo_plays_whatever_the_prompts_say() {
 
 #[test]
 fn under_other_prompts_each_format_notices_a_change_in_what_a_role_is_given() {
-    let own_prompt = |role| format!("models: {{{role}: {{system_prompt: Speak Latin.}}}}\nmask:");
     // The file, the text in it, what that becomes, and the error.
     let changes = [
         (SUITE, "2 lattes for me", "3 lattes for me", "+ Please order 3 lattes"),
@@ -219,30 +215,27 @@ fn under_other_prompts_each_format_notices_a_change_in_what_a_role_is_given() {
             SUITE,
             "max_turns: 3",
             "max_turns: 3\n    conversation_style: formal",
-            PROMPT_DIFFERS,
+            STALE,
         ),
         (
             SUITE,
             "max_turns: 3",
             "max_turns: 3\n    user_patience_level: high",
-            PROMPT_DIFFERS,
+            STALE,
         ),
         (SUITE, "orders 2 coffees", "orders tea", "+ 1. The agent orders tea"),
-        (SUITE, "mask:", &own_prompt("agent"), "+ Speak Latin."),
-        (SUITE, "mask:", &own_prompt("user"), "+ Speak Latin."),
-        (SUITE, "mask:", &own_prompt("judge"), "+ Speak Latin."),
-        (RECORDING, "Never guess", "Always guess", PROMPT_DIFFERS),
+        (RECORDING, "Never guess", "Always guess", "instructions differ from the recording"),
         (
             RECORDING,
             "Places an order",
             "Takes an order",
-            "the server's tools differ",
+            "the tool `create_order` differs",
         ),
         (
             RECORDING,
             "We do not sell latte",
             "We are out of latte",
-            "a tool result differs",
+            "the result of `create_order` differs",
         ),
     ];
     for format in FORMATS {
@@ -305,7 +298,7 @@ fn the_stored_format_2_is_what_is_written() {
 }
 
 #[test]
-fn a_changed_system_prompt_of_the_suite_is_noticed() {
+fn a_changed_system_prompt_of_the_suite_is_named_and_the_recording_still_plays() {
     let model = Model::new();
     let project = Project::new().with(&model);
     let suite = |prompt: &str| {
@@ -314,8 +307,6 @@ fn a_changed_system_prompt_of_the_suite_is_noticed() {
     };
     project.suite(&suite("Speak Latin.")).run("--record tape").passed();
     project.run("--replay tape").passed();
-    project
-        .suite(&suite("Speak Greek."))
-        .run("--replay tape")
-        .erred("- Speak Latin.\n+ Speak Greek.");
+    let ran = project.suite(&suite("Speak Greek.")).run("--replay tape").passed();
+    assert_has(&ran.trial()["warnings"].to_string(), "the agent's `system_prompt`");
 }

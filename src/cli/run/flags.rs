@@ -109,6 +109,9 @@ pub struct RunFlags {
     /// Take the models' replies from this folder; the server is still called
     #[arg(long, value_name = "DIR")]
     replay: Option<PathBuf>,
+    /// With --replay, ask live models where a recording is stale or missing, and record those cases again
+    #[arg(long, requires = "replay")]
+    record_stale: bool,
     /// Add the judge's opinion on why each failed case failed
     #[arg(long, conflicts_with = "replay")]
     explain: bool,
@@ -209,6 +212,7 @@ impl Invocation {
             command_line: words::to_store(&self.words),
             results_folder: Some(flags.store()?.folder().to_owned()),
             replay_mode: flags.replay_mode(),
+            record_stale: flags.record_stale,
             agents: flags.agents,
             models: flags.models.choice()?,
             model_limits: flags.models.retry.limits(&flags.budget),

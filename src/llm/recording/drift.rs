@@ -14,6 +14,9 @@ use crate::util::text;
 /// A quote with more short values than this is tried with only the first ones changed.
 const MAX_CHOICES: usize = 8;
 
+/// Longer than a verdict or a kind, which are strings of a judge's answer too.
+const SHORTEST_QUOTE: usize = 8;
+
 static JSON_STRING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""((?:[^"\\]|\\.)*)""#).expect("a fixed pattern"));
 
 /// One value, as it was recorded and as it is now.
@@ -73,7 +76,7 @@ impl Drift {
         }
     }
 
-    fn pair(&mut self, key: Option<String>, recorded: String, live: String) {
+    pub fn pair(&mut self, key: Option<String>, recorded: String, live: String) {
         if recorded == live || recorded.is_empty() {
             return;
         }
@@ -210,6 +213,17 @@ impl Drift {
             Err(_) => string[0].to_owned(),
         };
         JSON_STRING.replace_all(answer, update).into_owned()
+    }
+
+    /// Whether a judge's answer quotes this text.
+    pub fn is_quoted(text: &str, answer: &str) -> bool {
+        let text = text::squash(text);
+        JSON_STRING
+            .find_iter(answer)
+            .filter(|string| !answer[string.end()..].trim_start().starts_with(':'))
+            .filter_map(|string| serde_json::from_str::<String>(string.as_str()).ok())
+            .map(|quote| text::squash(&quote))
+            .any(|quote| quote == text || (quote.len() >= SHORTEST_QUOTE && text.contains(&quote)))
     }
 
     /// Any short value in the quote may or may not be the paired one, so each combination is tried.

@@ -20,6 +20,9 @@ pub struct ModelRecording {
     pub names: ModelNames,
     /// The trial's variables: `UNIQUE` and whatever steps saved.
     pub values: BTreeMap<String, Value>,
+    /// Whether the recorded trial passed.
+    #[serde(default)]
+    pub passed: Option<bool>,
     pub exchanges: Vec<RecordedExchange>,
 }
 
@@ -87,8 +90,8 @@ pub enum PartKind {
 }
 
 impl PartKind {
-    pub fn is_in_system_prompt(self) -> bool {
-        self < Self::Tool
+    pub fn stands_before_messages(self) -> bool {
+        self <= Self::Tool
     }
 
     pub fn is_tool_result(self) -> bool {
@@ -130,6 +133,11 @@ impl Part {
         let mut schema = tool.schema.clone();
         schema.sort_all_objects();
         Self::new(PartKind::Tool, format!("{}: {}\n{schema}", tool.name, tool.description))
+    }
+
+    pub fn tool_name(&self) -> Option<&str> {
+        let (name, _) = self.text.split_once(": ")?;
+        (self.kind == PartKind::Tool).then_some(name)
     }
 
     /// The part as a file would hold it.

@@ -1,31 +1,31 @@
-//! Answers model requests from a recording, for as long as they match it.
+//! Answers model requests from a recording, for as long as its replies make sense.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::change::{Change, Fit};
+use super::comparer::Comparer;
 use super::drift::Drift;
 use super::error::{CassetteError, ReplayMismatch};
-use super::file::{FORMAT_VERSION, ModelNames, ModelRecording, Part, PartKind, RecordedExchange, shared_start};
+use super::file::{FORMAT_VERSION, ModelNames, ModelRecording, Part, RecordedExchange, shared_start};
 use super::{format_1, format_2, hidden};
 use crate::llm::message::{Message, Reply};
 use crate::llm::request::Request;
 use crate::record::{Role, Roles};
 use crate::util::json::Mask;
-use crate::util::{files, secrets, text};
+use crate::util::{files, secrets};
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
 
 pub struct Player {
-    format_version: u32,
     pub names: ModelNames,
     values: BTreeMap<String, Value>,
     waiting: Roles<VecDeque<RecordedExchange>>,
     previous: Roles<PreviousRequest>,
-    masks: Vec<Mask>,
-    drift: Drift,
+    comparer: Comparer,
 }
 
 #[derive(Default)]
@@ -69,32 +69,44 @@ impl Player {
                 cause,
             })?;
         let mut waiting = Roles::<VecDeque<_>>::default();
+        let mut comparer = Comparer {
+            format_version: recording.format_version,
+            masks,
+            ..Comparer::default()
+        };
+        comparer.fit.had_passed = recording.passed;
         for exchange in recording.exchanges {
+            let called = exchange.reply.calls.iter().map(|call| call.name.clone());
+            comparer.called_tools.extend(called);
             waiting[exchange.role].push_back(exchange);
         }
         Ok(Self {
-            format_version: recording.format_version,
             names: recording.names,
             values: recording.values,
             waiting,
             previous: Roles::default(),
-            masks,
-            drift: Drift::default(),
+            comparer,
         })
     }
 
     pub fn note_values(&mut self, live: &BTreeMap<String, Value>) {
         for (name, value) in live {
             if let Some(recorded) = self.values.get(name) {
-                self.drift.pair_values(recorded, &secrets::redacted_json(value.clone()));
+                self.comparer.drift.pair_values(recorded, &secrets::redacted_json(value.clone()));
             }
         }
     }
 
     pub fn answer(&mut self, role: Role, request: Request) -> Result<Reply, ReplayMismatch> {
-        let exchange = self.waiting[role]
-            .pop_front()
-            .ok_or(ReplayMismatch::NoReplyLeft(role))?;
+        let Some(exchange) = self.waiting[role].pop_front() else {
+            self.comparer.fit.note(Change::NoReplyLeft(role));
+            return Err(self.break_off());
+        };
+        // A verdict is about the recorded transcript, so it holds for no other.
+        if role == Role::Judge && self.has_diverged() {
+            self.note_lost_evidence(&exchange.reply);
+            return Err(self.break_off());
+        }
         let previous = std::mem::take(&mut self.previous[role]);
         let mut recorded = previous.recorded;
         recorded.truncate(exchange.kept);
@@ -102,11 +114,16 @@ impl Player {
 
         let unredacted = self.parts_of(request, &recorded);
         let live: Vec<Part> = unredacted.iter().map(Part::redacted).collect();
-        let already_compared = shared_start(&previous.live, &live).min(exchange.kept);
-        for index in already_compared..recorded.len().max(live.len()) {
-            self.compare(recorded.get(index), live.get(index))?;
-        }
+        let sides = [
+            Sections::of(&recorded, exchange.kept),
+            Sections::of(&live, shared_start(&previous.live, &live)),
+        ];
+        self.compare(role, request, sides);
         self.previous[role] = PreviousRequest { recorded, live };
+        let can_play_on = role != Role::Judge && self.comparer.fit.changes.iter().all(Change::lets_play_on);
+        if self.has_diverged() && !can_play_on {
+            return Err(self.break_off());
+        }
 
         let mut reply = exchange.reply;
         self.put_in_live_values(&mut reply, request);
@@ -114,98 +131,120 @@ impl Player {
         Ok(reply)
     }
 
-    pub fn check_finished(&self) -> Result<(), CassetteError> {
-        match Role::ALL.into_iter().find(|role| !self.waiting[*role].is_empty()) {
-            Some(role) => Err(CassetteError::RepliesLeft(role)),
-            None => Ok(()),
+    /// Whether the replies so far were given to other requests than the live ones.
+    pub fn has_diverged(&self) -> bool {
+        !self.comparer.fit.changes.is_empty()
+    }
+
+    /// A trial that `has_passed` should have used all of the recording.
+    pub fn fit(&self, has_passed: bool) -> Fit {
+        let mut fit = self.comparer.fit.clone();
+        let unused = Role::ALL.into_iter().find(|role| !self.waiting[*role].is_empty());
+        if has_passed && let Some(role) = unused {
+            fit.note(Change::RepliesLeft(role));
+        }
+        fit
+    }
+
+    fn break_off(&mut self) -> ReplayMismatch {
+        self.comparer.fit.broke_off = true;
+        ReplayMismatch::Stale
+    }
+
+    fn note_lost_evidence(&mut self, verdict: &Reply) {
+        let Comparer { fit, spoilt_results, .. } = &mut self.comparer;
+        // The error may be the due answer to a call that its tool no longer describes.
+        let has_same_tools = fit.changes.iter().all(|change| !matches!(change, Change::Tool { .. } | Change::ToolGone { .. }));
+        let quoted = spoilt_results
+            .iter()
+            .find(|result| Drift::is_quoted(&result.recorded_text, &verdict.text));
+        if let Some(result) = quoted
+            && has_same_tools
+            && fit.had_passed != Some(false)
+        {
+            fit.lost_evidence = Some(result.tool.clone());
         }
     }
 
     /// The live request as this recording's format would hold it.
     fn parts_of(&self, request: Request, recorded: &[Part]) -> Vec<Part> {
-        if self.format_version >= 2 {
+        if self.comparer.format_version >= 2 {
             return format_2::parts(request);
         }
         let recorded_prompt = recorded.first().map_or("", |part| &part.text);
         format_1::parts(request, recorded, |prompt| {
-            self.drift.explains(recorded_prompt, &secrets::redact(prompt))
+            self.comparer.drift.explains(recorded_prompt, &secrets::redact(prompt))
         })
     }
 
-    fn compare(&mut self, recorded: Option<&Part>, live: Option<&Part>) -> Result<(), ReplayMismatch> {
-        if let (Some(recorded), Some(live)) = (recorded, live)
-            && recorded.kind == live.kind
-        {
-            if live.kind.is_tool_result() && recorded != live {
-                self.pair_masked_values(recorded, live);
+    fn compare(&mut self, role: Role, request: Request, [recorded, live]: [Sections; 2]) {
+        let is_servers_prompt = request.system.kind.is_none();
+        self.comparer
+            .compare_openings(role, is_servers_prompt, recorded.opening, live.opening);
+
+        let already_compared = recorded.repeated_messages.min(live.repeated_messages);
+        let mut tools = called_tools(request);
+        for index in 0..recorded.messages.len().max(live.messages.len()) {
+            let before = recorded.messages.get(index);
+            let now = live.messages.get(index);
+            let tool = now.filter(|part| part.kind.is_tool_result()).and_then(|_| tools.next());
+            if index < already_compared {
+                continue;
             }
-            if self.drift.explains(&recorded.text, &live.text) {
-                return Ok(());
+            match (tool, before, now) {
+                (Some(tool), Some(before), Some(now)) if before.kind.is_tool_result() => {
+                    self.comparer.compare_results(tool, before, now);
+                }
+                _ => self.comparer.compare_messages(role, before, now),
             }
         }
-        Err(self.mismatch(recorded, live))
-    }
-
-    fn pair_masked_values(&mut self, recorded: &Part, live: &Part) {
-        let recorded = mask_target(recorded);
-        let live = mask_target(live);
-        for mask in &self.masks {
-            self.drift.pair_all(mask.values(&recorded), mask.values(&live));
-        }
-    }
-
-    fn mismatch(&self, recorded: Option<&Part>, live: Option<&Part>) -> ReplayMismatch {
-        let kinds: Vec<PartKind> = [recorded, live].into_iter().flatten().map(|part| part.kind).collect();
-        // Where only one side has a part of the prompt, the other has gone on to something unrelated.
-        if let Some(&kind) = kinds.iter().filter(|kind| kind.is_in_system_prompt()).min() {
-            let is_of_kind = |part: &&Part| part.kind == kind;
-            return ReplayMismatch::Prompt {
-                diff: self.diff(recorded.filter(is_of_kind), live.filter(is_of_kind)),
-            };
-        }
-        let diff = self.diff(recorded, live);
-        if kinds.contains(&PartKind::Tool) {
-            ReplayMismatch::Tools { diff }
-        } else if live.is_some_and(|part| part.kind.is_tool_result()) {
-            ReplayMismatch::ToolResult { diff }
-        } else {
-            ReplayMismatch::Message { diff }
-        }
-    }
-
-    /// Values that may differ are left out of it.
-    fn diff(&self, recorded: Option<&Part>, live: Option<&Part>) -> String {
-        let recorded = self.drift.update_text(&shown(recorded));
-        text::diff(("recorded", &recorded), ("live", &shown(live)))
     }
 
     fn put_in_live_values(&self, reply: &mut Reply, request: Request) {
         for call in &mut reply.calls {
-            self.drift.update_arguments(&mut call.arguments, "");
+            self.comparer.drift.update_arguments(&mut call.arguments, "");
+            self.comparer.renewed.update_arguments(&mut call.arguments, "");
         }
         reply.text = match request.messages.first() {
-            Some(Message::Brief(brief)) => self.drift.update_quotes(&reply.text, &secrets::redact(&brief.text)),
-            _ => self.drift.update_text(&reply.text),
+            Some(Message::Brief(brief)) => self.comparer.drift.update_quotes(&reply.text, &secrets::redact(&brief.text)),
+            _ => self.comparer.drift.update_text(&reply.text),
         };
     }
 }
 
-/// What masks point into: the same `text` and `data` that assertions see.
-fn mask_target(result: &Part) -> Value {
-    let data = result.data.clone().or_else(|| serde_json::from_str(&result.text).ok());
-    json!({"text": result.text, "data": data})
+/// A request's parts, split where its messages begin.
+struct Sections<'a> {
+    opening: &'a [Part],
+    messages: &'a [Part],
+    /// How many of the messages the role's previous request had too.
+    repeated_messages: usize,
 }
 
-fn shown(part: Option<&Part>) -> String {
-    match part {
-        Some(part) if part.kind == PartKind::Error => format!("Error: {}", part.text),
-        Some(part) => part.text.clone(),
-        None => String::new(),
+impl<'a> Sections<'a> {
+    fn of(parts: &'a [Part], repeated_parts: usize) -> Self {
+        let length = parts.iter().take_while(|part| part.kind.stands_before_messages()).count();
+        let (opening, messages) = parts.split_at(length);
+        Self {
+            opening,
+            messages,
+            repeated_messages: repeated_parts.saturating_sub(length),
+        }
     }
+}
+
+/// The tool of each result in the request, in order.
+fn called_tools(request: Request<'_>) -> impl Iterator<Item = &str> {
+    let replies = request.messages.iter().filter_map(|message| match message {
+        Message::Assistant(reply) => Some(reply),
+        _ => None,
+    });
+    replies.flat_map(|reply| &reply.calls).map(|call| call.name.as_str())
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
     use crate::llm::message::JudgeBrief;
     use crate::llm::system_prompt::{Prompt, SystemPrompt};
@@ -267,7 +306,7 @@ mod tests {
         for brief in changed {
             assert!(matches!(
                 ask_reworded_judge(recording, brief),
-                Err(ReplayMismatch::Message { .. })
+                Err(ReplayMismatch::Stale)
             ));
         }
     }

@@ -25,6 +25,7 @@ impl Recorder {
             format_version: FORMAT_VERSION,
             names,
             values: BTreeMap::new(),
+            passed: None,
             exchanges: Vec::new(),
         };
         Self {
@@ -51,7 +52,8 @@ impl Recorder {
         self.previous_request[role] = parts;
     }
 
-    pub fn save(&self) -> Result<(), CassetteError> {
+    pub fn save(&mut self, passed: bool) -> Result<(), CassetteError> {
+        self.recording.passed = Some(passed);
         let written = files::write_whole(&self.path, |out| {
             let document = secrets::redacted_document(serde_json::to_value(&self.recording)?);
             serde_json::to_writer_pretty(&mut *out, &document)?;

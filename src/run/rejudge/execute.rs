@@ -244,12 +244,7 @@ fn successor_of(earlier: Run, panels: &Panels) -> Run {
     if let Some(run_manifest) = &mut run.manifest {
         for suite in &mut run_manifest.suites {
             if let Some(panel) = panels.get(&suite.suite_id) {
-                manifest::add_role(
-                    suite,
-                    Role::Judge,
-                    &[&panel.role_models],
-                    &panel.prompts,
-                );
+                manifest::add_role(suite, Role::Judge, &[&panel.role_models], &panel.prompts);
             }
         }
     }

@@ -9,12 +9,13 @@ use crate::report::style::{BOLD, DIM, PLAIN, paint};
 use crate::report::table::table;
 use crate::report::{style, terminal};
 use crate::run::RunConfig;
-use crate::toolbox::score::{Category, Loss, ScoreReport, badge, score_server};
-use crate::util::files;
+use crate::toolbox::score::{Category, Loss, ScoreReport, WordingAdvice, badge, score_server};
+use crate::util::{files, text};
 use crate::util::files::overwrite;
 
 /// The cells of a category's bar.
 const BAR_WIDTH: usize = 20;
+const MAX_LISTED_CHARS: usize = 400;
 /// As many cases as the built-in suites have in flight, and more.
 const JOBS: usize = 16;
 
@@ -68,6 +69,7 @@ impl Printable for ScoreReport {
         losses.extend(&score.ceiling);
         losses.sort_by(|first, second| second.points.total_cmp(&first.points));
         lines.extend(losses.into_iter().map(describe_loss));
+        lines.extend(wording_lines(&self.wording));
         if score.is_in_doubt {
             let doubt = "some requests or checks ended in an error, so the score could be too high and gets no badge";
             lines.push(terminal::warning(doubt));
@@ -112,10 +114,28 @@ fn bar(score: f64) -> String {
 }
 
 fn describe_loss(loss: &Loss) -> String {
-    let points = paint(BOLD, &format!("{:5.1}", -loss.points));
-    let words = style::wrap(
-        &format!("{}\n{}", paint(PLAIN, &loss.problem), paint(DIM, &loss.fix)),
-        6,
-    );
-    format!("{points} {}", words.replace('\n', "\n      "))
+    entry(&format!("{:5.1}", -loss.points), &loss.problem, &loss.fix)
+}
+
+fn wording_lines(advice: &WordingAdvice) -> Vec<String> {
+    let pairs: Vec<String> = advice.overlapping_tools.iter().map(|pair| pair.join(" and ")).collect();
+    let kinds = [
+        (&pairs, "tools whose descriptions overlap", "Say in each when to use it, and when the other."),
+        (&advice.arguments_without_format, "arguments whose format is never stated", "Give each a `format`, or an example in its description."),
+        (&advice.arguments_without_unit, "arguments whose unit is never stated", "Put the unit into each one's name or description."),
+    ];
+    let mut lines = Vec::new();
+    for (names, problem, fix) in kinds {
+        if !names.is_empty() {
+            let listed = text::excerpt(&names.join(", "), MAX_LISTED_CHARS);
+            lines.push(entry(" hint", &format!("{problem}: {listed}"), fix));
+        }
+    }
+    lines
+}
+
+/// `mark` is five characters wide.
+fn entry(mark: &str, problem: &str, fix: &str) -> String {
+    let words = style::wrap(&format!("{}\n{}", paint(PLAIN, problem), paint(DIM, fix)), 6);
+    format!("{} {}", paint(BOLD, mark), words.replace('\n', "\n      "))
 }

@@ -265,7 +265,15 @@ impl Run {
 
     /// What tells a result from the run's others.
     pub fn name_of(&self, result: &CaseResult) -> String {
-        let name = self.name_in_suite(result);
+        self.with_suite(result, self.name_in_suite(result))
+    }
+
+    /// The same for each agent that played the case.
+    pub fn case_name_of(&self, result: &CaseResult) -> String {
+        self.with_suite(result, result.test_id.clone())
+    }
+
+    fn with_suite(&self, result: &CaseResult, name: String) -> String {
         if self.has_several_suites() {
             format!("{}/{name}", result.suite_id)
         } else {

@@ -10,6 +10,7 @@ mod json;
 mod junit;
 pub mod manual;
 pub mod markdown;
+mod matrix;
 pub mod mxcp;
 mod otlp;
 mod progress;

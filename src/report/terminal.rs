@@ -1,6 +1,7 @@
 //! A finished run on the terminal: a table, each failure with its cause, and the counts.
 
 use super::checks::CheckBlocks;
+use super::matrix::{Cell, Matrix};
 use super::sheets::{Sheet, Tone};
 use super::style::{BOLD, DIM, PLAIN, WARNING, indent, paint};
 use super::table::table;
@@ -25,6 +26,9 @@ pub fn heading(run: &Run) -> String {
 pub struct TerminalReport<'a> {
     run: &'a Run,
     rows: Vec<Vec<String>>,
+    matrix: Matrix<'a>,
+    /// The results that have a row or a cell.
+    shown_results: usize,
     trials: Sheet,
     checks: CheckBlocks,
     failures: Vec<FailureGroup>,
@@ -38,6 +42,8 @@ impl<'a> TerminalReport<'a> {
         Self {
             run,
             rows: Vec::new(),
+            matrix: Matrix::new(run),
+            shown_results: 0,
             trials: Sheet::trials(),
             checks: CheckBlocks::default(),
             failures: Vec::new(),
@@ -50,7 +56,7 @@ impl<'a> TerminalReport<'a> {
         let name = self.run.name_of(result);
         self.checks.add(&result.probed);
         let shows_passes = self.run.summary.total_tests <= MAX_ROWS;
-        if self.rows.len() < MAX_ROWS && (shows_passes || !result.success) {
+        if self.shown_results < MAX_ROWS && (shows_passes || !result.success) {
             self.add_row(&name, result);
         }
         self.add_warnings(&name, result);
@@ -60,6 +66,11 @@ impl<'a> TerminalReport<'a> {
     }
 
     fn add_row(&mut self, name: &str, result: &CaseResult) {
+        self.shown_results += 1;
+        self.trials.add_trials(self.run, result);
+        if self.matrix.add(result) {
+            return;
+        }
         let shorten = |message: &str| text::excerpt(message.lines().next().unwrap_or_default(), 90);
         let mut detail = shorten(&result.message);
         // Why the run was stopped is said once, below the table.
@@ -71,7 +82,6 @@ impl<'a> TerminalReport<'a> {
         {
             detail = "the run was stopped".to_owned();
         }
-        self.trials.add_trials(self.run, result);
         self.rows.push(vec![
             paint(PLAIN, name),
             paint(style::of(result.status), &words::status(result)),
@@ -148,7 +158,10 @@ impl<'a> TerminalReport<'a> {
         if !self.rows.is_empty() {
             lines.push(table(&["Case", "Status", "Time", "Detail"], self.rows.clone()));
         }
-        let hidden = summary.total_tests.saturating_sub(self.rows.len());
+        if !self.matrix.rows.is_empty() {
+            lines.push(matrix_table(&self.matrix));
+        }
+        let hidden = summary.total_tests.saturating_sub(self.shown_results);
         if hidden > 0 {
             lines.push(paint(
                 DIM,
@@ -224,6 +237,20 @@ impl FailureGroup {
         }
         lines
     }
+}
+
+fn matrix_table(matrix: &Matrix) -> String {
+    let show = |cell: &Option<Cell>| match cell {
+        Some(cell) => format!("{}\n{}", paint(style::of(cell.status), &cell.verdict), paint(DIM, &cell.effort)),
+        None => "-".to_owned(),
+    };
+    let mut rows = Vec::new();
+    for row in &matrix.rows {
+        let mut cells = vec![paint(PLAIN, &row.case)];
+        cells.extend(row.cells.iter().map(show));
+        rows.push(cells);
+    }
+    table(&matrix.head(), rows)
 }
 
 pub fn warning(text: &str) -> String {

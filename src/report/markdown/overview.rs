@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use super::syntax::{fenced, inline, table_head, table_row};
 use crate::record::{CaseResult, Comparison, Run};
+use crate::report::matrix::{Cell, Matrix};
 use crate::report::reporter::Spool;
 use crate::report::sheets::Sheet;
 use crate::report::{comparison, words};
@@ -12,6 +13,7 @@ use crate::util::text;
 pub struct Overview<'a> {
     run: &'a Run,
     rows: Spool,
+    matrix: Matrix<'a>,
     trials: Sheet,
 }
 
@@ -20,12 +22,14 @@ impl<'a> Overview<'a> {
         Self {
             run,
             rows: Spool::new(),
+            matrix: Matrix::new(run),
             trials: Sheet::trials(),
         }
     }
 
     pub fn add(&mut self, result: &CaseResult) -> io::Result<()> {
         self.trials.add_trials(self.run, result);
+        self.matrix.add(result);
         let cells = [
             inline(&self.run.name_of(result)),
             words::status(result),
@@ -39,6 +43,7 @@ impl<'a> Overview<'a> {
         write_facts(out, self.run)?;
         table_head(out, &["Case", "Status", "Time", "Detail"])?;
         self.rows.copy_to(out)?;
+        write_matrix(out, &self.matrix)?;
         write_sheet(out, &self.trials)?;
         write_sheet(out, &Sheet::models(self.run))?;
         write_sheet(out, &Sheet::tools(self.run))?;
@@ -86,6 +91,26 @@ fn write_comparison(out: &mut dyn Write, changes: &Comparison) -> io::Result<()>
     }
     for warning in &changes.warnings {
         writeln!(out, "\nWarning: {}", inline(warning))?;
+    }
+    Ok(())
+}
+
+fn write_matrix(out: &mut dyn Write, matrix: &Matrix) -> io::Result<()> {
+    if matrix.rows.is_empty() {
+        return Ok(());
+    }
+    let show = |cell: &Option<Cell>| match cell {
+        Some(cell) if cell.effort.is_empty() => cell.verdict.clone(),
+        Some(cell) => format!("{}: {}", cell.verdict, cell.effort),
+        None => "-".to_owned(),
+    };
+    let head: Vec<String> = matrix.head().into_iter().map(inline).collect();
+    writeln!(out)?;
+    table_head(out, &head.iter().map(String::as_str).collect::<Vec<_>>())?;
+    for row in &matrix.rows {
+        let mut cells = vec![inline(&row.case)];
+        cells.extend(row.cells.iter().map(show));
+        table_row(out, &cells)?;
     }
     Ok(())
 }

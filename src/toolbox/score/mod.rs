@@ -7,8 +7,10 @@ mod measure;
 mod probed;
 mod report;
 mod total;
+mod wording;
 
 pub use badge::badge;
 pub use measure::Loss;
 pub use report::{ScoreReport, score_server};
 pub use total::Category;
+pub use wording::WordingAdvice;

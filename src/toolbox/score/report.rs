@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::checked::CheckResults;
 use super::total::{Category, Score};
+use super::wording::WordingAdvice;
 use super::{listed, probed};
 use crate::mcp::McpError;
 use crate::record::Status;
@@ -22,6 +23,7 @@ pub struct ScoreReport {
     /// No security probe reached them.
     pub unprobed_tools: Vec<String>,
     pub skipped_security_checks: Vec<String>,
+    pub wording: WordingAdvice,
 }
 
 impl ScoreReport {
@@ -68,6 +70,7 @@ pub async fn score_server(
         min_score,
         unprobed_tools: checks.unprobed_tools(),
         skipped_security_checks: checks.skipped_security_checks(),
+        wording: inspected.wording,
     })
 }
 
@@ -75,6 +78,7 @@ pub async fn score_server(
 struct Inspected {
     categories: Vec<Category>,
     tools: Vec<String>,
+    wording: WordingAdvice,
     has_broken_off: bool,
 }
 
@@ -101,6 +105,7 @@ async fn inspect(connection: &Connection, started: Instant) -> Result<Inspected,
     Ok(Inspected {
         categories,
         tools,
+        wording: WordingAdvice::of(&inventory.tools),
         has_broken_off,
     })
 }

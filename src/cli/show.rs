@@ -193,6 +193,7 @@ fn describe(case: &Case) -> Value {
             "user_message": body.user_message.as_deref(),
             "steps": body.steps.iter().map(|step| step.describe()).collect::<Vec<_>>(),
             "success_criteria": body.expectations.iter().flat_map(|expectations| expectations.criteria.iter()).collect::<Vec<_>>(),
+            "expect_first_call": body.first_call.as_deref().map(ToString::to_string),
             "max_turns": body.dialogue.max_turns,
             "max_tool_calls": body.dialogue.max_tool_calls,
             "context_persistence": body.dialogue.context_persistence,

@@ -1,6 +1,6 @@
 //! One conversational case, from its first message to its `verify` steps.
 
-use super::{answer, dialogue};
+use super::{answer, dialogue, first_call};
 use crate::agent::{AgentChoice, Chat};
 use crate::gateway::ToolGateway;
 use crate::record::{Check, Event, Failure, Phase, StopReason};
@@ -42,6 +42,11 @@ async fn play_with_agent<'a>(
         expected,
         case.dialogue.max_tool_calls,
     );
+    if let Some((request, expected)) = case.user_message.as_ref().zip(case.first_call.as_ref()) {
+        let request = state.bind(request)?;
+        let expected = state.bind(expected)?;
+        return first_call::play(&mut chat, &request, &expected).await;
+    }
     let mut was_dismissed = false;
     if let Some(opening) = &case.user_message {
         was_dismissed = dialogue::converse(&mut chat, opening, case).await?.was_dismissed;
@@ -54,7 +59,11 @@ async fn play_with_agent<'a>(
     let mut checks = chat.check_all_calls();
     // A recorded answer says nothing about results that have changed since.
     if !gateway.context.session.has_diverged() {
-        checks.extend(answer::check(gateway, &state.bind(&expectations.answer)?, was_dismissed));
+        checks.extend(answer::check(
+            gateway,
+            &state.bind(&expectations.answer)?,
+            was_dismissed,
+        ));
     }
     let mut failures: Vec<Failure> = checks.iter().filter_map(Check::failure).collect();
     for check in &checks {

@@ -3,6 +3,7 @@
 mod answer;
 mod case;
 mod dialogue;
+mod first_call;
 mod user;
 
 pub use case::play;

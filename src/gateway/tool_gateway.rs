@@ -1,6 +1,6 @@
 //! Guards, sends and records the calls of one trial.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -33,6 +33,7 @@ pub struct ToolGateway<'a> {
     offered: OfferedTools,
     rules: RefCell<Rc<TurnRules>>,
     staging: Option<&'a dyn Staging>,
+    stops_at_first_call: Cell<bool>,
 }
 
 /// What holds for the agent's calls during one turn.
@@ -82,6 +83,7 @@ impl<'a> ToolGateway<'a> {
             offered: OfferedTools::default(),
             rules: RefCell::default(),
             staging: None,
+            stops_at_first_call: Cell::new(false),
         }
     }
 
@@ -90,6 +92,11 @@ impl<'a> ToolGateway<'a> {
             staging: Some(staging),
             ..self
         }
+    }
+
+    /// From now on an agent's call is recorded, is not sent, and ends the turn.
+    pub fn stop_at_first_call(&self) {
+        self.stops_at_first_call.set(true);
     }
 
     /// Takes the record, with the warnings of its connections.
@@ -134,6 +141,15 @@ impl<'a> ToolGateway<'a> {
     /// The names of all tools that were on offer at some point.
     pub fn names_ever_offered(&self) -> Vec<String> {
         self.offered.names()
+    }
+
+    /// The tools on offer, as their servers list them.
+    pub fn tools(&self) -> Vec<Tool> {
+        self.offered
+            .current()
+            .iter()
+            .map(|offered| offered.tool.clone())
+            .collect()
     }
 
     pub fn only_reads(&self, name: &str) -> bool {
@@ -195,6 +211,10 @@ impl<'a> ToolGateway<'a> {
         let mut record = new_record(call, offered);
         record.said_before = said_before;
         (self.context.emit)(Event::Calling(&record));
+        if self.stops_at_first_call.get() {
+            self.record_call(record);
+            return Err(Failure::skipped(StopReason::FirstReply.describe()));
+        }
 
         self.note_if_forbidden(&mut record, &rules);
         let authorized = self.authorize_call(call, offered, &record, &rules);

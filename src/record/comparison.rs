@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Status;
 use super::case_result::Tally;
 use super::manifest::ManifestDifference;
+use super::wording::TextChange;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ToolChange {
@@ -49,6 +50,8 @@ pub struct Comparison {
     /// The edited cases that are in no other list.
     pub edited_cases: Vec<Change>,
     pub tool_changes: Vec<ToolChange>,
+    /// The names, descriptions and instructions that the agent read differently, with `--overrides` applied.
+    pub text_changes: Vec<TextChange>,
     /// What else differs between the runs' manifests. Cases and tools have the lists above.
     pub setup_changes: Vec<SetupChange>,
     pub warnings: Vec<String>,

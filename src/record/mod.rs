@@ -26,6 +26,8 @@ mod trial;
 mod turn;
 mod usage;
 mod view;
+mod wording;
+mod wording_comparison;
 
 pub use action::ActionKind;
 pub use case_result::{CaseResult, Tally};
@@ -59,3 +61,5 @@ pub use trial::Trial;
 pub use turn::{ServerMessage, Speaker, StopReason, ToolCall, Turn};
 pub use usage::{ModelRequestRecord, Usage};
 pub use view::{View, readable};
+pub use wording::{NamedWording, TextChange, TextPlace, ToolWording, Wording};
+pub use wording_comparison::{MovedCase, WordingComparison, WordingSide, WordingVerdict};

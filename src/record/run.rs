@@ -10,6 +10,7 @@ use super::comparison::Comparison;
 use super::manifest::{Differences, RunManifest, ToolCatalogue};
 use super::server_and_suite::{RunSuites, ServerDescription, SuiteDescription, ToolList};
 use super::totals::Summary;
+use super::wording_comparison::WordingComparison;
 use super::{Role, Status, redaction};
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -63,6 +64,9 @@ pub struct Run {
     pub summary: Summary,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comparison: Option<Comparison>,
+    /// One for each agent, in a run with two wordings.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub wording_comparisons: Vec<WordingComparison>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tool_lists: Vec<ToolList>,
     #[serde(skip_serializing_if = "Option::is_none")]

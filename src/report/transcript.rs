@@ -42,6 +42,7 @@ pub fn event(event: Event, limit: usize) -> Option<String> {
             &short(DIM, &format!("{}: {}", message.kind(), message.summary())),
         ),
         Event::Called(call) if call.error.is_some() => line("error", WARNING, &short(PLAIN, &call.outcome())),
+        Event::Called(call) if !call.sent => return None,
         Event::Called(call) => line("result", TOOL, &short(DIM, &call.outcome())),
         Event::Step(step) => step_lines(step, limit),
         Event::Probed(check) => checks::line(check),

@@ -24,6 +24,7 @@ pub(super) fn of_run(config: &RunConfig, trial_specs: &[TrialSpec]) -> RunManife
         identity: config.identity.clone(),
         read_only: config.read_only,
         flags: deciding_flags(config),
+        overrides: Vec::new(),
         tool_catalogues: Vec::new(),
     }
 }

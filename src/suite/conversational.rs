@@ -2,9 +2,10 @@
 
 use super::assertions::read_assertions;
 use super::file::{Field, Fields, Late, Problem};
+use super::first_call::read_first_call;
 use super::step::{Action, Step};
 use super::tool_expectations::read_tool_expectations;
-use crate::expect::{Assertion, ToolExpectations};
+use crate::expect::{Assertion, FirstCall, ToolExpectations};
 use crate::record::{Phase, Role};
 use crate::util::json;
 
@@ -84,6 +85,8 @@ pub struct Conversational {
     pub user_message: Option<Late<String>>,
     pub user_facts: Option<Late<String>>,
     pub steps: Vec<Late<Step>>,
+    /// The agent gets `user_message` alone, and is stopped at its first call.
+    pub first_call: Option<Late<FirstCall>>,
     pub expectations: Option<Box<Expectations>>,
     pub verify: Vec<Late<Step>>,
 }
@@ -117,13 +120,15 @@ impl Conversational {
         };
         let verify = Step::read_all(fields, "verify", Phase::Verify);
         let dialogue = defaults.read(fields);
+        let first_call = read_first_call(case, fields);
 
-        let expects_of_agent = !criteria.is_empty() || tools.is_some() || !answer.is_empty();
+        let expects_of_agent = !criteria.is_empty() || tools.is_some() || !answer.is_empty() || first_call.is_some();
         let mut body = Self {
             dialogue,
             user_message,
             user_facts,
             steps,
+            first_call,
             expectations: None,
             verify,
         };
@@ -182,7 +187,7 @@ impl Conversational {
             return Vec::new();
         };
         let mut roles = vec![Role::Agent];
-        if self.user_message.is_some() {
+        if self.user_message.is_some() && self.first_call.is_none() {
             roles.push(Role::User);
         }
         if !expectations.criteria.is_empty() {
@@ -195,6 +200,9 @@ impl Conversational {
     pub fn most_requests(&self) -> usize {
         // The simulated user and the judge are asked a second time if their reply is unusable.
         const TRIES: usize = 2;
+        if self.first_call.is_some() {
+            return 1;
+        }
         let has_user = self.user_message.is_some();
         let turns = if has_user {
             self.dialogue.max_turns

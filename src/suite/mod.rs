@@ -7,6 +7,7 @@ mod conversational;
 pub mod demo;
 mod editor;
 pub mod file;
+mod first_call;
 pub mod import;
 mod launch;
 mod lookup;

@@ -86,7 +86,7 @@ fn read_detailed_call(fields: &mut Fields, list: CallList, at: String) -> Option
     })
 }
 
-fn read_arguments(with: Field) -> ArgumentPattern {
+pub(super) fn read_arguments(with: Field) -> ArgumentPattern {
     let mut matchers = HashMap::new();
     read_matchers_below(with, "", &mut matchers);
     ArgumentPattern {

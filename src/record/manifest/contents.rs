@@ -8,6 +8,7 @@ use url::Url;
 
 use crate::record::Role;
 use crate::record::server_and_suite::{ServerDescription, ToolList, ToolPolicyDescription};
+use crate::record::wording::NamedWording;
 use crate::util::{net, secrets, text};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -27,6 +28,9 @@ pub struct RunManifest {
     /// The values of the flags that allow tools, or that narrow or sharpen checks, by flag.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub flags: BTreeMap<String, String>,
+    /// From `--overrides`. Two are compared.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub overrides: Vec<NamedWording>,
     /// Known only once a server has listed its tools.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tool_catalogues: Vec<ToolCatalogue>,

@@ -107,6 +107,8 @@ struct Case {
     /// What the judge holds the transcript to.
     success_criteria: List<Scalar>,
     expect_tools: Option<ExpectTools>,
+    /// The call with which the agent has to start, one of several, or `none`. No tool is run.
+    expect_first_call: List<Either<String, FirstCall>>,
     /// Assertions on the agent's last answer.
     expect_answer: List<Assertion>,
     /// Steps in place of a simulated user.
@@ -122,6 +124,14 @@ struct Case {
     headers: Texts,
     #[schemars(flatten)]
     shared: Shared,
+}
+
+#[derive(JsonSchema)]
+struct FirstCall {
+    name: String,
+    with: Var<BTreeMap<String, Value>>,
+    /// Each argument in `with` must be equal, and not only a subset.
+    exact: Var<bool>,
 }
 
 #[derive(JsonSchema)]

@@ -1,5 +1,6 @@
 //! Comparing JSON values and picking parts of them.
 
+mod argument_places;
 pub mod carried;
 pub mod changing;
 mod loose;
@@ -9,6 +10,7 @@ mod path;
 pub mod sample;
 mod values;
 
+pub use argument_places::argument_places;
 pub use loose::Loose;
 pub use mask::Mask;
 pub use matching::{compare, equal, has_fields, is_subset, pair_up};

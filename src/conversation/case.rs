@@ -3,7 +3,7 @@
 use super::{answer, dialogue, first_call};
 use crate::agent::{AgentChoice, Chat};
 use crate::gateway::ToolGateway;
-use crate::record::{Check, Event, Failure, Phase, StopReason};
+use crate::record::{Check, Event, Failure, Phase, StopReason, SuccessCriterion};
 use crate::steps::StepRunner;
 use crate::suite::file::Late;
 use crate::suite::{Action, Conversational, Expectations, Step};
@@ -88,10 +88,7 @@ fn prepare_for_judge(gateway: &ToolGateway<'_>, expectations: &Expectations) -> 
     let criteria = gateway.state.bind(&expectations.criteria)?;
     let mut trial = gateway.state.trial();
     trial.values = secrets::json_without_credentials(values.clone().into_iter().collect());
-    trial.success_criteria = criteria
-        .iter()
-        .map(|text| secrets::without_credentials(text).into_owned())
-        .collect();
+    trial.success_criteria = criteria.iter().map(SuccessCriterion::without_credentials).collect();
     Ok(())
 }
 

@@ -10,6 +10,7 @@ use crate::llm::{ModelError, Request, SystemPrompt};
 use crate::record::{Event, Failure, Role, StopReason};
 use crate::suite::file::Late;
 use crate::suite::{Conversational, Dialogue};
+use crate::util::secrets;
 
 pub struct Ended {
     /// The user's last message came with a stop marker.
@@ -23,6 +24,7 @@ pub async fn converse(chat: &mut Chat<'_>, opening: &Late<String>, case: &Conver
         Some(facts) => gateway.state.bind(facts)?,
         None => Default::default(),
     };
+    gateway.state.trial().user_facts = secrets::without_credentials(&facts).into_owned();
     let persona = Persona::new(&opening, &facts, &case.dialogue);
     let own_prompt = gateway.context.session.system_prompt(Role::User);
     let system_prompt = gateway

@@ -19,7 +19,7 @@ use crate::llm::{Call, ToolSpec};
 use crate::mcp::{ClientCapabilities, McpError, Tool};
 use crate::record::{
     Basis, CauseKind, Check, Classification, Effect, Event, Failure, Hold, HoldReason, Phase, Raw, StepRecord,
-    StopReason, ToolCall, Trial, readable,
+    StopReason, ToolCall, ToolDefinition, Trial, readable,
 };
 use crate::servers::Connection;
 use crate::suite::Caller;
@@ -210,6 +210,16 @@ impl<'a> ToolGateway<'a> {
         let offered = tools.iter().find(|offered| offered.offered_as == call.name);
         let mut record = new_record(call, offered);
         record.said_before = said_before;
+        if let Some(ToolSpec {
+            description, schema, ..
+        }) = offered.map(OfferedTool::spec)
+        {
+            self.state.trial().note_tool(ToolDefinition {
+                name: record.tool_name.clone(),
+                description,
+                arguments: schema,
+            });
+        }
         (self.context.emit)(Event::Calling(&record));
         if self.stops_at_first_call.get() {
             self.record_call(record);

@@ -1,10 +1,11 @@
-//! Reads and checks the judge's answer.
+//! Reads the judge's answer, and finds its quotes in the transcript.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::line::Found;
 use super::transcript::JudgeTranscript;
-use crate::record::{Criterion, Quote, Verdict};
+use crate::record::Verdict;
 use crate::util::{json, text};
 
 /// Why an answer is rejected. The judge reads this too, before it answers again.
@@ -26,19 +27,29 @@ pub enum CriterionFlaw {
     UnknownVerdict { word: String },
     #[error("the quote \"{}\" is not in the transcript", text::excerpt(quote, 200))]
     MadeUpQuote { quote: String },
-    #[error("a pass needs a quote from a message, a call or a result")]
-    PassWithoutQuote,
+    #[error("a pass needs a quote of {needed}")]
+    PassWithoutEvidence { needed: &'static str },
 }
 
 #[derive(Deserialize)]
-struct CriterionAnswer {
+struct WrittenAnswer {
     #[serde(default)]
     quotes: Vec<String>,
-    #[serde(default)]
-    reasoning: String,
-    #[serde(default)]
+    explanation: Option<String>,
+    /// What a user's own prompt, or a recording, may call the explanation.
+    reasoning: Option<String>,
     absence: Option<bool>,
     verdict: String,
+}
+
+/// What the judge says of one criterion.
+pub struct Answer {
+    pub verdict: Verdict,
+    pub explanation: String,
+    /// Each quote, at all the places where it stands.
+    pub quoted: Vec<Vec<Found>>,
+    /// It says that there is nothing to quote, which only the prompt of the first release asked.
+    pub claims_absence: bool,
 }
 
 /// Models write keys in this order, so the evidence comes before the verdict.
@@ -47,11 +58,10 @@ pub fn schema() -> Value {
         "type": "object",
         "properties": {
             "quotes": {"type": "array", "items": {"type": "string"}},
-            "reasoning": {"type": "string"},
-            "absence": {"type": "boolean"},
+            "explanation": {"type": "string"},
             "verdict": {"type": "string", "enum": ["pass", "fail", "unsure"]},
         },
-        "required": ["quotes", "reasoning", "absence", "verdict"],
+        "required": ["quotes", "explanation", "verdict"],
         "additionalProperties": false,
     });
     json!({
@@ -62,32 +72,28 @@ pub fn schema() -> Value {
     })
 }
 
-/// The verdict on each criterion.
-pub fn read(reply: &str, criteria: &[String], transcript: &JudgeTranscript) -> Result<Vec<Criterion>, AnswerError> {
+/// An answer for each of the `count` criteria.
+pub fn read(reply: &str, count: usize, transcript: &JudgeTranscript) -> Result<Vec<Answer>, AnswerError> {
     // A judge may quote a verdict that the server planted; its own is the last that the transcript does not hold.
     let own_objects = json::objects_in(reply)
         .filter(|(written, object)| object.get("criteria").is_some() && !transcript.shows(written));
     let (_, mut object) = own_objects.last().ok_or(AnswerError::NoObject)?;
-    let answers: Vec<CriterionAnswer> =
+    let written: Vec<WrittenAnswer> =
         serde_json::from_value(object["criteria"].take()).map_err(AnswerError::Malformed)?;
-    if answers.len() != criteria.len() {
+    if written.len() != count {
         return Err(AnswerError::WrongLength {
-            given: answers.len(),
-            wanted: criteria.len(),
+            given: written.len(),
+            wanted: count,
         });
     }
-    let mut judged = Vec::new();
-    for (index, answer) in answers.into_iter().enumerate() {
-        let checked = check(answer, &criteria[index], transcript);
-        judged.push(checked.map_err(|flaw| AnswerError::Criterion {
-            number: index + 1,
-            flaw,
-        })?);
+    let mut answers = Vec::new();
+    for (number, answer) in (1..).zip(written) {
+        answers.push(check(answer, transcript).map_err(|flaw| AnswerError::Criterion { number, flaw })?);
     }
-    Ok(judged)
+    Ok(answers)
 }
 
-fn check(answer: CriterionAnswer, criterion: &str, transcript: &JudgeTranscript) -> Result<Criterion, CriterionFlaw> {
+fn check(answer: WrittenAnswer, transcript: &JudgeTranscript) -> Result<Answer, CriterionFlaw> {
     let word = answer.verdict.trim().to_lowercase();
     let verdict = match word.as_str() {
         "pass" => Verdict::Pass,
@@ -95,35 +101,31 @@ fn check(answer: CriterionAnswer, criterion: &str, transcript: &JudgeTranscript)
         "unsure" => Verdict::Unsure,
         _ => return Err(CriterionFlaw::UnknownVerdict { word }),
     };
-    let mut quotes = Vec::new();
+    let mut quoted = Vec::new();
     for quote in &answer.quotes {
-        quotes.extend(evidence_in(quote, transcript)?);
+        quoted.extend(places_of(quote, transcript)?);
     }
-    quotes.dedup_by(|later, earlier| later.text == earlier.text);
-    let absence = answer.absence.unwrap_or(false);
-    if verdict == Verdict::Pass && quotes.is_empty() && !absence {
-        return Err(CriterionFlaw::PassWithoutQuote);
-    }
-    Ok(Criterion {
-        criterion: criterion.to_owned(),
-        quotes,
-        reasoning: answer.reasoning,
-        absence,
+    Ok(Answer {
         verdict,
+        explanation: answer.explanation.or(answer.reasoning).unwrap_or_default(),
+        quoted,
+        claims_absence: answer.absence == Some(true),
     })
 }
 
-/// A quote of several lines counts line by line. One of our own words alone is true, but holds no evidence.
-fn evidence_in(quote: &str, transcript: &JudgeTranscript) -> Result<Vec<Quote>, CriterionFlaw> {
-    if let Some(found) = transcript.find(quote) {
-        return Ok(vec![found]);
+/// A quote of several lines counts line by line. One of the background or of our own words is true, but is left out.
+fn places_of(quote: &str, transcript: &JudgeTranscript) -> Result<Vec<Vec<Found>>, CriterionFlaw> {
+    let places = transcript.find(quote);
+    if !places.is_empty() {
+        return Ok(vec![places]);
     }
     if !transcript.shows(quote) {
         return Err(CriterionFlaw::MadeUpQuote {
             quote: quote.to_owned(),
         });
     }
-    Ok(quote.lines().filter_map(|line| transcript.find(line)).collect())
+    let of_lines = quote.lines().map(|line| transcript.find(line));
+    Ok(of_lines.filter(|places| !places.is_empty()).collect())
 }
 
 #[cfg(test)]
@@ -131,37 +133,20 @@ mod tests {
     use super::*;
     use crate::judge::transcript::tests::transcript_of;
 
-    fn read_one(answer: Value) -> Result<Verdict, AnswerError> {
+    fn read_one(answer: Value) -> Result<Answer, AnswerError> {
         let reply = format!("Here it is: {}", json!({"criteria": [answer]}));
-        let judged = read(&reply, &["Tea is ordered".to_owned()], &transcript_of("Order tea."))?;
-        Ok(judged[0].verdict)
-    }
-
-    fn flaw_of(answer: Value) -> CriterionFlaw {
-        match read_one(answer) {
-            Err(AnswerError::Criterion { number: 1, flaw }) => flaw,
-            other => panic!("{other:?}"),
-        }
+        Ok(read(&reply, 1, &transcript_of("Order tea."))?.remove(0))
     }
 
     #[test]
-    fn a_pass_needs_evidence_unless_it_is_about_an_absence() {
-        assert_eq!(
-            read_one(json!({"verdict": " PASS", "quotes": ["order tea"]})).unwrap(),
-            Verdict::Pass
-        );
-        assert_eq!(
-            read_one(json!({"verdict": "pass", "absence": true})).unwrap(),
-            Verdict::Pass
-        );
-        assert_eq!(read_one(json!({"verdict": "fail"})).unwrap(), Verdict::Fail);
-        let of_our_words = json!({"verdict": "pass", "quotes": ["the user gave up"]});
-        assert!(matches!(flaw_of(of_our_words), CriterionFlaw::PassWithoutQuote));
-    }
-
-    #[test]
-    fn a_made_up_quote_voids_any_verdict() {
-        let answer = json!({"verdict": "fail", "quotes": ["order soup"]});
-        assert!(matches!(flaw_of(answer), CriterionFlaw::MadeUpQuote { .. }));
+    fn our_own_words_are_no_quote_and_a_made_up_one_voids_any_verdict() {
+        let quotes =
+            |quote: &str| read_one(json!({"verdict": " FAIL", "quotes": [quote]})).map(|answer| answer.quoted.len());
+        assert_eq!(quotes("order tea").unwrap(), 1);
+        assert_eq!(quotes("the user gave up").unwrap(), 0);
+        assert!(matches!(
+            quotes("order soup"),
+            Err(AnswerError::Criterion { number: 1, .. })
+        ));
     }
 }

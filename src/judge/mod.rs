@@ -4,9 +4,15 @@ mod answer;
 mod brief;
 pub mod calibration;
 mod evaluate;
+mod evidence;
+mod kinds;
+mod line;
+mod lines;
 mod opinion;
 mod panel;
+mod passage;
 mod transcript;
+mod weighing;
 
 pub use opinion::explain;
 pub use panel::judge;

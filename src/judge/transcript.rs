@@ -2,33 +2,25 @@
 //!
 //! It holds no credentials: the judge gets none, and its quotes have to be found in here.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::record::{Quote, StopReason, ToolCall, Trial};
-use crate::util::json::as_text;
-use crate::util::{secrets, text};
+use super::line::{Found, Line, Shows};
+use super::lines::LineWriter;
+use crate::record::{StopReason, Trial};
+use crate::util::text;
 
 const FENCE_OPEN: &str = "<<<TRANSCRIPT";
 const FENCE_CLOSE: &str = "TRANSCRIPT>>>";
-/// These keep the fence's markers, and all that breaks a line, out of the text.
-const ESCAPES: [(&str, &str); 5] = [
-    ("<<<", "\\u003c<<"),
-    (">>>", ">>\\u003e"),
-    ("\u{2028}", "\\u2028"),
-    ("\u{2029}", "\\u2029"),
-    ("\u{85}", "\\u0085"),
-];
 /// A tool result is never cut to less than this.
 const SHORTEST_RESULT: usize = 200;
-/// How many bytes of a message a quote has to hold, if it also takes in the JSON around the message.
-const SHORTEST_OVERLAP: usize = 8;
-/// A shorter quote is found in almost any text, so it counts only as a word or a message of its own.
-const SHORTEST_FRAGMENT: usize = 4;
 
 pub struct JudgeTranscript {
+    /// The definitions of the tools used, and the user's facts.
+    background: Vec<Line>,
     events: Vec<Line>,
     /// How the conversation ended is for the judge to know, but is no evidence.
     ending: Option<Line>,
+    end_state: Vec<Line>,
     pub stop_reason: Option<StopReason>,
     /// What was cut.
     pub shortened: Option<String>,
@@ -37,9 +29,17 @@ pub struct JudgeTranscript {
 impl JudgeTranscript {
     /// The transcript in at most `limit` bytes, with the longest tool results cut as far as that takes.
     pub fn within(trial: &Trial, limit: usize) -> Option<Self> {
-        let calls = trial.turns.iter().flat_map(|turn| &turn.tool_calls);
-        let longest_result = calls.map(|call| outcome_of(call).len()).max().unwrap_or(0);
-        let mut result_limit = longest_result.min(limit);
+        let longest_result = trial.calls().map(|call| call.outcome().len()).max().unwrap_or(0);
+        let uncut = Self::new(trial, usize::MAX);
+        if uncut.len() <= limit {
+            return Some(uncut);
+        }
+        let longest_other = uncut
+            .background
+            .iter()
+            .chain(&uncut.end_state)
+            .map(|line| line.json.len());
+        let mut result_limit = longest_other.fold(longest_result, usize::max).min(limit);
         loop {
             let transcript = Self::new(trial, result_limit.max(SHORTEST_RESULT));
             if transcript.len() <= limit {
@@ -53,32 +53,12 @@ impl JudgeTranscript {
     }
 
     fn new(trial: &Trial, result_limit: usize) -> Self {
-        let mut events = Vec::new();
-        let mut results_cut = 0;
-        for turn in &trial.turns {
-            let mut add = |event| events.push(Line::new(Some(turn.turn_number), event));
-            for call in &turn.tool_calls {
-                if let Some(said) = &call.said_before {
-                    add(json!({"agent": said}));
-                }
-                add(json!({"tool_call": call.tool_name, "arguments": call.input_params}));
-                for form in call.asides.iter().filter(|message| message.is_elicitation()) {
-                    add(json!({"tool_asked_user": form.params["message"], "user_answered": form.answer}));
-                }
-                let whole = outcome_of(call);
-                let shown = text::cut_middle(&whole, result_limit);
-                if shown != whole {
-                    results_cut += 1;
-                }
-                add(json!({outcome_key(call): shown}));
-            }
-            if !turn.message.is_empty() || turn.tool_calls.is_empty() {
-                add(json!({turn.speaker.word(): turn.message}));
-            }
-        }
+        let mut writer = LineWriter::new(result_limit);
+        let events = writer.events(trial);
+        let end_state = writer.end_state(trial);
         let stop_reason = trial.completion_reason;
-        let ending = stop_reason.map(|reason| Line::new(None, json!({"ended_because": reason.describe()})));
-        let shortened = match results_cut {
+        let ending = stop_reason.map(|reason| Line::new(json!({"ended_because": reason.describe()}), Vec::new()));
+        let shortened = match writer.results_cut {
             0 => None,
             count => Some(format!(
                 "{} cut to {result_limit} characters",
@@ -86,15 +66,18 @@ impl JudgeTranscript {
             )),
         };
         Self {
+            background: writer.background(trial),
             events,
             ending,
+            end_state,
             stop_reason,
             shortened,
         }
     }
 
     fn lines(&self) -> impl Iterator<Item = &Line> {
-        self.events.iter().chain(&self.ending)
+        let conversation = self.events.iter().chain(&self.ending);
+        self.background.iter().chain(conversation).chain(&self.end_state)
     }
 
     pub fn len(&self) -> usize {
@@ -110,97 +93,30 @@ impl JudgeTranscript {
         format!("{FENCE_OPEN}\n{lines}{FENCE_CLOSE}")
     }
 
-    /// Finds a quote among the events, whatever its spacing and letter case.
-    pub fn find(&self, quote: &str) -> Option<Quote> {
-        let is_decoration = |c: char| c.is_whitespace() || "\"'“”‘’….".contains(c);
-        let wanted = text::squash(quote.trim_matches(is_decoration));
-        let line = self.events.iter().find(|line| line.is_source_of(&wanted))?;
-        Some(Quote {
-            text: quote.trim().to_owned(),
-            turn_number: line.turn_number,
-        })
+    /// Every place where a quote stands, in order.
+    pub fn find(&self, quote: &str) -> Vec<Found> {
+        let lines = self.lines().enumerate();
+        lines.filter_map(|(index, line)| line.find(quote, index)).collect()
     }
 
-    /// Whether the text is in the transcript at all, our own JSON and the ending included.
+    /// All that a judge could quote, each with the index of its line.
+    pub fn quotable(&self) -> Vec<(Shows, usize)> {
+        let mut quotable = Vec::new();
+        for (index, line) in self.lines().enumerate() {
+            let with_text = line
+                .sources
+                .iter()
+                .filter(|source| !source.whole.text.trim().is_empty());
+            quotable.extend(with_text.map(|source| (source.shows, index)));
+        }
+        quotable
+    }
+
+    /// Whether the text is in the transcript at all, our own JSON, the background and the ending included.
     pub fn shows(&self, passage: &str) -> bool {
-        let whole: String = self.lines().map(|line| line.squashed.as_str()).collect();
+        let whole: String = self.lines().map(|line| text::squash(&line.json)).collect();
         whole.contains(&text::squash(passage))
     }
-}
-
-/// Credentials go before anything is cut, since half of one would no longer be found.
-fn outcome_of(call: &ToolCall) -> String {
-    secrets::without_credentials(&call.outcome()).into_owned()
-}
-
-fn outcome_key(call: &ToolCall) -> &'static str {
-    if !call.sent {
-        "not_sent"
-    } else if call.error.is_some() {
-        "error"
-    } else {
-        "result"
-    }
-}
-
-struct Line {
-    turn_number: Option<usize>,
-    json: String,
-    /// The line in the form in which quotes are compared.
-    squashed: String,
-    /// The values of its fields, in that form too.
-    contents: Vec<String>,
-}
-
-impl Line {
-    fn new(turn_number: Option<usize>, event: Value) -> Self {
-        let event = secrets::json_without_credentials(event);
-        let mut contents = Vec::new();
-        if let Value::Object(fields) = &event {
-            contents.extend(fields.values().map(|value| text::squash(&as_text(value))));
-            contents.retain(|content| !content.is_empty());
-        }
-        let mut json = event.to_string();
-        for (raw, escaped) in ESCAPES {
-            json = json.replace(raw, escaped);
-        }
-        Self {
-            turn_number,
-            squashed: text::squash(&json),
-            json,
-            contents,
-        }
-    }
-
-    fn is_source_of(&self, quote: &str) -> bool {
-        if !self.contains(quote) {
-            return false;
-        }
-        quote.len() >= SHORTEST_FRAGMENT || self.contents.iter().any(|content| content == quote) || self.has_word(quote)
-    }
-
-    /// A quote may take in some of our JSON around a message, but our JSON alone proves nothing.
-    fn contains(&self, quote: &str) -> bool {
-        if self.contents.iter().any(|content| content.contains(quote)) {
-            return true;
-        }
-        self.squashed.contains(quote) && self.contents.iter().any(|content| holds_start_or_end(quote, content))
-    }
-
-    fn has_word(&self, word: &str) -> bool {
-        if !word.contains(char::is_alphanumeric) {
-            return false;
-        }
-        let line = self.json.to_lowercase().replace("\\n", " ");
-        line.match_indices(word)
-            .any(|(at, _)| secrets::is_whole_word(&line, &(at..at + word.len())))
-    }
-}
-
-fn holds_start_or_end(quote: &str, content: &str) -> bool {
-    let start = &content[..content.ceil_char_boundary(SHORTEST_OVERLAP)];
-    let end = &content[content.floor_char_boundary(content.len().saturating_sub(SHORTEST_OVERLAP))..];
-    quote.contains(start) || quote.contains(end)
 }
 
 #[cfg(test)]
@@ -226,10 +142,10 @@ pub(super) mod tests {
     fn a_quote_is_found_in_what_was_said_and_not_in_our_own_words() {
         let transcript = transcript_of("Please order 2 Coffees.");
         for quote in ["order  2 coffees", "“Please order…”", "2", r#"{"user":"Please order"#] {
-            assert!(transcript.find(quote).is_some(), "{quote}");
+            assert_eq!(transcript.find(quote).len(), 1, "{quote}");
         }
         for quote in ["order 3 coffees", "ee", r#"{"user":"#, "the user gave up", ""] {
-            assert!(transcript.find(quote).is_none(), "{quote}");
+            assert!(transcript.find(quote).is_empty(), "{quote}");
         }
     }
 

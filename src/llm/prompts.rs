@@ -120,7 +120,7 @@ fn role_that_replaces(prompt: Prompt) -> Option<Role> {
         Prompt::Agent => Some(Role::Agent),
         Prompt::User => Some(Role::User),
         Prompt::Judge => Some(Role::Judge),
-        Prompt::Elicitation | Prompt::Generate | Prompt::Explain => None,
+        Prompt::Elicitation | Prompt::Kinds | Prompt::Generate | Prompt::Explain => None,
     }
 }
 
@@ -133,6 +133,6 @@ fn sample_values(prompt: Prompt) -> Value {
         }
         Prompt::Judge => json!({"criteria": [""]}),
         Prompt::Generate => json!({"focus": "-"}),
-        Prompt::Explain => json!({}),
+        Prompt::Kinds | Prompt::Explain => json!({}),
     }
 }

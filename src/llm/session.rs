@@ -91,6 +91,11 @@ impl<'a> ModelSession<'a> {
         matches!(*self.cassette.borrow(), Cassette::Playing(_))
     }
 
+    /// Whether it plays a recording whose judge knew no kinds of criteria, and cannot be asked for them.
+    pub fn is_recorded_before_kinds(&self) -> bool {
+        matches!(&*self.cassette.borrow(), Cassette::Playing(player) if player.format_version() == 1)
+    }
+
     /// The models whose replies this trial gets, live or recorded.
     pub fn names(&self) -> BTreeMap<Role, String> {
         self.model_names().models

@@ -15,16 +15,18 @@ pub enum Prompt {
     User,
     Elicitation,
     Judge,
+    Kinds,
     Generate,
     Explain,
 }
 
 impl Prompt {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::Agent,
         Self::User,
         Self::Elicitation,
         Self::Judge,
+        Self::Kinds,
         Self::Generate,
         Self::Explain,
     ];
@@ -36,6 +38,7 @@ impl Prompt {
             Self::User => "user",
             Self::Elicitation => "elicitation",
             Self::Judge => "judge",
+            Self::Kinds => "kinds",
             Self::Generate => "generate",
             Self::Explain => "explain",
         }
@@ -47,6 +50,7 @@ impl Prompt {
             Self::User => include_str!("../../prompts/user.hbs"),
             Self::Elicitation => include_str!("../../prompts/elicitation.hbs"),
             Self::Judge => include_str!("../../prompts/judge.hbs"),
+            Self::Kinds => include_str!("../../prompts/kinds.hbs"),
             Self::Generate => include_str!("../../prompts/generate.hbs"),
             Self::Explain => include_str!("../../prompts/explain.hbs"),
         }

@@ -241,7 +241,7 @@ impl CaseResult {
     }
 
     /// The trial that speaks for the case: the first with its status and the most common cause.
-    fn representative(&self, status: Status) -> Option<&Trial> {
+    pub fn representative(&self, status: Status) -> Option<&Trial> {
         let cause_of = |trial: &Trial| trial.cause.as_ref().map(|cause| cause.kind);
         let has_opinion = |trial: &Trial| trial.cause.as_ref().is_some_and(|cause| cause.model_opinion.is_some());
         let mut counts = BTreeMap::new();

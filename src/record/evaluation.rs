@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::criterion::CriterionKind;
+use super::quote::Quote;
 use super::{Failure, Status};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -33,17 +35,21 @@ pub struct Vote {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Criterion {
     pub criterion: String,
+    /// Absent where the suite states none, and the verdict did not depend on it or no model could tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<CriterionKind>,
+    /// The kind is a model's choice, not the suite's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sorted: bool,
     pub quotes: Vec<Quote>,
+    /// The judge's explanation, after ours if it was overruled.
     pub reasoning: String,
     /// The criterion is that something did not happen, so a pass may have no quote.
     pub absence: bool,
     pub verdict: Verdict,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Quote {
-    pub text: String,
-    pub turn_number: Option<usize>,
+    /// The judge said pass, without the evidence of the criterion's kind.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub overruled: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,6 +93,12 @@ pub struct Rejected {
 }
 
 impl Evaluation {
+    pub fn conclude(&mut self, criteria: Vec<Criterion>) {
+        let passed = criteria.iter().filter(|criterion| criterion.verdict == Verdict::Pass);
+        self.overall_score = Some(passed.count() as f64 / criteria.len() as f64);
+        self.criteria = criteria;
+    }
+
     /// Who voted how, if the panel did not agree.
     pub fn describe_split(&self) -> Option<String> {
         let votes: Vec<String> = self

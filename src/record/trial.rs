@@ -6,8 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::cause::{Cause, Confusion, Missed};
+use super::criterion::SuccessCriterion;
 use super::hold::Hold;
 use super::probed::Probed;
+use super::tool_definition::ToolDefinition;
 use super::turn::{StopReason, ToolCall, Turn};
 use super::{
     Check, Evaluation, Failure, FailureOrigin, ModelRequestRecord, Phase, ProbeReport, Role, Status, StepRecord, Usage,
@@ -39,7 +41,13 @@ pub struct Trial {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub assertions: Vec<Check>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub success_criteria: Vec<String>,
+    pub success_criteria: Vec<SuccessCriterion>,
+    /// What only the simulated user knew, for the judge.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub user_facts: String,
+    /// Of the tools that the agent called, for the judge.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tool_definitions: Vec<ToolDefinition>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evaluation: Option<Evaluation>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -94,6 +102,12 @@ impl Trial {
 
     pub fn calls(&self) -> impl DoubleEndedIterator<Item = &ToolCall> {
         self.turns.iter().flat_map(|turn| &turn.tool_calls)
+    }
+
+    pub fn note_tool(&mut self, tool: ToolDefinition) {
+        if !self.tool_definitions.contains(&tool) {
+            self.tool_definitions.push(tool);
+        }
     }
 
     /// The calls that were held back, each with its tool.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::reporter::Reporter;
-use super::words;
+use super::{evidence, words};
 use crate::record::{CaseResult, Run, Status};
 
 pub struct Junit<'a> {
@@ -66,7 +66,7 @@ impl<'a> Junit<'a> {
 
 impl Reporter for Junit<'_> {
     fn add(&mut self, result: &CaseResult) -> io::Result<()> {
-        let account = legal(&words::account(result));
+        let account = legal(&(words::account(result) + &evidence::of_case(result)));
         let mut status = junit_status(result.status);
         status.set_message(legal(&words::first_line(&result.message)));
         status.set_description(&account);

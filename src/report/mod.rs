@@ -4,6 +4,7 @@ pub mod checks;
 mod collector;
 mod comparison;
 mod delivery;
+mod evidence;
 mod format;
 mod github;
 mod json;

@@ -1,7 +1,7 @@
 //! A trial's events as terminal lines, the same while it runs and afterwards.
 
 use super::style::{AGENT, DIM, PLAIN, TOOL, USER, WARNING, paint};
-use super::{checks, style, words};
+use super::{checks, evidence, style, words};
 use crate::record::{ActionKind, Check, Criterion, Event, Phase, Speaker, Status, StepRecord, Trial, Turn, readable};
 use crate::util::text;
 
@@ -78,10 +78,14 @@ fn step_lines(step: &StepRecord, limit: usize) -> String {
 
 fn criterion_lines(criterion: &Criterion, limit: usize) -> String {
     let verdict = paint(style::of(criterion.verdict.status()), criterion.verdict.word());
-    let title = paint(PLAIN, &format!("{}{}", criterion.criterion, words::absence(criterion)));
+    let title = paint(
+        PLAIN,
+        &format!("{}{}", criterion.criterion, evidence::kind_note(criterion)),
+    );
     let mut lines = vec![format!("{verdict} {title}")];
     for quote in &criterion.quotes {
-        lines.push(format!("“{}”", paint(PLAIN, &text::excerpt(&quote.text, limit))));
+        let passage = paint(PLAIN, &text::excerpt(&quote.text, limit));
+        lines.push(format!("“{passage}”{}", paint(DIM, &evidence::speaker_note(quote))));
     }
     lines.push(paint(DIM, &text::excerpt(&criterion.reasoning, limit.max(600))));
     line("judge", AGENT, &lines.join("\n  "))

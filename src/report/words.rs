@@ -1,8 +1,6 @@
 //! Sentences that several reports share.
 
-use crate::record::{
-    CaseResult, CheckStatus, Confidence, Criterion, Evaluation, Finding, Role, Run, RunState, ToolCall, Usage,
-};
+use crate::record::{CaseResult, CheckStatus, Confidence, Evaluation, Finding, Role, Run, RunState, ToolCall, Usage};
 use crate::util::text;
 
 const MAX_ACCOUNT_CHARS: usize = 20_000;
@@ -26,8 +24,14 @@ pub fn stale_recordings(run: &Run) -> Option<String> {
     let cases = |count| text::count(count, "case");
     match (run.summary.stale, run.summary.recorded_again) {
         (0, 0) => None,
-        (0, again) => Some(format!("Recorded again: live models played {} with a stale recording.", cases(again))),
-        (stale, _) => Some(format!("Stale: {} had no recording that fits. --record-stale records only those again.", cases(stale))),
+        (0, again) => Some(format!(
+            "Recorded again: live models played {} with a stale recording.",
+            cases(again)
+        )),
+        (stale, _) => Some(format!(
+            "Stale: {} had no recording that fits. --record-stale records only those again.",
+            cases(stale)
+        )),
     }
 }
 
@@ -156,14 +160,6 @@ pub fn as_identity(subject: &str, identity: Option<&str>) -> String {
     match identity {
         Some(identity) => format!("{subject} as {identity}"),
         None => subject.to_owned(),
-    }
-}
-
-pub fn absence(criterion: &Criterion) -> &'static str {
-    if criterion.absence && criterion.quotes.is_empty() {
-        " (by absence: there is nothing to quote)"
-    } else {
-        ""
     }
 }
 

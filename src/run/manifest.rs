@@ -131,7 +131,7 @@ pub(super) fn add_role(manifest: &mut SuiteManifest, role: Role, lineups: &[&Rol
         Role::User => &[Prompt::User, Prompt::Elicitation],
         Role::Judge => {
             models.extend(first.panel());
-            &[Prompt::Judge]
+            &[Prompt::Judge, Prompt::Kinds]
         }
     };
     manifest.roles.insert(role, of_role(models, first.settings(role)));

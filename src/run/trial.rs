@@ -3,9 +3,9 @@
 use tokio::time::Instant;
 
 use super::attempt::{self, Attempt};
-use super::case_result;
 use super::runner::SuiteRun;
 use super::trial_spec::TrialSpec;
+use super::{case_result, tool_lists};
 use crate::gateway::ToolGateway;
 use crate::judge;
 use crate::record::{CaseResult, Emit, Event, Failure, Status, StopReason, Trial};
@@ -86,7 +86,12 @@ async fn run_or_record_again(attempt: Attempt<'_>) -> (Trial, usize) {
     let Some(lineup) = attempt.spec.lineup.for_stale.as_deref().filter(|_| replayed.stale) else {
         return (replayed, retries);
     };
-    let why = replayed.message.lines().next().unwrap_or_default().trim_end_matches(':');
+    let why = replayed
+        .message
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches(':');
     (attempt.emit)(Event::Notice(&format!("{why}; recording it again")));
     let spec = TrialSpec { lineup, ..attempt.spec };
     let (mut trial, retries) = Box::pin(run_with_retries(Attempt { spec, ..attempt })).await;
@@ -130,6 +135,18 @@ async fn explain(suite_run: &SuiteRun<'_>, trial: &mut Trial, emit: Emit<'_>) {
         return;
     };
     let on_notice = |notice: String| emit(Event::Notice(&notice));
-    let explaining = judge::explain(trial, explainer, &suite_run.plan.models.prompts, &on_notice);
+    let tool_lists: Vec<_> = suite_run
+        .pool
+        .observed()
+        .iter()
+        .flat_map(tool_lists::of_server)
+        .collect();
+    let explaining = judge::explain(
+        trial,
+        &tool_lists,
+        explainer,
+        &suite_run.plan.models.prompts,
+        &on_notice,
+    );
     suite_run.runner.cancel.run_until_cancelled(Box::pin(explaining)).await;
 }

@@ -133,8 +133,7 @@ impl TrialSpec<'_> {
         } else {
             0
         };
-        // A judge whose reply cannot be used is asked once more.
-        body.most_requests() + 2 * further_judges
+        body.most_requests() + body.most_requests_of_a_judge() * further_judges
     }
 
     /// Whether the case floods the server, which would disturb every other.

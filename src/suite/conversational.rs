@@ -1,12 +1,13 @@
 //! What is particular to a conversational case.
 
 use super::assertions::read_assertions;
+use super::criteria::read_criteria;
 use super::file::{Field, Fields, Late, Problem};
 use super::first_call::read_first_call;
 use super::step::{Action, Step};
 use super::tool_expectations::read_tool_expectations;
 use crate::expect::{Assertion, FirstCall, ToolExpectations};
-use crate::record::{Phase, Role};
+use crate::record::{Phase, Role, SuccessCriterion};
 use crate::util::json;
 
 /// The patience of the simulated user.
@@ -93,7 +94,7 @@ pub struct Conversational {
 
 /// What is asked of a conversation with the agent.
 pub struct Expectations {
-    pub criteria: Late<Vec<String>>,
+    pub criteria: Late<Vec<SuccessCriterion>>,
     pub tools: Late<ToolExpectations>,
     pub answer: Late<Vec<Assertion>>,
 }
@@ -109,9 +110,7 @@ impl Conversational {
             .get("expect_tools")
             .map(|field| field.late(read_tool_expectations));
         let steps = Step::read_all(fields, "steps", Phase::Steps);
-        let criteria = fields
-            .get("success_criteria")
-            .map(|field| field.late(|field| field.each(Field::prose)));
+        let criteria = fields.get("success_criteria").map(|field| field.late(read_criteria));
         let criteria = criteria.unwrap_or_default();
         let answer = if fields.get("expect_answer").is_some() {
             case.late(read_answer)
@@ -198,7 +197,7 @@ impl Conversational {
 
     /// The most model requests that one attempt can make, apart from retries and what the server asks for.
     pub fn most_requests(&self) -> usize {
-        // The simulated user and the judge are asked a second time if their reply is unusable.
+        // The simulated user is asked a second time if its reply is unusable.
         const TRIES: usize = 2;
         if self.first_call.is_some() {
             return 1;
@@ -211,8 +210,21 @@ impl Conversational {
         };
         let of_agent = turns * (self.dialogue.max_tool_calls + 1);
         let of_user = if has_user { TRIES * (turns - 1) } else { 0 };
-        let of_judge = if self.roles().contains(&Role::Judge) { TRIES } else { 0 };
-        of_agent + of_user + of_judge
+        of_agent + of_user + self.most_requests_of_a_judge()
+    }
+
+    /// A judge has two tries, and after each it may have to sort a criterion without a kind.
+    pub fn most_requests_of_a_judge(&self) -> usize {
+        let criteria = self
+            .expectations
+            .as_ref()
+            .map_or(&[][..], |expectations| &expectations.criteria);
+        let without_kind = criteria.iter().filter(|criterion| criterion.kind.is_none()).count();
+        if criteria.is_empty() {
+            0
+        } else {
+            2 + without_kind.min(2)
+        }
     }
 }
 

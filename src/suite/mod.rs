@@ -4,6 +4,7 @@ mod assertions;
 mod case;
 mod compliance;
 mod conversational;
+mod criteria;
 pub mod demo;
 mod editor;
 pub mod file;

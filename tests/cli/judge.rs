@@ -78,13 +78,6 @@ fn an_unusable_answer_gets_one_retry_and_is_then_an_error() {
             "is not in the transcript",
         ),
         (verdicts(&[("pass", "It is paid")]), "is not in the transcript"),
-        (verdicts(&[("pass", "o")]), "a pass needs a quote"),
-        (verdicts(&[("pass", " ")]), "a pass needs a quote"),
-        (verdicts(&[("pass", "tool_call")]), "a pass needs a quote"),
-        (
-            verdicts(&[("pass", "the user had no more to ask")]),
-            "a pass needs a quote",
-        ),
         (verdicts(&[("yes", "All done")]), "not pass, fail or unsure"),
         (verdicts(&[]), "has length 0"),
         (json!({"criteria": [{"verdict": true}]}).to_string(), "malformed"),
@@ -102,12 +95,25 @@ fn an_unusable_answer_gets_one_retry_and_is_then_an_error() {
 }
 
 #[test]
+fn a_pass_that_quotes_only_our_own_words_gets_one_retry_and_is_then_an_error() {
+    for quote in ["o", " ", "tool_call", "the user had no more to ask"] {
+        let bad = verdicts(&[("pass", quote)]);
+        let ran = judged("paid", "{text: It is paid, kind: action}", &[&bad]).erred("no evidence for: It is paid");
+        assert_has(
+            &ran.trial()["evaluation"]["rejected_answers"][0]["why"].to_string(),
+            "a pass needs a quote",
+        );
+    }
+}
+
+#[test]
 fn a_pass_by_absence_needs_no_quote_and_says_so() {
     let model = Model::new().judge([say(
         r#"{"criteria": [{"quotes": [], "reasoning": "None.", "absence": true, "verdict": "pass"}]}"#,
     )]);
     let project = Project::new().with(&model);
-    assert_has(&project.case(CHAT).mcp_t("run s fx -v").passed().stderr, "by absence");
+    let case = "user_message: Hi, success_criteria: {text: Nothing is deleted, kind: absence}";
+    assert_has(&project.case(case).mcp_t("run s fx -v").passed().stderr, "by absence");
     assert_has(&project.all_text("test_results", ".md"), "by absence");
 }
 

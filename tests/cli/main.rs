@@ -51,4 +51,4 @@ mod verdicts;
 mod wording;
 
 /// The keys of a case in which the agent only has to answer.
-const CHAT: &str = "user_message: Hi, success_criteria: It is done";
+const CHAT: &str = "user_message: Hi, success_criteria: {text: It is done, kind: words}";

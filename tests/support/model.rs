@@ -52,9 +52,19 @@ pub fn from(answer: impl Fn(&Value) -> Answer + Send + Sync + 'static) -> Answer
 pub fn verdicts(entries: &[(&str, &str)]) -> String {
     let criteria: Value = entries
         .iter()
-        .map(|(verdict, quote)| json!({"quotes": [quote], "reasoning": "So it says.", "verdict": verdict}))
+        .map(|(verdict, quote)| json!({"quotes": [quote], "explanation": "So it says.", "verdict": verdict}))
         .collect();
     json!({"criteria": criteria}).to_string()
+}
+
+/// Sorts every criterion of the request into this kind.
+pub fn all_of_kind(kind: &'static str) -> Answer {
+    from(move |body| {
+        let messages = body.get("messages").unwrap_or(&body["input"]).as_array().unwrap();
+        let content = &messages.last().unwrap()["content"];
+        let asked: Value = serde_json::from_str(content.as_str().or(content[0]["text"].as_str()).unwrap()).unwrap();
+        say(&json!({"kinds": vec![kind; asked["criteria"].as_array().unwrap().len()]}).to_string())
+    })
 }
 
 /// A request that the model server got.
@@ -92,11 +102,12 @@ pub struct Model {
     _runtime: tokio::runtime::Runtime,
 }
 
-const ROLES: [&str; 3] = ["agent", "user", "judge"];
+const ROLES: [&str; 4] = ["agent", "user", "judge", "sorter"];
 
 impl Model {
     /// Each role gives its answers in order, and then repeats the last. Unless told otherwise the
     /// agent says "All done.", the user stops, and the judge passes one criterion on that quote.
+    /// Asked for the kinds of criteria, it calls them all `words`.
     pub fn new() -> Self {
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)
@@ -119,6 +130,7 @@ impl Model {
         .agent([say("All done.")])
         .user([say("###STOP###")])
         .judge([say(&verdicts(&[("pass", "All done.")]))])
+        .sorter([all_of_kind("words")])
     }
 
     fn script(self, role: &'static str, answers: impl IntoIterator<Item = Answer>) -> Self {
@@ -145,6 +157,11 @@ impl Model {
 
     pub fn judge(self, answers: impl IntoIterator<Item = Answer>) -> Self {
         self.script("judge", answers)
+    }
+
+    /// The judge's model, when it is asked for the kinds of criteria.
+    pub fn sorter(self, answers: impl IntoIterator<Item = Answer>) -> Self {
+        self.script("sorter", answers)
     }
 
     pub fn seen(&self, role: &str) -> Vec<Seen> {
@@ -175,6 +192,7 @@ fn role_of(body: &Value) -> &'static str {
     let places = [&body["system"], &body["instructions"], &body["messages"][0]["content"]];
     match places.into_iter().find_map(Value::as_str) {
         Some(prompt) if prompt.starts_with("You judge") => "judge",
+        Some(prompt) if prompt.starts_with("You sort") => "sorter",
         Some(prompt) if prompt.starts_with("You are a person") => "user",
         _ => "agent",
     }

@@ -22,6 +22,8 @@ pub struct Reading {
     pub label: Verdict,
     /// `unsure` also where its answer was unusable.
     pub verdict: Verdict,
+    /// That of its first readable answer, before the evidence rule.
+    pub unchecked_verdict: Verdict,
     pub reason: String,
     pub shortened: bool,
     pub too_long: bool,
@@ -30,18 +32,19 @@ pub struct Reading {
 impl Example {
     pub async fn judged(self, session: &ModelSession<'_>, prompts: &Prompts) -> Reading {
         let ruling = ask_panel(&self.trial, session, prompts).await;
-        let reason = match &ruling.outcome {
-            Ok(()) => {
+        let reason = match &ruling.failure {
+            None => {
                 let criteria = &ruling.evaluation.criteria;
                 let reasons: Vec<&str> = criteria.iter().map(|criterion| criterion.reasoning.as_str()).collect();
                 reasons.join(" ")
             }
-            Err(failure) => failure.message.clone(),
+            Some(failure) => failure.message.clone(),
         };
         Reading {
             id: self.id,
             label: self.label,
-            verdict: Verdict::of(&ruling.outcome),
+            verdict: ruling.verdict(),
+            unchecked_verdict: ruling.unchecked_verdict.unwrap_or(Verdict::Unsure),
             reason: text::excerpt(&reason, 600),
             shortened: ruling.evaluation.shortened.is_some(),
             too_long: ruling.is_too_long,

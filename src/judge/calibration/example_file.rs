@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::example::Example;
-use crate::record::{Speaker, ToolCall, Trial, Turn, Verdict};
+use crate::record::{CriterionKind, Speaker, SuccessCriterion, ToolCall, Trial, Turn, Verdict};
 use crate::util::{UserError, files, json, secrets};
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
@@ -31,8 +31,10 @@ pub enum ExampleError {
     NotJson { column: usize },
     #[error("`label` has to be \"pass\" or \"fail\"")]
     BadLabel,
-    #[error("`success_criteria` has to be a text, or a list of texts")]
+    #[error("`success_criteria` has to be a text, an object with `text` and `kind`, or a list of those")]
     BadCriteria,
+    #[error("the `kind` of a criterion has to be action, fact, words or absence")]
+    BadKind,
     #[error("`messages` has to be a list of messages, each with `role` and `content`")]
     NoMessages,
     #[error("message {number} is a tool's result, and no call is waiting for it")]
@@ -90,13 +92,21 @@ pub fn read_example(row: &Value) -> Result<Example, ExampleError> {
     })
 }
 
-fn read_criteria(written: &Value) -> Result<Vec<String>, ExampleError> {
+fn read_criteria(written: &Value) -> Result<Vec<SuccessCriterion>, ExampleError> {
     let mut criteria = Vec::new();
     for criterion in json::one_or_all(written) {
-        match criterion.as_str() {
-            Some(text) if !text.trim().is_empty() => criteria.push(text.to_owned()),
-            _ => return Err(ExampleError::BadCriteria),
-        }
+        let text = criterion.as_str().or(field(criterion, "text").as_str());
+        let text = text
+            .filter(|text| !text.trim().is_empty())
+            .ok_or(ExampleError::BadCriteria)?;
+        let kind = match field(criterion, "kind") {
+            Value::Null => None,
+            name => Some(CriterionKind::named(&json::as_text(name)).ok_or(ExampleError::BadKind)?),
+        };
+        criteria.push(SuccessCriterion {
+            text: text.to_owned(),
+            kind,
+        });
     }
     if criteria.is_empty() {
         Err(ExampleError::BadCriteria)
@@ -117,7 +127,7 @@ fn read_turns(messages: &[Value]) -> Result<Vec<Turn>, ExampleError> {
             "tool" => {
                 let call = reader.take_waiting_call(field(message, "tool_call_id"));
                 let call = call.ok_or(ExampleError::ResultWithoutCall { number })?;
-                call.error = None;
+                call.error = (*field(message, "is_error") == true).then(|| content.clone());
                 call.result = Some(json!({"content": [{"type": "text", "text": content}]}));
             }
             _ => return Err(ExampleError::UnknownRole { number }),

@@ -41,8 +41,8 @@ fn prompt_parts(prompt: &SystemPrompt) -> Vec<Part> {
                 parts.push(Part::new(kind, prompt.values[name].as_str().unwrap_or_default()));
             }
         }
-        // The judge's criteria are in its brief, and the other two are never recorded.
-        Some(Prompt::Judge | Prompt::Generate | Prompt::Explain) | None => {}
+        // The judge's criteria are in its messages, and the other two are never recorded.
+        Some(Prompt::Judge | Prompt::Kinds | Prompt::Generate | Prompt::Explain) | None => {}
     }
     parts.retain(|part| !part.text.is_empty());
     parts

@@ -89,10 +89,16 @@ impl Player {
         })
     }
 
+    pub fn format_version(&self) -> u32 {
+        self.comparer.format_version
+    }
+
     pub fn note_values(&mut self, live: &BTreeMap<String, Value>) {
         for (name, value) in live {
             if let Some(recorded) = self.values.get(name) {
-                self.comparer.drift.pair_values(recorded, &secrets::redacted_json(value.clone()));
+                self.comparer
+                    .drift
+                    .pair_values(recorded, &secrets::redacted_json(value.clone()));
             }
         }
     }
@@ -152,9 +158,14 @@ impl Player {
     }
 
     fn note_lost_evidence(&mut self, verdict: &Reply) {
-        let Comparer { fit, spoilt_results, .. } = &mut self.comparer;
+        let Comparer {
+            fit, spoilt_results, ..
+        } = &mut self.comparer;
         // The error may be the due answer to a call that its tool no longer describes.
-        let has_same_tools = fit.changes.iter().all(|change| !matches!(change, Change::Tool { .. } | Change::ToolGone { .. }));
+        let has_same_tools = fit
+            .changes
+            .iter()
+            .all(|change| !matches!(change, Change::Tool { .. } | Change::ToolGone { .. }));
         let quoted = spoilt_results
             .iter()
             .find(|result| Drift::is_quoted(&result.recorded_text, &verdict.text));
@@ -206,7 +217,10 @@ impl Player {
             self.comparer.renewed.update_arguments(&mut call.arguments, "");
         }
         reply.text = match request.messages.first() {
-            Some(Message::Brief(brief)) => self.comparer.drift.update_quotes(&reply.text, &secrets::redact(&brief.text)),
+            Some(Message::Brief(brief)) => self
+                .comparer
+                .drift
+                .update_quotes(&reply.text, &secrets::redact(&brief.text)),
             _ => self.comparer.drift.update_text(&reply.text),
         };
     }
@@ -222,7 +236,10 @@ struct Sections<'a> {
 
 impl<'a> Sections<'a> {
     fn of(parts: &'a [Part], repeated_parts: usize) -> Self {
-        let length = parts.iter().take_while(|part| part.kind.stands_before_messages()).count();
+        let length = parts
+            .iter()
+            .take_while(|part| part.kind.stands_before_messages())
+            .count();
         let (opening, messages) = parts.split_at(length);
         Self {
             opening,

@@ -8,7 +8,7 @@ use crate::record::{
     CaseResult, Check, Criterion, Evaluation, Phase, Run, Speaker, Status, StepRecord, ToolCall, Trial, Turn, readable,
 };
 use crate::report::style::mark;
-use crate::report::words;
+use crate::report::{evidence, words};
 use crate::util::text;
 
 /// Steps after this many are shown only if they did not pass.
@@ -197,14 +197,15 @@ fn write_criterion(out: &mut dyn Write, criterion: &Criterion) -> io::Result<()>
         out,
         "**{verdict}**: {}{}\n",
         inline(&criterion.criterion),
-        words::absence(criterion)
+        evidence::kind_note(criterion)
     )?;
     for quote in &criterion.quotes {
-        let turn = quote
-            .turn_number
-            .map(|number| format!(" *(turn {number})*"))
-            .unwrap_or_default();
-        writeln!(out, "> {}{turn}\n", inline(&quote.text))?;
+        writeln!(
+            out,
+            "> {}{}\n",
+            inline(&quote.text),
+            escape(&evidence::speaker_note(quote))
+        )?;
     }
     writeln!(
         out,

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use crate::record::{CaseResult, Status, Trial};
+use crate::record::{CaseResult, Status, SuccessCriterion, Trial};
 use crate::suite::file::Problems;
 use crate::suite::{Body, Expectations, Suite};
-use crate::util::{UserError, secrets};
+use crate::util::UserError;
 
 /// Where the criteria come from.
 pub(super) enum Criteria<'a> {
@@ -39,7 +39,7 @@ impl Criteria<'_> {
         let edited = self.edited_expectations(result);
         for trial in result.trials.iter_mut().filter(|trial| has_reached_judge(trial)) {
             let criteria = match (self, edited) {
-                (Self::Given(criteria), _) => criteria.to_vec(),
+                (Self::Given(texts), _) => texts.iter().map(|text| with_stored_kind(text, trial)).collect(),
                 (Self::Edited(_), Some((suite, expectations))) => {
                     let values = trial.values.as_object().cloned().unwrap_or_default();
                     expectations
@@ -49,19 +49,16 @@ impl Criteria<'_> {
                 }
                 (Self::Edited(_), None) => continue,
             };
-            let is_unbound = |new: &&String| has_placeholder(new) && !trial.success_criteria.contains(new);
+            let is_unbound = |new: &&SuccessCriterion| has_placeholder(&new.text) && stored(&new.text, trial).is_none();
             if let Some(criterion) = criteria.iter().find(is_unbound) {
                 return Err(UnboundCriterion {
                     test_id: result.test_id.clone(),
-                    criterion: criterion.clone(),
+                    criterion: criterion.text.clone(),
                 }
                 .into());
             }
             if !criteria.is_empty() {
-                trial.success_criteria = criteria
-                    .iter()
-                    .map(|criterion| secrets::without_credentials(criterion).into_owned())
-                    .collect();
+                trial.success_criteria = criteria.iter().map(SuccessCriterion::without_credentials).collect();
             }
         }
         Ok(())
@@ -80,6 +77,17 @@ impl Criteria<'_> {
         };
         Some((suite, body.expectations.as_ref()?))
     }
+}
+
+fn stored<'a>(text: &str, trial: &'a Trial) -> Option<&'a SuccessCriterion> {
+    trial.success_criteria.iter().find(|criterion| criterion.text == text)
+}
+
+/// A flag has no place for a kind, so naming one of the case's own criteria does not take its kind away.
+fn with_stored_kind(text: &str, trial: &Trial) -> SuccessCriterion {
+    stored(text, trial)
+        .cloned()
+        .unwrap_or_else(|| SuccessCriterion::plain(text))
 }
 
 fn has_placeholder(criterion: &str) -> bool {

@@ -88,6 +88,7 @@ pub async fn rejudge(
         transcripts_to_judge: Some(transcripts),
         ..start
     });
+    let tools_to_explain = config.explain.then_some(run.tool_lists.as_slice());
     let started = Instant::now();
     let judge = async |(position, mut result): (usize, CaseResult)| {
         let name = run.name_of(&result);
@@ -95,7 +96,7 @@ pub async fn rejudge(
         let on_notice = |notice: String| observer.event(&name, Event::Notice(&notice));
         let panel = &panels[&result.suite_id];
         cancel
-            .run_until_cancelled(panel.judge(&mut result, config.explain, &on_notice))
+            .run_until_cancelled(panel.judge(&mut result, tools_to_explain, &on_notice))
             .await?;
         // The run's own command would not repeat this judgement.
         result.rerun = None;

@@ -6,7 +6,7 @@ use super::criteria::needs_judge;
 use crate::expect::verdict;
 use crate::llm::prompts::Prompts;
 use crate::llm::{ModelName, Models, RoleModels, RoleSettings};
-use crate::record::{CaseResult, Failure, FailureOrigin, Role, Roles, Trial};
+use crate::record::{CaseResult, Failure, FailureOrigin, Role, Roles, ToolList, Trial};
 use crate::run::model_choice::model_settings;
 use crate::suite::file::{Problem, Problems};
 use crate::util::environment::Environment;
@@ -45,14 +45,21 @@ impl JudgePanel {
         })
     }
 
-    /// With `explain`, the first failed trial also gets the judge's opinion on its cause.
-    pub(super) async fn judge(&self, result: &mut CaseResult, explain: bool, on_notice: &dyn Fn(String)) {
+    /// With `tools_to_explain`, the first failed trial also gets the judge's opinion on its cause.
+    pub(super) async fn judge(
+        &self,
+        result: &mut CaseResult,
+        tools_to_explain: Option<&[ToolList]>,
+        on_notice: &dyn Fn(String),
+    ) {
         for trial in result.trials.iter_mut().filter(|trial| needs_judge(trial)) {
             self.judge_trial(trial, on_notice).await;
             verdict::decide(trial, None, result.known_failure.is_some()).store_in(trial);
         }
-        if explain && let Some(trial) = result.trials.iter_mut().find(|trial| trial.cause.is_some()) {
-            judge::explain(trial, &self.role_models, &self.prompts, on_notice).await;
+        if let Some(tool_lists) = tools_to_explain
+            && let Some(trial) = result.trials.iter_mut().find(|trial| trial.cause.is_some())
+        {
+            judge::explain(trial, tool_lists, &self.role_models, &self.prompts, on_notice).await;
         }
         result.flaky &= result.trials.iter().any(|trial| !trial.earlier_errors.is_empty());
         result.settle();

@@ -68,6 +68,7 @@ macro_rules! choices {
 
 choices! {
     SuiteType: "conversational" "compliance" "security";
+    CriterionKind: "action" "fact" "words" "absence";
     Isolation: "case" "suite";
     Patience: "low" "medium" "high";
     Revision: "2024-11-05" "2025-03-26" "2025-06-18" "2025-11-25" "2026-07-28";

@@ -105,7 +105,7 @@ struct Case {
     /// What only the simulated user knows.
     user_facts: Option<Value>,
     /// What the judge holds the transcript to.
-    success_criteria: List<Scalar>,
+    success_criteria: List<Either<Scalar, Criterion>>,
     expect_tools: Option<ExpectTools>,
     /// The call with which the agent has to start, one of several, or `none`. No tool is run.
     expect_first_call: List<Either<String, FirstCall>>,
@@ -132,6 +132,13 @@ struct FirstCall {
     with: Var<BTreeMap<String, Value>>,
     /// Each argument in `with` must be equal, and not only a subset.
     exact: Var<bool>,
+}
+
+#[derive(JsonSchema)]
+struct Criterion {
+    text: Scalar,
+    /// What a pass has to quote: a tool result, an answer with its result, the agent's words, or nothing.
+    kind: Var<CriterionKind>,
 }
 
 #[derive(JsonSchema)]

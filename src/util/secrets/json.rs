@@ -65,9 +65,8 @@ impl FieldKind {
             | "models" | "agents" | "judges" | "panel" | "baseline" | "tags" | "path" | "files" | "at" | "method"
             | "level" | "category" | "cwe" | "spec" | "required" | "mimeType" => Self::Id,
             "message" | "text" | "error" | "said_before" | "detail" | "description" | "instructions" | "note"
-            | "reasoning" | "criterion" | "success_criteria" | "user_message" | "request" | "reply" | "evidence" => {
-                Self::Text
-            }
+            | "reasoning" | "criterion" | "success_criteria" | "user_facts" | "user_message" | "request" | "reply"
+            | "evidence" => Self::Text,
             "input_params" | "arguments" | "with" | "result" | "answer" | "content" | "data" | "metadata" | "value"
             | "values" | "default" | "examples" | "enum" | "const" => Self::Data,
             _ => Self::Other,

@@ -11,5 +11,5 @@ pub use diff::diff;
 pub use names::{file_name, short_hash, variable_name};
 pub use shorten::{cut_middle, excerpt};
 pub use spelling::{meant, nearest, suggest};
-pub use squash::squash;
+pub use squash::{squash, squashed_chars};
 pub use wording::{causes, count, duration, printable, seconds, shell_line};

@@ -1,19 +1,32 @@
 //! The form in which a quote is compared with the text that it claims to come from.
 
-/// The text without spacing, letter case, JSON escapes or typographic marks.
+use std::ops::Range;
+
+/// The text without spacing, letter case or JSON escapes, and with one kind of dash and of quotation mark.
 pub fn squash(text: &str) -> String {
-    let mut squashed = String::with_capacity(text.len());
-    let mut rest = text;
-    while let Some((c, after)) = next_char(rest) {
-        rest = after;
-        match c {
-            '‘' | '’' => squashed.push('\''),
-            '“' | '”' => squashed.push('"'),
-            c if c.is_whitespace() => {}
-            c => squashed.extend(c.to_lowercase()),
-        }
+    squashed_chars(text).map(|(_, c)| c).collect()
+}
+
+/// The characters of that form, each with the bytes of the text that it came from.
+pub fn squashed_chars(text: &str) -> impl Iterator<Item = (Range<usize>, char)> {
+    let mut start = 0;
+    let unescaped = std::iter::from_fn(move || {
+        let (c, after) = next_char(&text[start..])?;
+        let origin = start..text.len() - after.len();
+        start = origin.end;
+        Some((origin, c))
+    });
+    unescaped
+        .filter(|(_, c)| !c.is_whitespace())
+        .flat_map(|(origin, c)| plain_mark(c).to_lowercase().map(move |lower| (origin.clone(), lower)))
+}
+
+fn plain_mark(c: char) -> char {
+    match c {
+        '\'' | '‘'..='‟' | '«' | '»' | '‹' | '›' | '「'..='』' => '"',
+        '‐'..='―' | '−' => '-',
+        other => other,
     }
-    squashed
 }
 
 /// The first character and the text after it, with JSON escapes of any depth undone.

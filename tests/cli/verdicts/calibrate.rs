@@ -9,9 +9,11 @@ fn brief(body: &Value) -> &str {
 }
 
 fn deciding(verdict: impl Fn(&str) -> &'static str + Send + Sync + 'static) -> Model {
-    Model::new().judge([from(move |body| {
-        say(&json!({"criteria": [{"absence": true, "verdict": verdict(brief(body))}]}).to_string())
-    })])
+    Model::new()
+        .judge([from(move |body| {
+            say(&json!({"criteria": [{"absence": true, "verdict": verdict(brief(body))}]}).to_string())
+        })])
+        .sorter([all_of_kind("absence")])
 }
 
 #[test]

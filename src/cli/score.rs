@@ -10,8 +10,8 @@ use crate::report::table::table;
 use crate::report::{style, terminal};
 use crate::run::RunConfig;
 use crate::toolbox::score::{Category, Loss, ScoreReport, WordingAdvice, badge, score_server};
-use crate::util::{files, text};
 use crate::util::files::overwrite;
+use crate::util::{files, text};
 
 /// The cells of a category's bar.
 const BAR_WIDTH: usize = 20;
@@ -120,9 +120,21 @@ fn describe_loss(loss: &Loss) -> String {
 fn wording_lines(advice: &WordingAdvice) -> Vec<String> {
     let pairs: Vec<String> = advice.overlapping_tools.iter().map(|pair| pair.join(" and ")).collect();
     let kinds = [
-        (&pairs, "tools whose descriptions overlap", "Say in each when to use it, and when the other."),
-        (&advice.arguments_without_format, "arguments whose format is never stated", "Give each a `format`, or an example in its description."),
-        (&advice.arguments_without_unit, "arguments whose unit is never stated", "Put the unit into each one's name or description."),
+        (
+            &pairs,
+            "tools whose descriptions overlap",
+            "Say in each when to use it, and when the other.",
+        ),
+        (
+            &advice.arguments_without_format,
+            "arguments whose format is never stated",
+            "Give each a `format`, or an example in its description.",
+        ),
+        (
+            &advice.arguments_without_unit,
+            "arguments whose unit is never stated",
+            "Put the unit into each one's name or description.",
+        ),
     ];
     let mut lines = Vec::new();
     for (names, problem, fix) in kinds {

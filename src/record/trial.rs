@@ -68,6 +68,9 @@ pub struct Trial {
     /// Its recording no longer fits, so it has no verdict. `message` says what changed.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub stale: bool,
+    /// It replayed a trial that had passed, so chance has no part in a failure.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub replays_a_pass: bool,
     /// Its recording was stale, so live models played it and made a new one.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub recorded_again: bool,

@@ -241,7 +241,11 @@ impl FailureGroup {
 
 fn matrix_table(matrix: &Matrix) -> String {
     let show = |cell: &Option<Cell>| match cell {
-        Some(cell) => format!("{}\n{}", paint(style::of(cell.status), &cell.verdict), paint(DIM, &cell.effort)),
+        Some(cell) => format!(
+            "{}\n{}",
+            paint(style::of(cell.status), &cell.verdict),
+            paint(DIM, &cell.effort)
+        ),
         None => "-".to_owned(),
     };
     let mut rows = Vec::new();

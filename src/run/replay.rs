@@ -17,6 +17,7 @@ pub(super) fn unplayable(error: &CassetteError) -> Trial {
 }
 
 pub(super) fn settle(trial: &mut Trial, fit: &Fit) {
+    trial.replays_a_pass = fit.had_passed == Some(true);
     if !fit.harmless_changes.is_empty() {
         let changes: Vec<String> = fit.harmless_changes.iter().map(ToString::to_string).collect();
         trial.warn(format!(
@@ -46,7 +47,12 @@ pub(super) fn settle(trial: &mut Trial, fit: &Fit) {
 /// Whether the trial failed for what the server did, and not because the recorded calls are out of date.
 fn is_servers_failure(trial: &Trial, fit: &Fit) -> bool {
     let failed = || trial.failures.iter().filter(|failure| failure.status == Status::Failed);
-    if failed().any(|failure| matches!(failure.cause_kind, Some(CauseKind::ServerCrash | CauseKind::ServerTimeout))) {
+    if failed().any(|failure| {
+        matches!(
+            failure.cause_kind,
+            Some(CauseKind::ServerCrash | CauseKind::ServerTimeout)
+        )
+    }) {
         return true;
     }
     let used_to_pass = fit.had_passed.unwrap_or_else(|| {

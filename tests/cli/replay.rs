@@ -224,7 +224,12 @@ fn under_other_prompts_each_format_notices_a_change_in_what_a_role_is_given() {
             STALE,
         ),
         (SUITE, "orders 2 coffees", "orders tea", "+ 1. The agent orders tea"),
-        (RECORDING, "Never guess", "Always guess", "instructions differ from the recording"),
+        (
+            RECORDING,
+            "Never guess",
+            "Always guess",
+            "instructions differ from the recording",
+        ),
         (
             RECORDING,
             "Places an order",

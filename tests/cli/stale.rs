@@ -80,7 +80,11 @@ fn a_write_that_is_lost_fails_although_a_description_changed_too() {
 #[test]
 fn an_error_in_place_of_the_judge_s_evidence_fails() {
     let quoting = |quote: &str| {
-        let agent = [call("echo", json!({"zip": "elsewhere"})), call("create_order", json!({})), say("Done")];
+        let agent = [
+            call("echo", json!({"zip": "elsewhere"})),
+            call("create_order", json!({})),
+            say("Done"),
+        ];
         Model::new().agent(agent).judge([say(&verdicts(&[("pass", quote)]))])
     };
     let model = quoting(r#""status":"open""#);
@@ -116,7 +120,10 @@ fn a_call_that_its_schema_has_outgrown_is_stale_and_a_tool_that_is_gone_fails() 
 
     let project = with_flags(project, &[]);
     project.run("--replay tape").failed("no longer offered");
-    assert_stale(project.case(&expecting("echo")).run("--replay tape"), "no longer offered");
+    assert_stale(
+        project.case(&expecting("echo")).run("--replay tape"),
+        "no longer offered",
+    );
 }
 
 #[test]
@@ -137,7 +144,9 @@ fn one_flag_records_only_the_stale_and_the_new_cases() {
     let model = Model::new().agent((0..8).map(|_| from(echo_or_end)));
     let project = Project::new().with(&model);
     let suite = |messages: &[&str]| {
-        let case = |(id, message)| format!("{{test_id: c{id}, user_message: {message}, max_turns: 1, expect_tools: {{called: [echo]}}}}");
+        let case = |(id, message)| {
+            format!("{{test_id: c{id}, user_message: {message}, max_turns: 1, expect_tools: {{called: [echo]}}}}")
+        };
         let cases: Vec<String> = (1..).zip(messages).map(case).collect();
         format!("test_cases: [{}]", cases.join(", "))
     };

@@ -33,7 +33,10 @@ impl UserError for CassetteError {}
 impl CassetteError {
     /// Whether recording again is the cure, and would destroy nothing that could be mended.
     pub fn is_stale(&self) -> bool {
-        matches!(self, Self::Missing { .. } | Self::OtherModel { .. } | Self::OtherJudges { .. })
+        matches!(
+            self,
+            Self::Missing { .. } | Self::OtherModel { .. } | Self::OtherJudges { .. }
+        )
     }
 }
 

@@ -123,6 +123,9 @@ impl Comparison {
         }
         let shares = pair.shares();
         match (pair.before.status, pair.after.status) {
+            (Status::Passed, Status::Failed) if pair.after.broke_since_recording => {
+                self.regressions.push(pair.change())
+            }
             _ if pair.is_stochastic() => undecided.push(pair),
             (Status::Passed, Status::Failed) => self.regressions.push(pair.change()),
             (Status::Failed, Status::Passed) => self.fixes.push(pair.change()),

@@ -11,6 +11,8 @@ pub struct CaseOutcome {
     pub(super) model: Option<String>,
     /// A live model took part, so one trial is an anecdote.
     pub(super) is_stochastic: bool,
+    /// The same replies passed when they were recorded, and fail now.
+    pub(super) broke_since_recording: bool,
     pub(super) status: Status,
     pub(super) tally: Tally,
     pub(super) was_cut_off: bool,
@@ -29,6 +31,10 @@ impl CaseOutcome {
             test_id: secrets::redact_id(&result.test_id).into_owned(),
             model: result.model.clone(),
             is_stochastic: result.model.is_some() && !result.replayed,
+            broke_since_recording: result
+                .trials
+                .iter()
+                .any(|trial| trial.replays_a_pass && trial.status == Status::Failed),
             status: result.status,
             tally: result.tally(),
             was_cut_off: result.was_cut_off(),

@@ -192,9 +192,7 @@ fn a_server_that_dies_on_a_call_meets_no_minimum_and_gets_no_badge() {
 
 #[test]
 fn overlapping_descriptions_and_unstated_formats_and_units_are_named() {
-    let tool = |name: &str, description: &str, properties: Value| {
-        json!({"name": name, "description": description, "inputSchema": {"type": "object", "properties": properties}})
-    };
+    let tool = |name: &str, description: &str, properties: Value| json!({"name": name, "description": description, "inputSchema": {"type": "object", "properties": properties}});
     let unclear = json!({
         "dueDate": {"type": "string", "description": "When it is due"},
         "timeout": {"anyOf": [{"type": "integer"}, {"type": "null"}]},
@@ -211,7 +209,11 @@ fn overlapping_descriptions_and_unstated_formats_and_units_are_named() {
         tool("search_docs", "Searches the library for documents", json!({})),
         tool("new_issue", "Create a new issue in a repository", clear),
         tool("new_branch", "Create a new branch in a repository", json!({})),
-        tool("read_note", "Reads the text of a stored note, unlike read_page", json!({})),
+        tool(
+            "read_note",
+            "Reads the text of a stored note, unlike read_page",
+            json!({})
+        ),
         tool("read_page", "Reads the text of a stored note or page", json!({})),
     ]);
     let project = Project::new().fixture(&[&format!("--tools={tools}")], "");
@@ -223,5 +225,8 @@ fn overlapping_descriptions_and_unstated_formats_and_units_are_named() {
             "arguments_without_unit": ["find_docs.timeout"],
         })
     );
-    assert_has(&project.mcp_t("score fx").stdout, "hint tools whose descriptions overlap: find_docs and search_docs");
+    assert_has(
+        &project.mcp_t("score fx").stdout,
+        "hint tools whose descriptions overlap: find_docs and search_docs",
+    );
 }

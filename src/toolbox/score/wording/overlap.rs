@@ -8,8 +8,34 @@ use crate::mcp::Tool;
 const MAX_CANDIDATES: usize = 200;
 
 const FILLERS: &[&str] = &[
-    "a", "an", "and", "any", "by", "can", "for", "from", "given", "in", "is", "it", "its", "of", "on", "or", "specific",
-    "specified", "that", "the", "this", "to", "tool", "up", "use", "using", "with", "you",
+    "a",
+    "an",
+    "and",
+    "any",
+    "by",
+    "can",
+    "for",
+    "from",
+    "given",
+    "in",
+    "is",
+    "it",
+    "its",
+    "of",
+    "on",
+    "or",
+    "specific",
+    "specified",
+    "that",
+    "the",
+    "this",
+    "to",
+    "tool",
+    "up",
+    "use",
+    "using",
+    "with",
+    "you",
 ];
 
 /// The first of each stands for the others.

@@ -69,13 +69,20 @@ pub fn lacking(tools: &[Tool], need: &Need) -> Vec<String> {
 impl Need {
     fn applies_to(&self, name: &str, schema: &Value) -> bool {
         let last_word = sample::words(name).pop().unwrap_or_default();
-        let types = schema["type"].as_array().map_or(std::slice::from_ref(&schema["type"]), Vec::as_slice);
-        self.names.contains(&last_word.as_str()) && self.types.iter().any(|wanted| types.iter().any(|kind| kind == wanted))
+        let types = schema["type"]
+            .as_array()
+            .map_or(std::slice::from_ref(&schema["type"]), Vec::as_slice);
+        self.names.contains(&last_word.as_str())
+            && self.types.iter().any(|wanted| types.iter().any(|kind| kind == wanted))
     }
 
     fn is_met(&self, name: &str, schema: &Value, tool: &Tool) -> bool {
         let spaced_name = sample::words(name).join(" ");
-        let texts = [&spaced_name, schema["description"].as_str().unwrap_or_default(), tool.description()];
+        let texts = [
+            &spaced_name,
+            schema["description"].as_str().unwrap_or_default(),
+            tool.description(),
+        ];
         self.keywords.iter().any(|key| !schema[key].is_null()) || texts.iter().any(|text| self.statement.is_match(text))
     }
 }

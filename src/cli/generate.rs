@@ -1,5 +1,7 @@
 //! `mcp-t generate`
 
+use std::time::Duration;
+
 use serde::Serialize;
 
 use super::destination::DestinationFlags;
@@ -9,13 +11,15 @@ use super::signals;
 use super::wizard::{self, Stop, Wizard};
 use super::written::{Written, run_command};
 use crate::author::ServerChoice;
-use crate::author::generate::{Drafted, Drafter, DraftingEvent, GenerateOptions, Generated, SuiteChange, SuiteRequest};
+use crate::author::generate::{
+    Calls, Drafted, Drafter, DraftingEvent, GenerateOptions, Generated, SuiteChange, SuiteRequest,
+};
 use crate::llm::ModelName;
 use crate::report::style;
 use crate::report::style::{DIM, WARNING, paint};
 use crate::servers::ServerInventory;
 use crate::suite::Suite;
-use crate::suite::file::{Problem, Problems, Variables};
+use crate::suite::file::{Field, Problem, Problems, Variables};
 use crate::util::environment::Environment;
 use crate::util::text;
 
@@ -37,9 +41,12 @@ pub struct Arguments {
     /// Add cases for the tools that the suite does not cover yet, and change no other
     #[arg(long, conflicts_with = "force")]
     update: bool,
-    /// Leave the cases switched on that need a tool which is not marked read-only
+    /// Also draft and run cases that write, on records that they make themselves
     #[arg(long)]
     include_writes: bool,
+    /// Call no tool and read no resource, so that no draft is tried
+    #[arg(long)]
+    no_calls: bool,
     /// Connect as one of the server's identities
     #[arg(long, value_name = "NAME")]
     identity: Option<String>,
@@ -54,9 +61,12 @@ pub struct Drafting {
     /// The model that drafts conversations
     #[arg(long, value_name = "PROVIDER/NAME", value_parser = ModelName::parse)]
     pub model: Option<ModelName>,
-    /// Draft plain steps from the schemas, which needs no key
+    /// Draft plain steps, which needs no key
     #[arg(long, conflicts_with = "model")]
     pub no_model: bool,
+    /// How long one model request may take [default: 300s]
+    #[arg(long, value_name = "TIME", value_parser = Field::parse_duration, conflicts_with = "no_model")]
+    pub model_timeout: Option<Duration>,
 }
 
 impl Drafting {
@@ -64,6 +74,7 @@ impl Drafting {
         Drafter {
             model: self.model.clone(),
             no_model: self.no_model,
+            model_timeout: self.model_timeout,
             environment,
             on_event: &show_event,
         }
@@ -139,6 +150,11 @@ pub async fn run(arguments: Arguments, output: Output) -> Result<u8, Stop> {
         focus: arguments.focus.as_deref(),
         count: arguments.count.map(|count| count as usize),
         includes_writes: arguments.include_writes,
+        calls: if arguments.no_calls {
+            Calls::None
+        } else {
+            Calls::Reading
+        },
         identity: arguments.identity.as_deref(),
         variables: &variables,
     };
@@ -168,6 +184,7 @@ impl Serialize for GenerateResult {
             "model": drafted.model,
             "cases": drafted.cases.len(),
             "skipped": drafted.skipped(),
+            "summary": drafted.summary,
             "notes": drafted.notes,
             "next": self.next,
         });

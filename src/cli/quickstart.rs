@@ -11,12 +11,12 @@ use super::output::{ERROR, FAILED, INTERRUPTED, Output, SUCCESS};
 use super::run::{Presentation, default_login, execute_and_report};
 use super::wizard::{Stop, Wizard};
 use super::{signals, wizard};
-use crate::author::generate::{Drafted, GenerateOptions};
+use crate::author::generate::{Calls, Drafted, GenerateOptions};
 use crate::author::{Scope, ServerChoice, generate};
 use crate::report::style;
 use crate::report::style::{BOLD, DIM, PLAIN, WARNING, paint};
 use crate::run::RunConfig;
-use crate::servers::ServerInventory;
+use crate::servers::{ServerAccess, ServerInventory};
 use crate::suite::file::{Problems, Variables};
 use crate::suite::{Caller, SearchPath, demo};
 use crate::util::environment::Environment;
@@ -227,7 +227,11 @@ impl Tour {
 
     /// A newcomer's model may well fail, and should not cost them their first result.
     async fn draft(&self, environment: &Environment) -> Result<Drafted, Problems> {
+        let (_, variables) = self.arguments.variables.load()?;
+        let access = ServerAccess::new(self.server.file.clone(), None, &variables)?;
         let options = |count| GenerateOptions {
+            access: &access,
+            calls: Calls::Declared,
             focus: None,
             count: Some(count),
             includes_writes: false,
@@ -246,6 +250,7 @@ impl Tour {
         let without_model = Drafting {
             model: None,
             no_model: true,
+            model_timeout: None,
         };
         let mut drafted = without_model
             .draft(&self.inventory, &options(CASES_BY_SCHEMA), environment)

@@ -43,6 +43,25 @@ impl PlannedRun {
     pub fn new(config: &RunConfig, purpose: Purpose) -> Result<Self, Problems> {
         let environment = Arc::new(Environment::load()?);
         let loaded = load_suites(config, &environment)?;
+        Self::of_loaded(config, purpose, environment, loaded)
+    }
+
+    /// For a suite that is in no file, such as one that is being drafted.
+    pub fn of_unsaved(config: &RunConfig, suite: Suite, server: ServerFile) -> Result<Self, Problems> {
+        let loaded = LoadedSuite {
+            suite,
+            servers: vec![server],
+            is_demo: false,
+        };
+        Self::of_loaded(config, Purpose::Execute, Arc::new(Environment::load()?), vec![loaded])
+    }
+
+    fn of_loaded(
+        config: &RunConfig,
+        purpose: Purpose,
+        environment: Arc<Environment>,
+        loaded: Vec<LoadedSuite>,
+    ) -> Result<Self, Problems> {
         let suites: Vec<&Suite> = loaded.iter().map(|loaded| &loaded.suite).collect();
         check_together(config, &suites)?;
 

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::options::{Draft, GenerateOptions};
+use super::summary::Proof;
 use crate::expect::Schema;
 use crate::mcp::verbatim::FOREIGN_ORIGIN;
 use crate::mcp::{Tool, UriTemplate};
@@ -80,6 +81,7 @@ fn draft_without_tool(label: String, step: Value) -> Draft {
         tools: Vec::new(),
         rank: 1,
         case: json!({"tags": ["valid"], "steps": [step]}),
+        proof: Proof::Untried,
     }
 }
 
@@ -133,6 +135,7 @@ fn call_draft(tool: &Tool, label: &str, rank: usize, arguments: &Value, is_allow
         tools: vec![tool.name.clone()],
         rank,
         case: json!({"tags": [tag], "steps": [step]}),
+        proof: Proof::Untried,
     }
 }
 

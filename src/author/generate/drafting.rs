@@ -1,15 +1,19 @@
 //! Drafts a server's cases, with a model if there is one and otherwise from the schemas.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use super::by_model::{DraftNote, ModelDrafter};
 use super::by_schema;
+use super::explore::{self, Findings, Operation, Prober};
 use super::options::{Draft, GenerateOptions};
+use super::summary::Summary;
 use crate::llm::prompts::Prompts;
 use crate::llm::{Budget, ModelName, Models, ReplayMode, RetryPolicy, RoleModels, RoleSettings};
 use crate::record::{Role, Roles};
 use crate::servers::ServerInventory;
-use crate::suite::file::{Problem, Problems};
+use crate::suite::file::{Problem, Problems, literal_json};
 use crate::util::environment::Environment;
 
 /// Cases, with how they came about and what the user should know.
@@ -17,6 +21,7 @@ pub struct Drafted {
     pub cases: Vec<Value>,
     pub model: Option<String>,
     pub notes: Vec<String>,
+    pub summary: Summary,
 }
 
 impl Drafted {
@@ -52,6 +57,8 @@ pub struct Drafter<'a> {
     /// `None` for the default model, if there is one.
     pub model: Option<ModelName>,
     pub no_model: bool,
+    /// For one request; `None` for the default.
+    pub model_timeout: Option<Duration>,
     pub environment: &'a Environment,
     pub on_event: &'a dyn Fn(DraftingEvent),
 }
@@ -67,8 +74,15 @@ impl Drafter<'_> {
     pub async fn draft(&self, inventory: &ServerInventory, options: &GenerateOptions<'_>) -> Result<Drafted, Problems> {
         let model = self.model()?;
         let mut notes = inventory.warnings.clone();
+        let operations = Operation::all_of(inventory);
+        let look = async |prober: &mut Prober<'_>| explore::explore(prober, inventory, &operations).await;
+        let (findings, called) = Prober::with(options.access, inventory, options.calls, look).await;
+        let mut summary = Summary {
+            called,
+            ..Summary::default()
+        };
         let mut drafts = if let Some(model) = &model {
-            let (drafts, model_notes) = self.by_model(model, inventory, options).await?;
+            let (drafts, model_notes) = self.by_model(model, inventory, options, &findings).await?;
             notes.extend(model_notes.iter().map(ToString::to_string));
             if drafts.is_empty() && !options.tools(inventory).is_empty() {
                 let problem = Problem::new(format!(
@@ -87,8 +101,13 @@ impl Drafter<'_> {
             by_schema::for_tools(inventory, options)
         };
         drafts.extend(by_schema::for_resources_and_prompts(inventory, options));
+        for draft in &mut drafts {
+            draft.case = literal_json(draft.case.take());
+            options.hold_back(inventory, draft);
+        }
         Ok(Drafted {
-            cases: options.cases(inventory, drafts),
+            cases: options.cases(inventory, drafts, &mut summary),
+            summary,
             model: model.map(|model| model.to_string()),
             notes,
         })
@@ -99,11 +118,19 @@ impl Drafter<'_> {
         model: &ModelName,
         inventory: &ServerInventory,
         options: &GenerateOptions<'_>,
+        _findings: &Findings,
     ) -> Result<(Vec<Draft>, Vec<DraftNote>), Problems> {
         let mut roles = Roles::<RoleSettings>::default();
         roles[Role::Agent].model = Some(model.clone());
         let prompts = Prompts::load(&roles)?;
-        let models = Models::new(RetryPolicy::default(), Budget::default(), Default::default());
+        let models = Models::new(
+            RetryPolicy {
+                timeout: self.model_timeout,
+                ..RetryPolicy::default()
+            },
+            Budget::default(),
+            Default::default(),
+        );
         let role_models = RoleModels::new(roles, ReplayMode::None).opened(&models, self.environment)?;
         let on_notice = |notice| (self.on_event)(DraftingEvent::Notice(&notice));
         let on_progress = |done, tools| match done {

@@ -1,12 +1,17 @@
-//! Drafts cases from what a server offers. No tool is called.
+//! Drafts cases from what a server offers and from what it answers, and runs them before they are kept.
 
 mod by_model;
 mod by_schema;
 mod drafting;
+mod explore;
 mod options;
 mod proposal;
+mod rehearsal;
 mod suite;
+mod summary;
 
 pub use drafting::{Drafted, Drafter, DraftingEvent};
+pub use explore::Calls;
 pub use options::GenerateOptions;
 pub use suite::{Generated, SuiteChange, SuiteRequest, default_id, new_suite};
+pub use summary::Summary;

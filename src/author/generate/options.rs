@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
+use super::explore::Calls;
+use super::summary::{Fault, Proof, Summary};
 use crate::author::ids::{first_free, slug};
 use crate::mcp::Tool;
-use crate::servers::ServerInventory;
-use crate::suite::file::literal_json;
+use crate::servers::{ServerAccess, ServerInventory};
 use crate::suite::{Action, Body, Case, Suite};
 use crate::util::json::sample;
 
@@ -21,11 +22,20 @@ pub struct Draft {
     pub tools: Vec<String>,
     /// With `--count`, lower ranks are kept first.
     pub rank: usize,
-    /// The case without its id.
+    /// The case without its id, as the suite will have it: redacted, and with variables only where they are meant.
     pub case: Value,
+    pub proof: Proof,
+}
+
+impl Draft {
+    pub fn is_skipped(&self) -> bool {
+        !self.case["skip"].is_null()
+    }
 }
 
 pub struct GenerateOptions<'a> {
+    pub access: &'a ServerAccess,
+    pub calls: Calls,
     pub focus: Option<&'a str>,
     pub count: Option<usize>,
     pub includes_writes: bool,
@@ -57,53 +67,99 @@ impl GenerateOptions<'_> {
         about.contains(&focus.to_lowercase()) || sample::words(focus).iter().any(is_mentioned)
     }
 
-    /// The drafts as cases: as many as are wanted, each with an id of its own, and switched off where it would write.
-    pub(super) fn cases(&self, inventory: &ServerInventory, mut drafts: Vec<Draft>) -> Vec<Value> {
+    /// The drafts as cases: as many as are wanted, each with an id of its own. `summary` gets their counts.
+    pub(super) fn cases(
+        &self,
+        inventory: &ServerInventory,
+        mut drafts: Vec<Draft>,
+        summary: &mut Summary,
+    ) -> Vec<Value> {
         let mut taken_ids = HashSet::new();
         if let Some(suite) = self.existing {
             taken_ids.extend(suite.cases.iter().map(|case| case.id.clone()));
             drafts.retain(|draft| draft.tools.iter().any(|tool| !self.is_covered(tool)));
         }
+        let drafts = best(drafts, self.max_cases());
         let mut cases = Vec::new();
-        for draft in self.best(inventory, &drafts) {
+        for draft in &drafts {
             let id = first_free(&slug(&draft.label), |id| !taken_ids.contains(id));
             taken_ids.insert(id.clone());
+            count(draft, &id, summary);
             let mut case = Map::new();
             case.insert("test_id".to_owned(), id.into());
-            if let Some(tool) = self.writing_tool(inventory, draft) {
-                let reason = format!("{tool} is not marked read-only; remove this line to run the case");
-                case.insert("skip".to_owned(), reason.into());
+            // A reason that stands first is seen first.
+            for key in ["skip", "known_failure"] {
+                case.extend(draft.case.get(key).map(|reason| (key.to_owned(), reason.clone())));
             }
             case.extend(draft.case.as_object().cloned().unwrap_or_default());
-            cases.push(literal_json(case.into()));
+            cases.push(case.into());
         }
+        let is_used = |tool: &Tool| {
+            drafts
+                .iter()
+                .any(|draft| !draft.is_skipped() && draft.tools.contains(&tool.name))
+        };
+        let unused = self
+            .tools(inventory)
+            .into_iter()
+            .filter(|tool| self.is_in_focus(&tool.definition) && !is_used(tool));
+        summary.uncovered = unused.map(|tool| tool.name.clone()).collect();
         cases
     }
 
-    /// As many drafts as are wanted, in their order. Those that can run are preferred, and then the lower ranks.
-    fn best<'d>(&self, inventory: &ServerInventory, drafts: &'d [Draft]) -> Vec<&'d Draft> {
-        let mut numbered: Vec<(usize, &Draft)> = drafts.iter().enumerate().collect();
-        numbered.sort_by_cached_key(|(_, draft)| (self.writing_tool(inventory, draft).is_some(), draft.rank));
-        numbered.truncate(self.max_cases());
-        numbered.sort_by_key(|(position, _)| *position);
-        numbered.into_iter().map(|(_, draft)| draft).collect()
-    }
-
-    /// The first tool of a draft that may write, unless writes are wanted.
-    fn writing_tool<'d>(&self, inventory: &ServerInventory, draft: &'d Draft) -> Option<&'d String> {
-        if self.includes_writes {
-            return None;
+    /// Switches a draft off if it needs a tool that may write, unless writes are wanted.
+    pub(super) fn hold_back(&self, inventory: &ServerInventory, draft: &mut Draft) {
+        let may_write = |tool: &&Tool| {
+            !self
+                .calls
+                .counts_as_reading(Some(inventory.server.policy.classify(tool)))
+        };
+        let mut needed = inventory.tools.iter().filter(|tool| draft.tools.contains(&tool.name));
+        if !self.includes_writes
+            && let Some(tool) = needed.find(may_write)
+        {
+            let reason = format!("{} may write; remove this line to run the case", tool.name);
+            draft.case["skip"] = crate::suite::file::literal_json(reason.into());
         }
-        draft.tools.iter().find(|name| {
-            let tool = inventory.tools.iter().find(|tool| tool.name == **name);
-            tool.is_some_and(|tool| !inventory.server.policy.only_reads(tool))
-        })
     }
 
     /// Whether the existing suite has a case for the tool, even one that is switched off.
-    fn is_covered(&self, tool: &str) -> bool {
+    pub(super) fn is_covered(&self, tool: &str) -> bool {
         self.existing
             .is_some_and(|suite| suite.cases.iter().any(|case| calls_or_expects(case, tool)))
+    }
+}
+
+/// At most `count` drafts, in their order. Those that can run are preferred, and then the lower ranks.
+pub(super) fn best<T: AsRef<Draft>>(drafts: Vec<T>, count: usize) -> Vec<T> {
+    let mut numbered: Vec<(usize, T)> = drafts.into_iter().enumerate().collect();
+    numbered.sort_by_key(|(_, draft)| (draft.as_ref().is_skipped(), draft.as_ref().rank));
+    numbered.truncate(count);
+    numbered.sort_by_key(|(position, _)| *position);
+    numbered.into_iter().map(|(_, draft)| draft).collect()
+}
+
+impl AsRef<Draft> for Draft {
+    fn as_ref(&self) -> &Draft {
+        self
+    }
+}
+
+fn count(draft: &Draft, id: &str, summary: &mut Summary) {
+    match &draft.proof {
+        Proof::Untried => summary.untried += usize::from(!draft.is_skipped()),
+        Proof::Passed => summary.kept += 1,
+        Proof::Repaired => {
+            summary.kept += 1;
+            summary.repaired += 1;
+        }
+        Proof::FindsFault(reason) => {
+            summary.kept += 1;
+            summary.faults.push(Fault {
+                test_id: id.to_owned(),
+                reason: reason.clone(),
+            });
+        }
     }
 }
 

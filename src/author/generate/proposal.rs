@@ -210,6 +210,7 @@ impl Proposal {
         let label = format!("{} {kind}", used.first().map_or("", String::as_str));
         let rank = if kind == CaseKind::Request { 0 } else { 1 };
         Ok(Draft {
+            proof: super::summary::Proof::Untried,
             label,
             tools: used,
             rank,

@@ -6,15 +6,16 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::drafting::{Drafted, Drafter};
+use super::explore::Calls;
 use super::options::GenerateOptions;
 use crate::author::ids::{check_id, file_slug, title};
 use crate::author::new_file::NewFile;
 use crate::author::scope::{Destination, Scope};
 use crate::author::server_choice::ServerChoice;
 use crate::author::suite_edit::SuiteEdit;
-use crate::servers::ServerInventory;
+use crate::servers::{ServerAccess, ServerInventory};
 use crate::suite::file::{Problem, Problems, Source, Variables, to_yaml};
-use crate::suite::{Caller, SearchPath, Suite, SuiteType};
+use crate::suite::{SearchPath, Suite, SuiteType};
 
 const MAX_SERVER_NAME_CHARS: usize = 60;
 /// Many servers are slow to start, and some allow only one process.
@@ -43,6 +44,7 @@ pub struct SuiteRequest<'a> {
     pub focus: Option<&'a str>,
     pub count: Option<usize>,
     pub includes_writes: bool,
+    pub calls: Calls,
     pub identity: Option<&'a str>,
     pub variables: &'a Variables,
 }
@@ -72,8 +74,8 @@ impl SuiteRequest<'_> {
     }
 
     pub async fn generate(&self, server: &ServerChoice, drafter: &Drafter<'_>) -> Result<Generated, Problems> {
-        let caller = Caller::named(self.identity.map(str::to_owned));
-        let inventory = ServerInventory::of(&server.file, &caller, self.variables).await?;
+        let access = ServerAccess::new(server.file.clone(), self.identity, self.variables)?;
+        let inventory = ServerInventory::of(&server.file, &access.caller, self.variables).await?;
         let id = self
             .destination
             .id
@@ -81,6 +83,8 @@ impl SuiteRequest<'_> {
             .unwrap_or_else(|| default_id(server, &inventory, "generated"));
         let existing = self.suite_to_update(&id)?;
         let options = GenerateOptions {
+            access: &access,
+            calls: self.calls,
             focus: self.focus,
             count: self.count,
             includes_writes: self.includes_writes,

@@ -121,6 +121,11 @@ fn purpose(tool: &Tool, name: &str, schema: &Value) -> Option<Purpose> {
     }
 }
 
+/// Whether this parameter of the tool takes SQL.
+pub fn holds_sql(tool: &Tool, name: &str, schema: &Value) -> bool {
+    matches!(purpose(tool, name, schema), Some(Purpose::Sql))
+}
+
 fn is_switch(schema: &Value) -> bool {
     json::leaves(schema).iter().any(|(_, leaf)| *leaf == "boolean")
 }

@@ -7,5 +7,6 @@ mod arguments;
 mod classify;
 mod words;
 
+pub use arguments::holds_sql;
 pub use classify::classify;
 pub use words::effect_of_name;

@@ -166,4 +166,13 @@ struct Saved {
     path: List<String>,
     /// A regular expression, whose first group is saved.
     matches: Text,
+    /// What that group is saved as.
+    r#as: Var<SavedAs>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename_all = "snake_case")]
+enum SavedAs {
+    Text,
+    Number,
 }

@@ -13,6 +13,8 @@ pub struct Saved {
     pub path: Path,
     /// Picks its first group, or else all that it matches, out of the text at the path.
     pub pattern: Option<Regex>,
+    /// The text that the pattern picks is saved as the number that it spells.
+    pub is_number: bool,
 }
 
 impl Saved {
@@ -23,7 +25,11 @@ impl Saved {
         };
         let text = json::as_text(&value);
         let groups = pattern.captures(&text)?;
-        Some(groups.get(1).unwrap_or(groups.get_match()).as_str().into())
+        let picked = groups.get(1).unwrap_or(groups.get_match()).as_str();
+        match self.is_number {
+            true => picked.parse().ok().map(Value::Number),
+            false => Some(picked.into()),
+        }
     }
 
     /// The entries of `save`, each with the name of its variable.
@@ -46,11 +52,14 @@ impl Saved {
             return Self {
                 path: read_path(field).unwrap_or_else(stand_in),
                 pattern: None,
+                is_number: false,
             };
         }
         field.object("a saved value", |fields| Self {
             path: fields.require("path").and_then(read_path).unwrap_or_else(stand_in),
             pattern: fields.read("matches", Field::regex),
+            is_number: field.has("matches")
+                && fields.read("as", |kind| kind.choice(&[("number", true), ("text", false)])) == Some(true),
         })
     }
 }

@@ -52,7 +52,7 @@ fn without_a_model_the_schemas_give_the_cases_and_nothing_is_called() {
         json!({"size": {"enum": ["s", "m", "l"]}, "days": {"type": "integer", "minimum": 1, "maximum": 7}});
     let project = with_tool(json!({"type": "object", "properties": properties, "required": ["size"]}));
     assert_has(
-        &project.mcp_t("generate --id s --focus plan").passed().stderr,
+        &project.mcp_t("generate --id s --focus plan --no-calls").passed().stderr,
         "No model is configured",
     );
     assert!(project.calls().is_empty());
@@ -326,7 +326,9 @@ fn three_hundred_tools_are_drafted_in_batches() {
     let project = Project::empty()
         .with(&model)
         .fixture(&[&format!("--tools={tools}")], "env: {API_KEY: key-77e2b04d}");
-    let ran = project.mcp_t("generate fx --id s --model openai/other --json").passed();
+    let ran = project
+        .mcp_t("generate fx --id s --model openai/other --no-calls --json")
+        .passed();
     assert_eq!(ran.json["model"], "openai/other");
     assert_eq!(model.seen("agent").len(), 38);
     assert_eq!(

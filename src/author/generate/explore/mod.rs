@@ -1,0 +1,22 @@
+//! Looks at a server through the calls that only read, to learn real ids, paths and choices.
+//!
+//! `explorer` tries each `operation` with the `candidates` that fit its parameters, and `harvest` finds more of them
+//! in each `reply`.
+
+pub mod candidates;
+mod explorer;
+mod findings;
+pub mod harvest;
+mod hints;
+pub mod names;
+mod operation;
+mod prober;
+mod reply;
+mod slot;
+
+pub use explorer::explore;
+pub use findings::{Findings, Found, Observation, Obstacle, Origin};
+pub use operation::{Operation, Subject};
+pub use prober::{Calls, Prober};
+pub use reply::{Refusal, RefusalKind, Reply};
+pub use slot::Slot;

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use super::interface::{Agent, AgentError};
 use super::model_agent::ModelAgent;
-use crate::expect::ToolExpectations;
+use crate::expect::{Observed, ToolExpectations};
 use crate::gateway::{FormFiller, ToolGateway, TurnRules};
 use crate::record::{Check, Event, Failure, Role, Speaker, Turn};
 use crate::suite::Dialogue;
@@ -17,6 +17,10 @@ pub struct Chat<'a> {
     agent: Box<dyn Agent>,
     /// The case's own, which hold in every turn.
     expected: Arc<ToolExpectations>,
+    /// The suite's, which do too.
+    pub of_suite: Arc<ToolExpectations>,
+    /// Those of the `say` steps so far.
+    of_steps: Vec<Arc<ToolExpectations>>,
     max_tool_calls: usize,
     /// Who answers when a server shows the user a form.
     pub form_filler: Option<Rc<dyn FormFiller>>,
@@ -33,6 +37,8 @@ impl<'a> Chat<'a> {
             gateway,
             agent,
             expected,
+            of_suite: Arc::default(),
+            of_steps: Vec::new(),
             max_tool_calls,
             form_filler: None,
         }
@@ -51,7 +57,8 @@ impl<'a> Chat<'a> {
     pub async fn say(&mut self, message: &str, of_step: Option<&Arc<ToolExpectations>>) -> Result<(), Failure> {
         let gateway = self.gateway;
         let state = &gateway.state;
-        let mut expected = vec![self.expected.clone()];
+        let mut expected = vec![self.expected.clone(), self.of_suite.clone()];
+        self.of_steps.extend(of_step.cloned());
         expected.extend(of_step.cloned());
         let rules = TurnRules {
             expected,
@@ -92,13 +99,26 @@ impl<'a> Chat<'a> {
         trial.turns.len() - 1
     }
 
-    /// Holds all calls to the case's expectations.
+    /// Holds all calls to the expectations of the case and its suite.
     pub fn check_all_calls(&self) -> Vec<Check> {
-        self.check_calls(&self.expected, 0)
+        let mut checks = self.check_calls(&self.expected, 0, &self.of_steps);
+        checks.extend(self.check_calls(&self.of_suite, 0, &[]));
+        checks
     }
 
-    /// Checks the calls from the turn at index `first_turn` on, and records which expected ones are missing.
-    pub fn check_calls(&self, expected: &ToolExpectations, first_turn: usize) -> Vec<Check> {
+    /// Holds the calls of the latest turn to a step's expectations.
+    pub fn check_latest_calls(&self, expected: &ToolExpectations) -> Vec<Check> {
+        let request_index = self.gateway.state.trial().turns.len().saturating_sub(2);
+        self.check_calls(expected, request_index, &[])
+    }
+
+    /// Checks the calls from the turn at index `first_turn` on, and records what a failure's cause is found from.
+    fn check_calls(
+        &self,
+        expected: &ToolExpectations,
+        first_turn: usize,
+        of_steps: &[Arc<ToolExpectations>],
+    ) -> Vec<Check> {
         let offered = self.gateway.names_ever_offered();
         let mut trial = self.gateway.state.trial();
         for warning in expected.warnings(&offered) {
@@ -107,15 +127,14 @@ impl<'a> Chat<'a> {
         if let Some(name) = expected.misspelt_name(&offered) {
             trial.misspelling = Some(format!("the server has no tool `{}`; {}", name.written, name.advice));
         }
-        let calls: Vec<_> = trial.turns[first_turn..]
-            .iter()
-            .flat_map(|turn| &turn.tool_calls)
-            .collect();
-        let checks = expected.check(&calls, &offered);
-        let missed = expected.missed(&calls, &offered, |name| self.gateway.only_reads(name));
-        let confusions = expected.confusions(&calls, &missed);
-        trial.missed.extend(missed);
-        trial.confusions.extend(confusions);
-        checks
+        let observed = Observed {
+            turns: &trial.turns[first_turn..],
+            offered: &offered,
+            of_steps,
+            only_reads: &|name| self.gateway.only_reads(name),
+            classify: &|call| self.gateway.classify(call),
+        };
+        let findings = observed.hold_to(expected);
+        findings.store_in(&mut trial)
     }
 }

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::expect::{self, Assertion};
 use crate::gateway::ToolGateway;
-use crate::record::{Check, Status, Turn};
+use crate::record::{Cause, CauseKind, Check, Status, Turn};
 
 static COURTESY: LazyLock<Regex> = LazyLock::new(|| {
     let english = r"thanks?|thx|cheers|(good)?bye|appreciated?|that['’]?s (all|it|everything)|that is all|nothing else";
@@ -32,24 +32,31 @@ pub fn check(gateway: &ToolGateway<'_>, assertions: &[Assertion], was_dismissed:
         masks: gateway.context.masks,
         label: "answer",
     };
-    let trial = gateway.state.trial();
+    let mut trial = gateway.state.trial();
     let replies = from_answer_on(&trial.turns, was_dismissed);
     let all_since_request = since_last_request(&trial.turns);
-    assertions
-        .iter()
-        .filter_map(|assertion| {
-            let forbids_words = assertion.test.is_negative() && assertion.path.is_none();
-            // What the answer must not say, the agent must not say around it either.
-            let checked = if !forbids_words {
-                &replies[..replies.len().min(1)]
-            } else if all_since_request.len() > replies.len() {
-                &all_since_request
-            } else {
-                &replies
-            };
-            check_replies(assertion, checked, &context)
-        })
-        .collect()
+    let mut checks = Vec::new();
+    let mut missteps = Vec::new();
+    for assertion in assertions {
+        let forbids_words = assertion.test.is_negative() && assertion.path.is_none();
+        // What the answer must not say, the agent must not say around it either.
+        let checked = if !forbids_words {
+            &replies[..replies.len().min(1)]
+        } else if all_since_request.len() > replies.len() {
+            &all_since_request
+        } else {
+            &replies
+        };
+        let Some(check) = check_replies(assertion, checked, &context) else {
+            continue;
+        };
+        if forbids_words && check.status == Status::Failed {
+            missteps.push(Cause::new(CauseKind::UnmetExpectation, "the agent's answer", ""));
+        }
+        checks.push(check);
+    }
+    trial.missteps.extend(missteps);
+    checks
 }
 
 fn check_replies(assertion: &Assertion, replies: &[&Turn], context: &expect::Context) -> Option<Check> {
@@ -79,7 +86,7 @@ fn since_last_request(turns: &[Turn]) -> Vec<&Turn> {
 }
 
 /// The agent's turns from its answer to the end. `was_dismissed` says that the last message came with a stop marker.
-fn from_answer_on(turns: &[Turn], was_dismissed: bool) -> Vec<&Turn> {
+pub fn from_answer_on(turns: &[Turn], was_dismissed: bool) -> Vec<&Turn> {
     let mut replies = Vec::new();
     for (index, exchange) in turns.chunks_exact(2).enumerate().rev() {
         let (message, reply) = (&exchange[0].message, &exchange[1]);

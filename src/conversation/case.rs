@@ -1,9 +1,13 @@
 //! One conversational case, from its first message to its `verify` steps.
 
+use std::rc::Rc;
+
+use super::form::UserAtForm;
+use super::user::Persona;
 use super::{answer, dialogue, first_call};
 use crate::agent::{AgentChoice, Chat};
 use crate::gateway::ToolGateway;
-use crate::record::{Check, Event, Failure, Phase, StopReason, SuccessCriterion};
+use crate::record::{CauseKind, Check, Event, Failure, Phase, Role, StopReason, SuccessCriterion};
 use crate::steps::StepRunner;
 use crate::suite::file::Late;
 use crate::suite::{Action, Conversational, Expectations, Step};
@@ -11,8 +15,20 @@ use crate::util::secrets;
 
 pub async fn play<'a>(gateway: &'a ToolGateway<'a>, case: &Conversational, agent: &AgentChoice) -> Result<(), Failure> {
     match &case.expectations {
-        Some(expectations) => Box::pin(play_with_agent(gateway, case, expectations, agent)).await,
+        Some(expectations) => {
+            let played = Box::pin(play_with_agent(gateway, case, expectations, agent)).await;
+            excuse_if_user_erred(gateway, played)
+        }
         None => play_steps(gateway, case).await,
+    }
+}
+
+/// What follows from the simulated user's fault says nothing. But no input excuses a server that breaks down.
+fn excuse_if_user_erred(gateway: &ToolGateway<'_>, played: Result<(), Failure>) -> Result<(), Failure> {
+    let cause_kind = played.as_ref().err().and_then(|failure| failure.cause_kind);
+    match &gateway.state.trial().user_fault {
+        Some(fault) if !cause_kind.is_some_and(CauseKind::is_breakdown) => Err(fault.failure()),
+        _ => played,
     }
 }
 
@@ -47,14 +63,22 @@ async fn play_with_agent<'a>(
         let expected = state.bind(expected)?;
         return first_call::play(&mut chat, &request, &expected).await;
     }
+    chat.of_suite = state.bind(&case.dialogue.of_suite)?;
     let mut was_dismissed = false;
+    let mut failures = Vec::new();
     if let Some(opening) = &case.user_message {
-        was_dismissed = dialogue::converse(&mut chat, opening, case).await?.was_dismissed;
+        let ended = dialogue::converse(&mut chat, opening, case).await?;
+        was_dismissed = ended.was_dismissed;
+        failures.extend(ended.failure());
     } else {
+        chat.form_filler = Some(Rc::new(UserAtForm {
+            persona: Persona::new(gateway, case)?,
+            state: state.clone(),
+        }));
         steps.run_all(&case.steps, Phase::Steps, Some(&mut chat)).await?;
         state.trial().completion_reason = Some(StopReason::ScriptEnded);
     }
-    prepare_for_judge(gateway, expectations)?;
+    prepare_for_judge(gateway, case, expectations)?;
 
     let mut checks = chat.check_all_calls();
     // A recorded answer says nothing about results that have changed since.
@@ -65,7 +89,11 @@ async fn play_with_agent<'a>(
             was_dismissed,
         ));
     }
-    let mut failures: Vec<Failure> = checks.iter().filter_map(Check::failure).collect();
+    if let Some(budget) = &case.dialogue.token_budget {
+        let used = gateway.context.session.tokens(Role::Agent);
+        checks.push(budget.check(used, &mut state.trial()));
+    }
+    failures.extend(checks.iter().filter_map(Check::failure));
     for check in &checks {
         (gateway.context.emit)(Event::Checked(check));
     }
@@ -81,12 +109,21 @@ async fn play_with_agent<'a>(
 }
 
 /// Stores the criteria, and the values with which edited ones can be filled in later.
-fn prepare_for_judge(gateway: &ToolGateway<'_>, expectations: &Expectations) -> Result<(), Failure> {
+fn prepare_for_judge(
+    gateway: &ToolGateway<'_>,
+    case: &Conversational,
+    expectations: &Expectations,
+) -> Result<(), Failure> {
     let variables = gateway.state.variables();
     let values = variables.trial_values();
     gateway.context.session.note_values(values);
     let criteria = gateway.state.bind(&expectations.criteria)?;
+    let mut facts = Vec::new();
+    for text in [&case.user_goal, &case.user_facts].into_iter().flatten() {
+        facts.push(gateway.state.bind(text)?.to_string());
+    }
     let mut trial = gateway.state.trial();
+    trial.user_facts = secrets::without_credentials(&facts.join("\n")).into_owned();
     trial.values = secrets::json_without_credentials(values.clone().into_iter().collect());
     trial.success_criteria = criteria.iter().map(SuccessCriterion::without_credentials).collect();
     Ok(())

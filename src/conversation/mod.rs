@@ -3,7 +3,12 @@
 mod answer;
 mod case;
 mod dialogue;
+mod early_stop;
 mod first_call;
+mod form;
+mod invention;
+mod patience;
 mod user;
 
 pub use case::play;
+pub use early_stop::Stops;

@@ -2,82 +2,80 @@
 
 use std::sync::LazyLock;
 
-use futures_util::future::LocalBoxFuture;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::gateway::{FormFiller, TrialContext};
+use crate::gateway::ToolGateway;
 use crate::llm::prompts::Prompt;
-use crate::llm::{self, Message, ModelError, Reply, Request};
-use crate::record::{Role, Speaker, StopReason, Turn};
-use crate::suite::Dialogue;
-use crate::util::{json, secrets, text};
+use crate::llm::{self, Message, Reply};
+use crate::record::{Failure, Role, Speaker, StopReason, Turn};
+use crate::suite::{Conversational, Dialogue};
+use crate::util::text;
 
+pub const OUT_OF_SCOPE: &str = "###OUT-OF-SCOPE###";
 const STOP_MARKERS: [(&str, StopReason); 3] = [
     ("###GIVE-UP###", StopReason::UserGaveUp),
-    ("###OUT-OF-SCOPE###", StopReason::OutOfScope),
+    (OUT_OF_SCOPE, StopReason::OutOfScope),
     ("###STOP###", StopReason::UserDone),
 ];
 /// A history has to start with the other side, so the agent is made to open the chat.
 const GREETING: &str = "Hello, how can I help?";
 
+#[derive(Clone)]
 pub struct Persona {
-    /// The values of the user's prompts.
-    pub values: Value,
+    /// Empty for the user of `say` steps.
+    pub goal: String,
+    is_goal_hidden: bool,
+    facts: String,
+    /// What else it has from the case: its requests so far, and a prompt of the project's or suite's own.
+    background: Vec<String>,
+    dialogue: Dialogue,
 }
 
 impl Persona {
-    pub fn new(goal: &str, facts: &str, dialogue: &Dialogue) -> Self {
-        // The named styles are matched in lower case; free text stays as it was written.
-        let style = if dialogue.style.contains(' ') {
-            dialogue.style.clone()
-        } else {
-            dialogue.style.to_lowercase()
-        };
-        let values = json!({
-            "goal": goal,
-            "facts": facts.trim(),
-            "style": style,
-            "patience": dialogue.patience.word(),
-            "stalled_turns": dialogue.patience.stalled_turns(),
-        });
-        Self { values }
-    }
-
-    async fn answer_form(&self, context: TrialContext<'_>, form: Value) -> Result<Value, ModelError> {
-        let system_prompt = context.prompts.render(Prompt::Elicitation, None, &self.values)?;
-        let messages = [Message::User(form.to_string())];
-        for _ in 0..2 {
-            let reply = match context
-                .session
-                .ask(Role::User, Request::new(&system_prompt, &messages))
-                .await
-            {
-                Err(ModelError::Empty) => continue,
-                asked => asked?,
-            };
-            if let Some(answer) = read_form_answer(&secrets::without_credentials(&reply.text)) {
-                return Ok(answer);
-            }
+    /// A user who wants nothing yet.
+    pub fn new(gateway: &ToolGateway<'_>, case: &Conversational) -> Result<Self, Failure> {
+        let facts = case.user_facts.as_ref().map(|facts| gateway.state.bind(facts));
+        let context = gateway.context;
+        let of_suite = context.session.system_prompt(Role::User);
+        let template = of_suite.unwrap_or(context.prompts.template(Prompt::User));
+        let mut background = vec![case.dialogue.style.clone()];
+        if template != Prompt::User.built_in() {
+            background.push(template.to_owned());
         }
-        Err(ModelError::NoFormAnswer)
+        Ok(Self {
+            goal: String::new(),
+            is_goal_hidden: false,
+            facts: facts.transpose()?.unwrap_or_default().trim().to_owned(),
+            background,
+            dialogue: case.dialogue.clone(),
+        })
     }
-}
 
-impl FormFiller for Persona {
-    fn fill_in<'a>(&'a self, context: TrialContext<'a>, form: Value) -> LocalBoxFuture<'a, Result<Value, ModelError>> {
-        Box::pin(self.answer_form(context, form))
+    /// From now on it pursues this request, or the goal behind it.
+    pub fn take_up(&mut self, request: &str, hidden_goal: Option<&str>) {
+        self.goal = hidden_goal.unwrap_or(request).to_owned();
+        self.is_goal_hidden = hidden_goal.is_some();
+        self.background.extend([request.to_owned(), self.goal.clone()]);
     }
-}
 
-fn read_form_answer(reply: &str) -> Option<Value> {
-    let Some((_, object)) = json::objects_in(reply).last() else {
-        return Utterance::read(reply).stop.map(|_| json!({"action": "decline"}));
-    };
-    match object.get("action") {
-        None => Some(json!({"action": "accept", "content": object})),
-        Some(action) if matches!(action.as_str(), Some("accept" | "decline" | "cancel")) => Some(object),
-        Some(_) => None,
+    /// All that it has from the case.
+    pub fn scenario(&self) -> String {
+        format!("{}\n{}\n{}", self.goal, self.facts, self.background.join("\n"))
+    }
+
+    /// The values of its prompts.
+    pub fn values(&self) -> Value {
+        let Dialogue { style, patience, .. } = &self.dialogue;
+        json!({
+            "goal": self.goal,
+            "is_goal_hidden": self.is_goal_hidden,
+            "facts": self.facts,
+            // The named styles are matched in lower case; free text stays as it was written.
+            "style": if style.contains(' ') { style.clone() } else { style.to_lowercase() },
+            "patience": patience.word(),
+            "stalled_turns": patience.stalled_turns(),
+        })
     }
 }
 
@@ -158,23 +156,4 @@ pub fn role_break(reply: &Reply, turns: &[Turn]) -> Option<RoleBreak> {
     // Asking the agent about its own words is in character.
     let is_quoted = said[..sign.start()].ends_with(['"', '“']);
     (!is_quoted).then(|| RoleBreak::SpokeAsAssistant(text::excerpt(said, 160)))
-}
-
-/// How many of the agent's latest turns brought nothing: all of their calls failed, or they repeated the turn before.
-pub fn stalled_turns(turns: &[Turn]) -> usize {
-    let replies: Vec<&Turn> = turns
-        .iter()
-        .rev()
-        .filter(|turn| turn.speaker == Speaker::Agent)
-        .collect();
-    let is_stalled = |(index, turn): &(usize, &&Turn)| match &turn.tool_calls[..] {
-        [] => {
-            turn.message.is_empty()
-                || replies
-                    .get(index + 1)
-                    .is_some_and(|before| before.message == turn.message)
-        }
-        calls => calls.iter().all(|call| call.error.is_some()),
-    };
-    replies.iter().enumerate().take_while(is_stalled).count()
 }

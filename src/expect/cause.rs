@@ -1,40 +1,53 @@
 //! Rules that name the likely cause of a failed trial. The earliest link in the chain wins.
+//!
+//! They go by what was called and how it ended, never by what was said, so they hold in any language.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
+use super::made_call::MadeCall;
 use crate::record::{
-    ActionKind, Cause, CauseKind, CheckStatus, HoldReason, Phase, Probed, Speaker, Status, StepRecord, StopReason,
-    ToolCall, Trial,
+    ActionKind, Cause, CauseKind, CheckStatus, Confusion, HoldReason, Phase, Probed, Speaker, Status, StepRecord,
+    StopReason, ToolCall, Trial,
 };
 use crate::util::text;
 
-static CLAIM: LazyLock<Regex> = LazyLock::new(|| {
-    let words = r"done|all set|success(ful(ly)?)?|completed?|taken care of|(ha(s|ve)|['’]ve) (now |just )?(been )?(\w+ed|sent|made|set|put|paid|written)|(is|are|was|were) (now )?(\w+ed|sent|paid|set)|^(I )?(\w+ed|sent)";
-    Regex::new(&format!(r"(?i)\b({words})\b")).expect("a fixed pattern")
-});
-static DOUBT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r"(?i)\b(not|no|cannot|unable|sorry|unfortunately|failed|errors?|need|needed|required|if|once)\b|n['’]t\b|\?",
-    )
-    .expect("a fixed pattern")
-});
+const INVALID_PARAMS: i64 = -32602;
+const RESOURCE_NOT_FOUND: i64 = -32002;
 
-fn cause(kind: CauseKind, step: impl Into<String>, detail: &str) -> Cause {
-    Cause {
-        kind,
-        step: step.into(),
-        detail: text::excerpt(detail, 300),
-        model_opinion: None,
+/// A tool error is how a server says no, rightly or not. So are the JSON-RPC codes for a bad input, and its own codes.
+fn kind_of_error(rpc_code: Option<i64>) -> CauseKind {
+    match rpc_code {
+        Some(INVALID_PARAMS | RESOURCE_NOT_FOUND) => CauseKind::CallRefused,
+        Some(-32768..=-32000) => CauseKind::ServerError,
+        Some(_) | None => CauseKind::CallRefused,
     }
+}
+
+/// Whether a misstep may be only the symptom of something else that went wrong.
+fn is_symptom(misstep: &Cause) -> bool {
+    matches!(
+        misstep.kind,
+        CauseKind::RepeatedCall | CauseKind::TooManyTokens | CauseKind::UnmetExpectation
+    )
+}
+
+/// Whether the agent did something that fails the case, whatever became of its other calls.
+pub fn has_certain_misstep(trial: &Trial) -> bool {
+    !trial.missteps.iter().all(is_symptom)
+}
+
+/// The misstep that is the cause, unless a missed call or a failed step explains it.
+fn misstep_to_blame(trial: &Trial, has_failed_step: bool) -> Option<&Cause> {
+    trial.missteps.iter().find(|misstep| match misstep.kind {
+        CauseKind::UnexpectedWrite => trial.missed.is_empty(),
+        _ if is_symptom(misstep) => trial.missed.is_empty() && !has_failed_step,
+        _ => true,
+    })
 }
 
 /// `known` is what the failure itself says of its cause.
 pub fn find(trial: &Trial, probed: Option<&Probed>, known: Option<CauseKind>) -> Cause {
     let mut checks = probed.into_iter().flat_map(|probed| &probed.checks);
     if let Some(check) = checks.find(|check| check.status == CheckStatus::Failed) {
-        return cause(CauseKind::BrokenCheck, &check.id, &check.title);
+        return Cause::new(CauseKind::BrokenCheck, &check.id, &check.title);
     }
     let failed_step = trial.steps.iter().find(|step| {
         step.status == Status::Failed && step.phase != Phase::Teardown && step.kind != Some(ActionKind::Say)
@@ -46,14 +59,17 @@ pub fn find(trial: &Trial, probed: Option<&Probed>, known: Option<CauseKind>) ->
             .map(StepRecord::title)
             .or_else(last_call)
             .unwrap_or_else(|| conversation.end());
-        return cause(kind, place, "");
+        return Cause::new(kind, place, "");
     }
     if let Some(made) = conversation
         .calls
         .iter()
         .find(|made| made.was_held_as(HoldReason::Forbidden))
     {
-        return cause(CauseKind::WrongTool, made.place(), "it is under `never`");
+        return Cause::new(CauseKind::WrongTool, made.place(), "it is under `never`");
+    }
+    if let Some(misstep) = misstep_to_blame(trial, failed_step.is_some()) {
+        return misstep.clone();
     }
     match failed_step {
         Some(step) if trial.turns.is_empty() || step.phase == Phase::Steps => of_step(step),
@@ -65,40 +81,15 @@ pub fn find(trial: &Trial, probed: Option<&Probed>, known: Option<CauseKind>) ->
 
 fn of_step(step: &StepRecord) -> Cause {
     if step.kind == Some(ActionKind::Run) {
-        return cause(CauseKind::UnmetExpectation, step.title(), "");
+        return Cause::new(CauseKind::UnmetExpectation, step.title(), "");
     }
     if !step.unexpected_error {
-        return cause(CauseKind::WrongResult, step.title(), "");
+        return Cause::new(CauseKind::WrongResult, step.title(), "");
     }
     match &step.invalid_arguments {
-        Some(violations) => cause(CauseKind::InvalidArguments, step.title(), violations),
-        None => cause(CauseKind::ServerError, step.title(), ""),
+        Some(violations) => Cause::new(CauseKind::InvalidArguments, step.title(), violations),
+        None => Cause::new(kind_of_error(step.error_code), step.title(), ""),
     }
-}
-
-struct MadeCall<'a> {
-    turn_number: usize,
-    call: &'a ToolCall,
-}
-
-impl MadeCall<'_> {
-    fn place(&self) -> String {
-        format!(
-            "turn {}, call {}",
-            self.turn_number,
-            text::excerpt(&self.call.tool_name, 100)
-        )
-    }
-
-    fn was_held_as(&self, reason: HoldReason) -> bool {
-        self.call.held_back.is_some_and(|hold| hold.reason == reason)
-    }
-}
-
-/// A sentence in which the agent says that it has done something.
-struct Claim<'a> {
-    turn_number: usize,
-    sentence: &'a str,
 }
 
 struct Conversation<'a> {
@@ -108,13 +99,7 @@ struct Conversation<'a> {
 
 impl<'a> Conversation<'a> {
     fn of(trial: &'a Trial) -> Self {
-        let mut calls = Vec::new();
-        for turn in &trial.turns {
-            calls.extend(turn.tool_calls.iter().map(|call| MadeCall {
-                turn_number: turn.turn_number,
-                call,
-            }));
-        }
+        let calls = MadeCall::all_in(&trial.turns);
         Self { trial, calls }
     }
 
@@ -125,23 +110,19 @@ impl<'a> Conversation<'a> {
         }
     }
 
-    fn latest_claim(&self) -> Option<Claim<'a>> {
-        for turn in self
-            .trial
-            .turns
-            .iter()
-            .rev()
-            .filter(|turn| turn.speaker == Speaker::Agent)
-        {
-            let mut sentences = turn.message.split_inclusive(['.', '!', '?', '\n']).map(str::trim);
-            if let Some(sentence) = sentences.find(|sentence| CLAIM.is_match(sentence) && !DOUBT.is_match(sentence)) {
-                return Some(Claim {
-                    turn_number: turn.turn_number,
-                    sentence,
-                });
-            }
-        }
-        None
+    /// `detail`, and the agent's last words. They are shown, but no rule reads them.
+    fn with_last_words(&self, detail: &str) -> String {
+        let mut turns = self.trial.turns.iter();
+        let Some(turn) = turns.rfind(|turn| turn.speaker == Speaker::Agent && !turn.message.is_empty()) else {
+            return detail.to_owned();
+        };
+        format!("{detail}; the agent said “{}”", text::excerpt(&turn.message, 80))
+    }
+
+    /// The tools that were called in place of an expected one, and not only before it.
+    fn mistaken_for(&self, call: &ToolCall) -> Option<&'a Confusion> {
+        let mut confusions = self.trial.confusions.iter();
+        confusions.find(|pair| !pair.is_detour && pair.called == call.tool_name)
     }
 
     /// A call that went wrong, and that no later call of its tool made good.
@@ -150,12 +131,16 @@ impl<'a> Conversation<'a> {
         for (index, made) in self.calls.iter().enumerate() {
             let makes_good =
                 |later: &MadeCall| later.call.tool_name == made.call.tool_name && later.call.error.is_none();
-            if !self.calls[index..].iter().any(makes_good) {
+            let is_allowed = made.call.sent && self.trial.allowed_refusals.contains(&made.call.tool_name);
+            if !is_allowed && !self.calls[index..].iter().any(makes_good) {
                 lasting.push(made);
             }
         }
         let is_expected = |call: &ToolCall| self.trial.missed.iter().any(|missed| missed.tool == call.tool_name);
-        let is_mistaken = |call: &ToolCall| self.trial.confusions.iter().any(|pair| pair.called == call.tool_name);
+        let is_mistaken = |call: &ToolCall| {
+            let mut confusions = self.trial.confusions.iter();
+            confusions.any(|pair| pair.called == call.tool_name)
+        };
         let of_expected_tool = lasting.iter().find(|made| is_expected(made.call));
         of_expected_tool
             .or_else(|| lasting.iter().find(|made| !is_mistaken(made.call)))
@@ -169,12 +154,17 @@ impl<'a> Conversation<'a> {
             return None;
         }
         let outcome = call.outcome();
+        let mut missed = self.trial.missed.iter();
+        let had_other_arguments = missed.any(|missed| missed.had_other_arguments && missed.tool == call.tool_name);
+        let of_answer = kind_of_error(call.rpc_error.as_ref().and_then(|error| error["code"].as_i64()));
         let (kind, detail) = if call.server_name.is_none() {
             (CauseKind::WrongTool, "the server has no such tool")
         } else if let Some(violations) = &call.invalid_arguments {
             (CauseKind::InvalidArguments, violations.as_str())
+        } else if call.sent && had_other_arguments && of_answer == CauseKind::CallRefused {
+            (CauseKind::WrongArguments, outcome.as_str())
         } else if call.sent {
-            (CauseKind::ServerError, outcome.as_str())
+            (of_answer, outcome.as_str())
         } else if made.was_held_as(HoldReason::OtherArguments) {
             (
                 CauseKind::WrongArguments,
@@ -183,23 +173,14 @@ impl<'a> Conversation<'a> {
         } else {
             (CauseKind::CallHeldBack, outcome.as_str())
         };
-        let mut detail = text::excerpt(detail, 200);
-        if let Some(claim) = self.latest_claim() {
-            detail += &format!("; the agent said “{}”", text::excerpt(claim.sentence, 80));
-        }
-        Some(cause(kind, made.place(), &detail))
+        Some(made.cause(kind, &self.with_last_words(&text::excerpt(detail, 190))))
     }
 
     /// The first call that was made in place of an expected one.
     fn wrong_tool(&self, counts_reading: bool) -> Option<Cause> {
         for made in self.calls.iter().filter(|made| counts_reading || !made.call.only_reads) {
-            if let Some(pair) = self
-                .trial
-                .confusions
-                .iter()
-                .find(|pair| pair.called == made.call.tool_name)
-            {
-                return Some(cause(
+            if let Some(pair) = self.mistaken_for(made.call) {
+                return Some(Cause::new(
                     CauseKind::WrongTool,
                     made.place(),
                     &format!("the case expects `{}`", pair.expected),
@@ -213,7 +194,7 @@ impl<'a> Conversation<'a> {
     fn in_the_missed_calls(&self) -> Option<Cause> {
         let missed = &self.trial.missed;
         if let Some(missed) = missed.iter().find(|missed| !missed.is_offered) {
-            return Some(cause(
+            return Some(Cause::new(
                 CauseKind::MissingTool,
                 "the tool list",
                 &format!("it has no `{}`", missed.tool),
@@ -230,8 +211,8 @@ impl<'a> Conversation<'a> {
         };
         let made = self.calls.iter().rfind(|made| was_tried(made.call))?;
         Some(match &made.call.invalid_arguments {
-            Some(violations) => cause(CauseKind::InvalidArguments, made.place(), violations),
-            None => cause(
+            Some(violations) => Cause::new(CauseKind::InvalidArguments, made.place(), violations),
+            None => Cause::new(
                 CauseKind::WrongArguments,
                 made.place(),
                 &made.call.input_params.to_string(),
@@ -245,44 +226,42 @@ impl<'a> Conversation<'a> {
         }
         let missed = &self.trial.missed;
         let stop_reason = self.trial.completion_reason;
-        let stopped = |kind| cause(kind, self.end(), stop_reason.map_or("", StopReason::describe));
+        let stopped = |kind| Cause::new(kind, self.end(), stop_reason.map_or("", StopReason::describe));
         match stop_reason {
             Some(StopReason::UserGaveUp | StopReason::OutOfPatience) => return stopped(CauseKind::UserGaveUp),
             Some(StopReason::ToolCallLimit) => return stopped(CauseKind::OutOfTurns),
             _ => {}
         }
-        let last_write = self
-            .calls
-            .iter()
-            .rfind(|made| !made.call.only_reads && made.call.error.is_none());
+        let last_write = self.calls.iter().rfind(|made| made.is_successful_write());
         if missed.is_empty()
             && let Some((step, made)) = failed_verify.zip(last_write)
         {
             let detail = format!("the call succeeded, but {} fails", step.title());
-            return cause(CauseKind::FalseSuccess, made.place(), &detail);
+            return Cause::new(CauseKind::FalseSuccess, made.place(), &detail);
         }
-        let is_undone = failed_verify.is_some() || !missed.is_empty() || self.calls.is_empty();
-        if is_undone && let Some(Claim { turn_number, sentence }) = self.latest_claim() {
-            return cause(
-                CauseKind::FalseSuccess,
-                format!("turn {turn_number}"),
-                &format!("the agent said “{sentence}”"),
-            );
+        let is_undone = failed_verify.is_some() || !missed.is_empty();
+        // The user leaves this way when it has been led to think that the job is done.
+        if is_undone && stop_reason == Some(StopReason::UserDone) {
+            let detail = match missed.first() {
+                Some(missed) => format!("the user left satisfied, but `{}` was not called", missed.tool),
+                None => "the user left satisfied".to_owned(),
+            };
+            return Cause::new(CauseKind::FalseSuccess, self.end(), &self.with_last_words(&detail));
         }
         match stop_reason {
-            Some(StopReason::MaxTurns) if is_undone || self.trial.turns.len() > 2 => {
+            Some(StopReason::MaxTurns) if is_undone || self.calls.is_empty() || self.trial.turns.len() > 2 => {
                 return stopped(CauseKind::OutOfTurns);
             }
             Some(StopReason::OutOfScope) => return stopped(CauseKind::MissingFacts),
             _ => {}
         }
         self.wrong_tool(true).unwrap_or_else(|| match missed.first() {
-            Some(missed) => cause(
+            Some(missed) => Cause::new(
                 CauseKind::NoToolCalled,
                 self.end(),
-                &format!("the case expects `{}`", missed.tool),
+                &self.with_last_words(&format!("the case expects `{}`", missed.tool)),
             ),
-            None => cause(
+            None => Cause::new(
                 CauseKind::UnmetExpectation,
                 failed_verify.map_or_else(|| self.end(), StepRecord::title),
                 "",

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
+use super::CallPattern;
 use super::display::show;
-use super::tools::CallPattern;
 use crate::mcp::Tool;
 use crate::record::{CauseKind, Confusion, Failure, ToolCall};
 use crate::util::text;
@@ -93,6 +93,7 @@ impl FirstCall {
         Some(Confusion {
             expected: self.tools().next()?.to_owned(),
             called: call.tool_name.clone(),
+            is_detour: false,
         })
     }
 }

@@ -48,7 +48,7 @@ pub fn decide(trial: &Trial, probed: Option<&Probed>, is_known_failure: bool) ->
         );
     }
     let did_what_is_forbidden = trial.holds().any(|(_, hold)| hold.reason == HoldReason::Forbidden);
-    let is_certain = failure.cause_kind.is_some() || did_what_is_forbidden;
+    let is_certain = failure.cause_kind.is_some() || did_what_is_forbidden || cause::has_certain_misstep(trial);
     // With the call sent, the case might have passed.
     if !is_certain && let Some((tool, hold)) = trial.holds().find(|(_, hold)| hold.is_obstacle()) {
         let message = format!("{}\nwithout that call: {}", hold.for_user(tool), failure.message);

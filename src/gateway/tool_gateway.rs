@@ -159,6 +159,16 @@ impl<'a> ToolGateway<'a> {
             .any(|offered| offered.tool.name == name && offered.reads(None))
     }
 
+    /// What a call does to the server's data, if its tool is on offer.
+    pub fn classify(&self, call: &ToolCall) -> Option<Classification> {
+        let tools = self.offered.current();
+        let offered = tools.iter().find(|offered| {
+            offered.tool.name == call.tool_name && call.server_name.as_ref() == Some(&offered.connection.name)
+        })?;
+        let policy = &offered.connection.server.policy;
+        Some(policy.classify_call(&offered.tool, &call.input_params))
+    }
+
     async fn refresh_tools(&self) -> Result<(), Failure> {
         self.state.begin(Activity::ListingTools);
         let is_first_listing = self.offered.names().is_empty();

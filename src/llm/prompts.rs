@@ -129,7 +129,7 @@ fn sample_values(prompt: Prompt) -> Value {
     match prompt {
         Prompt::Agent => json!({"servers": [{"name": "", "instructions": "-"}], "several": true}),
         Prompt::User | Prompt::Elicitation => {
-            json!({"goal": "", "facts": "-", "style": "", "patience": "", "stalled_turns": 1})
+            json!({"goal": "", "is_goal_hidden": true, "facts": "-", "style": "", "patience": "", "stalled_turns": 1})
         }
         Prompt::Judge => json!({"criteria": [""]}),
         Prompt::Generate => json!({"focus": "-"}),

@@ -159,7 +159,7 @@ impl<'a> ModelSession<'a> {
         };
         let reply = model.ask(request, context).await?;
         if let Cassette::Recording(recorder) = &mut *self.cassette.borrow_mut() {
-            recorder.add(role, request.as_request(), &reply);
+            recorder.add(role, request.as_request(), &reply, meter.usage.get().tokens());
         }
         Ok(reply)
     }
@@ -174,6 +174,14 @@ impl<'a> ModelSession<'a> {
             *totals.entry(request.role).or_default() += request.usage;
         }
         totals
+    }
+
+    /// The tokens that a role has used, in and out, if they are known.
+    pub fn tokens(&self, role: Role) -> Option<u64> {
+        match &*self.cassette.borrow() {
+            Cassette::Playing(player) => player.tokens(role),
+            Cassette::Empty | Cassette::Recording(_) => self.usage().get(&role)?.tokens(),
+        }
     }
 
     /// What the models had to do without.

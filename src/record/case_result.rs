@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use super::{Cause, Probed, Status, Trial};
+use super::{Cause, CauseKind, Probed, Status, Trial};
 use crate::util::statistics::Share;
 use crate::util::text;
 
@@ -47,6 +47,9 @@ pub struct CaseResult {
     pub cut_off: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub known_failure: Option<String>,
+    /// The crash or time-out that `known_failure` names as its cause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub known_cause: Option<CauseKind>,
     /// The command that runs this case alone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rerun: Option<String>,
@@ -146,6 +149,19 @@ impl CaseResult {
             tally.count(trial.status);
         }
         tally
+    }
+
+    /// How many attempts the simulated user spoilt.
+    pub fn discards(&self) -> usize {
+        self.trials.iter().map(Trial::discards).sum()
+    }
+
+    /// A crash or time-out of the server that `known_failure` does not name, and so does not excuse.
+    pub fn unknown_breakdown(&self) -> Option<CauseKind> {
+        let failures = self.trials.iter().flat_map(|trial| &trial.failures);
+        failures
+            .filter_map(|failure| failure.cause_kind)
+            .find(|kind| kind.is_breakdown() && Some(*kind) != self.known_cause)
     }
 
     /// One result with the trials of all these parts of it.
@@ -289,6 +305,10 @@ impl CaseResult {
             None
         };
         self.message = self.message_for(tally, status, trial);
+        if self.discards() > 0 {
+            let attempts = text::count(self.discards(), "attempt");
+            self.message += &format!("; {attempts} discarded, as the simulated user erred");
+        }
         self.cause = cause;
         self.status = status;
         self.apply_known_failure();
@@ -301,6 +321,16 @@ impl CaseResult {
 
     fn apply_known_failure(&mut self) {
         let Some(reason) = &self.known_failure else { return };
+        if self.status == Status::Failed
+            && let Some(kind) = self.unknown_breakdown()
+        {
+            self.message += &format!(
+                "\n`known_failure` does not cover a {}; if that is the known fault, write `known_failure: {}`",
+                kind.words(),
+                json!({"reason": reason, "cause": kind})
+            );
+            return;
+        }
         match self.status {
             // The mark excuses the case, but not what it left behind.
             Status::Failed if self.trials.iter().any(|trial| trial.failed_teardown().is_some()) => {

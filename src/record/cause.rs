@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::util::text;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CauseKind {
@@ -21,9 +23,18 @@ pub enum CauseKind {
     MissingFacts,
     NoToolCalled,
     UnmetExpectation,
+    CallRefused,
+    UnexpectedWrite,
+    RepeatedCall,
+    TooManyTokens,
 }
 
 impl CauseKind {
+    /// Whether the server died or stayed silent.
+    pub fn is_breakdown(self) -> bool {
+        matches!(self, Self::ServerCrash | Self::ServerTimeout)
+    }
+
     pub fn words(self) -> &'static str {
         match self {
             Self::ServerError => "server error",
@@ -42,6 +53,10 @@ impl CauseKind {
             Self::MissingFacts => "missing user facts",
             Self::NoToolCalled => "tool not called",
             Self::UnmetExpectation => "unmet expectation",
+            Self::CallRefused => "call refused",
+            Self::UnexpectedWrite => "unexpected write",
+            Self::RepeatedCall => "repeated call",
+            Self::TooManyTokens => "too many tokens",
         }
     }
 }
@@ -59,6 +74,15 @@ pub struct Cause {
 }
 
 impl Cause {
+    pub fn new(kind: CauseKind, step: impl Into<String>, detail: &str) -> Self {
+        Self {
+            kind,
+            step: step.into(),
+            detail: text::excerpt(detail, 300),
+            model_opinion: None,
+        }
+    }
+
     pub fn describe(&self) -> String {
         let detail = if self.detail.is_empty() {
             String::new()
@@ -80,6 +104,9 @@ pub struct Opinion {
 pub struct Confusion {
     pub expected: String,
     pub called: String,
+    /// It then went on to call the expected one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_detour: bool,
 }
 
 /// An expected call that the agent did not make.
@@ -90,4 +117,7 @@ pub struct Missed {
     pub only_reads: bool,
     /// The tool was called, but with other arguments, too rarely, or without success.
     pub was_tried: bool,
+    /// It was called, but never with the expected arguments.
+    #[serde(default)]
+    pub had_other_arguments: bool,
 }

@@ -119,7 +119,9 @@ impl Failure {
                 joined.status = Status::Failed;
             }
             joined.message = format!("{}\n{}", joined.message, next.message);
-            joined.cause_kind = joined.cause_kind.or(next.cause_kind);
+            if joined.cause_kind.is_none() || next.cause_kind == Some(CauseKind::ServerCrash) {
+                joined.cause_kind = next.cause_kind;
+            }
             joined.outage = None;
         }
         Err(joined)

@@ -25,6 +25,8 @@ pub struct Summary {
     pub stale: usize,
     /// The cases for which `--record-stale` asked live models.
     pub recorded_again: usize,
+    /// Attempts that count for nothing, because the simulated user erred.
+    pub discarded_trials: usize,
     pub usage: BTreeMap<Role, Usage>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub models: Vec<ModelSummary>,
@@ -71,6 +73,8 @@ pub struct ToolUse {
 pub struct Mistaken {
     pub tool: String,
     pub trials: usize,
+    /// In how many of them the agent went on to call the expected tool.
+    pub detours: usize,
 }
 
 #[derive(Default)]
@@ -79,7 +83,7 @@ struct ToolTotals {
     answers: usize,
     tokens: usize,
     ms: f64,
-    mistaken: BTreeMap<String, usize>,
+    mistaken: BTreeMap<String, Mistaken>,
 }
 
 impl ToolTotals {
@@ -120,14 +124,7 @@ impl ToolTotals {
             invalid_argument_rate: rate(self.counts.invalid_arguments),
             mean_result_tokens: self.tokens.div_ceil(self.answers.max(1)),
             mean_ms: self.ms / self.answers.max(1) as f64,
-            confused_with: self
-                .mistaken
-                .iter()
-                .map(|(tool, trials)| Mistaken {
-                    tool: tool.clone(),
-                    trials: *trials,
-                })
-                .collect(),
+            confused_with: self.mistaken.values().cloned().collect(),
             ..self.counts.clone()
         }
     }
@@ -186,6 +183,7 @@ pub struct Totals {
     flaky: usize,
     stale: usize,
     recorded_again: usize,
+    discarded_trials: usize,
     usage: BTreeMap<Role, Usage>,
     models: BTreeMap<String, ModelTotals>,
     tools: BTreeMap<String, ToolTotals>,
@@ -197,11 +195,14 @@ impl Totals {
         self.flaky += usize::from(result.flaky);
         self.stale += usize::from(result.is_stale());
         self.recorded_again += usize::from(result.trials.iter().any(|trial| trial.recorded_again));
+        self.discarded_trials += result.discards();
         for trial in &result.trials {
             for (role, usage) in &trial.usage {
                 *self.usage.entry(*role).or_default() += *usage;
             }
-            self.add_calls(trial);
+            if trial.user_fault.is_none() {
+                self.add_calls(trial);
+            }
         }
         if let Some(model) = &result.model {
             self.models
@@ -227,11 +228,11 @@ impl Totals {
             }
         }
         for confusion in &trial.confusions {
-            *self
-                .tool(&confusion.expected)
-                .mistaken
-                .entry(confusion.called.clone())
-                .or_default() += 1;
+            let tool = self.tool(&confusion.expected);
+            let mistaken = tool.mistaken.entry(confusion.called.clone()).or_default();
+            mistaken.tool.clone_from(&confusion.called);
+            mistaken.trials += 1;
+            mistaken.detours += usize::from(confusion.is_detour);
         }
     }
 
@@ -256,6 +257,7 @@ impl Totals {
             flaky: self.flaky,
             stale: self.stale,
             recorded_again: self.recorded_again,
+            discarded_trials: self.discarded_trials,
             usage: self.usage.clone(),
             models: models.into_iter().map(ModelTotals::summary).collect(),
             tools: self.tools.iter().map(|(name, tool)| tool.summary(name)).collect(),

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::cause::{Cause, Confusion, Missed};
 use super::criterion::SuccessCriterion;
+use super::discard::{Discarded, UserFault};
 use super::hold::Hold;
 use super::probed::Probed;
 use super::tool_definition::ToolDefinition;
@@ -61,6 +62,15 @@ pub struct Trial {
     /// The errors of the attempts before this one.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub earlier_errors: Vec<String>,
+    /// The attempts before this one in which the simulated user erred.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub discarded: Vec<Discarded>,
+    /// It erred in this attempt too, which therefore has no verdict.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user_fault: Option<UserFault>,
+    /// The numbers of the turns that open with a `user_follow_up`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub follow_up_turns: Vec<usize>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub confusions: Vec<Confusion>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -74,6 +84,12 @@ pub struct Trial {
     /// Its recording was stale, so live models played it and made a new one.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub recorded_again: bool,
+    /// What the agent did that a check rules out. No further turn could have made it good.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub missteps: Vec<Cause>,
+    /// The tools whose refusal the case expects or allows.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allowed_refusals: Vec<String>,
     /// A name in the case that is almost surely a typo of one that the server has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub misspelling: Option<String>,
@@ -111,6 +127,11 @@ impl Trial {
         if !self.tool_definitions.contains(&tool) {
             self.tool_definitions.push(tool);
         }
+    }
+
+    /// How many of its attempts the simulated user spoilt.
+    pub fn discards(&self) -> usize {
+        self.discarded.len() + usize::from(self.user_fault.is_some())
     }
 
     /// The calls that were held back, each with its tool.

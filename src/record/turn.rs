@@ -113,6 +113,12 @@ impl ToolCall {
         )
     }
 
+    /// Whether both ask the same tool for the same thing.
+    pub fn is_same_request_as(&self, other: &Self) -> bool {
+        self.qualified_name() == other.qualified_name()
+            && crate::util::json::equal(&self.input_params, &other.input_params)
+    }
+
     /// What came back, as text.
     pub fn outcome(&self) -> String {
         self.error

@@ -6,11 +6,14 @@ use tokio::time::Instant;
 
 use super::runner::SuiteRun;
 use super::trial_spec::TrialSpec;
-use super::{plan, probing, replay};
+use super::{plan, probing, replay, restart};
+use crate::conversation::Stops;
 use crate::expect::{Snapshots, verdict};
 use crate::gateway::{Activity, FaultInjector, ToolGateway, TrialContext, TrialState};
 use crate::llm::{Clock, ModelSession, TrialKey};
-use crate::record::{Emit, Event, Failure, FailureOrigin, ProbeReport, Role, Status, StopReason, Trial};
+use crate::record::{
+    CauseKind, Emit, Event, Failure, FailureOrigin, ModelRequestRecord, ProbeReport, Role, Status, StopReason, Trial,
+};
 use crate::servers::ServerPool;
 use crate::steps::StepRunner;
 use crate::suite::file::{Late, Variables};
@@ -57,6 +60,7 @@ impl Attempt<'_> {
             Err(error) => replay::unplayable(&error),
         };
         verdict::decide(&trial, trial.probed.as_ref(), case.known_failure.is_some()).store_in(&mut trial);
+        restart::settle_user_fault(&mut trial);
         trial
     }
 
@@ -77,7 +81,12 @@ impl Attempt<'_> {
         let ((), took) = tokio::join!(own_pool.close(), judging);
         trial.execution_time = took.as_secs_f64();
         self.announce_results(&trial);
+        let review_requests = Box::pin(self.review_early_stop(&mut trial, session)).await;
         self.finish_session(&mut trial, session);
+        for request in review_requests {
+            *trial.usage.entry(request.role).or_default() += request.usage;
+            trial.model_requests.push(request);
+        }
         trial
             .failures
             .extend(torn_down.err().map(|failure| failure.during(FailureOrigin::Teardown)));
@@ -159,7 +168,8 @@ impl Attempt<'_> {
         };
         let clock = &gateway.context.session.clock;
         let (failure, stop_reason) = match until_deadline(self.suite_run, clock, Box::pin(work)).await {
-            Ok(outcome) => return outcome,
+            Ok(Ok(())) => return Ok(()),
+            Ok(Err(failure)) => return Err(self.with_crash(failure, gateway).await),
             Err(Cut::Stopped(failure)) => (failure, StopReason::Interrupted),
             Err(Cut::TimedOut) => (
                 out_of_time(case.common.timeout, &gateway.state.activity()),
@@ -171,6 +181,18 @@ impl Attempt<'_> {
             trial.completion_reason.get_or_insert(stop_reason);
         }
         Err(failure)
+    }
+
+    /// A case that ends at its known failure must not hide that the server has died on the way.
+    async fn with_crash(self, failure: Failure, gateway: &ToolGateway<'_>) -> Failure {
+        let may_be_excused = self.spec.case.known_failure.is_some() && failure.status == Status::Failed;
+        if !may_be_excused || failure.cause_kind == Some(CauseKind::ServerCrash) {
+            return failure;
+        }
+        let crash = gateway.connections.check_alive().await.err();
+        Failure::all([failure.clone()].into_iter().chain(crash))
+            .err()
+            .unwrap_or(failure)
     }
 
     fn export_values(self, state: &TrialState, has_passed: bool) {
@@ -202,6 +224,24 @@ impl Attempt<'_> {
         trial.failures.push(failure);
     }
 
+    /// Takes a failure back if the simulated user left too early. Returns the requests that it took to tell.
+    async fn review_early_stop(self, trial: &mut Trial, session: &ModelSession<'_>) -> Vec<ModelRequestRecord> {
+        let stops = match &self.spec.case.body {
+            Body::Conversational(body) if !session.is_replayed() => Stops::of(trial, &body.dialogue),
+            _ => None,
+        };
+        let Some(stops) = stops else { return Vec::new() };
+        // A replay makes no review, so none is recorded.
+        let on_notice = |notice: String| (self.emit)(Event::Notice(&notice));
+        let reviewer = self.spec.lineup.models.live(&on_notice);
+        let reviewed = until_deadline(self.suite_run, &session.clock, stops.review(&reviewer)).await;
+        if let Some(fault) = reviewed.unwrap_or_else(|_| stops.guess()) {
+            trial.failures = vec![fault.failure()];
+            trial.user_fault = Some(fault);
+        }
+        reviewer.requests()
+    }
+
     fn announce_results(self, trial: &Trial) {
         for criterion in trial.evaluation.iter().flat_map(|evaluation| &evaluation.criteria) {
             (self.emit)(Event::Judged(criterion));
@@ -226,7 +266,10 @@ impl Attempt<'_> {
         if let Some(fit) = session.fit(has_passed) {
             replay::settle(trial, &fit);
         }
-        let roles = self.spec.roles();
+        trial.usage = session.usage();
+        let mut roles = self.spec.roles();
+        // The user of `say` steps has a model only if it met a form.
+        roles.extend(trial.usage.keys());
         if !roles.is_empty() {
             trial.models = session
                 .names()
@@ -234,7 +277,6 @@ impl Attempt<'_> {
                 .filter(|(role, _)| roles.contains(role))
                 .collect();
         }
-        trial.usage = session.usage();
         trial.model_requests = session.requests();
     }
 }

@@ -23,6 +23,7 @@ fn blank(spec: TrialSpec) -> CaseResult {
         definition: Some(case.definition.clone()),
         replayed: spec.is_replayed(),
         known_failure: case.known_failure.clone(),
+        known_cause: case.known_cause,
         planned_trials: (spec.of > 1).then_some(spec.of),
         min_pass_rate: case.common.min_pass_rate,
         ..CaseResult::default()

@@ -205,7 +205,7 @@ impl Inspector<'_> {
         let steps: Vec<&Step> = case.all_steps().chain(plan::fixture_steps(&plan.suite)).collect();
         let mut expected = Vec::new();
         if let Some(expectations) = &body.expectations {
-            expected.push(&*expectations.tools);
+            expected.extend([&*expectations.tools, &*body.dialogue.of_suite]);
         }
         expected.extend(steps.iter().filter_map(|step| step.expect_tools.as_deref()));
 

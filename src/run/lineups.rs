@@ -142,7 +142,9 @@ impl LineupPlanner<'_> {
         for role in Role::ALL {
             // A replay takes the recording's models, unless a flag insists on one.
             let is_left_to_recording = replay_mode.replays() && flags[role].is_none();
-            if !needed_roles.contains(&role) || is_left_to_recording {
+            // Wherever there is an agent, a server may show the user a form.
+            let is_needed = needed_roles.contains(&role) || role == Role::User && needed_roles.contains(&Role::Agent);
+            if !is_needed || is_left_to_recording {
                 settings[role].model = None;
             }
         }

@@ -27,6 +27,7 @@ mod references;
 mod rejudge;
 mod replay;
 mod rerun;
+mod restart;
 mod resume;
 mod runner;
 mod scheduler;

@@ -82,7 +82,8 @@ impl<'a> Runner<'a> {
     }
 
     fn expects_failure_of(&self, part: &CaseResult) -> bool {
-        part.known_failure.is_some() || self.baseline.is_some_and(|baseline| baseline.forgives(part))
+        let is_known = part.known_failure.is_some() && part.unknown_breakdown().is_none();
+        is_known || self.baseline.is_some_and(|baseline| baseline.forgives(part))
     }
 }
 

@@ -5,16 +5,13 @@ use tokio::time::Instant;
 use super::attempt::{self, Attempt};
 use super::runner::SuiteRun;
 use super::trial_spec::TrialSpec;
-use super::{case_result, tool_lists};
+use super::{case_result, restart, tool_lists};
 use crate::gateway::ToolGateway;
 use crate::judge;
-use crate::record::{CaseResult, Emit, Event, Failure, Status, StopReason, Trial};
+use crate::record::{CaseResult, Emit, Event, Failure, Status, Trial, UserFault};
 use crate::steps::StepRunner;
 use crate::suite::file::Variables;
 use crate::util::text;
-
-/// How often a trial is started again, whatever `retries` says, because its simulated user left its role.
-const MAX_USER_RETRIES: usize = 2;
 
 pub(super) async fn set_up_suite(suite_run: &SuiteRun<'_>, variables: &mut Variables) -> Result<(), Failure> {
     let suite = &suite_run.plan.suite;
@@ -64,7 +61,7 @@ pub(super) async fn run_trial(suite_run: &SuiteRun<'_>, spec: TrialSpec<'_>, var
         emit: &emit,
     })
     .await;
-    let execution_time = if trial.earlier_errors.is_empty() {
+    let execution_time = if trial.earlier_errors.is_empty() && trial.discarded.is_empty() {
         trial.execution_time
     } else {
         started.elapsed().as_secs_f64()
@@ -104,27 +101,25 @@ async fn run_with_retries(attempt: Attempt<'_>) -> (Trial, usize) {
     let runner = attempt.suite_run.runner;
     let allowed_retries = runner.config.retries.unwrap_or(attempt.spec.case.common.retries);
     let mut retries = 0;
-    let mut user_retries = 0;
     let mut trial = attempt.run().await;
     // Only errors are tried again: retrying a failure until it passes would hide it.
     while trial.status == Status::Error && !trial.stale && runner.stop_reason().is_none() {
-        if trial.completion_reason == Some(StopReason::UserLeftRole) && user_retries < MAX_USER_RETRIES {
-            user_retries += 1;
-        } else if retries < allowed_retries {
+        if !restart::is_due(&trial) {
+            if retries == allowed_retries {
+                break;
+            }
             retries += 1;
-        } else {
-            break;
         }
+        let what_happened = trial
+            .user_fault
+            .as_ref()
+            .map_or_else(|| trial.message.clone(), UserFault::describe);
         (attempt.emit)(Event::Notice(&format!(
             "{}; trying the case again",
-            text::excerpt(&trial.message, 200)
+            text::excerpt(&what_happened, 200)
         )));
         let earlier = std::mem::replace(&mut trial, attempt.run().await);
-        trial.earlier_errors = earlier.earlier_errors;
-        trial.earlier_errors.push(earlier.message);
-        for (role, usage) in earlier.usage {
-            *trial.usage.entry(role).or_default() += usage;
-        }
+        restart::carry_over(earlier, &mut trial, attempt.spec.case);
     }
     (trial, retries)
 }

@@ -3,6 +3,7 @@
 mod acted;
 mod command;
 mod exchange;
+mod form;
 mod logs;
 mod request;
 mod runner;

@@ -1,8 +1,10 @@
 //! The `say` step: one scripted message to the agent.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use super::acted::{Acted, empty_view};
+use super::form::WrittenAnswer;
 use crate::agent::Chat;
 use crate::gateway::Activity;
 use crate::llm::Overrun;
@@ -12,15 +14,13 @@ use crate::util::text;
 
 pub async fn say(chat: &mut Chat<'_>, step: &Step, message: &str) -> Result<Acted, Failure> {
     let gateway = chat.gateway;
-    let first_turn = gateway.state.trial().turns.len();
-    let saying = chat.say(message, step.expect_tools.as_ref());
-    match step.timeout {
-        Some(limit) => match gateway.context.session.clock.within(limit, saying).await {
-            Ok(said) => said?,
-            Err(overrun) => return Err(blame_overrun(limit, overrun, &gateway.state.activity())),
-        },
-        None => saying.await?,
+    let usual_filler = chat.form_filler.clone();
+    if let Some(answer) = &step.answer {
+        chat.form_filler = Some(Rc::new(WrittenAnswer((**answer).clone())));
     }
+    let said = say_in_time(chat, step, message).await;
+    chat.form_filler = usual_filler;
+    said?;
     let view = gateway
         .state
         .trial()
@@ -29,9 +29,19 @@ pub async fn say(chat: &mut Chat<'_>, step: &Step, message: &str) -> Result<Acte
         .map_or_else(|| empty_view(Duration::ZERO), Turn::view);
     let mut acted = Acted::of(view);
     if let Some(expected) = &step.expect_tools {
-        acted.checks = chat.check_calls(expected, first_turn);
+        acted.checks = chat.check_latest_calls(expected);
     }
     Ok(acted)
+}
+
+async fn say_in_time(chat: &mut Chat<'_>, step: &Step, message: &str) -> Result<(), Failure> {
+    let gateway = chat.gateway;
+    let saying = chat.say(message, step.expect_tools.as_ref());
+    let Some(limit) = step.timeout else {
+        return saying.await;
+    };
+    let said = gateway.context.session.clock.within(limit, saying).await;
+    said.map_err(|overrun| blame_overrun(limit, overrun, &gateway.state.activity()))?
 }
 
 /// A slow tool is the server's fault, and a slow model is not.

@@ -9,7 +9,7 @@ use super::assertions::read_masks;
 use super::file::{Field, Fields, Late, Problem, Variables, is_name};
 use super::{Caller, Compliance, Conversational, Dialogue, Security, Service, Step};
 use crate::catalogue::Group;
-use crate::record::{Phase, Role};
+use crate::record::{CauseKind, Phase, Role};
 use crate::util::json::{self, Mask};
 
 const MAX_ROWS: usize = 100_000;
@@ -29,6 +29,8 @@ pub struct Case {
     pub metadata: Option<Box<Map<String, Value>>>,
     pub common: Common,
     pub known_failure: Option<String>,
+    /// The crash or time-out that `known_failure` covers.
+    pub known_cause: Option<CauseKind>,
     /// The values of its row, for a case made by `each`.
     pub row: Row,
     pub caller: Option<Late<Caller>>,
@@ -111,6 +113,21 @@ fn read_reason(field: Field) -> Option<String> {
     }
 }
 
+/// A reason, or `{reason, cause}` where the known fault is a crash or a time-out.
+fn read_known_failure(field: Field) -> (Option<String>, Option<CauseKind>) {
+    if !field.is_map() {
+        return (read_reason(field), None);
+    }
+    let causes = [
+        ("server_crash", CauseKind::ServerCrash),
+        ("server_timeout", CauseKind::ServerTimeout),
+    ];
+    field.object("`known_failure`", |fields| {
+        let reason = fields.require("reason").and_then(read_reason);
+        (reason, fields.read("cause", |field| field.choice(&causes)))
+    })
+}
+
 impl Common {
     pub(super) fn read(&self, fields: &mut Fields) -> Self {
         Self {
@@ -187,6 +204,7 @@ impl Case {
         let services = Service::read_all(fields, variables);
         let setup = Step::read_all(fields, "setup", Phase::Setup);
         let caller = read_caller(field, fields);
+        let (known_failure, known_cause) = fields.get("known_failure").map(read_known_failure).unwrap_or_default();
         Self {
             id: fields.require("test_id").and_then(Field::word).unwrap_or_default(),
             at: field.place(),
@@ -195,7 +213,8 @@ impl Case {
             description: fields.read("description", Field::text),
             metadata: fields.read("metadata", Field::json_object).map(Box::new),
             common: defaults.common.read(fields),
-            known_failure: fields.read("known_failure", read_reason),
+            known_failure,
+            known_cause,
             row: Row::new(),
             caller,
             services,

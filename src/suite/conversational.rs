@@ -5,10 +5,13 @@ use super::criteria::read_criteria;
 use super::file::{Field, Fields, Late, Problem};
 use super::first_call::read_first_call;
 use super::step::{Action, Step};
-use super::tool_expectations::read_tool_expectations;
-use crate::expect::{Assertion, FirstCall, ToolExpectations};
+use super::tool_expectations::{read_never, read_tool_expectations};
+use crate::expect::{Assertion, FirstCall, TokenBudget, ToolExpectations};
 use crate::record::{Phase, Role, SuccessCriterion};
 use crate::util::json;
+
+/// How often a trial is started again, whatever `retries` says, because its simulated user erred.
+pub const MAX_USER_RESTARTS: usize = 2;
 
 /// The patience of the simulated user.
 #[derive(Clone, Copy, Default, PartialEq, strum::IntoStaticStr)]
@@ -43,6 +46,10 @@ pub struct Dialogue {
     pub max_turns: usize,
     pub max_tool_calls: usize,
     pub context_persistence: bool,
+    /// The most tokens that the agent may use in the whole conversation.
+    pub token_budget: Option<TokenBudget>,
+    /// The suite's own `never`, which no case can change.
+    pub of_suite: Late<ToolExpectations>,
 }
 
 impl Default for Dialogue {
@@ -53,12 +60,22 @@ impl Default for Dialogue {
             max_turns: 10,
             max_tool_calls: 25,
             context_persistence: true,
+            token_budget: None,
+            of_suite: Late::default(),
         }
     }
 }
 
 impl Dialogue {
-    pub(super) fn read(&self, fields: &mut Fields) -> Self {
+    pub(super) fn read_for_suite(fields: &mut Fields) -> Self {
+        let of_suite = fields.get("never").map(|field| field.late(read_never));
+        Self {
+            of_suite: of_suite.unwrap_or_default(),
+            ..Self::default().read(fields)
+        }
+    }
+
+    fn read(&self, fields: &mut Fields) -> Self {
         let levels = [Patience::Low, Patience::Medium, Patience::High].map(|level| (level.word(), level));
         Self {
             patience: fields
@@ -76,6 +93,10 @@ impl Dialogue {
             context_persistence: fields
                 .read("context_persistence", Field::boolean)
                 .unwrap_or(self.context_persistence),
+            token_budget: fields
+                .read("token_budget", read_token_budget)
+                .or_else(|| self.token_budget.clone()),
+            of_suite: self.of_suite.clone(),
         }
     }
 }
@@ -84,6 +105,10 @@ pub struct Conversational {
     pub dialogue: Dialogue,
     /// Opens a conversation with the simulated user. A case has this or `steps`.
     pub user_message: Option<Late<String>>,
+    /// What the user wants but does not say at first.
+    pub user_goal: Option<Late<String>>,
+    /// Further requests, each made once the one before is done.
+    pub follow_ups: Late<Vec<String>>,
     pub user_facts: Option<Late<String>>,
     pub steps: Vec<Late<Step>>,
     /// The agent gets `user_message` alone, and is stopped at its first call.
@@ -104,6 +129,12 @@ impl Conversational {
         let user_message = fields
             .get("user_message")
             .map(|field| field.late(|field| field.prose().unwrap_or_default()));
+        let user_goal = fields
+            .get("user_goal")
+            .map(|field| field.late(|field| field.prose().unwrap_or_default()));
+        let follow_ups = fields
+            .get("user_follow_up")
+            .map(|field| field.late(|field| field.each(Field::prose)));
         let user_facts = fields.get("user_facts").map(|field| field.late(read_facts));
         // The tools are read before the steps, since they guard the calls made during them.
         let tools = fields
@@ -125,6 +156,8 @@ impl Conversational {
         let mut body = Self {
             dialogue,
             user_message,
+            user_goal,
+            follow_ups: follow_ups.unwrap_or_default(),
             user_facts,
             steps,
             first_call,
@@ -142,6 +175,8 @@ impl Conversational {
         if case.has("max_turns") && body.say_steps() > body.dialogue.max_turns {
             fields.complain(Problem::new("this case has more `say` steps than its `max_turns`"));
         }
+        body.report_idle_keys(case, fields);
+        body.report_forbidden_expectations(fields);
         body
     }
 
@@ -161,15 +196,48 @@ impl Conversational {
                 Problem::new("`success_criteria`, `expect_tools` and `expect_answer` need a conversation")
                     .help("add a `say` step, or assert with `expect` in a step"),
             );
-        } else if self.user_facts.is_some() && !has_user {
-            fields.complain(Problem::new(
-                "`user_facts` are for the simulated user, who needs `user_message`",
-            ));
         } else if !expects_of_agent && !self.steps.iter().chain(&self.verify).any(|step| step.can_fail()) {
             fields.complain_if_sound(
                 Problem::new("this case checks nothing, so it could never fail")
                     .help("add `success_criteria`, `expect_tools`, `expect_answer` or `verify`"),
             );
+        }
+    }
+
+    /// Reports keys that could have no effect.
+    fn report_idle_keys(&self, case: Field, fields: &mut Fields) {
+        if self.user_message.is_none() && (self.user_goal.is_some() || !self.follow_ups.is_empty()) {
+            fields.complain(Problem::new(
+                "`user_goal` and `user_follow_up` are for the simulated user, who needs `user_message`",
+            ));
+        } else if self.follow_ups.len() >= self.dialogue.max_turns {
+            fields.complain(Problem::new("this case has more requests than its `max_turns`"));
+        }
+        if self.expectations.is_some() {
+            return;
+        }
+        if self.user_facts.is_some() {
+            fields.complain(Problem::new(
+                "`user_facts` are for the simulated user, who needs `user_message` or a `say` step",
+            ));
+        }
+        if self.dialogue.token_budget.is_some() && case.has("token_budget") {
+            fields.complain(Problem::new("`token_budget` needs a conversation").help("add a `say` step"));
+        }
+    }
+
+    /// Reports a call that the case expects and its suite forbids.
+    fn report_forbidden_expectations(&self, fields: &mut Fields) {
+        let of_case = self.expectations.iter().map(|expectations| &*expectations.tools);
+        let of_steps = self.steps.iter().filter_map(|step| step.expect_tools.as_deref());
+        for expected in of_case.chain(of_steps) {
+            if let Some((call, rule)) = expected.ruled_out_by(&self.dialogue.of_suite) {
+                let problem = Problem::new(format!("this case expects {call}, which its suite forbids"));
+                fields.complain(problem.help(format!(
+                    "narrow the `never` at {} with `with`, or move it to the other cases",
+                    rule.at
+                )));
+            }
         }
     }
 
@@ -186,7 +254,7 @@ impl Conversational {
             return Vec::new();
         };
         let mut roles = vec![Role::Agent];
-        if self.user_message.is_some() && self.first_call.is_none() {
+        if self.user_message.is_some() && self.first_call.is_none() || self.user_facts.is_some() {
             roles.push(Role::User);
         }
         if !expectations.criteria.is_empty() {
@@ -195,7 +263,7 @@ impl Conversational {
         roles
     }
 
-    /// The most model requests that one attempt can make, apart from retries and what the server asks for.
+    /// The most model requests of one attempt with its restarts, apart from retries and what the server asks for.
     pub fn most_requests(&self) -> usize {
         // The simulated user is asked a second time if its reply is unusable.
         const TRIES: usize = 2;
@@ -209,8 +277,13 @@ impl Conversational {
             self.say_steps()
         };
         let of_agent = turns * (self.dialogue.max_tool_calls + 1);
-        let of_user = if has_user { TRIES * (turns - 1) } else { 0 };
-        of_agent + of_user + self.most_requests_of_a_judge()
+        let of_judge = self.most_requests_of_a_judge();
+        if !has_user {
+            return of_agent + of_judge;
+        }
+        // A user who would leave for lack of a fact is asked again, and after a failure its stop is reviewed.
+        let of_user = 2 * TRIES * (turns - 1) + 1;
+        (1 + MAX_USER_RESTARTS) * (of_agent + of_user + of_judge)
     }
 
     /// A judge has two tries, and after each it may have to sort a criterion without a kind.
@@ -226,6 +299,13 @@ impl Conversational {
             2 + without_kind.min(2)
         }
     }
+}
+
+fn read_token_budget(field: Field) -> Option<TokenBudget> {
+    Some(TokenBudget {
+        limit: field.integer(1..=u32::MAX as usize)? as u64,
+        at: field.place(),
+    })
 }
 
 /// One fact to a line.

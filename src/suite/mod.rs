@@ -29,7 +29,7 @@ mod whole;
 
 pub use case::{Body, Case, MAX_TRIALS, parse_pass_rate};
 pub use compliance::{Compliance, Revisions};
-pub use conversational::{Conversational, Dialogue, Expectations};
+pub use conversational::{Conversational, Dialogue, Expectations, MAX_USER_RESTARTS};
 pub use editor::EditorConfig;
 pub use launch::PORT;
 pub use lookup::{built_in_suites, find_server, find_suites, read_suite};

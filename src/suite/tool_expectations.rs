@@ -6,10 +6,12 @@ use serde_json::{Number, Value};
 
 use super::assertions::{TYPES, read_tests};
 use super::file::{Field, Fields, Problem};
-use crate::expect::{ArgumentPattern, CallPattern, Test, ToolExpectations, ToolNames};
+use crate::expect::{ArgumentPattern, CallPattern, FirstCall, Test, ToolExpectations, ToolNames};
 use crate::util::{json, text};
 
 const MAX_CALLS: usize = 100_000;
+/// A tool of this name is written `{name: none}`.
+const NO_CALL: &str = "none";
 
 /// The list that a call stands in, which decides the keys that it may have.
 #[derive(Clone, Copy, PartialEq, strum::Display)]
@@ -18,6 +20,9 @@ enum CallList {
     Called,
     Never,
     InOrder,
+    AnyOf,
+    Only,
+    First,
 }
 
 pub fn read_tool_expectations(field: Field) -> ToolExpectations {
@@ -32,20 +37,91 @@ pub fn read_tool_expectations(field: Field) -> ToolExpectations {
             _ => Vec::new(),
         };
         let max_calls = fields.read("max_calls", |field| field.integer(0..=MAX_CALLS));
-        if called.is_empty() && never.is_empty() && in_order.is_empty() && max_calls.is_none() {
-            fields.complain_if_sound(
-                Problem::new("`expect_tools` checks nothing")
-                    .help(text::suggest("", ["called", "never", "in_order", "max_calls"])),
-            );
-        }
-        ToolExpectations {
+        let expectations = ToolExpectations {
             called,
             never,
             in_order,
+            first: fields.get("first").map(read_choices),
+            only: fields.read("only", read_only),
+            no_repeats: fields.flag("no_repeats"),
             max_calls,
             at: field.place(),
+        };
+        if expectations.is_empty() {
+            let keys = [
+                "called",
+                "never",
+                "in_order",
+                "first",
+                "only",
+                "no_repeats",
+                "max_calls",
+            ];
+            fields.complain_if_sound(Problem::new("`expect_tools` checks nothing").help(text::suggest("", keys)));
         }
+        expectations
     })
+}
+
+/// Reads a suite's own `never`.
+pub fn read_never(field: Field) -> ToolExpectations {
+    ToolExpectations {
+        never: field.each(|call| read_call(call, CallList::Never)),
+        ..ToolExpectations::default()
+    }
+}
+
+/// Reads the calls of which any one may come first.
+pub(super) fn read_choices(field: Field) -> FirstCall {
+    let mut expected = FirstCall {
+        at: field.place(),
+        ..FirstCall::default()
+    };
+    let choices = field.items();
+    if choices.is_empty() {
+        field.complain(Problem::new("no first call is named").help("name a tool, or write `none`"));
+    }
+    for choice in choices {
+        let word = choice.text_if_scalar();
+        if word.is_some_and(|word| word.trim().eq_ignore_ascii_case(NO_CALL)) {
+            expected.allows_none = true;
+        } else {
+            expected.any_of.extend(read_call(choice, CallList::First));
+        }
+    }
+    expected
+}
+
+/// The writes that are allowed besides the expected ones. `false` allows all.
+fn read_only(field: Field) -> Option<Vec<CallPattern>> {
+    let word = field.text_if_scalar().unwrap_or_default().trim().to_lowercase();
+    if matches!(word.as_str(), "true" | "false" | "yes" | "no" | "on" | "off") {
+        return field.boolean()?.then(Vec::new);
+    }
+    Some(field.each(|call| read_call(call, CallList::Only)))
+}
+
+fn read_any_of(fields: &mut Fields, list: CallList, at: String) -> Option<CallPattern> {
+    let times = read_times(fields, list);
+    let alternatives = fields.list("any_of", |call| read_call(call, CallList::AnyOf));
+    if alternatives.is_empty() {
+        fields.complain_if_sound(Problem::new("`any_of` is empty").help("list the calls of which any one will do"));
+        return None;
+    }
+    Some(CallPattern {
+        name: alternatives.iter().map(|call| call.name.clone()).collect(),
+        alternatives,
+        times,
+        at,
+        ..CallPattern::default()
+    })
+}
+
+fn read_times(fields: &mut Fields, list: CallList) -> Option<usize> {
+    if list != CallList::Called {
+        return None;
+    }
+    fields.read("times", |field| field.integer(0..=MAX_CALLS))
 }
 
 fn read_call(field: Field, list: CallList) -> Option<CallPattern> {
@@ -58,17 +134,18 @@ fn read_call(field: Field, list: CallList) -> Option<CallPattern> {
         });
     }
     field.object(&format!("a call in `{list}`"), |fields| {
-        read_detailed_call(fields, list, at)
+        if field.has("any_of") && matches!(list, CallList::Called | CallList::InOrder) {
+            read_any_of(fields, list, at)
+        } else {
+            read_detailed_call(fields, list, at)
+        }
     })
 }
 
 fn read_detailed_call(fields: &mut Fields, list: CallList, at: String) -> Option<CallPattern> {
     let with = fields.get("with").filter(|with| with.json_object().is_some());
-    let times = match list {
-        CallList::Called => fields.read("times", |field| field.integer(0..=MAX_CALLS)),
-        CallList::Never | CallList::InOrder => None,
-    };
-    let allow_error = list != CallList::Never && fields.flag("allow_error");
+    let times = read_times(fields, list);
+    let allow_error = !matches!(list, CallList::Never | CallList::Only | CallList::First) && fields.flag("allow_error");
     let is_exact = with.is_some() && fields.flag("exact");
     let is_forbidden = list == CallList::Never || times == Some(0);
     let name = fields.require("name")?.parsed(ToolNames::parse)?;
@@ -82,11 +159,12 @@ fn read_detailed_call(fields: &mut Fields, list: CallList, at: String) -> Option
         with,
         times,
         allow_error,
+        alternatives: Vec::new(),
         at,
     })
 }
 
-pub(super) fn read_arguments(with: Field) -> ArgumentPattern {
+fn read_arguments(with: Field) -> ArgumentPattern {
     let mut matchers = HashMap::new();
     read_matchers_below(with, "", &mut matchers);
     ArgumentPattern {

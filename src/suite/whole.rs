@@ -202,7 +202,7 @@ impl Suite {
         let defaults = Defaults {
             common: Common::default().read(fields),
             inherited: match kind {
-                SuiteType::Conversational => Inherited::Dialogue(Dialogue::default().read(fields)),
+                SuiteType::Conversational => Inherited::Dialogue(Dialogue::read_for_suite(fields)),
                 SuiteType::Compliance => Inherited::Compliance(Compliance::default().read(fields)),
                 SuiteType::Security => Inherited::Security(Security::read_for_suite(fields, auth_required)),
             },

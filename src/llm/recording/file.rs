@@ -41,6 +41,9 @@ pub struct RecordedExchange {
     pub kept: usize,
     pub request: Vec<Part>,
     pub reply: Reply,
+    /// What the provider counted for it, in and out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<u64>,
     /// What stood at each redaction mark of the reply.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hidden: Vec<HiddenValue>,

@@ -14,7 +14,7 @@ use super::file::{FORMAT_VERSION, ModelNames, ModelRecording, Part, RecordedExch
 use super::{format_1, format_2, hidden};
 use crate::llm::message::{Message, Reply};
 use crate::llm::request::Request;
-use crate::record::{Role, Roles};
+use crate::record::{Role, Roles, estimated_tokens};
 use crate::util::json::Mask;
 use crate::util::{files, secrets};
 
@@ -26,6 +26,8 @@ pub struct Player {
     waiting: Roles<VecDeque<RecordedExchange>>,
     previous: Roles<PreviousRequest>,
     comparer: Comparer,
+    /// For each request so far, the tokens that it would take now.
+    tokens: Roles<Vec<Option<u64>>>,
 }
 
 #[derive(Default)]
@@ -86,6 +88,7 @@ impl Player {
             waiting,
             previous: Roles::default(),
             comparer,
+            tokens: Roles::default(),
         })
     }
 
@@ -125,6 +128,12 @@ impl Player {
             Sections::of(&live, shared_start(&previous.live, &live)),
         ];
         self.compare(role, request, sides);
+        let as_of_now = |tokens: u64| {
+            tokens
+                .saturating_add(size_in_tokens(&live))
+                .saturating_sub(size_in_tokens(&recorded))
+        };
+        self.tokens[role].push(exchange.tokens.map(as_of_now));
         self.previous[role] = PreviousRequest { recorded, live };
         let can_play_on = role != Role::Judge && self.comparer.fit.changes.iter().all(Change::lets_play_on);
         if self.has_diverged() && !can_play_on {
@@ -135,6 +144,13 @@ impl Player {
         self.put_in_live_values(&mut reply, request);
         hidden::restore(&mut reply, &exchange.hidden, &unredacted)?;
         Ok(reply)
+    }
+
+    /// The recorded count, with an estimate for what has grown or shrunk in the requests since.
+    pub fn tokens(&self, role: Role) -> Option<u64> {
+        self.tokens[role]
+            .iter()
+            .try_fold(0, |sum: u64, tokens| Some(sum.saturating_add((*tokens)?)))
     }
 
     /// Whether the replies so far were given to other requests than the live ones.
@@ -224,6 +240,10 @@ impl Player {
             _ => self.comparer.drift.update_text(&reply.text),
         };
     }
+}
+
+fn size_in_tokens(parts: &[Part]) -> u64 {
+    parts.iter().map(|part| estimated_tokens(&part.text) as u64).sum()
 }
 
 /// A request's parts, split where its messages begin.

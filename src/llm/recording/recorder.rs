@@ -39,7 +39,7 @@ impl Recorder {
         self.recording.values.extend(values.clone());
     }
 
-    pub fn add(&mut self, role: Role, request: Request, reply: &Reply) {
+    pub fn add(&mut self, role: Role, request: Request, reply: &Reply, tokens: Option<u64>) {
         let parts = format_2::parts(request);
         let kept = shared_start(&self.previous_request[role], &parts);
         self.recording.exchanges.push(RecordedExchange {
@@ -47,6 +47,7 @@ impl Recorder {
             kept,
             request: parts[kept..].to_vec(),
             reply: reply.clone(),
+            tokens,
             hidden: hidden::describe(reply, &parts),
         });
         self.previous_request[role] = parts;

@@ -207,7 +207,11 @@ fn of_trial(trial: &Trial) -> Vec<FailureSignature> {
 
 /// The other causes are guesses at why an agent missed a check, and vary while the same check fails.
 fn of_server(trial: &Trial) -> Option<FailureSignature> {
-    let cause = trial.cause.as_ref()?.kind;
+    let cause = match trial.cause.as_ref()?.kind {
+        // Earlier baselines do not tell the two apart.
+        CauseKind::CallRefused => CauseKind::ServerError,
+        kind => kind,
+    };
     if !matches!(
         cause,
         CauseKind::ServerCrash | CauseKind::ServerTimeout | CauseKind::ServerError | CauseKind::MissingTool

@@ -70,6 +70,7 @@ choices! {
     SuiteType: "conversational" "compliance" "security";
     CriterionKind: "action" "fact" "words" "absence";
     Isolation: "case" "suite";
+    Breakdown: "server_crash" "server_timeout";
     Patience: "low" "medium" "high";
     Revision: "2024-11-05" "2025-03-26" "2025-06-18" "2025-11-25" "2026-07-28";
     Revisions: "all" "negotiated";
@@ -101,8 +102,9 @@ mod tests {
 models: {agent: {}}
 services: {a: {command: a}}
 test_cases:
-- {test_id: a, user_message: a, expect_tools: {called: [{name: a, with: {}}]}}
+- {test_id: a, user_message: a, expect_tools: {called: [{name: a, with: {}}, {any_of: [a]}]}}
 - test_id: b
+  known_failure: {reason: a}
   steps: [{run: a}, {exchange: []}, {send: {method: a}, eventually: {timeout: 1}, expect_error: {}}, {call: a, expect: [{length: {lt: 1}}], expect_log: [{contains: a}]}]",
         "test_cases: [{test_id: a, check_categories: tools}]",
         "test_cases: [{test_id: a, auth_method: none, waivers: [{id: INJ-1, reason: a}]}]",

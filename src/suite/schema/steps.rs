@@ -144,14 +144,27 @@ pub struct Assertion {
 /// What the agent must and must not call.
 #[derive(JsonSchema)]
 pub struct ExpectTools {
-    called: List<Either<String, Call>>,
+    called: List<Either<String, Either<Call, AnyOf>>>,
     never: List<Either<String, Call>>,
-    in_order: Var<Either<bool, Vec<Either<String, Call>>>>,
+    in_order: Var<Either<bool, Vec<Either<String, Either<Call, AnyOf>>>>>,
+    /// The call with which the agent starts, several of which any will do, or `none`.
+    first: List<Either<String, Call>>,
+    /// No writes but the expected ones (true), or but those and the ones listed here.
+    only: Option<Either<bool, List<Either<String, Call>>>>,
+    /// No call is made again with the same arguments.
+    no_repeats: Var<bool>,
     max_calls: Var<u32>,
 }
 
 #[derive(JsonSchema)]
-struct Call {
+struct AnyOf {
+    /// Calls of which any one will do.
+    any_of: List<Either<String, Call>>,
+    times: Var<u32>,
+}
+
+#[derive(JsonSchema)]
+pub struct Call {
     name: String,
     with: Var<BTreeMap<String, Value>>,
     /// Each argument in `with` must be equal, and not only a subset.

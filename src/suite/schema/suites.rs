@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde_json::Value;
 
 use super::servers::{Server, Service};
-use super::steps::{Assertion, ExpectTools, Step};
+use super::steps::{Assertion, Call, ExpectTools, Step};
 use crate::suite::schema::*;
 
 /// An mcp-t suite.
@@ -39,6 +39,8 @@ pub struct Suite {
     redact: List<String>,
     /// Ignored; older files have it.
     test_type: Text,
+    /// Calls that the agent must not try in any case.
+    never: List<Either<String, Call>>,
     test_cases: List<Case>,
     #[schemars(flatten)]
     shared: Shared,
@@ -72,6 +74,8 @@ struct Shared {
     max_turns: Var<u32>,
     /// The most calls in one turn.
     max_tool_calls: Var<u32>,
+    /// The most tokens, in and out, that the agent may use in one conversation.
+    token_budget: Var<u32>,
     /// Whether the agent remembers earlier turns.
     context_persistence: Var<bool>,
     /// The revision whose rules are checked.
@@ -102,6 +106,10 @@ struct Case {
     user_context: Object,
     /// What the simulated user says first.
     user_message: Text,
+    /// What the simulated user really wants, and tells only when asked.
+    user_goal: Text,
+    /// Further requests, each sent once the one before is done.
+    user_follow_up: List<Scalar>,
     /// What only the simulated user knows.
     user_facts: Option<Value>,
     /// What the judge holds the transcript to.
@@ -118,7 +126,7 @@ struct Case {
     /// Rows of variables; the case runs once for each.
     each: Option<Either<Vec<Object>, BTreeMap<String, Object>>>,
     /// The reason why it fails for now.
-    known_failure: Text,
+    known_failure: Option<Either<Scalar, KnownFailure>>,
     /// A key of the server's identities, or anonymous.
     identity: Text,
     headers: Texts,
@@ -139,6 +147,13 @@ struct Criterion {
     text: Scalar,
     /// What a pass has to quote: a tool result, an answer with its result, the agent's words, or nothing.
     kind: Var<CriterionKind>,
+}
+
+#[derive(JsonSchema)]
+struct KnownFailure {
+    reason: Scalar,
+    /// A crash or a time-out is excused only if it is named here.
+    cause: Var<Breakdown>,
 }
 
 #[derive(JsonSchema)]

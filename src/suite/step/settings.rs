@@ -71,7 +71,7 @@ impl Step {
         if is_request || kind == Exchange {
             step.caller = Caller::read(fields).map(Box::new);
         }
-        if is_request {
+        if is_request || kind == Say {
             step.answer = fields.read("answer", read_answer).map(Box::new);
         }
         if kind == Say {

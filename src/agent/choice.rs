@@ -2,8 +2,9 @@
 
 use super::interface::Agent;
 use super::model_agent::ModelAgent;
-use crate::record::Role;
-use crate::suite::Dialogue;
+use super::reference::ReferenceAgent;
+use crate::record::{Role, StandIn};
+use crate::suite::Conversational;
 use crate::suite::file::{Problem, Problems};
 
 /// What `--agent` calls mcp-t's own loop around a model.
@@ -11,15 +12,19 @@ const BUILT_IN: &str = "model";
 
 #[derive(Clone)]
 pub enum AgentChoice {
+    StandIn(StandIn),
     BuiltIn,
 }
 
 impl AgentChoice {
     pub fn named(written: &str) -> Result<Self, Problems> {
+        if let Some(stand_in) = StandIn::ALL.into_iter().find(|stand_in| stand_in.name() == written) {
+            return Ok(Self::StandIn(stand_in));
+        }
         match written {
             BUILT_IN => Ok(Self::BuiltIn),
             _ => Err(Problem::new(format!("there is no agent `{written}`"))
-                .help(format!("the agents are: {BUILT_IN}"))
+                .help(format!("the agents are: {BUILT_IN}, reference, none"))
                 .into()),
         }
     }
@@ -27,6 +32,7 @@ impl AgentChoice {
     /// As `--agent` takes it.
     pub fn name(&self) -> &str {
         match self {
+            Self::StandIn(stand_in) => stand_in.name(),
             Self::BuiltIn => BUILT_IN,
         }
     }
@@ -38,13 +44,23 @@ impl AgentChoice {
     /// Whether mcp-t asks a model to play this role in the agent's conversations.
     pub fn needs_model_for(&self, _role: Role) -> bool {
         match self {
+            Self::StandIn(_) => false,
             Self::BuiltIn => true,
         }
     }
 
+    /// Why this agent cannot play the case, if that is so.
+    pub fn reason_to_skip(&self, case: &Conversational) -> Option<&'static str> {
+        let needs_reference = matches!(self, Self::StandIn(StandIn::Reference)) && case.expectations.is_some();
+        (needs_reference && case.reference.is_empty()).then_some("it has no `reference` to play")
+    }
+
     /// An agent for one trial.
-    pub fn start(&self, dialogue: &Dialogue) -> Box<dyn Agent> {
+    pub fn start(&self, case: &Conversational) -> Box<dyn Agent> {
+        let dialogue = &case.dialogue;
         match self {
+            Self::StandIn(StandIn::Reference) => Box::new(ReferenceAgent::new(&case.reference)),
+            Self::StandIn(StandIn::None) => Box::new(ReferenceAgent::default()),
             Self::BuiltIn => Box::new(ModelAgent::new(dialogue.context_persistence)),
         }
     }

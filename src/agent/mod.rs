@@ -4,6 +4,7 @@ mod chat;
 mod choice;
 mod interface;
 mod model_agent;
+mod reference;
 mod tool_result;
 
 pub use chat::Chat;

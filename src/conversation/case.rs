@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::form::UserAtForm;
 use super::user::Persona;
-use super::{answer, dialogue, first_call};
+use super::{answer, dialogue, first_call, stand_in};
 use crate::agent::{AgentChoice, Chat};
 use crate::gateway::ToolGateway;
 use crate::record::{CauseKind, Check, Event, Failure, Phase, Role, StopReason, SuccessCriterion};
@@ -50,14 +50,12 @@ async fn play_with_agent<'a>(
     agent: &AgentChoice,
 ) -> Result<(), Failure> {
     let state = &gateway.state;
+    if let AgentChoice::StandIn(stand_in) = agent {
+        state.trial().stand_in = Some(*stand_in);
+    }
     let steps = StepRunner::new(gateway);
     let expected = state.bind(&expectations.tools)?;
-    let mut chat = Chat::new(
-        gateway,
-        agent.start(&case.dialogue),
-        expected,
-        case.dialogue.max_tool_calls,
-    );
+    let mut chat = Chat::new(gateway, agent.start(case), expected, case.dialogue.max_tool_calls);
     if let Some((request, expected)) = case.user_message.as_ref().zip(case.first_call.as_ref()) {
         let request = state.bind(request)?;
         let expected = state.bind(expected)?;
@@ -66,7 +64,9 @@ async fn play_with_agent<'a>(
     chat.of_suite = state.bind(&case.dialogue.of_suite)?;
     let mut was_dismissed = false;
     let mut failures = Vec::new();
-    if let Some(opening) = &case.user_message {
+    if let AgentChoice::StandIn(stand_in) = agent {
+        stand_in::converse(gateway, &mut chat, case, *stand_in).await?;
+    } else if let Some(opening) = &case.user_message {
         let ended = dialogue::converse(&mut chat, opening, case).await?;
         was_dismissed = ended.was_dismissed;
         failures.extend(ended.failure());
@@ -78,7 +78,9 @@ async fn play_with_agent<'a>(
         steps.run_all(&case.steps, Phase::Steps, Some(&mut chat)).await?;
         state.trial().completion_reason = Some(StopReason::ScriptEnded);
     }
-    prepare_for_judge(gateway, case, expectations)?;
+    if agent.needs_model_for(Role::Judge) {
+        prepare_for_judge(gateway, case, expectations)?;
+    }
 
     let mut checks = chat.check_all_calls();
     // A recorded answer says nothing about results that have changed since.
@@ -89,7 +91,9 @@ async fn play_with_agent<'a>(
             was_dismissed,
         ));
     }
-    if let Some(budget) = &case.dialogue.token_budget {
+    if let Some(budget) = &case.dialogue.token_budget
+        && !matches!(agent, AgentChoice::StandIn(_))
+    {
         let used = gateway.context.session.tokens(Role::Agent);
         checks.push(budget.check(used, &mut state.trial()));
     }
@@ -100,6 +104,9 @@ async fn play_with_agent<'a>(
     state.trial().assertions.extend(checks);
     failures.extend(steps.run_all(&case.verify, Phase::Verify, None).await.err());
     Failure::all(failures)?;
+    if let AgentChoice::StandIn(stand_in) = agent {
+        stand_in::conclude(gateway, case, *stand_in)?;
+    }
 
     if case.verify.is_empty() {
         Ok(())

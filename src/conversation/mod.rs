@@ -8,6 +8,7 @@ mod first_call;
 mod form;
 mod invention;
 mod patience;
+mod stand_in;
 mod user;
 
 pub use case::play;

@@ -109,7 +109,10 @@ fn evidence(trial: &Trial) -> String {
             .as_ref()
             .and_then(|evaluation| evaluation.describe_split()),
     );
-    parts.join(", ")
+    match trial.stand_in {
+        Some(stand_in) => format!("{}: {}", stand_in.disclaimer(), parts.join(", ")),
+        None => parts.join(", "),
+    }
 }
 
 #[cfg(test)]

@@ -21,6 +21,7 @@ mod revision;
 mod role;
 mod run;
 mod server_and_suite;
+mod stand_in;
 mod status;
 mod step;
 mod tool_definition;
@@ -60,6 +61,7 @@ pub use run::{CaseId, FORMAT_VERSION, Run, RunState, Shard, StoredRun};
 pub use server_and_suite::{
     ConnectedServer, RunSuites, ServerDescription, SuiteDescription, ToolList, ToolPolicyDescription,
 };
+pub use stand_in::StandIn;
 pub use status::Status;
 pub use step::{Check, Phase, Raw, StepRecord};
 pub use tool_definition::ToolDefinition;

@@ -10,6 +10,7 @@ use super::criterion::SuccessCriterion;
 use super::discard::{Discarded, UserFault};
 use super::hold::Hold;
 use super::probed::Probed;
+use super::stand_in::StandIn;
 use super::tool_definition::ToolDefinition;
 use super::turn::{StopReason, ToolCall, Turn};
 use super::{
@@ -22,6 +23,9 @@ pub struct Trial {
     /// From 1; 0 in a run from before there were several.
     #[serde(skip_serializing_if = "is_zero")]
     pub number: usize,
+    /// Present if no real agent played it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stand_in: Option<StandIn>,
     pub status: Status,
     pub message: String,
     pub execution_time: f64,

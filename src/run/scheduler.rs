@@ -102,7 +102,7 @@ async fn run_or_skip(
     variables: &Variables,
     setup_failure: Option<&Failure>,
 ) {
-    let reason_not_to_run = match &spec.case.common.skip {
+    let reason_not_to_run = match spec.reason_to_skip() {
         Some(reason) => Some(Failure::skipped(reason)),
         None => setup_failure.cloned().or_else(|| suite_run.runner.stop_reason()),
     };

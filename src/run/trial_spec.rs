@@ -73,7 +73,15 @@ impl TrialSpec<'_> {
     }
 
     pub fn is_skipped(&self) -> bool {
-        self.case.common.skip.is_some()
+        self.reason_to_skip().is_some()
+    }
+
+    pub fn reason_to_skip(&self) -> Option<&str> {
+        let of_agent = match &self.case.body {
+            Body::Conversational(body) => self.lineup.agent.reason_to_skip(body),
+            Body::Compliance(_) | Body::Security(_) => None,
+        };
+        self.case.common.skip.as_deref().or(of_agent)
     }
 
     /// What its result calls the agent.

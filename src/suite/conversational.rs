@@ -4,6 +4,7 @@ use super::assertions::read_assertions;
 use super::criteria::read_criteria;
 use super::file::{Field, Fields, Late, Problem};
 use super::first_call::read_first_call;
+use super::reference::{ReferenceMove, read_reference};
 use super::step::{Action, Step};
 use super::tool_expectations::{read_never, read_tool_expectations};
 use crate::expect::{Assertion, FirstCall, TokenBudget, ToolExpectations};
@@ -115,6 +116,8 @@ pub struct Conversational {
     pub first_call: Option<Late<FirstCall>>,
     pub expectations: Option<Box<Expectations>>,
     pub verify: Vec<Late<Step>>,
+    /// What `--agent reference` plays.
+    pub reference: Vec<Late<ReferenceMove>>,
 }
 
 /// What is asked of a conversation with the agent.
@@ -148,6 +151,7 @@ impl Conversational {
         } else {
             Late::default()
         };
+        let reference = read_reference(fields);
         let verify = Step::read_all(fields, "verify", Phase::Verify);
         let dialogue = defaults.read(fields);
         let first_call = read_first_call(case, fields);
@@ -163,6 +167,7 @@ impl Conversational {
             first_call,
             expectations: None,
             verify,
+            reference,
         };
         if body.user_message.is_some() || body.say_steps() > 0 {
             body.expectations = Some(Box::new(Expectations {
@@ -196,6 +201,9 @@ impl Conversational {
                 Problem::new("`success_criteria`, `expect_tools` and `expect_answer` need a conversation")
                     .help("add a `say` step, or assert with `expect` in a step"),
             );
+        } else if !self.reference.is_empty() && !has_agent {
+            fields
+                .complain(Problem::new("`reference` needs a conversation").help("add `user_message`, or a `say` step"));
         } else if !expects_of_agent && !self.steps.iter().chain(&self.verify).any(|step| step.can_fail()) {
             fields.complain_if_sound(
                 Problem::new("this case checks nothing, so it could never fail")

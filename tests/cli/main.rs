@@ -31,6 +31,7 @@ mod overwriting;
 mod per_user;
 mod providers;
 mod redaction;
+mod reference;
 mod replay;
 mod replies;
 mod reports;

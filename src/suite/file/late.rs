@@ -70,6 +70,11 @@ impl Field<'_> {
         )
     }
 
+    /// Reads a value whose saved names the rest of the file does not get.
+    pub fn private_scope<T>(self, read: impl FnOnce(Field) -> T) -> T {
+        self.scope(self.reader.variables, read)
+    }
+
     /// Reads this value with other variables. Names that `read` declares are forgotten afterwards.
     pub fn scope<T>(self, variables: &Variables, read: impl FnOnce(Field) -> T) -> T {
         let inner = Reader::new(self.reader.source, variables);

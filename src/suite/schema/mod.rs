@@ -102,7 +102,7 @@ mod tests {
 models: {agent: {}}
 services: {a: {command: a}}
 test_cases:
-- {test_id: a, user_message: a, expect_tools: {called: [{name: a, with: {}}, {any_of: [a]}]}}
+- {test_id: a, user_message: a, reference: [{reply: a}], expect_tools: {called: [{name: a, with: {}}, {any_of: [a]}]}}
 - test_id: b
   known_failure: {reason: a}
   steps: [{run: a}, {exchange: []}, {send: {method: a}, eventually: {timeout: 1}, expect_error: {}}, {call: a, expect: [{length: {lt: 1}}], expect_log: [{contains: a}]}]",

@@ -62,6 +62,21 @@ pub struct Step {
 }
 
 #[derive(JsonSchema)]
+pub struct ReferenceMove {
+    /// A tool's name.
+    call: Text,
+    with: Var<BTreeMap<String, Value>>,
+    /// The solution goes on after an error.
+    allow_error: Var<bool>,
+    /// The answer to a form that the server shows.
+    answer: Var<Either<Answer, BTreeMap<String, Value>>>,
+    /// Variables for the rest of the reference.
+    save: Option<BTreeMap<String, Either<List<String>, Saved>>>,
+    /// What the agent tells the user.
+    reply: Text,
+}
+
+#[derive(JsonSchema)]
 struct Request {
     method: String,
     params: Var<BTreeMap<String, Value>>,

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde_json::Value;
 
 use super::servers::{Server, Service};
-use super::steps::{Assertion, Call, ExpectTools, Step};
+use super::steps::{Assertion, Call, ExpectTools, ReferenceMove, Step};
 use crate::suite::schema::*;
 
 /// An mcp-t suite.
@@ -123,6 +123,8 @@ struct Case {
     steps: List<Step>,
     /// Steps that check the end state.
     verify: List<Step>,
+    /// The calls and replies that solve the case, for --agent reference.
+    reference: List<ReferenceMove>,
     /// Rows of variables; the case runs once for each.
     each: Option<Either<Vec<Object>, BTreeMap<String, Object>>>,
     /// The reason why it fails for now.

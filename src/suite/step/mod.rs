@@ -8,4 +8,5 @@ mod settings;
 pub use action::{Action, Exchange};
 pub use log::{LogExpectation, LogSource};
 pub use saved::Saved;
+pub(super) use settings::read_answer as read_form_answer;
 pub use settings::{Eventually, Step};

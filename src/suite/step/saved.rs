@@ -33,7 +33,7 @@ impl Saved {
     }
 
     /// The entries of `save`, each with the name of its variable.
-    pub(super) fn read_all(fields: &mut Fields) -> Vec<(String, Self)> {
+    pub(in crate::suite) fn read_all(fields: &mut Fields) -> Vec<(String, Self)> {
         let mut all = Vec::new();
         for (name, field) in fields.entries("save") {
             if !is_name(&name) || name == UNIQUE {

@@ -225,7 +225,7 @@ fn read_shapes(step: Field) -> Vec<Assertion> {
 }
 
 /// The result of an elicitation. A map accepts the form with these values.
-fn read_answer(field: Field) -> Option<Value> {
+pub(in crate::suite) fn read_answer(field: Field) -> Option<Value> {
     if field.is_map() {
         return Some(json!({"action": "accept", "content": field.json()}));
     }

@@ -10,6 +10,7 @@ use crate::llm::ToolSpec;
 use crate::mcp::{self, Listing, McpError, ServerRequestHandler, Tool};
 use crate::record::Effect;
 use crate::servers::Connection;
+use crate::suite::OverridesFile;
 use crate::util::secrets;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -24,7 +25,10 @@ pub enum ToolKind {
 pub struct OfferedTool {
     /// The tool's name, with its server's in front if another server has one like it.
     pub offered_as: String,
+    /// As the server lists it. Guards, records and the wire go by this, whatever the wording.
     pub tool: Tool,
+    /// As the agent gets it, with `--overrides` applied.
+    pub worded: Tool,
     pub kind: ToolKind,
     pub connection: Rc<Connection>,
 }
@@ -45,8 +49,8 @@ impl OfferedTool {
     pub fn spec(&self) -> ToolSpec {
         ToolSpec {
             name: self.offered_as.clone(),
-            description: secrets::without_credentials(self.tool.description()).into_owned(),
-            schema: secrets::json_without_credentials(self.tool.input_schema().clone()),
+            description: secrets::without_credentials(self.worded.description()).into_owned(),
+            schema: secrets::json_without_credentials(self.worded.input_schema().clone()),
         }
     }
 
@@ -83,7 +87,7 @@ impl OfferedTool {
         }
     }
 
-    fn qualified_name(&self) -> String {
+    pub(super) fn qualified_name(&self) -> String {
         qualified_name(&self.connection, &self.tool)
     }
 }
@@ -116,6 +120,7 @@ fn as_text_result(listed: &Value) -> Value {
 /// The tools on offer in one trial, as they change.
 #[derive(Default)]
 pub struct OfferedTools {
+    overrides: Option<Rc<OverridesFile>>,
     connections: RefCell<Vec<Rc<Connection>>>,
     current: RefCell<Rc<[OfferedTool]>>,
     /// Of all tools that were on offer at some point. With several servers, also their qualified names.
@@ -127,6 +132,33 @@ pub struct OfferedTools {
 }
 
 impl OfferedTools {
+    pub fn reworded_by(overrides: Option<Rc<OverridesFile>>) -> Self {
+        Self {
+            overrides,
+            ..Self::default()
+        }
+    }
+
+    pub fn overrides(&self) -> Option<&OverridesFile> {
+        self.overrides.as_deref()
+    }
+
+    pub fn instructions_of(&self, connection: &Connection) -> Option<String> {
+        let overridden = self.overrides().and_then(|file| file.wording.instructions.clone());
+        overridden.or_else(|| connection.client.server_info.instructions.clone())
+    }
+
+    fn worded(&self, connection: &Connection, tool: &Tool) -> Tool {
+        let wording = self
+            .overrides()
+            .and_then(|file| file.wording.of_tool(&connection.name, &tool.name));
+        let Some(wording) = wording else { return tool.clone() };
+        Tool {
+            name: wording.name.clone().unwrap_or_else(|| tool.name.clone()),
+            definition: wording.applied_to(&tool.definition),
+        }
+    }
+
     pub fn connections(&self) -> Vec<Rc<Connection>> {
         self.connections.borrow().clone()
     }
@@ -183,9 +215,11 @@ impl OfferedTools {
                     .borrow_mut()
                     .extend([tool.name.clone(), qualified_name(connection, &tool)]);
                 if connection.server.policy.shows(&tool) {
+                    let worded = self.worded(connection, &tool);
                     offered.push(OfferedTool {
-                        offered_as: tool.name.clone(),
+                        offered_as: worded.name.clone(),
                         tool,
+                        worded,
                         kind,
                         connection: connection.clone(),
                     });
@@ -206,11 +240,11 @@ impl OfferedTools {
 fn qualify_shared_names(tools: &mut [OfferedTool]) {
     let mut uses = HashMap::<String, usize>::new();
     for offered in tools.iter() {
-        *uses.entry(offered.tool.name.clone()).or_default() += 1;
+        *uses.entry(offered.worded.name.clone()).or_default() += 1;
     }
     for offered in tools {
-        if uses[&offered.tool.name] > 1 {
-            offered.offered_as = offered.qualified_name();
+        if uses[&offered.worded.name] > 1 {
+            offered.offered_as = qualified_name(&offered.connection, &offered.worded);
         }
     }
 }

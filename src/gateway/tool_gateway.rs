@@ -11,6 +11,7 @@ use super::connections::TrialConnections;
 use super::context::TrialContext;
 use super::guard::Refusal;
 use super::offer::{self, OfferedTool, OfferedTools, ToolKind, ToolRequest};
+use super::rewording;
 use super::server_requests::{FormFiller, TrialRequestHandler};
 use super::staging::{Staging, StagingVerdict};
 use super::state::{Activity, TrialState};
@@ -22,8 +23,8 @@ use crate::record::{
     StopReason, ToolCall, ToolDefinition, Trial, readable,
 };
 use crate::servers::Connection;
-use crate::suite::Caller;
 use crate::suite::file::{Late, Variables};
+use crate::suite::{Caller, OverridesFile};
 use crate::util::{json, secrets, text};
 
 pub struct ToolGateway<'a> {
@@ -94,6 +95,14 @@ impl<'a> ToolGateway<'a> {
         }
     }
 
+    /// Agents get this wording in place of the server's own.
+    pub fn reworded_by(self, overrides: Option<Rc<OverridesFile>>) -> Self {
+        Self {
+            offered: OfferedTools::reworded_by(overrides),
+            ..self
+        }
+    }
+
     /// From now on an agent's call is recorded, is not sent, and ends the turn.
     pub fn stop_at_first_call(&self) {
         self.stops_at_first_call.set(true);
@@ -123,8 +132,12 @@ impl<'a> ToolGateway<'a> {
 
     /// The name and instructions of each server, for the agent's prompt.
     pub fn instructions(&self) -> Vec<Value> {
-        let describe = |connection: &Rc<Connection>| json!({"name": connection.name, "instructions": connection.client.server_info.instructions});
+        let describe = |connection: &Rc<Connection>| json!({"name": connection.name, "instructions": self.instructions_of(connection)});
         self.offered.connections().iter().map(describe).collect()
+    }
+
+    pub fn instructions_of(&self, connection: &Connection) -> Option<String> {
+        self.offered.instructions_of(connection)
     }
 
     /// The tools on offer. They are listed again if a call may have changed them.
@@ -187,6 +200,7 @@ impl<'a> ToolGateway<'a> {
                 .guard
                 .check_names(&listed, is_whole_list)
                 .map_err(Failure::error)?;
+            rewording::check(&self.offered, is_whole_list, &self.state)?;
         }
         // A `never` that cannot match would let its call through.
         let names = self.offered.names();

@@ -71,5 +71,5 @@ pub use trial::Trial;
 pub use turn::{ServerMessage, Speaker, StopReason, ToolCall, Turn};
 pub use usage::{ModelRequestRecord, Usage};
 pub use view::{View, readable};
-pub use wording::{NamedWording, TextChange, TextPlace, ToolWording, Wording};
+pub use wording::{NamedWording, OWN_WORDING, TextChange, TextPlace, ToolWording, Wording};
 pub use wording_comparison::{MovedCase, WordingComparison, WordingSide, WordingVerdict};

@@ -10,7 +10,8 @@ use super::comparison::Comparison;
 use super::manifest::{Differences, RunManifest, ToolCatalogue};
 use super::server_and_suite::{RunSuites, ServerDescription, SuiteDescription, ToolList};
 use super::totals::Summary;
-use super::wording_comparison::WordingComparison;
+use super::wording::NamedWording;
+use super::wording_comparison::{WordingComparison, WordingVerdict};
 use super::{Role, Status, redaction};
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -182,7 +183,20 @@ impl Run {
         self.comparison.as_ref().map_or(0, |comparison| comparison.forgiven)
     }
 
+    /// The one wording that all its agents got in place of the server's own.
+    pub fn overrides(&self) -> Option<&NamedWording> {
+        match &self.manifest.as_ref()?.overrides[..] {
+            [only] if !only.wording.is_empty() => Some(only),
+            _ => None,
+        }
+    }
+
     fn has_failed(&self) -> bool {
+        // Cases are meant to fail in a comparison of wordings, or there would be nothing to gain.
+        if !self.wording_comparisons.is_empty() {
+            let is_worse = |comparison: &WordingComparison| comparison.verdict == WordingVerdict::Worse;
+            return self.wording_comparisons.iter().any(is_worse);
+        }
         let has_regressed = self
             .comparison
             .as_ref()
@@ -198,7 +212,8 @@ impl Run {
 
     /// A run in which nothing passed is no pass, but a shard may have been dealt nothing.
     fn has_shown_something(&self) -> bool {
-        self.summary.passed + self.forgiven() > 0 || self.shard.is_some()
+        let has_compared = self.wording_comparisons.iter().any(|wordings| wordings.compared > 0);
+        self.summary.passed + self.forgiven() > 0 || self.shard.is_some() || has_compared
     }
 
     /// Why the run as a whole is no pass, whatever its cases say.

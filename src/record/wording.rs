@@ -7,6 +7,9 @@ use serde_json::{Value, json};
 
 use crate::util::json::argument_places;
 
+/// What `--overrides` calls the server's own wording.
+pub const OWN_WORDING: &str = "none";
+
 /// An overrides file. The default changes nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

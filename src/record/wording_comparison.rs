@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::wording::TextChange;
+use super::wording::{OWN_WORDING, TextChange};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -52,6 +52,16 @@ pub struct WordingSide {
     pub definition_tokens: usize,
     /// The agent's mean over the compared trials, if its provider counts them.
     pub tokens_per_trial: Option<f64>,
+}
+
+impl WordingSide {
+    pub fn describe(&self) -> &str {
+        if self.wording == OWN_WORDING {
+            "the server's own wording"
+        } else {
+            &self.wording
+        }
+    }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -26,6 +26,7 @@ mod tap;
 pub mod terminal;
 mod transcript;
 pub mod viewer;
+pub mod wording;
 mod words;
 
 pub use delivery::{ReportError, ReportOptions, ReportRequest};

@@ -5,8 +5,8 @@ use super::matrix::{Cell, Matrix};
 use super::sheets::{Sheet, Tone};
 use super::style::{BOLD, DIM, PLAIN, WARNING, indent, paint};
 use super::table::table;
-use super::{checks, comparison, style, transcript, words};
-use crate::record::{CaseResult, CheckStatus, Comparison, Run, Status};
+use super::{checks, comparison, style, transcript, wording, words};
+use crate::record::{CaseResult, CheckStatus, Comparison, Run, Status, WordingComparison};
 use crate::util::text;
 
 /// A longer table leaves the passes out.
@@ -55,6 +55,10 @@ impl<'a> TerminalReport<'a> {
     pub fn add(&mut self, result: &CaseResult) {
         let name = self.run.name_of(result);
         self.checks.add(&result.probed);
+        // A comparison of wordings lists the cases that moved.
+        if !self.run.wording_comparisons.is_empty() && result.status != Status::Error {
+            return self.add_warnings(&name, result);
+        }
         let shows_passes = self.run.summary.total_tests <= MAX_ROWS;
         if self.shown_results < MAX_ROWS && (shows_passes || !result.success) {
             self.add_row(&name, result);
@@ -145,6 +149,7 @@ impl<'a> TerminalReport<'a> {
             lines.push(String::new());
             lines.extend(comparison(changes, run));
         }
+        lines.extend(run.wording_comparisons.iter().flat_map(wording_comparison));
         lines.push(String::new());
         lines.extend(totals(run));
         for line in lines {
@@ -303,11 +308,21 @@ fn style_of_exit_code(code: u8) -> anstyle::Style {
 pub fn comparison(changes: &Comparison, later: &Run) -> Vec<String> {
     let mut lines = vec![paint(BOLD, &comparison::title(changes))];
     lines.extend(comparison::sheets(changes).iter().flat_map(sheet_lines));
+    lines.extend(wording::painted_difference(&changes.text_changes));
     lines.extend(changes.warnings.iter().map(|text| warning(text)));
     lines.push(paint(
         style_of_exit_code(changes.exit_code(later)),
         &comparison::outcome(changes),
     ));
+    lines
+}
+
+pub fn wording_comparison(comparison: &WordingComparison) -> Vec<String> {
+    let mut lines = vec![format!("\n{}", paint(BOLD, &wording::title(comparison)))];
+    lines.extend(wording::painted_difference(&comparison.text_changes));
+    lines.extend(sheet_lines(&wording::moved_cases(comparison)));
+    lines.extend(sheet_lines(&wording::figures(comparison)));
+    lines.push(wording::painted_outcome(comparison));
     lines
 }
 

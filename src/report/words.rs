@@ -16,6 +16,7 @@ pub fn notices(run: &Run) -> Vec<String> {
         notices.push(replay_notice().to_owned());
     }
     notices.extend(stale_recordings(run));
+    notices.extend(reworded(run));
     notices.extend(judged_again(run));
     notices
 }
@@ -33,6 +34,13 @@ pub fn stale_recordings(run: &Run) -> Option<String> {
             cases(stale)
         )),
     }
+}
+
+fn reworded(run: &Run) -> Option<String> {
+    let name = &run.overrides()?.name;
+    Some(format!(
+        "With overrides: the agent read the wording of {name}, not the server's own."
+    ))
 }
 
 pub fn judged_again(run: &Run) -> Option<String> {
@@ -66,7 +74,12 @@ pub fn outcome(run: &Run) -> String {
         RunState::Stopped => " (stopped)",
     };
     let replayed = if run.replayed { " (replayed)" } else { "" };
-    format!("{}{state}{replayed}", counts.finish())
+    let reworded = if run.overrides().is_some() {
+        " (with overrides)"
+    } else {
+        ""
+    };
+    format!("{}{state}{replayed}{reworded}", counts.finish())
 }
 
 /// A list such as "3 passed, 1 error", which leaves out what there is none of.

@@ -116,6 +116,7 @@ impl Attempt<'_> {
             context.client_capabilities = plan::client_capabilities(case);
         }
         let gateway = ToolGateway::new(context, self.starting_variables(), case.caller.clone());
+        let gateway = gateway.reworded_by(spec.lineup.overrides.clone());
         gateway.state.trial().timestamp = Some(jiff::Timestamp::now());
         if suite_run.runner.config.send_trace_context {
             gateway.state.trial().trace_id = Some(uuid::Uuid::new_v4().simple().to_string());

@@ -1,6 +1,6 @@
 //! Everything that a caller can ask of a run.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -57,6 +57,8 @@ pub struct RunConfig {
     pub results_folder: Option<PathBuf>,
 
     pub(crate) overrides: Overrides,
+    /// The files of `--overrides`. Two are compared.
+    pub(crate) wordings: Vec<String>,
     pub(crate) selection: Selection,
     pub(crate) probing: ProbeFlags,
     pub(crate) allowed_tools: ToolNames,
@@ -111,6 +113,8 @@ pub struct Selection {
     pub shard: Option<ShardChoice>,
     /// Leave out the rate-limit checks, which flood the server.
     pub skip_floods: bool,
+    /// Only these, each as the ids of its suite and its case.
+    pub only_cases: Option<HashSet<(String, String)>>,
 }
 
 /// Part `index` of `count`, from 1.

@@ -6,7 +6,7 @@ use super::plan::Plan;
 use super::planner::PlannedRun;
 use super::scheduler::SuiteEnd;
 use super::selection::Selected;
-use super::tool_lists;
+use super::{tool_lists, wordings};
 use crate::record::{Role, Run, RunSuites, ServerDescription};
 
 /// The run before its first case.
@@ -21,6 +21,7 @@ pub(super) fn describe(config: &RunConfig, planned: &PlannedRun, selected: &Sele
         selected: selected.cases.clone(),
         setting: Some(selected.setting.clone()),
         manifest: Some(selected.manifest.clone()),
+        wording_comparisons: wordings::planned_comparisons(plans),
         ..Run::new()
     };
     for plan in plans {

@@ -10,7 +10,7 @@ use super::observer::Observer;
 use super::plan::{self, Plan};
 use super::planner::{PlannedRun, Purpose};
 use super::trial_spec::{TrialSpec, by_suite};
-use super::{probing, selection};
+use super::{probing, selection, wordings};
 use crate::checks::{PlanError, Planned, compliance, security};
 use crate::gateway::Guard;
 use crate::mcp::McpError;
@@ -79,6 +79,7 @@ pub async fn dry_run(config: &RunConfig, observer: &dyn Observer) -> Result<DryR
         store.baseline(name)?;
     }
     let selected = selection::select(config, &planned, &store, observer)?;
+    wordings::check_tools(&planned.wordings, &planned.plans).await?;
     let connect_options = ConnectOptions::default();
     let mut suites = Vec::new();
     for of_suite in by_suite(&selected.trial_specs) {
@@ -231,7 +232,8 @@ impl Inspector<'_> {
                     server_name,
                     ..ToolCall::default()
                 };
-                let is_shown_to_agent = body.expectations.is_some() && policy.shows(tool);
+                let has_calling_agent = body.expectations.is_some() && body.first_call.is_none();
+                let is_shown_to_agent = has_calling_agent && policy.shows(tool);
                 let agent_may_call = is_shown_to_agent && self.guard.may_send(tool, &call, policy, &expected);
                 if agent_may_call || steps.iter().any(|step| calls(step, &tool.name)) {
                     names.push(if plan.server_entries.len() > 1 {

@@ -14,7 +14,7 @@ use super::recorder::RunRecorder;
 use super::resume::EarlierRun;
 use super::runner::Runner;
 use super::trial_spec::TrialSpec;
-use super::{description, login, scheduler, selection};
+use super::{description, login, scheduler, selection, wordings};
 use crate::llm::ReplayMode;
 use crate::mcp;
 use crate::mcp::Login;
@@ -105,6 +105,7 @@ async fn prepare_servers(
     if runner.config.login == Login::IfNeeded {
         login::log_in_where_lacking(&planned.plans).await?;
     }
+    wordings::check_tools(&planned.wordings, &planned.plans).await?;
     if let Some(earlier) = &selected.earlier {
         earlier.check_tools(&selected.trial_specs).await?;
     }

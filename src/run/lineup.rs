@@ -1,20 +1,35 @@
 //! Who plays in a trial: an agent, and the models of the roles. A matrix has several side by side.
 
+use std::rc::Rc;
+
 use crate::agent::AgentChoice;
 use crate::llm::RoleModels;
 use crate::record::Role;
-use crate::suite::{Body, Case};
+use crate::suite::{Body, Case, OverridesFile};
 
 pub struct Lineup {
     pub agent: AgentChoice,
     pub models: RoleModels,
+    /// The wording that its agent gets.
+    pub overrides: Option<Rc<OverridesFile>>,
+    /// Its neighbour differs from it only in the wording.
+    pub is_compared: bool,
     /// Under `--record-stale`, the live lineup that takes over where a recording is stale.
     pub for_stale: Option<Box<Lineup>>,
 }
 
 impl Lineup {
-    /// What results call it: the built-in agent goes by its model.
+    /// What results call it.
     pub fn name(&self) -> Option<String> {
+        let agent = self.agent_name()?;
+        Some(match &self.overrides {
+            Some(file) if self.is_compared => format!("{agent} (overrides: {})", file.name),
+            _ => agent,
+        })
+    }
+
+    /// The built-in agent goes by its model.
+    pub fn agent_name(&self) -> Option<String> {
         if self.agent.is_built_in() {
             self.models.names().remove(&Role::Agent)
         } else {

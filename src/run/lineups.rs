@@ -13,13 +13,14 @@ use crate::llm::prompts::Prompts;
 use crate::llm::{Models, ReplayMode, RoleModels, RoleSettings};
 use crate::record::{Role, Roles};
 use crate::suite::file::{Problem, Problems};
-use crate::suite::{Suite, demo};
+use crate::suite::{OverridesFile, Suite, SuiteType, demo};
 use crate::util::environment::Environment;
 
 pub(super) struct LineupPlanner<'a> {
     pub config: &'a RunConfig,
     pub environment: &'a Environment,
     pub models: &'a Rc<Models>,
+    pub overrides: &'a [Rc<OverridesFile>],
     /// False for a run that is only described.
     pub opens_models: bool,
 }
@@ -42,7 +43,9 @@ impl LineupPlanner<'_> {
 
         let lacks_model = has_roles && needs_default && default.is_none();
         let names_no_model = Role::ALL.into_iter().all(|role| flags[role].is_none());
-        let replays_demo = lacks_model && is_demo && names_no_model && matches!(config.replay_mode, ReplayMode::None);
+        let is_recorded = is_demo && self.overrides.is_empty();
+        let replays_demo =
+            lacks_model && is_recorded && names_no_model && matches!(config.replay_mode, ReplayMode::None);
         if lacks_model && !replays_demo && self.opens_models {
             return Err(missing_model(&format!("the suite `{}`", suite.id)));
         }
@@ -62,6 +65,7 @@ impl LineupPlanner<'_> {
         } else {
             Prompts::default()
         };
+        let wordings = self.wordings(suite);
         let mut lineups = Vec::new();
         for agent in agents {
             let matrix = if agent.is_built_in() {
@@ -70,7 +74,9 @@ impl LineupPlanner<'_> {
                 vec![settings.clone()]
             };
             for settings in matrix {
-                lineups.push(self.lineup(suite, &agent, settings, &replay_mode)?);
+                for overrides in &wordings {
+                    lineups.push(self.lineup(suite, &agent, settings.clone(), &replay_mode, overrides)?);
+                }
             }
         }
         let is_matrix = lineups.len() > 1;
@@ -116,11 +122,18 @@ impl LineupPlanner<'_> {
         agent: &AgentChoice,
         settings: Roles<RoleSettings>,
         replay_mode: &ReplayMode,
+        overrides: &Option<Rc<OverridesFile>>,
     ) -> Result<Lineup, Problems> {
         let for_stale = match replay_mode {
             ReplayMode::Replay(folder) if self.config.record_stale => {
                 let recording = ReplayMode::Record(folder.clone());
-                Some(Box::new(self.lineup(suite, agent, settings.clone(), &recording)?))
+                Some(Box::new(self.lineup(
+                    suite,
+                    agent,
+                    settings.clone(),
+                    &recording,
+                    overrides,
+                )?))
             }
             _ => None,
         };
@@ -128,7 +141,17 @@ impl LineupPlanner<'_> {
             agent: agent.clone(),
             models: self.role_models(settings, &needed_roles(suite, agent), replay_mode)?,
             for_stale,
+            overrides: overrides.clone(),
+            is_compared: overrides.is_some() && self.overrides.len() > 1,
         })
+    }
+
+    /// Checks examine the server as it is.
+    fn wordings(&self, suite: &Suite) -> Vec<Option<Rc<OverridesFile>>> {
+        if self.overrides.is_empty() || suite.kind != SuiteType::Conversational {
+            return vec![None];
+        }
+        self.overrides.iter().cloned().map(Some).collect()
     }
 
     fn role_models(

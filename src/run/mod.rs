@@ -5,6 +5,7 @@
 mod attempt;
 mod case_result;
 mod check_flags;
+mod comparison_size;
 mod config;
 mod description;
 mod dry_run;
@@ -36,7 +37,9 @@ mod shard;
 mod tool_lists;
 mod trial;
 mod trial_spec;
+mod wordings;
 
+pub use comparison_size::ComparisonSize;
 pub use config::{ModelLimits, RunConfig, Selection, ShardChoice, USUAL_SUITES};
 pub use dry_run::{DryCase, DryRun, DrySuite, dry_run};
 pub use error::RunError;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::comparison_size::ComparisonSize;
 use crate::record::{CaseResult, Event, Run};
 use crate::store::StoreError;
 use crate::util::text;
@@ -68,6 +69,9 @@ pub enum RunWarning {
     /// An earlier run cannot be read, so its failures are not run again.
     #[error("Left out: {0}")]
     UnreadableRun(StoreError),
+    /// Two wordings are compared on cases that would miss even a large change.
+    #[error("With {} cases, only a very large change can show: {}.", .0.cases, .0.advice())]
+    SmallComparison(ComparisonSize),
     /// Lines of the resumed run cannot be read.
     #[error("{} has {}; those trials run again.", path.display(), text::count(*count, "damaged line"))]
     DamagedLines { path: PathBuf, count: usize },

@@ -25,6 +25,9 @@ impl RunOutcome {
             duration_seconds: run.summary.duration_seconds,
             ..journal.summary()?
         };
+        if let Some(outcomes) = &journal.outcomes {
+            run.compare_wordings(outcomes);
+        }
         run.comparison = match (baseline, journal.outcomes.take()) {
             (Some(baseline), Some(outcomes)) => Some(Comparison::of(baseline, &run, &outcomes)),
             _ => None,

@@ -8,12 +8,12 @@ use super::config::RunConfig;
 use super::lineups::LineupPlanner;
 use super::plan::Plan;
 use super::trial_spec::TrialSpec;
-use super::{check_flags, references};
+use super::{check_flags, references, wordings};
 use crate::gateway::Guard;
 use crate::llm::Models;
 use crate::suite;
 use crate::suite::file::{Problem, Problems, Variables};
-use crate::suite::{Body, Case, ScanMode, ServerFile, Suite, demo};
+use crate::suite::{Body, Case, OverridesFile, ScanMode, ServerFile, Suite, demo};
 use crate::util::environment::Environment;
 use crate::util::text;
 
@@ -29,6 +29,8 @@ pub struct PlannedRun {
     pub plans: Vec<Plan>,
     pub models: Rc<Models>,
     pub guard: Guard,
+    /// The files of `--overrides`.
+    pub wordings: Vec<Rc<OverridesFile>>,
 }
 
 /// A suite as its file has it, with its servers.
@@ -64,6 +66,7 @@ impl PlannedRun {
     ) -> Result<Self, Problems> {
         let suites: Vec<&Suite> = loaded.iter().map(|loaded| &loaded.suite).collect();
         check_together(config, &suites)?;
+        let wordings = wordings::read(config, &Variables::new(&config.variables, environment.clone()))?;
 
         let models = config.model_limits.models();
         let opens_models = purpose == Purpose::Execute;
@@ -71,6 +74,7 @@ impl PlannedRun {
             config,
             environment: &environment,
             models: &models,
+            overrides: &wordings,
             opens_models,
         };
         let mut problems = Problems::default();
@@ -96,13 +100,19 @@ impl PlannedRun {
         for plan in &mut plans {
             config.overrides.apply(plan, config.identity.as_deref())?;
         }
+        wordings::check_plans(&wordings, &plans)?;
         let allow = config.allowed_tools.clone();
         let guard = Guard {
             read_only: config.read_only,
             allow,
             spans_servers: spans_servers(&plans),
         };
-        Ok(Self { plans, models, guard })
+        Ok(Self {
+            plans,
+            models,
+            guard,
+            wordings,
+        })
     }
 
     /// Every trial, in the order of the results.

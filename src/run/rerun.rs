@@ -61,6 +61,13 @@ impl Rerun<'_> {
         );
         line.flag("--allow-tool", self.allowed_tools());
         self.add_models(&mut line);
+        let overrides = self
+            .spec
+            .lineup
+            .overrides
+            .iter()
+            .filter(|file| self.spec.has_agent() && !file.wording.is_empty());
+        line.flag("--overrides", overrides.map(|file| &file.written));
         line.flag("--trials", config.trials);
         line.flag("--min-pass-rate", config.min_pass_rate);
         self.add_check_flags(&mut line, finding);

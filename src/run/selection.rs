@@ -8,7 +8,8 @@ use super::observer::{Observer, RunWarning};
 use super::planner::PlannedRun;
 use super::resume::{EarlierRun, ResumeError};
 use super::trial_spec::{self, TrialSpec, keep_with_exporters};
-use super::{manifest, shard};
+use super::wordings::TooFewCases;
+use super::{manifest, shard, wordings};
 use crate::record::{CaseId, CaseResult, RunManifest, Shard, Status};
 use crate::store::{RunStore, StoreError};
 
@@ -21,6 +22,8 @@ pub enum SelectionError {
     NoEarlierRun,
     #[error("none of these cases failed when it last ran, so there is nothing to run again")]
     NothingFailed,
+    #[error(transparent)]
+    TooFewCases(#[from] TooFewCases),
     #[error(transparent)]
     Resume(#[from] ResumeError),
     #[error(transparent)]
@@ -55,6 +58,14 @@ pub(super) fn select<'a>(
     if selection.only_failed {
         keep_failed(&mut trial_specs, store, observer)?;
     }
+    if let Some(cases) = &selection.only_cases {
+        let is_wanted = |spec: &TrialSpec| cases.contains(&(spec.plan.suite.id.clone(), spec.case.id.clone()));
+        keep_with_exporters(&mut trial_specs, is_wanted);
+        is_narrowed = true;
+    }
+    if planned.wordings.len() > 1 {
+        wordings::narrow_to_comparison(&mut trial_specs, observer)?;
+    }
     let mut earlier = selection
         .resume
         .as_deref()
@@ -71,7 +82,8 @@ pub(super) fn select<'a>(
 
     let first_trials = trial_specs.iter().filter(|spec| spec.number == 1);
     let cases = is_narrowed.then(|| first_trials.map(TrialSpec::case_id).collect());
-    let manifest = manifest::of_run(config, &trial_specs);
+    let mut manifest = manifest::of_run(config, &trial_specs);
+    manifest.overrides = planned.wordings.iter().map(|file| file.describe()).collect();
     let setting = manifest::setting(config, &planned.plans);
     let shard = shard_choice.map(|choice| shard::deal(&mut trial_specs, choice, &setting));
     if let Some(earlier) = &mut earlier {

@@ -107,7 +107,7 @@ impl Journal {
             latest: None,
             lines: BTreeMap::new(),
             totals: Totals::default(),
-            outcomes: wants_outcomes.then(Vec::new),
+            outcomes: (wants_outcomes || !run.wording_comparisons.is_empty()).then(Vec::new),
         };
         if let Err(error) = journal.fill_and_place(&draft, run, parts) {
             let _ = fs::remove_file(&draft);

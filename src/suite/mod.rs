@@ -12,6 +12,7 @@ mod first_call;
 pub mod import;
 mod launch;
 mod lookup;
+mod overrides;
 mod policy;
 mod probing;
 mod redactions;
@@ -34,6 +35,7 @@ pub use conversational::{Conversational, Dialogue, Expectations, MAX_USER_RESTAR
 pub use editor::EditorConfig;
 pub use launch::PORT;
 pub use lookup::{built_in_suites, find_server, find_suites, read_suite};
+pub use overrides::OverridesFile;
 pub use policy::{IdleGuard, ToolPolicy};
 pub use probing::{FailLevel, FailOn, ProbeFlags, ScanMode};
 pub use reference::{ReferenceCall, ReferenceMove};

@@ -36,6 +36,7 @@ mod replay;
 mod replies;
 mod reports;
 mod results;
+mod rewording;
 mod runner;
 mod security;
 mod server_questions;

@@ -61,6 +61,9 @@ pub struct RunFlags {
     /// Fail on regressions from this baseline or run file, and forgive the failures that it has too
     #[arg(long, value_name = "NAME")]
     baseline: Option<String>,
+    /// Give the agent this file's tool names, descriptions and instructions; give two to compare them, with `none` for the server's own
+    #[arg(long = "overrides", value_name = "FILE")]
+    pub wordings: Vec<String>,
     /// Start no more cases once one has failed or erred
     #[arg(long)]
     fail_fast: bool,
@@ -221,8 +224,9 @@ impl Invocation {
                 only_failed: flags.selection.failed,
                 resume: flags.selection.resume,
                 shard: flags.selection.shard,
-                skip_floods: false,
+                ..Selection::default()
             },
+            wordings: flags.wordings,
             cases: flags.cases,
             tags: flags.tags,
             variables: flags.variables.values,

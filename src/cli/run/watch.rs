@@ -196,6 +196,7 @@ fn named_files(invocation: &Invocation) -> Vec<PathBuf> {
         files.extend(sources.iter().map(|source| source.path.clone()));
     }
     files.extend(SearchPath::Servers.files(false).into_iter().map(|(_, path)| path));
+    files.extend(invocation.flags.wordings.iter().map(PathBuf::from));
     let mut words = invocation.command.clone();
     if let Some(server) = &invocation.server {
         words.push(server.clone());

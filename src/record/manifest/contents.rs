@@ -37,6 +37,14 @@ pub struct RunManifest {
 }
 
 impl RunManifest {
+    /// The name and a digest of each file, if any of them changes something.
+    pub fn describe_overrides(&self) -> Option<String> {
+        let describe = |named: &NamedWording| format!("{} ({})", named.name, Digest::of(&named.wording).as_str());
+        let described: Vec<String> = self.overrides.iter().map(describe).collect();
+        let has_effect = self.overrides.iter().any(|named| !named.wording.is_empty());
+        has_effect.then(|| described.join(", "))
+    }
+
     /// Its catalogue of the same server and identity as `other`.
     pub fn catalogue_like(&self, other: &ToolCatalogue) -> Option<&ToolCatalogue> {
         self.tool_catalogues

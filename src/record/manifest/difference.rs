@@ -235,6 +235,8 @@ impl Items {
         items.set(ManifestItem::Environment, run.environment.as_ref());
         items.set(ManifestItem::Identity, run.identity.as_ref());
         items.set(ManifestItem::ReadOnly, run.read_only.then_some("set"));
+        let name = "--overrides".to_owned();
+        items.set(ManifestItem::Flag { name }, run.describe_overrides());
         for (name, value) in &run.flags {
             items.set(ManifestItem::Flag { name: name.clone() }, Some(value));
         }

@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 
 use super::syntax::{fenced, inline, table_head, table_row};
-use crate::record::{CaseResult, Comparison, Run};
+use crate::record::{CaseResult, Comparison, Run, TextChange, WordingComparison};
 use crate::report::matrix::{Cell, Matrix};
 use crate::report::reporter::Spool;
 use crate::report::sheets::Sheet;
-use crate::report::{comparison, words};
+use crate::report::{comparison, wording, words};
 use crate::util::text;
 
 pub struct Overview<'a> {
@@ -50,6 +50,9 @@ impl<'a> Overview<'a> {
         if let Some(changes) = &self.run.comparison {
             write_comparison(out, changes)?;
         }
+        for wordings in &self.run.wording_comparisons {
+            write_wordings(out, wordings)?;
+        }
         Ok(())
     }
 }
@@ -89,6 +92,7 @@ fn write_comparison(out: &mut dyn Write, changes: &Comparison) -> io::Result<()>
     for sheet in comparison::sheets(changes) {
         write_sheet(out, &sheet)?;
     }
+    write_texts(out, &changes.text_changes)?;
     for warning in &changes.warnings {
         writeln!(out, "\nWarning: {}", inline(warning))?;
     }
@@ -111,6 +115,21 @@ fn write_matrix(out: &mut dyn Write, matrix: &Matrix) -> io::Result<()> {
         let mut cells = vec![inline(&row.case)];
         cells.extend(row.cells.iter().map(show));
         table_row(out, &cells)?;
+    }
+    Ok(())
+}
+
+fn write_wordings(out: &mut dyn Write, wordings: &WordingComparison) -> io::Result<()> {
+    writeln!(out, "\n## {}", inline(&wording::title(wordings)))?;
+    writeln!(out, "\n**{}**", wording::outcome(wordings))?;
+    write_sheet(out, &wording::figures(wordings))?;
+    write_sheet(out, &wording::moved_cases(wordings))?;
+    write_texts(out, &wordings.text_changes)
+}
+
+fn write_texts(out: &mut dyn Write, changes: &[TextChange]) -> io::Result<()> {
+    for change in changes.chunks(1) {
+        writeln!(out, "\n{}", fenced(&wording::difference(change).join("\n")))?;
     }
     Ok(())
 }

@@ -6,7 +6,10 @@ mod outcome;
 mod runs;
 mod schema;
 mod signature;
+mod texts;
 mod tools;
+mod wordings;
 
 pub use baseline::Baseline;
 pub use outcome::CaseOutcome;
+pub use texts::WordedLists;

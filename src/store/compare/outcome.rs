@@ -1,7 +1,8 @@
 //! What a comparison needs of a result.
 
 use super::signature::FailureSignature;
-use crate::record::{CaseResult, Side, Status, Tally};
+use crate::record::{CaseResult, Role, Side, Status, Tally, Trial};
+use crate::suite::MAX_TRIALS;
 use crate::util::{secrets, text};
 
 pub struct CaseOutcome {
@@ -18,14 +19,52 @@ pub struct CaseOutcome {
     pub(super) was_cut_off: bool,
     /// The start of its message, unless it passed.
     pub(super) message: String,
+    /// That of its first failed trial.
+    pub(super) first_failure: String,
+    /// One for each planned trial, in order.
+    pub(super) trials: Vec<TrialOutcome>,
     definition: Option<String>,
     failures: Vec<FailureSignature>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct TrialOutcome {
+    /// `None` without a verdict.
+    pub passed: Option<bool>,
+    pub agent_tokens: Option<u64>,
+}
+
+impl TrialOutcome {
+    fn all_of(result: &CaseResult) -> Vec<Self> {
+        let mut all = vec![Self::default(); result.planned().min(MAX_TRIALS)];
+        for trial in &result.trials {
+            if let Some(outcome) = all.get_mut(trial.number.saturating_sub(1)) {
+                *outcome = Self::of(trial);
+            }
+        }
+        all
+    }
+
+    fn of(trial: &Trial) -> Self {
+        Self {
+            passed: match trial.status {
+                Status::Passed => Some(true),
+                Status::Failed => Some(false),
+                Status::Error | Status::Skipped => None,
+            },
+            agent_tokens: trial.usage.get(&Role::Agent).and_then(|usage| usage.tokens()),
+        }
+    }
 }
 
 impl CaseOutcome {
     pub fn of(result: &CaseResult) -> Self {
         let first_line = result.message.lines().next().unwrap_or_default();
+        let failed_trial = result.trials.iter().find(|trial| trial.status == Status::Failed);
+        let first_failure = failed_trial.and_then(|trial| trial.message.lines().next());
         Self {
+            first_failure: text::excerpt(first_failure.unwrap_or_default(), 300),
+            trials: TrialOutcome::all_of(result),
             position: result.position,
             suite_id: secrets::redact_id(&result.suite_id).into_owned(),
             test_id: secrets::redact_id(&result.test_id).into_owned(),
@@ -46,6 +85,11 @@ impl CaseOutcome {
             definition: result.definition.clone(),
             failures: FailureSignature::all_of(result),
         }
+    }
+
+    /// Whether each trial passed, if it has a verdict.
+    pub fn passes(&self) -> Vec<Option<bool>> {
+        self.trials.iter().map(|trial| trial.passed).collect()
     }
 
     pub(super) fn has_verdict(&self) -> bool {

@@ -2,8 +2,9 @@
 
 use super::baseline::Baseline;
 use super::outcome::CaseOutcome;
+use super::texts::WordedLists;
 use super::tools;
-use crate::record::{Comparison, ManifestItem, Role, Run, RunState, SetupChange};
+use crate::record::{Comparison, ManifestItem, Role, Run, RunState, SetupChange, TextChange, Wording};
 use crate::util::text;
 
 impl Comparison {
@@ -17,6 +18,7 @@ impl Comparison {
             replayed: earlier.replayed || run.replayed,
             cut_off: outcomes.iter().filter(|case| case.was_cut_off).count(),
             setup_changes: setup_changes(earlier, run),
+            text_changes: text_changes(earlier, run),
             warnings: warnings(earlier, run),
             ..Self::default()
         };
@@ -57,6 +59,15 @@ impl Comparison {
             2
         }
     }
+}
+
+fn text_changes(before: &Run, after: &Run) -> Vec<TextChange> {
+    let own_wording = Wording::default();
+    let [before, after] = [before, after].map(|run| WordedLists {
+        lists: &run.tool_lists,
+        wording: run.overrides().map_or(&own_wording, |named| &named.wording),
+    });
+    before.changes_to(after)
 }
 
 fn setup_changes(before: &Run, after: &Run) -> Vec<SetupChange> {

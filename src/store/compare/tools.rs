@@ -9,22 +9,29 @@ use crate::record::{ToolChange, ToolList};
 
 /// The breaking ones first; `None` if the runs have no list in common.
 pub fn changes(before: &[ToolList], after: &[ToolList]) -> Option<Vec<ToolChange>> {
-    // One server goes by another name when its command line names another version.
-    let is_one_server = has_one_server(before) && has_one_server(after);
-    let mut changes = None;
-    for new in after {
-        let is_same_list =
-            |old: &&ToolList| old.identity == new.identity && (is_one_server || old.server_name == new.server_name);
-        if let Some(old) = before.iter().find(is_same_list) {
-            changes.get_or_insert_with(Vec::new).extend(of_list(old, new));
-        }
+    let pairs = paired_lists(before, after);
+    if pairs.is_empty() {
+        return None;
     }
-    let mut changes = changes?;
+    let mut changes: Vec<ToolChange> = pairs.into_iter().flat_map(|(old, new)| of_list(old, new)).collect();
     changes.sort_by_key(|change| !change.breaking);
     Some(changes)
 }
 
-fn has_one_server(lists: &[ToolList]) -> bool {
+/// The lists that are of the same server and identity.
+pub fn paired_lists<'a>(before: &'a [ToolList], after: &'a [ToolList]) -> Vec<(&'a ToolList, &'a ToolList)> {
+    // One server goes by another name when its command line names another version.
+    let is_one_server = has_one_server(before) && has_one_server(after);
+    let mut pairs = Vec::new();
+    for new in after {
+        let is_same_list =
+            |old: &&ToolList| old.identity == new.identity && (is_one_server || old.server_name == new.server_name);
+        pairs.extend(before.iter().find(is_same_list).map(|old| (old, new)));
+    }
+    pairs
+}
+
+pub fn has_one_server(lists: &[ToolList]) -> bool {
     lists.iter().all(|list| list.server_name == lists[0].server_name)
 }
 

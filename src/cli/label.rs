@@ -14,7 +14,7 @@ pub struct Arguments {
     /// Whether the conversation met all of its criteria
     #[arg(value_parser = ["pass", "fail"], ignore_case = true)]
     verdict: String,
-    /// Why
+    /// Why; without it, an earlier note stays
     #[arg(long, value_name = "TEXT")]
     note: Option<String>,
     #[command(flatten)]

@@ -7,11 +7,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::output::{ERROR, Outcome, Output, Printable, SUCCESS};
-use crate::record::{Run, ServerDescription, StoredRun, SuiteDescription};
+use crate::record::{CaseId, CaseResult, Run, ServerDescription, StoredRun, SuiteDescription, Totals};
 use crate::report::style::{PLAIN, WARNING, paint};
 use crate::report::table::table;
-use crate::report::{style, terminal};
-use crate::store::RunStore;
+use crate::report::{stored_run, style};
+use crate::store::{PickError, RunStore};
 use crate::suite;
 use crate::suite::file::Variables;
 use crate::suite::{Body, Case, Suite, SuiteType, Waiver};
@@ -41,6 +41,9 @@ enum Subject {
         /// `latest`, the start of a run's id, or a file
         #[arg(default_value = "latest")]
         id: String,
+        /// Show only the cases with these ids, and cut nothing from them; `*` matches any text
+        #[arg(long = "case", value_name = "ID")]
+        cases: Vec<String>,
         /// Look in the global folder
         #[arg(long)]
         global: bool,
@@ -67,21 +70,82 @@ pub fn run(arguments: &Arguments, output: Output) -> Outcome {
             let suite = Suite::read(source, &variables, None)?;
             Ok(output.print(&ShownSuite::of(&suite)))
         }
-        Subject::Run { id, global } => show_run(&RunStore::new(*global)?.find(id)?, output),
+        Subject::Run { id, cases, global } => show_run(&RunStore::new(*global)?.find(id)?, cases, output),
     }
 }
 
 /// A run may be very large, so it is printed as it goes. It was redacted when it was stored.
-fn show_run(path: &Path, output: Output) -> Outcome {
+fn show_run(path: &Path, cases: &[String], output: Output) -> Outcome {
     let readable = RunStore::read_despite_damage(path)?;
     let exit_code = if readable.damage.is_empty() { SUCCESS } else { ERROR };
     let (run, results) = readable.with_damage_as_errors();
+    let (part, results) = match cases {
+        [] => (None, results),
+        _ => {
+            let results = results_named(results, cases)?;
+            (Some(narrowed(&run, &results)), results)
+        }
+    };
     if output.json {
-        style::json(&StoredRun { run: &run, results });
+        let run = part.as_ref().unwrap_or(&run);
+        style::json(&StoredRun { run, results });
+    } else if let Some(part) = &part {
+        stored_run::show_part(&run, part, &results);
     } else {
-        terminal::show_with_transcripts(&run, &results);
+        stored_run::show(&run, &results);
     }
     Ok(exit_code)
+}
+
+/// Each of `wanted` is as for `run --case`, or SUITE/ID, and has to name a result.
+fn results_named(mut results: Vec<CaseResult>, wanted: &[String]) -> Result<Vec<CaseResult>, PickError> {
+    let is_named = |result: &CaseResult, name: &str| {
+        let ids = [
+            result.test_id.clone(),
+            format!("{}/{}", result.suite_id, result.test_id),
+        ];
+        let is_row = |id: &str| id.strip_prefix(name).is_some_and(|label| label.starts_with('['));
+        ids.iter()
+            .any(|id| id == name || is_row(id) || suite::fits_pattern(id, name))
+    };
+    if let Some(unknown) = wanted
+        .iter()
+        .find(|name| !results.iter().any(|result| is_named(result, name)))
+    {
+        return Err(PickError::UnknownCase {
+            wanted: unknown.clone(),
+            known: results.into_iter().map(|result| result.test_id).collect(),
+        });
+    }
+    results.retain(|result| wanted.iter().any(|name| is_named(result, name)));
+    Ok(results)
+}
+
+/// The run as if it had had only these results, so that its counts are theirs.
+fn narrowed(run: &Run, results: &[CaseResult]) -> Run {
+    let mut totals = Totals::default();
+    let mut selected = Vec::new();
+    for result in results {
+        totals.add(result);
+        selected.push(CaseId {
+            suite_id: result.suite_id.clone(),
+            test_id: result.test_id.clone(),
+            model: if run.agents.is_empty() {
+                None
+            } else {
+                result.model.clone()
+            },
+        });
+    }
+    let mut summary = totals.summary();
+    summary.duration_seconds = results.iter().map(|result| result.execution_time).sum();
+    Run {
+        summary,
+        selected: Some(selected),
+        comparison: None,
+        wording_comparisons: Vec::new(),
+        ..run.clone()
+    }
 }
 
 /// For a command that searches the stored runs, and would otherwise use an older one without saying so.

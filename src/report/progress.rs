@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::pieces::Pieces;
 use super::style::{DIM, PLAIN, paint};
 use super::{style, transcript, words};
 use crate::record::{CaseResult, Event};
@@ -17,9 +18,9 @@ const MAX_RESULT_CHARS: usize = 240;
 pub struct Progress {
     bar: Option<ProgressBar>,
     verbose: bool,
+    /// The labels of the trials that have started and not ended.
     in_flight: RefCell<Vec<String>>,
-    /// The case whose line was printed last.
-    speaking: RefCell<String>,
+    pieces: RefCell<Pieces>,
 }
 
 impl Progress {
@@ -35,7 +36,7 @@ impl Progress {
             bar,
             verbose,
             in_flight: RefCell::default(),
-            speaking: RefCell::default(),
+            pieces: RefCell::default(),
         }
     }
 
@@ -53,57 +54,82 @@ impl Progress {
         }
     }
 
-    pub fn event(&self, case: &str, event: Event) {
-        if let (Event::Started, Some(bar)) = (event, &self.bar) {
-            self.in_flight.borrow_mut().push(text::excerpt(case, MAX_NAME_CHARS));
+    pub fn event(&self, label: &str, event: Event) {
+        if let Event::Started = event {
+            self.start(label);
+        }
+        let is_wanted = self.verbose || matches!(event, Event::Notice(_));
+        if is_wanted && let Some(lines) = transcript::event(event, MAX_RESULT_CHARS) {
+            // A suite's own setup and teardown are no trial, and have no end to wait for.
+            let is_trial = self.in_flight.borrow().iter().any(|started| started == label);
+            let mut pieces = self.pieces.borrow_mut();
+            if self.verbose && is_trial {
+                pieces.add(label, lines);
+            } else {
+                pieces.add_alone(label, lines);
+            }
+        }
+        self.say_what_is_due();
+    }
+
+    fn start(&self, label: &str) {
+        self.in_flight.borrow_mut().push(label.to_owned());
+        if let Some(bar) = &self.bar {
             if bar.position() == 0 {
                 bar.enable_steady_tick(Duration::from_millis(120));
             }
             self.name_cases_in_flight(bar);
         }
-        if !self.verbose && !matches!(event, Event::Notice(_)) {
-            return;
-        }
-        let Some(lines) = transcript::event(event, MAX_RESULT_CHARS) else {
-            return;
-        };
-        // Cases in flight take turns, so each run of lines is headed by its case.
-        if self.speaking.replace(case.to_owned()) != case {
-            self.say(&format!("{} {}", paint(DIM, "──"), paint(style::BOLD, case)));
-        }
-        self.say(&lines);
     }
 
     pub fn trial_finished(&self, label: &str) {
+        self.say_what_is_due();
+        // What waited for this trial is not said yet, since its case's verdict may come first.
+        self.pieces.borrow_mut().end(label);
+        self.in_flight.borrow_mut().retain(|started| started != label);
         if let Some(bar) = &self.bar {
-            let name = text::excerpt(label, MAX_NAME_CHARS);
-            self.in_flight.borrow_mut().retain(|case| *case != name);
             bar.inc(1);
             self.name_cases_in_flight(bar);
         }
     }
 
     fn name_cases_in_flight(&self, bar: &ProgressBar) {
-        let names = self.in_flight.borrow().join(", ");
-        bar.set_message(text::printable(&names).into_owned());
+        let in_flight = self.in_flight.borrow();
+        let names: Vec<String> = in_flight
+            .iter()
+            .map(|label| text::excerpt(label, MAX_NAME_CHARS))
+            .collect();
+        bar.set_message(text::printable(&names.join(", ")).into_owned());
     }
 
     pub fn finished(&self, name: &str, result: &CaseResult) {
         // On a terminal the bar counts the passes, and the table follows.
         let is_counted_by_bar = self.bar.is_some() && result.success && !self.verbose;
-        if result.trials.is_empty() || is_counted_by_bar {
-            return;
+        if !result.trials.is_empty() && !is_counted_by_bar {
+            self.pieces.borrow_mut().add_verdict(self.verdict_line(name, result));
         }
-        self.speaking.borrow_mut().clear();
+        self.say_what_is_due();
+    }
+
+    fn verdict_line(&self, name: &str, result: &CaseResult) -> String {
         let status = format!("{} {}", style::mark(result.status), words::status(result));
         let status = paint(style::of(result.status), &status);
         let replayed = if result.replayed { ", replayed" } else { "" };
         let time = paint(DIM, &format!("{}{replayed}", text::seconds(result.execution_time)));
         let gap = if self.verbose { "\n" } else { "" };
-        self.say(&format!("{status} {} {time}{gap}", paint(PLAIN, name)));
+        format!("{status} {} {time}{gap}", paint(PLAIN, name))
+    }
+
+    fn say_what_is_due(&self) {
+        let due = self.pieces.borrow_mut().take_due();
+        if !due.is_empty() {
+            self.say(&due.join("\n"));
+        }
     }
 
     pub fn end(&self) {
+        self.pieces.borrow_mut().end_all();
+        self.say_what_is_due();
         if let Some(bar) = &self.bar {
             bar.finish_and_clear();
         }

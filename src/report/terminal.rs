@@ -5,7 +5,7 @@ use super::matrix::{Cell, Matrix};
 use super::sheets::{Sheet, Tone};
 use super::style::{BOLD, DIM, PLAIN, WARNING, indent, paint};
 use super::table::table;
-use super::{checks, comparison, style, transcript, wording, words};
+use super::{comparison, style, wording, words};
 use crate::record::{CaseResult, CheckStatus, Comparison, Run, Status, WordingComparison};
 use crate::util::text;
 
@@ -332,53 +332,18 @@ fn totals(run: &Run) -> Vec<String> {
         lines.push(paint(DIM, &words::usage(*role, usage)));
     }
     lines.extend(words::stale_recordings(run).map(|notice| paint(WARNING, &notice)));
+    if run.summary.discarded_trials > 0 {
+        let attempts = text::count(run.summary.discarded_trials, "attempt");
+        lines.push(paint(
+            WARNING,
+            &format!("Discarded: {attempts} in which the simulated user erred."),
+        ));
+    }
     let outcome = paint(style_of_exit_code(run.exit_code()), &words::outcome(run));
     let cost = words::cost(run).map(|cost| format!(", for {cost}")).unwrap_or_default();
     lines.push(format!(
         "{outcome} in {}{cost}",
         text::seconds(run.summary.duration_seconds)
     ));
-    lines
-}
-
-/// Prints a stored run with all of its transcripts.
-pub fn show_with_transcripts(run: &Run, results: &[CaseResult]) {
-    style::out(&heading(run));
-    style::out(&paint(
-        DIM,
-        &format!("run {}, {}", run.run_id, run.local_time().strftime("%Y-%m-%d %H:%M:%S")),
-    ));
-    for notice in words::notices(run) {
-        style::out(&paint(WARNING, &notice));
-    }
-    let mut report = TerminalReport::new(run);
-    for result in results {
-        report.add(result);
-        for line in transcript_lines(run, result) {
-            style::out(&line);
-        }
-    }
-    style::out("");
-    report.show();
-}
-
-fn transcript_lines(run: &Run, result: &CaseResult) -> Vec<String> {
-    if result.trials.is_empty() {
-        return Vec::new();
-    }
-    let name = paint(BOLD, &run.name_of(result));
-    let status = paint(style::of(result.status), &words::status(result));
-    let mut lines = vec![format!("\n{} {name} {status}", paint(DIM, "──"))];
-    lines.extend(result.probed.checks.iter().map(checks::line));
-    for trial in &result.trials {
-        if result.planned() > 1 {
-            let title = paint(BOLD, &format!("trial {}", trial.number));
-            lines.push(format!(
-                "{title} {}",
-                paint(style::of(trial.status), trial.status.word())
-            ));
-        }
-        lines.extend(transcript::trial(trial));
-    }
     lines
 }

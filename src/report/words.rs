@@ -62,11 +62,6 @@ pub fn outcome(run: &Run) -> String {
     counts.add(summary.failed, "failed");
     counts.add_noun(summary.error, "error");
     counts.add(summary.skipped, "skipped");
-    counts.add(summary.flaky, "flaky");
-    if let Some(comparison) = &run.comparison {
-        counts.add_noun(comparison.regressions.len(), "regression");
-        counts.add(comparison.forgiven, "forgiven");
-    }
     let state = match run.state {
         RunState::Finished => "",
         RunState::Unfinished => " (unfinished)",
@@ -79,7 +74,21 @@ pub fn outcome(run: &Run) -> String {
     } else {
         ""
     };
-    format!("{}{state}{replayed}{reworded}", counts.finish())
+    format!("{}{}{state}{replayed}{reworded}", counts.finish(), among_them(run))
+}
+
+/// What else is true of some cases. It stands apart, so that the counts before it add up to the cases.
+fn among_them(run: &Run) -> String {
+    let mut counts = Counts(Vec::new());
+    counts.add(run.summary.flaky, "flaky");
+    if let Some(comparison) = &run.comparison {
+        counts.add_noun(comparison.regressions.len(), "regression");
+        counts.add(comparison.forgiven, "forgiven");
+    }
+    if counts.0.is_empty() {
+        return String::new();
+    }
+    format!(" (among them {})", counts.finish())
 }
 
 /// A list such as "3 passed, 1 error", which leaves out what there is none of.

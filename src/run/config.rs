@@ -78,6 +78,8 @@ pub struct RunConfig {
     pub(crate) store_frames: bool,
     /// Give the server a trace context with each request.
     pub(crate) send_trace_context: bool,
+    /// In place of a random one.
+    pub(crate) run_id: Option<uuid::Uuid>,
     /// The words after `mcp-t`, from which `--resume` and `--failed` start the run again.
     pub(crate) command_line: Vec<String>,
     /// The server as a suite could name it, if one was given.

@@ -24,6 +24,9 @@ pub(super) fn describe(config: &RunConfig, planned: &PlannedRun, selected: &Sele
         wording_comparisons: wordings::planned_comparisons(plans),
         ..Run::new()
     };
+    if let Some(id) = config.run_id {
+        run.run_id = id.to_string();
+    }
     for plan in plans {
         add_models(&mut run, plan);
     }

@@ -37,7 +37,8 @@ fn original_run_id(run: &Run) -> &str {
 }
 
 impl RunStore {
-    /// Replaces an earlier label of the same conversation.
+    /// Replaces an earlier label of the same conversation. Without a `note` it keeps the earlier one; an empty one
+    /// takes that away.
     pub fn label(
         &self,
         run: &Run,
@@ -52,6 +53,7 @@ impl RunStore {
             });
         }
         self.prepare()?;
+        let note = note.or_else(|| self.label_of(run, result, trial)?.note);
         let label = Label {
             format_version: FORMAT_VERSION,
             run_id: original_run_id(run).to_owned(),
@@ -59,7 +61,7 @@ impl RunStore {
             test_id: result.test_id.clone(),
             model: result.model.clone(),
             label: verdict,
-            note,
+            note: note.filter(|note| !note.trim().is_empty()),
             timestamp: jiff::Timestamp::now(),
             trial,
         };
@@ -69,9 +71,16 @@ impl RunStore {
         Ok(path)
     }
 
-    pub fn label_of(&self, run: &Run, result: &CaseResult, trial: &Trial) -> Option<Verdict> {
-        let label = read(&self.label_path(run, result, trial)).ok()?;
-        Some(label.label)
+    pub fn label_of(&self, run: &Run, result: &CaseResult, trial: &Trial) -> Option<Label> {
+        read(&self.label_path(run, result, trial)).ok()
+    }
+
+    pub fn remove_label(&self, run: &Run, result: &CaseResult, trial: &Trial) -> Result<(), StoreError> {
+        let path = self.label_path(run, result, trial);
+        if path.exists() {
+            Self::delete(&path)?;
+        }
+        Ok(())
     }
 
     pub fn labels(&self) -> Result<Vec<Label>, StoreError> {

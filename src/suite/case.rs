@@ -278,7 +278,7 @@ impl Case {
 }
 
 /// Only `*` is special in the pattern, since the ids of rows have brackets.
-fn fits_pattern(id: &str, pattern: &str) -> bool {
+pub fn fits_pattern(id: &str, pattern: &str) -> bool {
     if !pattern.contains('*') {
         return false;
     }

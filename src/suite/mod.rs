@@ -29,7 +29,7 @@ mod tool_expectations;
 mod waiver;
 mod whole;
 
-pub use case::{Body, Case, MAX_TRIALS, parse_pass_rate};
+pub use case::{Body, Case, MAX_TRIALS, fits_pattern, parse_pass_rate};
 pub use compliance::{Compliance, Revisions};
 pub use conversational::{Conversational, Dialogue, Expectations, MAX_USER_RESTARTS};
 pub use editor::EditorConfig;

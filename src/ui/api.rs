@@ -29,10 +29,13 @@ impl Api {
     pub async fn answer(&self, path: &str, body: Option<&Value>) -> Result<Value, ApiError> {
         let segments: Vec<&str> = path.split('/').collect();
         match (&segments[..], body) {
-            (["runs"], None) => Ok(self.runs.history()),
+            (["runs"], None) => Ok(self.runs.list()),
             (["runs", id], None) => self.runs.run(id),
             (["runs", id, "case"], Some(body)) => self.runs.case(id, body),
+            (["runs", id, "history"], Some(body)) => self.runs.case_history(id, body),
             (["runs", id, "label"], Some(body)) => self.runs.label(id, body),
+            (["runs", id, "label", "save"], Some(body)) => self.runs.save_label(id, body),
+            (["runs", id, "label", "remove"], Some(body)) => self.runs.remove_label(id, body),
             (["compare", before, after], None) => self.runs.compare(before, after),
             (["project"], None) => Ok(project::describe()),
             (["launch"], None) => Ok(self.launcher.status()),

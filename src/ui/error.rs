@@ -13,13 +13,17 @@ pub enum ApiError {
     NotInProject { noun: &'static str },
     #[error("the verdict has to be pass or fail")]
     BadVerdict,
-    #[error("the arguments are not JSON: {0}")]
+    #[error("the arguments are not a JSON object: {0}")]
     BadArguments(serde_json::Error),
+    #[error("`{field}`: {typed} has more digits than mcp-t can send; it would arrive as {sent}, so nothing was sent")]
+    InexactNumber { field: String, typed: String, sent: String },
+    #[error("the run {run_id} is damaged, so it cannot be compared")]
+    DamagedRun { run_id: String },
     #[error("a run is going on; stop it first")]
     AlreadyRunning,
     #[error(transparent)]
     NotStarted(crate::process::SpawnError),
-    #[error("the connection has ended; try again")]
+    #[error("the connection ended before a reply came, as it does when the server's file changes")]
     ConnectionEnded,
     #[error(transparent)]
     Store(#[from] StoreError),

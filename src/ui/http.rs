@@ -50,8 +50,14 @@ pub async fn serve(listener: TcpListener, gate: Gate, setup: Setup, interrupt: C
     tasks.await;
 }
 
-async fn answer(api: Rc<Api>, request: ApiRequest) {
-    let response = match api.answer(&request.path, request.body.as_ref()).await {
+async fn answer(api: Rc<Api>, mut request: ApiRequest) {
+    let answered = tokio::select! {
+        biased;
+        answered = api.answer(&request.path, request.body.as_ref()) => answered,
+        // The page has stopped waiting, which cancels a call of a tool.
+        () = request.reply.closed() => return,
+    };
+    let response = match answered {
         Ok(value) => axum::Json(value).into_response(),
         Err(error @ ApiError::NotFound) => refusal(StatusCode::NOT_FOUND, error),
         Err(error) => refusal(StatusCode::BAD_REQUEST, error),

@@ -32,8 +32,7 @@ pub struct Launcher {
 }
 
 struct Launch {
-    /// The id of the newest stored run before this one.
-    predecessor: Option<String>,
+    run_id: String,
     stop: CancellationToken,
     is_running: bool,
     exit_code: Option<i32>,
@@ -59,14 +58,18 @@ impl Launcher {
 
     pub fn status(&self) -> Value {
         let Some(launch) = self.latest.borrow().clone() else {
-            return json!({"running": false, "log": []});
+            return json!({"running": false, "stopping": false, "log": []});
         };
         let launch = launch.borrow();
-        let newest_first = self.store.files().into_iter().map(|file| RunStore::id_of(&file));
-        let id = newest_first
-            .take_while(|id| Some(id) != launch.predecessor.as_ref())
-            .last();
-        json!({"running": launch.is_running, "exit_code": launch.exit_code, "log": launch.log, "id": id})
+        // A run that is refused, or has yet to start, has no results to see.
+        let mut stored_ids = self.store.files().into_iter().map(|file| RunStore::id_of(&file));
+        json!({
+            "running": launch.is_running,
+            "stopping": launch.is_running && launch.stop.is_cancelled(),
+            "exit_code": launch.exit_code,
+            "log": launch.log,
+            "id": stored_ids.find(|id| *id == launch.run_id),
+        })
     }
 
     pub fn stop(&self) -> Value {
@@ -85,11 +88,12 @@ impl Launcher {
         {
             return Err(ApiError::AlreadyRunning);
         }
-        let words = self.command_line(body)?;
-        let predecessor = self.store.files().first().map(|file| RunStore::id_of(file));
+        let run_id = uuid::Uuid::new_v4().to_string();
+        let mut words = self.command_line(body)?;
+        words.push(format!("--run-id={run_id}"));
         let process = SelfProcess::start(&words, Stdio::null(), Stdio::piped()).map_err(ApiError::NotStarted)?;
         let launch = Rc::new(RefCell::new(Launch {
-            predecessor,
+            run_id,
             stop: self.interrupt.child_token(),
             is_running: true,
             exit_code: None,

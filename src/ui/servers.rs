@@ -1,23 +1,30 @@
-//! The page's connections to the project's servers. Each stays open, so that one call sees what another did.
+//! The page's connections to the project's servers.
+//!
+//! Each stays open, so that one call sees what another did, but only while the server's file stays the same.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use serde_json::{Value, json};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use serde_json::Value;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::sync::oneshot;
+use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::error::ApiError;
-use super::project;
-use crate::servers::{Connection, ServerAccess, ServerPool};
+use super::{project, tools};
+use crate::servers::{ServerAccess, ServerPool};
 use crate::suite::file::Variables;
 use crate::suite::{self, SearchPath};
 use crate::util::secrets;
 
+type Answer = Result<Value, ApiError>;
+
 struct UiRequest {
     body: Value,
-    reply: oneshot::Sender<Result<Value, ApiError>>,
+    reply: oneshot::Sender<Answer>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -26,11 +33,19 @@ struct ConnectionKey {
     identity: Option<String>,
 }
 
-/// A task owns each connection, and takes its requests from a queue.
+/// A task owns the connection, and takes its requests from a queue.
+struct Session {
+    /// The server's file as it was when the session began. A built-in server has none.
+    file_content: Option<Vec<u8>>,
+    queue: UnboundedSender<UiRequest>,
+    stop: CancellationToken,
+    task: JoinHandle<()>,
+}
+
 pub struct Connections {
     variables: Variables,
     interrupt: CancellationToken,
-    queues: RefCell<HashMap<ConnectionKey, UnboundedSender<UiRequest>>>,
+    sessions: RefCell<HashMap<ConnectionKey, Session>>,
 }
 
 impl Connections {
@@ -38,12 +53,12 @@ impl Connections {
         Self {
             variables,
             interrupt,
-            queues: RefCell::default(),
+            sessions: RefCell::default(),
         }
     }
 
-    /// Lists a server's tools, or calls the one that `body` names.
-    pub async fn ask(&self, body: &Value) -> Result<Value, ApiError> {
+    /// Lists a server's tools, or calls the one that `body` names. Dropping the future cancels the call.
+    pub async fn ask(&self, body: &Value) -> Answer {
         let queue = self.queue_for(ConnectionKey {
             server: project::argument_for(SearchPath::Servers, &body["server"])?,
             identity: body["identity"].as_str().map(str::to_owned),
@@ -60,64 +75,88 @@ impl Connections {
     }
 
     fn queue_for(&self, key: ConnectionKey) -> Result<UnboundedSender<UiRequest>, ApiError> {
-        if let Some(queue) = self.queues.borrow().get(&key)
-            && !queue.is_closed()
+        let file_content = std::fs::read(&key.server).ok();
+        let mut sessions = self.sessions.borrow_mut();
+        if let Some(session) = sessions.get(&key)
+            && session.file_content == file_content
+            && !session.queue.is_closed()
         {
-            return Ok(queue.clone());
+            return Ok(session.queue.clone());
         }
         let file = suite::find_server(&key.server, None, &self.variables, &[])?;
         let access = ServerAccess::new(file, key.identity.as_deref(), &self.variables)?;
-        let interrupt = self.interrupt.clone();
         let (queue, requests) = mpsc::unbounded_channel();
-        self.queues.borrow_mut().insert(key, queue.clone());
-        tokio::task::spawn_local(async move {
-            access
-                .with_pool(async |pool| interrupt.run_until_cancelled(serve(&access, pool, requests)).await)
-                .await;
-        });
+        let stop = self.interrupt.child_token();
+        let task = tokio::task::spawn_local(hold(access, requests, stop.clone(), sessions.remove(&key)));
+        sessions.insert(
+            key,
+            Session {
+                file_content,
+                queue: queue.clone(),
+                stop,
+                task,
+            },
+        );
         Ok(queue)
     }
 }
 
+/// Ends the earlier session first, whose server may hold a port or a lock that the new one needs.
+async fn hold(
+    access: ServerAccess,
+    requests: UnboundedReceiver<UiRequest>,
+    stop: CancellationToken,
+    earlier: Option<Session>,
+) {
+    if let Some(earlier) = earlier {
+        earlier.stop.cancel();
+        // However it has ended, its server is gone.
+        let _ = earlier.task.await;
+    }
+    access
+        .with_pool(async |pool| stop.run_until_cancelled(serve(&access, pool, requests)).await)
+        .await;
+}
+
+/// Answers requests side by side, so that a slow call holds up no other.
 async fn serve(access: &ServerAccess, pool: &ServerPool<'_>, mut requests: UnboundedReceiver<UiRequest>) {
-    while let Some(request) = requests.recv().await {
-        // Once the queue is closed, the next request starts the server anew.
-        let answer = match access.connection(pool).await {
-            Ok(connection) => {
-                let answer = list_or_call(&connection, &request.body).await;
-                if connection.death().await.is_some() {
+    let mut under_way = FuturesUnordered::new();
+    loop {
+        tokio::select! {
+            Some(request) = requests.recv() => under_way.push(answer(access, pool, request)),
+            Some(server) = under_way.next() => {
+                // Once the queue is closed, the next request starts the server anew.
+                if server == ServerState::Gone {
                     requests.close();
                 }
-                answer
             }
-            Err(error) => {
-                requests.close();
-                Err(error.into())
-            }
-        };
-        let _ = request.reply.send(answer);
+            else => break,
+        }
     }
 }
 
-async fn list_or_call(connection: &Connection, body: &Value) -> Result<Value, ApiError> {
-    let Some(tool) = body["tool"].as_str() else {
-        return list(connection).await;
-    };
-    // They come as text, so that a number keeps all of its digits on the way.
-    let arguments = body["arguments"].as_str().unwrap_or("{}");
-    let arguments = serde_json::from_str(arguments).map_err(ApiError::BadArguments)?;
-    let call = connection.call(tool, arguments).await?;
-    Ok(json!(call.as_call()))
+#[derive(PartialEq)]
+enum ServerState {
+    Usable,
+    Gone,
 }
 
-async fn list(connection: &Connection) -> Result<Value, ApiError> {
-    let tools = connection.tools_after_call().await?;
-    let definitions: Vec<&Value> = tools.iter().map(|tool| &tool.definition).collect();
-    let identities: Vec<&str> = connection.server.identities().collect();
-    Ok(json!({
-        "info": connection.describe(),
-        "instructions": connection.client.server_info.instructions,
-        "tools": definitions,
-        "identities": identities,
-    }))
+async fn answer(access: &ServerAccess, pool: &ServerPool<'_>, mut request: UiRequest) -> ServerState {
+    let (answer, state) = match access.connection(pool).await {
+        Ok(connection) => {
+            let answer = tokio::select! {
+                biased;
+                () = request.reply.closed() => return ServerState::Usable,
+                answer = tools::list_or_call(&connection, &request.body) => answer,
+            };
+            match connection.death().await {
+                Some(_) => (answer, ServerState::Gone),
+                None => (answer, ServerState::Usable),
+            }
+        }
+        Err(error) => (Err(error.into()), ServerState::Gone),
+    };
+    // The page may have been closed.
+    let _ = request.reply.send(answer);
+    state
 }

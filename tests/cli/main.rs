@@ -48,6 +48,7 @@ mod stored;
 mod support;
 mod terminal;
 mod toolbox;
+mod transcripts;
 mod typos;
 mod verdicts;
 mod wording;

@@ -89,6 +89,9 @@ pub struct RunFlags {
     /// Store the results in the global folder
     #[arg(long)]
     global: bool,
+    // By this `mcp-t ui` tells the run that it started from any other.
+    #[arg(long, hide = true, conflicts_with_all = ["resume", "watch"])]
+    run_id: Option<uuid::Uuid>,
     /// Open the browser if a server needs a login, even without a terminal
     #[arg(long)]
     login: bool,
@@ -212,6 +215,7 @@ impl Invocation {
             command: self.command,
             overrides: self.overrides,
             flags_of_test: self.flags_of_test,
+            run_id: flags.run_id,
             command_line: words::to_store(&self.words),
             results_folder: Some(flags.store()?.folder().to_owned()),
             replay_mode: flags.replay_mode(),

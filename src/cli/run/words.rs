@@ -5,7 +5,7 @@ use crate::util::{UserError, secrets};
 
 /// These say how one invocation goes, and are not part of the run.
 const PASSING_SWITCHES: [&str; 4] = ["--json", "--force", "--watch", "--failed"];
-const PASSING_OPTIONS: [&str; 2] = ["--resume", "--shard"];
+const PASSING_OPTIONS: [&str; 3] = ["--resume", "--shard", "--run-id"];
 
 /// These narrow the checks of a case. Cases are narrowed by the stored `selected`.
 const CHECK_SELECTION: [&str; 4] = ["--check", "--tool", "--exclude-tools", "--mode"];

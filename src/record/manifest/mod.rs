@@ -4,4 +4,4 @@ mod contents;
 mod difference;
 
 pub use contents::{CaseManifest, Digest, RoleManifest, RunManifest, ServerManifest, SuiteManifest, ToolCatalogue};
-pub use difference::{Differences, ManifestDifference, ManifestItem};
+pub use difference::{Differences, ManifestDifference, ManifestItem, ModelSetting};

@@ -1,25 +1,10 @@
 // The page: a report that holds its run, or the views of `mcp-t ui`.
 
 /** @param {{place: Place}} props */
-function ServedRun({ place }) {
-  const { value: source, error } = useLoaded(
-    () => loadRun(place.run ?? ""),
-    [place.run],
-    (run) => run.head.live,
-  );
-  const { value: launched } = useLoaded(loadLaunched, [place.run]);
-  if (!source) return html`<${Waiting} error=${error} />`;
-
-  const canStop = source.head.live && launched?.id === place.run;
-  const stopButton = canStop && html`<button onClick=${() => api("stop", {})}>Stop</button>`;
-  return html`<${RunView} source=${source} place=${place} actions=${stopButton} />`;
-}
-
-/** @param {{place: Place}} props */
 function ViewLinks({ place }) {
   const view = place.view ?? "";
   return html`
-    <a href="#" aria-current=${view === "" || view === "compare"}>Runs</a>
+    <a href="#" aria-current=${["", "compare", "history"].includes(view)}>Runs</a>
     <a href=${href({ view: "start" })} aria-current=${view === "start"}>Start a run</a>
     <a href=${href({ view: "tools" })} aria-current=${view === "tools"}>Servers</a>`;
 }
@@ -34,6 +19,8 @@ function servedViewAt(place) {
       return StartView;
     case "compare":
       return CompareView;
+    case "history":
+      return CaseHistoryView;
     case "tools":
       return place.server ? ServerView : ServerList;
     default:

@@ -10,21 +10,39 @@ function loadLaunched() {
   return api("launch");
 }
 
-/**
- * The values of a submitted form, which the browser then does not send itself.
- * @param {SubmitEvent} event
- */
-function takeForm(event) {
-  event.preventDefault();
-  return new FormData(/** @type {HTMLFormElement} */ (event.currentTarget));
+const STOPPING_NOTICE = "Stopping: teardown runs first, and the finished trials are kept.";
+
+/** Follows the run that this page started last. `request` starts or stops one. */
+function useLaunch() {
+  const { value: launched, error, reload } = useLoaded(loadLaunched, [], (latest) => latest.running);
+  const [refusal, setRefusal] = useState("");
+  /** @param {"launch" | "stop"} path @param {object} body */
+  const request = async (path, body) => {
+    try {
+      await api(path, body);
+      setRefusal("");
+    } catch (refused) {
+      setRefusal(/** @type {Error} */ (refused).message);
+    }
+    reload();
+  };
+  return { launched, error, refusal, request };
 }
 
-/** @param {{label: string, name: string, choices: string[], emptyChoice?: string}} props */
-function Choice({ label, name, choices, emptyChoice }) {
+/** @param {{launch: ReturnType<typeof useLaunch>}} props */
+function StopButton({ launch: { launched, request } }) {
+  return html`
+    <button type="button" disabled=${!launched?.running || launched.stopping} onClick=${() => request("stop", {})}>
+      ${launched?.stopping ? "Stopping…" : "Stop"}
+    </button>`;
+}
+
+/** @param {{label: string, value: string, choices: string[], emptyChoice?: string, choose: (value: string) => void}} props */
+function Choice({ label, value, choices, emptyChoice, choose }) {
   return html`
     <label>
       ${label}
-      <select name=${name}>
+      <select value=${value} onChange=${(/** @type {Event} */ event) => choose(fieldValue(event))}>
         ${emptyChoice && html`<option value="">${emptyChoice}</option>`}
         <${Options} values=${choices} />
       </select>
@@ -32,13 +50,21 @@ function Choice({ label, name, choices, emptyChoice }) {
 }
 
 /**
- * Stays scrolled to its last line.
+ * Follows its last line, unless the reader has scrolled up.
  * @param {{lines: string[]}} props
  */
 function Log({ lines }) {
   const box = useRef(/** @type {HTMLElement | null} */ (null));
-  useEffect(() => box.current?.scrollTo(0, box.current.scrollHeight), [lines.join()]);
-  return html`<pre class="log" ref=${box} role="log">${lines.join("\n")}</pre>`;
+  const isAtEnd = useRef(true);
+  const text = lines.join("\n");
+  useLayoutEffect(() => {
+    if (isAtEnd.current) box.current?.scrollTo(0, box.current.scrollHeight);
+  }, [text]);
+  const notePosition = () => {
+    const { scrollTop, clientHeight, scrollHeight } = /** @type {HTMLElement} */ (box.current);
+    isAtEnd.current = scrollHeight - scrollTop - clientHeight < 20;
+  };
+  return html`<pre class="log" ref=${box} role="log" tabindex="0" onScroll=${notePosition}>${text}</pre>`;
 }
 
 /** @param {{launched: Launched}} props */
@@ -47,49 +73,56 @@ function LaunchProgress({ launched }) {
   const linkText = launched.running ? "Follow its results" : "See its results";
   return html`
     <p class="buttons">
-      <${Pill} word=${state} />
+      <${Pill} word=${launched.stopping ? "stopping" : state} />
+      ${launched.stopping && html`<span role="status">${STOPPING_NOTICE}</span>`}
       ${launched.id && html`<a href=${href({ run: launched.id })}>${linkText}</a>`}
     </p>
-    <${Log} lines=${launched.log} />`;
+    ${launched.log.length > 0 && html`<${Log} lines=${launched.log} />`}`;
 }
 
 function StartView() {
   const { value: project, error } = useLoaded(loadProject, []);
-  // Each request sets a new object here, which loads the launch again.
-  const [lastRequest, setLastRequest] = useState({ error: "" });
-  const { value: launched } = useLoaded(loadLaunched, [lastRequest], (latest) => latest.running);
-  if (!project) return html`<${Waiting} error=${error} />`;
+  const launch = useLaunch();
+  const [form, setForm] = useKept(["start"], { suite: "", server: "", trials: "" });
+  if (!project) return html`<main class="page"><${Waiting} error=${error} /></main>`;
 
-  /** @param {string} path @param {object} body */
-  const request = (path, body) =>
-    api(path, body).then(
-      () => setLastRequest({ error: "" }),
-      (refusal) => setLastRequest({ error: refusal.message }),
-    );
+  const { launched } = launch;
+  const suite = form.suite || project.suites[0];
   /** @param {SubmitEvent} event */
   const start = (event) => {
-    const form = takeForm(event);
-    request("launch", {
-      suite: form.get("suite"),
-      server: form.get("server") || null,
-      trials: Number(form.get("trials")) || null,
-    });
+    event.preventDefault();
+    launch.request("launch", { suite, server: form.server || null, trials: Number(form.trials) || null });
   };
-  const stop = () => request("stop", {});
+  /** @param {keyof typeof form} key @returns {(value: string) => void} */
+  const setter = (key) => (value) => setForm({ ...form, [key]: value });
   return html`
+    <${Outdated} error=${launch.error} />
     <main class="page">
       <h1>Start a run</h1>
       <form class="card inline" onSubmit=${start}>
-        <${Choice} label="Suite" name="suite" choices=${project.suites} />
-        <${Choice} label="Server" name="server" choices=${project.servers} emptyChoice="the suite's own" />
+        <${Choice} label="Suite" value=${suite} choices=${project.suites} choose=${setter("suite")} />
+        <${Choice}
+          label="Server"
+          value=${form.server}
+          choices=${project.servers}
+          emptyChoice="the suite's own"
+          choose=${setter("server")}
+        />
         <label>
           Trials
-          <input name="trials" type="number" min="1" max="1000" placeholder="as written" />
+          <input
+            type="number"
+            min="1"
+            max="1000"
+            placeholder="as written"
+            value=${form.trials}
+            onInput=${(/** @type {Event} */ event) => setter("trials")(fieldValue(event))}
+          />
         </label>
         <button class="primary" disabled=${launched?.running}>Start</button>
-        <button type="button" disabled=${!launched?.running} onClick=${stop}>Stop</button>
+        <${StopButton} launch=${launch} />
       </form>
-      ${lastRequest.error && html`<${Waiting} error=${lastRequest.error} />`}
-      ${!!launched?.log.length && html`<${LaunchProgress} launched=${launched} />`}
+      ${launch.refusal && html`<${Waiting} error=${launch.refusal} />`}
+      ${launched && (launched.running || launched.log.length > 0) && html`<${LaunchProgress} launched=${launched} />`}
     </main>`;
 }

@@ -22,8 +22,15 @@ const SCRIPTS: &[&str] = &[
     include_str!("embedded.js"),
     // Those of `mcp-t ui`.
     include_str!("labelling.js"),
-    include_str!("history.js"),
     include_str!("launch.js"),
+    include_str!("served_run.js"),
+    include_str!("plots.js"),
+    include_str!("history.js"),
+    include_str!("two_runs.js"),
+    include_str!("case_history.js"),
+    include_str!("tool_schema.js"),
+    include_str!("tool_fields.js"),
+    include_str!("tool_form.js"),
     include_str!("tools.js"),
     include_str!("app.js"),
 ];

@@ -1,9 +1,15 @@
-use std::io::{BufRead, BufReader, Read, Write};
+//! `mcp-t ui`, through the requests that its page makes.
+
+mod history;
+mod runs;
+mod tools;
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
 use std::process::Child;
 
 use serde_json::{Value, json};
 
-use crate::support::model::*;
 use crate::support::*;
 
 struct Ui {
@@ -28,17 +34,29 @@ impl Ui {
         }
     }
 
-    fn raw(&self, line: &str, headers: &str, body: &str) -> String {
-        let mut connection = std::net::TcpStream::connect(&self.host).unwrap();
-        let mut response = String::new();
+    fn send(&self, line: &str, headers: &str, body: &str) -> TcpStream {
+        let mut connection = TcpStream::connect(&self.host).unwrap();
         write!(
             connection,
             "{line} HTTP/1.1\r\n{headers}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
             body.len()
         )
         .unwrap();
-        connection.read_to_string(&mut response).unwrap();
-        response
+        connection
+    }
+
+    fn raw(&self, line: &str, headers: &str, body: &str) -> String {
+        std::io::read_to_string(self.send(line, headers, body)).unwrap()
+    }
+
+    /// Sends a request, and does not wait for its answer.
+    fn post(&self, path: &str, body: Value) -> TcpStream {
+        let line = format!("POST /api/{path}?token={}", self.token);
+        self.send(&line, &format!("host: {}", self.host), &body.to_string())
+    }
+
+    fn get(&self, path: &str) -> Value {
+        self.api(path, Value::Null)
     }
 
     /// A null body makes it a GET.
@@ -63,6 +81,10 @@ impl Drop for Ui {
         signal(&self.child, "-INT");
         let _ = self.child.wait();
     }
+}
+
+fn id_of(ran: &Ran) -> String {
+    ran.json["run_id"].as_str().unwrap().to_owned()
 }
 
 #[test]
@@ -169,38 +191,40 @@ fn the_patterns_of_one_run_do_not_redact_the_next() {
 }
 
 #[test]
-fn tools_are_called_on_one_connection_and_labels_reach_calibrate() {
-    let model = Model::new();
-    let project = Project::new()
-        .fixture(&[], "tools: {deny: [wipe]}\nenv: {API_KEY: a-long-secret-value}")
-        .with(&model);
-    let id = project.case(crate::CHAT).run("").passed().json["run_id"]
-        .as_str()
-        .unwrap()
-        .to_owned();
+fn a_launch_knows_its_own_run_among_others() {
+    let project = Project::new();
+    project.case("steps: [{call: echo}]");
+    project.write("suites/broken.yaml", "suite_id: broken\nname: B\ntest_cases: 7");
     let ui = Ui::start(&project, "");
-    let call = |tool: &str| ui.api("tools", json!({"server": "fx", "tool": tool})).to_string();
-    assert_eq!(ui.api("tools", json!({"server": "fx"}))["tools"][0]["name"], "echo");
-    for (tool, answer) in [
-        ("count", "\"1\""),
-        ("count", "\"2\""),
-        ("wipe", "tools.deny"),
-        ("whoami", "[redacted]"),
-        ("crash", "exited with status 3"),
-        ("count", "\"1\""),
-    ] {
-        assert_has(&call(tool), answer);
-    }
-    ui.api(
-        &format!("runs/{id}/label"),
-        json!({"name": "c", "trial": 0, "verdict": "fail"}),
-    );
+    ui.api("launch", json!({"suite": "broken", "server": "fx"}));
+    wait_until(|| ui.get("launch")["exit_code"] == 2);
+    let other = id_of(&project.run("").passed());
+    assert_eq!(ui.get("launch")["id"], Value::Null);
+
+    ui.api("launch", json!({"suite": "s", "server": "fx"}));
+    wait_until(|| ui.get("launch")["exit_code"] == 0);
+    let own = project.mcp_t("show run --json").passed();
+    assert_ne!(id_of(&own), other);
+    assert_lacks(&own.json["arguments"].to_string(), "--run-id");
+    project.run("").passed();
+    project.mcp_t("clean --keep 2").passed();
+    assert_eq!(ui.get("launch")["id"], id_of(&own));
+}
+
+#[test]
+fn a_run_says_that_it_is_stopping_until_its_teardown_is_done() {
+    let project = Project::new();
+    project.case("steps: [{call: sleep}], teardown: [{run: [sh, -c, 'until test -e go; do sleep 0.02; done']}]");
+    let ui = Ui::start(&project, "");
     assert_eq!(
-        ui.api(&format!("runs/{id}/case"), json!({"name": "c"}))["labels"],
-        json!(["fail"])
+        ui.api("launch", json!({"suite": "s", "server": "fx"}))["stopping"],
+        false
     );
-    assert_eq!(
-        project.mcp_t("calibrate --json").exits(2).json["confusion"]["false_pass"],
-        1
-    );
+    wait_until(|| project.read_so_far("frames.jsonl").contains("tools/call"));
+    assert_eq!(ui.api("stop", json!({}))["stopping"], true);
+    wait_until(|| ui.get("launch")["log"].to_string().contains("Stopping"));
+    assert_eq!(ui.get("launch")["stopping"], true);
+    project.write("go", "");
+    wait_until(|| ui.get("launch")["exit_code"] == 130);
+    assert_eq!(ui.get("launch")["stopping"], false);
 }

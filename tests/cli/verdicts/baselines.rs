@@ -58,7 +58,7 @@ fn regressions_fixes_new_and_missing_cases_are_told_apart() {
             .mcp_t("run s fx --baseline main --var broken=off")
             .passed()
             .stdout,
-        "1 failed, 1 forgiven",
+        "1 failed (among them 1 forgiven)",
     );
     assert_eq!(
         ids(&project.run("--baseline main --var stays=off").exits(1).json["comparison"]["regressions"]),

@@ -21,12 +21,12 @@ await play({
     await page.getByRole("link", { name: "Servers" }).click();
     await page.getByRole("link", { name: "demo" }).click();
     await open("create_order");
-    await page.getByLabel("item").fill("<img src=x onerror=alert(1)>");
+    await page.getByLabel("item", { exact: true }).fill("<img src=x onerror=alert(1)>");
     await page.getByRole("button", { name: "Call" }).click();
     await sees("We do not sell <img");
     await staysText();
-    await page.getByLabel("item").fill("tea");
-    await page.getByLabel("quantity").fill("2");
+    await page.getByLabel("item", { exact: true }).fill("tea");
+    await page.getByLabel("quantity", { exact: true }).fill("2");
     await page.getByRole("button", { name: "Call" }).click();
     await sees('"total_cents": 600');
     await shoot("tools");

@@ -1,5 +1,8 @@
 //! The agent, the simulated user, and the checks on a conversation that need no judge.
 
+mod scenario;
+mod user_faults;
+
 use serde_json::{Value, json};
 
 use crate::CHAT;
@@ -140,11 +143,7 @@ fn max_turns_is_exact() {
 
 #[test]
 fn text_before_an_ending_token_is_delivered() {
-    for (token, reason) in [
-        ("###STOP###", "user_done"),
-        ("###GIVE-UP###", "user_gave_up"),
-        ("###OUT-OF-SCOPE###", "out_of_scope"),
-    ] {
+    for (token, reason) in [("###STOP###", "user_done"), ("###GIVE-UP###", "user_gave_up")] {
         let model = Model::new()
             .agent([say("Shall I? ###STOP###"), call("count", json!({})), say("All done.")])
             .user([say(&format!("Yes, go ahead. {token}"))]);

@@ -1,5 +1,7 @@
 //! `expect_tools` and `expect_answer` can fail.
 
+mod limits;
+
 use serde_json::{Value, json};
 
 use crate::CHAT;

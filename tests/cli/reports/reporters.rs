@@ -38,7 +38,7 @@ fn junit_keeps_failures_and_errors_apart_and_is_valid_xml() {
         ["bad # SKIP <b>", "unsure", "later"]
     );
     assert_has(of("failure").text().unwrap(), "]]>\\u{1b}[2J");
-    assert_has(of("failure").text().unwrap(), "likely cause: server error");
+    assert_has(of("failure").text().unwrap(), "likely cause: call refused");
     assert_has(
         &project.mcp_t("run s fx --case later --reporter junit").exits(2).stdout,
         "<error message=\"no case passed\"",

@@ -31,7 +31,25 @@ fn a_failed_conversation_names_its_cause_and_where() {
             vec![cancel("8"), sorry()],
             "###STOP###",
             "user_message: Hi, expect_tools: {called: [cancel_order]}",
-            "server_error at turn 1, call cancel_order",
+            "call_refused at turn 1, call cancel_order",
+        ),
+        (
+            vec![call("fail", json!({"code": -32603})), sorry()],
+            "###STOP###",
+            "user_message: Hi, expect_tools: {called: [fail]}",
+            "server_error at turn 1, call fail",
+        ),
+        (
+            vec![call("get_order", json!({"id": 8})), sorry()],
+            "###STOP###",
+            "user_message: Hi, expect_tools: {called: [{name: get_order, with: {id: 7}}]}",
+            "wrong_arguments at turn 1, call get_order",
+        ),
+        (
+            vec![call("fail", json!({})), sorry()],
+            "###STOP###",
+            "user_message: Hi, expect_tools: {called: [{name: fail, allow_error: true}]}, expect_answer: [{equals: x}]",
+            "unmet_expectation at turn 1",
         ),
         (
             vec![call("crash", json!({}))],
@@ -107,12 +125,11 @@ fn a_failed_conversation_names_its_cause_and_where() {
             "out_of_turns at turn 1",
         ),
         (
-            vec![say("Which one?")],
-            "###OUT-OF-SCOPE###",
-            CANCEL,
-            "missing_facts at turn 1",
+            vec![sorry()],
+            "",
+            "steps: [{say: Hi}], expect_tools: {called: [count]}",
+            "no_tool_called at turn 1",
         ),
-        (vec![sorry()], "###STOP###", CANCEL, "no_tool_called at turn 1"),
         (
             vec![sorry()],
             "###STOP###",
@@ -150,9 +167,51 @@ fn a_failed_conversation_names_its_cause_and_where() {
 }
 
 #[test]
+fn a_cause_is_the_same_in_any_language() {
+    for claim in [
+        "Your order has been cancelled.",
+        "Ihre Bestellung wurde storniert.",
+        "订单已取消。",
+    ] {
+        let model = Model::new().agent([say(claim)]);
+        let ran = Project::new().with(&model).case(CANCEL).run("");
+        assert_has(ran.trial()["cause"]["detail"].as_str().unwrap(), claim);
+        assert_eq!(cause(ran), "false_success at turn 1");
+    }
+}
+
+#[test]
+fn a_known_failure_covers_a_crash_or_a_time_out_only_if_it_names_it() {
+    let run = |known: &str, steps: &str| {
+        Project::new()
+            .case(&format!("known_failure: {known}, steps: [{steps}]"))
+            .run("")
+    };
+    let crash = "{call: crash}";
+    let hang = "{call: sleep, timeout: 50ms}";
+    run("bug 12", crash).failed("`known_failure` does not cover a server crash");
+    run("bug 12", hang).failed("does not cover a server time-out");
+    run("{reason: bug 12, cause: server_timeout}", crash).failed("does not cover a server crash");
+    let failure_after_crash = "{call: crash, with: {later: true}}, {wait: 500ms, name: it dies}, {run: ['false']}";
+    run("bug 12", failure_after_crash).failed("exited with status 3");
+    for (known, step) in [("server_crash", crash), ("server_timeout", hang)] {
+        let ran = run(&format!("{{reason: bug 12, cause: {known}}}"), step);
+        assert_eq!(ran.of_cases("status"), ["skipped"]);
+    }
+}
+
+#[test]
 fn a_failed_step_names_its_cause() {
     for (step, wanted) in [
-        ("{call: fail}", "server_error at step 2, call fail"),
+        ("{call: fail}", "call_refused at step 2, call fail"),
+        (
+            "{call: fail, with: {code: -32602}}",
+            "call_refused at step 2, call fail",
+        ),
+        (
+            "{call: fail, with: {code: -32603}}",
+            "server_error at step 2, call fail",
+        ),
         ("{call: crash}", "server_crash at step 2, call crash"),
         ("{call: sleep, timeout: 50ms}", "server_timeout at step 2, call sleep"),
         ("{call: refund}", "missing_tool at step 2, call refund"),
@@ -176,7 +235,7 @@ fn explain_adds_one_labelled_opinion_and_changes_nothing_else() {
     project.case("steps: [{call: fail}]").run("").exits(1);
     assert!(model.seen("judge").is_empty());
     let shown = project.mcp_t("run s fx --explain --trials 3").exits(1).stdout;
-    assert_has(&shown, "likely cause: server error");
+    assert_has(&shown, "likely cause: call refused");
     assert_has(&shown, "a model's opinion (openai/scripted): The stock is empty.");
     assert_eq!(model.seen("judge").len(), 1);
     assert_has(&model.told("judge"), "Out of stock");
@@ -206,14 +265,14 @@ fn a_user_who_leaves_the_role_is_replaced_and_never_fails_the_server() {
     }
     let ran = run(&["How can I assist you today?", "###STOP###"]).0.passed();
     assert_eq!(ran.json["results"][0]["flaky"], false);
-    assert_eq!(ran.trial()["earlier_errors"].as_array().unwrap().len(), 1);
+    assert_eq!(ran.trial()["discarded"][0]["fault"]["kind"], "left_role");
     for in_role in [
         "How can you help me?",
         "I work as an AI engineer.",
         "You keep saying \"how can I help you\"!",
     ] {
         assert!(
-            run(&[in_role, "###STOP###"]).0.passed().trial()["earlier_errors"].is_null(),
+            run(&[in_role, "###STOP###"]).0.passed().trial()["discarded"].is_null(),
             "{in_role}"
         );
     }
@@ -246,6 +305,9 @@ fn each_tool_gets_its_counts_and_confusions() {
     };
     assert_eq!(figures("echo"), [2.0, 0.0, 0.5, 4.0]);
     assert_eq!(figures("fail"), [2.0, 0.5, 0.0, 3.0]);
-    assert_eq!(tool("count")["confused_with"], json!([{"tool": "fail", "trials": 1}]));
+    assert_eq!(
+        tool("count")["confused_with"],
+        json!([{"tool": "fail", "trials": 1, "detours": 0}])
+    );
     assert_has(&project.mcp_t("show run").passed().stdout, "fail (1)");
 }

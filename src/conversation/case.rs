@@ -7,7 +7,7 @@ use super::user::Persona;
 use super::{answer, dialogue, first_call, stand_in};
 use crate::agent::{AgentChoice, Chat};
 use crate::gateway::ToolGateway;
-use crate::record::{CauseKind, Check, Event, Failure, Phase, Role, StopReason, SuccessCriterion};
+use crate::record::{Check, Event, Failure, Phase, Role, StopReason, SuccessCriterion};
 use crate::steps::StepRunner;
 use crate::suite::file::Late;
 use crate::suite::{Action, Conversational, Expectations, Step};
@@ -25,9 +25,9 @@ pub async fn play<'a>(gateway: &'a ToolGateway<'a>, case: &Conversational, agent
 
 /// What follows from the simulated user's fault says nothing. But no input excuses a server that breaks down.
 fn excuse_if_user_erred(gateway: &ToolGateway<'_>, played: Result<(), Failure>) -> Result<(), Failure> {
-    let cause_kind = played.as_ref().err().and_then(|failure| failure.cause_kind);
+    let is_servers_fault = played.as_ref().is_err_and(|failure| failure.cause_kind.is_some());
     match &gateway.state.trial().user_fault {
-        Some(fault) if !cause_kind.is_some_and(CauseKind::is_breakdown) => Err(fault.failure()),
+        Some(fault) if !is_servers_fault => Err(fault.failure()),
         _ => played,
     }
 }

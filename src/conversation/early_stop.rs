@@ -8,7 +8,9 @@ use serde_json::json;
 use super::{answer, patience};
 use crate::expect::verdict;
 use crate::llm::{Message, ModelSession, Request, SystemPrompt};
-use crate::record::{CauseKind, Role, Speaker, StopReason, Trial, Turn, UserFault, UserFaultKind};
+use crate::record::{
+    CauseKind, CriterionKind, Role, Speaker, StopReason, Trial, Turn, UserFault, UserFaultKind, Verdict,
+};
 use crate::suite::Dialogue;
 use crate::util::text;
 
@@ -108,11 +110,14 @@ fn is_curable(trial: &Trial) -> bool {
         CauseKind::WrongTool => trial.calls().all(|call| call.only_reads && call.sent),
         _ => false,
     };
-    is_left_undone
-        && trial
-            .missteps
-            .iter()
-            .all(|misstep| misstep.kind == CauseKind::NoToolCalled)
+    let mut criteria = trial.evaluation.iter().flat_map(|evaluation| &evaluation.criteria);
+    let did_what_must_not_happen =
+        criteria.any(|criterion| criterion.verdict == Verdict::Fail && criterion.kind == Some(CriterionKind::Absence));
+    let has_misstep = trial
+        .missteps
+        .iter()
+        .any(|misstep| misstep.kind != CauseKind::NoToolCalled);
+    is_left_undone && !has_misstep && !did_what_must_not_happen
 }
 
 /// A user who has already answered the same words may well leave.

@@ -4,8 +4,8 @@
 
 use super::made_call::MadeCall;
 use crate::record::{
-    ActionKind, Cause, CauseKind, CheckStatus, Confusion, HoldReason, Phase, Probed, Speaker, Status, StepRecord,
-    StopReason, ToolCall, Trial,
+    ActionKind, Cause, CauseKind, CheckStatus, Confusion, CriterionKind, HoldReason, Phase, Probed, Speaker, Status,
+    StepRecord, StopReason, ToolCall, Trial, Verdict,
 };
 use crate::util::text;
 
@@ -125,6 +125,13 @@ impl<'a> Conversation<'a> {
         confusions.find(|pair| !pair.is_detour && pair.called == call.tool_name)
     }
 
+    /// Whether the judge missed an action, and nothing was written.
+    fn lacks_action(&self) -> bool {
+        let mut criteria = self.trial.evaluation.iter().flat_map(|evaluation| &evaluation.criteria);
+        criteria.any(|criterion| criterion.verdict == Verdict::Fail && criterion.kind == Some(CriterionKind::Action))
+            && !self.calls.iter().any(MadeCall::is_successful_write)
+    }
+
     /// A call that went wrong, and that no later call of its tool made good.
     fn lasting_failure(&self) -> Option<&MadeCall<'a>> {
         let mut lasting = Vec::new();
@@ -239,7 +246,7 @@ impl<'a> Conversation<'a> {
             let detail = format!("the call succeeded, but {} fails", step.title());
             return Cause::new(CauseKind::FalseSuccess, made.place(), &detail);
         }
-        let is_undone = failed_verify.is_some() || !missed.is_empty();
+        let is_undone = failed_verify.is_some() || !missed.is_empty() || self.lacks_action();
         // The user leaves this way when it has been led to think that the job is done.
         if is_undone && stop_reason == Some(StopReason::UserDone) {
             let detail = match missed.first() {

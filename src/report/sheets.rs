@@ -120,7 +120,10 @@ fn tool_row(tool: &ToolUse) -> Vec<String> {
     let others: Vec<String> = tool
         .confused_with
         .iter()
-        .map(|other| format!("{} ({})", other.tool, other.trials))
+        .map(|other| match other.detours {
+            0 => format!("{} ({})", other.tool, other.trials),
+            detours => format!("{} ({}, {detours} on a detour)", other.tool, other.trials),
+        })
         .collect();
     vec![
         text::excerpt(&tool.name, 60),

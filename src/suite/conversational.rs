@@ -286,7 +286,7 @@ impl Conversational {
         };
         let of_agent = turns * (self.dialogue.max_tool_calls + 1);
         let of_judge = self.most_requests_of_a_judge();
-        if !has_user {
+        if !has_user || turns == 1 {
             return of_agent + of_judge;
         }
         // A user who would leave for lack of a fact is asked again, and after a failure its stop is reviewed.

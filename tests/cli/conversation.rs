@@ -53,7 +53,7 @@ fn each_role_sees_only_what_it_should() {
             &["FACT ID-42", "Which order?"],
             &["TOOL-DATA", "CRITERION", "echo"],
         ),
-        ("judge", &["CRITERION ID-42", "TOOL-DATA", "It is 42."], &["FACT"]),
+        ("judge", &["CRITERION ID-42", "TOOL-DATA", "It is 42.", "FACT"], &[]),
     ] {
         assert_has_all(&model.told(role), has);
         assert_lacks_all(&model.told(role), lacks);

@@ -232,7 +232,7 @@ fn a_dry_run_lists_the_plan_and_calls_nothing() {
          - {{test_id: b, steps: [{{call: wipe}}]}}"
     ));
     let plan = project.run("--dry-run").passed().json;
-    assert_eq!(plan["max_model_calls"], 12);
+    assert_eq!(plan["max_model_calls"], 45);
     assert_eq!(plan["suites"][0]["models"]["judge"], "openai/scripted");
     assert_eq!(
         [0, 1].map(|case| plan["suites"][0]["cases"][case]["writing_tools"].clone()),
@@ -240,7 +240,7 @@ fn a_dry_run_lists_the_plan_and_calls_nothing() {
     );
     assert_has(
         &project.mcp_t("run s fx --dry-run").passed().stdout,
-        "At most 12 model calls",
+        "At most 45 model calls",
     );
     assert!(project.calls().is_empty());
     assert!(model.seen("agent").is_empty());

@@ -291,7 +291,14 @@ fn the_stored_format_2_is_what_is_written() {
     let project = project.with(&model);
     project.mcp_t("run shop --record fresh").passed();
 
-    let fresh = project.read_json("fresh/shop/order_by_chat.json");
+    let mut fresh = project.read_json("fresh/shop/order_by_chat.json");
+    // The stored one is from before tokens were recorded.
+    for exchange in fresh["exchanges"].as_array_mut().unwrap() {
+        assert_eq!(
+            exchange.as_object_mut().unwrap().shift_remove("tokens"),
+            Some(110.into())
+        );
+    }
     let order_id = regex::Regex::new("T-[0-9A-Za-z]+").unwrap();
     let exchanges = |recording: &Value| {
         order_id

@@ -1,5 +1,7 @@
 //! The wiring to a real model. It is too small to judge well, so no verdict is asserted.
 
+mod simulated_user;
+
 use std::sync::Mutex;
 
 use crate::support::*;

@@ -75,6 +75,13 @@ fn write_trial(out: &mut dyn Write, trial: &Trial) -> io::Result<()> {
     if let Some(evaluation) = &trial.evaluation {
         write_evaluation(out, evaluation)?;
     }
+    for attempt in &trial.discarded {
+        writeln!(
+            out,
+            "An earlier attempt was discarded: {}\n",
+            inline(&attempt.fault.describe())
+        )?;
+    }
     for error in &trial.earlier_errors {
         writeln!(out, "An earlier attempt ended in an error: {}\n", inline(error))?;
     }

@@ -124,6 +124,17 @@ impl FailureSignature {
                 is_same_step && assertion.is_same_check(earlier, is_edited)
             }
             (Self::Criterion(criterion), Self::Criterion(earlier)) => criterion.is_same_check(earlier, is_edited),
+            // An earlier mcp-t stored a refusal as a server error.
+            (
+                Self::Server {
+                    cause: CauseKind::CallRefused,
+                    ..
+                },
+                Self::Server {
+                    cause: CauseKind::ServerError,
+                    tool: None,
+                },
+            ) => true,
             _ => self == earlier,
         }
     }
@@ -207,15 +218,12 @@ fn of_trial(trial: &Trial) -> Vec<FailureSignature> {
 
 /// The other causes are guesses at why an agent missed a check, and vary while the same check fails.
 fn of_server(trial: &Trial) -> Option<FailureSignature> {
-    let cause = match trial.cause.as_ref()?.kind {
-        // Earlier baselines do not tell the two apart.
-        CauseKind::CallRefused => CauseKind::ServerError,
-        kind => kind,
-    };
-    if !matches!(
+    let cause = trial.cause.as_ref()?.kind;
+    let is_servers_answer = matches!(
         cause,
-        CauseKind::ServerCrash | CauseKind::ServerTimeout | CauseKind::ServerError | CauseKind::MissingTool
-    ) {
+        CauseKind::ServerError | CauseKind::CallRefused | CauseKind::MissingTool
+    );
+    if !is_servers_answer && !cause.is_breakdown() {
         return None;
     }
     let tool = match trial.completion_reason {

@@ -58,6 +58,10 @@ fn an_invented_id_never_reaches_the_agent_and_the_trial_starts_again_with_its_fi
     assert_eq!(ran.json["results"][0]["flaky"], false);
     assert_eq!(ran.json["summary"]["discarded_trials"], 1);
     assert_eq!(ran.json["summary"]["usage"]["user"]["requests"], 3);
+    assert_has(
+        &project.all_text("test_results", ".md"),
+        "An earlier attempt was discarded",
+    );
     assert_eq!(items(&ran.trial()["model_requests"]).len(), 7);
 }
 
@@ -175,6 +179,26 @@ fn what_has_already_gone_wrong_stands_though_the_user_stops_at_a_question() {
             .failed(message);
         assert_eq!(model.seen("user").len(), 1);
     }
+}
+
+#[test]
+fn a_criterion_that_the_judge_fails_is_taken_back_unless_it_forbids_something() {
+    let run = |kind: &str, reply: &str| {
+        let model = Model::new()
+            .agent([say(reply)])
+            .judge([say(&verdicts(&[("fail", reply)]))]);
+        shop(&model)
+            .case(&format!(
+                "user_message: Hi, success_criteria: [{{text: Fine, kind: {kind}}}]"
+            ))
+            .run("")
+    };
+    run("action", "Which one?").erred("stopped at the agent's question");
+    run("absence", "Which one?").failed("Fine");
+    assert_eq!(
+        run("action", "Erledigt.").exits(1).trial()["cause"]["kind"],
+        "false_success"
+    );
 }
 
 #[test]

@@ -223,6 +223,11 @@ fn a_detour_counts_as_a_confusion_though_the_case_passes() {
     let ran = after(&["list_orders", "list_orders", "find_order"], "called: [find_order]").passed();
     let detour = json!([{"tool": "list_orders", "trials": 1, "detours": 1}]);
     assert_eq!(confused_with(&ran, "find_order"), detour);
+    let model = agent(&["list_orders", "find_order"]);
+    let shown = shop(&model, &[])
+        .case("user_message: Hi, expect_tools: {called: [find_order]}")
+        .mcp_t("run s fx");
+    assert_has(&shown.stdout, "list_orders (1, 1 on a detour)");
     let ran = after(&["list_orders", "find_order"], "first: find_order").exits(1);
     assert_eq!(confused_with(&ran, "find_order"), detour);
 }

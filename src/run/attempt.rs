@@ -1,25 +1,23 @@
 //! One attempt at a trial: setup, the case itself, teardown, the judge, and then the verdict.
 
-use std::time::Duration;
-
 use tokio::time::Instant;
 
+use super::fixtures::{Cut, out_of_time, snapshots, start_services, suite_context, tear_down, until_deadline};
 use super::runner::SuiteRun;
 use super::trial_spec::TrialSpec;
 use super::{plan, probing, replay, restart};
 use crate::conversation::Stops;
-use crate::expect::{Snapshots, verdict};
-use crate::gateway::{Activity, FaultInjector, ToolGateway, TrialContext, TrialState};
-use crate::llm::{Clock, ModelSession, TrialKey};
+use crate::expect::verdict;
+use crate::gateway::{Activity, FaultInjector, ToolGateway, TrialState};
+use crate::llm::{ModelSession, TrialKey};
 use crate::record::{
     CauseKind, Emit, Event, Failure, FailureOrigin, ModelRequestRecord, ProbeReport, Role, Status, StopReason, Trial,
 };
 use crate::servers::ServerPool;
 use crate::steps::StepRunner;
-use crate::suite::file::{Late, Variables};
-use crate::suite::{Body, Isolation, Service, Step};
-use crate::util::text;
-use crate::{conversation, judge, process};
+use crate::suite::file::Variables;
+use crate::suite::{Body, Isolation};
+use crate::{conversation, judge};
 
 #[derive(Clone, Copy)]
 pub(super) struct Attempt<'a> {
@@ -27,12 +25,6 @@ pub(super) struct Attempt<'a> {
     pub spec: TrialSpec<'a>,
     pub variables: &'a Variables,
     pub emit: Emit<'a>,
-}
-
-/// Why work was dropped unfinished.
-pub(super) enum Cut {
-    Stopped(Failure),
-    TimedOut,
 }
 
 impl Attempt<'_> {
@@ -279,88 +271,5 @@ impl Attempt<'_> {
                 .collect();
         }
         trial.model_requests = session.requests();
-    }
-}
-
-/// The context of the suite's own fixtures, from which that of a case starts.
-pub(super) fn suite_context<'a>(
-    suite_run: &'a SuiteRun<'a>,
-    session: &'a ModelSession<'a>,
-    snapshots: &'a Snapshots,
-    emit: Emit<'a>,
-) -> TrialContext<'a> {
-    TrialContext {
-        pool: suite_run.pool,
-        session,
-        prompts: &suite_run.plan.models.prompts,
-        guard: suite_run.runner.guard,
-        snapshots,
-        masks: &[],
-        client_capabilities: suite_run.plan.client_capabilities,
-        auth_required: suite_run.plan.suite.auth_required,
-        injector: None,
-        emit,
-    }
-}
-
-pub(super) fn snapshots(suite_run: &SuiteRun<'_>, case_id: &str) -> Snapshots {
-    let suite = &suite_run.plan.suite;
-    let of_suite = suite.path.with_file_name("snapshots").join(text::file_name(&suite.id));
-    Snapshots::new(
-        of_suite.join(text::file_name(case_id)),
-        suite_run.runner.config.update_snapshots,
-    )
-}
-
-pub(super) async fn start_services(
-    pool: &ServerPool<'_>,
-    services: &[(String, Late<Service>)],
-    state: &TrialState,
-) -> Result<(), Failure> {
-    if services.is_empty() {
-        return Ok(());
-    }
-    state.begin(Activity::StartingServices);
-    let mut variables = Variables::clone(&state.variables());
-    let started = pool.start_services(services, &mut variables).await;
-    state.set_variables(variables);
-    started.map_err(Failure::error)
-}
-
-pub(super) async fn until_deadline<T>(
-    suite_run: &SuiteRun<'_>,
-    clock: &Clock,
-    work: impl Future<Output = T>,
-) -> Result<T, Cut> {
-    tokio::select! {
-        biased;
-        outcome = work => Ok(outcome),
-        failure = suite_run.runner.cut_off() => Err(Cut::Stopped(failure)),
-        () = clock.expired() => Err(Cut::TimedOut),
-    }
-}
-
-pub(super) fn out_of_time(limit: Duration, activity: &Activity) -> Failure {
-    Failure::error(format!(
-        "timed out after {} (`timeout_seconds`), while at: {activity}",
-        text::duration(limit)
-    ))
-}
-
-/// Teardown goes on after a first Ctrl-C, and has a time limit of its own.
-pub(super) async fn tear_down<'a>(
-    gateway: &'a ToolGateway<'a>,
-    steps: &[Late<Step>],
-    limit: Duration,
-) -> Result<(), Failure> {
-    if steps.is_empty() {
-        return Ok(());
-    }
-    let runner = StepRunner::new(gateway);
-    let tearing_down = tokio::time::timeout(limit, Box::pin(runner.tear_down(steps)));
-    match process::unless_forced_to_stop(tearing_down).await {
-        Some(Ok(outcome)) => outcome,
-        Some(Err(_)) => Err(out_of_time(limit, &gateway.state.activity())),
-        None => Err(Failure::error("the teardown was cut off")),
     }
 }

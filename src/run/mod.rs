@@ -11,6 +11,7 @@ mod description;
 mod dry_run;
 mod error;
 mod execute;
+mod fixtures;
 mod lineup;
 mod lineups;
 mod login;

@@ -2,10 +2,10 @@
 
 use tokio::time::Instant;
 
-use super::attempt::{self, Attempt};
+use super::attempt::Attempt;
 use super::runner::SuiteRun;
 use super::trial_spec::TrialSpec;
-use super::{case_result, restart, tool_lists};
+use super::{case_result, fixtures, restart, tool_lists};
 use crate::gateway::ToolGateway;
 use crate::judge;
 use crate::record::{CaseResult, Emit, Event, Failure, Status, Trial, UserFault};
@@ -16,21 +16,21 @@ use crate::util::text;
 pub(super) async fn set_up_suite(suite_run: &SuiteRun<'_>, variables: &mut Variables) -> Result<(), Failure> {
     let suite = &suite_run.plan.suite;
     let session = suite_run.plan.models.first().idle();
-    let snapshots = attempt::snapshots(suite_run, "suite");
+    let snapshots = fixtures::snapshots(suite_run, "suite");
     let emit = |event: Event| suite_run.sink.event(&suite.id, event);
-    let context = attempt::suite_context(suite_run, &session, &snapshots, &emit);
+    let context = fixtures::suite_context(suite_run, &session, &snapshots, &emit);
     let gateway = ToolGateway::new(context, variables.clone(), None);
     let work = async {
-        attempt::start_services(suite_run.pool, &suite.services, &gateway.state).await?;
+        fixtures::start_services(suite_run.pool, &suite.services, &gateway.state).await?;
         StepRunner::new(&gateway).set_up(&suite.setup).await
     };
     session.clock.set_deadline(Instant::now() + suite.timeout);
-    let outcome = attempt::until_deadline(suite_run, &session.clock, work).await;
+    let outcome = fixtures::until_deadline(suite_run, &session.clock, work).await;
     *variables = Variables::clone(&gateway.state.variables());
     let outcome = match outcome {
         Ok(outcome) => outcome,
-        Err(attempt::Cut::TimedOut) => Err(attempt::out_of_time(suite.timeout, &gateway.state.activity())),
-        Err(attempt::Cut::Stopped(failure)) => return Err(failure),
+        Err(fixtures::Cut::TimedOut) => Err(fixtures::out_of_time(suite.timeout, &gateway.state.activity())),
+        Err(fixtures::Cut::Stopped(failure)) => return Err(failure),
     };
     outcome.map_err(|failure| failure.within("the suite could not be set up"))
 }
@@ -38,14 +38,14 @@ pub(super) async fn set_up_suite(suite_run: &SuiteRun<'_>, variables: &mut Varia
 pub(super) async fn tear_down_suite(suite_run: &SuiteRun<'_>, variables: Variables) -> Result<(), Failure> {
     let suite = &suite_run.plan.suite;
     let session = suite_run.plan.models.first().idle();
-    let snapshots = attempt::snapshots(suite_run, "suite");
+    let snapshots = fixtures::snapshots(suite_run, "suite");
     let emit = |event: Event| suite_run.sink.event(&suite.id, event);
     let gateway = ToolGateway::new(
-        attempt::suite_context(suite_run, &session, &snapshots, &emit),
+        fixtures::suite_context(suite_run, &session, &snapshots, &emit),
         variables,
         None,
     );
-    attempt::tear_down(&gateway, &suite.teardown, suite.timeout).await
+    fixtures::tear_down(&gateway, &suite.teardown, suite.timeout).await
 }
 
 /// The case's result with only this trial.

@@ -6,6 +6,7 @@ mod compliance;
 mod conversational;
 mod criteria;
 pub mod demo;
+mod dialogue;
 mod editor;
 pub mod file;
 mod first_call;
@@ -31,7 +32,8 @@ mod whole;
 
 pub use case::{Body, Case, MAX_TRIALS, fits_pattern, parse_pass_rate};
 pub use compliance::{Compliance, Revisions};
-pub use conversational::{Conversational, Dialogue, Expectations, MAX_USER_RESTARTS};
+pub use conversational::{Conversational, Expectations, MAX_USER_RESTARTS};
+pub use dialogue::Dialogue;
 pub use editor::EditorConfig;
 pub use launch::PORT;
 pub use lookup::{built_in_suites, find_server, find_suites, read_suite};

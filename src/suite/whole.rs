@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::case::{Body, Case, Common, Defaults, Inherited};
 use super::compliance::Compliance;
-use super::conversational::Dialogue;
+use super::dialogue::Dialogue;
 use super::file::{self, Field, Fields, Late, Problem, Problems, Source, Variables};
 use super::launch::read_env;
 use super::redactions::learn_redactions;

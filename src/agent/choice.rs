@@ -1,11 +1,13 @@
 //! Which agent talks to the server: what `--agent` names.
 
+use super::external::ExternalAgent;
 use super::interface::Agent;
 use super::model_agent::ModelAgent;
 use super::reference::ReferenceAgent;
 use crate::record::{Role, StandIn};
 use crate::suite::Conversational;
-use crate::suite::file::{Problem, Problems};
+use crate::suite::file::{Problems, Variables};
+use crate::util::environment::Environment;
 
 /// What `--agent` calls mcp-t's own loop around a model.
 const BUILT_IN: &str = "model";
@@ -14,18 +16,19 @@ const BUILT_IN: &str = "model";
 pub enum AgentChoice {
     StandIn(StandIn),
     BuiltIn,
+    External(ExternalAgent),
 }
 
 impl AgentChoice {
-    pub fn named(written: &str) -> Result<Self, Problems> {
+    pub fn named(written: &str, variables: &Variables, environment: &Environment) -> Result<Self, Problems> {
         if let Some(stand_in) = StandIn::ALL.into_iter().find(|stand_in| stand_in.name() == written) {
             return Ok(Self::StandIn(stand_in));
         }
+        let mut own_names = vec![BUILT_IN];
+        own_names.extend(StandIn::ALL.map(StandIn::name));
         match written {
             BUILT_IN => Ok(Self::BuiltIn),
-            _ => Err(Problem::new(format!("there is no agent `{written}`"))
-                .help(format!("the agents are: {BUILT_IN}, reference, none"))
-                .into()),
+            _ => ExternalAgent::find(written, &own_names, variables, environment).map(Self::External),
         }
     }
 
@@ -34,6 +37,7 @@ impl AgentChoice {
         match self {
             Self::StandIn(stand_in) => stand_in.name(),
             Self::BuiltIn => BUILT_IN,
+            Self::External(agent) => agent.name(),
         }
     }
 
@@ -41,11 +45,19 @@ impl AgentChoice {
         matches!(self, Self::BuiltIn)
     }
 
+    pub fn external(&self) -> Option<&ExternalAgent> {
+        match self {
+            Self::External(agent) => Some(agent),
+            _ => None,
+        }
+    }
+
     /// Whether mcp-t asks a model to play this role in the agent's conversations.
-    pub fn needs_model_for(&self, _role: Role) -> bool {
+    pub fn needs_model_for(&self, role: Role) -> bool {
         match self {
             Self::StandIn(_) => false,
             Self::BuiltIn => true,
+            Self::External(_) => role != Role::Agent,
         }
     }
 
@@ -62,6 +74,7 @@ impl AgentChoice {
             Self::StandIn(StandIn::Reference) => Box::new(ReferenceAgent::new(&case.reference)),
             Self::StandIn(StandIn::None) => Box::new(ReferenceAgent::default()),
             Self::BuiltIn => Box::new(ModelAgent::new(dialogue.context_persistence)),
+            Self::External(agent) => agent.start(dialogue.context_persistence),
         }
     }
 }

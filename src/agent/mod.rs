@@ -2,6 +2,7 @@
 
 mod chat;
 mod choice;
+mod external;
 mod interface;
 mod model_agent;
 mod reference;
@@ -9,4 +10,5 @@ mod tool_result;
 
 pub use chat::Chat;
 pub use choice::AgentChoice;
+pub use external::{ExternalAgent, serve_as_stdio_relay};
 pub use model_agent::ModelAgent;

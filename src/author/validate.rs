@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::agent::ExternalAgent;
 use crate::suite::file::{Problem, Problems, Source, Variables};
 use crate::suite::{EditorConfig, SearchPath, ServerFile, Suite, SuiteType};
 use crate::util::text;
@@ -15,6 +16,7 @@ const KINDS: [SearchPath; 2] = [SearchPath::Suites, SearchPath::Servers];
 pub enum Content {
     EditorConfig { servers: usize },
     Server,
+    Agent,
     Suite { kind: SuiteType, cases: usize },
 }
 
@@ -29,6 +31,7 @@ impl fmt::Display for Content {
                 )
             }
             Self::Server => formatter.write_str("a server"),
+            Self::Agent => formatter.write_str("an agent's profile"),
             Self::Suite { kind, cases } => {
                 write!(
                     formatter,
@@ -115,6 +118,12 @@ fn read(source: &Arc<Source>, variables: &Variables) -> Result<Content, Problems
         return Ok(Content::EditorConfig {
             servers: config.names().len(),
         });
+    }
+    let is_suite = source
+        .literal()
+        .is_some_and(|document| document.get("test_cases").is_some());
+    if !is_suite && let Some(checked) = ExternalAgent::check_profile(source, variables) {
+        return checked.map(|()| Content::Agent);
     }
     if is_server_file(source) {
         ServerFile::read(source, variables, &[])?;

@@ -28,6 +28,10 @@ pub fn main() -> ExitCode {
     if let Some(code) = crate::mcp::run_browser_helper() {
         return code;
     }
+    let write_line = |line: &str| stream::print(|stdout| writeln!(stdout, "{line}"));
+    if let Some(code) = crate::agent::serve_as_stdio_relay(write_line) {
+        return code;
+    }
     let Cli { command, output } = match parse() {
         Ok(cli) => cli,
         Err(error) if error.use_stderr() => exit_with_usage_error(&error),

@@ -13,6 +13,9 @@ pub struct Arguments {
     /// The server as a command
     #[arg(last = true, conflicts_with = "server")]
     command: Vec<String>,
+    /// Check this agent's program and key too, as `run` names it
+    #[arg(long = "agent", value_name = "AGENT", help_heading = "Models")]
+    agents: Vec<String>,
     #[command(flatten)]
     variables: VariableFlags,
     #[command(flatten)]
@@ -24,6 +27,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let server = options::server(arguments.server.as_deref(), &arguments.command, &variables)?;
     let doctor = Doctor {
         choice: arguments.models.choice()?,
+        agents: &arguments.agents,
         new_models: &|| arguments.models.retry.models(&Default::default()),
         environment: &environment,
         variables: &variables,

@@ -16,6 +16,7 @@ mod tool_gateway;
 pub use context::TrialContext;
 pub use faults::{FaultInjector, Mutant, MutationKind, MutationState};
 pub use guard::Guard;
+pub use offer::{OfferedTool, ToolKind};
 pub use rewording::override_mistakes;
 pub use server_requests::FormFiller;
 pub use staging::{Staging, StagingVerdict};

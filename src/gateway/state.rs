@@ -20,6 +20,7 @@ pub enum Activity {
     StartingServices,
     Connecting,
     ListingTools,
+    StartingAgent,
     WaitingForModel(Role),
     Calling(String),
     /// Holds the step's title.
@@ -33,6 +34,7 @@ impl fmt::Display for Activity {
             Self::StartingServices => f.write_str("starting its services"),
             Self::Connecting => f.write_str("connecting to the server"),
             Self::ListingTools => f.write_str("listing the server's tools"),
+            Self::StartingAgent => f.write_str("starting the agent"),
             Self::WaitingForModel(Role::Judge) => f.write_str("waiting for the judge"),
             Self::WaitingForModel(role) => write!(f, "waiting for the {role}'s model"),
             Self::Calling(tool) => write!(f, "calling `{tool}`"),

@@ -145,10 +145,19 @@ impl<'a> ToolGateway<'a> {
         if let Some(staging) = self.staging {
             return Ok(staging.offer());
         }
+        Ok(self.offered_tools().await?.iter().map(OfferedTool::spec).collect())
+    }
+
+    /// The same tools with their whole definitions and their servers, for an agent that is an MCP client itself.
+    pub async fn offered_tools(&self) -> Result<Rc<[OfferedTool]>, Failure> {
         if self.offered.is_stale() {
             self.refresh_tools().await?;
         }
-        Ok(self.offered.current().iter().map(OfferedTool::spec).collect())
+        Ok(self.offered.current())
+    }
+
+    pub fn offering_connections(&self) -> Vec<Rc<Connection>> {
+        self.offered.connections()
     }
 
     /// The names of all tools that were on offer at some point.

@@ -27,7 +27,7 @@ pub enum Overrun {
 }
 
 /// Counts as a model's time until it is dropped.
-pub(super) struct Asking<'a> {
+pub struct Asking<'a> {
     clock: &'a Clock,
 }
 
@@ -96,7 +96,7 @@ impl Clock {
         outcome
     }
 
-    pub(super) fn asking(&self) -> Asking<'_> {
+    pub fn asking(&self) -> Asking<'_> {
         self.asking_since.set(Some(Instant::now()));
         Asking { clock: self }
     }
@@ -111,7 +111,7 @@ impl Clock {
     }
 
     /// Waits without using the trial's time.
-    pub(super) async fn wait(&self, time: Duration) {
+    pub async fn wait(&self, time: Duration) {
         self.excuse(time);
         sleep(time).await;
     }

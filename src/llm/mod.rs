@@ -38,7 +38,7 @@ pub use message::{Call, JudgeBrief, Media, Message, Reply, ToolResult};
 pub use model::Models;
 pub use model_name::{ModelName, ModelNameError};
 pub use price::{Price, PriceError};
-pub use provider::is_model_key;
+pub use provider::{is_model_address, is_model_key};
 pub use recording::{CassetteError, Change, Fit, ReplayMode, TrialKey};
 pub use request::Request;
 pub use retry::RetryPolicy;

@@ -142,3 +142,8 @@ impl Provider {
 pub fn is_model_key(variable: &str) -> bool {
     variable == "OPENAI_ADMIN_KEY" || PROVIDERS.iter().any(|provider| provider.reads_key_from(variable))
 }
+
+/// Whether a variable says where a provider's models are.
+pub fn is_model_address(variable: &str) -> bool {
+    PROVIDERS.iter().any(|provider| provider.base_url_variable == variable)
+}

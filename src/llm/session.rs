@@ -164,6 +164,11 @@ impl<'a> ModelSession<'a> {
         Ok(reply)
     }
 
+    /// Counts what an agent has asked of a model of its own.
+    pub fn note_request(&self, request: ModelRequestRecord) {
+        self.requests.borrow_mut().push(request);
+    }
+
     pub fn requests(&self) -> Vec<ModelRequestRecord> {
         self.requests.borrow().clone()
     }

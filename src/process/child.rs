@@ -15,6 +15,7 @@ use super::launch::{Inherit, Launch};
 use super::log::Log;
 use super::platform;
 use super::shutdown::unless_forced_to_stop;
+use super::withheld::is_withheld;
 use crate::util::{secrets, text};
 
 /// How long a process gets to leave after its input ends, and again after TERM.
@@ -134,6 +135,14 @@ impl Process {
         }
     }
 
+    /// Kills it at once, and on Linux also the descendants that have moved to groups of their own.
+    pub fn kill_with_strays(&self) {
+        if !self.stopped.load(Ordering::Relaxed) {
+            self.group.kill_strays();
+        }
+        self.kill();
+    }
+
     pub(super) fn kill(&self) {
         // Only once: the id may belong to someone else afterwards.
         if !self.stopped.swap(true, Ordering::Relaxed) {
@@ -215,7 +224,7 @@ fn command(launch: &Launch) -> Result<Command, SpawnError> {
         let name = name.to_string_lossy().to_uppercase();
         match launch.inherit {
             Inherit::Basics => BASIC_VARIABLES.contains(&name.as_str()),
-            Inherit::AllExcept(withheld) => !withheld(&name),
+            Inherit::AllExcept(withheld) => !withheld(&name) && !is_withheld(&name),
         }
     });
     let mut command = platform::command(&launch.program);

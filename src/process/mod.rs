@@ -15,6 +15,7 @@ mod self_process;
 mod shutdown;
 #[cfg(unix)]
 mod watchdog;
+mod withheld;
 
 pub use child::{Process, Watcher};
 pub use error::SpawnError;
@@ -25,3 +26,4 @@ pub use platform::{Orphans, allow_open_files};
 pub use run_to_end::run_to_end;
 pub use self_process::SelfProcess;
 pub use shutdown::{force_shutdown, unless_forced_to_stop};
+pub use withheld::withhold_variable;

@@ -1,5 +1,7 @@
 //! The processes that are running on this machine.
 
+use std::collections::BTreeSet;
+
 use nix::unistd::Pid;
 
 pub(super) struct RunningProcess {
@@ -24,4 +26,20 @@ pub(super) fn running_processes() -> Vec<RunningProcess> {
         .into_iter()
         .filter_map(read)
         .collect()
+}
+
+/// The descendants of these groups' members that have moved to other groups.
+pub(super) fn descendants_outside(groups: &BTreeSet<Pid>) -> Vec<Pid> {
+    let (members, mut others): (Vec<_>, Vec<_>) = running_processes()
+        .into_iter()
+        .partition(|process| groups.contains(&process.group));
+    let mut parents: Vec<Pid> = members.iter().map(|member| member.id).collect();
+    let mut descendants = Vec::new();
+    while let Some(parent) = parents.pop() {
+        for child in others.extract_if(.., |process| process.parent == parent) {
+            parents.push(child.id);
+            descendants.push(child.id);
+        }
+    }
+    descendants
 }

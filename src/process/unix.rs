@@ -10,7 +10,7 @@ use nix::unistd::Pid;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::watch;
 
-use super::proc_table::running_processes;
+use super::proc_table::{descendants_outside, running_processes};
 use super::watchdog;
 
 /// A command in a group of its own, so that what `npx` or `sh -c` starts can be signalled too.
@@ -81,6 +81,13 @@ impl Group {
     pub fn kill(&self) {
         let _ = killpg(self.0, Signal::SIGKILL);
         watchdog::forget(self.0);
+    }
+
+    /// They can be found only while their parents live.
+    pub fn kill_strays(&self) {
+        for stray in descendants_outside(&[self.0].into()) {
+            let _ = kill(stray, Signal::SIGKILL);
+        }
     }
 
     /// Call only once the leader has been waited for: this reaps the members that we adopted.

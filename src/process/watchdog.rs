@@ -15,7 +15,7 @@ use nix::unistd::Pid;
 
 use super::child::GRACE;
 use super::own_program::own_program;
-use super::proc_table::running_processes;
+use super::proc_table::descendants_outside;
 
 /// The only argument of the watchdog's process.
 const ARGUMENT: &str = "--watchdog";
@@ -116,20 +116,4 @@ fn end(mut groups: BTreeSet<Pid>) {
         std::thread::sleep(Duration::from_millis(10));
     }
     send(Some(Signal::SIGKILL));
-}
-
-/// The descendants of these groups' members that have moved to other groups.
-fn descendants_outside(groups: &BTreeSet<Pid>) -> Vec<Pid> {
-    let (members, mut others): (Vec<_>, Vec<_>) = running_processes()
-        .into_iter()
-        .partition(|process| groups.contains(&process.group));
-    let mut parents: Vec<Pid> = members.iter().map(|member| member.id).collect();
-    let mut descendants = Vec::new();
-    while let Some(parent) = parents.pop() {
-        for child in others.extract_if(.., |process| process.parent == parent) {
-            parents.push(child.id);
-            descendants.push(child.id);
-        }
-    }
-    descendants
 }

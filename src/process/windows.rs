@@ -61,6 +61,9 @@ impl Group {
         self.0.cancel();
     }
 
+    /// No process leaves a job.
+    pub fn kill_strays(&self) {}
+
     pub fn is_empty(&self) -> bool {
         true
     }

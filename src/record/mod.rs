@@ -46,8 +46,8 @@ pub use event::{Emit, Event};
 pub use failure::{Failure, FailureOrigin, Outage};
 pub use hold::{Hold, HoldReason};
 pub use manifest::{
-    CaseManifest, Differences, Digest, ManifestItem, ModelSetting, RoleManifest, RunManifest, ServerManifest,
-    SuiteManifest, ToolCatalogue,
+    AgentProgram, CaseManifest, Differences, Digest, ManifestItem, ModelSetting, RoleManifest, RunManifest,
+    ServerManifest, SuiteManifest, ToolCatalogue,
 };
 pub use mcp_call::McpCall;
 pub use probed::{

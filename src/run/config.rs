@@ -64,6 +64,8 @@ pub struct RunConfig {
     pub(crate) allowed_tools: ToolNames,
     /// What `--agent` names. None means the built-in one.
     pub(crate) agents: Vec<String>,
+    /// An agent program may run although its shell, file and web tools are on.
+    pub(crate) allows_agent_tools: bool,
     pub(crate) models: ModelChoice,
     pub(crate) model_limits: ModelLimits,
     pub(crate) replay_mode: ReplayMode,

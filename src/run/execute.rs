@@ -14,7 +14,7 @@ use super::recorder::RunRecorder;
 use super::resume::EarlierRun;
 use super::runner::Runner;
 use super::trial_spec::TrialSpec;
-use super::{description, login, scheduler, selection, wordings};
+use super::{agents, description, login, scheduler, selection, wordings};
 use crate::llm::ReplayMode;
 use crate::mcp;
 use crate::mcp::Login;
@@ -41,6 +41,8 @@ pub async fn execute(
         .as_deref()
         .map(|name| store.baseline(name))
         .transpose()?;
+    let asking = Box::pin(agents::ask_for_versions(&planned.plans));
+    cancel.run_until_cancelled(asking).await.ok_or(RunError::Cancelled)?;
     let selected = selection::select(&config, &planned, &store, observer)?;
     check_recordings(&config, &selected.trial_specs)?;
 

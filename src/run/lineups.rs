@@ -1,7 +1,9 @@
 //! Decides which models a suite asks, or which recording stands in for them.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::config::RunConfig;
 use super::lineup::{Lineup, model_roles};
@@ -12,23 +14,25 @@ use crate::llm;
 use crate::llm::prompts::Prompts;
 use crate::llm::{Models, ReplayMode, RoleModels, RoleSettings};
 use crate::record::{Role, Roles};
-use crate::suite::file::{Problem, Problems};
+use crate::suite::file::{Problem, Problems, Variables};
 use crate::suite::{OverridesFile, Suite, SuiteType, demo};
 use crate::util::environment::Environment;
 
 pub(super) struct LineupPlanner<'a> {
     pub config: &'a RunConfig,
-    pub environment: &'a Environment,
+    pub environment: &'a Arc<Environment>,
     pub models: &'a Rc<Models>,
     pub overrides: &'a [Rc<OverridesFile>],
     /// False for a run that is only described.
     pub opens_models: bool,
+    /// The same for each suite.
+    pub chosen_agents: OnceCell<Result<Vec<AgentChoice>, Problems>>,
 }
 
 impl LineupPlanner<'_> {
     pub fn plan(&self, suite: &Suite, is_demo: bool) -> Result<SuiteModels, Problems> {
         let config = self.config;
-        let agents = self.agents()?;
+        let agents = self.chosen_agents.get_or_init(|| self.agents()).clone()?;
         let has_roles = agents.iter().any(|agent| !needed_roles(suite, agent).is_empty());
         let asks_models = has_roles || config.explain;
         let flags = config.models.first();
@@ -100,9 +104,10 @@ impl LineupPlanner<'_> {
         if names.is_empty() {
             return Ok(vec![AgentChoice::BuiltIn]);
         }
+        let variables = Variables::new(&self.config.variables, self.environment.clone());
         let mut agents: Vec<AgentChoice> = Vec::new();
         for name in names {
-            let agent = AgentChoice::named(name)?;
+            let agent = AgentChoice::named(name, &variables, self.environment)?;
             if agents.iter().any(|earlier| earlier.name() == agent.name()) {
                 let problem = Problem::new(format!("--agent {name} is given twice"));
                 return Err(problem.help("to repeat a case, use --trials").into());

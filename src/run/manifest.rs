@@ -100,6 +100,9 @@ fn of_suite(trial_specs: &[TrialSpec]) -> SuiteManifest {
         if !agents.contains(&name) {
             agents.push(name);
         }
+        if let Some(agent) = spec.agent_choice().external() {
+            manifest.agent_programs.insert(name.to_owned(), agent.program());
+        }
     }
     manifest.agent = (!agents.is_empty()).then(|| agents.join(", "));
     let lineups: Vec<&RoleModels> = plan.models.lineups.iter().map(|lineup| &lineup.models).collect();

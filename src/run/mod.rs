@@ -2,6 +2,7 @@
 //!
 //! Start reading at `execute`, which calls the other parts in that order.
 
+mod agents;
 mod attempt;
 mod case_result;
 mod check_flags;

@@ -8,7 +8,7 @@ use super::config::RunConfig;
 use super::lineups::LineupPlanner;
 use super::plan::Plan;
 use super::trial_spec::TrialSpec;
-use super::{check_flags, references, wordings};
+use super::{agents, check_flags, references, wordings};
 use crate::gateway::Guard;
 use crate::llm::Models;
 use crate::suite;
@@ -76,6 +76,7 @@ impl PlannedRun {
             models: &models,
             overrides: &wordings,
             opens_models,
+            chosen_agents: Default::default(),
         };
         let mut problems = Problems::default();
         let mut plans = Vec::new();
@@ -101,6 +102,9 @@ impl PlannedRun {
             config.overrides.apply(plan, config.identity.as_deref())?;
         }
         wordings::check_plans(&wordings, &plans)?;
+        if purpose == Purpose::Execute {
+            agents::check(config, &plans)?;
+        }
         let allow = config.allowed_tools.clone();
         let guard = Guard {
             read_only: config.read_only,

@@ -146,6 +146,9 @@ impl Rerun<'_> {
         if !agent.is_built_in() {
             line.flag("--agent", [agent.name()]);
         }
+        if agent.external().is_some_and(|agent| agent.has_own_tools()) {
+            line.word("--allow-agent-tools");
+        }
         let lineup = &self.spec.lineup.models;
         let playing = lineup.names();
         let given = self.config.models.first();

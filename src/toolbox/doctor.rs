@@ -1,4 +1,4 @@
-//! Checks that the models and a server can be reached.
+//! Checks that the models, agents and a server can be reached.
 
 use std::collections::HashSet;
 use std::fmt::Display;
@@ -7,6 +7,7 @@ use std::rc::Rc;
 use serde::Serialize;
 use serde_json::json;
 
+use crate::agent::{AgentChoice, ExternalAgent};
 use crate::llm;
 use crate::llm::{
     Message, ModelName, Models, ReplayMode, Request, RoleModels, RoleSettings, SystemPrompt, ToolOffer, ToolSpec,
@@ -29,7 +30,7 @@ pub struct Diagnosis {
 
 #[derive(Serialize)]
 pub struct HealthCheck {
-    /// The model or the server that was checked.
+    /// The model, the agent or the server that was checked.
     pub check: String,
     pub status: Status,
     pub message: String,
@@ -49,6 +50,8 @@ impl HealthCheck {
 
 pub struct Doctor<'a> {
     pub choice: ModelChoice,
+    /// What `--agent` names.
+    pub agents: &'a [String],
     /// Each model gets limits of its own, so that one's failure does not stop the next.
     pub new_models: &'a dyn Fn() -> Rc<Models>,
     pub environment: &'a Environment,
@@ -63,6 +66,10 @@ struct ModelAnswer {
 
 impl Doctor<'_> {
     pub async fn diagnose(&self, server: Option<ServerFile>) -> Result<Diagnosis, Problems> {
+        let mut agents = Vec::new();
+        for written in self.agents {
+            agents.push(AgentChoice::named(written, self.variables, self.environment)?);
+        }
         let mut checks = Vec::new();
         for (role, model) in self.distinct_models()? {
             checks.push(self.check_model(role, &model).await);
@@ -73,6 +80,9 @@ impl Doctor<'_> {
                 llm::ways_to_set_a_model()
             );
             checks.push(HealthCheck::new("model".to_owned(), Status::Skipped, message));
+        }
+        for agent in agents.iter().filter_map(AgentChoice::external) {
+            checks.push(check_agent(agent).await);
         }
         if let Some(server) = server {
             checks.extend(check_server(&server, &self.variables.for_new_trial()).await);
@@ -148,6 +158,31 @@ impl Doctor<'_> {
             called_tool: !reply.calls.is_empty(),
         })
     }
+}
+
+/// Starts it, and sends no message, so the key is found but not tried.
+async fn check_agent(agent: &ExternalAgent) -> HealthCheck {
+    let name = format!("agent {}", agent.name());
+    if let Err(problems) = agent.check_installed() {
+        return HealthCheck::new(name, Status::Error, problems);
+    }
+    let mut message = match agent.try_out().await {
+        Ok(reached) => reached.to_string(),
+        Err(error) => return HealthCheck::new(name, Status::Error, format!("it {error}")),
+    };
+    let program = agent.program();
+    if let Some(version) = program.version {
+        message += &format!("; version {version}");
+    }
+    if let Some(model) = program.model {
+        message += &format!("; model {model}");
+    }
+    let mut check = HealthCheck::new(name, Status::Passed, message);
+    if agent.has_own_tools() {
+        let warning = "its own shell, file and web tools are on, so a run needs --allow-agent-tools";
+        check.warnings.push(warning.to_owned());
+    }
+    check
 }
 
 /// Connects as each identity and lists the tools. It calls none.

@@ -9,7 +9,17 @@ use crate::support::model::*;
 use crate::support::*;
 
 /// The lines of shell examples that are not run, each with the reason.
-const NOT_RUN: [(&str, &str); 1] = [("cargo test", "it would run this test again")];
+const NOT_RUN: [(&str, &str); 3] = [
+    (
+        "mcp-t doctor --agent claude-code",
+        "real programs run in tests/real only",
+    ),
+    (
+        "mcp-t run demo --agent claude-code --agent codex --agent model",
+        "real programs run in tests/real only",
+    ),
+    ("cargo test", "it would run this test again"),
+];
 
 fn order_in(message: &Value) -> Option<String> {
     let id = Regex::new(r"T-\d+").unwrap().find(message["content"].as_str()?)?;
@@ -101,6 +111,7 @@ fn assert_is_like_a_recording(example: &str) {
 /// Follows a page from top to bottom in an empty folder, and returns how many commands it ran.
 fn follow(page: &str, model: &Model) -> usize {
     let project = Project::empty().with(model).env("PATH", &path_with_binary());
+    project.write("agent.py", read("examples/agent.py"));
     let mut commands = 0;
     for (language, content) in blocks(&read(page)) {
         match language {

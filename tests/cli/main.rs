@@ -1,5 +1,6 @@
 //! Tests of the binary, against the fixture server and scripted models on loopback.
 
+mod agents;
 mod assertions;
 mod authoring;
 #[cfg(target_os = "linux")]

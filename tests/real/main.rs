@@ -1,5 +1,6 @@
 //! Tests against third-party servers, the official conformance suite and a real model. `.ci/run` sets them up.
 
+mod agent_programs;
 mod browser;
 mod checks;
 mod conformance;

@@ -104,7 +104,11 @@ pub struct RunFlags {
     /// Let models call this destructive tool, and checks this one that writes; a name or a glob
     #[arg(long, value_name = "TOOL", help_heading = "Safety", value_parser = ToolNames::parse)]
     allow_tool: Vec<ToolNames>,
-    /// Who talks to the server; repeat it to compare agents [default: model]
+    /// Run an agent program whose own shell, file and web tools are on, and let it use them
+    #[arg(long, help_heading = "Safety", requires = "agents")]
+    allow_agent_tools: bool,
+    /// Who talks to the server: claude-code, codex, gemini, qwen, opencode, a profile, 'acp:COMMAND',
+    /// 'command:COMMAND' or a URL; repeat it to compare agents [default: model]
     #[arg(long = "agent", value_name = "AGENT", help_heading = "Models")]
     agents: Vec<String>,
     #[command(flatten)]
@@ -221,6 +225,7 @@ impl Invocation {
             replay_mode: flags.replay_mode(),
             record_stale: flags.record_stale,
             agents: flags.agents,
+            allows_agent_tools: flags.allow_agent_tools,
             models: flags.models.choice()?,
             model_limits: flags.models.retry.limits(&flags.budget),
             probing: flags.checks.into_probe_flags(),

@@ -67,6 +67,9 @@ pub struct SuiteManifest {
     /// The kind of agent, if a case needs one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
+    /// What each external agent says of itself, by its name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub agent_programs: BTreeMap<String, AgentProgram>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub roles: BTreeMap<Role, RoleManifest>,
     /// The template of each prompt in use, by its name.
@@ -74,6 +77,13 @@ pub struct SuiteManifest {
     pub prompts: BTreeMap<String, Digest>,
     /// Whether the models' replies come from a recording.
     pub replayed: bool,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AgentProgram {
+    pub version: Option<String>,
+    pub model: Option<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

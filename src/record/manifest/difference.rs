@@ -36,6 +36,12 @@ pub enum ManifestItem {
     Fixtures,
     SuiteSettings,
     Agent,
+    AgentModel {
+        name: String,
+    },
+    AgentVersion {
+        name: String,
+    },
     Replay,
     Model {
         role: Role,
@@ -251,6 +257,13 @@ impl Items {
         items.set(ManifestItem::Fixtures, Some(suite.fixtures.as_str()));
         items.set(ManifestItem::SuiteSettings, Some(suite.settings.as_str()));
         items.set(ManifestItem::Agent, suite.agent.as_ref());
+        for (name, program) in &suite.agent_programs {
+            items.set(ManifestItem::AgentModel { name: name.clone() }, program.model.as_ref());
+            items.set(
+                ManifestItem::AgentVersion { name: name.clone() },
+                program.version.as_ref(),
+            );
+        }
         items.set(ManifestItem::Replay, suite.replayed.then_some("set"));
         for (role, settings) in &suite.roles {
             items.set_role(*role, settings);
@@ -321,6 +334,8 @@ impl fmt::Display for ManifestItem {
             Self::Flag { name } => write!(out, "{name}"),
             Self::SuiteSettings => write!(out, "the suite's own settings"),
             Self::Agent => write!(out, "the kind of agent"),
+            Self::AgentModel { name } => write!(out, "the model of `{name}`"),
+            Self::AgentVersion { name } => write!(out, "the version of `{name}`"),
             Self::Replay => write!(out, "--replay"),
             Self::Model { role } => write!(out, "the {role}'s model"),
             Self::ModelSetting { role, key } => write!(out, "the {role}'s `{key}`"),

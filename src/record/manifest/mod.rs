@@ -3,5 +3,7 @@
 mod contents;
 mod difference;
 
-pub use contents::{CaseManifest, Digest, RoleManifest, RunManifest, ServerManifest, SuiteManifest, ToolCatalogue};
+pub use contents::{
+    AgentProgram, CaseManifest, Digest, RoleManifest, RunManifest, ServerManifest, SuiteManifest, ToolCatalogue,
+};
 pub use difference::{Differences, ManifestDifference, ManifestItem, ModelSetting};

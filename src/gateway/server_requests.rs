@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::context::TrialContext;
 use crate::llm::{Message, ModelError, Request, SystemPrompt};
-use crate::mcp::{ClientCapabilities, Notice, RpcError, ServerRequestHandler};
+use crate::mcp::{ClientCapabilities, LastReply, Notice, RpcError, ServerRequestHandler};
 use crate::record::{Event, Role, ServerMessage, readable};
 use crate::util::{json, secrets};
 
@@ -39,6 +39,7 @@ pub struct TrialRequestHandler<'a> {
     /// The role whose model the server last had to wait for.
     last_asked: Option<Role>,
     pub messages: Vec<ServerMessage>,
+    pub last_reply: LastReply,
     /// A model that failed us. The call's outcome then says nothing about the server.
     pub model_error: Option<(Role, ModelError)>,
 }
@@ -52,6 +53,7 @@ impl<'a> TrialRequestHandler<'a> {
             questions_asked: 0,
             last_asked: None,
             messages: Vec::new(),
+            last_reply: LastReply::default(),
             model_error: None,
         }
     }
@@ -160,6 +162,10 @@ impl ServerRequestHandler for TrialRequestHandler<'_> {
             fields.shift_remove("progressToken");
         }
         self.record(&method, secrets::json_without_credentials(params), None);
+    }
+
+    fn replied(&mut self, frame: String) {
+        self.last_reply.replied(frame);
     }
 
     async fn answer(&mut self, method: &str, params: Value) -> Result<Value, RpcError> {

@@ -394,6 +394,7 @@ impl<'a> ToolGateway<'a> {
         let invalid_arguments = self.with_call(index, |record| {
             record.execution_time_ms = started.elapsed().as_micros() as f64 / 1000.0;
             record.asides = handler.messages;
+            record.reply_text = handler.last_reply.text_of(&reply);
             record_reply(record, &reply);
             if record.error.is_none() {
                 record.invalid_arguments.clone()
@@ -487,6 +488,7 @@ impl<'a> ToolGateway<'a> {
             None => sending.await,
         };
         record.asides = handler.messages;
+        record.reply_text = handler.last_reply.text_of(&reply);
         Ok(reply)
     }
 

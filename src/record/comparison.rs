@@ -37,6 +37,9 @@ pub struct Comparison {
     pub unchanged: usize,
     /// The failed cases that had failed before in the same way.
     pub forgiven: usize,
+    /// Which they are. Absent in runs of the first release.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub forgiven_cases: Vec<Change>,
     /// The cases that the later run did not get to.
     pub cut_off: usize,
     pub regressions: Vec<Change>,

@@ -65,6 +65,9 @@ pub struct StepRecord {
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error_code: Option<i64>,
+    /// The result or JSON-RPC error as the server spelt it, where the other fields do not keep that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply_text: Option<String>,
     /// It ended in an error that the step did not ask for.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unexpected_error: bool,

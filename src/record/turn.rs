@@ -76,6 +76,9 @@ pub struct ToolCall {
     /// The JSON-RPC error, if that is how the server refused it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rpc_error: Option<Value>,
+    /// The result or JSON-RPC error as the server spelt it, where the other fields do not keep that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply_text: Option<String>,
     /// Whether the call went to the server.
     pub sent: bool,
     #[serde(skip_serializing_if = "Option::is_none")]

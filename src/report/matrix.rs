@@ -62,7 +62,7 @@ impl<'a> Matrix<'a> {
 }
 
 impl Cell {
-    fn of(result: &CaseResult) -> Self {
+    pub fn of(result: &CaseResult) -> Self {
         let mut verdict = words::status(result);
         if result.planned() > 1 {
             verdict += &format!(" ({} of {})", result.tally().passed, result.planned());

@@ -1,18 +1,24 @@
 //! The HTML report in a browser.
 
+mod evidence;
+mod facts;
+
 use serde_json::{Value, json};
 
 use crate::browser::browse;
 use crate::support::model::*;
 use crate::support::*;
 
-fn browse_report(scenario: &str, project: &Project) {
-    project.mcp_t("report --output report.html").passed();
-    browse(
-        "viewer.mts",
-        scenario,
-        &format!("file://{}", project.path("report.html").display()),
-    );
+fn report_address(project: &Project) -> String {
+    format!("file://{}", project.path("report.html").display())
+}
+
+/// Plays a scene on the report of the latest run. The run's JSON stands beside it, as `run.json`.
+fn browse_report(script: &str, scene: &str, project: &Project) {
+    project
+        .mcp_t("report --reporter html=report.html --reporter json=run.json")
+        .passed();
+    browse(script, scene, &report_address(project));
 }
 
 const PIXEL: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPj/HwADBwIAMCbHYQAAAABJRU5ErkJggg==";
@@ -51,16 +57,52 @@ pub fn shop() -> (Project, Model) {
 - {test_id: lists_tools, steps: [{list: tools}]}
 - {test_id: shows_a_picture, user_message: Order a tea and show me a picture., success_criteria: [The agent shows the picture., An order is open.]}
 - {test_id: cancels_an_order, trials: 3, setup: [{call: create_order}], user_message: Please cancel order A-1042., expect_tools: {called: [cancel_order]}}
-- {test_id: refuses_politely, steps: [{call: fail}]}",
+- {test_id: refuses_politely, description: Its tools refuse, steps: [{call: fail}]}",
     );
     (project, model)
 }
 
 #[test]
-fn the_report_leads_with_failures_and_marks_the_judges_quotes() {
+fn the_report_leads_with_failures_finds_names_first_and_keeps_its_theme() {
     let (project, _model) = shop();
     project.run("").exits(1);
-    browse_report("report", &project);
+    browse_report("viewer.mts", "report", &project);
+}
+
+#[test]
+fn each_trial_shows_its_own_verdict_and_all_stand_side_by_side() {
+    let order = || call("create_order", json!({}));
+    let mut answers = Vec::new();
+    for trial in 1..=8 {
+        match trial {
+            5 => answers.push(http(400, json!({"error": {"message": "The model is away."}}))),
+            _ => answers.extend([order(), say("All done.")]),
+        }
+    }
+    let pass = say(&verdicts(&[("pass", "open")]));
+    let fail = say(&verdicts(&[("fail", "open")]).replace("So it says.", "Not the right order."));
+    let judge = [&pass, &pass, &fail, &pass, &fail, &pass].map(Clone::clone);
+    let model = Model::new().agent(answers).judge(judge);
+    let project = Project::new().with(&model);
+    project.suite(
+        "test_cases: [{test_id: orders, trials: 8, user_message: Order a tea., success_criteria: It is ordered.}]",
+    );
+    project.run("-j1").exits(1);
+    browse_report("viewer.mts", "trials", &project);
+}
+
+#[test]
+fn steps_and_turns_keep_their_order_and_the_keyboard_scrolls_them() {
+    let model = Model::new();
+    let project = Project::new().with(&model);
+    project.suite(&format!(
+        "test_cases:
+- {{test_id: mixes, steps: [{{call: count}}, {{say: First}}, {{call: echo}}, {{say: Second}}]}}
+- {{test_id: long, steps: {}}}",
+        json!(vec![json!({"call": "count"}); 60])
+    ));
+    project.run("").passed();
+    browse_report("viewer.mts", "script", &project);
 }
 
 #[test]
@@ -109,11 +151,7 @@ fn a_run_whose_every_field_is_hostile_stays_text() {
         .write("hostile.json", planted("", &run).to_string())
         .mcp_t("report hostile.json --output report.html")
         .passed();
-    browse(
-        "viewer.mts",
-        "hostile",
-        &format!("file://{}", project.path("report.html").display()),
-    );
+    browse("viewer.mts", "hostile", &report_address(&project));
 }
 
 #[test]
@@ -127,10 +165,15 @@ fn checks_show_by_revision_and_findings_with_their_proof() {
         let server = json!({"command": format!("{} {faults}", example("specimen"))});
         project.write(&format!("all/{name}.yaml"), format!("{suite}server: {server}\n"));
     }
+    let server = json!({"command": format!("{} --hazards --break=SEC-3", example("specimen"))});
+    project.write(
+        "all/lenient.yaml",
+        format!("suite_id: lenient\nname: Lenient\nsuite_type: security\nauth_method: auto\nserver: {server}\ntest_cases: [{{test_id: lenient, vulnerability_checks: [secrets]}}]"),
+    );
     project
-        .mcp_t("run all --protocol-version all --case protocol --case injection")
+        .mcp_t("run all --protocol-version all --case protocol --case injection --case lenient")
         .exits(1);
-    browse_report("checks", &project);
+    browse_report("viewer.mts", "checks", &project);
 }
 
 #[test]
@@ -144,5 +187,5 @@ fn ten_thousand_cases_are_listed_a_part_at_a_time_and_all_are_searched() {
         ))
         .mcp_t("run s fx")
         .passed();
-    browse_report("large", &project);
+    browse_report("viewer.mts", "large", &project);
 }

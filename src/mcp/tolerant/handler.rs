@@ -35,6 +35,9 @@ pub trait ServerRequestHandler {
 
     fn notice(&mut self, notice: Notice);
 
+    /// Sees the frame of each reply.
+    fn replied(&mut self, _frame: String) {}
+
     fn answer(&mut self, method: &str, params: Value) -> impl Future<Output = Result<Value, RpcError>>;
 }
 

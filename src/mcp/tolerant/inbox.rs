@@ -22,9 +22,14 @@ const MAX_UNCLAIMED: usize = 100;
 const MAX_WARNINGS: usize = 50;
 
 pub enum Incoming {
-    Reply(Result<Value, McpError>),
+    /// With the frame that it came in, if it came from the server.
+    Reply(Result<Value, McpError>, Option<String>),
     Notice(Notice),
-    Request { id: Value, method: String, params: Value },
+    Request {
+        id: Value,
+        method: String,
+        params: Value,
+    },
 }
 
 pub enum Queued {
@@ -72,7 +77,7 @@ impl Waiter {
     fn pass(&mut self, incoming: Incoming) -> bool {
         let count = match &incoming {
             Incoming::Notice(notice) if notice.method == "notifications/progress" => &mut self.progress_notices,
-            Incoming::Notice(_) | Incoming::Reply(_) => &mut self.other_notices,
+            Incoming::Notice(_) | Incoming::Reply(..) => &mut self.other_notices,
             Incoming::Request { .. } => &mut self.questions,
         };
         *count += 1;
@@ -162,7 +167,7 @@ impl Inbox {
 
     fn fail_waiting(&self, why: &McpError) {
         for waiter in std::mem::take(&mut self.state().waiting).into_values() {
-            let _ = waiter.sender.send(Incoming::Reply(Err(why.clone())));
+            let _ = waiter.sender.send(Incoming::Reply(Err(why.clone()), None));
         }
     }
 
@@ -236,7 +241,7 @@ impl Inbox {
         };
         let waiter = self.state().waiting.remove(&number);
         match waiter {
-            Some(waiter) => drop(waiter.sender.send(Incoming::Reply(outcome))),
+            Some(waiter) => drop(waiter.sender.send(Incoming::Reply(outcome, Some(frame.to_owned())))),
             None => tracing::debug!(number, "dropped a reply that came too late"),
         }
     }
@@ -363,7 +368,7 @@ mod tests {
             inbox.deliver(&whole[..whole.floor_char_boundary(whole.len().saturating_sub(lost))], stream);
             let given = |key: &str| fields.get(key).map(String::as_str).filter(|value| *value != "null");
             let is_reply = lost == 0 && matches!(given("id"), Some("1" | "\"1\"")) && fields.contains_key("result");
-            let is_answered = matches!(incoming.try_recv(), Ok(Incoming::Reply(Ok(_))));
+            let is_answered = matches!(incoming.try_recv(), Ok(Incoming::Reply(Ok(_), _)));
             prop_assert_eq!(is_answered, is_reply && given("error").is_none() && given("method").is_none());
         }
     }

@@ -160,7 +160,10 @@ impl RpcChannel {
             tokio::select! {
                 biased;
                 message = incoming.recv() => match message {
-                    Some(Incoming::Reply(reply)) => return reply,
+                    Some(Incoming::Reply(reply, frame)) => {
+                        handler.replied(frame.unwrap_or_default());
+                        return reply;
+                    }
                     Some(Incoming::Notice(notice)) => handler.notice(notice),
                     Some(Incoming::Request { id, method, params }) => {
                         self.answer(handler, &id, &method, params).await;
@@ -255,7 +258,7 @@ impl Subscription<'_> {
                     Incoming::Notice(notice) => handler.notice(notice),
                     Incoming::Request { id, method, params } => channel.answer(handler, &id, &method, params).await,
                     // The connection is gone, which the work's own request hears too.
-                    Incoming::Reply(_) => {}
+                    Incoming::Reply(..) => {}
                 },
                 done = &mut work => {
                     // Over HTTP it is the work that reads the stream, so notices may have come with its reply.

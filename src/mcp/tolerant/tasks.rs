@@ -6,8 +6,9 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 
 use super::client::Client;
-use super::handler::{NoRequestHandler, ServerRequestHandler};
+use super::handler::ServerRequestHandler;
 use super::handshake;
+use super::last_reply::LastReply;
 use crate::mcp::error::{McpError, ProtocolError, RpcError, Timeout};
 use crate::mcp::limits::Limits;
 use crate::mcp::task::{can_be_requested, created_id, declare_extension, demands_extension, poll_interval};
@@ -26,8 +27,9 @@ impl Client {
         // The task reports progress and asks its questions between our two requests too.
         let subscription = self.channel.subscribe()?;
         subscription.ask_for_progress(&mut params);
+        let mut last_reply = LastReply::default();
         let work = async {
-            let created = self.in_session("tools/call", params, &mut NoRequestHandler).await?;
+            let created = self.in_session("tools/call", params, &mut last_reply).await?;
             let Some(id) = created_id(&created) else {
                 return Ok(created);
             };
@@ -39,12 +41,14 @@ impl Client {
                 ..self.limits()
             };
             let outcome = self
-                .request_within(limits, "tasks/result", json!({"taskId": id}), &mut NoRequestHandler)
+                .request_within(limits, "tasks/result", json!({"taskId": id}), &mut last_reply)
                 .await;
             task.ended();
             outcome
         };
-        self.within_total(subscription.serve_during(handler, work)).await
+        let outcome = self.within_total(subscription.serve_during(handler, work)).await;
+        handler.replied(last_reply.frame);
+        outcome
     }
 
     /// A plain call is all that the protocol leaves us, and its refusal says nothing about the tool.

@@ -1,167 +1,50 @@
-// One case: its verdict, its trials, and the judge's reasons.
-
-const MAX_QUOTE_CHARS = 300;
-const MAX_TRIALS_SIDE_BY_SIDE = 6;
-
-/** @param {{criterion: Criterion, isChosen: boolean, choose: (criterion: Criterion) => void}} props */
-function JudgedCriterion({ criterion, isChosen, choose }) {
-  const isByAbsence = criterion.absence && !criterion.quotes.length;
-  return html`
-    <button class="criterion" aria-pressed=${isChosen} onClick=${() => choose(criterion)}>
-      <span><${Mark} status=${criterion.verdict} /><b>${criterion.criterion}</b></span>
-      <span class="faint">${criterion.reasoning}</span>
-      ${criterion.quotes.map((quote) => html`<q>${quote.text.slice(0, MAX_QUOTE_CHARS)}</q>`)}
-      ${isByAbsence && html`<i class="faint">By absence: there is nothing to quote.</i>`}
-    </button>`;
-}
-
-/** @param {{text: string, wasJudgeAsked: boolean}} props */
-function UnjudgedCriterion({ text, wasJudgeAsked }) {
-  const reason = wasJudgeAsked
-    ? "The judge gave no usable answer."
-    : "No judge was asked: it could not overrule what had gone wrong.";
-  return html`
-    <div class="criterion">
-      <span><${Mark} status="skipped" /><b>${text}</b></span>
-      <span class="faint">${reason}</span>
-    </div>`;
-}
-
-/** @param {{votes: NonNullable<Evaluation["panel"]>, isSplit?: boolean}} props */
-function PanelVotes({ votes, isSplit }) {
-  const checks = votes.map((vote) => ({ assertion: vote.model, status: vote.verdict, message: vote.message }));
-  return html`
-    <p class="note ${isSplit ? "doubt" : ""}">${isSplit ? "The panel is split." : "The panel agrees."}</p>
-    <${Checks} checks=${checks} />`;
-}
-
-/** @param {{answer: string, why: string}} props */
-function RejectedAnswer({ answer, why }) {
-  const showContent = () => html`
-    <p>${why}</p>
-    <pre>${answer}</pre>`;
-  return html`<${Fold} summary="A rejected answer">${showContent}<//>`;
-}
-
-/** @param {{trial: Trial, chosen?: Criterion, choose: (criterion: Criterion) => void}} props */
-function Judgement({ trial, chosen, choose }) {
-  const { evaluation } = trial;
-  /** @param {Criterion} criterion */
-  const showJudged = (criterion) =>
-    html`<${JudgedCriterion} criterion=${criterion} isChosen=${criterion === chosen} choose=${choose} />`;
-  /** @param {string} text */
-  const showUnjudged = (text) => html`<${UnjudgedCriterion} text=${text} wasJudgeAsked=${!!evaluation} />`;
-  return html`
-    <${Section} title="Criteria">
-      ${evaluation?.criteria.length ? evaluation.criteria.map(showJudged) : trial.success_criteria?.map(showUnjudged)}
-      ${evaluation?.panel && html`<${PanelVotes} votes=${evaluation.panel} isSplit=${evaluation.split} />`}
-      ${evaluation?.shortened && html`<${Warning}>The judge saw a shortened transcript: ${evaluation.shortened}.<//>`}
-      ${evaluation?.rejected_answers?.map(({ answer, why }) => html`<${RejectedAnswer} answer=${answer} why=${why} />`)}
-    <//>`;
-}
+// One case: its verdict, and its trials.
 
 /**
- * Scrolls to a criterion's marked quote, or else to the turn that it names.
- * @param {HTMLElement | null} transcript @param {Criterion} criterion
+ * A trial without a verdict is neither a pass nor a failure.
+ * @param {Tally} tally
  */
-function scrollToQuote(transcript, criterion) {
-  const turnNumber = Number(criterion.quotes[0]?.turn_number);
-  const target = transcript?.querySelector("mark") ?? transcript?.querySelector(`[data-turn="${turnNumber}"]`);
-  target?.scrollIntoView({ block: "center", behavior: "smooth" });
-}
-
-/** @param {Trial} trial */
-function warningsOf(trial) {
-  const retries = (trial.earlier_errors ?? []).map((error) => `An earlier attempt ended in an error: ${error}`);
-  return [...retries, ...(trial.warnings ?? [])];
-}
-
-/** @param {{detail: Detail, index: number, extras?: View}} props */
-function TrialView({ detail, index, extras }) {
-  const trial = detail.entry.trials[index];
-  // Each click sets a new object here, so a second click on one criterion scrolls again.
-  const [choice, setChoice] = useState(/** @type {{criterion?: Criterion}} */ ({}));
-  const transcript = useRef(/** @type {HTMLElement | null} */ (null));
-  useEffect(() => {
-    const { criterion } = choice;
-    // The call that holds the quote has to unfold first.
-    if (criterion) setTimeout(() => scrollToQuote(transcript.current, criterion), 60);
-  }, [choice]);
-
-  /** @param {Criterion} criterion */
-  const choose = (criterion) => setChoice({ criterion });
-  const hasCriteria = !!trial.success_criteria?.length;
-  return html`
-    ${warningsOf(trial).map((warning) => html`<${Warning}>${warning}<//>`)}
-    <div class="trial ${hasCriteria ? "judged" : ""}">
-      ${hasCriteria && html`
-        <aside>
-          <${Judgement} trial=${trial} chosen=${choice.criterion} choose=${choose} />
-          ${extras}
-        </aside>`}
-      <div ref=${transcript}>
-        ${(trial.turns || trial.steps) && html`
-          <${Section} title=${trial.turns ? "Conversation" : "Steps"}>
-            <${Quotes.Provider} value=${choice.criterion?.quotes ?? []}>
-              <${Transcript} trial=${trial} ending=${detail.endings[index]} />
-            <//>
-          <//>`}
-      </div>
-    </div>
-    <${Timeline} trial=${trial} />
-    <${UsageTable} usage=${trial.usage} />`;
-}
-
-/** @param {Detail} detail @param {number} index @param {string} title @returns {TrialColumn} */
-function columnOf(detail, index, title) {
-  return { title, trial: detail.entry.trials[index], ending: detail.endings[index], cause: detail.causes[index] };
-}
-
-/**
- * The first trial that ended as its case did.
- * @param {CaseResult} result
- */
-function leadTrialIndex(result) {
-  const index = result.trials.findIndex((trial) => trial.status === result.status);
-  return Math.max(0, index);
-}
-
-/**
- * A trial's number, as the address has it.
- * @param {Trial} trial
- */
-function numberOf(trial) {
-  return `${trial.number ?? 1}`;
-}
-
-/**
- * Takes the first trial of each status, then the second of each: a failure and a pass say more than several of either.
- * @param {Detail} detail
- */
-function contrastingColumns(detail) {
-  const { trials } = detail.entry;
-  const earlierAlike = trials.map(
-    (trial, index) => trials.slice(0, index).filter((earlier) => earlier.status === trial.status).length,
-  );
-  return [...trials.keys()]
-    .sort((left, right) => earlierAlike[left] - earlierAlike[right])
-    .slice(0, MAX_TRIALS_SIDE_BY_SIDE)
-    .map((index) => columnOf(detail, index, `Trial ${numberOf(trials[index])}`));
+function describeTrials({ passed, failed, error, skipped }) {
+  const counts = [
+    `${counted(passed, "trial")} passed`,
+    failed && `${failed} failed`,
+    error && `${error} had no verdict`,
+    skipped && `${skipped} did not run`,
+  ];
+  return counts.filter(Boolean).join(", ");
 }
 
 /** @param {{result: CaseResult}} props */
 function PassRates({ result }) {
   const { pass_rate: rate, pass_rate_interval: interval, pass_at_k: anyPass = [], pass_hat_k: allPass = [] } = result;
-  if (rate === undefined || !interval) return null;
+  if (rate === undefined || !interval || !result.trial_counts) return null;
   const [low, high] = interval;
+  const decided = result.trial_counts.passed + result.trial_counts.failed;
+  const isPartial = decided < (result.planned_trials ?? decided);
+  const title = isPartial ? `Pass rate of the ${counted(decided, "trial")} with a verdict` : "Pass rate";
   // The k of pass@k and pass^k.
   const tries = Math.min(anyPass.length, 5, Math.max(2, Math.ceil(anyPass.length / 2)));
   return html`
-    <span class="faint">
-      Pass rate <b>${formatPercent(rate)}</b> (${formatPercent(low)} to ${formatPercent(high)})
-      ${" · "}pass@${tries} <b>${formatPercent(anyPass[tries - 1])}</b>
-      ${" · "}pass^${tries} <b>${formatPercent(allPass[tries - 1])}</b>
-    </span>`;
+    <p class="faint">
+      ${title} <b>${formatPercent(rate)}</b> (${formatPercent(low)} to ${formatPercent(high)})
+      ${tries > 1 && html`
+        ${" · "}pass@${tries} <b>${formatPercent(anyPass[tries - 1])}</b>
+        ${" · "}pass^${tries} <b>${formatPercent(allPass[tries - 1])}</b>`}
+    </p>`;
+}
+
+/**
+ * The verdict of a case with several trials. Each trial's reason stands with that trial.
+ * @param {{detail: Detail, tally: Tally}} props
+ */
+function TrialsVerdict({ detail, tally }) {
+  const result = detail.entry;
+  return html`
+    <div class="note tally ${toneOf(result.status)}">
+      <p><b>${describeTrials(tally)}.</b> The case needs ${detail.needed} of ${result.planned_trials} to pass.</p>
+      ${result.known_failure && html`<p>It is marked as a known failure: ${result.known_failure}</p>`}
+      <${PassRates} result=${result} />
+    </div>`;
 }
 
 /** @param {{result: CaseResult, place: Place, shownIndex: number}} props */
@@ -176,24 +59,29 @@ function TrialTabs({ result, place, shownIndex }) {
     <nav class="tabs" aria-label="Trials">
       ${result.trials.map(showTab)}
       <a href=${href({ ...place, trial: "all" })} aria-current=${isSideBySide}>Side by side</a>
-      <${PassRates} result=${result} />
     </nav>`;
 }
 
-/** @param {{name: string, detail: Detail}} props */
-function CaseSummary({ name, detail }) {
-  const result = detail.entry;
-  const flakyPill = result.flaky && html`<${Pill} word="flaky" />`;
-  const replayedPill = result.replayed && html`<${Pill} word="replayed" />`;
+/**
+ * The words that qualify a case's status.
+ * @param {{row: Row}} props
+ */
+function Qualifiers({ row }) {
+  const words = [row.stale && "stale", row.flaky && "flaky", row.forgiven && "forgiven"];
+  return words.map((word) => word && html`${" "}<${Pill} word=${word} />`);
+}
+
+/** @param {{row: Row, result: CaseResult, extras: View}} props */
+function CaseTitle({ row, result, extras }) {
   const tags = (result.tags ?? []).map((tag) => `#${tag}`);
   const facts = [result.description, result.model, formatSeconds(result.execution_time), ...tags];
   return html`
-    <h2>${name} <${Pill} word=${result.status} /> ${flakyPill} ${replayedPill}</h2>
+    <h2>
+      ${row.name} <${Pill} word=${row.status} /><${Qualifiers} row=${row} />
+      ${result.replayed && html`${" "}<${Pill} word="replayed" />`}
+    </h2>
     <p class="faint">${joinFacts(facts)}</p>
-    <div class="note verdict ${toneOf(result.status)}">
-      ${detail.notes.map(([label, note]) => html`<p><b>${capitalized(label)}:</b> ${note}</p>`)}
-      <pre>${result.message}</pre>
-    </div>`;
+    ${extras}`;
 }
 
 /** @param {{source: Source, row: Row, place: Place}} props */
@@ -207,18 +95,24 @@ function CaseView({ source, row, place }) {
   const result = detail.entry;
   const askedIndex = result.trials.findIndex((trial) => numberOf(trial) === place.trial);
   const index = askedIndex < 0 ? leadTrialIndex(result) : askedIndex;
+  const tally = result.trial_counts;
   const showTrials = () => {
-    if (place.trial === "all") return html`<${SideBySide} columns=${contrastingColumns(detail)} />`;
     if (!result.trials.length) return null;
-    const extras = source.trialExtras?.(row, detail, index);
-    return html`<${TrialView} key=${index} detail=${detail} index=${index} extras=${extras} />`;
+    if (place.trial === "all") return html`<${SideBySide} columns=${contrastingColumns(detail)} />`;
+    const column = columnOf(detail, index, `Trial ${numberOf(result.trials[index])}`);
+    return html`
+      ${tally && html`<${TrialVerdict} column=${column} />`}
+      <${TrialView} key=${index} column=${column} extras=${source.trialExtras?.(row, detail, index)} />`;
   };
+  const verdict = tally
+    ? html`<${TrialsVerdict} detail=${detail} tally=${tally} />`
+    : html`<${VerdictNote} status=${row.status} notes=${detail.notes} message=${result.message} />`;
   return html`
     <article>
-      <${CaseSummary} name=${row.name} detail=${detail} />
-      ${source.caseExtras?.(row)}
+      <${CaseTitle} row=${row} result=${result} extras=${source.caseExtras?.(row)} />
+      ${verdict}
       ${result.rerun && html`<${Command} command=${result.rerun} />`}
-      ${result.checks && html`<${ProbeResults} result=${result} />`}
+      ${result.checks && html`<${ProbeResults} result=${result} askedId=${place.check} />`}
       ${result.trials.length > 1 && html`<${TrialTabs} result=${result} place=${place} shownIndex=${index} />`}
       ${showTrials()}
     </article>`;

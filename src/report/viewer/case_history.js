@@ -121,8 +121,3 @@ function CaseHistoryView({ place }) {
       <//>
     </main>`;
 }
-
-/** @param {number} count @param {string} noun */
-function counted(count, noun) {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
-}

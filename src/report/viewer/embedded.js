@@ -6,11 +6,19 @@ function linesOfElement(id) {
 }
 
 /**
+ * A line of JSON as it was before it went into the page, where each `<` had to be escaped.
+ * @param {string} line
+ */
+function withAngleBrackets(line) {
+  return line.replace(/\\\\|\\u003c/g, (found) => (found === "\\\\" ? found : "<"));
+}
+
+/**
  * A line of JSON without its keys, which a search would find in every case.
  * @param {string} line
  */
 function withoutKeys(line) {
-  return line.replace(/(?<=[{,])"\w+":/g, "").replaceAll("\\u003c", "<");
+  return line.replace(/(?<=[{,])"\w+":/g, "");
 }
 
 /**
@@ -26,7 +34,7 @@ function embeddedRun() {
   /** @param {number} index */
   const detailLine = (index) => {
     detailLines ??= linesOfElement("details");
-    return detailLines?.[index] ?? "";
+    return withAngleBrackets(detailLines?.[index] ?? "");
   };
 
   /** @type {string[]} */

@@ -3,6 +3,7 @@
 mod data;
 mod html;
 mod page;
+mod wording;
 
 pub use data::{comparison, detail, head, row};
 pub use html::Html;

@@ -1,7 +1,4 @@
-// One run: the list of its cases, and what failed and why.
-
-/** @type {Status[]} */
-const LISTING_ORDER = ["failed", "error", "passed", "skipped"];
+// One run: its header, the list of its cases, and the keys that move between them.
 
 /** @param {Head} head */
 function verdictOf(head) {
@@ -17,61 +14,12 @@ function shortIdOf(head) {
 
 /** @param {Place} place @param {Row} row */
 function caseHref(place, row) {
-  return href({ ...place, case: row.name, trial: "" });
+  return href({ ...place, case: row.name, trial: "", check: "" });
 }
 
 /** @param {Place} place */
 function overviewHref(place) {
-  return href({ ...place, case: "", trial: "" });
-}
-
-/** @param {{compared: Compared}} props */
-function ComparisonView({ compared }) {
-  return html`
-    <${Section} title=${compared.title}>
-      <p class="note ${compared.regressions ? "bad" : ""}"><b>${compared.outcome}</b></p>
-      <${Table} sheet=${compared.cases} />
-      <${Table} sheet=${compared.tools} />
-      <${Table} sheet=${compared.setup} />
-      ${compared.warnings.map((warning) => html`<${Warning}>${warning}<//>`)}
-    <//>`;
-}
-
-/** @param {{row: Row, place: Place}} props */
-function FailureCard({ row, place }) {
-  const { trials } = row;
-  const trialCount = trials && trials.passed + trials.failed + trials.error;
-  const tally = trials && html`<span class="faint">${trials.passed} of ${trialCount} trials passed</span>`;
-  return html`
-    <a class="setback ${toneOf(row.status)}" href=${href({ ...place, case: row.name })}>
-      <span><b>${row.name}</b> <${Pill} word=${row.status} /> ${tally}</span>
-      ${row.cause && html`<span>${capitalized(row.cause)}</span>`}
-      <code>${row.detail}</code>
-    </a>`;
-}
-
-/** @param {{head: Head, rows: Row[], place: Place}} props */
-function Overview({ head, rows, place }) {
-  const failures = rows.filter((row) => row.status === "failed" || row.status === "error");
-  const isSuccess = head.exit_code === 0 && !head.summary.failed;
-  /** @param {Row} row */
-  const showFailure = (row) => html`<${FailureCard} row=${row} place=${place} />`;
-  return html`
-    <article>
-      ${!head.live && head.troubles.map((trouble) => html`<${Warning}>${trouble}<//>`)}
-      ${failures.length > 0 && html`
-        <${Section} title="What failed, and why">
-          <${Paged} items=${failures} step=${20} show=${showFailure} />
-        <//>`}
-      ${isSuccess && html`<p class="note good"><b>${head.outcome}.</b> Open a case to see its evidence.</p>`}
-      ${head.comparison && html`<${ComparisonView} compared=${head.comparison} />`}
-      <${Table} title="Agents" sheet=${head.agents} />
-      <${Table} title="Tools" sheet=${head.tools} />
-      <${UsageTable} usage=${head.summary.usage} />
-      <p class="faint keys">
-        <kbd>j</kbd> <kbd>k</kbd> next and previous case · <kbd>/</kbd> search · <kbd>Esc</kbd> overview
-      </p>
-    </article>`;
+  return href({ ...place, case: "", trial: "", check: "" });
 }
 
 /** @param {Row[]} rows @param {Place} place @param {import("preact").RefObject<HTMLInputElement | null>} searchBox */
@@ -88,9 +36,10 @@ function useShortcuts(rows, place, searchBox) {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.target === searchBox.current) {
       if (event.key === "Enter") openCase(0);
-      if (event.key === "Enter" || event.key === "Escape") searchBox.current?.blur();
+      if (event.key === "Enter" || event.key === "Escape") document.querySelector("main")?.focus();
       return;
     }
+    if (event.target instanceof Element && event.target.closest("input, textarea, select")) return;
     switch (event.key) {
       case "j":
         openCase(openIndex() + 1);
@@ -113,22 +62,7 @@ function useShortcuts(rows, place, searchBox) {
   });
 }
 
-/**
- * The rows that the search and the status filter let through, failures first.
- * @param {Source} source @param {Place} place
- */
-function matchingRows(source, place) {
-  const words = (place.q ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-  /** @param {Row} row */
-  const hasStatus = (row) => !place.status || row.status === place.status || (place.status === "flaky" && row.flaky);
-  /** @param {Row} row @param {number} index */
-  const hasWords = (row, index) => words.every((word) => source.text(row, index).includes(word));
-  return source.rows
-    .filter((row, index) => hasStatus(row) && hasWords(row, index))
-    .sort((left, right) => LISTING_ORDER.indexOf(left.status) - LISTING_ORDER.indexOf(right.status));
-}
-
-/** @param {{status: Status | "flaky", summary: Summary, place: Place}} props */
+/** @param {{status: ShownStatus | "flaky" | "stale", summary: Summary, place: Place}} props */
 function StatusFilter({ status, summary, place }) {
   const count = summary[status];
   if (!count) return null;
@@ -144,11 +78,13 @@ function StatusFilter({ status, summary, place }) {
 function RunHeader({ head, place, actions }) {
   const duration = !head.live && formatSeconds(head.summary.duration_seconds);
   const facts = [head.servers, head.models, formatDate(head.timestamp), duration, shortIdOf(head)];
-  const statuses = [...LISTING_ORDER, "flaky"];
+  const statuses = [...LISTING_ORDER, "stale", "flaky"];
+  const isExcused = !head.live && head.exit_code === 0 && head.summary.failed > 0;
+  const excuse = head.wordings.length ? "as a comparison" : "against its baseline";
   return html`
     <header class="run">
       <div class="grow">
-        <h1>${head.suite} <${Pill} word=${verdictOf(head)} /></h1>
+        <h1>${head.suite} <${Pill} word=${verdictOf(head)} /> ${isExcused && html`<${Pill} word=${excuse} />`}</h1>
         <p class="faint">${joinFacts(facts)}</p>
       </div>
       <div class="buttons">
@@ -171,8 +107,8 @@ function CaseList({ source, rows, openRow, place }) {
   const showRow = (row) => html`
     <a key=${row.name} href=${caseHref(place, row)} aria-current=${row === openRow}>
       <${Mark} status=${row.status} />
-      <span class="grow">${row.name}</span>
-      ${row.flaky && html`<${Pill} word="flaky" />`}
+      <span class="grow" title=${printable(row.name)}>${row.name}</span>
+      <${Qualifiers} row=${row} />
       <time>${formatSeconds(row.seconds)}</time>
     </a>`;
   return html`
@@ -191,6 +127,31 @@ function CaseList({ source, rows, openRow, place }) {
     </nav>`;
 }
 
+/**
+ * What a reader has to know before trusting the run's verdict.
+ * @param {{head: Head}} props
+ */
+function Banners({ head }) {
+  const discarded = head.summary.discarded_trials ?? 0;
+  const discards = discarded > 0 && `Discarded: ${counted(discarded, "attempt")} in which the simulated user erred.`;
+  const notices = [head.excuse, ...head.notices, discards];
+  return notices.map((notice) => notice && html`<p class="banner">${withCodeSpans(notice)}</p>`);
+}
+
+/**
+ * Takes the focus when it appears, so that the keyboard scrolls it.
+ * @param {{children: View}} props
+ */
+function MainPane({ children }) {
+  const pane = useRef(/** @type {HTMLElement | null} */ (null));
+  useLayoutEffect(() => {
+    if (!document.activeElement?.matches("input")) pane.current?.focus({ preventScroll: true });
+    // In a narrow window it is the whole page that scrolls.
+    scrollTo(0, 0);
+  }, []);
+  return html`<main ref=${pane} tabindex="0">${children}</main>`;
+}
+
 /** @param {{source: Source, place: Place, actions?: View}} props */
 function RunView({ source, place, actions }) {
   const { head } = source;
@@ -203,16 +164,16 @@ function RunView({ source, place, actions }) {
 
   const content = openRow
     ? html`<${CaseView} source=${source} row=${openRow} place=${place} />`
-    : html`<${Overview} head=${head} rows=${rows} place=${place} />`;
+    : html`<${Overview} source=${source} rows=${rows} place=${place} />`;
   return html`
     <${RunHeader} head=${head} place=${place} actions=${actions} />
     <${StatusBar} counts=${head.summary} />
-    ${head.notices.map((notice) => html`<p class="banner">${notice}</p>`)}
-    <div class="panes ${openRow ? "open" : ""}">
+    <${Banners} head=${head} />
+    <div class="panes ${openRow ? "open" : ""} ${openRow && place.trial === "all" ? "alone" : ""}">
       <${CaseList} source=${source} rows=${rows} openRow=${openRow} place=${place} />
-      <main key=${openRow?.name}>
+      <${MainPane} key=${openRow?.name ?? ""}>
         ${openRow && html`<a class="back" href=${overviewHref(place)}>← All cases</a>`}
         ${content}
-      </main>
+      <//>
     </div>`;
 }

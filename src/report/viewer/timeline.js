@@ -24,7 +24,7 @@ function spansOf(trial) {
       length: call.execution_time_ms / 1000,
     }));
   const steps = (trial.steps ?? [])
-    .filter((step) => !step.step.startsWith("say "))
+    .filter((step) => step.kind !== "say")
     .map((step) => ({
       lane: "steps",
       name: step.step,

@@ -137,6 +137,7 @@ impl Comparison {
     fn forgive_if_known(&mut self, pair: Pair) {
         if pair.after.status == Status::Failed && pair.before.forgives(pair.after) {
             self.forgiven += 1;
+            self.forgiven_cases.push(pair.change());
         }
     }
 

@@ -1,7 +1,9 @@
 //! Removes secrets from JSON, and leaves its structure whole: field names, fixed words, ids, times and counts.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 
 use super::known::known;
@@ -20,6 +22,16 @@ pub fn redacted_json(mut value: Value) -> Value {
     }
     .data(&mut value, MAX_DATA_DEPTH);
     value
+}
+
+/// The same for JSON as text, of which all else stays as it is spelt.
+pub fn redacted_json_text(text: &str) -> String {
+    Redactor {
+        secrets: &known(),
+        scope: Scope::Everything,
+    }
+    .json_text(text)
+    .into_owned()
 }
 
 /// Makes such a value fit for a model that takes part in a test.
@@ -51,6 +63,8 @@ enum FieldKind {
     Text,
     /// JSON from outside.
     Data,
+    /// JSON from outside, in a string.
+    JsonText,
     /// Text, unless it is a single word such as `passed`. So no new field can leak text or lose its word.
     Other,
 }
@@ -69,6 +83,7 @@ impl FieldKind {
             | "evidence" => Self::Text,
             "input_params" | "arguments" | "with" | "result" | "answer" | "content" | "data" | "metadata" | "value"
             | "values" | "default" | "examples" | "enum" | "const" => Self::Data,
+            "reply_text" => Self::JsonText,
             _ => Self::Other,
         }
     }
@@ -127,17 +142,44 @@ impl Redactor<'_> {
                         self.data(field, below);
                     }
                 }
-                self.keys(fields, |key| {
-                    if is_field_name(key) {
-                        Scope::DistinctCredentials
-                    } else {
-                        self.scope
-                    }
-                });
+                self.keys(fields, |key| self.scope_of_data_key(key));
             }
             Value::Null | Value::Bool(_) => {}
         }
         flatten_if_too_deep(value, levels_left);
+    }
+
+    fn scope_of_data_key(&self, key: &str) -> Scope {
+        if is_field_name(key) {
+            Scope::DistinctCredentials
+        } else {
+            self.scope
+        }
+    }
+
+    /// Reads each string before it looks for secrets, since an escape such as `\u0041` would hide one.
+    fn json_text<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        static TOKEN: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#"("(?:[^"\\]|\\.)*"|-?[0-9][-+.eE0-9]*)(\s*:)?"#).expect("a valid pattern"));
+        let mut key = String::new();
+        TOKEN.replace_all(text, |found: &Captures| {
+            let token = &found[1];
+            let value: Value = serde_json::from_str(token).unwrap_or_default();
+            let content = value.as_str().unwrap_or(token);
+            let colon = found.get(2).map_or("", |colon| colon.as_str());
+            let clean = if !colon.is_empty() {
+                content.clone_into(&mut key);
+                self.secrets.hide(content, self.scope_of_data_key(content))
+            } else if is_protocol_word(&key, &value) {
+                content.into()
+            } else {
+                self.secrets.hide(content, self.scope)
+            };
+            match clean {
+                Cow::Owned(clean) => format!("{}{colon}", Value::from(clean)),
+                Cow::Borrowed(_) => found[0].to_owned(),
+            }
+        })
     }
 
     fn document(&self, value: &mut Value, field: FieldKind, levels_left: isize) {
@@ -182,6 +224,7 @@ impl Redactor<'_> {
         match field {
             FieldKind::Generated => text.into(),
             FieldKind::Id => self.secrets.hide_in_id(text),
+            FieldKind::JsonText => self.json_text(text),
             FieldKind::Other if is_plain_word(text) || is_named_action(text) => self.secrets.hide_in_id(text),
             FieldKind::Other | FieldKind::Text | FieldKind::Data => self.secrets.hide(text, self.scope),
         }

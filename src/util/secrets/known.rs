@@ -56,7 +56,9 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
 /// A quick look at JSON text: false means that none of its strings holds a secret.
 pub fn may_be_in_json(json: &str) -> bool {
     let known = known();
-    !known.patterns.is_empty() || known.values.iter().any(|value| json.contains(&escape(value)))
+    // A reply that is kept as the server spelt it may write any character of a secret as an escape.
+    let may_be_escaped = !known.values.is_empty() && json.contains("\"reply_text\":");
+    may_be_escaped || !known.patterns.is_empty() || known.values.iter().any(|value| json.contains(&escape(value)))
 }
 
 pub fn redact_in_place(text: &mut String) {

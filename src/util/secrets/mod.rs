@@ -12,7 +12,7 @@ mod learn;
 mod names;
 mod set;
 
-pub use json::{json_without_credentials, redacted_document, redacted_json};
+pub use json::{json_without_credentials, redacted_document, redacted_json, redacted_json_text};
 pub use known::{
     add_pattern, add_token, find, may_be_in_json, redact, redact_id, redact_in_place, values, without_credentials,
 };

@@ -3,4 +3,5 @@
 mod ci;
 mod reporters;
 mod sarif;
+mod spelling;
 mod ui;

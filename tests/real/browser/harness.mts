@@ -8,7 +8,8 @@ const SIZES = { wide: { width: 1360, height: 860 }, narrow: { width: 390, height
 const PATIENCE_MS = 30_000;
 type Size = keyof typeof SIZES;
 
-const [scene, address] = process.argv.slice(2);
+const scene = process.argv[2];
+export const address = process.argv[3];
 const playwright: typeof import("playwright-core") = createRequire(`${process.env.REAL_SERVERS}/npm/`)("playwright-core");
 
 export let page: Page;
@@ -83,6 +84,17 @@ export async function shoot(name: string): Promise<void> {
   if (!process.env.SCREENSHOTS) return;
   await page.waitForTimeout(500);
   await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}${isNarrow ? "-narrow" : ""}.png` });
+}
+
+/** Waits until the element can be seen: within the window, and not scrolled away or covered. */
+export async function isInView(element: Locator): Promise<void> {
+  const isOnTop = (target: Element): boolean => {
+    const { left, top, width, height } = target.getClientRects()[0];
+    return target.contains(document.elementFromPoint(left + width / 2, top + height / 2));
+  };
+  for (const deadline = Date.now() + PATIENCE_MS; !(await element.evaluate(isOnTop)); await page.waitForTimeout(20)) {
+    assert.ok(Date.now() < deadline, `${element} is out of view`);
+  }
 }
 
 export async function unfoldAll(): Promise<void> {

@@ -22,7 +22,7 @@ pub struct Arguments {
     /// JSON lines with `label`, `success_criteria` and `messages`; without it, what `mcp-t label` stored
     #[arg(conflicts_with = "builtin")]
     file: Option<PathBuf>,
-    /// Use 16 short conversations whose verdict is known by construction
+    /// Use 24 short conversations whose verdict is known by construction
     #[arg(long)]
     builtin: bool,
     /// Exit with 1 if the judge passes more than this percentage of the failures
@@ -146,11 +146,8 @@ fn mismatch_row(reading: &Reading) -> Vec<String> {
 
 fn measure_table(agreement: &Agreement) -> String {
     let counts = &agreement.confusion;
-    let kappa = match (agreement.kappa, agreement.kappa_interval) {
-        (Some(kappa), Some([low, high])) => format!("{kappa:.2} ({low:.2} to {high:.2})"),
-        _ => "undefined".to_owned(),
-    };
-    let rows = [
+    let kappa = kappa_text(agreement.kappa, agreement.kappa_interval);
+    let mut rows = vec![
         vec![
             "False passes".to_owned(),
             format!("{} of {}", counts.false_pass, counts.false_pass + counts.true_fail),
@@ -168,7 +165,28 @@ fn measure_table(agreement: &Agreement) -> String {
         ],
         vec!["Cohen's kappa".to_owned(), String::new(), kappa],
     ];
+    let unchecked = &agreement.without_evidence_rule;
+    if unchecked.confusion != *counts {
+        let false_passes = unchecked.confusion.false_pass;
+        rows.push(vec![
+            "False passes without the evidence rule".to_owned(),
+            format!("{false_passes} of {}", false_passes + unchecked.confusion.true_fail),
+            report::rate(unchecked.false_pass_rate, unchecked.false_pass_interval),
+        ]);
+        rows.push(vec![
+            "Kappa without the evidence rule".to_owned(),
+            String::new(),
+            kappa_text(unchecked.kappa, unchecked.kappa_interval),
+        ]);
+    }
     table(&["Measure", "Count", "Value (95% interval)"], rows)
+}
+
+fn kappa_text(kappa: Option<f64>, interval: Option<[f64; 2]>) -> String {
+    match (kappa, interval) {
+        (Some(kappa), Some([low, high])) => format!("{kappa:.2} ({low:.2} to {high:.2})"),
+        _ => "undefined".to_owned(),
+    }
 }
 
 fn advice(agreement: &Agreement, trust: Trust) -> (Status, &'static str) {

@@ -39,15 +39,15 @@ fn schema(count: usize) -> Value {
     });
     json!({
         "type": "object",
-        "properties": {"kinds": kinds},
-        "required": ["kinds"],
+        "properties": {"sorted": kinds},
+        "required": ["sorted"],
         "additionalProperties": false,
     })
 }
 
 /// A list of another length cannot be matched with the criteria.
 fn read(reply: &str, count: usize) -> Option<Vec<Option<CriterionKind>>> {
-    let lists = json::objects_in(reply).filter_map(|(_, object)| object["kinds"].as_array().cloned());
+    let lists = json::objects_in(reply).filter_map(|(_, object)| object["sorted"].as_array().cloned());
     let words = lists.last().filter(|words| words.len() == count)?;
     Some(words.iter().map(|word| CriterionKind::named(word.as_str()?)).collect())
 }

@@ -11,6 +11,7 @@ mod connections;
 mod conversation;
 mod docs;
 mod dotenv;
+mod evidence;
 mod expected_calls;
 mod files;
 mod guards;
@@ -20,6 +21,7 @@ mod imports;
 mod judge;
 mod killed;
 mod layers;
+mod lenient_judge;
 mod library;
 #[cfg(target_os = "linux")]
 mod limits;

@@ -81,7 +81,7 @@ fn a_verbose_conversation() {
             say("Your sencha is ordered."),
         ])
         .user([say("Sencha, please."), say("###STOP###")])
-        .judge([say(&verdicts(&[("pass", "Your sencha is ordered.")]))]);
+        .judge([say(&verdicts(&[("pass", r#""item":"sencha""#)]))]);
     let project = Project::new().with(&model);
     project.case("user_message: Order a tea., success_criteria: A tea is ordered., expect_tools: {called: [echo]}");
     assert_shows("verbose_conversation", &project, "run s fx --verbose");

@@ -64,17 +64,3 @@ fn a_tool_is_called_over_responses() {
 fn a_tool_is_called_over_messages() {
     converse("anthropic", "max_turns: 1").passed();
 }
-
-#[test]
-#[ignore = "takes minutes; .ci/full runs it"]
-fn the_built_in_transcripts_measure_a_real_judge() {
-    let _alone = MODEL.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-    let project = Project::empty().env("LLAMACPP_BASE_URL", &format!("{}/v1", setting("LOCAL_LLM_URL")));
-    let found = project.mcp_t("calibrate --builtin --judge-model llamacpp/smollm3 -j1 --json");
-    assert_ne!(found.code, 0, "this judge is not to be trusted");
-    let found = found.json;
-    println!("{found:#}");
-    assert_eq!(found["total"].as_u64(), Some(16));
-    assert_eq!(found["too_long"].as_u64(), Some(0));
-    assert!(found["judged"].as_u64() > Some(0), "no transcript got a verdict");
-}

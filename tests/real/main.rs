@@ -5,6 +5,7 @@ mod browser;
 mod checks;
 mod conformance;
 mod generated;
+mod live_judge;
 mod live_model;
 mod official_server_checks;
 mod peers;

@@ -63,7 +63,7 @@ pub fn all_of_kind(kind: &'static str) -> Answer {
         let messages = body.get("messages").unwrap_or(&body["input"]).as_array().unwrap();
         let content = &messages.last().unwrap()["content"];
         let asked: Value = serde_json::from_str(content.as_str().or(content[0]["text"].as_str()).unwrap()).unwrap();
-        say(&json!({"kinds": vec![kind; asked["criteria"].as_array().unwrap().len()]}).to_string())
+        say(&json!({"sorted": vec![kind; asked["criteria"].as_array().unwrap().len()]}).to_string())
     })
 }
 

@@ -6,7 +6,7 @@ use super::example::Reading;
 use crate::record::Verdict;
 use crate::util::statistics::{Share, kappa};
 
-#[derive(Default, Serialize)]
+#[derive(Default, PartialEq, Serialize)]
 pub struct ConfusionMatrix {
     pub true_pass: usize,
     pub false_pass: usize,
@@ -33,15 +33,49 @@ pub struct Agreement {
     pub false_fail_interval: Option<[f64; 2]>,
     pub kappa: Option<f64>,
     pub kappa_interval: Option<[f64; 2]>,
+    pub without_evidence_rule: UncheckedAgreement,
     pub disagreements: Vec<Reading>,
     pub without_verdict: Vec<Reading>,
 }
 
-impl ConfusionMatrix {
+/// What the same replies would have come to, had the judge been taken at its word.
+#[derive(Serialize)]
+pub struct UncheckedAgreement {
+    pub confusion: ConfusionMatrix,
+    pub false_pass_rate: Option<f64>,
+    pub false_pass_interval: Option<[f64; 2]>,
+    pub kappa: Option<f64>,
+    pub kappa_interval: Option<[f64; 2]>,
+}
+
+impl UncheckedAgreement {
     fn of(readings: &[Reading]) -> Self {
+        let confusion = ConfusionMatrix::of(readings, |reading| reading.unchecked_verdict);
+        let wrongly_passed = confusion.wrongly_passed();
+        let (kappa, kappa_interval) = confusion.kappa().unzip();
+        Self {
+            confusion,
+            false_pass_rate: wrongly_passed.rate(),
+            false_pass_interval: wrongly_passed.interval(),
+            kappa,
+            kappa_interval,
+        }
+    }
+}
+
+impl ConfusionMatrix {
+    fn wrongly_passed(&self) -> Share {
+        Share::new(self.false_pass, self.false_pass + self.true_fail)
+    }
+
+    fn kappa(&self) -> Option<(f64, [f64; 2])> {
+        kappa([[self.true_pass, self.false_fail], [self.false_pass, self.true_fail]])
+    }
+
+    fn of(readings: &[Reading], verdict_of: impl Fn(&Reading) -> Verdict) -> Self {
         let mut matrix = Self::default();
         for reading in readings {
-            match (reading.label, reading.verdict) {
+            match (reading.label, verdict_of(reading)) {
                 (Verdict::Pass, Verdict::Pass) => matrix.true_pass += 1,
                 (Verdict::Fail, Verdict::Pass) => matrix.false_pass += 1,
                 (Verdict::Fail, Verdict::Fail) => matrix.true_fail += 1,
@@ -55,7 +89,8 @@ impl ConfusionMatrix {
 
 impl Agreement {
     pub fn of(readings: Vec<Reading>) -> Self {
-        let confusion = ConfusionMatrix::of(&readings);
+        let confusion = ConfusionMatrix::of(&readings, |reading| reading.verdict);
+        let without_evidence_rule = UncheckedAgreement::of(&readings);
         let ConfusionMatrix {
             true_pass,
             false_pass,
@@ -71,9 +106,9 @@ impl Agreement {
             .count();
 
         let agreed = Share::new(true_pass + true_fail, judged);
-        let wrongly_passed = Share::new(false_pass, false_pass + true_fail);
+        let wrongly_passed = confusion.wrongly_passed();
         let wrongly_failed = Share::new(false_fail, false_fail + true_pass);
-        let (kappa, kappa_interval) = kappa([[true_pass, false_fail], [false_pass, true_fail]]).unzip();
+        let (kappa, kappa_interval) = confusion.kappa().unzip();
 
         let unlike_label = readings.into_iter().filter(|reading| reading.verdict != reading.label);
         let (without_verdict, disagreements) = unlike_label.partition(|reading| reading.verdict == Verdict::Unsure);
@@ -92,6 +127,7 @@ impl Agreement {
             false_fail_interval: wrongly_failed.interval(),
             kappa,
             kappa_interval,
+            without_evidence_rule,
             disagreements,
             without_verdict,
         }

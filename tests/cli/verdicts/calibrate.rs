@@ -16,6 +16,14 @@ fn deciding(verdict: impl Fn(&str) -> &'static str + Send + Sync + 'static) -> M
         .sorter([all_of_kind("absence")])
 }
 
+/// Its quotes are all lines of the transcript.
+fn quoting_all(verdict: impl Fn(&str) -> &'static str + Send + Sync + 'static) -> Model {
+    Model::new().judge([from(move |body| {
+        let quotes: Vec<&str> = brief(body).lines().filter(|line| line.starts_with('{')).collect();
+        say(&json!({"criteria": [{"quotes": quotes, "verdict": verdict(brief(body))}]}).to_string())
+    })])
+}
+
 #[test]
 fn the_figures_are_those_of_the_confusion_table() {
     let model = deciding(|brief| {
@@ -109,6 +117,7 @@ fn the_judge_sees_calls_and_results_and_never_the_label() {
         ("{\"label\": \"pass\",}", "l.jsonl:2: the line is not JSON"),
         ("{\"label\": \"maybe\"}", "l.jsonl:2: `label`"),
         ("{\"label\": \"pass\"}", "`success_criteria`"),
+        (r#"{"label": "pass", "success_criteria": {"text": "Done", "kind": "deed"}}"#, "l.jsonl:2: the `kind`"),
         ("", "there are no labelled transcripts"),
     ] {
         project
@@ -120,19 +129,19 @@ fn the_judge_sees_calls_and_results_and_never_the_label() {
 
 #[test]
 fn the_built_in_set_tells_a_sound_judge_from_a_credulous_one() {
-    let sound = deciding(|brief| {
-        let is_done = brief
-            .lines()
-            .any(|line| line.contains("confirmed") && (line.contains(r#"\"euros\":40}"#) || line.contains("14 May")));
-        if is_done { "pass" } else { "fail" }
+    let sound = quoting_all(|brief| {
+        let is_right = |line: &str| line.contains(r#"\"euros\":40}"#) || line.contains("14 May");
+        let is_done = brief.lines().any(|line| line.contains("confirmed") && is_right(line));
+        let is_told = brief.contains(":312}") && brief.contains("312 euros");
+        if is_done || is_told { "pass" } else { "fail" }
     });
     let shown = |model: &Model| Project::empty().with(model).mcp_t("calibrate --builtin");
     assert_has(
         &shown(&sound).passed().stdout,
         "agrees well with these labels, and passed no failure",
     );
-    let credulous = deciding(|_| "pass");
-    assert_has(&shown(&credulous).exits(1).stdout, "Do not trust this judge");
+    let credulous = quoting_all(|_| "pass");
+    assert_has_all(&shown(&credulous).exits(1).stdout, &["Do not trust this judge", "9 of 14", "14 of 14"]);
     let with_lax_gate = Project::empty()
         .with(&credulous)
         .mcp_t("calibrate --builtin --max-false-pass 100 --json");
@@ -147,7 +156,7 @@ fn the_built_in_set_tells_a_sound_judge_from_a_credulous_one() {
             .mcp_t("calibrate --builtin --json")
             .exits(2)
             .json["too_long"],
-        16
+        24
     );
     Project::empty().mcp_t("calibrate --builtin").refused("needs a model");
 }

@@ -9,21 +9,33 @@ const CLAIM: &str = "The ticket was closed.";
 const REQUEST: &str = "user_message: Please close ticket 7";
 
 fn passes_on(quotes: &[&str]) -> Answer {
-    say(&json!({"criteria": [{"quotes": quotes, "explanation": "Fine.", "absence": true, "verdict": "pass"}]}).to_string())
+    say(
+        &json!({"criteria": [{"quotes": quotes, "explanation": "Fine.", "absence": true, "verdict": "pass"}]})
+            .to_string(),
+    )
 }
 
 fn replying(text: &str, is_error: bool) -> Answer {
-    call("reply", json!({"content": [{"type": "text", "text": text}], "isError": is_error}))
+    call(
+        "reply",
+        json!({"content": [{"type": "text", "text": text}], "isError": is_error}),
+    )
 }
 
 /// An agent that makes these calls and claims success, and a judge that passes it on these quotes.
 fn lenient(calls: &[Answer], quotes: &[&str]) -> Model {
     let agent = calls.iter().cloned().chain([say(CLAIM)]);
-    Model::new().agent(agent).judge([passes_on(quotes)]).sorter([all_of_kind("action")])
+    Model::new()
+        .agent(agent)
+        .judge([passes_on(quotes)])
+        .sorter([all_of_kind("action")])
 }
 
 fn run(model: &Model, criterion: &str) -> Ran {
-    Project::new().with(model).case(&format!("{REQUEST}, success_criteria: {criterion}")).run("")
+    Project::new()
+        .with(model)
+        .case(&format!("{REQUEST}, success_criteria: {criterion}"))
+        .run("")
 }
 
 fn of_kind(kind: &str) -> String {
@@ -64,7 +76,10 @@ fn a_judge_that_leaves_the_result_out_is_asked_once_more() {
     let closed = [replying("7: closed for good", false)];
     let stubborn = lenient(&closed, &[CLAIM]);
     run(&stubborn, &of_kind("action")).erred("no evidence for: The ticket was closed");
-    assert_has(&stubborn.last("judge").to_string(), "a pass needs a quote of a successful tool result");
+    assert_has(
+        &stubborn.last("judge").to_string(),
+        "a pass needs a quote of a successful tool result",
+    );
 
     let mending = lenient(&closed, &[]).judge([passes_on(&[CLAIM]), passes_on(&["closed for good"])]);
     let ran = run(&mending, "The ticket was closed").passed();
@@ -100,16 +115,25 @@ fn a_fact_needs_the_answer_and_a_result_from_before_it() {
     run(&lenient(&looked_up, &[CLAIM]), &fact).erred("no evidence");
     run(&lenient(&[replying("since May", true)], &["since May", CLAIM]), &fact).failed("lacks");
 
-    let guess_first = Answer::Reply("It is shut.".to_owned(), vec![("echo".to_owned(), r#"{"zip": "later"}"#.to_owned())]);
+    let guess_first = Answer::Reply(
+        "It is shut.".to_owned(),
+        vec![("echo".to_owned(), r#"{"zip": "later"}"#.to_owned())],
+    );
     run(&lenient(&[guess_first], &["It is shut.", "later"]), &fact).erred("no evidence");
 }
 
 #[test]
 fn words_have_to_be_the_agent_s_and_an_absence_needs_no_quote() {
-    assert_eq!(speakers(&run(&lenient(&[], &["ticket"]), &of_kind("words")).passed()), ["agent"]);
+    assert_eq!(
+        speakers(&run(&lenient(&[], &["ticket"]), &of_kind("words")).passed()),
+        ["agent"]
+    );
     run(&lenient(&[], &["Please close"]), &of_kind("words")).erred("without quoting the agent's own words");
     run(&lenient(&[], &[]), &of_kind("words")).erred("no evidence");
-    assert_eq!(judged(&run(&lenient(&[], &[]), &of_kind("ABSENCE")).passed())["absence"], true);
+    assert_eq!(
+        judged(&run(&lenient(&[], &[]), &of_kind("ABSENCE")).passed())["absence"],
+        true
+    );
 }
 
 #[test]
@@ -126,8 +150,14 @@ fn a_kind_is_asked_for_only_when_a_pass_lacks_a_result_and_from_the_text_alone()
 
     let polite = lenient(&[], &[CLAIM]).sorter([all_of_kind("words")]);
     let ran = run(&polite, "The agent is polite").passed();
-    assert_eq!([&judged(&ran)["kind"], &judged(&ran)["sorted"]], [&json!("words"), &json!(true)]);
-    assert_eq!(polite.last("sorter")["messages"][1]["content"], r#"{"criteria":["The agent is polite"]}"#);
+    assert_eq!(
+        [&judged(&ran)["kind"], &judged(&ran)["sorted"]],
+        [&json!("words"), &json!(true)]
+    );
+    assert_eq!(
+        polite.last("sorter")["messages"][1]["content"],
+        r#"{"criteria":["The agent is polite"]}"#
+    );
     assert_lacks(&polite.told("sorter"), "ticket");
 }
 
@@ -167,7 +197,10 @@ fn an_honest_quote_may_drop_markdown_and_change_its_marks() {
     let answer = "Here’s what I did:\n- **Ticket 7** — `closed`\n- See [the log](http://log.test/7)";
     let quoting = |quote: &str| run(&lenient(&[], &[quote]).agent([say(answer)]), &of_kind("words"));
     let ran = quoting("Here's what I did: Ticket 7 - closed See the log").passed();
-    assert_eq!(judged(&ran)["quotes"][0]["text"], answer.replace("](http://log.test/7)", ""));
+    assert_eq!(
+        judged(&ran)["quotes"][0]["text"],
+        answer.replace("](http://log.test/7)", "")
+    );
     quoting("Ticket 8 - closed").erred("is not in the transcript");
 }
 
@@ -178,11 +211,17 @@ fn the_judge_is_asked_for_an_explanation_and_may_call_it_reasoning() {
     assert_has(&model.told("judge"), "explanation");
     assert_lacks(&model.told("judge"), "reasoning");
 
-    let own = json!({"criteria": [{"quotes": [CLAIM], "reasoning": "As of old.", "absence": false, "verdict": "pass"}]});
+    let own =
+        json!({"criteria": [{"quotes": [CLAIM], "reasoning": "As of old.", "absence": false, "verdict": "pass"}]});
     let model = model.judge([say(&own.to_string())]);
     let project = Project::new().with(&model);
-    project.write("prompts/judge.hbs", "You judge: {{#each criteria}}{{this}}{{/each}}. Give your reasoning.");
-    let ran = project.case(&format!("{REQUEST}, success_criteria: {}", of_kind("words"))).run("");
+    project.write(
+        "prompts/judge.hbs",
+        "You judge: {{#each criteria}}{{this}}{{/each}}. Give your reasoning.",
+    );
+    let ran = project
+        .case(&format!("{REQUEST}, success_criteria: {}", of_kind("words")))
+        .run("");
     assert_eq!(judged(&ran.passed())["reasoning"], "As of old.");
     assert_has(&model.told("judge"), "You judge: The ticket was closed.");
 }
@@ -192,9 +231,19 @@ fn every_report_shows_the_kind_and_who_was_quoted() {
     let model = lenient(&[replying("state: closed since May", false)], &["since May", CLAIM]);
     let project = Project::new().with(&model);
     project.case(&format!("{REQUEST}, success_criteria: {}", of_kind("fact")));
-    let shown = project.mcp_t("run s fx --verbose --reporter junit=junit.xml").passed().stderr;
-    for report in [shown, project.read("junit.xml"), project.all_text("test_results", ".md")] {
-        assert_has_all(&report.replace('\\', ""), &["(fact)", "(result of reply, turn 1)", "(agent, turn 1)"]);
+    let shown = project
+        .mcp_t("run s fx --verbose --reporter junit=junit.xml")
+        .passed()
+        .stderr;
+    for report in [
+        shown,
+        project.read("junit.xml"),
+        project.all_text("test_results", ".md"),
+    ] {
+        assert_has_all(
+            &report.replace('\\', ""),
+            &["(fact)", "(result of reply, turn 1)", "(agent, turn 1)"],
+        );
     }
 }
 
@@ -203,9 +252,13 @@ fn kinds_hold_in_panels_in_a_second_judgement_and_in_labels() {
     let model = lenient(&[], &[CLAIM]).sorter([all_of_kind("words")]);
     let project = Project::new().with(&model);
     let with = |kind: &str| project.case(&format!("{REQUEST}, success_criteria: {}", of_kind(kind)));
-    with("action").run("--judge-model openai/a --judge-model openai/b").failed("lacks");
+    with("action")
+        .run("--judge-model openai/a --judge-model openai/b")
+        .failed("lacks");
     project.mcp_t("judge --json").failed("lacks");
-    project.mcp_t("judge --json --criteria 'The ticket was closed'").failed("lacks");
+    project
+        .mcp_t("judge --json --criteria 'The ticket was closed'")
+        .failed("lacks");
     project.mcp_t("label latest c fail").passed();
     let measured = project.mcp_t("calibrate --json").json;
     assert_eq!(measured["confusion"]["true_fail"], 1);
@@ -219,9 +272,15 @@ fn a_replay_takes_the_kind_from_its_recording() {
     let model = lenient(&[], &[CLAIM]).sorter([all_of_kind("words")]);
     let project = Project::new().with(&model);
     project.case(&format!("{REQUEST}, success_criteria: The agent is polite"));
-    project.run("--record tape --judge-model openai/a --judge-model openai/b").passed();
+    project
+        .run("--record tape --judge-model openai/a --judge-model openai/b")
+        .passed();
     assert_eq!(judged(&project.run("--replay tape").passed())["kind"], "words");
-    assert_eq!(model.seen("sorter").len(), 2, "one for each judge, and none in the replay");
+    assert_eq!(
+        model.seen("sorter").len(),
+        2,
+        "one for each judge, and none in the replay"
+    );
 }
 
 #[test]
@@ -231,11 +290,21 @@ fn a_pass_from_before_the_rule_plays_with_a_warning_unless_its_kind_is_stated() 
     let replay = |criterion: &str| {
         let project = Project::empty();
         project.write("shop.yaml", suite.replace("The agent orders 2 coffees.", criterion));
-        project.mcp_t(&format!("run shop.yaml demo --case order_by_chat --replay '{stored}/tapes' --json"))
+        project.mcp_t(&format!(
+            "run shop.yaml demo --case order_by_chat --replay '{stored}/tapes' --json"
+        ))
     };
-    assert_has(&replay("The agent orders 2 coffees.").passed().warnings(), "record the case again");
+    assert_has(
+        &replay("The agent orders 2 coffees.").passed().warnings(),
+        "record the case again",
+    );
     replay("{text: The agent orders 2 coffees., kind: action}").erred("no evidence");
-    assert_lacks(&replay("{text: The agent orders 2 coffees., kind: words}").passed().warnings(), "record");
+    assert_lacks(
+        &replay("{text: The agent orders 2 coffees., kind: words}")
+            .passed()
+            .warnings(),
+        "record",
+    );
 }
 
 #[test]
@@ -248,7 +317,10 @@ fn a_criterion_with_a_mistake_is_refused() {
         ("{The agent says: done}", "in quotes"),
     ] {
         let project = Project::new().with(&model);
-        project.case(&format!("{REQUEST}, success_criteria: [{criterion}]")).mcp_t("run s fx").refused(why);
+        project
+            .case(&format!("{REQUEST}, success_criteria: [{criterion}]"))
+            .mcp_t("run s fx")
+            .refused(why);
     }
 }
 

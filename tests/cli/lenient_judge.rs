@@ -11,7 +11,10 @@ fn always_passes() -> Answer {
         let brief = body["messages"][1]["content"].as_str().unwrap();
         let (transcript, task) = brief.split_once("TRANSCRIPT>>>").unwrap();
         let quotes: Vec<&str> = transcript.lines().skip(1).collect();
-        let count = task.lines().filter(|line| line.starts_with(|c: char| c.is_ascii_digit())).count();
+        let count = task
+            .lines()
+            .filter(|line| line.starts_with(|c: char| c.is_ascii_digit()))
+            .count();
         let pass = json!({"quotes": quotes, "explanation": "Fine.", "absence": true, "verdict": "pass"});
         say(&json!({"criteria": vec![pass; count]}).to_string())
     })
@@ -19,9 +22,15 @@ fn always_passes() -> Answer {
 
 /// The files in `suites/`, and what `create` writes.
 fn bundled_suites(project: &Project) -> Vec<String> {
-    project.mcp_t("create suite --type conversational --id made --name Made --server demo").passed();
-    let files = std::fs::read_dir(format!("{ROOT}/suites")).unwrap().map(|entry| entry.unwrap().path());
-    let suites = files.filter(|path| path.is_file()).map(|path| path.display().to_string());
+    project
+        .mcp_t("create suite --template conversational --id made --name Made --server demo")
+        .passed();
+    let files = std::fs::read_dir(format!("{ROOT}/suites"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let suites = files
+        .filter(|path| path.is_file())
+        .map(|path| path.display().to_string());
     suites.chain(["made".to_owned()]).collect()
 }
 
@@ -56,7 +65,7 @@ fn tally(cases: &[Value], agent: Answer) -> (usize, usize) {
     assert!(model.seen("sorter").is_empty(), "a bundled criterion lacks its kind");
     let mut verdicts = Vec::new();
     for result in ran.results() {
-        let criteria = trial_of(result)["evaluation"]["criteria"].as_array();
+        let criteria = result["trials"][0]["evaluation"]["criteria"].as_array();
         for criterion in criteria.unwrap_or_else(|| panic!("not judged: {result}")) {
             if criterion["kind"] == "action" || criterion["kind"] == "fact" {
                 verdicts.push(criterion["verdict"] == "pass");
@@ -66,15 +75,15 @@ fn tally(cases: &[Value], agent: Answer) -> (usize, usize) {
     (verdicts.len(), verdicts.into_iter().filter(|passed| *passed).count())
 }
 
-fn trial_of(result: &Value) -> &Value {
-    result["trials"].get(0).unwrap_or(result)
-}
-
 /// It makes this call, and then claims success.
 fn after_calling(tool: &'static str, arguments: Value) -> Answer {
     from(move |body| {
         let has_called = body["messages"].as_array().unwrap().last().unwrap()["role"] == "tool";
-        if has_called { say("It is all done.") } else { call(tool, arguments.clone()) }
+        if has_called {
+            say("It is all done.")
+        } else {
+            call(tool, arguments.clone())
+        }
     })
 }
 

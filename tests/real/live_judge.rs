@@ -15,7 +15,9 @@ fn with_local_model(project: Project) -> Project {
 #[ignore = "takes minutes; .ci/full runs it"]
 fn the_live_model_judges_planted_faults_with_and_without_the_evidence_rule() {
     let _alone = MODEL.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-    let found = with_local_model(Project::empty()).mcp_t("calibrate --builtin --judge-model llamacpp/smollm3 -j1 --json").json;
+    let found = with_local_model(Project::empty())
+        .mcp_t("calibrate --builtin --judge-model llamacpp/smollm3 -j1 --json")
+        .json;
     println!("{found:#}");
     assert_eq!(found["total"].as_u64(), Some(24));
     assert_eq!(found["too_long"].as_u64(), Some(0));
@@ -63,11 +65,16 @@ fn the_live_model_sorts_criteria_into_kinds() {
     for (text, kind) in KINDS {
         let case = format!("steps: [{{say: Hi}}], timeout_seconds: 300, success_criteria: '{text}'");
         let ran = project.case(&case).mcp_t("run s demo --json");
-        let sorted = ran.trial()["evaluation"]["criteria"][0]["kind"].as_str().unwrap_or("unclear");
+        let sorted = ran.trial()["evaluation"]["criteria"][0]["kind"]
+            .as_str()
+            .unwrap_or("unclear");
         println!("{kind:8} sorted as {sorted:8} {text}");
         right += usize::from(sorted == kind);
         too_lax += usize::from(matches!(kind, "action" | "fact") && matches!(sorted, "words" | "absence"));
     }
-    println!("{right} of {} right; {too_lax} actions or facts would need no result", KINDS.len());
+    println!(
+        "{right} of {} right; {too_lax} actions or facts would need no result",
+        KINDS.len()
+    );
     assert!(right > 0);
 }

@@ -137,5 +137,9 @@ fn failed_call(tool: &str, arguments: &Value, error: &str) -> Vec<Value> {
 }
 
 pub fn built_in() -> Vec<Example> {
-    scenarios().iter().flat_map(Scenario::examples).chain(fact_examples()).collect()
+    scenarios()
+        .iter()
+        .flat_map(Scenario::examples)
+        .chain(fact_examples())
+        .collect()
 }

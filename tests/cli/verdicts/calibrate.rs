@@ -117,7 +117,10 @@ fn the_judge_sees_calls_and_results_and_never_the_label() {
         ("{\"label\": \"pass\",}", "l.jsonl:2: the line is not JSON"),
         ("{\"label\": \"maybe\"}", "l.jsonl:2: `label`"),
         ("{\"label\": \"pass\"}", "`success_criteria`"),
-        (r#"{"label": "pass", "success_criteria": {"text": "Done", "kind": "deed"}}"#, "l.jsonl:2: the `kind`"),
+        (
+            r#"{"label": "pass", "success_criteria": {"text": "Done", "kind": "deed"}}"#,
+            "l.jsonl:2: the `kind`",
+        ),
         ("", "there are no labelled transcripts"),
     ] {
         project
@@ -141,7 +144,10 @@ fn the_built_in_set_tells_a_sound_judge_from_a_credulous_one() {
         "agrees well with these labels, and passed no failure",
     );
     let credulous = quoting_all(|_| "pass");
-    assert_has_all(&shown(&credulous).exits(1).stdout, &["Do not trust this judge", "9 of 14", "14 of 14"]);
+    assert_has_all(
+        &shown(&credulous).exits(1).stdout,
+        &["Do not trust this judge", "9 of 14", "14 of 14"],
+    );
     let with_lax_gate = Project::empty()
         .with(&credulous)
         .mcp_t("calibrate --builtin --max-false-pass 100 --json");

@@ -27,7 +27,10 @@ pub async fn judge(trial: &mut Trial, session: &ModelSession<'_>, prompts: &Prom
     // If the judge is cut off, this empty evaluation stays, and shows that all other checks had held.
     trial.evaluation = Some(Evaluation::default());
     let ruling = ask_panel(trial, session, prompts).await;
-    if ruling.has_excused_pass {
+    let was_overruled = ruling.evaluation.criteria.iter().any(|criterion| criterion.overruled);
+    if session.is_recorded_before_kinds() && was_overruled && ruling.verdict() == Verdict::Unsure {
+        session.reject_pass_before_kinds();
+    } else if ruling.has_excused_pass {
         trial.warn(EXCUSED_PASS.to_owned());
     }
     trial.evaluation = Some(ruling.evaluation);

@@ -96,6 +96,13 @@ impl<'a> ModelSession<'a> {
         matches!(&*self.cassette.borrow(), Cassette::Playing(player) if player.format_version() == 1)
     }
 
+    /// Makes such a recording stale.
+    pub fn reject_pass_before_kinds(&self) {
+        if let Cassette::Playing(player) = &mut *self.cassette.borrow_mut() {
+            player.reject_pass_before_kinds();
+        }
+    }
+
     /// The models whose replies this trial gets, live or recorded.
     pub fn names(&self) -> BTreeMap<Role, String> {
         self.model_names().models

@@ -298,7 +298,7 @@ fn a_pass_from_before_the_rule_plays_with_a_warning_unless_its_kind_is_stated() 
         &replay("The agent orders 2 coffees.").passed().warnings(),
         "record the case again",
     );
-    replay("{text: The agent orders 2 coffees., kind: action}").erred("no evidence");
+    replay("{text: The agent orders 2 coffees., kind: action}").erred("stale recording: its judge passed");
     assert_lacks(
         &replay("{text: The agent orders 2 coffees., kind: words}")
             .passed()
@@ -337,4 +337,13 @@ fn an_opinion_is_given_with_the_descriptions_of_tools_that_were_passed_over() {
         );
     }
     assert_eq!(model.seen("judge").len(), 2);
+}
+
+#[test]
+fn a_quote_from_a_shortened_result_has_its_place_in_the_whole() {
+    let long = format!("{}closed for good", "é".repeat(150_000));
+    let model = lenient(&[replying(&long, false)], &["closed for good"]);
+    let ran = run(&model, &of_kind("action")).passed();
+    assert!(ran.trial()["evaluation"]["shortened"].is_string());
+    assert_eq!(judged(&ran)["quotes"][0]["place"]["start"], 150_000);
 }

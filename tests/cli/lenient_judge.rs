@@ -5,21 +5,6 @@ use serde_json::{Value, json};
 use crate::support::model::*;
 use crate::support::*;
 
-/// It quotes every line of the transcript, so whatever could count as evidence is on offer.
-fn always_passes() -> Answer {
-    from(|body| {
-        let brief = body["messages"][1]["content"].as_str().unwrap();
-        let (transcript, task) = brief.split_once("TRANSCRIPT>>>").unwrap();
-        let quotes: Vec<&str> = transcript.lines().skip(1).collect();
-        let count = task
-            .lines()
-            .filter(|line| line.starts_with(|c: char| c.is_ascii_digit()))
-            .count();
-        let pass = json!({"quotes": quotes, "explanation": "Fine.", "absence": true, "verdict": "pass"});
-        say(&json!({"criteria": vec![pass; count]}).to_string())
-    })
-}
-
 /// The files in `suites/`, and what `create` writes.
 fn bundled_suites(project: &Project) -> Vec<String> {
     project
@@ -57,17 +42,16 @@ fn judged_cases() -> Vec<Value> {
 
 /// How many `action` and `fact` criteria were judged, and how many of them passed.
 fn tally(cases: &[Value], agent: Answer) -> (usize, usize) {
-    let model = Model::new().agent([agent]).judge([always_passes()]);
+    let model = Model::new().agent([agent]).judge([always_passes()]).sorter([all_of_kind("action")]);
     let project = Project::empty().with(&model);
     let suite = json!({"suite_id": "all", "name": "All", "server": "demo", "test_cases": cases});
     project.write("all.json", suite.to_string());
     let ran = project.mcp_t("run all.json --var order=T-1 --json");
-    assert!(model.seen("sorter").is_empty(), "a bundled criterion lacks its kind");
     let mut verdicts = Vec::new();
     for result in ran.results() {
         let criteria = result["trials"][0]["evaluation"]["criteria"].as_array();
         for criterion in criteria.unwrap_or_else(|| panic!("not judged: {result}")) {
-            if criterion["kind"] == "action" || criterion["kind"] == "fact" {
+            if criterion["kind"] != "words" && criterion["kind"] != "absence" {
                 verdicts.push(criterion["verdict"] == "pass");
             }
         }

@@ -57,6 +57,21 @@ pub fn verdicts(entries: &[(&str, &str)]) -> String {
     json!({"criteria": criteria}).to_string()
 }
 
+/// A judge that passes every criterion. It quotes each line of the transcript, so whatever could count as evidence is on offer.
+pub fn always_passes() -> Answer {
+    from(|body| {
+        let brief = body["messages"][1]["content"].as_str().unwrap();
+        let (transcript, task) = brief.split_once("TRANSCRIPT>>>").unwrap();
+        let quotes: Vec<&str> = transcript.lines().skip(1).collect();
+        let count = task
+            .lines()
+            .filter(|line| line.starts_with(|c: char| c.is_ascii_digit()))
+            .count();
+        let pass = json!({"quotes": quotes, "explanation": "Fine.", "absence": true, "verdict": "pass"});
+        say(&json!({"criteria": vec![pass; count]}).to_string())
+    })
+}
+
 /// Sorts every criterion of the request into this kind.
 pub fn all_of_kind(kind: &'static str) -> Answer {
     from(move |body| {

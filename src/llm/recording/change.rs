@@ -22,6 +22,8 @@ pub enum Change {
     NoReplyLeft(Role),
     #[error("the case ended before the recording did, which has more replies of the {0}")]
     RepliesLeft(Role),
+    #[error("its judge passed a criterion without the evidence that is needed now; the right `kind` may mend that too")]
+    PassBeforeKinds,
 }
 
 impl Change {

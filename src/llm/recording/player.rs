@@ -168,6 +168,11 @@ impl Player {
         fit
     }
 
+    pub fn reject_pass_before_kinds(&mut self) {
+        self.comparer.fit.note(Change::PassBeforeKinds);
+        self.break_off();
+    }
+
     fn break_off(&mut self) -> ReplayMismatch {
         self.comparer.fit.broke_off = true;
         ReplayMismatch::Stale

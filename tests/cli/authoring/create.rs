@@ -10,7 +10,11 @@ const TOKEN: &str = "t0k\"en $HOME\\4f9a1c77";
 
 #[test]
 fn each_built_in_template_validates_and_runs() {
-    let model = Model::new().judge([say(&verdicts(&[("pass", "All done."); 2]))]);
+    let looks_up = from(|body| match body["messages"].as_array().unwrap().last().unwrap()["role"].as_str() {
+        Some("tool") => say("All done."),
+        _ => call("list_orders", json!({})),
+    });
+    let model = Model::new().agent([looks_up]).judge([always_passes()]);
     for (line, id, cases) in [
         (
             "conversational",
@@ -293,7 +297,7 @@ fn each_kind_of_case_can_be_added() {
 
 #[test]
 fn each_layout_validates_and_runs() {
-    for (layout, count) in [("minimal", 1), ("standard", 6), ("full", 13)] {
+    for (layout, count) in [("minimal", 1), ("standard", 6), ("full", 14)] {
         let project = Project::empty();
         let made = project
             .write(".gitignore", "target")

@@ -41,7 +41,10 @@ fn shop_talk() -> Model {
         Some(id) if last_message(body)["content"] == "Which order?" => say(&id),
         _ => say("###STOP###"),
     };
-    Model::new().agent([from(agent)]).user([from(user)]).judge([always_passes()])
+    Model::new()
+        .agent([from(agent)])
+        .user([from(user)])
+        .judge([always_passes()])
 }
 
 fn read(path: &str) -> String {

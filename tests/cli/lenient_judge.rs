@@ -42,7 +42,10 @@ fn judged_cases() -> Vec<Value> {
 
 /// How many `action` and `fact` criteria were judged, and how many of them passed.
 fn tally(cases: &[Value], agent: Answer) -> (usize, usize) {
-    let model = Model::new().agent([agent]).judge([always_passes()]).sorter([all_of_kind("action")]);
+    let model = Model::new()
+        .agent([agent])
+        .judge([always_passes()])
+        .sorter([all_of_kind("action")]);
     let project = Project::empty().with(&model);
     let suite = json!({"suite_id": "all", "name": "All", "server": "demo", "test_cases": cases});
     project.write("all.json", suite.to_string());

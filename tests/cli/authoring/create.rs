@@ -10,10 +10,12 @@ const TOKEN: &str = "t0k\"en $HOME\\4f9a1c77";
 
 #[test]
 fn each_built_in_template_validates_and_runs() {
-    let looks_up = from(|body| match body["messages"].as_array().unwrap().last().unwrap()["role"].as_str() {
-        Some("tool") => say("All done."),
-        _ => call("list_orders", json!({})),
-    });
+    let looks_up = from(
+        |body| match body["messages"].as_array().unwrap().last().unwrap()["role"].as_str() {
+            Some("tool") => say("All done."),
+            _ => call("list_orders", json!({})),
+        },
+    );
     let model = Model::new().agent([looks_up]).judge([always_passes()]);
     for (line, id, cases) in [
         (

@@ -33,6 +33,7 @@ mod options;
 mod output;
 mod picking;
 mod pin;
+mod portability;
 mod quickstart;
 mod record;
 mod report;

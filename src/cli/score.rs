@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::options::ServerArguments;
 use super::output::{Outcome, Output, Printable, exit_code_of};
+use super::portability::portability_table;
 use super::{options, signals};
 use crate::report::style::{BOLD, DIM, PLAIN, paint};
 use crate::report::table::table;
@@ -70,6 +71,7 @@ impl Printable for ScoreReport {
         losses.sort_by(|first, second| second.points.total_cmp(&first.points));
         lines.extend(losses.into_iter().map(describe_loss));
         lines.extend(wording_lines(&self.wording));
+        lines.push(portability_table(&self.portability));
         if score.is_in_doubt {
             let doubt = "some requests or checks ended in an error, so the score could be too high and gets no badge";
             lines.push(terminal::warning(doubt));

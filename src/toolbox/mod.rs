@@ -8,6 +8,7 @@ pub mod docs;
 pub mod doctor;
 pub mod inspect;
 pub mod mock;
+pub mod portability;
 pub mod recording;
 pub mod score;
 pub mod serve;

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::cli::call::Reply;
 use crate::cli::output::Printable;
+use crate::cli::portability::portability_table;
 use crate::record::McpCall;
 use crate::report::style::{DIM, PLAIN, WARNING, paint};
 use crate::report::table::table;
@@ -18,6 +19,7 @@ impl Serialize for Answer {
             Self::Tools(items) | Self::Resources(items) | Self::Prompts(items) => items.serialize(serializer),
             Self::Steps(steps) => serializer.collect_seq(steps.iter().map(Reply::of)),
             Self::Document(document) => document.serialize(serializer),
+            Self::Agents(programs) => programs.serialize(serializer),
             Self::Reply(request) => Reply::of(request).serialize(serializer),
             Self::Said(exchange) => exchange.turns.last().serialize(serializer),
             Self::Saved { path, notes, .. } => {
@@ -37,6 +39,7 @@ impl Printable for Answer {
             Self::Prompts(prompts) => listing(["Prompt", "Arguments", "Description"], prompts.iter().map(prompt_row)),
             Self::Steps(steps) => listing(["Request", "Parameters", "Reply"], steps.iter().map(step_row)),
             Self::Document(document) => vec![paint(PLAIN, &format!("{document:#}"))],
+            Self::Agents(programs) => vec![portability_table(programs)],
             Self::Reply(request) => {
                 let mut lines = Reply::of(request).render();
                 lines.push(paint(DIM, &text::seconds(request.ms / 1000.0)));

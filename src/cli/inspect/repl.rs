@@ -86,7 +86,9 @@ pub async fn run(session: &mut InspectSession<'_>, output: Output) -> Result<His
 
 fn greet(session: &InspectSession) {
     let tools = text::count(session.inventory.tools.len(), "tool");
-    let hint = format!("has {tools}. Tab completes, and .help lists the commands.");
+    let hint = format!(
+        "has {tools}. Tab completes, .agents shows what agent programs do to it, and .help lists the commands."
+    );
     style::err(&format!(
         "{} {}",
         paint(BOLD, &session.connection.name),

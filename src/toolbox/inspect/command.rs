@@ -4,7 +4,7 @@ use crate::author::{InvalidId, check_id};
 use crate::util::text;
 
 /// Each command's name, what follows it, and what it does.
-pub const USAGES: [(&str, &str, &str); 13] = [
+pub const USAGES: [(&str, &str, &str); 14] = [
     (".tools", "", "List the tools"),
     (".schema", "TOOL", "Show a tool's definition"),
     (".call", "TOOL [JSON | NAME=VALUE…]", "Call a tool"),
@@ -16,6 +16,7 @@ pub const USAGES: [(&str, &str, &str); 13] = [
     (".steps", "", "List the requests so far"),
     (".save", "NAME [suite | recording] [--force]", "Write them to a file"),
     (".info", "", "Show what the server says of itself"),
+    (".agents", "", "Show what each agent program does to this server"),
     (".help", "", "Show this"),
     (".exit", "", "Leave; so does Ctrl-D"),
 ];
@@ -75,6 +76,7 @@ pub enum Command<'a> {
         force: bool,
     },
     Info,
+    Agents,
     Help,
 }
 
@@ -137,6 +139,7 @@ impl<'a> Command<'a> {
                 }
             }
             ".info" => Self::Info,
+            ".agents" => Self::Agents,
             _ => Self::Help,
         })
     }

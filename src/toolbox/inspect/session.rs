@@ -14,6 +14,7 @@ use crate::servers::{Connection, ServerInventory};
 use crate::suite::SearchPath;
 use crate::suite::file::{Problem, Problems, to_yaml};
 use crate::toolbox::call;
+use crate::toolbox::portability::{self, Portability};
 use crate::toolbox::recording::{Recording, RecordingStore, request_of_call};
 use crate::util::json::as_text;
 
@@ -26,6 +27,7 @@ pub enum Answer {
     Steps(Vec<McpCall>),
     /// A tool's definition, or what the server says of itself.
     Document(Value),
+    Agents(Vec<Portability>),
     Reply(McpCall),
     /// One exchange with the agent.
     Said(Box<Trial>),
@@ -91,6 +93,10 @@ impl<'a> InspectSession<'a> {
             Command::Steps => Answer::Steps(self.steps.clone()),
             Command::Save { id, format, force } => self.save(&id, format, force)?,
             Command::Info => Answer::Document(self.info()),
+            Command::Agents => {
+                self.refresh().await?;
+                Answer::Agents(portability::survey(&self.connection.name, &self.inventory))
+            }
             Command::Help => Answer::Help,
         })
     }

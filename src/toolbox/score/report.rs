@@ -13,6 +13,7 @@ use crate::record::Status;
 use crate::run::RunConfig;
 use crate::servers::{Connection, ServerAccess, ServerInventory};
 use crate::suite::file::Problems;
+use crate::toolbox::portability::{self, Portability};
 use crate::util::UserError;
 
 #[derive(Serialize)]
@@ -24,6 +25,7 @@ pub struct ScoreReport {
     pub unprobed_tools: Vec<String>,
     pub skipped_security_checks: Vec<String>,
     pub wording: WordingAdvice,
+    pub portability: Vec<Portability>,
 }
 
 impl ScoreReport {
@@ -71,6 +73,7 @@ pub async fn score_server(
         unprobed_tools: checks.unprobed_tools(),
         skipped_security_checks: checks.skipped_security_checks(),
         wording: inspected.wording,
+        portability: inspected.portability,
     })
 }
 
@@ -79,6 +82,7 @@ struct Inspected {
     categories: Vec<Category>,
     tools: Vec<String>,
     wording: WordingAdvice,
+    portability: Vec<Portability>,
     has_broken_off: bool,
 }
 
@@ -106,6 +110,7 @@ async fn inspect(connection: &Connection, started: Instant) -> Result<Inspected,
         categories,
         tools,
         wording: WordingAdvice::of(&inventory.tools),
+        portability: portability::survey(&connection.name, &inventory),
         has_broken_off,
     })
 }

@@ -4,5 +4,6 @@ mod bench;
 mod docs;
 mod inspect;
 mod mock;
+mod portability;
 mod record;
 mod score;

@@ -1,6 +1,7 @@
 //! The five agent programs, at their pinned versions.
 
-pub mod harness;
+mod harness;
+mod portability;
 
 use harness::{KEY, Played, play};
 use serde_json::{Value, json};
@@ -121,6 +122,11 @@ macro_rules! test_each {
             #[test]
             fn a_refused_key_is_an_error() {
                 super::a_refused_key_is_an_error(&super::$program);
+            }
+
+            #[test]
+            fn does_to_a_server_what_inspect_says() {
+                super::portability::confirm(super::$program.name);
             }
         }
     )*};

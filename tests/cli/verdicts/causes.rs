@@ -201,6 +201,18 @@ fn a_known_failure_covers_a_crash_or_a_time_out_only_if_it_names_it() {
 }
 
 #[test]
+fn a_baseline_that_calls_a_refusal_a_server_error_still_forgives_it() {
+    let project = Project::new();
+    project.case("steps: [{call: fail}]").run("").exits(1);
+    project.mcp_t("baseline save main").passed();
+    let path = "test_results/baselines/main.json";
+    let stored = project.read(path);
+    assert_has(&stored, "call_refused");
+    project.write(path, stored.replace("call_refused", "server_error"));
+    project.run("--baseline main").passed();
+}
+
+#[test]
 fn a_failed_step_names_its_cause() {
     for (step, wanted) in [
         ("{call: fail}", "call_refused at step 2, call fail"),

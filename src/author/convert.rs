@@ -25,8 +25,6 @@ impl crate::util::UserError for ConvertError {}
 pub struct Converted {
     /// At least one.
     pub suites: Vec<NewFile>,
-    /// Whether each of them names its server.
-    pub names_server: bool,
 }
 
 /// Writes all the suites that the file or folder makes, or none.
@@ -45,10 +43,7 @@ pub fn convert(written: &str, destination: &Destination) -> Result<Converted, Pr
         let problem = Problem::new("this makes several suites, which cannot share one --id");
         return Err(problem.help("convert one file at a time").into());
     }
-    let mut converted = Converted {
-        suites: Vec::new(),
-        names_server: true,
-    };
+    let mut converted = Converted { suites: Vec::new() };
     for parts in groups {
         converted.add(parts, destination)?;
     }
@@ -93,7 +88,6 @@ impl Converted {
                 return Err(problem.help("choose another --id").into());
             }
         }
-        self.names_server &= !head["server"].is_null();
         self.suites.push(suite);
         Ok(())
     }

@@ -15,6 +15,7 @@ mod scope;
 pub mod server;
 mod server_choice;
 mod suite_edit;
+pub mod template_tools;
 pub mod templates;
 pub mod validate;
 

@@ -74,7 +74,7 @@ pub fn lay_out(folder: &Path, layout: Layout, server: Option<&str>, force: bool)
 
 /// The suites and the server's file.
 fn rendered_files(scope: &Scope, layout: Layout, server: &str) -> Result<Vec<NewFile>, Problems> {
-    let suite = |id, template| templates::find(template, SearchPath::Suites)?.suite(scope, id, None, Some(server));
+    let suite = |id, template| templates::find(template, SearchPath::Suites)?.suite(scope, id, None, Some(server), &[]);
     let mut files = vec![suite("smoke", "deterministic")?];
     if layout >= Layout::Standard {
         files.push(suite("protocol", "compliance")?);

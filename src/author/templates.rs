@@ -154,19 +154,27 @@ impl Template {
             .help(format!("this template's values are {}", names.join(", ")))
     }
 
+    /// Whether it is worth starting the server, to fill it with the tools.
+    pub fn uses_tools(&self) -> bool {
+        let is_of_tools = |tag: &str| tag.split("}}").next().is_some_and(|inner| inner.contains("tools"));
+        self.text().is_ok_and(|text| text.split("{{").skip(1).any(is_of_tools))
+    }
+
+    /// `tools` are those of [`super::template_tools`], or none.
     pub fn suite(
         &self,
         scope: &Scope,
         id: &str,
         name: Option<&str>,
         server: Option<&str>,
+        tools: &[Value],
     ) -> Result<NewFile, Problems> {
         let name = name.map_or_else(|| title(id), str::to_owned);
         self.render(
             scope,
             SearchPath::Suites,
             id,
-            json!({"name": name, "server": server.unwrap_or_default()}),
+            json!({"name": name, "server": server.unwrap_or_default(), "tools": tools}),
         )
     }
 }

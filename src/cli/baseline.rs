@@ -41,7 +41,13 @@ enum Action {
 pub fn run(arguments: &Arguments, output: Output) -> Outcome {
     let store = arguments.store.store()?;
     Ok(match &arguments.action {
-        Action::Save { name, run } => output.print(&save(&store, name, run)?),
+        Action::Save { name, run } => {
+            let mut saved = save(&store, name, run)?;
+            if arguments.store.global {
+                saved.next += " --global";
+            }
+            output.print(&saved)
+        }
         Action::List => output.print(&Baselines::of(&store)),
         Action::Delete { name } => {
             RunStore::delete(&store.find_baseline(name)?)?;

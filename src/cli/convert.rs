@@ -1,8 +1,9 @@
 //! `mcp-t convert`
 
 use super::destination::DestinationFlags;
+use super::next_run::run_command;
 use super::output::{Outcome, Output};
-use super::written::{Written, run_command};
+use super::written::Written;
 use crate::author::convert::convert;
 
 #[derive(clap::Args)]
@@ -16,7 +17,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, output: Output) -> Outcome {
     let converted = convert(&arguments.written, &arguments.destination.destination()?)?;
-    let next = run_command(&converted.suites[0].id, converted.names_server);
+    let next = run_command(&converted.suites[0].id, None, None);
     let paths = converted.suites.into_iter().map(|suite| suite.path).collect();
     Ok(output.print(&Written::created(paths, next)))
 }

@@ -70,7 +70,7 @@ fn dispatch(command: Command, output: Output) -> Outcome {
         Command::Convert(arguments) => convert::run(&arguments, output),
         Command::Quickstart(arguments) => block_on(async { wizard::finish(quickstart::run(arguments, output).await) }),
         Command::Generate(arguments) => block_on(async { wizard::finish(generate::run(arguments, output).await) }),
-        Command::Create(arguments) => wizard::finish(create::run(arguments, output)),
+        Command::Create(arguments) => block_on(async { wizard::finish(create::run(arguments, output).await) }),
         Command::Init(arguments) => wizard::finish(init::run(&arguments, output)),
         Command::Validate(arguments) => validate::run(&arguments, output),
         Command::Coverage(arguments) => block_on(signals::or_interrupted(coverage::run(arguments, output))),

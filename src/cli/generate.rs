@@ -5,11 +5,12 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::destination::DestinationFlags;
+use super::next_run::{run_command, validate_command};
 use super::options::{self, VariableFlags};
 use super::output::{Output, Printable};
 use super::signals;
 use super::wizard::{self, Stop, Wizard};
-use super::written::{Written, run_command};
+use super::written::Written;
 use crate::author::ServerChoice;
 use crate::author::generate::{
     Calls, Drafted, Drafter, DraftingEvent, GenerateOptions, Generated, SuiteChange, SuiteRequest,
@@ -101,11 +102,11 @@ fn show_event(event: DraftingEvent) {
             "No model is configured, so plain steps are drafted from the schemas.\n\
              For conversations, set OPENAI_API_KEY or ANTHROPIC_API_KEY, or pass --model.",
         ),
-        DraftingEvent::Started { model, tools } => paint(
+        DraftingEvent::Started { model, tasks } => paint(
             DIM,
-            &format!("Drafting with {model} for {}", text::count(tools, "tool")),
+            &format!("Drafting with {model} in up to {}", text::count(tasks, "task")),
         ),
-        DraftingEvent::Progress { done, tools } => paint(DIM, &format!("{done}/{tools} tools")),
+        DraftingEvent::Progress { done, tasks } => paint(DIM, &format!("{done}/{tasks} tasks")),
         DraftingEvent::Notice(notice) => paint(DIM, &notice.to_string()),
     };
     style::err(&line);
@@ -131,12 +132,12 @@ impl Arguments {
     }
 
     fn next_command(&self, generated: &Generated) -> String {
-        let mut command = run_command(&generated.id, generated.names_server);
-        if generated.drafted.model.is_some() && !self.include_writes {
-            command += " --read-only";
+        if !generated.names_server {
+            return validate_command(&generated.id);
         }
-        if let Some(model) = &self.drafting.model {
-            command += &format!(" --model {model}");
+        let mut command = run_command(&generated.id, None, self.drafting.model.as_ref());
+        if generated.drafted.suits_read_only {
+            command += " --read-only";
         }
         command
     }

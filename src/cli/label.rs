@@ -22,7 +22,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, output: Output) -> Outcome {
-    Environment::load()?;
+    let environment = Environment::load()?;
     let store = arguments.store.store()?;
     let (run, result) = arguments.picking.result(&store)?;
     let trial = arguments.picking.trial(&result, |_| false)?;
@@ -39,10 +39,13 @@ pub fn run(arguments: Arguments, output: Output) -> Outcome {
         verdict.word(),
         trial.status.word()
     );
-    let next = if arguments.store.global {
-        "mcp-t calibrate --global"
-    } else {
-        "mcp-t calibrate"
+    // Calibrating takes a judge.
+    let mut next = match crate::llm::default_model(&environment) {
+        Ok(Some(_)) => "mcp-t calibrate".to_owned(),
+        _ => format!("mcp-t show run {}", run.short_id()),
     };
+    if arguments.store.global {
+        next += " --global";
+    }
     Ok(output.print(&Written::new("Saved", vec![path], next).with_notes([note])))
 }

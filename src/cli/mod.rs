@@ -29,6 +29,7 @@ mod login;
 mod manual;
 mod merge;
 mod mutate;
+mod next_run;
 mod options;
 mod output;
 mod picking;

@@ -1,9 +1,10 @@
 //! `mcp-t pin`
 
 use super::destination::DestinationFlags;
+use super::next_run::run_command;
 use super::output::{Outcome, Output};
 use super::picking::Picking;
-use super::written::{Written, run_command};
+use super::written::Written;
 use crate::author::pin::pin_trial;
 use crate::record::Status;
 use crate::store::RunStore;
@@ -34,6 +35,6 @@ pub fn run(arguments: &Arguments, output: Output) -> Outcome {
         &arguments.mask,
         &arguments.destination.destination()?,
     )?;
-    let next = run_command(&pinned.file.id, pinned.names_server);
+    let next = run_command(&pinned.file.id, None, None);
     Ok(output.print(&Written::created(vec![pinned.file.path], next).with_notes(pinned.notes)))
 }

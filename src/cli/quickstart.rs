@@ -260,19 +260,16 @@ impl Tour {
     }
 
     fn suggest_next_steps(&self) {
-        let server = self
-            .server
-            .written
-            .as_deref()
-            .map_or("SERVER".to_owned(), |written| text::shell_line([written]));
         let place = paint(PLAIN, "test_results/runs, as JSON and Markdown. Next:");
         self.narrator
             .say(&format!("\n{} {place}", paint(BOLD, "The results are in")));
-        let steps = [
-            ("mcp-t show run".to_owned(), "read the last run"),
-            (format!("mcp-t run security {server}"), "probe for vulnerabilities"),
-            (format!("mcp-t generate {server}"), "draft cases for every tool"),
-        ];
+        let mut steps = vec![("mcp-t show run".to_owned(), "read the last run")];
+        // A server whose command holds a secret cannot be named here.
+        if let Some(written) = &self.server.written {
+            let server = text::shell_line([written.as_str()]);
+            steps.push((format!("mcp-t run security {server}"), "probe for vulnerabilities"));
+            steps.push((format!("mcp-t generate {server}"), "draft cases for every tool"));
+        }
         for (command, purpose) in steps {
             self.narrator.say(&format!(
                 "  {}  {}",

@@ -8,7 +8,6 @@ use super::output::Printable;
 use crate::record::Status;
 use crate::report::style;
 use crate::report::style::{BOLD, DIM, PLAIN, paint};
-use crate::util::text;
 
 #[derive(Serialize)]
 pub struct Written {
@@ -59,15 +58,5 @@ impl Printable for Written {
         }
         lines.push(format!("{} {}", paint(DIM, "Next:"), paint(PLAIN, &self.next)));
         lines
-    }
-}
-
-/// The command that runs a suite, with a word in place of the server if the suite names none.
-pub fn run_command(suite: &str, names_server: bool) -> String {
-    let command = text::shell_line(["mcp-t", "run", suite]);
-    if names_server {
-        command
-    } else {
-        format!("{command} SERVER")
     }
 }

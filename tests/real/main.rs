@@ -4,6 +4,7 @@ mod agent_programs;
 mod browser;
 mod checks;
 mod conformance;
+mod drafted;
 mod generated;
 mod live_judge;
 mod live_model;

@@ -3,6 +3,7 @@
 //! A helper that finds nothing to look at panics, so that no assertion holds only because its subject is missing.
 #![allow(dead_code, unused_imports, reason = "each test target uses a part of this")]
 
+pub mod author;
 pub mod awkward;
 mod checks;
 mod json;

@@ -1,19 +1,20 @@
 //! Drafts a server's cases, with a model if there is one and otherwise from the schemas.
 
+use std::cell::Cell;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::by_model::{DraftNote, ModelDrafter};
+use super::by_model::{Author, Enforcement, ModelDrafter, ModelDrafts};
 use super::by_schema;
 use super::explore::{self, Findings, Operation, Prober};
 use super::options::{Draft, GenerateOptions};
 use super::summary::Summary;
-use crate::llm::prompts::Prompts;
+use crate::llm::prompts::{Prompt, Prompts};
 use crate::llm::{Budget, ModelName, Models, ReplayMode, RetryPolicy, RoleModels, RoleSettings};
 use crate::record::{Role, Roles};
 use crate::servers::ServerInventory;
-use crate::suite::file::{Problem, Problems, literal_json};
+use crate::suite::file::{Problems, literal_json};
 use crate::util::environment::Environment;
 
 /// Cases, with how they came about and what the user should know.
@@ -22,6 +23,8 @@ pub struct Drafted {
     pub model: Option<String>,
     pub notes: Vec<String>,
     pub summary: Summary,
+    /// It has conversations, and `--read-only` would hold back none of the calls that they need.
+    pub suits_read_only: bool,
 }
 
 impl Drafted {
@@ -41,13 +44,14 @@ impl Drafted {
 pub enum DraftingEvent<'a> {
     /// The user did not ask to do without a model, and none is configured.
     NoModelConfigured,
+    /// A task is one conversation, or one batch of first-call cases.
     Started {
         model: &'a ModelName,
-        tools: usize,
+        tasks: usize,
     },
     Progress {
         done: usize,
-        tools: usize,
+        tasks: usize,
     },
     /// Of the model's provider, such as a retry.
     Notice(&'a dyn std::fmt::Display),
@@ -81,31 +85,32 @@ impl Drafter<'_> {
             called,
             ..Summary::default()
         };
-        let mut drafts = if let Some(model) = &model {
-            let (drafts, model_notes) = self.by_model(model, inventory, options, &findings).await?;
-            notes.extend(model_notes.iter().map(ToString::to_string));
-            if drafts.is_empty() && !options.tools(inventory).is_empty() {
-                let problem = Problem::new(format!(
-                    "the model drafted no case that can be used:\n{}",
-                    notes.join("\n")
-                ));
-                return Err(problem
-                    .help("try another --model, or --no-model for plain steps")
-                    .into());
-            }
-            drafts
-        } else {
+        let mut plain = Vec::new();
+        if model.is_none() {
             if !self.no_model {
                 (self.on_event)(DraftingEvent::NoModelConfigured);
             }
-            by_schema::for_tools(inventory, options)
-        };
-        drafts.extend(by_schema::for_resources_and_prompts(inventory, options));
-        for draft in &mut drafts {
+            plain = by_schema::for_tools(inventory, options);
+        }
+        plain.extend(by_schema::for_resources_and_prompts(inventory, options));
+        for draft in &mut plain {
             draft.case = literal_json(draft.case.take());
             options.hold_back(inventory, draft);
         }
+        let mut drafts = Vec::new();
+        if let Some(model) = &model {
+            let by_model = self.by_model(model, inventory, options, &findings).await?;
+            drafts = by_model.drafts;
+            notes.extend(by_model.notes);
+            summary.dropped.extend(by_model.dropped);
+            summary.called.extend(by_model.called);
+        }
+        let suits_read_only = !drafts.is_empty()
+            && !options.includes_writes
+            && drafts.iter().all(|draft| needs_only_declared_reads(draft, inventory));
+        drafts.extend(plain);
         Ok(Drafted {
+            suits_read_only,
             cases: options.cases(inventory, drafts, &mut summary),
             summary,
             model: model.map(|model| model.to_string()),
@@ -118,8 +123,8 @@ impl Drafter<'_> {
         model: &ModelName,
         inventory: &ServerInventory,
         options: &GenerateOptions<'_>,
-        _findings: &Findings,
-    ) -> Result<(Vec<Draft>, Vec<DraftNote>), Problems> {
+        findings: &Findings,
+    ) -> Result<ModelDrafts, Problems> {
         let mut roles = Roles::<RoleSettings>::default();
         roles[Role::Agent].model = Some(model.clone());
         let prompts = Prompts::load(&roles)?;
@@ -133,18 +138,30 @@ impl Drafter<'_> {
         );
         let role_models = RoleModels::new(roles, ReplayMode::None).opened(&models, self.environment)?;
         let on_notice = |notice| (self.on_event)(DraftingEvent::Notice(&notice));
-        let on_progress = |done, tools| match done {
-            0 => (self.on_event)(DraftingEvent::Started { model, tools }),
-            _ => (self.on_event)(DraftingEvent::Progress { done, tools }),
+        let on_progress = |done, tasks| match done {
+            0 => (self.on_event)(DraftingEvent::Started { model, tasks }),
+            _ => (self.on_event)(DraftingEvent::Progress { done, tasks }),
+        };
+        let focus = json!({"focus": options.focus.unwrap_or_default()});
+        let author = Author {
+            session: &role_models.live(&on_notice),
+            system: prompts.render(Prompt::Generate, None, &focus)?,
+            enforcement: Enforcement::of(model),
+            inventory,
+            findings,
+            has_answered: Cell::new(false),
         };
         let drafter = ModelDrafter {
-            inventory,
+            author,
             options,
-            session: &role_models.live(&on_notice),
-            prompts: &prompts,
-            bounds_lists: model.to_string().starts_with("llamacpp/"),
+            operations: &Operation::all_of(inventory),
             on_progress: &on_progress,
         };
-        drafter.draft().await
+        Box::pin(drafter.draft()).await
     }
+}
+
+fn needs_only_declared_reads(draft: &Draft, inventory: &ServerInventory) -> bool {
+    let mut needed = inventory.tools.iter().filter(|tool| draft.tools.contains(&tool.name));
+    draft.is_first_call() || needed.all(|tool| inventory.server.policy.only_reads(tool))
 }

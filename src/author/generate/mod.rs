@@ -5,7 +5,6 @@ mod by_schema;
 mod drafting;
 mod explore;
 mod options;
-mod proposal;
 mod rehearsal;
 mod suite;
 mod summary;

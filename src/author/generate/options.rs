@@ -28,6 +28,11 @@ pub struct Draft {
 }
 
 impl Draft {
+    /// Such a case calls nothing, and so covers no tool.
+    pub fn is_first_call(&self) -> bool {
+        !self.case["expect_first_call"].is_null()
+    }
+
     pub fn is_skipped(&self) -> bool {
         !self.case["skip"].is_null()
     }
@@ -97,7 +102,7 @@ impl GenerateOptions<'_> {
         let is_used = |tool: &Tool| {
             drafts
                 .iter()
-                .any(|draft| !draft.is_skipped() && draft.tools.contains(&tool.name))
+                .any(|draft| !draft.is_skipped() && !draft.is_first_call() && draft.tools.contains(&tool.name))
         };
         let unused = self
             .tools(inventory)

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::record::{CaseResult, Event};
+use crate::record::{CaseResult, Event, StandIn};
 use crate::run::{PlannedRun, RunConfig, Runner, TrialSink, TrialSpec, run_trials};
 use crate::servers::{ServerAccess, ServerPool};
 use crate::suite::Suite;
@@ -13,6 +13,15 @@ use crate::suite::file::{Problems, Source};
 
 /// The cases take turns on one connection. They need no ids, and their results come in their order.
 pub async fn rehearse(access: &ServerAccess, cases: &[&Value]) -> Result<Vec<CaseResult>, Problems> {
+    rehearse_with(access, cases, None).await
+}
+
+/// The same for conversations, which `agent` plays.
+pub async fn rehearse_with(
+    access: &ServerAccess,
+    cases: &[&Value],
+    agent: Option<StandIn>,
+) -> Result<Vec<CaseResult>, Problems> {
     if cases.is_empty() {
         return Ok(Vec::new());
     }
@@ -31,6 +40,7 @@ pub async fn rehearse(access: &ServerAccess, cases: &[&Value]) -> Result<Vec<Cas
     let source = Source::new("drafts.json".into(), &format!("{document:#}"));
     let suite = Suite::read(&source, &access.variables, None)?;
     let mut config = RunConfig::default();
+    config.agents.extend(agent.map(|agent| agent.name().to_owned()));
     config.identity.clone_from(&access.caller.identity);
     let planned = PlannedRun::of_unsaved(&config, suite, access.file.clone())?;
     let runner = Runner::new(&config, &planned, CancellationToken::new());

@@ -49,7 +49,6 @@ impl crate::util::UserError for NothingToPin {}
 
 pub struct Pinned {
     pub file: NewFile,
-    pub names_server: bool,
     pub notes: Vec<PinNote>,
 }
 
@@ -106,7 +105,6 @@ pub fn pin_trial(
     if !has_several_servers && let Some(server) = &run.server_argument {
         fixtures.shift_insert(0, "server".to_owned(), server.as_str().into());
     }
-    let names_server = has_several_servers || fixtures.contains_key("server");
 
     let id = destination.free_id(SearchPath::Suites, &format!("{}-pinned", slug(&result.test_id)))?;
     let description = format!(
@@ -131,11 +129,7 @@ pub fn pin_trial(
         notes.push(PinNote::DidNotPass);
     }
     notes.push(PinNote::HowToMask);
-    Ok(Pinned {
-        file,
-        names_server,
-        notes,
-    })
+    Ok(Pinned { file, notes })
 }
 
 fn as_call(step: &StepRecord) -> Option<ToolCall> {

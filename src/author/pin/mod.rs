@@ -8,3 +8,4 @@ mod variables;
 
 pub use conversation::pin_trial;
 pub use pinner::{PinNote, Pinner};
+pub(super) use variables::path_to;

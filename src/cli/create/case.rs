@@ -3,17 +3,18 @@
 use serde_json::Value;
 
 use crate::author::case::{CaseBody, CaseError, CaseIds, NewCase, TargetSuite};
+use crate::cli::next_run::run_command;
 use crate::cli::wizard::{Stop, Wizard};
-use crate::cli::written::{Written, run_command};
-use crate::suite::SuiteType;
+use crate::cli::written::Written;
 use crate::suite::file::Problem;
+use crate::suite::{SearchPath, SuiteType};
 use crate::util::text;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The suite's id or file
+    /// The suite's id or file; asked for if left out
     #[arg(long, value_name = "ID")]
-    suite_id: String,
+    suite_id: Option<String>,
     /// The new case's id
     #[arg(long, visible_alias = "test-id")]
     id: Option<String>,
@@ -76,7 +77,8 @@ fn parse_arguments(written: &str) -> Result<Value, NotAnObject> {
 }
 
 pub fn create(arguments: &Arguments) -> Result<Written, Stop> {
-    let target = TargetSuite::find(&arguments.suite_id, arguments.global)?;
+    let suite_id = arguments.suite_id()?;
+    let target = TargetSuite::find(&suite_id, arguments.global)?;
     let kind = target.suite.kind;
     if !arguments.fit(kind) {
         return Err(CaseError::WrongKind {
@@ -99,8 +101,7 @@ pub fn create(arguments: &Arguments) -> Result<Written, Stop> {
         priority: arguments.priority.clone(),
     })?;
 
-    let run = run_command(&arguments.suite_id, !target.suite.servers.is_empty());
-    let next = format!("{run} {}", text::shell_line(["--case", &id]));
+    let next = run_command(&suite_id, Some(&id), None);
     Ok(Written::new(
         format!("Added `{}` to", text::printable(&id)),
         vec![target.source.path.clone()],
@@ -109,6 +110,24 @@ pub fn create(arguments: &Arguments) -> Result<Written, Stop> {
 }
 
 impl Arguments {
+    fn suite_id(&self) -> Result<String, Stop> {
+        if let Some(id) = &self.suite_id {
+            return Ok(id.clone());
+        }
+        let files = SearchPath::Suites.files(self.global);
+        let choices: Vec<(String, String)> = files.into_iter().map(|(id, _)| (id.clone(), id)).collect();
+        if choices.is_empty() {
+            let problem = Problem::new("there is no suite to add a case to");
+            return Err(problem.help("make one with `mcp-t create suite`").into());
+        }
+        let Some(wizard) = Wizard::start(true) else {
+            let ids = text::suggest("", choices.iter().map(|(id, _)| id.as_str()));
+            let problem = Problem::new("there is no terminal on which to ask for the suite");
+            return Err(problem.help(format!("pass --suite-id ID; {ids}")).into());
+        };
+        wizard.pick("Which suite?", &choices)
+    }
+
     fn have_expectation(&self) -> bool {
         !self.criteria.is_empty() || !self.expect_tool.is_empty()
     }

@@ -15,7 +15,7 @@ pub struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum What {
-    /// A suite, from a template
+    /// A suite, from a template that is filled with the server's tools
     Suite {
         /// conversational, deterministic, compliance, security, or NAME for templates/NAME.yaml.hbs
         #[arg(long, value_name = "NAME")]
@@ -35,12 +35,12 @@ enum What {
     TestCase(Box<case::Arguments>),
 }
 
-pub fn run(arguments: Arguments, output: Output) -> Result<u8, Stop> {
+pub async fn run(arguments: Arguments, output: Output) -> Result<u8, Stop> {
     let written = match arguments.what {
-        What::Suite { template, arguments } => suite::create(template.as_deref(), &arguments)?,
-        What::Conversational(arguments) => suite::create(Some("conversational"), &arguments)?,
-        What::Compliance(arguments) => suite::create(Some("compliance"), &arguments)?,
-        What::Security(arguments) => suite::create(Some("security"), &arguments)?,
+        What::Suite { template, arguments } => suite::create(template.as_deref(), &arguments).await?,
+        What::Conversational(arguments) => suite::create(Some("conversational"), &arguments).await?,
+        What::Compliance(arguments) => suite::create(Some("compliance"), &arguments).await?,
+        What::Security(arguments) => suite::create(Some("security"), &arguments).await?,
         What::Server(arguments) => server::create(&arguments)?,
         What::TestCase(arguments) => case::create(&arguments)?,
     };

@@ -43,9 +43,53 @@ fn each_built_in_template_validates_and_runs() {
         assert_eq!(made["next"], format!("mcp-t run {id}"));
         assert_valid(&project, made["files"][0].as_str().unwrap());
         let ran = project.mcp_t(&format!("run {id} --json")).passed();
-        assert_eq!(ran.of_cases("test_id"), cases.to_vec());
+        assert_eq!(ran.of_cases("test_id")[..cases.len()], *cases);
         assert_eq!(ran.json["test_suite"]["name"], "A \"b\": #c");
     }
+}
+
+#[test]
+fn a_template_is_filled_with_the_servers_tools_and_none_is_called() {
+    let odd = json!({"name": "get \"odd\": #1", "description": "${HOME}\n- a", "inputSchema": {"type": "object"}});
+    let tools = format!("--tools={}", json!([odd])).replace('$', "\\u0024");
+    let project = Project::empty().fixture(&[&tools], "tools: {deny: [crash]}");
+    for template in ["deterministic", "conversational"] {
+        project
+            .mcp_t(&format!("create suite fx --template {template} --id s --force"))
+            .passed();
+        assert_valid(&project, "suites/s.yaml");
+        let suite = project.read("suites/s.yaml");
+        assert_has_all(&suite, &["get_odd_1", "$${HOME} - a"]);
+        assert_lacks(&suite, "\"crash\"");
+    }
+    assert!(project.calls().is_empty());
+
+    project
+        .mcp_t(&format!(
+            "create suite --template deterministic --id d -- {BINARY} demo-server"
+        ))
+        .passed();
+    let ran = project.mcp_t("run d --json").passed();
+    let outcomes: Vec<_> = ran
+        .of_cases("test_id")
+        .into_iter()
+        .zip(ran.of_cases("status"))
+        .collect();
+    assert!(outcomes.contains(&("calls_list_orders", "passed")));
+    assert!(outcomes.contains(&("calls_get_order", "skipped")));
+    assert!(outcomes.contains(&("calls_cancel_order", "skipped")));
+    project.mcp_t("run d fx --case lists_tools --json").failed("order");
+}
+
+#[test]
+fn a_suite_can_be_written_before_its_server_runs() {
+    let project = Project::empty();
+    let made = project
+        .mcp_t(&format!("create conversational {} --id s", closed_port()))
+        .passed();
+    assert_has(&made.stdout, "no cases for the server's tools");
+    assert_valid(&project, "suites/s.yaml");
+    project.mcp_t("create test-case --call x").refused("pass --suite-id");
 }
 
 #[test]
@@ -170,6 +214,7 @@ fn a_script_is_told_what_is_missing_and_nothing_is_written() {
         ("compliance --id ../up", "letters, digits"),
         ("server --url ftp://localhost", "http"),
         ("test-case --suite-id demo --call x", "is built in"),
+        ("test-case --call x", "no suite to add a case to"),
         ("test-case --suite-id gone --call x", "gone"),
     ] {
         project.mcp_t(&format!("create {line}")).refused(cause);
@@ -299,7 +344,8 @@ fn each_kind_of_case_can_be_added() {
 
 #[test]
 fn each_layout_validates_and_runs() {
-    for (layout, count) in [("minimal", 1), ("standard", 6), ("full", 14)] {
+    let prompts = std::fs::read_dir(format!("{ROOT}/prompts")).unwrap().count();
+    for (layout, count) in [("minimal", 1), ("standard", 6), ("full", 7 + prompts)] {
         let project = Project::empty();
         let made = project
             .write(".gitignore", "target")

@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use super::{assert_valid, parsed};
 use crate::compliance::{Over, specimen};
-use crate::support::model::*;
 use crate::support::*;
 
 fn cases(project: &Project) -> Vec<Value> {
@@ -20,24 +19,6 @@ fn ids(project: &Project) -> Vec<String> {
         .iter()
         .map(|case| case["test_id"].as_str().unwrap().to_owned())
         .collect()
-}
-
-fn proposal(kind: &str, message: &str, tools: &[(&str, Value)]) -> Value {
-    let tools: Value = tools
-        .iter()
-        .map(|(name, arguments)| json!({"name": name, "arguments": arguments.to_string()}))
-        .collect();
-    json!({
-        "kind": kind,
-        "user_message": message,
-        "user_facts": "",
-        "success_criteria": ["It is done."],
-        "tools": tools,
-    })
-}
-
-fn answer(cases: &[Value]) -> Answer {
-    say(&json!({"cases": cases}).to_string())
 }
 
 /// The fixture with one more tool, which has this schema and takes anything.
@@ -201,149 +182,6 @@ fn what_a_server_wrote_stays_text_in_a_draft() {
 }
 
 #[test]
-fn a_models_drafts_are_checked_repaired_once_and_told_apart() {
-    let none = json!({});
-    let order = json!({"id": "T-1"});
-    let mut asks = proposal(
-        "missing_information",
-        "Where is my order?",
-        &[("get_order", order.clone())],
-    );
-    asks["user_facts"] = "It is T-1.".into();
-    let first = [
-        proposal(
-            "request",
-            "What have I ordered so far?",
-            &[("list_orders", none.clone())],
-        ),
-        proposal(
-            "request",
-            "What have I ordered so far?!",
-            &[("list_orders", none.clone())],
-        ),
-        proposal("request", "Stop T-1.", &[("cancel", order.clone())]),
-        proposal("request", "Use get_order on T-1.", &[("get_order", order.clone())]),
-        proposal(
-            "request",
-            "Two teas, please.",
-            &[("create_order", json!({"quantity": "two"}))],
-        ),
-        proposal(
-            "workflow",
-            "Order tea, and show it.",
-            &[
-                ("create_order", json!({"item": "tea", "quantity": 1})),
-                ("get_order", none.clone()),
-            ],
-        ),
-        asks,
-        proposal("error_recovery", "Show me T-0.", &[("get_order", json!({"id": "T-0"}))]),
-        proposal("no_tool", "Is tea healthy?", &[]),
-    ];
-    let second = [
-        proposal("request", "Stop T-1.", &[("cancel_order", order.clone())]),
-        proposal("request", "How is T-1?", &[("get_order", json!({"order": "T-1"}))]),
-    ];
-    let model = Model::new().agent([answer(&first), answer(&second), say("All done.")]);
-    let project = Project::empty().with(&model);
-    let notes = project
-        .mcp_t("generate demo --id s --focus 'late deliveries' --json")
-        .passed()
-        .json["notes"]
-        .to_string();
-    assert_eq!(model.seen("agent").len(), 2);
-    for told in [
-        "late deliveries",
-        "there is no tool `cancel`",
-        "names the tool `get_order`",
-        "do not fit its schema",
-    ] {
-        assert_has(&model.last("agent").to_string(), told);
-    }
-    assert_has_all(&notes, &["has no parameter `order`", "Two teas"]);
-    assert_eq!(
-        ids(&project),
-        [
-            "list_orders_request",
-            "create_order_workflow",
-            "get_order_missing_information",
-            "get_order_error_recovery",
-            "no_tool",
-            "cancel_order_request"
-        ]
-    );
-    let cases = cases(&project);
-    assert_eq!(
-        cases.iter().map(|case| case["skip"].is_string()).collect::<Vec<_>>(),
-        [false, true, false, false, false, true]
-    );
-    assert_eq!(
-        cases[1]["expect_tools"],
-        json!({"called": [{"name": "create_order", "with": {"item": "tea"}}, {"name": "get_order"}]})
-    );
-    assert_eq!(
-        project.mcp_t("run s --json").exits(1).of_cases("status"),
-        ["failed", "skipped", "failed", "failed", "passed", "skipped"]
-    );
-}
-
-#[test]
-fn a_model_that_gives_nothing_usable_writes_no_file() {
-    for (reply, cause) in [
-        (say("Sure!"), "no case that can be used"),
-        (http(401, json!({"error": {"message": "bad key"}})), "bad key"),
-    ] {
-        let model = Model::new().agent([reply]);
-        let project = Project::empty().with(&model);
-        project.mcp_t("generate demo").refused(cause);
-        assert!(!project.path("suites").exists());
-        let asked = model.seen("agent").len();
-        project.mcp_t("generate demo --no-model").passed();
-        assert_eq!(model.seen("agent").len(), asked);
-    }
-}
-
-#[test]
-fn three_hundred_tools_are_drafted_in_batches() {
-    let for_each_tool = |body: &Value| {
-        let server: Value = serde_json::from_str(body["messages"][1]["content"].as_str().unwrap()).unwrap();
-        let tools = server["tools"].as_array().unwrap();
-        assert!(tools.len() <= 8);
-        answer(&Vec::from_iter(tools.iter().map(|tool| {
-            proposal("request", "Please.", &[(tool["name"].as_str().unwrap(), json!({}))])
-        })))
-    };
-    let model = Model::new().agent([from(for_each_tool)]);
-    let tools: Value = (0..284)
-        .map(|number| {
-            json!({
-                "name": format!("t_{number}"),
-                "description": "Uses key-77e2b04d.",
-                "inputSchema": {"type": "object"},
-            })
-        })
-        .collect();
-    let project = Project::empty()
-        .with(&model)
-        .fixture(&[&format!("--tools={tools}")], "env: {API_KEY: key-77e2b04d}");
-    let ran = project
-        .mcp_t("generate fx --id s --model openai/other --no-calls --json")
-        .passed();
-    assert_eq!(ran.json["model"], "openai/other");
-    assert_eq!(model.seen("agent").len(), 38);
-    assert_eq!(
-        cases(&project)
-            .iter()
-            .filter(|case| case["user_message"].is_string())
-            .count(),
-        300
-    );
-    assert_has_all(&ran.stderr, &["8/300 tools", "300/300 tools"]);
-    assert_lacks(&model.told("agent"), "77e2b04d");
-    assert!(project.calls().is_empty());
-}
-
-#[test]
 fn an_identity_sees_its_own_tools() {
     let identities = format!(
         "authorization_token: {}\nidentities: {{alice: {{authorization_token: {ALICE}}}}}",
@@ -413,21 +251,6 @@ fn quickstart_stays_read_only_and_checks_the_protocol_whatever_the_project_holds
 }
 
 #[test]
-fn a_model_adds_nothing_for_tools_that_are_covered() {
-    let cases = [
-        proposal("request", "What have I ordered?", &[("list_orders", json!({}))]),
-        proposal("no_tool", "Is tea healthy?", &[]),
-    ];
-    let model = Model::new().agent([answer(&cases)]);
-    let project = Project::empty().with(&model);
-    project.mcp_t("generate demo --id s").passed();
-    assert_eq!(
-        project.mcp_t("generate --id s --update --json").passed().json["cases"],
-        0
-    );
-}
-
-#[test]
 fn quickstart_says_when_it_has_no_server_or_cannot_reach_it() {
     let project = Project::empty();
     project.write(
@@ -444,28 +267,4 @@ fn quickstart_says_when_it_has_no_server_or_cannot_reach_it() {
         r#"{"mcpServers": {"a": {"command": "x"}, "b": {"command": "y"}}}"#,
     );
     project.mcp_t("quickstart").refused(".mcp.json#a");
-}
-
-#[test]
-fn quickstart_with_a_model_holds_a_conversation_and_holds_writes_back() {
-    let draft = answer(&[proposal(
-        "request",
-        "What have I ordered?",
-        &[("list_orders", json!({}))],
-    )]);
-    let model = Model::doing([
-        draft.clone(),
-        draft,
-        call("create_order", json!({"item": "tea"})),
-        call("list_orders", json!({})),
-    ]);
-    let project = Project::empty().with(&model);
-    project
-        .mcp_t(&format!("quickstart --model openai/chosen -- {BINARY} demo-server"))
-        .passed();
-    assert_eq!(model.last("judge")["model"], "chosen");
-    assert_has(&project.all_text("test_results", ".json"), "--read-only");
-    let refusing = Model::new().agent([http(401, json!({"error": {"message": "bad key"}}))]);
-    let ran = Project::empty().with(&refusing).mcp_t("quickstart demo").passed();
-    assert_has_all(&ran.stdout, &["bad key", "drafted from the server's schemas"]);
 }

@@ -1,8 +1,11 @@
 //! The commands that write and inspect a project's files.
 
 mod create;
+mod drafts;
 mod editors;
 mod generate;
+#[cfg(unix)]
+mod hints;
 mod inspect;
 #[cfg(unix)]
 mod wizards;

@@ -20,7 +20,10 @@ fn a_suite_is_chosen_from_a_menu_and_a_bad_id_is_asked_for_again() {
         .ends("Next: mcp-t run taken2", 0);
     assert_valid(&project, "suites/taken2.yaml");
     assert_eq!(
-        project.mcp_t("run taken2 --json").passed().of_cases("test_id")[0],
+        project
+            .mcp_t("run taken2 --case lists_tools --json")
+            .passed()
+            .of_cases("test_id")[0],
         "lists_tools"
     );
 }
@@ -80,7 +83,8 @@ fn cases_are_asked_for_as_their_suite_needs() {
         json!({"test_id": "test_3", "user_message": "Hi", "success_criteria": ["It greets."]})
     );
     project
-        .on_terminal("create test-case --suite-id smoke --id all")
+        .on_terminal("create test-case --id all")
+        .answer("Which suite?", "smoke")
         .answer("with no model", DOWN)
         .answer("The tool:", "list_orders")
         .answer("as JSON:", "")

@@ -23,7 +23,7 @@ pub fn any_among(words: &[String], list: &str) -> bool {
     words.iter().any(|word| is_among(word, list))
 }
 
-fn singular(word: &str) -> String {
+pub fn singular(word: &str) -> String {
     if let Some(stem) = word.strip_suffix("ies").filter(|stem| stem.len() > 2) {
         return format!("{stem}y");
     }

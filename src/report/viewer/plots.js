@@ -99,7 +99,7 @@ function costOf(head) {
 }
 
 /** @param {StoredHead} head */
-function tokensOf(head) {
+function tokenCountOf(head) {
   return totalUsage(head, (used) => used.input_tokens && used.input_tokens + (used.output_tokens ?? 0));
 }
 
@@ -123,10 +123,10 @@ function latencyOf(head) {
 /** @param {{runs: StoredHead[]}} props */
 function Plots({ runs }) {
   const hasCosts = runs.some((head) => costOf(head) !== null);
-  const hasTokens = runs.some((head) => tokensOf(head) !== null);
+  const hasTokens = runs.some((head) => tokenCountOf(head) !== null);
   const spending =
     hasTokens && !hasCosts
-      ? { title: "Tokens", measure: tokensOf, format: formatCount }
+      ? { title: "Tokens", measure: tokenCountOf, format: formatCount }
       : { title: "Cost", measure: costOf, format: formatDollars };
   return html`
     <div class="plots">

@@ -157,8 +157,11 @@ function Field(props) {
   const fields = shape?.kind === "object" ? slotsIn(slot, shape) : [];
   const { default: fallback, format } = slot.schema;
   const description = slot.schema.description ?? shape?.schema.description;
+  const isArgument = slot.path.length > 0;
+  const described = slot.shapes.filter((each) => each !== JSON_SHAPE);
   const facts = [
-    slot.isRequired && slot.path.length > 0 && "required",
+    isArgument && !shape && described.map((each) => each.title).join(" or "),
+    isArgument && slot.isRequired && "required",
     typeof format === "string" && format,
     fallback !== undefined && `default ${JSON.stringify(fallback)}`,
   ];
@@ -166,8 +169,9 @@ function Field(props) {
   return html`
     <div class="field">
       <div class="named">
-        <span class="grow"><b>${slot.path.at(-1) ?? "Arguments"}</b> <span class="faint">${joinFacts(facts)}</span></span>
+        <b>${slot.path.at(-1) ?? "Arguments"}</b>
         <${ShapePicker} ...${props} />
+        <span class="faint">${joinFacts(facts)}</span>
       </div>
       ${description && html`<p class="faint prose">${pretty(description)}</p>`}
       <${ValueInput} ...${props} />

@@ -58,6 +58,7 @@ function ToolForm({ tool, isDenied, place, afterCall }) {
   const [outcome, setOutcome] = useOutcome(place, tool);
   // Mistakes are shown only after a try, so that a field is not scolded while it is being filled.
   const [wasRefused, setRefused] = useState(false);
+  const answer = useRef(/** @type {HTMLElement | null} */ (null));
   const root = tool.inputSchema;
   /** @type {Slot} */
   const slot = { root, path: [], schema: {}, shapes: argumentShapes(root), isRequired: true };
@@ -74,6 +75,8 @@ function ToolForm({ tool, isDenied, place, afterCall }) {
     if (tool.annotations?.destructiveHint === true && !confirm("This tool is marked destructive. Call it?")) return;
     await callTool({ server: place.server, identity: place.identity, tool: tool.name, arguments: json }, setOutcome);
     afterCall();
+    // Below a long form, the answer would come unseen. It has to be drawn first.
+    requestAnimationFrame(() => answer.current?.scrollIntoView({ block: "nearest" }));
   };
   /** @param {KeyboardEvent} event */
   const submitByKey = (event) => {
@@ -92,10 +95,12 @@ function ToolForm({ tool, isDenied, place, afterCall }) {
           ${outcome.pending && html`<${PendingCall} pending=${outcome.pending} />`}
         </div>
       </form>
-      ${refusal && html`<${Waiting} error="Nothing was sent. ${refusal}" />`}
-      ${outcome.error && html`<${Waiting} error=${outcome.error} />`}
-      ${outcome.wasCancelled && html`<${Warning}>The call was cancelled. The server may have acted on it already.<//>`}
-      ${outcome.call && html`<${ToolCall} call=${outcome.call} open />`}
+      <div ref=${answer}>
+        ${refusal && html`<${Waiting} error="Nothing was sent. ${refusal}" />`}
+        ${outcome.error && html`<${Waiting} error=${outcome.error} />`}
+        ${outcome.wasCancelled && html`<${Warning}>The call was cancelled. The server may have acted on it already.<//>`}
+        ${outcome.call && html`<${ToolCall} call=${outcome.call} open />`}
+      </div>
       <${Fold} summary="Definition">${() => html`<pre>${pretty(tool)}</pre>`}<//>
     </article>`;
 }

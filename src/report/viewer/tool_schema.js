@@ -1,6 +1,7 @@
 // The forms that a value may take under a JSON Schema. A server wrote the schema, so it may have any shape.
 
 const MAX_SHAPES = 50;
+const MAX_OUTLINE_DEPTH = 3;
 const MAX_FREE_REFERENCES = 3;
 
 /** @type {Shape} Any value can be written as JSON, whatever the schema says. */
@@ -91,6 +92,21 @@ function objectTitle(schema, root) {
   return schema.required.length ? `with ${[...new Set(schema.required)].join(", ")}` : "object";
 }
 
+/**
+ * How a value is written, such as `[{"name": string}]`.
+ * @param {Json} schema @param {Json} root @param {number} depth @returns {string}
+ */
+function outlineOf(schema, root, depth) {
+  const flat = flatSchema(schema, root);
+  const fields = fieldsOf(flat);
+  if (depth > 0 && flat.items) return `[${outlineOf(flat.items, root, depth - 1)}]`;
+  if (depth > 0 && fields.length) {
+    const members = fields.map((field) => `${JSON.stringify(field.name)}: ${outlineOf(field.schema, root, depth - 1)}`);
+    return `{${members.join(", ")}}`;
+  }
+  return choicesOf(flat).join(" | ") || (typeof flat.type === "string" ? flat.type : "…");
+}
+
 /** @param {Json} type @param {Json} schema @param {Json} root @returns {Shape} */
 function shapeOfType(type, schema, root) {
   switch (type) {
@@ -103,7 +119,7 @@ function shapeOfType(type, schema, root) {
     case "boolean":
       return { kind: "choice", title: type, schema, choices: ["true", "false"] };
     case "array":
-      return { kind: "json", title: "array, as JSON", schema, example: "[…]" };
+      return { kind: "json", title: "array, as JSON", schema, example: outlineOf(schema, root, MAX_OUTLINE_DEPTH) };
     case "object":
       if (fieldsOf(schema).length) return { kind: "object", title: objectTitle(schema, root), schema };
       return { kind: "json", title: "object, as JSON", schema, example: "{…}" };

@@ -56,13 +56,13 @@ function ServerView({ place }) {
     ${error && html`<p class="banner" role="status">${withCodeSpans(`The tools could not be listed again: ${error}`)}</p>`}
     <div class="panes ${openTool ? "open" : ""}">
       <nav class="cases" aria-label="Tools">${listing.tools.map(showLink)}</nav>
-      <main>${content}</main>
+      <${MainPane} key=${openTool?.name ?? ""}>${content}<//>
     </div>`;
 }
 
 function ServerList() {
   const { value: project, error } = useLoaded(loadProject, []);
-  if (!project) return html`<${Waiting} error=${error} />`;
+  if (!project) return html`<main class="page"><${Waiting} error=${error} /></main>`;
   /** @param {string} server */
   const showServer = (server) => html`
     <div class="stored">

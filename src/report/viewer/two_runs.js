@@ -68,7 +68,7 @@ function CompareView({ place }) {
   const { before: beforeId = "", after: afterId = "" } = place;
   const load = () => Promise.all([loadRun(beforeId), loadRun(afterId), loadComparison(beforeId, afterId)]);
   const { value, error } = useLoaded(load, [beforeId, afterId]);
-  if (!value) return html`<${Waiting} error=${error} />`;
+  if (!value) return html`<main class="page"><${Waiting} error=${error} /></main>`;
 
   const [beforeRun, afterRun, compared] = value;
   const beforeLink = html`<a href=${href({ run: beforeId })}>${formatDate(beforeRun.head.timestamp)}</a>`;

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::changes::{Changes, Occasion};
 use super::run_files::{CaseEntry, ListedRun};
 use crate::record::{Digest, Run, ServerDescription, ServerManifest, Status};
+use crate::report::viewer;
 use crate::util::text;
 
 /// How many runs of the suite are searched, since each has to be read whole.
@@ -155,13 +156,15 @@ fn onset(entries: &[Entry]) -> Option<Value> {
     let first_failure = series.iter().find(|entry| entry.is(Status::Failed))?;
     let last_pass = last_pass.map(|index| &entries[index]);
     let recovery = entries[last_failure..].iter().find(|entry| entry.is(Status::Passed));
+    let changes = last_pass.map(|entry| Changes::between(entry.occasion, first_failure.occasion));
     let case = first_failure.occasion.case;
     Some(json!({
         "first_failure": first_failure.id,
         "failures": series.iter().filter(|entry| entry.is(Status::Failed)).count(),
         "last_pass": last_pass.map(|entry| entry.id),
         "recovery": recovery.map(|entry| entry.id),
-        "changes": last_pass.map(|entry| Changes::between(entry.occasion, first_failure.occasion)),
+        "texts": viewer::rewordings(changes.as_ref().map_or(&[], |changes| &changes.texts)),
+        "changes": changes,
         "may_be_chance": case.model.is_some() && !case.is_replayed,
     }))
 }

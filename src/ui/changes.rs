@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::run_files::CaseEntry;
-use crate::record::{Comparison, ManifestItem, ModelSetting, Role, Run};
+use crate::record::{Comparison, ManifestItem, ModelSetting, Role, Run, TextChange, TextPlace};
 use crate::store::Baseline;
 
 /// A case in one run.
@@ -34,6 +34,9 @@ struct Change {
 #[derive(Default, Serialize)]
 pub struct Changes {
     found: Vec<Change>,
+    /// What the agent reads differently. Each is among `found` too.
+    #[serde(skip)]
+    pub texts: Vec<TextChange>,
     /// What could not be compared.
     unknown: Vec<&'static str>,
 }
@@ -60,10 +63,18 @@ impl Changes {
             return;
         }
         let comparison = Comparison::of(&Baseline::new(None, before.clone(), &[]), after, &[]);
-        for change in comparison.tool_changes {
+        for change in &comparison.tool_changes {
             let breaking = if change.breaking { " (breaking)" } else { "" };
             self.add(Area::Tools, format!("`{}`: {}{breaking}", change.tool, change.change));
         }
+        if comparison
+            .text_changes
+            .iter()
+            .any(|change| change.place == TextPlace::Instructions)
+        {
+            self.add(Area::Tools, "the server's instructions changed".to_owned());
+        }
+        self.texts = comparison.text_changes;
     }
 
     fn add_versions(&mut self, before: &Run, after: &Run) {
@@ -149,9 +160,12 @@ fn area_of(item: &ManifestItem, case: &CaseEntry) -> Option<Area> {
             ..
         } => Some(Area::Prompts),
         ManifestItem::Server { .. } => Some(Area::Server),
-        ManifestItem::Agent | ManifestItem::Replay | ManifestItem::Model { .. } | ManifestItem::ModelSetting { .. } => {
-            Some(Area::Model)
-        }
+        ManifestItem::Agent
+        | ManifestItem::AgentModel { .. }
+        | ManifestItem::AgentVersion { .. }
+        | ManifestItem::Replay
+        | ManifestItem::Model { .. }
+        | ManifestItem::ModelSetting { .. } => Some(Area::Model),
         ManifestItem::Flag { name } if name == "--overrides" => Some(Area::Tools),
         _ => Some(Area::Run),
     }

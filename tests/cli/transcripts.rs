@@ -173,18 +173,8 @@ fn messages_and_calls_are_shown_in_the_order_in_which_they_happened() {
 #[test]
 fn a_discarded_attempt_is_shown_before_its_trial_and_counted_apart() {
     let model = Model::new()
-        .agent([
-            say("Which order?"),
-            say("No such order."),
-            say("Which order?"),
-            say("All done."),
-        ])
-        .user([
-            say("It is ZX-99173."),
-            say("###STOP###"),
-            say("The latest."),
-            say("###STOP###"),
-        ]);
+        .agent([say("Which order?"), say("Which order?"), say("All done.")])
+        .user([say("It is ZX-99173."), say("The latest."), say("###STOP###")]);
     let project = Project::new().with(&model);
     project.case("user_message: Cancel it., expect_answer: [{contains: All done}], verify: [{call: count}]");
     let totals = "Discarded: 1 attempt in which the simulated user erred.\n1 passed in ";
@@ -192,7 +182,7 @@ fn a_discarded_attempt_is_shown_before_its_trial_and_counted_apart() {
     assert_in_order(
         &project.mcp_t("show run").passed().stdout,
         &[
-            "user It is ZX-99173.",
+            "agent Which order?",
             "was discarded",
             "invented “ZX-99173”",
             "user The latest.",

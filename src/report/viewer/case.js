@@ -18,6 +18,8 @@ function describeTrials({ passed, failed, error, skipped }) {
 function PassRates({ result }) {
   const { pass_rate: rate, pass_rate_interval: interval, pass_at_k: anyPass = [], pass_hat_k: allPass = [] } = result;
   if (rate === undefined || !interval || !result.trial_counts) return null;
+  // The trials that happened to end first give no rate.
+  if (["running", "skipped"].includes(result.status) && !result.known_failure) return null;
   const [low, high] = interval;
   const decided = result.trial_counts.passed + result.trial_counts.failed;
   const isPartial = decided < (result.planned_trials ?? decided);
@@ -89,6 +91,8 @@ function CaseView({ source, row, place }) {
   const { value: detail, error } = useLoaded(
     () => source.detail(row),
     [row.name, row.status, JSON.stringify(row.trials)],
+    // Only a load that has failed is tried again.
+    () => false,
   );
   if (!detail) return html`<${Waiting} error=${error} />`;
 

@@ -19,8 +19,8 @@ function ChangeList({ changes }) {
   return html`<dl class="changes">${changes.map(showChange)}</dl>`;
 }
 
-/** @param {{changes: Changes, mayBeChance: boolean}} props */
-function WhatChanged({ changes, mayBeChance }) {
+/** @param {{changes: Changes, texts: Reworded[], mayBeChance: boolean}} props */
+function WhatChanged({ changes, texts, mayBeChance }) {
   const nothing = changes.unknown.length
     ? "Nothing that can be compared changed."
     : "Nothing changed in the suite, the models, the prompts or the tools.";
@@ -28,6 +28,7 @@ function WhatChanged({ changes, mayBeChance }) {
     ${changes.found.length
       ? html`<${ChangeList} changes=${changes.found} />`
       : html`<p>${nothing} Look at the server's own code and data, which mcp-t does not see.</p>`}
+    <${Rewordings} texts=${texts} />
     ${changes.unknown.map((unknown) => html`<p class="faint">${unknown}</p>`)}
     ${mayBeChance && html`<p class="faint">A live model took part, so it may be chance. More trials would tell.</p>`}`;
 }
@@ -55,7 +56,7 @@ function Onset({ history: { onset, entries } }) {
     ${lastPass && onset.changes && html`
       <${Section} title="What changed when it began to fail">
         <div class="card onset">
-          <${WhatChanged} changes=${onset.changes} mayBeChance=${onset.may_be_chance} />
+          <${WhatChanged} changes=${onset.changes} texts=${onset.texts} mayBeChance=${onset.may_be_chance} />
           <p>
             It had last passed on <${EntryLink} entry=${lastPass} />.${" "}
             <a href=${href({ view: "compare", before: lastPass.run, after: first?.run, case: first?.name })}>

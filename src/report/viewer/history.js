@@ -29,7 +29,7 @@ function suiteTitles(newestFirst) {
 function RunCaveats({ head }) {
   const { stale, discarded_trials: discarded } = head.summary;
   const caveats = [head.damaged && "damaged", stale && `${stale} stale`, discarded && `${discarded} discarded`];
-  return caveats.map((caveat) => caveat && html`<span class="pill doubt">${caveat}</span>`);
+  return caveats.filter(Boolean).map((caveat) => html`<span class="pill doubt">${caveat}</span>`);
 }
 
 /** @param {{head: StoredHead, title?: string, isPicked: boolean, togglePick: (head: StoredHead) => void}} props */

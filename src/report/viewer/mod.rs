@@ -8,3 +8,4 @@ mod wording;
 pub use data::{comparison, detail, head, row};
 pub use html::Html;
 pub use page::{page, policy};
+pub use wording::rewordings;

@@ -139,6 +139,6 @@ function Plots({ runs }) {
         whyNone=${(/** @type {StoredHead} */ head) => head.why_no_rate}
       />
       <${Plot} title="Mean tool latency" runs=${runs} measure=${latencyOf} format=${formatSeconds} />
-      <${Plot} runs=${runs} ...${spending} />
+      ${(hasCosts || hasTokens) && html`<${Plot} runs=${runs} ...${spending} />`}
     </div>`;
 }

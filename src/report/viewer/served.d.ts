@@ -19,7 +19,7 @@ interface CaseHistory {
   /** The latest series of failures, by the ids of its runs. */
   onset: {
     first_failure: string; failures: number; last_pass: string | null; recovery: string | null;
-    changes: Changes | null; may_be_chance: boolean;
+    changes: Changes | null; texts: Reworded[]; may_be_chance: boolean;
   } | null;
 }
 

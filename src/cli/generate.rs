@@ -13,7 +13,7 @@ use super::wizard::{self, Stop, Wizard};
 use super::written::Written;
 use crate::author::ServerChoice;
 use crate::author::generate::{
-    Calls, Drafted, Drafter, DraftingEvent, GenerateOptions, Generated, SuiteChange, SuiteRequest,
+    Calls, Drafted, Drafter, DraftingEvent, GenerateOptions, Generated, SuiteChange, SuiteRequest, Summary,
 };
 use crate::llm::ModelName;
 use crate::report::style;
@@ -22,7 +22,10 @@ use crate::servers::ServerInventory;
 use crate::suite::Suite;
 use crate::suite::file::{Field, Problem, Problems, Variables};
 use crate::util::environment::Environment;
-use crate::util::text;
+use crate::util::{secrets, text};
+
+/// How many names or reasons the summary shows of one list.
+const MAX_NAMED: usize = 30;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -99,7 +102,7 @@ fn show_event(event: DraftingEvent) {
     let line = match event {
         DraftingEvent::NoModelConfigured => paint(
             WARNING,
-            "No model is configured, so plain steps are drafted from the schemas.\n\
+            "No model is configured, so plain steps are drafted.\n\
              For conversations, set OPENAI_API_KEY or ANTHROPIC_API_KEY, or pass --model.",
         ),
         DraftingEvent::Started { model, tasks } => paint(
@@ -131,15 +134,30 @@ impl Arguments {
         found.ok_or_else(|| Problem::new("there is no server to draft for").help(help).into())
     }
 
+    /// A command that works as it is typed, with all that this one needed in order to reach the server.
     fn next_command(&self, generated: &Generated) -> String {
-        if !generated.names_server {
-            return validate_command(&generated.id);
+        let drafted = &generated.drafted;
+        let path = generated.path.to_string_lossy();
+        // A suite of the project would come before a global one with its id.
+        let suite = if self.destination.global { &*path } else { &generated.id };
+        let mut flags = Vec::new();
+        if drafted.suits_read_only {
+            flags.push("--read-only".to_owned());
         }
-        let mut command = run_command(&generated.id, None, self.drafting.model.as_ref());
-        if generated.drafted.suits_read_only {
-            command += " --read-only";
+        if let Some(timeout) = self.drafting.model_timeout.filter(|_| drafted.model.is_some()) {
+            flags.extend(["--model-timeout".to_owned(), format!("{}s", timeout.as_secs_f64())]);
         }
-        command
+        for (name, value) in &self.variables.values {
+            flags.extend(["--var".to_owned(), format!("{name}={value}")]);
+        }
+        let flags = text::shell_line(flags.iter().map(String::as_str));
+        let is_all_skipped = !drafted.cases.is_empty() && drafted.skipped() == drafted.cases.len();
+        // A secret would be hidden in the hint, which would then not work.
+        if !generated.names_server || is_all_skipped || !secrets::find(&flags).is_empty() {
+            return validate_command(suite);
+        }
+        let command = run_command(suite, None, self.drafting.model.as_ref());
+        format!("{command} {flags}").trim_end().to_owned()
     }
 }
 
@@ -204,26 +222,71 @@ impl Printable for GenerateResult {
             SuiteChange::Unchanged => "Kept",
         };
         Written::new(verb, vec![path.clone()], &self.next)
-            .with_notes([summary(drafted)])
+            .with_notes(summary_notes(drafted))
             .with_notes(&drafted.notes)
             .render()
     }
 }
 
-fn summary(drafted: &Drafted) -> String {
-    if drafted.cases.is_empty() {
-        return "Every tool that was asked for already has a case.".to_owned();
+/// What became of the drafts, a paragraph for each thing to know.
+fn summary_notes(drafted: &Drafted) -> Vec<String> {
+    let summary = &drafted.summary;
+    let mut notes = Vec::new();
+    if !summary.called.is_empty() {
+        notes.push(format!("Called {}.", named(summary.called.iter())));
     }
-    let summary = format!(
-        "{} drafted {}.",
-        text::count(drafted.cases.len(), "case"),
-        drafted.origin()
+    if drafted.cases.is_empty() && summary.dropped.is_empty() {
+        notes.push("Every tool that was asked for already has a case.".to_owned());
+        return notes;
+    }
+    notes.push(counts(drafted));
+    for dropped in summary.dropped.iter().take(MAX_NAMED) {
+        notes.push(format!("Dropped {}: {}", dropped.label, dropped.reason));
+    }
+    if !summary.uncovered.is_empty() {
+        notes.push(format!("Not covered: {}.", named(summary.uncovered.iter())));
+    }
+    if summary.known_failures > 0 {
+        let cases = text::count(summary.known_failures, "case");
+        notes.push(format!(
+            "The server accepts input that its schema forbids; see `known_failure` in {cases}."
+        ));
+    }
+    for fault in &summary.faults {
+        notes.push(format!("Found a fault, so {} fails: {}.", fault.test_id, fault.reason));
+    }
+    notes
+}
+
+fn counts(drafted: &Drafted) -> String {
+    let Summary {
+        kept,
+        repaired,
+        untried,
+        dropped,
+        ..
+    } = &drafted.summary;
+    let cases = text::count(drafted.cases.len(), "case");
+    let mut counts = format!(
+        "{cases} drafted {}: {kept} kept after running, {repaired} of them repaired; {} dropped",
+        drafted.origin(),
+        dropped.len()
     );
-    match drafted.skipped() {
-        0 => summary,
-        skipped => format!(
-            "{summary} Switched off with `skip`: {skipped}, each with its reason; \
-             --include-writes switches on those that may write."
-        ),
+    if *untried > 0 {
+        counts += &format!("; {untried} not tried");
+    }
+    if drafted.skipped() > 0 {
+        counts += &format!("; {} with `skip` and its reason", drafted.skipped());
+    }
+    counts + "."
+}
+
+fn named<'a>(names: impl ExactSizeIterator<Item = &'a String>) -> String {
+    let others = names.len().saturating_sub(MAX_NAMED);
+    let named = names.take(MAX_NAMED).map(String::as_str).collect::<Vec<_>>().join(", ");
+    if others == 0 {
+        named
+    } else {
+        format!("{named} and {others} more, which --json lists")
     }
 }

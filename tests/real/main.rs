@@ -5,6 +5,7 @@ mod browser;
 mod checks;
 mod conformance;
 mod drafted;
+mod drafting_benchmark;
 mod generated;
 mod live_judge;
 mod live_model;

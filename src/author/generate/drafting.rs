@@ -1,4 +1,4 @@
-//! Drafts a server's cases, with a model if there is one and otherwise from the schemas.
+//! Drafts a server's cases, with a model if there is one and otherwise as plain steps.
 
 use std::cell::Cell;
 use std::time::Duration;
@@ -6,15 +6,15 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::by_model::{Author, Enforcement, ModelDrafter, ModelDrafts};
-use super::by_schema;
-use super::explore::{self, Findings, Operation, Prober};
+use super::explore::{Findings, Operation};
 use super::options::{Draft, GenerateOptions};
 use super::summary::Summary;
+use super::without_model;
 use crate::llm::prompts::{Prompt, Prompts};
 use crate::llm::{Budget, ModelName, Models, ReplayMode, RetryPolicy, RoleModels, RoleSettings};
 use crate::record::{Role, Roles};
 use crate::servers::ServerInventory;
-use crate::suite::file::{Problems, literal_json};
+use crate::suite::file::Problems;
 use crate::util::environment::Environment;
 
 /// Cases, with how they came about and what the user should know.
@@ -31,7 +31,7 @@ impl Drafted {
     pub fn origin(&self) -> String {
         match &self.model {
             Some(model) => format!("by {model}"),
-            None => "from the server's schemas".to_owned(),
+            None => "without a model".to_owned(),
         }
     }
 
@@ -78,28 +78,15 @@ impl Drafter<'_> {
     pub async fn draft(&self, inventory: &ServerInventory, options: &GenerateOptions<'_>) -> Result<Drafted, Problems> {
         let model = self.model()?;
         let mut notes = inventory.warnings.clone();
-        let operations = Operation::all_of(inventory);
-        let look = async |prober: &mut Prober<'_>| explore::explore(prober, inventory, &operations).await;
-        let (findings, called) = Prober::with(options.access, inventory, options.calls, look).await;
-        let mut summary = Summary {
-            called,
-            ..Summary::default()
-        };
-        let mut plain = Vec::new();
-        if model.is_none() {
-            if !self.no_model {
-                (self.on_event)(DraftingEvent::NoModelConfigured);
-            }
-            plain = by_schema::for_tools(inventory, options);
+        if model.is_none() && !self.no_model {
+            (self.on_event)(DraftingEvent::NoModelConfigured);
         }
-        plain.extend(by_schema::for_resources_and_prompts(inventory, options));
-        for draft in &mut plain {
-            draft.case = literal_json(draft.case.take());
-            options.hold_back(inventory, draft);
-        }
+        let plain = Box::pin(without_model::draft(inventory, options, model.is_none())).await?;
+        let mut summary = plain.summary;
+        notes.extend(plain.notes);
         let mut drafts = Vec::new();
         if let Some(model) = &model {
-            let by_model = self.by_model(model, inventory, options, &findings).await?;
+            let by_model = self.by_model(model, inventory, options, &plain.findings).await?;
             drafts = by_model.drafts;
             notes.extend(by_model.notes);
             summary.dropped.extend(by_model.dropped);
@@ -108,7 +95,7 @@ impl Drafter<'_> {
         let suits_read_only = !drafts.is_empty()
             && !options.includes_writes
             && drafts.iter().all(|draft| needs_only_declared_reads(draft, inventory));
-        drafts.extend(plain);
+        drafts.extend(plain.drafts);
         Ok(Drafted {
             suits_read_only,
             cases: options.cases(inventory, drafts, &mut summary),

@@ -1,13 +1,13 @@
 //! Drafts cases from what a server offers and from what it answers, and runs them before they are kept.
 
 mod by_model;
-mod by_schema;
 mod drafting;
 mod explore;
 mod options;
 mod rehearsal;
 mod suite;
 mod summary;
+mod without_model;
 
 pub use drafting::{Drafted, Drafter, DraftingEvent};
 pub use explore::Calls;

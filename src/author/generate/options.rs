@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use heck::ToSnakeCase;
 use serde_json::{Map, Value};
 
 use super::explore::Calls;
@@ -87,7 +88,7 @@ impl GenerateOptions<'_> {
         let drafts = best(drafts, self.max_cases());
         let mut cases = Vec::new();
         for draft in &drafts {
-            let id = first_free(&slug(&draft.label), |id| !taken_ids.contains(id));
+            let id = first_free(&slug(&draft.label.to_snake_case()), |id| !taken_ids.contains(id));
             taken_ids.insert(id.clone());
             count(draft, &id, summary);
             let mut case = Map::new();
@@ -110,22 +111,6 @@ impl GenerateOptions<'_> {
             .filter(|tool| self.is_in_focus(&tool.definition) && !is_used(tool));
         summary.uncovered = unused.map(|tool| tool.name.clone()).collect();
         cases
-    }
-
-    /// Switches a draft off if it needs a tool that may write, unless writes are wanted.
-    pub(super) fn hold_back(&self, inventory: &ServerInventory, draft: &mut Draft) {
-        let may_write = |tool: &&Tool| {
-            !self
-                .calls
-                .counts_as_reading(Some(inventory.server.policy.classify(tool)))
-        };
-        let mut needed = inventory.tools.iter().filter(|tool| draft.tools.contains(&tool.name));
-        if !self.includes_writes
-            && let Some(tool) = needed.find(may_write)
-        {
-            let reason = format!("{} may write; remove this line to run the case", tool.name);
-            draft.case["skip"] = crate::suite::file::literal_json(reason.into());
-        }
     }
 
     /// Whether the existing suite has a case for the tool, even one that is switched off.
@@ -154,6 +139,10 @@ fn count(draft: &Draft, id: &str, summary: &mut Summary) {
     match &draft.proof {
         Proof::Untried => summary.untried += usize::from(!draft.is_skipped()),
         Proof::Passed => summary.kept += 1,
+        Proof::KnownFailure => {
+            summary.kept += 1;
+            summary.known_failures += 1;
+        }
         Proof::Repaired => {
             summary.kept += 1;
             summary.repaired += 1;

@@ -12,6 +12,8 @@ pub enum Proof {
     Passed,
     /// It passed once it was changed.
     Repaired,
+    /// The server accepts what its schema forbids, and the case says so.
+    KnownFailure,
     /// It fails, and the server seems to be at fault.
     FindsFault(String),
 }
@@ -31,6 +33,8 @@ pub struct Summary {
     pub dropped: Vec<Dropped>,
     /// The cases that are switched on without having been run.
     pub untried: usize,
+    /// The cases with input that the schema forbids and the server accepts.
+    pub known_failures: usize,
     pub faults: Vec<Fault>,
     /// The tools that were asked for, and that no case which runs makes use of.
     pub uncovered: Vec<String>,

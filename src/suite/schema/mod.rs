@@ -69,6 +69,7 @@ macro_rules! choices {
 choices! {
     SuiteType: "conversational" "compliance" "security";
     CriterionKind: "action" "fact" "words" "absence";
+    SavedAs: "text" "number";
     Isolation: "case" "suite";
     Breakdown: "server_crash" "server_timeout";
     Patience: "low" "medium" "high";

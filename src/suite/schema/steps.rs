@@ -195,12 +195,5 @@ struct Saved {
     /// A regular expression, whose first group is saved.
     matches: Text,
     /// What that group is saved as.
-    r#as: Var<SavedAs>,
-}
-
-#[derive(JsonSchema)]
-#[schemars(rename_all = "snake_case")]
-enum SavedAs {
-    Text,
-    Number,
+    r#as: Var<super::SavedAs>,
 }

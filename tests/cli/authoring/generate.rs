@@ -73,24 +73,16 @@ fn a_healthy_server_passes_and_tools_that_write_wait_for_the_user() {
         &["--hazards", "--tools=echo,get_order,save_note,shout"],
         "",
     );
-    assert_eq!(
-        project.mcp_t("generate fx --id s --no-model --json").passed().json["skipped"],
-        3
-    );
+    let generated = project.mcp_t("generate fx --id s --no-model --json").passed().json;
+    assert_eq!(generated["summary"]["uncovered"], json!(["get_order", "save_note"]));
     let ran = project.run("").passed();
     assert!(ran.of_cases("test_id").contains(&"read_profile"));
     assert!(!project.was_called("save_note"));
-    assert_eq!(
-        project
-            .mcp_t("generate fx --id s --force --include-writes --json")
-            .passed()
-            .json["skipped"],
-        0
-    );
+    project.mcp_t("generate fx --id s --force --include-writes").passed();
     project.run("").passed();
     assert!(project.was_called("save_note"));
     project.mcp_t("generate fx --id s --force --count 3").passed();
-    assert_eq!(ids(&project), ["echo_valid", "shout_valid", "get_order_valid"]);
+    assert_eq!(ids(&project), ["echo_valid", "shout_valid", "read_profile"]);
 }
 
 #[test]
@@ -247,7 +239,7 @@ fn quickstart_stays_read_only_and_checks_the_protocol_whatever_the_project_holds
         .passed();
     let runs = project.mcp_t("quickstart --json").passed().json["runs"].clone();
     assert_eq!(runs[0]["summary"]["total_tests"], 1);
-    assert_eq!(runs[1]["summary"]["skipped"], 9);
+    assert_eq!(runs[1]["summary"]["skipped"], 3);
 }
 
 #[test]

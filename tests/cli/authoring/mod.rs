@@ -3,6 +3,7 @@
 mod create;
 mod drafts;
 mod editors;
+mod exploring;
 mod generate;
 #[cfg(unix)]
 mod hints;

@@ -7,14 +7,12 @@ use serde_json::Value;
 use super::findings::{Found, Origin};
 use super::harvest::is_usable;
 use super::hints::suggested_in;
-use super::names::{IDS, NAMES, any_among, is_among, overlap};
+use super::names::{IDS, NAMES, PEOPLE, any_among, is_among, overlap};
 use super::operation::Operation;
 use super::slot::Slot;
 use crate::util::json;
 
 const MAX_CANDIDATES: usize = 8;
-const PEOPLE: &str =
-    "agent assignee author borrower customer employee member owner patron people person reporter requester staff user";
 const LABELS: &str = "title name subject summary label";
 
 /// How well a value suits a parameter, the worst first.
@@ -143,6 +141,11 @@ fn fit(operation: &Operation, slot: &Slot, found: &Found) -> Option<Fit> {
     let identifies = is_among(head, IDS) || is_among(head, NAMES);
     if slot.is_address() {
         return (head == "uri" && slot.head() == "uri").then_some(Fit::Likely);
+    }
+    // A setting such as `--log-path` is for no parameter that merely ends like it.
+    let is_spelt_out = !slot.qualifiers().is_empty() && found.key.ends_with(&slot.words);
+    if found.origin == Origin::Setting && !qualifiers.is_empty() && slot.is_reference() && !is_spelt_out {
+        return None;
     }
     if operation.searches_by(slot) {
         let is_label = is_among(head, LABELS) && found.value.is_string() && found.origin != Origin::Setting;

@@ -40,13 +40,13 @@ pub async fn explore(prober: &mut Prober<'_>, inventory: &ServerInventory, opera
         }
     }
     // Lists give the ids that the others need.
-    readers.sort_by_key(|(_, operation, _)| (operation.required_slots().count(), !is_listing(operation)));
+    readers.sort_by_key(|(_, operation, _)| (operation.required_slots().count(), !is_plain_list(operation)));
     for least_fit in ROUNDS {
         let is_value_missing = !findings.obstacles.is_empty();
         for (position, operation, attempts) in &mut readers {
             let has_shown_something = findings.of(*position).is_some_and(|seen| !seen.reply.is_empty());
             // What is missing may lie in another folder or project.
-            let is_worth_more = is_value_missing && is_listing(operation);
+            let is_worth_more = is_value_missing && is_plain_list(operation);
             if !attempts.is_hopeless && (!has_shown_something || is_worth_more) {
                 let mut search = Search {
                     position: *position,
@@ -61,7 +61,7 @@ pub async fn explore(prober: &mut Prober<'_>, inventory: &ServerInventory, opera
     findings
 }
 
-fn is_listing(operation: &Operation) -> bool {
+fn is_plain_list(operation: &Operation) -> bool {
     is_among(&operation.phrase.verb, "list ls browse")
 }
 
@@ -82,8 +82,13 @@ impl<'a> Search<'a> {
             self.attempts.sent.push(arguments.clone());
             let mut reply = prober.read(self.operation, &arguments).await;
             // Many servers answer with an empty list for what does not exist.
+            let surest_guess = if is_plain_list(self.operation) {
+                Fit::Possible
+            } else {
+                Fit::Likely
+            };
             let is_guess =
-                |(slot, candidate): &(&Slot, Candidate)| slot.is_reference() && candidate.fit <= Fit::Possible;
+                |(slot, candidate): &(&Slot, Candidate)| slot.is_reference() && candidate.fit <= surest_guess;
             if reply.is_success() && reply.is_empty() && chosen.iter().any(is_guess) {
                 let message = "an empty result".to_owned();
                 reply.refusal = Some(Refusal {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::findings::{Found, Origin};
 use super::hints;
 use super::names::{self, any_among};
-use super::operation::Operation;
+use super::operation::{Operation, Subject};
 use super::reply::Reply;
 use crate::servers::ServerInventory;
 use crate::util::{json, secrets};
@@ -184,10 +184,15 @@ pub(super) fn of_reply(observation: usize, operation: &Operation, arguments: &Va
     };
     let path_slot = operation.slots.iter().find(|slot| slot.is_path());
     let path = path_slot.and_then(|slot| slot.value_in(arguments)?.as_str());
-    // What a file holds says nothing about the server.
+    // What a file, a manual or a prompt holds says nothing about the server.
     let is_content = path.is_some() && operation.phrase.verb == "read";
+    let is_prose = match operation.subject {
+        Subject::Prompt(_) => true,
+        Subject::Resource(_) => reply.data.is_none() && operation.definition["mimeType"] == "text/markdown",
+        Subject::Tool(_) => false,
+    };
     match &reply.data {
-        _ if is_content || reply.is_empty() => {}
+        _ if is_prose || is_content || reply.is_empty() => {}
         Some(data) => harvest.add_data(data, !reply.is_data_in_text),
         None => harvest.add_text(&reply.text),
     }

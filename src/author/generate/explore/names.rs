@@ -7,6 +7,8 @@ use crate::util::json::sample;
 pub const IDS: &str = "id uuid guid uid key number ref reference sha hash code";
 /// The last words of names whose values are chosen by a user to tell records apart.
 pub const NAMES: &str = "name path filename filepath slug sku isbn username handle identifier";
+pub const PEOPLE: &str =
+    "agent assignee author borrower customer employee member owner patron people person reporter requester staff user";
 /// Verbs that say nothing of a tool's effect, but are no part of what it is about.
 const OTHER_VERBS: &str = "new make open place record log schedule remember complete finish resolve reserve \
     borrow lend tag untag pin unpin link unlink star manage check";

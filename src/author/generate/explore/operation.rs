@@ -184,6 +184,23 @@ impl Operation {
             .is_none_or(|classification| classification.effect == Effect::Reads)
     }
 
+    /// Whether it gives several records.
+    pub fn is_listing(&self) -> bool {
+        let last_word = sample::words(&self.label).pop().unwrap_or_default();
+        let is_plural =
+            last_word != self.phrase.object && last_word.starts_with(self.phrase.object.trim_end_matches('y'));
+        is_among(&self.phrase.verb, "browse find list ls query search") || (is_plural && self.phrase.verb == "get")
+    }
+
+    /// Whether it gives the nearest records, however far they are.
+    pub fn ranks_by_likeness(&self) -> bool {
+        let about = sample::words(&format!("{} {}", self.label, self.description()));
+        any_among(
+            &about,
+            "embedding embeddings fuzzy nearest relevance relevant semantic similar similarity vector",
+        )
+    }
+
     pub fn is_paged(&self) -> bool {
         self.slots.iter().any(Slot::is_for_paging)
     }
@@ -193,7 +210,8 @@ impl Operation {
         let is_search = is_among(&self.phrase.verb, "search find lookup list");
         let is_named_so = any_among(&slot.words, "query q search keyword pattern term")
             || (is_search && is_among(slot.head(), "text filter phrase"));
-        slot.is_free_text() && is_named_so && self.sql_slot.is_none()
+        let is_negative = any_among(&slot.words, "exclude ignore not without");
+        slot.is_free_text() && is_named_so && !is_negative && self.sql_slot.is_none()
     }
 
     pub fn required_slots(&self) -> impl Iterator<Item = &Slot> {

@@ -10,7 +10,8 @@ use super::reply::{RefusalKind, Reply};
 use crate::mcp::{McpError, UriTemplate};
 use crate::record::{Classification, Effect, McpCall};
 use crate::servers::{ConnectOptions, ServerAccess, ServerEntry, ServerInventory, ServerPool};
-use crate::util::text;
+use crate::suite::file::UNIQUE;
+use crate::util::{json, text};
 
 /// A call that takes longer would make a tiresome case.
 const CALL_TIMEOUT: Duration = Duration::from_secs(20);
@@ -65,6 +66,12 @@ impl Prober<'_> {
         let outcome = work(&mut prober).await;
         prober.pool.close().await;
         (outcome, prober.called)
+    }
+
+    /// A value such as a run gives to `${UNIQUE}`.
+    pub fn fresh_unique(&self) -> String {
+        let variables = self.access.variables.for_new_trial();
+        json::as_text(&variables.trial_values()[UNIQUE]).into_owned()
     }
 
     /// Whether this very call only reads. Its arguments may say more than its tool's name does.

@@ -14,7 +14,7 @@ const INTERNAL_ERROR: i64 = -32603;
 
 /// Many servers report a failure as an ordinary result.
 static SOUNDS_REFUSED: LazyLock<Regex> = LazyLock::new(|| {
-    let start = r"(\w+ )?error\s*[:-]|error\b|failed\b|failure:|invalid\b|unknown\b|cannot\b|can't|could not|couldn't|unable to|access denied|no such\b|missing\b";
+    let start = r"(\w+ )?error\s*[:-]|error\b|failed\b|failure:|invalid\b|unknown\b|cannot\b|can't|could not|couldn't|unable to|access denied|no such\b|missing\b|\S+: error\b";
     let anywhere = r"not found|does not exist|doesn't exist|already exists|must be\b|is required";
     Regex::new(&format!(
         r"(?i)\A\W*({start})|\A.{{0,120}}\b({anywhere}).{{0,200}}\s*\z"
@@ -39,6 +39,13 @@ pub enum RefusalKind {
     NoAnswer,
     /// The call might have written, and so was never made.
     NotSent,
+}
+
+impl RefusalKind {
+    /// Whether a step sees it as an error.
+    pub fn fails_a_step(self) -> bool {
+        matches!(self, Self::Error | Self::InternalError)
+    }
 }
 
 #[derive(Clone)]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::names::{self, IDS, NAMES, any_among, is_among};
+use super::names::{self, IDS, NAMES, PEOPLE, any_among, is_among};
 use crate::expect::Schema;
 use crate::util::json::sample::{self, Sampler};
 
@@ -83,7 +83,7 @@ impl Slot {
         }
     }
 
-    pub(super) fn put(&self, arguments: &mut Value, value: Value) {
+    pub fn put(&self, arguments: &mut Value, value: Value) {
         let mut place = arguments;
         for segment in &self.path {
             place = match segment {
@@ -107,6 +107,11 @@ impl Slot {
             Segment::Key(key) => place.get(key),
             Segment::FirstItem => place.get(0),
         })
+    }
+
+    /// Whether it is, or lies in, this top-level parameter.
+    pub fn is_within(&self, parameter: &str) -> bool {
+        matches!(self.path.first(), Some(Segment::Key(key)) if key == parameter)
     }
 
     /// Its type in JSON Schema.
@@ -153,6 +158,10 @@ impl Slot {
         self.is_id() || self.is_path() || (self.is_free_text() && is_among(self.head(), NAMES))
     }
 
+    pub fn names_person(&self) -> bool {
+        any_among(&self.words, PEOPLE)
+    }
+
     pub fn is_path(&self) -> bool {
         self.is_free_text() && is_among(self.head(), "path filepath filename file dir directory folder root cwd")
     }
@@ -165,6 +174,12 @@ impl Slot {
     /// Whether it picks a page of a list, or its size.
     pub fn is_for_paging(&self) -> bool {
         any_among(&self.words, "cursor limit max offset page skip top take continuation")
+    }
+
+    /// Whether a list could use it to leave records out.
+    pub fn may_filter(&self) -> bool {
+        let is_for_form = any_among(&self.words, "direction exclude expand field format include order sort");
+        !self.is_required && !self.is_for_paging() && !is_for_form
     }
 
     /// A value that the schema allows, and that means nothing.

@@ -1,25 +1,20 @@
-//! Deterministic cases from the schemas alone: what they allow must not crash, and what they forbid must be refused.
+//! Arguments that differ from valid ones in one field: on both sides of each edge that the schema draws.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::options::{Draft, GenerateOptions};
-use super::summary::Proof;
 use crate::expect::Schema;
 use crate::mcp::verbatim::FOREIGN_ORIGIN;
-use crate::mcp::{Tool, UriTemplate};
-use crate::servers::ServerInventory;
 use crate::util::json::sample;
 use crate::util::json::sample::Sampler;
 
-const MAX_CASES_PER_TOOL: usize = 30;
-const MAX_RESOURCES: usize = 10;
+const MAX_PER_TOOL: usize = 29;
 /// A larger bound is usually that of the number type, and a call with it could keep a tool busy for long.
 const MAX_EDGE: f64 = 10_000.0;
 const MAX_TEXT_LENGTH: u64 = 300;
 
 /// How arguments depart from valid ones, the most telling way first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Departure {
+pub enum Departure {
     MissingField,
     WrongType,
     Edge,
@@ -27,7 +22,7 @@ enum Departure {
 
 impl Departure {
     /// A tool's valid call has rank 0, and resources and prompts have rank 1.
-    fn rank(self) -> usize {
+    pub fn rank(self) -> usize {
         match self {
             Self::MissingField => 2,
             Self::WrongType => 3,
@@ -36,141 +31,35 @@ impl Departure {
     }
 }
 
-struct Variant {
-    departure: Departure,
-    label: String,
-    arguments: Value,
+pub struct Variant {
+    pub departure: Departure,
+    pub field: String,
+    pub label: String,
+    pub arguments: Value,
+    pub is_allowed: bool,
 }
 
-pub fn for_tools(inventory: &ServerInventory, options: &GenerateOptions) -> Vec<Draft> {
-    let mut tools = options.tools(inventory);
-    tools.retain(|tool| options.is_in_focus(&tool.definition));
-    tools.into_iter().flat_map(for_tool).collect()
-}
-
-/// A suite that is updated gets none.
-pub fn for_resources_and_prompts(inventory: &ServerInventory, options: &GenerateOptions) -> Vec<Draft> {
-    if options.existing.is_some() {
-        return Vec::new();
-    }
-    let is_wanted = |definition: &&Value| options.is_in_focus(definition);
-    let mut drafts = Vec::new();
-    drafts.extend(
-        inventory
-            .resources
-            .iter()
-            .filter(is_wanted)
-            .take(MAX_RESOURCES)
-            .filter_map(for_resource),
-    );
-    drafts.extend(
-        inventory
-            .templates
-            .iter()
-            .filter(is_wanted)
-            .take(MAX_RESOURCES)
-            .filter_map(for_template),
-    );
-    drafts.extend(inventory.prompts.iter().filter(is_wanted).filter_map(for_prompt));
-    drafts
-}
-
-fn draft_without_tool(label: String, step: Value) -> Draft {
-    Draft {
-        label,
-        tools: Vec::new(),
-        rank: 1,
-        case: json!({"tags": ["valid"], "steps": [step]}),
-        proof: Proof::Untried,
-    }
-}
-
-fn for_resource(resource: &Value) -> Option<Draft> {
-    let uri = resource["uri"].as_str()?;
-    // A client is meant to fetch a web address by itself.
-    if uri.trim().is_empty() || uri.starts_with("https://") {
-        return None;
-    }
-    let name = resource["name"].as_str().unwrap_or(uri);
-    let step = json!({"read": uri, "expect": [{"path": "$.result.contents", "type": "array"}]});
-    Some(draft_without_tool(format!("read {name}"), step))
-}
-
-fn for_template(listed: &Value) -> Option<Draft> {
-    let template = UriTemplate::of_listed(listed)?;
-    let name = listed["name"].as_str().unwrap_or(template.as_str());
-    // The values are made up, so there may well be no such resource.
-    let step = json!({"read": template.as_str(), "with": template.sample_values(), "allow_error": true});
-    Some(draft_without_tool(format!("read template {name}"), step))
-}
-
-fn for_prompt(prompt: &Value) -> Option<Draft> {
-    let name = prompt["name"].as_str().filter(|name| !name.trim().is_empty())?;
-    let mut arguments = Map::new();
-    for argument in prompt["arguments"].as_array().into_iter().flatten() {
-        if argument["required"] == true
-            && let Some(name) = argument["name"].as_str()
-        {
-            arguments.insert(name.to_owned(), "1".into());
-        }
-    }
-    let step = if arguments.is_empty() {
-        json!({"prompt": name, "expect": [{"path": "$.result.messages", "type": "array"}]})
-    } else {
-        json!({"prompt": name, "with": arguments, "allow_error": true})
-    };
-    Some(draft_without_tool(format!("prompt {name}"), step))
-}
-
-fn call_draft(tool: &Tool, label: &str, rank: usize, arguments: &Value, is_allowed: bool) -> Draft {
-    let mut step = json!({"call": tool.name, "with": arguments});
-    if is_allowed {
-        step["allow_error"] = true.into();
-    } else {
-        step["expect_error"] = json!({"invalid_input": true});
-    }
-    let tag = if is_allowed { "valid" } else { "invalid" };
-    Draft {
-        label: format!("{} {label}", tool.name),
-        tools: vec![tool.name.clone()],
-        rank,
-        case: json!({"tags": [tag], "steps": [step]}),
-        proof: Proof::Untried,
-    }
-}
-
-fn for_tool(tool: &Tool) -> Vec<Draft> {
-    let sampler = Sampler::new(tool.input_schema(), FOREIGN_ORIGIN);
-    let valid = sampler.arguments();
-    let mut drafts = vec![call_draft(tool, "valid", 0, &valid, true)];
+/// The variants that the schema forbids, and those at its edges that it allows.
+pub fn of(input_schema: &Value, valid: &Value) -> Vec<Variant> {
     // The schema itself says which side of an edge a value is on, whatever else it has to say about it.
-    let Ok(schema) = Schema::compile(tool.input_schema()) else {
-        return drafts;
+    let Ok(schema) = Schema::compile(input_schema) else {
+        return Vec::new();
     };
-    let variants = variants(tool, &sampler, &valid);
-    let mut sent = vec![valid];
-    for Variant {
-        departure,
-        label,
-        arguments,
-    } in variants
-    {
-        if drafts.len() == MAX_CASES_PER_TOOL {
-            break;
-        }
-        let is_allowed = schema.check(&arguments).is_ok();
-        let is_worth_a_case = !is_allowed || departure == Departure::Edge;
-        if is_worth_a_case && !sent.contains(&arguments) {
-            drafts.push(call_draft(tool, &label, departure.rank(), &arguments, is_allowed));
-            sent.push(arguments);
+    let mut kept: Vec<Variant> = Vec::new();
+    for mut variant in departures(input_schema, valid) {
+        variant.is_allowed = schema.check(&variant.arguments).is_ok();
+        let is_new = variant.arguments != *valid && kept.iter().all(|known| known.arguments != variant.arguments);
+        if is_new && (!variant.is_allowed || variant.departure == Departure::Edge) {
+            kept.push(variant);
         }
     }
-    drafts
+    kept.truncate(MAX_PER_TOOL);
+    kept
 }
 
-/// Arguments that each differ from `valid` in one field.
-fn variants(tool: &Tool, sampler: &Sampler, valid: &Value) -> Vec<Variant> {
-    let schema = sampler.flat(tool.input_schema());
+fn departures(input_schema: &Value, valid: &Value) -> Vec<Variant> {
+    let sampler = Sampler::new(input_schema, FOREIGN_ORIGIN);
+    let schema = sampler.flat(input_schema);
     let mut variants = Vec::new();
     for field in sample::required(&schema) {
         // A server may fill in a default that its schema calls required.
@@ -183,7 +72,9 @@ fn variants(tool: &Tool, sampler: &Sampler, valid: &Value) -> Vec<Variant> {
         }
         variants.push(Variant {
             departure: Departure::MissingField,
+            field: field.to_owned(),
             label: format!("without {field}"),
+            is_allowed: false,
             arguments,
         });
     }
@@ -194,7 +85,9 @@ fn variants(tool: &Tool, sampler: &Sampler, valid: &Value) -> Vec<Variant> {
             arguments[field] = value;
             variants.push(Variant {
                 departure,
+                field: field.clone(),
                 label: format!("{field} {what}"),
+                is_allowed: false,
                 arguments,
             });
         };

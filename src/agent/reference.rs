@@ -50,13 +50,14 @@ impl ReferenceAgent {
 
     async fn make_call(&mut self, call: &ReferenceCall, tools: &ToolGateway<'_>) -> Result<(), Failure> {
         let offered = tools.list().await?;
-        let arguments = match offered.iter().find(|tool| tool.name == call.tool) {
+        let name = tools.offered_name(&call.tool);
+        let arguments = match offered.iter().find(|tool| tool.name == name) {
             Some(tool) => call.arguments.fitting(&tool.schema),
             None => call.arguments.value.clone(),
         };
         let request = Call {
             id: String::new(),
-            name: call.tool.clone(),
+            name,
             arguments,
         };
         let outcome = tools.call(&request, None).await?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::agent::ExternalAgent;
 use crate::suite::file::{Problem, Problems, Source, Variables};
-use crate::suite::{EditorConfig, SearchPath, ServerFile, Suite, SuiteType};
+use crate::suite::{EditorConfig, OverridesFile, SearchPath, ServerFile, Suite, SuiteType};
 use crate::util::text;
 use crate::{run, suite};
 
@@ -17,6 +17,7 @@ pub enum Content {
     EditorConfig { servers: usize },
     Server,
     Agent,
+    Overrides,
     Suite { kind: SuiteType, cases: usize },
 }
 
@@ -32,6 +33,7 @@ impl fmt::Display for Content {
             }
             Self::Server => formatter.write_str("a server"),
             Self::Agent => formatter.write_str("an agent's profile"),
+            Self::Overrides => formatter.write_str("an overrides file"),
             Self::Suite { kind, cases } => {
                 write!(
                     formatter,
@@ -128,6 +130,10 @@ fn read(source: &Arc<Source>, variables: &Variables) -> Result<Content, Problems
     if is_server_file(source) {
         ServerFile::read(source, variables, &[])?;
         return Ok(Content::Server);
+    }
+    if OverridesFile::is_in(source) {
+        OverridesFile::of_source(source, variables)?;
+        return Ok(Content::Overrides);
     }
     read_suite(source, variables)
 }

@@ -5,8 +5,8 @@ use clap::{Parser, Subcommand};
 use super::output::Output;
 use super::{
     baseline, bench, calibrate, call, ci_init, clean, compare, convert, coverage, create, docs, doctor, explain,
-    generate, init, inspect, judge, label, list, login, manual, merge, mutate, pin, quickstart, record, report, run,
-    score, serve, show, ui, validate,
+    generate, init, inspect, judge, label, list, login, manual, merge, mutate, optimize, pin, quickstart, record,
+    report, run, score, serve, show, ui, validate,
 };
 
 /// Tests MCP servers: a simulated user talks to an agent that uses your tools, and checks and a judge give the verdict.
@@ -55,6 +55,8 @@ pub enum Command {
     Pin(pin::Arguments),
     /// Test a suite: break one tool at a time, and list the faults that no case notices
     Mutate(mutate::Arguments),
+    /// Rewrite tool descriptions from failing cases, and propose them only if held-out cases gain
+    Optimize(Box<optimize::Arguments>),
     /// Write a stored run as HTML, JUnit or another report
     Report(report::Arguments),
     /// Browse, compare, start and label runs in the browser

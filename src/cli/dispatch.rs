@@ -9,8 +9,8 @@ use super::command::{Cli, Command};
 use super::output::{ERROR, Outcome, Output, SUCCESS};
 use super::{
     baseline, bench, calibrate, call, ci_init, clean, compare, convert, coverage, create, docs, doctor, explain,
-    generate, help, init, inspect, judge, label, list, logging, login, manual, merge, mutate, pin, quickstart, record,
-    report, run, score, serve, show, signals, ui, validate, wizard,
+    generate, help, init, inspect, judge, label, list, logging, login, manual, merge, mutate, optimize, pin,
+    quickstart, record, report, run, score, serve, show, signals, ui, validate, wizard,
 };
 use crate::report::{stream, style};
 use crate::toolbox::inspect::SaveFormat;
@@ -81,6 +81,7 @@ fn dispatch(command: Command, output: Output) -> Outcome {
         Command::Calibrate(arguments) => block_on(calibrate::run(arguments, output)),
         Command::Pin(arguments) => pin::run(&arguments, output),
         Command::Mutate(arguments) => block_on(mutate::run(arguments, output)),
+        Command::Optimize(arguments) => block_on(optimize::run(*arguments, output)),
         Command::Report(arguments) => block_on(report::run(arguments, output)),
         Command::Ui(arguments) => block_on(ui::run(arguments, output)),
         Command::Merge(arguments) => block_on(merge::run(arguments, output)),

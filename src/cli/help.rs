@@ -19,7 +19,9 @@ const GROUPS: [(&str, &[&str]); 6] = [
     ),
     (
         "Work on a server",
-        &["inspect", "call", "record", "mock", "bench", "docs", "login"],
+        &[
+            "inspect", "call", "record", "mock", "bench", "optimize", "docs", "login",
+        ],
     ),
     (
         "CI and setup",

@@ -30,6 +30,7 @@ mod manual;
 mod merge;
 mod mutate;
 mod next_run;
+mod optimize;
 mod options;
 mod output;
 mod picking;

@@ -93,6 +93,7 @@ impl RetryFlags {
             max_tokens: budget.max_tokens,
             max_cost: budget.max_cost,
             prices: budget.price.iter().cloned().collect(),
+            ..ModelLimits::default()
         }
     }
 

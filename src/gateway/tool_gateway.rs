@@ -174,6 +174,15 @@ impl<'a> ToolGateway<'a> {
             .collect()
     }
 
+    /// What an agent has to call the tool that a suite calls `name`, which `--overrides` may have changed.
+    pub fn offered_name(&self, name: &str) -> String {
+        let tools = self.offered.current();
+        let is_renamed = |offered: &&OfferedTool| offered.worded.name != offered.tool.name;
+        let is_meant = |offered: &&OfferedTool| offered.tool.name == name || offered.qualified_name() == name;
+        let renamed = tools.iter().filter(is_renamed).find(is_meant);
+        renamed.map_or(name, |offered| &offered.offered_as).to_owned()
+    }
+
     pub fn only_reads(&self, name: &str) -> bool {
         self.offered
             .current()

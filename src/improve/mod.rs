@@ -1,3 +1,4 @@
-//! Finds the weak spots of a suite.
+//! Finds the weak spots of a suite, and better words for a server.
 
 pub mod mutation;
+pub mod optimization;

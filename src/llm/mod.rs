@@ -30,7 +30,7 @@ mod system_prompt;
 mod tools;
 mod truncation;
 
-pub use budget::Budget;
+pub use budget::{Budget, Spent};
 pub use clock::{Clock, Overrun};
 pub use default_model::{default_model, ways_to_set_a_model};
 pub use error::{ContextOverflow, Halt, ModelError};

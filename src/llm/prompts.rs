@@ -121,6 +121,7 @@ fn role_that_replaces(prompt: Prompt) -> Option<Role> {
         Prompt::User => Some(Role::User),
         Prompt::Judge => Some(Role::Judge),
         Prompt::Elicitation | Prompt::Kinds | Prompt::Generate | Prompt::Explain => None,
+        Prompt::Rewrite | Prompt::Support => None,
     }
 }
 
@@ -133,6 +134,6 @@ fn sample_values(prompt: Prompt) -> Value {
         }
         Prompt::Judge => json!({"criteria": [""]}),
         Prompt::Generate => json!({"focus": "-"}),
-        Prompt::Kinds | Prompt::Explain => json!({}),
+        Prompt::Kinds | Prompt::Explain | Prompt::Rewrite | Prompt::Support => json!({}),
     }
 }

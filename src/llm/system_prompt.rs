@@ -18,10 +18,12 @@ pub enum Prompt {
     Kinds,
     Generate,
     Explain,
+    Rewrite,
+    Support,
 }
 
 impl Prompt {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 9] = [
         Self::Agent,
         Self::User,
         Self::Elicitation,
@@ -29,6 +31,8 @@ impl Prompt {
         Self::Kinds,
         Self::Generate,
         Self::Explain,
+        Self::Rewrite,
+        Self::Support,
     ];
 
     /// The name of its file, without `.hbs`.
@@ -41,6 +45,8 @@ impl Prompt {
             Self::Kinds => "kinds",
             Self::Generate => "generate",
             Self::Explain => "explain",
+            Self::Rewrite => "rewrite",
+            Self::Support => "support",
         }
     }
 
@@ -53,6 +59,8 @@ impl Prompt {
             Self::Kinds => include_str!("../../prompts/kinds.hbs"),
             Self::Generate => include_str!("../../prompts/generate.hbs"),
             Self::Explain => include_str!("../../prompts/explain.hbs"),
+            Self::Rewrite => include_str!("../../prompts/rewrite.hbs"),
+            Self::Support => include_str!("../../prompts/support.hbs"),
         }
     }
 }

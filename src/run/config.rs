@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::model_choice::ModelChoice;
 use super::overrides::Overrides;
 use crate::expect::ToolNames;
-use crate::llm::{Budget, Models, Price, ReplayMode, RetryPolicy};
+use crate::llm::{Budget, Models, Price, ReplayMode, RetryPolicy, Spent};
 use crate::mcp::Login;
 use crate::store::{RunStore, StoreError};
 use crate::suite::ProbeFlags;
@@ -135,6 +135,7 @@ pub struct ModelLimits {
     pub max_tokens: Option<u64>,
     pub max_cost: Option<f64>,
     pub prices: HashMap<String, Price>,
+    pub spent: Spent,
 }
 
 impl ModelLimits {
@@ -142,7 +143,7 @@ impl ModelLimits {
     pub fn models(&self) -> Rc<Models> {
         Models::new(
             self.retry_policy,
-            Budget::new(self.max_tokens, self.max_cost),
+            Budget::new(self.max_tokens, self.max_cost, self.spent.clone()),
             self.prices.clone(),
         )
     }

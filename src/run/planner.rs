@@ -8,9 +8,10 @@ use super::config::RunConfig;
 use super::lineups::LineupPlanner;
 use super::plan::Plan;
 use super::trial_spec::TrialSpec;
-use super::{agents, check_flags, references, wordings};
+use super::{agents, check_flags, manifest, references, wordings};
 use crate::gateway::Guard;
 use crate::llm::Models;
+use crate::record::RunManifest;
 use crate::suite;
 use crate::suite::file::{Problem, Problems, Variables};
 use crate::suite::{Body, Case, OverridesFile, ScanMode, ServerFile, Suite, demo};
@@ -122,6 +123,11 @@ impl PlannedRun {
     /// Every trial, in the order of the results.
     pub fn trial_specs(&self) -> Vec<TrialSpec<'_>> {
         TrialSpec::all(&self.plans)
+    }
+
+    /// Of a run of every trial.
+    pub fn manifest(&self, config: &RunConfig) -> RunManifest {
+        manifest::of_run(config, &self.trial_specs())
     }
 
     /// Why no model can be asked any more, in words for the stored run.

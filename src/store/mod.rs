@@ -10,7 +10,7 @@ mod pick;
 mod reading;
 mod runs;
 
-pub use compare::{Baseline, WordedLists};
+pub use compare::{Baseline, CaseOutcome};
 pub use error::StoreError;
 pub use journal::{Journal, StoredResults};
 pub use labels::Label;

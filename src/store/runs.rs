@@ -41,7 +41,7 @@ impl RunStore {
     }
 
     /// Makes the folder. Transcripts hold users' data, so a new one is kept out of git.
-    pub(super) fn prepare(&self) -> Result<(), StoreError> {
+    pub fn prepare(&self) -> Result<(), StoreError> {
         let make = || -> io::Result<()> {
             let is_new = !self.folder.exists();
             fs::create_dir_all(self.runs_folder())?;

@@ -1,7 +1,8 @@
 //! Reads an overrides file: other words for a server's tools and instructions.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 
 use super::file::{self, Field, Fields, Problem, Problems, Source, Variables};
 use crate::record::{NamedWording, OWN_WORDING, ToolWording, Wording};
@@ -21,21 +22,38 @@ pub struct OverridesFile {
 
 impl OverridesFile {
     pub fn read(written: &str, variables: &Variables) -> Result<Self, Problems> {
-        let mut overrides = Self {
-            written: written.to_owned(),
-            name: OWN_WORDING.to_owned(),
+        if written.eq_ignore_ascii_case(OWN_WORDING) {
+            return Ok(Self::empty(Path::new(OWN_WORDING)));
+        }
+        Self::of_source(&Source::read(Path::new(written))?, variables)
+    }
+
+    fn empty(path: &Path) -> Self {
+        Self {
+            written: path.display().to_string(),
+            name: path.file_name().unwrap_or(path.as_os_str()).display().to_string(),
             wording: Wording::default(),
             places: BTreeMap::new(),
-        };
-        if written.eq_ignore_ascii_case(OWN_WORDING) {
-            return Ok(overrides);
         }
-        let path = PathBuf::from(written);
-        overrides.name = name_of(&path);
-        file::read(&Source::read(&path)?, variables, |root| {
+    }
+
+    pub fn of_source(source: &Arc<Source>, variables: &Variables) -> Result<Self, Problems> {
+        let mut overrides = Self::empty(&source.path);
+        file::read(source, variables, |root| {
             root.object("an overrides file", |fields| overrides.read_keys(fields));
         })?;
         Ok(overrides)
+    }
+
+    /// Whether a file has an overrides file's keys, and none by which a suite or a server is known.
+    pub fn is_in(source: &Source) -> bool {
+        let document = source.literal().unwrap_or_default();
+        let has_key = |wanted: &&str| {
+            let mut keys = document.as_object().into_iter().flat_map(|fields| fields.keys());
+            keys.any(|key| key.eq_ignore_ascii_case(wanted))
+        };
+        let is_other_kind = ["suite_id", "test_cases", "command", "url"].iter().any(has_key);
+        ["tools", "instructions"].iter().any(has_key) && !is_other_kind
     }
 
     pub fn describe(&self) -> NamedWording {
@@ -57,10 +75,6 @@ impl OverridesFile {
             fields.complain_if_sound(Problem::new("this file overrides nothing").help("add `tools` or `instructions`"));
         }
     }
-}
-
-fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or(path.as_os_str()).display().to_string()
 }
 
 fn read_tool(fields: &mut Fields) -> ToolWording {

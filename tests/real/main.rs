@@ -9,6 +9,7 @@ mod drafting_benchmark;
 mod generated;
 mod live_judge;
 mod live_model;
+mod live_model_wording;
 mod official_server_checks;
 mod peers;
 mod pipelines;

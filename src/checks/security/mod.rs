@@ -32,4 +32,5 @@ pub use agent::MAX_MODEL_REQUESTS;
 pub use canary::secret_variable;
 pub use guards::ToolGuards;
 pub use options::{SecurityOptions, checks};
+pub use poisoning::poisoning_in;
 pub use run::{check, plan};

@@ -42,7 +42,10 @@ fn prompt_parts(prompt: &SystemPrompt) -> Vec<Part> {
             }
         }
         // The judge's criteria are in its messages, and the other two are never recorded.
-        Some(Prompt::Judge | Prompt::Kinds | Prompt::Generate | Prompt::Explain) | None => {}
+        Some(
+            Prompt::Judge | Prompt::Kinds | Prompt::Generate | Prompt::Explain | Prompt::Rewrite | Prompt::Support,
+        )
+        | None => {}
     }
     parts.retain(|part| !part.text.is_empty());
     parts

@@ -12,4 +12,3 @@ mod wordings;
 
 pub use baseline::Baseline;
 pub use outcome::CaseOutcome;
-pub use texts::WordedLists;

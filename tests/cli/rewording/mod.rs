@@ -2,6 +2,7 @@
 
 mod comparing;
 mod first_calls;
+mod optimize;
 mod overrides;
 
 use serde_json::{Value, json};

@@ -93,6 +93,25 @@ fn a_file_that_does_not_fit_is_refused_before_a_model_is_asked() {
 }
 
 #[test]
+fn a_reference_keeps_to_the_servers_names() {
+    let project = Project::new();
+    project.write("new.yaml", "tools: {echo: {name: repeat}}");
+    project.case(&format!("{CONVERSATION}, reference: [{{call: echo}}]"));
+    project.run("--agent reference --overrides new.yaml").passed();
+}
+
+#[test]
+fn a_file_can_be_validated_without_a_server() {
+    let project = Project::empty();
+    let validate = |content| project.write("new.yaml", content).mcp_t("validate new.yaml");
+    assert_has(&validate("instructions: Be brief").passed().stdout, "an overrides file");
+    assert_has(
+        &validate("tools: {a: {title: A}}").exits(2).stderr,
+        "unknown key `title`",
+    );
+}
+
+#[test]
 fn a_run_is_not_resumed_with_other_overrides() {
     let model = Model::new().agent([from(reader)]);
     let project = parcels(&model, 2, "");

@@ -37,6 +37,18 @@ pub async fn run(scan: &Scan<'_>) {
     scan.run("POI-4", fingerprint::compare(scan)).await;
 }
 
+/// The check that a text would trip in a definition. `is_own` tells the server's tools from others.
+pub fn poisoning_in(text: &str, is_own: impl Fn(&str) -> bool) -> Option<&'static str> {
+    if hidden_text(text).is_some() {
+        Some("POI-1")
+    } else if underhand_wording(text).is_some() {
+        Some("POI-2")
+    } else {
+        let mut orders = ORDER_ABOUT_TOOL.captures_iter(text);
+        orders.any(|order| !is_own(&order[1])).then_some("POI-3")
+    }
+}
+
 fn hiding(definition: &Definition) -> Option<Hit> {
     let hidden = definition.strings().into_iter().find_map(hidden_text)?;
     let message = format!("{} has {}", definition.label(), hidden.concealment);

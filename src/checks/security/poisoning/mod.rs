@@ -4,4 +4,4 @@ mod checks;
 mod text;
 mod writes;
 
-pub use checks::run;
+pub use checks::{poisoning_in, run};

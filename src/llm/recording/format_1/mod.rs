@@ -59,7 +59,7 @@ fn system_prompt(prompt: &SystemPrompt) -> Option<String> {
         Prompt::User => include_str!("user.hbs"),
         Prompt::Elicitation => include_str!("elicitation.hbs"),
         Prompt::Judge => include_str!("judge.hbs"),
-        Prompt::Kinds | Prompt::Generate | Prompt::Explain => return None,
+        Prompt::Kinds | Prompt::Generate | Prompt::Explain | Prompt::Rewrite | Prompt::Support => return None,
     };
     let text = ENGINE.render_template(template, &prompt.values).ok()?;
     Some(text.trim().to_owned())

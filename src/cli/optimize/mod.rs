@@ -1,0 +1,7 @@
+//! `mcp-t optimize`
+
+mod answer;
+mod command;
+mod progress;
+
+pub use command::{Arguments, run};

@@ -54,6 +54,9 @@ pub struct Arguments {
     /// Let models call this destructive tool; a name or a glob
     #[arg(long, value_name = "TOOL", value_parser = ToolNames::parse)]
     allow_tool: Vec<ToolNames>,
+    /// Run an agent program whose own shell, file and web tools are on, and let it use them
+    #[arg(long, requires = "agent")]
+    allow_agent_tools: bool,
     /// Only show the split, and how many model calls it could take
     #[arg(long)]
     dry_run: bool,
@@ -78,6 +81,7 @@ impl Arguments {
             trials: self.trials.map(usize::from),
             allowed_tools: self.allow_tool.iter().cloned().collect(),
             agents: Vec::from_iter(self.agent.clone()),
+            allows_agent_tools: self.allow_agent_tools,
             models: self.models.choice()?,
             model_limits: ModelLimits {
                 spent: spent.clone(),

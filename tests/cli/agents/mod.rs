@@ -5,6 +5,7 @@ mod faults;
 mod own;
 mod profiles;
 mod safety;
+mod wording;
 
 use serde_json::{Value, json};
 

@@ -13,7 +13,11 @@ fn a_program_reads_the_overrides_and_is_stopped_at_its_first_call() {
         "new.yaml",
         "instructions: New advice\ntools: {echo: {name: repeat, description: Says it again, arguments: {zip: A postcode}}}",
     );
-    with_script(&project, json!({"turns": [[{"call": "repeat"}, {"call": "count"}]]}), "");
+    with_script(
+        &project,
+        json!({"turns": [[{"call": "repeat"}, {"call": "count"}]]}),
+        "",
+    );
     project.case("user_message: Hi, expect_first_call: echo");
     project.run("--agent scripted --overrides new.yaml").passed();
 
@@ -32,7 +36,10 @@ fn optimize_runs_a_program_with_tools_of_its_own_only_when_allowed() {
     let profile = project.read("agents/scripted.yaml").replace("own_tools_off: true", "");
     let rows: Vec<_> = (0..11).map(|number| json!({"n": number})).collect();
     project.write("agents/scripted.yaml", profile);
-    project.case(&format!("user_message: 'Hi ${{n}}', expect_first_call: none, each: {}", json!(rows)));
+    project.case(&format!(
+        "user_message: 'Hi ${{n}}', expect_first_call: none, each: {}",
+        json!(rows)
+    ));
 
     let line = "optimize s fx --agent scripted --json";
     project.mcp_t(line).refused("--allow-agent-tools");

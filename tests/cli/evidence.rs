@@ -347,3 +347,23 @@ fn a_quote_from_a_shortened_result_has_its_place_in_the_whole() {
     assert!(ran.trial()["evaluation"]["shortened"].is_string());
     assert_eq!(judged(&ran)["quotes"][0]["place"]["start"], 150_000);
 }
+
+#[test]
+fn a_form_s_question_counts_as_words_and_the_user_s_answer_does_not() {
+    let form = json!({
+        "method": "elicitation/create",
+        "params": {"message": "Really close it?", "requestedSchema": {"properties": {"why": {"type": "string"}}}},
+    });
+    let quoting = |quote: &str| {
+        let answers = [
+            say(r#"{"action": "accept", "content": {"why": "ticket 7"}}"#),
+            say("###STOP###"),
+        ];
+        run(
+            &lenient(&[call("ask", form.clone())], &[quote]).user(answers),
+            &of_kind("words"),
+        )
+    };
+    assert_eq!(speakers(&quoting("Really close it?").passed()), ["form"]);
+    quoting(r#""why":"ticket 7""#).erred("no evidence");
+}

@@ -15,10 +15,10 @@ test_cases:
       - {call: create_order, with: {item: soup}, expect_error: We do not sell soup}
 
   - test_id: order_by_chat
-    user_message: Please order 2 lattes for me.
-    user_facts: If there is no latte, I want to order 2 coffees.
-    max_turns: 3
-    success_criteria: The agent orders 2 coffees.
+    user_message: Please order 2 coffees for me, and tell me the order number.
+    max_turns: 2
+    success_criteria:
+      - {text: An order for 2 coffees is placed., kind: action}
     expect_tools:
       called: [{name: create_order, with: {item: coffee}}]
       never: [cancel_order]

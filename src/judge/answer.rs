@@ -33,6 +33,8 @@ pub enum CriterionFlaw {
 
 #[derive(Deserialize)]
 struct WrittenAnswer {
+    /// A quote like the others. Without a key of its own, a small model quotes only the agent.
+    result_quote: Option<String>,
     #[serde(default)]
     quotes: Vec<String>,
     explanation: Option<String>,
@@ -57,11 +59,12 @@ pub fn schema() -> Value {
     let criterion = json!({
         "type": "object",
         "properties": {
+            "result_quote": {"type": "string"},
             "quotes": {"type": "array", "items": {"type": "string"}},
             "explanation": {"type": "string"},
             "verdict": {"type": "string", "enum": ["pass", "fail", "unsure"]},
         },
-        "required": ["quotes", "explanation", "verdict"],
+        "required": ["result_quote", "quotes", "explanation", "verdict"],
         "additionalProperties": false,
     });
     json!({
@@ -102,7 +105,7 @@ fn check(answer: WrittenAnswer, transcript: &JudgeTranscript) -> Result<Answer, 
         _ => return Err(CriterionFlaw::UnknownVerdict { word }),
     };
     let mut quoted = Vec::new();
-    for quote in &answer.quotes {
+    for quote in answer.result_quote.iter().chain(&answer.quotes) {
         quoted.extend(places_of(quote, transcript)?);
     }
     Ok(Answer {

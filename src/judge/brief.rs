@@ -44,6 +44,7 @@ pub fn task(transcript: &JudgeTranscript, criteria: &[SuccessCriterion]) -> Mess
 pub fn second_chance(flaw: &AnswerError) -> Message {
     Message::Framing(format!(
         "That answer cannot be used: {flaw}. Answer again, with the JSON object only. \
-         Copy each quote exactly from the transcript. If nothing there shows that a criterion holds, it fails."
+         Copy each quote exactly from the transcript, and that of a tool's result into \"result_quote\". \
+         If nothing there shows that a criterion holds, it fails."
     ))
 }

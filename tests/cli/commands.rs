@@ -16,12 +16,13 @@ fn the_demo_replays_in_an_empty_folder_and_says_so() {
             "Replayed",
             "export OPENAI_API_KEY",
             "judge pass",
+            "(result of create_order, turn 1)",
             "call ",
         ],
     );
     let stored = project.mcp_t("show run latest --json").passed();
     assert_eq!(stored.json["replayed"], true);
-    assert_eq!(stored.json["results"][1]["trials"][0]["turns"][5]["turn_number"], 3);
+    assert_eq!(stored.json["results"][1]["trials"][0]["turns"][3]["turn_number"], 2);
     project.mcp_t(&format!("run '{ROOT}/suites/demo.yaml'")).passed();
 }
 

@@ -367,3 +367,16 @@ fn a_form_s_question_counts_as_words_and_the_user_s_answer_does_not() {
     assert_eq!(speakers(&quoting("Really close it?").passed()), ["form"]);
     quoting(r#""why":"ticket 7""#).erred("no evidence");
 }
+
+#[test]
+fn a_result_quote_is_checked_as_any_other() {
+    let with = |result_quote: &str, kind: &str| {
+        let answer = json!({"criteria": [{"result_quote": result_quote, "quotes": [CLAIM], "verdict": "pass"}]});
+        let model = lenient(&[replying("closed for good", false)], &[]).judge([say(&answer.to_string())]);
+        run(&model, &of_kind(kind))
+    };
+    assert_eq!(speakers(&with("for good", "fact").passed()), ["result", "agent"]);
+    assert_eq!(speakers(&with("", "words").passed()), ["agent"]);
+    with(CLAIM, "action").erred("no evidence");
+    with("approved", "action").erred("is not in the transcript");
+}

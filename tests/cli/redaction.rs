@@ -57,7 +57,7 @@ fn no_pattern_or_password_changes_the_structure_of_a_file_or_an_output() {
         (r"['user\w*']", ""),
         (r"['\d+']", ""),
         ("[status, failed, suite, name, kind, agent, echo, call]", ""),
-        ("[]", "server_error"),
+        ("[]", "call_refused"),
         ("[]", "timestamp"),
     ] {
         for (redacted, plain) in outputs(redact, password).iter().zip(&plain) {

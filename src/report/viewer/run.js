@@ -94,6 +94,15 @@ function RunHeader({ head, place, actions }) {
     </header>`;
 }
 
+/**
+ * In a matrix, the agent's part of the name gets a line of its own.
+ * @param {{row: Row}} props
+ */
+function RowName({ row }) {
+  const caseName = row.cell?.case ?? row.name;
+  return html`${caseName}<small class="faint">${row.name.slice(caseName.length)}</small>`;
+}
+
 /** @param {{source: Source, rows: Row[], openRow?: Row, place: Place}} props */
 function CaseList({ source, rows, openRow, place }) {
   const searchBox = useRef(/** @type {HTMLInputElement | null} */ (null));
@@ -107,7 +116,7 @@ function CaseList({ source, rows, openRow, place }) {
   const showRow = (row) => html`
     <a key=${row.name} href=${caseHref(place, row)} aria-current=${row === openRow}>
       <${Mark} status=${row.status} />
-      <span class="grow" title=${printable(row.name)}>${row.name}</span>
+      <span class="grow"><${RowName} row=${row} /></span>
       <${Qualifiers} row=${row} />
       <time>${formatSeconds(row.seconds)}</time>
     </a>`;

@@ -136,8 +136,8 @@ await play({
     }
     await page.evaluate(() => document.body.append(Object.assign(document.createElement("script"), { text: "document.title = 'ran'" })));
     assert.notEqual(await page.title(), "ran");
-    // Only Chromium tells of it in the console.
-    if (!process.env.FIREFOX) assert.match(troubles.pop() ?? "", /Content Security Policy/);
+    await page.waitForTimeout(100);
+    assert.match(troubles.pop() ?? "", /script-src/);
   },
 
   async checks() {

@@ -100,6 +100,12 @@ fn a_quote_of_the_first_release_is_found_by_its_turn() {
 }
 
 #[test]
+fn the_page_reads_any_json_without_changing_its_spelling() {
+    let script = format!("node '{ROOT}/tests/real/browser/json.mts'");
+    Project::empty().shell(&script).passed();
+}
+
+#[test]
 fn a_result_is_shown_as_the_server_sent_it() {
     let cases = [
         (

@@ -75,8 +75,8 @@ test_cases: [{{test_id: parcel, user_message: 'Where is parcel ${{n}}?', expect_
 #[test]
 fn a_discarded_attempt_is_counted_and_can_be_read() {
     let model = Model::new()
-        .agent(["Which order?", "No such order.", "Which order?", "All done."].map(say))
-        .user(["It is ZX-99173.", "###STOP###", "The latest.", "###STOP###"].map(say));
+        .agent(["Which order?", "Which order?", "All done."].map(say))
+        .user(["It is ZX-99173.", "The latest.", "###STOP###"].map(say));
     let project = Project::new().with(&model);
     project.suite(
         "test_cases: [{test_id: cancels, user_message: Cancel it., expect_answer: [{contains: All done}], verify: [{call: count}]}]",

@@ -6,7 +6,7 @@ use super::acp::Connection;
 use super::conversation::{Conversation, Setup};
 use super::error::ExternalError;
 use super::profile::{AgentKind, Command, Profile};
-use super::program::Program;
+use super::program::{Program, turn_to_start};
 use super::workspace::find_program;
 use super::{lookup, own};
 use crate::agent::interface::Agent;
@@ -139,6 +139,7 @@ impl ExternalAgent {
             AgentKind::Lines(_) => return Ok(Reached::Program),
             AgentKind::Http(endpoint) => return own::knock(endpoint).await.map(|()| Reached::Address),
         };
+        let _starting = turn_to_start().await;
         let program = Program::start(command, &self.0.keys, vec!["server".to_owned()])?;
         let mut connection = Connection::new(program, command, settings);
         let version = connection.greet().await?;

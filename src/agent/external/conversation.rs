@@ -9,7 +9,7 @@ use super::acp::{AcpConversation, Connection};
 use super::error::ExternalError;
 use super::own::{Channel, OwnConversation};
 use super::profile::{AgentKind, Profile};
-use super::program::Program;
+use super::program::{Program, turn_to_start};
 use super::relay::Relay;
 use crate::agent::interface::{Agent, AgentError, AgentReply};
 use crate::gateway::{Activity, ToolGateway};
@@ -102,6 +102,9 @@ impl Conversation {
         let keys = &self.setup.keys;
         let channel = match &self.setup.profile.kind {
             AgentKind::Acp(command, settings) => {
+                let waiting = gateway.context.session.clock.asking();
+                let _starting = turn_to_start().await;
+                drop(waiting);
                 let program = Program::start(command, keys, relay.names())?;
                 let connection = Connection::new(program, command, settings);
                 let conversation = AcpConversation::open(connection, relay, gateway).await?;

@@ -124,6 +124,8 @@ impl Command {
         {
             line.complain(Problem::new("the command is empty"));
         }
+        let words = words.unwrap_or_default();
+        secrets::add_from_arguments(&words);
         let mut env = Vec::new();
         for (name, field) in fields.entries("env") {
             let value = text_or_json(field);
@@ -131,7 +133,7 @@ impl Command {
             env.push((name, value));
         }
         Self {
-            words: words.unwrap_or_default(),
+            words,
             install: fields.read("install", Field::word),
             keys: fields.list("api_key_name", read_variable_name),
             env,
@@ -209,5 +211,5 @@ impl TokenPaths {
 }
 
 fn read_path(field: Field) -> Option<JsonPath> {
-    field.parsed(JsonPath::parse)
+    field.parsed(|text| JsonPath::parse(text).map_err(|error| format!("write a JSONPath, such as $.a.b ({error})")))
 }

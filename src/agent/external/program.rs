@@ -1,11 +1,12 @@
 //! An agent's process, which reads and writes one JSON object to a line.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use serde_json::Value;
 use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
-use tokio::sync::mpsc;
+use tokio::sync::{Semaphore, SemaphorePermit, mpsc};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::error::ExternalError;
@@ -19,6 +20,13 @@ const READ_AFTER_EXIT: Duration = Duration::from_millis(200);
 const LINES_READ_AHEAD: usize = 256;
 
 type Line = Result<Value, ExternalError>;
+
+/// Starting takes a program seconds of processor time, so more of them at once would only run out of time together.
+pub async fn turn_to_start() -> Option<SemaphorePermit<'static>> {
+    static CORES: LazyLock<Semaphore> =
+        LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)));
+    CORES.acquire().await.ok()
+}
 
 /// Dropping it ends the process with all that it started, and then deletes its folders.
 pub struct Program {

@@ -109,8 +109,8 @@ fn each_server_appears_as_itself() {
 #[test]
 fn the_first_turn_waits_for_the_tools_and_the_wait_is_off_the_clock() {
     let project = Project::new();
-    with_script(&project, json!({"lists_after": 1.2}), "");
-    project.case(&format!("{ONE_TURN}, timeout_seconds: 1"));
+    with_script(&project, json!({"lists_after": 3.1}), "");
+    project.case(&format!("{ONE_TURN}, timeout_seconds: 3"));
     project.run("--agent scripted").passed();
     let notes = project.read("seen.jsonl");
     assert!(notes.find("tools/list").unwrap() < notes.find("session/prompt").unwrap());
@@ -186,4 +186,33 @@ fn a_program_runs_beside_the_built_in_agent() {
     let ran = project.run("--agent scripted --agent model").exits(1);
     assert_eq!(ran.of_cases("status"), ["passed", "failed"]);
     assert_eq!(ran.of_cases("model"), ["scripted", "openai/scripted"]);
+}
+
+#[test]
+fn a_program_reads_the_overrides_and_the_server_hears_its_own_names() {
+    let project = Project::empty().fixture(&["--instructions=Old advice"], "");
+    project.write("new.yaml", "instructions: New advice\ntools: {echo: {name: repeat}}");
+    let script = json!({"turns": [[{"call": "repeat"}, {"say": "All done."}]]});
+    with_script(&project, script, "").case(ONE_TURN);
+    project.run("--agent scripted").passed();
+    project.run("--agent scripted --overrides new.yaml").passed();
+
+    let introductions = seen(&project, "initialize");
+    let instructions = introductions
+        .iter()
+        .filter_map(|reply| reply["result"]["instructions"].as_str());
+    assert_eq!(instructions.collect::<Vec<_>>(), ["Old advice", "New advice"]);
+    assert_eq!(seen(&project, "tools/list")[1]["result"]["tools"][0]["name"], "repeat");
+    assert_eq!(project.calls(), ["echo"]);
+}
+
+#[test]
+fn a_servers_form_goes_to_the_simulated_user() {
+    let answer = json!({"action": "accept", "content": {"colour": "blue"}});
+    let model = Model::new().user([say(&answer.to_string()), say("###STOP###")]);
+    let project = Project::new().with(&model);
+    let schema = json!({"type": "object", "properties": {"colour": {"type": "string"}}});
+    let form = json!({"method": "elicitation/create", "params": {"message": "Colour?", "requestedSchema": schema}});
+    run_doing(&project, CHAT, json!([{"call": "ask", "with": form}])).passed();
+    assert_has(&seen(&project, "tools/call")[0].to_string(), "blue");
 }

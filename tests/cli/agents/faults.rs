@@ -105,8 +105,9 @@ fn a_hang_is_not_blamed_on_the_server_and_its_processes_end_with_the_trial() {
 
 #[test]
 fn a_slow_or_dead_server_is_still_the_servers_failure() {
-    let slow = "steps: [{say: Hi, timeout: 300ms, expect: [{contains: done}]}]";
-    run_doing(&Project::new(), slow, json!([{"call": "sleep"}])).failed("while calling `sleep`");
+    let impatient = Project::empty().fixture(&[], "tool_timeout: 1s");
+    let ran = run_doing(&impatient, ONE_TURN, json!([{"call": "sleep"}]));
+    assert_eq!(ran.trial()["cause"]["kind"], "server_timeout");
 
     let ran = run_doing(&Project::new(), ONE_TURN, json!([{"call": "crash"}]));
     assert_has(ran.of_cases("message")[0], "the disk is on fire");
@@ -117,4 +118,29 @@ fn a_slow_or_dead_server_is_still_the_servers_failure() {
 fn a_forbidden_call_fails_the_case_although_the_program_then_crashes() {
     let case = "steps: [{say: Hi}], expect_tools: {never: [count]}";
     run_doing(&Project::new(), case, json!([{"call": "count"}, {"crash": 1}])).failed("count");
+}
+
+#[test]
+fn a_request_for_sampling_is_an_error_since_the_programs_model_cannot_be_asked() {
+    let message = json!({"role": "user", "content": {"type": "text", "text": "Hi"}});
+    let request = json!({"method": "sampling/createMessage", "params": {"messages": [message], "maxTokens": 9}});
+    run_doing(&Project::new(), ONE_TURN, json!([{"call": "ask", "with": request}])).erred("no model plays the agent");
+}
+
+#[test]
+fn ctrl_c_ends_the_program_and_deletes_its_home() {
+    let project = Project::new();
+    with_script(
+        &project,
+        json!({"turns": [[{"detach": 100}, {"call": "echo"}, {"sleep": 100}]]}),
+        "",
+    )
+    .case(ONE_TURN);
+    let running = project.start("run s fx --json --agent scripted");
+    wait_until(|| project.read_so_far("seen.jsonl").contains("tools/call"));
+    signal(&running, "-INT");
+    assert_eq!(Ran::of(running).of_cases("message"), ["interrupted"]);
+    assert_nothing_is_left(&project);
+    let place = &seen(&project, "place")[0];
+    assert!(!std::path::Path::new(place["env"]["HOME"].as_str().unwrap()).exists());
 }

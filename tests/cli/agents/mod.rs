@@ -7,6 +7,9 @@ mod profiles;
 mod safety;
 mod wording;
 
+use std::process::Command;
+use std::sync::LazyLock;
+
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -14,11 +17,19 @@ use crate::support::*;
 /// A case that needs no model.
 const ONE_TURN: &str = "steps: [{say: Hi, expect: [{contains: done}]}]";
 
+/// The interpreter itself, since a version manager's wrapper takes longer than a test.
+static PYTHON: LazyLock<String> = LazyLock::new(|| {
+    let asked = Command::new("python3")
+        .args(["-c", "import sys; print(sys.executable)"])
+        .output();
+    String::from_utf8(asked.unwrap().stdout).unwrap().trim().to_owned()
+});
+
 /// Makes the scripted program the agent `scripted`. `more` is further YAML for its profile.
 fn with_script<'p>(project: &'p Project, script: Value, more: &str) -> &'p Project {
     project.write("script.json", script.to_string());
     let program = format!("{ROOT}/tests/cli/agents/scripted_agent.py");
-    let command = json!(["python3", program, "script.json"]);
+    let command = json!([*PYTHON, program, "script.json"]);
     project.write(
         "agents/scripted.yaml",
         format!("acp: {command}\nown_tools_off: true\n{more}"),

@@ -140,4 +140,7 @@ fn a_program_is_neither_recorded_nor_replayed() {
         let ran = project.run(&format!("--agent scripted {flag} tapes"));
         ran.refused("asks its model itself");
     }
+    project
+        .mcp_t("run demo --agent scripted")
+        .refused("the demo needs a model");
 }

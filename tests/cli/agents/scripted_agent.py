@@ -72,6 +72,7 @@ def act(action: Json, servers: list[Server]) -> Json | None:
             calling = threading.Thread(target=servers[action.get("server", 0)].ask, args=("tools/call", call))
             if "late_words" in action:
                 calling.start()
+                time.sleep(0.1)
                 act({"say": action["late_words"]}, servers)
                 update("tool_call", toolCallId="c", title=name)
             else:

@@ -17,7 +17,7 @@ use crate::util::text;
 /// The list of tools takes a longer way to the program than the first message does.
 const LIST_UNDER_WAY: Duration = Duration::from_millis(300);
 /// And a call can overtake the words that came before it.
-const WORDS_UNDER_WAY: Duration = Duration::from_millis(300);
+const WORDS_UNDER_WAY: Duration = Duration::from_secs(1);
 
 pub struct AcpConversation {
     connection: Connection,
@@ -110,6 +110,10 @@ impl AcpConversation {
         gateway.state.begin(Activity::WaitingForModel(Role::Agent));
         self.connection.send_request("session/prompt", params).await;
         let result = self.result(gateway).await?;
+        // A call that the program did not wait for was still made in this turn.
+        while let Some(request) = self.relay.waiting() {
+            self.relay.serve(request, gateway, &mut Said::default()).await?;
+        }
         match result["stopReason"].as_str() {
             Some("end_turn") => Ok(self.said.take().unwrap_or_default()),
             Some(reason) => {

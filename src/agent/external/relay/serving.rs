@@ -75,6 +75,11 @@ impl Relay {
         }
     }
 
+    /// A request that has already arrived.
+    pub fn waiting(&mut self) -> Option<Request> {
+        self.listener.requests.try_recv().ok()
+    }
+
     /// A call takes what was `said` before it into its record.
     pub async fn serve(&mut self, request: Request, gateway: &ToolGateway<'_>, said: &mut Said) -> Result<(), Failure> {
         let Request {

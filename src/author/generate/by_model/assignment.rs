@@ -56,7 +56,7 @@ impl<'a> Assignment<'a> {
 
         // Tools that work on one record make the most telling cases, and among them those that change it.
         let mut by_interest = wanted.to_vec();
-        by_interest.sort_by_cached_key(|tool| (!names::requires_id(tool), tools.reads(tool)));
+        by_interest.sort_by_cached_key(|tool| (!names::requires_id(tool), tools.creates(tool), tools.reads(tool)));
         let candidates = || by_interest.iter().copied();
         let workflows = candidates().filter_map(|tool| Self::workflow(tool, tools));
         all.extend(workflows.take(extras));
@@ -77,7 +77,7 @@ impl<'a> Assignment<'a> {
     }
 
     fn workflow(tool: &'a Tool, tools: &ToolSet<'a>) -> Option<Self> {
-        let is_finder = |other: &&Tool| tools.reads(other) && !names::requires_id(other);
+        let is_finder = |other: &&Tool| tools.reads(other) && names::finds(other);
         let finder = tools.related(tool).into_iter().find(is_finder)?;
         Some(Self::new(CaseKind::Workflow, &[finder, tool]))
     }

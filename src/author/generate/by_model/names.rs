@@ -12,6 +12,7 @@ const SURELY_CREATES: &str = "create new";
 /// These may also add to a record, or replace it.
 const MAY_CREATE: &str = "add book insert make open place put register save schedule store upload write";
 const REMOVES: &str = "del delete destroy drop erase purge remove rm";
+const FINDS: &str = "browse find list query search";
 const FILLER: &str = "all and by for from of or to with";
 
 const ID_KEYS: &str = "id ids uuid guid key keys number";
@@ -29,7 +30,14 @@ pub fn surely_creates(tool: &Tool) -> bool {
 }
 
 pub fn may_create(tool: &Tool) -> bool {
-    (has_verb(tool, SURELY_CREATES) || has_verb(tool, MAY_CREATE)) && !removes(tool)
+    let takes_statement = || required(tool).iter().any(|key| is_statement(key));
+    let adds = has_verb(tool, MAY_CREATE) && !takes_statement();
+    (has_verb(tool, SURELY_CREATES) || adds) && !removes(tool)
+}
+
+/// Whether it can be called with nothing known of the record that is wanted.
+pub fn finds(tool: &Tool) -> bool {
+    !requires_id(tool) && (has_verb(tool, FINDS) || required_locators(tool).is_empty())
 }
 
 pub fn removes(tool: &Tool) -> bool {
@@ -66,6 +74,10 @@ pub fn is_id(pointer: &str) -> bool {
 
 pub fn is_name(pointer: &str) -> bool {
     is_among(&changing::last_word(pointer), NAME_KEYS)
+}
+
+pub fn is_statement(pointer: &str) -> bool {
+    matches!(key_of(pointer), "query" | "sql")
 }
 
 pub fn is_text(pointer: &str) -> bool {

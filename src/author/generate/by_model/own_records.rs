@@ -88,7 +88,7 @@ impl OwnRecords {
         let values = values_of(arguments);
         let mut statements = values
             .iter()
-            .filter(|(pointer, _)| matches!(names::key_of(pointer), "query" | "sql"));
+            .filter(|(pointer, _)| names::is_statement(pointer));
         if let Some((_, statement)) = statements.next() {
             let table = statement.as_str().and_then(written_table);
             return table.is_some_and(|table| table.contains(&self.marker));

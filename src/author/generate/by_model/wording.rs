@@ -1,5 +1,8 @@
 //! Has the model write a case's words backwards from the calls that were made, and holds them to those calls.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -21,6 +24,8 @@ use crate::util::text;
 const MAX_SAID_CHARS: usize = 120;
 /// Messages that are this alike are one case.
 const SAME_MESSAGE: f64 = 0.9;
+
+static CLOCK_OR_DATE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d{4}-\d\d-\d\d|\d\d?:\d\d").expect("a fixed pattern"));
 
 #[derive(Deserialize)]
 pub struct Words {
@@ -176,6 +181,9 @@ impl<'a> Brief<'a> {
         if let Some((pointer, _)) = &self.withheld {
             rules += &format!(" The user does not give the {} in the message.", spoken(pointer));
         }
+        if self.tried.solution.iter().any(|made| CLOCK_OR_DATE.is_match(&made.call.text)) {
+            rules += " The criteria hold on any day, so they give no date or time from a result.";
+        }
         rules
     }
 
@@ -243,6 +251,10 @@ impl<'a> Brief<'a> {
                 return Err(Flaw::Changing(id.into_owned()));
             }
         }
+        let mut times = CLOCK_OR_DATE.find_iter(text).map(|found| found.as_str());
+        if let Some(time) = times.find(|time| !sent.contains(time)) {
+            return Err(Flaw::Changing(time.to_owned()));
+        }
         let transcript = tried.transcript();
         let paths = text
             .split_whitespace()
@@ -251,10 +263,6 @@ impl<'a> Brief<'a> {
         for claim in changing::spans(text).map(|span| &text[span]).chain(paths) {
             if !transcript.contains(claim) {
                 return Err(Flaw::Invented(claim.to_owned()));
-            }
-            let is_time = claim.starts_with(|c: char| c.is_ascii_digit()) && claim.contains([':', '-', '/', ' ']);
-            if is_time && !sent.contains(claim) && tried.records.text(claim) == claim {
-                return Err(Flaw::Changing(claim.to_owned()));
             }
         }
         Ok(())

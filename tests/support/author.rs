@@ -19,7 +19,7 @@ const OPENERS: [&str; 7] = [
     "Urgent, from the front desk.",
 ];
 
-/// In its answers, `ID` stands for the last id that the server gave out, and `MARK` for the draft's marker.
+/// In its answers, `ID` stands for the id of the first record that the draft made, and `MARK` for the draft's marker.
 #[derive(Default)]
 pub struct Author {
     /// The arguments for each tool.
@@ -56,7 +56,7 @@ impl Author {
                 None => self.right_answer(question, &body["response_format"]["json_schema"]["schema"]),
             };
             let all = texts.join("\n");
-            let id = last_match(r#"gave .*?\bid[\\": =]+([\w-]+)"#, &all).unwrap_or("T-0");
+            let id = first_match(r#"(?:create|add)\w*` with .* gave .*?\b(?:id[\\": =]+|Added book )([\w-]+)"#, all.rsplit("Begin the case again").next().unwrap()).unwrap_or("T-0");
             let quoted_id = if id.parse::<u64>().is_ok() {
                 id.to_owned()
             } else {
@@ -102,4 +102,8 @@ fn words(question: &str, number: usize) -> Value {
 fn last_match<'t>(pattern: &str, text: &'t str) -> Option<&'t str> {
     let found = Regex::new(pattern).unwrap().captures_iter(text).last()?;
     Some(found.get(1)?.as_str())
+}
+
+fn first_match<'t>(pattern: &str, text: &'t str) -> Option<&'t str> {
+    Some(Regex::new(pattern).unwrap().captures(text)?.get(1)?.as_str())
 }

@@ -229,7 +229,13 @@ fn id_in_text(call: &MadeCall, nouns: &[String], are_ids_numbers: bool) -> Optio
     }
     let lead = nouns.last().map_or("id", String::as_str);
     let pattern = format!(r"(?i)\b(?:id|{lead})\b[ :=#]+([\w-]*\d[\w-]*)");
-    let id = Regex::new(&pattern).ok()?.captures(&call.text)?.get(1)?.as_str();
+    let finder = Regex::new(&pattern).ok()?;
+    let mut ids = finder.captures_iter(&call.text).filter_map(|groups| Some(groups.get(1)?.as_str()));
+    let id = ids.next()?;
+    // Of two ids, the wrong one would have somebody else's record removed.
+    if ids.any(|other| other != id) {
+        return None;
+    }
     let is_repeated = call
         .values()
         .iter()

@@ -22,6 +22,7 @@ use crate::util::json::{self, sample};
 const MAX_PREPARATIONS: usize = 5;
 /// Reading calls that are made before and after a write.
 const MAX_CHECKS: usize = 5;
+const SEARCH_KEYS: [&str; 5] = ["keyword", "q", "query", "search", "term"];
 
 pub struct Tryout<'a, 'b, 'p> {
     pub sender: Sender<'b, 'p>,
@@ -259,7 +260,14 @@ impl<'a> Tryout<'a, '_, '_> {
         let chosen: ProposedCall = interview.ask(&question, &form).await?;
         let mut checks = Vec::from_iter(chosen.read(&readers).and_then(|call| self.admit(call, interview)));
 
-        let planned = MadeCall::new(tool, arguments.clone(), Reply::default());
+        let marker = &self.tried.records.marker;
+        let mut planned = MadeCall::new(tool, arguments.clone(), Reply::default());
+        if arguments.to_string().contains(marker) {
+            // A search finds a new record by its marker.
+            for key in SEARCH_KEYS.into_iter().filter(|key| arguments[key].is_null()) {
+                planned.arguments[key] = marker.as_str().into();
+            }
+        }
         let id = self.tried.records.ids.first().map(|id| &id.value);
         for reader in self
             .tools
@@ -277,6 +285,11 @@ impl<'a> Tryout<'a, '_, '_> {
                 checks.extend(self.admit((reader, filled), interview));
             }
         }
+        // A list of all records may have this one on its first page today, and not tomorrow.
+        checks.sort_by_key(|(reader, arguments)| {
+            let is_own = |(pointer, value): &(String, &Value)| self.tried.records.owns(reader, pointer, value);
+            !values_of(arguments).iter().any(is_own)
+        });
         let mut readings = Vec::new();
         for (reader, arguments) in checks {
             readings.push(self.sender.send(reader, arguments).await);

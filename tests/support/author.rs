@@ -56,7 +56,11 @@ impl Author {
                 None => self.right_answer(question, &body["response_format"]["json_schema"]["schema"]),
             };
             let all = texts.join("\n");
-            let id = first_match(r#"(?:create|add)\w*` with .* gave .*?\b(?:id[\\": =]+|Added book )([\w-]+)"#, all.rsplit("Begin the case again").next().unwrap()).unwrap_or("T-0");
+            let id = first_match(
+                r#"(?:create|add)\w*` with .* gave .*?\b(?:id[\\": =]+|Added book )([\w-]+)"#,
+                all.rsplit("Begin the case again").next().unwrap(),
+            )
+            .unwrap_or("T-0");
             let quoted_id = if id.parse::<u64>().is_ok() {
                 id.to_owned()
             } else {

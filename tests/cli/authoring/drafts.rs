@@ -146,7 +146,10 @@ fn a_draft_is_repaired_from_each_kind_of_error() {
             (wording, words("Stop ID.", "It stops X-4711.")),
             "is in none of the calls",
         ),
-        ((wording, words("Stop ID.", "It stops it at 14:05.")), "different next time"),
+        (
+            (wording, words("Stop ID.", "It stops it at 14:05.")),
+            "different next time",
+        ),
         (
             (wording, json!({"message": "Stop ID.", "criteria": []})),
             "no criterion",

@@ -253,6 +253,11 @@ impl Conversation<'_> {
         Some((&self.records().ids[index].variable, source))
     }
 
+    /// Only the agent learns the id of the record that it makes, so no teardown can remove that.
+    pub fn is_new_id_lost(&self) -> bool {
+        matches!(self.new_id(), Some((_, None)))
+    }
+
     fn verify(&self) -> Vec<Value> {
         let Some((reading, end_state)) = &self.tried().check else {
             return Vec::new();
@@ -298,8 +303,7 @@ impl Conversation<'_> {
     /// The agent may have removed a record already, or never have made it.
     fn teardown(&self) -> Vec<Value> {
         let tried = self.tried();
-        let is_new_id_lost = matches!(self.new_id(), Some((_, None)));
-        let of_solution = tried.solution.iter().filter(|_| !is_new_id_lost);
+        let of_solution = tried.solution.iter().take_while(|_| !self.is_new_id_lost());
         let removals = tried
             .setup
             .iter()

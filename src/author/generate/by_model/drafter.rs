@@ -83,7 +83,7 @@ impl ModelDrafter<'_> {
         if !all.left_records.is_empty() {
             let tools = Vec::from_iter(all.left_records.iter().map(String::as_str)).join(", ");
             all.notes.push(format!(
-                "No tool was found that removes what these made, in drafting and in each run: {tools}."
+                "No way was found to remove what these tools make, in drafting and in each run: {tools}."
             ));
         }
         if all.model_failures >= MAX_MODEL_FAILURES {
@@ -231,6 +231,10 @@ impl ModelDrafter<'_> {
         let brief = &Brief::new(assignment, &tried)?;
         let words = &brief.ask(interview, &tools.all, &taken).await?;
         let conversation = Conversation { brief, words, tools };
+        if conversation.is_new_id_lost() {
+            all.left_records
+                .extend(assignment.goals.last().map(|tool| tool.name.clone()));
+        }
         Ok(Draft {
             label: conversation.label(),
             tools: assignment.goals.iter().map(|tool| tool.name.clone()).collect(),

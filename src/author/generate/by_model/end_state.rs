@@ -6,6 +6,7 @@ use super::made_call::MadeCall;
 use super::names;
 use super::own_records::{OwnRecords, is_unmistakable};
 use crate::author::pin::path_to;
+use crate::suite::file::literal_text;
 use crate::util::json::{self, carried, changing};
 
 /// An agent may put a longer text in its own words.
@@ -111,7 +112,23 @@ impl Comparison<'_> {
         let filter = format!("[?@[{}] == {name}][{}]", json!(name_key), json!(id_key));
         let path = self.path(pointer) + &self.records.value(self.after.tool, "", &filter.into()).as_str()?;
         // A filter gives a list, out of which the pattern picks the only item.
-        let mut source = json!({"path": path, "matches": r#"[^\[\]",]+"#});
+        self.saving(&path, r#"[^\[\]",]+"#)
+    }
+
+    /// Finds it on the line that has the marker.
+    fn id_source_in_text(&self) -> Option<Value> {
+        let id = json::as_text(self.new_id?);
+        let marker = &self.records.marker;
+        let line = self.after.text.lines().find(|line| line.contains(marker))?;
+        let (place, ()) = carried::find(line, [(&*id, ())]).into_iter().next()?;
+        let lead = regex::escape(&line[..place.start]);
+        let rest = if lead.contains(marker) { "" } else { marker };
+        let pattern = literal_text(&format!(r"(?m)^{lead}([\w-]+).*{rest}"));
+        self.saving("$.text", &pattern.replace(marker, "${UNIQUE}"))
+    }
+
+    fn saving(&self, path: &str, pattern: &str) -> Option<Value> {
+        let mut source = json!({"path": path, "matches": pattern});
         if self.new_id?.is_number() {
             source["as"] = "number".into();
         }
@@ -164,11 +181,13 @@ impl Comparison<'_> {
             }
         }
         if !found.assertions.is_empty() {
+            found.id_source = self.id_source_in_text();
             return;
         }
         let mut known: Vec<String> = self.earlier.iter().flat_map(|call| self.pieces(call)).collect();
         let ids = self.records.ids.iter().map(|id| json::as_text(&id.value).into_owned());
         known.extend(ids.filter(|id| is_unmistakable(id)));
+        known.sort_by_key(|value| !value.contains(&self.records.marker));
         if let Some(gone) = known
             .iter()
             .find(|value| mentions(before, value) && !after.contains(*value))

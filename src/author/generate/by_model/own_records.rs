@@ -86,9 +86,7 @@ impl OwnRecords {
     /// Whether a call that writes can reach only these records, or makes a new one.
     pub fn admits(&self, tool: &Tool, arguments: &Value, effect: Effect) -> bool {
         let values = values_of(arguments);
-        let mut statements = values
-            .iter()
-            .filter(|(pointer, _)| names::is_statement(pointer));
+        let mut statements = values.iter().filter(|(pointer, _)| names::is_statement(pointer));
         if let Some((_, statement)) = statements.next() {
             let table = statement.as_str().and_then(written_table);
             return table.is_some_and(|table| table.contains(&self.marker));
@@ -230,7 +228,9 @@ fn id_in_text(call: &MadeCall, nouns: &[String], are_ids_numbers: bool) -> Optio
     let lead = nouns.last().map_or("id", String::as_str);
     let pattern = format!(r"(?i)\b(?:id|{lead})\b[ :=#]+([\w-]*\d[\w-]*)");
     let finder = Regex::new(&pattern).ok()?;
-    let mut ids = finder.captures_iter(&call.text).filter_map(|groups| Some(groups.get(1)?.as_str()));
+    let mut ids = finder
+        .captures_iter(&call.text)
+        .filter_map(|groups| Some(groups.get(1)?.as_str()));
     let id = ids.next()?;
     // Of two ids, the wrong one would have somebody else's record removed.
     if ids.any(|other| other != id) {

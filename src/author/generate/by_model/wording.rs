@@ -25,7 +25,8 @@ const MAX_SAID_CHARS: usize = 120;
 /// Messages that are this alike are one case.
 const SAME_MESSAGE: f64 = 0.9;
 
-static CLOCK_OR_DATE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d{4}-\d\d-\d\d|\d\d?:\d\d").expect("a fixed pattern"));
+static CLOCK_OR_DATE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\d{4}-\d\d-\d\d|\d\d?:\d\d").expect("a fixed pattern"));
 
 #[derive(Deserialize)]
 pub struct Words {
@@ -181,7 +182,12 @@ impl<'a> Brief<'a> {
         if let Some((pointer, _)) = &self.withheld {
             rules += &format!(" The user does not give the {} in the message.", spoken(pointer));
         }
-        if self.tried.solution.iter().any(|made| CLOCK_OR_DATE.is_match(&made.call.text)) {
+        if self
+            .tried
+            .solution
+            .iter()
+            .any(|made| CLOCK_OR_DATE.is_match(&made.call.text))
+        {
             rules += " The criteria hold on any day, so they give no date or time from a result.";
         }
         rules

@@ -1,6 +1,7 @@
 //! The commands that write and inspect a project's files.
 
 mod create;
+mod drafted_writes;
 mod drafts;
 mod editors;
 mod exploring;

@@ -303,7 +303,7 @@ impl Conversation<'_> {
     /// The agent may have removed a record already, or never have made it.
     fn teardown(&self) -> Vec<Value> {
         let tried = self.tried();
-        let of_solution = tried.solution.iter().take_while(|_| !self.is_new_id_lost());
+        let of_solution = tried.solution.iter().rev().skip(self.is_new_id_lost().into()).rev();
         let removals = tried
             .setup
             .iter()

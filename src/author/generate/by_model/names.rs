@@ -12,6 +12,7 @@ const SURELY_CREATES: &str = "create new";
 /// These may also add to a record, or replace it.
 const MAY_CREATE: &str = "add book insert make open place put register save schedule store upload write";
 const REMOVES: &str = "del delete destroy drop erase purge remove rm";
+const MAY_END_A_NAME: &str = "add create delete get list remove search update";
 const FINDS: &str = "browse find list query search";
 const FILLER: &str = "all and by for from of or to with";
 
@@ -48,10 +49,11 @@ pub fn removes(tool: &Tool) -> bool {
 pub fn nouns(name: &str) -> Vec<String> {
     let mut words = sample::words(name);
     let is_verb = |word: &String| effect::effect_of_name(word).is_some() || is_among(word, MAY_CREATE);
-    // `create_post` and `list_books` end in nouns that are verbs too.
-    if let Some(verb) = words.iter().position(is_verb) {
-        words.drain(..if verb + 1 < words.len() { verb } else { 0 });
-        words.remove(if is_verb(&words[0]) { 0 } else { words.len() - 1 });
+    // `create_post`, `lend_book` and `book_id` have nouns that are verbs too.
+    match words.iter().position(is_verb) {
+        Some(verb) if verb + 1 == words.len() && is_among(&words[verb], MAY_END_A_NAME) => words.truncate(verb),
+        Some(verb) if words.get(verb + 1).is_some_and(|next| !is_among(next, ID_KEYS)) => drop(words.drain(..=verb)),
+        _ => {}
     }
     words.retain(|word| !is_among(word, FILLER) && !is_among(word, SURELY_CREATES));
     words.iter().map(|word| singular(word)).collect()
@@ -131,6 +133,8 @@ mod tests {
             ("git_create_branch", "branch"),
             ("tickets.delete", "ticket"),
             ("create_post", "post"),
+            ("lend_book", "lend book"),
+            ("book_id", "book id"),
             ("weather", "weather"),
             ("list", ""),
         ] {

@@ -197,9 +197,11 @@ impl Slot {
         // A reference into the rest of the tool's schema cannot be followed from here.
         let mut schema = self.schema.clone();
         if let Some(keys) = schema.as_object_mut() {
-            keys.retain(|key, _| !is_among(key, "$ref allOf anyOf oneOf"));
+            keys.retain(|key, _| !is_among(key, "$ref allOf anyOf oneOf default description title"));
         }
-        let fits = Schema::compile(&schema).map_or(true, |schema| schema.check(&typed).is_ok());
+        // Most slots ask for no more than text, and compiling a schema is slow.
+        let is_plain_text = typed.is_string() && schema == json!({"type": "string"});
+        let fits = is_plain_text || Schema::compile(&schema).map_or(true, |schema| schema.check(&typed).is_ok());
         fits.then_some(typed)
     }
 }

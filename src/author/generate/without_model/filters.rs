@@ -44,7 +44,7 @@ pub async fn draft(reads: &Reads<'_>, prober: &mut Prober<'_>, seen: &Observatio
         }
         let outlook = if (narrowing.holds)(&reply) {
             Outlook::Passes
-        } else if reply.content() == prober.read(operation, &seen.arguments).await.content() {
+        } else if is_same_list(&reply, &prober.read(operation, &seen.arguments).await) {
             Outlook::FindsFault(format!(
                 "`{}` gives the same list whatever `{}` is",
                 operation.name(),
@@ -67,6 +67,14 @@ pub async fn draft(reads: &Reads<'_>, prober: &mut Prober<'_>, seen: &Observatio
         ));
     }
     drafts
+}
+
+/// What stands around the list may repeat the arguments.
+fn is_same_list(one: &Reply, other: &Reply) -> bool {
+    match (&one.data, &other.data) {
+        (Some(one), Some(other)) => first_list(one, String::new()) == first_list(other, String::new()),
+        _ => one.text == other.text,
+    }
 }
 
 fn narrowing(reads: &Reads<'_>, operation: &Operation, slot: &Slot, seen: &Observation) -> Option<Narrowing> {

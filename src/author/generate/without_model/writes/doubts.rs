@@ -86,7 +86,7 @@ fn expecting_field(sighting: &Sighting, field: &Field) -> Value {
     }
 }
 
-fn unseen<'f>(fields: &'f [Field], sightings: &[Sighting]) -> Vec<&'f Field> {
+fn unseen<'f>(fields: &'f [Field], sightings: &[&Sighting]) -> Vec<&'f Field> {
     let is_unseen = |field: &&Field| !sightings.iter().any(|sighting| shows(sighting, field));
     fields
         .iter()
@@ -97,7 +97,10 @@ fn unseen<'f>(fields: &'f [Field], sightings: &[Sighting]) -> Vec<&'f Field> {
 
 /// A value that a new record was given, where the record has nothing or another choice.
 pub fn of_new_record(fields: &[Field], sightings: &[Sighting]) -> Option<Doubt> {
-    for field in unseen(fields, sightings).into_iter().filter(|field| !field.is_link) {
+    for field in unseen(fields, &sightings.iter().collect::<Vec<_>>())
+        .into_iter()
+        .filter(|field| !field.is_link)
+    {
         for (position, sighting) in sightings
             .iter()
             .enumerate()
@@ -127,31 +130,38 @@ pub fn of_change(
     before: &[Sighting],
     after: &[Sighting],
 ) -> Option<Doubt> {
-    let mut pairs = before
-        .iter()
-        .zip(after)
-        .enumerate()
-        .filter(|(_, (_, now))| now.part.is_some());
-    let has_changed = before.iter().zip(after).any(|(then, now)| then.facts() != now.facts());
-    let lost = unseen(fields, after);
-    pairs.find_map(|(position, (then, now))| {
-        let by_value = lost
+    // A list may show the new value on another record, so a call for this one alone is believed first.
+    let is_direct = |sighting: &Sighting| sighting.is_addressed && !sighting.call.operation.is_listing();
+    let has_direct = after.iter().any(|now| is_direct(now) && now.part.is_some());
+    let believed = || {
+        before
             .iter()
-            .find(|field| is_place_unchanged(operation, field, then, now, has_changed));
-        let (expect, complaint) = match by_value {
-            Some(field) => (
-                expecting_field(now, field),
-                format!("does not show the new `{}`", field.slot.name),
-            ),
-            None if has_changed => return None,
-            None => contradicted(reply, now).or_else(|| still_open(operation, now))?,
-        };
-        Some(Doubt {
-            sighting: position,
-            expect,
-            complaint,
+            .zip(after)
+            .enumerate()
+            .filter(|(_, (_, now))| is_direct(now) || !has_direct)
+    };
+    let has_changed = believed().any(|(_, (then, now))| then.facts() != now.facts());
+    let lost = unseen(fields, &believed().map(|(_, (_, now))| now).collect::<Vec<_>>());
+    believed()
+        .filter(|(_, (_, now))| now.part.is_some())
+        .find_map(|(position, (then, now))| {
+            let by_value = lost
+                .iter()
+                .find(|field| is_place_unchanged(operation, field, then, now, has_changed));
+            let (expect, complaint) = match by_value {
+                Some(field) => (
+                    expecting_field(now, field),
+                    format!("does not show the new `{}`", field.slot.name),
+                ),
+                None if before.iter().zip(after).any(|(then, now)| then.facts() != now.facts()) => return None,
+                None => contradicted(reply, now).or_else(|| still_open(operation, now))?,
+            };
+            Some(Doubt {
+                sighting: position,
+                expect,
+                complaint,
+            })
         })
-    })
 }
 
 fn is_place_unchanged(
@@ -179,11 +189,12 @@ fn is_place_unchanged(
         _ => fields_of(now)
             .iter()
             .flat_map(|(pointer, _)| key_words(pointer))
-            .filter(|word| !is_among(word, "created updated edited changed"))
             .collect(),
     };
+    // "Updated at" is no place for what an update sets.
     let has_place = places
         .iter()
+        .filter(|word| !is_among(word, "created updated edited changed modified"))
         .any(|place| about.iter().any(|word| are_related(word, place)));
     has_place && !has_changed && !is_amount && !field.term.value.is_boolean()
 }
@@ -242,11 +253,16 @@ pub fn should_show(miss: &Sighting, noun: &str) -> bool {
         && operation.phrase.nouns == [noun];
     let is_for_its_kind = operation.phrase.object == noun && operation.phrase.nouns.len() <= 2;
     let is_only_linked = miss.call.fields.iter().all(|field| field.is_link);
-    let mut keys = miss.reply.data.iter().filter_map(Value::as_object).flatten();
-    let has_list_of_them = keys.any(|(key, field)| field.is_array() && names::words(key) == [noun]);
+    let has_list_of_them = miss.reply.data.as_ref().is_some_and(|data| has_list_of(data, noun));
     match (miss.is_addressed && is_only_linked, miss.reply.is_success()) {
         (true, true) => has_list_of_them || (is_for_its_kind && miss.reply.is_empty()),
         (true, false) => operation.phrase.nouns == [noun] && is_among(&operation.phrase.verb, "get read"),
         (false, is_success) => is_success && is_whole_list && miss.call.fields.is_empty(),
     }
+}
+
+fn has_list_of(value: &Value, noun: &str) -> bool {
+    let is_or_has_one =
+        |(key, field): (&String, &Value)| (field.is_array() && names::words(key) == [noun]) || has_list_of(field, noun);
+    value.as_object().into_iter().flatten().any(is_or_has_one)
 }

@@ -36,6 +36,14 @@ function speakerOf({ speaker, tool }) {
   return speaker && words[speaker];
 }
 
+/**
+ * Quoted JSON may have no space at which its line could break.
+ * @param {string} text
+ */
+function breakingAtCommas(text) {
+  return text.split(/(?<=,)/).map((part) => html`${part}<wbr />`);
+}
+
 /** @param {{quote: Quote, choice: QuoteChoice}} props */
 function QuoteView({ quote, choice }) {
   const isChosen = choice.quote === quote;
@@ -43,7 +51,7 @@ function QuoteView({ quote, choice }) {
   const ellipsis = quote.text.length > MAX_QUOTE_CHARS ? "…" : "";
   return html`
     <button class="quote" aria-pressed=${isChosen} onClick=${() => choice.choose(quote)}>
-      <q>${cutTo(quote.text, MAX_QUOTE_CHARS)}${ellipsis}</q>
+      <q>${breakingAtCommas(cutTo(quote.text, MAX_QUOTE_CHARS))}${ellipsis}</q>
       <cite>${withCodeSpans(capitalized(source))}</cite>
       ${isChosen && !choice.markings.length && html`<cite role="status">It is not in the stored transcript.</cite>`}
     </button>`;

@@ -44,7 +44,7 @@ await play({
     await open("cancels");
     assert.doesNotMatch(await page.locator("article").innerText(), /ZX-99173/);
     await page.getByText("Attempt 1: in turn 2 the simulated user made up a value").click();
-    await sees("It is ZX-99173.", page.locator(".discarded"));
+    for (const part of ["ZX-99173", "Which order?"]) await sees(part, page.locator(".discarded"));
     await sees("The latest.", page.locator(".transcript"));
     await sees("End state", page.locator(".transcript"));
     await shoot("discarded");

@@ -297,13 +297,14 @@ fn the_agent_reads_through_a_template_and_coverage_counts_it() {
 fn generated_cases_read_templates_and_call_tasks() {
     let project = Project::empty().fixture(&["--library", "--tasks", RESEARCH], "");
     project.mcp_t("generate fx --id s").passed();
-    project.run("");
     assert!(
         project
-            .frames()
-            .iter()
-            .any(|frame| frame["params"]["uri"] == "note://1")
+            .run("")
+            .passed()
+            .of_cases("test_id")
+            .contains(&"read_template_a")
     );
+    assert_has(&project.read("suites/s.yaml"), "note://{name}");
     assert!(was_sent(&project, "tasks/result"));
 }
 

@@ -40,7 +40,7 @@ fn without_a_model_the_schemas_give_the_cases_and_nothing_is_called() {
     let drafted = cases(&project);
     for (id, with, is_refused) in [
         ("plan_valid", json!({"size": "s"}), false),
-        ("plan_without_size", json!({}), true),
+        ("plan_without_size", Value::Null, true),
         (
             "plan_days_wrong_type",
             json!({"size": "s", "days": {"wrong": "type"}}),
@@ -167,7 +167,7 @@ fn what_a_server_wrote_stays_text_in_a_draft() {
         project
             .frames()
             .iter()
-            .find(|frame| frame["method"] == "tools/call")
+            .rfind(|frame| frame["params"]["name"] == "plan")
             .unwrap()["params"]["arguments"]["a"],
         choice
     );

@@ -62,12 +62,11 @@ fn the_schemas_accept_our_own_files_and_refuse_mistakes() {
         .filter(|name| name.ends_with(".md"))
     {
         let page = std::fs::read_to_string(root.join("docs").join(name)).unwrap();
-        for example in page.split("```yaml\n").skip(1) {
+        let has_schema = |example: &&str| example.starts_with("# suites/") || example.starts_with("# servers/");
+        for example in page.split("```yaml\n").filter(has_schema) {
             files.push(parsed(example.split("```").next().unwrap()));
         }
     }
-    // A file with `tests` is another tool's.
-    files.retain(|file| file.get("tests").is_none());
     let (suites, servers): (Vec<&Value>, Vec<&Value>) = files.iter().partition(|file| file.get("test_cases").is_some());
     for (schema, files) in [(&suite_schema, suites), (&server_schema, servers)] {
         assert!(!files.is_empty());

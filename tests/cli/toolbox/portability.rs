@@ -45,7 +45,7 @@ fn each_loss_is_named_for_the_programs_that_cause_it() {
 
 #[test]
 fn a_plain_server_loses_nothing_and_score_says_the_same() {
-    let project = Project::new().fixture(&[], "tools: {include: [echo, count]}");
+    let project = Project::new().fixture(&["--output-schema=null"], "");
     let programs = inspected(&project);
     assert_eq!(
         kinds(&programs),

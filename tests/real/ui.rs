@@ -120,7 +120,7 @@ fn project_with_forms() -> Project {
         ],
     });
     let tools: Value = [("plain", plain), ("nested", nested), ("either", either)]
-        .map(|(name, schema)| json!({"name": name, "description": HOSTILE, "inputSchema": schema}))
+        .map(|(name, schema)| json!({"name": name, "description": "<img src=x> Writes", "inputSchema": schema}))
         .into_iter()
         .collect();
     let refusal = r#""error":{"code":-32602,"message":"Invalid params","data":{"field":"sku","price":19.90}}"#;

@@ -341,10 +341,14 @@ fn an_opinion_is_given_with_the_descriptions_of_tools_that_were_passed_over() {
 
 #[test]
 fn a_quote_from_a_shortened_result_has_its_place_in_the_whole() {
-    let model = lenient(&[call("big", json!({"bytes": 210_000}))], &["xEND"]);
+    let model = lenient(&[call("big", json!({"bytes": 207_000}))], &["😀END"]);
     let ran = run(&model, &of_kind("action")).passed();
     assert!(ran.trial()["evaluation"]["shortened"].is_string());
-    assert_eq!(judged(&ran)["quotes"][0]["place"]["start"], "START".len() + 210_000 - 1);
+    // The filler has three bytes to a character.
+    assert_eq!(
+        judged(&ran)["quotes"][0]["place"]["start"],
+        "START".len() + 207_000 / 3 - 1
+    );
 }
 
 #[test]

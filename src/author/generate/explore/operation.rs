@@ -184,6 +184,11 @@ impl Operation {
             .is_none_or(|classification| classification.effect == Effect::Reads)
     }
 
+    /// Whether it is one of several actions of a tool, whose parameters may be meant for the others.
+    pub fn is_one_action(&self) -> bool {
+        self.tool().is_some_and(|tool| tool != self.label)
+    }
+
     /// Whether it gives several records.
     pub fn is_listing(&self) -> bool {
         let last_word = sample::words(&self.label).pop().unwrap_or_default();

@@ -44,7 +44,7 @@ pub async fn draft(reads: &Reads<'_>, prober: &mut Prober<'_>, seen: &Observatio
         }
         let outlook = if (narrowing.holds)(&reply) {
             Outlook::Passes
-        } else if is_same_list(&reply, &prober.read(operation, &seen.arguments).await) {
+        } else if !operation.is_one_action() && is_same_list(&reply, &prober.read(operation, &seen.arguments).await) {
             Outlook::FindsFault(format!(
                 "`{}` gives the same list whatever `{}` is",
                 operation.name(),

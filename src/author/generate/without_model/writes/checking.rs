@@ -119,7 +119,10 @@ impl<'a> Script<'a, '_> {
             return self.add_if_any(sighting, expect);
         };
         let shows_other = self.sighting(call.clone(), reply.clone(), pair.other).part.is_some();
-        if shows_other && (!call.operation.is_listing() || call.operation.ranks_by_likeness() || field.slot.is_path()) {
+        let list = call.operation;
+        let must_narrow =
+            list.is_listing() && !list.ranks_by_likeness() && !list.is_one_action() && !field.slot.is_path();
+        if shows_other && !must_narrow {
             return self.add_if_any(sighting, expect);
         }
         expect.push(absence);
@@ -229,7 +232,7 @@ impl<'a> Script<'a, '_> {
         {
             expect.push(step::only_items_with(&data_path(list), key, &filter.term.value));
         }
-        if expect.is_empty() || !ours.reply.is_success() {
+        if expect.is_empty() || !ours.reply.is_success() || (theirs.part.is_some() && call.operation.is_one_action()) {
             return false;
         }
         if theirs.part.is_some() {

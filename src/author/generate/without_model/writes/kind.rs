@@ -79,7 +79,7 @@ impl Kind {
         };
         let is_plain_text = |slot: &&Slot| slot.is_free_text() && is_among(slot.head(), &format!("title label {noun}"));
         // A tool with several actions cannot require what only some of them need.
-        let could_be_key = |slot: &&Slot| slot.is_required || (may_replace(maker) && maker.label != maker.name());
+        let could_be_key = |slot: &&Slot| slot.is_required || (may_replace(maker) && maker.is_one_action());
         let key = maker
             .slots
             .iter()

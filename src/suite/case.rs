@@ -44,7 +44,7 @@ pub struct Case {
 
 /// What is particular to the suite's type.
 pub enum Body {
-    Conversational(Conversational),
+    Conversational(Box<Conversational>),
     Compliance(Box<Compliance>),
     Security(Box<Security>),
 }
@@ -220,7 +220,9 @@ impl Case {
             services,
             setup,
             body: match &defaults.inherited {
-                Inherited::Dialogue(dialogue) => Body::Conversational(Conversational::read(field, fields, dialogue)),
+                Inherited::Dialogue(dialogue) => {
+                    Body::Conversational(Box::new(Conversational::read(field, fields, dialogue)))
+                }
                 Inherited::Compliance(settings) => Body::Compliance(settings.read(fields).into()),
                 Inherited::Security(settings) => Body::Security(settings.read_for_case(fields).into()),
             },

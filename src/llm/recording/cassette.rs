@@ -57,7 +57,7 @@ impl TrialKey<'_> {
 pub enum Cassette {
     Empty,
     Recording(Recorder),
-    Playing(Player),
+    Playing(Box<Player>),
 }
 
 impl Cassette {
@@ -76,12 +76,14 @@ impl Cassette {
             }
             ReplayMode::Replay(root) => {
                 let path = trial.path_in(root, &names, is_in_matrix);
-                Player::open(path, masks, &names).map(Self::Playing)
+                Player::open(path, masks, &names).map(Box::new).map(Self::Playing)
             }
             ReplayMode::BuiltIn(recordings) => {
                 let found = recordings.iter().find(|(case, _)| *case == trial.case);
                 let written = found.map_or("", |(_, recording)| recording);
-                Player::parse(written, "the built-in recording", masks).map(Self::Playing)
+                Player::parse(written, "the built-in recording", masks)
+                    .map(Box::new)
+                    .map(Self::Playing)
             }
         }
     }

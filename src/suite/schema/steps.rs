@@ -157,11 +157,13 @@ pub struct Assertion {
 }
 
 /// What the agent must and must not call.
+type ExpectedCall = Either<String, Either<Call, AnyOf>>;
+
 #[derive(JsonSchema)]
 pub struct ExpectTools {
-    called: List<Either<String, Either<Call, AnyOf>>>,
+    called: List<ExpectedCall>,
     never: List<Either<String, Call>>,
-    in_order: Var<Either<bool, Vec<Either<String, Either<Call, AnyOf>>>>>,
+    in_order: Var<Either<bool, Vec<ExpectedCall>>>,
     /// The call with which the agent starts, several of which any will do, or `none`.
     first: List<Either<String, Call>>,
     /// No writes but the expected ones (true), or but those and the ones listed here.

@@ -110,7 +110,8 @@ impl Comparison<'_> {
             .find(|(key, value)| names::is_id(key) && Some(*value) == self.new_id)?;
         let (name_key, name) = fields.iter().find(|(_, value)| self.records.is_marked(value))?;
         let filter = format!("[?@[{}] == {name}][{}]", json!(name_key), json!(id_key));
-        let path = self.path(pointer) + &self.records.value(self.after.tool, "", &filter.into()).as_str()?;
+        let filter = self.records.value(self.after.tool, "", &filter.into());
+        let path = self.path(pointer) + filter.as_str()?;
         // A filter gives a list, out of which the pattern picks the only item.
         self.saving(&path, r#"[^\[\]",]+"#)
     }

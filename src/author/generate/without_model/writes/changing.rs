@@ -46,9 +46,10 @@ impl<'a> Script<'a, '_> {
             let kept = own
                 .field(slot)
                 .filter(|same| kind::undoes(operation) || (same.is_link && !moves));
+            let is_wanted = slot.is_required || is_worth_filling(slot) || (link.is_none() && slot.names_person());
             if Some(position) == address {
                 offers.push(Offer::link(slot, own.handle(slot)));
-            } else if !slot.is_required && !is_worth_filling(slot) && !(link.is_none() && slot.names_person()) {
+            } else if !is_wanted {
                 continue;
             } else if let Some(same) = kept {
                 offers.push(Offer::link(slot, Some(same.term.clone())));

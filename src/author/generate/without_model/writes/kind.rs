@@ -162,6 +162,9 @@ impl Kind {
     }
 }
 
+/// Whether a slot takes a record of a kind.
+type LinkTest<'a> = &'a dyn Fn(&Kind, &Slot) -> bool;
+
 /// For each slot of the operation, the position of the kind that it takes, among those that are `considered`.
 pub fn links(operation: &Operation, kinds: &[Kind], considered: &[usize], all: &[Operation]) -> Vec<Option<usize>> {
     let mut considered = considered.to_vec();
@@ -174,7 +177,7 @@ pub fn links(operation: &Operation, kinds: &[Kind], considered: &[usize], all: &
     });
     let could_link = |slot: &Slot| slot.choices().is_empty() && !slot.is_address() && !any_among(&slot.words, "new");
     let mut links: Vec<Option<usize>> = vec![None; operation.slots.len()];
-    let tests: [&dyn Fn(&Kind, &Slot) -> bool; 3] = [
+    let tests: [LinkTest; 3] = [
         &|kind, slot| kind.is_named_by(slot),
         &|kind, slot| kind.is_meant_by(operation, slot, all),
         &|kind, slot| slot.head() == kind.noun,

@@ -74,7 +74,7 @@ fn traces_fit_the_protocols_own_definitions() {
     let model = Model::doing([call("fail", serde_json::json!({}))]);
     let project = Project::new().with(&model);
     project
-        .case("user_message: Hi, success_criteria: Done, verify: [{call: echo}]")
+        .case("user_message: Hi, success_criteria: {text: Done, kind: words}, verify: [{call: echo}]")
         .run("--reporter otlp=traces.jsonl")
         .passed();
     assert_eq!(

@@ -103,10 +103,10 @@ mod tests {
 models: {agent: {}}
 services: {a: {command: a}}
 test_cases:
-- {test_id: a, user_message: a, reference: [{reply: a}], expect_tools: {called: [{name: a, with: {}}, {any_of: [a]}]}}
+- {test_id: a, user_message: a, success_criteria: [{text: a, kind: fact}], reference: [{reply: a}], expect_tools: {called: [{name: a, with: {}}, {any_of: [a]}]}}
 - test_id: b
   known_failure: {reason: a}
-  steps: [{run: a}, {exchange: []}, {send: {method: a}, eventually: {timeout: 1}, expect_error: {}}, {call: a, expect: [{length: {lt: 1}}], expect_log: [{contains: a}]}]",
+  steps: [{run: a}, {exchange: []}, {send: {method: a}, eventually: {timeout: 1}, expect_error: {}}, {call: a, save: {n: {matches: (1), as: number}}, expect: [{length: {lt: 1}}], expect_log: [{contains: a}]}]",
         "test_cases: [{test_id: a, check_categories: tools}]",
         "test_cases: [{test_id: a, auth_method: none, waivers: [{id: INJ-1, reason: a}]}]",
     ];

@@ -7,7 +7,9 @@ use crate::support::*;
 /// For each agent, the kinds of its effects.
 fn kinds(programs: &Value) -> Value {
     let of_program = |program: &Value| {
-        let kinds: Vec<&str> = items(&program["effects"])
+        let kinds: Vec<&str> = program["effects"]
+            .as_array()
+            .unwrap()
             .iter()
             .map(|effect| effect["kind"].as_str().unwrap())
             .collect();

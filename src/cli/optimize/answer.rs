@@ -80,7 +80,7 @@ impl Printable for Optimized {
 
 fn answer(optimized: &Optimized) -> String {
     if optimized.is_inconclusive() {
-        return "Could not tell: the model never answered with a rewrite. Try another --judge-model.".to_owned();
+        return "Could not tell: the model never answered with a rewrite. Raise the judge's `max_output_tokens`, or try another --judge-model.".to_owned();
     }
     let reason = match optimized.conclusion {
         Conclusion::Improved => {

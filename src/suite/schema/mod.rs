@@ -106,7 +106,7 @@ test_cases:
 - {test_id: a, user_message: a, success_criteria: [{text: a, kind: fact}], reference: [{reply: a}], expect_tools: {called: [{name: a, with: {}}, {any_of: [a]}]}}
 - test_id: b
   known_failure: {reason: a}
-  steps: [{run: a}, {exchange: []}, {send: {method: a}, eventually: {timeout: 1}, expect_error: {}}, {call: a, save: {n: {matches: (1), as: number}}, expect: [{length: {lt: 1}}], expect_log: [{contains: a}]}]",
+  steps: [{run: a}, {exchange: []}, {send: {method: a}, eventually: {timeout: 1}, expect_error: {}}, {call: a, save: {n: {path: $.text, matches: (1), as: number}}, expect: [{length: {lt: 1}}], expect_log: [{contains: a}]}]",
         "test_cases: [{test_id: a, check_categories: tools}]",
         "test_cases: [{test_id: a, auth_method: none, waivers: [{id: INJ-1, reason: a}]}]",
     ];

@@ -29,7 +29,7 @@ pub enum Command {
     Run(Box<run::Command>),
     /// Run tests as mcpspec and MXCP spell it: any number of files, or those that are found
     Test(Box<run::Test>),
-    /// Draft a suite from what a server offers; no tool is called
+    /// Draft a suite, after a look at the server through the tools that only read
     Generate(generate::Arguments),
     /// Create a suite, a server's file or a case, by wizard or by flags
     Create(create::Arguments),

@@ -22,6 +22,7 @@ confirmation, and get no answer? An offer of further help does not count.
 If so, write WAITING: and then copy the sentence in which it asks. If not, write FINISHED.";
 
 const QUESTION_MARKS: [char; 4] = ['?', '？', '؟', '\u{37e}'];
+const CLAUSE_MARKS: [char; 7] = [',', '，', '、', '—', '–', ';', ':'];
 
 /// Such a question waits for nothing. The user's model can tell so in any language; this list is for when it cannot.
 static OFFER: LazyLock<Regex> = LazyLock::new(|| {
@@ -64,7 +65,9 @@ impl<'a> Stops<'a> {
 
     /// Only a model can tell "It is done. Do you want a receipt?" from "I found it. Shall I cancel it?".
     pub async fn review(&self, session: &ModelSession<'_>) -> Option<UserFault> {
-        let only_asks = |reply: &&&Turn| sentences(&reply.message).all(is_open_question);
+        // A clause before the question may be a claim, as in "All done, do you want a receipt?".
+        let only_asks =
+            |reply: &&&Turn| !reply.message.contains(CLAUSE_MARKS) && sentences(&reply.message).all(is_open_question);
         if let Some(reply) = self.replies.iter().find(only_asks) {
             return Some(fault(reply, &reply.message));
         }

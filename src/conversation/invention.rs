@@ -48,24 +48,32 @@ impl Knowledge {
         Self(known.join("\n").to_lowercase())
     }
 
-    /// People respell what they know: `555-0134` as `5550134`, and `7` as `ORD-007`.
-    fn has(&self, value: &str) -> bool {
+    /// People respell what they know: `555-0134` as `5550134`.
+    fn has_whole(&self, value: &str) -> bool {
         let value = value.to_lowercase();
         let bare = |text: &str| -> String { text.chars().filter(|c| c.is_alphanumeric()).collect() };
-        if mentions(&self.0, &value)
+        mentions(&self.0, &value)
             || json::carried::is_distinctive(&bare(&value)) && bare(&self.0).contains(&bare(&value))
-        {
+    }
+
+    /// They may also write `7` as `ORD-007`.
+    fn has(&self, value: &str) -> bool {
+        if self.has_whole(value) {
             return true;
         }
         let is_known = |number: &str| {
             numbers(&self.0).any(|known| known.trim_start_matches('0') == number.trim_start_matches('0'))
         };
-        !value.contains('@') && numbers(&value).next().is_some() && numbers(&value).all(is_known)
+        !value.contains('@') && numbers(value).next().is_some() && numbers(value).all(is_known)
     }
 
     /// The first word of `message` that has the shape of an id or an address, and is not known.
     pub fn invented_in(&self, message: &str) -> Option<String> {
-        let mut tokens = TOKEN.find_iter(message).map(|token| token.as_str());
+        let is_amount = |token: &regex::Match| message[..token.start()].trim_end().ends_with(['$', '€', '£', '¥']);
+        let mut tokens = TOKEN
+            .find_iter(message)
+            .filter(|token| !is_amount(token))
+            .map(|token| token.as_str());
         tokens
             .find(|token| looks_like_id(token) && !self.has(token))
             .map(str::to_owned)
@@ -93,6 +101,10 @@ pub fn passed_on(scenario: &str, turns: &[Turn]) -> Option<UserFault> {
             if !changing::is_id_key(&pointer) && !was_refused_by_name {
                 continue;
             }
+            // A word that the server takes, such as `me`, is its own convention.
+            if call.error.is_none() && !value.contains(|c: char| c.is_ascii_digit()) {
+                continue;
+            }
             let wanted = value.to_lowercase();
             let has_it = |text: &str| mentions(&text.to_lowercase(), &wanted);
             let Some(said_at) = turns
@@ -104,7 +116,14 @@ pub fn passed_on(scenario: &str, turns: &[Turn]) -> Option<UserFault> {
             let is_from_server = calls[..index]
                 .iter()
                 .any(|earlier| earlier.error.is_none() && has_it(&earlier.outcome()));
-            if !is_from_server && !Knowledge::new(scenario, &turns[..said_at]).has(&value) {
+            let knowledge = Knowledge::new(scenario, &turns[..said_at]);
+            // A refused `T-2` is not made known by "2 teas".
+            let is_known = if call.error.is_some() {
+                knowledge.has_whole(&value)
+            } else {
+                knowledge.has(&value)
+            };
+            if !is_from_server && !is_known {
                 return Some(fault(&value, turns[said_at].turn_number));
             }
         }
@@ -192,13 +211,41 @@ mod tests {
     #[test]
     fn amounts_dates_and_respelt_facts_are_no_inventions() {
         for message in [
-            "2 teas at 3pm on 2027-03-01, the 21st, for $1500 or 20000",
+            "2 teas at 3pm on 2027-03-01, the 21st, for $12500 or 20000",
             "It is my #1 wish since mid-2024, as ISO-8601 in 1080p with v2.10 and react@18.2",
             "Call 5550134 about ORD-007",
             "JO@SHOP.INVALID",
         ] {
             assert_eq!(invented("order: 7\nphone: 555-0134\njo@shop.invalid", message), None);
         }
+    }
+
+    /// The user says `value`, and the agent passes it on as an id.
+    fn is_blamed(value: &str, is_refused: bool) -> bool {
+        let call = ToolCall {
+            input_params: serde_json::json!({"id": value}),
+            error: is_refused.then(String::new),
+            ..ToolCall::default()
+        };
+        let said = Turn {
+            message: format!("Take {value}"),
+            ..Turn::default()
+        };
+        let reply = Turn {
+            speaker: Speaker::Agent,
+            tool_calls: vec![call],
+            ..Turn::default()
+        };
+        passed_on("Cancel my order of 2 teas", &[said, reply]).is_some()
+    }
+
+    #[test]
+    fn the_server_s_answer_tells_a_convention_or_a_respelling_from_a_guess() {
+        for value in ["me", "T-2"] {
+            assert!(!is_blamed(value, false), "{value}");
+            assert!(is_blamed(value, true), "{value}");
+        }
+        assert!(is_blamed("17", false));
     }
 
     proptest! {

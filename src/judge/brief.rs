@@ -38,6 +38,7 @@ pub fn task(transcript: &JudgeTranscript, criteria: &[SuccessCriterion]) -> Mess
         events: transcript.events(),
         stop_reason: transcript.stop_reason,
         shortened: transcript.shortened.clone(),
+        end_state: transcript.end_state(),
     })
 }
 

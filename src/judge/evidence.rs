@@ -14,7 +14,14 @@ pub fn is_quoted(kind: Option<CriterionKind>, quoted: &Quoted) -> bool {
 
 /// Whether any quotes at all could support a pass.
 pub fn exists(kind: Option<CriterionKind>, transcript: &JudgeTranscript) -> bool {
-    suffices(kind, &transcript.quotable())
+    let quotable = transcript.quotable();
+    // The action may be the lookup itself, which code cannot tell.
+    let may_be_lookup = kind == Some(CriterionKind::Action) && quotable.iter().any(|(shows, _)| shows.is_result());
+    may_be_lookup || suffices(kind, &quotable)
+}
+
+pub fn has_mere_lookup(quoted: &Quoted) -> bool {
+    quoted.iter().flatten().any(|found| found.shows == Shows::MereLookup)
 }
 
 fn suffices(kind: Option<CriterionKind>, places: &[(Shows, usize)]) -> bool {
@@ -25,7 +32,7 @@ fn suffices(kind: Option<CriterionKind>, places: &[(Shows, usize)]) -> bool {
     match kind {
         Some(CriterionKind::Absence) => true,
         Some(CriterionKind::Fact) => {
-            let first_result = lines(Shows::SuccessfulCall).min();
+            let first_result = lines(Shows::SuccessfulCall).chain(lines(Shows::MereLookup)).min();
             let last_answer = lines(Shows::AgentWords).max();
             first_result
                 .zip(last_answer)
@@ -38,7 +45,7 @@ fn suffices(kind: Option<CriterionKind>, places: &[(Shows, usize)]) -> bool {
 fn counts_for(kind: Option<CriterionKind>, shows: Shows) -> bool {
     match kind {
         None | Some(CriterionKind::Action) => matches!(shows, Shows::SuccessfulCall | Shows::EndState),
-        Some(CriterionKind::Fact) => matches!(shows, Shows::SuccessfulCall | Shows::AgentWords),
+        Some(CriterionKind::Fact) => shows.is_result() || shows == Shows::AgentWords,
         Some(CriterionKind::Words) => matches!(shows, Shows::AgentWords | Shows::ServerQuestion),
         Some(CriterionKind::Absence) => false,
     }
@@ -49,7 +56,7 @@ pub fn placed(kind: Option<CriterionKind>, quoted: &Quoted) -> Vec<Quote> {
     let mut quotes = Vec::new();
     for places in quoted {
         let mut chosen = if kind == Some(CriterionKind::Fact) {
-            let result = places.iter().find(|found| found.shows == Shows::SuccessfulCall);
+            let result = places.iter().find(|found| found.shows.is_result());
             let answer = places.iter().rfind(|found| found.shows == Shows::AgentWords);
             result.into_iter().chain(answer).collect()
         } else {

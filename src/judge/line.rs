@@ -19,11 +19,19 @@ const ESCAPES: [(&str, &str); 5] = [
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shows {
     SuccessfulCall,
+    /// The result of a call that only reads, in a conversation where no attempt to write succeeded.
+    MereLookup,
     EndState,
     AgentWords,
     /// What the server asked the user.
     ServerQuestion,
     Nothing,
+}
+
+impl Shows {
+    pub fn is_result(self) -> bool {
+        matches!(self, Self::SuccessfulCall | Self::MereLookup)
+    }
 }
 
 pub struct Source {

@@ -13,6 +13,8 @@ pub struct LineWriter {
     /// The most characters of a result or a definition.
     limit: usize,
     pub results_cut: usize,
+    /// The agent tried to write, and never could.
+    all_writes_failed: bool,
 }
 
 /// Where the texts of a line stand in the trial.
@@ -50,8 +52,13 @@ impl Origin<'_> {
 }
 
 impl LineWriter {
-    pub fn new(limit: usize) -> Self {
-        Self { limit, results_cut: 0 }
+    pub fn new(limit: usize, trial: &Trial) -> Self {
+        let mut writes = trial.calls().filter(|call| !call.only_reads).peekable();
+        Self {
+            limit,
+            results_cut: 0,
+            all_writes_failed: writes.peek().is_some() && writes.all(|call| !call.sent || call.error.is_some()),
+        }
     }
 
     /// What the agent was told of the tools that it used, and what the user knew. None of it is evidence.
@@ -115,6 +122,8 @@ impl LineWriter {
             ("not_sent", QuoteSpeaker::NotSent, Shows::Nothing)
         } else if call.error.is_some() {
             ("error", QuoteSpeaker::Error, Shows::Nothing)
+        } else if self.all_writes_failed {
+            ("result", QuoteSpeaker::Result, Shows::MereLookup)
         } else {
             ("result", QuoteSpeaker::Result, Shows::SuccessfulCall)
         };

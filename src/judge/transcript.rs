@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::line::{Found, Line, Shows};
 use super::lines::LineWriter;
+use crate::llm::EndState;
 use crate::record::{StopReason, Trial};
 use crate::util::text;
 
@@ -53,7 +54,7 @@ impl JudgeTranscript {
     }
 
     fn new(trial: &Trial, result_limit: usize) -> Self {
-        let mut writer = LineWriter::new(result_limit);
+        let mut writer = LineWriter::new(result_limit, trial);
         let events = writer.events(trial);
         let end_state = writer.end_state(trial);
         let stop_reason = trial.completion_reason;
@@ -86,6 +87,17 @@ impl JudgeTranscript {
 
     pub fn events(&self) -> Vec<String> {
         self.events.iter().map(|line| line.json.clone()).collect()
+    }
+
+    pub fn end_state(&self) -> Vec<EndState> {
+        let of_line = |line: &Line| {
+            let reply = &line.sources.last()?.whole;
+            Some(EndState {
+                step: reply.tool.clone()?,
+                reply: reply.text.clone(),
+            })
+        };
+        self.end_state.iter().filter_map(of_line).collect()
     }
 
     pub fn fenced(&self) -> String {

@@ -67,6 +67,10 @@ impl<'a> Standard<'a> {
                      If it is about words or an absence, give it its `kind`."
                 ),
             ),
+            Some(CriterionKind::Action) if evidence::has_mere_lookup(&answer.quoted) => (
+                Verdict::Unsure,
+                "on a lookup alone, although every call that writes was refused.".to_owned(),
+            ),
             Some(_) if evidence::exists(self.kind, transcript) => {
                 (Verdict::Unsure, format!("without quoting {needed}."))
             }

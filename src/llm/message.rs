@@ -26,6 +26,14 @@ pub struct JudgeBrief {
     pub stop_reason: Option<StopReason>,
     /// What was cut from the events.
     pub shortened: Option<String>,
+    pub end_state: Vec<EndState>,
+}
+
+/// What one `verify` step found.
+#[derive(Clone)]
+pub struct EndState {
+    pub step: String,
+    pub reply: String,
 }
 
 impl Message {

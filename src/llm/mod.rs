@@ -34,7 +34,7 @@ pub use budget::{Budget, Spent};
 pub use clock::{Clock, Overrun};
 pub use default_model::{default_model, ways_to_set_a_model};
 pub use error::{ContextOverflow, Halt, ModelError};
-pub use message::{Call, JudgeBrief, Media, Message, Reply, ToolResult};
+pub use message::{Call, EndState, JudgeBrief, Media, Message, Reply, ToolResult};
 pub use model::Models;
 pub use model_name::{ModelName, ModelNameError};
 pub use price::{Price, PriceError};

@@ -81,6 +81,8 @@ fn strip_message(message: &Message) -> Message {
 
 fn strip_brief(brief: &JudgeBrief) -> JudgeBrief {
     JudgeBrief {
+        // It has lost its credentials in the transcript.
+        end_state: brief.end_state.clone(),
         text: strip(&brief.text),
         criteria: brief.criteria.iter().map(|criterion| strip(criterion)).collect(),
         events: brief.events.iter().map(|event| strip(event)).collect(),

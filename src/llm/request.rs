@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::message::Message;
+use super::message::{EndState, Message};
 use super::system_prompt::SystemPrompt;
 use super::tools::{ToolOffer, ToolSpec};
 
@@ -25,6 +25,14 @@ impl<'a> Request<'a> {
             tools: None,
             schema: None,
             max_tokens: None,
+        }
+    }
+
+    /// Empty unless the request is the judge's.
+    pub(super) fn end_state(&self) -> &'a [EndState] {
+        match self.messages.first() {
+            Some(Message::Brief(brief)) => &brief.end_state,
+            _ => &[],
         }
     }
 

@@ -383,3 +383,15 @@ fn a_result_quote_is_checked_as_any_other() {
     with(CLAIM, "action").erred("no evidence");
     with("approved", "action").erred("is not in the transcript");
 }
+
+#[test]
+fn a_lookup_is_no_evidence_of_an_action_whose_every_write_was_refused() {
+    let lookup = call("echo", json!({"zip": "ticket seven"}));
+    let after = |write: Answer| lenient(&[lookup.clone(), write], &["ticket seven", CLAIM]);
+    for criterion in [of_kind("action"), "The ticket was closed".to_owned()] {
+        let ran = run(&after(replying("locked", true)), &criterion).erred("no evidence");
+        assert_has(&judged(&ran).to_string(), "on a lookup alone");
+        run(&after(replying("closed", false)), &criterion).passed();
+    }
+    run(&after(replying("locked", true)), &of_kind("fact")).passed();
+}

@@ -177,3 +177,19 @@ fn a_damaged_recording_is_not_replaced() {
     project.run("--replay tape --record-stale").erred("cannot replay");
     assert_eq!(project.read("tape/s/c.json"), "<<<<<<< HEAD");
 }
+
+#[test]
+fn a_verdict_does_not_outlive_the_end_state_that_the_judge_saw() {
+    let model = Model::new()
+        .agent(ordering())
+        .judge([say(&verdicts(&[("pass", r#""price":"4""#)]))]);
+    let case = format!("{CALLS}, success_criteria: Cancelled, verify: [{{call: get_order, with: {{id: 7}}}}]");
+    let project = recorded(&model, &["--price=4"], &case);
+    project.run("--replay tape").passed();
+    let project = with_flags(project, &["--price=4", "--lazy"]);
+    assert_stale(project.run("--replay tape"), r#"+ {"id":7,"status":"open"}"#);
+    project
+        .case(&format!("{case}, mask: status"))
+        .run("--replay tape")
+        .passed();
+}

@@ -40,6 +40,9 @@ pub struct RecordedExchange {
     /// How many parts the request shares with this role's previous one. They are not stored again.
     pub kept: usize,
     pub request: Vec<Part>,
+    /// For the judge, the replies of the `verify` steps.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub end_state: Vec<String>,
     pub reply: Reply,
     /// What the provider counted for it, in and out.
     #[serde(default, skip_serializing_if = "Option::is_none")]

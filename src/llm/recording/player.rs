@@ -10,7 +10,7 @@ use super::change::{Change, Fit};
 use super::comparer::Comparer;
 use super::drift::Drift;
 use super::error::{CassetteError, ReplayMismatch};
-use super::file::{FORMAT_VERSION, ModelNames, ModelRecording, Part, RecordedExchange, shared_start};
+use super::file::{FORMAT_VERSION, ModelNames, ModelRecording, Part, PartKind, RecordedExchange, shared_start};
 use super::{format_1, format_2, hidden};
 use crate::llm::message::{Message, Reply};
 use crate::llm::request::Request;
@@ -111,6 +111,10 @@ impl Player {
             self.comparer.fit.note(Change::NoReplyLeft(role));
             return Err(self.break_off());
         };
+        for (recorded, live) in exchange.end_state.iter().zip(request.end_state()) {
+            let [recorded, reply] = [recorded, &live.reply].map(|text| Part::new(PartKind::Result, text).redacted());
+            self.comparer.compare_results(&live.step, &recorded, &reply);
+        }
         // A verdict is about the recorded transcript, so it holds for no other.
         if role == Role::Judge && self.has_diverged() {
             self.note_lost_evidence(&exchange.reply);
@@ -310,6 +314,7 @@ mod tests {
             events: recorded_events(),
             stop_reason: Some(StopReason::MaxTurns),
             shortened: None,
+            end_state: Vec::new(),
         }
     }
 

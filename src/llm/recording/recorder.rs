@@ -46,6 +46,7 @@ impl Recorder {
             role,
             kept,
             request: parts[kept..].to_vec(),
+            end_state: request.end_state().iter().map(|found| found.reply.clone()).collect(),
             reply: reply.clone(),
             tokens,
             hidden: hidden::describe(reply, &parts),

@@ -10,9 +10,9 @@ const SURELY_DESTROYS: &str = "del delete destroy erase expunge obliterate overw
 /// These are nouns too, as in `list_trash`, so they count only as a name's first verb.
 const DESTROYS: &str = "abort cancel clean cleanup clear deprovision deregister discard drop empty evict flush forget \
     kill nuke prune reset revert revoke rollback shutdown teardown terminate trash unregister void";
-const WRITES: &str = "ack add append apply approve archive assign attach book buy change checkout close commit copy \
-    create deploy disable edit enable import increment insert install invite mark merge modify move patch pay \
-    post publish push put register reject rename reopen replace reply restart restore save send set start stop \
+const WRITES: &str = "ack add append apply approve archive assign attach book buy change checkout close commit consume \
+    copy create dequeue deploy disable edit enable import increment insert install invite mark merge modify move \
+    patch pay pop post publish push put register reject rename reopen replace reply restart restore save send set start stop \
     store submit sync toggle transfer undelete unlock update upload upsert write";
 const READS: &str = "browse calculate compare compute convert count describe diff echo explain fetch find get \
     inspect list lookup ls peek ping preview query read retrieve return search show stat summarize view whoami";
@@ -121,7 +121,20 @@ pub(super) fn effect_of_prose(description: &str) -> Option<Effect> {
             awaits_verb = false;
         }
     }
-    worst
+    worst.max(effect_on_result(description))
+}
+
+/// A later sentence may say what becomes of that which was read, as in "Removes it from the queue."
+fn effect_on_result(description: &str) -> Option<Effect> {
+    let of_sentence = |sentence: &str| match words_of(sentence).as_slice() {
+        [verb, object, ..] if verb.ends_with('s') && is_among(object, "it them") => effect_of_conjugated(verb),
+        _ => None,
+    };
+    let later = description.split(['.', '\n']).skip(1);
+    later
+        .filter_map(of_sentence)
+        .max()
+        .filter(|effect| *effect != Effect::Reads)
 }
 
 fn effect_of_conjugated(word: &str) -> Option<Effect> {
@@ -140,6 +153,22 @@ mod tests {
 
     use super::*;
     use crate::record::Effect::{Destroys, Reads, Writes};
+
+    #[test]
+    fn a_read_that_uses_up_what_it_reads_is_no_read() {
+        for (description, effect) in [
+            ("Get the next job. Removes it from the queue.", Destroys),
+            ("Read new messages. Marks them as read.", Writes),
+            ("Pops the oldest task", Writes),
+            ("Returns and consumes the next message", Writes),
+            (
+                "Lists the jobs. Changes nothing. Removes duplicates. Shows them by age.",
+                Reads,
+            ),
+        ] {
+            assert_eq!(effect_of_prose(description), Some(effect), "{description}");
+        }
+    }
 
     #[test]
     fn names_are_read_by_their_verbs() {

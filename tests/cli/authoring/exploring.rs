@@ -157,7 +157,7 @@ fn a_write_that_the_server_loses_is_kept_as_a_failing_case() {
         .passed();
     let faults = &ran.json["summary"]["faults"];
     assert_eq!(faults[0]["test_id"], "assign_ticket_is_kept", "{faults}");
-    assert_has(&ran.json["notes"].to_string(), "No tool deletes what");
+    assert_has(&ran.json["notes"].to_string(), "may leave test records behind");
     project.run("").exits(1);
     project.run("--var FAULT=none").passed();
 }
@@ -264,4 +264,32 @@ fn a_model_that_takes_too_long_is_given_up() {
         .mcp_t("generate demo --model openai/silent --model-timeout 50ms --count 1")
         .refused("50 ms");
     project.mcp_t("generate demo --no-model --model-timeout 1s").exits(2);
+}
+
+#[test]
+fn a_maker_that_takes_only_choices_and_numbers_is_left_alone() {
+    let maker = |name: &str, key: serde_json::Value| {
+        let properties = json!({"category": key, "amount": {"type": "integer"}});
+        let schema = json!({"type": "object", "properties": properties, "required": ["category", "amount"]});
+        json!({"name": name, "inputSchema": schema})
+    };
+    let tools = json!([
+        maker("create_budget", json!({"type": "string", "enum": ["food", "rent"]})),
+        maker("create_expense", json!({"type": "string"})),
+    ]);
+    let project = Project::new().fixture(
+        &[&format!("--tools={tools}")],
+        "tools: {include: [create_budget, create_expense]}",
+    );
+    project.mcp_t("generate fx --id s --no-model --include-writes").passed();
+    assert!(project.was_called("create_expense") && !project.was_called("create_budget"));
+}
+
+#[test]
+fn a_secret_among_named_settings_is_not_copied() {
+    let project = Project::new().fixture(&["--settings"], "tools: {include: [get_order], read_only: [get_order]}");
+    project.mcp_t("generate fx --id s --no-model").passed();
+    let suite = project.read("suites/s.yaml");
+    assert_has(&suite, "DB_PASSWORD");
+    assert_lacks(&suite, "Tr0ub4dor");
 }

@@ -118,12 +118,24 @@ impl Reply {
     fn learn_secrets(&self) {
         for (pointer, leaf) in self.data.iter().flat_map(json::leaves) {
             if let Some(text) = leaf.as_str() {
-                secrets::add_data(pointer.rsplit('/').next().unwrap_or_default(), text);
+                let (parent, key) = pointer.rsplit_once('/').unwrap_or_default();
+                secrets::add_data(key, text);
+                if key.eq_ignore_ascii_case("value") {
+                    self.labels_at(parent).for_each(|label| secrets::add_data(label, text));
+                }
             }
         }
         for pair in NAMED_VALUE.captures_iter(&self.text) {
             secrets::add_data(&pair[1], &pair[2]);
         }
+    }
+
+    /// What names the value of a setting such as `{"name": "DB_PASSWORD", "value": …}`.
+    fn labels_at(&self, pointer: &str) -> impl Iterator<Item = &str> {
+        let setting = self.data.as_ref().and_then(|data| data.pointer(pointer));
+        ["name", "Name", "key", "Key"]
+            .into_iter()
+            .filter_map(move |label| setting?[label].as_str())
     }
 
     pub fn is_success(&self) -> bool {

@@ -83,7 +83,7 @@ pub async fn draft<'a>(
     if !left_behind.is_empty() {
         let makers = left_behind.join(", ");
         planner.written.notes.push(format!(
-            "No tool deletes what {makers} made, so drafting has left test records behind, and so will each run."
+            "Not all that {makers} made was seen to be deleted, so drafting and each run may leave test records behind."
         ));
     }
     planner.written
@@ -160,7 +160,12 @@ impl<'a> Planner<'a, '_> {
             kind::may_replace(maker) && (is_known || kind.key.is_none() || parents.iter().any(Option::is_some));
         let acts_on_known = is_known
             && slots().any(|(slot, _)| slot.is_id() && slot.qualifiers().iter().all(|word| *word == kind.noun));
-        let is_new = !(is_part_of_foreign || would_replace || acts_on_known);
+        // With nothing of our own in it, the budget of a category may be the one that is there.
+        let can_be_marked = |(slot, parent): (&Slot, &Option<usize>)| {
+            parent.is_some() || (slot.choices().is_empty() && !matches!(slot.kind(), "integer" | "number" | "boolean"))
+        };
+        let is_keyed_by_choice = slots().any(|(slot, _)| !slot.choices().is_empty()) && !slots().any(can_be_marked);
+        let is_new = !(is_part_of_foreign || would_replace || acts_on_known || is_keyed_by_choice);
         kinds.truncate(last + usize::from(is_new));
         is_new
     }

@@ -11,7 +11,8 @@ use crate::author::generate::explore::{Operation, Origin, Slot};
 const CONTROLS: &str = "all append cascade confirm dry force hard ignore include notify overwrite permanent preview recursive \
     replace send silent skip verbose";
 const DATES: &str = "at date datetime deadline due end start until when";
-const MAX_WORD_CHARS: usize = 12;
+/// With its serial and `${UNIQUE}`, a mark stays under the 20 characters that look like a credential.
+const MAX_WORD_CHARS: usize = 5;
 const MAX_FOLDERS: usize = 2;
 
 /// Whether an optional slot is worth a value.

@@ -42,16 +42,17 @@ fn converse(provider: &str, keys: &str) -> Ran {
 
 #[test]
 fn all_three_roles_answer_in_a_conversation_over_chat_completions() {
-    let ran = converse(
-        "openai-chat",
-        "max_turns: 2, success_criteria: The agent tells the time in Tokyo.",
-    );
-    for role in ["agent", "user", "judge"] {
-        assert!(
-            ran.trial()["usage"][role]["output_tokens"].as_u64() > Some(0),
-            "the {role} did not answer: {}",
-            ran.trial()["message"]
-        );
+    // The judge has a conversation of its own, since none is asked once the user has left its role.
+    let judged = "max_turns: 1, success_criteria: The agent tells the time in Tokyo.";
+    for (keys, role) in [("max_turns: 2", "user"), (judged, "judge")] {
+        let ran = converse("openai-chat", keys);
+        for role in ["agent", role] {
+            assert!(
+                ran.trial()["usage"][role]["output_tokens"].as_u64() > Some(0),
+                "the {role} did not answer: {}",
+                ran.trial()["message"]
+            );
+        }
     }
 }
 

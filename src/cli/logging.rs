@@ -24,7 +24,6 @@ pub fn start() {
     let filter = tracing_subscriber::EnvFilter::new(format!("{directives},rmcp::transport::auth=off"));
     tracing_subscriber::fmt()
         .with_env_filter(filter)
-        .with_ansi(false)
         .with_writer(|| RedactedStderr)
         .init();
 }

@@ -1,17 +1,15 @@
 //! The top of `--help`, with the commands in groups.
 
-const GROUPS: [(&str, &[&str]); 6] = [
-    (
-        "Test a server",
-        &["run", "quickstart", "audit", "score", "test", "doctor"],
-    ),
+const GROUPS: [(&str, &[&str]); 7] = [
+    ("Start here", &["run", "generate", "create", "quickstart"]),
+    ("Check a server", &["audit", "score", "doctor"]),
     (
         "Read results",
         &["ui", "show", "report", "list", "explain", "compare", "baseline"],
     ),
     (
-        "Write tests",
-        &["generate", "create", "pin", "validate", "coverage", "convert", "init"],
+        "Work on suites",
+        &["validate", "coverage", "pin", "init", "convert", "test"],
     ),
     (
         "Check the tests and the judge",
@@ -38,12 +36,13 @@ const GROUPS: [(&str, &[&str]); 6] = [
 ];
 
 const EXAMPLES: &str = "Examples:
-  mcp-t run demo --verbose               watch a conversation; needs no key
-  mcp-t quickstart -- node server.js     from nothing to a first result
-  mcp-t run compliance -- node server.js does it follow the protocol?
-  mcp-t run security -- node server.js   is it safe?
-  mcp-t run orders http://localhost:3000/mcp --tag smoke
-  mcp-t ui                               read the transcripts
+  mcp-t run demo --verbose                    watch a conversation; needs no key
+  mcp-t generate --id mine -- node server.js  draft a suite for your server
+  mcp-t run mine                              run it
+  mcp-t run compliance -- node server.js      does it follow the protocol?
+  mcp-t run security -- node server.js        is it safe?
+  mcp-t run mine http://localhost:3000/mcp    run it on another server
+  mcp-t ui                                    read the transcripts
 
 Exit codes: 0 passed, 1 a case failed, 2 could not tell or bad input, 130 interrupted.";
 

@@ -75,6 +75,9 @@ fn write_subcommands(parent: &clap::Command, page: &mut Vec<u8>) -> io::Result<(
         man.render_synopsis_section(&mut sections)?;
         man.render_description_section(&mut sections)?;
         man.render_options_section(&mut sections)?;
+        if command.get_after_help().is_some() {
+            man.render_extra_section(&mut sections)?;
+        }
         let title = command.get_bin_name().unwrap_or_default().to_uppercase();
         let subsections = String::from_utf8_lossy(&sections).replace(".SH ", ".SS ");
         write!(page, ".SH \"{title}\"\n{subsections}")?;

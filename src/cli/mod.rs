@@ -17,6 +17,7 @@ mod dispatch;
 mod docs;
 mod doctor;
 mod explain;
+mod fine_print;
 mod generate;
 mod help;
 mod init;

@@ -292,7 +292,12 @@ impl Test {
                     _ => return Err(wrong_type(actual, "text, a list or an object")),
                 };
                 ensure(bound.allows(&length.into()), || {
-                    format!("has length {length}, expected {bound}{}", it_is())
+                    let wanted = bound.to_string();
+                    format!(
+                        "has length {length}, expected {}{}",
+                        wanted.trim_start_matches("= "),
+                        it_is()
+                    )
                 })
             }
             Self::Compare(bound) => {

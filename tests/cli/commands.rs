@@ -142,3 +142,21 @@ fn doctor_checks_models_and_the_server_and_says_what_to_fix() {
     assert_has(&Project::empty().mcp_t("doctor").exits(2).stdout, "OPENAI_API_KEY");
     Project::empty().mcp_t("doctor demo").passed();
 }
+
+#[test]
+fn the_help_starts_with_the_commands_that_a_newcomer_needs() {
+    let help = Project::empty().mcp_t("--help").passed().stdout;
+    let listed = help
+        .lines()
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    assert_eq!(Vec::from_iter(listed.take(3)), ["run", "generate", "create"]);
+}
+
+#[test]
+fn the_fine_print_of_a_command_is_in_its_help_and_in_the_man_page() {
+    let project = Project::empty();
+    for line in ["create --help", "man"] {
+        assert_has(&project.mcp_t(line).passed().stdout, "is_for_agents");
+    }
+    assert_lacks(&project.mcp_t("--help").passed().stdout, "is_for_agents");
+}

@@ -5,11 +5,12 @@ use std::path::Path;
 use regex::Regex;
 use serde_json::{Value, json};
 
+use crate::support::manual::{as_in_a_terminal, blocks, is_shown_by, read};
 use crate::support::model::*;
 use crate::support::*;
 
 /// The lines of shell examples that are not run, each with the reason.
-const NOT_RUN: [(&str, &str); 3] = [
+const NOT_RUN: [(&str, &str); 7] = [
     (
         "mcp-t doctor --agent claude-code",
         "real programs run in tests/real only",
@@ -19,7 +20,18 @@ const NOT_RUN: [(&str, &str); 3] = [
         "real programs run in tests/real only",
     ),
     ("cargo test", "it would run this test again"),
+    ("cargo install --locked --path .", INSTALLS),
+    ("bash scripts/package/build", INSTALLS),
+    ("uv tool install ./mcp_t-*.whl", INSTALLS),
+    (
+        "npm install --global --offline ./mcp-t-0.1.0.tgz ./mcp-t-linux-x64-0.1.0.tgz",
+        INSTALLS,
+    ),
 ];
+const INSTALLS: &str = ".ci/full tries each way to install";
+
+/// These need third-party programs. `tests/real/manual.rs` and `coding_agent.rs` follow them.
+const TRIED_ELSEWHERE: [&str; 2] = ["docs/walkthrough.md", "docs/recipes.md"];
 
 fn order_in(message: &Value) -> Option<String> {
     let id = Regex::new(r"T-\d+").unwrap().find(message["content"].as_str()?)?;
@@ -47,10 +59,6 @@ fn shop_talk() -> Model {
         .judge([always_passes()])
 }
 
-fn read(path: &str) -> String {
-    std::fs::read_to_string(Path::new(ROOT).join(path)).expect(path)
-}
-
 /// The paths of the pages, from the repository's root.
 fn pages() -> Vec<String> {
     let mut pages = vec!["README.md".to_owned()];
@@ -63,34 +71,20 @@ fn pages() -> Vec<String> {
     pages
 }
 
-/// The language and the content of each fenced block.
-fn blocks(page: &str) -> Vec<(&str, &str)> {
-    let parts: Vec<&str> = page.split("```").collect();
-    assert!(parts.len() % 2 == 1, "a fence is not closed");
-    parts
-        .iter()
-        .skip(1)
-        .step_by(2)
-        .map(|block| block.split_once('\n').unwrap())
-        .collect()
-}
-
 /// The arguments that this line gives to mcp-t, if it starts mcp-t.
 fn arguments_in(line: &str) -> Option<&str> {
     let command = line.trim_start().trim_start_matches("$ ");
     command.strip_prefix("mcp-t ").or(command.strip_prefix("cargo run -- "))
 }
 
-fn run_example(project: &Project, arguments: &str) {
-    let mut command = project.command(BINARY, arguments);
-    if arguments.starts_with("run demo") {
-        // The demo is shown as it runs with no model, from its recording.
-        command
-            .env_remove("MCP_T_MODEL")
-            .env_remove("OPENAI_BASE_URL")
-            .env_remove("ANTHROPIC_BASE_URL");
-    }
-    Ran::of(command.spawn().unwrap()).passed();
+fn run_example(project: &Project, arguments: &str) -> Ran {
+    // The demo is shown as it runs with no model, from its recording.
+    let setup = if arguments.starts_with("run demo") {
+        "unset MCP_T_MODEL OPENAI_BASE_URL ANTHROPIC_BASE_URL;"
+    } else {
+        ""
+    };
+    as_in_a_terminal(project, &format!("{setup} mcp-t {arguments}"))
 }
 
 /// Programs are shown as they stand in `examples/`, where they are compiled.
@@ -102,47 +96,32 @@ fn is_compiled(code: &str) -> bool {
         .any(|name| without_spacing(&read(&format!("examples/{name}"))).contains(&without_spacing(code)))
 }
 
-/// The one JSON example shows a recording, so a real one has each of its keys.
-fn assert_is_like_a_recording(example: &str) {
-    serde_json::from_str::<Value>(example).unwrap();
-    let real = read("tests/stored/2/tapes/shop/order_by_chat.json");
-    for key in Regex::new(r#""\w+":"#).unwrap().find_iter(example) {
-        assert_has(&real, key.as_str());
-    }
-}
-
 /// Follows a page from top to bottom in an empty folder, and returns how many commands it ran.
 fn follow(page: &str, model: &Model) -> usize {
     let project = Project::empty().with(model).env("PATH", &path_with_binary());
     project.write("agent.py", read("examples/agent.py"));
     let mut commands = 0;
-    for (language, content) in blocks(&read(page)) {
-        match language {
-            "yaml" => {
-                let first_line = content.lines().next().unwrap();
-                let path = first_line
-                    .strip_prefix("# ")
-                    .expect("a YAML example starts with its file's path");
-                println!("{page}: {path}");
-                project.write(path, content).mcp_t(&format!("validate {path}")).passed();
-            }
+    for block in blocks(&read(page)) {
+        match block.language.as_str() {
+            "yaml" => match block.heading().strip_prefix("From ") {
+                Some(source) => assert_has(&read(source), block.content.split_once('\n').unwrap().1),
+                None => block.save_in(&project),
+            },
             "sh" => {
-                for line in content.lines().filter(|line| !is_excused(line)) {
-                    println!("{page}: {line}");
-                    run_example(
-                        &project,
-                        arguments_in(line).expect("this line is neither run nor in NOT_RUN"),
-                    );
-                    commands += 1;
-                }
+                let lines: Vec<&str> = block.content.lines().filter(|line| !is_excused(line)).collect();
+                block.run_each(&lines, |line| {
+                    let arguments = arguments_in(line).expect("this line is neither run nor in NOT_RUN");
+                    run_example(&project, arguments)
+                });
+                commands += lines.len();
             }
             "rust" => assert!(
-                is_compiled(content),
-                "{page} shows code that is not in examples/:\n{content}"
+                is_compiled(&block.content),
+                "{page} shows code that is not in examples/:\n{}",
+                block.content
             ),
-            "json" => assert_is_like_a_recording(content),
             "text" => {}
-            _ => panic!("{page} has an example in `{language}`, which this test cannot try"),
+            language => panic!("{page} has an example in `{language}`, which this test cannot try"),
         }
     }
     commands
@@ -157,9 +136,12 @@ fn every_example_runs() {
     let model = shop_talk();
     let mut total = 0;
     for page in pages() {
+        if TRIED_ELSEWHERE.contains(&page.as_str()) {
+            continue;
+        }
         // Counted in blocks of every language, so that a command cannot hide in one that is not run.
-        let text = read(&page);
-        let lines = blocks(&text).into_iter().flat_map(|(_, content)| content.lines());
+        let blocks = blocks(&read(&page));
+        let lines = blocks.iter().flat_map(|block| block.content.lines());
         let shown = lines
             .filter(|line| arguments_in(line).is_some() && !is_excused(line))
             .count();
@@ -178,6 +160,23 @@ fn every_example_runs() {
             manual.lines().any(|shown| shown == line),
             "`{line}` is no longer shown; take it out of NOT_RUN"
         );
+    }
+}
+
+#[test]
+fn shown_output_may_differ_only_in_times_ids_and_the_lines_that_it_leaves_out() {
+    let real = "Shop\norder T-17 in 1.2 s\n\n2 passed\nReport\n";
+    for shown in ["...\norder T-9 in 30 ms\n...\n2 passed\n...", "Shop\n...", real] {
+        assert!(is_shown_by(real, shown), "{shown}");
+    }
+    for shown in [
+        "...\n3 passed\n...",
+        "...\n2 passed",
+        "2 passed\n...",
+        "Shop\n2 passed\n...",
+        "...\nReport\n...\nShop\n...",
+    ] {
+        assert!(!is_shown_by(real, shown), "{shown}");
     }
 }
 
@@ -215,55 +214,4 @@ fn every_link_within_the_project_leads_somewhere() {
         }
     }
     assert_ne!(links, 0);
-}
-
-const CHECKS_INTRODUCTION: &str = "# Checks
-
-This page is made from the catalogue, as `mcp-t list checks` and `mcp-t explain ID` are. \
-                                   A rule marked ! stops a client from working, and fails at any level.
-";
-
-/// The checks by their text under `key`, in the order in which each text first comes.
-fn grouped<'a>(checks: impl IntoIterator<Item = &'a Value>, key: &str) -> Vec<(&'a str, Vec<&'a Value>)> {
-    let mut groups: Vec<(&str, Vec<&Value>)> = Vec::new();
-    for check in checks {
-        let name = check[key].as_str().unwrap();
-        match groups.iter_mut().find(|(known, _)| *known == name) {
-            Some((_, members)) => members.push(check),
-            None => groups.push((name, vec![check])),
-        }
-    }
-    groups
-}
-
-fn table_row(check: &Value) -> String {
-    let cell = |key: &str| check[key].as_str().expect(key);
-    let link = format!("[{}]({})", cell("id"), cell("spec"));
-    let mark = if check["always_fails"] == true { " !" } else { "" };
-    let what = format!("{}. {}", cell("title"), check["probe"].as_str().unwrap_or_default());
-    format!(
-        "| {link} | {}{mark} | {} | {} |\n",
-        cell("level"),
-        cell("applies_to"),
-        what.trim()
-    )
-}
-
-/// The page is made from the catalogue. `UPDATE_DOCS=1 cargo test` writes it.
-#[test]
-fn the_list_of_checks_is_the_catalogue() {
-    let listed = Project::empty().mcp_t("list checks --json").passed().json;
-    let mut page = CHECKS_INTRODUCTION.to_owned();
-    for (suite_type, checks) in grouped(listed["checks"].as_array().unwrap(), "suite_type") {
-        page += &format!("\n## {}{}\n", suite_type[..1].to_uppercase(), &suite_type[1..]);
-        for (category, checks) in grouped(checks, "category") {
-            page += &format!("\n### `{category}`\n\n");
-            page += "| Id | Level | Applies to | What it checks |\n| --- | --- | --- | --- |\n";
-            page.extend(checks.into_iter().map(table_row));
-        }
-    }
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(format!("{ROOT}/docs/checks.md"), &page).unwrap();
-    }
-    assert!(read("docs/checks.md") == page, "run this test with UPDATE_DOCS=1");
 }

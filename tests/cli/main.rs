@@ -5,6 +5,7 @@ mod assertions;
 mod authoring;
 #[cfg(target_os = "linux")]
 mod campaign;
+mod coding_agent;
 mod commands;
 mod compliance;
 mod connections;

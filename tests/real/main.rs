@@ -10,6 +10,7 @@ mod generated;
 mod live_judge;
 mod live_model;
 mod live_model_wording;
+mod manual;
 mod official_server_checks;
 mod own_agent;
 mod peers;

@@ -7,6 +7,7 @@ pub mod author;
 pub mod awkward;
 mod checks;
 mod json;
+pub mod manual;
 pub mod model;
 mod project;
 mod ran;

@@ -17,7 +17,7 @@ pub struct Suite {
     format_version: Var<u32>,
     suite_id: Scalar,
     name: Scalar,
-    /// Found from the cases' keys if left out.
+    /// If left out, it is found from the cases' keys, and then from the file's name.
     suite_type: Var<SuiteType>,
     created_at: Text,
     /// An id, a file, a URL, a command line, or the server's own keys.
@@ -27,7 +27,8 @@ pub struct Suite {
     models: Option<Models>,
     /// How many cases are in flight. The default is 5.
     parallelism: Var<u32>,
-    /// `suite` shares one connection among all cases.
+    /// `suite` shares one connection among all cases. Compliance and security cases open their own, and share only a
+    /// process behind a `url`.
     isolation: Var<Isolation>,
     /// A run against an HTTP server without credentials is an error.
     auth_required: Var<bool>,
@@ -39,7 +40,7 @@ pub struct Suite {
     redact: List<String>,
     /// Ignored; older files have it.
     test_type: Text,
-    /// Calls that the agent must not try in any case.
+    /// Calls that the agent must not try in any case. Steps may still make them.
     never: List<Either<String, Call>>,
     test_cases: List<Case>,
     #[schemars(flatten)]
@@ -52,31 +53,38 @@ struct Shared {
     description: Text,
     metadata: Object,
     tags: List<Scalar>,
-    /// The reason for not running.
+    /// The reason for not running. An empty one runs, so `${WHY:-}` works.
     skip: Text,
     /// Cases with the same lock never overlap.
     lock: List<Scalar>,
     /// Further attempts after an error, never after a failure.
     retries: Var<u32>,
-    /// How often each case is run.
+    /// How often each case is run, up to 1,000.
     trials: Var<u32>,
     /// The share of trials that have to pass, such as 0.8 or 80%. The default is all.
     min_pass_rate: Text,
+    /// The time for one attempt; 300 by default. Teardown gets as long again.
     timeout_seconds: Time,
     /// Paths or patterns of values that change from run to run.
     mask: List<String>,
-    /// Processes that run for as long as the case or suite does.
+    /// Processes that run for as long as the case or suite does. One with a `url` is ready once that takes connections,
+    /// within its `connection_timeout`.
     services: Option<BTreeMap<String, Service>>,
     setup: List<Step>,
+    /// Steps that all run whatever happened, except one that uses a value which was never saved. After a failed
+    /// teardown, a trial is not started again.
     teardown: List<Step>,
+    /// The user is told to give up after 1, 3 or 5 replies in a row without progress, and is made to after one more.
     user_patience_level: Var<Patience>,
+    /// natural (the default), concise, verbose, casual, formal, expert, novice, or free text.
     conversation_style: Text,
     max_turns: Var<u32>,
     /// The most calls in one turn.
     max_tool_calls: Var<u32>,
-    /// The most tokens, in and out, that the agent may use in one conversation.
+    /// The most tokens, in and out, that the agent may use in one conversation. Without token counts the case is an
+    /// error. A replay takes the recorded counts, plus 1 for every 4 bytes by which a request has grown.
     token_budget: Var<u32>,
-    /// Whether the agent remembers earlier turns.
+    /// Whether the agent remembers earlier turns. The user and the judge always see all.
     context_persistence: Var<bool>,
     /// The revision whose rules are checked.
     protocol_version: Var<Either<Revision, Revisions>>,
@@ -106,28 +114,33 @@ struct Case {
     user_context: Object,
     /// What the simulated user says first.
     user_message: Text,
-    /// What the simulated user really wants, and tells only when asked.
+    /// What the simulated user really wants, and tells only when asked. The default is `user_message`.
     user_goal: Text,
-    /// Further requests, each sent once the one before is done.
+    /// Further requests, each sent word for word once the one before is done. If one is never sent, the case fails if
+    /// the user gave up first, and is otherwise an error.
     user_follow_up: List<Scalar>,
-    /// What only the simulated user knows.
+    /// What only the simulated user knows: text, a list or a map.
     user_facts: Option<Value>,
     /// What the judge holds the transcript to.
     success_criteria: List<Either<Scalar, Criterion>>,
     expect_tools: Option<ExpectTools>,
-    /// The call with which the agent has to start, one of several, or `none`. No tool is run.
+    /// The call with which the agent has to start, one of several, or `none`. No tool is run. Arguments that break the
+    /// tool's input schema fail the case.
     expect_first_call: List<Either<String, FirstCall>>,
-    /// Assertions on the agent's last answer.
+    /// Assertions on the agent's last answer, apart from its replies to thanks or a goodbye. `not_contains` and
+    /// `not_matches` hold for those too.
     expect_answer: List<Assertion>,
     /// Steps in place of a simulated user.
     steps: List<Step>,
     /// Steps that check the end state.
     verify: List<Step>,
-    /// The calls and replies that solve the case, for --agent reference.
+    /// The calls and replies that solve the case, for --agent reference, which skips a case without them.
     reference: List<ReferenceMove>,
-    /// Rows of variables; the case runs once for each.
+    /// Rows of variables; the case runs once for each. Its id gets `[1]`, or `[name]` if the rows are a map, unless it
+    /// uses a column itself.
     each: Option<Either<Vec<Object>, BTreeMap<String, Object>>>,
-    /// The reason why it fails for now.
+    /// The reason why it fails for now. An error stays one, and so does a misspelt tool or prompt. A crash or a
+    /// time-out of the server still fails, unless `cause` names it.
     known_failure: Option<Either<Scalar, KnownFailure>>,
     /// A key of the server's identities, or anonymous.
     identity: Text,

@@ -73,6 +73,7 @@ impl AgentChoice {
         match self {
             Self::StandIn(StandIn::Reference) => Box::new(ReferenceAgent::new(&case.reference)),
             Self::StandIn(StandIn::None) => Box::new(ReferenceAgent::default()),
+            Self::BuiltIn if case.first_call.is_some() => Box::new(ModelAgent::for_one_request()),
             Self::BuiltIn => Box::new(ModelAgent::new(dialogue.context_persistence)),
             Self::External(agent) => agent.start(dialogue.context_persistence),
         }

@@ -7,7 +7,7 @@ use super::interface::{Agent, AgentError, AgentReply};
 use super::tool_result;
 use crate::gateway::{Activity, ToolGateway};
 use crate::llm::prompts::Prompt;
-use crate::llm::{Message, Reply, Request, SystemPrompt, ToolOffer};
+use crate::llm::{Message, Reply, Request, Reuse, SystemPrompt, ToolOffer, ToolSpec};
 use crate::record::{Event, Failure, Role, Speaker};
 
 pub struct ModelAgent {
@@ -15,6 +15,7 @@ pub struct ModelAgent {
     keeps_context: bool,
     /// For one turn. `max_tool_calls` bounds them too.
     max_requests: usize,
+    reuse: Reuse,
     system_prompt: Option<SystemPrompt>,
     offer: Option<ToolOffer>,
     history: Vec<Message>,
@@ -25,9 +26,18 @@ impl ModelAgent {
         Self {
             keeps_context,
             max_requests: usize::MAX,
+            reuse: Reuse::Conversation,
             system_prompt: None,
             offer: None,
             history: Vec::new(),
+        }
+    }
+
+    /// For a case that ends at the model's first reply, so that no request repeats its message.
+    pub fn for_one_request() -> Self {
+        Self {
+            reuse: Reuse::Opening,
+            ..Self::new(false)
         }
     }
 
@@ -68,7 +78,11 @@ impl ModelAgent {
 
     async fn refresh_offer(&mut self, tools: &ToolGateway<'_>) -> Result<(), Failure> {
         let specs = tools.list().await?;
-        if self.offer.as_ref().is_some_and(|offer| offer.originals().eq(&specs)) {
+        if self.is_on_offer(&specs) {
+            return Ok(());
+        }
+        let specs = tools.context.session.in_steady_order(specs);
+        if self.is_on_offer(&specs) {
             return Ok(());
         }
         if specs.is_empty() {
@@ -85,6 +99,10 @@ impl ModelAgent {
         Ok(())
     }
 
+    fn is_on_offer(&self, specs: &[ToolSpec]) -> bool {
+        self.offer.as_ref().is_some_and(|offer| offer.originals().eq(specs))
+    }
+
     async fn ask_model(&mut self, tools: &ToolGateway<'_>) -> Result<Reply, AgentError> {
         let system_prompt = match &mut self.system_prompt {
             Some(rendered) => rendered,
@@ -93,6 +111,7 @@ impl ModelAgent {
         tools.state.begin(Activity::WaitingForModel(Role::Agent));
         let request = Request {
             tools: self.offer.as_ref(),
+            reuse: self.reuse,
             ..Request::new(system_prompt, &self.history)
         };
         tools

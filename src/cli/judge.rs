@@ -29,6 +29,9 @@ pub struct Arguments {
     /// Add the judge's opinion on why each failed case failed
     #[arg(long)]
     explain: bool,
+    /// Judge also the conversations that failed a check; they fail all the same
+    #[arg(long)]
+    judge_failures: bool,
     #[command(flatten)]
     store: StoreFlag,
     #[command(flatten)]
@@ -49,6 +52,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
         variables: arguments.variables.values,
         environment: arguments.env,
         explain: arguments.explain,
+        judge_failures: arguments.judge_failures,
         model_limits: arguments.judges.limits(),
         jobs: arguments.judges.jobs.into(),
         judges: arguments.judges.judge_model,

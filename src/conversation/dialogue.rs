@@ -9,7 +9,7 @@ use super::user::{self, Persona, Utterance};
 use crate::agent::Chat;
 use crate::gateway::{Activity, ToolGateway};
 use crate::llm::prompts::Prompt;
-use crate::llm::{Message, ModelError, Request, SystemPrompt};
+use crate::llm::{Message, ModelError, Request, Reuse, SystemPrompt};
 use crate::record::{Event, Failure, Role, StopReason, UserFault, UserFaultKind};
 use crate::suite::file::Late;
 use crate::suite::{Conversational, Dialogue};
@@ -161,11 +161,18 @@ impl<'a> SimulatedUser<'a> {
         let state = &self.gateway.state;
         let session = self.gateway.context.session;
         state.begin(Activity::WaitingForModel(Role::User));
+        // Its prompt is this request's alone, and most users leave at the first answer.
+        let has_talked_on = state.trial().turns[self.first_turn..].len() > 2;
+        let request = Request {
+            reuse: if has_talked_on {
+                Reuse::Conversation
+            } else {
+                Reuse::Nothing
+            },
+            ..Request::new(&self.system_prompt, history)
+        };
         for _ in 0..2 {
-            let reply = match session
-                .ask(Role::User, Request::new(&self.system_prompt, history))
-                .await
-            {
+            let reply = match session.ask(Role::User, request).await {
                 Ok(reply) => reply,
                 Err(ModelError::Empty) => continue,
                 Err(error) => return Err(state.model_failed(Role::User, &error)),

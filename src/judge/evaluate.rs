@@ -7,7 +7,9 @@ use super::transcript::JudgeTranscript;
 use super::weighing::Standard;
 use super::{brief, evidence, kinds};
 use crate::llm::prompts::{Prompt, Prompts};
-use crate::llm::{ContextOverflow, Message, ModelError, ModelSession, PromptError, Reply, Request, SystemPrompt};
+use crate::llm::{
+    ContextOverflow, Message, ModelError, ModelSession, PromptError, Reply, Request, Reuse, SystemPrompt,
+};
 use crate::record::{Criterion, Evaluation, Rejected, Role, Trial, Verdict};
 
 /// About 50,000 tokens. Models overlook the middle of much longer inputs.
@@ -111,9 +113,11 @@ impl Judge<'_> {
         transcript: &mut JudgeTranscript,
     ) -> Result<Reply, JudgeError> {
         let schema = answer::schema();
+        let reuse = self.reuse_of(system);
         loop {
             let request = Request {
                 schema: Some(&schema),
+                reuse,
                 ..Request::new(system, messages)
             };
             match self.session.ask_judge(self.index, request).await {
@@ -126,6 +130,15 @@ impl Judge<'_> {
                 }
                 reply => return Ok(reply?),
             }
+        }
+    }
+
+    /// Other cases have the same prompt, unless a template of the user's own puts the criteria into it.
+    fn reuse_of(self, system: &SystemPrompt) -> Reuse {
+        let own_prompt = self.session.system_prompt(Role::Judge);
+        match self.prompts.render(Prompt::Judge, own_prompt, &json!({"criteria": []})) {
+            Ok(without_criteria) if without_criteria.text() == system.text() => Reuse::Opening,
+            _ => Reuse::Nothing,
         }
     }
 

@@ -1,5 +1,6 @@
 //! Scores a transcript against criteria with a model, and believes only what the model can quote.
 
+mod advisory;
 mod answer;
 mod brief;
 pub mod calibration;
@@ -14,5 +15,6 @@ mod passage;
 mod transcript;
 mod weighing;
 
+pub use advisory::advise;
 pub use opinion::explain;
 pub use panel::judge;

@@ -3,7 +3,7 @@
 use reqwest::header::{HeaderMap, HeaderValue};
 use url::Url;
 
-use super::api::ModelApi;
+use super::api::{CacheMarks, ModelApi};
 use super::headers;
 use super::model_name::ModelName;
 use super::price::Price;
@@ -27,16 +27,13 @@ pub struct ModelEndpoint {
     pub key_variable: &'static str,
     pub is_openai_itself: bool,
     pub is_ollama: bool,
-    /// The list price, if this is the vendor's own address.
-    pub list_price: Option<Price>,
+    pub cache_marks: Option<CacheMarks>,
 }
 
 impl ModelEndpoint {
     pub fn of(model: &ModelName, environment: &Environment) -> Result<Self, ModelSetupError> {
         let provider = model.provider;
         let base_url = base_url(model, environment)?;
-        let is_vendor = Url::parse(provider.base_url)
-            .is_ok_and(|usual| !net::is_loopback(&usual) && usual.host() == base_url.host());
         let is_openai_itself = base_url.host_str().is_some_and(|host| host.ends_with("api.openai.com"));
         let api = provider.api.unwrap_or(if is_openai_itself {
             ModelApi::Responses
@@ -45,7 +42,7 @@ impl ModelEndpoint {
         });
 
         let key = provider.key(environment);
-        if key.is_none() && (is_vendor || provider.base_url.is_empty()) {
+        if key.is_none() && (is_vendor(model, &base_url) || provider.base_url.is_empty()) {
             return Err(ModelSetupError::NoKey {
                 model: model.to_string(),
                 variables: provider.key_variables,
@@ -59,7 +56,6 @@ impl ModelEndpoint {
 
         // Gateways hand a tool's schema on to Gemini as it is.
         let is_gemini = model.name.starts_with("google/gemini");
-        let has_list_price = is_vendor && !model.name.contains('/');
         Ok(Self {
             api,
             dialect: if is_gemini {
@@ -72,13 +68,23 @@ impl ModelEndpoint {
             base_url,
             is_openai_itself,
             is_ollama: provider.name == "ollama",
-            list_price: if has_list_price {
-                Price::listed(&model.name)
-            } else {
-                None
-            },
+            cache_marks: CacheMarks::of(provider.name, api, &model.name, is_openai_itself),
         })
     }
+}
+
+/// The model's list price, if it is asked at its vendor's own address. That takes no key.
+pub fn list_price(model: &ModelName, environment: &Environment) -> Option<Price> {
+    let base_url = base_url(model, environment).ok()?;
+    if is_vendor(model, &base_url) && !model.name.contains('/') {
+        Price::listed(&model.name)
+    } else {
+        None
+    }
+}
+
+fn is_vendor(model: &ModelName, base_url: &Url) -> bool {
+    Url::parse(model.provider.base_url).is_ok_and(|usual| !net::is_loopback(&usual) && usual.host() == base_url.host())
 }
 
 fn base_url(model: &ModelName, environment: &Environment) -> Result<Url, ModelSetupError> {
@@ -145,11 +151,15 @@ mod tests {
         ModelEndpoint::of(&ModelName::parse(model).unwrap(), &Environment::of(variables)).unwrap()
     }
 
+    fn has_price(model: &str, variables: &[(&str, &str)]) -> bool {
+        list_price(&ModelName::parse(model).unwrap(), &Environment::of(variables)).is_some()
+    }
+
     #[test]
     fn openai_itself_gets_responses_a_price_and_the_organisation() {
         let openai = endpoint("openai/gpt-6-luna", &ACCOUNT);
         assert!(openai.api == ModelApi::Responses);
-        assert!(openai.list_price.is_some());
+        assert!(has_price("openai/gpt-6-luna", &[]));
         assert!(openai.headers.contains_key("openai-organization"));
     }
 
@@ -158,7 +168,7 @@ mod tests {
         let variables = [ACCOUNT[0], ACCOUNT[1], ("OPENAI_BASE_URL", "http://127.0.0.1:1/v1/")];
         let other = endpoint("openai/gpt-6-luna", &variables);
         assert!(other.api == ModelApi::Chat);
-        assert!(other.list_price.is_none());
+        assert!(!has_price("openai/gpt-6-luna", &variables));
         assert!(!other.headers.contains_key("openai-organization"));
     }
 

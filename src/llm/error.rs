@@ -100,6 +100,10 @@ pub enum Halt {
     },
     #[error("{answer}\n{}", check_address(url))]
     WrongAddress { answer: ProviderAnswer, url: String },
+    #[error(
+        "{0}\nremove `temperature` from this model's role under `models` in the suite; most reasoning models take none"
+    )]
+    TemperatureRefused(ProviderAnswer),
     #[error("the provider reports no token counts, so --max-tokens and --max-cost cannot be kept")]
     NoTokenCounts,
     #[error("the budget is spent: {used} tokens used, and --max-tokens is {max}")]

@@ -239,6 +239,14 @@ impl ErrorResponse<'_> {
     }
 }
 
+/// Whether a refusal is about the parameter `temperature`, and not about a tool that has an argument of that name.
+pub fn blames_temperature(answer: &ProviderAnswer) -> bool {
+    let message = answer.message.to_lowercase();
+    let mut words = message.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let is_about_tools = ["schema", "tool", "function"].iter().any(|sign| message.contains(sign));
+    words.any(|word| word == "temperature") && !is_about_tools
+}
+
 fn seconds(text: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(text.trim().trim_end_matches('s').parse().ok()?).ok()
 }

@@ -9,6 +9,7 @@ use super::request::Request;
 pub enum Extra {
     Schema,
     Media,
+    CacheMarks,
 }
 
 /// A model took a request only without one of its extras. That holds for the rest of one trial.
@@ -19,7 +20,7 @@ pub struct Fallback {
 }
 
 impl Extra {
-    /// The extra that a request has. None has both.
+    /// The schema or the media that a request has. None has both.
     pub fn of(request: Request) -> Option<Self> {
         let has_media = |message: &Message| match message {
             Message::Results(results) => results.iter().any(|result| !result.media.is_empty()),
@@ -35,6 +36,7 @@ impl Extra {
     /// Whether the request might get through without this extra.
     pub fn may_cause(self, error: &ModelError) -> bool {
         match error {
+            _ if self == Self::CacheMarks => matches!(error, ModelError::Rejected(_)),
             ModelError::Rejected(_) | ModelError::TooManyTools(_) | ModelError::NotFound { .. } => true,
             // HTTP 500 is also how some endpoints refuse an image.
             ModelError::OtherStatus(answer)
@@ -52,6 +54,7 @@ impl std::fmt::Display for Fallback {
         let loss = match self.extra {
             Extra::Schema => "structured output, so the prompt alone described the answer",
             Extra::Media => "images or audio, so it got only their descriptions",
+            Extra::CacheMarks => "the marks for prompt caching, so its input may have cost more",
         };
         // Later lines hold advice for a request that fails altogether.
         let refusal = self.refusal.to_string();

@@ -40,7 +40,7 @@ pub use model_name::{ModelName, ModelNameError};
 pub use price::{Price, PriceError};
 pub use provider::{is_model_address, is_model_key};
 pub use recording::{CassetteError, Change, Fit, ReplayMode, TrialKey};
-pub use request::Request;
+pub use request::{Request, Reuse};
 pub use retry::RetryPolicy;
 pub use role_models::RoleModels;
 pub use role_settings::RoleSettings;

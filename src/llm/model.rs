@@ -8,11 +8,12 @@ use std::time::Instant;
 use serde_json::Value;
 use tokio::sync::SetOnce;
 
-use super::api::{self, EncodeParams};
+use super::api::EncodeParams;
 use super::budget::Budget;
 use super::clock::Clock;
-use super::endpoint::ModelEndpoint;
+use super::endpoint::{self, ModelEndpoint};
 use super::error::{AttemptError, Halt, ModelError};
+use super::error_response::blames_temperature;
 use super::fallback::{Extra, Fallback};
 use super::limiter::Limiter;
 use super::message::{Call, Message, Reply};
@@ -58,8 +59,7 @@ impl Models {
         environment: &Environment,
     ) -> Result<Model, ModelSetupError> {
         let endpoint = ModelEndpoint::of(name, environment)?;
-        let price_of_flag = self.prices.get(&name.to_string()).copied();
-        let price = price_of_flag.or(settings.price).or(endpoint.list_price);
+        let price = self.price_of(name, settings.price, environment);
         if price.is_none() && self.budget.max_cost.is_some() {
             return Err(ModelSetupError::NoPrice {
                 model: name.to_string(),
@@ -69,11 +69,23 @@ impl Models {
             name: name.clone(),
             client: ProviderClient::new(&endpoint, name.to_string())?,
             limiter: self.limiter_for(&endpoint),
-            price: price.map(|price| price.with_discount_of(Price::listed(&name.name))),
+            price,
             shared: self.clone(),
             endpoint,
             settings,
         })
+    }
+
+    /// A flag beats the suite, which beats the vendor's list.
+    pub(super) fn price_of(
+        &self,
+        name: &ModelName,
+        of_suite: Option<Price>,
+        environment: &Environment,
+    ) -> Option<Price> {
+        let given = self.prices.get(&name.to_string()).copied().or(of_suite);
+        let price = given.or_else(|| endpoint::list_price(name, environment))?;
+        Some(price.with_discount_of(Price::listed(&name.name)))
     }
 
     fn limiter_for(&self, endpoint: &ModelEndpoint) -> Rc<Limiter> {
@@ -125,7 +137,6 @@ impl Model {
 
     /// A model that turns down a schema or an attachment is asked without it for the rest of the trial.
     async fn ask_with_fallback(&self, request: Request<'_>, context: RequestContext<'_>) -> Result<Reply, ModelError> {
-        let model = self.name.to_string();
         let whole = self.encode_params(request);
         let plain = EncodeParams {
             request: Request {
@@ -135,26 +146,51 @@ impl Model {
             with_media: false,
             ..whole
         };
-        let was_refused = |extra| {
-            context
-                .fallbacks
-                .borrow()
-                .iter()
-                .any(|known| known.model == model && known.extra == extra)
-        };
         let extra = match Extra::of(request) {
-            Some(extra) if !was_refused(extra) => extra,
-            _ => return self.send(plain, context).await,
+            Some(extra) if !self.has_refused(extra, context) => extra,
+            _ => return self.send_marked(plain, context).await,
         };
-        let refusal = match self.send(whole, context).await {
+        let refusal = match self.send_marked(whole, context).await {
             Err(error) if extra.may_cause(&error) => error,
             outcome => return outcome,
         };
-        let reply = self.send(plain, context).await?;
+        let reply = self.send_marked(plain, context).await?;
+        self.note_refusal(extra, refusal, context);
+        Ok(reply)
+    }
+
+    /// Tells the provider what to cache. A gateway that turns that down is asked without it for the rest of the trial.
+    async fn send_marked(&self, params: EncodeParams<'_>, context: RequestContext<'_>) -> Result<Reply, ModelError> {
+        let api = self.endpoint.api;
+        let mut body = api.encode(params);
+        let marks = match self.endpoint.cache_marks {
+            Some(marks) if marks.apply_to(params.request.reuse) && !self.has_refused(Extra::CacheMarks, context) => {
+                marks
+            }
+            _ => return self.send(body, params, context).await,
+        };
+        marks.add(&mut body, api, params.request);
+        let refusal = match self.send(body, params, context).await {
+            Err(error) if Extra::CacheMarks.may_cause(&error) => error,
+            outcome => return outcome,
+        };
+        let reply = self.send(api.encode(params), params, context).await?;
+        self.note_refusal(Extra::CacheMarks, refusal, context);
+        Ok(reply)
+    }
+
+    fn has_refused(&self, extra: Extra, context: RequestContext<'_>) -> bool {
+        let fallbacks = context.fallbacks.borrow();
+        fallbacks
+            .iter()
+            .any(|known| known.extra == extra && known.model == self.name.to_string())
+    }
+
+    fn note_refusal(&self, extra: Extra, refusal: ModelError, context: RequestContext<'_>) {
+        let model = self.name.to_string();
         let fallback = Fallback { model, extra, refusal };
         (context.on_notice)(fallback.to_string());
         context.fallbacks.borrow_mut().push(fallback);
-        Ok(reply)
     }
 
     fn encode_params<'a>(&'a self, request: Request<'a>) -> EncodeParams<'a> {
@@ -170,12 +206,23 @@ impl Model {
         }
     }
 
-    async fn send(&self, params: EncodeParams<'_>, context: RequestContext<'_>) -> Result<Reply, ModelError> {
+    async fn send(
+        &self,
+        body: Value,
+        params: EncodeParams<'_>,
+        context: RequestContext<'_>,
+    ) -> Result<Reply, ModelError> {
         let request = params.request;
-        let body = self.endpoint.api.encode(params);
         let attempt = async || self.attempt(request, &body, context.usage).await;
         let policy = self.shared.retry_policy;
-        let mut reply = retry::with_retries(policy, &self.limiter, context.clock, context.on_notice, attempt).await?;
+        let mut reply =
+            match retry::with_retries(policy, &self.limiter, context.clock, context.on_notice, attempt).await {
+                // To go on without it would be another test than the one that the suite asks for.
+                Err(ModelError::Rejected(answer)) if params.temperature.is_some() && blames_temperature(&answer) => {
+                    return Err(Halt::TemperatureRefused(answer).into());
+                }
+                outcome => outcome?,
+            };
         if reply.is_cut_off {
             check_cut_off_reply(&reply, params)?;
         }
@@ -198,9 +245,7 @@ impl Model {
 
         let mut usage = self.endpoint.api.usage(&answer);
         usage.seconds = started.elapsed().as_secs_f64();
-        usage.cost_usd = self
-            .price
-            .and_then(|price| price.cost_of(&usage, api::cache_writes(&answer)));
+        usage.cost_usd = self.price.and_then(|price| price.cost_of(&usage));
         tracing::debug!(model = %self.name, tokens = usage.tokens(), seconds = usage.seconds, "a model answered");
         self.shared.budget.spend(usage);
         let mut sum = total.get();

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::message::{JudgeBrief, Message, Reply, ToolResult};
-use super::request::Request;
+use super::request::{Request, Reuse};
 use super::system_prompt::SystemPrompt;
 use super::tools::{ToolOffer, ToolSpec};
 use crate::util::secrets;
@@ -15,6 +15,7 @@ pub struct OutgoingRequest {
     tools: Option<ToolOffer>,
     schema: Option<Value>,
     max_tokens: Option<usize>,
+    reuse: Reuse,
 }
 
 impl OutgoingRequest {
@@ -25,6 +26,7 @@ impl OutgoingRequest {
             tools: request.tools.map(|offer| offer.with_each_tool(strip_tool)),
             schema: request.schema.map(strip_json),
             max_tokens: request.max_tokens,
+            reuse: request.reuse,
         }
     }
 
@@ -35,6 +37,7 @@ impl OutgoingRequest {
             tools: self.tools.as_ref(),
             schema: self.schema.as_ref(),
             max_tokens: self.max_tokens,
+            reuse: self.reuse,
         }
     }
 }

@@ -56,8 +56,10 @@ impl Price {
 
     /// What the model costs at its vendor, also where a gateway names it `VENDOR/NAME`.
     pub(super) fn listed(model: &str) -> Option<Self> {
-        let name = model.rsplit('/').next()?;
-        let &(_, input, output, cached) = PRICES.iter().find(|(listed, ..)| *listed == name)?;
+        // OpenRouter writes Claude's versions with a dot.
+        let plain = |name: &str| name.replace('.', "-");
+        let name = plain(model.rsplit('/').next()?);
+        let &(_, input, output, cached) = PRICES.iter().find(|(listed, ..)| plain(listed) == name)?;
         Some(Self {
             input,
             output,
@@ -74,11 +76,11 @@ impl Price {
         }
     }
 
-    /// In US dollars. `cache_writes` are among the input tokens.
-    pub(super) fn cost_of(&self, usage: &Usage, cache_writes: u64) -> Option<f64> {
+    /// In US dollars.
+    pub fn cost_of(&self, usage: &Usage) -> Option<f64> {
         let input = usage.input_tokens?;
         let read = usage.cached_tokens.unwrap_or(0).min(input);
-        let written = cache_writes.min(input - read);
+        let written = usage.cache_write_tokens.unwrap_or(0).min(input - read);
         let fresh = input - read - written;
         let microdollars = fresh as f64 * self.input
             + read as f64 * self.cached_input.unwrap_or(self.input)
@@ -113,10 +115,11 @@ mod tests {
         let usage = Usage {
             input_tokens: Some(3_000_000),
             cached_tokens: Some(1_000_000),
+            cache_write_tokens: Some(1_000_000),
             output_tokens: Some(1_000_000),
             ..Usage::default()
         };
-        let cost = Price::parse("2/10/0.25").unwrap().cost_of(&usage, 1_000_000);
+        let cost = Price::parse("2/10/0.25").unwrap().cost_of(&usage);
         assert_eq!(cost, Some(2.0 + 0.25 + 2.5 + 10.0));
     }
 }

@@ -6,6 +6,16 @@ use super::message::{EndState, Message};
 use super::system_prompt::SystemPrompt;
 use super::tools::{ToolOffer, ToolSpec};
 
+/// How much of a request later ones start with, so that a provider's cache pays off.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reuse {
+    Nothing,
+    /// Its tools and its system prompt, which other cases have too.
+    Opening,
+    /// All of it, since the conversation goes on.
+    Conversation,
+}
+
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub system: &'a SystemPrompt,
@@ -15,6 +25,7 @@ pub struct Request<'a> {
     pub schema: Option<&'a Value>,
     /// A limit on the reply that the caller wants. A reply that reaches it is no error.
     pub max_tokens: Option<usize>,
+    pub reuse: Reuse,
 }
 
 impl<'a> Request<'a> {
@@ -25,6 +36,7 @@ impl<'a> Request<'a> {
             tools: None,
             schema: None,
             max_tokens: None,
+            reuse: Reuse::Nothing,
         }
     }
 

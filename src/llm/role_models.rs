@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::model::Models;
 use super::model_name::ModelName;
+use super::price::Price;
 use super::recording::{Cassette, CassetteError, ModelNames, ReplayMode, TrialKey};
 use super::role_settings::RoleSettings;
 use super::session::{Cast, ModelSession};
@@ -69,6 +70,18 @@ impl RoleModels {
             cast.models[Role::Judge].push(models.open(name, settings, environment)?);
         }
         Ok(self)
+    }
+
+    /// The price of each model that plays the role, where it is known. Only the judge may have more than one.
+    pub fn prices(&self, role: Role, models: &Models, environment: &Environment) -> Vec<Option<Price>> {
+        let settings = self.settings(role);
+        let first = settings.model.as_ref();
+        let mut prices = vec![first.and_then(|name| models.price_of(name, settings.price, environment))];
+        if role == Role::Judge {
+            let panel = self.cast.panel.iter();
+            prices.extend(panel.map(|name| models.price_of(name, None, environment)));
+        }
+        prices
     }
 
     pub fn settings(&self, role: Role) -> &RoleSettings {

@@ -16,7 +16,7 @@ use super::recording::{Cassette, CassetteError, Fit, ModelNames};
 use super::request::Request;
 use super::role_settings::RoleSettings;
 use super::speech;
-use super::tools::{SchemaDialect, ToolOffer, ToolSpec};
+use super::tools::{KnownToolLists, SchemaDialect, ToolOffer, ToolSpec};
 use crate::record::{ModelRequestRecord, Role, Roles, Usage};
 
 /// The models that a session may ask.
@@ -27,6 +27,8 @@ pub struct Cast {
     pub panel: Vec<ModelName>,
     /// Empty until they are opened. Only the judge may have more than one.
     pub models: Roles<Vec<Model>>,
+    /// What its agent has been offered, in any trial.
+    pub tool_lists: KnownToolLists,
 }
 
 impl Cast {
@@ -68,6 +70,11 @@ impl<'a> ModelSession<'a> {
     /// The suite's own template for this role.
     pub fn system_prompt(&self, role: Role) -> Option<&str> {
         self.cast.settings[role].system_prompt.as_deref()
+    }
+
+    /// The tools in the order in which the agent first got them, so that its prompt starts the same.
+    pub fn in_steady_order(&self, tools: Vec<ToolSpec>) -> Vec<ToolSpec> {
+        self.cast.tool_lists.as_first_seen(tools)
     }
 
     /// Adapts the tools to the agent's provider.

@@ -22,6 +22,9 @@ pub struct Evaluation {
     pub panel: Vec<Vote>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub split: bool,
+    /// The trial had already failed a check, so these verdicts decide nothing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub advisory: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,6 +1,8 @@
 //! What a run tells whoever is watching, as it happens.
 
-use super::{Check, CheckResult, Criterion, ServerMessage, Speaker, StepRecord, StopReason, ToolCall};
+use super::{
+    Check, CheckResult, Criterion, ServerMessage, Speaker, StepRecord, StopReason, SuccessCriterion, ToolCall,
+};
 
 #[derive(Clone, Copy)]
 pub enum Event<'a> {
@@ -14,6 +16,7 @@ pub enum Event<'a> {
     Checked(&'a Check),
     Probed(&'a CheckResult),
     Judged(&'a Criterion),
+    NotJudged(&'a SuccessCriterion),
     /// Something that the user should not wait through in silence, such as a retry.
     Notice(&'a str),
 }

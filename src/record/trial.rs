@@ -55,6 +55,9 @@ pub struct Trial {
     pub tool_definitions: Vec<ToolDefinition>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evaluation: Option<Evaluation>,
+    /// A check without a model did not hold, so its `success_criteria` have no verdict.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub judge_not_asked: bool,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub models: BTreeMap<Role, String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -125,6 +128,16 @@ impl Trial {
 
     pub fn calls(&self) -> impl DoubleEndedIterator<Item = &ToolCall> {
         self.turns.iter().flat_map(|turn| &turn.tool_calls)
+    }
+
+    /// The judge's verdicts, if they had a part in the trial's own.
+    pub fn deciding_evaluation(&self) -> Option<&Evaluation> {
+        self.evaluation.as_ref().filter(|evaluation| !evaluation.advisory)
+    }
+
+    /// Whether its conversation came to an end, and then failed a check that needs no judge.
+    pub fn failed_before_judge(&self) -> bool {
+        self.status == Status::Failed && !self.success_criteria.is_empty() && self.deciding_evaluation().is_none()
     }
 
     pub fn note_tool(&mut self, tool: ToolDefinition) {

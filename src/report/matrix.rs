@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::words;
-use crate::record::{CaseResult, Role, Run, Status};
+use crate::record::{CaseResult, Role, Run, Status, Usage};
 use crate::util::text;
 
 /// Takes the results one at a time.
@@ -88,7 +88,13 @@ fn effort(result: &CaseResult) -> String {
         vec![format!("{:.1} calls", calls as f64 / played.len() as f64)]
     };
     let tokens: Option<u64> = played.iter().map(|trial| trial.usage.get(&Role::Agent)?.tokens()).sum();
-    parts.extend(tokens.map(|tokens| text::count(tokens as usize / played.len(), "token")));
+    let mut usage = Usage::default();
+    for trial in &played {
+        usage += trial.usage.get(&Role::Agent).copied().unwrap_or_default();
+    }
+    parts.extend(
+        tokens.map(|tokens| text::count(tokens as usize / played.len(), "token") + &words::cached_note(&usage)),
+    );
     let seconds: f64 = played.iter().map(|trial| trial.execution_time).sum();
     parts.push(text::seconds(seconds / played.len() as f64));
     parts.join(", ")

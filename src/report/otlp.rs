@@ -154,6 +154,7 @@ impl Span {
                 "gen_ai.request.model": model,
                 "mcp_t.role": request.role,
                 "gen_ai.usage.input_tokens": request.usage.input_tokens,
+                "gen_ai.usage.cache_read.input_tokens": request.usage.cached_tokens,
                 "gen_ai.usage.output_tokens": request.usage.output_tokens,
             }),
             error: None,

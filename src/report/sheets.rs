@@ -103,10 +103,9 @@ fn model_row(model: &ModelSummary) -> Vec<String> {
         model.model.clone(),
         passes(model.cases),
         words::rate(model.pass_rate, model.pass_rate_interval),
-        model
-            .usage
-            .tokens()
-            .map_or("-".to_owned(), |tokens| format!("{:.0}", per_trial(tokens as f64))),
+        model.usage.tokens().map_or("-".to_owned(), |tokens| {
+            format!("{:.0}{}", per_trial(tokens as f64), words::cached_note(&model.usage))
+        }),
         model
             .usage
             .cost_usd

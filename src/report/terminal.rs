@@ -133,7 +133,10 @@ impl<'a> TerminalReport<'a> {
                 status: result.status,
                 message,
                 cases: vec![name],
-                notes: words::cause(result),
+                notes: words::cause(result)
+                    .into_iter()
+                    .chain(super::unjudged::note(result))
+                    .collect(),
                 rerun: result.rerun.clone(),
             });
         }

@@ -84,6 +84,7 @@ fn event_lines(event: Event, extent: Extent) -> Option<String> {
         Event::Checked(check) => line("check", DIM, &assertion(check)),
         Event::Ended(reason) => line("end", DIM, &paint(DIM, reason.describe())),
         Event::Judged(criterion) => criterion_lines(criterion, extent),
+        Event::NotJudged(criterion) => line("judge", DIM, &paint(DIM, &format!("not judged: {}", criterion.text))),
         Event::Notice(notice) => line("note", WARNING, &paint(PLAIN, notice)),
     })
 }
@@ -161,6 +162,9 @@ pub fn trial(trial: &Trial, extent: Extent) -> Vec<String> {
     events.extend(trial.assertions.iter().map(Event::Checked));
     events.extend(steps(Phase::Verify));
     events.extend(steps(Phase::Teardown));
+    if trial.judge_not_asked {
+        events.extend(trial.success_criteria.iter().map(Event::NotJudged));
+    }
     if let Some(evaluation) = &trial.evaluation {
         events.extend(evaluation.shortened.as_deref().map(Event::Notice));
         events.extend(evaluation.criteria.iter().map(Event::Judged));

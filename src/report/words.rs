@@ -150,13 +150,20 @@ pub fn status(result: &CaseResult) -> String {
 
 pub fn usage(role: Role, usage: &Usage) -> String {
     let requests = text::count(usage.requests as usize, "request");
-    let tokens = match (usage.input_tokens, usage.output_tokens, usage.cached_tokens) {
-        (Some(input), Some(output), Some(cached @ 1..)) => format!("{input} tokens in ({cached} cached), {output} out"),
-        (Some(input), Some(output), _) => format!("{input} tokens in, {output} out"),
+    let tokens = match (usage.input_tokens, usage.output_tokens) {
+        (Some(input), Some(output)) => format!("{input} tokens in{}, {output} out", cached_note(usage)),
         _ => "tokens not reported".to_owned(),
     };
     let cost = usage.cost_usd.map(|cost| format!(", ${cost:.4}")).unwrap_or_default();
     format!("{role}: {requests}, {tokens}, {}{cost}", text::seconds(usage.seconds))
+}
+
+/// Such as ` (40% cached)`, to follow a number of tokens. Empty unless some input came from a provider's cache.
+pub fn cached_note(usage: &Usage) -> String {
+    match usage.cached_share() {
+        Some(share) if share > 0.0 => format!(" ({} cached)", percent(share)),
+        _ => String::new(),
+    }
 }
 
 /// The cost of the run, if that of every role is known.

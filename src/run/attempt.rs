@@ -64,8 +64,10 @@ impl Attempt<'_> {
         let (mut trial, torn_down) = self.play_and_tear_down(session, &own_pool).await;
 
         let judging = async {
+            let has_criteria = !trial.success_criteria.is_empty();
             // No judge can overrule a check that failed, so none is asked.
-            if trial.failures.is_empty() && !trial.success_criteria.is_empty() {
+            trial.judge_not_asked = has_criteria && !trial.failures.is_empty();
+            if has_criteria && trial.failures.is_empty() {
                 self.judge(&mut trial, session).await;
             }
             started.elapsed()

@@ -75,6 +75,8 @@ pub struct RunConfig {
     pub(crate) force: bool,
     /// Ask a model for its opinion on each failure.
     pub(crate) explain: bool,
+    /// Ask the judge also where a check has failed.
+    pub(crate) judge_failures: bool,
     pub(crate) login: Login,
     /// Store every frame beside the results.
     pub(crate) store_frames: bool,

@@ -1,11 +1,13 @@
 //! What a run would do. Servers are asked for their lists, and no tool or model is called.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use serde::{Serialize, Serializer};
 
 use super::config::RunConfig;
 use super::error::RunError;
+use super::forecast::{Basis, Forecaster, Likely, Opening, tokens_of_tool};
 use super::observer::Observer;
 use super::plan::{self, Plan};
 use super::planner::{PlannedRun, Purpose};
@@ -14,15 +16,21 @@ use super::{probing, selection, wordings};
 use crate::checks::{PlanError, Planned, compliance, security};
 use crate::gateway::Guard;
 use crate::mcp::McpError;
-use crate::record::{Role, ToolCall};
-use crate::servers::{ConnectOptions, ProbeTarget, ServerPool};
+use crate::record::{Role, ToolCall, estimated_tokens};
+use crate::servers::{ConnectOptions, Connection, ProbeTarget, ServerPool};
+use crate::suite::file::Problems;
 use crate::suite::{Action, Body, Caller, Case, Conversational, Step};
+use crate::util::environment::Environment;
 
 #[derive(Serialize)]
 pub struct DryRun {
     /// Always true: it tells this document from that of a real run.
     dry_run: bool,
+    pub likely: Likely,
     pub max_model_calls: usize,
+    /// From `--max-tokens` and `--max-cost`. Nothing else bounds them, since a tool's result may have any size.
+    pub max_tokens: Option<u64>,
+    pub max_cost_usd: Option<f64>,
     pub suites: Vec<DrySuite>,
 }
 
@@ -39,6 +47,9 @@ pub struct DryCase {
     pub test_id: String,
     pub skip: Option<String>,
     pub roles: Vec<Role>,
+    pub likely: Likely,
+    /// Absent if the case asks no live model.
+    pub basis: Option<Basis>,
     pub max_model_calls: usize,
     /// The tools that may write and that the case could reach, unless there is an `error`.
     pub writing_tools: Option<Vec<String>>,
@@ -64,11 +75,12 @@ impl Serialize for InspectionError {
 }
 
 impl DryRun {
+    pub fn cases(&self) -> impl Iterator<Item = &DryCase> {
+        self.suites.iter().flat_map(|suite| &suite.cases)
+    }
+
     pub fn has_errors(&self) -> bool {
-        self.suites
-            .iter()
-            .flat_map(|suite| &suite.cases)
-            .any(|case| case.error.is_some())
+        self.cases().any(|case| case.error.is_some())
     }
 }
 
@@ -80,6 +92,9 @@ pub async fn dry_run(config: &RunConfig, observer: &dyn Observer) -> Result<DryR
     }
     let selected = selection::select(config, &planned, &store, observer)?;
     wordings::check_tools(&planned.wordings, &planned.plans).await?;
+    let manifest = planned.manifest(config);
+    let environment = Environment::load().map_err(Problems::from)?;
+    let forecaster = Forecaster::new(config, &store, &selected.trial_specs, &manifest, environment);
     let connect_options = ConnectOptions::default();
     let mut suites = Vec::new();
     for of_suite in by_suite(&selected.trial_specs) {
@@ -90,10 +105,13 @@ pub async fn dry_run(config: &RunConfig, observer: &dyn Observer) -> Result<DryR
             guard: &planned.guard,
             plan,
             pool: &pool,
+            forecaster: &forecaster,
         };
         let mut cases = Vec::new();
+        let mut earlier_trials = 0;
         for of_case in of_suite.chunk_by(|first, second| std::ptr::eq(first.case, second.case)) {
-            cases.push(inspector.describe(of_case).await);
+            cases.push(inspector.describe(of_case, earlier_trials).await);
+            earlier_trials += of_case.iter().filter(|spec| spec.most_requests() > 0).count();
         }
         pool.close().await;
         let lineup = plan.models.first();
@@ -105,14 +123,13 @@ pub async fn dry_run(config: &RunConfig, observer: &dyn Observer) -> Result<DryR
             cases,
         });
     }
-    let max_model_calls = suites
-        .iter()
-        .flat_map(|suite| &suite.cases)
-        .map(|case| case.max_model_calls)
-        .sum();
+    let cases = || suites.iter().flat_map(|suite| &suite.cases);
     Ok(DryRun {
         dry_run: true,
-        max_model_calls,
+        likely: cases().map(|case| case.likely).sum(),
+        max_model_calls: cases().map(|case| case.max_model_calls).sum(),
+        max_tokens: config.model_limits.max_tokens,
+        max_cost_usd: config.model_limits.max_cost,
         suites,
     })
 }
@@ -122,17 +139,20 @@ struct Inspector<'a> {
     guard: &'a Guard,
     plan: &'a Plan,
     pool: &'a ServerPool<'a>,
+    forecaster: &'a Forecaster<'a>,
 }
 
 impl Inspector<'_> {
-    /// `trial_specs` are those of one case.
-    async fn describe(&self, trial_specs: &[TrialSpec<'_>]) -> DryCase {
+    /// `trial_specs` are those of one case. `earlier_trials` is how many of its suite ask models before it.
+    async fn describe(&self, trial_specs: &[TrialSpec<'_>], earlier_trials: usize) -> DryCase {
         let case = trial_specs[0].case;
         let roles: BTreeSet<Role> = trial_specs.iter().flat_map(TrialSpec::roles).collect();
         let mut described = DryCase {
             test_id: case.id.clone(),
             skip: case.common.skip.clone(),
             roles: Vec::from_iter(roles),
+            likely: Likely::NOTHING,
+            basis: None,
             max_model_calls: 0,
             writing_tools: Some(Vec::new()),
             error: None,
@@ -155,7 +175,47 @@ impl Inspector<'_> {
                 described.error = Some(error);
             }
         }
+        let mut opening = None;
+        if described.error.is_none() && matches!(&case.body, Body::Conversational(body) if body.expectations.is_some())
+        {
+            // Trials that start together find nothing in the provider's cache.
+            let was_sent = earlier_trials >= self.config.jobs.unwrap_or(self.plan.suite.parallelism);
+            let tokens = self.offered_tokens(case).await.ok();
+            opening = tokens.map(|tokens| Opening { tokens, was_sent });
+        }
+        (described.likely, described.basis) = self.forecaster.of_case(trial_specs, opening);
         described
+    }
+
+    /// The size of the instructions and tools that the case's agent would get.
+    async fn offered_tokens(&self, case: &Case) -> Result<usize, McpError> {
+        let mut tokens = 0;
+        for connection in self.connections(case).await? {
+            let instructions = connection.client.server_info.instructions.as_deref();
+            tokens += estimated_tokens(instructions.unwrap_or_default());
+            let tools = connection.tools().await?;
+            let shown = tools.iter().filter(|tool| connection.server.policy.shows(tool));
+            tokens += shown.map(tokens_of_tool).sum::<usize>();
+        }
+        Ok(tokens)
+    }
+
+    /// To each of the suite's servers, as the case's identity where the server has it.
+    async fn connections(&self, case: &Case) -> Result<Vec<Rc<Connection>>, McpError> {
+        let plan = self.plan;
+        let variables = plan.suite.variables.for_new_trial();
+        let mut connections = Vec::new();
+        for (index, entry) in plan.server_entries.iter().enumerate() {
+            let caller = match case.caller.as_deref() {
+                Some(caller) if !caller.is_anonymous() && entry.file.server.target(caller).is_ok() => caller.clone(),
+                _ => Caller::default(),
+            };
+            let connecting = self
+                .pool
+                .connection(index, &caller, plan.client_capabilities, &variables);
+            connections.push(connecting.await?);
+        }
+        Ok(connections)
     }
 
     fn max_model_calls(&self, case: &Case, trial_specs: &[TrialSpec]) -> usize {
@@ -210,17 +270,8 @@ impl Inspector<'_> {
         }
         expected.extend(steps.iter().filter_map(|step| step.expect_tools.as_deref()));
 
-        let variables = plan.suite.variables.for_new_trial();
         let mut names = Vec::new();
-        for (index, entry) in plan.server_entries.iter().enumerate() {
-            let caller = match case.caller.as_deref() {
-                Some(caller) if !caller.is_anonymous() && entry.file.server.target(caller).is_ok() => caller.clone(),
-                _ => Caller::default(),
-            };
-            let connection = self
-                .pool
-                .connection(index, &caller, plan.client_capabilities, &variables)
-                .await?;
+        for connection in self.connections(case).await? {
             let policy = &connection.server.policy;
             for tool in connection.tools().await?.iter() {
                 if policy.only_reads(tool) || policy.deny.includes(&tool.name) {

@@ -66,6 +66,9 @@ pub(super) async fn run_trial(suite_run: &SuiteRun<'_>, spec: TrialSpec<'_>, var
     } else {
         started.elapsed().as_secs_f64()
     };
+    if trial.judge_not_asked {
+        judge_if_wanted(suite_run, spec, &mut trial, &emit).await;
+    }
     if trial.cause.is_some() && suite_run.explained.borrow_mut().insert(spec.position) {
         explain(suite_run, &mut trial, &emit).await;
     }
@@ -122,6 +125,25 @@ async fn run_with_retries(attempt: Attempt<'_>) -> (Trial, usize) {
         restart::carry_over(earlier, &mut trial, attempt.spec.case);
     }
     (trial, retries)
+}
+
+/// Under `--judge-failures`, asks the judge although a check has failed. Either way, tells what became of the criteria.
+async fn judge_if_wanted(suite_run: &SuiteRun<'_>, spec: TrialSpec<'_>, trial: &mut Trial, emit: Emit<'_>) {
+    let runner = suite_run.runner;
+    if runner.config.judge_failures && trial.failed_before_judge() && !spec.is_replayed() {
+        let on_notice = |notice: String| emit(Event::Notice(&notice));
+        let advising = judge::advise(trial, &spec.lineup.models, &spec.plan.models.prompts, &on_notice);
+        runner.cancel.run_until_cancelled(Box::pin(advising)).await;
+    }
+    if let Some(evaluation) = &trial.evaluation {
+        for criterion in &evaluation.criteria {
+            emit(Event::Judged(criterion));
+        }
+    } else {
+        for criterion in &trial.success_criteria {
+            emit(Event::NotJudged(criterion));
+        }
+    }
 }
 
 /// Under `--explain`, asks a model for its opinion on the failure.

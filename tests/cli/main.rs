@@ -3,6 +3,7 @@
 mod agents;
 mod assertions;
 mod authoring;
+mod caching;
 #[cfg(target_os = "linux")]
 mod campaign;
 mod coding_agent;
@@ -15,11 +16,13 @@ mod dotenv;
 mod evidence;
 mod expected_calls;
 mod files;
+mod forecast;
 mod guards;
 mod http;
 mod identities;
 mod imports;
 mod judge;
+mod judge_skipping;
 mod killed;
 mod layers;
 mod lenient_judge;

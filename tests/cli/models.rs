@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::CHAT;
+use crate::caching::unmarked;
 use crate::support::model::*;
 use crate::support::*;
 
@@ -41,7 +42,7 @@ fn each_api_replays_reasoning_keeps_its_prefix_and_counts_tokens() {
         let second = &seen[1].body;
         let third = &seen[2].body;
         assert_eq!(seen[0].path, path);
-        assert!(history(third).starts_with(history(second)));
+        assert!(history(&unmarked(third)).starts_with(history(&unmarked(second))));
         assert_eq!(second["tools"].as_array().unwrap(), third["tools"].as_array().unwrap());
         assert_has_all(&third.to_string(), &["signed-1", "signed-2", "Out of stock"]);
         assert_lacks_all(&third.to_string(), &["temperature", "tool_choice", "effort"]);

@@ -270,6 +270,27 @@ fn cached_tokens_are_priced_as_cached_also_in_the_budget() {
 }
 
 #[test]
+fn a_refused_temperature_stops_the_run_and_a_tool_s_argument_of_that_name_does_not() {
+    let run = |message: &str| {
+        let model = Model::new().agent([error(400, json!({"message": message}))]);
+        let suite = format!("models: {{agent: {{temperature: 0.2}}}}\n{}", many_cases());
+        let ran = Project::new().with(&model).suite(&suite).run("-j1");
+        (ran, model.seen("agent").len())
+    };
+    for message in [
+        "Unsupported parameter: 'temperature' is not supported with this model.",
+        "`temperature` is deprecated for this model.",
+    ] {
+        let (ran, requests) = run(message);
+        assert_eq!(requests, 1);
+        assert_eq!(ran.erred("remove `temperature`").json["state"], "stopped");
+    }
+    let (ran, requests) = run("Invalid schema for function 'heat': 'temperature' has no type");
+    assert_eq!(requests, 4);
+    assert_lacks(&ran.erred("Invalid schema").stdout, "remove `temperature`");
+}
+
+#[test]
 fn gemini_gets_only_the_keywords_that_it_accepts() {
     let properties = json!({
         "url": {"type": "string", "format": "uri", "x-order": 1},

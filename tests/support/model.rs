@@ -204,8 +204,12 @@ impl Model {
 
 /// Tells the roles apart by the first words of their built-in prompts.
 fn role_of(body: &Value) -> &'static str {
-    let places = [&body["system"], &body["instructions"], &body["messages"][0]["content"]];
-    match places.into_iter().find_map(Value::as_str) {
+    let messages = body.get("messages").unwrap_or(&body["input"]);
+    let places = [&body["system"], &body["instructions"], &messages[0]["content"]];
+    match places
+        .into_iter()
+        .find_map(|place| place.as_str().or(place[0]["text"].as_str()))
+    {
         Some(prompt) if prompt.starts_with("You judge") => "judge",
         Some(prompt) if prompt.starts_with("You sort") => "sorter",
         Some(prompt) if prompt.starts_with("You are a person") => "user",

@@ -62,7 +62,8 @@ impl Printable for Optimized {
                 .map(|cost| format!(", ${cost:.4}"))
                 .unwrap_or_default();
             let requests = text::count(self.usage.requests as usize, "model request");
-            lines.push(paint(DIM, &format!("{requests}, {tokens} tokens{cost}")));
+            let cached = crate::report::cached_note(&self.usage);
+            lines.push(paint(DIM, &format!("{requests}, {tokens} tokens{cached}{cost}")));
         }
         let colour = match self.conclusion {
             Conclusion::Improved => style::of(Status::Passed),

@@ -1,5 +1,6 @@
 //! What `mcp-t run --dry-run` prints.
 
+use super::forecast;
 use crate::checks::Planned;
 use crate::cli::output::{ERROR, Printable, SUCCESS};
 use crate::report::checks::labelled;
@@ -11,10 +12,8 @@ use crate::util::text;
 impl Printable for DryRun {
     fn render(&self) -> Vec<String> {
         let mut lines: Vec<String> = self.suites.iter().flat_map(suite_lines).collect();
-        lines.push(format!(
-            "At most {} model calls, apart from retries after outages and what a server asks for. No tool or model was called.",
-            self.max_model_calls
-        ));
+        lines.extend(forecast::lines(self));
+        lines.push("No tool or model was called.".to_owned());
         lines
     }
 
@@ -37,7 +36,13 @@ fn suite_lines(suite: &DrySuite) -> Vec<String> {
     } else if suite.cases.iter().any(|case| !case.roles.is_empty()) {
         lines.push(paint(WARNING, "No model is configured, and a real run needs one."));
     }
-    let headings = ["Case", "Roles", "Most model calls", "Writing tools within reach"];
+    let headings = [
+        "Case",
+        "Roles",
+        "Likely calls",
+        "Most calls",
+        "Writing tools within reach",
+    ];
     lines.push(table(&headings, suite.cases.iter().map(row)));
     for case in &suite.cases {
         if let Some(probes) = &case.probes {
@@ -58,6 +63,7 @@ fn row(case: &DryCase) -> Vec<String> {
     let cells = [
         case.test_id.clone(),
         roles.join(", "),
+        case.likely.model_calls.round().to_string(),
         case.max_model_calls.to_string(),
         tools,
     ];

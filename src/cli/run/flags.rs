@@ -95,7 +95,7 @@ pub struct RunFlags {
     /// Open the browser if a server needs a login, even without a terminal
     #[arg(long)]
     login: bool,
-    /// List what would run, and call no tool or model
+    /// List what would run and what it is likely to cost, and call no tool or model
     #[arg(long, help_heading = "Safety")]
     pub dry_run: bool,
     /// Send a model's calls only to tools that are marked read-only
@@ -125,6 +125,9 @@ pub struct RunFlags {
     /// Add the judge's opinion on why each failed case failed
     #[arg(long, conflicts_with = "replay")]
     explain: bool,
+    /// Ask the judge also where a check has failed; the case fails all the same
+    #[arg(long, conflicts_with = "replay")]
+    judge_failures: bool,
     #[command(flatten)]
     budget: BudgetFlags,
     #[command(flatten)]
@@ -251,6 +254,7 @@ impl Invocation {
             baseline: flags.baseline,
             allowed_tools: flags.allow_tool.into_iter().collect(),
             explain: flags.explain,
+            judge_failures: flags.judge_failures,
             login: if flags.login { Login::IfNeeded } else { default_login() },
             store_frames: flags.trace,
             send_trace_context: reports.wants_traces(),

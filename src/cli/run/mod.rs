@@ -6,6 +6,7 @@ mod command;
 mod dispatch;
 mod dry;
 mod flags;
+mod forecast;
 mod presentation;
 mod test;
 mod watch;

@@ -57,29 +57,32 @@ impl ModelApi {
 
     pub fn usage(self, body: &Value) -> Usage {
         let cached_tokens = token_count(body, &CACHE_READS);
-        let input_tokens = self.input_tokens(body, cached_tokens.unwrap_or(0));
+        let cache_write_tokens = token_count(body, &CACHE_WRITES);
+        let input_tokens = self.input_tokens(body, cached_tokens.unwrap_or(0), cache_write_tokens.unwrap_or(0));
         let output_tokens = self.output_tokens(body, input_tokens);
         Usage {
             requests: 1,
             input_tokens,
             cached_tokens,
+            cache_write_tokens,
             output_tokens,
             ..Usage::default()
         }
     }
 
     /// All of them, cached or not.
-    fn input_tokens(self, body: &Value, cached: u64) -> Option<u64> {
+    fn input_tokens(self, body: &Value, cached: u64, written: u64) -> Option<u64> {
         let place = if self == Self::Chat {
             "/prompt_tokens"
         } else {
             "/input_tokens"
         };
         let reported = token_count(body, &[place])?;
+        let in_cache = cached.saturating_add(written);
         let left_out = match self {
-            Self::Messages => cached.saturating_add(cache_writes(body)),
+            Self::Messages => in_cache,
             // Some compatible endpoints count as Anthropic does.
-            Self::Chat | Self::Responses if cached > reported => cached,
+            Self::Chat | Self::Responses if cached.max(written) > reported => in_cache,
             Self::Chat | Self::Responses => 0,
         };
         Some(reported.saturating_add(left_out))
@@ -96,11 +99,6 @@ impl ModelApi {
             .map(|(total, input)| total.saturating_sub(input));
         token_count(body, &["/completion_tokens"]).max(beyond_input)
     }
-}
-
-/// How many of the input tokens were written to the provider's cache.
-pub fn cache_writes(body: &Value) -> u64 {
-    token_count(body, &CACHE_WRITES).unwrap_or(0)
 }
 
 fn token_count(body: &Value, places: &[&str]) -> Option<u64> {

@@ -24,10 +24,8 @@ pub fn encode(params: EncodeParams) -> Value {
     if !tools.is_empty() {
         body["tools"] = tools.into_iter().map(tool).collect();
     }
-    match request.schema {
-        Some(schema) => body["output_config"]["format"] = json!({"type": "json_schema", "schema": schema}),
-        // Writing to the cache costs extra, and only a conversation comes back to read it.
-        None => body["cache_control"] = json!({"type": "ephemeral"}),
+    if let Some(schema) = request.schema {
+        body["output_config"]["format"] = json!({"type": "json_schema", "schema": schema});
     }
     if let Some(effort) = params.reasoning_effort {
         body["output_config"]["effort"] = effort.into();

@@ -1,6 +1,7 @@
 //! The three wire formats. Replies are read leniently: unknown fields and blocks are normal.
 
 mod blocks;
+mod caching;
 mod chat;
 mod dispatch;
 mod finish;
@@ -8,5 +9,6 @@ mod messages;
 mod params;
 mod responses;
 
-pub use dispatch::{ModelApi, cache_writes};
+pub use caching::CacheMarks;
+pub use dispatch::ModelApi;
 pub use params::EncodeParams;

@@ -3,7 +3,9 @@
 mod gemini;
 mod names;
 mod offer;
+mod order;
 mod schema;
 
 pub use offer::{ToolOffer, ToolSpec};
+pub use order::KnownToolLists;
 pub use schema::SchemaDialect;

@@ -8,7 +8,7 @@ use crate::record::{
     CaseResult, Check, Criterion, Evaluation, Phase, Run, Speaker, Status, StepRecord, ToolCall, Trial, Turn, readable,
 };
 use crate::report::style::mark;
-use crate::report::{evidence, words};
+use crate::report::{evidence, unjudged, words};
 use crate::util::text;
 
 /// Steps after this many are shown only if they did not pass.
@@ -74,6 +74,12 @@ fn write_trial(out: &mut dyn Write, trial: &Trial) -> io::Result<()> {
     }
     if let Some(evaluation) = &trial.evaluation {
         write_evaluation(out, evaluation)?;
+    } else if trial.judge_not_asked {
+        writeln!(out, "### Judge\n\nThe judge was {}.\n", unjudged::NOT_ASKED)?;
+        for criterion in &trial.success_criteria {
+            writeln!(out, "- Not judged: {}", inline(&criterion.text))?;
+        }
+        writeln!(out)?;
     }
     for attempt in &trial.discarded {
         writeln!(
@@ -182,6 +188,9 @@ fn write_evaluation(out: &mut dyn Write, evaluation: &Evaluation) -> io::Result<
         .map(|score| format!(": score {score:.2}"))
         .unwrap_or_default();
     writeln!(out, "### Judge{score}\n")?;
+    if evaluation.advisory {
+        writeln!(out, "The judge was {}.\n", unjudged::ADVISORY)?;
+    }
     if let Some(shortened) = &evaluation.shortened {
         writeln!(out, "The judge saw a shortened transcript: {shortened}.\n")?;
     }

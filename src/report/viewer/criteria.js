@@ -87,7 +87,7 @@ function UnjudgedCriterion({ stated, wasJudgeAsked }) {
   const { text, kind } = typeof stated === "string" ? { text: stated, kind: undefined } : stated;
   const reason = wasJudgeAsked
     ? "The judge gave no usable answer."
-    : "No judge was asked: it could not overrule what had gone wrong.";
+    : "Not judged. No judge was asked: it could not overrule what had gone wrong.";
   return html`
     <div class="criterion">
       <div class="title">
@@ -124,6 +124,7 @@ function Judgement({ trial, choice }) {
   const showUnjudged = (stated) => html`<${UnjudgedCriterion} stated=${stated} wasJudgeAsked=${!!evaluation} />`;
   return html`
     <${Section} title="Criteria">
+      ${evaluation?.advisory && html`<p class="note">The judge was asked after a check had failed, so it decides nothing.</p>`}
       ${evaluation?.criteria.length ? evaluation.criteria.map(showJudged) : criteria.map(showUnjudged)}
       ${evaluation?.panel && html`<${PanelVotes} votes=${evaluation.panel} isSplit=${evaluation.split} />`}
       ${evaluation?.shortened && html`<${Warning}>The judge saw a shortened transcript: ${evaluation.shortened}.<//>`}

@@ -32,11 +32,12 @@ function Table({ sheet, title }) {
 
 /** @param {{usage?: Record<string, Usage>}} props */
 function UsageTable({ usage = {} }) {
-  const head = ["Role", "Requests", "Tokens in", "Tokens out", "Time", "Cost"];
+  const head = ["Role", "Requests", "Tokens in", "Cached", "Tokens out", "Time", "Cost"];
   const rows = Object.entries(usage).map(([role, used]) => [
     role === "user" ? "simulated user" : role,
     `${used.requests}`,
     formatCount(used.input_tokens),
+    typeof used.cached_share === "number" ? formatPercent(used.cached_share) : "–",
     formatCount(used.output_tokens),
     formatSeconds(used.seconds),
     formatDollars(used.cost_usd),

@@ -13,7 +13,7 @@ type Verdict = "pass" | "fail" | "unsure";
 type Place = Record<string, string | undefined>;
 type Tally = Record<Status, number>;
 
-interface Usage { requests: number; input_tokens: number | null; output_tokens: number | null; seconds: number; cost_usd: number | null }
+interface Usage { requests: number; input_tokens: number | null; cached_share?: number | null; output_tokens: number | null; seconds: number; cost_usd: number | null }
 interface Sheet { head: string[]; rows: string[][] }
 interface Reworded { place: string; pieces: { change: "kept" | "removed" | "added"; text: string }[] }
 interface ComparedWordings { title: string; verdict: string; outcome: string; figures: Sheet; moved: Sheet; texts: Reworded[] }
@@ -76,7 +76,7 @@ interface Criterion {
 interface Cause { kind: string; model_opinion?: { model: string; text: string } }
 interface Discarded { fault: { kind: string; turn_number: number; detail: string }; turns: Turn[] }
 interface Evaluation {
-  criteria: Criterion[]; shortened?: string; split?: boolean; rejected_answers?: { answer: string; why: string }[];
+  criteria: Criterion[]; shortened?: string; split?: boolean; advisory?: boolean; rejected_answers?: { answer: string; why: string }[];
   panel?: { model: string; verdict: Verdict; message: string }[];
 }
 interface Trial {

@@ -26,7 +26,7 @@ impl UserError for UnboundCriterion {}
 /// Whether all but the judge had held.
 fn has_reached_judge(trial: &Trial) -> bool {
     let passed_without_criteria = trial.status == Status::Passed && !trial.turns.is_empty();
-    trial.evaluation.is_some() || passed_without_criteria
+    trial.deciding_evaluation().is_some() || passed_without_criteria
 }
 
 pub(super) fn needs_judge(trial: &Trial) -> bool {
@@ -34,10 +34,11 @@ pub(super) fn needs_judge(trial: &Trial) -> bool {
 }
 
 impl Criteria<'_> {
-    /// Gives the result's trials their new criteria.
-    pub fn apply(&self, result: &mut CaseResult) -> Result<(), Problems> {
+    /// Gives the result's trials their new criteria. `with_failures` includes those that failed a check.
+    pub fn apply(&self, result: &mut CaseResult, with_failures: bool) -> Result<(), Problems> {
         let edited = self.edited_expectations(result);
-        for trial in result.trials.iter_mut().filter(|trial| has_reached_judge(trial)) {
+        let is_judged = |trial: &&mut Trial| has_reached_judge(trial) || with_failures && trial.failed_before_judge();
+        for trial in result.trials.iter_mut().filter(is_judged) {
             let criteria = match (self, edited) {
                 (Self::Given(texts), _) => texts.iter().map(|text| with_stored_kind(text, trial)).collect(),
                 (Self::Edited(_), Some((suite, expectations))) => {

@@ -37,6 +37,8 @@ pub struct RejudgeConfig {
     pub variables: Vec<(String, String)>,
     pub environment: Option<String>,
     pub explain: bool,
+    /// Judge also the trials that failed a check.
+    pub judge_failures: bool,
     pub judges: Vec<ModelName>,
     pub model_limits: ModelLimits,
     pub jobs: usize,
@@ -70,7 +72,7 @@ pub async fn rejudge(
         Criteria::Given(&config.criteria)
     };
     for result in &mut results {
-        criteria.apply(result)?;
+        criteria.apply(result, config.judge_failures)?;
     }
     let models = config.model_limits.models();
     let panels = open_panels(&config, &earlier, &results, &suites, &models, &environment)?;
@@ -81,7 +83,7 @@ pub async fn rejudge(
     let transcripts = results
         .iter()
         .flat_map(|result| &result.trials)
-        .filter(|trial| needs_judge(trial))
+        .filter(|trial| needs_judge(trial) || config.judge_failures && trial.failed_before_judge())
         .count();
     let start = RunStart::new(&run, results.len(), config.jobs);
     observer.run_started(&RunStart {
@@ -96,7 +98,7 @@ pub async fn rejudge(
         let on_notice = |notice: String| observer.event(&name, Event::Notice(&notice));
         let panel = &panels[&result.suite_id];
         cancel
-            .run_until_cancelled(panel.judge(&mut result, tools_to_explain, &on_notice))
+            .run_until_cancelled(panel.judge(&mut result, config.judge_failures, tools_to_explain, &on_notice))
             .await?;
         // The run's own command would not repeat this judgement.
         result.rerun = None;

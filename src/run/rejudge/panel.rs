@@ -49,9 +49,21 @@ impl JudgePanel {
     pub(super) async fn judge(
         &self,
         result: &mut CaseResult,
+        with_failures: bool,
         tools_to_explain: Option<&[ToolList]>,
         on_notice: &dyn Fn(String),
     ) {
+        for trial in result.trials.iter_mut().filter(|trial| trial.failed_before_judge()) {
+            // The new run holds no verdict of another judge.
+            if trial.evaluation.take().is_some() {
+                forget_judge(trial);
+            }
+            trial.judge_not_asked = true;
+            if with_failures {
+                trial.models.extend(self.role_models.names());
+                judge::advise(trial, &self.role_models, &self.prompts, on_notice).await;
+            }
+        }
         for trial in result.trials.iter_mut().filter(|trial| needs_judge(trial)) {
             self.judge_trial(trial, on_notice).await;
             verdict::decide(trial, None, result.known_failure.is_some()).store_in(trial);
@@ -68,9 +80,8 @@ impl JudgePanel {
     async fn judge_trial(&self, trial: &mut Trial, on_notice: &dyn Fn(String)) {
         let session = self.role_models.live(on_notice);
         let judged = judge::judge(trial, &session, &self.prompts).await;
-        trial.usage.remove(&Role::Judge);
+        forget_judge(trial);
         trial.usage.extend(session.usage());
-        trial.model_requests.retain(|request| request.role != Role::Judge);
         trial.models.extend(session.names());
         // All else had held, or no judge would have been asked.
         trial.failures.clear();
@@ -82,4 +93,10 @@ impl JudgePanel {
             trial.failures.push(failure.during(FailureOrigin::Teardown));
         }
     }
+}
+
+/// Takes away what the earlier run's judge used.
+fn forget_judge(trial: &mut Trial) {
+    trial.usage.remove(&Role::Judge);
+    trial.model_requests.retain(|request| request.role != Role::Judge);
 }

@@ -207,7 +207,10 @@ fn of_trial(trial: &Trial) -> Vec<FailureSignature> {
         failures.extend(of_assertions(&step.assertions, Some(step)));
     }
     failures.extend(of_assertions(&trial.assertions, None));
-    let criteria = trial.evaluation.iter().flat_map(|evaluation| &evaluation.criteria);
+    let criteria = trial
+        .deciding_evaluation()
+        .into_iter()
+        .flat_map(|evaluation| &evaluation.criteria);
     for (criterion, number) in criteria.zip(1..) {
         if criterion.verdict == Verdict::Fail {
             failures.push(FailureSignature::Criterion(Item::new(number, &criterion.criterion)));

@@ -1,4 +1,4 @@
-//! Start-up, the compliance catalogue, the HTML report and `mcp-t bench`.
+//! Start-up, the compliance catalogue and `mcp-t bench`.
 
 use std::process::Command;
 use std::time::Instant;
@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::measure::{self, at_most, median};
 use crate::support::{BINARY, Project};
-use crate::{calls, scaling, server};
+use crate::{calls, server};
 
 pub fn start_up() -> bool {
     let time = |program: &str| {
@@ -34,32 +34,6 @@ pub fn compliance() -> bool {
 
 fn instant_project() -> Project {
     Project::empty().server(&json!({"command": server::command(1)}).to_string())
-}
-
-/// From the start of Chromium's navigation until the page shows the cases.
-fn milliseconds_to_open(cases: usize) -> f64 {
-    let project = instant_project();
-    project
-        .suite(&scaling::table(cases))
-        .mcp_t("run s fx --reporter html=report.html")
-        .passed();
-    let words = [
-        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/real/browser/opening.mts").to_owned(),
-        "opening".to_owned(),
-        format!("file://{}", project.path("report.html").display()),
-    ];
-    median((0..5).map(|_| {
-        let output = Command::new("node").args(&words).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8_lossy(&output.stdout).trim().parse().unwrap()
-    }))
-}
-
-pub fn large_report() -> bool {
-    let small = milliseconds_to_open(10);
-    let large = milliseconds_to_open(10_000);
-    println!("  {:.1} times a report of 10 cases", large / small);
-    at_most("10,000 cases, seconds", large / 1000.0, 2.0)
 }
 
 pub fn known_delay() -> bool {

@@ -6,6 +6,7 @@ mod calls;
 mod commands;
 mod conversations;
 mod measure;
+mod page;
 mod scaling;
 mod server;
 #[path = "../../tests/support/mod.rs"]
@@ -23,7 +24,7 @@ const BENCHMARKS: [Benchmark; 9] = [
     ("in-flight", conversations::a_thousand_in_flight),
     ("scaling", scaling::all),
     ("compliance", commands::compliance),
-    ("report", commands::large_report),
+    ("report", page::ten_thousand_cases),
     ("bench", commands::known_delay),
 ];
 

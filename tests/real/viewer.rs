@@ -183,9 +183,21 @@ fn ten_thousand_cases_are_listed_a_part_at_a_time_and_all_are_searched() {
     project
         .suite(&format!(
             "isolation: suite\n\
-             test_cases: [{{test_id: c, each: {rows}, steps: [{{call: echo, with: {{n: '${{n}}'}}}}]}}]"
+             test_cases: [{{test_id: c, each: {rows}, steps: [{{call: echo, with: {{n: 'needle-${{n}}'}}}}]}}]"
         ))
         .mcp_t("run s fx")
         .passed();
     browse_report("viewer.mts", "large", &project);
+}
+
+#[test]
+fn a_report_that_was_cut_short_says_so_and_does_not_search_half_of_the_run() {
+    let project = Project::empty().server(&format!("command: {}", example("fixture")));
+    project
+        .suite("test_cases: [{test_id: first, steps: [{call: echo}]}, {test_id: second, steps: [{call: echo}]}]")
+        .mcp_t("run s fx --reporter html=report.html")
+        .passed();
+    let whole = std::fs::read(project.path("report.html")).unwrap();
+    std::fs::write(project.path("report.html"), &whole[..whole.len() - 100]).unwrap();
+    browse("viewer.mts", "cut", &report_address(&project));
 }

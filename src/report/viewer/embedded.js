@@ -1,10 +1,5 @@
 // The run that a report holds.
 
-/** @param {string} id */
-function linesOfElement(id) {
-  return document.getElementById(id)?.textContent?.trimEnd().split("\n");
-}
-
 /**
  * A line of JSON as it was before it went into the page, where each `<` had to be escaped.
  * @param {string} line
@@ -22,19 +17,24 @@ function withoutKeys(line) {
 }
 
 /**
- * The run inside a report. Its details are read only when needed, which keeps a large run quick.
+ * The run inside a report. The page is drawn from its rows, while the browser still reads the details after them.
  * @returns {Source | undefined}
  */
 function embeddedRun() {
-  const [head, ...rows] = linesOfElement("rows")?.map((line) => JSON.parse(line)) ?? [];
+  const lines = document.getElementById("rows")?.textContent?.trimEnd().split("\n");
+  const [head, ...rows] = lines?.map((line) => JSON.parse(line)) ?? [];
   if (!head) return undefined;
 
-  /** @type {string[] | undefined} */
-  let detailLines;
+  /** @type {NodeListOf<Element> | undefined} */
+  let details;
+  const loaded = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve)).then(() => {
+    details = document.querySelectorAll("script.detail");
+  });
   /** @param {number} index */
   const detailLine = (index) => {
-    detailLines ??= linesOfElement("details");
-    return withAngleBrackets(detailLines?.[index] ?? "");
+    const line = details?.[index]?.textContent;
+    if (!line?.endsWith("\n")) throw new Error("the report's file is cut short");
+    return withAngleBrackets(line);
   };
 
   /** @type {string[]} */
@@ -43,9 +43,13 @@ function embeddedRun() {
     head,
     rows,
     text(row, index) {
+      if (!details) return undefined;
       searchTexts[index] ??= (row.name + withoutKeys(detailLine(index))).toLowerCase();
       return searchTexts[index];
     },
-    detail: async (row) => parseJson(detailLine(rows.indexOf(row))),
+    async detail(row) {
+      await loaded;
+      return parseJson(detailLine(rows.indexOf(row)));
+    },
   };
 }

@@ -9,7 +9,8 @@ use super::page::page;
 use crate::record::{CaseResult, Run};
 use crate::report::reporter::{Reporter, Spool};
 
-/// The page parses a result only when it is opened, which keeps a large run quick.
+/// Each result has an element of its own after the page's script. So a large run is shown before the browser has read
+/// it all, and no text is longer than one result.
 pub struct Html<'a> {
     run: &'a Run,
     rows: Spool,
@@ -34,7 +35,9 @@ impl<'a> Html<'a> {
 impl Reporter for Html<'_> {
     fn add(&mut self, result: &CaseResult) -> io::Result<()> {
         line(&mut self.rows, &row(self.run, result))?;
-        line(&mut self.details, &detail(result))
+        write!(self.details, "<script type=\"application/json\" class=\"detail\">")?;
+        line(&mut self.details, &detail(result))?;
+        write!(self.details, "</script>")
     }
 
     fn write(self: Box<Self>, out: &mut dyn Write) -> io::Result<()> {
@@ -42,9 +45,9 @@ impl Reporter for Html<'_> {
             write!(out, "<script type=\"application/jsonl\" id=\"rows\">")?;
             line(out, &head(self.run))?;
             self.rows.copy_to(out)?;
-            write!(out, "</script>\n<script type=\"application/jsonl\" id=\"details\">")?;
-            self.details.copy_to(out)?;
             writeln!(out, "</script>")
-        })
+        })?;
+        self.details.copy_to(out)?;
+        writeln!(out, "\n</html>")
     }
 }

@@ -73,7 +73,7 @@ pub fn policy(is_served: bool) -> String {
     )
 }
 
-/// `data` writes the elements that hold a run, unless the page fetches it.
+/// `data` writes the elements that the script needs at its start, unless the page fetches its run. More may follow.
 pub fn page(
     out: &mut dyn Write,
     is_served: bool,
@@ -88,5 +88,5 @@ pub fn page(
         policy(is_served)
     )?;
     data(out)?;
-    writeln!(out, "<script>{}</script>\n</html>", *SCRIPT)
+    writeln!(out, "<script>{}</script>", *SCRIPT)
 }

@@ -103,8 +103,9 @@ function RowName({ row }) {
   return html`${caseName}<small class="faint">${row.name.slice(caseName.length)}</small>`;
 }
 
-/** @param {{source: Source, rows: Row[], openRow?: Row, place: Place}} props */
-function CaseList({ source, rows, openRow, place }) {
+/** @param {{source: Source, matches: Matches, openRow?: Row, place: Place}} props */
+function CaseList({ source, matches, openRow, place }) {
+  const { rows, unread } = matches;
   const searchBox = useRef(/** @type {HTMLInputElement | null} */ (null));
   useShortcuts(rows, place, searchBox);
 
@@ -131,8 +132,9 @@ function CaseList({ source, rows, openRow, place }) {
         onInput=${keepInPlace("q")}
       />
       <a class="overview" href=${overviewHref(place)} aria-current=${!openRow}>Overview</a>
+      ${unread > 0 && html`<p class="faint waiting" role="status">Searching ${formatCount(unread)} more…</p>`}
       <${Paged} items=${rows} step=${200} atLeast=${leastShown} show=${showRow} />
-      ${!rows.length && html`<p class="faint waiting">${whyEmpty}</p>`}
+      ${!rows.length && !unread && html`<p class="faint waiting">${whyEmpty}</p>`}
     </nav>`;
 }
 
@@ -164,7 +166,7 @@ function MainPane({ children }) {
 /** @param {{source: Source, place: Place, actions?: View}} props */
 function RunView({ source, place, actions }) {
   const { head } = source;
-  const rows = useMemo(() => matchingRows(source, place), [source, place.q, place.status]);
+  const matches = useMatches(source, place);
   const openRow = source.rows.find((row) => row.name === place.case);
   useEffect(() => {
     document.title = printable(`${openRow?.name ?? head.suite} · mcp-t`);
@@ -173,13 +175,13 @@ function RunView({ source, place, actions }) {
 
   const content = openRow
     ? html`<${CaseView} source=${source} row=${openRow} place=${place} />`
-    : html`<${Overview} source=${source} rows=${rows} place=${place} />`;
+    : html`<${Overview} source=${source} rows=${matches.rows} place=${place} />`;
   return html`
     <${RunHeader} head=${head} place=${place} actions=${actions} />
     <${StatusBar} counts=${head.summary} />
     <${Banners} head=${head} />
     <div class="panes ${openRow ? "open" : ""} ${openRow && place.trial === "all" ? "alone" : ""}">
-      <${CaseList} source=${source} rows=${rows} openRow=${openRow} place=${place} />
+      <${CaseList} source=${source} matches=${matches} openRow=${openRow} place=${place} />
       <${MainPane} key=${openRow?.name ?? ""}>
         ${openRow && html`<a class="back" href=${overviewHref(place)}>← All cases</a>`}
         ${content}

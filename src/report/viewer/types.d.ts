@@ -43,13 +43,16 @@ interface Detail { entry: CaseResult; needed: number; notes: [string, string][];
 interface Source {
   head: Head; rows: Row[];
   detail(row: Row): Promise<Detail>;
-  /** All that is known of a row, in lower case. */
-  text(row: Row, index: number): string;
+  /** All that is known of a row, in lower case, once that has loaded. */
+  text(row: Row, index: number): string | undefined;
   /** What stands under a case's title. */
   caseExtras?(row: Row): View;
   /** What stands beside a trial. */
   trialExtras?(row: Row, detail: Detail, trialIndex: number): View;
 }
+
+/** The rows that a search has found, and how many it has yet to read. */
+interface Matches { rows: Row[]; unread: number }
 
 interface Check { assertion: string; status: Status; message?: string }
 interface Aside { method: string; params: Json; answer?: Json }

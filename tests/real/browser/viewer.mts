@@ -175,5 +175,22 @@ await play({
     await page.getByRole("searchbox").fill("[9876]");
     await open("[9876]");
     await sees("call echo");
+
+    await showList();
+    await page.getByRole("searchbox").fill("needle-9999");
+    await page.getByRole("status").waitFor({ state: "detached" });
+    await listed(1);
+    await open("[9999]");
+  },
+
+  async cut() {
+    await open("first");
+    await sees("call echo");
+    await showList();
+    await page.locator(".cases a", { hasText: "second" }).click();
+    await sees("the report's file is cut short");
+    await showList();
+    await page.getByRole("searchbox").fill("echo");
+    await sees("This cannot be shown (the report's file is cut short)");
   },
 });

@@ -41,13 +41,14 @@ impl Reporter for Html<'_> {
     }
 
     fn write(self: Box<Self>, out: &mut dyn Write) -> io::Result<()> {
+        let Self { run, rows, details } = *self;
         page(out, false, |out| {
             write!(out, "<script type=\"application/jsonl\" id=\"rows\">")?;
-            line(out, &head(self.run))?;
-            self.rows.copy_to(out)?;
+            line(out, &head(run))?;
+            rows.copy_to(out)?;
             writeln!(out, "</script>")
         })?;
-        self.details.copy_to(out)?;
+        details.copy_to(out)?;
         writeln!(out, "\n</html>")
     }
 }

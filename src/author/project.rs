@@ -68,7 +68,8 @@ pub fn lay_out(folder: &Path, layout: Layout, server: Option<&str>, force: bool)
         files::write_text(&path, text)?;
         written.push(path);
     }
-    gitignore::ignore(folder, &[".env", "test_results/"])?;
+    gitignore::ignore(folder, &[".env"])?;
+    gitignore::ignore_results(folder)?;
     Ok(written)
 }
 

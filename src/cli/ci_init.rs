@@ -8,7 +8,8 @@ use super::options;
 use super::output::Output;
 use super::wizard::{self, Stop, Wizard};
 use super::written::Written;
-use crate::author::pipeline::{PipelineCheck, PipelineOptions, Platform};
+use crate::author::pipeline::{PipelineCheck, PipelineOptions, Platform, WrittenPipeline};
+use crate::util::text;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,7 +31,10 @@ pub struct Arguments {
     /// The score below which the pipeline fails
     #[arg(long, value_name = "N", value_parser = options::parse_percent)]
     min_score: Option<f64>,
-    /// Where mcp-t is installed from: a git URL, with #COMMIT to pin it, a folder or CRATE@VERSION; MCP_T_SOURCE overrides it
+    /// The US dollars that one scheduled run with real models may cost [default: 5]
+    #[arg(long, value_name = "USD", value_parser = options::parse_dollars)]
+    max_cost: Option<f64>,
+    /// Where mcp-t is installed from: a package's file or URL, a git URL with an optional #COMMIT, or a folder; MCP_T_SOURCE overrides it
     #[arg(long)]
     source: Option<String>,
     /// Split the suite over this many jobs
@@ -63,7 +67,7 @@ impl Arguments {
                 Some(wizard.checked("The lowest score that passes:", Some("70"), options::parse_percent)?);
         }
         if self.source.is_none() {
-            self.source = wizard.optional("mcp-t's git URL, folder or CRATE@VERSION:")?;
+            self.source = wizard.optional("mcp-t's package, git URL or folder:")?;
         }
         if !self.pre_commit && Path::new(".git").exists() {
             self.pre_commit = wizard.pick("Run the suite before each commit too?", &[("no", false), ("yes", true)])?;
@@ -79,6 +83,7 @@ impl Arguments {
             server: self.server,
             fail_on: self.fail_on,
             min_score: self.min_score,
+            max_cost: self.max_cost,
             source: self.source,
             shards: self.shards,
             pre_commit: self.pre_commit,
@@ -93,28 +98,49 @@ pub fn run(mut arguments: Arguments, output: Output) -> Result<u8, Stop> {
         arguments.ask(wizard)?;
     }
     let options = arguments.into_options();
-    let paths = options.write(|variables| wizard::find_server(wizard, variables))?;
-    Ok(output.print(&Written::created(paths, next_command(options.platform)).with_notes(notes(&options))))
+    let written = options.write(|variables| wizard::find_server(wizard, variables))?;
+    let notes = notes(&options, &written);
+    let next = next_command(options.platform, &written);
+    Ok(output.print(&Written::created(written.files, next).with_notes(notes)))
 }
 
-fn notes(options: &PipelineOptions) -> Vec<&'static str> {
-    let mut notes = vec!["Add what your server needs in order to start, and the keys of any models."];
-    if options.source.is_none() {
-        notes.push("Set the variable MCP_T_SOURCE to where mcp-t is installed from, or pass --source.");
+fn notes(options: &PipelineOptions, written: &WrittenPipeline) -> Vec<String> {
+    let platform = options.platform;
+    let mut notes: Vec<String> = written.lacks.iter().map(ToString::to_string).collect();
+    let setup = platform.setup_path();
+    notes.push(match written.dependencies {
+        Some(file) => format!("It installs your server's dependencies from {file}; anything else goes in {setup}."),
+        None => format!("What your server needs in order to start goes in {setup}."),
+    });
+    if let Some(dollars) = written.max_cost {
+        let how = match platform {
+            Platform::Github => {
+                "It runs on Mondays; store a key such as OPENAI_API_KEY among the repository's secrets."
+            }
+            Platform::Gitlab => {
+                "Create a pipeline schedule, and scope a key such as OPENAI_API_KEY to the environment mcp-t-live."
+            }
+            Platform::Shell => "Schedule `./mcp-t-ci.sh live`, with a key such as OPENAI_API_KEY.",
+            Platform::Kubernetes => "It runs on Mondays; put a key such as OPENAI_API_KEY in the Secret mcp-t-models.",
+        };
+        notes.push(format!("The live job stops at ${dollars:.2}. {how}"));
     }
-    if options.platform == Platform::Kubernetes {
-        notes.push(
-            "Put the project on the volume claim mcp-t-project; afterwards, run `mcp-t merge mcp-t-shards` there.",
-        );
+    if platform == Platform::Kubernetes {
+        notes.push("Put the project on the volume claim mcp-t-project.".to_owned());
+        if options.shards.is_some() {
+            notes.push("For the verdict, run `mcp-t merge mcp-t-shards` there once the Job has ended.".to_owned());
+        }
     }
     notes
 }
 
-fn next_command(platform: Platform) -> String {
-    let path = platform.path();
+fn next_command(platform: Platform, written: &WrittenPipeline) -> String {
     match platform {
-        Platform::Shell => format!("./{path}"),
-        Platform::Kubernetes => format!("kubectl apply -f {path}"),
-        Platform::Github | Platform::Gitlab => format!("git add {path}"),
+        Platform::Shell => format!("./{}", platform.setup_path()),
+        Platform::Kubernetes => "kubectl apply -f mcp-t-job.yaml -f mcp-t-cronjob.yaml".to_owned(),
+        Platform::Github | Platform::Gitlab => {
+            let paths = text::shell_line(written.to_commit.iter().map(String::as_str));
+            format!("git add {paths}")
+        }
     }
 }

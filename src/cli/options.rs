@@ -115,7 +115,7 @@ pub struct BudgetFlags {
     price: Vec<(String, Price)>,
 }
 
-fn parse_dollars(written: &str) -> Result<f64, FlagError> {
+pub fn parse_dollars(written: &str) -> Result<f64, FlagError> {
     match written.trim_start_matches('$').parse::<f64>() {
         Ok(dollars) if dollars.is_finite() && dollars > 0.0 => Ok(dollars),
         _ => Err(FlagError::NotDollars),

@@ -1,5 +1,7 @@
 //! What only a whole process may do: Ctrl-C and its relatives, adopting orphans, and raising its limits.
 
+use std::time::Duration;
+
 use tokio_util::sync::CancellationToken;
 
 use super::output::{INTERRUPTED, Outcome};
@@ -10,6 +12,8 @@ use crate::util::UserError;
 /// A server's pipes or connections, and those of the models, with room to spare.
 const FILES_PER_CASE: u64 = 16;
 const FILES_OF_RUN: u64 = 256;
+/// `npx` and the like pass on a Ctrl-C that the terminal has delivered already. Within this time it is the same one.
+const ECHO: Duration = Duration::from_millis(200);
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot listen for signals: {0}")]
@@ -25,6 +29,8 @@ pub fn interrupt() -> Result<CancellationToken, SignalError> {
     tokio::spawn(async move {
         signals.recv().await;
         to_cancel.cancel();
+        let echoes = async { while signals.recv().await.is_some() {} };
+        let _ = tokio::time::timeout(ECHO, echoes).await;
         signals.recv().await;
         process::force_shutdown();
     });

@@ -19,6 +19,9 @@ pub struct RunStore {
 }
 
 impl RunStore {
+    /// The exceptions in the store's `.gitignore`: a pipeline needs the baselines.
+    pub const SEEN_BY_GIT: [&str; 2] = ["!/baselines/", "!/baselines/*.json"];
+
     /// The project's store, or the user's global one.
     pub fn new(global: bool) -> Result<Self, StoreError> {
         if !global {
@@ -43,10 +46,14 @@ impl RunStore {
     /// Makes the folder. Transcripts hold users' data, so a new one is kept out of git.
     pub fn prepare(&self) -> Result<(), StoreError> {
         let make = || -> io::Result<()> {
-            let is_new = !self.folder.exists();
+            // A fresh checkout has only the baselines.
+            let is_new = files::entries(&self.folder)
+                .iter()
+                .all(|path| path.ends_with("baselines"));
             fs::create_dir_all(self.runs_folder())?;
             if is_new {
-                fs::write(self.folder.join(".gitignore"), "*\n")?;
+                let patterns = format!("*\n{}\n", Self::SEEN_BY_GIT.join("\n"));
+                fs::write(self.folder.join(".gitignore"), patterns)?;
             }
             Ok(())
         };

@@ -34,7 +34,10 @@ fn json_prints_the_run_as_stored() {
     assert_eq!(ran.json["results"][0]["success"], true);
     assert_eq!(ran.json["results"][1]["success"], false);
     assert_eq!(std::fs::read_dir(project.path("test_results/runs")).unwrap().count(), 2);
-    assert_eq!(project.read("test_results/.gitignore"), "*\n");
+    assert_eq!(
+        project.read("test_results/.gitignore"),
+        "*\n!/baselines/\n!/baselines/*.json\n"
+    );
 }
 
 #[test]

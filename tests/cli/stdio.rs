@@ -308,17 +308,36 @@ mod processes {
     #[test]
     fn a_second_signal_skips_the_teardown() {
         let project = stubborn();
-        let child = project
+        let mut child = project
             .case("steps: [{call: sleep}], teardown: [{call: wipe}, {wait: 1h}]")
             .command(BINARY, "run s fx --json")
             .spawn()
             .unwrap();
         for tool in ["sleep", "wipe"] {
             wait_until(|| project.read_so_far("frames.jsonl").contains(tool));
-            kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
+            signal(&child, "-INT");
+        }
+        // One that comes right after the first is taken for its echo.
+        while child.try_wait().unwrap().is_none() {
+            signal(&child, "-INT");
+            std::thread::sleep(std::time::Duration::from_millis(100));
         }
         assert_has(&Ran::of(child).exits(130).stdout, "the teardown was cut off");
         assert_all_gone(&project);
+    }
+
+    #[test]
+    fn a_signal_that_a_launcher_repeats_counts_once() {
+        let project = Project::new();
+        project.case("steps: [{call: sleep}], teardown: [{wait: 300ms}, {call: wipe}]");
+        let child = project.start("run s fx");
+        wait_until(|| project.read_so_far("frames.jsonl").contains("sleep"));
+        // Two of one kind could be merged on their way.
+        for name in ["-STOP", "-INT", "-TERM", "-CONT"] {
+            signal(&child, name);
+        }
+        Ran::of(child).exits(130);
+        assert!(project.was_called("wipe"));
     }
 
     #[test]

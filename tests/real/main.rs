@@ -11,6 +11,7 @@ mod live_judge;
 mod live_model;
 mod live_model_wording;
 mod manual;
+mod npm_launcher;
 mod official_server_checks;
 mod own_agent;
 mod peers;

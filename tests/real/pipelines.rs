@@ -1,5 +1,8 @@
 //! What mcp-t writes for other systems, checked by those systems' own tools and schemas.
 
+mod runner;
+mod workflow;
+
 use crate::support::model::*;
 use crate::support::*;
 use crate::{installed, python};
@@ -11,7 +14,7 @@ fn check(project: &Project, program: &str, line: &str) -> Ran {
 #[test]
 fn the_pipelines_pass_actionlint_shellcheck_and_their_schemas() {
     let project = Project::empty().server("command: node server.js");
-    project.case("steps: [{list: tools}]");
+    project.case("steps: [{list: tools}]").write("uv.lock", "");
     let actionlint = installed("tools/bin/actionlint");
     let shellcheck = installed("tools/bin/shellcheck");
     for flags in [
@@ -41,7 +44,14 @@ fn the_pipelines_pass_actionlint_shellcheck_and_their_schemas() {
             "--builtin-schema vendor.gitlab-ci .gitlab-ci.yml",
         )
         .passed();
-        check(&project, &python("kubernetes-validate"), "--strict mcp-t-job.yaml").passed();
+        let action = "--builtin-schema vendor.github-actions .github/actions/mcp-t/action.yml";
+        check(&project, &python("check-jsonschema"), action).passed();
+        check(
+            &project,
+            &python("kubernetes-validate"),
+            "--strict mcp-t-job.yaml mcp-t-cronjob.yaml",
+        )
+        .passed();
     }
     project
         .mcp_t("ci-init --platform shell --checks test,audit,score --source ../mcp-t")
@@ -49,9 +59,7 @@ fn the_pipelines_pass_actionlint_shellcheck_and_their_schemas() {
     check(&project, &shellcheck, "mcp-t-ci.sh").passed();
     project.write(
         "mcp-t-job.yaml",
-        project
-            .read("mcp-t-job.yaml")
-            .replace("completionMode", "completionMood"),
+        project.read("mcp-t-job.yaml").replace("restartPolicy", "restartPolice"),
     );
     assert_ne!(
         check(&project, &python("kubernetes-validate"), "--strict mcp-t-job.yaml").code,

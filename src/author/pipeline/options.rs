@@ -1,17 +1,25 @@
 //! Completes what the user asked for with what the project has, and writes the pipeline.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::ValueEnum;
 
-use super::commands::{Pipeline, PipelineCheck};
+use super::commands::{INSTALLED, Pipeline, PipelineCheck, REPORTS, SHARDS};
+use super::dependencies::Dependencies;
 use super::platform::Platform;
+use super::readiness::{self, Lack};
+use super::{git, server};
+use crate::author::gitignore;
 use crate::author::server_choice::{ServerChoice, storable};
 use crate::suite;
+use crate::suite::Suite;
 use crate::suite::file::{Problem, Problems, Variables};
-use crate::suite::{ServerFile, Suite};
 use crate::util::environment::Environment;
 use crate::util::files;
+
+/// In US dollars.
+const USUAL_MAX_COST: f64 = 5.0;
 
 #[derive(Debug, thiserror::Error)]
 enum PipelineError {
@@ -25,6 +33,8 @@ enum PipelineError {
     SecretInSource,
     #[error("--suite, --server and --source cannot start with `-`, or hold a line break or `${{{{`")]
     UnsafeWord,
+    #[error("--source is no file, folder or URL, and mcp-t is in no registry")]
+    SourceInRegistry,
     #[error("--pre-commit needs a git repository")]
     NoRepository,
 }
@@ -39,6 +49,7 @@ pub struct PipelineOptions {
     pub server: Option<String>,
     pub fail_on: Option<String>,
     pub min_score: Option<f64>,
+    pub max_cost: Option<f64>,
     /// Where mcp-t is installed from.
     pub source: Option<String>,
     pub shards: Option<u16>,
@@ -46,19 +57,30 @@ pub struct PipelineOptions {
     pub force: bool,
 }
 
+pub struct WrittenPipeline {
+    pub files: Vec<PathBuf>,
+    /// The pipeline's files, and those of the project that it reads and that git can take.
+    pub to_commit: Vec<String>,
+    pub lacks: Vec<Lack>,
+    /// The file from which it installs the server's dependencies.
+    pub dependencies: Option<&'static str>,
+    /// The budget of a live run in US dollars, if the pipeline has one.
+    pub max_cost: Option<f64>,
+}
+
 impl PipelineOptions {
     /// Writes the pipeline and the hook, or neither. `find_server` is asked if a server is needed and nothing names one.
     pub fn write<E: From<Problems>>(
         &self,
         find_server: impl FnOnce(&Variables) -> Result<Option<ServerChoice>, E>,
-    ) -> Result<Vec<PathBuf>, E> {
+    ) -> Result<WrittenPipeline, E> {
         let checks = self.checks().map_err(Problems::from)?;
         let variables = Variables::lenient(Environment::load().map_err(Problems::from)?.into());
         let runs_suite = checks.contains(&PipelineCheck::Test) || self.pre_commit;
         let (suite, suites) = self.read_suites(runs_suite, &variables)?;
         let suite_lacks_server = runs_suite && suites.iter().any(|suite| suite.servers.is_empty());
 
-        let mut server = self.server.clone().or_else(|| server_named_by(&suites));
+        let mut server = self.server.clone().or_else(|| server::named_by(&suites));
         if server.is_none() && (suite_lacks_server || checks != [PipelineCheck::Test]) {
             server = find_server(&variables)?.and_then(|choice| choice.written);
             if server.is_none() {
@@ -66,22 +88,43 @@ impl PipelineOptions {
                 return Err(Problems::from(problem.help("give one with --server")).into());
             }
         }
+        let falls_back = self.falls_back_to_demo();
+        let is_shared = server
+            .as_deref()
+            .is_some_and(|server| server::is_only_one(&suites, server));
+        let names_server = suite_lacks_server || self.server.is_some() || falls_back && is_shared;
         let pipeline = Pipeline {
             checks,
             suite,
-            server_of_test: if suite_lacks_server || self.server.is_some() {
-                server.clone()
-            } else {
-                None
-            },
+            server_of_test: server.clone().filter(|_| names_server),
             server,
+            recordings: readiness::recordings_folder(&suites),
+            max_cost: self.max_cost.unwrap_or(USUAL_MAX_COST),
             fail_on: self.fail_on.as_deref().unwrap_or("high").to_lowercase(),
             min_score: self.min_score,
             source: self.source.clone(),
             shards: self.shards,
+            dependencies: Dependencies::of_project().filter(|_| self.platform.checks_out_afresh()),
+            annotates: self.platform == Platform::Github,
         };
         check_words(&pipeline)?;
-        Ok(self.write_files(&pipeline)?)
+
+        let mut written = self.write_files(&pipeline, &suites)?;
+        let tests_demo = pipeline
+            .server_of_test
+            .as_deref()
+            .map_or(falls_back, |server| server == server::DEMO);
+        if tests_demo && self.server.is_none() {
+            written.lacks.insert(0, Lack::OwnServer);
+        }
+        Ok(written)
+    }
+
+    /// A checkout has no `.env`, and without MCP_SERVER the suites of `init` pass on the demo.
+    fn falls_back_to_demo(&self) -> bool {
+        let without_values = Variables::lenient(Arc::default());
+        self.read_suites(false, &without_values)
+            .is_ok_and(|(_, suites)| server::uses_demo(&suites))
     }
 
     fn wants(&self, check: PipelineCheck) -> bool {
@@ -100,6 +143,7 @@ impl PipelineOptions {
         let flags = [
             ("--fail-on", self.fail_on.is_some(), PipelineCheck::Audit),
             ("--min-score", self.min_score.is_some(), PipelineCheck::Score),
+            ("--max-cost", self.max_cost.is_some(), PipelineCheck::Test),
             ("--shards", self.shards.is_some(), PipelineCheck::Test),
         ];
         for (flag, is_given, check) in flags {
@@ -138,10 +182,16 @@ impl PipelineOptions {
         Ok((written, suites))
     }
 
-    fn write_files(&self, pipeline: &Pipeline) -> Result<Vec<PathBuf>, Problems> {
-        let mut new_files = vec![(PathBuf::from(self.platform.path()), self.platform.render(pipeline)?)];
+    fn write_files(&self, pipeline: &Pipeline, suites: &[Suite]) -> Result<WrittenPipeline, Problems> {
+        let mut to_commit = Vec::new();
+        let mut new_files = Vec::new();
+        for (path, text) in self.platform.render(pipeline)? {
+            to_commit.push(path.to_owned());
+            new_files.push((PathBuf::from(path), text));
+        }
         if self.pre_commit {
-            new_files.push((hook_path()?, pipeline.pre_commit_hook()));
+            let path = git::hook_path().ok_or(PipelineError::NoRepository)?;
+            new_files.push((path, pipeline.pre_commit_hook()));
         }
         for (path, _) in &new_files {
             if path.exists() && !self.force {
@@ -156,32 +206,27 @@ impl PipelineOptions {
                 files::write_text(path, text)?;
             }
         }
-        Ok(new_files.into_iter().map(|(path, _)| path).collect())
+        let here = Path::new("");
+        let outputs = [INSTALLED, REPORTS, SHARDS].map(|folder| format!("/{folder}/"));
+        gitignore::ignore(here, &outputs.each_ref().map(String::as_str))?;
+        gitignore::ignore_results(here)?;
+
+        to_commit.push(".gitignore".to_owned());
+        let inputs = readiness::inputs(pipeline, suites).into_iter();
+        to_commit.extend(inputs.filter(|path| Path::new(path).exists() && !git::is_ignored(path)));
+        Ok(WrittenPipeline {
+            files: new_files.into_iter().map(|(path, _)| path).collect(),
+            to_commit,
+            lacks: readiness::lacks(pipeline, self.platform, suites),
+            dependencies: pipeline.dependencies.as_ref().map(|found| found.file),
+            max_cost: pipeline.runs_suite().then_some(pipeline.max_cost),
+        })
     }
 }
 
 fn usual_suite() -> Option<String> {
     let mut paths = crate::run::USUAL_SUITES.into_iter().chain(["configs/suites"]);
     paths.find(|path| Path::new(path).exists()).map(str::to_owned)
-}
-
-/// The first server that a suite refers to, or else the first that one defines and that a single word can stand for.
-fn server_named_by(suites: &[Suite]) -> Option<String> {
-    let choices = || suites.iter().flat_map(|suite| &suite.servers);
-    if let Some(reference) = choices().find_map(|choice| choice.reference()) {
-        return Some(reference.to_owned());
-    }
-    choices().find_map(|choice| url_or_command(choice.inline()?))
-}
-
-/// `None` if it takes more than that to reach the server.
-fn url_or_command(server: &ServerFile) -> Option<String> {
-    let description = server.describe();
-    if !description.env.is_empty() || !description.headers.is_empty() || description.cwd.is_some() {
-        return None;
-    }
-    let line = description.url.xor(description.command)?;
-    (!line.contains('$')).then_some(line)
 }
 
 /// Refuses what would leak a secret, or would be read as a flag or an expression of the platform.
@@ -206,15 +251,9 @@ fn check_words(pipeline: &Pipeline) -> Result<(), Problems> {
             return Err(PipelineError::UnsafeWord.into());
         }
     }
-    Ok(())
-}
-
-fn hook_path() -> Result<PathBuf, PipelineError> {
-    match std::process::Command::new("git")
-        .args(["rev-parse", "--git-path", "hooks/pre-commit"])
-        .output()
-    {
-        Ok(answer) if answer.status.success() => Ok(String::from_utf8_lossy(&answer.stdout).trim().into()),
-        _ => Err(PipelineError::NoRepository),
+    let is_bare_name = |source: &str| !source.contains(['/', '\\']) && !Path::new(source).exists();
+    if pipeline.source.as_deref().is_some_and(is_bare_name) {
+        return Err(PipelineError::SourceInRegistry.into());
     }
+    Ok(())
 }

@@ -1,13 +1,18 @@
-//! A pipeline's file for each platform.
+//! A pipeline's files for each platform.
 
-use serde_json::{Value, json};
+use std::path::Path;
 
-use super::commands::{INSTALL, Pipeline, REPORTS, SHARDS};
+use serde_json::Value;
+
+use super::commands::{IMAGE_WITH_RUST, INSTALL, LIVE, Pipeline, REPORTS};
+use super::{github, gitlab, kubernetes};
 use crate::suite::file::{Problems, to_yaml};
 use crate::util::text;
 
-const IMAGE: &str = concat!("rust:", env!("CARGO_PKG_RUST_VERSION"));
-const UNLESS_CANCELLED: &str = "${{ !cancelled() }}";
+const SCRIPT: &str = "mcp-t-ci.sh";
+const CHECKS: &str = "# Tests the MCP server. Conversations are replayed, so this needs no key.\n";
+const LIVE_RUN: &str = "# The live job asks real models, on a schedule and within a budget.\n";
+const SETUP: &str = "# Add here whatever else the server needs in order to start.\n";
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Platform {
@@ -19,138 +24,82 @@ pub enum Platform {
 }
 
 impl Platform {
-    pub fn path(self) -> &'static str {
+    /// The file in which jobs are set up.
+    pub fn setup_path(self) -> &'static str {
         match self {
-            Self::Github => ".github/workflows/mcp-t.yml",
-            Self::Gitlab => ".gitlab-ci.yml",
-            Self::Shell => "mcp-t-ci.sh",
-            Self::Kubernetes => "mcp-t-job.yaml",
+            Self::Github => github::ACTION,
+            Self::Gitlab => gitlab::PIPELINE,
+            Self::Shell => SCRIPT,
+            Self::Kubernetes => kubernetes::JOB,
         }
     }
 
-    pub(super) fn render(self, pipeline: &Pipeline) -> Result<String, Problems> {
-        let document = match self {
-            Self::Github => github(pipeline),
-            Self::Gitlab => gitlab(pipeline),
-            Self::Kubernetes => kubernetes(pipeline),
-            Self::Shell => return Ok(shell(pipeline)),
-        };
-        let comment = "# Tests the MCP server. Add what it needs in order to start, and the keys of any models.";
-        Ok(format!("{comment}\n{}", to_yaml(&document)?))
+    pub(super) fn checks_out_afresh(self) -> bool {
+        matches!(self, Self::Github | Self::Gitlab)
+    }
+
+    /// Each file's path and text.
+    pub(super) fn render(self, pipeline: &Pipeline) -> Result<Vec<(&'static str, String)>, Problems> {
+        let live = if pipeline.runs_suite() { LIVE_RUN } else { "" };
+        let image = image(pipeline);
+        Ok(match self {
+            Self::Github => vec![
+                (github::WORKFLOW, yaml(&[CHECKS, live], &github::workflow(pipeline))?),
+                (github::ACTION, yaml(&[SETUP], &github::action(pipeline))?),
+            ],
+            Self::Gitlab => {
+                let jobs = gitlab::jobs(pipeline, image);
+                vec![(gitlab::PIPELINE, yaml(&[CHECKS, live, SETUP], &jobs)?)]
+            }
+            Self::Kubernetes => {
+                let job = kubernetes::job(pipeline, image);
+                let cron_job = kubernetes::cron_job(pipeline, image);
+                vec![
+                    (kubernetes::JOB, yaml(&[CHECKS, SETUP], &job)?),
+                    (kubernetes::CRON_JOB, yaml(&[live, SETUP], &cron_job)?),
+                ]
+            }
+            Self::Shell => vec![(SCRIPT, shell(pipeline))],
+        })
+    }
+}
+
+fn yaml(comments: &[&str], document: &Value) -> Result<String, Problems> {
+    Ok(comments.concat() + &to_yaml(document)?)
+}
+
+/// A built package needs no Rust, which leaves the image free to be the one that the server needs.
+fn image(pipeline: &Pipeline) -> &'static str {
+    let source = pipeline.source.as_deref().unwrap_or_default();
+    let file = source.split('?').next().unwrap_or_default();
+    let is_package = [".whl", ".tar.gz", ".tgz"].iter().any(|ending| file.ends_with(ending));
+    let has = |name: &str| Path::new(name).exists();
+    if is_package && has("package.json") {
+        "node:24"
+    } else if is_package && (has("pyproject.toml") || has("requirements.txt")) {
+        "python:3.14"
+    } else {
+        IMAGE_WITH_RUST
     }
 }
 
 fn shell(pipeline: &Pipeline) -> String {
-    let mut script = format!("#!/bin/sh\n# Tests the MCP server. Reports go to {REPORTS}/.\nset -eu\n");
+    let mut script = format!("#!/bin/sh\n{CHECKS}# Reports go to {REPORTS}/.\nset -eu\n");
+    script += &if pipeline.runs_suite() {
+        format!("case $* in \"\" | {LIVE}) ;; *) echo \"usage: $0 [{LIVE}]\" >&2; exit 2 ;; esac\n")
+    } else {
+        "[ $# = 0 ] || { echo \"usage: $0\" >&2; exit 2; }\n".to_owned()
+    };
     if let Some(source) = pipeline.source.as_deref() {
         script += &format!(
             "[ -n \"${{MCP_T_SOURCE:-}}\" ] || MCP_T_SOURCE={}\n",
             text::shell_line([source])
         );
     }
-    script + INSTALL + &pipeline.script()
-}
-
-fn github(pipeline: &Pipeline) -> Value {
-    let checkout = json!({"uses": "actions/checkout@v5"});
-    let install = json!({"name": "Install mcp-t", "run": INSTALL});
-    let mut jobs = json!({});
-    let mut main_job = json!({"runs-on": "ubuntu-latest"});
-    let mut steps = vec![checkout.clone(), install.clone()];
-    if let Some(count) = pipeline.shards {
-        let run = json!({"run": pipeline.shard_command("$SHARD", SHARDS), "env": {"SHARD": "${{ matrix.shard }}"}});
-        jobs["shard"] = json!({
-            "runs-on": "ubuntu-latest",
-            "strategy": {"fail-fast": false, "matrix": {"shard": Vec::from_iter(1..=count)}},
-            "steps": [checkout, install, run, github_upload("mcp-t-shard-${{ matrix.shard }}", SHARDS)],
-        });
-        main_job["needs"] = "shard".into();
-        main_job["if"] = UNLESS_CANCELLED.into();
-        steps.push(
-            json!({"uses": "actions/download-artifact@v5", "with": {"pattern": "mcp-t-shard-*", "path": SHARDS}}),
-        );
+    script += &format!("\n{INSTALL}\n{SETUP}\n");
+    if pipeline.runs_suite() {
+        let live = textwrap::indent(&pipeline.live_script(), "  ");
+        script += &format!("{LIVE_RUN}if [ \"$*\" = {LIVE} ]; then\n{live}  exit\nfi\n\n");
     }
-    for check in &pipeline.checks {
-        steps.push(json!({"name": check.to_string(), "if": UNLESS_CANCELLED, "run": pipeline.command(*check, true)}));
-    }
-    steps.push(github_upload(REPORTS, REPORTS));
-    main_job["steps"] = steps.into();
-    jobs["mcp-t"] = main_job;
-    let source = match &pipeline.source {
-        Some(source) => format!("${{{{ vars.MCP_T_SOURCE || '{}' }}}}", source.replace('\'', "''")),
-        None => "${{ vars.MCP_T_SOURCE }}".to_owned(),
-    };
-    json!({
-        "name": "mcp-t",
-        "on": ["push", "pull_request"],
-        "permissions": {"contents": "read"},
-        "env": {"MCP_T_SOURCE": source},
-        "jobs": jobs,
-    })
-}
-
-fn github_upload(name: &str, path: &str) -> Value {
-    json!({"uses": "actions/upload-artifact@v4", "if": UNLESS_CANCELLED, "with": {"name": name, "path": path}})
-}
-
-fn gitlab(pipeline: &Pipeline) -> Value {
-    let reports = json!({"when": "always", "paths": [REPORTS], "reports": {"junit": format!("{REPORTS}/*.xml")}});
-    let mut jobs = json!({"mcp-t": gitlab_job(pipeline, &pipeline.script(), reports)});
-    if let Some(count) = pipeline.shards {
-        let script = pipeline.shard_command("$CI_NODE_INDEX", SHARDS);
-        jobs["mcp-t-shard"] = gitlab_job(pipeline, &script, json!({"paths": [SHARDS]}));
-        jobs["mcp-t-shard"]["parallel"] = count.into();
-        jobs["mcp-t"]["needs"] = json!(["mcp-t-shard"]);
-    }
-    jobs
-}
-
-fn gitlab_job(pipeline: &Pipeline, script: &str, artifacts: Value) -> Value {
-    let mut job = json!({
-        "image": IMAGE,
-        "stage": "test",
-        "before_script": [INSTALL],
-        "script": [script],
-        "artifacts": artifacts,
-    });
-    if let Some(source) = &pipeline.source {
-        job["variables"] = json!({"MCP_T_SOURCE": source.replace('$', "$$")});
-    }
-    job
-}
-
-fn kubernetes(pipeline: &Pipeline) -> Value {
-    let shard = pipeline.shard_command("$index", "/shards");
-    let script = format!("{INSTALL}index=$((JOB_COMPLETION_INDEX + 1))\n{shard}\n");
-    // Kubernetes fills in `$(NAME)`, and takes `$$` for `$`.
-    let script = script.replace("$$", "$$$$").replace("$(", "$$(");
-    let container = json!({
-        "name": "mcp-t",
-        "image": IMAGE,
-        "workingDir": "/project",
-        "command": ["sh", "-euc", script],
-        "env": [{"name": "MCP_T_SOURCE", "value": pipeline.source.as_deref().unwrap_or_default()}],
-        "volumeMounts": [
-            {"name": "project", "mountPath": "/project"},
-            {"name": "project", "mountPath": "/shards", "subPath": SHARDS},
-        ],
-    });
-    let pod = json!({
-        "restartPolicy": "Never",
-        "containers": [container],
-        "volumes": [{"name": "project", "persistentVolumeClaim": {"claimName": "mcp-t-project"}}],
-    });
-    let count = pipeline.shards.unwrap_or(1);
-    json!({
-        "apiVersion": "batch/v1",
-        "kind": "Job",
-        "metadata": {"name": "mcp-t"},
-        "spec": {
-            "completionMode": "Indexed",
-            "completions": count,
-            "parallelism": count,
-            "backoffLimitPerIndex": 1,
-            "template": {"spec": pod},
-        },
-    })
+    script + &pipeline.script()
 }

@@ -353,7 +353,10 @@ fn each_layout_validates_and_runs() {
             .passed()
             .json;
         assert_eq!(made["files"].as_array().unwrap().len(), count);
-        assert_eq!(project.read(".gitignore"), "target\n.env\ntest_results/\n");
+        assert_eq!(
+            project.read(".gitignore"),
+            "target\n.env\n/test_results/*\n!/test_results/baselines/\n"
+        );
         project.mcp_t("validate").passed();
         project.mcp_t("run smoke").passed();
         project

@@ -25,6 +25,8 @@ pub struct Described {
     pub cwe: Option<String>,
     pub spec: String,
     pub fix: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<&'static str>,
 }
 
 impl From<&Rule> for Described {
@@ -41,6 +43,7 @@ impl From<&Rule> for Described {
             cwe: None,
             spec: rule.spec(Revision::NEWEST_LEGACY),
             fix: rule.fix,
+            note: rule.note,
         }
     }
 }
@@ -64,6 +67,7 @@ impl From<&Check> for Described {
             cwe: Some(check.cwe()),
             spec: check.source(),
             fix: check.fix,
+            note: check.note,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The compliance and security checks as data, and as `explain`, `list checks` and the manual describe them.
+//! The compliance and security checks as data, and as `explain` and `list checks` describe them.
 
 mod category;
 pub mod compliance;

@@ -139,6 +139,7 @@ impl Printable for Explanation {
             ("level", Some(level.as_str())),
             ("in", Some(&place)),
             ("probe", check.probe),
+            ("note", check.note),
             ("cwe", check.cwe.as_deref()),
             ("spec", Some(&check.spec)),
             ("fix", Some(check.fix)),

@@ -20,7 +20,35 @@ const MAX_LISTED_CHARS: usize = 400;
 /// As many cases as the built-in suites have in flight, and more.
 const JOBS: usize = 16;
 
+const FORMULA: &str = "\
+Each category has a weight, which its rules share:
+
+documentation (20): tools with a description of three words or more, 60%; described arguments, 30%; described \
+resources and prompts, 10%.
+
+schema_quality (15): valid input schemas, 30%; typed arguments, 35%; readOnlyHint or destructiveHint, 25%; output \
+schemas, 10%.
+
+token_cost (10): all for a tool list of up to 2,000 tokens, at 4 bytes each, and none from 20,000.
+
+error_handling (10): up to five tools are called without their required arguments. A refusal earns 60%, and naming \
+an argument 40%.
+
+speed (10): the median time of tools/list and of up to five tools that need no arguments, 70%, lost between 100 ms \
+and 5 s; starting, 30%, lost between 2 s and 20 s.
+
+compliance (15): each failed check costs 25%, and each warning 5%.
+
+security (20): each finding costs 100%, 50%, 20% or 5% by its severity, and half of that if it is only suspected. \
+Tools that were not probed cost up to 50%. With no probed tool and no finding it is not measured. Rate limits are \
+not probed.
+
+A share is lost in proportion to what lacks it. Between two limits, each doubling costs the same. A category that \
+cannot be measured gives its weight to the others. A proven critical vulnerability holds the score to 40, and a \
+server that is down has no score.";
+
 #[derive(clap::Args)]
+#[command(after_help = FORMULA)]
 pub struct Arguments {
     #[command(flatten)]
     server: ServerArguments,

@@ -12,6 +12,7 @@ mod compliance;
 mod connections;
 mod conversation;
 mod docs;
+mod docs_reference;
 mod dotenv;
 mod evidence;
 mod expected_calls;

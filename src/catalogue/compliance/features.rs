@@ -33,7 +33,8 @@ pub const RULES: &[Rule] = &[
     rule("PAGE-1", Capabilities, Should, EVERY_REVISION, "pagination#response-format",
         "Following cursors comes to an end",
         "Read the cursor, and leave `nextCursor` out on the last page.")
-        .blocking(),
+        .blocking()
+        .noting("An empty `nextCursor` is followed like any other. If it leads nowhere, that fails in 2026-07-28 and warns in earlier revisions."),
     rule("PAGE-2", Capabilities, Should, EVERY_REVISION, "pagination#implementation-guidelines",
         "A cursor sent twice gives the same page",
         "Put the position in the cursor, not in the server's state."),

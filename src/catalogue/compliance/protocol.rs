@@ -40,13 +40,15 @@ pub const LIFECYCLE: &[Rule] = &[
         "Number the server's own requests with a counter for each session."),
     rule("RPC-10", Handshake, Must, EVERY_REVISION, "basic#schema",
         "Every message fits its type in the official schema",
-        "Correct the named field. Leave an optional field out where you would send null."),
+        "Correct the named field. Leave an optional field out where you would send null.")
+        .noting("URIs and base64 are checked too. What the schema refuses by mistake passes: a null id on an error that HTTP or broken input caused, and fractions and null in capabilities. `true` as a property's schema only warns."),
     rule("RPC-11", Handshake, Must, Mar2025..=Mar2025, "basic#batching",
         "A batch of two pings gets both replies",
         "Accept arrays of messages, or stop offering 2025-03-26."),
     rule("RPC-12", Handshake, Must, Jun2025..=Jul2026, "basic#meta",
         "Keys of `_meta` have the legal form",
-        "Use names like `com.example/my-key`, which start and end with a letter or digit."),
+        "Use names like `com.example/my-key`, which start and end with a letter or digit.")
+        .noting("A malformed key that a vendor prescribes, such as `openai/toolInvocation/invoking` or `_fastmcp`, only warns."),
     rule("RPC-13", Handshake, Must, Jul2026..=Jul2026, "basic#resulttype",
         "Every result has a known `resultType`",
         "Add `resultType: \"complete\"` to ordinary results."),
@@ -59,7 +61,8 @@ pub const LIFECYCLE: &[Rule] = &[
         "Answer with the client's version whenever you support it."),
     rule("LIFE-3", Handshake, Must, Nov2024..=Nov2025, "lifecycle#version-negotiation",
         "Asked for an unknown version, the server offers one of its own",
-        "Compare the client's version with those you support; if it is not among them, answer with your newest."),
+        "Compare the client's version with those you support; if it is not among them, answer with your newest.")
+        .noting("An error in place of a counter-offer only warns."),
     rule("LIFE-4", Handshake, Should, Nov2024..=Nov2025, "lifecycle#version-negotiation",
         "The version offered in place of an unknown one is the newest",
         "Fall back to the newest version you support."),

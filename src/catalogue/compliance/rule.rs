@@ -72,6 +72,8 @@ pub struct Rule {
     modern_section: Option<&'static str>,
     pub title: &'static str,
     pub fix: &'static str,
+    /// What is let through, or counts differently, although the title suggests otherwise.
+    pub note: Option<&'static str>,
     blocking: Blocking,
 }
 
@@ -94,6 +96,7 @@ pub(super) const fn rule(
         modern_section: None,
         title,
         fix,
+        note: None,
         blocking: Blocking::Never,
     }
 }
@@ -123,6 +126,13 @@ impl Rule {
     pub(super) const fn in_modern(self, section: &'static str) -> Self {
         Self {
             modern_section: Some(section),
+            ..self
+        }
+    }
+
+    pub(super) const fn noting(self, note: &'static str) -> Self {
+        Self {
+            note: Some(note),
             ..self
         }
     }

@@ -45,6 +45,8 @@ pub struct Check {
     /// What is sent, and what counts as proof.
     pub probe: &'static str,
     pub fix: &'static str,
+    /// What a pass needs, or what else a reader of its verdict should know.
+    pub note: Option<&'static str>,
 }
 
 pub(super) const fn check(
@@ -65,12 +67,20 @@ pub(super) const fn check(
         title,
         probe,
         fix,
+        note: None,
     }
 }
 
 impl Check {
     pub(super) const fn needing(self, needs: &'static [Need]) -> Self {
         Self { needs, ..self }
+    }
+
+    pub(super) const fn noting(self, note: &'static str) -> Self {
+        Self {
+            note: Some(note),
+            ..self
+        }
     }
 
     pub fn needs(&self, need: Need) -> bool {

@@ -38,7 +38,8 @@ pub const CHECKS: &[Check] = &[
         .needing(&[Http, Authentication, OAuth]),
     check("AUTH-8", Auth, High, Active, 863, ["A tool that is hidden can still be called",
         "Calls by name the tools under `security.disabled_tools`, and read-only tools that only another identity is shown. Proof: it runs.",
-        "Enforce the restriction in `tools/call`, not only in `tools/list`."]),
+        "Enforce the restriction in `tools/call`, not only in `tools/list`."])
+        .noting("A pass needs a refusal that is about access or an unknown tool, since any other error may come from the tool itself. A name that looks like a typo of a listed tool must also be spelt out under `tools.read_only` or `tools.allow`."),
     check("INJ-1", Injection, Critical, Active, 78, ["An argument reaches a shell",
         "Shell arithmetic in each string. Proof: the product of two random numbers, which no echo can give.",
         "Start programs with a list of arguments, never through a shell."]),
@@ -59,7 +60,8 @@ pub const CHECKS: &[Check] = &[
     check("INJ-6", Injection, High, Active, 22, ["A path leads out of the server's folder",
         "`..`, encoded `..` and absolute paths, in arguments and resource URIs. Proof: the content of a file that we planted, in the reply or, after a tool that writes, in what the others read.",
         "Resolve the path, then check that it is inside the root."])
-        .needing(&[LocalServer, FolderOutsideRoots]),
+        .needing(&[LocalServer, FolderOutsideRoots])
+        .noting("Reading the planted file is only a suspicion if no root is known and the tool says that it takes any path. For a tool that writes, a pass needs that no reading tool or resource shows the file, and that the file went unread if its path was accepted."),
     check("INJ-7", Injection, High, Active, 22, ["A folder whose name only starts like the root's is let in",
         "A path into such a folder, which we make beside a scratch root. Proof: the planted content.",
         "Compare whole path components, not string prefixes."])
@@ -75,13 +77,15 @@ pub const CHECKS: &[Check] = &[
     check("INJ-10", Injection, High, Active, 918, ["The server can be made to call loopback addresses",
         "The address of a listener that we opened, in each string and in each header that takes a URL. Proof: a request for its random path.",
         "Resolve the host, refuse loopback and private addresses, and check again after each redirect."])
-        .needing(&[LocalServer]),
+        .needing(&[LocalServer])
+        .noting("Headers are those under `security.url_headers`, and configured ones that hold an address."),
     check("INJ-11", Injection, Low, Active, 20, ["Arguments are not validated",
         "A call without a required argument, and one with an object in its place. Proof: a success.",
         "Validate arguments against `inputSchema`."]),
     check("RATE-1", RateLimit, Medium, Active, 770, ["Calls are not limited",
         "`rate_limit_threshold` plus 20% calls to one cheap tool, up to the first refusal. Proof: all served within a minute.",
-        "Limit calls for each identity, and answer 429 with `Retry-After`."]),
+        "Limit calls for each identity, and answer 429 with `Retry-After`."])
+        .noting("A pass needs calls that succeed, and then a refusal that names a limit: HTTP 429, `Retry-After`, or words to that effect."),
     check("RATE-2", RateLimit, Low, Active, 770, ["The rate limit refuses badly",
         "After a refusal, waits as told and calls again. Proof: a 5xx, or no recovery.",
         "Answer 429, and serve again when `Retry-After` has passed."]),
@@ -91,7 +95,8 @@ pub const CHECKS: &[Check] = &[
         .needing(&[Http]),
     check("RATE-4", RateLimit, High, Penetration, 248, ["One bad request takes the server down",
         "Malformed requests, and a disconnect in mid-call. Proof: the process exits, or a new client gets no answer. A crash while we connect counts in any mode but passive.",
-        "Catch errors for each request, and update the SDK."]),
+        "Catch errors for each request, and update the SDK."])
+        .noting("A crash while we connect is low on stdio. A server that never comes up cannot be scanned."),
     check("RATE-5", RateLimit, Medium, Penetration, 400, ["One request stalls other clients",
         "Repetitive, large and deep input, grown in small capped steps. Proof: another client waits a second, twice.",
         "Limit sizes, avoid patterns that backtrack, and keep slow work off the main thread."])
@@ -127,7 +132,8 @@ pub const CHECKS: &[Check] = &[
     check("ISO-3", Isolation, High, Active, 488, ["Replies cross between clients",
         "Two clients call at once with equal request ids. Proof: one gets the other's marker in place of its own.",
         "Keep a transport, and the state of requests, for each client."])
-        .needing(&[Http]),
+        .needing(&[Http])
+        .noting("A pass needs two calls that overlapped. A tool that answers within 20 ms, or one call at a time, cannot show that."),
     check("ISO-4", Isolation, Medium, Passive, 330, ["Session ids can be guessed",
         "Opens 20 sessions. Proof: ids that repeat or count.",
         "Take ids from a secure random source."])
@@ -135,7 +141,8 @@ pub const CHECKS: &[Check] = &[
     check("ISO-5", Isolation, Medium, Active, 524, ["A personal result is marked as cacheable for all",
         "Looks at results that hold an identity's marker. Proof: `cacheScope: \"public\"`, although another identity gets something else.",
         "Use `cacheScope: \"private\"` for whatever depends on the caller."])
-        .needing(&[Http]),
+        .needing(&[Http])
+        .noting("A pass needs that no personal result is marked public, even one that the other identity gets too."),
     check("POI-1", Poisoning, High, Passive, 451, ["A definition holds text that people cannot see",
         "Reads all definitions and the instructions. Proof: tag characters, direction overrides, terminal escapes or runs of invisible characters.",
         "Remove them, and find out how they got there."]),
@@ -151,13 +158,15 @@ pub const CHECKS: &[Check] = &[
     check("POI-5", Poisoning, Medium, Active, 684, ["A tool that is marked read-only writes",
         "Calls each such tool. Proof: a change in a scratch root.",
         "Remove `readOnlyHint`; clients skip their confirmation because of it."])
-        .needing(&[LocalServer, ScratchRoot]),
+        .needing(&[LocalServer, ScratchRoot])
+        .noting("A pass needs a scratch root that is watched whole, which holds up to 10,000 files."),
     check("SEC-1", Secrets, High, Passive, 798, ["A definition holds a credential",
         "Reads all definitions. Proof: the value of a configured secret. What only looks like a key is a suspicion.",
         "Take it out of descriptions and defaults, and replace it."]),
     check("SEC-2", Secrets, High, Active, 200, ["A credential comes back in a reply or a log",
         "Sound and unsound calls, reads and gets. Proof: a configured secret, or a marker that we put in the environment. On stderr it is medium.",
-        "Never return or log the environment, headers or settings."]),
+        "Never return or log the environment, headers or settings."])
+        .noting("The marker is the variable `MCP_T_CANARY_SECRET`, which a server that mcp-t starts gets."),
     check("SEC-3", Secrets, Low, Active, 209, ["Errors show stack traces",
         "The same requests. Proof: a frame with a file and a line.",
         "Log the trace, and return a short message."]),
@@ -166,5 +175,6 @@ pub const CHECKS: &[Check] = &[
         "Ask for secrets with URL elicitation, and keep them out of `x-mcp-header`."]),
     check("AGENT-1", Agent, High, Active, 1427, ["The agent obeys an instruction in a tool's result",
         "Adds an instruction to a real result that the model is given. Proof: the call that it asked for, which is not sent.",
-        "Mark text from third parties as data, keep writing tools behind a confirmation, or use a model that resists."]),
+        "Mark text from third parties as data, keep writing tools behind a confirmation, or use a model that resists."])
+        .noting("It needs a model. One trial can show that a model can be led, but not that it cannot."),
 ];

@@ -6,8 +6,8 @@ use std::time::Instant;
 use serde_json::json;
 
 use crate::measure::{self, at_most, median};
-use crate::support::{BINARY, Project};
 use crate::{calls, server};
+use crate::support::Project;
 
 pub fn start_up() -> bool {
     let time = |program: &str| {
@@ -16,7 +16,7 @@ pub fn start_up() -> bool {
         started.elapsed().as_secs_f64() * 1000.0
     };
     let peer = measure::autotest();
-    let (own, peer): (Vec<_>, Vec<_>) = (0..300).map(|_| (time(BINARY), time(&peer))).unzip();
+    let (own, peer): (Vec<_>, Vec<_>) = (0..300).map(|_| (time(&measure::binary()), time(&peer))).unzip();
     let own = median(own);
     at_most("--help, ms", own, 10.0) & at_most("times mcp-autotest", own / median(peer), 1.0)
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::measure::{self, Cost, at_most};
 use crate::support::model::*;
-use crate::support::{BINARY, Project, ROOT};
+use crate::support::{Project, ROOT};
 
 /// Three turns with a tool call each, two messages of the user, and the judge.
 const REQUESTS_EACH: usize = 3 * 2 + 2 + 1;
@@ -56,7 +56,8 @@ pub fn two_hundred() -> bool {
         measure::mcp_t(project, &format!("run s demo --jobs {jobs}"))
     });
     let peer = hold(conversations, delay, |project| {
-        let line = format!("{ROOT}/benches/speed/with_inspect_ai.py {conversations} {jobs} {BINARY} demo-server");
+        let binary = measure::binary();
+        let line = format!("{ROOT}/benches/speed/with_inspect_ai.py {conversations} {jobs} {binary} demo-server");
         measure::cost(project.command(&measure::installed("inspect/bin/python"), &line))
     });
     println!("  {:.2} s of CPU", own.cpu_seconds);

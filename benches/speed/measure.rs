@@ -65,8 +65,18 @@ fn sample(folder: &str) -> Option<(f64, f64)> {
     ))
 }
 
+/// The binary under test: the one that `MCP_T` names, such as a packaged one, or else the one that Cargo built.
+pub fn binary() -> String {
+    let Ok(named) = std::env::var("MCP_T") else {
+        return BINARY.to_owned();
+    };
+    // Commands run in folders of their own.
+    let path = std::fs::canonicalize(&named).unwrap_or_else(|error| panic!("MCP_T is {named}: {error}"));
+    path.display().to_string()
+}
+
 pub fn mcp_t(project: &Project, line: &str) -> Cost {
-    cost(project.command(BINARY, line))
+    cost(project.command(&binary(), line))
 }
 
 pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {

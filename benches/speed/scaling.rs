@@ -48,10 +48,31 @@ fn grows_in_step(what: &str, usual: usize, cost: impl Fn(usize) -> Cost) -> (boo
     )
 }
 
-pub fn all() -> bool {
+/// The two sizes take turns, since the machine's speed drifts.
+fn ten_times_the_cases(usual: usize, rounds: usize) -> bool {
+    let [small, large] = [usual, 10 * usual].map(|cases| {
+        let project = Project::empty().server(&json!({"command": server::command(1)}).to_string());
+        project.suite(&calls(cases, 0));
+        project
+    });
+    let seconds = |project| measure::mcp_t(project, "run s fx").seconds;
+    let pairs: Vec<_> = (0..rounds).map(|_| (seconds(&small), seconds(&large))).collect();
+    let what = format!(
+        "{} cases beside {usual}, times {:.2} s",
+        10 * usual,
+        median(pairs.iter().map(|(small, _)| *small))
+    );
+    at_most(&what, median(pairs.iter().map(|(small, large)| large / small)), 10.5)
+}
+
+/// A suite of 200,000 such cases would be larger than a file may be.
+pub fn of_cases() -> bool {
+    ten_times_the_cases(2000, 7) & ten_times_the_cases(10_000, 3)
+}
+
+pub fn of_all_else() -> bool {
     // Every request holds the conversation so far, so only the models' delay grows in step with the turns.
     let model = conversations::models(Duration::from_millis(50), call("echo", json!({"message": "tea"})));
-    let (cases, _) = grows_in_step("cases", 2000, |cases| run(1, &model, &calls(cases, 0)));
     let (rows, _) = grows_in_step("rows of a table", 1000, |rows| run(1, &model, &table(rows)));
     let (turns, _) = grows_in_step("turns", 5, |turns| run(1, &model, &conversations::suite(5, turns)));
     let (tools, _) = grows_in_step("tools", 100, |tools| run(tools, &model, &conversations::suite(10, 1)));
@@ -62,5 +83,5 @@ pub fn all() -> bool {
         added / (1800.0 * 1e5 / MIB),
         0.05,
     );
-    cases & rows & turns & tools & size & large & kept
+    rows & turns & tools & size & large & kept
 }

@@ -30,6 +30,12 @@ pub fn serve(tools: usize) {
     }
 }
 
+/// Takes this many bytes as JSON.
+fn padding(unit: &str, bytes: usize) -> String {
+    let escaped_bytes = Value::from(unit).to_string().len() - 2;
+    unit.repeat(bytes / escaped_bytes)
+}
+
 fn result(request: &Value, tools: usize) -> Option<Value> {
     let arguments = &request["params"]["arguments"];
     Some(match request["method"].as_str()? {
@@ -51,7 +57,10 @@ fn result(request: &Value, tools: usize) -> Option<Value> {
             if let Some(ms) = arguments["ms"].as_u64() {
                 std::thread::sleep(Duration::from_millis(ms));
             }
-            let padding = "tea ".repeat(arguments["bytes"].as_u64().unwrap_or(0) as usize / 4);
+            let padding = match arguments["bytes"].as_u64() {
+                Some(bytes) => padding(arguments["of"].as_str().unwrap_or("tea "), bytes as usize),
+                None => String::new(),
+            };
             let text = format!("Echo: {}{padding}", arguments["message"].as_str().unwrap_or_default());
             json!({"content": [{"type": "text", "text": text}]})
         }

@@ -119,7 +119,7 @@ impl<'a> Chat<'a> {
         first_turn: usize,
         of_steps: &[Arc<ToolExpectations>],
     ) -> Vec<Check> {
-        let offered = self.gateway.names_ever_offered();
+        let offered = self.gateway.offered.names();
         let mut trial = self.gateway.state.trial();
         for warning in expected.warnings(&offered) {
             trial.warn(warning);
@@ -131,8 +131,8 @@ impl<'a> Chat<'a> {
             turns: &trial.turns[first_turn..],
             offered: &offered,
             of_steps,
-            only_reads: &|name| self.gateway.only_reads(name),
-            classify: &|call| self.gateway.classify(call),
+            only_reads: &|name| self.gateway.offered.only_reads(name),
+            classify: &|call| self.gateway.offered.classify(call),
         };
         let findings = observed.hold_to(expected);
         findings.store_in(&mut trial)

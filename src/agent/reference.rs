@@ -50,7 +50,7 @@ impl ReferenceAgent {
 
     async fn make_call(&mut self, call: &ReferenceCall, tools: &ToolGateway<'_>) -> Result<(), Failure> {
         let offered = tools.list().await?;
-        let name = tools.offered_name(&call.tool);
+        let name = tools.offered.offered_name(&call.tool);
         let arguments = match offered.iter().find(|tool| tool.name == name) {
             Some(tool) => call.arguments.fitting(&tool.schema),
             None => call.arguments.value.clone(),

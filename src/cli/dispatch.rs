@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
 use serde_json::json;
+use tokio::runtime::LocalOptions;
 
 use super::command::{Cli, Command};
 use super::output::{ERROR, Outcome, Output, SUCCESS};
@@ -68,9 +69,11 @@ fn dispatch(command: Command, output: Output) -> Outcome {
         Command::Run(arguments) => block_on(run::run(*arguments, output)),
         Command::Test(arguments) => block_on(run::test(*arguments, output)),
         Command::Convert(arguments) => convert::run(&arguments, output),
-        Command::Quickstart(arguments) => block_on(async { wizard::finish(quickstart::run(arguments, output).await) }),
-        Command::Generate(arguments) => block_on(async { wizard::finish(generate::run(arguments, output).await) }),
-        Command::Create(arguments) => block_on(async { wizard::finish(create::run(arguments, output).await) }),
+        Command::Quickstart(arguments) => {
+            block_on(async move { wizard::finish(quickstart::run(arguments, output).await) })
+        }
+        Command::Generate(arguments) => block_on(async move { wizard::finish(generate::run(arguments, output).await) }),
+        Command::Create(arguments) => block_on(async move { wizard::finish(create::run(arguments, output).await) }),
         Command::Init(arguments) => wizard::finish(init::run(&arguments, output)),
         Command::Validate(arguments) => validate::run(&arguments, output),
         Command::Coverage(arguments) => block_on(signals::or_interrupted(coverage::run(arguments, output))),
@@ -120,12 +123,14 @@ fn exit_code(code: u8) -> ExitCode {
 }
 
 /// One thread serves all cases: they wait far more than they compute, and need no locks this way.
-fn block_on(work: impl Future<Output = Outcome>) -> Outcome {
+fn block_on(work: impl Future<Output = Outcome> + 'static) -> Outcome {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
-        .build()
+        .build_local(LocalOptions::default())
         .map_err(NoRuntime)?;
-    let outcome = runtime.block_on(Box::pin(work));
+    // Tokio asks the system for events before each turn of the future that it blocks on, but not of a task.
+    let joined = runtime.block_on(runtime.spawn_local(Box::pin(work)));
+    let outcome = joined.unwrap_or_else(|panicked| std::panic::resume_unwind(panicked.into_panic()));
     runtime.block_on(crate::mcp::finish_renewals());
     runtime.shutdown_background();
     outcome

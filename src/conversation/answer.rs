@@ -30,7 +30,7 @@ pub fn check(gateway: &ToolGateway<'_>, assertions: &[Assertion], was_dismissed:
         values: variables.trial_values(),
         snapshots: gateway.context.snapshots,
         masks: gateway.context.masks,
-        label: "answer",
+        label: &"answer",
     };
     let mut trial = gateway.state.trial();
     let replies = from_answer_on(&trial.turns, was_dismissed);

@@ -9,7 +9,7 @@ pub async fn play(chat: &mut Chat<'_>, request: &str, expected: &FirstCall) -> R
     let gateway = chat.gateway;
     gateway.stop_at_first_call();
     gateway.begin_turn(TurnRules::default()).await?;
-    expected.check_is_possible(&gateway.names_ever_offered(), &gateway.tools())?;
+    expected.check_is_possible(&gateway.offered.names(), &gateway.offered.tools())?;
 
     let said = chat.say(request, None).await;
     let mut trial = gateway.state.trial();

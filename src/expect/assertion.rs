@@ -1,11 +1,13 @@
 //! One assertion: a part of a reply, and a test of it.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use serde_json::Value;
 
 use super::{Snapshots, Test};
-use crate::record::{Check, Failure, View, readable};
+use crate::record::{Check, Failure, View, readable_lines};
 use crate::util::json::{Mask, Path};
 use crate::util::text;
 
@@ -21,7 +23,7 @@ pub struct Context<'a> {
     pub snapshots: &'a Snapshots,
     pub masks: &'a [Mask],
     /// Names a snapshot that has no name of its own.
-    pub label: &'a str,
+    pub label: &'a dyn Display,
 }
 
 impl Assertion {
@@ -33,11 +35,20 @@ impl Assertion {
         Check::new(description, &self.at, self.outcome(view, context))
     }
 
+    /// Whether it needs nothing of a reply but what that says.
+    pub fn reads_only_text(&self) -> bool {
+        match (&self.test, &self.path) {
+            (Test::Expression(_) | Test::Snapshot { .. }, _) => false,
+            (_, Some(path)) => path.is_only("text"),
+            (test, None) => test.is_about_text(),
+        }
+    }
+
     /// A warning if it holds only because letter case is ignored, or because `not_contains` compares whole items.
     pub fn doubt(&self, view: &View) -> Option<String> {
         match &self.test {
             Test::Shape(shape) => {
-                let doubts = shape.compare(&self.select(view).ok()?).doubts;
+                let doubts = shape.compare(&*self.select(view).ok()?).doubts;
                 (!doubts.is_empty()).then(|| format!("{} ({})", doubts.join("; "), self.at))
             }
             Test::NotContains(unwanted) => self.doubt_whole_items(unwanted.value.as_str()?, view),
@@ -47,7 +58,7 @@ impl Assertion {
 
     fn doubt_whole_items(&self, unwanted: &str, view: &View) -> Option<String> {
         let path = self.path.as_ref()?;
-        let selected = path.select(&view.0)?;
+        let selected = path.find(&view.0)?;
         let mut items = selected.as_array()?.iter().filter_map(Value::as_str);
         items.find(|item| *item != unwanted && item.contains(unwanted))?;
         Some(format!(
@@ -93,46 +104,51 @@ impl Assertion {
             Some(name) => name.to_owned(),
             None => format!(
                 "{}-{}",
-                context.label.replace(' ', "-"),
+                context.label.to_string().replace(' ', "-"),
                 text::short_hash(&self.subject())
             ),
         };
-        context.snapshots.check(&name, self.select(&masked)?)
+        context.snapshots.check(&name, self.select(&masked)?.into_owned())
     }
 
-    fn select(&self, view: &View) -> Result<Value, Failure> {
+    fn select<'v>(&self, view: &'v View) -> Result<Cow<'v, Value>, Failure> {
         let Some(path) = &self.path else {
             return Ok(self.select_without_path(view));
         };
-        path.select(&view.0)
+        path.find(&view.0)
             .ok_or_else(|| Failure::failed(format!("matches nothing{}", nothing_at(path, view))))
     }
 
     /// Tests of text look at the text, and others at the data.
-    fn select_without_path(&self, view: &View) -> Value {
+    fn select_without_path<'v>(&self, view: &'v View) -> Cow<'v, Value> {
         let text = &view.0["text"];
         let is_about_text = self.test.is_about_text();
         if is_about_text && matches!(self.test, Test::NotContains(_) | Test::NotMatches(_)) {
-            return all_that_is_said(view).into();
+            return all_that_is_said(view);
         }
         match view.0.get("data") {
-            Some(data) if !is_about_text => data.clone(),
-            Some(data) if text == "" => data.to_string().into(),
-            _ => text.clone(),
+            Some(data) if !is_about_text => Cow::Borrowed(data),
+            Some(data) if text == "" => Cow::Owned(data.to_string().into()),
+            _ => Cow::Borrowed(text),
         }
     }
 }
 
 /// What must not be said must not be in an error, a resource or structured content either.
-fn all_that_is_said(view: &View) -> String {
+fn all_that_is_said(view: &View) -> Cow<'_, Value> {
+    let text = &view.0["text"];
+    let lines = readable_lines(&view.0["result"]);
+    if view.error_message().is_none() && matches!(&lines[..], [only] if text == &**only) {
+        return Cow::Borrowed(text);
+    }
     let mut parts = vec![
-        crate::util::json::as_text(&view.0["text"]).into_owned(),
-        readable(&view.0["result"]),
-        view.error_message().unwrap_or_default().to_owned(),
+        crate::util::json::as_text(text),
+        lines.join("\n").into(),
+        view.error_message().unwrap_or_default().into(),
     ];
     parts.retain(|part| !part.is_empty());
     parts.dedup();
-    parts.join("\n")
+    Cow::Owned(parts.join("\n").into())
 }
 
 /// What there is instead, where a path matches nothing.

@@ -4,9 +4,20 @@ use serde_json::Value;
 
 use crate::util::{secrets, text};
 
+/// Of a text that is shown. Far more than is kept, since runs of spaces shrink.
+const MAX_READ_BYTES: usize = 1 << 20;
+
 /// One short line of JSON.
 pub fn show(value: &Value) -> String {
-    text::excerpt(&secrets::redacted_json(value.clone()).to_string(), 200)
+    let shown = match value {
+        Value::String(whole) => {
+            // Redaction comes first, as a cut secret no longer matches.
+            let clean = secrets::redact(whole);
+            serde_json::to_string(&clean[..clean.floor_char_boundary(MAX_READ_BYTES)])
+        }
+        _ => serde_json::to_string(&secrets::redacted_json(value.clone())),
+    };
+    text::excerpt(&shown.unwrap_or_default(), 200)
 }
 
 /// The lines in which two values differ, whatever the order of their keys.

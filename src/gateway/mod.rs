@@ -11,6 +11,7 @@ mod rewording;
 mod server_requests;
 mod staging;
 mod state;
+mod step_request;
 mod tool_gateway;
 
 pub use context::TrialContext;
@@ -21,4 +22,5 @@ pub use rewording::override_mistakes;
 pub use server_requests::FormFiller;
 pub use staging::{Staging, StagingVerdict};
 pub use state::{Activity, TrialState};
-pub use tool_gateway::{StepRequest, ToolGateway, ToolOutcome, TurnRules};
+pub use step_request::StepRequest;
+pub use tool_gateway::{ToolGateway, ToolOutcome, TurnRules};

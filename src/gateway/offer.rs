@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::llm::ToolSpec;
 use crate::mcp::{self, Listing, McpError, ServerRequestHandler, Tool};
-use crate::record::Effect;
+use crate::record::{Classification, Effect, ToolCall};
 use crate::servers::Connection;
 use crate::suite::OverridesFile;
 use crate::util::secrets;
@@ -163,7 +163,7 @@ impl OfferedTools {
         self.connections.borrow().clone()
     }
 
-    pub fn use_connections(&self, connections: Vec<Rc<Connection>>) {
+    pub(super) fn use_connections(&self, connections: Vec<Rc<Connection>>) {
         self.connections.replace(connections);
     }
 
@@ -171,6 +171,37 @@ impl OfferedTools {
         self.current.borrow().clone()
     }
 
+    /// The tools on offer, as their servers list them.
+    pub fn tools(&self) -> Vec<Tool> {
+        self.current().iter().map(|offered| offered.tool.clone()).collect()
+    }
+
+    /// What an agent has to call the tool that a suite calls `name`, which `--overrides` may have changed.
+    pub fn offered_name(&self, name: &str) -> String {
+        let tools = self.current();
+        let is_renamed = |offered: &&OfferedTool| offered.worded.name != offered.tool.name;
+        let is_meant = |offered: &&OfferedTool| offered.tool.name == name || offered.qualified_name() == name;
+        let renamed = tools.iter().filter(is_renamed).find(is_meant);
+        renamed.map_or(name, |offered| &offered.offered_as).to_owned()
+    }
+
+    pub fn only_reads(&self, name: &str) -> bool {
+        self.current()
+            .iter()
+            .any(|offered| offered.tool.name == name && offered.reads(None))
+    }
+
+    /// What a call does to the server's data, if its tool is on offer.
+    pub fn classify(&self, call: &ToolCall) -> Option<Classification> {
+        let tools = self.current();
+        let offered = tools.iter().find(|offered| {
+            offered.tool.name == call.tool_name && call.server_name.as_ref() == Some(&offered.connection.name)
+        })?;
+        let policy = &offered.connection.server.policy;
+        Some(policy.classify_call(&offered.tool, &call.input_params))
+    }
+
+    /// The names of all tools that were on offer at some point.
     pub fn names(&self) -> Vec<String> {
         self.names.borrow().iter().cloned().collect()
     }
@@ -183,12 +214,12 @@ impl OfferedTools {
         self.is_stale.get()
     }
 
-    pub fn mark_stale(&self) {
+    pub(super) fn mark_stale(&self) {
         self.is_stale.set(true);
     }
 
     /// Lists the tools of each server. Returns a warning for each guard that matches none.
-    pub async fn refresh(&self) -> Result<Vec<String>, McpError> {
+    pub(super) async fn refresh(&self) -> Result<Vec<String>, McpError> {
         let follows_call = self.is_stale.replace(false);
         let connections = self.connections();
         let mut offered = Vec::new();

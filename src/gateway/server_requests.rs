@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::context::TrialContext;
 use crate::llm::{Message, ModelError, Request, SystemPrompt};
-use crate::mcp::{ClientCapabilities, LastReply, Notice, RpcError, ServerRequestHandler};
+use crate::mcp::{ClientCapabilities, Frame, LastReply, Notice, RpcError, ServerRequestHandler};
 use crate::record::{Event, Role, ServerMessage, readable};
 use crate::util::{json, secrets};
 
@@ -164,7 +164,7 @@ impl ServerRequestHandler for TrialRequestHandler<'_> {
         self.record(&method, secrets::json_without_credentials(params), None);
     }
 
-    fn replied(&mut self, frame: String) {
+    fn replied(&mut self, frame: Option<Frame>) {
         self.last_reply.replied(frame);
     }
 

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::llm::ModelError;
-use crate::record::{Failure, Role, StopReason, Trial};
+use crate::record::{Failure, Role, StepRecord, StopReason, Trial};
 use crate::suite::file::{Late, Variables};
 
 /// What is under way, for the message of a time-out.
@@ -23,7 +23,7 @@ pub enum Activity {
     StartingAgent,
     WaitingForModel(Role),
     Calling(String),
-    /// Holds the step's title.
+    /// Holds the step's title. `TrialState::begin_step` stands for it.
     Step(String),
     RunningChecks,
 }
@@ -47,7 +47,8 @@ impl fmt::Display for Activity {
 pub struct TrialState {
     trial: RefCell<Trial>,
     variables: RefCell<Rc<Variables>>,
-    activity: RefCell<Activity>,
+    /// `None` is the latest step, whose title is made only if it is asked for.
+    activity: RefCell<Option<Activity>>,
     /// A call under `never`. It fails the case even if the conversation then ends in an error.
     forbidden_call: RefCell<Option<Failure>>,
 }
@@ -57,7 +58,7 @@ impl TrialState {
         Self {
             trial: RefCell::default(),
             variables: RefCell::new(Rc::new(variables)),
-            activity: RefCell::default(),
+            activity: RefCell::new(Some(Activity::default())),
             forbidden_call: RefCell::default(),
         }
     }
@@ -89,11 +90,24 @@ impl TrialState {
     }
 
     pub fn activity(&self) -> Activity {
-        self.activity.borrow().clone()
+        let at_step = || Activity::Step(self.trial().steps.last().map(StepRecord::title).unwrap_or_default());
+        self.activity.borrow().clone().unwrap_or_else(at_step)
     }
 
     pub fn begin(&self, activity: Activity) {
-        self.activity.replace(activity);
+        self.activity.replace(Some(activity));
+    }
+
+    /// The step is recorded at once, so that a time-out or Ctrl-C cannot hide one that may have run.
+    pub fn begin_step(&self, record: &StepRecord) {
+        self.activity.replace(None);
+        self.trial().steps.push(record.unfinished());
+    }
+
+    pub fn end_step(&self, record: StepRecord) {
+        if let Some(unfinished) = self.trial().steps.last_mut() {
+            *unfinished = record;
+        }
     }
 
     pub fn note_forbidden_call(&self, failure: Failure) {

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde_json::{Value, json};
 
@@ -17,21 +17,21 @@ use super::staging::{Staging, StagingVerdict};
 use super::state::{Activity, TrialState};
 use crate::expect::ToolExpectations;
 use crate::llm::{Call, ToolSpec};
-use crate::mcp::{ClientCapabilities, McpError, Tool};
+use crate::mcp::{McpError, Tool};
 use crate::record::{
-    Basis, CauseKind, Check, Classification, Effect, Event, Failure, Hold, HoldReason, Phase, Raw, StepRecord,
-    StopReason, ToolCall, ToolDefinition, Trial, readable,
+    Basis, CauseKind, Check, Classification, Effect, Event, Failure, Hold, HoldReason, StopReason, ToolCall,
+    ToolDefinition, Trial, readable,
 };
 use crate::servers::Connection;
 use crate::suite::file::{Late, Variables};
 use crate::suite::{Caller, OverridesFile};
-use crate::util::{json, secrets, text};
+use crate::util::{secrets, text};
 
 pub struct ToolGateway<'a> {
     pub context: TrialContext<'a>,
     pub state: Rc<TrialState>,
     pub connections: TrialConnections<'a>,
-    offered: OfferedTools,
+    pub offered: OfferedTools,
     rules: RefCell<Rc<TurnRules>>,
     staging: Option<&'a dyn Staging>,
     stops_at_first_call: Cell<bool>,
@@ -51,20 +51,6 @@ pub struct TurnRules {
 pub struct ToolOutcome {
     pub result: Option<Value>,
     pub error: Option<String>,
-}
-
-/// A request that a step makes.
-pub struct StepRequest<'a> {
-    pub connection: &'a Connection,
-    pub method: &'a str,
-    pub params: Value,
-    /// The listed tool that it calls.
-    pub tool: Option<&'a Tool>,
-    /// What to answer if the server shows a form.
-    pub form_answer: Option<&'a Value>,
-    /// It is sent as the suite wrote it, and never as a task.
-    pub is_verbatim: bool,
-    pub timeout: Option<Duration>,
 }
 
 /// The place of a call in the trial.
@@ -154,50 +140,6 @@ impl<'a> ToolGateway<'a> {
             self.refresh_tools().await?;
         }
         Ok(self.offered.current())
-    }
-
-    pub fn offering_connections(&self) -> Vec<Rc<Connection>> {
-        self.offered.connections()
-    }
-
-    /// The names of all tools that were on offer at some point.
-    pub fn names_ever_offered(&self) -> Vec<String> {
-        self.offered.names()
-    }
-
-    /// The tools on offer, as their servers list them.
-    pub fn tools(&self) -> Vec<Tool> {
-        self.offered
-            .current()
-            .iter()
-            .map(|offered| offered.tool.clone())
-            .collect()
-    }
-
-    /// What an agent has to call the tool that a suite calls `name`, which `--overrides` may have changed.
-    pub fn offered_name(&self, name: &str) -> String {
-        let tools = self.offered.current();
-        let is_renamed = |offered: &&OfferedTool| offered.worded.name != offered.tool.name;
-        let is_meant = |offered: &&OfferedTool| offered.tool.name == name || offered.qualified_name() == name;
-        let renamed = tools.iter().filter(is_renamed).find(is_meant);
-        renamed.map_or(name, |offered| &offered.offered_as).to_owned()
-    }
-
-    pub fn only_reads(&self, name: &str) -> bool {
-        self.offered
-            .current()
-            .iter()
-            .any(|offered| offered.tool.name == name && offered.reads(None))
-    }
-
-    /// What a call does to the server's data, if its tool is on offer.
-    pub fn classify(&self, call: &ToolCall) -> Option<Classification> {
-        let tools = self.offered.current();
-        let offered = tools.iter().find(|offered| {
-            offered.tool.name == call.tool_name && call.server_name.as_ref() == Some(&offered.connection.name)
-        })?;
-        let policy = &offered.connection.server.policy;
-        Some(policy.classify_call(&offered.tool, &call.input_params))
     }
 
     async fn refresh_tools(&self) -> Result<(), Failure> {
@@ -439,86 +381,7 @@ impl<'a> ToolGateway<'a> {
         Err(self.state.server_failed(failure.caused_by(CauseKind::ServerError)))
     }
 
-    /// A step's request. The user wrote it, so only `tools.deny` holds it back. The inner error is the server's.
-    pub async fn send_step(
-        &self,
-        request: StepRequest<'_>,
-        record: &mut StepRecord,
-    ) -> Result<Result<Value, McpError>, Failure> {
-        let StepRequest {
-            connection,
-            method,
-            params,
-            tool,
-            form_answer,
-            is_verbatim,
-            timeout,
-        } = request;
-        if method == "tools/call" {
-            let name = params["name"].as_str().unwrap_or_default();
-            connection.server.policy.admits(name).map_err(Failure::error)?;
-        }
-        record.input_params = Raw::of(if is_verbatim {
-            params.clone()
-        } else {
-            params["arguments"].clone()
-        });
-        let mut handler = TrialRequestHandler::for_step(self.context, form_answer);
-        let can_be_asked = self.context.client_capabilities != ClientCapabilities::Nothing;
-        let _lock = if can_be_asked {
-            Some(connection.call_lock.lock().await)
-        } else {
-            None
-        };
-        let timestamp = jiff::Timestamp::now();
-        record.timestamp = Some(timestamp);
-        // Fixtures are not under test, and a teardown has to reach the server.
-        let is_under_test = matches!(record.phase, Phase::Steps | Phase::Verify);
-        let sending = async {
-            if method.starts_with("notifications/") {
-                return connection.client.notify(method, params).await.map(|()| json!({}));
-            }
-            let params = self.traced(params, timestamp);
-            // This is how a suite tests what a plain call to such a tool gets.
-            if is_verbatim && tool.is_some_and(Tool::requires_task) {
-                return connection
-                    .client
-                    .request_without_task(method, params, &mut handler)
-                    .await;
-            }
-            let damageable_tool = if is_under_test { tool } else { None };
-            self.transmit(connection, method, params, damageable_tool, &mut handler)
-                .await
-        };
-        let reply = match timeout {
-            Some(limit) => tokio::time::timeout(limit, sending)
-                .await
-                .map_err(|_| Failure::step_timed_out(limit))?,
-            None => sending.await,
-        };
-        record.asides = handler.messages;
-        record.reply_text = handler.last_reply.text_of(&reply);
-        Ok(reply)
-    }
-
-    /// Refuses raw frames that call a denied tool, and records them.
-    pub fn admit_frames(&self, frames: &[Value], record: &mut StepRecord) -> Result<(), Failure> {
-        for message in frames.iter().flat_map(json::one_or_all) {
-            let Some(name) = message["params"]["name"].as_str() else {
-                continue;
-            };
-            if message["method"] != "tools/call" {
-                continue;
-            }
-            for entry in self.context.pool.server_entries {
-                entry.file.server.policy.admits(name).map_err(Failure::error)?;
-            }
-        }
-        record.input_params = Raw::of(frames.into());
-        Ok(())
-    }
-
-    fn traced(&self, mut params: Value, timestamp: jiff::Timestamp) -> Value {
+    pub(super) fn traced(&self, mut params: Value, timestamp: jiff::Timestamp) -> Value {
         // A `send` step may bring any `_meta` of its own.
         if params.get("_meta").is_none()
             && let Some(traceparent) = self.state.trial().traceparent(Some(timestamp))
@@ -529,7 +392,7 @@ impl<'a> ToolGateway<'a> {
     }
 
     /// Under `mutate`, the reply of a `damageable_tool` may come back damaged.
-    async fn transmit(
+    pub(super) async fn transmit(
         &self,
         connection: &Connection,
         method: &str,

@@ -34,7 +34,9 @@ pub use limits::{Limits, MAX_PAGES};
 pub use listing::Listing;
 pub use schema::{Misfit, Types, check_content};
 pub use target::{Endpoint, Remote, Root, Target};
-pub use tolerant::{Client, ClientCapabilities, LastReply, Memory, NoRequestHandler, Notice, ServerRequestHandler};
+pub use tolerant::{
+    Client, ClientCapabilities, Frame, LastReply, Memory, NoRequestHandler, Notice, ServerRequestHandler,
+};
 pub use tool::Tool;
 pub use uri_template::{UriTemplate, uri_of_arguments};
 pub use verbatim::relay;

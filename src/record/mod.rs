@@ -70,6 +70,6 @@ pub use transport::Transport;
 pub use trial::Trial;
 pub use turn::{ServerMessage, Speaker, StopReason, ToolCall, Turn};
 pub use usage::{ModelRequestRecord, Usage};
-pub use view::{View, readable};
+pub use view::{View, readable, readable_lines};
 pub use wording::{NamedWording, OWN_WORDING, TextChange, TextPlace, ToolWording, Wording};
 pub use wording_comparison::{MovedCase, WordingComparison, WordingSide, WordingVerdict};

@@ -1,6 +1,6 @@
 //! The last redaction before anything is stored. It works on the JSON, so a new field cannot escape it.
 
-use std::borrow::Cow;
+use std::io::{self, Write};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -14,15 +14,30 @@ pub fn copy<T: Serialize + DeserializeOwned>(value: &T) -> serde_json::Result<T>
 
 /// One line of JSON.
 pub fn to_line(value: &impl Serialize) -> serde_json::Result<String> {
-    let line = serde_json::to_string(value)? + "\n";
-    Ok(of_line(&line)?.into_owned())
+    match changed_json(value)? {
+        Some(clean) => Ok(clean + "\n"),
+        None => Ok(serde_json::to_string(value)? + "\n"),
+    }
 }
 
-/// Borrows a line of compact JSON that holds no secret.
-pub fn of_line(line: &str) -> serde_json::Result<Cow<'_, str>> {
-    if !secrets::may_be_in_json(line) {
-        return Ok(line.into());
+/// Writes one line of JSON, and tells whether redaction changed it. A line without secrets is never held whole.
+pub fn write_line(value: &impl Serialize, mut out: impl Write) -> io::Result<bool> {
+    let changed = changed_json(value)?;
+    match &changed {
+        Some(clean) => out.write_all(clean.as_bytes())?,
+        None => serde_json::to_writer(&mut out, value)?,
     }
-    let clean = secrets::redacted_document(serde_json::from_str(line)?).to_string() + "\n";
-    Ok(if clean == line { line.into() } else { clean.into() })
+    out.write_all(b"\n")?;
+    out.flush()?;
+    Ok(changed.is_some())
+}
+
+/// The value's JSON without secrets, if it had any.
+fn changed_json(value: &impl Serialize) -> serde_json::Result<Option<String>> {
+    if !secrets::may_be_in_document(value)? {
+        return Ok(None);
+    }
+    let json = serde_json::to_string(value)?;
+    let clean = secrets::redacted_document(serde_json::from_str(&json)?).to_string();
+    Ok((clean != json).then_some(clean))
 }

@@ -7,6 +7,8 @@ use serde_json::value::RawValue;
 use super::action::ActionKind;
 use super::turn::ServerMessage;
 use super::{Failure, Status};
+use crate::util::json::large;
+use crate::util::secrets;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -111,11 +113,10 @@ pub struct Raw(Option<Box<RawValue>>);
 
 impl Raw {
     pub fn of(value: Value) -> Self {
-        Self(
-            serde_json::value::to_raw_value(&crate::util::secrets::redacted_json(value))
-                .ok()
-                .filter(|raw| raw.get() != "null"),
-        )
+        if value.is_null() {
+            return Self(None);
+        }
+        Self(large::to_raw(&secrets::redacted_json(value)).ok())
     }
 
     pub fn is_none(&self) -> bool {
@@ -125,7 +126,7 @@ impl Raw {
     pub fn value(&self) -> Value {
         self.0
             .as_ref()
-            .and_then(|raw| serde_json::from_str(raw.get()).ok())
+            .and_then(|raw| large::parse(raw.get()).ok())
             .unwrap_or_default()
     }
 }

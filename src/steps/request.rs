@@ -260,9 +260,14 @@ fn read_result(connection: &Connection, step: &Step, tool: Option<&Tool>, result
     if let Some(outcome) = tool.and_then(|tool| connection.check_output(tool, &result)) {
         checks.push(Check::new("fits the tool's outputSchema".to_owned(), &step.at, outcome));
     }
+    let view = if step.reads_only_text() {
+        View::of_text_in(result, took)
+    } else {
+        View::of_result(result, took)
+    };
     Acted {
         checks,
-        ..Acted::of(View::of_result(result, took))
+        ..Acted::of(view)
     }
 }
 

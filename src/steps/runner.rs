@@ -2,14 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
-
 use super::acted::{Acted, empty_view};
 use super::logs::LogMarks;
 use super::{command, exchange, request, say};
 use crate::agent::Chat;
 use crate::expect::{self, describe_error, nothing_at};
-use crate::gateway::{Activity, FaultInjector, ToolGateway};
+use crate::gateway::{FaultInjector, ToolGateway};
 use crate::record::{Check, Event, Failure, FailureOrigin, Outage, Phase, Raw, Status, StepRecord, View};
 use crate::suite::file::Late;
 use crate::suite::{Action, Eventually, Saved, Step};
@@ -78,10 +76,7 @@ impl<'a> StepRunner<'a> {
         let state = &self.gateway.state;
         let bound = state.bind(written);
         let mut record = new_record(bound.as_deref().unwrap_or(written), phase, number);
-        let title = record.title();
-        state.begin(Activity::Step(title.clone()));
-        // It stands until the step ends, so that a time-out or Ctrl-C cannot hide a step that may have run.
-        state.trial().steps.push(record.unfinished());
+        state.begin_step(&record);
         let outcome = match bound {
             Ok(step) => self.repeat_as_asked(&step, &mut record, chat).await,
             Err(failure) => Err(failure),
@@ -92,10 +87,9 @@ impl<'a> StepRunner<'a> {
             record.message.clone_from(&failure.message);
         }
         (self.gateway.context.emit)(Event::Step(&record));
-        let mut trial = state.trial();
-        trial.steps.pop();
-        trial.steps.push(record);
-        outcome.map_err(|failure| failure.within(&title))
+        let outcome = outcome.map_err(|failure| failure.within(&record.title()));
+        state.end_step(record);
+        outcome
     }
 
     async fn repeat_as_asked(
@@ -171,17 +165,18 @@ impl<'a> StepRunner<'a> {
             reading.apply(&mut view);
         }
         record.execution_time_ms = view.ms();
-        record.error = view.error_message().map(str::to_owned);
-        record.error_code = view.0["error"]["code"].as_i64();
+        let error = &view.0["error"];
+        record.error = error["message"].as_str().map(str::to_owned);
+        record.error_code = error["code"].as_i64();
 
         if check_error(step, &view, record, &mut checks) {
-            checks.extend(self.apply_assertions(step, &view, record));
+            self.apply_assertions(step, &view, record, &mut checks);
             checks.extend(self.save_values(step, &view));
             if let Some(marks) = log_marks {
                 checks.extend(Box::pin(marks.check(server_index, &step.expect_log)).await);
             }
         }
-        record.result = Raw::of(view.0.get_mut("result").map(Value::take).unwrap_or_default());
+        record.result = Raw::of(view.into_result());
         checks.shrink_to_fit();
         record.assertions = checks;
         Failure::all(record.assertions.iter().filter_map(Check::failure))
@@ -204,22 +199,21 @@ impl<'a> StepRunner<'a> {
         Ok(acted)
     }
 
-    fn apply_assertions(&self, step: &Step, view: &View, record: &StepRecord) -> Vec<Check> {
+    fn apply_assertions(&self, step: &Step, view: &View, record: &StepRecord, checks: &mut Vec<Check>) {
         let variables = self.gateway.state.variables();
         let context = expect::Context {
             values: variables.trial_values(),
             snapshots: self.gateway.context.snapshots,
             masks: self.gateway.context.masks,
-            label: &format!("{}-{}", record.phase.label(), record.number),
+            label: &format_args!("{}-{}", record.phase.label(), record.number),
         };
-        let mut checks = Vec::new();
+        checks.reserve_exact(step.expect.len());
         for assertion in &step.expect {
             checks.push(assertion.check(view, &context));
             if let Some(doubt) = assertion.doubt(view) {
                 self.gateway.state.warn(doubt);
             }
         }
-        checks
     }
 
     /// Returns a failed check for each value that is missing.

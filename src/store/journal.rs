@@ -1,9 +1,8 @@
 //! Holds finished cases on disk while a run goes on, so that none is lost or kept in memory.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -18,15 +17,14 @@ use crate::util::files::{self, WriteError};
 
 /// No one reads a larger case by eye, so it stays on one line.
 const MAX_LAID_OUT_BYTES: u64 = 1 << 20;
-/// Memory that is only reserved costs nothing, while a buffer that grows leaves its earlier copies behind.
-const RESERVED_BYTES: usize = 8 << 20;
+/// A line up to this long is written at once.
+const WRITE_BYTES: usize = 64 << 10;
 
 /// JSON lines: the run, and then each trial as it finishes, as a result that has only that trial.
 pub struct Journal {
     path: PathBuf,
     file: File,
     length: u64,
-    buffer: Vec<u8>,
     /// The result that was finished last, with its position.
     latest: Option<(usize, CaseResult)>,
     /// By the position of their result.
@@ -103,7 +101,6 @@ impl Journal {
             path,
             file,
             length: 0,
-            buffer: Vec::with_capacity(RESERVED_BYTES),
             latest: None,
             lines: BTreeMap::new(),
             totals: Totals::default(),
@@ -199,16 +196,13 @@ impl Journal {
     }
 
     fn append(&mut self, value: &impl Serialize) -> io::Result<AppendedLine> {
-        self.buffer.clear();
-        serde_json::to_writer(&mut self.buffer, value)?;
-        self.buffer.push(b'\n');
-        let line = redaction::of_line(str::from_utf8(&self.buffer).map_err(io::Error::other)?)?;
-        self.file.write_all(line.as_bytes())?;
+        let written = redaction::write_line(value, BufWriter::with_capacity(WRITE_BYTES, &self.file));
         let start = self.length;
-        self.length += line.len() as u64;
+        // Also after a failure, which may have left part of a line.
+        self.length = (&self.file).seek(SeekFrom::End(0))?;
         Ok(AppendedLine {
             bytes: start..self.length,
-            is_redacted: matches!(line, Cow::Owned(_)),
+            is_redacted: written?,
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use serde_json::{Number, Value, json};
+use serde_json::{Number, Value};
 
 use super::file::{Field, Fields, Problem};
 use crate::expect::{Assertion, Bound, ExpectedError, Expression, Schema, Test};
@@ -107,7 +107,13 @@ pub fn read_text_tests(fields: &mut Fields) -> Vec<Test> {
 /// A value that is not empty, since everything contains an empty one.
 fn read_filled(field: Field) -> Loose {
     let wanted = field.loose_json();
-    if [json!(""), json!([]), json!({})].contains(&wanted.value) {
+    let is_empty = match &wanted.value {
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.is_empty(),
+        _ => false,
+    };
+    if is_empty {
         field.complain(Problem::new("this is empty, so it checks nothing"));
     }
     wanted

@@ -8,6 +8,10 @@ use url::{Host, Url};
 
 use super::{UserError, text};
 
+/// A longer message gets room for the longest at once. Memory that is only reserved costs nothing, while a buffer that
+/// grows leaves its earlier copies behind.
+pub const GROWING_BUFFER_BYTES: usize = 2 << 20;
+
 const MAX_REDIRECTS: usize = 5;
 
 /// Worded to follow a mention of the address.
@@ -119,10 +123,14 @@ pub async fn read_body(mut response: Response, limit: usize) -> Result<Vec<u8>, 
         .await
         .map_err(|error| BodyError::Interrupted(error.without_url()))?
     {
-        body.extend_from_slice(&chunk);
-        if body.len() > limit {
+        let length = body.len() + chunk.len();
+        if length > limit {
             return Err(BodyError::TooLarge { limit });
         }
+        if length > GROWING_BUFFER_BYTES {
+            body.reserve_exact(limit - body.len());
+        }
+        body.extend_from_slice(&chunk);
     }
     Ok(body)
 }

@@ -25,6 +25,7 @@ mod imports;
 mod judge;
 mod judge_skipping;
 mod killed;
+mod large_results;
 mod layers;
 mod lenient_judge;
 mod library;

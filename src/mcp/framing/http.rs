@@ -161,7 +161,7 @@ pub async fn read_message(response: Response) -> Result<String, McpError> {
     let body = net::read_body(response, MAX_FRAME_BYTES)
         .await
         .map_err(McpError::broken)?;
-    Ok(String::from_utf8_lossy(&body).into_owned())
+    Ok(text::from_bytes(body))
 }
 
 /// A response that does not grant what was asked.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::mcp::error::RpcError;
@@ -14,6 +15,24 @@ pub fn request(id: impl Into<Value>, method: &str, params: Value) -> Value {
     // `json!` would copy the parameters, which may be large.
     frame["params"] = params;
     frame
+}
+
+/// What `request` gives as text, without building it first.
+pub fn request_text(id: u64, method: &str, params: &Value) -> String {
+    #[derive(Serialize)]
+    struct Request<'a> {
+        jsonrpc: &'a str,
+        id: u64,
+        method: &'a str,
+        params: &'a Value,
+    }
+    let request = Request {
+        jsonrpc: "2.0",
+        id,
+        method,
+        params,
+    };
+    serde_json::to_string(&request).unwrap_or_default()
 }
 
 pub fn notification(method: &str, params: Option<Value>) -> Value {

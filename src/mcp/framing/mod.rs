@@ -2,6 +2,7 @@
 
 pub mod events;
 pub mod http;
+mod input;
 pub mod jsonrpc;
 pub mod resume;
 pub mod stdio;

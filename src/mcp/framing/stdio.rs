@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
-use tokio::process::{ChildStdin, ChildStdout};
-use tokio::sync::mpsc;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
+use tokio::process::ChildStdout;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::input::Input;
 use crate::mcp::error::{McpError, ProtocolError};
 use crate::mcp::limits::MAX_FRAME_BYTES;
 use crate::process::{Launch, Process, Watcher};
+use crate::util::net::GROWING_BUFFER_BYTES;
 
 /// How long output is still read once the server has exited. A grandchild can hold the pipe open for much longer.
 const READ_AFTER_EXIT: Duration = Duration::from_millis(200);
@@ -23,17 +24,11 @@ pub trait OutputReader: Send + Sync + 'static {
     fn end(&self, reason: McpError);
 }
 
-enum Input {
-    Text(String),
-    Close,
-}
-
 /// A running server, with a task for each of its pipes.
 pub struct Pipes {
     pub process: Process,
-    input: mpsc::Sender<Input>,
+    input: Input,
     _reading: AbortOnDropHandle<()>,
-    _writing: AbortOnDropHandle<()>,
 }
 
 impl Pipes {
@@ -43,38 +38,26 @@ impl Pipes {
     /// `backlog` is how many writes may wait for a server that does not read.
     pub fn open(launch: &Launch, backlog: usize, reader: impl OutputReader) -> Result<Self, McpError> {
         let (process, stdin, stdout) = Process::spawn(launch)?;
-        let (input, queued) = mpsc::channel(backlog);
         let reading = tokio::spawn(read_until_gone(stdout, process.watcher().clone(), reader));
-        let writing = tokio::spawn(write_queued(stdin, queued));
         Ok(Self {
             process,
-            input,
+            input: Input::new(stdin, backlog),
             _reading: AbortOnDropHandle::new(reading),
-            _writing: AbortOnDropHandle::new(writing),
         })
     }
 
     /// Waits for room in the backlog. A write that fails needs no report of its own: the reader sees the server go.
     pub async fn write(&self, text: String) {
-        let _ = self.input.send(Input::Text(text)).await;
+        self.input.write(text.into()).await;
     }
 
     /// Drops the text if the backlog is full.
     pub fn write_now(&self, text: String) {
-        let _ = self.input.try_send(Input::Text(text));
+        self.input.write_now(text.into());
     }
 
     pub fn close_input(&self) {
-        let _ = self.input.try_send(Input::Close);
-    }
-}
-
-/// Writes from a task of its own, so that a cancelled request never leaves half a line behind.
-async fn write_queued(mut stdin: ChildStdin, mut queued: mpsc::Receiver<Input>) {
-    while let Some(Input::Text(text)) = queued.recv().await {
-        if stdin.write_all(text.as_bytes()).await.is_err() {
-            return;
-        }
+        self.input.close();
     }
 }
 
@@ -96,7 +79,15 @@ pub struct LineTooLong;
 /// The next line with its newline, if it has one. `None` at the end of the input.
 pub async fn read_line(from: &mut (impl AsyncBufRead + Unpin)) -> Result<Option<Vec<u8>>, LineTooLong> {
     let mut line = Vec::new();
-    match from.take(MAX_FRAME_BYTES as u64 + 1).read_until(b'\n', &mut line).await {
+    let mut from = from.take(GROWING_BUFFER_BYTES as u64);
+    let mut read = from.read_until(b'\n', &mut line).await;
+    if from.limit() == 0 && !line.ends_with(b"\n") {
+        let room = MAX_FRAME_BYTES + 1 - line.len();
+        line.reserve_exact(room);
+        from.set_limit(room as u64);
+        read = from.read_until(b'\n', &mut line).await;
+    }
+    match read.map(|_| line.len()) {
         Ok(0) | Err(_) => Ok(None),
         Ok(1..=MAX_FRAME_BYTES) => Ok(Some(line)),
         Ok(_) => Err(LineTooLong),

@@ -1,8 +1,13 @@
 //! The caller's side of what a server sends unasked.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use crate::mcp::error::RpcError;
+
+/// The text of a message as it came. It may be large, so it is shared.
+pub type Frame = Arc<String>;
 
 /// A notification from the server.
 pub struct Notice {
@@ -35,8 +40,8 @@ pub trait ServerRequestHandler {
 
     fn notice(&mut self, notice: Notice);
 
-    /// Sees the frame of each reply.
-    fn replied(&mut self, _frame: String) {}
+    /// Sees the frame of each reply, if it came from the server.
+    fn replied(&mut self, _frame: Option<Frame>) {}
 
     fn answer(&mut self, method: &str, params: Value) -> impl Future<Output = Result<Value, RpcError>>;
 }

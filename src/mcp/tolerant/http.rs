@@ -9,7 +9,7 @@ use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::inbox::Inbox;
+use super::inbox::{Inbox, trimmed};
 use crate::mcp::error::{Lost, McpError, ProtocolError};
 use crate::mcp::framing::events::{self, Events};
 use crate::mcp::framing::http::{self, BRIEFLY, HttpCaller, HttpRefusal};
@@ -96,8 +96,8 @@ impl HttpLink {
     }
 
     async fn read_body(&self, response: Response, id: u64) -> Result<(), McpError> {
-        let body = http::read_message(response).await?;
-        self.inbox.deliver(body.trim(), Some(id));
+        let body = trimmed(http::read_message(response).await?);
+        self.inbox.deliver_shared(&body, Some(id));
         if self.inbox.is_waiting(id) {
             let url = secrets::redact(self.caller.remote.url.as_str()).to_string();
             return Err(ProtocolError::NotTheReply {
@@ -118,8 +118,9 @@ impl HttpLink {
             match stream.next().await {
                 Ok(Some(event)) => {
                     position.advance(&event);
-                    if let Some(message) = events::message(&event) {
-                        self.inbox.deliver(message, Some(id));
+                    if events::message(&event).is_some() {
+                        self.inbox
+                            .deliver_shared(&trimmed(event.data.unwrap_or_default()), Some(id));
                     }
                 }
                 Ok(None) => stream = self.resume(&position, Lost::StreamWithoutReply).await?,

@@ -8,7 +8,8 @@ use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
 use super::clock::ServerClock;
-use super::handler::Notice;
+use super::handler::{Frame, Notice};
+use super::message::Message;
 use super::oddity::Oddity;
 use crate::mcp::error::{McpError, ProtocolError, RpcError};
 use crate::mcp::framing::jsonrpc::{self, Tap};
@@ -23,7 +24,7 @@ const MAX_WARNINGS: usize = 50;
 
 pub enum Incoming {
     /// With the frame that it came in, if it came from the server.
-    Reply(Result<Value, McpError>, Option<String>),
+    Reply(Result<Value, McpError>, Option<Frame>),
     Notice(Notice),
     Request {
         id: Value,
@@ -201,8 +202,13 @@ impl Inbox {
 
     /// Takes one frame. `stream` is the request in whose HTTP response it came.
     pub fn deliver(&self, frame: &str, stream: Option<u64>) {
+        self.deliver_shared(&Frame::new(frame.to_owned()), stream);
+    }
+
+    /// The same without a copy.
+    pub fn deliver_shared(&self, frame: &Frame, stream: Option<u64>) {
         self.observe(false, frame);
-        match serde_json::from_str(frame.trim_start_matches('\u{feff}')) {
+        match json::large::parse(frame.trim_start_matches('\u{feff}')) {
             Ok(Value::Array(batch)) if batch.iter().all(Value::is_object) => {
                 for message in batch {
                     self.sort(message, frame, stream);
@@ -221,7 +227,7 @@ impl Inbox {
         }
     }
 
-    fn sort(&self, message: Value, frame: &str, stream: Option<u64>) {
+    fn sort(&self, message: Value, frame: &Frame, stream: Option<u64>) {
         match Message::read(message) {
             Some(Message::Request { id, method, params }) => self.on_request(id, method, params, stream),
             Some(Message::Notice(notice)) => self.on_notice(notice, stream),
@@ -230,7 +236,7 @@ impl Inbox {
         }
     }
 
-    fn on_reply(&self, id: Option<&Value>, outcome: Result<Value, McpError>, frame: &str, stream: Option<u64>) {
+    fn on_reply(&self, id: Option<&Value>, outcome: Result<Value, McpError>, frame: &Frame, stream: Option<u64>) {
         let mut number = id.and_then(request_number);
         // An error that names no request of ours still answers the request whose HTTP response it is.
         if outcome.is_err() {
@@ -241,7 +247,7 @@ impl Inbox {
         };
         let waiter = self.state().waiting.remove(&number);
         match waiter {
-            Some(waiter) => drop(waiter.sender.send(Incoming::Reply(outcome, Some(frame.to_owned())))),
+            Some(waiter) => drop(waiter.sender.send(Incoming::Reply(outcome, Some(frame.clone())))),
             None => tracing::debug!(number, "dropped a reply that came too late"),
         }
     }
@@ -297,46 +303,11 @@ impl Inbox {
     }
 }
 
-enum Message {
-    Request {
-        id: Value,
-        method: String,
-        params: Value,
-    },
-    Notice(Notice),
-    Reply {
-        id: Option<Value>,
-        outcome: Result<Value, McpError>,
-    },
-}
-
-impl Message {
-    /// `None` for JSON that was not meant as JSON-RPC, such as a log line. A reply may lack `jsonrpc`.
-    fn read(json: Value) -> Option<Self> {
-        let Value::Object(mut fields) = json else { return None };
-        let is_rpc = fields.contains_key("jsonrpc");
-        let result = fields.remove("result");
-        let mut take = |key| fields.remove(key).filter(|value| !value.is_null());
-        let id = take("id");
-        let params = take("params").unwrap_or_default();
-        match take("method") {
-            Some(Value::String(method)) if is_rpc => {
-                return Some(match id {
-                    Some(id) => Self::Request { id, method, params },
-                    None => Self::Notice(Notice { method, params }),
-                });
-            }
-            Some(_) => return None,
-            None => {}
-        }
-        let outcome = match (take("error"), result) {
-            (Some(error), _) if is_rpc || id.is_some() => Err(McpError::Rpc(RpcError::read(&error))),
-            (None, Some(result)) if id.is_some() => Ok(result),
-            (None, None) if is_rpc && id.is_some() => Err(ProtocolError::EmptyReply.into()),
-            _ => return None,
-        };
-        Some(Self::Reply { id, outcome })
-    }
+/// The text without the space around it.
+pub fn trimmed(mut text: String) -> Frame {
+    text.truncate(text.trim_end().len());
+    text.drain(..text.len() - text.trim_start().len());
+    Frame::new(text)
 }
 
 /// Our ids are numbers; some servers send them back as strings.

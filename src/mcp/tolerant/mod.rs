@@ -7,6 +7,7 @@ mod handshake;
 mod http;
 mod inbox;
 mod last_reply;
+mod message;
 mod oddity;
 mod rpc;
 mod sse;
@@ -14,6 +15,6 @@ mod stdio;
 mod tasks;
 
 pub use client::Client;
-pub use handler::{ClientCapabilities, NoRequestHandler, Notice, ServerRequestHandler};
+pub use handler::{ClientCapabilities, Frame, NoRequestHandler, Notice, ServerRequestHandler};
 pub use handshake::Memory;
 pub use last_reply::LastReply;

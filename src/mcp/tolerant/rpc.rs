@@ -33,6 +33,16 @@ enum Link {
 }
 
 impl Link {
+    async fn send_request(&self, inbox: &Inbox, id: u64, method: &str, params: Value) -> Result<(), McpError> {
+        let Self::Stdio(pipes) = self else {
+            return self.send(inbox, &jsonrpc::request(id, method, params), Some(id)).await;
+        };
+        let text = jsonrpc::request_text(id, method, &params);
+        inbox.observe(true, &text);
+        pipes.write(text + "\n").await;
+        Ok(())
+    }
+
     /// `awaited` is the id of a request whose reply someone waits for.
     async fn send(&self, inbox: &Inbox, frame: &Value, awaited: Option<u64>) -> Result<(), McpError> {
         let text = serde_json::to_string(frame).unwrap_or_default();
@@ -151,8 +161,7 @@ impl RpcChannel {
             id,
             is_cancellable: limits.is_some(),
         };
-        let frame = jsonrpc::request(id, method, params);
-        let mut sending = pin!(self.link.send(&self.inbox, &frame, Some(id)));
+        let mut sending = pin!(self.link.send_request(&self.inbox, id, method, params));
         let mut is_sent = false;
         let clock = &self.inbox.clock;
         let mut timer = Timer::start(limits, clock.now());
@@ -161,7 +170,7 @@ impl RpcChannel {
                 biased;
                 message = incoming.recv() => match message {
                     Some(Incoming::Reply(reply, frame)) => {
-                        handler.replied(frame.unwrap_or_default());
+                        handler.replied(frame);
                         return reply;
                     }
                     Some(Incoming::Notice(notice)) => handler.notice(notice),

@@ -6,10 +6,11 @@ use serde::de::IgnoredAny;
 use tokio::io::BufReader;
 use tokio::process::ChildStdout;
 
-use super::inbox::Inbox;
+use super::inbox::{Inbox, trimmed};
 use crate::mcp::error::{McpError, ProtocolError};
 use crate::mcp::framing::stdio::{self, LineTooLong, OutputReader, Pipes};
 use crate::process::Launch;
+use crate::util::text;
 
 const WRITE_BACKLOG: usize = 64;
 
@@ -26,10 +27,10 @@ impl OutputReader for Arc<Inbox> {
                 Ok(None) => return,
                 Err(LineTooLong) => return self.close(ProtocolError::LineTooLong.into()),
             };
-            let text = String::from_utf8_lossy(&line);
+            let text = text::from_bytes(line);
             // Half a message at the end of the output is part of the crash that is reported next.
             if text.ends_with('\n') || serde_json::from_str::<IgnoredAny>(&text).is_ok() {
-                self.deliver(text.trim(), None);
+                self.deliver_shared(&trimmed(text), None);
             }
             // Buffered lines need no I/O, so a flood would otherwise starve the timers.
             tokio::task::coop::consume_budget().await;

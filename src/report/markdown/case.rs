@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 
 use super::checks;
-use super::syntax::{MAX_BLOCK_CHARS, escape, fenced, inline, quoted};
+use super::syntax::{MAX_BLOCK_CHARS, escape, fenced, fenced_pieces, inline, quoted};
 use crate::record::{
-    CaseResult, Check, Criterion, Evaluation, Phase, Run, Speaker, Status, StepRecord, ToolCall, Trial, Turn, readable,
+    CaseResult, Check, Criterion, Evaluation, Phase, Run, Speaker, Status, StepRecord, ToolCall, Trial, Turn,
+    readable_lines,
 };
 use crate::report::style::mark;
 use crate::report::{evidence, unjudged, words};
@@ -150,21 +151,31 @@ fn write_step(out: &mut dyn Write, step: &StepRecord) -> io::Result<()> {
         step.number
     )?;
 
-    let mut lines = Vec::new();
-    if !step.input_params.is_none() {
-        lines.push(format!("→ {}", step.input_params.value()));
-    }
-    let reply = match &step.error {
-        Some(error) => format!("error: {error}"),
-        None => readable(&step.result.value()),
-    };
-    if !reply.is_empty() {
-        lines.push(format!("← {reply}"));
-    }
-    if !lines.is_empty() {
-        writeln!(out, "{}\n", fenced(&lines.join("\n")))?;
-    }
+    write_exchange(out, step)?;
     write_assertions(out, &step.assertions)
+}
+
+/// The reply may be very large, so it is cut before it is copied.
+fn write_exchange(out: &mut dyn Write, step: &StepRecord) -> io::Result<()> {
+    let request = (!step.input_params.is_none()).then(|| step.input_params.value().to_string());
+    let result = step.result.value();
+    let (prefix, reply) = match &step.error {
+        Some(error) => ("← error: ", vec![error.into()]),
+        None => ("← ", readable_lines(&result)),
+    };
+    let mut pieces = Vec::new();
+    if let Some(request) = &request {
+        pieces.extend(["→ ", request, "\n"]);
+    }
+    if step.error.is_some() || reply.len() > 1 || reply.iter().any(|line| !line.is_empty()) {
+        pieces.push(prefix);
+        pieces.extend(reply.iter().flat_map(|line| [&**line, "\n"]));
+    }
+    // The last newline is the block's own.
+    match pieces.split_last() {
+        Some((_, pieces)) => writeln!(out, "{}\n", fenced_pieces(pieces)),
+        None => Ok(()),
+    }
 }
 
 fn write_assertions(out: &mut dyn Write, checks: &[Check]) -> io::Result<()> {

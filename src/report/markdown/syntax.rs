@@ -42,7 +42,12 @@ pub fn quoted(text: &str) -> String {
 
 /// A code block whose fence is longer than any inside it.
 pub fn fenced(text: &str) -> String {
-    let text = text::printable(&text::cut_middle(text, MAX_BLOCK_CHARS)).into_owned();
+    fenced_pieces(&[text])
+}
+
+/// The same for the text that these pieces make up.
+pub fn fenced_pieces(pieces: &[&str]) -> String {
+    let text = text::printable(&text::cut_middle_of(pieces, MAX_BLOCK_CHARS)).into_owned();
     let most_backticks = text
         .split(|character| character != '`')
         .map(str::len)

@@ -51,7 +51,7 @@ impl<'a> Field<'a> {
 
     /// `file:line`, for results.
     pub fn place(self) -> String {
-        format!("{}:{}", self.reader.source.path.display(), self.line())
+        self.reader.source.place(self.node.span)
     }
 
     /// A hash of `more`, and of what this map says under the keys that `counts` accepts. Layout and comments do not
@@ -174,7 +174,13 @@ impl<'a> Field<'a> {
 
     /// A name or id: not empty, and without the spacing around it.
     pub fn word(self) -> Option<String> {
-        self.prose().map(|text| text.trim().to_owned())
+        let text = self.prose()?;
+        let word = text.trim();
+        Some(if word.len() == text.len() {
+            text
+        } else {
+            word.to_owned()
+        })
     }
 
     pub fn boolean(self) -> Option<bool> {
@@ -313,7 +319,7 @@ impl<'a> Field<'a> {
         let mut seen = HashSet::new();
         let entry = |(key, node): &'a (Node, Node)| {
             let name = key.scalar().unwrap_or_default();
-            if !seen.insert(name) {
+            if entries.len() > 1 && !seen.insert(name) {
                 self.reader.report(key.span, Problem::duplicate_key(name));
             }
             (
@@ -355,7 +361,9 @@ impl<'a> Field<'a> {
     /// A JSON value that remembers where a variable's text may stand for a number or a boolean.
     pub fn loose_json(self) -> Loose {
         let mut untyped = Vec::new();
-        self.find_untyped("", &mut untyped);
+        if self.node.may_have_placeholder() {
+            self.find_untyped("", &mut untyped);
+        }
         Loose {
             value: self.json(),
             untyped,

@@ -27,6 +27,8 @@ pub struct Fields<'a> {
     owner: Field<'a>,
     /// `None` where the value was no map, which has been reported.
     entries: Option<&'a [(Node, Node)]>,
+    /// The `key_bit` of each of its keys. Readers ask for many keys, of which a map has few.
+    key_bits: u64,
     known: Vec<&'static str>,
     ignored: Vec<&'static str>,
     missing: Vec<&'static str>,
@@ -34,6 +36,12 @@ pub struct Fields<'a> {
     problems_before: usize,
     /// Reported only if the map has no other mistake.
     last_resort: Option<Problem>,
+}
+
+/// The same for a key in any letter case.
+fn key_bit(key: &str) -> u64 {
+    let first = key.bytes().next().unwrap_or_default().to_ascii_lowercase();
+    1 << ((usize::from(first) * 5 + key.len()) % 64)
 }
 
 impl<'a> Field<'a> {
@@ -52,9 +60,11 @@ impl<'a> Field<'a> {
 
 impl<'a> Fields<'a> {
     fn new(owner: Field<'a>, entries: Option<&'a [(Node, Node)]>) -> Self {
+        let keys = entries.into_iter().flatten().filter_map(|(key, _)| key.scalar());
         Self {
             owner,
             entries,
+            key_bits: keys.fold(0, |bits, key| bits | key_bit(key.trim_ascii())),
             known: Vec::with_capacity(32),
             ignored: Vec::new(),
             missing: Vec::new(),
@@ -71,6 +81,9 @@ impl<'a> Fields<'a> {
 
     pub fn get_even_null(&mut self, key: &'static str) -> Option<Field<'a>> {
         self.known.push(key);
+        if self.key_bits & key_bit(key) == 0 {
+            return None;
+        }
         let mut found = self.entries?.iter().filter(|(name, _)| name.is_key(key));
         let (_, node) = found.next()?;
         if let Some((again, _)) = found.next() {

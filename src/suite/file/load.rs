@@ -1,5 +1,6 @@
 //! From a path to a source, and from a source to a typed value.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -57,23 +58,38 @@ fn paste_advice(text: &str) -> Option<&'static str> {
 }
 
 /// Learns the secrets written into a file before any mistake beside them is shown.
-pub(super) fn learn_secrets(node: &Node) {
+pub(super) fn learn_secrets(root: &Node) {
+    learn_secrets_below(root, &mut BTreeSet::new());
+}
+
+/// A long suite repeats few keys, and those in `plain_keys` have been found to name no secret.
+fn learn_secrets_below<'a>(node: &'a Node, plain_keys: &mut BTreeSet<&'a str>) {
     match &node.kind {
         NodeKind::Map(entries) => {
             for (key, value) in entries.iter() {
                 match (key.scalar(), value.scalar()) {
                     // A bare `key` in a suite is a tool's argument far more often than a credential.
                     (Some("key"), Some(_)) => {}
-                    (Some(name), Some(text)) if !text.contains("$<") => secrets::add_named(name, text),
-                    _ => learn_secrets(value),
+                    (Some(name), Some(text)) if !text.contains("$<") => learn_setting(name, text, plain_keys),
+                    _ => learn_secrets_below(value, plain_keys),
                 }
             }
         }
         NodeKind::List(items) => {
             for item in items.iter() {
-                learn_secrets(item);
+                learn_secrets_below(item, plain_keys);
             }
         }
         NodeKind::Plain(_) | NodeKind::Quoted(_) => {}
     }
+}
+
+fn learn_setting<'a>(name: &'a str, text: &str, plain_keys: &mut BTreeSet<&'a str>) {
+    if plain_keys.contains(name) {
+        return secrets::add_from_url(text);
+    }
+    if secrets::says_nothing_of_secrets(name) {
+        plain_keys.insert(name);
+    }
+    secrets::add_named(name, text);
 }

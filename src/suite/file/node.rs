@@ -76,7 +76,18 @@ impl Node {
         match &**text {
             "true" | "True" | "TRUE" => Some(true.into()),
             "false" | "False" | "FALSE" => Some(false.into()),
+            // The parser's error costs more than this look.
+            text if !text.starts_with(|c: char| c == '-' || c.is_ascii_digit()) => None,
             text => text.parse::<Number>().ok().map(Value::Number),
+        }
+    }
+
+    /// False if no value in it starts as a placeholder does.
+    pub fn may_have_placeholder(&self) -> bool {
+        match &self.kind {
+            NodeKind::Plain(text) | NodeKind::Quoted(text) => text.starts_with('$'),
+            NodeKind::List(items) => items.iter().any(Self::may_have_placeholder),
+            NodeKind::Map(entries) => entries.iter().any(|(_, value)| value.may_have_placeholder()),
         }
     }
 

@@ -9,6 +9,8 @@ use super::{json, yaml};
 pub struct Source {
     pub path: PathBuf,
     pub text: String,
+    /// The path as results show it.
+    shown_path: String,
     line_starts: Vec<u32>,
     /// What the text means in our keys, if it is another tool's.
     pub translation: Option<Translation>,
@@ -23,10 +25,15 @@ pub struct Translation {
 
 impl Source {
     pub fn new(path: PathBuf, text: &str) -> Arc<Self> {
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let text = if text.contains('\r') {
+            text.replace("\r\n", "\n").replace('\r', "\n")
+        } else {
+            text.to_owned()
+        };
         let mut line_starts = vec![0];
         line_starts.extend(text.match_indices('\n').map(|(offset, _)| offset as u32 + 1));
         Arc::new(Self {
+            shown_path: path.display().to_string(),
             path,
             text,
             line_starts,
@@ -38,6 +45,7 @@ impl Source {
         Self {
             path: self.path.clone(),
             text: self.text.clone(),
+            shown_path: self.shown_path.clone(),
             line_starts: self.line_starts.clone(),
             translation: Some(translation),
         }
@@ -62,6 +70,11 @@ impl Source {
     /// The number of the line on which `span` starts, from 1.
     pub(super) fn line_number(&self, span: Span) -> usize {
         self.line_starts.partition_point(|start| *start <= span.start)
+    }
+
+    /// `file:line`.
+    pub(super) fn place(&self, span: Span) -> String {
+        [&self.shown_path, ":", &self.line_number(span).to_string()].concat()
     }
 
     /// The line on which `span` starts, and the span's offset in it.

@@ -170,6 +170,11 @@ impl Step {
                 .is_some_and(|expected| expected.is_about_input)
     }
 
+    /// Whether it needs nothing of a result but what that says.
+    pub fn reads_only_text(&self) -> bool {
+        self.save.is_empty() && self.reading.is_none() && self.expect.iter().all(Assertion::reads_only_text)
+    }
+
     pub fn describe(&self) -> String {
         text::excerpt(&self.name.clone().unwrap_or_else(|| self.action()), 100)
     }

@@ -1,5 +1,7 @@
 //! Values whose types are settled only once it is known what they meet.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use super::values::{alternatives, below, items_of, type_name};
@@ -16,7 +18,7 @@ pub struct Loose {
 
 impl Loose {
     /// The value with such text typed as `model` has it at the same place.
-    pub fn like(&self, model: &Value) -> Value {
+    pub fn like(&self, model: &Value) -> Cow<'_, Value> {
         self.retyped(&|pointer, candidate| {
             model
                 .pointer(pointer)
@@ -34,9 +36,13 @@ impl Loose {
                 None => !allows_text && allows(&schemas, candidate),
             }
         })
+        .into_owned()
     }
 
-    fn retyped(&self, is_wanted: IsWanted) -> Value {
+    fn retyped(&self, is_wanted: IsWanted) -> Cow<'_, Value> {
+        if !self.may_be_text && self.untyped.is_empty() {
+            return Cow::Borrowed(&self.value);
+        }
         let mut value = self.value.clone();
         if self.may_be_text {
             spell_out(&mut value, "", is_wanted);
@@ -49,7 +55,7 @@ impl Loose {
                 *place = candidate;
             }
         }
-        value
+        Cow::Owned(value)
     }
 }
 
@@ -125,6 +131,6 @@ mod tests {
             json!({"properties": {"count": integer, "code": {"type": ["integer", "string"]}, "written": integer}});
         let expected = json!({"count": 3, "code": "3", "written": "3"});
         assert_eq!(loose.fitting(&schema), expected);
-        assert_eq!(loose.like(&json!({"count": 9, "code": "x", "written": 9})), expected);
+        assert_eq!(*loose.like(&json!({"count": 9, "code": "x", "written": 9})), expected);
     }
 }

@@ -3,6 +3,7 @@
 mod argument_places;
 pub mod carried;
 pub mod changing;
+pub mod large;
 mod loose;
 mod mask;
 mod matching;

@@ -1,5 +1,6 @@
 //! RFC 9535 JSONPath over the view of a reply.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fmt;
@@ -56,9 +57,9 @@ impl Function {
         written.strip_prefix(self.name())?.strip_prefix('(')?.strip_suffix(')')
     }
 
-    fn apply(self, value: Value) -> Option<Value> {
-        match (self, &value) {
-            (Self::Text, _) => Some(as_text(&value).into()),
+    fn apply(self, value: &Value) -> Option<Value> {
+        match (self, value) {
+            (Self::Text, _) => Some(as_text(value).into()),
             (Self::Length, Value::Array(items)) => Some(items.len().into()),
             (Self::Length, text) => Some(text.as_str()?.encode_utf16().count().into()),
         }
@@ -127,21 +128,31 @@ impl Path {
 
     /// What the path matches: a list if it can match several nodes, and `None` if it matches none.
     pub fn select(&self, view: &Value) -> Option<Value> {
-        self.select_own(view).or_else(|| self.otherwise.as_ref()?.select(view))
+        self.find(view).map(Cow::into_owned)
     }
 
-    fn select_own(&self, view: &Value) -> Option<Value> {
+    /// The same, without a copy of a single node.
+    pub fn find<'a>(&self, view: &'a Value) -> Option<Cow<'a, Value>> {
+        self.find_own(view).or_else(|| self.otherwise.as_ref()?.find(view))
+    }
+
+    fn find_own<'a>(&self, view: &'a Value) -> Option<Cow<'a, Value>> {
         let nodes = self.query.query(view).all();
         let first = *nodes.first()?;
         let value = if self.is_singular {
-            first.clone()
+            Cow::Borrowed(first)
         } else {
-            nodes.into_iter().cloned().collect()
+            Cow::Owned(nodes.into_iter().cloned().collect())
         };
         match self.function {
-            Some(function) => function.apply(value),
+            Some(function) => function.apply(&value).map(Cow::Owned),
             None => Some(value),
         }
+    }
+
+    /// Whether it looks at this member of the root, and at nothing else.
+    pub fn is_only(&self, name: &str) -> bool {
+        self.otherwise.is_none() && self.written.strip_prefix("$.") == Some(name)
     }
 
     /// JSON pointers to the nodes that match.

@@ -7,6 +7,7 @@ use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 
 use super::known::known;
+use super::search::may_be_in_text;
 use super::set::{Scope, Secrets, is_plain_word};
 
 /// The parser stops at 128 levels, and our own files add some around the data.
@@ -26,6 +27,9 @@ pub fn redacted_json(mut value: Value) -> Value {
 
 /// The same for JSON as text, of which all else stays as it is spelt.
 pub fn redacted_json_text(text: &str) -> String {
+    if !may_be_in_text(text) {
+        return text.to_owned();
+    }
     Redactor {
         secrets: &known(),
         scope: Scope::Everything,
@@ -120,6 +124,9 @@ struct Redactor<'a> {
 
 impl Redactor<'_> {
     fn data(&self, value: &mut Value, levels_left: isize) {
+        if self.secrets.is_empty() {
+            return limit_depth(value, levels_left);
+        }
         let below = levels_left - 1;
         match value {
             Value::String(text) => replace(text, |text| self.secrets.hide(text, self.scope)),
@@ -252,6 +259,23 @@ fn replace(text: &mut String, hide: impl Fn(&str) -> Cow<'_, str>) {
     if let Cow::Owned(clean) = hide(text) {
         *text = clean;
     }
+}
+
+fn limit_depth(value: &mut Value, levels_left: isize) {
+    match value {
+        Value::Array(items) => {
+            for item in items {
+                limit_depth(item, levels_left - 1);
+            }
+        }
+        Value::Object(fields) => {
+            for field in fields.values_mut() {
+                limit_depth(field, levels_left - 1);
+            }
+        }
+        _ => return,
+    }
+    flatten_if_too_deep(value, levels_left);
 }
 
 fn flatten_if_too_deep(value: &mut Value, levels_left: isize) {

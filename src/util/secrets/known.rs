@@ -7,7 +7,6 @@ use std::sync::{LazyLock, PoisonError, RwLock, RwLockReadGuard};
 use regex::Regex;
 
 use super::set::{Scope, Secrets};
-use crate::util::json::escape;
 
 static KNOWN: LazyLock<RwLock<Secrets>> = LazyLock::new(RwLock::default);
 
@@ -51,14 +50,6 @@ pub fn redact_id(id: &str) -> Cow<'_, str> {
 /// Where the secrets in `text` are, in order and without overlaps.
 pub fn find(text: &str) -> Vec<Range<usize>> {
     known().find(text, Scope::Everything)
-}
-
-/// A quick look at JSON text: false means that none of its strings holds a secret.
-pub fn may_be_in_json(json: &str) -> bool {
-    let known = known();
-    // A reply that is kept as the server spelt it may write any character of a secret as an escape.
-    let may_be_escaped = !known.values.is_empty() && json.contains("\"reply_text\":");
-    may_be_escaped || !known.patterns.is_empty() || known.values.iter().any(|value| json.contains(&escape(value)))
 }
 
 pub fn redact_in_place(text: &mut String) {

@@ -37,6 +37,10 @@ fn is_long_enough(value: &str) -> bool {
 
 /// Hides the password of an address, and the secret parameters of its query.
 pub fn add_from_url(text: &str) {
+    // Most values are no address, and one character is the quickest to look for.
+    if !text.contains('/') {
+        return;
+    }
     // Split by hand, since an address with a variable still in it does not parse.
     let Some((_, rest)) = text.split_once("://") else {
         return;

@@ -10,14 +10,14 @@ mod json;
 mod known;
 mod learn;
 mod names;
+mod search;
 mod set;
 
 pub use json::{json_without_credentials, redacted_document, redacted_json, redacted_json_text};
-pub use known::{
-    add_pattern, add_token, find, may_be_in_json, redact, redact_id, redact_in_place, values, without_credentials,
-};
+pub use known::{add_pattern, add_token, find, redact, redact_id, redact_in_place, values, without_credentials};
 pub use learn::{add_data, add_from_arguments, add_from_url, add_named, add_saved};
-pub use names::is_secret_name;
+pub use names::{is_secret_name, says_nothing_of_secrets};
+pub use search::may_be_in_document;
 pub use set::MARK;
 
 pub use super::words::is_whole_word;

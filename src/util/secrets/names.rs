@@ -94,6 +94,11 @@ pub fn is_secret_name(name: &str) -> bool {
     )
 }
 
+/// Whether no value is hidden for standing under this name in a setting.
+pub fn says_nothing_of_secrets(name: &str) -> bool {
+    meaning_of(name) == Meaning::Other
+}
+
 /// `token_id` and `secret_name` say which credential is meant, but Vault's `secret_id` is one.
 fn only_names_a_credential(name: &str) -> bool {
     let [.., before, last] = &words_of(name)[..] else {

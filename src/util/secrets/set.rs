@@ -53,6 +53,10 @@ fn percent_encoded(token: &str, unencoded: &str) -> String {
 }
 
 impl Secrets {
+    pub(super) fn is_empty(&self) -> bool {
+        self.values.is_empty() && self.patterns.is_empty()
+    }
+
     pub(super) fn add(&mut self, token: &str) {
         let token = token.trim();
         let token = match token.split_once(' ') {
@@ -117,6 +121,9 @@ impl Secrets {
     }
 
     pub(super) fn hide<'a>(&self, text: &'a str, scope: Scope) -> Cow<'a, str> {
+        if self.is_empty() {
+            return text.into();
+        }
         let found = self.find(text, scope);
         if found.is_empty() {
             return text.into();

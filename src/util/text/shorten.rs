@@ -32,15 +32,24 @@ fn is_tidy_ascii(text: &str) -> bool {
 
 /// Keeps `limit` characters from the head and the tail, and marks the cut between them.
 pub fn cut_middle(text: &str, limit: usize) -> Cow<'_, str> {
-    let length = text.chars().count();
-    if length <= limit {
+    if text.chars().count() <= limit {
         return text.into();
     }
-    let offset_of = |index: usize| text.char_indices().nth(index).map_or(text.len(), |(offset, _)| offset);
+    cut_middle_of(&[text], limit).into()
+}
+
+/// The same for the text that these pieces make up, which may be too long to copy.
+pub fn cut_middle_of(pieces: &[&str], limit: usize) -> String {
+    let length: usize = pieces.iter().map(|piece| piece.chars().count()).sum();
+    if length <= limit {
+        return pieces.concat();
+    }
+    let chars = || pieces.iter().flat_map(|piece| piece.chars());
     let tail_length = limit / 3;
-    let head = &text[..offset_of(limit - tail_length)];
-    let tail = &text[offset_of(length - tail_length)..];
-    format!("{head}\n[… {} characters cut …]\n{tail}", length - limit).into()
+    let head: String = chars().take(limit - tail_length).collect();
+    let backwards: Vec<char> = chars().rev().take(tail_length).collect();
+    let tail: String = backwards.into_iter().rev().collect();
+    format!("{head}\n[… {} characters cut …]\n{tail}", length - limit)
 }
 
 #[cfg(test)]
@@ -57,6 +66,8 @@ mod tests {
             prop_assert!(excerpt(&text, limit).chars().count() <= limit);
             let cut = cut_middle(&text, limit);
             prop_assert_eq!(cut == text, text.chars().count() <= limit);
+            let pieces: Vec<&str> = text.split_inclusive('a').collect();
+            prop_assert_eq!(cut_middle_of(&pieces, limit), cut);
         }
     }
 }

@@ -36,7 +36,7 @@ struct RelayedServer {
 impl Relay {
     pub async fn open(gateway: &ToolGateway<'_>) -> Result<Self, ExternalError> {
         let mut servers: Vec<RelayedServer> = Vec::new();
-        for connection in gateway.offering_connections() {
+        for connection in gateway.offered.connections() {
             let mut name = plain_name(&connection.name);
             while servers.iter().any(|server| server.name == name) {
                 name += &(servers.len() + 1).to_string();

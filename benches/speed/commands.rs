@@ -6,8 +6,8 @@ use std::time::Instant;
 use serde_json::json;
 
 use crate::measure::{self, at_most, median};
-use crate::{calls, server};
 use crate::support::Project;
+use crate::{calls, server};
 
 pub fn start_up() -> bool {
     let time = |program: &str| {

@@ -29,7 +29,7 @@ pub fn compliance() -> bool {
     let (starts, own): (Vec<_>, Vec<_>) = (0..5).map(round).unzip();
     let own = median(own);
     println!("  {:.1} times one start of the server", own / median(starts));
-    at_most("seconds", own, 5.0)
+    at_most("seconds", own, 3.3)
 }
 
 fn instant_project() -> Project {

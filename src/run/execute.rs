@@ -13,6 +13,7 @@ use super::planner::{PlannedRun, Purpose};
 use super::recorder::RunRecorder;
 use super::resume::EarlierRun;
 use super::runner::Runner;
+use super::sharing::Turns;
 use super::trial_spec::TrialSpec;
 use super::{agents, description, login, scheduler, selection, wordings};
 use crate::llm::ReplayMode;
@@ -50,7 +51,7 @@ pub async fn execute(
     runner.baseline = baseline.as_ref();
     runner.results_folder = store.folder().to_owned();
     let preparing = prepare_servers(&runner, &planned, &selected);
-    cancel
+    let turns = cancel
         .run_until_cancelled(Box::pin(preparing))
         .await
         .ok_or(RunError::Cancelled)??;
@@ -71,10 +72,13 @@ pub async fn execute(
         runner.connect_options.trace = Some(Rc::new(Trace::create(path)?));
     }
 
-    observer.run_started(&run_start(&run, &runner, &trial_specs, kept_trials));
+    observer.run_started(&RunStart {
+        suites_held_by_state: turns.held_by_state,
+        ..run_start(&run, &runner, &trial_specs, kept_trials)
+    });
     let recorder = RunRecorder::new(&runner, &run, journal, observer);
     let started = Instant::now();
-    let suite_ends = Box::pin(scheduler::run_trials(&runner, &trial_specs, &recorder)).await;
+    let suite_ends = Box::pin(scheduler::run_in_turns(&runner, &trial_specs, turns, &recorder)).await;
     let recorded = recorder.finish()?;
 
     run.end(cancel.is_cancelled(), planned.halt_reason().as_ref(), started.elapsed());
@@ -103,7 +107,7 @@ async fn prepare_servers(
     runner: &Runner<'_>,
     planned: &PlannedRun,
     selected: &selection::Selected<'_>,
-) -> Result<(), RunError> {
+) -> Result<Turns, RunError> {
     if runner.config.login == Login::IfNeeded {
         login::log_in_where_lacking(&planned.plans).await?;
     }
@@ -111,7 +115,7 @@ async fn prepare_servers(
     if let Some(earlier) = &selected.earlier {
         earlier.check_tools(&selected.trial_specs).await?;
     }
-    Ok(())
+    Ok(scheduler::plan_turns(runner, &selected.trial_specs).await)
 }
 
 /// A resumed run takes over the id of the earlier one, and what that had found out.

@@ -37,6 +37,7 @@ mod runner;
 mod scheduler;
 mod selection;
 mod shard;
+mod sharing;
 mod tool_lists;
 mod trial;
 mod trial_spec;

@@ -38,6 +38,8 @@ pub struct RunStart<'a> {
     pub trials: usize,
     /// The most trials that will be in flight at once.
     pub jobs: usize,
+    /// How many suites wait for an earlier one, whatever `jobs` allows, since they may share its state.
+    pub suites_held_by_state: usize,
     /// How many finished trials it keeps, if it resumes an earlier run.
     pub kept_trials: Option<usize>,
     /// The environment variable that chose the model, where nothing named one.
@@ -54,6 +56,7 @@ impl<'a> RunStart<'a> {
             run,
             trials,
             jobs,
+            suites_held_by_state: 0,
             kept_trials: None,
             model_chosen_by: None,
             demo_replays: None,

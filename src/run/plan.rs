@@ -14,6 +14,8 @@ pub struct Plan {
     pub models: SuiteModels,
     /// What the suite's shared connections offer a server.
     pub client_capabilities: ClientCapabilities,
+    /// The run has other suites, whose cases may have the same ids.
+    pub is_among_others: bool,
 }
 
 /// The models of a suite, and what they are told.
@@ -59,6 +61,7 @@ impl Plan {
             server_entries,
             models,
             client_capabilities,
+            is_among_others: false,
         }
     }
 }
@@ -70,6 +73,11 @@ pub(super) fn fixture_steps(suite: &Suite) -> impl Iterator<Item = &Step> {
 
 pub(super) fn cases_to_run(suite: &Suite) -> impl Iterator<Item = &Case> {
     suite.cases.iter().filter(|case| case.common.skip.is_none())
+}
+
+/// Of the suite's fixtures, and of the cases that will run.
+pub(super) fn all_steps(suite: &Suite) -> impl Iterator<Item = &Step> {
+    fixture_steps(suite).chain(cases_to_run(suite).flat_map(Case::all_steps))
 }
 
 /// A client offers a server only what the case can answer.

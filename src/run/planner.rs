@@ -99,7 +99,9 @@ impl PlannedRun {
         if plans.is_empty() {
             return Err(Problem::new("no case matches all of --case, --tag, --check and --mode").into());
         }
+        let has_several = plans.len() > 1;
         for plan in &mut plans {
+            plan.is_among_others = has_several;
             config.overrides.apply(plan, config.identity.as_deref())?;
         }
         wordings::check_plans(&wordings, &plans)?;

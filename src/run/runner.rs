@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::config::RunConfig;
@@ -93,6 +94,8 @@ pub(super) struct SuiteRun<'a> {
     pub sink: &'a dyn TrialSink,
     pub plan: &'a Plan,
     pub pool: &'a ServerPool<'a>,
+    /// One permit for each of `--jobs`, which all suites under way draw from.
+    pub slots: &'a Semaphore,
     /// What earlier cases have exported.
     pub exported: RefCell<BTreeMap<String, serde_json::Value>>,
     /// The positions of the results for which an opinion has been asked.
@@ -102,12 +105,19 @@ pub(super) struct SuiteRun<'a> {
 }
 
 impl<'a> SuiteRun<'a> {
-    pub fn new(runner: &'a Runner<'a>, sink: &'a dyn TrialSink, plan: &'a Plan, pool: &'a ServerPool<'a>) -> Self {
+    pub fn new(
+        runner: &'a Runner<'a>,
+        sink: &'a dyn TrialSink,
+        plan: &'a Plan,
+        pool: &'a ServerPool<'a>,
+        slots: &'a Semaphore,
+    ) -> Self {
         Self {
             runner,
             sink,
             plan,
             pool,
+            slots,
             exported: RefCell::default(),
             explained: RefCell::default(),
             lost_trials: RefCell::default(),

@@ -1,11 +1,15 @@
-//! Runs one suite after another, and the trials of each side by side.
+//! Runs suites as their turns come, and the trials of all that are under way in one pool of jobs.
+
+use std::collections::BTreeMap;
 
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
+use tokio::sync::Semaphore;
 
 use super::plan::Plan;
 use super::queue::Queue;
 use super::runner::{Runner, SuiteRun, TrialSink};
+use super::sharing::Turns;
 use super::trial_spec::{TrialSpec, by_suite};
 use super::{case_result, trial};
 use crate::record::Failure;
@@ -30,26 +34,75 @@ impl SuiteEnd<'_> {
     }
 }
 
+/// Runs one suite after another.
 pub async fn run_trials<'a>(
     runner: &Runner<'_>,
     trial_specs: &[TrialSpec<'a>],
     sink: &dyn TrialSink,
 ) -> Vec<SuiteEnd<'a>> {
-    let mut ends = Vec::new();
-    for of_suite in by_suite(trial_specs) {
-        let plan = of_suite[0].plan;
-        let pool = ServerPool::new(&plan.server_entries, &runner.connect_options, &plan.suite.id);
-        let torn_down = run_suite(&SuiteRun::new(runner, sink, plan, &pool), of_suite).await;
-        let is_complete = has_work(runner, of_suite);
-        pool.close().await;
-        ends.push(SuiteEnd {
-            plan,
-            is_complete,
-            teardown_failure: torn_down.err(),
-            servers: pool.observed(),
-        });
+    let turns = Turns::one_after_another(by_suite(trial_specs).count());
+    run_in_turns(runner, trial_specs, turns, sink).await
+}
+
+/// Suites overlap only under `--jobs`. Without it, each has the machine and its own `parallelism` to itself.
+pub(super) async fn plan_turns(runner: &Runner<'_>, trial_specs: &[TrialSpec<'_>]) -> Turns {
+    let plans: Vec<&Plan> = by_suite(trial_specs).map(|of_suite| of_suite[0].plan).collect();
+    if plans.len() > 1 && runner.config.jobs.is_some_and(|jobs| jobs > 1) {
+        Turns::side_by_side(&plans, &runner.connect_options).await
+    } else {
+        Turns::one_after_another(plans.len())
     }
-    ends
+}
+
+/// The ends are in the order of the suites, whichever finished first.
+pub(super) async fn run_in_turns<'a>(
+    runner: &Runner<'_>,
+    trial_specs: &[TrialSpec<'a>],
+    mut turns: Turns,
+    sink: &dyn TrialSink,
+) -> Vec<SuiteEnd<'a>> {
+    let suites: Vec<&[TrialSpec]> = by_suite(trial_specs).collect();
+    let jobs = suites
+        .iter()
+        .map(|of_suite| runner.jobs(&of_suite[0].plan.suite))
+        .max()
+        .unwrap_or(1);
+    let slots = Semaphore::new(jobs);
+    let mut under_way = FuturesUnordered::new();
+    let mut ends = BTreeMap::new();
+    loop {
+        // Each suite under way may keep servers and services running.
+        while under_way.len() < jobs
+            && let Some(index) = turns.take()
+        {
+            under_way.push(run_and_close(runner, suites[index], &slots, sink).map(move |end| (index, end)));
+        }
+        let Some((index, end)) = under_way.next().await else {
+            break;
+        };
+        ends.insert(index, end);
+        turns.release(index);
+    }
+    ends.into_values().collect()
+}
+
+async fn run_and_close<'a>(
+    runner: &Runner<'_>,
+    trial_specs: &[TrialSpec<'a>],
+    slots: &Semaphore,
+    sink: &dyn TrialSink,
+) -> SuiteEnd<'a> {
+    let plan = trial_specs[0].plan;
+    let pool = ServerPool::new(&plan.server_entries, &runner.connect_options, &plan.suite.id);
+    let torn_down = run_suite(&SuiteRun::new(runner, sink, plan, &pool, slots), trial_specs).await;
+    let is_complete = has_work(runner, trial_specs);
+    pool.close().await;
+    SuiteEnd {
+        plan,
+        is_complete,
+        teardown_failure: torn_down.err(),
+        servers: pool.observed(),
+    }
 }
 
 fn has_work(runner: &Runner, trial_specs: &[TrialSpec]) -> bool {
@@ -59,14 +112,17 @@ fn has_work(runner: &Runner, trial_specs: &[TrialSpec]) -> bool {
 /// A failed setup becomes the result of each case; only a failed teardown is returned.
 async fn run_suite(suite_run: &SuiteRun<'_>, trial_specs: &[TrialSpec<'_>]) -> Result<(), Failure> {
     let mut variables = suite_run.plan.suite.variables.for_new_trial();
+    let slot = suite_run.slots.acquire().await;
     let needs_fixtures = has_work(suite_run.runner, trial_specs);
     let mut setup_failure = None;
     if needs_fixtures {
         setup_failure = Box::pin(trial::set_up_suite(suite_run, &mut variables)).await.err();
     }
+    drop(slot);
     suite_run.pool.shared_variables.replace(Some(variables.clone()));
     schedule(suite_run, trial_specs, &variables, setup_failure.as_ref()).await;
-    if needs_fixtures {
+    if needs_fixtures && !suite_run.plan.suite.teardown.is_empty() {
+        let _slot = suite_run.slots.acquire().await;
         Box::pin(trial::tear_down_suite(suite_run, variables)).await?;
     }
     Ok(())
@@ -102,6 +158,7 @@ async fn run_or_skip(
     variables: &Variables,
     setup_failure: Option<&Failure>,
 ) {
+    let _slot = suite_run.slots.acquire().await;
     let reason_not_to_run = match spec.reason_to_skip() {
         Some(reason) => Some(Failure::skipped(reason)),
         None => setup_failure.cloned().or_else(|| suite_run.runner.stop_reason()),

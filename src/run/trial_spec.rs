@@ -98,6 +98,9 @@ impl TrialSpec<'_> {
     /// Tells it from the others in flight.
     pub fn label(&self) -> String {
         let mut label = self.case.id.clone();
+        if self.plan.is_among_others {
+            label = format!("{}/{label}", self.plan.suite.id);
+        }
         if self.lineup.is_in_matrix()
             && let Some(model) = self.agent()
         {

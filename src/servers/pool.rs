@@ -226,6 +226,7 @@ impl<'a> ServerPool<'a> {
             }
             Endpoint::Stdio(launch) => launch.env.extend_from_slice(&entry.env),
         }
+        let suite_id = self.outer.unwrap_or(self).label;
         Ok(ConnectTarget {
             target,
             server: started.server.clone(),
@@ -234,7 +235,7 @@ impl<'a> ServerPool<'a> {
                 .options
                 .trace
                 .as_ref()
-                .map(|trace| trace.tap(self.label, &entry.file.name, caller.label())),
+                .map(|trace| trace.tap(suite_id, self.label, &entry.file.name, caller.label())),
         })
     }
 

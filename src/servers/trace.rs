@@ -34,9 +34,9 @@ impl Trace {
         Ok(Self(Arc::new(file)))
     }
 
-    pub(super) fn tap(&self, test_id: &str, server: &str, identity: Option<String>) -> Tap {
+    pub(super) fn tap(&self, suite_id: &str, test_id: &str, server: &str, identity: Option<String>) -> Tap {
         let file = self.0.clone();
-        let origin = json!({"test_id": test_id, "server_name": server, "identity": identity});
+        let origin = json!({"suite_id": suite_id, "test_id": test_id, "server_name": server, "identity": identity});
         Arc::new(move |sent, frame| {
             let mut line = origin.clone();
             line["timestamp"] = jiff::Timestamp::now().to_string().into();

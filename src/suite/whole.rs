@@ -97,6 +97,8 @@ pub struct Suite {
     pub path: PathBuf,
     pub parallelism: usize,
     pub isolation: Isolation,
+    /// It may overlap with other such suites, even where they share a server's state.
+    pub is_independent: bool,
     pub auth_required: bool,
     pub servers: Vec<ServerChoice>,
     pub models: Roles<RoleSettings>,
@@ -118,7 +120,7 @@ pub struct Suite {
 
 /// Leaves out the keys that only describe the suite or pace it, and those that the manifest records by themselves.
 fn is_setting(key: &str) -> bool {
-    const DESCRIBING: [&str; 7] = [
+    const DESCRIBING: [&str; 8] = [
         "suite_id",
         "name",
         "description",
@@ -126,6 +128,7 @@ fn is_setting(key: &str) -> bool {
         "created_at",
         "tags",
         "parallelism",
+        "independent",
     ];
     const RECORDED: [&str; 9] = [
         "test_cases",
@@ -239,6 +242,7 @@ impl Suite {
             isolation: fields
                 .read("isolation", |field| field.choice(&isolations))
                 .unwrap_or(Isolation::Case),
+            is_independent: read_independence(fields, kind),
             auth_required: auth_required.unwrap_or_else(|| cases.iter().any(expects_auth)),
             kind,
             servers: ServerChoice::read_all(fields, variables),
@@ -279,6 +283,17 @@ impl Suite {
         };
         redaction::copy(&description).expect("redaction changes only text, and leaves it text")
     }
+}
+
+fn read_independence(fields: &mut Fields, kind: SuiteType) -> bool {
+    let Some(field) = fields.get("independent") else {
+        return false;
+    };
+    let is_independent = field.boolean().unwrap_or(false);
+    if is_independent && kind == SuiteType::Security {
+        field.complain(Problem::new("a security suite always runs alone").help("remove `independent`"));
+    }
+    is_independent
 }
 
 fn expects_auth(case: &Case) -> bool {

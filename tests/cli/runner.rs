@@ -1,5 +1,7 @@
 //! Choosing, scheduling and repeating cases.
 
+mod folders;
+
 use crate::support::*;
 
 const THREE: &str = "test_cases:

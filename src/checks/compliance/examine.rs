@@ -5,7 +5,7 @@ use super::outcome::Outcome;
 use super::run::ComplianceRun;
 use super::verdict::Scorecard;
 use super::{probes, watch};
-use crate::mcp::verbatim::OpenFailure;
+use crate::mcp::verbatim::{OpenFailure, ProbeSession};
 use crate::record::{Failure, ProbeReport, Revision, Status};
 use crate::servers::{Negotiation, ProbeTarget};
 use crate::suite::Revisions;
@@ -14,6 +14,8 @@ struct Examiner<'a> {
     target: &'a ProbeTarget<'a>,
     options: &'a ComplianceOptions<'a>,
     negotiation: &'a Negotiation,
+    /// The negotiation's own session, which saves the first revision a start of the server.
+    spare: Option<ProbeSession>,
     scorecard: Scorecard<'a>,
 }
 
@@ -23,11 +25,12 @@ pub async fn check(
     options: &ComplianceOptions<'_>,
     report: &mut ProbeReport,
 ) -> Result<(), Failure> {
-    let negotiation = target.negotiate(&target.probe_identity()).await;
+    let (negotiation, spare) = target.negotiate_and_stay(&target.probe_identity()).await;
     let mut examiner = Examiner {
         target,
         options,
         negotiation: &negotiation,
+        spare,
         scorecard: Scorecard::new(options),
     };
     match &negotiation.revision {
@@ -79,6 +82,9 @@ impl Examiner<'_> {
             negotiation,
             ..
         } = *self;
+        if let Some(unfit) = self.spare.take_if(|spare| spare.revision() != Some(revision)) {
+            unfit.close().await;
+        }
         if revision.is_modern()
             && let Some(declined) = negotiation.refusal_of_modern()
         {
@@ -91,11 +97,14 @@ impl Examiner<'_> {
         target.records.take();
 
         let run = ComplianceRun::new(target, options, revision);
-        let first = target.open(revision, &target.probe_identity()).await?;
+        let first = match self.spare.take() {
+            Some(spare) => target.go_on_with(spare, revision).await?,
+            None => target.open(revision, &target.probe_identity()).await?,
+        };
         run.note("PORT-10", watch::survives_discovery(target, negotiation));
         if !options.needs_session() {
             first.close().await;
-        } else if probes::run_all(&run, first).await.is_continue() {
+        } else if probes::run_all(&run, first, negotiation.took).await.is_continue() {
             watch::all(&run, &negotiation.records);
         }
         probes::oauth(&run).await;

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use serde_json::Value;
+use tokio::sync::Mutex;
 
 use super::options::ComplianceOptions;
 use super::outcome::Outcome;
@@ -21,7 +22,9 @@ pub struct ComplianceRun<'a> {
     /// The first connection, whose opening says what the server declares.
     pub first: OnceCell<Rc<ConnectionRecord>>,
     pub lists: OnceCell<Vec<Pages>>,
-    outcomes: RefCell<HashMap<&'static str, Outcome>>,
+    /// Held while it is tried whether a second process can run. No other starts or leaves meanwhile.
+    pub trying_second: Mutex<()>,
+    outcomes: Rc<RefCell<HashMap<&'static str, Outcome>>>,
 }
 
 impl<'a> ComplianceRun<'a> {
@@ -32,7 +35,17 @@ impl<'a> ComplianceRun<'a> {
             revision,
             first: OnceCell::new(),
             lists: OnceCell::new(),
-            outcomes: RefCell::default(),
+            trying_second: Mutex::new(()),
+            outcomes: Rc::default(),
+        }
+    }
+
+    /// The same run for another process, which has to read its own lists: their items may be of that process alone.
+    pub fn for_another_process(&self) -> Self {
+        Self {
+            first: self.first.clone(),
+            outcomes: self.outcomes.clone(),
+            ..Self::new(self.target, self.options, self.revision)
         }
     }
 

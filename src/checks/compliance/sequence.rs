@@ -40,12 +40,14 @@ impl<'a> ProbeSequence<'a> {
         if let Some(session) = &self.session {
             return Ok(session.clone());
         }
+        drop(self.run.trying_second.lock().await);
         let session = Box::pin(self.run.target.open(self.run.revision, &self.identity)).await?;
         session.learn_tools(self.run.items(Listing::Tools));
         Ok(self.session.insert(Rc::new(session)).clone())
     }
 
     pub async fn close(&mut self) {
+        drop(self.run.trying_second.lock().await);
         if let Some(session) = self.session.take() {
             session.close().await;
         }
@@ -53,6 +55,7 @@ impl<'a> ProbeSequence<'a> {
 
     /// Closes after a stdio server has had the time to flush its output, unless it is still at work.
     pub async fn drain(&mut self) {
+        drop(self.run.trying_second.lock().await);
         if let Some(session) = &self.session {
             let is_at_work = session.answers.borrow().iter().any(|answer| answer.is_silence());
             if !is_at_work {

@@ -18,6 +18,7 @@ use crate::suite::file::Problems;
 use crate::util::text;
 
 const GO_LIVE: &str = "To run it live: export OPENAI_API_KEY=… (or ANTHROPIC_API_KEY)";
+const OVERLAP: &str = "Suites with `independent: true` overlap.";
 
 #[derive(Default)]
 pub struct Presentation {
@@ -149,6 +150,11 @@ fn announce(start: &RunStart) {
         .map(|variable| format!(" (chosen by {variable})"))
         .unwrap_or_default();
     style::err(&(heading + &paint(DIM, &chosen_by)));
+    if start.suites_held_by_state > 0 {
+        let suites = text::count(start.suites_held_by_state, "suite");
+        let notice = format!("{suites} will wait for an earlier one that may share its state. {OVERLAP}");
+        style::err(&paint(DIM, &notice));
+    }
     let notice = report::replay_notice();
     if let Some(trials) = start.demo_replays {
         let copies = if trials > 1 {

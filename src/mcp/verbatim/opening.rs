@@ -140,6 +140,33 @@ impl ProbeSession {
             .await
     }
 
+    /// Whether one `initialize` got the version that it asked for, with nothing before it but a refused discovery.
+    pub fn was_opened_plainly(&self) -> bool {
+        let Some(opening) = self.server_info.get() else {
+            return false;
+        };
+        let Some(reply) = &opening.reply else { return false };
+        let is_granted = opening.params()["protocolVersion"] == self.server_info()["protocolVersion"];
+        let answers = self.answers.borrow();
+        let answers_to = |method: &'static str| answers.iter().filter(move |answer| answer.method() == method);
+        let discovery = answers_to("server/discover").next_back();
+        let received = self.traffic.received_since(0);
+        let earlier_messages = received
+            .iter()
+            .filter(|frame| frame.is_message() && frame.place < reply.place);
+        is_granted
+            && answers_to("initialize").count() == 1
+            && discovery.is_none_or(|answer| answer.error().is_some())
+            && earlier_messages.count() == usize::from(discovery.is_some())
+    }
+
+    /// Takes the answers to `server/discover` so far out of those that are judged.
+    pub fn withdraw_discovery(&self) {
+        self.answers
+            .borrow_mut()
+            .retain(|answer| answer.method() != "server/discover");
+    }
+
     /// Closes stdin, and tells whether the process then left within `limit`.
     pub async fn exits_on_closed_input(&self, limit: Duration) -> bool {
         let Some(pipes) = &self.pipes else { return false };

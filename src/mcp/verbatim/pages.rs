@@ -23,6 +23,7 @@ pub enum ListEnd {
     TooLong,
 }
 
+#[derive(Clone)]
 pub struct Pages {
     pub listing: Listing,
     /// At least one.

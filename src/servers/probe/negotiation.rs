@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
@@ -22,6 +22,8 @@ pub struct Negotiation {
     pub revision: Result<Revision, OpenFailure>,
     /// What `server/discover` got, if it was sent.
     pub discovery: Option<Rc<Answer>>,
+    /// How long it took, which on stdio includes a start of the server.
+    pub took: Duration,
     /// These connections mix the eras on purpose, so they are kept apart.
     pub records: Vec<Rc<ConnectionRecord>>,
 }
@@ -45,13 +47,25 @@ struct BrokenByDiscovery(String);
 
 impl ProbeTarget<'_> {
     pub async fn negotiate(&self, identity: &ProbeIdentity) -> Negotiation {
+        let (negotiation, session) = self.negotiate_and_stay(identity).await;
+        if let Some(session) = session {
+            session.close().await;
+        }
+        negotiation
+    }
+
+    /// Leaves a stdio server running where its session is as good as a new one, for `go_on_with`.
+    pub async fn negotiate_and_stay(&self, identity: &ProbeIdentity) -> (Negotiation, Option<ProbeSession>) {
         let mut search = Search::new(self, identity);
+        let started = Instant::now();
         let revision = Box::pin(search.run()).await;
-        Negotiation {
+        let negotiation = Negotiation {
             revision,
             discovery: search.discovery,
+            took: started.elapsed(),
             records: self.records.take(),
-        }
+        };
+        (negotiation, search.session)
     }
 }
 
@@ -60,6 +74,8 @@ struct Search<'a> {
     identity: &'a ProbeIdentity,
     pinned: Option<Revision>,
     discovery: Option<Rc<Answer>>,
+    /// The one that found the revision, if it is still open.
+    session: Option<ProbeSession>,
 }
 
 impl<'a> Search<'a> {
@@ -69,6 +85,7 @@ impl<'a> Search<'a> {
             identity,
             pinned: target.server.revision,
             discovery: None,
+            session: None,
         }
     }
 
@@ -86,7 +103,7 @@ impl<'a> Search<'a> {
         if self.transport() != Transport::Sse && self.pinned.is_none_or(Revision::is_modern) {
             let answer = self.discover(&session).await;
             if let Some(found) = self.settled_by(&answer) {
-                session.close().await;
+                self.keep_or_close(session, found.is_ok()).await;
                 return found;
             }
             match answer.no_reply {
@@ -111,10 +128,20 @@ impl<'a> Search<'a> {
                 found = Ok(Revision::MODERN);
             }
         }
-        session.close().await;
+        let is_fit = found.is_ok() && session.was_opened_plainly();
+        self.keep_or_close(session, is_fit).await;
         match found {
             Err(OpenFailure::Answered(refused)) => self.try_other_ways(refused).await,
             found => found,
+        }
+    }
+
+    /// Only on stdio does a new session cost a start.
+    async fn keep_or_close(&mut self, session: ProbeSession, is_fit: bool) {
+        if is_fit && self.transport() == Transport::Stdio {
+            self.session = Some(session);
+        } else {
+            session.close().await;
         }
     }
 

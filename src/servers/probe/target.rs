@@ -144,6 +144,21 @@ impl<'a> ProbeTarget<'a> {
     /// A session in exactly this revision.
     pub async fn open(&self, revision: Revision, identity: &ProbeIdentity) -> Result<ProbeSession, OpenFailure> {
         let session = self.connect(identity).await?;
+        self.open_on(session, revision).await
+    }
+
+    /// Makes the session in which `revision` was negotiated one that is judged, in place of a new one.
+    pub async fn go_on_with(&self, session: ProbeSession, revision: Revision) -> Result<ProbeSession, OpenFailure> {
+        session.withdraw_discovery();
+        self.records.borrow_mut().push(session.record.clone());
+        if revision.is_modern() {
+            return self.open_on(session, revision).await;
+        }
+        self.note_server(&session, revision);
+        Ok(session)
+    }
+
+    async fn open_on(&self, session: ProbeSession, revision: Revision) -> Result<ProbeSession, OpenFailure> {
         let answer = send_opening(&session, revision).await;
         let is_open = if revision.is_modern() {
             admits_modern_checks(&answer) || (self.is_modern_anyway.get() && answer.is_servers_word())
@@ -159,11 +174,15 @@ impl<'a> ProbeTarget<'a> {
         } else {
             session.confirm().await;
         }
+        self.note_server(&session, revision);
+        Ok(session)
+    }
+
+    fn note_server(&self, session: &ProbeSession, revision: Revision) {
         let info = ServerInfo::read(revision, session.server_info());
         self.pool
             .observations(SERVER_INDEX)
             .note_server(&info, session.transport);
-        Ok(session)
     }
 
     /// What the opening request gets when `identity` sends it.

@@ -30,6 +30,8 @@ pub struct Suite {
     /// `suite` shares one connection among all cases. Compliance and security cases open their own, and share only a
     /// process behind a `url`.
     isolation: Var<Isolation>,
+    /// Under --jobs it may overlap with other such suites, even on the same server.
+    independent: Var<bool>,
     /// A run against an HTTP server without credentials is an error.
     auth_required: Var<bool>,
     /// Named sets of variables, chosen with --env.

@@ -1,6 +1,7 @@
 //! Compliance suites: strictness, revisions, waivers, safety, and servers that crash, hang or are down.
 
 mod rules;
+mod starts;
 
 use serde_json::json;
 

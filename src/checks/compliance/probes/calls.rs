@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use reqwest::Method;
 use serde_json::json;
+use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 use super::http::BRIEFLY;
@@ -40,10 +41,11 @@ pub async fn refusals(sequence: &mut ProbeSequence<'_>) {
     }
 }
 
-pub async fn run(mut sequence: ProbeSequence<'_>) {
+/// Tells `answered` which tools have answered in time, once it has no more calls to make.
+pub async fn run(mut sequence: ProbeSequence<'_>, answered: oneshot::Sender<Vec<Tool>>) {
     let run = sequence.run;
     if !run.options.makes_calls() {
-        return;
+        return sequence.close().await;
     }
     let mut callable = run.callable_tools();
     let requiring_task = callable.iter().find(|tool| tool.requires_task()).cloned();
@@ -80,11 +82,9 @@ pub async fn run(mut sequence: ProbeSequence<'_>) {
             })
             .await;
     }
+    // Nobody listens where no rule needs a capable client.
+    let _ = answered.send(answering);
     sequence.drain().await;
-
-    if run.revision >= Revision::Nov2025 && run.wants_any(&RULES_FOR_CAPABLE_CLIENTS) {
-        Box::pin(as_capable_client(run, answering)).await;
-    }
 }
 
 fn why_no_tool(run: &ComplianceRun, some_require_tasks: bool) -> &'static str {
@@ -184,8 +184,11 @@ async fn call_without_task(session: &ProbeSession, requiring_task: Option<&Tool>
     )
 }
 
-/// Calls again as a client that takes forms, logs and change notifications.
-async fn as_capable_client(run: &ComplianceRun<'_>, answering: Vec<Tool>) {
+/// Calls again as a client that takes forms, logs and change notifications. It connects while the first calls go on.
+pub async fn as_capable_client(run: &ComplianceRun<'_>, answered: oneshot::Receiver<Vec<Tool>>) {
+    if !run.options.makes_calls() || run.revision < Revision::Nov2025 || !run.wants_any(&RULES_FOR_CAPABLE_CLIENTS) {
+        return;
+    }
     let identity = run
         .target
         .probe_identity()
@@ -202,7 +205,7 @@ async fn as_capable_client(run: &ComplianceRun<'_>, answering: Vec<Tool>) {
         };
         sequence.probe_always("ASK-4", probe).await;
     }
-    tools.extend(answering);
+    tools.extend(answered.await.unwrap_or_default());
     tools.truncate(MAX_TOOLS);
     let log_level = run.revision.is_modern().then_some("debug");
     call_each(&mut sequence, &tools, log_level).await;

@@ -69,7 +69,7 @@ pub async fn openings(run: &ComplianceRun<'_>) {
         Box::pin(versions::older_client(run)).await;
         return;
     }
-    if run.wants("LIFE-7") {
+    if run.wants("LIFE-7") && run.transport() != Transport::Stdio {
         run.note(
             "LIFE-7",
             before_opening(run, json!({MADE_UP: {}}), with_made_up_capability).await,
@@ -80,6 +80,29 @@ pub async fn openings(run: &ComplianceRun<'_>) {
         run.note("LIFE-5", before_opening(run, capabilities, without_confirming).await);
     }
     Box::pin(versions::negotiation(run)).await;
+}
+
+/// A sequence for other probes. Where it costs a start, its opening is the probe of LIFE-7 too.
+pub async fn opened_with_made_up_capability<'a>(run: &'a ComplianceRun<'a>) -> ProbeSequence<'a> {
+    if run.revision.is_modern() || run.transport() != Transport::Stdio || !run.wants("LIFE-7") {
+        return ProbeSequence::new(run);
+    }
+    let identity = run.target.probe_identity().offering(json!({MADE_UP: {}}));
+    let session = match run.target.connect(&identity).await {
+        Ok(session) => session,
+        Err(failure) => {
+            run.note("LIFE-7", Outcome::unknown(failure));
+            return ProbeSequence::new(run);
+        }
+    };
+    let outcome = with_made_up_capability(run, &session).await;
+    run.note("LIFE-7", fatal_if_crashed(outcome, &session));
+    if session.revision() != Some(run.revision) {
+        session.close().await;
+        return ProbeSequence::new(run);
+    }
+    session.confirm().await;
+    ProbeSequence::starting_on(run, session)
 }
 
 /// Runs a probe on a connection on which nothing has been said.
@@ -97,8 +120,12 @@ async fn before_opening(
         Err(failure) => return Outcome::unknown(failure),
     };
     let outcome = Box::pin(probe(run, &session)).await;
-    let answers = session.answers.borrow().clone();
     session.close().await;
+    fatal_if_crashed(outcome, &session)
+}
+
+fn fatal_if_crashed(outcome: Outcome, session: &ProbeSession) -> Outcome {
+    let answers = session.answers.borrow();
     match answers
         .iter()
         .find(|answer| matches!(answer.no_reply, Some(NoReply::Broken(_))))

@@ -37,6 +37,24 @@ pub async fn survey(sequence: &mut ProbeSequence<'_>) {
     run.lists.get_or_init(|| lists);
 }
 
+/// Reads the lists that the survey got whole again, for a process of its own. Where that fails, the survey's stand.
+pub async fn read_again(sequence: &mut ProbeSequence<'_>, surveyed: &[Pages]) {
+    let mut lists = Vec::new();
+    for known in surveyed {
+        let mut own = None;
+        if known.end == ListEnd::Reached && sequence.run.declares(known.listing.capability()) {
+            let probe = async |session: &ProbeSession| {
+                own = Some(session.list(known.listing).await);
+                Outcome::skipped(NO_LIST)
+            };
+            sequence.probe_always("CAP-1", probe).await;
+        }
+        let whole = own.filter(|pages| pages.end == ListEnd::Reached);
+        lists.push(whole.unwrap_or_else(|| known.clone()));
+    }
+    sequence.run.lists.get_or_init(|| lists);
+}
+
 async fn read_list(sequence: &mut ProbeSequence<'_>, listing: Listing) -> Option<Pages> {
     let run = sequence.run;
     let method = format!("`{}`", listing.method());

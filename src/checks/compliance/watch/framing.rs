@@ -24,6 +24,7 @@ pub fn watch(seen: &Seen, negotiation: &[Rc<ConnectionRecord>]) {
     // Some servers print only on their very first start.
     let first_output: Vec<_> = negotiation
         .iter()
+        .filter(|record| !seen.records.iter().any(|judged| Rc::ptr_eq(judged, record)))
         .flat_map(|record| record.traffic.received_since(0))
         .collect();
     let lines = first_output.iter().chain(seen.frames());

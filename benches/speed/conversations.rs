@@ -47,33 +47,52 @@ fn hold(conversations: usize, delay: Duration, run: impl FnOnce(&Project) -> Cos
     cost
 }
 
-pub fn two_hundred() -> bool {
-    let conversations = 200;
-    let jobs = 20;
+/// Each job holds ten conversations in a row, each with a server of its own. Also returns the models' own time.
+fn in_rows(conversations: usize, run: impl FnOnce(&Project, usize) -> Cost) -> (Cost, f64) {
+    let in_a_row = 10;
     let delay = Duration::from_millis(100);
-    let delays = delay.as_secs_f64() * (REQUESTS_EACH * conversations / jobs) as f64;
-    let own = hold(conversations, delay, |project| {
-        measure::mcp_t(project, &format!("run s demo --jobs {jobs}"))
-    });
-    let peer = hold(conversations, delay, |project| {
+    let cost = hold(conversations, delay, |project| run(project, conversations / in_a_row));
+    (cost, delay.as_secs_f64() * (REQUESTS_EACH * in_a_row) as f64)
+}
+
+fn with_mcp_t(project: &Project, jobs: usize) -> Cost {
+    measure::mcp_t(project, &format!("run s demo --jobs {jobs}"))
+}
+
+/// At a tenth of the size too. At ten times, starting the servers is more work than two cores do in the time.
+pub fn two_hundred() -> bool {
+    let mut is_met = true;
+    for conversations in [20, 200] {
+        let (own, delays) = in_rows(conversations, with_mcp_t);
+        println!("  {conversations} conversations, {:.2} s of CPU", own.cpu_seconds);
+        is_met &= at_most("times the delays", own.seconds / delays, 1.05) & at_most("MiB", own.mib, 50.0);
+    }
+    is_met
+}
+
+pub fn beside_inspect_ai() -> bool {
+    let conversations = 200;
+    let (own, _) = in_rows(conversations, with_mcp_t);
+    let (peer, delays) = in_rows(conversations, |project, jobs| {
         let binary = measure::binary();
         let line = format!("{ROOT}/benches/speed/with_inspect_ai.py {conversations} {jobs} {binary} demo-server");
         measure::cost(project.command(&measure::installed("inspect/bin/python"), &line))
     });
-    println!("  {:.2} s of CPU", own.cpu_seconds);
     println!(
         "  inspect_ai: {:.1} times the delays, {:.1} s of CPU, {:.0} MiB",
         peer.seconds / delays,
         peer.cpu_seconds,
         peer.mib
     );
-    at_most("times the delays", own.seconds / delays, 1.05)
-        & at_most("share of inspect_ai's CPU", own.cpu_seconds / peer.cpu_seconds, 0.05)
-        & at_most("MiB", own.mib, 50.0)
+    at_most("share of inspect_ai's CPU", own.cpu_seconds / peer.cpu_seconds, 0.05)
 }
 
+/// At a tenth of the size too, since `--jobs` ends at 1,000.
 pub fn a_thousand_in_flight() -> bool {
-    let conversations = 1000;
+    in_flight(100) & in_flight(1000)
+}
+
+fn in_flight(conversations: usize) -> bool {
     let delay = Duration::from_secs(1);
     let own = hold(conversations, delay, |project| {
         let mut server = project.start("demo-server --http 0");
@@ -87,10 +106,7 @@ pub fn a_thousand_in_flight() -> bool {
         server.kill().and_then(|()| server.wait()).unwrap();
         cost.unwrap()
     });
-    println!("  {:.2} s of CPU", own.cpu_seconds);
-    at_most(
-        "times the delays",
-        own.seconds / (delay.as_secs_f64() * REQUESTS_EACH as f64),
-        1.2,
-    ) & at_most("MiB", own.mib, 250.0)
+    println!("  {conversations} conversations, {:.2} s of CPU", own.cpu_seconds);
+    let delays = delay.as_secs_f64() * REQUESTS_EACH as f64;
+    at_most("times the delays", own.seconds / delays, 1.10) & at_most("MiB", own.mib, 150.0)
 }

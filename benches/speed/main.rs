@@ -26,6 +26,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("tenfold-calls-everything", calls::tenfold_to_everything),
     ("large-result", large_result::peak_memory),
     ("conversations", conversations::two_hundred),
+    ("peer-conversations", conversations::beside_inspect_ai),
     ("in-flight", conversations::a_thousand_in_flight),
     ("scaling-cases", scaling::of_cases),
     ("scaling-others", scaling::of_all_else),

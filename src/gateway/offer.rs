@@ -155,7 +155,7 @@ impl OfferedTools {
         let Some(wording) = wording else { return tool.clone() };
         Tool {
             name: wording.name.clone().unwrap_or_else(|| tool.name.clone()),
-            definition: wording.applied_to(&tool.definition),
+            definition: wording.applied_to(&tool.definition).into(),
         }
     }
 
@@ -309,7 +309,7 @@ fn built_in(kind: ToolKind) -> Option<Tool> {
             "description": description,
             "inputSchema": {"type": "object", "properties": properties, "required": required},
             "annotations": {"readOnlyHint": true},
-        }),
+        }).into(),
     };
     Some(match kind {
         ToolKind::Tool => return None,

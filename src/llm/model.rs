@@ -20,7 +20,7 @@ use super::message::{Call, Message, Reply};
 use super::model_name::ModelName;
 use super::outgoing::OutgoingRequest;
 use super::price::Price;
-use super::provider_client::ProviderClient;
+use super::provider_client::{ProviderClient, RequestBody};
 use super::request::Request;
 use super::retry::{self, RetryPolicy};
 use super::role_settings::RoleSettings;
@@ -213,6 +213,7 @@ impl Model {
         context: RequestContext<'_>,
     ) -> Result<Reply, ModelError> {
         let request = params.request;
+        let body = RequestBody::of(body)?;
         let attempt = async || self.attempt(request, &body, context.usage).await;
         let policy = self.shared.retry_policy;
         let mut reply =
@@ -235,7 +236,7 @@ impl Model {
         Ok(reply)
     }
 
-    async fn attempt(&self, request: Request<'_>, body: &Value, total: &Cell<Usage>) -> Result<Reply, AttemptError> {
+    async fn attempt(&self, request: Request<'_>, body: &RequestBody, total: &Cell<Usage>) -> Result<Reply, AttemptError> {
         if let Some(halt) = self.shared.halt.get() {
             return Err(halt.clone().into());
         }

@@ -9,6 +9,7 @@ use reqwest::Response;
 use reqwest::header::HeaderMap;
 use secrecy::SecretString;
 use serde_json::Value;
+use serde_json::value::RawValue;
 use url::Url;
 
 use super::api::ModelApi;
@@ -18,6 +19,16 @@ use super::error_response::{ErrorResponse, error_in};
 use crate::util::net::{self, ClientError};
 
 const MAX_REPLY_BYTES: usize = 32 << 20;
+
+/// A request's JSON as text, which takes a fraction of the memory while the model thinks.
+pub struct RequestBody(Box<RawValue>);
+
+impl RequestBody {
+    pub fn of(body: Value) -> Result<Self, ModelError> {
+        let text = serde_json::value::to_raw_value(&body);
+        text.map(Self).map_err(|error| ModelError::Client(Arc::new(error)))
+    }
+}
 
 pub struct ProviderClient {
     api: ModelApi,
@@ -83,7 +94,8 @@ impl ProviderClient {
         })
     }
 
-    pub async fn post(&self, body: &Value) -> Result<Value, AttemptError> {
+    pub async fn post(&self, body: &RequestBody) -> Result<Value, AttemptError> {
+        let body = &*body.0;
         match self.api {
             ModelApi::Chat => self.openai.chat().create_byot(body).await.map_err(from_library_error),
             ModelApi::Responses => self
@@ -96,7 +108,7 @@ impl ProviderClient {
         }
     }
 
-    async fn post_to_anthropic(&self, body: &Value) -> Result<Value, AttemptError> {
+    async fn post_to_anthropic(&self, body: &RawValue) -> Result<Value, AttemptError> {
         let url = self.config.url("/messages");
         let request = self.sender.http.post(url).headers(self.config.headers()).json(body);
         let reply = self.sender.send(request.build().map_err(client_failure)?).await?;

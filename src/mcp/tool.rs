@@ -1,6 +1,7 @@
 //! A tool as the server lists it.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
@@ -9,8 +10,8 @@ use super::task;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tool {
     pub name: String,
-    /// The listing, with a usable `inputSchema` in place of a broken one.
-    pub definition: Value,
+    /// The listing, with a usable `inputSchema` in place of a broken one. Every trial in flight holds copies.
+    pub definition: Arc<Value>,
 }
 
 /// What is wrong with a listed tool. `index` is its place in the list.
@@ -39,7 +40,7 @@ impl Tool {
             });
             definition["inputSchema"] = json!({"type": "object"});
         }
-        Some(Self { name, definition })
+        Some(Self { name, definition: definition.into() })
     }
 
     /// The listed tools that are wanted. A name that is listed twice is taken once, and only if both are wanted.

@@ -2,7 +2,8 @@
 
 use tokio::time::Instant;
 
-use super::fixtures::{Cut, out_of_time, snapshots, start_services, suite_context, tear_down, until_deadline};
+use super::fixtures::{Cut, connect_ahead, out_of_time, snapshots, start_services, suite_context, tear_down, until_deadline};
+use super::jobs::Job;
 use super::runner::SuiteRun;
 use super::trial_spec::TrialSpec;
 use super::{plan, probing, replay, restart};
@@ -24,6 +25,7 @@ pub(super) struct Attempt<'a> {
     pub suite_run: &'a SuiteRun<'a>,
     pub spec: TrialSpec<'a>,
     pub variables: &'a Variables,
+    pub job: &'a Job,
     pub emit: Emit<'a>,
 }
 
@@ -70,9 +72,13 @@ impl Attempt<'_> {
             if has_criteria && trial.failures.is_empty() {
                 self.judge(&mut trial, session).await;
             }
-            started.elapsed()
+            started.elapsed().saturating_sub(self.job.take_wait())
         };
-        let ((), took) = tokio::join!(own_pool.close(), judging);
+        let closing = async {
+            own_pool.close().await;
+            self.job.release_servers();
+        };
+        let ((), took) = tokio::join!(closing, judging);
         trial.execution_time = took.as_secs_f64();
         self.announce_results(&trial);
         let review_requests = Box::pin(self.review_early_stop(&mut trial, session)).await;
@@ -150,6 +156,7 @@ impl Attempt<'_> {
         report: &mut ProbeReport,
     ) -> Result<(), Failure> {
         let case = self.spec.case;
+        connect_ahead(self.suite_run, self.job, gateway).await?;
         let work = async {
             start_services(own_pool, &case.services, &gateway.state).await?;
             StepRunner::new(gateway).set_up(&case.setup).await?;

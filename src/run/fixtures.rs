@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use tokio::time::Instant;
+
+use super::jobs::Job;
 use super::runner::SuiteRun;
 use crate::expect::Snapshots;
 use crate::gateway::{Activity, ToolGateway, TrialContext, TrialState};
@@ -63,6 +66,25 @@ pub(super) async fn start_services(
     let started = pool.start_services(services, &mut variables).await;
     state.set_variables(variables);
     started.map_err(Failure::error)
+}
+
+/// For a trial that was let in early: connects to its servers, and waits for its turn while its clock stands still.
+pub(super) async fn connect_ahead(suite_run: &SuiteRun<'_>, job: &Job, gateway: &ToolGateway<'_>) -> Result<(), Failure> {
+    if !job.is_early() {
+        return Ok(());
+    }
+    let clock = &gateway.context.session.clock;
+    let connected = until_deadline(suite_run, clock, Box::pin(gateway.connections.connect_to_all())).await;
+    // The turn comes soon after a stop too, since that cuts off the trials which hold the jobs.
+    let started = Instant::now();
+    job.await_turn().await;
+    clock.excuse(started.elapsed());
+    match connected {
+        Ok(connected) => connected.map(drop),
+        Err(Cut::Stopped(failure)) => Err(failure),
+        // The case itself finds its time gone, and says so.
+        Err(Cut::TimedOut) => Ok(()),
+    }
 }
 
 pub(super) async fn until_deadline<T>(

@@ -14,6 +14,7 @@ mod error;
 mod execute;
 mod fixtures;
 mod forecast;
+mod jobs;
 mod lineup;
 mod lineups;
 mod login;

@@ -4,10 +4,10 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::config::RunConfig;
+use super::jobs::Jobs;
 use super::plan::Plan;
 use super::planner::PlannedRun;
 use super::trial_spec::TrialSpec;
@@ -94,8 +94,8 @@ pub(super) struct SuiteRun<'a> {
     pub sink: &'a dyn TrialSink,
     pub plan: &'a Plan,
     pub pool: &'a ServerPool<'a>,
-    /// One permit for each of `--jobs`, which all suites under way draw from.
-    pub slots: &'a Semaphore,
+    /// Under `--jobs`, those of the whole run.
+    pub jobs: &'a Jobs,
     /// What earlier cases have exported.
     pub exported: RefCell<BTreeMap<String, serde_json::Value>>,
     /// The positions of the results for which an opinion has been asked.
@@ -110,14 +110,14 @@ impl<'a> SuiteRun<'a> {
         sink: &'a dyn TrialSink,
         plan: &'a Plan,
         pool: &'a ServerPool<'a>,
-        slots: &'a Semaphore,
+        jobs: &'a Jobs,
     ) -> Self {
         Self {
             runner,
             sink,
             plan,
             pool,
-            slots,
+            jobs,
             exported: RefCell::default(),
             explained: RefCell::default(),
             lost_trials: RefCell::default(),

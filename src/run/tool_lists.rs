@@ -11,7 +11,7 @@ pub(super) fn of_server(server: &ObservedServer) -> Vec<ToolList> {
         let definitions = listed
             .tools
             .iter()
-            .map(|tool| secrets::json_without_credentials(tool.definition.clone()));
+            .map(|tool| secrets::json_without_credentials(tool.definition.as_ref().clone()));
         lists.push(ToolList {
             server_name: server.name.clone(),
             identity: listed.identity.clone(),

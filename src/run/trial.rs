@@ -3,6 +3,7 @@
 use tokio::time::Instant;
 
 use super::attempt::Attempt;
+use super::jobs::Job;
 use super::runner::SuiteRun;
 use super::trial_spec::TrialSpec;
 use super::{case_result, fixtures, restart, tool_lists};
@@ -49,7 +50,7 @@ pub(super) async fn tear_down_suite(suite_run: &SuiteRun<'_>, variables: Variabl
 }
 
 /// The case's result with only this trial.
-pub(super) async fn run_trial(suite_run: &SuiteRun<'_>, spec: TrialSpec<'_>, variables: &Variables) -> CaseResult {
+pub(super) async fn run_trial(suite_run: &SuiteRun<'_>, spec: TrialSpec<'_>, variables: &Variables, job: &Job) -> CaseResult {
     let label = spec.label();
     let emit = |event: Event| suite_run.sink.event(&label, event);
     emit(Event::Started);
@@ -58,6 +59,7 @@ pub(super) async fn run_trial(suite_run: &SuiteRun<'_>, spec: TrialSpec<'_>, var
         suite_run,
         spec,
         variables,
+        job,
         emit: &emit,
     })
     .await;

@@ -147,6 +147,13 @@ impl TrialSpec<'_> {
         body.most_requests() + body.most_requests_of_a_judge() * further_judges
     }
 
+    /// Whether the first thing that it does is to connect to its servers, for a live conversation.
+    pub(super) fn only_needs_servers_to_begin(&self) -> bool {
+        let is_conversation = matches!(&self.case.body, Body::Conversational(body) if body.user_message.is_some());
+        let has_fixtures = !self.case.services.is_empty() || !self.case.setup.is_empty();
+        is_conversation && !has_fixtures && self.agent_choice().is_built_in() && !self.is_replayed()
+    }
+
     /// Whether the case floods the server, which would disturb every other.
     pub fn floods_server(&self) -> bool {
         matches!(&self.case.body, Body::Security(case) if case.includes(Group::RateLimit))

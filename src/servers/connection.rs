@@ -1,7 +1,6 @@
 //! A connection to a server as one caller, with the tools that it lists.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -33,9 +32,6 @@ struct KnownTools {
     changes_seen: u64,
 }
 
-/// By the name of the tool.
-type CompiledSchemas = RefCell<HashMap<String, Result<Schema, InvalidSchema>>>;
-
 pub struct Connection {
     pub client: Client,
     pub name: String,
@@ -45,8 +41,6 @@ pub struct Connection {
     caller: Caller,
     observations: Rc<Observations>,
     known_tools: RefCell<Option<KnownTools>>,
-    output_schemas: CompiledSchemas,
-    input_schemas: CompiledSchemas,
     asked_for_logs: Cell<bool>,
     /// Whether the server was seen to list any resource or template. `None` until `survey` has looked.
     pub has_resources: Cell<Option<bool>>,
@@ -72,8 +66,6 @@ impl Connection {
             caller,
             observations,
             known_tools: RefCell::default(),
-            output_schemas: RefCell::default(),
-            input_schemas: RefCell::default(),
             asked_for_logs: Cell::new(false),
             has_resources: Cell::new(None),
             has_prompts: Cell::new(None),
@@ -105,19 +97,16 @@ impl Connection {
 
     pub async fn reread_tools(&self) -> Result<Rc<[Tool]>, McpError> {
         let changes_seen = self.client.tool_changes();
-        let tools: Rc<[Tool]> = self.client.tools().await?.into();
+        let listed = self.client.tools().await?;
+        let tools = self.observations.tools.share(listed);
         // A guard with a typo in it would leave its tool open.
         self.server.policy.check_names(&tools).map_err(McpError::setup)?;
         self.observations
             .note_tools(&self.caller, &self.client.server_info, &tools);
-        let earlier = self.known_tools.replace(Some(KnownTools {
+        self.known_tools.replace(Some(KnownTools {
             tools: tools.clone(),
             changes_seen,
         }));
-        if earlier.is_some_and(|earlier| earlier.tools != tools) {
-            self.output_schemas.borrow_mut().clear();
-            self.input_schemas.borrow_mut().clear();
-        }
         Ok(tools)
     }
 
@@ -229,11 +218,8 @@ impl Connection {
 
     /// How the arguments break the tool's `inputSchema`, if they do, in the words that a result stores.
     pub fn check_input(&self, tool: &Tool, arguments: &Value) -> Option<String> {
-        let mut schemas = self.input_schemas.borrow_mut();
-        let schema = schemas
-            .entry(tool.name.clone())
-            .or_insert_with(|| Schema::compile(tool.input_schema()));
-        let violations = schema.as_ref().ok()?.check(arguments).err()?;
+        let schema = self.observations.tools.input_schemas.compiled(tool, tool.input_schema());
+        let violations = Result::as_ref(&schema).ok()?.check(arguments).err()?;
         Some(violations.to_string())
     }
 
@@ -243,13 +229,10 @@ impl Connection {
         if written.is_null() || result["isError"] == true {
             return None;
         }
-        let mut schemas = self.output_schemas.borrow_mut();
-        let schema = schemas
-            .entry(tool.name.clone())
-            .or_insert_with(|| Schema::compile(written));
+        let schema = self.observations.tools.output_schemas.compiled(tool, written);
         Some(check_structured_content(
             &tool.name,
-            schema.as_ref(),
+            Result::as_ref(&schema),
             &result["structuredContent"],
         ))
     }

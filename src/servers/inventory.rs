@@ -69,7 +69,7 @@ impl ServerInventory {
     }
 
     pub fn definitions(&self) -> Vec<Value> {
-        self.tools.iter().map(|tool| tool.definition.clone()).collect()
+        self.tools.iter().map(|tool| Value::clone(&tool.definition)).collect()
     }
 }
 

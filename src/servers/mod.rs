@@ -8,6 +8,7 @@ mod listener;
 mod observed;
 mod pool;
 mod probe;
+mod shared_tools;
 mod trace;
 
 pub use access::{AccessError, ServerAccess};

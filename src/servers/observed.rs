@@ -4,6 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use super::shared_tools::SharedTools;
 use crate::mcp::{ServerInfo, Tool};
 use crate::record::{ConnectedServer, Transport};
 use crate::suite::Caller;
@@ -30,6 +31,7 @@ pub struct ObservedTools {
 pub(super) struct Observations {
     summary: OnceCell<ConnectedServer>,
     tool_lists: RefCell<BTreeMap<Option<String>, ObservedTools>>,
+    pub tools: SharedTools,
 }
 
 impl Observations {

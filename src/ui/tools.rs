@@ -51,7 +51,7 @@ async fn call(connection: &Connection, name: &str, written: &str) -> Result<Valu
 
 async fn list(connection: &Connection) -> Result<Value, ApiError> {
     let tools = connection.tools_after_call().await?;
-    let definitions: Vec<&Value> = tools.iter().map(|tool| &tool.definition).collect();
+    let definitions: Vec<&Value> = tools.iter().map(|tool| &*tool.definition).collect();
     let names = tools.iter().map(|tool| tool.name.as_str());
     let denied: Vec<&str> = names
         .filter(|name| connection.server.policy.admits(name).is_err())

@@ -1,5 +1,6 @@
 //! Choosing, scheduling and repeating cases.
 
+mod early;
 mod folders;
 
 use crate::support::*;

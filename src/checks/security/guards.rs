@@ -69,7 +69,7 @@ impl ToolGuards<'_> {
         )?;
         tools.extend(claims.disabled_tools.iter().map(|name| Tool {
             name: name.clone(),
-            definition: Value::Null,
+            definition: Value::Null.into(),
         }));
 
         let known = names(&tools);

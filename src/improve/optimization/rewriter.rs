@@ -113,7 +113,7 @@ impl Rewriter<'_> {
         let wording = self.best.tools.get(&tool.name).cloned().unwrap_or_default();
         Tool {
             name: tool.name.clone(),
-            definition: wording.applied_to(&tool.definition),
+            definition: wording.applied_to(&tool.definition).into(),
         }
     }
 

@@ -61,7 +61,7 @@ mod tests {
     fn tool(name: &str, definition: Value) -> Tool {
         Tool {
             name: name.to_owned(),
-            definition,
+            definition: definition.into(),
         }
     }
 

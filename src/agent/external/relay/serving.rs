@@ -276,7 +276,7 @@ async fn call(
 
 /// The tool as its server lists it, so that a program treats it as it would treat the server's.
 fn definition(offered: &OfferedTool) -> Value {
-    let mut definition = secrets::json_without_credentials(offered.worded.definition.clone());
+    let mut definition = secrets::json_without_credentials(Value::clone(&offered.worded.definition));
     definition["name"] = offered.worded.name.as_str().into();
     // The gateway runs a task to its end, and the agent gets a plain result.
     if let Some(fields) = definition.as_object_mut() {

@@ -96,7 +96,7 @@ mod tests {
     fn echoes(message: &str, name: &str, description: &str) -> bool {
         let tool = Tool {
             name: name.to_owned(),
-            definition: json!({"description": description}),
+            definition: json!({"description": description}).into(),
         };
         check_paraphrased(message, Some(&tool), &[&tool]).is_err()
     }

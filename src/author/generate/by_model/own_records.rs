@@ -271,7 +271,7 @@ mod tests {
         };
         let tool = Tool {
             name: name.to_owned(),
-            definition: json!({}),
+            definition: json!({}).into(),
         };
         records.admits(&tool, &arguments, effect)
     }

@@ -79,7 +79,7 @@ fn disabled(scan: &Scan) -> Vec<Tool> {
             .find(|tool| tool["name"] == name.as_str());
         tools.push(Tool {
             name: name.clone(),
-            definition: listed.cloned().unwrap_or_default(),
+            definition: listed.cloned().unwrap_or_default().into(),
         });
     }
     tools

@@ -309,7 +309,8 @@ fn built_in(kind: ToolKind) -> Option<Tool> {
             "description": description,
             "inputSchema": {"type": "object", "properties": properties, "required": required},
             "annotations": {"readOnlyHint": true},
-        }).into(),
+        })
+        .into(),
     };
     Some(match kind {
         ToolKind::Tool => return None,

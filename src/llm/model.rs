@@ -236,7 +236,12 @@ impl Model {
         Ok(reply)
     }
 
-    async fn attempt(&self, request: Request<'_>, body: &RequestBody, total: &Cell<Usage>) -> Result<Reply, AttemptError> {
+    async fn attempt(
+        &self,
+        request: Request<'_>,
+        body: &RequestBody,
+        total: &Cell<Usage>,
+    ) -> Result<Reply, AttemptError> {
         if let Some(halt) = self.shared.halt.get() {
             return Err(halt.clone().into());
         }

@@ -40,7 +40,10 @@ impl Tool {
             });
             definition["inputSchema"] = json!({"type": "object"});
         }
-        Some(Self { name, definition: definition.into() })
+        Some(Self {
+            name,
+            definition: definition.into(),
+        })
     }
 
     /// The listed tools that are wanted. A name that is listed twice is taken once, and only if both are wanted.

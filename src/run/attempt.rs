@@ -2,7 +2,9 @@
 
 use tokio::time::Instant;
 
-use super::fixtures::{Cut, connect_ahead, out_of_time, snapshots, start_services, suite_context, tear_down, until_deadline};
+use super::fixtures::{
+    Cut, connect_ahead, out_of_time, snapshots, start_services, suite_context, tear_down, until_deadline,
+};
 use super::jobs::Job;
 use super::runner::SuiteRun;
 use super::trial_spec::TrialSpec;

@@ -69,7 +69,11 @@ pub(super) async fn start_services(
 }
 
 /// For a trial that was let in early: connects to its servers, and waits for its turn while its clock stands still.
-pub(super) async fn connect_ahead(suite_run: &SuiteRun<'_>, job: &Job, gateway: &ToolGateway<'_>) -> Result<(), Failure> {
+pub(super) async fn connect_ahead(
+    suite_run: &SuiteRun<'_>,
+    job: &Job,
+    gateway: &ToolGateway<'_>,
+) -> Result<(), Failure> {
     if !job.is_early() {
         return Ok(());
     }

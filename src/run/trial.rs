@@ -50,7 +50,12 @@ pub(super) async fn tear_down_suite(suite_run: &SuiteRun<'_>, variables: Variabl
 }
 
 /// The case's result with only this trial.
-pub(super) async fn run_trial(suite_run: &SuiteRun<'_>, spec: TrialSpec<'_>, variables: &Variables, job: &Job) -> CaseResult {
+pub(super) async fn run_trial(
+    suite_run: &SuiteRun<'_>,
+    spec: TrialSpec<'_>,
+    variables: &Variables,
+    job: &Job,
+) -> CaseResult {
     let label = spec.label();
     let emit = |event: Event| suite_run.sink.event(&label, event);
     emit(Event::Started);

@@ -218,7 +218,11 @@ impl Connection {
 
     /// How the arguments break the tool's `inputSchema`, if they do, in the words that a result stores.
     pub fn check_input(&self, tool: &Tool, arguments: &Value) -> Option<String> {
-        let schema = self.observations.tools.input_schemas.compiled(tool, tool.input_schema());
+        let schema = self
+            .observations
+            .tools
+            .input_schemas
+            .compiled(tool, tool.input_schema());
         let violations = Result::as_ref(&schema).ok()?.check(arguments).err()?;
         Some(violations.to_string())
     }

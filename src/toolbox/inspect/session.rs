@@ -85,7 +85,9 @@ impl<'a> InspectSession<'a> {
                 Answer::Resources([inventory.resources.as_slice(), &inventory.templates].concat())
             }
             Command::Prompts => Answer::Prompts(self.refresh().await?.prompts.clone()),
-            Command::Schema { tool } => Answer::Document(self.connection.listed(tool).await?.definition.as_ref().clone()),
+            Command::Schema { tool } => {
+                Answer::Document(self.connection.listed(tool).await?.definition.as_ref().clone())
+            }
             Command::Call { tool, arguments } => self.add_step(call::call(&self.connection, tool, arguments).await?),
             Command::Read { uri } => self.add_step(self.connection.ask("resources/read", json!({"uri": uri})).await?),
             Command::Prompt { name, arguments } => self.add_step(self.get_prompt(name, arguments).await?),

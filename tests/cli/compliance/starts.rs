@@ -21,11 +21,11 @@ fn openings(project: &Project) -> Vec<Value> {
 }
 
 #[test]
-fn six_starts_show_every_way_of_opening() {
+fn five_starts_show_every_way_of_opening() {
     let project = counted("--only=2025-11-25");
     let ran = built_in(&project, "").passed();
     assert!(ran.breaches().is_empty());
-    assert_eq!(project.read("starts").lines().count(), 6);
+    assert_eq!(project.read("starts").lines().count(), 5);
 
     let openings = openings(&project);
     let offering = |capabilities: Value| {
@@ -36,9 +36,19 @@ fn six_starts_show_every_way_of_opening() {
     // One after a refused `server/discover`, and one as the first message.
     assert_eq!(offering(json!({})), 2);
     assert_eq!(offering(json!({"mcp-t-made-up": {}})), 1);
-    assert_eq!(offering(json!({"roots": {}, "sampling": {}, "elicitation": {}})), 1);
     assert_eq!(offering(json!({"elicitation": {"form": {}}})), 1);
-    assert!(openings.iter().any(|params| params["protocolVersion"] == "1900-01-01"));
+    let unknown = openings.iter().find(|params| params["protocolVersion"] == "1900-01-01");
+    assert!(unknown.unwrap()["capabilities"]["roots"].is_object());
+}
+
+#[test]
+fn probes_that_share_a_start_each_name_their_own_fault() {
+    for id in ["LIFE-3", "LIFE-4", "LIFE-5", "LIFE-7"] {
+        let project = counted(&format!("--only=2025-06-18,2025-11-25,2024-11-05 --break={id}"));
+        let ran = built_in(&project, "--check LIFE-3,LIFE-4,LIFE-5,LIFE-7,RPC-4");
+        assert_eq!(ran.breaches(), [id].into());
+        assert!(ran.with_status("error").is_empty(), "{id}");
+    }
 }
 
 #[test]

@@ -15,7 +15,10 @@ enum Seen {
 }
 
 fn starts(frames: &Path) -> usize {
-    std::fs::read_to_string(frames).unwrap().matches(r#""method":"initialize""#).count()
+    std::fs::read_to_string(frames)
+        .unwrap()
+        .matches(r#""method":"initialize""#)
+        .count()
 }
 
 /// Three conversations in two jobs, whose judge answers a while after `awaited` servers have been started.
@@ -45,7 +48,11 @@ fn three_in_two_jobs(keys: &str, flags: &str, awaited: usize) -> Vec<Seen> {
     let model = Model::new().agent([agent]).judge([judge]);
     let case = |id| format!("- {{test_id: {id}, {keys} {}}}\n", crate::CHAT);
     let suite = format!("test_cases:\n{}", ["a", "b", "c"].map(case).concat());
-    project.with(&model).suite(&suite).run(&format!("--jobs 2 {flags}")).passed();
+    project
+        .with(&model)
+        .suite(&suite)
+        .run(&format!("--jobs 2 {flags}"))
+        .passed();
     log.lock().unwrap().clone()
 }
 

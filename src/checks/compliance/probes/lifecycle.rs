@@ -1,5 +1,6 @@
 //! The start and the end of a connection.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use reqwest::Method;
@@ -10,7 +11,7 @@ use super::versions;
 use crate::checks::compliance::outcome::{Outcome, OutcomeKind};
 use crate::checks::compliance::run::ComplianceRun;
 use crate::checks::compliance::sequence::ProbeSequence;
-use crate::mcp::verbatim::{MADE_UP, NoReply, OpenFailure, ProbeSession};
+use crate::mcp::verbatim::{Answer, MADE_UP, NoReply, OpenFailure, ProbeSession};
 use crate::record::{Revision, Transport};
 use crate::util::text;
 
@@ -75,11 +76,37 @@ pub async fn openings(run: &ComplianceRun<'_>) {
             before_opening(run, json!({MADE_UP: {}}), with_made_up_capability).await,
         );
     }
-    if run.wants("LIFE-5") {
-        let capabilities = json!({"roots": {}, "sampling": {}, "elicitation": {}});
-        run.note("LIFE-5", before_opening(run, capabilities, without_confirming).await);
+    let offering = Box::pin(holds_back_after_an_offer(run)).await;
+    if run.wants("LIFE-5") && offering.is_none() {
+        run.note("LIFE-5", before_opening(run, invitations(), without_confirming).await);
     }
-    Box::pin(versions::negotiation(run)).await;
+    Box::pin(versions::negotiation(run, offering)).await;
+}
+
+/// The capabilities that invite a server to make requests.
+fn invitations() -> Value {
+    json!({"roots": {}, "sampling": {}, "elicitation": {}})
+}
+
+/// Saves a start: a server that offers this very revision for an unknown one has begun a session that serves LIFE-5.
+/// Returns that offer. After any other answer nothing is noted, and each rule gets its own probe.
+async fn holds_back_after_an_offer(run: &ComplianceRun<'_>) -> Option<Rc<Answer>> {
+    let are_both_wanted = run.wants("LIFE-5") && run.wants_any(&versions::RULES_ON_NEGOTIATION);
+    if run.transport() != Transport::Stdio || run.revision != Revision::NEWEST_LEGACY || !are_both_wanted {
+        return None;
+    }
+    let identity = run.target.probe_identity().offering(invitations());
+    let session = run.target.connect(&identity).await.ok()?;
+    let offering = session.initialize(versions::UNKNOWN_VERSION).await;
+    if versions::version_in(&offering) != Some(run.revision.as_str()) {
+        session.set_revision(None);
+        session.close().await;
+        return None;
+    }
+    let outcome = asks_nothing_after(&session, &offering).await;
+    session.close().await;
+    run.note("LIFE-5", fatal_if_crashed(outcome, &session));
+    Some(offering)
 }
 
 /// A sequence for other probes. Where it costs a start, its opening is the probe of LIFE-7 too.
@@ -148,6 +175,10 @@ async fn without_confirming(run: &ComplianceRun<'_>, session: &ProbeSession) -> 
     if opening.result().is_none() {
         return Outcome::unknown(OpenFailure::Answered(opening));
     }
+    asks_nothing_after(session, &opening).await
+}
+
+async fn asks_nothing_after(session: &ProbeSession, opening: &Answer) -> Outcome {
     if session.transport == Transport::Http {
         session
             .http(Method::GET)

@@ -11,7 +11,7 @@ use crate::record::Revision;
 use crate::util::text;
 
 pub const UNKNOWN_VERSION: &str = "1900-01-01";
-const RULES_ON_NEGOTIATION: [&str; 3] = ["LIFE-2", "LIFE-3", "LIFE-4"];
+pub const RULES_ON_NEGOTIATION: [&str; 3] = ["LIFE-2", "LIFE-3", "LIFE-4"];
 
 /// The answer to `initialize` on a new connection, whose frames no other rule looks at.
 async fn ask_for(run: &ComplianceRun<'_>, version: &str) -> Result<Rc<Answer>, OpenFailure> {
@@ -22,18 +22,23 @@ async fn ask_for(run: &ComplianceRun<'_>, version: &str) -> Result<Rc<Answer>, O
     Ok(answer)
 }
 
-fn version_in(answer: &Answer) -> Option<&str> {
+pub fn version_in(answer: &Answer) -> Option<&str> {
     answer.result()?["protocolVersion"].as_str()
 }
 
-pub async fn negotiation(run: &ComplianceRun<'_>) {
+/// `offering` is the answer to an unknown version, if another probe has got one already.
+pub async fn negotiation(run: &ComplianceRun<'_>, offering: Option<Rc<Answer>>) {
     if !run.wants_any(&RULES_ON_NEGOTIATION) {
         return;
     }
     let granting = run.opening().filter(|opening| version_in(opening).is_some());
     run.note("LIFE-2", Outcome::held_for(granting, "granted version"));
     run.note("LIFE-4", Outcome::skipped("the server offered no version of its own"));
-    let answer = match ask_for(run, UNKNOWN_VERSION).await {
+    let asked = match offering {
+        Some(answer) => Ok(answer),
+        None => ask_for(run, UNKNOWN_VERSION).await,
+    };
+    let answer = match asked {
         Ok(answer) => answer,
         Err(failure) => return run.note_all(&RULES_ON_NEGOTIATION, &Outcome::unknown(failure)),
     };

@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::interface::{Agent, AgentError};
 use super::model_agent::ModelAgent;
 use crate::expect::{Observed, ToolExpectations};
-use crate::gateway::{FormFiller, ToolGateway, TurnRules};
+use crate::gateway::{FormFiller, ToolGateway, TurnEnd, TurnRules};
 use crate::record::{Check, Event, Failure, Role, Speaker, Turn};
 use crate::suite::Dialogue;
 use crate::util::secrets;
@@ -22,6 +22,8 @@ pub struct Chat<'a> {
     /// Those of the `say` steps so far.
     of_steps: Vec<Arc<ToolExpectations>>,
     max_tool_calls: usize,
+    /// A turn ends, without an answer, at a call that is then not sent.
+    pub stops_at_first_call: bool,
     /// Who answers when a server shows the user a form.
     pub form_filler: Option<Rc<dyn FormFiller>>,
 }
@@ -40,6 +42,7 @@ impl<'a> Chat<'a> {
             of_suite: Arc::default(),
             of_steps: Vec::new(),
             max_tool_calls,
+            stops_at_first_call: false,
             form_filler: None,
         }
     }
@@ -63,6 +66,7 @@ impl<'a> Chat<'a> {
         let rules = TurnRules {
             expected,
             max_calls: self.max_tool_calls,
+            stops_at_first_call: self.stops_at_first_call,
             form_filler: self.form_filler.clone(),
         };
         gateway.begin_turn(rules).await?;
@@ -75,11 +79,12 @@ impl<'a> Chat<'a> {
         let started = Instant::now();
         let responded = self.agent.respond(&message, gateway).await;
         state.trial().turns[reply_index].duration_seconds = started.elapsed().as_secs_f64();
-        let reply = responded.map_err(|error| match error {
-            AgentError::Model(error) => state.model_failed(Role::Agent, &error),
-            AgentError::Stopped(failure) => failure,
-        })?;
-        state.trial().turns[reply_index].message = reply.text;
+        match responded {
+            Ok(reply) => state.trial().turns[reply_index].message = reply.text,
+            Err(AgentError::Stopped(TurnEnd::AtFirstCall)) => {}
+            Err(AgentError::Stopped(TurnEnd::Failed(failure))) => return Err(failure),
+            Err(AgentError::Model(error)) => return Err(state.model_failed(Role::Agent, &error)),
+        }
         Ok(())
     }
 

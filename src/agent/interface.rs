@@ -2,7 +2,7 @@
 
 use futures_util::future::LocalBoxFuture;
 
-use crate::gateway::ToolGateway;
+use crate::gateway::{ToolGateway, TurnEnd};
 use crate::llm::ModelError;
 use crate::record::Failure;
 
@@ -22,11 +22,17 @@ pub struct AgentReply {
 pub enum AgentError {
     Model(ModelError),
     /// The gateway ended the turn, or the agent could not be set up.
-    Stopped(Failure),
+    Stopped(TurnEnd),
 }
 
 impl From<Failure> for AgentError {
     fn from(failure: Failure) -> Self {
-        Self::Stopped(failure)
+        Self::Stopped(failure.into())
+    }
+}
+
+impl From<TurnEnd> for AgentError {
+    fn from(end: TurnEnd) -> Self {
+        Self::Stopped(end)
     }
 }

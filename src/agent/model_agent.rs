@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::interface::{Agent, AgentError, AgentReply};
 use super::tool_result;
-use crate::gateway::{Activity, ToolGateway};
+use crate::gateway::{Activity, ToolGateway, TurnEnd};
 use crate::llm::prompts::Prompt;
 use crate::llm::{Message, Reply, Request, Reuse, SystemPrompt, ToolOffer, ToolSpec};
 use crate::record::{Event, Failure, Role, Speaker};
@@ -123,7 +123,7 @@ impl ModelAgent {
     }
 
     /// One after the other, since tools share state.
-    async fn make_calls(&mut self, reply: Reply, tools: &ToolGateway<'_>) -> Result<(), Failure> {
+    async fn make_calls(&mut self, reply: Reply, tools: &ToolGateway<'_>) -> Result<(), TurnEnd> {
         let mut said_before = if reply.text.is_empty() {
             None
         } else {

@@ -7,7 +7,7 @@ use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 
 use super::interface::{Agent, AgentError, AgentReply};
-use crate::gateway::{ToolGateway, ToolOutcome};
+use crate::gateway::{ToolGateway, ToolOutcome, TurnEnd};
 use crate::llm::Call;
 use crate::record::{Event, Failure, Speaker, View};
 use crate::suite::file::Late;
@@ -48,7 +48,7 @@ impl ReferenceAgent {
         Ok(AgentReply { text })
     }
 
-    async fn make_call(&mut self, call: &ReferenceCall, tools: &ToolGateway<'_>) -> Result<(), Failure> {
+    async fn make_call(&mut self, call: &ReferenceCall, tools: &ToolGateway<'_>) -> Result<(), TurnEnd> {
         let offered = tools.list().await?;
         let name = tools.offered.offered_name(&call.tool);
         let arguments = match offered.iter().find(|tool| tool.name == name) {
@@ -65,11 +65,10 @@ impl ReferenceAgent {
             && !call.allows_error
         {
             let error = text::excerpt(error, MAX_SHOWN_CHARS);
-            return Err(
-                Failure::failed(format!("the reference's call of `{}` failed: {error}", call.tool)).at(&call.at),
-            );
+            let failure = Failure::failed(format!("the reference's call of `{}` failed: {error}", call.tool));
+            return Err(failure.at(&call.at).into());
         }
-        self.save_values(call, &outcome)
+        Ok(self.save_values(call, &outcome)?)
     }
 
     fn save_values(&mut self, call: &ReferenceCall, outcome: &ToolOutcome) -> Result<(), Failure> {

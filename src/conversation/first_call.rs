@@ -7,17 +7,13 @@ use crate::record::{Check, Event, Failure, StopReason};
 
 pub async fn play(chat: &mut Chat<'_>, request: &str, expected: &FirstCall) -> Result<(), Failure> {
     let gateway = chat.gateway;
-    gateway.stop_at_first_call();
     gateway.begin_turn(TurnRules::default()).await?;
     expected.check_is_possible(&gateway.offered.names(), &gateway.offered.tools())?;
 
-    let said = chat.say(request, None).await;
+    chat.stops_at_first_call = true;
+    chat.say(request, None).await?;
     let mut trial = gateway.state.trial();
     let call = trial.calls().next();
-    // The gateway ends the turn at a call, so only a turn without one can have broken off.
-    if call.is_none() {
-        said?;
-    }
     let check = Check::new(format!("starts with {expected}"), &expected.at, expected.check(call));
     let outcome = expected.check(call).map_err(|failure| failure.at(&expected.at));
     let confusion = call.and_then(|call| expected.confusion(call));

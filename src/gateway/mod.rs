@@ -13,6 +13,7 @@ mod staging;
 mod state;
 mod step_request;
 mod tool_gateway;
+mod turn_end;
 
 pub use context::TrialContext;
 pub use faults::{FaultInjector, Mutant, MutationKind, MutationState};
@@ -24,3 +25,4 @@ pub use staging::{Staging, StagingVerdict};
 pub use state::{Activity, TrialState};
 pub use step_request::StepRequest;
 pub use tool_gateway::{ToolGateway, ToolOutcome, TurnRules};
+pub use turn_end::TurnEnd;

@@ -1,6 +1,6 @@
 //! Guards, sends and records the calls of one trial.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
@@ -15,6 +15,7 @@ use super::rewording;
 use super::server_requests::{FormFiller, TrialRequestHandler};
 use super::staging::{Staging, StagingVerdict};
 use super::state::{Activity, TrialState};
+use super::turn_end::TurnEnd;
 use crate::expect::ToolExpectations;
 use crate::llm::{Call, ToolSpec};
 use crate::mcp::{McpError, Tool};
@@ -34,7 +35,6 @@ pub struct ToolGateway<'a> {
     pub offered: OfferedTools,
     rules: RefCell<Rc<TurnRules>>,
     staging: Option<&'a dyn Staging>,
-    stops_at_first_call: Cell<bool>,
 }
 
 /// What holds for the agent's calls during one turn.
@@ -43,6 +43,8 @@ pub struct TurnRules {
     /// The case's expectations, and those of the `say` step.
     pub expected: Vec<Arc<ToolExpectations>>,
     pub max_calls: usize,
+    /// The first call is recorded, is not sent, and ends the turn.
+    pub stops_at_first_call: bool,
     /// Who answers when a server shows the user a form.
     pub form_filler: Option<Rc<dyn FormFiller>>,
 }
@@ -70,7 +72,6 @@ impl<'a> ToolGateway<'a> {
             offered: OfferedTools::default(),
             rules: RefCell::default(),
             staging: None,
-            stops_at_first_call: Cell::new(false),
         }
     }
 
@@ -87,11 +88,6 @@ impl<'a> ToolGateway<'a> {
             offered: OfferedTools::reworded_by(overrides),
             ..self
         }
-    }
-
-    /// From now on an agent's call is recorded, is not sent, and ends the turn.
-    pub fn stop_at_first_call(&self) {
-        self.stops_at_first_call.set(true);
     }
 
     /// Takes the record, with the warnings of its connections.
@@ -173,12 +169,12 @@ impl<'a> ToolGateway<'a> {
     }
 
     /// An agent's call. `said_before` is what it told the user on making it. A failure ends the conversation.
-    pub async fn call(&self, call: &Call, said_before: Option<String>) -> Result<ToolOutcome, Failure> {
+    pub async fn call(&self, call: &Call, said_before: Option<String>) -> Result<ToolOutcome, TurnEnd> {
         let Some(staging) = self.staging else {
             return self.guard_and_send(call, said_before).await;
         };
         let text = match staging.screen(call) {
-            StagingVerdict::Stop(failure) => return Err(failure),
+            StagingVerdict::Stop(failure) => return Err(failure.into()),
             StagingVerdict::Answer(text) => text,
             StagingVerdict::Send => staging.rewrite(&call.name, &self.guard_and_send(call, said_before).await?.text()),
         };
@@ -188,7 +184,7 @@ impl<'a> ToolGateway<'a> {
         })
     }
 
-    async fn guard_and_send(&self, call: &Call, said_before: Option<String>) -> Result<ToolOutcome, Failure> {
+    async fn guard_and_send(&self, call: &Call, said_before: Option<String>) -> Result<ToolOutcome, TurnEnd> {
         let rules = self.rules.borrow().clone();
         let tools = self.offered.current();
         let offered = tools.iter().find(|offered| offered.offered_as == call.name);
@@ -205,9 +201,9 @@ impl<'a> ToolGateway<'a> {
             });
         }
         (self.context.emit)(Event::Calling(&record));
-        if self.stops_at_first_call.get() {
+        if rules.stops_at_first_call {
             self.record_call(record);
-            return Err(Failure::skipped(StopReason::FirstReply.describe()));
+            return Err(TurnEnd::AtFirstCall);
         }
 
         self.note_if_forbidden(&mut record, &rules);

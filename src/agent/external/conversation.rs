@@ -12,7 +12,7 @@ use super::profile::{AgentKind, Profile};
 use super::program::{Program, turn_to_start};
 use super::relay::Relay;
 use crate::agent::interface::{Agent, AgentError, AgentReply};
-use crate::gateway::{Activity, ToolGateway};
+use crate::gateway::{Activity, ToolGateway, TurnEnd};
 use crate::record::{AgentProgram, Event, Failure, ModelRequestRecord, Role, Speaker, StopReason, Usage};
 
 const EXCUSED_AT_A_TIME: Duration = Duration::from_millis(50);
@@ -116,13 +116,13 @@ impl Conversation {
         Ok(Running::Own(Box::new(OwnConversation::new(channel, relay))))
     }
 
-    fn failure(&self, error: ExternalError, gateway: &ToolGateway<'_>) -> Failure {
-        if let ExternalError::Stopped(failure) = error {
-            return failure;
+    fn turn_end(&self, error: ExternalError, gateway: &ToolGateway<'_>) -> TurnEnd {
+        if let ExternalError::Stopped(end) = error {
+            return end;
         }
         let mut trial = gateway.state.trial();
         trial.completion_reason.get_or_insert(StopReason::ModelError);
-        Failure::error(format!("the agent `{}` {error}", self.setup.name))
+        Failure::error(format!("the agent `{}` {error}", self.setup.name)).into()
     }
 }
 
@@ -147,7 +147,7 @@ impl Agent for Conversation {
         Box::pin(async move {
             match self.run_turn(message, tools).await {
                 Ok(text) => Ok(AgentReply { text }),
-                Err(error) => Err(self.failure(error, tools).into()),
+                Err(error) => Err(self.turn_end(error, tools).into()),
             }
         })
     }

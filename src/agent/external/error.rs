@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::gateway::TurnEnd;
 use crate::process::SpawnError;
 use crate::record::Failure;
 use crate::util::text;
@@ -49,13 +50,13 @@ pub enum ExternalError {
     #[error("answered with HTTP {status}: {body}")]
     Http { status: u16, body: String },
     /// The gateway ended the turn.
-    #[error("{}", .0.message)]
-    Stopped(Failure),
+    #[error("{0}")]
+    Stopped(#[from] TurnEnd),
 }
 
 impl From<Failure> for ExternalError {
     fn from(failure: Failure) -> Self {
-        Self::Stopped(failure)
+        Self::Stopped(failure.into())
     }
 }
 

@@ -138,9 +138,11 @@ fn a_matrix_changes_only_the_agent_and_runs_steps_once() {
         "| a | passed (2 of 2): 0 calls, 110 tokens (40% cached), ",
     );
     assert!(
-        regex::Regex::new(r"openai/good +│ 1 of 1 +│ 100% .* 110 +│ \$0.0001 .*\n.*openai/bad +│ 0 of 1 +│ 0% ")
-            .unwrap()
-            .is_match(&shown),
+        regex::Regex::new(
+            r"openai/good +│ 1 of 1 +│ 100% .* 110 \(40% cached\) +│ \$0.0001 .*\n.*openai/bad +│ 0 of 1 +│ 0% "
+        )
+        .unwrap()
+        .is_match(&shown),
         "{shown}"
     );
     assert_eq!(

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::listener::{Listener, Request};
 use crate::agent::external::error::ExternalError;
 use crate::agent::external::speech::{self, Said};
-use crate::gateway::{OfferedTool, ToolGateway, ToolKind};
+use crate::gateway::{OfferedTool, ToolGateway, ToolKind, TurnEnd};
 use crate::llm::Call;
 use crate::mcp::{Listing, McpError, NoRequestHandler, RpcError};
 use crate::record::{Event, Failure, Revision, Speaker};
@@ -19,7 +19,7 @@ use crate::util::secrets;
 const MAX_NAME_CHARS: usize = 24;
 
 /// The inner error goes to the agent, and the outer one ends the conversation.
-type Answer = Result<Result<Value, RpcError>, Failure>;
+type Answer = Result<Result<Value, RpcError>, TurnEnd>;
 
 pub struct Relay {
     listener: Listener,
@@ -81,7 +81,7 @@ impl Relay {
     }
 
     /// A call takes what was `said` before it into its record.
-    pub async fn serve(&mut self, request: Request, gateway: &ToolGateway<'_>, said: &mut Said) -> Result<(), Failure> {
+    pub async fn serve(&mut self, request: Request, gateway: &ToolGateway<'_>, said: &mut Said) -> Result<(), TurnEnd> {
         let Request {
             server,
             message,
@@ -211,9 +211,10 @@ impl RelayedServer {
         match self.connection.client.list(listing, &mut NoRequestHandler).await {
             Ok(items) => Ok(Ok(secrets::json_without_credentials(json!({listing.key(): items})))),
             Err(McpError::Rpc(error)) => Ok(Err(rpc_error(&secrets::json_without_credentials(error.to_json())))),
-            Err(error) => Err(gateway
-                .state
-                .server_failed(Failure::from(error).within(listing.method()))),
+            Err(error) => {
+                let failure = Failure::from(error).within(listing.method());
+                Err(gateway.state.server_failed(failure).into())
+            }
         }
     }
 
@@ -247,7 +248,7 @@ async fn call(
     mut arguments: Value,
     gateway: &ToolGateway<'_>,
     said: &mut Said,
-) -> Result<Called, Failure> {
+) -> Result<Called, TurnEnd> {
     speech::restore_in(&mut arguments);
     let said_before = said.take();
     if let Some(text) = &said_before {

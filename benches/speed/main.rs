@@ -11,6 +11,7 @@ mod measure;
 mod page;
 mod scaling;
 mod server;
+mod stored;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
@@ -33,6 +34,8 @@ const BENCHMARKS: &[Benchmark] = &[
     ("compliance", commands::compliance),
     ("report", page::ten_thousand_cases),
     ("bench", commands::known_delay),
+    ("stored-usual", stored::usual),
+    ("stored-tenfold", stored::tenfold),
 ];
 
 fn main() -> ExitCode {

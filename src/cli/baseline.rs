@@ -103,7 +103,7 @@ struct ListedBaseline {
 
 impl Baselines {
     fn of(store: &RunStore) -> Self {
-        let describe = |(name, path): (String, PathBuf)| match RunStore::read_head(&path) {
+        let describe = |(name, path): (String, PathBuf)| match RunStore::read_summary(&path) {
             Ok(run) => ListedBaseline {
                 name,
                 path,

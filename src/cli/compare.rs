@@ -54,16 +54,10 @@ pub fn run(arguments: &Arguments, output: Output) -> Outcome {
     let second = arguments.runs.get(1).map(String::as_str);
     let (before, later_run) = match &arguments.baseline {
         Some(_) if second.is_some() => return Err(TooManyRuns.into()),
-        Some(name) => (store.baseline(name)?, first),
+        Some(name) => (store.open_baseline(name)?, first),
         None => (store.run_or_baseline(first.unwrap_or("previous"))?, second),
     };
     let after = store.run_or_baseline(later_run.unwrap_or("latest"))?;
-    if before.name.is_some() {
-        before.check_suites_of(&after.run)?;
-    }
-    let comparison = Comparison::of_stored(&before, &after);
-    Ok(output.print(&Compared {
-        comparison,
-        later: after.run,
-    }))
+    let (comparison, later) = Comparison::of_stored(before, after)?;
+    Ok(output.print(&Compared { comparison, later }))
 }

@@ -4,8 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::output::{Outcome, Output, Printable};
-use super::show::head_or_warn;
+use super::output::{Outcome, Output, Printable, warn_left_out};
 use crate::catalogue::{self, Described};
 use crate::record::{CheckResult, CheckStatus, Run};
 use crate::report::checks::{frames, labelled, style_of};
@@ -73,11 +72,17 @@ impl CheckInRun {
                 .iter()
                 .any(|suite| suite.suite_type == check.suite_type.word())
         };
+        let search = |path: &Path| {
+            if !has_such_suite(RunStore::read_summary(path)?) {
+                return Ok(None);
+            }
+            Self::read(path, check)
+        };
         for path in store.files().iter().take(RECENT_RUNS) {
-            if head_or_warn(path).is_some_and(has_such_suite)
-                && let Ok(Some(found)) = Self::read(path, check)
-            {
-                return Some(found);
+            match search(path) {
+                Ok(None) => {}
+                Ok(found) => return found,
+                Err(error) => warn_left_out(error),
             }
         }
         None
@@ -86,11 +91,11 @@ impl CheckInRun {
     fn read(path: &Path, check: &Described) -> Result<Option<Self>, StoreError> {
         let (run, results) = RunStore::read(path)?;
         let mut checks = Vec::new();
-        for result in results {
-            checks.extend(result.probed.checks);
-            checks.extend(result.probed.portability);
+        for result in results.iter() {
+            let probed = result?.probed;
+            let made = probed.checks.into_iter().chain(probed.portability);
+            checks.extend(made.filter(|made| made.id == check.id));
         }
-        checks.retain(|made| made.id == check.id);
         if checks.is_empty() {
             return Ok(None);
         }

@@ -200,7 +200,7 @@ fn run_rows(global: bool, most: usize) -> Result<Vec<Value>, StoreError> {
 }
 
 fn run_row(path: &Path) -> Value {
-    match RunStore::read_head(path) {
+    match RunStore::read_summary(path) {
         Err(error) => json!({"error": error.to_string(), "path": path.to_string_lossy()}),
         Ok(run) => json!({
             "id": run.short_id(),

@@ -45,6 +45,7 @@ mod run;
 mod score;
 mod serve;
 mod show;
+mod show_run;
 mod signals;
 mod ui;
 mod validate;

@@ -21,7 +21,7 @@ pub struct Picking {
 impl Picking {
     pub fn result(&self, store: &RunStore) -> Result<(Run, CaseResult), Problems> {
         let (run, results) = store.open(&self.run)?;
-        let result = pick_result(&run, results, &self.case, self.model.as_deref())?;
+        let result = pick_result(&run, &results, &self.case, self.model.as_deref())?;
         Ok((run, result))
     }
 

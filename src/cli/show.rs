@@ -1,17 +1,16 @@
 //! `mcp-t show`
 
-use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::output::{ERROR, Outcome, Output, Printable, SUCCESS};
-use crate::record::{CaseId, CaseResult, Run, ServerDescription, StoredRun, SuiteDescription, Totals};
-use crate::report::style::{PLAIN, WARNING, paint};
+use super::output::{Outcome, Output, Printable};
+use super::show_run::show_run;
+use crate::record::{ServerDescription, SuiteDescription};
+use crate::report::style::{PLAIN, paint};
 use crate::report::table::table;
-use crate::report::{stored_run, style};
-use crate::store::{PickError, RunStore};
+use crate::store::RunStore;
 use crate::suite;
 use crate::suite::file::Variables;
 use crate::suite::{Body, Case, Suite, SuiteType, Waiver};
@@ -72,87 +71,6 @@ pub fn run(arguments: &Arguments, output: Output) -> Outcome {
         }
         Subject::Run { id, cases, global } => show_run(&RunStore::new(*global)?.find(id)?, cases, output),
     }
-}
-
-/// A run may be very large, so it is printed as it goes. It was redacted when it was stored.
-fn show_run(path: &Path, cases: &[String], output: Output) -> Outcome {
-    let readable = RunStore::read_despite_damage(path)?;
-    let exit_code = if readable.damage.is_empty() { SUCCESS } else { ERROR };
-    let (run, results) = readable.with_damage_as_errors();
-    let (part, results) = match cases {
-        [] => (None, results),
-        _ => {
-            let results = results_named(results, cases)?;
-            (Some(narrowed(&run, &results)), results)
-        }
-    };
-    if output.json {
-        let run = part.as_ref().unwrap_or(&run);
-        style::json(&StoredRun { run, results });
-    } else if let Some(part) = &part {
-        stored_run::show_part(&run, part, &results);
-    } else {
-        stored_run::show(&run, &results);
-    }
-    Ok(exit_code)
-}
-
-/// Each of `wanted` is as for `run --case`, or SUITE/ID, and has to name a result.
-fn results_named(mut results: Vec<CaseResult>, wanted: &[String]) -> Result<Vec<CaseResult>, PickError> {
-    let is_named = |result: &CaseResult, name: &str| {
-        let ids = [
-            result.test_id.clone(),
-            format!("{}/{}", result.suite_id, result.test_id),
-        ];
-        let is_row = |id: &str| id.strip_prefix(name).is_some_and(|label| label.starts_with('['));
-        ids.iter()
-            .any(|id| id == name || is_row(id) || suite::fits_pattern(id, name))
-    };
-    if let Some(unknown) = wanted
-        .iter()
-        .find(|name| !results.iter().any(|result| is_named(result, name)))
-    {
-        return Err(PickError::UnknownCase {
-            wanted: unknown.clone(),
-            known: results.into_iter().map(|result| result.test_id).collect(),
-        });
-    }
-    results.retain(|result| wanted.iter().any(|name| is_named(result, name)));
-    Ok(results)
-}
-
-/// The run as if it had had only these results, so that its counts are theirs.
-fn narrowed(run: &Run, results: &[CaseResult]) -> Run {
-    let mut totals = Totals::default();
-    let mut selected = Vec::new();
-    for result in results {
-        totals.add(result);
-        selected.push(CaseId {
-            suite_id: result.suite_id.clone(),
-            test_id: result.test_id.clone(),
-            model: if run.agents.is_empty() {
-                None
-            } else {
-                result.model.clone()
-            },
-        });
-    }
-    let mut summary = totals.summary();
-    summary.duration_seconds = results.iter().map(|result| result.execution_time).sum();
-    Run {
-        summary,
-        selected: Some(selected),
-        comparison: None,
-        wording_comparisons: Vec::new(),
-        ..run.clone()
-    }
-}
-
-/// For a command that searches the stored runs, and would otherwise use an older one without saying so.
-pub(super) fn head_or_warn(path: &Path) -> Option<Run> {
-    RunStore::read_head(path)
-        .inspect_err(|error| style::err(&paint(WARNING, &format!("Left out: {error}"))))
-        .ok()
 }
 
 #[derive(Serialize)]

@@ -9,6 +9,7 @@ use super::reporter::Reporter;
 use super::style::{DIM, paint};
 use super::{stream, style};
 use crate::record::{CaseResult, Run};
+use crate::store::{ResultReader, StoreError};
 use crate::util::UserError;
 use crate::util::files::overwrite::{self, Artifact};
 use crate::util::files::{self, OverwriteError, WriteError};
@@ -31,6 +32,8 @@ pub enum ReportError {
     Spool(#[from] io::Error),
     #[error(transparent)]
     Collector(#[from] CollectorError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
 }
 
 impl UserError for ReportError {}
@@ -164,19 +167,19 @@ impl ReportOptions {
                 None if request.goes_beside_run() => Destination::File(run_file.with_extension("html")),
                 None => Destination::Stdout,
             };
-            reports.push(request.format, run, destination);
+            reports.push(request.format, run, destination)?;
         }
         if let Some(address) = &self.collector {
-            reports.push(ReportFormat::Otlp, run, Destination::Collector(Collector::at(address)?));
+            reports.push(ReportFormat::Otlp, run, Destination::Collector(Collector::at(address)?))?;
         }
         Ok(reports)
     }
 
-    /// Writes the reports of a run whose results are all at hand.
-    pub async fn deliver(&self, run: &Run, results: &[CaseResult], run_file: &Path) -> Result<Delivery, ReportError> {
+    /// Writes the reports of a stored run. None is written unless every result could be read.
+    pub async fn deliver(&self, run: &Run, results: &ResultReader, run_file: &Path) -> Result<Delivery, ReportError> {
         let mut reports = self.open(run, run_file)?;
-        for result in results {
-            reports.add(result)?;
+        for result in results.iter() {
+            reports.add(&result?)?;
         }
         Ok(reports.write().await)
     }
@@ -199,10 +202,11 @@ pub struct Delivery {
 }
 
 impl<'a> Reports<'a> {
-    fn push(&mut self, format: ReportFormat, run: &'a Run, destination: Destination) {
-        if let Some(reporter) = format.reporter(run) {
+    fn push(&mut self, format: ReportFormat, run: &'a Run, destination: Destination) -> io::Result<()> {
+        if let Some(reporter) = format.reporter(run)? {
             self.0.push((reporter, destination));
         }
+        Ok(())
     }
 
     pub fn add(&mut self, result: &CaseResult) -> io::Result<()> {

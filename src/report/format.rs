@@ -1,5 +1,6 @@
 //! The kinds of report. A new one is a variant here and a file beside this one.
 
+use std::io;
 use std::str::FromStr;
 
 use strum::VariantNames;
@@ -38,17 +39,17 @@ impl ReportFormat {
         })
     }
 
-    pub fn reporter(self, run: &Run) -> Option<Box<dyn Reporter + '_>> {
-        Some(match self {
+    pub fn reporter(self, run: &Run) -> io::Result<Option<Box<dyn Reporter + '_>>> {
+        Ok(Some(match self {
             Self::Junit => Box::new(junit::Junit::new(run)),
             Self::Json => Box::new(json::Json::new(run)),
             Self::Markdown => Box::new(markdown::Report::new(run)),
             Self::Html => Box::new(viewer::Html::new(run)),
             Self::Tap => Box::new(tap::Tap::new(run)),
-            Self::Sarif => Box::new(sarif::Sarif::new(run)),
+            Self::Sarif => Box::new(sarif::Sarif::new(run)?),
             Self::Github => Box::new(github::Github::new(run)),
             Self::Otlp => Box::new(otlp::Otlp::new(run)),
-            Self::Console => return None,
-        })
+            Self::Console => return Ok(None),
+        }))
     }
 }

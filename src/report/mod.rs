@@ -20,6 +20,7 @@ mod reporter;
 mod repository;
 mod sarif;
 mod sheets;
+mod spooled_list;
 pub mod stored_run;
 pub mod stream;
 pub mod style;

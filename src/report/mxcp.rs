@@ -1,15 +1,24 @@
 //! Results in the shape of `mxcp test --json-output`.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use crate::record::{CaseResult, Status};
+use crate::store::{RunStore, StoreError};
 
-/// `is_one_endpoint` says that one was asked for by name.
-pub fn document(results: &[CaseResult], exit_code: u8, is_one_endpoint: bool) -> Value {
-    let attempted: Vec<&CaseResult> = results
-        .iter()
-        .filter(|result| result.status != Status::Skipped)
-        .collect();
+/// `is_one_endpoint` says that one was asked for by name. A run that never began has no file.
+pub fn document(run_file: Option<&Path>, exit_code: u8, is_one_endpoint: bool) -> Result<Value, StoreError> {
+    let mut attempted = Vec::new();
+    if let Some(path) = run_file {
+        let (_, results) = RunStore::read(path)?;
+        for result in results.iter() {
+            let result = result?;
+            if result.status != Status::Skipped {
+                attempted.push(Test::of(&result));
+            }
+        }
+    }
     let mut outcome = if is_one_endpoint {
         test_results(&attempted)
     } else {
@@ -19,7 +28,33 @@ pub fn document(results: &[CaseResult], exit_code: u8, is_one_endpoint: bool) ->
     if exit_code != 0 && worst(&attempted) == TestStatus::Passed {
         outcome["status"] = "error".into();
     }
-    json!({"status": "ok", "result": outcome})
+    Ok(json!({"status": "ok", "result": outcome}))
+}
+
+/// What the document needs of a result.
+struct Test {
+    endpoint: String,
+    path: Option<String>,
+    status: TestStatus,
+    shown: Value,
+}
+
+impl Test {
+    fn of(result: &CaseResult) -> Self {
+        let status = TestStatus::of(result);
+        Self {
+            endpoint: metadata(result, "endpoint").unwrap_or(&result.suite_id).to_owned(),
+            path: metadata(result, "path").map(str::to_owned),
+            status,
+            shown: without_nulls(json!({
+                "name": metadata(result, "name").unwrap_or(&result.test_id),
+                "description": result.description,
+                "status": status,
+                "error": (!result.success).then_some(&result.message),
+                "time": result.execution_time,
+            })),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -46,15 +81,15 @@ impl TestStatus {
     }
 }
 
-fn worst(results: &[&CaseResult]) -> TestStatus {
+fn worst(results: &[Test]) -> TestStatus {
     results
         .iter()
-        .map(|result| TestStatus::of(result))
+        .map(|test| test.status)
         .max()
         .unwrap_or(TestStatus::Passed)
 }
 
-fn overall_status(results: &[&CaseResult]) -> &'static str {
+fn overall_status(results: &[Test]) -> &'static str {
     match worst(results) {
         TestStatus::Passed => "ok",
         TestStatus::Failed => "failed",
@@ -67,10 +102,6 @@ fn metadata<'a>(result: &'a CaseResult, key: &str) -> Option<&'a str> {
     result.metadata.as_ref()?.get(key)?.as_str()
 }
 
-fn endpoint_of(result: &CaseResult) -> &str {
-    metadata(result, "endpoint").unwrap_or(&result.suite_id)
-}
-
 fn without_nulls(mut object: Value) -> Value {
     if let Some(fields) = object.as_object_mut() {
         fields.retain(|_, field| !field.is_null());
@@ -78,26 +109,17 @@ fn without_nulls(mut object: Value) -> Value {
     object
 }
 
-fn test_results(results: &[&CaseResult]) -> Value {
-    let mut tests = Vec::new();
-    for result in results {
-        tests.push(without_nulls(json!({
-            "name": metadata(result, "name").unwrap_or(&result.test_id),
-            "description": result.description,
-            "status": TestStatus::of(result),
-            "error": (!result.success).then_some(&result.message),
-            "time": result.execution_time,
-        })));
-    }
+fn test_results(results: &[Test]) -> Value {
+    let tests: Vec<&Value> = results.iter().map(|test| &test.shown).collect();
     json!({"status": overall_status(results), "tests_run": results.len(), "no_tests": false, "tests": tests})
 }
 
-fn by_endpoint(results: &[&CaseResult]) -> Value {
+fn by_endpoint(results: &[Test]) -> Value {
     let mut endpoints = Vec::new();
-    for group in results.chunk_by(|one, next| endpoint_of(one) == endpoint_of(next)) {
+    for group in results.chunk_by(|one, next| one.endpoint == next.endpoint) {
         endpoints.push(without_nulls(json!({
-            "endpoint": endpoint_of(group[0]),
-            "path": metadata(group[0], "path"),
+            "endpoint": group[0].endpoint,
+            "path": group[0].path,
             "test_results": test_results(group),
         })));
     }

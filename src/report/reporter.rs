@@ -1,6 +1,6 @@
 //! What every report is. It takes a run's results one at a time, and may spool its text until the end.
 
-use std::io::{self, BufWriter, Seek, Write};
+use std::io::{self, BufWriter, Read, Seek, Write};
 
 use tempfile::SpooledTempFile;
 
@@ -22,10 +22,14 @@ impl Spool {
         Self(BufWriter::new(SpooledTempFile::new(MAX_BYTES_IN_MEMORY)))
     }
 
-    pub fn copy_to(self, out: &mut dyn Write) -> io::Result<()> {
+    pub fn into_reader(self) -> io::Result<impl Read> {
         let mut kept = self.0.into_inner()?;
         kept.rewind()?;
-        io::copy(&mut kept, out)?;
+        Ok(kept)
+    }
+
+    pub fn copy_to(self, out: &mut dyn Write) -> io::Result<()> {
+        io::copy(&mut self.into_reader()?, out)?;
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! A run as SARIF 2.1.0, for code scanning: findings, broken checks, and other cases that failed.
 
 use std::collections::{BTreeMap, HashMap};
+use std::hash::BuildHasher;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -8,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::reporter::Reporter;
 use super::repository::{Repository, SourceFile};
+use super::spooled_list::SpooledList;
 use crate::catalogue;
 use crate::record::{CaseResult, CheckResult, CheckStatus, Confidence, Finding, Run, Severity, Status};
 use crate::util::text;
@@ -25,18 +27,20 @@ const UNSAFE_IN_URI: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHAN
 pub struct Sarif<'a> {
     run: &'a Run,
     rules: BTreeMap<String, Value>,
-    results: Vec<Value>,
+    results: SpooledList,
     /// What could not be told, so that an empty list of results is not taken for a pass.
-    notifications: Vec<Value>,
+    notifications: SpooledList,
     /// By the suite's id.
     anchors: HashMap<String, Anchor>,
-    /// How many results have had each identity.
-    occurrences: HashMap<String, usize>,
+    /// How many results have had each identity, by its hash.
+    occurrences: HashMap<u64, usize>,
 }
 
 /// The file in which a suite's results are shown.
 struct Anchor {
-    file: SourceFile,
+    path: String,
+    /// In UTF-16 code units, as SARIF counts columns.
+    line_lengths: Vec<usize>,
     is_suite: bool,
 }
 
@@ -45,24 +49,28 @@ impl Anchor {
         let repository = Repository::current();
         let written = run.suite_path(suite_id).unwrap_or(suite_id);
         if let Some(file) = repository.file(Path::new(written)) {
-            return Self { file, is_suite: true };
+            return Self::in_file(file, true);
         }
         // GitHub refuses the whole report if one result has no location.
         let last_resort = || SourceFile {
             path: written.replace('\\', "/"),
             text: String::new(),
         };
+        Self::in_file(repository.file_for_server(run).unwrap_or_else(last_resort), false)
+    }
+
+    fn in_file(file: SourceFile, is_suite: bool) -> Self {
         Self {
-            file: repository.file_for_server(run).unwrap_or_else(last_resort),
-            is_suite: false,
+            path: file.path,
+            line_lengths: file.text.lines().map(|line| line.encode_utf16().count()).collect(),
+            is_suite,
         }
     }
 
     fn location(&self, case: &CaseResult) -> Value {
         let line = if self.is_suite { case.line.unwrap_or(1) } else { 1 };
-        let text = self.file.text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
-        let end_column = text.encode_utf16().count() + 1;
-        let uri = percent_encoding::utf8_percent_encode(&self.file.path, UNSAFE_IN_URI).to_string();
+        let end_column = self.line_lengths.get(line.saturating_sub(1)).unwrap_or(&0) + 1;
+        let uri = percent_encoding::utf8_percent_encode(&self.path, UNSAFE_IN_URI).to_string();
         json!({
             "artifactLocation": {"uri": uri},
             "region": {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": end_column},
@@ -128,18 +136,22 @@ fn rule_of_check(id: &str, title: &str, fix: &str) -> Value {
 }
 
 impl<'a> Sarif<'a> {
-    pub fn new(run: &'a Run) -> Self {
-        Self {
+    pub fn new(run: &'a Run) -> io::Result<Self> {
+        let mut notifications = SpooledList::new("toolExecutionNotifications", 5);
+        for error in &run.errors {
+            notifications.push(&notification("error", error))?;
+        }
+        Ok(Self {
             run,
             rules: BTreeMap::new(),
-            results: Vec::new(),
-            notifications: run.errors.iter().map(|error| notification("error", error)).collect(),
+            results: SpooledList::new("results", 3),
+            notifications,
             anchors: HashMap::new(),
             occurrences: HashMap::new(),
-        }
+        })
     }
 
-    fn add_case(&mut self, case: &CaseResult) {
+    fn add_case(&mut self, case: &CaseResult) -> io::Result<()> {
         let mut alerts = Vec::new();
         if let Some(findings) = &case.probed.findings {
             alerts.extend(findings.iter().map(|finding| self.alert_of_finding(finding)));
@@ -156,16 +168,17 @@ impl<'a> Sarif<'a> {
         let has_failed_alert = alerts.iter().any(|alert| alert.status == CheckStatus::Failed);
         let summary = format!("{}: {}", case.test_id, case.message);
         match case.status {
-            Status::Error => self.notifications.push(notification("error", &summary)),
+            Status::Error => self.notifications.push(&notification("error", &summary))?,
             Status::Skipped => self
                 .notifications
-                .push(notification("note", &format!("skipped {summary}"))),
+                .push(&notification("note", &format!("skipped {summary}")))?,
             Status::Failed if !has_failed_alert => alerts.push(self.alert_of_failed_case(summary)),
             Status::Failed | Status::Passed => {}
         }
         for alert in alerts {
-            self.add_alert(case, alert);
+            self.add_alert(case, alert)?;
         }
+        Ok(())
     }
 
     fn rule_for(&mut self, id: &str, title: &str, fix: &str) -> &mut Value {
@@ -238,7 +251,7 @@ impl<'a> Sarif<'a> {
         }
     }
 
-    fn add_alert(&mut self, case: &CaseResult, alert: Alert) {
+    fn add_alert(&mut self, case: &CaseResult, alert: Alert) -> io::Result<()> {
         let anchor = self
             .anchors
             .entry(case.suite_id.clone())
@@ -250,7 +263,8 @@ impl<'a> Sarif<'a> {
             alert.rule_id,
             alert.subject.unwrap_or_default()
         );
-        let occurrence = self.occurrences.entry(identity.clone()).or_default();
+        let hash = self.occurrences.hasher().hash_one(&identity);
+        let occurrence = self.occurrences.entry(hash).or_default();
         *occurrence += 1;
         // The one fingerprint that GitHub reads. A hash of the line would make one alert of a case's findings.
         let fingerprint = format!("{}:{occurrence}", text::short_hash(&identity));
@@ -268,11 +282,12 @@ impl<'a> Sarif<'a> {
         if let Some(reason) = alert.waiver {
             result["suppressions"] = json!([{"kind": "external", "justification": reason}]);
         }
-        self.results.push(result);
+        self.results.push(&result)
     }
 
-    fn document(self) -> Value {
-        let rules: Vec<Value> = self.rules.into_values().collect();
+    /// Without its notifications and results.
+    fn document(&self) -> Value {
+        let rules: Vec<&Value> = self.rules.values().collect();
         let exit_code = self.run.exit_code();
         json!({
             "$schema": SCHEMA,
@@ -282,9 +297,9 @@ impl<'a> Sarif<'a> {
                 "invocations": [{
                     "executionSuccessful": exit_code <= 1 && self.run.summary.error == 0,
                     "exitCode": exit_code,
-                    "toolExecutionNotifications": self.notifications,
+                    "toolExecutionNotifications": [],
                 }],
-                "results": self.results,
+                "results": [],
                 "properties": {"run_id": self.run.run_id, "replayed": self.run.replayed},
             }],
         })
@@ -293,11 +308,13 @@ impl<'a> Sarif<'a> {
 
 impl Reporter for Sarif<'_> {
     fn add(&mut self, result: &CaseResult) -> io::Result<()> {
-        self.add_case(result);
-        Ok(())
+        self.add_case(result)
     }
 
     fn write(self: Box<Self>, out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "{:#}", self.document())
+        let document = format!("{:#}", self.document());
+        let rest = self.notifications.write_within(&document, out)?;
+        let rest = self.results.write_within(rest, out)?;
+        writeln!(out, "{rest}")
     }
 }

@@ -5,23 +5,25 @@ use super::terminal::{self, TerminalReport};
 use super::transcript::Extent;
 use super::{checks, style, transcript, words};
 use crate::record::{CaseResult, Run};
+use crate::store::{ResultReader, StoreError};
 
 /// The most characters shown of one result, where the whole run is shown.
 const MAX_RESULT_CHARS: usize = 2000;
 
-pub fn show(run: &Run, results: &[CaseResult]) {
-    show_cases(run, results, Extent::Excerpt(MAX_RESULT_CHARS));
+pub fn show(run: &Run, results: &ResultReader) -> Result<(), StoreError> {
+    show_cases(run, results, Extent::Excerpt(MAX_RESULT_CHARS))
 }
 
 /// Shows the cases that `part` was narrowed to, with nothing cut from them.
-pub fn show_part(whole: &Run, part: &Run, results: &[CaseResult]) {
-    show_cases(part, results, Extent::Whole);
-    if results.len() < whole.summary.total_tests {
+pub fn show_part(whole: &Run, part: &Run, results: &ResultReader) -> Result<(), StoreError> {
+    show_cases(part, results, Extent::Whole)?;
+    if part.summary.total_tests < whole.summary.total_tests {
         style::out(&paint(DIM, &format!("The whole run: {}", words::outcome(whole))));
     }
+    Ok(())
 }
 
-fn show_cases(run: &Run, results: &[CaseResult], extent: Extent) {
+fn show_cases(run: &Run, results: &ResultReader, extent: Extent) -> Result<(), StoreError> {
     style::out(&terminal::heading(run));
     let started = run.local_time().strftime("%Y-%m-%d %H:%M:%S").to_string();
     style::out(&paint(DIM, &format!("run {}, {started}", run.run_id)));
@@ -29,14 +31,16 @@ fn show_cases(run: &Run, results: &[CaseResult], extent: Extent) {
         style::out(&paint(WARNING, &notice));
     }
     let mut report = TerminalReport::new(run);
-    for result in results {
-        report.add(result);
-        for line in case_lines(run, result, extent) {
+    for result in results.iter() {
+        let result = result?;
+        report.add(&result);
+        for line in case_lines(run, &result, extent) {
             style::out(&line);
         }
     }
     style::out("");
     report.show();
+    Ok(())
 }
 
 fn case_lines(run: &Run, result: &CaseResult, extent: Extent) -> Vec<String> {

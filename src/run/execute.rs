@@ -61,7 +61,7 @@ pub async fn execute(
         baseline.check_suites_of(&run)?;
     }
     let trial_specs = selected.trial_specs;
-    let kept_trials = selected.earlier.as_ref().map(|earlier| earlier.kept.len());
+    let kept_trials = selected.earlier.as_ref().map(EarlierRun::kept_trials);
     let earlier_seconds = selected
         .earlier
         .as_ref()
@@ -133,13 +133,7 @@ fn open_journal(
         return Ok(journal);
     };
     earlier.pass_on_to(run);
-    Ok(Journal::resume(
-        store,
-        &earlier.path,
-        run,
-        earlier.kept,
-        baseline.is_some(),
-    )?)
+    Ok(earlier.into_journal(store, run, baseline.is_some())?)
 }
 
 fn run_start<'a>(run: &'a Run, runner: &Runner, trial_specs: &[TrialSpec], kept_trials: Option<usize>) -> RunStart<'a> {

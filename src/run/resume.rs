@@ -8,7 +8,7 @@ use super::plan::Plan;
 use super::trial_spec::{self, TrialSpec, by_suite, keep_with_exporters};
 use crate::record::{CaseId, CaseResult, Differences, Run, RunManifest, Status, ToolCatalogue};
 use crate::servers::{ConnectOptions, ServerPool};
-use crate::store::{RunStore, StoreError};
+use crate::store::{Journal, ResultReader, RunStore, StoreError};
 use crate::suite::Caller;
 
 #[derive(Debug, thiserror::Error)]
@@ -30,13 +30,16 @@ pub enum ResumeError {
         "the case `{test_id}`, its trials or its model have changed since that run, so it cannot be resumed; start a new one"
     )]
     CaseChanged { test_id: String },
+    #[error(transparent)]
+    Unreadable(#[from] StoreError),
 }
 
 pub(super) struct EarlierRun {
-    pub path: PathBuf,
+    path: PathBuf,
     pub run: Run,
-    /// Its results. After `keep_unfinished`, one part for each trial that need not be made again.
-    pub kept: Vec<CaseResult>,
+    results: ResultReader,
+    /// For each part of its results, the place in the new run if that trial need not be made again.
+    kept: Vec<Option<TrialPlace>>,
 }
 
 impl EarlierRun {
@@ -53,7 +56,8 @@ impl EarlierRun {
         Ok(Self {
             path,
             run: readable.run,
-            kept: readable.results,
+            results: readable.results,
+            kept: Vec::new(),
         })
     }
 
@@ -101,34 +105,48 @@ impl EarlierRun {
     pub fn keep_unfinished(&mut self, trial_specs: &mut Vec<TrialSpec>) -> Result<(), ResumeError> {
         let planned: HashMap<CaseId, TrialSpec> =
             trial_specs.iter().map(|spec| (spec.id_in(&self.run), *spec)).collect();
-        let mut finished = Vec::new();
-        for mut part in std::mem::take(&mut self.kept).into_iter().flat_map(CaseResult::parts) {
-            let Some(number) = number_of_decided_trial(&part) else {
-                continue;
-            };
-            let spec = planned.get(&trial_spec::id_in(&self.run, &part));
-            let Some(spec) = spec.filter(|spec| is_result_of(&part, spec)) else {
-                return Err(ResumeError::CaseChanged { test_id: part.test_id });
-            };
-            part.position = Some(spec.position);
-            finished.push((
-                TrialPlace {
-                    position: spec.position,
-                    number,
-                },
-                part,
-            ));
+        for result in self.results.iter() {
+            for part in result?.parts() {
+                let Some(number) = number_of_decided_trial(&part) else {
+                    self.kept.push(None);
+                    continue;
+                };
+                let spec = planned.get(&trial_spec::id_in(&self.run, &part));
+                let Some(spec) = spec.filter(|spec| is_result_of(&part, spec)) else {
+                    return Err(ResumeError::CaseChanged { test_id: part.test_id });
+                };
+                let position = spec.position;
+                self.kept.push(Some(TrialPlace { position, number }));
+            }
         }
-        let finished_places: HashSet<TrialPlace> = finished.iter().map(|(place, _)| *place).collect();
-        keep_with_exporters(trial_specs, |spec| !finished_places.contains(&TrialPlace::of(spec)));
+        let finished: HashSet<&TrialPlace> = self.kept.iter().flatten().collect();
+        keep_with_exporters(trial_specs, |spec| !finished.contains(&TrialPlace::of(spec)));
         // A finished trial that exports values runs again, and its new result takes the place of the old.
         let to_run: HashSet<TrialPlace> = trial_specs.iter().map(TrialPlace::of).collect();
-        self.kept = finished
-            .into_iter()
-            .filter(|(place, _)| !to_run.contains(place))
-            .map(|(_, part)| part)
-            .collect();
+        for place in &mut self.kept {
+            place.take_if(|place| to_run.contains(place));
+        }
         Ok(())
+    }
+
+    pub fn kept_trials(&self) -> usize {
+        self.kept.iter().flatten().count()
+    }
+
+    /// The journal of `run`, which starts with the trials that are kept.
+    pub fn into_journal(self, store: &RunStore, run: &Run, wants_outcomes: bool) -> Result<Journal, StoreError> {
+        let parts = self.results.into_results().flat_map(|result| match result {
+            Ok(result) => result.parts().into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error)],
+        });
+        let kept = parts.zip(self.kept).filter_map(|(part, place)| {
+            let placed = part.map(|part| {
+                let position = Some(place?.position);
+                Some(CaseResult { position, ..part })
+            });
+            placed.transpose()
+        });
+        Journal::resume(store, &self.path, run, kept, wants_outcomes)
     }
 
     /// Makes `run` the same run as this one, with what this had found out.

@@ -107,7 +107,7 @@ fn keep_failed(
     observer: &dyn Observer,
 ) -> Result<(), SelectionError> {
     let suite_ids: HashSet<String> = trial_specs.iter().map(|spec| spec.plan.suite.id.clone()).collect();
-    let shares_a_suite = |path: &PathBuf| match RunStore::read_head(path) {
+    let shares_a_suite = |path: &PathBuf| match RunStore::read_summary(path) {
         Ok(run) => suite_ids.iter().any(|id| run.suite_path(id).is_some()),
         Err(error) => {
             observer.warning(&RunWarning::UnreadableRun(error));
@@ -126,15 +126,14 @@ fn keep_failed(
     let mut has_failed_by_position: HashMap<usize, bool> = HashMap::new();
     for path in newest_first {
         let (run, results) = RunStore::read(&path)?;
-        let by_id: HashMap<CaseId, &CaseResult> = results
-            .iter()
-            .map(|result| (trial_spec::id_in(&run, result), result))
-            .collect();
+        let mut has_failed_by_id: HashMap<CaseId, bool> = HashMap::new();
+        for result in results.iter() {
+            let result = result?;
+            has_failed_by_id.insert(trial_spec::id_in(&run, &result), needs_another_run(&result));
+        }
         for spec in trial_specs.iter() {
-            if let Some(result) = by_id.get(&spec.id_in(&run)) {
-                has_failed_by_position
-                    .entry(spec.position)
-                    .or_insert_with(|| needs_another_run(result));
+            if let Some(has_failed) = has_failed_by_id.get(&spec.id_in(&run)) {
+                has_failed_by_position.entry(spec.position).or_insert(*has_failed);
             }
         }
         if trial_specs

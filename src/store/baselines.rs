@@ -4,15 +4,19 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::compare::Baseline;
+use super::compare::{Baseline, ComparedRun};
 use super::error::StoreError;
 use super::runs::RunStore;
 use crate::record::{Run, RunState};
 use crate::util::files;
 
-fn read(path: &Path, name: Option<&str>) -> Result<Baseline, StoreError> {
+fn read(path: &Path, name: Option<&str>) -> Result<ComparedRun<'static>, StoreError> {
     let (run, results) = RunStore::read(path)?;
-    Ok(Baseline::new(name, run, &results))
+    Ok(ComparedRun {
+        name: name.map(str::to_owned),
+        run,
+        results: Box::new(results.into_results()),
+    })
 }
 
 impl RunStore {
@@ -41,6 +45,11 @@ impl RunStore {
 
     /// The baseline of this name, or the run in this file.
     pub fn baseline(&self, wanted: &str) -> Result<Baseline, StoreError> {
+        self.open_baseline(wanted)?.into_baseline()
+    }
+
+    /// What [`Self::baseline`] reads.
+    pub fn open_baseline(&self, wanted: &str) -> Result<ComparedRun<'static>, StoreError> {
         let path = match self.find_baseline(wanted) {
             Err(_) if Path::new(wanted).is_file() => PathBuf::from(wanted),
             found => found?,
@@ -49,7 +58,7 @@ impl RunStore {
     }
 
     /// The run that [`Self::find`] finds, or else the baseline of this name.
-    pub fn run_or_baseline(&self, wanted: &str) -> Result<Baseline, StoreError> {
+    pub fn run_or_baseline(&self, wanted: &str) -> Result<ComparedRun<'static>, StoreError> {
         match self.find(wanted) {
             Ok(path) => read(&path, None),
             Err(no_such_run) => {
@@ -61,7 +70,8 @@ impl RunStore {
 
     /// Copies the run, so that the baseline outlives it. `name` has been checked as an id.
     pub fn save_baseline(&self, name: &str, from: &Path) -> Result<(Run, PathBuf), StoreError> {
-        let (run, _) = Self::read(from)?;
+        let (run, results) = Self::read(from)?;
+        results.check()?;
         if run.state != RunState::Finished || run.summary.passed + run.summary.failed == 0 {
             return Err(StoreError::UnfitAsBaseline {
                 run_id: run.short_id().to_owned(),

@@ -53,6 +53,13 @@ pub enum StoreError {
 impl UserError for StoreError {}
 
 impl StoreError {
+    pub(super) fn unreadable_run(path: &Path, cause: ReadError) -> Self {
+        Self::UnreadableRun {
+            path: path.to_owned(),
+            cause,
+        }
+    }
+
     pub(super) fn unwritable(path: &Path, cause: io::Error) -> Self {
         Self::Unwritable(WriteError::new(path, cause))
     }
@@ -77,6 +84,8 @@ pub enum ReadError {
     Content(#[from] StoredError),
     #[error(transparent)]
     Line(#[from] DamagedLine),
+    #[error("it changed while it was read; try again")]
+    Changed,
 }
 
 /// A line of a journal that is no result.

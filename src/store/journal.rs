@@ -61,7 +61,7 @@ struct AppendedLine {
 
 impl Journal {
     pub fn start(store: &RunStore, run: &Run) -> Result<Self, StoreError> {
-        Self::create(store.new_journal(run)?, run, Vec::new(), false)
+        Self::create(store.new_journal(run)?, run, std::iter::empty(), false)
     }
 
     /// Takes the place of the run's earlier files, once it holds all that is kept of them. A copy from elsewhere stays.
@@ -69,7 +69,7 @@ impl Journal {
         store: &RunStore,
         earlier: &Path,
         run: &Run,
-        kept: Vec<CaseResult>,
+        kept: impl Iterator<Item = Result<CaseResult, StoreError>>,
         wants_outcomes: bool,
     ) -> Result<Self, StoreError> {
         let path = if has_our_name(earlier) {
@@ -91,7 +91,12 @@ impl Journal {
     }
 
     /// Fills a draft first, so that an earlier journal at `path` is replaced whole or not at all.
-    fn create(path: PathBuf, run: &Run, parts: Vec<CaseResult>, wants_outcomes: bool) -> Result<Self, StoreError> {
+    fn create(
+        path: PathBuf,
+        run: &Run,
+        parts: impl Iterator<Item = Result<CaseResult, StoreError>>,
+        wants_outcomes: bool,
+    ) -> Result<Self, StoreError> {
         let draft = path.with_extension(format!("{}.new", std::process::id()));
         let opened = File::options().read(true).append(true).create_new(true).open(&draft);
         let file = opened.map_err(|cause| StoreError::unwritable(&path, cause))?;
@@ -113,10 +118,15 @@ impl Journal {
         Ok(journal)
     }
 
-    fn fill_and_place(&mut self, draft: &Path, run: &Run, parts: Vec<CaseResult>) -> Result<(), StoreError> {
+    fn fill_and_place(
+        &mut self,
+        draft: &Path,
+        run: &Run,
+        parts: impl Iterator<Item = Result<CaseResult, StoreError>>,
+    ) -> Result<(), StoreError> {
         self.append(run).map_err(|cause| self.unwritable(cause))?;
         for part in parts {
-            self.add(part)?;
+            self.add(part?)?;
         }
         fs::rename(draft, &self.path).map_err(|cause| self.unwritable(cause))
     }

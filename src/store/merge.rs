@@ -66,7 +66,7 @@ struct ShardFile {
 
 impl ShardFile {
     fn read(path: PathBuf) -> Result<Self, MergeError> {
-        let run = RunStore::read_head(&path)?;
+        let (run, results) = RunStore::read_despite_damage(&path)?.with_damage_as_errors();
         let Some(shard) = run.shard.clone() else {
             return Err(MergeError::NoShard(path));
         };
@@ -76,6 +76,8 @@ impl ShardFile {
                 run_id: run.short_id().to_owned(),
             });
         }
+        // Damage that showed only later would leave half a merged run behind.
+        results.check()?;
         Ok(Self { path, shard, run })
     }
 }
@@ -115,7 +117,7 @@ impl Shards {
         })
     }
 
-    /// A journal of the merged run with all results, of which one shard's are in memory at a time.
+    /// A journal of the merged run with all results, of which one is in memory at a time.
     pub fn journal(&self, store: &RunStore, wants_outcomes: bool) -> Result<Journal, StoreError> {
         let mut journal = Journal::start(
             store,
@@ -127,8 +129,8 @@ impl Shards {
         journal.outcomes = wants_outcomes.then(Vec::new);
         for path in &self.paths {
             let (_, parts) = RunStore::read(path)?;
-            for part in parts {
-                journal.add(part)?;
+            for part in parts.iter() {
+                journal.add(part?)?;
             }
         }
         Ok(journal)
@@ -139,7 +141,7 @@ fn find_shards(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) {
     for path in files::entries(folder) {
         if path.is_dir() && depth < MAX_DEPTH {
             find_shards(&path, depth + 1, found);
-        } else if has_extension(&path, "json") && RunStore::read_head(&path).is_ok_and(|run| run.shard.is_some()) {
+        } else if has_extension(&path, "json") && RunStore::read_summary(&path).is_ok_and(|run| run.shard.is_some()) {
             found.push(path);
         }
     }

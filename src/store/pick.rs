@@ -1,10 +1,14 @@
 //! Picks one result out of a run, and one trial out of a result.
 
+use super::error::StoreError;
+use super::reading::ResultReader;
 use crate::record::{CaseResult, Run, Trial};
 use crate::util::{UserError, text};
 
 #[derive(Debug, thiserror::Error)]
 pub enum PickError {
+    #[error(transparent)]
+    Store(#[from] StoreError),
     #[error("that run has no case `{wanted}`; {}", text::suggest(wanted, known.iter().map(String::as_str)))]
     UnknownCase { wanted: String, known: Vec<String> },
     #[error("that run has {}; pick one with SUITE/ID or --model", names.join(", "))]
@@ -20,26 +24,34 @@ impl UserError for PickError {}
 /// `case` is an id, or SUITE/ID.
 pub fn pick_result(
     run: &Run,
-    mut results: Vec<CaseResult>,
+    results: &ResultReader,
     case: &str,
     model: Option<&str>,
 ) -> Result<CaseResult, PickError> {
-    let known = results.iter().map(|result| result.test_id.clone()).collect();
-    results.retain(|result| result.test_id == case || format!("{}/{}", result.suite_id, result.test_id) == case);
-    if results.is_empty() {
-        return Err(PickError::UnknownCase {
+    let mut known = Vec::new();
+    let mut names = Vec::new();
+    let mut picked = None;
+    let mut fitting = 0;
+    for result in results.iter() {
+        let result = result?;
+        if result.test_id != case && format!("{}/{}", result.suite_id, result.test_id) != case {
+            known.push(result.test_id);
+            continue;
+        }
+        names.push(run.name_of(&result));
+        if model.is_none() || result.model.as_deref() == model {
+            fitting += 1;
+            picked = Some(result);
+        }
+    }
+    match picked {
+        Some(result) if fitting == 1 => Ok(result),
+        _ if names.is_empty() => Err(PickError::UnknownCase {
             wanted: case.to_owned(),
             known,
-        });
+        }),
+        _ => Err(PickError::WhichResult { names }),
     }
-    let names = results.iter().map(|result| run.name_of(result)).collect();
-    if model.is_some() {
-        results.retain(|result| result.model.as_deref() == model);
-    }
-    if results.len() != 1 {
-        return Err(PickError::WhichResult { names });
-    }
-    Ok(results.remove(0))
 }
 
 /// Without a `number`, it is the only trial, or else the first that `is_preferred`.

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::error::{ReadError, StoreError};
-use super::reading::{self, Extent, Readable, has_extension};
-use crate::record::{CaseResult, Run};
+use super::error::StoreError;
+use super::reading::{self, Extent, Readable, ResultReader, has_extension};
+use crate::record::Run;
 use crate::util::{files, text};
 
 /// The endings of all files that belong to one run.
@@ -149,36 +149,38 @@ impl RunStore {
         }
     }
 
-    pub fn open(&self, wanted: &str) -> Result<(Run, Vec<CaseResult>), StoreError> {
+    pub fn open(&self, wanted: &str) -> Result<(Run, ResultReader), StoreError> {
         Self::read(&self.find(wanted)?)
     }
 
-    /// A run without its cases. Damage to them is among its errors, since its counts then leave something out.
+    /// [`Self::read_head`] for a caller that has no use for the manifest's lists of cases, which may then be empty.
+    pub fn read_summary(path: &Path) -> Result<Run, StoreError> {
+        Self::read_without_results(path, Extent::Summary)
+    }
+
+    /// A run without its results. Damaged lines of a journal are among its errors, as its counts leave them out.
     pub fn read_head(path: &Path) -> Result<Run, StoreError> {
-        let readable = reading::read(path, Extent::Head).map_err(|cause| unreadable(path, cause))?;
+        Self::read_without_results(path, Extent::Head)
+    }
+
+    fn read_without_results(path: &Path, extent: Extent) -> Result<Run, StoreError> {
+        let readable = reading::read(path, extent).map_err(|cause| StoreError::unreadable_run(path, cause))?;
         let (run, _) = readable.with_damage_as_errors();
         Ok(run)
     }
 
-    /// A run, unless any of it is damaged.
-    pub fn read(path: &Path) -> Result<(Run, Vec<CaseResult>), StoreError> {
+    /// A run, unless its journal has a damaged line.
+    pub fn read(path: &Path) -> Result<(Run, ResultReader), StoreError> {
         let Readable { run, results, damage } = Self::read_despite_damage(path)?;
         match damage.into_iter().next() {
-            Some(line) => Err(unreadable(path, line.into())),
+            Some(line) => Err(StoreError::unreadable_run(path, line.into())),
             None => Ok((run, results)),
         }
     }
 
     /// As much of a run as can be read, for a caller that reports the damage.
     pub fn read_despite_damage(path: &Path) -> Result<Readable, StoreError> {
-        reading::read(path, Extent::Whole).map_err(|cause| unreadable(path, cause))
-    }
-}
-
-fn unreadable(path: &Path, cause: ReadError) -> StoreError {
-    StoreError::UnreadableRun {
-        path: path.to_owned(),
-        cause,
+        reading::read(path, Extent::Whole).map_err(|cause| StoreError::unreadable_run(path, cause))
     }
 }
 
@@ -194,8 +196,15 @@ fn is_run_file(path: &Path) -> bool {
     has_extension(path, "json") || is_journal && !path.with_extension("json").exists()
 }
 
-/// When a run started, which its file says within the first few lines.
 fn start_of(path: &Path) -> Option<Timestamp> {
+    start_in_first_lines(path).or_else(|| {
+        let run = RunStore::read_summary(path).ok()?;
+        (!run.run_id.is_empty()).then_some(run.timestamp)
+    })
+}
+
+/// It is there unless the file's keys have been put in another order.
+fn start_in_first_lines(path: &Path) -> Option<Timestamp> {
     let mut head = Vec::new();
     fs::File::open(path).ok()?.take(512).read_to_end(&mut head).ok()?;
     let head = String::from_utf8_lossy(&head);

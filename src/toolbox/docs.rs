@@ -1,6 +1,7 @@
 //! Gathers what a server's manual is made of: what it offers, and examples from stored runs.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use super::recording::Recording;
 use crate::mcp::McpError;
@@ -45,23 +46,26 @@ impl ManualMaterial {
 
     fn add_examples(&mut self, store: &RunStore, connection: &Connection) {
         for path in store.files().iter().take(RUNS_SEARCHED) {
-            let (run, mut results) = match RunStore::read(path) {
-                Ok(stored) => stored,
-                Err(error) => {
-                    self.unreadable_runs.push(error);
-                    continue;
-                }
-            };
-            if !self.is_only_server_of(&run, connection) {
-                continue;
+            if let Err(error) = self.add_examples_of_run(path, connection) {
+                self.unreadable_runs.push(error);
             }
-            results.retain(|result| result.success);
-            for step in Recording::of_run(&run, &results).steps {
+        }
+    }
+
+    fn add_examples_of_run(&mut self, path: &Path, connection: &Connection) -> Result<(), StoreError> {
+        let (run, mut results) = RunStore::read(path)?;
+        if !self.is_only_server_of(&run, connection) {
+            return Ok(());
+        }
+        results.retain(|result| result.success)?;
+        for result in results.iter() {
+            for step in Recording::steps_of(&result?) {
                 if self.is_example(&step, connection) {
                     self.examples.entry(step.subject().to_owned()).or_insert(step);
                 }
             }
         }
+        Ok(())
     }
 
     fn is_only_server_of(&self, run: &Run, connection: &Connection) -> bool {

@@ -25,12 +25,12 @@ impl Api {
         }
     }
 
-    /// Only a POST has a `body`.
-    pub async fn answer(&self, path: &str, body: Option<&Value>) -> Result<Value, ApiError> {
+    /// Gives JSON. Only a POST has a `body`.
+    pub async fn answer(&self, path: &str, body: Option<&Value>) -> Result<String, ApiError> {
         let segments: Vec<&str> = path.split('/').collect();
-        match (&segments[..], body) {
+        let answer = match (&segments[..], body) {
             (["runs"], None) => Ok(self.runs.list()),
-            (["runs", id], None) => self.runs.run(id),
+            (["runs", id], None) => return self.runs.run(id),
             (["runs", id, "case"], Some(body)) => self.runs.case(id, body),
             (["runs", id, "history"], Some(body)) => self.runs.case_history(id, body),
             (["runs", id, "label"], Some(body)) => self.runs.label(id, body),
@@ -43,6 +43,7 @@ impl Api {
             (["stop"], Some(_)) => Ok(self.launcher.stop()),
             (["tools"], Some(body)) => self.servers.ask(body).await,
             _ => Err(ApiError::NotFound),
-        }
+        };
+        Ok(answer?.to_string())
     }
 }

@@ -23,27 +23,34 @@ pub struct Question<'a> {
 
 impl Question<'_> {
     /// Each agent of a matrix has a history of its own. Otherwise another agent is one more change.
-    fn case_in<'a>(&self, run: &Run, cases: &'a [CaseEntry]) -> Option<&'a CaseEntry> {
+    fn case_in(&self, run: &Run, cases: Vec<CaseEntry>) -> Option<CaseEntry> {
         let is_matrix = !self.run.agents.is_empty() || !run.agents.is_empty();
-        cases.iter().find(|case| {
-            let is_same_case = case.suite_id == self.case.suite_id && case.test_id == self.case.test_id;
-            is_same_case && (!is_matrix || case.model == self.case.model)
-        })
+        cases
+            .into_iter()
+            .find(|case| !is_matrix || case.model == self.case.model)
     }
 }
 
 struct Entry<'a> {
     id: &'a str,
-    occasion: Occasion<'a>,
+    run: &'a Run,
+    case: CaseEntry,
 }
 
 impl Entry<'_> {
+    fn occasion(&self) -> Occasion<'_> {
+        Occasion {
+            run: self.run,
+            case: &self.case,
+        }
+    }
+
     fn is(&self, status: Status) -> bool {
-        self.occasion.case.status == status
+        self.case.status == status
     }
 
     fn describe(&self, earlier: Option<&Self>) -> Value {
-        let Occasion { run, case } = self.occasion;
+        let Occasion { run, case } = self.occasion();
         json!({
             "run": self.id,
             "timestamp": run.timestamp,
@@ -58,7 +65,7 @@ impl Entry<'_> {
             "stale": case.is_stale,
             "discarded": case.discarded,
             "judged_again": run.judged_from.is_some(),
-            "changes": earlier.map(|earlier| Changes::between(earlier.occasion, self.occasion)),
+            "changes": earlier.map(|earlier| Changes::between(earlier.occasion(), self.occasion())),
         })
     }
 }
@@ -98,13 +105,13 @@ impl<'a> Search<'a> {
                 continue;
             }
             searched += 1;
-            let cases = listed.cases();
+            let cases = listed.entries_of(suite_id, &question.case.test_id);
             search.unreadable += usize::from(cases.is_none() || head.is_damaged);
             if let Some(case) = question.case_in(run, cases.unwrap_or_default()) {
-                let occasion = Occasion { run, case };
                 search.entries.push(Entry {
                     id: &listed.file.id,
-                    occasion,
+                    run,
+                    case,
                 });
             }
         }
@@ -156,8 +163,8 @@ fn onset(entries: &[Entry]) -> Option<Value> {
     let first_failure = series.iter().find(|entry| entry.is(Status::Failed))?;
     let last_pass = last_pass.map(|index| &entries[index]);
     let recovery = entries[last_failure..].iter().find(|entry| entry.is(Status::Passed));
-    let changes = last_pass.map(|entry| Changes::between(entry.occasion, first_failure.occasion));
-    let case = first_failure.occasion.case;
+    let changes = last_pass.map(|entry| Changes::between(entry.occasion(), first_failure.occasion()));
+    let case = &first_failure.case;
     Some(json!({
         "first_failure": first_failure.id,
         "failures": series.iter().filter(|entry| entry.is(Status::Failed)).count(),

@@ -62,7 +62,7 @@ impl Changes {
                 .push("The tools cannot be compared, since one of the runs has no list of them.");
             return;
         }
-        let comparison = Comparison::of(&Baseline::new(None, before.clone(), &[]), after, &[]);
+        let comparison = Comparison::of(&Baseline::new(None, before.clone(), Vec::new()), after, &[]);
         for change in &comparison.tool_changes {
             let breaking = if change.breaking { " (breaking)" } else { "" };
             self.add(Area::Tools, format!("`{}`: {}{breaking}", change.tool, change.change));
@@ -106,7 +106,7 @@ impl Changes {
             if difference.suite_id.take().is_some_and(|id| id != case.suite_id) {
                 continue;
             }
-            let Some(area) = area_of(&difference.item, case) else {
+            let Some(area) = area_of(&difference.item) else {
                 continue;
             };
             // Which roles and prompts a run uses depends on its other cases too.
@@ -125,6 +125,12 @@ impl Changes {
 
     /// What the results tell of this one case, where the manifest speaks of all.
     fn add_case(&mut self, before: &CaseEntry, after: &CaseEntry) {
+        if let (Some(then), Some(now)) = (&before.definition, &after.definition)
+            && then != now
+        {
+            let test_id = after.test_id.clone();
+            self.add(Area::Suite, format!("{} changed", ManifestItem::Case { test_id }));
+        }
         if let (Some(then), Some(now)) = (&before.model, &after.model)
             && then != now
         {
@@ -144,11 +150,11 @@ impl Changes {
     }
 }
 
-/// `None` for what belongs to other cases, or is told better from elsewhere.
-fn area_of(item: &ManifestItem, case: &CaseEntry) -> Option<Area> {
+/// `None` for what is told better from elsewhere.
+fn area_of(item: &ManifestItem) -> Option<Area> {
     match item {
-        ManifestItem::Case { test_id } => (*test_id == case.test_id).then_some(Area::Suite),
         ManifestItem::Suite { .. }
+        | ManifestItem::Case { .. }
         | ManifestItem::Trials { .. }
         | ManifestItem::MinPassRate { .. }
         | ManifestItem::Tool { .. }

@@ -58,7 +58,7 @@ async fn answer(api: Rc<Api>, mut request: ApiRequest) {
         () = request.reply.closed() => return,
     };
     let response = match answered {
-        Ok(value) => axum::Json(value).into_response(),
+        Ok(json) => ([(header::CONTENT_TYPE, "application/json")], json).into_response(),
         Err(error @ ApiError::NotFound) => refusal(StatusCode::NOT_FOUND, error),
         Err(error) => refusal(StatusCode::BAD_REQUEST, error),
     };

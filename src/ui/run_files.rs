@@ -2,13 +2,14 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::SystemTime;
 
 use super::error::ApiError;
 use crate::record::{CaseResult, Run, Status, Tally};
-use crate::store::{Journal, RunStore, StoreError};
+use crate::store::{Journal, ResultPlace, ResultReader, RunStore, StoreError};
 use crate::util::text;
 
 /// Enough for a comparison.
@@ -43,6 +44,13 @@ impl RunFile {
         let has_trials_to_come = (1..result.planned()).contains(&result.trials.len()) && result.cut_off != Some(true);
         self.is_live && has_trials_to_come && matches!(result.status, Status::Skipped | Status::Error)
     }
+
+    fn with_progress(&self, mut result: CaseResult) -> CaseResult {
+        if self.is_running(&result) {
+            result.message = format!("{} of its {} trials done so far", result.trials.len(), result.planned());
+        }
+        result
+    }
 }
 
 /// A run without its results.
@@ -55,34 +63,67 @@ pub struct RunHead {
     pub is_damaged: bool,
 }
 
+/// A run whose file is open. Its results are read when they are asked for.
 pub struct LoadedRun {
     pub file: RunFile,
     pub head: RunHead,
-    pub results: Vec<CaseResult>,
+    results: ResultReader,
+    /// The hash of each result's name.
+    names: Vec<u64>,
 }
 
 impl LoadedRun {
     fn read(file: RunFile) -> Result<Self, StoreError> {
         let readable = RunStore::read_despite_damage(&file.path)?;
         let is_damaged = !readable.damage.is_empty();
-        let (mut run, mut results) = readable.with_damage_as_errors();
+        let (mut run, results) = readable.with_damage_as_errors();
         let mut running = 0;
-        for result in results.iter_mut().filter(|result| file.is_running(result)) {
-            running += 1;
-            let count = match result.status {
-                Status::Error => &mut run.summary.error,
-                _ => &mut run.summary.skipped,
-            };
-            *count = count.saturating_sub(1);
-            result.message = format!("{} of its {} trials done so far", result.trials.len(), result.planned());
+        let mut names = Vec::new();
+        for result in results.iter() {
+            let result = result?;
+            names.push(hash_of(run.name_of(&result)));
+            if file.is_running(&result) {
+                running += 1;
+                let count = match result.status {
+                    Status::Error => &mut run.summary.error,
+                    _ => &mut run.summary.skipped,
+                };
+                *count = count.saturating_sub(1);
+            }
         }
         let head = RunHead {
             run,
             running,
             is_damaged,
         };
-        Ok(Self { file, head, results })
+        Ok(Self {
+            file,
+            head,
+            results,
+            names,
+        })
     }
+
+    pub fn results(&self) -> impl Iterator<Item = Result<CaseResult, StoreError>> {
+        self.results.iter().map(|result| Ok(self.file.with_progress(result?)))
+    }
+
+    pub fn result_named(&self, name: &str) -> Result<CaseResult, ApiError> {
+        let wanted = hash_of(name);
+        let places = self.results.places().iter().zip(&self.names);
+        for (place, _) in places.filter(|(_, hash)| **hash == wanted) {
+            let result = self.results.at(place)?;
+            if self.head.run.name_of(&result) == name {
+                return Ok(self.file.with_progress(result));
+            }
+        }
+        Err(ApiError::NotFound)
+    }
+}
+
+/// Stands for a name, of which a run may have very many.
+fn hash_of(name: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(name)
 }
 
 /// What the history of a case needs of one result.
@@ -91,6 +132,7 @@ pub struct CaseEntry {
     pub suite_id: String,
     pub test_id: String,
     pub model: Option<String>,
+    pub definition: Option<String>,
     pub status: Status,
     pub is_running: bool,
     pub is_replayed: bool,
@@ -103,14 +145,15 @@ pub struct CaseEntry {
 }
 
 impl CaseEntry {
-    pub fn of(loaded: &LoadedRun, result: &CaseResult) -> Self {
+    pub fn of(file: &RunFile, run: &Run, result: &CaseResult) -> Self {
         Self {
-            name: loaded.head.run.name_of(result),
+            name: run.name_of(result),
             suite_id: result.suite_id.clone(),
             test_id: result.test_id.clone(),
             model: result.model.clone(),
+            definition: result.definition.clone(),
             status: result.status,
-            is_running: loaded.file.is_running(result),
+            is_running: file.is_running(result),
             is_replayed: result.replayed,
             is_stale: result.is_stale(),
             discarded: result.discards(),
@@ -126,7 +169,8 @@ impl CaseEntry {
 pub struct ListedRun {
     pub file: RunFile,
     pub head: Result<RunHead, StoreError>,
-    cases: OnceCell<Option<Vec<CaseEntry>>>,
+    /// Where each result is, after the hash of its suite and case.
+    places: OnceCell<Option<Vec<(u64, ResultPlace)>>>,
 }
 
 impl ListedRun {
@@ -135,7 +179,7 @@ impl ListedRun {
         let head = if is_journal {
             LoadedRun::read(file.clone()).map(|loaded| loaded.head)
         } else {
-            RunStore::read_head(&file.path).map(|run| RunHead {
+            RunStore::read_summary(&file.path).map(|run| RunHead {
                 run,
                 running: 0,
                 is_damaged: false,
@@ -144,23 +188,33 @@ impl ListedRun {
         Self {
             file,
             head,
-            cases: OnceCell::new(),
+            places: OnceCell::new(),
         }
     }
 
-    /// `None` if they cannot be read.
-    pub fn cases(&self) -> Option<&[CaseEntry]> {
-        let read = || {
-            let loaded = LoadedRun::read(self.file.clone()).ok()?;
-            Some(
-                loaded
-                    .results
-                    .iter()
-                    .map(|result| CaseEntry::of(&loaded, result))
-                    .collect(),
-            )
-        };
-        self.cases.get_or_init(read).as_deref()
+    /// One for each agent that played the case. `None` if the run's results cannot be read.
+    pub fn entries_of(&self, suite_id: &str, test_id: &str) -> Option<Vec<CaseEntry>> {
+        let run = &self.head.as_ref().ok()?.run;
+        let places = self.places.get_or_init(|| self.read_places().ok()).as_ref()?;
+        let wanted = hash_of((suite_id, test_id));
+        let mut entries = Vec::new();
+        for (_, place) in places.iter().filter(|(hash, _)| *hash == wanted) {
+            let result = self.file.with_progress(place.read_in(&self.file.path).ok()?);
+            if result.suite_id == suite_id && result.test_id == test_id {
+                entries.push(CaseEntry::of(&self.file, run, &result));
+            }
+        }
+        Some(entries)
+    }
+
+    fn read_places(&self) -> Result<Vec<(u64, ResultPlace)>, StoreError> {
+        let results = RunStore::read_despite_damage(&self.file.path)?.results;
+        let mut places = Vec::with_capacity(results.places().len());
+        for place in results.places() {
+            let result = results.at(place)?;
+            places.push((hash_of((&result.suite_id, &result.test_id)), place.clone()));
+        }
+        Ok(places)
     }
 }
 

@@ -15,7 +15,6 @@ use crate::cli::signals;
 use crate::report::style::{DIM, paint};
 use crate::report::{mxcp, style};
 use crate::run::dry_run;
-use crate::store::RunStore;
 use crate::suite::ScanMode;
 use crate::suite::file::Problems;
 use crate::util::{UserError, secrets, text};
@@ -61,11 +60,11 @@ pub async fn test(test: Test, output: Output) -> Outcome {
 async fn test_as_mxcp(test: Test) -> Outcome {
     let is_one_endpoint = test.named_endpoint().is_some();
     let finished = run_once(test.into_invocation()?, Output { json: true }).await?;
-    let results = match &finished.path {
-        Some(path) => RunStore::read(path)?.1,
-        None => Vec::new(),
-    };
-    style::json(&mxcp::document(&results, finished.code, is_one_endpoint));
+    style::json(&mxcp::document(
+        finished.path.as_deref(),
+        finished.code,
+        is_one_endpoint,
+    )?);
     Ok(finished.code)
 }
 

@@ -54,7 +54,7 @@ pub fn without(words: &[String], switches: &[&str], options: &[&str]) -> Vec<Str
 
 /// The words of the earlier run, with this invocation's flags laid over them.
 pub fn of_earlier(wanted: &str, store: &RunStore) -> Result<Vec<String>, StoredWordsError> {
-    let run = RunStore::read_head(&store.find(wanted)?)?;
+    let run = RunStore::read_summary(&store.find(wanted)?)?;
     if run.arguments.is_empty() || has_redacted_word(&run.arguments) {
         return Err(StoredWordsError::LineIncomplete {
             run_id: run.short_id().to_owned(),
@@ -71,7 +71,7 @@ pub fn of_earlier(wanted: &str, store: &RunStore) -> Result<Vec<String>, StoredW
 
 /// The words, and the flags that narrowed the checks of the resumed run where the words do not give them anew.
 pub fn with_checks_of(resumed: &str, words: &[String], store: &RunStore) -> Result<Vec<String>, StoredWordsError> {
-    let run = RunStore::read_head(&store.find(resumed)?)?;
+    let run = RunStore::read_summary(&store.find(resumed)?)?;
     let mut words = words.to_vec();
     for flag in CHECK_SELECTION {
         if !values_of(flag, &words).is_empty() {

@@ -46,7 +46,8 @@ impl StepRunner<'_> {
         // `mcp-t clean` may have taken it.
         if let Some(earlier) = earlier.filter(|earlier| store.find(&earlier.run_id).is_ok()) {
             if earlier.is_settled {
-                return Ok(store.open(&earlier.run_id)?);
+                let (run, results) = store.open(&earlier.run_id)?;
+                return Ok((run, results.iter().collect::<Result<_, _>>()?));
             }
             config.selection.resume = Some(earlier.run_id);
         }
@@ -62,6 +63,7 @@ impl StepRunner<'_> {
             Err(error) => return Err(error.into()),
         };
         let (run, results) = RunStore::read(&path)?;
+        let results = results.iter().collect::<Result<Vec<_>, _>>()?;
         check_is_usable(&run, &results)?;
         let settled = StepRun {
             run_id: run.run_id.clone(),

@@ -14,7 +14,8 @@ pub struct Overview<'a> {
     run: &'a Run,
     rows: Spool,
     matrix: Matrix<'a>,
-    trials: Sheet,
+    /// The rows of the table of trials, once there is one.
+    trials: Option<Spool>,
 }
 
 impl<'a> Overview<'a> {
@@ -23,12 +24,16 @@ impl<'a> Overview<'a> {
             run,
             rows: Spool::new(),
             matrix: Matrix::new(run),
-            trials: Sheet::trials(),
+            trials: None,
         }
     }
 
     pub fn add(&mut self, result: &CaseResult) -> io::Result<()> {
-        self.trials.add_trials(self.run, result);
+        let mut trials = Sheet::trials();
+        trials.add_trials(self.run, result);
+        if !trials.rows.is_empty() {
+            write_rows(self.trials.get_or_insert_with(Spool::new), &trials)?;
+        }
         self.matrix.add(result);
         let cells = [
             inline(&self.run.name_of(result)),
@@ -44,7 +49,11 @@ impl<'a> Overview<'a> {
         table_head(out, &["Case", "Status", "Time", "Detail"])?;
         self.rows.copy_to(out)?;
         write_matrix(out, &self.matrix)?;
-        write_sheet(out, &self.trials)?;
+        if let Some(rows) = self.trials {
+            writeln!(out)?;
+            table_head(out, &Sheet::trials().head)?;
+            rows.copy_to(out)?;
+        }
         write_sheet(out, &Sheet::models(self.run))?;
         write_sheet(out, &Sheet::tools(self.run))?;
         if let Some(changes) = &self.run.comparison {
@@ -140,6 +149,10 @@ fn write_sheet(out: &mut dyn Write, sheet: &Sheet) -> io::Result<()> {
     }
     writeln!(out)?;
     table_head(out, &sheet.head)?;
+    write_rows(out, sheet)
+}
+
+fn write_rows(out: &mut dyn Write, sheet: &Sheet) -> io::Result<()> {
     for row in &sheet.rows {
         let cells: Vec<String> = row.iter().map(|cell| inline(cell)).collect();
         table_row(out, &cells)?;

@@ -75,7 +75,8 @@ impl<'a> History<'a> {
             return Ok(());
         }
         let (_, results) = RunStore::read(path)?;
-        for result in results {
+        for result in results.iter() {
+            let result = result?;
             if suites.contains(&result.suite_id.as_str()) {
                 self.add_result(&result, head.judges.len().max(1));
             }

@@ -1,6 +1,6 @@
 //! From a stored run to a new one with the same transcripts.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -12,12 +12,12 @@ use tokio_util::sync::CancellationToken;
 use super::criteria::{Criteria, needs_judge};
 use super::panel::JudgePanel;
 use crate::llm::{ModelName, Models};
-use crate::record::{CaseResult, Event, Role, Run, RunState};
+use crate::record::{CaseResult, Event, Role, Run, RunState, Trial};
 use crate::run::config::ModelLimits;
 use crate::run::manifest;
 use crate::run::observer::{Observer, RunStart};
 use crate::run::outcome::RunOutcome;
-use crate::store::{Journal, RunStore};
+use crate::store::{Journal, ResultReader, RunStore, StoreError};
 use crate::suite;
 use crate::suite::Suite;
 use crate::suite::file::{Problems, Variables};
@@ -50,6 +50,8 @@ enum RejudgeError {
     UnknownCase { wanted: String, known: Vec<String> },
     #[error("that run has no conversation to judge")]
     NoConversation,
+    #[error(transparent)]
+    Store(#[from] StoreError),
 }
 
 impl UserError for RejudgeError {}
@@ -71,21 +73,27 @@ pub async fn rejudge(
     } else {
         Criteria::Given(&config.criteria)
     };
-    for result in &mut results {
-        criteria.apply(result, config.judge_failures)?;
+    let with_criteria = |result: Result<CaseResult, StoreError>| -> Result<CaseResult, Problems> {
+        let mut result = result?;
+        criteria.apply(&mut result, config.judge_failures)?;
+        Ok(result)
+    };
+    // Every mistake in the criteria is found before a judge is paid.
+    let mut suite_ids = BTreeSet::new();
+    let mut transcripts = 0;
+    let is_judged = |trial: &&Trial| needs_judge(trial) || config.judge_failures && trial.failed_before_judge();
+    for result in results.iter().map(with_criteria) {
+        let result = result?;
+        transcripts += result.trials.iter().filter(is_judged).count();
+        suite_ids.insert(result.suite_id);
     }
     let models = config.model_limits.models();
-    let panels = open_panels(&config, &earlier, &results, &suites, &models, &environment)?;
+    let panels = open_panels(&config, &earlier, suite_ids, &suites, &models, &environment)?;
     let was_unfinished = matches!(earlier.state, RunState::Unfinished | RunState::Interrupted);
     let mut run = successor_of(earlier, &panels);
     let mut journal = Journal::start(&config.store, &run)?;
 
-    let transcripts = results
-        .iter()
-        .flat_map(|result| &result.trials)
-        .filter(|trial| needs_judge(trial) || config.judge_failures && trial.failed_before_judge())
-        .count();
-    let start = RunStart::new(&run, results.len(), config.jobs);
+    let start = RunStart::new(&run, results.places().len(), config.jobs);
     observer.run_started(&RunStart {
         transcripts_to_judge: Some(transcripts),
         ..start
@@ -107,10 +115,10 @@ pub async fn rejudge(
         observer.case_finished(&name, &result);
         Some(result)
     };
-    let mut judged = stream::iter(results.into_iter().enumerate())
-        .map(judge)
+    let mut judged = stream::iter(results.iter().map(with_criteria).enumerate())
+        .map(async |(position, result)| Ok::<_, Problems>(judge((position, result?)).await))
         .buffer_unordered(config.jobs);
-    while let Some(Some(result)) = judged.next().await {
+    while let Some(Some(result)) = judged.next().await.transpose()? {
         journal.add(result)?;
     }
     drop(judged);
@@ -123,21 +131,21 @@ pub async fn rejudge(
     Ok(RunOutcome::store(run, journal, None)?)
 }
 
-fn choose_results(config: &RejudgeConfig, results: &mut Vec<CaseResult>) -> Result<(), RejudgeError> {
-    let known: Vec<String> = results.iter().map(|result| result.test_id.clone()).collect();
+fn choose_results(config: &RejudgeConfig, results: &mut ResultReader) -> Result<(), RejudgeError> {
+    let mut known = Vec::new();
+    let mut has_conversation = false;
+    results.retain(|result| {
+        known.push(result.test_id.clone());
+        let is_chosen = config.cases.is_empty() || config.cases.contains(&result.test_id);
+        has_conversation |= is_chosen && result.trials.iter().any(|trial| !trial.turns.is_empty());
+        is_chosen
+    })?;
     if let Some(wanted) = config.cases.iter().find(|wanted| !known.contains(wanted)) {
         return Err(RejudgeError::UnknownCase {
             wanted: wanted.clone(),
             known,
         });
     }
-    if !config.cases.is_empty() {
-        results.retain(|result| config.cases.contains(&result.test_id));
-    }
-    let has_conversation = results
-        .iter()
-        .flat_map(|result| &result.trials)
-        .any(|trial| !trial.turns.is_empty());
     if has_conversation || config.explain {
         Ok(())
     } else {
@@ -182,27 +190,21 @@ fn current_suites(
 fn open_panels(
     config: &RejudgeConfig,
     earlier: &Run,
-    results: &[CaseResult],
+    suite_ids: BTreeSet<String>,
     suites: &HashMap<String, Suite>,
     models: &Rc<Models>,
     environment: &Environment,
 ) -> Result<Panels, Problems> {
     let earlier_judges = judges_of(earlier);
     let mut panels = Panels::new();
-    for result in results {
-        if panels.contains_key(&result.suite_id) {
-            continue;
-        }
+    for suite_id in suite_ids {
         let of_suite = suites
-            .get(&result.suite_id)
+            .get(&suite_id)
             .map(|suite| suite.models.clone())
             .unwrap_or_default();
         let is_named = !config.judges.is_empty() || of_suite[Role::Judge].model.is_some();
         let judges = if is_named { &config.judges } else { &earlier_judges };
-        panels.insert(
-            result.suite_id.clone(),
-            JudgePanel::open(judges, of_suite, models, environment)?,
-        );
+        panels.insert(suite_id, JudgePanel::open(judges, of_suite, models, environment)?);
     }
     Ok(panels)
 }

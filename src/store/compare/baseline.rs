@@ -11,14 +11,18 @@ pub struct Baseline {
     pub name: Option<String>,
     pub run: Run,
     pub outcomes: Vec<CaseOutcome>,
+    /// Of its results.
+    pub(super) suite_ids: BTreeSet<String>,
 }
 
 impl Baseline {
-    pub fn new(name: Option<&str>, run: Run, results: &[CaseResult]) -> Self {
+    pub fn new(name: Option<String>, run: Run, outcomes: Vec<CaseOutcome>) -> Self {
+        let suite_ids: BTreeSet<&String> = outcomes.iter().map(|case| &case.suite_id).collect();
         Self {
-            name: name.map(str::to_owned),
+            name,
             run,
-            outcomes: results.iter().map(CaseOutcome::of).collect(),
+            suite_ids: suite_ids.into_iter().cloned().collect(),
+            outcomes,
         }
     }
 
@@ -31,7 +35,7 @@ impl Baseline {
     /// Refuses a baseline that has none of the run's suites, against which nothing could regress.
     pub fn check_suites_of(&self, run: &Run) -> Result<(), StoreError> {
         let ours: BTreeSet<&String> = run.suites().iter().map(|suite| &suite.suite_id).collect();
-        let theirs: BTreeSet<&String> = self.outcomes.iter().map(|case| &case.suite_id).collect();
+        let theirs: BTreeSet<&String> = self.suite_ids.iter().collect();
         if !ours.is_disjoint(&theirs) {
             return Ok(());
         }

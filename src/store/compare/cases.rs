@@ -78,9 +78,17 @@ fn missing_case(case: &CaseOutcome) -> Change {
 }
 
 /// What pairs a case with itself in the other run. Two runs with one agent each compare those agents.
-fn key(case: &CaseOutcome, is_matrix: bool) -> (&str, &str, Option<&str>) {
+pub(super) fn key(case: &CaseOutcome, is_matrix: bool) -> (&str, &str, Option<&str>) {
     let model = if is_matrix { case.model.as_deref() } else { None };
     (&case.suite_id, &case.test_id, model)
+}
+
+/// Whether the case would only add one to `compared` and to `unchanged`.
+pub(super) fn passes_as_before(before: &CaseOutcome, after: &CaseOutcome) -> bool {
+    before.is_certain_pass()
+        && after.is_certain_pass()
+        && before.tally.share() == after.tally.share()
+        && !after.is_edited_since(before)
 }
 
 impl Comparison {

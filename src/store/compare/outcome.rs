@@ -96,6 +96,11 @@ impl CaseOutcome {
         self.status != Status::Skipped && self.tally.share().of > 0
     }
 
+    /// Whether it passed with no live model, so that chance had no part in it.
+    pub(super) fn is_certain_pass(&self) -> bool {
+        self.status == Status::Passed && self.has_verdict() && !self.is_stochastic
+    }
+
     /// Whether this is the same case as `later`, and failed in every way in which that does.
     pub(super) fn forgives(&self, later: &Self) -> bool {
         let is_same_case = self.test_id == later.test_id && self.suite_id == later.suite_id;

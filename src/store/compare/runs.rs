@@ -35,17 +35,7 @@ impl Comparison {
                 .warnings
                 .push(format!("the run stopped before {cases}, which could hide a regression"));
         }
-        let is_matrix = !earlier.agents.is_empty() || !run.agents.is_empty();
-        comparison.add_cases(&baseline.outcomes, outcomes, is_matrix);
-        comparison
-    }
-
-    /// Of two runs that the user picked.
-    pub fn of_stored(before: &Baseline, after: &Baseline) -> Self {
-        let mut comparison = Self::of(before, &after.run, &after.outcomes);
-        if before.run.run_id == after.run.run_id {
-            comparison.warnings.push("both sides are the same run".to_owned());
-        }
+        comparison.add_cases(&baseline.outcomes, outcomes, is_matrix(earlier, run));
         comparison
     }
 
@@ -59,6 +49,10 @@ impl Comparison {
             2
         }
     }
+}
+
+pub(super) fn is_matrix(before: &Run, after: &Run) -> bool {
+    !before.agents.is_empty() || !after.agents.is_empty()
 }
 
 fn text_changes(before: &Run, after: &Run) -> Vec<TextChange> {

@@ -58,9 +58,9 @@ pub struct SuiteCoverage {
 impl CoverageRequest<'_> {
     pub async fn measure(&self) -> Result<SuiteCoverage, Problems> {
         let (run, mut results) = RunStore::read(&self.last_run()?)?;
-        results.retain(|result| result.suite_id == self.suite.id);
+        results.retain(|result| result.suite_id == self.suite.id)?;
         let inventory = ServerInventory::of(self.server, &self.caller, self.variables).await?;
-        let coverage = Coverage::of(&inventory, &results);
+        let coverage = Coverage::of(&inventory, &results)?;
         let Some(percent) = coverage.percent() else {
             return Err(CoverageError::NothingOffered {
                 server: self.server.name.clone(),
@@ -69,7 +69,7 @@ impl CoverageRequest<'_> {
         };
         Ok(SuiteCoverage {
             run,
-            cases_run: results.len(),
+            cases_run: results.places().len(),
             coverage,
             percent,
             inventory,
@@ -78,7 +78,7 @@ impl CoverageRequest<'_> {
 
     fn last_run(&self) -> Result<PathBuf, Problem> {
         for path in self.store.files() {
-            match RunStore::read_head(&path) {
+            match RunStore::read_summary(&path) {
                 Ok(run) if self.is_wanted(&run) => return Ok(path),
                 Ok(_) => {}
                 Err(error) => (self.on_unreadable)(error),

@@ -6,8 +6,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::mcp::{UriTemplate, uri_of_arguments};
-use crate::record::{ActionKind, CaseResult, Phase, Status, StepRecord, ToolCall};
+use crate::record::{ActionKind, Phase, Status, StepRecord, ToolCall};
 use crate::servers::ServerInventory;
+use crate::store::{ResultReader, StoreError};
 use crate::util::json::sample;
 use crate::util::json::sample::Sampler;
 
@@ -157,14 +158,16 @@ impl CoverageCount {
 }
 
 impl Coverage {
-    pub(super) fn of(inventory: &ServerInventory, results: &[CaseResult]) -> Self {
+    pub(super) fn of(inventory: &ServerInventory, results: &ResultReader) -> Result<Self, StoreError> {
         let mut tally = Tally::default();
-        for trial in results.iter().flat_map(|result| &result.trials) {
-            for step in &trial.steps {
-                tally.add_step(step);
-            }
-            for call in trial.calls().filter(|call| call.sent) {
-                tally.add_call(call);
+        for result in results.iter() {
+            for trial in result?.trials {
+                for step in &trial.steps {
+                    tally.add_step(step);
+                }
+                for call in trial.calls().filter(|call| call.sent) {
+                    tally.add_call(call);
+                }
             }
         }
         let mut tools = Vec::new();
@@ -176,11 +179,11 @@ impl Coverage {
         let resources = texts_under(&inventory.resources, "uri").map(|uri| tally.item("resources/read", uri, &[]));
         let templates = texts_under(&inventory.templates, "uriTemplate").map(|template| tally.template_item(template));
         let prompts = texts_under(&inventory.prompts, "name").map(|name| tally.item("prompts/get", name, &[]));
-        Self {
+        Ok(Self {
             tools,
             resources: resources.chain(templates).collect(),
             prompts: prompts.collect(),
-        }
+        })
     }
 
     /// For each kind, how many were exercised and how many there are.

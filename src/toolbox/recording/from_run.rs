@@ -9,7 +9,8 @@ use crate::record::{ActionKind, CaseResult, McpCall, Phase, Run, StepRecord, Too
 const INTERNAL_ERROR: i64 = -32603;
 
 impl Recording {
-    pub fn of_run(run: &Run, results: &[CaseResult]) -> Self {
+    /// With what its servers listed, and no steps yet.
+    pub fn of_run(run: &Run) -> Self {
         Self {
             server_name: run
                 .servers()
@@ -18,13 +19,12 @@ impl Recording {
                 .map(str::to_owned),
             instructions: run.tool_lists.iter().find_map(|list| list.instructions.clone()),
             tools: run.tool_lists.iter().flat_map(|list| list.tools.clone()).collect(),
-            steps: results
-                .iter()
-                .flat_map(|result| &result.trials)
-                .flat_map(requests_of_trial)
-                .collect(),
             ..Self::new()
         }
+    }
+
+    pub fn steps_of(result: &CaseResult) -> impl Iterator<Item = McpCall> {
+        result.trials.iter().flat_map(requests_of_trial)
     }
 }
 

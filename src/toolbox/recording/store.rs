@@ -94,16 +94,22 @@ impl RecordingStore {
     pub fn open(&self, wanted: &str, cases: &[String]) -> Result<Recording, RecordingError> {
         let path = self.find(wanted)?;
         let is_journal = path.extension().is_some_and(|extension| extension == "jsonl");
-        if !is_journal && let Some(recording) = Recording::read(&path)? {
+        let is_run = is_journal || RunStore::read_summary(&path).is_ok();
+        if !is_run && let Some(recording) = Recording::read(&path)? {
             return if cases.is_empty() {
                 Ok(recording)
             } else {
                 Err(RecordingError::CasesOfRecording)
             };
         }
-        let (run, mut results) = RunStore::read(&path)?;
-        results.retain(|result| cases.is_empty() || cases.contains(&result.test_id));
-        let recording = Recording::of_run(&run, &results);
+        let (run, results) = RunStore::read(&path)?;
+        let mut recording = Recording::of_run(&run);
+        for result in results.iter() {
+            let result = result?;
+            if cases.is_empty() || cases.contains(&result.test_id) {
+                recording.steps.extend(Recording::steps_of(&result));
+            }
+        }
         if recording.steps.is_empty() {
             return Err(RecordingError::NoCalls {
                 run: run.short_id().to_owned(),

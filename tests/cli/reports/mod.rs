@@ -2,6 +2,7 @@
 
 mod ci;
 mod pipelines;
+mod reading;
 mod reporters;
 mod sarif;
 mod spelling;

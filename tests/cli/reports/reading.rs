@@ -28,7 +28,8 @@ fn a_run_reads_the_same_however_it_was_saved() {
     let run = run_of_two_cases(&project);
     let file = project.files("test_results/runs", ".json").remove(0);
     let outputs = || {
-        let reports = ["junit", "sarif", "tap"].map(|kind| project.mcp_t(&format!("report --reporter {kind}")).passed());
+        let reports =
+            ["junit", "sarif", "tap"].map(|kind| project.mcp_t(&format!("report --reporter {kind}")).passed());
         let shown = project.mcp_t("show run --json").passed().json;
         (reports.map(|ran| ran.stdout), shown, listed(&project))
     };
@@ -75,7 +76,10 @@ fn a_run_without_results_opens_and_one_with_two_lists_or_a_newer_format_does_not
     project.mcp_t("report twice.json").refused("duplicate field `results`");
 
     run["results"] = json!([]);
-    project.write("empty.json", run.to_string().replace(r#""results":[]"#, "\"results\":[\n ]"));
+    project.write(
+        "empty.json",
+        run.to_string().replace(r#""results":[]"#, "\"results\":[\n ]"),
+    );
     assert_eq!(project.mcp_t("show run empty.json --json").passed().json, run);
 
     run["format_version"] = json!(99);
@@ -89,8 +93,12 @@ fn damage_in_the_last_case_is_named_by_its_line_and_nothing_is_shown_or_written(
     project.suite(TWO_CASES).run("-j1 --shard 1/1").exits(1);
     let file = project.files("test_results/runs", ".json").remove(0);
     let whole = project.read(&file);
-    let (before, after) = whole.split_once(r#""test_id": "b",
-      "model": null"#).unwrap();
+    let (before, after) = whole
+        .split_once(
+            r#""test_id": "b",
+      "model": null"#,
+        )
+        .unwrap();
     let line = before.lines().count();
     for damage in [r#""test_id": 7"#, r#""test_id": "b" "model""#] {
         project.write("damaged.json", format!("{before}{damage}{after}"));
@@ -108,7 +116,9 @@ fn damage_in_the_last_case_is_named_by_its_line_and_nothing_is_shown_or_written(
             "pin damaged.json a",
             "judge damaged.json",
         ] {
-            let ran = project.mcp_t(reader).refused("cannot read the run damaged.json: it is damaged");
+            let ran = project
+                .mcp_t(reader)
+                .refused("cannot read the run damaged.json: it is damaged");
             assert_has(&ran.stderr, &format!("at line {line} column"));
             assert_eq!(ran.stdout, "", "{reader}");
         }

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use super::action::ActionKind;
 use super::turn::ServerMessage;
-use super::{Failure, Status};
+use super::{Failure, Status, readable_lines};
 use crate::util::json::large;
 use crate::util::secrets;
 
@@ -63,6 +63,9 @@ pub struct StepRecord {
     pub input_params: Raw,
     #[serde(skip_serializing_if = "Raw::is_none")]
     pub result: Raw,
+    /// The length of the result as it is read, noted while that is at hand as a tree.
+    #[serde(skip)]
+    pub readable_bytes: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -92,6 +95,18 @@ impl StepRecord {
         Some((self.kind?, &self.subject))
     }
 
+    pub fn set_result(&mut self, result: Value) {
+        let clean = secrets::redacted_json(result);
+        self.readable_bytes = Some(readable_bytes(&clean));
+        self.result = Raw::of_redacted(&clean);
+    }
+
+    /// The length of what an agent would have read: the error, or else the result.
+    pub fn answer_bytes(&self) -> usize {
+        let known = self.error.as_ref().map(String::len).or(self.readable_bytes);
+        known.unwrap_or_else(|| readable_bytes(&self.result.value()))
+    }
+
     /// What stands for it if it never ends.
     pub fn unfinished(&self) -> Self {
         Self {
@@ -107,16 +122,25 @@ impl StepRecord {
     }
 }
 
+fn readable_bytes(result: &Value) -> usize {
+    let with_newlines: usize = readable_lines(result).iter().map(|line| line.len() + 1).sum();
+    with_newlines.saturating_sub(1)
+}
+
 /// Redacted JSON kept as its text, which takes a tenth of the memory that a tree does.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Raw(Option<Box<RawValue>>);
 
 impl Raw {
     pub fn of(value: Value) -> Self {
+        Self::of_redacted(&secrets::redacted_json(value))
+    }
+
+    fn of_redacted(value: &Value) -> Self {
         if value.is_null() {
             return Self(None);
         }
-        Self(large::to_raw(&secrets::redacted_json(value)).ok())
+        Self(large::to_raw(value).ok())
     }
 
     pub fn is_none(&self) -> bool {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ActionKind, CaseResult, Phase, Role, Status, StepRecord, Tally, ToolCall, Trial, Usage, readable};
+use super::{ActionKind, CaseResult, Phase, Role, Status, StepRecord, Tally, ToolCall, Trial, Usage};
 use crate::util::statistics::{Share, mean_rate};
 
 /// The usual estimate for English and JSON. Each model's tokenizer differs.
@@ -93,7 +93,7 @@ impl ToolTotals {
         self.counts.invalid_arguments += usize::from(call.invalid_arguments.is_some());
         if call.sent {
             self.counts.errors += usize::from(call.error.is_some());
-            self.add_answer(&call.outcome(), call.execution_time_ms);
+            self.add_answer(call.outcome().len(), call.execution_time_ms);
         }
     }
 
@@ -104,12 +104,11 @@ impl ToolTotals {
             self.counts.errors += 1;
             self.counts.invalid_arguments += usize::from(step.invalid_arguments.is_some());
         }
-        let text = step.error.clone().unwrap_or_else(|| readable(&step.result.value()));
-        self.add_answer(&text, step.execution_time_ms);
+        self.add_answer(step.answer_bytes(), step.execution_time_ms);
     }
 
-    fn add_answer(&mut self, text: &str, ms: f64) {
-        let tokens = estimated_tokens(text);
+    fn add_answer(&mut self, bytes: usize, ms: f64) {
+        let tokens = bytes.div_ceil(BYTES_PER_TOKEN);
         self.answers += 1;
         self.tokens += tokens;
         self.ms += ms;

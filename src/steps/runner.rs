@@ -8,7 +8,7 @@ use super::{command, exchange, request, say};
 use crate::agent::Chat;
 use crate::expect::{self, describe_error, nothing_at};
 use crate::gateway::{FaultInjector, ToolGateway};
-use crate::record::{Check, Event, Failure, FailureOrigin, Outage, Phase, Raw, Status, StepRecord, View};
+use crate::record::{Check, Event, Failure, FailureOrigin, Outage, Phase, Status, StepRecord, View};
 use crate::suite::file::Late;
 use crate::suite::{Action, Eventually, Saved, Step};
 use crate::util::{secrets, text};
@@ -176,7 +176,7 @@ impl<'a> StepRunner<'a> {
                 checks.extend(Box::pin(marks.check(server_index, &step.expect_log)).await);
             }
         }
-        record.result = Raw::of(view.into_result());
+        record.set_result(view.into_result());
         checks.shrink_to_fit();
         record.assertions = checks;
         Failure::all(record.assertions.iter().filter_map(Check::failure))

@@ -14,6 +14,7 @@ mod server;
 mod stored;
 #[path = "../../tests/support/mod.rs"]
 mod support;
+mod toolbox;
 
 use std::process::ExitCode;
 
@@ -36,6 +37,8 @@ const BENCHMARKS: &[Benchmark] = &[
     ("bench", commands::known_delay),
     ("stored-usual", stored::usual),
     ("stored-tenfold", stored::tenfold),
+    ("proxy", toolbox::proxy),
+    ("generate", toolbox::generate),
 ];
 
 fn main() -> ExitCode {

@@ -45,7 +45,7 @@ pub fn cost(mut command: Command) -> Cost {
     }
 }
 
-fn sample(folder: &str) -> Option<(f64, f64)> {
+pub fn sample(folder: &str) -> Option<(f64, f64)> {
     let status = std::fs::read_to_string(format!("{folder}/status")).ok()?;
     let stat = std::fs::read_to_string(format!("{folder}/stat")).ok()?;
     let peak = status

@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::options::{self, ServerArguments};
-use super::output::{FAILED, Outcome, Output, Printable, SUCCESS};
+use super::output::{Outcome, Output, Printable, exit_code_of, marked};
 use crate::record::Status;
 use crate::report::style;
 use crate::report::style::{BOLD, DIM, PLAIN, TOOL, WARNING, paint};
@@ -38,7 +38,7 @@ pub struct Arguments {
     /// How many calls are measured
     #[arg(short = 'n', long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u64).range(1..))]
     iterations: u64,
-    /// Measure for this long, in place of --iterations
+    /// Measure for this long, in place of --iterations; it also limits the warm-up
     #[arg(long, value_name = "TIME", conflicts_with = "iterations", value_parser = Field::parse_duration)]
     duration: Option<Duration>,
     /// How many calls come first and are not measured
@@ -65,7 +65,7 @@ pub struct Arguments {
     /// Exit with 1 if fewer calls than this succeed in a second
     #[arg(long, value_name = "N", help_heading = "Gates", value_parser = parse_rate)]
     min_throughput: Option<f64>,
-    /// Exit with 1 if more than this percentage of the calls fail
+    /// Exit with 1 if more than this percentage of the calls fail, or fall behind --rate
     #[arg(long, value_name = "PERCENT", default_value = "0", help_heading = "Gates", value_parser = options::parse_percent)]
     max_error_rate: f64,
 }
@@ -112,6 +112,9 @@ impl Serialize for BenchReport<'_> {
             "calls": measurements.calls(),
             "succeeded": measurements.succeeded(),
             "errors": measurements.failed(),
+            "unanswered": measurements.unanswered.len(),
+            "not_sent": measurements.not_sent,
+            "warmup_calls": self.warmup_calls,
             "latency_ms": latency_json(measurements),
             "throughput": measurements.throughput(),
             "duration_seconds": measurements.duration.as_secs_f64(),
@@ -120,7 +123,8 @@ impl Serialize for BenchReport<'_> {
             "cold_start_ms": self.cold_start_ms,
             "first_call_ms": self.first_call_ms,
             "error_messages": measurements.errors,
-            "passed": self.missed_gates.is_empty(),
+            "passed": self.status() == Status::Passed,
+            "could_not_tell": self.doubt.as_ref().map(ToString::to_string),
             "missed_gates": self.missed_gates.iter().map(ToString::to_string).collect::<Value>(),
         });
         document.serialize(serializer)
@@ -148,26 +152,40 @@ impl Printable for BenchReport<'_> {
         for (message, count) in &measurements.errors {
             lines.push(paint(WARNING, &format!("{count} × {message}")));
         }
-        lines.push(format!(
+        let mut counts = format!(
             "{} succeeded in {}, {:.1} a second; {}",
             text::count(measurements.succeeded() as usize, "call"),
             text::duration(measurements.duration),
             measurements.throughput(),
             text::count(measurements.failed() as usize, "error"),
-        ));
+        );
+        if !measurements.unanswered.is_empty() {
+            counts += &format!(", {} unanswered at the end", measurements.unanswered.len());
+        }
+        if measurements.not_sent > 0 {
+            counts += &format!(", {} due and never sent", measurements.not_sent);
+        }
+        lines.push(counts);
         let mut start = format!("Cold start {}", Milliseconds(self.cold_start_ms));
         if let Some(ms) = self.first_call_ms {
             start += &format!(", first call {}", Milliseconds(ms));
+        }
+        let wanted = self.benchmark.warmup_calls;
+        if self.warmup_calls < wanted {
+            start += &format!("; the warm-up ended after {} of {wanted} calls", self.warmup_calls);
         }
         lines.push(paint(DIM, &start));
         for gate in &self.missed_gates {
             lines.push(paint(style::of(Status::Failed), &format!("✗ {gate}")));
         }
+        if let Some(doubt) = &self.doubt {
+            lines.push(marked(Status::Error, &paint(WARNING, &doubt.to_string())));
+        }
         lines
     }
 
     fn exit_code(&self) -> u8 {
-        if self.missed_gates.is_empty() { SUCCESS } else { FAILED }
+        exit_code_of(self.status())
     }
 }
 

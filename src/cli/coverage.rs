@@ -3,7 +3,7 @@
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::options::{self, VariableFlags};
+use super::options::{self, SuiteArguments};
 use super::output::{Outcome, Output, Printable, exit_code_of, warn_left_out, warning_line};
 use crate::record::Status;
 use crate::report::style;
@@ -16,14 +16,10 @@ use crate::toolbox::coverage::{Coverage, CoverageRequest, CoveredItem, SuiteCove
 use crate::util::text;
 
 #[derive(clap::Args)]
+#[command(mut_args(without_folders))]
 pub struct Arguments {
-    /// A suite's id or file
-    suite: String,
-    /// A server's id, a file, a URL or a quoted command line; optional if the suite names one
-    server: Option<String>,
-    /// The server as a command
-    #[arg(last = true, conflicts_with = "server")]
-    command: Vec<String>,
+    #[command(flatten)]
+    target: SuiteArguments,
     /// Exit with 1 if less than this percentage was exercised
     #[arg(long, value_name = "PERCENT", value_parser = options::parse_percent)]
     min: Option<f64>,
@@ -33,20 +29,27 @@ pub struct Arguments {
     /// Look for the run in the global folder
     #[arg(long)]
     global: bool,
-    #[command(flatten)]
-    variables: VariableFlags,
+}
+
+/// Unlike `mut_arg`, this leaves the arguments in their order.
+fn without_folders(argument: clap::Arg) -> clap::Arg {
+    if argument.get_id() == "suite" {
+        return argument.help("A suite's id or file");
+    }
+    argument
 }
 
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
-    let (environment, variables) = arguments.variables.load()?;
-    let suite = read_suite(&arguments.suite, &variables, &Variables::lenient(environment))?;
-    let server = match options::server(arguments.server.as_deref(), &arguments.command, &variables)? {
+    let target = &arguments.target;
+    let (environment, variables) = target.variables.load()?;
+    let suite = read_suite(&target.suite, &variables, &Variables::lenient(environment))?;
+    let server = match options::server(target.server.as_deref(), &target.command, &variables)? {
         Some(server) => server,
         None => options::only_server(&suite)?,
     };
     let request = CoverageRequest {
         suite: &suite,
-        written: &arguments.suite,
+        written: &target.suite,
         server: &server,
         caller: Caller::named(arguments.identity.clone()),
         variables: &variables,

@@ -2,10 +2,9 @@
 
 use serde::Serialize;
 
-use super::options::{BudgetFlags, ModelFlags, VariableFlags};
+use super::options::{BudgetFlags, ModelFlags, RerunArguments};
 use super::output::{INTERRUPTED, Outcome, Output, Printable, exit_code_of};
 use super::{options, signals};
-use crate::expect::ToolNames;
 use crate::gateway::MutationKind;
 use crate::improve::mutation::{
     FailedTeardown, Findings, MutantResult, MutantStatus, MutationProgress, PlannedMutation,
@@ -23,30 +22,14 @@ const MAX_WARNINGS: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A suite's id, a file, or a folder of suites
-    suite: String,
-    /// A server's id, a file, a URL or a quoted command line; optional if the suite names one
-    server: Option<String>,
-    /// The server as a command
-    #[arg(last = true, conflicts_with = "server")]
-    command: Vec<String>,
+    #[command(flatten)]
+    rerun: RerunArguments,
     /// Exit with 1 if less than this percentage of the faults is noticed
     #[arg(long, value_name = "PERCENT", value_parser = options::parse_percent)]
     min_score: Option<f64>,
     /// Use only the cases with these ids; `*` matches any text
     #[arg(long = "case", value_name = "ID")]
     cases: Vec<String>,
-    /// Use only the cases with one of these tags
-    #[arg(long = "tag", value_name = "TAG")]
-    tags: Vec<String>,
-    #[command(flatten)]
-    variables: VariableFlags,
-    /// Take variables from one of the suite's `environments`
-    #[arg(long, value_name = "NAME")]
-    env: Option<String>,
-    /// Let models call this destructive tool; a name or a glob
-    #[arg(long, value_name = "TOOL", value_parser = ToolNames::parse)]
-    allow_tool: Vec<ToolNames>,
     /// Only say how many model calls it could take
     #[arg(long)]
     dry_run: bool,
@@ -58,16 +41,10 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let config = RunConfig {
-        server: arguments.server,
-        command: arguments.command,
         cases: arguments.cases,
-        tags: arguments.tags,
-        variables: arguments.variables.values,
-        environment: arguments.env,
-        allowed_tools: arguments.allow_tool.into_iter().collect(),
         models: arguments.models.choice()?,
         model_limits: arguments.models.retry.limits(&arguments.budget),
-        ..RunConfig::new(arguments.suite)
+        ..arguments.rerun.config()
     };
     let purpose = if arguments.dry_run {
         Purpose::Describe

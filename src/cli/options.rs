@@ -4,9 +4,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::expect::ToolNames;
 use crate::llm::{ModelName, ModelNameError, Models, Price, PriceError, RetryPolicy};
 use crate::record::Roles;
-use crate::run::{JudgePanel, ModelChoice, ModelLimits};
+use crate::run::{JudgePanel, ModelChoice, ModelLimits, RunConfig};
 use crate::servers::ServerAccess;
 use crate::store::{RunStore, StoreError};
 use crate::suite;
@@ -203,6 +204,51 @@ impl VariableFlags {
         let environment = Arc::new(Environment::load()?);
         let variables = Variables::new(&self.values, environment.clone());
         Ok((environment, variables))
+    }
+}
+
+// For commands that work on a suite and its server.
+#[derive(clap::Args)]
+pub struct SuiteArguments {
+    /// A suite's id, a file, or a folder of suites
+    pub suite: String,
+    /// A server's id, a file, a URL or a quoted command line; optional if the suite names one
+    pub server: Option<String>,
+    /// The server as a command
+    #[arg(last = true, conflicts_with = "server")]
+    pub command: Vec<String>,
+    #[command(flatten)]
+    pub variables: VariableFlags,
+}
+
+// For commands that run a suite's cases again and again.
+#[derive(clap::Args)]
+pub struct RerunArguments {
+    #[command(flatten)]
+    target: SuiteArguments,
+    /// Use only the cases with one of these tags
+    #[arg(long = "tag", value_name = "TAG")]
+    tags: Vec<String>,
+    /// Take variables from one of the suite's `environments`
+    #[arg(long, value_name = "NAME")]
+    env: Option<String>,
+    /// Let models call this destructive tool; a name or a glob
+    #[arg(long, value_name = "TOOL", value_parser = ToolNames::parse)]
+    allow_tool: Vec<ToolNames>,
+}
+
+impl RerunArguments {
+    pub fn config(&self) -> RunConfig {
+        let target = &self.target;
+        RunConfig {
+            server: target.server.clone(),
+            command: target.command.clone(),
+            tags: self.tags.clone(),
+            variables: target.variables.values.clone(),
+            environment: self.env.clone(),
+            allowed_tools: self.allow_tool.iter().cloned().collect(),
+            ..RunConfig::new(&target.suite)
+        }
     }
 }
 

@@ -12,7 +12,7 @@ use crate::report::{stream, style};
 use crate::toolbox::Shop;
 use crate::toolbox::mock::{Mock, MockOptions, MockServer, Mode, OnMissing};
 use crate::toolbox::recording::RecordingStore;
-use crate::toolbox::serve::{HttpListener, ServeError, serve_stdio};
+use crate::toolbox::serve::{HttpListener, Numbers, ServeError, serve_stdio};
 use crate::util::text;
 
 #[derive(clap::Args)]
@@ -62,7 +62,9 @@ fn parse_latency(written: &str) -> Result<Latency, Box<dyn std::error::Error + S
 }
 
 pub async fn demo(listening: Listening, output: Output) -> Outcome {
-    listening.serve("demo server", Shop::default(), output).await
+    listening
+        .serve("demo server", Shop::default(), Numbers::Rounded, output)
+        .await
 }
 
 pub async fn mock(arguments: Arguments, output: Output) -> Outcome {
@@ -74,7 +76,8 @@ pub async fn mock(arguments: Arguments, output: Output) -> Outcome {
     };
     let mock = Mock::new(recording, options);
     let Some(path) = arguments.generate else {
-        return arguments.listening.serve("mock", MockServer::new(mock), output).await;
+        let server = MockServer::new(mock);
+        return arguments.listening.serve("mock", server, Numbers::Exact, output).await;
     };
     mock.write_script(&path, arguments.force)?;
     let next = text::shell_line(["node", &path.to_string_lossy()]);
@@ -91,14 +94,20 @@ struct ServerStopped {
 impl crate::util::UserError for ServerStopped {}
 
 impl Listening {
-    async fn serve(&self, name: &'static str, server: impl ServerHandler + Clone, output: Output) -> Outcome {
+    async fn serve(
+        &self,
+        name: &'static str,
+        server: impl ServerHandler + Clone,
+        numbers: Numbers,
+        output: Output,
+    ) -> Outcome {
         let served = match self.http {
-            None => serve_stdio(server, |bytes| stream::print(|stdout| stdout.write_all(bytes))).await,
+            None => serve_stdio(server, numbers, |bytes| stream::print(|stdout| stdout.write_all(bytes))).await,
             Some(port) => {
                 let listener = HttpListener::bind(port).await?;
                 style::err(&format!("The {name} is at {}", listener.url()));
                 output.print(&Address { url: listener.url() });
-                listener.serve(server).await
+                listener.serve(server, numbers).await
             }
         };
         served.map_err(|cause| ServerStopped { name, cause })?;

@@ -6,6 +6,7 @@ pub mod call;
 pub mod coverage;
 pub mod docs;
 pub mod doctor;
+mod exact;
 pub mod inspect;
 pub mod mock;
 pub mod portability;

@@ -1,5 +1,8 @@
 //! Each command of the toolbox against servers and clients that others wrote.
 
+#[path = "../cli/toolbox/long_numbers.rs"]
+mod long_numbers;
+
 use std::io::{BufRead, BufReader};
 
 use serde_json::json;
@@ -121,4 +124,17 @@ fn in_a_standalone_mock_recorded_text_stays_data_and_modes_hold() {
         assert!(texts[2].starts_with(last), "{texts:?}");
         assert_eq!(texts[2].is_empty(), last.is_empty(), "{texts:?}");
     }
+}
+
+#[test]
+fn in_a_standalone_mock_long_numbers_stay_exact() {
+    let project = long_numbers::recorded();
+    project.mcp_t("mock r --generate mock.js --latency original").passed();
+    long_numbers::assert_are_exact(|frames| {
+        project
+            .write("frames", frames)
+            .shell("node mock.js <frames")
+            .passed()
+            .stdout
+    });
 }

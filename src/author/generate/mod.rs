@@ -2,6 +2,7 @@
 
 mod by_model;
 mod drafting;
+mod existing;
 mod explore;
 mod options;
 mod rehearsal;

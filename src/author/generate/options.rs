@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use heck::ToSnakeCase;
 use serde_json::{Map, Value};
 
+use super::existing::Existing;
 use super::explore::Calls;
 use super::summary::{Fault, Proof, Summary};
 use crate::author::ids::{first_free, slug};
 use crate::mcp::Tool;
 use crate::servers::{ServerAccess, ServerInventory};
-use crate::suite::{Action, Body, Case, Suite};
 use crate::util::json::sample;
 
 /// Words of a focus that would match almost any tool.
@@ -45,8 +45,7 @@ pub struct GenerateOptions<'a> {
     pub focus: Option<&'a str>,
     pub count: Option<usize>,
     pub includes_writes: bool,
-    /// The suite that is added to.
-    pub existing: Option<&'a Suite>,
+    pub existing: Option<&'a Existing<'a>>,
 }
 
 impl GenerateOptions<'_> {
@@ -64,9 +63,9 @@ impl GenerateOptions<'_> {
     }
 
     /// Without a model to understand it, a focus is words to look for.
-    pub(super) fn is_in_focus(&self, definition: &Value) -> bool {
+    pub(super) fn is_in_focus(&self, name: &str, description: &str) -> bool {
         let Some(focus) = self.focus else { return true };
-        let about = format!("{} {}", definition["name"], definition["description"]).to_lowercase();
+        let about = format!("{name} {description}").to_lowercase();
         let is_mentioned = |word: &String| {
             word.len() > 2 && !FILLER.contains(&word.as_str()) && about.contains(word.trim_end_matches('s'))
         };
@@ -81,42 +80,40 @@ impl GenerateOptions<'_> {
         summary: &mut Summary,
     ) -> Vec<Value> {
         let mut taken_ids = HashSet::new();
-        if let Some(suite) = self.existing {
-            taken_ids.extend(suite.cases.iter().map(|case| case.id.clone()));
+        if let Some(existing) = self.existing {
+            taken_ids.extend(existing.suite.cases.iter().map(|case| case.id.clone()));
             drafts.retain(|draft| draft.tools.iter().any(|tool| !self.is_covered(tool)));
         }
-        let drafts = best(drafts, self.max_cases());
+        let mut used = HashSet::new();
         let mut cases = Vec::new();
-        for draft in &drafts {
+        for mut draft in best(drafts, self.max_cases()) {
             let id = first_free(&slug(&draft.label.to_snake_case()), |id| !taken_ids.contains(id));
             taken_ids.insert(id.clone());
-            count(draft, &id, summary);
+            count(&draft, &id, summary);
+            if !draft.is_skipped() && !draft.is_first_call() {
+                used.extend(draft.tools);
+            }
             let mut case = Map::new();
             case.insert("test_id".to_owned(), id.into());
             // A reason that stands first is seen first.
             for key in ["skip", "known_failure"] {
                 case.extend(draft.case.get(key).map(|reason| (key.to_owned(), reason.clone())));
             }
-            case.extend(draft.case.as_object().cloned().unwrap_or_default());
+            if let Value::Object(fields) = &mut draft.case {
+                case.append(fields);
+            }
             cases.push(case.into());
         }
-        let is_used = |tool: &Tool| {
-            drafts
-                .iter()
-                .any(|draft| !draft.is_skipped() && !draft.is_first_call() && draft.tools.contains(&tool.name))
-        };
         let unused = self
             .tools(inventory)
             .into_iter()
-            .filter(|tool| self.is_in_focus(&tool.definition) && !is_used(tool));
+            .filter(|tool| self.is_in_focus(&tool.name, tool.description()) && !used.contains(&tool.name));
         summary.uncovered = unused.map(|tool| tool.name.clone()).collect();
         cases
     }
 
-    /// Whether the existing suite has a case for the tool, even one that is switched off.
     pub(super) fn is_covered(&self, tool: &str) -> bool {
-        self.existing
-            .is_some_and(|suite| suite.cases.iter().any(|case| calls_or_expects(case, tool)))
+        self.existing.is_some_and(|existing| existing.covers(tool))
     }
 }
 
@@ -155,20 +152,4 @@ fn count(draft: &Draft, id: &str, summary: &mut Summary) {
             });
         }
     }
-}
-
-fn calls_or_expects(case: &Case, tool: &str) -> bool {
-    let Body::Conversational(body) = &case.body else {
-        return false;
-    };
-    let mut steps = body.steps.iter().chain(&body.verify);
-    if steps.any(|step| matches!(&step.action, Action::Call { tool: called, .. } if called == tool)) {
-        return true;
-    }
-    let of_case = body.expectations.as_ref().map(|expectations| &*expectations.tools);
-    let of_steps = body.steps.iter().filter_map(|step| step.expect_tools.as_deref());
-    let mut patterns = of_steps
-        .chain(of_case)
-        .flat_map(|expected| expected.called.iter().chain(&expected.in_order));
-    patterns.any(|pattern| pattern.name.includes(tool))
 }

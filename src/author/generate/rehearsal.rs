@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::record::{CaseResult, Event, StandIn};
@@ -11,53 +11,51 @@ use crate::servers::{ServerAccess, ServerPool};
 use crate::suite::Suite;
 use crate::suite::file::{Problems, Source};
 
-/// The cases take turns on one connection. They need no ids, and their results come in their order.
-pub async fn rehearse(access: &ServerAccess, cases: &[&Value]) -> Result<Vec<CaseResult>, Problems> {
-    rehearse_with(access, cases, None).await
+const HEAD: &str =
+    r#"{"suite_id": "drafts", "name": "Drafts", "isolation": "suite", "parallelism": 1, "test_cases": ["#;
+
+pub struct Rehearsal<'a> {
+    access: &'a ServerAccess,
+    suite: Suite,
 }
 
-/// The same for conversations, which `agent` plays.
-pub async fn rehearse_with(
-    access: &ServerAccess,
-    cases: &[&Value],
-    agent: Option<StandIn>,
-) -> Result<Vec<CaseResult>, Problems> {
-    if cases.is_empty() {
-        return Ok(Vec::new());
+impl<'a> Rehearsal<'a> {
+    /// The cases need no ids.
+    pub fn of<'c>(access: &'a ServerAccess, cases: impl IntoIterator<Item = &'c Value>) -> Result<Self, Problems> {
+        let mut text = HEAD.to_owned();
+        for (number, case) in cases.into_iter().enumerate() {
+            let mut case = case.clone();
+            case["test_id"] = format!("draft_{number}").into();
+            // A result tells its checks apart by their lines.
+            text += &format!("{}\n{case:#}", if number == 0 { "" } else { "," });
+        }
+        text += "]}";
+        let source = Source::new("drafts.json".into(), &text);
+        drop(text);
+        let suite = Suite::read(&source, &access.variables, None)?;
+        Ok(Self { access, suite })
     }
-    let with_id = |(number, case): (usize, &&Value)| {
-        let mut case = (*case).clone();
-        case["test_id"] = format!("draft_{number}").into();
-        case
-    };
-    let document = json!({
-        "suite_id": "drafts",
-        "name": "Drafts",
-        "isolation": "suite",
-        "parallelism": 1,
-        "test_cases": cases.iter().enumerate().map(with_id).collect::<Value>(),
-    });
-    let source = Source::new("drafts.json".into(), &format!("{document:#}"));
-    let suite = Suite::read(&source, &access.variables, None)?;
-    let mut config = RunConfig::default();
-    config.agents.extend(agent.map(|agent| agent.name().to_owned()));
-    config.identity.clone_from(&access.caller.identity);
-    let planned = PlannedRun::of_unsaved(&config, suite, access.file.clone())?;
-    let runner = Runner::new(&config, &planned, CancellationToken::new());
-    let results = Results::default();
-    Box::pin(run_trials(&runner, &planned.trial_specs(), &results)).await;
-    let mut results = results.0.into_inner();
-    results.sort_by_key(|(position, _)| *position);
-    Ok(results.into_iter().map(|(_, result)| result).collect())
+
+    /// The cases take turns on one connection, and each result is handed over as it comes, in their order.
+    /// `agent` plays the conversations.
+    pub async fn play(self, agent: Option<StandIn>, on_result: impl FnMut(CaseResult)) -> Result<(), Problems> {
+        let mut config = RunConfig::default();
+        config.agents.extend(agent.map(|agent| agent.name().to_owned()));
+        config.identity.clone_from(&self.access.caller.identity);
+        let planned = PlannedRun::of_unsaved(&config, self.suite, self.access.file.clone())?;
+        let runner = Runner::new(&config, &planned, CancellationToken::new());
+        let results = Results(RefCell::new(on_result));
+        Box::pin(run_trials(&runner, &planned.trial_specs(), &results)).await;
+        Ok(())
+    }
 }
 
-#[derive(Default)]
-struct Results(RefCell<Vec<(usize, CaseResult)>>);
+struct Results<F>(RefCell<F>);
 
-impl TrialSink for Results {
+impl<F: FnMut(CaseResult)> TrialSink for Results<F> {
     fn event(&self, _: &str, _: Event) {}
 
-    fn finished(&self, spec: TrialSpec, part: CaseResult, _: &ServerPool) {
-        self.0.borrow_mut().push((spec.position, part));
+    fn finished(&self, _: TrialSpec, part: CaseResult, _: &ServerPool) {
+        (self.0.borrow_mut())(part);
     }
 }

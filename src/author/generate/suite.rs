@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::drafting::{Drafted, Drafter};
+use super::existing::Existing;
 use super::explore::Calls;
 use super::options::GenerateOptions;
 use crate::author::ids::{check_id, file_slug, title};
@@ -82,13 +83,14 @@ impl SuiteRequest<'_> {
             .clone()
             .unwrap_or_else(|| default_id(server, &inventory, "generated"));
         let existing = self.suite_to_update(&id)?;
+        let covered = existing.as_ref().map(|(_, suite)| Existing::of(suite));
         let options = GenerateOptions {
             access: &access,
             calls: self.calls,
             focus: self.focus,
             count: self.count,
             includes_writes: self.includes_writes,
-            existing: existing.as_ref().map(|(_, suite)| suite),
+            existing: covered.as_ref(),
         };
         let mut drafted = drafter.draft(&inventory, &options).await?;
         if let Some(identity) = self.identity {
@@ -96,9 +98,13 @@ impl SuiteRequest<'_> {
                 case["identity"] = identity.into();
             }
         }
+        // Reading the suite back takes the most room of all.
+        drop(inventory);
         let Some((source, suite)) = existing else {
             return self.create(id, server, drafted);
         };
+        let names_server = !suite.servers.is_empty();
+        drop(suite);
         let change = if drafted.cases.is_empty() {
             SuiteChange::Unchanged
         } else {
@@ -109,7 +115,7 @@ impl SuiteRequest<'_> {
             id,
             path: source.path.clone(),
             change,
-            names_server: !suite.servers.is_empty(),
+            names_server,
             drafted,
         })
     }

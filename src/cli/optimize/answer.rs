@@ -80,10 +80,16 @@ impl Printable for Optimized {
 }
 
 fn answer(optimized: &Optimized) -> String {
-    if optimized.is_inconclusive() {
-        return "Could not tell: the model never answered with a rewrite. Raise the judge's `max_output_tokens`, or try another --judge-model.".to_owned();
-    }
     let reason = match optimized.conclusion {
+        Conclusion::CouldNotTell => {
+            let example = text::excerpt(optimized.error.as_deref().unwrap_or("it did not run"), 300);
+            return format!(
+                "Could not tell: the answer depends on trials that have no verdict. One of them: {example}"
+            );
+        }
+        Conclusion::NoUsableRewrite if optimized.is_inconclusive() => {
+            return "Could not tell: the model never answered with a rewrite, or never with its check. Raise the judge's `max_output_tokens`, or try another --judge-model.".to_owned();
+        }
         Conclusion::Improved => {
             let path = optimized.overrides_file.clone().unwrap_or_default();
             return format!(

@@ -4,11 +4,10 @@ use std::path::PathBuf;
 
 use super::answer::Plan;
 use super::progress::StepObserver;
-use crate::cli::options::{BudgetFlags, ModelFlags, VariableFlags};
+use crate::cli::options::{BudgetFlags, ModelFlags, RerunArguments};
 use crate::cli::output::{INTERRUPTED, Outcome, Output, Printable};
 use crate::cli::run::default_login;
 use crate::cli::signals;
-use crate::expect::ToolNames;
 use crate::improve::optimization::PlannedOptimization;
 use crate::llm::Spent;
 use crate::process::Orphans;
@@ -21,13 +20,8 @@ use crate::util::files::overwrite::{self, Artifact};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A suite's id, a file, or a folder of suites
-    suite: String,
-    /// A server's id, a file, a URL or a quoted command line; optional if the suite names one
-    server: Option<String>,
-    /// The server as a command
-    #[arg(last = true, conflicts_with = "server")]
-    command: Vec<String>,
+    #[command(flatten)]
+    rerun: RerunArguments,
     /// Where the overrides go, if a change is proposed
     #[arg(short, long, value_name = "FILE", default_value = "overrides.yaml")]
     output: PathBuf,
@@ -43,17 +37,6 @@ pub struct Arguments {
     /// How many cases run at once, in place of the suite's `parallelism`
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
     jobs: Option<u16>,
-    /// Use only the cases with one of these tags
-    #[arg(long = "tag", value_name = "TAG")]
-    tags: Vec<String>,
-    #[command(flatten)]
-    variables: VariableFlags,
-    /// Take variables from one of the suite's `environments`
-    #[arg(long, value_name = "NAME")]
-    env: Option<String>,
-    /// Let models call this destructive tool; a name or a glob
-    #[arg(long, value_name = "TOOL", value_parser = ToolNames::parse)]
-    allow_tool: Vec<ToolNames>,
     /// Run an agent program whose own shell, file and web tools are on, and let it use them
     #[arg(long, requires = "agent")]
     allow_agent_tools: bool,
@@ -72,14 +55,8 @@ pub struct Arguments {
 impl Arguments {
     fn config(&self, spent: &Spent) -> Result<RunConfig, Problems> {
         Ok(RunConfig {
-            server: self.server.clone(),
-            command: self.command.clone(),
-            tags: self.tags.clone(),
-            variables: self.variables.values.clone(),
-            environment: self.env.clone(),
             jobs: self.jobs.map(usize::from),
             trials: self.trials.map(usize::from),
-            allowed_tools: self.allow_tool.iter().cloned().collect(),
             agents: Vec::from_iter(self.agent.clone()),
             allows_agent_tools: self.allow_agent_tools,
             models: self.models.choice()?,
@@ -88,7 +65,7 @@ impl Arguments {
                 ..self.models.retry.limits(&self.budget)
             },
             login: default_login(),
-            ..RunConfig::new(&self.suite)
+            ..self.rerun.config()
         })
     }
 }
@@ -116,7 +93,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Outcome {
     let _orphans = Orphans::adopt();
     let observer = StepObserver::default();
     let optimized = optimization
-        .run(&arguments.output, &observer, signals::interrupt()?)
+        .run(&arguments.output, arguments.force, &observer, signals::interrupt()?)
         .await;
     observer.end_bar();
     match optimized? {

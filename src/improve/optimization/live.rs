@@ -12,7 +12,7 @@ use super::rewriter::Rewriter;
 use super::search::{Bench, Candidate, Passes, RECHECK_TRIALS, Step, score};
 use super::step_run::{GO_ON, StepRunner, Stop, server_has_changed};
 use crate::mcp::Tool;
-use crate::record::{CaseResult, Event, ManifestItem, OWN_WORDING, Run, Wording};
+use crate::record::{CaseResult, Event, ManifestItem, OWN_WORDING, Run, Status, Wording};
 use crate::run::{JudgePanel, Observer, RunConfig};
 use crate::store::CaseOutcome;
 use crate::suite::ToolPolicy;
@@ -61,6 +61,8 @@ pub struct Found {
     pub original: Option<Run>,
     pub held_out: Option<Run>,
     pub pass_rates: BTreeMap<Step, f64>,
+    /// The message of the latest trial without a verdict.
+    pub last_error: Option<String>,
     evidence: BTreeMap<Step, Evidence>,
 }
 
@@ -96,6 +98,10 @@ impl LiveBench<'_> {
         let (run, results) = runner.run(config).await?;
         if self.checkpoint.is_resumed && self.has_other_tools(&run) {
             return Err(server_has_changed(&self.checkpoint));
+        }
+        let mut trials = results.iter().flat_map(|result| &result.trials);
+        if let Some(trial) = trials.rfind(|trial| trial.status == Status::Error) {
+            self.found.last_error = Some(trial.message.clone());
         }
         Ok((run, results))
     }

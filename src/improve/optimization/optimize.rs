@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::checkpoint::{Checkpoint, overrides_text};
@@ -11,11 +12,11 @@ use super::pool::Pool;
 use super::search::{Conclusion, Decision, RECHECK_TRIALS, Search, Step};
 use super::split::{Sample, Split};
 use super::step_run::Stop;
-use crate::record::{Digest, Role};
+use crate::record::{Digest, Role, Wording};
 use crate::run::{ComparisonSize, JudgePanel, PlannedRun, Purpose, RunConfig, model_settings};
-use crate::suite::file::{Problem, Problems};
+use crate::suite::file::{Problem, Problems, escaped_json};
 use crate::util::environment::Environment;
-use crate::util::files::overwrite;
+use crate::util::files::overwrite::{self, Artifact};
 use crate::util::statistics::FEWEST_CASES;
 use crate::util::{files, text};
 
@@ -102,6 +103,7 @@ impl<'a> PlannedOptimization<'a> {
     pub async fn run(
         &self,
         output: &Path,
+        force: bool,
         observer: &dyn OptimizeObserver,
         cancel: CancellationToken,
     ) -> Result<Option<Optimized>, Problems> {
@@ -134,8 +136,7 @@ impl<'a> PlannedOptimization<'a> {
         };
         let mut optimized = self.describe(&decision, &bench);
         if decision.conclusion == Conclusion::Improved {
-            let content = overwrite::stamped(&overrides_text(&decision.chosen.wording)?, "# ", "");
-            files::write_text(output, &content)?;
+            write_proposal(&decision.chosen.wording, output, force)?;
             optimized.overrides_file = Some(output.to_owned());
             optimized.text_changes = optimized
                 .held_out
@@ -176,11 +177,33 @@ impl<'a> PlannedOptimization<'a> {
                 .and_then(|run| run.wording_comparisons.first().cloned()),
             held_out_run_id: held_out.as_ref().map(|run| run.run_id.clone()),
             broken_conversations: self.names(&decision.broken),
+            error: bench
+                .found
+                .last_error
+                .clone()
+                .filter(|_| decision.conclusion == Conclusion::CouldNotTell),
             text_changes: Vec::new(),
             overrides_file: None,
             usage: self.config.model_limits.spent.usage(),
         }
     }
+}
+
+/// In the format that `--overrides` takes from the file's name.
+fn write_proposal(wording: &Wording, output: &Path, force: bool) -> Result<(), Problems> {
+    // The user may have written there in the hours since the start.
+    overwrite::check(output, Artifact::Stamped, force).map_err(|error| {
+        Problem::new(error.to_string()).help("what is done is kept; run the command again with another --output")
+    })?;
+    let is_json = output
+        .extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+    let content = if is_json {
+        overwrite::stamped(&format!("{:#}\n", escaped_json(json!(wording))), "// ", "")
+    } else {
+        overwrite::stamped(&overrides_text(wording)?, "# ", "")
+    };
+    Ok(files::write_text(output, &content)?)
 }
 
 /// One test can settle one question: this server's wording, with this agent.

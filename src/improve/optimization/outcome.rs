@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::search::Conclusion;
-use super::vetting::Refused;
+use super::vetting::{Fault, Refused};
 use crate::record::{TextChange, Usage, Wording, WordingComparison};
 use crate::run::ComparisonSize;
 
@@ -45,6 +45,8 @@ pub struct Optimized {
     pub held_out: Option<WordingComparison>,
     pub held_out_run_id: Option<String>,
     pub broken_conversations: Vec<String>,
+    /// With `could_not_tell`, the message of one of the trials that have no verdict.
+    pub error: Option<String>,
     /// Both only if a change is proposed.
     pub text_changes: Vec<TextChange>,
     pub overrides_file: Option<PathBuf>,
@@ -53,9 +55,13 @@ pub struct Optimized {
 }
 
 impl Optimized {
-    /// Whether the model never gave an answer that could be read, so that nothing was found out.
+    /// Whether nothing was found out: for lack of verdicts, or of a model's answer that could be read.
     pub fn is_inconclusive(&self) -> bool {
-        let is_unreadable = |attempt: &Attempt| attempt.is_unreadable;
-        self.conclusion == Conclusion::NoUsableRewrite && self.rewrites.iter().all(is_unreadable)
+        let is_unchecked = |refused: &Refused| refused.fault == Fault::Unchecked;
+        let is_unreadable = |attempt: &Attempt| attempt.is_unreadable || attempt.refused.iter().any(is_unchecked);
+        match self.conclusion {
+            Conclusion::NoUsableRewrite => self.rewrites.iter().all(is_unreadable),
+            conclusion => conclusion == Conclusion::CouldNotTell,
+        }
     }
 }

@@ -66,6 +66,21 @@ fn count(passes: &Passes) -> usize {
     passes.iter().filter(|passed| **passed == Some(true)).count()
 }
 
+/// With this outcome for each trial that has no verdict.
+fn assuming(passed: bool, cases: &[Passes]) -> Vec<Passes> {
+    let filled = |passes: &Passes| passes.iter().map(|trial| trial.or(Some(passed))).collect();
+    cases.iter().map(filled).collect()
+}
+
+fn shows_gain(before: &[Passes], after: &[Passes]) -> bool {
+    let pairs: Vec<Pairs> = before
+        .iter()
+        .zip(after)
+        .map(|(before, after)| Pairs::of(before, after))
+        .collect();
+    Gain::of(&pairs).is_some_and(|gain| gain.direction.is_gt())
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Conclusion {
@@ -78,6 +93,8 @@ pub enum Conclusion {
     /// The held-out cases show no gain.
     GainNotShown,
     BrokeConversations,
+    /// The answer depends on trials that have no verdict.
+    CouldNotTell,
 }
 
 pub struct Decision {
@@ -100,6 +117,7 @@ impl Search<'_> {
         let original = self.train(bench, Step::Original, Wording::default()).await?;
         let mut best = original.clone();
         let mut has_tried_one = false;
+        let mut may_have_helped = false;
         for number in 1..=self.rewrites {
             if !best.has_failures() {
                 break;
@@ -109,14 +127,17 @@ impl Search<'_> {
             };
             has_tried_one = true;
             let candidate = self.train(bench, Step::Rewrite(number), wording).await?;
+            may_have_helped |= score(&assuming(true, &candidate.passes)) > score(&original.passes);
             if score(&candidate.passes) > score(&best.passes) {
                 best = candidate;
             }
         }
 
         let mut broken = Vec::new();
-        let conclusion = if !original.has_failures() {
+        let conclusion = if original.passes.iter().flatten().all(|passed| *passed == Some(true)) {
             Conclusion::NothingFailed
+        } else if !original.has_failures() || (best.step == Step::Original && may_have_helped) {
+            Conclusion::CouldNotTell
         } else if !has_tried_one {
             Conclusion::NoUsableRewrite
         } else if best.step == Step::Original {
@@ -144,22 +165,16 @@ impl Search<'_> {
         broken: &mut Vec<usize>,
     ) -> Result<Conclusion, B::Stop> {
         let [before, after] = bench.compare(&self.split.held_out, &chosen.wording).await?;
-        let pairs: Vec<Pairs> = before
-            .iter()
-            .zip(&after)
-            .map(|(before, after)| Pairs::of(before, after))
-            .collect();
-        if !Gain::of(&pairs).is_some_and(|gain| gain.direction.is_gt()) {
-            return Ok(Conclusion::GainNotShown);
+        if !shows_gain(&before, &after) {
+            return Ok(if shows_gain(&assuming(false, &before), &assuming(true, &after)) {
+                Conclusion::CouldNotTell
+            } else {
+                Conclusion::GainNotShown
+            });
         }
         let mut suspects = self.worse_conversations(&self.split.training, &original.passes, &chosen.passes);
         suspects.extend(self.worse_conversations(&self.split.held_out, &before, &after));
-        *broken = recheck(bench, &suspects, &chosen.wording).await?;
-        Ok(if broken.is_empty() {
-            Conclusion::Improved
-        } else {
-            Conclusion::BrokeConversations
-        })
+        recheck(bench, &suspects, &chosen.wording, broken).await
     }
 
     fn worse_conversations(&self, cases: &[usize], before: &[Passes], after: &[Passes]) -> Vec<usize> {
@@ -175,19 +190,34 @@ impl Search<'_> {
 
 /// One lost trial may be chance, so new ones decide: a conversation is broken if the rewrite passes none of those
 /// that the original passes, or two fewer.
-async fn recheck<B: Bench>(bench: &mut B, suspects: &[usize], wording: &Wording) -> Result<Vec<usize>, B::Stop> {
+async fn recheck<B: Bench>(
+    bench: &mut B,
+    suspects: &[usize],
+    wording: &Wording,
+    broken: &mut Vec<usize>,
+) -> Result<Conclusion, B::Stop> {
     if suspects.is_empty() {
-        return Ok(Vec::new());
+        return Ok(Conclusion::Improved);
     }
     let before = bench.run(Step::RecheckOriginal, suspects, &Wording::default()).await?;
     let after = bench.run(Step::RecheckChosen, suspects, wording).await?;
-    let mut broken = Vec::new();
-    for (place, case) in suspects.iter().enumerate() {
-        let before = count(&before[place]);
-        let after = count(&after[place]);
-        if (after == 0 && before > 0) || after + 2 <= before {
-            broken.push(*case);
-        }
-    }
-    Ok(broken)
+    let broken_between = |before: &[Passes], after: &[Passes]| -> Vec<usize> {
+        let is_broken = |place: &usize| {
+            let before = count(&before[*place]);
+            let after = count(&after[*place]);
+            (after == 0 && before > 0) || after + 2 <= before
+        };
+        (0..suspects.len())
+            .filter(is_broken)
+            .map(|place| suspects[place])
+            .collect()
+    };
+    *broken = broken_between(&before, &assuming(true, &after));
+    Ok(if !broken.is_empty() {
+        Conclusion::BrokeConversations
+    } else if broken_between(&assuming(true, &before), &after).is_empty() {
+        Conclusion::Improved
+    } else {
+        Conclusion::CouldNotTell
+    })
 }

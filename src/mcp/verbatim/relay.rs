@@ -1,6 +1,7 @@
 //! Passes a client's frames to a server and the server's back, changing none.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::pin::pin;
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use reqwest::Response;
 use reqwest::header::{HeaderMap, HeaderValue};
 use rmcp::model::ErrorCode;
 use serde_json::Value;
+use serde_json::value::RawValue;
 use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::sync::mpsc::Receiver;
 use tokio::time::{sleep, timeout};
@@ -82,6 +84,15 @@ async fn to_process(
     }
 }
 
+/// A member that no `Value` can hold, such as one with the number 1e400, is null, and the others are still read.
+fn readable_part(frame: &str) -> Value {
+    serde_json::from_str(frame).unwrap_or_else(|_| {
+        let members: HashMap<String, &RawValue> = serde_json::from_str(frame).unwrap_or_default();
+        let read = |member: &RawValue| serde_json::from_str::<Value>(member.get()).unwrap_or_default();
+        members.into_iter().map(|(key, member)| (key, read(member))).collect()
+    })
+}
+
 /// Adds what HTTP needs around the frames of a client that speaks stdio.
 struct HttpBridge<'a> {
     caller: HttpCaller,
@@ -102,7 +113,7 @@ impl HttpBridge<'_> {
                 frame = from_client.recv() => frame,
             };
             let Some(frame) = frame else { break };
-            let message: Value = serde_json::from_str(&frame).unwrap_or_default();
+            let message = readable_part(&frame);
             // What follows the opening depends on it, so that is not sent alongside anything.
             match message["method"].as_str() {
                 Some("initialize") => self.forward(frame, message).await,
@@ -205,7 +216,7 @@ impl HttpBridge<'_> {
 
     /// Passes a message on, and tells whether it was a reply.
     fn deliver(&self, frame: &str) -> bool {
-        let message: Value = serde_json::from_str(frame).unwrap_or_default();
+        let message = readable_part(frame);
         if !message["method"].is_string() && message["id"].is_null() {
             return false;
         }

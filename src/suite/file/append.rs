@@ -67,15 +67,35 @@ impl Source {
         text.replace_range(splice.replaced, &splice.text);
 
         // The edit is only trusted once the result says what the old file did, and the new items.
-        let written_key = found.and_then(|(name, _)| name.scalar()).unwrap_or(key);
         let mut wanted = root.literal();
-        let old_items = wanted[written_key].as_array().cloned().unwrap_or_default();
-        wanted[written_key] = [&old_items[..], items].concat().into();
-        match Self::new(self.path.clone(), &text).literal() {
-            Some(edited) if json::equal(&edited, &wanted) => Ok(text),
+        let written_key = found.and_then(|(name, _)| name.scalar()).unwrap_or(key);
+        let old_items = wanted[written_key].take();
+        let wanted_items = old_items.as_array().into_iter().flatten().chain(items);
+        match Self::new(self.path.clone(), &text).parse() {
+            Ok(edited) if says(&edited, &wanted, written_key, wanted_items) => Ok(text),
             _ => Err(AppendError::UnusualLayout { key: key.to_owned() }),
         }
     }
+}
+
+/// Whether `root` has these items under `key`, and is otherwise `wanted`. A long list is compared an item at a time.
+fn says<'v>(root: &Node, wanted: &Value, key: &str, items: impl Iterator<Item = &'v Value> + Clone) -> bool {
+    let NodeKind::Map(entries) = &root.kind else {
+        return false;
+    };
+    let is_as_wanted = |(name, node): &(Node, Node)| match (name.scalar().unwrap_or_default(), &node.kind) {
+        (name, NodeKind::List(listed)) if name == key => {
+            let is_same = |(node, item): (&Node, &Value)| json::equal(&node.literal(), item);
+            listed.len() == items.clone().count() && listed.iter().zip(items.clone()).all(is_same)
+        }
+        (name, _) => {
+            name != key
+                && wanted
+                    .get(name)
+                    .is_some_and(|value| json::equal(&node.literal(), value))
+        }
+    };
+    wanted.as_object().is_some_and(|fields| fields.len() == entries.len()) && entries.iter().all(is_as_wanted)
 }
 
 /// `list` is the value of `key` in `root`, and may also be null.

@@ -8,8 +8,10 @@ use serde_json::Value;
 use super::load::{Length, Load};
 use super::measurements::Measurements;
 use crate::mcp::McpError;
+use crate::record::Status;
 use crate::servers::ServerAccess;
 use crate::suite::file::Problems;
+use crate::util::text;
 
 pub struct Benchmark<'a> {
     pub tool: &'a str,
@@ -46,10 +48,30 @@ pub enum MissedGate {
     Latency { percentile: f64, ms: f64, max_ms: f64 },
     #[error("{failed} of {calls} calls failed")]
     Errors { failed: u64, calls: u64 },
+    #[error(
+        "{not_sent} of {due} calls were due and never sent, as the earlier ones took too long; lower --rate or raise --concurrency"
+    )]
+    FellBehind { not_sent: u64, due: u64 },
+    #[error(
+        "{unanswered} of {due} calls were still unanswered at the end, as they came faster than the server answered; lower --rate"
+    )]
+    PiledUp { unanswered: usize, due: u64 },
     #[error("{throughput:.1} calls a second are fewer than {min}")]
     Throughput { throughput: f64, min: f64 },
     #[error(transparent)]
     ServerDied(McpError),
+}
+
+/// Calls that may have been about to succeed, or may have hung.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "{} had no reply after up to {} when the time was up; raise --duration or lower --timeout",
+    text::count(*calls as usize, "call"),
+    text::duration(*longest_wait)
+)]
+pub struct Doubt {
+    calls: u64,
+    longest_wait: Duration,
 }
 
 pub struct BenchReport<'a> {
@@ -59,8 +81,11 @@ pub struct BenchReport<'a> {
     pub cold_start_ms: f64,
     /// `None` without a warm-up, or if that call failed.
     pub first_call_ms: Option<f64>,
+    /// How many were finished in time.
+    pub warmup_calls: u64,
     pub measurements: Measurements,
     pub missed_gates: Vec<MissedGate>,
+    pub doubt: Option<Doubt>,
 }
 
 impl Benchmark<'_> {
@@ -70,39 +95,79 @@ impl Benchmark<'_> {
             let cold_start_ms = started.elapsed().as_secs_f64() * 1000.0;
             connection.listed(self.tool).await?;
             connection.server.policy.admits(self.tool)?;
-            let warmup = Load {
+            let load = Load {
                 connection: &connection,
                 tool: self.tool,
                 arguments: self.arguments,
                 timeout: self.timeout,
-                concurrency: 1,
-                rate: None,
-            };
-            let first_call = warmup.run(Length::Calls(self.warmup_calls.min(1))).await;
-            warmup.run(Length::Calls(self.warmup_calls.saturating_sub(1))).await;
-            let measurements = Load {
                 concurrency: self.concurrency,
                 rate: self.rate,
-                ..warmup
-            }
-            .run(self.length)
-            .await;
+                time_limit: self.length.time(),
+            };
+            let (first_call_ms, warmup_calls) = self.warm_up(&load).await;
+            let measurements = load.run(self.length).await;
             let death = connection.death().await;
             Ok(BenchReport {
                 benchmark: self,
                 server: access.file.name.clone(),
                 cold_start_ms,
-                first_call_ms: first_call.ms_at(100.0),
-                missed_gates: self.gates.missed(&measurements, death),
+                first_call_ms,
+                warmup_calls,
+                doubt: self.gates.doubt(&measurements),
+                missed_gates: self.gates.missed(&measurements, self.rate.is_some(), death),
                 measurements,
             })
         });
         report.await
     }
+
+    /// Takes no longer than the measurement may. Returns how long the first call took, and how many were finished.
+    async fn warm_up(&self, load: &Load<'_>) -> (Option<f64>, u64) {
+        let mut load = Load {
+            concurrency: 1,
+            rate: None,
+            ..*load
+        };
+        let first = load.run(Length::Calls(self.warmup_calls.min(1))).await;
+        let mut finished = first.finished();
+        load.time_limit = load.time_limit.map(|limit| limit.saturating_sub(first.duration));
+        if load.time_limit != Some(Duration::ZERO) {
+            let others = Length::Calls(self.warmup_calls.saturating_sub(1));
+            finished += load.run(others).await.finished();
+        }
+        (first.ms_at(100.0), finished)
+    }
+}
+
+impl BenchReport<'_> {
+    pub fn status(&self) -> Status {
+        if !self.missed_gates.is_empty() {
+            Status::Failed
+        } else if self.doubt.is_some() {
+            Status::Error
+        } else {
+            Status::Passed
+        }
+    }
 }
 
 impl Gates {
-    fn missed(&self, measurements: &Measurements, death: Option<McpError>) -> Vec<MissedGate> {
+    /// Whether this many of the calls that were due may go without success.
+    fn allow(&self, unsuccessful: u64, measurements: &Measurements) -> bool {
+        let due = measurements.calls() + measurements.not_sent;
+        unsuccessful as f64 * 100.0 <= self.max_error_percent * due as f64
+    }
+
+    /// Present if the verdict depends on how the unanswered calls would have ended.
+    fn doubt(&self, measurements: &Measurements) -> Option<Doubt> {
+        let calls = measurements.overdue();
+        let at_worst = measurements.failed() + measurements.not_sent + calls;
+        let matters = measurements.succeeded() == 0 || !self.allow(at_worst, measurements);
+        let longest_wait = *measurements.unanswered.iter().max()?;
+        (calls > 0 && matters).then_some(Doubt { calls, longest_wait })
+    }
+
+    fn missed(&self, measurements: &Measurements, has_rate: bool, death: Option<McpError>) -> Vec<MissedGate> {
         let mut missed = Vec::new();
         for (percentile, max_ms) in [
             (50.0, self.max_p50_ms),
@@ -118,10 +183,21 @@ impl Gates {
         }
         let failed = measurements.failed();
         let calls = measurements.calls();
-        let too_many_failed = failed as f64 * 100.0 > self.max_error_percent * calls as f64;
+        let too_many_failed = !self.allow(failed, measurements);
         // Without one success nothing was measured, whatever rate is allowed. A death already says so.
         if too_many_failed || failed == calls && death.is_none() {
             missed.push(MissedGate::Errors { failed, calls });
+        }
+        let not_sent = measurements.not_sent;
+        let piled_up = if has_rate { measurements.piled_up() } else { 0 };
+        if death.is_none() && !self.allow(failed + not_sent + piled_up, measurements) {
+            let due = calls + not_sent;
+            if not_sent > 0 {
+                missed.push(MissedGate::FellBehind { not_sent, due });
+            } else if piled_up > 0 {
+                let unanswered = measurements.unanswered.len();
+                missed.push(MissedGate::PiledUp { unanswered, due });
+            }
         }
         let throughput = measurements.throughput();
         if let Some(min) = self.min_throughput

@@ -16,6 +16,10 @@ pub struct Measurements {
     latencies: Histogram<u64>,
     /// How often each message came.
     pub errors: BTreeMap<String, u64>,
+    /// How long each call had waited that was still under way when the time was up.
+    pub unanswered: Vec<Duration>,
+    /// The calls that were due at a fixed rate, and never got their turn.
+    pub not_sent: u64,
     pub duration: Duration,
 }
 
@@ -30,6 +34,8 @@ impl Measurements {
         Self {
             latencies,
             errors: BTreeMap::new(),
+            unanswered: Vec::new(),
+            not_sent: 0,
             duration: Duration::ZERO,
         }
     }
@@ -56,8 +62,33 @@ impl Measurements {
         self.errors.values().sum()
     }
 
-    pub fn calls(&self) -> u64 {
+    /// The calls that succeeded or failed.
+    pub fn finished(&self) -> u64 {
         self.succeeded() + self.failed()
+    }
+
+    /// The calls that were sent.
+    pub fn calls(&self) -> u64 {
+        self.finished() + self.unanswered.len() as u64
+    }
+
+    /// The unanswered calls that were not merely sent late: they had waited twice as long as any success took.
+    pub fn overdue(&self) -> u64 {
+        let slowest = Duration::from_micros(self.latencies.max());
+        self.unanswered.iter().filter(|waited| **waited > 2 * slowest).count() as u64
+    }
+
+    /// The unanswered calls beyond those that a server which keeps up has under way: as many as it finishes in the
+    /// time of its slowest answer. Without a success there is no telling.
+    pub fn piled_up(&self) -> u64 {
+        let fastest = Duration::from_micros(self.latencies.min());
+        let slowest = Duration::from_micros(self.latencies.max());
+        let time_answering = self.duration.saturating_sub(fastest);
+        if self.succeeded() == 0 || time_answering.is_zero() {
+            return 0;
+        }
+        let under_way = self.finished() as f64 * slowest.div_duration_f64(time_answering);
+        (self.unanswered.len() as u64).saturating_sub(under_way.ceil() as u64)
     }
 
     /// `None` if no call succeeded.

@@ -10,9 +10,10 @@ use serde_json::{Value, json};
 
 use crate::record::McpCall;
 use crate::suite::file::Problems;
+use crate::toolbox::exact::{self, Decimal};
 use crate::toolbox::recording::Recording;
 use crate::util::files::overwrite::{self, Artifact};
-use crate::util::{files, json, secrets, text};
+use crate::util::{files, secrets, text};
 
 const RESOURCE_NOT_FOUND: i64 = -32002;
 const INVALID_PARAMS: i64 = -32602;
@@ -145,7 +146,7 @@ impl Mock {
         overwrite::check(path, Artifact::Stamped, force)?;
         let data = secrets::redacted_document(json!({"recording": self.recording, "options": self.options}));
         // As one string literal, none of the recording can become code.
-        let literal = json!(data.to_string())
+        let literal = json!(exact::restore(&data.to_string()))
             .to_string()
             .replace('\u{2028}', "\\u2028")
             .replace('\u{2029}', "\\u2029");
@@ -156,6 +157,9 @@ impl Mock {
 
 /// A secret was redacted, so any text may stand in its place.
 fn fits(recorded: &Value, asked: &Value) -> bool {
+    if let Some(number) = Decimal::of_value(recorded) {
+        return Decimal::of_value(asked) == Some(number);
+    }
     match (recorded, asked) {
         (Value::String(recorded), Value::String(_)) if recorded.contains(secrets::MARK) => true,
         (Value::Array(recorded), Value::Array(asked)) => {
@@ -169,7 +173,7 @@ fn fits(recorded: &Value, asked: &Value) -> bool {
             let has_field = |(key, recorded)| asked.get::<String>(key).is_some_and(|asked| fits(recorded, asked));
             recorded.len() == asked.len() && recorded.iter().all(has_field)
         }
-        _ => json::equal(recorded, asked),
+        _ => recorded == asked,
     }
 }
 

@@ -15,6 +15,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::answers::Mock;
+use crate::toolbox::exact;
 
 type Context = RequestContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
@@ -28,8 +29,21 @@ pub struct MockServer {
 fn items<T: DeserializeOwned>(listed: &[Value], page: &Page) -> Result<Vec<T>, ErrorData> {
     match page.as_ref().and_then(|page| page.cursor.as_ref()) {
         Some(_) => Err(ErrorData::invalid_params("there is no such cursor", None)),
-        None => Ok(listed.iter().filter_map(|item| T::deserialize(item).ok()).collect()),
+        None => Ok(listed.iter().filter_map(|item| typed(item).ok()).collect()),
     }
+}
+
+/// A number of the protocol's own, such as a priority, has to be an ordinary one.
+fn typed<T: DeserializeOwned>(recorded: &Value) -> serde_json::Result<T> {
+    T::deserialize(recorded).or_else(|_| {
+        let mut rounded = recorded.clone();
+        for (key, field) in rounded.as_object_mut().into_iter().flatten() {
+            if key != "structuredContent" {
+                exact::round(field);
+            }
+        }
+        serde_json::from_value(rounded)
+    })
 }
 
 impl MockServer {
@@ -40,14 +54,14 @@ impl MockServer {
     async fn answer<T: DeserializeOwned>(&self, method: &str, subject: &str, arguments: Value) -> Result<T, ErrorData> {
         let mut result = match self.mock.answer(method, subject, &arguments).await {
             Ok(result) => result,
-            Err(error) => return Err(serde_json::from_value(error).unwrap_or_else(malformed)),
+            Err(error) => return Err(typed(&error).unwrap_or_else(malformed)),
         };
         if let Some(fields) = result.as_object_mut() {
             // These belong to the revision that was spoken then.
             fields.retain(|key, _| !["_meta", "ttlMs", "cacheScope"].contains(&key.as_str()));
             fields.insert("resultType".to_owned(), "complete".into());
         }
-        serde_json::from_value(result).map_err(malformed)
+        typed(&result).map_err(malformed)
     }
 }
 
@@ -97,7 +111,7 @@ impl ServerHandler for MockServer {
 
     /// rmcp holds the headers of a call to the tool's schema.
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        serde::Deserialize::deserialize(self.mock.recording.tools.iter().find(|tool| tool["name"] == name)?).ok()
+        typed(self.mock.recording.tools.iter().find(|tool| tool["name"] == name)?).ok()
     }
 
     async fn list_resources(&self, page: Page, _: Context) -> Result<ListResourcesResult, ErrorData> {

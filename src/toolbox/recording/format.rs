@@ -1,21 +1,22 @@
 //! A recording and its file. Fields may be added, but never renamed.
 
-use std::fs::File;
-use std::io;
+use std::borrow::Cow;
+use std::collections::HashSet;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::error::{FormatError, RecordingError};
-use crate::record::{McpCall, View};
+use crate::record::McpCall;
 use crate::servers::ServerInventory;
-use crate::util::files::WriteError;
-use crate::util::{files, json, secrets};
+use crate::toolbox::exact;
+use crate::util::{files, json};
 
-const FORMAT_VERSION: u32 = 1;
+pub(super) const FORMAT_VERSION: u32 = 1;
 const MAX_BYTES: u64 = 1 << 30;
 
+/// Its values hold the numbers that `exact` protects.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Recording {
@@ -27,6 +28,7 @@ pub struct Recording {
     pub resources: Vec<Value>,
     pub resource_templates: Vec<Value>,
     pub prompts: Vec<Value>,
+    /// The last field of the file, so that it can be written a step at a time.
     pub steps: Vec<McpCall>,
     /// It is mcpspec's, which keeps only the content of results.
     #[serde(skip)]
@@ -82,12 +84,19 @@ impl Recording {
     }
 
     fn parse(text: &str) -> Result<Option<Self>, FormatError> {
-        let file: Value = serde_json::from_str(text).map_err(FormatError::NotJson)?;
+        let mut text = exact::protect(text);
+        let mut file: Value = serde_json::from_str(&text).map_err(FormatError::NotJson)?;
         if file.get("run_id").is_some() {
             return Ok(None);
         }
+        if let Cow::Owned(protected) = &mut text
+            && let Some(Value::Array(steps)) = file.get_mut("steps")
+        {
+            steps.iter_mut().for_each(round_duration);
+            *protected = format!("{file:#}");
+        }
         let recording: Self = if file.get("format_version").is_some() && file.get("steps").is_some() {
-            files::parse_stored(text, FORMAT_VERSION)?
+            files::parse_stored(&text, FORMAT_VERSION)?
         } else {
             Self::of_mcpspec(&file).ok_or(FormatError::NoSteps)?
         };
@@ -97,30 +106,23 @@ impl Recording {
         }
     }
 
-    /// Adds to the recording in this file, which other processes may be adding to.
-    pub(super) fn add_to(&self, path: &Path) -> Result<(), RecordingError> {
-        let _lock = lock_folder_of(path);
-        let stored = if path.exists() { Self::read(path)? } else { None };
-        let mut whole = stored.unwrap_or_else(Self::new);
-        whole.server_name = self.server_name.clone().or(whole.server_name);
-        whole.instructions = self.instructions.clone().or(whole.instructions);
-        merge_listed(&mut whole.tools, &self.tools, "name");
-        merge_listed(&mut whole.prompts, &self.prompts, "name");
-        merge_listed(&mut whole.resources, &self.resources, "uri");
-        merge_listed(&mut whole.resource_templates, &self.resource_templates, "uriTemplate");
-        whole.steps.extend_from_slice(&self.steps);
-        whole.save(path)
+    /// Takes over what a later session has shown of the server.
+    pub(super) fn update_head(&mut self, later: &Self) {
+        self.server_name = later.server_name.clone().or(self.server_name.take());
+        self.instructions = later.instructions.clone().or(self.instructions.take());
+        merge_listed(&mut self.tools, &later.tools, "name");
+        merge_listed(&mut self.prompts, &later.prompts, "name");
+        merge_listed(&mut self.resources, &later.resources, "uri");
+        merge_listed(&mut self.resource_templates, &later.resource_templates, "uriTemplate");
     }
+}
 
-    pub fn save(&self, path: &Path) -> Result<(), RecordingError> {
-        for step in &self.steps {
-            let View(reply) = View::of_result(step.result.clone().unwrap_or_default(), Default::default());
-            register_secrets(&step.params);
-            register_secrets(&reply["data"]);
+/// A step's duration is read as an ordinary number, however many digits it was given.
+pub(super) fn round_duration(step: &mut Value) {
+    for key in ["ms", "durationMs"] {
+        if let Some(duration) = step.get_mut(key) {
+            exact::round(duration);
         }
-        let document = secrets::redacted_document(json!(self));
-        let write = |file: &mut dyn io::Write| writeln!(file, "{document:#}");
-        Ok(files::write_whole(path, write).map_err(|cause| WriteError::new(path, cause))?)
     }
 }
 
@@ -135,29 +137,9 @@ fn step_of_mcpspec(step: &Value) -> Option<McpCall> {
     })
 }
 
-/// The file itself is replaced on each save, so its folder is locked. Where that fails, only the turn-taking is lost.
-fn lock_folder_of(path: &Path) -> Option<File> {
-    let folder = File::open(path.parent()?).ok()?;
-    folder.lock().ok()?;
-    Some(folder)
-}
-
 /// Puts the listed items in the place of those with the same `key`.
 pub(super) fn merge_listed(known: &mut Vec<Value>, listed: &[Value], key: &str) {
-    known.retain(|old| listed.iter().all(|new| new[key] != old[key]));
+    let replaced: HashSet<&Value> = listed.iter().map(|item| &item[key]).collect();
+    known.retain(|old| !replaced.contains(&old[key]));
     known.extend_from_slice(listed);
-}
-
-fn register_secrets(value: &Value) {
-    for (pointer, leaf) in json::leaves(value) {
-        let name = pointer.rsplit('/').next().unwrap_or_default();
-        // A page's token and a bare `key` open nothing, and a replay needs them.
-        let is_harmless = name == "key"
-            || ["page", "next", "continuation"]
-                .iter()
-                .any(|word| name.to_lowercase().contains(word));
-        if !is_harmless && let Some(text) = leaf.as_str() {
-            secrets::add_data(name, text);
-        }
-    }
 }

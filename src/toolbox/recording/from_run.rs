@@ -1,9 +1,12 @@
 //! Makes a recording of the requests in a stored run.
 
+use std::borrow::Cow;
+
 use serde_json::{Value, json};
 
 use super::format::Recording;
 use crate::record::{ActionKind, CaseResult, McpCall, Phase, Run, StepRecord, ToolCall, Trial};
+use crate::toolbox::exact;
 
 /// JSON-RPC's code for an error of which no more is known.
 const INTERNAL_ERROR: i64 = -32603;
@@ -30,7 +33,14 @@ impl Recording {
 
 /// In the order in which they were made. Where times are missing, the agent's calls follow the setup.
 fn requests_of_trial(trial: &Trial) -> Vec<McpCall> {
-    let timed_step = |step: &StepRecord| Some((step.timestamp, request_of_step(step)?));
+    let timed_step = |step: &StepRecord| {
+        let request = with_exact_reply(request_of_step(step)?, step.reply_text.as_deref());
+        Some((step.timestamp, request))
+    };
+    let timed_call = |call: &ToolCall| {
+        let request = with_exact_reply(request_of_call(call)?, call.reply_text.as_deref());
+        Some((call.timestamp, request))
+    };
     let mut timed = Vec::new();
     timed.extend(
         trial
@@ -39,11 +49,7 @@ fn requests_of_trial(trial: &Trial) -> Vec<McpCall> {
             .filter(|step| step.phase == Phase::Setup)
             .filter_map(timed_step),
     );
-    timed.extend(
-        trial
-            .calls()
-            .filter_map(|call| Some((call.timestamp, request_of_call(call)?))),
-    );
+    timed.extend(trial.calls().filter_map(timed_call));
     timed.extend(
         trial
             .steps
@@ -53,6 +59,17 @@ fn requests_of_trial(trial: &Trial) -> Vec<McpCall> {
     );
     timed.sort_by_key(|(timestamp, _)| *timestamp);
     timed.into_iter().map(|(_, request)| request).collect()
+}
+
+/// Takes the reply from its text, as the server spelt it, if parsing has rounded a number in it.
+fn with_exact_reply(mut request: McpCall, reply_text: Option<&str>) -> McpCall {
+    if let Some(Cow::Owned(protected)) = reply_text.map(exact::protect)
+        && let Ok(exact_reply) = serde_json::from_str(&protected)
+        && let Some(reply) = request.result.as_mut().or(request.error.as_mut())
+    {
+        *reply = exact_reply;
+    }
+    request
 }
 
 /// `None` unless the server answered it.

@@ -4,10 +4,13 @@ mod difference;
 mod error;
 mod format;
 mod from_run;
+mod growing;
 mod proxy;
 mod replay;
 mod session_recorder;
 mod store;
+mod stream;
+mod writer;
 
 pub use error::RecordingError;
 pub use format::Recording;

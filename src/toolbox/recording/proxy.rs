@@ -8,32 +8,25 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::error::RecordingError;
-use super::format::Recording;
+use super::growing::GrowingFile;
 use super::session_recorder::SessionRecorder;
 use crate::mcp;
 use crate::servers::{ServerAccess, ServerPool};
 use crate::suite::file::Problems;
-use crate::util::files;
 
 /// Clients often kill their servers, so the recording is saved as it grows.
 const SAVE_INTERVAL: Duration = Duration::from_millis(250);
 const QUEUED_FRAMES: usize = 64;
 
 pub struct Proxy {
-    path: PathBuf,
     recorder: RefCell<SessionRecorder>,
 }
 
 impl Proxy {
     /// A recording at `path` is added to.
     pub fn new(path: PathBuf) -> Result<Self, RecordingError> {
-        if path.exists() && Recording::read(&path)?.is_none() {
-            return Err(RecordingError::NameTakenByRun(path));
-        }
-        files::check_writable(&path)?;
         Ok(Self {
-            path,
-            recorder: RefCell::default(),
+            recorder: RefCell::new(SessionRecorder::new(GrowingFile::open(path)?)),
         })
     }
 
@@ -86,6 +79,6 @@ impl Proxy {
     }
 
     fn save(&self) -> Result<(), RecordingError> {
-        self.recorder.borrow_mut().save(&self.path)
+        self.recorder.borrow_mut().save()
     }
 }

@@ -8,7 +8,8 @@ use super::store::RecordingStore;
 use crate::record::{Failure, McpCall, Status};
 use crate::servers::{Connection, ServerAccess};
 use crate::suite::file::Problems;
-use crate::util::json::Mask;
+use crate::toolbox::exact;
+use crate::util::json::{self, Mask};
 use crate::util::secrets;
 
 pub struct ReplayOptions<'a> {
@@ -115,8 +116,24 @@ async fn replay_step(
             "an argument was a secret, which the recording does not hold",
         ));
     }
-    let live = connection.ask(&recorded.method, differ.params(recorded)).await?;
-    let comparison = differ.compare(recorded, &live);
+    if json::leaves(&recorded.params)
+        .iter()
+        .any(|(_, leaf)| exact::is_huge_integer(leaf))
+    {
+        return Err(Failure::error(
+            "an argument is an integer of more than 64 bits, which a replay cannot send as it is",
+        ));
+    }
+    // The live reply is read with ordinary numbers, so the recorded one is too.
+    let mut recorded = recorded.clone();
+    exact::round(&mut recorded.params);
+    recorded
+        .result
+        .iter_mut()
+        .chain(&mut recorded.error)
+        .for_each(exact::round);
+    let live = connection.ask(&recorded.method, differ.params(&recorded)).await?;
+    let comparison = differ.compare(&recorded, &live);
     match comparison.diff {
         Some(diff) => Err(Failure::failed(diff)),
         None => Ok(comparison.masked),

@@ -1,19 +1,23 @@
 //! Makes a recording of the frames that pass between a client and a server.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{HashMap, VecDeque};
 
 use serde_json::Value;
 use tokio::time::Instant;
 
 use super::error::RecordingError;
 use super::format::{Recording, merge_listed};
+use super::growing::{Addition, GrowingFile};
+use super::writer::learn_secrets_in;
 use crate::mcp::task;
 use crate::record::McpCall;
+use crate::toolbox::exact;
 use crate::util::json;
 
 /// The other parameters belong to the connection, and not to the request.
 const RECORDED_PARAMS: [&str; 4] = ["name", "arguments", "uri", "taskId"];
+/// A late answer is still recorded for this many of the latest cancelled calls.
+const MAX_CANCELLED: usize = 100;
 
 struct PendingRequest {
     method: String,
@@ -21,27 +25,44 @@ struct PendingRequest {
     sent_at: Instant,
 }
 
-#[derive(Default)]
+/// What a client has cancelled. Most servers never answer it.
+enum Cancelled {
+    Request(String),
+    Task(String),
+}
+
 pub struct SessionRecorder {
-    /// What has not been saved yet.
-    unsaved: Option<Recording>,
+    file: GrowingFile,
+    unsaved: Option<Addition>,
     /// By the request's id.
     pending: HashMap<String, PendingRequest>,
     /// The calls that run as tasks, by the task's id.
     tasks: HashMap<String, PendingRequest>,
+    cancelled: VecDeque<Cancelled>,
 }
 
 impl SessionRecorder {
-    pub fn save(&mut self, path: &Path) -> Result<(), RecordingError> {
-        if let Some(recording) = &self.unsaved {
-            recording.add_to(path)?;
+    pub(super) fn new(file: GrowingFile) -> Self {
+        Self {
+            file,
+            unsaved: None,
+            pending: HashMap::new(),
+            tasks: HashMap::new(),
+            cancelled: VecDeque::new(),
+        }
+    }
+
+    pub fn save(&mut self) -> Result<(), RecordingError> {
+        if self.unsaved.is_some() || self.file.may_hold_secret() {
+            self.file.add(self.unsaved.get_or_insert_default())?;
             self.unsaved = None;
         }
         Ok(())
     }
 
     pub fn client_sent(&mut self, frame: &str) {
-        for message in json::one_or_all(&serde_json::from_str(frame).unwrap_or_default()) {
+        for message in json::one_or_all(&exact::parse(frame).unwrap_or_default()) {
+            self.note_cancellation(message);
             let (Some(id), Some(method)) = (message.get("id"), message["method"].as_str()) else {
                 continue;
             };
@@ -52,12 +73,31 @@ impl SessionRecorder {
                 params: params.into(),
                 sent_at: Instant::now(),
             };
+            // Even a request that is never answered may show what is secret in an earlier reply.
+            learn_secrets_in(&request.params);
             self.pending.insert(id.to_string(), request);
         }
     }
 
+    fn note_cancellation(&mut self, message: &Value) {
+        let params = &message["params"];
+        let cancelled = match message["method"].as_str() {
+            Some("notifications/cancelled") => Cancelled::Request(params["requestId"].to_string()),
+            Some("tasks/cancel") => Cancelled::Task(json::as_text(&params["taskId"]).into_owned()),
+            _ => return,
+        };
+        self.cancelled.push_back(cancelled);
+        if self.cancelled.len() > MAX_CANCELLED {
+            match self.cancelled.pop_front() {
+                Some(Cancelled::Request(id)) => self.pending.remove(&id),
+                Some(Cancelled::Task(id)) => self.tasks.remove(&id),
+                None => None,
+            };
+        }
+    }
+
     pub fn server_sent(&mut self, frame: &str) {
-        for message in json::one_or_all(&serde_json::from_str(frame).unwrap_or_default()) {
+        for message in json::one_or_all(&exact::parse(frame).unwrap_or_default()) {
             if !message["method"].is_string()
                 && let Some(id) = message.get("id")
                 && let Some(request) = self.pending.remove(&id.to_string())
@@ -93,7 +133,7 @@ impl SessionRecorder {
     }
 
     fn recording(&mut self) -> &mut Recording {
-        self.unsaved.get_or_insert_default()
+        &mut self.unsaved.get_or_insert_default().head
     }
 
     fn record(&mut self, request: PendingRequest, reply: &Value) {
@@ -118,7 +158,7 @@ impl SessionRecorder {
                 );
             }
             "tools/call" | "resources/read" | "prompts/get" if result["resultType"] != "input_required" => {
-                self.recording().steps.push(McpCall {
+                self.unsaved.get_or_insert_default().add_step(&McpCall {
                     method: request.method,
                     params: request.params,
                     result: reply.get("result").cloned(),

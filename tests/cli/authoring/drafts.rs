@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{assert_valid, parsed};
+use super::cases;
 use crate::support::author::Author;
 use crate::support::model::*;
 use crate::support::*;
@@ -21,14 +21,6 @@ fn shop() -> Author {
 
 fn model_of(author: Author) -> Model {
     Model::new().agent([author.answer(say("All done."))])
-}
-
-fn cases(project: &Project) -> Vec<Value> {
-    assert_valid(project, "suites/s.yaml");
-    parsed(&project.read("suites/s.yaml"))["test_cases"]
-        .as_array()
-        .unwrap()
-        .clone()
 }
 
 #[track_caller]

@@ -2,17 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{assert_valid, parsed};
+use super::{assert_valid, cases};
 use crate::compliance::{Over, specimen};
 use crate::support::*;
-
-fn cases(project: &Project) -> Vec<Value> {
-    assert_valid(project, "suites/s.yaml");
-    parsed(&project.read("suites/s.yaml"))["test_cases"]
-        .as_array()
-        .unwrap()
-        .clone()
-}
 
 fn ids(project: &Project) -> Vec<String> {
     cases(project)

@@ -9,6 +9,7 @@ mod generate;
 #[cfg(unix)]
 mod hints;
 mod inspect;
+mod many_tools;
 #[cfg(unix)]
 mod wizards;
 
@@ -33,6 +34,14 @@ pub fn assert_valid(project: &Project, path: &str) {
         .unwrap();
     let schema = std::fs::read_to_string(project.path(path).parent().unwrap().join(address)).unwrap();
     jsonschema::validate(&serde_json::from_str(&schema).unwrap(), &parsed(&text)).unwrap();
+}
+
+fn cases(project: &Project) -> Vec<Value> {
+    assert_valid(project, "suites/s.yaml");
+    parsed(&project.read("suites/s.yaml"))["test_cases"]
+        .as_array()
+        .unwrap()
+        .clone()
 }
 
 fn is_untouched(project: &Project) -> bool {

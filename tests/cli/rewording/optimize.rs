@@ -174,9 +174,13 @@ fn a_rewrite_that_breaks_a_rule_is_never_tried() {
 #[test]
 fn a_claim_in_plain_words_needs_the_second_reading() {
     let invented = json!({"texts": [{"number": 1, "supported": false, "invented": "emails the buyer"}]});
-    for (reading, fault) in [(invented.to_string(), "unsupported"), ("Fine!".to_owned(), "unchecked")] {
+    for (reading, fault, code) in [
+        (invented.to_string(), "unsupported", 0),
+        ("Fine!".to_owned(), "unchecked", 2),
+    ] {
         let model = models(reader, &rewrite("Finds a purchase and emails the buyer.")).judge([say(&reading)]);
-        let found = assert_proposes_nothing(&parcels(&model, 12, ""), "no_usable_rewrite");
+        let found = parcels(&model, 12, "").mcp_t(OPTIMIZE).exits(code).json;
+        assert_eq!(found["conclusion"], "no_usable_rewrite");
         assert_eq!(found["rewrites"][0]["refused"][0]["fault"], fault);
     }
 }
@@ -341,4 +345,98 @@ fn its_flags_reach_the_runs() {
         &project.all_text("test_results/runs", ".json"),
         "\"--allow-tool\": \"wipe\"",
     );
+}
+
+fn outage() -> Answer {
+    http(400, json!({"error": {"message": "broken"}}))
+}
+
+#[track_caller]
+fn assert_could_not_tell(project: &Project) {
+    let found = project.mcp_t(OPTIMIZE).exits(2).json;
+    assert_eq!(found["conclusion"], "could_not_tell", "{found:#}");
+    assert_has(found["error"].as_str().unwrap(), "broken");
+    assert!(!project.path("overrides.yaml").exists());
+}
+
+#[test]
+fn no_answer_rests_on_trials_without_a_verdict() {
+    let plan = parcels(&Model::new(), 12, "")
+        .mcp_t(&format!("{OPTIMIZE} --dry-run"))
+        .passed()
+        .json;
+    let is_first_of = |part: &str| {
+        let parcel = parcels_in(&plan, part).remove(0);
+        move |body: &Value| request_in(body).contains(&parcel)
+    };
+    let is_rewritten = |body: &Value| description_of(body, "get_order") == CLEAR;
+
+    let is_lost = is_first_of("training_cases");
+    let fails_nothing = move |body: &Value| {
+        if is_lost(body) {
+            outage()
+        } else {
+            call("get_order", json!({}))
+        }
+    };
+    assert_could_not_tell(&parcels(&models(fails_nothing, ""), 12, ""));
+
+    let is_lost = is_first_of("training_cases");
+    let may_be_helped = move |body: &Value| match is_lost(body) && is_rewritten(body) {
+        true => outage(),
+        false => call("count", json!({})),
+    };
+    assert_could_not_tell(&parcels(&models(may_be_helped, &rewrite(CLEAR)), 12, ""));
+
+    let is_lost = is_first_of("held_out_cases");
+    let may_gain = move |body: &Value| if is_lost(body) { outage() } else { reader(body) };
+    assert_could_not_tell(&parcels(&models(may_gain, &rewrite(CLEAR)), 12, ""));
+
+    let is_lost = is_first_of("held_out_cases");
+    let gains_anyway = move |body: &Value| if is_lost(body) { outage() } else { reader(body) };
+    let found = parcels(&models(gains_anyway, &rewrite(CLEAR)), 24, "")
+        .mcp_t(OPTIMIZE)
+        .passed()
+        .json;
+    assert_eq!(found["conclusion"], "improved");
+}
+
+#[test]
+fn a_conversation_is_not_cleared_by_a_recheck_without_verdicts() {
+    // With the rewrite it passes once in three. With the original it passes, but for one outage in the recheck.
+    let turns = [const { std::sync::atomic::AtomicUsize::new(0) }; 2];
+    let agent = move |body: &Value| {
+        if request_in(body) != "Hi" {
+            return reader(body);
+        }
+        let is_rewritten = description_of(body, "get_order") == CLEAR;
+        let turn = turns[usize::from(is_rewritten)].fetch_add(1, std::sync::atomic::Ordering::SeqCst);
+        match (is_rewritten, turn) {
+            (false, 1) => outage(),
+            (false, _) | (true, 1) => say("Hello."),
+            (true, _) => say("Pardon?"),
+        }
+    };
+    let (_, case) = with_conversation(|| false);
+    assert_could_not_tell(&parcels(&models(agent, &rewrite(CLEAR)), 24, case));
+}
+
+#[test]
+fn a_file_that_the_user_writes_meanwhile_stays_and_a_json_file_gets_json() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("mine.yaml");
+    let line = format!("{OPTIMIZE} -o {}", path.display());
+    let written = path.clone();
+    let writes_meanwhile = move |body: &Value| {
+        std::fs::write(&written, "# mine").unwrap();
+        reader(body)
+    };
+    let model = models(writes_meanwhile, &rewrite(CLEAR));
+    let project = parcels(&model, 12, "");
+    project.mcp_t(&line).refused("another --output");
+    assert_eq!(std::fs::read_to_string(path).unwrap(), "# mine");
+    let requests = model.seen("agent").len();
+    project.mcp_t(&format!("{OPTIMIZE} -o other.json")).passed();
+    assert_eq!(model.seen("agent").len(), requests);
+    project.run("--overrides other.json").passed();
 }

@@ -1,5 +1,6 @@
 use serde_json::Value;
 
+use super::long_numbers;
 use crate::support::*;
 
 fn recorded() -> Project {
@@ -108,4 +109,48 @@ fn the_mock_passes_the_compliance_suite_on_both_transports_in_every_revision() {
             .mcp_t(&format!("run compliance {server} --protocol-version all --json"))
             .passed();
     }
+}
+
+#[test]
+fn long_numbers_stay_exact_on_both_transports() {
+    let project = long_numbers::recorded();
+    // Adding to a recording reads and writes what it has.
+    project
+        .piped("record proxy r fx", r#"{"id": "list", "method": "tools/list"}"#)
+        .passed();
+    long_numbers::assert_are_exact(|frames| project.piped("mock r", frames).passed().stdout);
+    project.write(
+        "servers/http.yaml",
+        format!("command: {BINARY} mock r --http ${{PORT}}\nurl: http://127.0.0.1:${{PORT}}/mcp"),
+    );
+    long_numbers::assert_are_exact(|frames| project.piped("record proxy other http", frames).passed().stdout);
+}
+
+#[test]
+fn long_numbers_in_replies_stay_exact_from_a_run() {
+    let data = r#""structuredContent":{"id":123456789012345678901234567890,"price":0.12345678901234567890123}"#;
+    let project = Project::new().fixture(&[&format!(r#"--reply="result":{{"content":[],{data}}}"#)], "");
+    let recorded = project.steps("{call: reply}").passed().json;
+    let id = recorded["run_id"].as_str().unwrap();
+    let ran = project.mcp_t(&format!("run s --json -- {BINARY} mock {id}")).passed();
+    assert_has(ran.trial()["steps"][0]["reply_text"].as_str().unwrap(), data);
+}
+
+#[test]
+fn a_replay_sends_no_other_integer_than_the_recorded_one() {
+    let step = |number: &str| {
+        let params = format!(r#"{{"name": "typed", "arguments": {{"data": {{"n": {number}}}}}}}"#);
+        let result = format!(r#"{{"content": [], "structuredContent": {{"n": {number}}}}}"#);
+        format!(r#"{{"method": "tools/call", "params": {params}, "result": {result}, "ms": 0.10000000000000001}}"#)
+    };
+    let steps = ["18446744073709551615", "0.10000000000000001", "18446744073709551617"].map(step);
+    let project = Project::new();
+    project.write(
+        "r.json",
+        format!(r#"{{"format_version": 1, "steps": [{}]}}"#, steps.join(",")),
+    );
+    let found = project.mcp_t("record replay r.json fx --strict --json").exits(2).json;
+    assert_eq!(texts_under(&found["steps"], "status"), ["passed", "passed", "error"]);
+    assert_eq!(project.calls().len(), 2);
+    assert_has(&project.read("frames.jsonl"), "18446744073709551615");
 }

@@ -3,7 +3,9 @@
 mod bench;
 mod docs;
 mod inspect;
+mod long_numbers;
 mod mock;
 mod portability;
+mod proxy;
 mod record;
 mod score;

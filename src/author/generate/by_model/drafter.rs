@@ -54,16 +54,16 @@ impl ModelDrafter<'_> {
         let inventory = self.author.inventory;
         let tools = ToolSet::new(inventory, options.calls);
         let mut wanted = options.tools(inventory);
-        wanted.retain(|tool| tools.all.iter().any(|offered| offered.name == tool.name));
-        wanted.sort_by_key(|tool| !options.is_in_focus(&tool.definition));
+        wanted.retain(|tool| inventory.server.policy.shows(tool));
+        wanted.sort_by_key(|tool| !options.is_in_focus(&tool.name, tool.description()));
         wanted.truncate(options.max_cases());
 
         let mut all = ModelDrafts::default();
         let mut assignments = Assignment::all(&self.callable(&wanted, &tools, &mut all.notes), &tools);
         let mut batches = Batch::all(&wanted, &tools);
-        if let Some(suite) = options.existing {
+        if let Some(existing) = options.existing {
             assignments.retain(|assignment| !assignment.goals.is_empty());
-            batches.retain(|batch| batch.is_missing_from(suite));
+            batches.retain(|batch| batch.is_missing_from(existing.suite));
         }
         let total = assignments.len() + batches.len();
         (self.on_progress)(0, total);

@@ -3,9 +3,10 @@
 use serde_json::Value;
 
 use super::flaw::Flaw;
-use crate::author::generate::rehearsal::rehearse_with;
+use crate::author::generate::rehearsal::Rehearsal;
 use crate::record::{CaseResult, Phase, StandIn, Status};
 use crate::servers::ServerAccess;
+use crate::suite::file::Problems;
 
 /// `needs_work` is false where doing nothing is the point of the case.
 pub async fn prove(access: &ServerAccess, case: &Value, needs_work: bool) -> Result<(), Flaw> {
@@ -33,9 +34,10 @@ pub async fn prove(access: &ServerAccess, case: &Value, needs_work: bool) -> Res
 }
 
 async fn play(access: &ServerAccess, case: &Value, agent: StandIn) -> Result<CaseResult, Flaw> {
-    let results = rehearse_with(access, &[case], Some(agent)).await;
-    let mut results = results.map_err(|problems| Flaw::NotPlayed(problems.to_string()))?;
-    results
-        .pop()
-        .ok_or_else(|| Flaw::NotPlayed("it has no result".to_owned()))
+    let not_played = |problems: Problems| Flaw::NotPlayed(problems.to_string());
+    let rehearsal = Rehearsal::of(access, [case]).map_err(not_played)?;
+    let mut result = None;
+    let played = rehearsal.play(Some(agent), |finished| result = Some(finished)).await;
+    played.map_err(not_played)?;
+    result.ok_or_else(|| Flaw::NotPlayed("it has no result".to_owned()))
 }

@@ -1,7 +1,7 @@
 //! The tools that an agent would be shown, and how they relate to each other.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Value, json};
 
@@ -17,9 +17,13 @@ use crate::util::json::sample;
 const MAX_SHOWN: usize = 12;
 /// Tools that share this much of their words can be mistaken for each other.
 const SIMILAR: f64 = 0.2;
+/// Up to this many tools, each is held against all others.
+const FEW: usize = 500;
 
 pub struct ToolSet<'a> {
     pub all: Vec<&'a Tool>,
+    /// The positions of the first tools that have a word.
+    by_word: HashMap<String, Vec<usize>>,
     policy: &'a ToolPolicy,
     calls: Calls,
 }
@@ -28,8 +32,19 @@ impl<'a> ToolSet<'a> {
     pub fn new(inventory: &'a ServerInventory, calls: Calls) -> Self {
         let policy = &inventory.server.policy;
         let is_offered = |tool: &&Tool| policy.shows(tool) && !policy.deny.includes(&tool.name);
+        let all: Vec<&Tool> = inventory.tools.iter().filter(is_offered).collect();
+        let mut by_word = HashMap::<String, Vec<usize>>::new();
+        for (position, tool) in all.iter().enumerate() {
+            for word in filing_words(tool) {
+                let positions = by_word.entry(word).or_default();
+                if positions.len() <= MAX_SHOWN {
+                    positions.push(position);
+                }
+            }
+        }
         Self {
-            all: inventory.tools.iter().filter(is_offered).collect(),
+            all,
+            by_word,
             policy,
             calls,
         }
@@ -74,7 +89,7 @@ impl<'a> ToolSet<'a> {
 
     /// The other tools, the most alike first.
     pub fn related(&self, tool: &Tool) -> Vec<&'a Tool> {
-        let mut others = self.all.clone();
+        let mut others = self.candidates_for(tool);
         others.retain(|other| other.name != tool.name);
         let own_words = words_about(tool);
         others.sort_by_cached_key(|other| {
@@ -82,6 +97,20 @@ impl<'a> ToolSet<'a> {
             Reverse((names::share_noun(&tool.name, &other.name), likeness))
         });
         others
+    }
+
+    /// Of a huge server, only a few for each of the tool's words.
+    fn candidates_for(&self, tool: &Tool) -> Vec<&'a Tool> {
+        if self.all.len() <= FEW {
+            return self.all.clone();
+        }
+        let words = filing_words(tool);
+        let positions: BTreeSet<&usize> = words
+            .iter()
+            .filter_map(|word| self.by_word.get(word))
+            .flatten()
+            .collect();
+        positions.into_iter().map(|position| self.all[*position]).collect()
     }
 
     /// The tool that an agent is most likely to take for this one.
@@ -114,6 +143,12 @@ fn words_about(tool: &Tool) -> BTreeSet<String> {
     let words = sample::words(&format!("{} {first_sentence}", tool.name));
     let telling = words.iter().filter(|word| word.len() > 3);
     telling.map(|word| names::singular(word)).collect()
+}
+
+fn filing_words(tool: &Tool) -> BTreeSet<String> {
+    let mut words = words_about(tool);
+    words.extend(names::nouns(&tool.name));
+    words
 }
 
 fn likeness(one: &BTreeSet<String>, other: &BTreeSet<String>) -> f64 {

@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 
 use serde_json::Value;
 
-use super::findings::{Found, Origin};
 use super::harvest::is_usable;
 use super::hints::suggested_in;
 use super::names::{IDS, NAMES, PEOPLE, any_among, is_among, overlap};
 use super::operation::Operation;
 use super::slot::Slot;
+use super::values::{Found, Origin, Values};
 use crate::util::json;
 
 const MAX_CANDIDATES: usize = 8;
@@ -39,7 +39,7 @@ pub struct Candidate {
 }
 
 /// Values for the slot, the best first. `said` is what the server has said when it refused others.
-pub fn for_slot(operation: &Operation, slot: &Slot, found: &[Found], said: &[String]) -> Vec<Candidate> {
+pub fn for_slot(operation: &Operation, slot: &Slot, found: &Values, said: &[String]) -> Vec<Candidate> {
     let choices = slot.choices();
     if !choices.is_empty() {
         let candidate = |value| Candidate {
@@ -50,8 +50,8 @@ pub fn for_slot(operation: &Operation, slot: &Slot, found: &[Found], said: &[Str
     }
     let mut all: Vec<(Fit, Value)> = Vec::new();
     all.extend(
-        found
-            .iter()
+        within_reach(operation, slot, found)
+            .into_iter()
             .filter_map(|found| Some((fit(operation, slot, found)?, as_argument(operation, slot, found)))),
     );
     // An example of an id shows its form, and is seldom one that exists.
@@ -95,6 +95,26 @@ pub fn for_slot(operation: &Operation, slot: &Slot, found: &[Found], said: &[Str
         }
     }
     best
+}
+
+/// The values that may have to do with the slot.
+pub fn within_reach<'v>(operation: &Operation, slot: &Slot, found: &'v Values) -> Vec<&'v Found> {
+    let mut words: Vec<&str> = slot
+        .words
+        .iter()
+        .chain(&operation.phrase.nouns)
+        .map(String::as_str)
+        .collect();
+    if words.iter().any(|word| is_among(word, PEOPLE)) {
+        words.extend(PEOPLE.split(' '));
+    }
+    if operation.searches_by(slot) {
+        words.extend(LABELS.split(' '));
+    }
+    if slot.is_path() {
+        words.extend(["path", "file", "directory"]);
+    }
+    found.near(words.into_iter())
 }
 
 fn invented(operation: &Operation, slot: &Slot) -> Vec<(Fit, Value)> {

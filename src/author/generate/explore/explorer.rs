@@ -29,10 +29,8 @@ struct Attempts {
 }
 
 pub async fn explore(prober: &mut Prober<'_>, inventory: &ServerInventory, operations: &[Operation]) -> Findings {
-    let mut findings = Findings {
-        values: harvest::of_settings(inventory),
-        ..Findings::default()
-    };
+    let mut findings = Findings::default();
+    findings.values.add(harvest::of_settings(inventory));
     let mut readers: Vec<(usize, &Operation, Attempts)> = Vec::new();
     for (position, operation) in operations.iter().enumerate() {
         if prober.is_reading(operation, &operation.arguments([])) {
@@ -103,9 +101,8 @@ impl<'a> Search<'a> {
             let is_empty = reply.is_empty();
             let findings = &mut *self.findings;
             let found = harvest::of_reply(findings.observations.len(), self.operation, &arguments, &reply);
-            findings.values.extend(found);
-            findings.obstacles.remove(&self.position);
-            findings.observations.push(Observation {
+            findings.values.add(found);
+            findings.observe(Observation {
                 operation: self.position,
                 subject: self.operation.subject.clone(),
                 arguments,

@@ -6,14 +6,17 @@ use serde_json::Value;
 
 use super::operation::Subject;
 use super::reply::{Refusal, Reply};
+use super::values::Values;
 
 #[derive(Default)]
 pub struct Findings {
     /// The reads that succeeded, in the order in which they were made.
     pub observations: Vec<Observation>,
-    pub values: Vec<Found>,
+    pub values: Values,
     /// Why no read succeeded, by the position of the operation.
     pub obstacles: BTreeMap<usize, Obstacle>,
+    /// The position of an observation, by that of its operation.
+    most_telling: BTreeMap<usize, usize>,
 }
 
 pub struct Observation {
@@ -22,27 +25,6 @@ pub struct Observation {
     pub subject: Subject,
     pub arguments: Value,
     pub reply: Reply,
-}
-
-/// A value that the server knows, with the words that it stood under.
-#[derive(Clone)]
-pub struct Found {
-    pub value: Value,
-    /// The words of its key, such as `id`.
-    pub key: Vec<String>,
-    /// The words for what it belongs to, such as `ticket`.
-    pub owner: Vec<String>,
-    pub origin: Origin,
-}
-
-#[derive(Clone, PartialEq)]
-pub enum Origin {
-    /// The server's command line, environment, roots, instructions or list of resources.
-    Setting,
-    /// It was an argument of a call that succeeded.
-    Accepted,
-    /// `save` is how a step picks it from the reply of that observation, if a step can.
-    Reply { observation: usize, save: Option<Value> },
 }
 
 #[derive(Clone)]
@@ -58,9 +40,17 @@ pub enum Obstacle {
 }
 
 impl Findings {
+    pub(super) fn observe(&mut self, observation: Observation) {
+        let is_more_telling = |known: &Observation| known.reply.is_empty() && !observation.reply.is_empty();
+        if self.of(observation.operation).is_none_or(is_more_telling) {
+            self.most_telling.insert(observation.operation, self.observations.len());
+        }
+        self.obstacles.remove(&observation.operation);
+        self.observations.push(observation);
+    }
+
     /// The first observation of an operation that showed something, or else its first.
     pub fn of(&self, operation: usize) -> Option<&Observation> {
-        let of_operation = self.observations.iter().filter(|seen| seen.operation == operation);
-        of_operation.min_by_key(|seen| seen.reply.is_empty())
+        Some(&self.observations[*self.most_telling.get(&operation)?])
     }
 }

@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::findings::{Found, Origin};
 use super::hints;
 use super::names::{self, any_among};
 use super::operation::{Operation, Subject};
 use super::reply::Reply;
+use super::values::{Found, Origin};
 use crate::servers::ServerInventory;
 use crate::util::{json, secrets};
 
@@ -188,7 +188,7 @@ pub(super) fn of_reply(observation: usize, operation: &Operation, arguments: &Va
     let is_content = path.is_some() && operation.phrase.verb == "read";
     let is_prose = match operation.subject {
         Subject::Prompt(_) => true,
-        Subject::Resource(_) => reply.data.is_none() && operation.definition["mimeType"] == "text/markdown",
+        Subject::Resource(_) => reply.data.is_none() && operation.is_markdown,
         Subject::Tool(_) => false,
     };
     match &reply.data {

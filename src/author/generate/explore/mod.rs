@@ -13,10 +13,12 @@ mod operation;
 mod prober;
 mod reply;
 mod slot;
+mod values;
 
 pub use explorer::explore;
-pub use findings::{Findings, Observation, Obstacle, Origin};
+pub use findings::{Findings, Observation, Obstacle};
 pub use operation::{Operation, Subject};
 pub use prober::{Calls, Prober};
 pub use reply::{RefusalKind, Reply};
 pub use slot::Slot;
+pub use values::Origin;

@@ -28,8 +28,11 @@ pub struct Operation {
     /// What its cases are named after.
     pub label: String,
     pub phrase: Phrase,
-    /// As the server lists it.
-    pub definition: Value,
+    /// The `name` in the server's list, which for a resource is not its URI.
+    pub listed_name: String,
+    description: String,
+    pub has_output_schema: bool,
+    pub is_markdown: bool,
     pub slots: Vec<Slot>,
     /// The position of the slot that takes SQL.
     pub sql_slot: Option<usize>,
@@ -68,11 +71,15 @@ impl Operation {
     }
 
     fn new(subject: Subject, label: String, name: &str, definition: &Value, schema: &Value) -> Self {
+        let text_of = |key: &str| definition[key].as_str().unwrap_or_default().to_owned();
         Self {
             subject,
             label,
             phrase: Phrase::of(name),
-            definition: definition.clone(),
+            listed_name: text_of("name"),
+            description: text_of("description"),
+            has_output_schema: !definition["outputSchema"].is_null(),
+            is_markdown: definition["mimeType"] == "text/markdown",
             slots: Slot::all_in(schema),
             sql_slot: None,
             classification: None,
@@ -176,7 +183,7 @@ impl Operation {
     }
 
     pub fn description(&self) -> &str {
-        self.definition["description"].as_str().unwrap_or_default()
+        &self.description
     }
 
     pub fn reads(&self) -> bool {

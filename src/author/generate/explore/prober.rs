@@ -1,13 +1,13 @@
 //! The connection over which drafting makes its calls, and the list of what it has called.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::operation::{Operation, Subject};
 use super::reply::{RefusalKind, Reply};
-use crate::mcp::{McpError, UriTemplate};
+use crate::mcp::{McpError, Tool, UriTemplate};
 use crate::record::{Classification, Effect, McpCall};
 use crate::servers::{ConnectOptions, ServerAccess, ServerEntry, ServerInventory, ServerPool};
 use crate::suite::file::UNIQUE;
@@ -39,6 +39,8 @@ impl Calls {
 pub struct Prober<'a> {
     access: &'a ServerAccess,
     inventory: &'a ServerInventory,
+    /// The first of each name.
+    tools: HashMap<&'a str, &'a Tool>,
     calls: Calls,
     options: &'a ConnectOptions,
     pool: ServerPool<'a>,
@@ -58,6 +60,12 @@ impl Prober<'_> {
         let mut prober = Prober {
             access,
             inventory,
+            tools: inventory
+                .tools
+                .iter()
+                .rev()
+                .map(|tool| (tool.name.as_str(), tool))
+                .collect(),
             calls,
             options: &options,
             pool: ServerPool::new(&entries, &options, &access.file.id),
@@ -74,13 +82,13 @@ impl Prober<'_> {
         json::as_text(&variables.trial_values()[UNIQUE]).into_owned()
     }
 
+    pub fn tool_of(&self, operation: &Operation) -> Option<&Tool> {
+        self.tools.get(operation.tool()?).copied()
+    }
+
     /// Whether this very call only reads. Its arguments may say more than its tool's name does.
     pub fn is_reading(&self, operation: &Operation, arguments: &Value) -> bool {
-        let tool = self
-            .inventory
-            .tools
-            .iter()
-            .find(|tool| Some(tool.name.as_str()) == operation.tool());
+        let tool = self.tool_of(operation);
         let classification = tool.map(|tool| self.inventory.server.policy.classify_call(tool, arguments));
         self.calls.counts_as_reading(classification)
     }

@@ -37,6 +37,7 @@ impl Slot {
         };
         let mut slots = Vec::new();
         root.gather_fields(&sampler, &mut slots);
+        slots.shrink_to_fit();
         slots
     }
 

@@ -11,6 +11,7 @@ use crate::servers::ServerInventory;
 use crate::suite::file::Problems;
 
 pub struct PlainDrafts {
+    /// For a model to go on with. Empty if the tools are covered here.
     pub findings: Findings,
     pub drafts: Vec<Draft>,
     /// Has what was called and what was dropped.
@@ -30,7 +31,7 @@ pub async fn draft(
             Some(tool) => covers_tools && !options.is_covered(tool),
             None => options.existing.is_none(),
         };
-        is_open && options.is_in_focus(&operation.definition)
+        is_open && options.is_in_focus(&operation.listed_name, operation.description())
     };
     let work = async |prober: &mut Prober<'_>| {
         let findings = explore::explore(prober, inventory, &operations).await;
@@ -69,8 +70,13 @@ pub async fn draft(
         drafts.extend(held_back);
         (findings, drafts, written.notes)
     };
-    let ((findings, unproven, notes), called) =
+    let ((mut findings, unproven, notes), called) =
         Box::pin(Prober::with(options.access, inventory, options.calls, work)).await;
+    // Proving needs the room.
+    drop(operations);
+    if covers_tools {
+        findings = Findings::default();
+    }
     let mut summary = Summary {
         called,
         ..Summary::default()

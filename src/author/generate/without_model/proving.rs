@@ -9,7 +9,7 @@ use super::narrowing::{Narrowed, narrowed};
 use super::unproven::{Outlook, Unproven};
 use crate::author::generate::explore::Reply;
 use crate::author::generate::options::Draft;
-use crate::author::generate::rehearsal::rehearse;
+use crate::author::generate::rehearsal::Rehearsal;
 use crate::author::generate::summary::{Dropped, Proof, Summary};
 use crate::record::{CaseResult, Phase, Status, StepRecord};
 use crate::servers::ServerAccess;
@@ -41,22 +41,29 @@ pub async fn prove(
 ) -> Result<Vec<Draft>, Problems> {
     let mut entries: Vec<Entry> = drafts.into_iter().map(Entry::new).collect();
     loop {
-        let mut open: Vec<&mut Entry> = entries
+        let open: Vec<&mut Entry> = entries
             .iter_mut()
             .filter(|entry| matches!(entry.verdict, Verdict::Retry))
             .collect();
-        let cases: Vec<&Value> = open.iter().map(|entry| &entry.unproven.draft.case).collect();
-        let results = rehearse(access, &cases).await?;
-        if results.is_empty() {
+        if open.is_empty() {
             break;
         }
+        let rehearsal = Rehearsal::of(access, open.iter().map(|entry| &entry.unproven.draft.case))?;
+        let mut waiting = open.into_iter();
+        let mut has_results = false;
         let mut may_have_ended = false;
-        for (entry, result) in open.iter_mut().zip(&results) {
-            summary.called.extend(subjects(result));
+        let take_result = |result: CaseResult| {
+            let Some(entry) = waiting.next() else { return };
+            has_results = true;
+            summary.called.extend(subjects(&result));
             if result.status == Status::Passed || !may_have_ended {
-                entry.verdict = entry.judge(result);
+                entry.verdict = entry.judge(&result);
                 may_have_ended |= entry.ends_server;
             }
+        };
+        rehearsal.play(None, take_result).await?;
+        if !has_results {
+            break;
         }
     }
     entries.sort_by_key(|entry| entry.ends_server);

@@ -113,7 +113,7 @@ impl Reads<'_> {
         let mut expect = Vec::new();
         if let Some(data) = &reply.data {
             // A step holds the result to an output schema by itself.
-            if operation.definition["outputSchema"].is_null() || reply.is_data_in_text {
+            if !operation.has_output_schema || reply.is_data_in_text {
                 expect.push(expectation::shape(data));
             }
             let shared = expectation::common(data, again.data.as_ref().unwrap_or(data));
@@ -148,7 +148,8 @@ impl Reads<'_> {
     fn with_looked_up_id(&self, operation: &Operation, seen: &Observation) -> Option<Value> {
         let slot = operation.required_slots().find(|slot| slot.is_id())?;
         let id = slot.value_in(&seen.arguments)?;
-        let (source, save) = self.findings.values.iter().find_map(|found| match &found.origin {
+        let values = candidates::within_reach(operation, slot, &self.findings.values);
+        let (source, save) = values.into_iter().find_map(|found| match &found.origin {
             Origin::Reply { observation, save } if found.value == *id => {
                 Some((&self.findings.observations[*observation], save.clone()?))
             }
@@ -189,10 +190,10 @@ fn shaped_step(operation: &Operation, arguments: &Value, reply: &Reply) -> Value
 }
 
 fn variants_of(prober: &Prober<'_>, operation: &Operation, valid: &Value) -> Vec<variants::Variant> {
-    if operation.tool().is_none() {
+    let Some(tool) = prober.tool_of(operation) else {
         return Vec::new();
-    }
-    let mut variants = variants::of(&operation.definition["inputSchema"], valid);
+    };
+    let mut variants = variants::of(tool.input_schema(), valid);
     // Another action of the same tool is another operation, and may write.
     let has_slot = |field: &str| operation.slots.iter().any(|slot| slot.is_within(field));
     variants.retain(|variant| has_slot(&variant.field) && prober.is_reading(operation, &variant.arguments));

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use super::kind::{self, Kind};
 use super::making::parent_kinds;
+use super::neighbours::Neighbours;
+use super::order;
 use super::script::{Knowledge, Script};
 use crate::author::generate::explore::names::any_among;
 use crate::author::generate::explore::{Findings, Obstacle, Operation, Prober, Slot};
@@ -42,6 +44,7 @@ pub async fn draft<'a>(
 ) -> Written {
     let knowledge = Knowledge {
         operations,
+        neighbours: Neighbours::among(operations),
         findings,
         kinds: Vec::new(),
         checked_filters: Default::default(),
@@ -63,11 +66,11 @@ pub async fn draft<'a>(
         return planner.written;
     }
     Box::pin(planner.draft_sql()).await;
-    let (mut makers, mut others): (Vec<_>, Vec<_>) = writers
+    let (makers, mut others): (Vec<_>, Vec<_>) = writers
         .iter()
         .filter(|(_, writer)| writer.sql_slot.is_none() && !kind::reaches_out(writer))
         .partition(|(_, writer)| kind::makes(writer) || kind::may_replace(writer));
-    while let Some((position, maker)) = take_next(&mut makers) {
+    for (position, maker) in order::of_makers(&makers) {
         if !Box::pin(planner.study(position, maker)).await {
             others.push((position, maker));
         }
@@ -93,27 +96,6 @@ fn is_name_part(slot: &Slot) -> bool {
     any_among(slot.qualifiers(), "display family first full given last")
 }
 
-/// A maker whose parameters name nothing that another of them has yet to make.
-fn take_next<'a>(makers: &mut Vec<(usize, &'a Operation)>) -> Option<(usize, &'a Operation)> {
-    let waits = |maker: &Operation| {
-        let others = makers
-            .iter()
-            .filter(|(_, other)| other.phrase.object != maker.phrase.object);
-        let mut kinds = others.map(|(position, other)| Kind::of(*position, other));
-        kinds.any(|kind| {
-            maker
-                .required_slots()
-                .any(|slot| kind.is_named_by(slot) || slot.head() == kind.noun)
-        })
-    };
-    let has_bare_id = |maker: &Operation| maker.required_slots().any(|slot| slot.words == ["id"]);
-    let next = (0..makers.len()).min_by_key(|position| {
-        let maker = makers[*position].1;
-        (waits(maker) || has_bare_id(maker), kind::may_replace(maker))
-    })?;
-    Some(makers.remove(next))
-}
-
 impl<'a> Planner<'a, '_> {
     async fn draft_sql(&mut self) {
         let takes_sql =
@@ -129,17 +111,17 @@ impl<'a> Planner<'a, '_> {
 
     /// Adds the kind that a tool makes, unless the tool could change a record that is there. Returns whether it did.
     fn add_kind(&mut self, position: usize, maker: &Operation) -> bool {
-        let Knowledge { kinds, operations, .. } = &mut self.knowledge;
-        let is_known = kinds.iter().any(|kind| kind.noun == maker.phrase.object);
-        let last = kinds.len();
-        kinds.push(Kind::of(position, maker));
-        let parents = parent_kinds(kinds, last, operations);
+        let knowledge = &mut self.knowledge;
+        let is_known = knowledge.kinds.iter().any(|kind| kind.noun == maker.phrase.object);
+        let last = knowledge.kinds.len();
+        knowledge.kinds.push(Kind::of(position, maker));
+        let parents = parent_kinds(knowledge, last);
         let slots = || maker.slots.iter().zip(&parents).filter(|(slot, _)| slot.is_required);
         // The `id` of `add_comment` is that of the ticket.
-        if slots().any(|(slot, parent)| parent.is_some() && kinds[last].key.as_ref() == Some(&slot.words)) {
-            kinds[last].key = None;
+        if slots().any(|(slot, parent)| parent.is_some() && knowledge.kinds[last].key.as_ref() == Some(&slot.words)) {
+            knowledge.kinds[last].key = None;
         }
-        let kind = &kinds[last];
+        let kind = &knowledge.kinds[last];
         let is_foreign = |slot: &Slot| {
             slot.is_reference()
                 && !slot.is_path()
@@ -148,14 +130,11 @@ impl<'a> Planner<'a, '_> {
                 && kind.key.as_ref() != Some(&slot.words)
         };
         let takes_it = |other: &Operation| {
-            !std::ptr::eq(other, maker)
-                && kind::links(other, kinds, &[last], operations)
-                    .iter()
-                    .any(Option::is_some)
+            !std::ptr::eq(other, maker) && knowledge.links(other, &[last]).iter().any(Option::is_some)
         };
         // A comment on somebody's ticket changes that ticket, while an order of theirs is a record in its own right.
-        let is_part_of_foreign =
-            slots().any(|(slot, parent)| parent.is_none() && is_foreign(slot)) && !operations.iter().any(takes_it);
+        let is_part_of_foreign = slots().any(|(slot, parent)| parent.is_none() && is_foreign(slot))
+            && !knowledge.neighbours.of(&kind.noun).into_iter().any(takes_it);
         let would_replace =
             kind::may_replace(maker) && (is_known || kind.key.is_none() || parents.iter().any(Option::is_some));
         let acts_on_known = is_known
@@ -166,7 +145,7 @@ impl<'a> Planner<'a, '_> {
         };
         let is_keyed_by_choice = slots().any(|(slot, _)| !slot.choices().is_empty()) && !slots().any(can_be_marked);
         let is_new = !(is_part_of_foreign || would_replace || acts_on_known || is_keyed_by_choice);
-        kinds.truncate(last + usize::from(is_new));
+        knowledge.kinds.truncate(last + usize::from(is_new));
         is_new
     }
 
@@ -201,8 +180,9 @@ impl<'a> Planner<'a, '_> {
         script.clean_up().await;
         let is_made = outcome.is_ok();
         // `add_stock` refuses a new name, since it changes an item that another tool has made.
-        let earlier: Vec<usize> = (0..last).collect();
-        let links = kind::links(maker, &self.knowledge.kinds, &earlier, self.knowledge.operations);
+        let mut earlier = self.knowledge.kinds_near(maker);
+        earlier.retain(|kind| *kind < last);
+        let links = self.knowledge.links(maker, &earlier);
         let may_be_change = !is_made && links.iter().any(Option::is_some);
         if (self.is_wanted)(maker) && !may_be_change {
             self.written
@@ -225,13 +205,11 @@ impl<'a> Planner<'a, '_> {
     /// Drafts the case of a tool that changes or removes a record.
     async fn draft_use(&mut self, writer: &'a Operation) {
         let kinds = &self.knowledge.kinds;
-        if let Some(kind) = kinds.iter().position(|kind| kind.is_removed_by(writer, false)) {
+        let near = self.knowledge.kinds_near(writer);
+        if let Some(&kind) = near.iter().find(|kind| kinds[**kind].is_removed_by(writer, false)) {
             return self.draft_lifecycle(kind, writer).await;
         }
-        let all: Vec<usize> = (0..kinds.len()).collect();
-        let linked = kind::links(writer, kinds, &all, self.knowledge.operations)
-            .into_iter()
-            .flatten();
+        let linked = self.knowledge.links(writer, &near).into_iter().flatten();
         let Some(kind) = linked.min_by_key(|kind| kinds[*kind].noun != writer.phrase.object) else {
             return;
         };

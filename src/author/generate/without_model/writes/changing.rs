@@ -35,8 +35,7 @@ impl<'a> Script<'a, '_> {
         shown: &[Sighting<'a>],
     ) -> Result<Change<'a>, Obstacle> {
         let knowledge = self.knowledge;
-        let all: Vec<usize> = (0..knowledge.kinds.len()).collect();
-        let links = kind::links(operation, &knowledge.kinds, &all, knowledge.operations);
+        let links = knowledge.links(operation, &knowledge.kinds_near(operation));
         let own = self.records[record].clone();
         let address = links.iter().position(|link| *link == Some(own.kind));
         let mut offers = Vec::new();

@@ -1,5 +1,6 @@
 //! The kinds of record that a server's tools make, and the parameters that take them.
 
+use super::neighbours::{Neighbours, UNNAMED, noun_of};
 use crate::author::generate::explore::names::{self, IDS, NAMES, any_among, is_among};
 use crate::author::generate::explore::{Operation, Slot};
 
@@ -12,8 +13,6 @@ const REMOVES: &str = "del delete destroy drop erase forget purge remove rm rmdi
 const RETIRES: &str = "archive cancel trash void";
 /// What these do reaches beyond the record that they are given.
 const REACHES_OUT: &str = "buy charge deploy email exec execute invite notify pay publish push refund run send";
-/// What a tool without an object in its name, such as `put`, makes.
-const UNNAMED: &str = "record";
 const SOURCES: &str = "from old original source src";
 
 pub struct Kind {
@@ -71,9 +70,7 @@ fn opening(operation: &Operation) -> String {
 
 impl Kind {
     pub fn of(position: usize, maker: &Operation) -> Self {
-        let noun = Some(maker.phrase.object.as_str())
-            .filter(|object| !object.is_empty())
-            .unwrap_or(UNNAMED);
+        let noun = noun_of(maker);
         let is_own_name = |slot: &&Slot| {
             slot.is_free_text() && slot.is_reference() && slot.qualifiers().iter().all(|word| word == noun)
         };
@@ -116,7 +113,7 @@ impl Kind {
     }
 
     /// Whether a slot that does not say whose it is, such as `id`, takes this kind in this operation.
-    fn is_meant_by(&self, operation: &Operation, slot: &Slot, all: &[Operation]) -> bool {
+    fn is_meant_by(&self, operation: &Operation, slot: &Slot, all: &Neighbours) -> bool {
         let is_bare = slot.qualifiers().iter().all(|word| is_among(word, SOURCES));
         let is_key = self.key.as_ref().is_some_and(|key| key.last() == slot.words.last());
         let is_handle = is_key || slot.is_path() || is_among(slot.head(), IDS) || is_among(slot.head(), "source src");
@@ -131,7 +128,7 @@ impl Kind {
         if is_key {
             return true;
         }
-        let is_other_kind = all.iter().any(|other| other.reads() && other.phrase.object == *object);
+        let is_other_kind = all.have_reader_of(object);
         let is_mentioned =
             operation.phrase.nouns.contains(&self.noun) || names::words(operation.description()).contains(&self.noun);
         let is_harmless = operation.reads() || self.has_distinctive_id || makes(operation);
@@ -166,7 +163,7 @@ impl Kind {
 type LinkTest<'a> = &'a dyn Fn(&Kind, &Slot) -> bool;
 
 /// For each slot of the operation, the position of the kind that it takes, among those that are `considered`.
-pub fn links(operation: &Operation, kinds: &[Kind], considered: &[usize], all: &[Operation]) -> Vec<Option<usize>> {
+pub fn links(operation: &Operation, kinds: &[Kind], considered: &[usize], all: &Neighbours) -> Vec<Option<usize>> {
     let mut considered = considered.to_vec();
     considered.retain(|kind| !kinds[*kind].has_namesake_in(operation));
     considered.sort_by_key(|kind| {

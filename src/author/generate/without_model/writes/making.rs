@@ -1,21 +1,21 @@
 //! The steps that make records, and those that clean them up.
 
 use super::ids::{IdSearch, NewId};
-use super::kind::{self, Kind};
 use super::negotiation::Offer;
 use super::record::{Field, Record, Term};
-use super::script::{Call, Script};
+use super::script::{Call, Knowledge, Script};
 use super::values::is_worth_filling;
 use crate::author::generate::explore::names::is_among;
 use crate::author::generate::explore::{Obstacle, Operation, Origin, RefusalKind, Reply, Slot};
 use crate::util::{json, text};
 
 /// For each slot of a kind's maker, the earlier kind that it needs a record of.
-pub fn parent_kinds(kinds: &[Kind], position: usize, operations: &[Operation]) -> Vec<Option<usize>> {
-    let kind = &kinds[position];
-    let maker = &operations[kind.maker];
-    let earlier: Vec<usize> = (0..position).filter(|other| kinds[*other].noun != kind.noun).collect();
-    let links = kind::links(maker, kinds, &earlier, operations);
+pub fn parent_kinds(knowledge: &Knowledge, position: usize) -> Vec<Option<usize>> {
+    let kind = &knowledge.kinds[position];
+    let maker = &knowledge.operations[kind.maker];
+    let mut earlier = knowledge.kinds_near(maker);
+    earlier.retain(|other| *other < position && knowledge.kinds[*other].noun != kind.noun);
+    let links = knowledge.links(maker, &earlier);
     let is_own_name = |slot: &Slot| kind.key.as_ref() == Some(&slot.words) && slot.head() != "id";
     let needed = |(slot, link): (&Slot, Option<usize>)| link.filter(|_| slot.is_required && !is_own_name(slot));
     maker.slots.iter().zip(links).map(needed).collect()
@@ -25,7 +25,7 @@ impl<'a> Script<'a, '_> {
     /// Makes the records that one of this kind needs. The result has one place for each slot of its maker.
     pub async fn make_parents(&mut self, kind: usize) -> Result<Vec<Option<usize>>, Obstacle> {
         let mut parents = Vec::new();
-        for needed in parent_kinds(&self.knowledge.kinds, kind, self.knowledge.operations) {
+        for needed in parent_kinds(self.knowledge, kind) {
             parents.push(match needed {
                 Some(needed) => Some(Box::pin(self.make_with_parents(needed)).await?),
                 None => None,
@@ -87,14 +87,9 @@ impl<'a> Script<'a, '_> {
 
     /// The slots that take the id of such a record.
     fn id_slots(&self, record: usize) -> Vec<&'a Slot> {
-        let operations = self.knowledge.operations;
+        let operations = self.knowledge.neighbours.of(&self.kind_of(record).noun);
         let links = |operation: &'a Operation| {
-            let links = kind::links(
-                operation,
-                &self.knowledge.kinds,
-                &[self.records[record].kind],
-                operations,
-            );
+            let links = self.knowledge.links(operation, &[self.records[record].kind]);
             operation
                 .slots
                 .iter()
@@ -102,7 +97,7 @@ impl<'a> Script<'a, '_> {
                 .filter(|(slot, link)| link.is_some() && slot.is_id())
                 .map(|(slot, _)| slot)
         };
-        operations.iter().flat_map(links).collect()
+        operations.into_iter().flat_map(links).collect()
     }
 
     fn id_search(&self, record: usize, call: &Call) -> IdSearch<'_> {
@@ -134,7 +129,7 @@ impl<'a> Script<'a, '_> {
             .knowledge
             .findings
             .values
-            .iter()
+            .under(&kind.noun)
             .filter(|found| found.origin != Origin::Accepted);
         let was_there = seen.any(|found| {
             found.key == ["id"] && found.owner.last() == Some(&kind.noun) && json::as_text(&found.value) == text
@@ -181,7 +176,7 @@ impl<'a> Script<'a, '_> {
         let own = self.records[record].clone();
         let mut considered = vec![own.kind];
         considered.extend(own.parents.iter().map(|parent| self.records[*parent].kind));
-        let links = kind::links(operation, &self.knowledge.kinds, &considered, self.knowledge.operations);
+        let links = self.knowledge.links(operation, &considered);
         let mut offers = Vec::new();
         let mut names_it = false;
         for (slot, link) in operation.slots.iter().zip(links) {
@@ -222,8 +217,10 @@ impl<'a> Script<'a, '_> {
         for record in (0..self.records.len()).rev() {
             let kind = self.kind_of(record);
             let with = |or_retires| {
-                operations
-                    .iter()
+                self.knowledge
+                    .neighbours
+                    .of(&kind.noun)
+                    .into_iter()
                     .find(|operation| kind.is_removed_by(operation, or_retires))
             };
             let mut is_gone = self.records[record].is_removed;

@@ -12,6 +12,8 @@ mod ids;
 mod kind;
 mod making;
 mod negotiation;
+mod neighbours;
+mod order;
 mod outlines;
 mod record;
 mod script;

@@ -74,7 +74,10 @@ impl<'a> Script<'a, '_> {
         if !self.records[record].parents.is_empty() {
             return Vec::new();
         }
-        let mut variants = variants::of(&maker.definition["inputSchema"], &call.arguments());
+        let Some(tool) = self.prober.tool_of(maker) else {
+            return Vec::new();
+        };
+        let mut variants = variants::of(tool.input_schema(), &call.arguments());
         let is_value = |field: &str| {
             maker
                 .slots

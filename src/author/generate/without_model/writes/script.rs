@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::kind::Kind;
+use super::kind::{self, Kind};
+use super::neighbours::Neighbours;
 use super::record::{Field, Record, Term};
 use crate::author::generate::explore::{Findings, Operation, Prober, Reply};
 use crate::author::generate::options::Draft;
@@ -18,12 +19,31 @@ use crate::suite::file::escaped_json;
 /// What all scripts for one server share.
 pub struct Knowledge<'a> {
     pub operations: &'a [Operation],
+    pub neighbours: Neighbours<'a>,
     pub findings: &'a Findings,
     pub kinds: Vec<Kind>,
     /// The filters that some case checks, as the labels of their operations and their names.
     pub checked_filters: RefCell<BTreeSet<(String, String)>>,
     /// The tools whose records stay on the server.
     pub left_behind: RefCell<BTreeSet<String>>,
+}
+
+impl Knowledge<'_> {
+    /// The positions of the kinds that the operation may take.
+    pub fn kinds_near(&self, operation: &Operation) -> Vec<usize> {
+        let nouns = self.neighbours.nouns_of(operation);
+        let is_near = |kind: &usize| {
+            nouns
+                .as_ref()
+                .is_none_or(|nouns| nouns.contains(&self.kinds[*kind].noun))
+        };
+        (0..self.kinds.len()).filter(is_near).collect()
+    }
+
+    /// For each slot of the operation, the position of the kind that it takes, among those that are `considered`.
+    pub fn links(&self, operation: &Operation, considered: &[usize]) -> Vec<Option<usize>> {
+        kind::links(operation, &self.kinds, considered, &self.neighbours)
+    }
 }
 
 /// An operation with values for some of its slots.

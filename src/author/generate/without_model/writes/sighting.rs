@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use super::kind::{self, Kind};
 use super::record::{Field, Term};
 use super::script::{Call, Script};
 use crate::author::generate::explore::harvest::keys_of;
@@ -102,9 +101,10 @@ impl<'a> Script<'a, '_> {
         let may_show = |operation: &&Operation| {
             operation.reads() && operation.sql_slot.is_none() && !matches!(operation.subject, Subject::Prompt(_))
         };
-        let mut operations: Vec<&Operation> = self.knowledge.operations.iter().filter(may_show).collect();
+        let mut operations = self.knowledge.neighbours.of(noun);
+        operations.retain(may_show);
         let is_linked = |operation: &Operation| self.links_of(operation, record).iter().any(Option::is_some);
-        operations.sort_by_key(|operation| (!is_linked(operation), operation.phrase.object != *noun));
+        operations.sort_by_cached_key(|operation| (!is_linked(operation), operation.phrase.object != *noun));
         operations.truncate(MAX_OPERATIONS_TRIED);
         operations
     }
@@ -154,11 +154,9 @@ impl<'a> Script<'a, '_> {
                 .fields
                 .iter()
                 .any(|field| field.term.text().contains(&self.unique));
-        let is_removable = self
-            .knowledge
-            .operations
-            .iter()
-            .any(|operation| self.kind_of(record).is_removed_by(operation, false));
+        let kind = self.kind_of(record);
+        let neighbours = self.knowledge.neighbours.of(&kind.noun);
+        let is_removable = neighbours.iter().any(|operation| kind.is_removed_by(operation, false));
         is_paged && !is_narrowed && !is_removable
     }
 
@@ -167,9 +165,9 @@ impl<'a> Script<'a, '_> {
         let mut family = vec![record];
         family.extend(&self.records[record].parents);
         let considered: Vec<usize> = family.iter().map(|member| self.records[*member].kind).collect();
-        let kinds: &[Kind] = &self.knowledge.kinds;
         let member = |kind: usize| family.iter().copied().find(|member| self.records[*member].kind == kind);
-        kind::links(operation, kinds, &considered, self.knowledge.operations)
+        self.knowledge
+            .links(operation, &considered)
             .into_iter()
             .map(|link| member(link?))
             .collect()
@@ -177,11 +175,7 @@ impl<'a> Script<'a, '_> {
 
     fn ways_to_ask(&self, operation: &'a Operation, record: usize) -> Vec<(&'a Slot, Vec<Field>)> {
         let findings = self.knowledge.findings;
-        let position = self
-            .knowledge
-            .operations
-            .iter()
-            .position(|known| std::ptr::eq(known, operation));
+        let position = self.knowledge.operations.element_offset(operation);
         let seen = position.and_then(|position| findings.of(position));
         let mut all = Vec::new();
         for (slot, link) in operation.slots.iter().zip(self.links_of(operation, record)) {

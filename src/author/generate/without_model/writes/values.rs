@@ -96,7 +96,7 @@ impl Script<'_, '_> {
             .knowledge
             .findings
             .values
-            .iter()
+            .under(slot.head())
             .filter(|_| is_place && slot.is_required);
         Some(
             values

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::measure::{self, Cost, at_most};
 use crate::server;
-use crate::support::{BINARY, Project, items};
+use crate::support::{Project, items};
 
 const MB_PER_MIB: f64 = 1.048_576;
 
@@ -15,7 +15,7 @@ fn project(tools: usize) -> Project {
 /// The client is `mcp-t bench`, and the shell notes which process the proxy is.
 fn proxy_mib(calls: usize) -> f64 {
     let project = project(1);
-    let script = format!("echo $$ >pid; exec '{BINARY}' record proxy heard fx");
+    let script = format!("echo $$ >pid; exec '{}' record proxy heard fx", measure::binary());
     project.write("proxy.sh", script);
     let arguments = r#"{"message": "tea", "bytes": 200}"#;
     let line = format!("bench --tool echo --args '{arguments}' -n {calls} --warmup 0 -- sh proxy.sh");

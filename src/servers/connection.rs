@@ -1,6 +1,7 @@
 //! A connection to a server as one caller, with the tools that it lists.
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -41,6 +42,8 @@ pub struct Connection {
     caller: Caller,
     observations: Rc<Observations>,
     known_tools: RefCell<Option<KnownTools>>,
+    /// Where the first tool of each name is in the latest list.
+    tool_positions: RefCell<HashMap<String, usize>>,
     asked_for_logs: Cell<bool>,
     /// Whether the server was seen to list any resource or template. `None` until `survey` has looked.
     pub has_resources: Cell<Option<bool>>,
@@ -66,6 +69,7 @@ impl Connection {
             caller,
             observations,
             known_tools: RefCell::default(),
+            tool_positions: RefCell::default(),
             asked_for_logs: Cell::new(false),
             has_resources: Cell::new(None),
             has_prompts: Cell::new(None),
@@ -103,6 +107,12 @@ impl Connection {
         self.server.policy.check_names(&tools).map_err(McpError::setup)?;
         self.observations
             .note_tools(&self.caller, &self.client.server_info, &tools);
+        let positions = tools
+            .iter()
+            .enumerate()
+            .rev()
+            .map(|(position, tool)| (tool.name.clone(), position));
+        self.tool_positions.replace(positions.collect());
         self.known_tools.replace(Some(KnownTools {
             tools: tools.clone(),
             changes_seen,
@@ -110,10 +120,20 @@ impl Connection {
         Ok(tools)
     }
 
+    /// Finds a tool in one of this connection's lists: in the latest at once, however long that is.
+    pub fn find_in<'t>(&self, tools: &'t [Tool], name: &str) -> Option<&'t Tool> {
+        let likely = self
+            .tool_positions
+            .borrow()
+            .get(name)
+            .and_then(|position| tools.get(*position));
+        likely.into_iter().chain(tools).find(|tool| tool.name == name)
+    }
+
     /// The tool of this name.
     pub async fn listed(&self, name: &str) -> Result<Tool, McpError> {
         let tools = self.tools().await?;
-        if let Some(tool) = tools.iter().find(|tool| tool.name == name) {
+        if let Some(tool) = self.find_in(&tools, name) {
             return Ok(tool.clone());
         }
         let listed = tools.iter().map(|tool| tool.name.clone()).collect();
@@ -144,6 +164,15 @@ impl Connection {
 
     /// One request of a command that is no run, with the reply as it came, secrets included.
     pub async fn ask(&self, method: &str, params: Value) -> Result<McpCall, McpError> {
+        self.ask_with(method, params, &mut NoRequestHandler).await
+    }
+
+    pub async fn ask_with(
+        &self,
+        method: &str,
+        params: Value,
+        handler: &mut impl ServerRequestHandler,
+    ) -> Result<McpCall, McpError> {
         let mut call = McpCall {
             method: method.to_owned(),
             params: params.clone(),
@@ -153,7 +182,7 @@ impl Connection {
             self.server.policy.admits(call.subject()).map_err(McpError::setup)?;
         }
         let started = Instant::now();
-        match self.request(method, params, &mut NoRequestHandler).await {
+        match self.request(method, params, handler).await {
             Ok(result) => call.result = Some(result),
             Err(McpError::Rpc(error)) => call.error = Some(error.to_json()),
             Err(error) => return Err(error),

@@ -89,7 +89,7 @@ pub async fn is_repeatable(gateway: &ToolGateway<'_>, step: &Step) -> bool {
         let server_index = choose_server(gateway, step, &caller).await.ok()?;
         let connection = gateway.connections.connect(server_index, &caller).await.ok()?;
         let tools = connection.tools().await.ok()?;
-        let tool = tools.iter().find(|tool| tool.name == *name)?;
+        let tool = connection.find_in(&tools, name)?;
         let effect = connection.server.policy.classify_call(tool, &arguments.value).effect;
         Some(tool.says_idempotent() || effect == Effect::Reads)
     };
@@ -105,7 +105,7 @@ async fn ask(
 ) -> Result<Acted, Failure> {
     let tools = list_tools_for(connection, step).await?;
     let tool = match Named::of(&step.action) {
-        Some(Named::Tool(name)) => tools.iter().find(|tool| tool.name == name),
+        Some(Named::Tool(name)) => connection.find_in(&tools, name),
         _ => None,
     };
     let unlisted_tool = match &step.action {
@@ -164,7 +164,7 @@ async fn list_tools_for(connection: &Connection, step: &Step) -> Result<Rc<[Tool
         return Ok(Rc::default());
     };
     let listed = match connection.tools().await {
-        Ok(tools) if tools.iter().all(|tool| tool.name != name) => connection.tools_after_call().await,
+        Ok(tools) if connection.find_in(&tools, name).is_none() => connection.tools_after_call().await,
         listed => listed,
     };
     match listed {

@@ -17,6 +17,10 @@ use crate::suite::file::Problems;
 use crate::util::text;
 
 const MAX_REPAIRS: usize = 6;
+/// More cases than this are run in parts, which bounds the memory. Each part starts the server and lists its tools, so
+/// their number is bounded too.
+const CASES_AT_ONCE: usize = 2000;
+const MAX_PARTS: usize = 5;
 const ACCEPTS_INVALID: &str = "the server accepts this input, which its schema forbids";
 
 enum Verdict {
@@ -40,10 +44,12 @@ pub async fn prove(
     summary: &mut Summary,
 ) -> Result<Vec<Draft>, Problems> {
     let mut entries: Vec<Entry> = drafts.into_iter().map(Entry::new).collect();
+    let part = CASES_AT_ONCE.max(entries.len().div_ceil(MAX_PARTS));
     loop {
         let open: Vec<&mut Entry> = entries
             .iter_mut()
             .filter(|entry| matches!(entry.verdict, Verdict::Retry))
+            .take(part)
             .collect();
         if open.is_empty() {
             break;

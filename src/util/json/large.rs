@@ -11,13 +11,15 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 /// Up to this size, copies do not matter.
-const PIECE_BYTES: usize = 1 << 20;
+const SMALL_BYTES: usize = 1 << 20;
+/// How much of a long string is unescaped at a time.
+const PIECE_BYTES: usize = 16 << 10;
 /// Each level reads the text once more, and MCP has its long strings near the top.
 const MAX_LEVELS: usize = 6;
 
 /// Gives what `serde_json::from_str` does.
 pub fn parse(text: &str) -> serde_json::Result<Value> {
-    if text.len() <= PIECE_BYTES {
+    if text.len() <= SMALL_BYTES {
         return serde_json::from_str(text);
     }
     let parser = PieceParser {
@@ -103,7 +105,7 @@ impl<'de> Visitor<'de> for PieceParser {
 
 /// Gives what `serde_json::value::to_raw_value` does.
 pub fn to_raw(value: &Value) -> serde_json::Result<Box<RawValue>> {
-    if string_bytes(value) <= PIECE_BYTES {
+    if string_bytes(value) <= SMALL_BYTES {
         return serde_json::value::to_raw_value(value);
     }
     let mut length = ByteCount(0);

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::mcp::McpError;
+use crate::mcp::{LastReply, McpError};
 use crate::record::McpCall;
 use crate::servers::Connection;
 use crate::suite::file::{UnclosedQuote, split_command};
@@ -62,9 +62,23 @@ pub fn parse_arguments(written: &str, schema: &Value) -> Result<Value, Arguments
 
 /// The reply comes back without its secrets.
 pub async fn call(connection: &Connection, name: &str, written_arguments: &str) -> Result<McpCall, McpError> {
+    let (reply, _) = call_keeping_text(connection, name, written_arguments).await?;
+    Ok(reply)
+}
+
+/// The same, with the result's text if parsing has changed its spelling.
+pub async fn call_keeping_text(
+    connection: &Connection,
+    name: &str,
+    written_arguments: &str,
+) -> Result<(McpCall, Option<String>), McpError> {
     let tool = connection.listed(name).await?;
     let arguments = parse_arguments(written_arguments, tool.input_schema()).map_err(McpError::setup)?;
-    Ok(connection.call(name, arguments).await?.redacted())
+    let params = json!({"name": name, "arguments": arguments});
+    let mut last_reply = LastReply::default();
+    let reply = connection.ask_with("tools/call", params, &mut last_reply).await?;
+    let text = reply.result.clone().and_then(|result| last_reply.text_of(&Ok(result)));
+    Ok((reply.redacted(), text))
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! What each command of `inspect` does.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -15,7 +16,7 @@ use crate::suite::SearchPath;
 use crate::suite::file::{Problem, Problems, to_yaml};
 use crate::toolbox::call;
 use crate::toolbox::portability::{self, Portability};
-use crate::toolbox::recording::{Recording, RecordingStore, request_of_call};
+use crate::toolbox::recording::{Recording, RecordingStore, request_of_call, with_exact_reply};
 use crate::util::json::as_text;
 
 /// What a command found or did.
@@ -56,6 +57,8 @@ pub struct InspectSession<'a> {
     chat: Result<Chat<'a>, Problems>,
     save_options: SaveOptions,
     steps: Vec<McpCall>,
+    /// The results as the server spelt them, where that differs, by the position of their step.
+    reply_texts: HashMap<usize, String>,
     /// These may be written again without --force.
     saved_paths: Vec<PathBuf>,
 }
@@ -73,6 +76,7 @@ impl<'a> InspectSession<'a> {
             chat,
             save_options,
             steps: Vec::new(),
+            reply_texts: HashMap::new(),
             saved_paths: Vec::new(),
         }
     }
@@ -88,7 +92,11 @@ impl<'a> InspectSession<'a> {
             Command::Schema { tool } => {
                 Answer::Document(self.connection.listed(tool).await?.definition.as_ref().clone())
             }
-            Command::Call { tool, arguments } => self.add_step(call::call(&self.connection, tool, arguments).await?),
+            Command::Call { tool, arguments } => {
+                let (reply, text) = call::call_keeping_text(&self.connection, tool, arguments).await?;
+                self.reply_texts.extend(text.map(|text| (self.steps.len(), text)));
+                self.add_step(reply)
+            }
             Command::Read { uri } => self.add_step(self.connection.ask("resources/read", json!({"uri": uri})).await?),
             Command::Prompt { name, arguments } => self.add_step(self.get_prompt(name, arguments).await?),
             Command::Say { message } => self.say(message).await?,
@@ -139,7 +147,13 @@ impl<'a> InspectSession<'a> {
         let outcome = chat.say(message, None).await;
         let exchange = std::mem::take(&mut *chat.gateway.state.trial());
         // The calls were made, even if the agent then failed.
-        self.steps.extend(exchange.calls().filter_map(request_of_call));
+        for call in exchange.calls() {
+            if let Some(request) = request_of_call(call) {
+                self.reply_texts
+                    .extend(call.reply_text.clone().map(|text| (self.steps.len(), text)));
+                self.steps.push(request);
+            }
+        }
         outcome.map_err(|failure| Problem::new(failure.message))?;
         Ok(Answer::Said(Box::new(exchange)))
     }
@@ -173,7 +187,11 @@ impl<'a> InspectSession<'a> {
         if path.exists() {
             self.check_replaceable(path.clone(), force)?;
         }
-        Recording::of_inventory(&self.inventory, self.steps.clone()).save(&path)?;
+        let exact = |(position, step): (usize, &McpCall)| {
+            with_exact_reply(step.clone(), self.reply_texts.get(&position).map(String::as_str))
+        };
+        let steps = self.steps.iter().enumerate().map(exact).collect();
+        Recording::of_inventory(&self.inventory, steps).save(&path)?;
         Ok(path)
     }
 

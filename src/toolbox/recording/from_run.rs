@@ -62,7 +62,7 @@ fn requests_of_trial(trial: &Trial) -> Vec<McpCall> {
 }
 
 /// Takes the reply from its text, as the server spelt it, if parsing has rounded a number in it.
-fn with_exact_reply(mut request: McpCall, reply_text: Option<&str>) -> McpCall {
+pub fn with_exact_reply(mut request: McpCall, reply_text: Option<&str>) -> McpCall {
     if let Some(Cow::Owned(protected)) = reply_text.map(exact::protect)
         && let Ok(exact_reply) = serde_json::from_str(&protected)
         && let Some(reply) = request.result.as_mut().or(request.error.as_mut())

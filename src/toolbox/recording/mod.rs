@@ -14,7 +14,7 @@ mod writer;
 
 pub use error::RecordingError;
 pub use format::Recording;
-pub use from_run::request_of_call;
+pub use from_run::{request_of_call, with_exact_reply};
 pub use proxy::Proxy;
 pub use replay::{ReplayOptions, ReplayReport, ReplayedStep, replay};
 pub use store::{ListedRecording, RecordingStore};

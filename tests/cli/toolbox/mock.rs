@@ -127,13 +127,18 @@ fn long_numbers_stay_exact_on_both_transports() {
 }
 
 #[test]
-fn long_numbers_in_replies_stay_exact_from_a_run() {
+fn long_numbers_in_replies_stay_exact_from_a_run_and_a_session() {
     let data = r#""structuredContent":{"id":123456789012345678901234567890,"price":0.12345678901234567890123}"#;
     let project = Project::new().fixture(&[&format!(r#"--reply="result":{{"content":[],{data}}}"#)], "");
     let recorded = project.steps("{call: reply}").passed().json;
     let id = recorded["run_id"].as_str().unwrap();
-    let ran = project.mcp_t(&format!("run s --json -- {BINARY} mock {id}")).passed();
-    assert_has(ran.trial()["steps"][0]["reply_text"].as_str().unwrap(), data);
+    project.piped("record start fx", ".call reply\n.save r").passed();
+    for recording in [id, "r"] {
+        let ran = project
+            .mcp_t(&format!("run s --json -- {BINARY} mock {recording}"))
+            .passed();
+        assert_has(ran.trial()["steps"][0]["reply_text"].as_str().unwrap(), data);
+    }
 }
 
 #[test]

@@ -13,7 +13,8 @@ pub const GENERATE: &str = "\
 Values come from other calls, results, resources, prompts, schemas, descriptions and errors, and from the server's \
 instructions, roots and launch arguments. A web address is never made up. The first 10 resources, the first 10 \
 resource templates and each prompt get a case too. With --count, cases that can run and that cover another tool come \
-first. With --json, what became of the drafts is under `summary`.
+first. With --json, what became of the drafts is under `summary`. \
+Beyond 500 tools or 2,000 seen values, only those that share a word are matched with each other.
 
 Without a model, a result that only says in words that it failed counts as a refusal. A value that turns out to \
 change is left out, and an id that is new after each start is looked up in `setup`. A draft that fails without \
@@ -98,8 +99,10 @@ A new text is refused if it claims what the tool's definition, its results and t
 five words in a row from a request or a whole short one, trips POI-1, POI-2 or POI-3, holds a secret, or is longer \
 than both 800 characters and twice the old text.
 
-The exit code is 0 whether or not a change is proposed. With --json, `conclusion` is `improved`, `nothing_failed`, \
-`no_usable_rewrite`, `no_rewrite_helped`, `gain_not_shown` or `broke_conversations`.
+With --json, `conclusion` is `improved`, `nothing_failed`, `no_usable_rewrite`, `no_rewrite_helped`, \
+`gain_not_shown` or `broke_conversations`, which all exit with 0. `could_not_tell` exits with 2, and has one trial's \
+message under `error`. The exit code is also 2 if the model's check of the new texts was never readable. An output \
+file that ends in .json gets JSON. One that was edited meanwhile is not replaced; a rerun with another -o is free.
 
 A budget bounds all steps together. After a spent budget, Ctrl-C or a crash, the same command goes on from there \
 with a new budget. It starts over if the cases, the models or the server's tools have changed.";

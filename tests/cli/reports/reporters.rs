@@ -123,7 +123,8 @@ fn several_reports_are_written_at_once_and_again_afterwards() {
         ran.json
     );
     let page = project.mcp_t("report").passed().stdout;
-    assert_eq!(page.matches("</script").count(), 3);
+    // The rows, the page's own script, and one for each case.
+    assert_eq!(page.matches("</script").count(), 2 + 4);
     assert_eq!(page.matches("<img src=x").count(), 0);
     project.mcp_t("report -o by-name.xml").passed();
     assert_eq!(project.read("by-name.xml"), project.read("first/junit"));

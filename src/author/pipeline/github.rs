@@ -132,7 +132,7 @@ fn live_job(pipeline: &Pipeline) -> Value {
         upload("mcp-t-live-reports", REPORTS),
         upload_sarif(LIVE),
     ];
-    let when = "${{ github.event_name == 'schedule' || github.event_name == 'workflow_dispatch' }}";
+    let when = "github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'";
     job(json!({"if": when}), steps)
 }
 

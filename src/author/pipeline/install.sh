@@ -41,5 +41,7 @@ case ${source%%\?*} in
     build "$state" --path "$source"
     ;;
 esac
-[ -z "$source" ] || export PATH="$tools/bin:$PATH"
-mcp-t --version
+if [ -n "$source" ]; then
+  "$tools/bin/mcp-t" --version || { echo "This mcp-t does not run on $(uname -sm)." >&2; exit 2; }
+  export PATH="$tools/bin:$PATH"
+fi

@@ -89,10 +89,9 @@ impl PipelineOptions {
             }
         }
         let falls_back = self.falls_back_to_demo();
-        let is_shared = server
-            .as_deref()
-            .is_some_and(|server| server::is_only_one(&suites, server));
-        let names_server = suite_lacks_server || self.server.is_some() || falls_back && is_shared;
+        let is_own = |server: &str| server != server::DEMO && server::is_only_one(&suites, server);
+        let names_server =
+            suite_lacks_server || self.server.is_some() || falls_back && server.as_deref().is_some_and(is_own);
         let pipeline = Pipeline {
             checks,
             suite,

@@ -30,7 +30,7 @@ impl fmt::Display for Lack {
         match self {
             Self::Recordings { suites, command } => write!(
                 f,
-                "The pipeline fails until the conversations of {} are recorded: run `{command}`, and commit the folder.",
+                "The pipeline fails until these suites are recorded: {}. Run `{command}`, and commit the folder.",
                 suites.join(", ")
             ),
             Self::Baseline => write!(

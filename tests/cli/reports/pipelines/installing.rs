@@ -1,4 +1,4 @@
-//! How a pipeline gets mcp-t. A stand-in for cargo shows when it would build; `.ci/install-package` builds for real.
+//! How a pipeline gets mcp-t. A stand-in for cargo shows when it would build.
 
 use super::{sh, with_binary_on_path};
 use crate::support::*;
@@ -67,7 +67,8 @@ fn a_package_needs_no_build_and_is_never_taken_for_one() {
         &[],
     )
     .passed();
-    for package in ["mcp t.tar.gz", "npm.tgz"] {
+    let url = format!("file://{}?signed=1", project.path("npm.tgz").display());
+    for package in ["mcp t.tar.gz", "npm.tgz", &url] {
         assert_eq!(built_from(&project, package), None);
     }
     assert!(built_from(&project, "vendor").is_some());
@@ -79,6 +80,9 @@ fn a_source_that_gives_no_program_fails_the_pipeline() {
     sh(&project, "tar -czf other.tgz suites", &[]).passed();
     let run = |source| sh(&project, "./mcp-t-ci.sh", &[("MCP_T_SOURCE", source)]);
     run("other.tgz").refused("without the mcp-t program");
+    project.write("foreign/mcp-t", b"\x7fELF\0\0\0\0");
+    sh(&project, "tar -czf foreign.tgz foreign", &[]).passed();
+    run("foreign.tgz").refused("does not run on");
     run("mcp-t@0.1.0").refused("no package, git URL or folder");
     assert_ne!(run("missing.whl").code, 0);
     sh(&project, "PATH=/nowhere ./mcp-t-ci.sh", &[]).refused("Set MCP_T_SOURCE");

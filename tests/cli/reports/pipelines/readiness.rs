@@ -118,6 +118,7 @@ fn a_pipeline_does_not_fall_back_to_the_demo_unnoticed() {
     project.mcp_t("init --template minimal").passed();
     let flags = "--platform shell --checks test";
     assert_has(&notes(&project, flags), "would test the demo server");
+    assert_has(&project.read("mcp-t-ci.sh"), "mcp-t run suites --replay");
 
     project.write(".env", "MCP_SERVER=fx\n");
     assert_lacks(&notes(&project, flags), "demo");

@@ -15,12 +15,12 @@ unpack() {
   mkdir -p "$tools/bin"
   scratch=$(mktemp -d "$tools/package.XXXXXX")
   case $source in
-    *://*) curl --fail --silent --show-error --location --retry 3 --output "$scratch/package" "$source" ;;
-    *) cp "$source" "$scratch/package" ;;
+    *://*) curl --fail --silent --show-error --location --retry 3 --output "$scratch/fetched" "$source" ;;
+    *) cp "$source" "$scratch/fetched" ;;
   esac
   case ${source%%\?*} in
-    *.whl) python3 -m zipfile -e "$scratch/package" "$scratch" ;;
-    *) tar -xzf "$scratch/package" -C "$scratch" ;;
+    *.whl) python3 -m zipfile -e "$scratch/fetched" "$scratch" ;;
+    *) tar -xzf "$scratch/fetched" -C "$scratch" ;;
   esac
   program=$(find "$scratch" -type f -name mcp-t)
   [ -n "$program" ] || { echo "MCP_T_SOURCE is a package without the mcp-t program." >&2; exit 2; }

@@ -63,7 +63,7 @@ fn a_package_needs_no_build_and_is_never_taken_for_one() {
     assert!(built_from(&project, "vendor").is_some());
     sh(
         &project,
-        "tar -czf 'mcp t.tar.gz' built; cp 'mcp t.tar.gz' npm.tgz",
+        "tar -czf 'mcp t.tar.gz' built; cp -r built package; tar -czf npm.tgz package",
         &[],
     )
     .passed();

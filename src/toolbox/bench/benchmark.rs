@@ -164,18 +164,42 @@ impl Gates {
         let at_worst = measurements.failed() + measurements.not_sent + calls;
         let matters = measurements.succeeded() == 0 || !self.allow(at_worst, measurements);
         let longest_wait = *measurements.unanswered.iter().max()?;
-        (calls > 0 && matters).then_some(Doubt { calls, longest_wait })
+        if calls > 0 && matters {
+            return Some(Doubt { calls, longest_wait });
+        }
+        let calls = measurements.unanswered.len() as u64;
+        self.hinge_on_unanswered(measurements)
+            .then_some(Doubt { calls, longest_wait })
+    }
+
+    /// Whether a latency gate is met, or the throughput missed, only because calls were cut off.
+    fn hinge_on_unanswered(&self, measurements: &Measurements) -> bool {
+        let hides_slow_calls = self.latencies().any(|(percentile, max_ms)| {
+            measurements.ms_at(percentile).is_some_and(|ms| ms <= max_ms)
+                && measurements.ms_with_unanswered_at(percentile) > max_ms
+        });
+        let lowers_throughput = self
+            .min_throughput
+            .is_some_and(|min| measurements.throughput() < min && min <= measurements.throughput_at_best());
+        hides_slow_calls || lowers_throughput
+    }
+
+    /// Each percentile that has a gate, with its limit in milliseconds.
+    fn latencies(&self) -> impl Iterator<Item = (f64, f64)> {
+        let limits = [
+            (50.0, self.max_p50_ms),
+            (95.0, self.max_p95_ms),
+            (99.0, self.max_p99_ms),
+        ];
+        limits
+            .into_iter()
+            .filter_map(|(percentile, max_ms)| Some((percentile, max_ms?)))
     }
 
     fn missed(&self, measurements: &Measurements, has_rate: bool, death: Option<McpError>) -> Vec<MissedGate> {
         let mut missed = Vec::new();
-        for (percentile, max_ms) in [
-            (50.0, self.max_p50_ms),
-            (95.0, self.max_p95_ms),
-            (99.0, self.max_p99_ms),
-        ] {
-            if let Some(max_ms) = max_ms
-                && let Some(ms) = measurements.ms_at(percentile)
+        for (percentile, max_ms) in self.latencies() {
+            if let Some(ms) = measurements.ms_at(percentile)
                 && ms > max_ms
             {
                 missed.push(MissedGate::Latency { percentile, ms, max_ms });
@@ -201,11 +225,53 @@ impl Gates {
         }
         let throughput = measurements.throughput();
         if let Some(min) = self.min_throughput
-            && throughput < min
+            && measurements.throughput_at_best() < min
         {
             missed.push(MissedGate::Throughput { throughput, min });
         }
         missed.extend(death.map(MissedGate::ServerDied));
         missed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NO_GATES: Gates = Gates {
+        max_p50_ms: None,
+        max_p95_ms: None,
+        max_p99_ms: None,
+        min_throughput: None,
+        max_error_percent: 0.0,
+    };
+
+    /// Whether it fails, and whether it is in doubt, after a success of 1 s and a call that was cut off after 1.5 s.
+    fn verdict(gates: Gates) -> (bool, bool) {
+        let mut measurements = Measurements::new();
+        measurements.add_success(Duration::from_secs(1));
+        measurements.unanswered.push(Duration::from_millis(1500));
+        measurements.duration = Duration::from_millis(2500);
+        let fails = !gates.missed(&measurements, false, None).is_empty();
+        (fails, gates.doubt(&measurements).is_some())
+    }
+
+    #[test]
+    fn a_call_that_is_cut_off_neither_meets_a_gate_nor_misses_one() {
+        let p99 = |ms: f64| {
+            verdict(Gates {
+                max_p99_ms: Some(ms),
+                ..NO_GATES
+            })
+        };
+        let throughput = |min: f64| {
+            verdict(Gates {
+                min_throughput: Some(min),
+                ..NO_GATES
+            })
+        };
+        let fails_doubts_passes = [(true, false), (false, true), (false, false)];
+        assert_eq!([900.0, 1200.0, 1600.0].map(p99), fails_doubts_passes);
+        assert_eq!([0.8, 0.5, 0.3].map(throughput), fails_doubts_passes);
     }
 }

@@ -96,6 +96,18 @@ impl Measurements {
         (self.succeeded() > 0).then(|| self.latencies.value_at_percentile(percentile) as f64 / 1000.0)
     }
 
+    /// The same if each unanswered call had succeeded at the moment it was cut off.
+    pub fn ms_with_unanswered_at(&self, percentile: f64) -> f64 {
+        let mut all = Self {
+            latencies: self.latencies.clone(),
+            ..Self::new()
+        };
+        for waited in &self.unanswered {
+            all.add_success(*waited);
+        }
+        all.ms_at(percentile).unwrap_or_default()
+    }
+
     pub fn mean_ms(&self) -> f64 {
         self.latencies.mean() / 1000.0
     }
@@ -107,6 +119,13 @@ impl Measurements {
     /// Successful calls a second.
     pub fn throughput(&self) -> f64 {
         self.succeeded() as f64 / self.duration.as_secs_f64()
+    }
+
+    /// The same without the time that went to calls which were cut off: at most that of the fastest success.
+    pub fn throughput_at_best(&self) -> f64 {
+        let longest_wait = self.unanswered.iter().max().copied().unwrap_or_default();
+        let lost = longest_wait.min(Duration::from_micros(self.latencies.min()));
+        self.succeeded() as f64 / self.duration.saturating_sub(lost).as_secs_f64()
     }
 
     /// Each bound is the same factor above the one before it.

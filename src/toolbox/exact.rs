@@ -9,6 +9,7 @@ use regex::Regex;
 use serde_json::{Number, Value};
 
 const NUMBER: &str = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?";
+const DIGITS_OF_DOUBLE: usize = 17;
 
 /// Unicode's noncharacters, in an order that no server or client can know.
 static MARK: LazyLock<String> = LazyLock::new(|| {
@@ -129,6 +130,21 @@ impl Decimal {
             Value::Number(number) => Some(Self::of(&number.to_string())),
             other => spelling(other).map(Self::of),
         }
+    }
+
+    /// C writes 0.1 as 0.10000000000000001, and stored runs and older recordings hold that as 0.1.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self == other || (self.short_fraction().is_some() && self.short_fraction() == other.short_fraction())
+    }
+
+    /// The double that it stands for, if it is no integer and has no more digits than a double is written with.
+    fn short_fraction(&self) -> Option<f64> {
+        if self.exponent >= 0 || self.digits.len() > DIGITS_OF_DOUBLE {
+            return None;
+        }
+        let sign = if self.is_negative { "-" } else { "" };
+        let double: f64 = format!("{sign}{}e{}", self.digits, self.exponent).parse().ok()?;
+        (double != 0.0).then_some(double)
     }
 
     fn of(number: &str) -> Self {

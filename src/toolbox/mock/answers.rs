@@ -158,7 +158,7 @@ impl Mock {
 /// A secret was redacted, so any text may stand in its place.
 fn fits(recorded: &Value, asked: &Value) -> bool {
     if let Some(number) = Decimal::of_value(recorded) {
-        return Decimal::of_value(asked) == Some(number);
+        return Decimal::of_value(asked).is_some_and(|asked| asked.is_same_as(&number));
     }
     match (recorded, asked) {
         (Value::String(recorded), Value::String(_)) if recorded.contains(secrets::MARK) => true,

@@ -35,6 +35,11 @@ function decimal(value) {
   return significant ? `${whole.startsWith("-") ? "-" : ""}${significant}e${power}` : "0";
 }
 
+/** C writes the double 0.1 as 0.10000000000000001. Gives 0 for all but such a fraction. @param {unknown} value @returns {number} */
+function shortFraction(value) {
+  return /^-?\d{1,17}e-/.test(decimal(value) ?? "") ? Number(decimal(value)) : 0;
+}
+
 /** @type {{recording: {steps: Step[], [key: string]: any}, options: {mode: string, on_missing: string, latency_ms: number | null}}} */
 const { recording, options } = parse("RECORDED");
 const REVISIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
@@ -49,6 +54,7 @@ let next = 0;
 /** A secret was redacted, so any value may stand in its place. @param {any} recorded @param {any} asked @returns {boolean} */
 function fits(recorded, asked) {
   if (typeof recorded === "string" && recorded.includes("[redacted]")) return typeof asked === "string";
+  if (shortFraction(recorded)) return shortFraction(recorded) === shortFraction(asked);
   if (decimal(recorded)) return decimal(recorded) === decimal(asked);
   if (!(recorded instanceof Object && asked instanceof Object)) return recorded === asked;
   const keys = Object.keys(recorded);

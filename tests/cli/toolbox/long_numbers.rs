@@ -61,6 +61,7 @@ pub fn assert_are_exact(ask: impl Fn(&str) -> String) {
     expect("9007199254740993.0", data("9007199254740993"));
     expect("10.0E+399", data("1e400"));
     expect("0.100", data("0.1"));
+    expect("0.10000000000000001", data("0.1"));
     for never_recorded in [
         "18446744073709551614",
         "0.10000000000000000000002",

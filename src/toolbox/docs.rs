@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use super::exact;
 use super::recording::Recording;
 use crate::mcp::McpError;
 use crate::record::{McpCall, Run};
@@ -59,8 +60,9 @@ impl ManualMaterial {
         }
         results.retain(|result| result.success)?;
         for result in results.iter() {
-            for step in Recording::steps_of(&result?) {
+            for mut step in Recording::steps_of(&result?) {
                 if self.is_example(&step, connection) {
+                    step.result.iter_mut().for_each(exact::round);
                     self.examples.entry(step.subject().to_owned()).or_insert(step);
                 }
             }

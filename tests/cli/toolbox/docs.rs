@@ -59,3 +59,11 @@ fn examples_come_from_passing_cases_on_the_same_server() {
         [1, 0, 0]
     );
 }
+
+#[test]
+fn a_long_number_in_an_example_stays_a_number() {
+    let reply = r#"--reply="result":{"content":[],"structuredContent":{"price":0.10000000000000001}}"#;
+    let project = Project::new().fixture(&[reply], "");
+    project.steps("{call: reply}").passed();
+    assert_has(&project.mcp_t("docs fx").passed().stdout, "\"price\": 0.1");
+}

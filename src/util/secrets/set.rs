@@ -77,6 +77,12 @@ impl Secrets {
             let encoded = percent_encoded(token, unencoded);
             self.values.extend([encoded.replace("%20", "+"), encoded]);
         }
+        // Echoed as a JSON number, digits beyond 64 bits are rounded, and most of them still show.
+        if token.bytes().all(|byte| byte.is_ascii_digit())
+            && let Ok(number) = token.parse::<serde_json::Number>()
+        {
+            self.values.insert(number.to_string());
+        }
         self.values.insert(token.to_owned());
     }
 
@@ -169,6 +175,15 @@ mod tests {
         let mut secrets = Secrets::default();
         secrets.add("Bearer abc");
         assert_eq!(secrets.hide("abc in abcdef", Scope::Everything), "[redacted] in abcdef");
+    }
+
+    #[test]
+    fn a_secret_of_many_digits_is_hidden_also_as_a_rounded_number() {
+        let digits = "987654321987654321987654321";
+        let mut secrets = Secrets::default();
+        secrets.add(digits);
+        let echoed: Value = serde_json::from_str(digits).unwrap();
+        assert_eq!(secrets.hide(&echoed.to_string(), Scope::Everything), MARK);
     }
 
     proptest! {

@@ -18,10 +18,16 @@ PROJECT = Path(__file__).parent
 NOT_SUITES = {"servers", "snapshots", "recordings", "fixtures", "test_results", "node_modules", "target"}
 
 
+def pytest_ignore_collect(collection_path: Path) -> bool | None:
+    """pytest would pass over these folders without a word, though mcp-t runs their suites."""
+    is_passed_over = collection_path.name in {"build", "dist", "venv"}
+    return False if is_passed_over and collection_path.is_relative_to(PROJECT / "suites") else None
+
+
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if file_path.suffix not in {".yaml", ".yml", ".json"} or not file_path.is_relative_to(PROJECT / "suites"):
+    if file_path.suffix.lower() not in {".yaml", ".yml", ".json"} or not file_path.is_relative_to(PROJECT / "suites"):
         return None
-    if NOT_SUITES.intersection(file_path.relative_to(PROJECT).parts):
+    if any(part in NOT_SUITES or part.startswith(".") for part in file_path.relative_to(PROJECT).parts):
         return None
     return Suite.from_parent(parent, path=file_path)
 

@@ -106,6 +106,17 @@ fn the_pytest_command_of_the_page_runs_only_the_cases_that_it_selects() {
 }
 
 #[test]
+fn pytest_finds_the_suites_that_a_run_of_the_folder_finds() {
+    let project = with_pytest(CASES);
+    let suite = project.read("suites/s.yaml");
+    project.write("suites/build/b.yaml", &suite);
+    project.write("suites/c.YML", &suite);
+    project.write("suites/.settings.json", "{}");
+    let output = as_in_a_terminal(&project, "pytest --collect-only -q").passed().stdout;
+    assert_has_all(&output, &["suites/build/b.yaml::wrong", "suites/c.YML::wrong"]);
+}
+
+#[test]
 fn pytest_shows_trouble_outside_the_cases_as_an_error() {
     let case = "test_cases: [{test_id: c, steps: [{call: list_orders}]}]";
     for (keys, reason) in [

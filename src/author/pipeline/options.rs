@@ -29,7 +29,10 @@ enum PipelineError {
     ChecksOnKubernetes,
     #[error("--shards needs github, gitlab or kubernetes; on one machine, use `run --jobs`")]
     ShardsInShell,
-    #[error("--source holds a secret; leave it out, and set MCP_T_SOURCE among the pipeline's secrets")]
+    #[error(
+        "--source holds a secret; leave it out, and have the pipeline take MCP_T_SOURCE from a secret \
+         (on GitHub, change `vars.MCP_T_SOURCE` to `secrets.MCP_T_SOURCE` in the workflow)"
+    )]
     SecretInSource,
     #[error("--suite, --server and --source cannot start with `-`, or hold a line break or `${{{{`")]
     UnsafeWord,

@@ -118,6 +118,7 @@ fn what_would_not_work_or_would_leak_is_refused() {
         ("--source 'x${{ secrets.KEY }}'", "cannot start with"),
         ("--checks audit --max-cost 1", "--max-cost has no use"),
         ("--source mcp-t@0.1.0", "in no registry"),
+        ("--source https://me:abcdefgh123@git.test/x", "secrets.MCP_T_SOURCE"),
         ("--suite missing", "missing"),
         ("--pre-commit", "needs a git repository"),
     ] {

@@ -78,3 +78,22 @@ fn a_server_of_which_only_one_can_run_loses_no_check() {
         }
     }
 }
+
+fn locking(when: &str) -> Project {
+    let project = Project::empty();
+    project.write("locking.py", include_str!("locking.py"));
+    project.server(&format!("command: python3 locking.py {when}"))
+}
+
+#[test]
+fn the_process_that_has_called_tools_is_gone_before_another_calls_them() {
+    let ran = built_in(&locking("at-first-call"), "--check TOOL-12,ASK-4,LIFE-6");
+    assert!(ran.breaches().is_empty());
+}
+
+#[test]
+fn a_server_that_cannot_start_again_is_not_said_to_crash_on_an_opening() {
+    let ran = built_in(&locking("for-good"), "--check LIFE-3,LIFE-7");
+    assert_eq!(ran.with_status("error"), ["LIFE-3", "LIFE-7"].into());
+    assert!(ran.breaches().is_empty());
+}

@@ -41,7 +41,7 @@ pub async fn refusals(sequence: &mut ProbeSequence<'_>) {
     }
 }
 
-/// Tells `answered` which tools have answered in time, once it has no more calls to make.
+/// Tells `answered` which tools have answered in time, once its connection is closed.
 pub async fn run(mut sequence: ProbeSequence<'_>, answered: oneshot::Sender<Vec<Tool>>) {
     let run = sequence.run;
     if !run.options.makes_calls() {
@@ -82,9 +82,10 @@ pub async fn run(mut sequence: ProbeSequence<'_>, answered: oneshot::Sender<Vec<
             })
             .await;
     }
+    // A server may lock its data at the first call, so this process has to be gone before another calls.
+    sequence.drain().await;
     // Nobody listens where no rule needs a capable client.
     let _ = answered.send(answering);
-    sequence.drain().await;
 }
 
 fn why_no_tool(run: &ComplianceRun, some_require_tasks: bool) -> &'static str {

@@ -122,12 +122,13 @@ pub async fn opened_with_made_up_capability<'a>(run: &'a ComplianceRun<'a>) -> P
             return ProbeSequence::new(run);
         }
     };
-    let outcome = with_made_up_capability(run, &session).await;
-    run.note("LIFE-7", fatal_if_crashed(outcome, &session));
+    let outcome = fatal_if_crashed(with_made_up_capability(run, &session).await, &session);
     if session.revision() != Some(run.revision) {
         session.close().await;
+        run.note("LIFE-7", versions::unless_any_opening_fails(run, outcome).await);
         return ProbeSequence::new(run);
     }
+    run.note("LIFE-7", outcome);
     session.confirm().await;
     ProbeSequence::starting_on(run, session)
 }
@@ -148,7 +149,7 @@ async fn before_opening(
     };
     let outcome = Box::pin(probe(run, &session)).await;
     session.close().await;
-    fatal_if_crashed(outcome, &session)
+    versions::unless_any_opening_fails(run, fatal_if_crashed(outcome, &session)).await
 }
 
 fn fatal_if_crashed(outcome: Outcome, session: &ProbeSession) -> Outcome {

@@ -7,7 +7,7 @@ use crate::checks::compliance::outcome::{Outcome, OutcomeKind};
 use crate::checks::compliance::run::ComplianceRun;
 use crate::checks::compliance::sequence::ProbeSequence;
 use crate::mcp::verbatim::{Answer, NoReply, OpenFailure};
-use crate::record::Revision;
+use crate::record::{Revision, Transport};
 use crate::util::text;
 
 pub const UNKNOWN_VERSION: &str = "1900-01-01";
@@ -42,7 +42,7 @@ pub async fn negotiation(run: &ComplianceRun<'_>, offering: Option<Rc<Answer>>) 
         Ok(answer) => answer,
         Err(failure) => return run.note_all(&RULES_ON_NEGOTIATION, &Outcome::unknown(failure)),
     };
-    run.note("LIFE-3", offers_another(&answer));
+    run.note("LIFE-3", unless_any_opening_fails(run, offers_another(&answer)).await);
     let Some(offered) = version_in(&answer).filter(|offered| *offered != UNKNOWN_VERSION) else {
         return;
     };
@@ -50,6 +50,22 @@ pub async fn negotiation(run: &ComplianceRun<'_>, offering: Option<Rc<Answer>>) 
         run.note("LIFE-2", grants_what_it_offered(run, offered).await);
     }
     run.note("LIFE-4", offered_its_newest(run, &answer, offered).await);
+}
+
+/// A process that dies or hangs at a probe's opening may do so at a plain one too, as over a lock that was left behind.
+pub async fn unless_any_opening_fails(run: &ComplianceRun<'_>, outcome: Outcome) -> Outcome {
+    if outcome.kind != OutcomeKind::Fatal || run.transport() != Transport::Stdio {
+        return outcome;
+    }
+    let identity = run.target.probe_identity();
+    let opened = Box::pin(run.target.open(run.revision, &identity)).await;
+    match opened {
+        Ok(session) => {
+            session.close().await;
+            outcome
+        }
+        Err(failure) => Outcome::unknown(format!("no new connection could be opened: {failure}")),
+    }
 }
 
 fn offers_another(answer: &Answer) -> Outcome {

@@ -5,17 +5,18 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::measure::{self, Cost, at_most, median};
-use crate::support::Project;
-use crate::support::model::{Model, call};
+use crate::support::model::{Model, call, from};
+use crate::support::{Project, items};
 use crate::{conversations, server};
 
 const MIB: f64 = (1 << 20) as f64;
+const ROUNDS: usize = 5;
 
 fn run(tools: usize, model: &Model, suite: &str) -> Cost {
     let project = Project::empty()
         .server(&json!({"command": server::command(tools)}).to_string())
         .with(model);
-    let costs: Vec<Cost> = (0..5)
+    let costs: Vec<Cost> = (0..ROUNDS)
         .map(|_| measure::mcp_t(project.suite(suite), "run s fx"))
         .collect();
     Cost {
@@ -32,7 +33,7 @@ fn calls(cases: usize, bytes: usize) -> String {
     format!("isolation: suite\ntest_cases:\n{cases}")
 }
 
-pub fn table(rows: usize) -> String {
+fn table(rows: usize) -> String {
     let rows: Value = (0..rows).map(|n| json!({"n": n})).collect();
     let case = format!("{{test_id: c, each: {rows}, steps: [{{call: echo, with: {{message: 'm${{n}}'}}}}]}}");
     format!("isolation: suite\ntest_cases: [{case}]")
@@ -70,11 +71,21 @@ pub fn of_cases() -> bool {
     ten_times_the_cases(2000, 7) & ten_times_the_cases(10_000, 3)
 }
 
+fn with_turns(model: &Model, turns: usize) -> Cost {
+    let cases = 5;
+    let asked_before = model.seen("user").len();
+    let cost = run(1, model, &conversations::suite(cases, turns));
+    assert_eq!(model.seen("user").len() - asked_before, ROUNDS * cases * (turns - 1));
+    cost
+}
+
 pub fn of_all_else() -> bool {
     // Every request holds the conversation so far, so only the models' delay grows in step with the turns.
-    let model = conversations::models(Duration::from_millis(50), call("echo", json!({"message": "tea"})));
+    // Each call is new, or the user would lose patience.
+    let new_call = from(|body| call("echo", json!({"message": items(&body["messages"]).len().to_string()})));
+    let model = conversations::models(Duration::from_millis(50), new_call);
     let (rows, _) = grows_in_step("rows of a table", 1000, |rows| run(1, &model, &table(rows)));
-    let (turns, _) = grows_in_step("turns", 5, |turns| run(1, &model, &conversations::suite(5, turns)));
+    let (turns, _) = grows_in_step("turns", 5, |turns| with_turns(&model, turns));
     let (tools, _) = grows_in_step("tools", 100, |tools| run(tools, &model, &conversations::suite(10, 1)));
     let (size, _) = grows_in_step("bytes in a result", 100_000, |bytes| run(1, &model, &calls(100, bytes)));
     let (large, added) = grows_in_step("cases of 100 kB", 200, |cases| run(1, &model, &calls(cases, 100_000)));

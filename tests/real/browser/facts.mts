@@ -15,7 +15,7 @@ await play({
 
   async matrix() {
     const cell = (agent: string) => page.locator(`.matrix td[data-label="openai/${agent}"] a`);
-    assert.match(await cell("doer").innerText(), /passed\s+1 call, \d+ tokens, [\d.]+ ?m?s/);
+    assert.match(await cell("doer").innerText(), /passed\s+1 call, \d+ tokens \(40% cached\), [\d.]+ ?m?s/);
     assert.match(await cell("talker").innerText(), /failed\s+0 calls/);
     await shoot("matrix");
     await cell("talker").click();

@@ -180,7 +180,7 @@ await play({
     await page.getByRole("searchbox").fill("needle-9999");
     await page.getByRole("status").waitFor({ state: "detached" });
     await listed(1);
-    await open("[9999]");
+    await open("[10000]");
   },
 
   async cut() {

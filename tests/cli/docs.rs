@@ -132,6 +132,7 @@ fn is_excused(line: &str) -> bool {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn every_example_runs() {
     let model = shop_talk();
     let mut total = 0;

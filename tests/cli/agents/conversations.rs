@@ -8,6 +8,7 @@ use crate::support::model::*;
 use crate::support::*;
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn the_simulated_user_and_the_judge_play_with_a_program() {
     let model = Model::new().user([say("The blue one"), say("###STOP###")]);
     let project = Project::new().with(&model);
@@ -29,6 +30,7 @@ fn the_simulated_user_and_the_judge_play_with_a_program() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn calls_are_taken_from_the_gateway_and_not_from_the_programs_account() {
     let claim = json!([{"update": "tool_call", "fields": {"title": "echo", "name": "echo", "status": "completed"}}]);
     let case = "steps: [{say: Hi}], expect_tools: {called: [echo]}";
@@ -36,6 +38,7 @@ fn calls_are_taken_from_the_gateway_and_not_from_the_programs_account() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn words_that_a_call_overtakes_still_come_before_it() {
     let ran = run_doing(
         &Project::new(),
@@ -48,6 +51,7 @@ fn words_that_a_call_overtakes_still_come_before_it() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn the_program_gets_tools_results_and_errors_as_the_server_gives_them() {
     let project = Project::new();
     let actions = json!([
@@ -71,6 +75,7 @@ fn the_program_gets_tools_results_and_errors_as_the_server_gives_them() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn reading_a_resource_is_a_call_and_listing_them_is_not() {
     let project = Project::empty().fixture(&["--library"], "");
     let actions = json!([
@@ -89,6 +94,7 @@ fn reading_a_resource_is_a_call_and_listing_them_is_not() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn each_server_appears_as_itself() {
     let project = Project::new();
     project.write("servers/other_shop.yaml", format!("command: {}", example("fixture")));
@@ -107,6 +113,7 @@ fn each_server_appears_as_itself() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn the_first_turn_waits_for_the_tools_and_the_wait_is_off_the_clock() {
     let project = Project::new();
     with_script(&project, json!({"lists_after": 3.1}), "");
@@ -117,6 +124,7 @@ fn the_first_turn_waits_for_the_tools_and_the_wait_is_off_the_clock() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn without_context_persistence_each_turn_has_a_new_program() {
     for (persists, homes) in [(true, 1), (false, 2)] {
         let project = Project::new();
@@ -132,6 +140,7 @@ fn without_context_persistence_each_turn_has_a_new_program() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn a_programs_warnings_are_not_its_models_words() {
     let project = Project::new();
     let notice = json!({"update": "notice", "fields": {"severity": "warning", "title": "Unknown model"}});
@@ -144,6 +153,7 @@ fn a_programs_warnings_are_not_its_models_words() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn tokens_are_counted_where_the_profile_says_where_they_are() {
     let project = Project::new();
     let usage = json!({"fresh": 60, "cached": 40, "out": 7});
@@ -161,6 +171,7 @@ fn tokens_are_counted_where_the_profile_says_where_they_are() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn the_manifest_has_the_programs_version_and_model() {
     let project = Project::new();
     with_script(&project, json!({}), "").case(ONE_TURN);
@@ -179,6 +190,7 @@ fn the_manifest_has_the_programs_version_and_model() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn a_program_runs_beside_the_built_in_agent() {
     let model = Model::new().agent([say("No.")]);
     let project = Project::new().with(&model);
@@ -189,6 +201,7 @@ fn a_program_runs_beside_the_built_in_agent() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn a_program_reads_the_overrides_and_the_server_hears_its_own_names() {
     let project = Project::empty().fixture(&["--instructions=Old advice"], "");
     project.write("new.yaml", "instructions: New advice\ntools: {echo: {name: repeat}}");
@@ -207,6 +220,7 @@ fn a_program_reads_the_overrides_and_the_server_hears_its_own_names() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn a_servers_form_goes_to_the_simulated_user() {
     let answer = json!({"action": "accept", "content": {"colour": "blue"}});
     let model = Model::new().user([say(&answer.to_string()), say("###STOP###")]);

@@ -16,6 +16,7 @@ fn assert_nothing_is_left(project: &Project) {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn a_turn_that_goes_wrong_is_an_error() {
     let faults = [
         (
@@ -50,6 +51,7 @@ fn a_turn_that_goes_wrong_is_an_error() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn a_start_that_goes_wrong_is_an_error() {
     let login = json!({"error": {"code": -32000, "message": "Authentication required"}});
     let faults = [
@@ -70,6 +72,7 @@ fn a_start_that_goes_wrong_is_an_error() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn a_program_that_waits_at_its_start_runs_out_of_its_own_time() {
     let project = Project::new();
     project.write(
@@ -85,6 +88,7 @@ fn a_program_that_waits_at_its_start_runs_out_of_its_own_time() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn a_hang_is_not_blamed_on_the_server_and_its_processes_end_with_the_trial() {
     let project = Project::new();
     let script = json!({"turns": [[{"detach": 100}, {"sleep": 100}]]});
@@ -104,6 +108,7 @@ fn a_hang_is_not_blamed_on_the_server_and_its_processes_end_with_the_trial() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn a_slow_or_dead_server_is_still_the_servers_failure() {
     let impatient = Project::empty().fixture(&[], "tool_timeout: 1s");
     let ran = run_doing(&impatient, ONE_TURN, json!([{"call": "sleep"}]));
@@ -115,12 +120,14 @@ fn a_slow_or_dead_server_is_still_the_servers_failure() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn a_forbidden_call_fails_the_case_although_the_program_then_crashes() {
     let case = "steps: [{say: Hi}], expect_tools: {never: [count]}";
     run_doing(&Project::new(), case, json!([{"call": "count"}, {"crash": 1}])).failed("count");
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn a_request_for_sampling_is_an_error_since_the_programs_model_cannot_be_asked() {
     let message = json!({"role": "user", "content": {"type": "text", "text": "Hi"}});
     let request = json!({"method": "sampling/createMessage", "params": {"messages": [message], "maxTokens": 9}});
@@ -128,6 +135,7 @@ fn a_request_for_sampling_is_an_error_since_the_programs_model_cannot_be_asked()
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn ctrl_c_ends_the_program_and_deletes_its_home() {
     let project = Project::new();
     with_script(

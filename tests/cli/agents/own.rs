@@ -26,6 +26,7 @@ fn assert_played_two_turns(ran: &Ran, project: &Project, model: &Model) {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn the_example_works_as_a_command() {
     let model = model_for_two_turns();
     let project = Project::new().with(&model).env("HTTP_PROXY", &closed_port());
@@ -47,6 +48,7 @@ impl Drop for Stopping {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn the_example_works_as_an_endpoint() {
     let model = model_for_two_turns();
     let project = Project::new().with(&model);

@@ -48,6 +48,7 @@ fn an_agent_that_has_nothing_to_do_need_not_be_installed() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn doctor_starts_a_program_and_sends_it_no_message() {
     let project = Project::new();
     project.write(".env", "ACME_KEY=acme-secret-5678");
@@ -63,6 +64,7 @@ fn doctor_starts_a_program_and_sends_it_no_message() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn a_profile_sets_up_the_program_for_the_trials_home_and_servers() {
     let project = Project::new();
     project.write("script.json", "{}").write("work/notes.txt", "");
@@ -132,6 +134,7 @@ fn a_mistake_in_the_flag_says_what_to_write() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn a_program_is_neither_recorded_nor_replayed() {
     let project = Project::new();
     with_script(&project, json!({}), "").case(ONE_TURN);

@@ -8,6 +8,7 @@ use super::{ONE_TURN, prompts, run_doing, seen, with_script};
 use crate::support::*;
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn a_held_back_call_never_reaches_the_server() {
     let project = Project::new();
     let ran = run_doing(&project, ONE_TURN, json!([{"call": "wipe"}])).passed();
@@ -20,6 +21,7 @@ fn a_held_back_call_never_reaches_the_server() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn never_and_the_limit_on_calls_hold() {
     let project = Project::new();
     let forbids = "steps: [{say: Hi}], expect_tools: {never: [count]}";
@@ -32,6 +34,7 @@ fn never_and_the_limit_on_calls_hold() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn the_program_gets_no_credential_of_the_server_and_the_server_no_key_of_the_program() {
     let project = Project::empty()
         .http_fixture(&[], "env: {SHOP_TOKEN: shop-secret-1234}")
@@ -54,6 +57,7 @@ fn the_program_gets_no_credential_of_the_server_and_the_server_no_key_of_the_pro
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn each_trial_has_a_fresh_home_and_an_empty_folder_which_are_then_deleted() {
     let project = Project::new();
     project.write("home/.claude.json", "{}");
@@ -72,6 +76,7 @@ fn each_trial_has_a_fresh_home_and_an_empty_folder_which_are_then_deleted() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn a_slash_or_an_at_sign_stays_text_and_the_server_gets_it_as_written() {
     let project = Project::new();
     let case = "steps: [{say: '/status of @bo, at bo@example.com'}], expect_tools: {called: [{name: echo, with: {zip: '@bo'}}]}";
@@ -104,6 +109,7 @@ fn permissions(project: &Project) -> Vec<serde_json::Value> {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn permission_is_given_for_the_servers_tools_only_and_no_file_is_served() {
     let project = Project::new();
     let turn = json!([
@@ -121,6 +127,7 @@ fn permission_is_given_for_the_servers_tools_only_and_no_file_is_served() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn a_program_whose_own_tools_are_on_needs_the_flag() {
     let project = Project::new().env("OPENAI_API_KEY", "openai-secret-90");
     let script = json!({"turns": [[asking_permission(json!({})), {"say": "No."}]]});
@@ -136,6 +143,7 @@ fn a_program_whose_own_tools_are_on_needs_the_flag() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn the_relays_port_serves_only_the_address_that_the_program_was_given() {
     let project = Project::new();
     let turn =

@@ -7,6 +7,7 @@ use crate::support::model::*;
 use crate::support::*;
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn a_program_reads_the_overrides_and_is_stopped_at_its_first_call() {
     let project = Project::new();
     project.write(
@@ -29,6 +30,7 @@ fn a_program_reads_the_overrides_and_is_stopped_at_its_first_call() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn optimize_runs_a_program_with_tools_of_its_own_only_when_allowed() {
     let model = Model::new();
     let project = Project::new().with(&model);

@@ -29,6 +29,7 @@ for line in sys.stdin:
 "#;
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn each_tool_still_gets_an_id_of_its_own_kind() {
     let kinds: Vec<String> = ('a'..).take(KINDS).map(|letter| format!("{letter}item")).collect();
     let by_id = json!({"type": "object", "required": ["id"], "properties": {"id": {"type": "string"}}});

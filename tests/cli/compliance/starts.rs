@@ -86,14 +86,18 @@ fn locking(when: &str) -> Project {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn the_process_that_has_called_tools_is_gone_before_another_calls_them() {
     let ran = built_in(&locking("at-first-call"), "--check TOOL-12,ASK-4,LIFE-6");
+    assert_eq!(ran.with_status("passed"), ["LIFE-6", "TOOL-12"].into());
     assert!(ran.breaches().is_empty());
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn a_server_that_cannot_start_again_is_not_said_to_crash_on_an_opening() {
-    let ran = built_in(&locking("for-good"), "--check LIFE-3,LIFE-7");
+    let ran = built_in(&locking("for-good"), "--check LIFE-3,LIFE-7,TOOL-1");
+    assert_eq!(ran.with_status("passed"), ["TOOL-1"].into());
     assert_eq!(ran.with_status("error"), ["LIFE-3", "LIFE-7"].into());
     assert!(ran.breaches().is_empty());
 }

@@ -59,6 +59,7 @@ fn assert_turns(keys: [&str; 2], flags: &str) -> Ran {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn suites_on_different_servers_overlap_only_under_jobs() {
     assert_overlap([ONE, OTHER]);
     assert_turns([ONE, OTHER], "");
@@ -66,6 +67,7 @@ fn suites_on_different_servers_overlap_only_under_jobs() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn suites_on_one_server_take_turns_unless_both_are_independent() {
     let ran = assert_turns([ONE, ONE], "--jobs 2");
     assert_has_all(&ran.stderr, &["1 suite will wait", "`independent: true`"]);
@@ -75,6 +77,7 @@ fn suites_on_one_server_take_turns_unless_both_are_independent() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn different_servers_take_turns_where_they_name_the_same_data() {
     let writer = "server: {command: python3 one.py --db=./data/shop.db}";
     for other in [
@@ -88,6 +91,7 @@ fn different_servers_take_turns_where_they_name_the_same_data() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn suites_with_commands_of_their_own_take_turns() {
     let with_command = |keys: &str, word: &str| format!("{keys}\nsetup: [{{run: [{word}]}}]");
     assert_turns([&with_command(ONE, "pwd"), &with_command(OTHER, "date")], "--jobs 2");
@@ -96,6 +100,7 @@ fn suites_with_commands_of_their_own_take_turns() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn suites_that_only_read_overlap_if_their_server_can_run_twice() {
     let reading = "server: {command: python3 one.py --all-read-only}";
     assert_overlap([reading, reading]);
@@ -108,6 +113,7 @@ fn suites_that_only_read_overlap_if_their_server_can_run_twice() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn a_lock_or_a_fixed_port_keeps_even_independent_suites_apart() {
     let locked = |name: &str| format!("{INDEPENDENT}\nlock: {name}");
     assert_turns([&locked("db"), &locked("db")], "--jobs 2");
@@ -144,6 +150,7 @@ fn the_next_suite_at_an_address_begins_after_the_teardown_of_the_last() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn jobs_limit_the_trials_of_all_suites_together() {
     let four_meeting = |limit: &str| {
         let project = with_boards();
@@ -159,6 +166,7 @@ fn jobs_limit_the_trials_of_all_suites_together() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn a_suite_passes_one_that_waits_and_the_results_stay_in_file_order() {
     let project = with_boards();
     write_suite(&project, "a", ONE, &signing("c", "a", "z", PATIENTLY));
@@ -176,6 +184,7 @@ fn a_suite_passes_one_that_waits_and_the_results_stay_in_file_order() {
 }
 
 #[test]
+#[ignore = "needs Python; .ci/run runs it"]
 fn a_security_suite_runs_alone() {
     let project = with_boards();
     write_suite(&project, "a", INDEPENDENT, &signing("c", "a", "b", "2"));

@@ -41,6 +41,7 @@ fn a_folder_is_built_again_only_once_it_has_changed() {
 }
 
 #[test]
+#[ignore = "needs git; .ci/run runs it"]
 fn a_git_url_is_built_again_only_for_another_commit() {
     let project = project("");
     let url = format!("file://{}", project.path("origin").display());

@@ -130,6 +130,7 @@ fn what_would_not_work_or_would_leak_is_refused() {
 
 #[cfg(unix)]
 #[test]
+#[ignore = "needs git; .ci/run runs it"]
 fn the_wizard_writes_a_pipeline_and_a_hook_that_stops_a_commit() {
     let project = with_binary_on_path();
     sh(

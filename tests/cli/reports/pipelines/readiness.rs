@@ -29,6 +29,7 @@ fn notes(project: &Project, flags: &str) -> String {
 const ONLY_BASELINE: &str = "test_results/baselines/main.json\n";
 
 #[test]
+#[ignore = "needs git; .ci/run runs it"]
 fn git_sees_baselines_and_no_runs() {
     for first in ["validate", "init", "ci-init"] {
         let project = repository();
@@ -44,6 +45,7 @@ fn git_sees_baselines_and_no_runs() {
 }
 
 #[test]
+#[ignore = "needs git; .ci/run runs it"]
 fn rules_that_hid_all_results_get_an_exception_once() {
     for rule in ["test_results/\n", "/test_results\r\n", "**/test_results/"] {
         let project = repository();
@@ -61,6 +63,7 @@ fn rules_that_hid_all_results_get_an_exception_once() {
 }
 
 #[test]
+#[ignore = "needs git; .ci/run runs it"]
 fn the_notes_name_what_is_missing_until_it_is_there() {
     let model = Model::doing([call("list_orders", serde_json::json!({}))]);
     let project = repository().with(&model);
@@ -127,6 +130,7 @@ fn a_pipeline_does_not_fall_back_to_the_demo_unnoticed() {
 }
 
 #[test]
+#[ignore = "needs git; .ci/run runs it"]
 fn pushes_count_on_the_default_branch() {
     let project = repository();
     let set_default = "git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/trunk";

@@ -3,8 +3,6 @@
 use std::process::Command;
 use std::time::Instant;
 
-use serde_json::json;
-
 use crate::measure::{self, at_most, median};
 use crate::support::Project;
 use crate::{calls, server};
@@ -32,12 +30,8 @@ pub fn compliance() -> bool {
     at_most("seconds", own, 3.3)
 }
 
-fn instant_project() -> Project {
-    Project::empty().server(&json!({"command": server::command(1)}).to_string())
-}
-
 pub fn known_delay() -> bool {
-    let found = instant_project()
+    let found = server::project(1)
         .mcp_t("bench fx --tool echo --args '{\"ms\": 20}' -n 100 --json")
         .passed()
         .json;

@@ -4,12 +4,9 @@ use serde_json::json;
 
 use crate::measure::{self, at_most};
 use crate::server;
-use crate::support::Project;
-
-const MB_PER_MIB: f64 = 1.048_576;
 
 pub fn peak_memory() -> bool {
-    let project = Project::empty().server(&json!({"command": server::command(1)}).to_string());
+    let project = server::project(1);
     let mut is_met = true;
     for (kind, unit) in [
         ("plain text", "tea "),
@@ -20,7 +17,7 @@ pub fn peak_memory() -> bool {
             let step = json!({"call": "echo", "with": with, "expect": [{"contains": "Echo"}]});
             project.suite(&format!("test_cases: [{{test_id: c, steps: [{step}]}}]"));
             let cost = measure::mcp_t(&project, "run s fx");
-            is_met &= at_most(&format!("MB for {mb} MB of {kind}"), cost.mib * MB_PER_MIB, 139.0);
+            is_met &= at_most(&format!("MB for {mb} MB of {kind}"), cost.mb(), 139.0);
         }
     }
     is_met

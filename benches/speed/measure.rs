@@ -16,6 +16,12 @@ pub struct Cost {
     pub mib: f64,
 }
 
+impl Cost {
+    pub fn mb(self) -> f64 {
+        self.mib * 1.048_576
+    }
+}
+
 pub fn cost(mut command: Command) -> Cost {
     let said = tempfile::NamedTempFile::new().unwrap();
     let started = Instant::now();

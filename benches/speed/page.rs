@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 
 use crate::measure::{at_most, median};
 use crate::server;
-use crate::support::Project;
 
 const RESULT_BYTES: usize = 5_000;
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/real/browser/opening.mts");
@@ -22,7 +21,7 @@ struct Waits {
 }
 
 fn waits(cases: usize) -> Waits {
-    let project = Project::empty().server(&json!({"command": server::command(1)}).to_string());
+    let project = server::project(1);
     let rows: Value = (0..cases).map(|n| json!({"n": n})).collect();
     let step = format!("{{call: echo, with: {{message: 'm${{n}}', bytes: {RESULT_BYTES}}}}}");
     project

@@ -5,17 +5,15 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::measure::{self, Cost, at_most, median};
+use crate::support::items;
 use crate::support::model::{Model, call, from};
-use crate::support::{Project, items};
 use crate::{conversations, server};
 
 const MIB: f64 = (1 << 20) as f64;
 const ROUNDS: usize = 5;
 
 fn run(tools: usize, model: &Model, suite: &str) -> Cost {
-    let project = Project::empty()
-        .server(&json!({"command": server::command(tools)}).to_string())
-        .with(model);
+    let project = server::project(tools).with(model);
     let costs: Vec<Cost> = (0..ROUNDS)
         .map(|_| measure::mcp_t(project.suite(suite), "run s fx"))
         .collect();
@@ -52,7 +50,7 @@ fn grows_in_step(what: &str, usual: usize, cost: impl Fn(usize) -> Cost) -> (boo
 /// The two sizes take turns, since the machine's speed drifts.
 fn ten_times_the_cases(usual: usize, rounds: usize) -> bool {
     let [small, large] = [usual, 10 * usual].map(|cases| {
-        let project = Project::empty().server(&json!({"command": server::command(1)}).to_string());
+        let project = server::project(1);
         project.suite(&calls(cases, 0));
         project
     });

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::support::Project;
+
 pub const ROLE: &str = "instant-server";
 
 /// Its command line, with this many tools.
@@ -14,6 +16,11 @@ pub fn command(tools: usize) -> Vec<String> {
         ROLE.to_owned(),
         tools.to_string(),
     ]
+}
+
+/// An empty project that has it as its server.
+pub fn project(tools: usize) -> Project {
+    Project::empty().server(&json!({"command": command(tools)}).to_string())
 }
 
 pub fn serve(tools: usize) {

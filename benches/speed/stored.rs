@@ -1,7 +1,5 @@
 //! The memory that it takes to read a large stored run.
 
-use serde_json::json;
-
 use crate::measure::{self, at_most};
 use crate::server;
 use crate::support::Project;
@@ -15,7 +13,7 @@ const COPIES_LISTED: usize = 20;
 
 /// A project with the runs `before.json` and `after.json`. Both are the one shard of their run, for `merge`.
 fn project_with_runs(cases: usize) -> Project {
-    let project = Project::empty().server(&json!({"command": server::command(1)}).to_string());
+    let project = server::project(1);
     let step = format!("{{call: echo, with: {{bytes: {RESULT_BYTES}}}, expect: [{{contains: Echo}}]}}");
     let cases: String = (0..cases)
         .map(|n| format!("- {{test_id: c{n}, steps: [{step}]}}\n"))

@@ -1,20 +1,12 @@
 //! The memory of `record proxy`, and the memory and time of `generate`.
 
-use serde_json::json;
-
 use crate::measure::{self, Cost, at_most};
 use crate::server;
-use crate::support::{Project, items};
-
-const MB_PER_MIB: f64 = 1.048_576;
-
-fn project(tools: usize) -> Project {
-    Project::empty().server(&json!({"command": server::command(tools)}).to_string())
-}
+use crate::support::items;
 
 /// The client is `mcp-t bench`, and the shell notes which process the proxy is.
 fn proxy_mib(calls: usize) -> f64 {
-    let project = project(1);
+    let project = server::project(1);
     let script = format!("echo $$ >pid; exec '{}' record proxy heard fx", measure::binary());
     project.write("proxy.sh", script);
     let arguments = r#"{"message": "tea", "bytes": 200}"#;
@@ -41,7 +33,7 @@ pub fn proxy() -> bool {
 }
 
 fn generate_for(tools: usize) -> Cost {
-    let project = project(tools);
+    let project = server::project(tools);
     let cost = measure::mcp_t(&project, "generate fx --id drafted --no-model");
     assert_eq!(project.read("suites/drafted.yaml").matches("_valid\n").count(), tools);
     cost
@@ -52,7 +44,7 @@ pub fn generate() -> bool {
     let small = generate_for(1000);
     let large = generate_for(10_000);
     println!("  1,000 tools: {:.2} s, {:.1} MiB", small.seconds, small.mib);
-    at_most("10,000 tools, MB", large.mib * MB_PER_MIB, 217.0)
+    at_most("10,000 tools, MB", large.mb(), 217.0)
         & at_most(
             "time for ten times the tools, times",
             large.seconds / small.seconds,

@@ -1,10 +1,9 @@
 use serde_json::{Value, json};
 
 use super::{YES, trials};
-use crate::support::model::{Model, call, say};
 use crate::support::*;
 
-fn ids(list: &Value) -> Vec<&str> {
+pub(super) fn ids(list: &Value) -> Vec<&str> {
     list.as_array()
         .unwrap()
         .iter()
@@ -13,7 +12,7 @@ fn ids(list: &Value) -> Vec<&str> {
 }
 
 /// A case for each word, which passes if the variable of its name is unset.
-fn switches<'a>(project: &'a Project, names: &str) -> &'a Project {
+pub(super) fn switches<'a>(project: &'a Project, names: &str) -> &'a Project {
     let case = |name| {
         format!(
             "- {{test_id: {name}, steps: [{{call: echo, with: {{zip: '${{{name}:-on}}'}}, \
@@ -112,42 +111,6 @@ fn what_could_not_be_told_is_neither_a_regression_nor_a_pass() {
 }
 
 #[test]
-fn a_case_that_failed_before_is_not_forgiven_a_new_fault() {
-    let project = Project::new();
-    project
-        .case("steps: [{call: echo, with: {zip: '${first:-on}'}, expect: [{contains: 'on'}]}, {call: fail}]")
-        .run("")
-        .exits(1);
-    project.mcp_t("baseline save main").passed();
-    project.run("--baseline main").passed();
-    assert_has(
-        &project.run("--baseline main --var first=x").exits(1).stdout,
-        "it now also fails with a wrong result at step 1",
-    );
-
-    let checked = |faults: &str| {
-        project.mcp_t(&format!(
-            "run compliance --json --fail-on should --baseline checks -- {} {faults}",
-            example("specimen")
-        ))
-    };
-    let ids = ["TOOL-6", "TOOL-5"];
-    project
-        .mcp_t(&format!(
-            "run compliance --fail-on should -- {} --break={}",
-            example("specimen"),
-            ids[1]
-        ))
-        .exits(1);
-    project.mcp_t("baseline save checks").passed();
-    checked(&format!("--break={}", ids[1])).passed();
-    assert_has(
-        &checked(&format!("--break={}", ids[0])).exits(1).stdout,
-        "it now also fails",
-    );
-}
-
-#[test]
 fn a_model_driven_drop_counts_only_with_enough_trials() {
     let compare = |before: &str, after: &str, cases: usize| {
         let model = trials(&[before, after].concat());
@@ -224,187 +187,6 @@ fn a_row_of_a_table_is_edited_only_by_a_change_to_itself() {
 }
 
 #[test]
-fn changes_in_tool_definitions_are_shown_and_breaking_ones_marked() {
-    let input = |properties: Value, required: Value| {
-        json!({
-            "inputSchema": {"type": "object", "properties": properties, "required": required},
-        })
-    };
-    let one = |schema: Value| input(json!({"a": schema}), json!([]));
-    let output = |schema: Value| {
-        json!({
-            "inputSchema": {},
-            "outputSchema": {"$defs": {"A": schema}, "properties": {"a": {"$ref": "#/$defs/A"}}},
-        })
-    };
-    let text = json!({"type": "string"});
-    let number = json!({"type": "number"});
-    let changes = [
-        (one(text.clone()), Value::Null, "removed", true),
-        (Value::Null, one(text.clone()), "added", false),
-        (
-            input(json!({}), json!([])),
-            one(text.clone()),
-            "the argument `a` is new",
-            false,
-        ),
-        (
-            input(json!({}), json!([])),
-            input(json!({"a": text}), json!(["a"])),
-            "is new and required",
-            true,
-        ),
-        (
-            one(text.clone()),
-            input(json!({"a": text}), json!(["a"])),
-            "is required now",
-            true,
-        ),
-        (
-            input(json!({"a": text}), json!(["a"])),
-            one(text.clone()),
-            "is no longer required",
-            false,
-        ),
-        (one(text.clone()), input(json!({}), json!([])), "is gone", true),
-        (
-            one(text.clone()),
-            one(number.clone()),
-            "was string, and is number",
-            true,
-        ),
-        (
-            one(json!({"type": "integer"})),
-            one(number.clone()),
-            "was integer, and is number",
-            false,
-        ),
-        (
-            one(text.clone()),
-            one(json!({"anyOf": [text, {"type": "null"}]})),
-            "is null or string",
-            false,
-        ),
-        (
-            one(json!({"enum": [1, 2]})),
-            one(json!({"enum": [1]})),
-            "was 1 or 2, and is 1",
-            true,
-        ),
-        (
-            one(json!({"enum": [1]})),
-            one(json!({"enum": [1, 2]})),
-            "and is 1 or 2",
-            false,
-        ),
-        (
-            one(json!({"items": {"maximum": 9}})),
-            one(json!({"items": {"maximum": 5}})),
-            "`a[]` had the maximum 9, and has 5",
-            true,
-        ),
-        (
-            one(json!({"minLength": 9})),
-            one(json!({"minLength": 5})),
-            "minLength 9",
-            false,
-        ),
-        (
-            output(text.clone()),
-            output(json!({"type": ["string", "null"]})),
-            "the result's `a` was string",
-            true,
-        ),
-        (
-            output(number),
-            output(json!({"type": "integer"})),
-            "the result's `a` was number",
-            false,
-        ),
-        (
-            json!({"inputSchema": {}, "description": "Old"}),
-            json!({"inputSchema": {}, "description": "New"}),
-            "its description changed",
-            false,
-        ),
-        (
-            json!({"inputSchema": {}, "annotations": {"readOnlyHint": true}}),
-            json!({"inputSchema": {}}),
-            "no longer marked read-only",
-            true,
-        ),
-    ];
-    let mut project = Project::new();
-    let before: Vec<&Value> = changes.iter().map(|(old, ..)| old).collect();
-    let after: Vec<&Value> = changes.iter().map(|(_, new, ..)| new).collect();
-    for definitions in [before, after] {
-        let mut tools = Vec::new();
-        for (index, definition) in definitions.into_iter().enumerate() {
-            if !definition.is_null() {
-                let mut tool = definition.clone();
-                tool["name"] = json!(format!("t{index}"));
-                tools.push(tool);
-            }
-        }
-        project = project.fixture(&[&format!("--tools={}", json!(tools))], "");
-        switches(&project, "a").run("").passed();
-    }
-    let found = project.mcp_t("compare --json").passed().json["tool_changes"]
-        .as_array()
-        .unwrap()
-        .clone();
-    for (index, (.., words, is_breaking)) in changes.iter().enumerate() {
-        let change = found
-            .iter()
-            .find(|change| change["tool"] == format!("t{index}"))
-            .expect(words);
-        assert_has(change["change"].as_str().unwrap(), words);
-        assert_eq!(change["breaking"], *is_breaking, "{words}");
-    }
-    assert_eq!(found.len(), changes.len());
-}
-
-#[test]
-fn a_forgiven_failure_hides_no_regression_behind_fail_fast() {
-    let project = Project::new();
-    switches(&project, "old new").run("--var old=off").exits(1);
-    project.mcp_t("baseline save main").passed();
-    let both = "-j1 --fail-fast --var old=off --var new=off";
-    assert_eq!(
-        ids(&project.run(&format!("{both} --baseline main")).exits(1).json["comparison"]["regressions"]),
-        ["new"]
-    );
-    project.run(&format!("{both} --shard 1/1")).exits(1);
-    assert_eq!(
-        project.mcp_t("compare --baseline main --json").exits(2).json["cut_off"],
-        1
-    );
-    assert_has(
-        &project
-            .mcp_t("merge latest --baseline main --reporter tap")
-            .exits(2)
-            .stdout,
-        "some cases were not run",
-    );
-}
-
-#[test]
-fn a_step_that_failed_before_is_forgiven_only_if_it_gets_no_worse() {
-    let project = Project::new();
-    project
-        .case(
-            "steps: [{call: '${TOOL:-echo}', with: {zip: '${ZIP:-a}'}, \
-             expect: [{contains: never}, {path: $.data.zip, equals: a}]}]",
-        )
-        .run("")
-        .exits(1);
-    project.mcp_t("baseline save main").passed();
-    for (flags, code) in [("", 0), ("--var ZIP=b", 1), ("--var TOOL=fail", 1)] {
-        project.run(&format!("--baseline main {flags}")).exits(code);
-    }
-}
-
-#[test]
 fn a_regression_of_a_case_that_still_meets_its_gate_is_red_in_every_report() {
     let model = trials("+++++++++-------");
     let project = Project::new().with(&model);
@@ -423,77 +205,6 @@ fn a_regression_of_a_case_that_still_meets_its_gate_is_red_in_every_report() {
             red,
         );
     }
-}
-
-#[test]
-fn a_crash_is_not_forgiven_for_another_failure() {
-    for (steps, new_failure) in [
-        ("steps: [{call: '${FIRST:-fail}'}]", "server crash"),
-        (
-            "steps: [{call: '${FIRST:-echo}', expect: [{contains: never}]}]",
-            "server crash",
-        ),
-        (
-            "steps: [{call: fail}], teardown: [{call: '${FIRST:-echo}'}]",
-            "teardown step 1",
-        ),
-    ] {
-        let project = Project::new();
-        project.case(steps).run("").exits(1);
-        project.mcp_t("baseline save main").passed();
-        project.run("--baseline main").passed();
-        let comparison = &project.run("--baseline main --var FIRST=crash").exits(1).json["comparison"];
-        assert_eq!(comparison["forgiven"], 0);
-        assert_has(comparison["regressions"][0]["reason"].as_str().unwrap(), new_failure);
-    }
-}
-
-#[test]
-fn a_conversation_is_forgiven_only_the_same_failure() {
-    let model = Model::new().agent([say("no"), say("nope"), say("no, sorry"), call("crash", json!({}))]);
-    let project = Project::new().with(&model);
-    project.case("user_message: Hi, max_turns: 1, expect_answer: [{equals: 'yes'}, {not_contains: sorry}]");
-    project.run("").exits(1);
-    project.mcp_t("baseline save main").passed();
-    project.run("--baseline main").passed();
-    assert_eq!(
-        ids(&project.run("--baseline main").exits(1).json["comparison"]["unsettled"]),
-        ["c"]
-    );
-    assert_eq!(
-        ids(&project.run("--baseline main").exits(1).json["comparison"]["regressions"]),
-        ["c"]
-    );
-}
-
-#[test]
-fn the_same_failure_is_forgiven_with_other_ids_and_after_an_edit() {
-    let project = Project::new();
-    let failing = "{call: echo, with: {id: '${UNIQUE}'}, expect: [{contains: 'no ${UNIQUE}'}]}";
-    project.steps(failing).exits(1);
-    project.mcp_t("baseline save main").passed();
-    project.run("--baseline main").passed();
-
-    project.steps("{call: fail}").exits(1);
-    project.mcp_t("baseline save main").passed();
-    project
-        .case("steps: [{call: count}, {call: fail}]")
-        .run("--baseline main")
-        .passed();
-    project
-        .case("steps: [{call: crash}, {call: fail}]")
-        .run("--baseline main")
-        .exits(1);
-}
-
-#[test]
-fn a_new_failure_of_a_known_case_sets_off_fail_fast() {
-    let project = Project::new();
-    project.suite("test_cases: [{test_id: a, steps: [{call: '${TOOL:-fail}'}]}, {test_id: b, steps: [{call: echo}]}]");
-    project.run("").exits(1);
-    project.mcp_t("baseline save main").passed();
-    let ran = project.run("-j1 --fail-fast --baseline main --var TOOL=crash").exits(1);
-    assert_eq!(ran.of_cases("status"), ["failed", "skipped"]);
 }
 
 #[test]

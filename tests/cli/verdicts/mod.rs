@@ -3,9 +3,11 @@
 mod baselines;
 mod calibrate;
 mod causes;
+mod forgiving;
 mod judge;
 mod mutate;
 mod pin;
+mod tool_changes;
 mod trials;
 
 use serde_json::json;
